@@ -1,0 +1,1 @@
+"""Reading, searching and changing a project's files."""

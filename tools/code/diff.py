@@ -1,0 +1,39 @@
+import difflib
+import re
+
+# Comparing is quadratic at worst; a longer changed stretch is shown as removed and added whole.
+MAX_COMPARED_LINES = 3000
+CONTEXT_LINES = 3
+
+
+def unified_diff(name: str, before: str, after: str) -> str:
+    old, new = _lines(before), _lines(after)
+    head = _shared(old, new)
+    tail = _shared(old[head:][::-1], new[head:][::-1])
+    if max(len(old), len(new)) - head - tail > MAX_COMPARED_LINES:
+        removed, added = old[head : len(old) - tail], new[head : len(new) - tail]
+        body = [f"@@ -{head + 1},{len(removed)} +{head + 1},{len(added)} @@\n"]
+        body += [f"-{line}" for line in removed] + [f"+{line}" for line in added]
+    else:
+        skip, drop = max(head - CONTEXT_LINES, 0), max(tail - CONTEXT_LINES, 0)
+        hunks = difflib.unified_diff(old[skip : len(old) - drop], new[skip : len(new) - drop], n=CONTEXT_LINES)
+        body = [_renumber(line, skip) if line.startswith("@@") else line for line in list(hunks)[2:]]
+    ended = (line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in body)
+    return f"--- {name}\n+++ {name}\n{''.join(ended)}"
+
+
+def diff_stat(diff: str) -> str:
+    signs = [line[:1] for line in diff.split("\n")[2:]]
+    return f"+{signs.count('+')} -{signs.count('-')}"
+
+
+def _lines(text: str) -> list[str]:
+    return re.findall(r"[^\n]*\n|[^\n]+", text)
+
+
+def _shared(old: list[str], new: list[str]) -> int:
+    return next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+
+
+def _renumber(header: str, skipped: int) -> str:
+    return re.sub(r"(?<=[-+])\d+", lambda number: str(int(number[0]) + skipped), header)

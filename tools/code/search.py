@@ -1,0 +1,101 @@
+import re
+import time
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from threading import Event
+from typing import Annotated
+
+from pathspec import PathSpec
+from pydantic import Field
+
+from ..contract import Read, ToolContext, ToolError, ToolResult
+from ..definition import tool
+from ..threads import in_thread
+from .textfile import TextFile, split_lines
+from .walk import relative_name, walk
+
+MAX_MATCHES = 200
+MAX_MATCH_CHARACTERS = 300
+MAX_SEARCH_SECONDS = 30
+MAX_LINE_SECONDS = 1
+MAX_ALTERNATIVES = 256
+
+Pattern = Annotated[str, Field(min_length=1, max_length=2000)]
+
+
+@tool(namespace="code", intents=lambda path: [Read(path)])
+async def grep(context: ToolContext, pattern: Pattern, path: str = ".") -> ToolResult:
+    """Search the content of files with a regular expression."""
+    root = context.resolve(path)
+    return await in_thread(lambda stop: _listing(_matching_lines(context, root, pattern, stop), "No line matches."))
+
+
+@tool(namespace="code", intents=lambda path: [Read(path)])
+async def glob(context: ToolContext, pattern: Pattern, path: str = ".") -> ToolResult:
+    """List files by name, such as `*.py` or `src/**`."""
+    root = context.resolve(path)
+    return await in_thread(lambda stop: _listing(_matching_names(context, root, pattern, stop), "No file matches."))
+
+
+def _listing(matches: Iterator[str], if_none: str) -> ToolResult:
+    found = list(islice(matches, MAX_MATCHES + 1))
+    more = [f"[Only the first {MAX_MATCHES} are shown. Narrow the search.]"] if found[MAX_MATCHES:] else []
+    return ToolResult("\n".join(found[:MAX_MATCHES] + more) or if_none, data=found[:MAX_MATCHES])
+
+
+def _files(context: ToolContext, root: Path, stop: Event) -> Iterator[str]:
+    root.stat()  # A missing path is an error, not an empty result.
+    deadline = time.monotonic() + MAX_SEARCH_SECONDS
+    for name in walk(root, stop, project=context.project) if root.is_dir() else [""]:
+        if time.monotonic() > deadline:
+            raise ToolError(f"The search took over {MAX_SEARCH_SECONDS} s. Give a narrower `path`.")
+        yield name
+
+
+def _matching_names(context: ToolContext, root: Path, pattern: str, stop: Event) -> Iterator[str]:
+    pattern = pattern.removeprefix(f"{root}/").removeprefix("./")
+    if pattern.startswith("/") or ".." in pattern.split("/"):
+        raise ToolError("The pattern must be relative to `path`, and stay inside it.")
+    try:
+        spec = PathSpec.from_lines("gitignore", islice(_expand_braces(pattern), MAX_ALTERNATIVES))
+    except ValueError as error:
+        raise ToolError(f"The pattern is not valid: {error}") from None
+    for name in _files(context, root, stop):
+        if spec.match_file(name or root.name):
+            yield relative_name(root / name, context.project)
+
+
+def _expand_braces(pattern: str) -> Iterator[str]:
+    if not (group := re.search(r"\{([^{}]*,[^{}]*)\}", pattern)):
+        yield pattern
+        return
+    for choice in group[1].split(","):
+        yield from _expand_braces(pattern[: group.start()] + choice + pattern[group.end() :])
+
+
+def _matching_lines(context: ToolContext, root: Path, pattern: str, stop: Event) -> Iterator[str]:
+    import regex  # Unlike `re`, it can give up on a pattern that backtracks without end.
+
+    try:
+        expression = regex.compile(pattern)
+    except regex.error as error:
+        raise ToolError(f"The pattern is not a valid regular expression: {error}.") from None
+    for name in _files(context, root, stop):
+        try:
+            lines = split_lines(TextFile.read(context.resolve(str(root / name))).text)
+        except (OSError, ToolError):
+            if not name:
+                raise
+            continue
+        for number, line in enumerate(lines, 1):
+            if stop.is_set():
+                return
+            try:
+                found = expression.search(line, timeout=MAX_LINE_SECONDS)
+            except TimeoutError:
+                raise ToolError("The pattern takes too long to match. Use a simpler one.") from None
+            if found:
+                start = max(found.start() - 80, 0) if len(line) > MAX_MATCH_CHARACTERS else 0
+                excerpt = line[start : start + MAX_MATCH_CHARACTERS]
+                yield f"{relative_name(root / name, context.project)}:{number}: {excerpt}"

@@ -1,0 +1,99 @@
+"""What a tool says before it runs, what it reports afterwards, and what it may ask of its host."""
+
+from collections.abc import Coroutine, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Protocol, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+SettingsT = TypeVar("SettingsT", bound=BaseModel)
+
+
+class Record(BaseModel):
+    """An immutable value that can go into the log. Validators are built on first use, which spares start-up."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class ToolError(Exception):
+    """A failure that the model can act on. The message becomes the call's output."""
+
+
+@dataclass(frozen=True)
+class Read:
+    path: str
+
+
+@dataclass(frozen=True)
+class Write:
+    path: str
+
+
+@dataclass(frozen=True)
+class Run:
+    command: str
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """Effects that the tool cannot name in advance."""
+
+
+Intent = Read | Write | Run | Unknown
+
+
+class Preview(Record):
+    """What a person is shown before they allow a call."""
+
+    kind: Literal["diff", "command", "text"]
+    text: str
+
+
+class Evidence(Record):
+    """Something that a call observed: a `file` it wrote, a file it `read`, a `command` it ran."""
+
+    kind: str
+    target: str
+    ok: bool = True
+    digest: str = ""
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    output: str
+    ok: bool = True
+    data: Any = None
+    evidence: Sequence[Evidence] = ()
+    diff: str = ""
+
+
+class ToolContext(Protocol):
+    """The host's services to one call."""
+
+    @property
+    def project(self) -> Path: ...
+
+    @property
+    def environment(self) -> Mapping[str, str]:
+        """The variables for child processes, without the host's credentials."""
+
+    @property
+    def output_limit(self) -> int:
+        """How many characters of output the model has room for."""
+
+    def resolve(self, path: str, *, write: bool = False) -> Path:
+        """The real location of `path`. Raises ToolError if it is out of bounds."""
+
+    def scratch_file(self, stem: str) -> Path:
+        """A new private file that the model may read and that is removed when the host closes."""
+
+    def settings(self, model: type[SettingsT]) -> SettingsT:
+        """The current values of the settings that `model` declares."""
+
+    def progress(self, text: str) -> None:
+        """Show one line about work under way."""
+
+    def keep_running(self, work: Coroutine[Any, Any, None]) -> None:
+        """Let `work` outlive the call. It is cancelled when the host closes."""

@@ -1,0 +1,115 @@
+"""The `@tool` decorator: a typed async function becomes a validated, describable call."""
+
+import asyncio
+import inspect
+import json
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+
+from .contract import Intent, Preview, Read, ToolContext, ToolError, ToolResult, Unknown
+from .schema import portable_schema
+
+ToolFunction = Callable[..., Awaitable[ToolResult]]
+IntentsHook = Callable[..., Sequence[Intent]]
+PreviewHook = Callable[..., Preview]
+
+
+@dataclass(frozen=True)
+class Tool:
+    function: ToolFunction
+    namespace: str
+    intents: IntentsHook | None = None
+    preview: PreviewHook | None = None
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @property
+    def description(self) -> str:
+        return " ".join((self.function.__doc__ or "").split())
+
+    @cached_property
+    def parameters(self) -> dict[str, Any]:
+        return portable_schema(self._arguments.model_json_schema())
+
+    @property
+    def usage(self) -> str:
+        required = self.parameters.get("required", [])
+        names = (name if name in required else f"{name}?" for name in self.parameters["properties"])
+        return f"{self.name}({', '.join(names)})"
+
+    def bind(self, arguments: Mapping[str, Any]) -> "BoundCall":
+        """Validate `arguments`, or raise a ToolError that says how to mend them."""
+        optional = {field.alias for field in self._arguments.model_fields.values() if not field.is_required()}
+        # Models often send null for an argument that they mean to leave out.
+        given = {name: value for name, value in arguments.items() if value is not None or name not in optional}
+        try:
+            valid = self._arguments.model_validate(given)
+        except ValidationError as error:
+            faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()[:8])
+            raise ToolError(f"Invalid arguments. {faults}. Call it as {self.usage}.") from None
+        return BoundCall(self, {key.removeprefix("arg_"): value for key, value in valid})
+
+    @cached_property
+    def _arguments(self) -> type[BaseModel]:
+        hints = get_type_hints(self.function, include_extras=True)
+        fields: dict[str, Any] = {}
+        for name, parameter in list(inspect.signature(self.function).parameters.items())[1:]:
+            default = ... if parameter.default is parameter.empty else parameter.default
+            # The prefix lets an argument be called `json` or `copy`, which BaseModel has taken.
+            fields[f"arg_{name}"] = (hints[name], Field(default, alias=name))
+        return create_model(self.name, __config__=ConfigDict(extra="forbid"), **fields)
+
+
+@dataclass(frozen=True)
+class BoundCall:
+    """A tool with valid arguments."""
+
+    tool: Tool
+    arguments: Mapping[str, Any]
+
+    @cached_property
+    def intents(self) -> Sequence[Intent]:
+        hook = self.tool.intents
+        return hook(**_wanted_by(hook, self.arguments)) if hook else [Unknown()]
+
+    @property
+    def only_reads(self) -> bool:
+        return bool(self.intents) and all(isinstance(intent, Read) for intent in self.intents)
+
+    def describe(self, context: ToolContext) -> Preview:
+        if hook := self.tool.preview:
+            return hook(**_wanted_by(hook, {**self.arguments, "context": context}))
+        return Preview(kind="text", text=json.dumps(self.arguments, indent=2, ensure_ascii=False, default=str))
+
+    async def preview(self, context: ToolContext) -> Preview:
+        return await asyncio.to_thread(self.describe, context)
+
+    async def run(self, context: ToolContext) -> ToolResult:
+        return await self.tool.function(context, **self.arguments)
+
+
+def tool(
+    *, namespace: str, intents: IntentsHook | None = None, preview: PreviewHook | None = None
+) -> Callable[[ToolFunction], Tool]:
+    """Turn `async def name(context, ...) -> ToolResult` into a tool, described by its docstring.
+
+    `intents` and `preview` receive those of the tool's arguments that they name, and `preview` may also name
+    `context`. A tool without `intents` has unknown effects, so it asks.
+    """
+
+    def define(function: ToolFunction) -> Tool:
+        if not inspect.iscoroutinefunction(function) or not function.__doc__:
+            raise TypeError(f"The tool {function.__name__} must be an async function with a docstring.")
+        return Tool(function, namespace, intents, preview)
+
+    return define
+
+
+def _wanted_by(hook: Callable[..., object], available: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: available[name] for name in inspect.signature(hook).parameters}

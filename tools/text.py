@@ -1,0 +1,37 @@
+"""Making outside text safe to show, and short enough to send."""
+
+import re
+
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
+# Control characters, and the marks that reverse the direction of text.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def strip_controls(text: str) -> str:
+    """What a terminal would be left showing: no escape codes, and only the last state of a redrawn line."""
+    text = _ESCAPES.sub("", text)
+    if "\r" in text:
+        text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
+    return _CONTROLS.sub("", text)
+
+
+def reveal_controls(text: str) -> str:
+    """Spell control characters out, for text in which nothing may be hidden, such as a command to approve."""
+    return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def clip(text: str, limit: int) -> str:
+    """At most about `limit` characters, from the head and the tail."""
+    if len(text) <= limit:
+        return text
+    head, tail = text[: limit // 3], text[-(limit - limit // 3) :]
+    return f"{head}\n[... {len(text) - limit:,} characters left out ...]\n{tail}"
+
+
+def one_line(text: str, limit: int = 100) -> str:
+    line = reveal_controls(" ".join(text[: limit * 4].split()))
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
