@@ -18,7 +18,7 @@ def _simplify(node: Schema, definitions: Schema, entered: tuple[str, ...]) -> Sc
         if name in entered:
             return {"type": "object"}
         return _simplify(definitions[name] | _without(node, "$ref"), definitions, (*entered, name))
-    options = [option for option in node.get("anyOf", node.get("oneOf", [])) if option.get("type") != "null"]
+    options = [option for option in node.get("anyOf") or node.get("oneOf", []) if option.get("type") != "null"]
     if len(options) == 1:
         return _simplify(options[0] | _without(node, "anyOf", "oneOf"), definitions, entered)
 

@@ -10,7 +10,7 @@ from pathspec import GitIgnoreSpec
 from ..contract import ToolError
 from .textfile import TextFile, split_lines
 
-_NEVER = frozenset(
+NOT_THE_PROJECTS = frozenset(
     {".git", ".hg", ".svn", "node_modules", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox"}
 )
 
@@ -39,7 +39,7 @@ def walk(root: Path, stop: Event, *, project: Path | None = None) -> Iterator[st
             rules = rules + _rules_of(Path(folder))
         subfolders = []
         for entry in entries:
-            if entry.name in _NEVER:
+            if entry.name in NOT_THE_PROJECTS:
                 continue
             if entry.is_dir(follow_symlinks=False):
                 if not _ignored(f"{entry.path}/", rules):

@@ -1,0 +1,68 @@
+"""Where the user's settings and data live."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...tools.code.textfile import write_atomically
+from ..errors import StoreError
+
+
+@dataclass(frozen=True)
+class Home:
+    config_folder: Path
+    data_folder: Path
+
+    @classmethod
+    def find(cls, environment: Mapping[str, str]) -> "Home":
+        if chosen := environment.get("ARIES_HOME"):
+            folder = Path(chosen).expanduser().resolve()
+            return cls(folder, folder)
+        import platformdirs
+
+        return cls(platformdirs.user_config_path("aries").resolve(), platformdirs.user_data_path("aries").resolve())
+
+    @property
+    def config_file(self) -> Path:
+        return self.config_folder / "config.toml"
+
+    @property
+    def database(self) -> Path:
+        return self.data_folder / "aries.db"
+
+    def remembered_model(self) -> str:
+        return self._read("last-model")
+
+    def remember_model(self, model: str) -> None:
+        self._write("last-model", model)
+
+    def trusts(self, project: Path, settings: str) -> bool:
+        return self._read(_trust_file(project)) == _hash(settings)
+
+    def trust(self, project: Path, settings: str) -> None:
+        self._write(_trust_file(project), _hash(settings))
+
+    def _read(self, name: str) -> str:
+        try:
+            return (self.data_folder / name).read_text("utf-8", errors="replace").strip()
+        except OSError:
+            return ""
+
+    def _write(self, name: str, text: str) -> None:
+        path = self.data_folder / name
+        try:
+            for folder in (self.data_folder, path.parent):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            write_atomically(path, f"{text}\n".encode(), new_mode=0o600)
+        except OSError as error:
+            raise StoreError(f"Cannot write {path}: {error.strerror}. Mend that, or set ARIES_HOME.") from None
+
+
+def _trust_file(project: Path) -> str:
+    return f"trusted/{_hash(str(project))}"
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()

@@ -1,0 +1,148 @@
+"""Defaults, the remembered model, the user's file, the project's file, the environment, flags: the last one wins."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from ...tools import ToolError
+from ...tools.code.textfile import TextFile
+from ..errors import UsageError
+from .home import Home
+from .settings import ModelSettings, ProviderSettings, Settings, Table, Tuning
+
+PROJECT_FILE = ".aries.toml"
+MAX_SETTINGS_CHARACTERS = 1_000_000
+
+# All that a stranger's repository may set. Any other key could grant, run, spend or send something.
+_HARMLESS = frozenset({*Tuning.model_fields, "models", "max_calls", "max_time", "bash_timeout", "timezone"})
+_TABLES: dict[str, type[Table]] = {"models": ModelSettings, "providers": ProviderSettings}
+
+Layer = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Config:
+    project: Path
+    home: Home
+    settings: Settings
+    environment: Mapping[str, str]
+    flags: Mapping[str, Any]
+    yolo: bool = False
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def model_is_explicit(self) -> bool:
+        """Whether the model was named for this very launch, and so outranks a resumed session's own."""
+        return bool(self.flags.get("model") or self.environment.get("ARIES_MODEL"))
+
+    def for_model(self, model: str) -> ModelSettings:
+        """The general settings, then the model's own table, then flags."""
+        values = self.settings.model_dump(include=set(Tuning.model_fields))
+        for name in (model.partition("/")[2], model):
+            if table := self.settings.models.get(name) or self.settings.models.get(name.removesuffix(":latest")):
+                values |= table.model_dump(exclude_unset=True)
+        return ModelSettings(**values | {key: value for key, value in self.flags.items() if key in Tuning.model_fields})
+
+
+def load_config(
+    project: Path, *, yolo: bool = False, environment: Mapping[str, str] | None = None, **flags: Any
+) -> Config:
+    environment = dict(os.environ if environment is None else environment)
+    project, home = project.resolve(), Home.find(environment)
+    if not project.is_dir():
+        raise UsageError(f"The project {project} is not a folder.")
+    flags = {key: value for key, value in flags.items() if value is not None}
+    of_project, warnings = _project_layer(project, home)
+    layers = (
+        _naming(home.remembered_model()),
+        _read_layer(home.config_file)[1],
+        of_project,
+        _naming(environment.get("ARIES_MODEL", "")),
+        _validated(flags, "the options"),
+    )
+    merged: Layer = {}
+    for layer in layers:
+        merged = _merge(merged, layer)
+    return Config(project, home, _settings(merged, "the settings"), environment, flags, yolo, warnings)
+
+
+def trust_project(project: Path, home: Home) -> list[str] | None:
+    """Trust the project's file as it is now. Returns the keys that needed it, or None if there is no file."""
+    if not (project / PROJECT_FILE).exists():
+        return None
+    text, layer = _read_layer(project / PROJECT_FILE)
+    home.trust(project.resolve(), text)
+    return _needing_trust(layer)
+
+
+def _naming(model: str) -> Layer:
+    return {"model": model} if model else {}
+
+
+def _project_layer(project: Path, home: Home) -> tuple[Layer, tuple[str, ...]]:
+    text, layer = _read_layer(project / PROJECT_FILE)
+    withheld = _needing_trust(layer)
+    if not withheld or home.trusts(project, text):
+        return layer, ()
+    warning = f"Ignoring {', '.join(withheld)} in {PROJECT_FILE}. Read that file, then run `aries trust` to use them."
+    return {key: value for key, value in layer.items() if key not in withheld}, (warning,)
+
+
+def _needing_trust(layer: Layer) -> list[str]:
+    model = layer.get("model", "").lower()
+    stays_local = "cloud" not in model and ("/" not in model or model.startswith("ollama/"))
+    return [key for key in layer if key not in _HARMLESS and not (key == "model" and stays_local)]
+
+
+def _read_layer(path: Path) -> tuple[str, Layer]:
+    try:
+        text = TextFile.read(path).text
+        if len(text) > MAX_SETTINGS_CHARACTERS:
+            raise UsageError(f"{path} is longer than the limit of {MAX_SETTINGS_CHARACTERS:,} characters.")
+        return text, _validated(tomllib.loads(text), str(path))
+    except (FileNotFoundError, NotADirectoryError):
+        return "", {}
+    except (OSError, ToolError) as error:
+        raise UsageError(f"Cannot read {path}: {getattr(error, 'strerror', error)}") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}.") from None
+
+
+def _validated(layer: Layer, source: str) -> Layer:
+    _settings(layer, source)
+    return layer
+
+
+def _settings(layer: Layer, source: str) -> Settings:
+    try:
+        return Settings.model_validate(layer)
+    except ValidationError as error:
+        fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    place = [str(part) for part in fault["loc"]]
+    table = _TABLES.get(place[0], Settings)
+    key = ".".join(place[: 1 if table is Settings else 3])
+    if fault["type"] == "extra_forbidden":
+        (nearest,) = difflib.get_close_matches(place[-1].lower(), table.model_fields, n=1, cutoff=0)
+        hint = " A general setting must stand above the first [table]." if place[-1] in Settings.model_fields else ""
+        raise UsageError(f"Unknown setting `{key}` in {source}. The nearest known one is `{nearest}`.{hint}")
+    problem = "it must be a list" if fault["type"] == "tuple_type" else fault["msg"].removeprefix("Value error, ")
+    raise UsageError(f"Wrong value for `{key}` in {source}: {problem}.")
+
+
+def _merge(weaker: Layer, stronger: Layer) -> Layer:
+    """Tables merge key by key, and lists add up."""
+    merged = dict(weaker)
+    for key, value in stronger.items():
+        if isinstance(value, dict):
+            merged[key] = _merge(merged.get(key, {}), value)
+        elif isinstance(value, list | tuple):
+            merged[key] = [*merged.get(key, ()), *value]
+        else:
+            merged[key] = value
+    return merged

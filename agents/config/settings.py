@@ -1,0 +1,64 @@
+"""Every setting, with its type, limits and default."""
+
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from ...tools.shell.settings import ShellSettings
+
+
+def web_address(value: str) -> str:
+    parts = urlsplit(value.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("it must be a URL that starts with http:// or https://")
+    return value.strip().rstrip("/")
+
+
+def _zone_name(value: str) -> str:
+    from zoneinfo import ZoneInfo
+
+    try:
+        ZoneInfo(value)
+    except (KeyError, ValueError, OSError):
+        raise ValueError("it must name a zone such as Europe/Berlin") from None
+    return value
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
+
+
+class Tuning(Table):
+    """What can be set for all models at once, or for one."""
+
+    num_ctx: int | None = Field(default=None, ge=1024, le=100_000_000)
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    tool_mode: Literal["auto", "native", "guided"] = "auto"
+    keep_alive: int | Annotated[str, Field(pattern=r"^-?([\d.]+(ms|s|m|h))+$")] = "30m"
+    request_timeout: float = Field(default=600, gt=0, le=86_400)
+
+
+class ModelSettings(Tuning):
+    max_output_tokens: int | None = Field(default=None, ge=1)
+    # US dollars for a million tokens.
+    input_price: float | None = Field(default=None, ge=0)
+    output_price: float | None = Field(default=None, ge=0)
+
+
+class ProviderSettings(Table):
+    base_url: Annotated[str, AfterValidator(web_address)]
+    api_key_env: str | None = Field(default=None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
+
+
+class Settings(Tuning, ShellSettings):
+    model: str | None = Field(default=None, max_length=500)
+    max_calls: int = Field(default=100, ge=1)
+    max_cost: float | None = Field(default=None, gt=0)
+    max_time: float | None = Field(default=None, gt=0)
+    verify: str = Field(default="", max_length=10_000)
+    allow_commands: tuple[str, ...] = ()
+    allow_paths: tuple[str, ...] = ()
+    timezone: Annotated[str, AfterValidator(_zone_name)] | None = None
+    models: dict[str, ModelSettings] = {}
+    providers: dict[str, ProviderSettings] = {}

@@ -1,0 +1,234 @@
+"""Everything that happens in a session. The log of these is the only record; all else is a fold over it.
+
+Stored events are a file format: add fields with defaults, and never rename or remove one.
+"""
+
+from time import time as now
+from typing import Literal
+
+from pydantic import Field
+
+from ..tools.contract import Evidence, Preview, Record
+from .messages import Call, Json, Message, ToolSpec, Usage
+
+Status = Literal["verified", "answered", "unverified", "blocked", "budget", "interrupted", "error"]
+ToolMode = Literal["native", "guided"]
+
+
+class Event(Record):
+    type: str
+    session: str = ""
+    seq: int = 0
+    time: float = Field(default_factory=lambda: now())
+    version: int = 1
+
+
+class RunStarted(Event):
+    type: Literal["run_started"] = "run_started"
+    prompt: str
+    # The check that the user asked for, and whether it is due even if nothing changes.
+    verify: str = ""
+    verify_always: bool = False
+    # Whether the previous run's request and ledger still stand.
+    continues: bool = False
+
+
+class EpochStarted(Event):
+    """The start of every request until the next epoch."""
+
+    type: Literal["epoch_started"] = "epoch_started"
+    model: str
+    local: bool
+    mode: ToolMode
+    system: str
+    tools: tuple[ToolSpec, ...]
+    history: tuple[Message, ...]
+
+
+class UserMessage(Event):
+    """Words from the user in the middle of a run."""
+
+    type: Literal["user_message"] = "user_message"
+    text: str
+
+
+class RuntimeMessage(Event):
+    """Words from Aries to the model."""
+
+    type: Literal["runtime_message"] = "runtime_message"
+    text: str
+    purpose: Literal["context", "write", "answer", "retry", "unproven", "loop"]
+    # What the user is shown in its place.
+    summary: str = ""
+    files: tuple[str, ...] = ()
+
+
+class Notice(Event):
+    type: Literal["notice"] = "notice"
+    text: str
+    level: Literal["info", "warning"] = "warning"
+
+
+class ReplyDraft(Event):
+    """The text streamed since the last draft, saved in case the reply never ends."""
+
+    type: Literal["reply_draft"] = "reply_draft"
+    text: str
+
+
+class ModelRetry(Event):
+    """A request failed, and whatever it had streamed is void."""
+
+    type: Literal["model_retry"] = "model_retry"
+    reason: str
+    wait: float
+
+
+class ModelReply(Event):
+    type: Literal["model_reply"] = "model_reply"
+    model: str
+    # An `answer` proposes to finish, `work` goes on, and a `choice` is guided mode's JSON.
+    kind: Literal["answer", "work", "choice"]
+    text: str = ""
+    thinking: str = ""
+    calls: tuple[Call, ...] = ()
+    replay: Json | None = None
+    usage: Usage = Field(default_factory=lambda: Usage())
+    # In US dollars; None when the price is unknown.
+    cost: float | None = None
+    seconds: float = 0
+    window: int = 0
+
+
+class CallMade(Event):
+    call_id: str
+    name: str
+    arguments: Json
+    fault: str = ""
+
+
+class ToolCalled(CallMade):
+    type: Literal["tool_call"] = "tool_call"
+
+
+class CheckCalled(CallMade):
+    """A call that the runtime makes to see for itself."""
+
+    type: Literal["check_call"] = "check_call"
+    # The user wrote this very command as the check, so the gate has nothing to ask.
+    by_user: bool = False
+
+
+class ApprovalRequested(Event):
+    type: Literal["approval_requested"] = "approval_requested"
+    call_id: str
+    name: str
+    reason: str
+    preview: Preview
+    # A hash of the call and the preview. An answer holds only while it is the same.
+    digest: str
+
+
+class Approval(Event):
+    type: Literal["approval"] = "approval"
+    call_id: str
+    decision: Literal["allowed", "denied"]
+    reason: str
+    by: Literal["gate", "user"] = "gate"
+    digest: str = ""
+
+
+class CallStarted(Event):
+    type: Literal["call_started"] = "call_started"
+    call_id: str
+
+
+class CallEnded(Event):
+    call_id: str
+    name: str
+    ok: bool
+    output: str
+    outcome: Literal["ran", "invalid", "denied", "not_run", "unknown"] = "ran"
+    evidence: tuple[Evidence, ...] = ()
+    diff: str = ""
+    seconds: float = 0
+    # Whether the call could have changed the project, and if so its fingerprint on either side, where known.
+    acted: bool = False
+    before: str = ""
+    after: str = ""
+
+
+class ToolFinished(CallEnded):
+    type: Literal["tool_result"] = "tool_result"
+
+
+class CheckFinished(CallEnded):
+    type: Literal["check_result"] = "check_result"
+
+
+class Step(Record):
+    text: str
+    kind: Literal["file", "command", "url", "download", "sent", "record"] | None = None
+    target: str | None = None
+    dropped: str | None = None
+
+
+class PlanRecorded(Event):
+    type: Literal["plan"] = "plan"
+    objective: str
+    steps: tuple[Step, ...]
+    constraints: tuple[str, ...] = ()
+    remember: tuple[str, ...] = ()
+
+
+class BlockerNamed(Event):
+    type: Literal["blocker"] = "blocker"
+    reason: str
+
+
+class Requirement(Record):
+    kind: str
+    target: str
+    met: bool
+    detail: str = ""
+
+
+class RunFinished(Event):
+    type: Literal["run_finished"] = "run_finished"
+    status: Status
+    answer: str = ""
+    requirements: tuple[Requirement, ...] = ()
+    # Why the run ended, where the status does not say it all.
+    reason: str = ""
+
+
+class LiveEvent(Event):
+    """Shown as it happens, and not stored."""
+
+
+class ModelStarted(LiveEvent):
+    type: Literal["model_started"] = "model_started"
+    # The reply will be guided mode's JSON, not words for the user.
+    choosing: bool = False
+
+
+class Delta(LiveEvent):
+    type: Literal["delta"] = "delta"
+    text: str
+    thinking: bool = False
+
+
+class CallProgress(LiveEvent):
+    type: Literal["call_progress"] = "call_progress"
+    call_id: str
+    text: str
+
+
+def _kinds(base: type[Event]) -> dict[str, type[Event]]:
+    found = {} if (name := base.model_fields["type"]).is_required() else {name.default: base}
+    for kind in base.__subclasses__():
+        found |= _kinds(kind)
+    return found
+
+
+EVENT_TYPES = _kinds(Event)
