@@ -1,0 +1,1 @@
+"""One streaming interface over Ollama, OpenAI, Anthropic and chat-completions servers."""

@@ -1,0 +1,156 @@
+"""Anthropic's Messages API, with prompt caching and signed thinking."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+
+import anthropic
+
+from ..messages import Json, Message, Usage
+from .base import Listener, ModelInfo, Provider, Reply, Request, parse_call
+from .sdk import translated_errors
+
+_CACHE = {"cache_control": {"type": "ephemeral"}}
+_THINKING_BUDGET = 8000
+# The first pattern that matches a model's name gives its longest reply and its way of thinking.
+_GENERATIONS: tuple[tuple[str, int, Json | None], ...] = (
+    (r"claude-3-(haiku|sonnet|opus)", 4096, None),
+    (r"claude-3-5", 8192, None),
+    (
+        r"claude-(3-7|\w+-4(-[0-5])?(-\d{8}|-latest)?$)",
+        32_000,
+        {"type": "enabled", "budget_tokens": _THINKING_BUDGET},
+    ),
+    (r"claude", 32_000, {"type": "adaptive", "display": "summarized"}),
+    (r"", 8192, None),
+)
+# A delta's type: the field that it extends, which has the same name in the block.
+_DELTA_FIELDS = {
+    "text_delta": "text",
+    "thinking_delta": "thinking",
+    "signature_delta": "signature",
+    "input_json_delta": "partial_json",
+}
+
+
+class AnthropicProvider(Provider):
+    _client: anthropic.AsyncAnthropic | None = None
+
+    async def connect(self) -> ModelInfo:
+        self._client = self._client or await asyncio.to_thread(self._new_client)
+        return ModelInfo(local=False)
+
+    def _new_client(self) -> anthropic.AsyncAnthropic:
+        client = anthropic.AsyncAnthropic(
+            api_key=self.endpoint.key,
+            base_url=self.endpoint.base_url,
+            timeout=self.settings.request_timeout,
+            max_retries=0,
+        )
+        _ = client.messages  # The SDK imports a resource on first use; let that be in this thread.
+        return client
+
+    async def close(self) -> None:
+        if self._client:
+            await self._client.close()
+
+    async def complete(self, request: Request, listener: Listener) -> Reply:
+        assert self._client
+        self.check_fit(request)
+        blocks: dict[int, Json] = {}
+        totals: Json = {}
+        with translated_errors(anthropic, self):
+            async with await self._client.messages.create(stream=True, **self._body(request)) as stream:
+                async for typed in stream:
+                    event = typed.to_dict(warnings=False)
+                    if event["type"] == "message_stop":
+                        return _reply(list(blocks.values()), totals)
+                    await _take(event, blocks, totals, listener)
+        raise self.unfinished()
+
+    def _body(self, request: Request) -> Json:
+        longest, thinking = next(rest for pattern, *rest in _GENERATIONS if re.search(pattern, self.model))
+        body: Json = {
+            "model": self.model,
+            "max_tokens": self.settings.max_output_tokens or longest,
+            "system": [{"type": "text", "text": request.system} | _CACHE],
+            "messages": _encode(request.messages),
+        }
+        if request.tools:
+            body["tools"] = [
+                {"name": spec.name, "description": spec.description, "input_schema": spec.parameters}
+                for spec in request.tools
+            ]
+        if isinstance(thinking, dict) and body["max_tokens"] > thinking.get("budget_tokens", 0):
+            body["thinking"] = thinking
+        elif self.settings.temperature is not None:  # Thinking rules a temperature out.
+            body["extra_body"] = {"temperature": self.settings.temperature}
+        return body
+
+
+async def _take(event: Json, blocks: dict[int, Json], totals: Json, listener: Listener) -> None:
+    match event["type"]:
+        case "content_block_start":
+            blocks[event["index"]] = event["content_block"]
+        case "content_block_delta" if name := _DELTA_FIELDS.get(event["delta"]["type"]):
+            block, piece = blocks[event["index"]], event["delta"][name]
+            block[name] = (block.get(name) or "") + piece
+            if piece and name in ("text", "thinking"):
+                await (listener.text if name == "text" else listener.thinking)(piece)
+        case "message_start" | "message_delta":
+            # Counts are running totals, and a later event may leave some out.
+            reported = (event.get("message", event).get("usage") or {}) | event.get("delta", {})
+            totals.update({key: value for key, value in reported.items() if value is not None})
+
+
+def _reply(blocks: list[Json], totals: Json) -> Reply:
+    read, written = totals.get("cache_read_input_tokens", 0), totals.get("cache_creation_input_tokens", 0)
+    reply = Reply(
+        text="".join(block["text"] for block in blocks if block["type"] == "text"),
+        thinking="\n\n".join(block["thinking"] for block in blocks if block["type"] == "thinking"),
+        calls=[
+            parse_call(block["id"], block["name"], block.pop("partial_json", "") or block.get("input"))
+            for block in blocks
+            if block["type"] == "tool_use"
+        ],
+        usage=Usage(
+            input=totals.get("input_tokens", 0) + read + written,
+            output=totals.get("output_tokens", 0),
+            cache_read=read,
+            cache_write=written,
+        ),
+        cut_off=totals.get("stop_reason") in ("max_tokens", "model_context_window_exceeded"),
+    )
+    if totals.get("stop_reason") == "refusal":
+        reply.calls, reply.text = [], reply.text or "[The model declined this request.]"
+    elif any(block.get("signature") or block["type"] == "redacted_thinking" for block in blocks):
+        reply.replay = {"blocks": blocks}
+    return reply
+
+
+def _encode(messages: Sequence[Message]) -> list[Json]:
+    turns: list[Json] = []
+    for message in messages:
+        role = "assistant" if message.role == "assistant" else "user"
+        if not (blocks := _blocks(message)):
+            continue
+        if turns and turns[-1]["role"] == role:
+            turns[-1]["content"] += blocks
+        else:
+            turns.append({"role": role, "content": blocks})
+    # One breakpoint writes the cache; the other finds the last request's, however many blocks came since.
+    for turn in [turn for turn in turns if turn["role"] == "user"][-2:]:
+        turn["content"][-1] |= _CACHE
+    return turns
+
+
+def _blocks(message: Message) -> list[Json]:
+    if message.role == "tool":
+        result = {"type": "tool_result", "tool_use_id": message.call_id, "content": message.text}
+        return [result if message.ok else result | {"is_error": True}]
+    calls = ({"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments} for call in message.calls)
+    if message.replay:
+        blocks = [next(calls) if block["type"] == "tool_use" else block for block in message.replay["blocks"]]
+    else:
+        blocks = [{"type": "text", "text": message.text}, *calls]
+    return [block for block in blocks if block["type"] != "text" or str(block["text"]).strip()]

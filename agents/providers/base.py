@@ -1,0 +1,115 @@
+"""What the loop asks of a provider, and what it gets back."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from ..config.settings import ModelSettings
+from ..messages import CHARACTERS_PER_TOKEN, Call, Json, Message, ToolSpec, Usage
+from .catalog import Endpoint
+from .failures import Failure, ProviderError
+
+MAX_ARGUMENT_DEPTH = 50
+
+
+@dataclass(frozen=True)
+class Request:
+    system: str
+    messages: Sequence[Message]
+    tools: Sequence[ToolSpec] = ()
+    # A JSON schema for the reply. A provider that cannot enforce it leaves it to the prompt.
+    schema: Json | None = None
+    max_tokens: int | None = None
+    temperature: float | None = None
+
+    @property
+    def estimated_tokens(self) -> int:
+        size = len(self.system) + sum(len(spec.description) + len(str(spec.parameters)) + 70 for spec in self.tools)
+        for message in self.messages:
+            size += 40 + len(message.text) + sum(len(str(call.arguments)) + 60 for call in message.calls)
+        return size // CHARACTERS_PER_TOKEN
+
+
+@dataclass
+class Reply:
+    text: str = ""
+    thinking: str = ""
+    calls: list[Call] = field(default_factory=list)
+    replay: Json | None = None
+    usage: Usage = field(default_factory=Usage)
+    # What the provider says that it charged.
+    cost: float | None = None
+    cut_off: bool = False
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    local: bool
+    native_tools: bool = True
+    parameters: float | None = None
+
+
+class Listener(Protocol):
+    async def text(self, piece: str) -> None: ...
+
+    async def thinking(self, piece: str) -> None: ...
+
+    async def warn(self, text: str) -> None: ...
+
+    async def retry(self, reason: str, wait: float) -> None: ...
+
+
+class Provider(ABC):
+    def __init__(self, endpoint: Endpoint, model: str, settings: ModelSettings) -> None:
+        self.endpoint = endpoint
+        self.model = model
+        self.settings = settings
+        # The context window in force, in tokens; 0 while it is unknown.
+        self.window = settings.num_ctx or 0
+
+    @abstractmethod
+    async def connect(self) -> ModelInfo:
+        """Get ready, and learn about the model. None of the conversation is sent."""
+
+    @abstractmethod
+    async def complete(self, request: Request, listener: Listener) -> Reply:
+        """Make one streamed request. Raises ProviderError."""
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+    async def probe(self) -> None:  # noqa: B027
+        """Raise if a local server is down, where `connect` would not have noticed."""
+
+    def temperature(self, request: Request) -> float | None:
+        return request.temperature if self.settings.temperature is None else self.settings.temperature
+
+    def check_fit(self, request: Request) -> None:
+        if self.window and (tokens := request.estimated_tokens) > self.window:
+            raise ProviderError.overflow(f"about {tokens:,} tokens in a window of {self.window:,}")
+
+    def unfinished(self) -> ProviderError:
+        return ProviderError(Failure.PASSING, f"The reply from {self.endpoint.name} stopped before its end.")
+
+
+def parse_call(call_id: str, name: str, arguments: Any) -> Call:
+    """A call from arguments as they came. Broken ones are never repaired: half a call must not run."""
+    if isinstance(arguments, str):
+        try:
+            arguments = json.loads(arguments.strip() or "{}", strict=False)
+        except (ValueError, RecursionError):
+            fault = "The arguments were cut off or are not valid JSON, so nothing ran. Write less in one call."
+            return Call(id=call_id, name=name, arguments={}, fault=fault)
+    if arguments is not None and (not isinstance(arguments, dict) or _deeper_than(MAX_ARGUMENT_DEPTH, arguments)):
+        fault = f"The arguments must be one JSON object, nested at most {MAX_ARGUMENT_DEPTH} deep."
+        return Call(id=call_id, name=name, arguments={}, fault=fault)
+    return Call(id=call_id, name=name, arguments=arguments or {})
+
+
+def _deeper_than(depth: int, value: Any) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return depth == 0 or any(_deeper_than(depth - 1, item) for item in items)

@@ -1,0 +1,100 @@
+"""Chat completions: Gemini, OpenRouter, Cline and self-declared servers."""
+
+import hashlib
+import json
+
+from ..messages import Json, Message
+from .base import Listener, ModelInfo, Provider, Reply, Request
+from .chat_stream import ChatStream
+from .failures import refusal
+from .http import Connection, server_events
+
+# Gemini wants a signature on each turn's first call, and takes this for turns of another model.
+_FOREIGN_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+MAX_ID_LENGTH = 40
+
+
+class ChatProvider(Provider):
+    _connection: Connection | None = None
+
+    async def connect(self) -> ModelInfo:
+        self._connection = self._connection or await Connection.open(
+            self.endpoint, self.model, self.settings.request_timeout
+        )
+        return ModelInfo(local=self.endpoint.local)
+
+    async def probe(self) -> None:
+        if self._connection and self.endpoint.local:
+            await self._connection.fetch("/models")
+
+    async def close(self) -> None:
+        if self._connection:
+            await self._connection.close()
+
+    async def complete(self, request: Request, listener: Listener) -> Reply:
+        assert self._connection
+        self.check_fit(request)
+        stream = ChatStream(listener)
+        async with self._connection.stream("/chat/completions", self._body(request)) as response:
+            if response.headers.get("content-type", "").startswith("application/json"):
+                await self._take(stream, json.loads(await response.aread()))
+            else:
+                async for chunk in server_events(response.aiter_bytes()):
+                    await self._take(stream, chunk)
+        if not stream.ended:
+            raise self.unfinished()
+        return stream.reply()
+
+    async def _take(self, stream: ChatStream, chunk: Json | None) -> None:
+        if chunk is None:
+            stream.ended = True
+            return
+        if isinstance(chunk, list):  # Gemini wraps an error in an array.
+            chunk = chunk[0]
+        if "choices" not in chunk and isinstance(chunk.get("data"), dict):  # Cline's envelope.
+            chunk = chunk["data"]
+        choice = (chunk.get("choices") or [{}])[0]
+        if (error := chunk.get("error") or choice.get("error")) or choice.get("finish_reason") == "error":
+            raise refusal(self.endpoint, self.model, 200, error)
+        await stream.take(choice, chunk.get("usage"))
+
+    def _body(self, request: Request) -> Json:
+        body: Json = {
+            "model": self.model,
+            "messages": [{"role": "system", "content": request.system}, *map(self._encode, request.messages)],
+            "stream": True,
+            "stream_options": {"include_usage": True},
+            "tools": [{"type": "function", "function": spec.model_dump()} for spec in request.tools] or None,
+            "temperature": self.temperature(request),
+            "max_tokens": self.settings.max_output_tokens or (request.max_tokens if self.endpoint.local else None),
+        }
+        if request.schema and self.endpoint.local:
+            schema = {"name": "action", "schema": request.schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        return {key: value for key, value in body.items() if value is not None}
+
+    def _encode(self, message: Message) -> Json:
+        if message.role == "tool":
+            return {"role": "tool", "tool_call_id": self._call_id(message.call_id), "content": message.text}
+        replay = message.replay or {}
+        encoded: Json = {"role": message.role, "content": message.text} | replay.get("message", {})
+        if message.calls:
+            extras = replay.get("calls") or [{} for _ in message.calls]
+            calls = [
+                {
+                    "id": self._call_id(call.id),
+                    "type": "function",
+                    "function": {"name": call.name, "arguments": json.dumps(call.arguments, ensure_ascii=False)},
+                }
+                | extra
+                for call, extra in zip(message.calls, extras, strict=True)
+            ]
+            if self.endpoint.name == "gemini" or "generativelanguage" in self.endpoint.base_url:
+                calls[0].setdefault("extra_content", encoded.get("extra_content", _FOREIGN_SIGNATURE))
+            encoded |= {"content": message.text or None, "tool_calls": calls}
+        return encoded
+
+    def _call_id(self, call_id: str) -> str:
+        for_mistral = "stral" in f"{self.endpoint.base_url} {self.model}".lower()
+        fits = len(call_id) == 9 and call_id.isalnum() if for_mistral else len(call_id) <= MAX_ID_LENGTH
+        return call_id if fits else hashlib.sha256(call_id.encode()).hexdigest()[:9]

@@ -1,0 +1,105 @@
+"""JSON over HTTP for the providers that have no SDK, with every failure turned into a ProviderError."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any
+
+import httpx
+
+from ..messages import Json
+from . import failures
+from .catalog import Endpoint
+
+CONNECT_SECONDS = 10
+MAX_RESPONSE_BYTES = 200_000_000
+
+
+class Connection:
+    def __init__(self, endpoint: Endpoint, model: str, timeout: float, client: httpx.AsyncClient) -> None:
+        self._endpoint, self._model, self._timeout, self._client = endpoint, model, timeout, client
+
+    @classmethod
+    async def open(cls, endpoint: Endpoint, model: str, timeout: float) -> "Connection":
+        # Building a client reads the certificate store.
+        client = await asyncio.to_thread(
+            httpx.AsyncClient,
+            base_url=endpoint.base_url,
+            headers={"authorization": f"Bearer {endpoint.key}"} if endpoint.key else {},
+            timeout=httpx.Timeout(timeout, connect=min(timeout, CONNECT_SECONDS)),
+            # A proxy from the environment would carry a local conversation off the machine.
+            transport=await asyncio.to_thread(httpx.AsyncHTTPTransport) if endpoint.local else None,
+        )
+        return cls(endpoint, model, timeout, client)
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+    async def fetch(self, path: str, body: Json | None = None) -> Json:
+        """A whole JSON object: by POST with a body, else by GET."""
+        with self._translated():
+            response = await self._client.request("GET" if body is None else "POST", path, json=body)
+            await self._check(response)
+            return dict(response.json())
+
+    @asynccontextmanager
+    async def stream(self, path: str, body: Json) -> AsyncIterator[httpx.Response]:
+        with self._translated():
+            async with self._client.stream("POST", path, json=body) as response:
+                await self._check(response)
+                yield response
+
+    async def _check(self, response: httpx.Response) -> None:
+        if response.is_success:
+            return
+        await response.aread()
+        try:
+            body = response.json()
+        except ValueError:
+            body = response.text
+        raise failures.refusal(self._endpoint, self._model, response.status_code, body, response.headers)
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except (httpx.ConnectError, httpx.ConnectTimeout):
+            raise failures.unreachable(self._endpoint) from None
+        except httpx.TimeoutException:
+            raise failures.silent(self._endpoint, self._timeout) from None
+        except (httpx.HTTPError, *failures.MALFORMED) as error:
+            raise failures.broken(self._endpoint, error) from None
+
+
+async def lines(chunks: AsyncIterator[bytes]) -> AsyncIterator[str]:
+    """Split at line feeds only: httpx also splits at U+2028, which JSON may hold inside a string."""
+    pending, size = bytearray(), 0
+    async for chunk in chunks:
+        if (size := size + len(chunk)) > MAX_RESPONSE_BYTES:
+            raise ValueError(f"more than {MAX_RESPONSE_BYTES:,} bytes")
+        pending += chunk
+        if b"\n" in chunk:
+            *whole, pending = pending.split(b"\n")
+            for line in whole:
+                yield line.decode(errors="replace").rstrip("\r")
+    if pending:
+        yield pending.decode(errors="replace").rstrip("\r")
+
+
+async def server_events(chunks: AsyncIterator[bytes]) -> AsyncIterator[Any]:
+    """The JSON of each server-sent event, and None for `[DONE]`."""
+    data: list[str] = []
+
+    def event() -> Any:
+        text = "\n".join(data).strip()
+        data.clear()
+        return None if text == "[DONE]" else json.loads(text or "{}")
+
+    async for line in lines(chunks):
+        if line.startswith("data:"):
+            data.append(line[5:])
+        elif not line and data:
+            yield event()
+    if data:
+        yield event()

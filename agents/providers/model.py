@@ -1,0 +1,69 @@
+"""A named model, ready to ask: its provider, retries and prices."""
+
+import asyncio
+from importlib import import_module
+
+from ..config import Config
+from . import pricing
+from .base import Listener, ModelInfo, Provider, Reply, Request
+from .catalog import endpoint_of, full_name
+from .retry import with_retries
+
+# Loaded on first use, since an SDK takes a second or more to import.
+_ADAPTERS = {
+    "ollama": ("ollama", "OllamaProvider"),
+    "chat": ("chat", "ChatProvider"),
+    "responses": ("openai_responses", "ResponsesProvider"),
+    "anthropic": ("anthropic_messages", "AnthropicProvider"),
+}
+
+
+class Model:
+    def __init__(self, name: str, config: Config) -> None:
+        """Raises UsageError for an unknown provider or a missing key."""
+        self.name = full_name(name, config)
+        self.endpoint = endpoint_of(self.name.partition("/")[0], config)
+        self.settings = config.for_model(self.name)
+        self._provider: Provider | None = None
+        self._info: ModelInfo | None = None
+        self._listed_window = 0
+
+    @property
+    def local(self) -> bool:
+        return self._info.local if self._info else self.endpoint.local
+
+    @property
+    def window(self) -> int:
+        """In tokens; 0 if unknown."""
+        return (self._provider.window if self._provider else 0) or self._listed_window
+
+    async def connect(self) -> ModelInfo:
+        if self._provider is None:
+            module, name = _ADAPTERS[self.endpoint.protocol]
+            adapter = getattr(await asyncio.to_thread(import_module, f".{module}", __package__), name)
+            self._provider = adapter(self.endpoint, self.name.partition("/")[2], self.settings)
+        if self._info is None:
+            info = await self._provider.connect()
+            if not info.local:
+                self._listed_window = await asyncio.to_thread(pricing.listed_window, self.name)
+            self._info = info
+        return self._info
+
+    async def ask(self, request: Request, listener: Listener) -> Reply:
+        await self.connect()
+        provider = self._provider
+        assert provider
+        reply = await with_retries(lambda: provider.complete(request, listener), listener)
+        if (cost := pricing.set_price(self.settings, reply.usage)) is not None:
+            reply.cost = cost
+        elif reply.cost is None:
+            reply.cost = 0 if self.local else await asyncio.to_thread(pricing.listed_price, self.name, reply.usage)
+        return reply
+
+    async def probe(self) -> None:
+        if self._provider:
+            await self._provider.probe()
+
+    async def close(self) -> None:
+        if self._provider:
+            await self._provider.close()

@@ -1,0 +1,159 @@
+"""Ollama's native API, the only one of its two that takes a context size."""
+
+import json
+import re
+from contextlib import suppress
+
+from ..messages import Json, Message, Usage
+from .base import Listener, ModelInfo, Provider, Reply, Request, parse_call
+from .failures import Failure, ProviderError, refusal
+from .http import Connection, lines
+
+# A 7B model at 4 bits takes about 6 GB with this window.
+DEFAULT_WINDOW = 16_384
+SMALLEST_WINDOW = 4096
+# Below this, a slow model that has room beats a fast one that has none.
+SMALLEST_WINDOW_FOR_SPEED = 8192
+
+
+class OllamaProvider(Provider):
+    _connection: Connection | None = None
+    _loaded = False
+    _num_ctx = DEFAULT_WINDOW
+
+    async def connect(self) -> ModelInfo:
+        self._connection = self._connection or await Connection.open(
+            self.endpoint, self.model, self.settings.request_timeout
+        )
+        shown = await self._connection.fetch("/api/show", {"model": self.model})
+        facts = shown.get("model_info") or {}
+        longest = facts.get(f"{facts.get('general.architecture')}.context_length")
+        info = describe(self.model, shown, local_server=self.endpoint.local)
+        wanted = self.settings.num_ctx or (longest if longest and is_hosted(self.model, shown) else DEFAULT_WINDOW)
+        self.window = self._num_ctx = min(wanted, longest or wanted)
+        self._loaded = is_hosted(self.model, shown)
+        return info
+
+    async def close(self) -> None:
+        if self._connection:
+            await self._connection.close()
+
+    async def complete(self, request: Request, listener: Listener) -> Reply:
+        assert self._connection
+        while True:
+            try:
+                if not self._loaded:
+                    await self._load(self._connection, listener)
+                self.check_fit(request)
+                return await self._chat(self._connection, request, listener)
+            except ProviderError as error:
+                if error.kind is not Failure.NO_MEMORY or self._num_ctx <= SMALLEST_WINDOW:
+                    raise
+                await self._step_down(listener, "will not load", SMALLEST_WINDOW)
+
+    async def _load(self, connection: Connection, listener: Listener) -> None:
+        """Load the model and see how it fits. A different `num_ctx` reloads it, so this is settled once."""
+        while not self._loaded:
+            await connection.fetch("/api/chat", self._body([]) | {"stream": False})
+            running = await self._running(connection)
+            self.window = min(self._num_ctx, running.get("context_length") or self._num_ctx)
+            spills = 0 < running.get("size_vram", 0) < running.get("size", 0)
+            if spills and not self.settings.num_ctx and self._num_ctx > SMALLEST_WINDOW_FOR_SPEED:
+                await self._step_down(listener, "spills off the GPU", SMALLEST_WINDOW_FOR_SPEED)
+                continue
+            if spills:
+                await listener.warn(f"{self.model} runs partly off the GPU with num_ctx {self._num_ctx}; it is slower.")
+            self._loaded = True
+
+    async def _running(self, connection: Connection) -> Json:
+        with suppress(ProviderError):  # A proxy in front of Ollama may not pass this route on.
+            for entry in (await connection.fetch("/api/ps")).get("models") or []:
+                if entry.get("name", "").lower() in (self.model.lower(), f"{self.model.lower()}:latest"):
+                    return dict(entry)
+        return {}
+
+    async def _step_down(self, listener: Listener, trouble: str, floor: int) -> None:
+        smaller = max(self._num_ctx // 2, floor)
+        await listener.warn(
+            f"{self.model} {trouble} with num_ctx {self._num_ctx}, so Aries is trying a smaller context: {smaller}. "
+            "Set `num_ctx` to start there."
+        )
+        self.window = self._num_ctx = smaller
+        self._loaded = False
+
+    def _body(self, messages: list[Json], **options: float | None) -> Json:
+        return {
+            "model": self.model,
+            "messages": messages,
+            "options": {"num_ctx": self._num_ctx} | {key: value for key, value in options.items() if value is not None},
+            "keep_alive": self.settings.keep_alive,
+            # Without these two, Ollama silently drops the start of a prompt that is too long.
+            "truncate": False,
+            "shift": False,
+        }
+
+    async def _chat(self, connection: Connection, request: Request, listener: Listener) -> Reply:
+        messages = [{"role": "system", "content": request.system}, *map(_encode, request.messages)]
+        longest = self.settings.max_output_tokens or request.max_tokens
+        body = self._body(messages, temperature=self.temperature(request), num_predict=longest) | {"stream": True}
+        if request.tools:
+            body["tools"] = [{"type": "function", "function": spec.model_dump()} for spec in request.tools]
+        if request.schema:
+            body |= {"format": request.schema, "think": False}
+
+        reply, last = Reply(), {}
+        async with connection.stream("/api/chat", body) as response:
+            async for line in lines(response.aiter_bytes()):
+                if line.strip():
+                    last = json.loads(line)
+                    await self._take(last, reply, listener)
+        if not last.get("done"):
+            raise self.unfinished()
+        reply.usage = Usage(input=last.get("prompt_eval_count", 0), output=last.get("eval_count", 0))
+        reply.cut_off = last.get("done_reason") == "length"
+        reply.replay = {"thinking": reply.thinking} if reply.thinking and reply.calls else None
+        return reply
+
+    async def _take(self, chunk: Json, reply: Reply, listener: Listener) -> None:
+        if chunk.get("error"):
+            raise refusal(self.endpoint, self.model, 200, chunk)
+        message = chunk.get("message") or {}
+        if piece := message.get("thinking"):
+            reply.thinking += piece
+            await listener.thinking(piece)
+        if piece := message.get("content"):
+            reply.text += piece
+            await listener.text(piece)
+        for made in message.get("tool_calls") or []:
+            function = made["function"]
+            reply.calls.append(parse_call(made.get("id") or "", function["name"], function.get("arguments")))
+
+
+def describe(model: str, shown: Json, *, local_server: bool) -> ModelInfo:
+    """What `/api/show` says of a model."""
+    parameters = (shown.get("model_info") or {}).get("general.parameter_count")
+    if not parameters and (
+        size := re.fullmatch(r"([\d.]+)([MBT])", (shown.get("details") or {}).get("parameter_size", ""))
+    ):
+        parameters = float(size[1]) * {"M": 1e6, "B": 1e9, "T": 1e12}[size[2]]
+    return ModelInfo(
+        local=local_server and not is_hosted(model, shown),
+        native_tools="tools" in shown.get("capabilities", ["tools"]),
+        parameters=parameters,
+    )
+
+
+def is_hosted(model: str, entry: Json) -> bool:
+    """Whether Ollama passes this model's requests on to its cloud."""
+    return bool(entry.get("remote_host")) or model.endswith((":cloud", "-cloud"))
+
+
+def _encode(message: Message) -> Json:
+    encoded: Json = {"role": message.role, "content": message.text} | (message.replay or {})
+    if message.calls:
+        encoded["tool_calls"] = [
+            {"id": call.id, "function": {"name": call.name, "arguments": call.arguments}} for call in message.calls
+        ]
+    if message.role == "tool":
+        encoded |= {"tool_name": message.name, "tool_call_id": message.call_id}
+    return encoded
