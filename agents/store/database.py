@@ -1,0 +1,161 @@
+"""Opening the database and running transactions on it. Everything here blocks."""
+
+import fcntl
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, Engine, create_engine, exc, inspect, make_url
+
+from ...tools.text import one_line
+from ..errors import StoreError, UsageError
+from . import schema
+
+BUSY_SECONDS = 30
+# A larger file is checked as it is read, and in full by `aries doctor`.
+CHECKED_AT_OPENING_BYTES = 16_000_000
+_MIGRATION_LOCK = 0x4172696573
+
+
+class Database:
+    def __init__(self, location: Path | str) -> None:
+        """`location` is a SQLite file or a database URL. Nothing is opened yet."""
+        self._url = _parse(location)
+        self.file = Path(self._url.database or "") if self._url.get_backend_name() == "sqlite" else None
+        self.name = str(self.file or self._url.set(query={}).render_as_string(hide_password=True))
+        self._engine = self._new_engine()
+
+    def open(self) -> None:
+        """Create or migrate the schema. A database that is damaged, newer or another program's is left as it is."""
+        with self._explained(), ExitStack() as stack:
+            if self.file:
+                stack.enter_context(_claimed(self.file))
+                self._check_file(self.file)
+            with self._engine.connect() as connection:
+                if self._revision(connection) == schema.known_revisions()[-1]:
+                    return
+                if self.file:
+                    connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+            with self.writing() as connection:
+                if not self.file:
+                    connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+                if (revision := self._revision(connection)) and self.file:
+                    _back_up(self.file, revision)
+                schema.upgrade(connection)
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        with self._explained(), self._engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        with self._explained(), self._engine.begin() as connection:
+            if self.file:
+                # A transaction that turns from reader into writer fails at once where this one waits its turn.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def check_integrity(self) -> None:
+        if self.file:
+            with self.reading() as connection:
+                self._check_pages(connection)
+
+    def _check_file(self, file: Path) -> None:
+        if not (size := file.stat().st_size):
+            return
+        # Closing a writable connection folds the write-ahead log into the file, so look through one that is not.
+        probe = create_engine("sqlite://", creator=lambda: _read_only(file))
+        try:
+            with probe.connect() as connection:
+                self._revision(connection)
+                if size <= CHECKED_AT_OPENING_BYTES:
+                    self._check_pages(connection)
+        finally:
+            probe.dispose()
+
+    def _check_pages(self, connection: Connection) -> None:
+        if (verdict := connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()) != "ok":
+            raise self.damaged(str(verdict))
+
+    def _revision(self, connection: Connection) -> str | None:
+        revision = schema.revision_of(connection)
+        if revision and revision not in schema.known_revisions():
+            raise StoreError(
+                f"The database {self.name} has schema {one_line(revision)}, from a newer Aries. "
+                "It was left untouched; upgrade Aries to open it."
+            )
+        if not revision and self.file and inspect(connection).get_table_names():
+            raise StoreError(f"The database {self.name} is not Aries's. It was left untouched; choose another file.")
+        return revision
+
+    def damaged(self, detail: str) -> StoreError:
+        return StoreError(
+            f"The database {self.name} is damaged ({one_line(detail)}). "
+            "It was left untouched; restore a backup, or move it aside to start afresh."
+        )
+
+    def _new_engine(self) -> Engine:
+        options = {"timeout": BUSY_SECONDS, "isolation_level": None} if self.file else {"connect_timeout": 10}
+        try:
+            return create_engine(self._url, connect_args=options, pool_pre_ping=not self.file, hide_parameters=True)
+        except (ImportError, exc.NoSuchModuleError):
+            raise UsageError("PostgreSQL needs its driver. Install it with `pip install 'psycopg[binary]'`.") from None
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (exc.SQLAlchemyError, sqlite3.Error, OSError) as error:
+            cause = getattr(error, "orig", error)
+            detail = one_line(getattr(cause, "strerror", None) or str(cause), 300)
+            if "malformed" in detail or "not a database" in detail:
+                raise self.damaged(detail) from None
+            if any(sign in detail.lower() for sign in ("full", "no space", "quota", "disk i/o", "too large")):
+                remedy = "The disk is full or failing: free some space, then resume. What was saved is intact"
+            elif "locked" in detail:
+                remedy = f"Another program has held it for over {BUSY_SECONDS} s; close that and try again"
+            else:
+                remedy = "Check its permissions, or set ARIES_HOME" if self.file else "Check ARIES_DATABASE_URL"
+            raise StoreError(f"Cannot use the database {self.name} ({detail}). {remedy}.") from None
+
+
+def _parse(location: Path | str) -> URL:
+    if isinstance(location, Path):
+        return URL.create("sqlite", database=str(location))
+    try:
+        url = make_url(location.strip())
+    except (exc.ArgumentError, ValueError):
+        url = URL.create("")
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() == "sqlite" and url.database and url.database != ":memory:":
+        return _parse(Path(url.database).expanduser().resolve())
+    raise UsageError("ARIES_DATABASE_URL must look like sqlite:///FILE or postgresql://USER@HOST/DATABASE.")
+
+
+def _read_only(file: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True, timeout=BUSY_SECONDS)
+
+
+@contextmanager
+def _claimed(file: Path) -> Iterator[None]:
+    """Create the file for its owner alone, and let one process at a time set it up."""
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with os.fdopen(os.open(f"{file}.lock", os.O_RDWR | os.O_CREAT, 0o600)) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not file.exists():  # Opening and closing a file in use would drop this process's SQLite locks on it.
+            file.touch(0o600)
+        yield
+
+
+def _back_up(file: Path, revision: str) -> None:
+    copy = file.with_name(f"{file.name}.schema-{revision}.bak")
+    copy.touch(0o600)
+    with closing(_read_only(file)) as source, closing(sqlite3.connect(copy)) as target:
+        source.backup(target)

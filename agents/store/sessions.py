@@ -1,0 +1,164 @@
+"""Reading and writing sessions. Each method is one short transaction, on a thread of the store's own."""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import wraps
+from importlib import import_module
+from itertools import islice
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from sqlalchemy import Connection, Row, insert, select, update
+from sqlmodel import col
+
+from ..config import Config
+from ..errors import StoreError, UsageError
+from ..events import Event
+from . import codec, lease
+from .database import Database
+from .summary import SessionSummary, project_key
+from .tables import BlobRow, EventRow, SessionRow
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _off_loop(
+    method: Callable[Concatenate["Store", P], T],
+) -> Callable[Concatenate["Store", P], Coroutine[Any, Any, T]]:
+    @wraps(method)
+    async def run(self: "Store", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, lambda: method(self, *args, **kwargs))
+
+    return run
+
+
+class Store:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._thread = ThreadPoolExecutor(1, "aries-store")
+
+    @classmethod
+    async def open(cls, config: Config) -> "Store":
+        location = config.environment.get("ARIES_DATABASE_URL") or config.home.database
+        store = cls(await asyncio.to_thread(Database, location))
+        try:
+            await store._open()
+        except BaseException:
+            await store.close()
+            raise
+        return store
+
+    async def __aenter__(self) -> "Store":
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    @_off_loop
+    def _open(self) -> None:
+        self.database.open()
+
+    async def close(self) -> None:
+        await asyncio.get_running_loop().run_in_executor(self._thread, self.database.close)
+        self._thread.shutdown(wait=False)
+
+    @_off_loop
+    def check_integrity(self) -> None:
+        self.database.check_integrity()
+
+    @_off_loop
+    def recent(self, project: Path, limit: int | None) -> list[SessionSummary]:
+        query = select(SessionRow).where(col(SessionRow.project) == project_key(project))
+        with self.database.reading() as connection:
+            rows = connection.execute(query.order_by(col(SessionRow.updated).desc()).limit(limit))
+            return [_summary(row) for row in rows]
+
+    @_off_loop
+    def find(self, prefix: str) -> SessionSummary:
+        query = select(SessionRow).where(col(SessionRow.id).startswith(prefix.strip().lower(), autoescape=True))
+        with self.database.reading() as connection:
+            rows = connection.execute(query.limit(5)).all() if prefix.strip() and prefix.isprintable() else []
+        if not rows:
+            raise UsageError(f"There is no session {prefix[:80]!r}. `aries sessions` lists them.")
+        if len(rows) > 1:
+            raise UsageError(f"{prefix!r} could be {' or '.join(row.id for row in rows)}. Give more of the id.")
+        return _summary(rows[0])
+
+    @_off_loop
+    def events(self, session: str, *, start: int = 0, last: int | None = None) -> list[Event]:
+        """A session's events in order: from `start` on, and of those at most the `last` so many."""
+        query = select(EventRow).where(col(EventRow.session) == session, col(EventRow.seq) >= start)
+        with self.database.reading() as connection:
+            rows = connection.execute(query.order_by(col(EventRow.seq).desc()).limit(last)).all()[::-1]
+            try:
+                blobs = _blobs(connection, {digest for row in rows for digest in codec.digests_in(row.blobs)})
+                return [codec.decode(row.body, row.blobs, blobs) for row in rows]
+            except (ValueError, LookupError, TypeError):
+                raise self.database.damaged(f"an event of session {session} cannot be read") from None
+
+    @_off_loop
+    def acquire(self, session: str, holder: str) -> SessionSummary:
+        this = col(SessionRow.id) == session
+        with self.database.writing() as connection:
+            row = connection.execute(select(SessionRow).where(this).with_for_update()).one()
+            if lease.is_held(row.holder, row.held_until):
+                raise StoreError(
+                    f"Session {session} is in use by {lease.describe(row.holder)}. Close it there, or start a new one."
+                )
+            connection.execute(update(SessionRow).where(this).values(holder=holder, **_renewal()))
+            return _summary(row)
+
+    @_off_loop
+    def renew(self, session: str, holder: str) -> None:
+        with self.database.writing() as connection:
+            _update_as(connection, session, holder, _renewal())
+
+    @_off_loop
+    def release(self, session: str, holder: str) -> None:
+        with self.database.writing() as connection:
+            _update_as(connection, session, holder, {"holder": ""})
+
+    @_off_loop
+    def append(self, project: Path, holder: str, events: Sequence[Event], summary: dict[str, Any]) -> None:
+        """Store `events` and the changes to their session's `summary`, all or nothing. Event 1 creates the session."""
+        encoded = [codec.encode(event) for event in events]
+        blobs = [{"digest": key, "content": value} for _, found in encoded for key, value in found.items()]
+        session, changes = events[0].session, summary | _renewal() | {"updated": events[-1].time}
+        with self.database.writing() as connection:
+            if events[0].seq == 1:
+                first = {"id": session, "project": project_key(project), "created": events[0].time, "holder": holder}
+                connection.execute(insert(SessionRow), first | changes)
+            else:
+                _update_as(connection, session, holder, changes)
+            if blobs:
+                dialect = import_module(f"sqlalchemy.dialects.{connection.dialect.name}")
+                connection.execute(dialect.insert(BlobRow).on_conflict_do_nothing(), blobs)
+            connection.execute(insert(EventRow), [row for row, _ in encoded])
+
+
+def _update_as(connection: Connection, session: str, holder: str, changes: dict[str, Any]) -> None:
+    mine = update(SessionRow).where(col(SessionRow.id) == session, col(SessionRow.holder) == holder)
+    if not connection.execute(mine, changes).rowcount:
+        raise StoreError(f"Another process has taken session {session} over, so this one stopped. Resume it again.")
+
+
+def _renewal() -> dict[str, float]:
+    return {"held_until": time.time() + lease.LEASE_SECONDS}
+
+
+def _blobs(connection: Connection, digests: set[str]) -> dict[str, bytes]:
+    found: dict[str, bytes] = {}
+    waiting = iter(digests)
+    while batch := list(islice(waiting, 500)):
+        rows = connection.execute(select(BlobRow).where(col(BlobRow.digest).in_(batch)))
+        found |= {row.digest: row.content for row in rows}
+    return found
+
+
+def _summary(row: Row[Any]) -> SessionSummary:
+    died = row.status == "running" and not lease.is_held(row.holder, row.held_until)
+    status = "interrupted" if died else row.status
+    return SessionSummary(row.id, row.title, status, row.model, row.cost, row.updated, row.project, row.resume_seq)

@@ -1,0 +1,21 @@
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class SessionSummary:
+    id: str
+    title: str
+    # A run's status, or `running` or `waiting`.
+    status: str
+    model: str
+    cost: float
+    updated: float
+    project: str
+    resume_seq: int
+
+
+def project_key(project: Path) -> str:
+    """A path as text that any database takes."""
+    return os.fsencode(project).decode(errors="backslashreplace")
