@@ -1,0 +1,241 @@
+"""The core's one front door: the TUI, the command line and library users all come through here."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable
+from contextlib import aclosing, asynccontextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..tools import Tool
+from . import events as ev
+from .calls import CallRunner, outcomes_unknown
+from .cancellation import uninterrupted
+from .config import Config, load_config
+from .consultant import Consultant
+from .context.epochs import disclosure
+from .driver import Driver
+from .errors import UsageError
+from .gate.gate import Gate
+from .loop import Loop
+from .providers.catalog import full_name, secrets_of
+from .providers.model import Model
+from .redaction import Redactor
+from .session import Session
+from .store.summary import project_key
+from .toolbox import Toolbox
+from .workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from .store.sessions import Store
+
+MAX_PROMPT_CHARACTERS = 2_000_000
+LAST_SESSION = "last"
+
+
+class Agent:
+    def __init__(self, config: Config, store: "Store", tools: Iterable[Tool] = ()) -> None:
+        self.config, self.store = config, store
+        self.model: Model | None = None
+        self.toolbox = Toolbox(config, tools)
+        self.workspace = Workspace(config)
+        self._gate = Gate(config, self.toolbox.boundary)
+        self._redactor = Redactor(secrets_of(config))
+        self._driver = Driver()
+        self._switched_to: str | None = None
+        self._steering: deque[str] = deque()
+        self.session = self._blank_session()
+
+    @classmethod
+    @asynccontextmanager
+    async def open(
+        cls, project: Path | str, *, resume: str | None = None, tools: Iterable[Tool] = (), **settings: Any
+    ) -> AsyncIterator["Agent"]:
+        """An agent at work in `project`. `settings` take the place of flags, as in `model="ollama/qwen3"`."""
+        config = await asyncio.to_thread(load_config, Path(project), **settings)
+        async with aclosing(await cls.start(config, tools)) as agent:
+            if resume:
+                await agent.resume(resume)
+            yield agent
+
+    @classmethod
+    async def start(cls, config: Config, tools: Iterable[Tool] = ()) -> "Agent":
+        module = await asyncio.to_thread(import_module, ".store.sessions", __package__)
+        store = await module.Store.open(config)
+        try:
+            return cls(config, store, tools)
+        except BaseException:
+            await store.close()
+            raise
+
+    async def aclose(self) -> None:
+        await uninterrupted(self._close())
+
+    @property
+    def question(self) -> ev.ApprovalRequested | None:
+        """The approval that the run is waiting for."""
+        return self.session.state.question
+
+    @property
+    def model_name(self) -> str | None:
+        """The model for the next run, if that is known without asking Ollama.
+
+        A resumed session keeps its own, unless one was named for this launch or switched to since.
+        """
+        epoch = self.session.state.epoch
+        if self._switched_to or not epoch or self.config.model_is_explicit:
+            return self._switched_to or self.config.settings.model or (self.model.name if self.model else None)
+        return epoch.model
+
+    async def run(self, prompt: str | None = None) -> AsyncGenerator[ev.Event, None]:
+        """Work on `prompt`; with none, go on from where the log stops.
+
+        The last event is RunFinished, or an ApprovalRequested that was not answered while iterating.
+        """
+        self._check_idle()
+        if opening := self._opening(prompt):
+            self._driver.forget_interrupt()
+        elif self.question:  # Whoever goes on must learn what the run is waiting for.
+            self._driver.publish(self.question)
+        calls = CallRunner(self.session, self.toolbox, self._gate, self.workspace)
+        consultant = Consultant(self.config, self.session, await self.choose_model(), self.toolbox)
+        loop = Loop(self.config.settings, self.session, consultant, calls, self._steering)
+        async with aclosing(self._driver.drive(loop, opening)) as events:
+            async for event in events:
+                yield event
+
+    async def answer(self, question: ev.ApprovalRequested, *, allow: bool, words: str = "") -> None:
+        """Log the answer to `question`. A denial takes `words` to the model."""
+        if not self.question or (self.question.call_id, self.question.digest) != (question.call_id, question.digest):
+            raise UsageError("That approval is no longer waiting.")
+        refusal = f"The user said no: {words.strip()}" if words.strip() else "The user said no."
+        await self.session.record(
+            ev.Approval(
+                call_id=question.call_id,
+                decision="allowed" if allow else "denied",
+                reason="allowed once" if allow else refusal,
+                by="user",
+                digest=question.digest,
+            )
+        )
+
+    async def refuse(self, question: ev.ApprovalRequested, reason: str) -> None:
+        """Deny `question` because nobody could be asked."""
+        await self.session.record(ev.Approval(call_id=question.call_id, decision="denied", reason=reason))
+
+    def steer(self, text: str) -> None:
+        """Give the model `text` at the run's next step."""
+        self._steering.append(_checked(text))
+
+    def take_back_steering(self) -> list[str]:
+        """What was said too late for the run to see."""
+        return [self._steering.popleft() for _ in range(len(self._steering))]
+
+    def interrupt(self) -> None:
+        """End the run, even one that waits for an answer. Iterate on to get its last events."""
+        self._driver.interrupt()
+
+    async def choose_model(self) -> Model:
+        """The model for the next run: the configured one, or else the best local one."""
+        name = self.model_name
+        if name is None:
+            discovery = await asyncio.to_thread(import_module, ".providers.discovery", __package__)
+            name = (await discovery.survey(self.config)).default()
+        if self.model and self.model.name == full_name(name, self.config):
+            return self.model
+        return await self._use(Model(name, self.config))
+
+    async def switch_model(self, name: str) -> Model:
+        """Use `name` from the next run on. Raises, and changes nothing, if it cannot be used."""
+        self._check_idle()
+        model = Model(name, self.config)
+        try:
+            if model.endpoint.protocol == "ollama":  # Only it knows whether the model exists, and is local.
+                await model.connect()
+        except BaseException:
+            await model.close()
+            raise
+        self._switched_to = model.name
+        return await self._use(model)
+
+    async def _use(self, model: Model) -> Model:
+        previous, self.model = self.model, model
+        if previous:
+            await previous.close()
+        return model
+
+    def disclosure(self) -> str:
+        """What of a local session the chosen model will be sent, if it is a cloud's."""
+        state = self.session.state
+        leaves = self.model and not self.model.local and state.epoch and state.epoch.local
+        return disclosure(self.model, state.history.messages) if self.model and leaves else ""
+
+    async def resume(self, session_id: str = LAST_SESSION) -> None:
+        """Take over a stored session of this project, by a prefix of its id."""
+        self._check_idle()
+        if session_id != LAST_SESSION:
+            summary = await self.store.find(session_id)
+        elif latest := await self.store.recent(self.config.project, 1):
+            summary = latest[0]
+        else:
+            raise UsageError("This project has no session to resume yet.")
+        if summary.project != project_key(self.config.project):
+            raise UsageError(f"Session {summary.id} belongs to {summary.project}. Resume it from that folder.")
+        if summary.id == self.session.id:
+            return
+        session = self._blank_session()
+        try:
+            await session.take_over(summary.id)
+            await session.record(*outcomes_unknown(session.state))
+        except BaseException:
+            await session.close()
+            raise
+        await self._switch_to(session)
+
+    async def new_session(self) -> None:
+        self._check_idle()
+        await self._switch_to(self._blank_session())
+
+    async def _switch_to(self, session: Session) -> None:
+        previous, self.session = self.session, session
+        self._steering.clear()
+        self._driver.forget_interrupt()
+        await previous.close()
+
+    def _blank_session(self) -> Session:
+        return Session(self.store, self.config.project, self._redactor, self._driver.publish)
+
+    def _check_idle(self) -> None:
+        if self._driver.busy:
+            raise UsageError("A run is under way. Wait for it, or interrupt it first.")
+
+    def _opening(self, prompt: str | None) -> ev.RunStarted | None:
+        state = self.session.state
+        if prompt is None and state.in_run:
+            return None
+        if prompt is None and not state.run.events:
+            raise UsageError("There is nothing to go on with. Give a prompt.")
+        return ev.RunStarted(
+            prompt="Go on." if prompt is None else _checked(prompt),
+            verify=self.config.settings.verify,
+            verify_always="verify" in self.config.flags,
+            continues=prompt is None or state.run.status == "budget",
+        )
+
+    async def _close(self) -> None:
+        await self._driver.stop()
+        await self.toolbox.close()
+        await self.workspace.close()
+        if self.model:
+            await self.model.close()
+        await self.session.close()
+        await self.store.close()
+
+
+def _checked(text: str) -> str:
+    if not text.strip():
+        raise UsageError("The prompt is empty.")
+    if len(text) > MAX_PROMPT_CHARACTERS:
+        raise UsageError(f"The prompt is longer than the limit of {MAX_PROMPT_CHARACTERS:,} characters.")
+    return text

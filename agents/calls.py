@@ -1,0 +1,165 @@
+"""Taking each open call through validation, the gate and its tool to a result."""
+
+import asyncio
+import hashlib
+import json
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from ..tools import Preview, ToolError, Write
+from ..tools.definition import BoundCall
+from . import events as ev
+from .gate.gate import Decision, Gate
+from .ledger.tools import CoreResult
+from .redaction import MASK
+from .session import Session
+from .state import OpenCall, State
+from .toolbox import Toolbox
+from .workspace.workspace import Workspace
+
+MAX_CONCURRENT_READS = 8
+OUTCOME_UNKNOWN = "Interrupted while running: outcome unknown. Check what it did before repeating it."
+
+
+@dataclass(frozen=True)
+class _Cleared:
+    """A call that may run, with the approval that is still to be logged."""
+
+    made: ev.CallMade
+    bound: BoundCall
+    approval: tuple[ev.Approval, ...] = ()
+
+
+class CallRunner:
+    def __init__(self, session: Session, toolbox: Toolbox, gate: Gate, workspace: Workspace) -> None:
+        self._session, self._toolbox, self._gate, self._workspace = session, toolbox, gate, workspace
+
+    async def advance(self) -> None:
+        """Run the next call, or the reads that come next side by side; or log why the next one does not run."""
+        batch: list[_Cleared] = []
+        for call in list(self._session.state.open_calls.values())[:MAX_CONCURRENT_READS]:
+            cleared = await self._clear(call)
+            if isinstance(cleared, _Cleared) and cleared.bound.only_reads:
+                batch.append(cleared)
+                continue
+            if not batch and isinstance(cleared, _Cleared):
+                batch.append(cleared)
+            elif not batch and isinstance(cleared, list):
+                await self._session.record(*cleared)
+            break
+        if batch:
+            await self._run(batch)
+
+    def abandoned(self, why: str) -> list[ev.Event]:
+        """The events that close every open call without running it."""
+        events: list[ev.Event] = []
+        for call in self._session.state.open_calls.values():
+            if call.started:
+                events.append(_unknown(call.made))
+                continue
+            if not call.approval and isinstance(call.made, ev.ToolCalled):
+                events.append(ev.Approval(call_id=call.made.call_id, decision="denied", reason=why))
+            events.append(_ended(call.made, output=f"Not run: {why}.", outcome="not_run"))
+        return events
+
+    async def _clear(self, call: OpenCall) -> _Cleared | list[ev.Event]:
+        made = call.made
+        if call.started:
+            return [_unknown(made)]
+        try:
+            bound = self._bind(made)
+        except ToolError as error:
+            return [_ended(made, output=str(error), outcome="invalid")]
+        if isinstance(made, ev.CheckCalled) and made.by_user:
+            return _Cleared(made, bound)
+        if call.approval and call.approval.decision == "denied":
+            return [_ended(made, output=f"Denied: {call.approval.reason}", outcome="denied")]
+
+        verdict = await asyncio.to_thread(self._gate.judge, bound.intents)
+        if verdict.decision is Decision.DENY:
+            return _refused(call, verdict.reason, f"Denied: {verdict.reason}", "denied")
+        if call.question or verdict.decision is Decision.ASK:
+            return await self._ask(call, bound, verdict.reason)
+        allowed = ev.Approval(call_id=made.call_id, decision="allowed", reason=verdict.reason)
+        return _Cleared(made, bound, (allowed,))
+
+    def _bind(self, made: ev.CallMade) -> BoundCall:
+        if made.fault:
+            raise ToolError(made.fault)
+        bound = self._toolbox.registry.bind(made.name, made.arguments)
+        if any(isinstance(intent, Write) for intent in bound.intents) and MASK in str(made.arguments):
+            raise ToolError(f"{MASK} stands for a key, and writing it would destroy the key. Edit around that line.")
+        return bound
+
+    async def _ask(self, call: OpenCall, bound: BoundCall, reason: str) -> _Cleared | list[ev.Event]:
+        made = call.made
+        try:
+            preview = await self._toolbox.preview(bound)
+        except ToolError as error:
+            return _refused(call, "it could not succeed, so nobody was asked", str(error), "not_run")
+        digest = _digest(made, preview)
+        if call.approval and call.approval.digest == digest:
+            return _Cleared(made, bound)
+        if call.approval:
+            reason = f"{reason}; this has changed since you were asked"
+        return [
+            ev.ApprovalRequested(call_id=made.call_id, name=made.name, reason=reason, preview=preview, digest=digest)
+        ]
+
+    async def _run(self, batch: list[_Cleared]) -> None:
+        acts = bool(batch[0].bound.intents) and not batch[0].bound.only_reads
+        before = await self._workspace.fingerprint() if acts else None
+        await self._session.record(
+            *(event for each in batch for event in (*each.approval, ev.CallStarted(call_id=each.made.call_id)))
+        )
+        tasks = [asyncio.create_task(self._execute(each, before)) for each in batch]
+        try:
+            for task in tasks:  # In the order of the calls, which is how some providers pair them with results.
+                await self._session.record(*await task)
+        finally:
+            for task in tasks:
+                if not task.cancelling():
+                    task.cancel()
+            await asyncio.wait(tasks)
+
+    async def _execute(self, call: _Cleared, before: str | None) -> list[ev.Event]:
+        began = time.monotonic()
+        result = await self._toolbox.run(
+            call.bound, lambda text: self._session.show(ev.CallProgress(call_id=call.made.call_id, text=text))
+        )
+        ended = _ended(
+            call.made,
+            ok=result.ok,
+            output=result.output,
+            evidence=result.evidence,
+            diff=result.diff,
+            seconds=round(time.monotonic() - began, 3),
+            acted=before is not None,
+            before=before or "",
+            after=await self._workspace.fingerprint() if before else "",
+        )
+        return [*(result.events if isinstance(result, CoreResult) else ()), ended]
+
+
+def outcomes_unknown(state: State) -> list[ev.Event]:
+    """The results of the calls that were running when the session's last writer died."""
+    return [_unknown(call.made) for call in state.open_calls.values() if call.started]
+
+
+def _ended(made: ev.CallMade, ok: bool = False, **fields: Any) -> ev.CallEnded:
+    kind = ev.CheckFinished if isinstance(made, ev.CheckCalled) else ev.ToolFinished
+    return kind(call_id=made.call_id, name=made.name, ok=ok, **fields)
+
+
+def _unknown(made: ev.CallMade) -> ev.CallEnded:
+    return _ended(made, output=OUTCOME_UNKNOWN, outcome="unknown", acted=True)
+
+
+def _refused(call: OpenCall, reason: str, output: str, outcome: str) -> list[ev.Event]:
+    denial = [] if call.approval else [ev.Approval(call_id=call.made.call_id, decision="denied", reason=reason)]
+    return [*denial, _ended(call.made, output=output, outcome=outcome)]
+
+
+def _digest(made: ev.CallMade, preview: Preview) -> str:
+    return hashlib.sha256(json.dumps([made.name, made.arguments, preview.text], sort_keys=True).encode()).hexdigest()

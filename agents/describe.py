@@ -1,0 +1,61 @@
+"""The words in which every front end speaks of calls and endings. Plain text, safe to print."""
+
+from ..tools.code.diff import diff_stat
+from ..tools.text import counted, one_line
+from . import events as ev
+
+_SUBJECTS = ("command", "pattern", "path", "url", "query", "objective", "name", "reason")
+_OUTCOMES = {"invalid": "invalid", "not_run": "not run"}
+_ENDINGS = {
+    "answered": "nothing needed proof",
+    "unverified": "evidence is missing",
+    "interrupted": "stopped before the end",
+}
+
+
+def call_line(call: ev.CallMade) -> str:
+    """The tool, and the path, command or other argument that says most."""
+    subject = next((call.arguments[key] for key in (*_SUBJECTS, *call.arguments) if call.arguments.get(key)), "")
+    name = "check" if isinstance(call, ev.CheckCalled) else one_line(call.name, 40)
+    return f"{name} {one_line(str(subject), 160)}".rstrip()
+
+
+def outcome(result: ev.CallEnded) -> str:
+    if result.outcome == "unknown":
+        return "outcome unknown"
+    if result.outcome != "ran":
+        label = _OUTCOMES.get(result.outcome)
+        return one_line(f"{label}: {result.output.removeprefix('Not run: ')}" if label else result.output, 160)
+    if result.diff:
+        return diff_stat(result.diff)
+    if detail := next((evidence.detail for evidence in result.evidence if evidence.detail), ""):
+        return detail
+    lines = result.output.count("\n") + 1
+    return counted(lines, "line") if result.ok and lines > 1 else one_line(result.output, 160)
+
+
+def verdict(end: ev.RunFinished) -> str:
+    """What stands after the status on a receipt's first line."""
+    proven = f"{sum(each.met for each in end.requirements)} of {len(end.requirements)} proven"
+    return one_line(end.reason, 1000) or (proven if end.requirements else _ENDINGS.get(end.status, ""))
+
+
+def requirement_line(requirement: ev.Requirement) -> str:
+    detail = f"  ({one_line(requirement.detail, 300)})" if requirement.detail else ""
+    return f"{'✓' if requirement.met else '✗'} {one_line(requirement.target, 160)}{detail}"
+
+
+def retry_line(retry: ev.ModelRetry) -> str:
+    return f"{retry.reason} Trying again{f' in {retry.wait:g} s' if retry.wait else ''}."
+
+
+def dollars(cost: float | None) -> str:
+    if cost is None:
+        return "price unknown"
+    return f"${cost:.4f}" if 0 < cost < 0.01 else f"${cost:.2f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{seconds * 1000:.0f}ms"
+    return f"{seconds:.1f}s" if seconds < 60 else f"{seconds // 60:.0f}m{int(seconds % 60):02}s"

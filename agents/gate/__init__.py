@@ -1,0 +1,1 @@
+"""Deciding from a call's intents whether it runs, asks or is denied."""

@@ -1,0 +1,1 @@
+"""What a run has to prove, and the evidence that it has."""

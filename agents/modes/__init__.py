@@ -1,0 +1,26 @@
+"""Two ways of asking a model for its next step. The loop, the gate and the ledger are the same for both."""
+
+from ..events import ToolMode
+from ..providers.base import ModelInfo
+from ..toolbox import Toolbox
+from .base import Mode
+from .native import NativeMode
+
+__all__ = ["Mode", "choose_mode", "mode_named"]
+
+LARGEST_GUIDED_PARAMETERS = 10e9
+
+
+def choose_mode(info: ModelInfo, setting: str) -> ToolMode:
+    if setting != "auto":
+        return "guided" if setting == "guided" else "native"
+    small = info.local and info.parameters is not None and info.parameters <= LARGEST_GUIDED_PARAMETERS
+    return "guided" if small or not info.native_tools else "native"
+
+
+def mode_named(name: ToolMode, toolbox: Toolbox) -> Mode:
+    if name == "native":
+        return NativeMode(toolbox)
+    from .guided import GuidedMode
+
+    return GuidedMode(toolbox)

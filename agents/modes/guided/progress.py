@@ -1,0 +1,58 @@
+"""What a guided run has done so far, read from its events."""
+
+from dataclasses import dataclass, field
+
+from ... import events as ev
+from ...state import Run
+
+
+@dataclass
+class Progress:
+    briefed: bool = False
+    # Files that the model has seen as they are now, and all that it has seen at all.
+    current: set[str] = field(default_factory=set)
+    seen: set[str] = field(default_factory=set)
+    check: ev.CheckFinished | None = None
+    check_reported: bool = False
+    failed_checks: int = 0
+    edited_since_check: bool = False
+    denied: bool = False
+    # The runtime's question that the next reply answers in plain text.
+    asked: ev.RuntimeMessage | None = None
+
+    @classmethod
+    def of(cls, run: Run) -> "Progress":
+        progress = cls()
+        for event in run.events:
+            progress._apply(event)
+        return progress
+
+    @property
+    def failing(self) -> bool:
+        return self.check is not None and self.check.outcome == "ran" and not self.check.ok
+
+    def _apply(self, event: ev.Event) -> None:
+        match event:
+            case ev.RuntimeMessage():
+                self.current.update(event.files)
+                self.seen.update(event.files)
+                self.briefed |= event.purpose == "context"
+                self.check_reported |= event.purpose in ("context", "unproven")
+                self.asked = event if event.purpose in ("write", "answer") else None
+            case ev.ModelReply() | ev.UserMessage():
+                self.asked = None
+            case ev.CheckFinished():
+                self.check, self.check_reported, self.edited_since_check = event, False, False
+                self.failed_checks += self.failing
+            case ev.ToolFinished():
+                self.denied |= event.outcome == "denied"
+                for evidence in event.evidence:
+                    self._observe(evidence.kind, evidence.target)
+
+    def _observe(self, kind: str, target: str) -> None:
+        if kind == "read":
+            self.current.add(target)
+            self.seen.add(target)
+        elif kind == "file":
+            self.current.discard(target)
+            self.edited_since_check = True

@@ -1,0 +1,95 @@
+"""The one writer of a session's log. An event is stored, then folded into the state, then shown."""
+
+import asyncio
+import secrets
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..tools.text import one_line
+from . import events as ev
+from .cancellation import uninterrupted
+from .errors import StoreError
+from .redaction import Redactor
+from .state import State
+from .store import lease
+
+if TYPE_CHECKING:
+    from .store.sessions import Store
+
+
+class Session:
+    def __init__(self, store: "Store", project: Path, redactor: Redactor, publish: Callable[[ev.Event], None]) -> None:
+        """A new session. Nothing is stored before its first event."""
+        self.id = secrets.token_hex(6)
+        self.state = State()
+        self.cost = 0.0
+        self._store, self._project, self._redactor, self._publish = store, project, redactor, publish
+        self._seq = 0
+        self._holder = lease.new_holder()
+        self._turn = asyncio.Lock()
+        self._renewing: asyncio.Task[None] | None = None
+
+    async def take_over(self, session_id: str) -> None:
+        """Become the writer of a stored session, and rebuild its state."""
+        summary = await self._store.acquire(session_id, self._holder)
+        self.id, self.cost = summary.id, summary.cost
+        self._renewing = asyncio.create_task(self._keep_lease())
+        for event in await self._store.events(self.id, start=summary.resume_seq):
+            self.state.apply(event)
+            self._seq = event.seq
+
+    async def record(self, *events: ev.Event) -> None:
+        """Store `events`, all or none. Cancellation waits, so the state never lags behind the log."""
+        if events:
+            await uninterrupted(self._record(events))
+
+    def show(self, event: ev.Event) -> None:
+        """Publish an event without storing it."""
+        self._publish(self._stamped(event, 0))
+
+    async def close(self) -> None:
+        if self._renewing:
+            self._renewing.cancel()
+            self._renewing = None
+            with suppress(StoreError):  # The lease then lapses with this process.
+                await self._store.release(self.id, self._holder)
+
+    async def _record(self, given: Sequence[ev.Event]) -> None:
+        async with self._turn:
+            events = [self._stamped(event, self._seq + n) for n, event in enumerate(given, 1)]
+            summary = self._summary(events)
+            await self._store.append(self._project, self._holder, events, summary)
+            self._seq, self.cost = events[-1].seq, summary["cost"]
+            self._renewing = self._renewing or asyncio.create_task(self._keep_lease())
+            for event in events:
+                self.state.apply(event)
+                self._publish(event)
+
+    def _stamped(self, event: ev.Event, seq: int) -> ev.Event:
+        return event.model_validate(self._redactor.data(event.model_dump()) | {"session": self.id, "seq": seq})
+
+    def _summary(self, events: Sequence[ev.Event]) -> dict[str, Any]:
+        summary: dict[str, Any] = {"cost": self.cost, "resume_seq": self.state.resume_seq}
+        for event in events:
+            match event:
+                case ev.RunStarted(seq=1):
+                    summary |= {"title": one_line(event.prompt, 80), "status": "running"}
+                case ev.RunStarted() | ev.Approval():
+                    summary["status"] = "running"
+                case ev.ApprovalRequested():
+                    summary["status"] = "waiting"
+                case ev.RunFinished():
+                    summary["status"] = event.status
+                case ev.EpochStarted():
+                    summary["model"] = event.model
+                case ev.ModelReply():
+                    summary["cost"] += event.cost or 0
+        return summary
+
+    async def _keep_lease(self) -> None:
+        while True:
+            await asyncio.sleep(lease.RENEW_SECONDS)
+            with suppress(StoreError):  # The next event to be stored reports it.
+                await self._store.renew(self.id, self._holder)

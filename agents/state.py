@@ -1,0 +1,100 @@
+"""Where a session stands, as a fold over its events. The loop keeps nothing else, so it can go on from any log."""
+
+from dataclasses import dataclass, field
+
+from . import events as ev
+from .context.history import History
+from .ledger.ledger import Ledger
+
+
+@dataclass
+class OpenCall:
+    """A call that has no result yet."""
+
+    made: ev.CallMade
+    question: ev.ApprovalRequested | None = None
+    approval: ev.Approval | None = None
+    started: bool = False
+
+
+@dataclass
+class Run:
+    events: list[ev.Event] = field(default_factory=list)
+    replies: int = 0
+    calls: int = 0
+    cost: float = 0
+    # Working time, without the waits for a person.
+    seconds: float = 0
+    # The answer with which the model wants to finish.
+    proposal: ev.ModelReply | None = None
+    last_words: str = ""
+    sent_back: int = 0
+    # Unusable replies in a row.
+    stumbles: int = 0
+    status: ev.Status | None = None
+
+    def apply(self, event: ev.Event) -> None:
+        if self.events and not isinstance(self.events[-1], ev.ApprovalRequested):
+            self.seconds += max(event.time - self.events[-1].time, 0)
+        self.events.append(event)
+        match event:
+            case ev.ModelReply():
+                self.replies += 1
+                self.cost += event.cost or 0
+                self.proposal = event if event.kind == "answer" else None
+                if event.kind != "choice" and event.text.strip():
+                    self.last_words = event.text.strip()
+            case ev.ToolCalled():
+                self.calls += 1
+                self.stumbles = 0
+            case ev.RuntimeMessage():
+                self.proposal = None
+                self.sent_back += event.purpose == "unproven"
+                self.stumbles += event.purpose == "retry"
+            case ev.UserMessage():
+                self.proposal = None
+            case ev.RunFinished():
+                self.status = event.status
+
+
+class State:
+    def __init__(self) -> None:
+        self.epoch: ev.EpochStarted | None = None
+        self.history = History()
+        self.run = Run()
+        self.ledger = Ledger(ev.RunStarted(prompt=""))
+        self.open_calls: dict[str, OpenCall] = {}
+        # Where the ledger began, and the first event that a replay needs: the start of the last epoch's ledger.
+        self._ledger_seq = 0
+        self.resume_seq = 0
+
+    @property
+    def in_run(self) -> bool:
+        return bool(self.run.events) and self.run.status is None
+
+    @property
+    def question(self) -> ev.ApprovalRequested | None:
+        """The approval that the run waits for."""
+        return next((call.question for call in self.open_calls.values() if call.question and not call.approval), None)
+
+    def apply(self, event: ev.Event) -> None:
+        match event:
+            case ev.RunStarted():
+                self.run = Run()
+                if not event.continues:
+                    self.ledger, self._ledger_seq = Ledger(event), event.seq
+            case ev.EpochStarted():
+                self.epoch, self.resume_seq = event, self._ledger_seq
+            case ev.CallMade():
+                self.open_calls[event.call_id] = OpenCall(event)
+            case ev.ApprovalRequested():
+                self.open_calls[event.call_id] = OpenCall(self.open_calls[event.call_id].made, question=event)
+            case ev.Approval():
+                self.open_calls[event.call_id].approval = event
+            case ev.CallStarted():
+                self.open_calls[event.call_id].started = True
+            case ev.CallEnded():
+                del self.open_calls[event.call_id]
+        self.run.apply(event)
+        self.history.apply(event)
+        self.ledger.apply(event)

@@ -1,0 +1,1 @@
+"""One fingerprint of the project's content."""
