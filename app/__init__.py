@@ -1,0 +1,1 @@
+"""The front ends, and the one place where things are wired together."""

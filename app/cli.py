@@ -1,0 +1,214 @@
+"""The `aries` command: its arguments, and how failures become exit codes."""
+
+import io
+import os
+import sys
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from ..agents.errors import AriesError, UsageError
+
+if TYPE_CHECKING:
+    from ..agents.config import Config
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+INTERRUPTED = 130
+# Kept free for commands to come, so that none of them is ever taken for a prompt.
+_RESERVED = frozenset(
+    "acp approvals approve auth brief deny dream eval evolve goal memory mind serve undo web worker".split()  # noqa: SIM905
+)
+
+_RUN_OPTIONS = (
+    click.option("--model", metavar="PROVIDER/NAME", help="The model; a bare name is Ollama's."),
+    click.option("--ctx", "num_ctx", type=click.IntRange(1024), metavar="TOKENS", help="The context window."),
+    click.option(
+        "--resume", is_flag=False, flag_value="last", metavar="[ID]", help="Go on with a session, or the last."
+    ),
+    click.option("--verify", metavar="COMMAND", help="A check that must pass for the run to count as done."),
+    click.option("--allow", "allow_commands", multiple=True, metavar="PREFIX", help="A command that need not ask."),
+    click.option("--yolo", is_flag=True, help="Answer yes to ordinary questions. Hard denials still hold."),
+    click.option("--max-calls", type=click.IntRange(1), metavar="N", help="Stop after N tool calls (100)."),
+    click.option("--max-cost", type=float, metavar="USD", help="Stop once the run has cost this much."),
+    click.option("--max-time", type=float, metavar="SECONDS", help="Stop after this much working time."),
+    click.version_option(package_name="aries-agent", prog_name="aries", message="%(prog)s %(version)s"),
+)
+_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def _run_options(command: Command) -> Command:
+    for option in reversed(_RUN_OPTIONS):
+        command = option(command)
+    return command
+
+
+class _PromptOrCommand(click.Group):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] in _RESERVED:
+            raise UsageError(f"This version has no `aries {args[0]}`. `aries --help` lists the commands.")
+        return super().resolve_command(ctx, args) if args[0] in self.commands else ("", open_terminal, args)
+
+
+@click.group(
+    cls=_PromptOrCommand,
+    invoke_without_command=True,
+    subcommand_metavar="[PROMPT | COMMAND ...]",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@_run_options
+@click.pass_context
+def aries(context: click.Context, /, **flags: Any) -> int:
+    """A terminal agent that has to prove its work. With no command, opens the app in the current folder."""
+    context.obj = flags
+    return 0 if context.invoked_subcommand is not None else int(context.invoke(open_terminal))
+
+
+@click.command()
+@click.argument("prompt", required=False)
+@_run_options
+def open_terminal(prompt: str | None, **flags: Any) -> int:
+    """Open the app, and send PROMPT."""
+    config, prompt, resume = _launch(prompt, flags)
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise UsageError('The app needs a terminal. Without one, use `aries run "PROMPT"`.')
+    from .tui.app import run_app
+
+    return run_app(config, prompt, resume)
+
+
+@aries.command()
+@click.argument("prompt", required=False)
+@_run_options
+@click.option("--json", "as_json", is_flag=True, help="Print each event as a line of JSON.")
+def run(prompt: str | None, as_json: bool, **flags: Any) -> int:
+    """One run without the app. A PROMPT of - is read from stdin."""
+    config, prompt, resume = _launch(prompt, flags)
+    if prompt is None and resume is None:
+        raise UsageError('Give a prompt, as in `aries run "Fix the failing test"`, or --resume.')
+    from .commands.run import read_prompt, run_headless
+
+    return _finish(run_headless(config, read_prompt(prompt), resume, as_json=as_json))
+
+
+@aries.command()
+@click.option("--limit", type=click.IntRange(0, 10**9), metavar="N", help="List at most N.")
+@_json_option
+def sessions(limit: int | None, as_json: bool) -> int:
+    """List this project's sessions, newest first."""
+    from .commands.sessions import list_sessions
+
+    return _finish(list_sessions(_config(), limit, as_json=as_json))
+
+
+@aries.command()
+@click.argument("session", metavar="ID")
+@_json_option
+def trace(session: str, as_json: bool) -> int:
+    """Show a session's timeline."""
+    from .commands.sessions import show_trace
+
+    return _finish(show_trace(_config(), session, as_json=as_json))
+
+
+@aries.group(invoke_without_command=True)
+@click.option("--namespace", metavar="NAME", help="List only this namespace.")
+@_json_option
+@click.pass_context
+def tools(context: click.Context, namespace: str | None, as_json: bool) -> int:
+    """List the tools, or call one."""
+    from .commands.tools import list_tools
+
+    return 0 if context.invoked_subcommand else list_tools(_config(), namespace, as_json=as_json)
+
+
+@tools.command("call")
+@click.argument("name")
+@click.argument("arguments", metavar="JSON", default="{}")
+@_json_option
+def tools_call(name: str, arguments: str, as_json: bool) -> int:
+    """Run one tool as your own act. Hard denials apply."""
+    from .commands.tools import call_tool
+
+    return _finish(call_tool(_config(), name, arguments, as_json=as_json))
+
+
+@aries.command()
+def trust() -> int:
+    """Trust this project's .aries.toml as it is now."""
+    from .commands.trust import trust_here
+
+    return trust_here(_project())
+
+
+@aries.command()
+@click.option("--model", metavar="PROVIDER/NAME", help="Check this model.")
+@_json_option
+def doctor(model: str | None, as_json: bool) -> int:
+    """Check the settings, model, store and shell."""
+    from .commands.doctor import examine
+
+    return _finish(examine(_project(), model, as_json=as_json))
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    sys.exit(_exit_code())
+
+
+def _exit_code() -> int:
+    try:
+        code = aries.main(prog_name="aries", standalone_mode=False)
+        sys.stdout.flush()
+        return int(code or 0)
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except AriesError as error:
+        click.echo(f"aries: {error}", err=True)
+        return error.exit_code
+    except (KeyboardInterrupt, click.Abort):
+        return INTERRUPTED
+    except Exception as error:
+        if isinstance(error, OSError):  # Whatever could not be printed would fail again at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            click.echo(f"aries: {error}.", err=True)
+        else:
+            click.echo(f"aries: Aries itself failed ({type(error).__name__}: {error}). This is a bug.", err=True)
+        return 1
+
+
+def _launch(prompt: str | None, flags: dict[str, Any]) -> tuple["Config", str | None, str | None]:
+    """The settings, prompt and session to resume, from the flags on either side of the command's name."""
+    outer = click.get_current_context().obj
+    given = {key: value for layer in (outer, flags) for key, value in layer.items() if value not in (None, ())}
+    given["yolo"] = any(layer.get("yolo") for layer in (outer, flags))
+    resume = given.pop("resume", None)
+    if prompt is None and resume and " " in resume.strip():
+        prompt, resume = resume, "last"  # As in `--resume "Go on"`.
+    return _config(**given), prompt, resume
+
+
+def _config(**flags: Any) -> "Config":
+    from ..agents.config import load_config
+
+    return load_config(_project(), **flags)
+
+
+def _project() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:
+        raise UsageError("The current folder no longer exists. Change to the project's folder.") from None
+
+
+def _finish(work: Coroutine[Any, Any, int]) -> int:
+    import asyncio
+
+    return asyncio.run(work)

@@ -1,0 +1,49 @@
+"""Putting an approval to the person at the terminal, if there is one."""
+
+import asyncio
+import os
+import sys
+import termios
+from dataclasses import dataclass
+
+from ...agents import events as ev
+from ...tools.text import reveal_controls
+from .output import tell
+
+NO_TERMINAL = "There is no terminal to ask the user on. They can allow it with --allow or --yolo."
+
+
+@dataclass(frozen=True)
+class Answer:
+    allow: bool
+    words: str = ""
+
+
+class Terminal:
+    def __init__(self) -> None:
+        self.available = os.isatty(0) and os.isatty(2)
+        self._stopped = False
+        self._ready = asyncio.Event()
+
+    def stop_asking(self) -> None:
+        self._stopped = True
+        self._ready.set()
+
+    async def ask(self, question: ev.ApprovalRequested) -> Answer | None:
+        """None if the run was interrupted instead."""
+        if self._stopped:
+            return None
+        termios.tcflush(0, termios.TCIFLUSH)  # What was typed before the question is no answer to it.
+        tell(reveal_controls(f"\n{question.name} {question.reason}:\n{question.preview.text.rstrip()}"))
+        print("Allow? [y/N, or say what to do instead] ", end="", file=sys.stderr, flush=True)
+        loop = asyncio.get_running_loop()
+        self._ready.clear()
+        loop.add_reader(0, self._ready.set)
+        try:
+            await self._ready.wait()
+        finally:
+            loop.remove_reader(0)
+        if self._stopped:
+            return None
+        line = os.read(0, 4096).decode(errors="replace").strip()
+        return Answer(line.lower() in ("y", "yes"), "" if line.lower() in ("n", "no") else line)

@@ -1,0 +1,81 @@
+"""`aries doctor`. It sends nothing to a cloud."""
+
+import shutil
+from collections.abc import AsyncIterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal
+
+from ...agents.config import Config, load_config
+from ...agents.errors import AriesError
+from ...agents.gate.boundary import Boundary
+from ...agents.gate.gate import Gate
+from ...agents.modes import choose_mode
+from ...agents.providers.discovery import survey
+from ...agents.providers.model import Model
+from ...agents.store.sessions import Store
+from .output import print_json, print_table
+
+_MARKS = {"ok": "✓", "warning": "!", "failed": "✗"}
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    status: Literal["ok", "warning", "failed"]
+    detail: str
+
+
+async def examine(project: Path, model: str | None, *, as_json: bool) -> int:
+    findings = [finding async for finding in _findings(project, model)]
+    if as_json:
+        print_json([asdict(finding) for finding in findings])
+    else:
+        print_table([(_MARKS[each.status], each.name, each.detail) for each in findings])
+    return int(any(each.status == "failed" for each in findings))
+
+
+async def _findings(project: Path, model: str | None) -> AsyncIterator[Finding]:
+    try:
+        config = load_config(project, model=model)
+        Gate(config, Boundary(config))
+    except AriesError as error:
+        yield Finding("config", "failed", f"{error} The model and the store are checked once that is mended.")
+    else:
+        yield Finding("config", "warning" if config.warnings else "ok", " ".join(config.warnings) or _files(config))
+        for name, check in (("model", _model), ("store", _store)):
+            try:
+                yield Finding(name, "ok", await check(config))
+            except AriesError as error:
+                yield Finding(name, "failed", str(error))
+    for program in ("bash", "git"):
+        path = shutil.which(program)
+        yield Finding(
+            program,
+            "ok" if path else "failed",
+            path or f"Install it: `apt install {program}` or `brew install {program}`.",
+        )
+    yield Finding("sandbox", "warning", "None: a command that you allow runs with all your rights.")
+
+
+def _files(config: Config) -> str:
+    path = config.home.config_file
+    return str(path) if path.exists() else f"Defaults; settings would go in {path}"
+
+
+async def _model(config: Config) -> str:
+    model = Model(config.settings.model or (await survey(config)).default(), config)
+    try:
+        info = await model.connect()
+        await model.probe()
+    finally:
+        await model.close()
+    window = f", window {model.window:,}" if model.window else ""
+    place = "local" if info.local else "cloud, not contacted"
+    return f"{model.name}: {place}, {choose_mode(info, model.settings.tool_mode)} mode{window}"
+
+
+async def _store(config: Config) -> str:
+    async with await Store.open(config) as store:
+        await store.check_integrity()
+        return store.database.name

@@ -1,0 +1,102 @@
+"""`aries run`: the answer on stdout, progress and the receipt on stderr."""
+
+import asyncio
+import codecs
+import shlex
+import signal
+import sys
+from contextlib import aclosing
+
+from ...agents import describe
+from ...agents import events as ev
+from ...agents.agent import MAX_PROMPT_CHARACTERS, Agent
+from ...agents.config import Config
+from ...agents.errors import UsageError
+from .asking import NO_TERMINAL, Terminal
+from .output import print_json, print_text, tell
+
+EXIT_CODES = {"verified": 0, "answered": 0, "error": 1, "unverified": 3, "blocked": 3, "budget": 4, "interrupted": 130}
+
+
+def read_prompt(prompt: str | None) -> str | None:
+    if prompt != "-":
+        return prompt
+    data = sys.stdin.buffer.read(4 * MAX_PROMPT_CHARACTERS + 4)
+    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")
+    if "\0" in text:
+        raise UsageError("The prompt on stdin is binary data, not text.")
+    return text.replace("\r\n", "\n").strip()
+
+
+async def run_headless(config: Config, prompt: str | None, resume: str | None, *, as_json: bool) -> int:
+    for warning in config.warnings:
+        tell(f"warning: {warning}")
+    terminal, progress, end = Terminal(), _Progress(), None
+    async with aclosing(await Agent.start(config)) as agent:
+
+        def interrupt() -> None:
+            agent.interrupt()
+            terminal.stop_asking()
+
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
+                asyncio.get_running_loop().add_signal_handler(number, interrupt)
+        if resume:
+            await agent.resume(resume)
+        if not agent.model_name:
+            tell(f"Using {(await agent.choose_model()).name}, the best model that Ollama has here.")
+        async with aclosing(agent.run(prompt)) as events:
+            async for event in events:
+                if as_json and not isinstance(event, ev.LiveEvent):
+                    print_json(event.model_dump(mode="json"))
+                progress.show(event, quietly=as_json)
+                if isinstance(event, ev.ApprovalRequested):
+                    await _settle(agent, terminal, event)
+                elif isinstance(event, ev.RunFinished):
+                    end = event
+    assert end
+    if not as_json and end.answer and end.status != "error":
+        print_text(end.answer)
+    _print_receipt(end, config)
+    return EXIT_CODES[end.status]
+
+
+async def _settle(agent: Agent, terminal: Terminal, question: ev.ApprovalRequested) -> None:
+    if not terminal.available:
+        await agent.refuse(question, NO_TERMINAL)
+    elif answer := await terminal.ask(question):
+        await agent.answer(question, allow=answer.allow, words=answer.words)
+
+
+def _print_receipt(end: ev.RunFinished, config: Config) -> None:
+    tell(f"{end.status.upper()}  {describe.verdict(end)}")
+    for requirement in end.requirements:
+        tell(f"  {describe.requirement_line(requirement)}")
+    if end.status in ("budget", "interrupted"):
+        model = ["--model", config.flags["model"]] if "model" in config.flags else []
+        tell(f"To go on: {shlex.join(['aries', 'run', *model, '--resume', end.session])}")
+
+
+class _Progress:
+    def __init__(self) -> None:
+        self._calls: dict[str, str] = {}
+
+    def show(self, event: ev.Event, *, quietly: bool) -> None:
+        match event:
+            case ev.Notice():
+                tell(f"{event.level}: {event.text}")
+            case ev.ModelRetry():
+                tell(f"warning: {describe.retry_line(event)}")
+            case ev.CallMade():
+                self._calls[event.call_id] = describe.call_line(event)
+            case ev.CallEnded() if not quietly or event.outcome == "unknown":
+                line = self._calls.pop(event.call_id, event.name)
+                tell(f"{'✓' if event.ok else '✗'} {line}  {describe.outcome(event)}")
+            case ev.ModelReply(kind="work") if event.text.strip() and not quietly:
+                tell(event.text.strip())
+            case ev.RuntimeMessage() if event.summary and not quietly:
+                tell(f"· {event.summary}")

@@ -1,0 +1,14 @@
+import os
+from pathlib import Path
+
+from ...agents.config.home import Home
+from ...agents.config.layers import PROJECT_FILE, trust_project
+
+
+def trust_here(project: Path) -> int:
+    keys = trust_project(project, Home.find(os.environ))
+    if keys is None:
+        print(f"This project has no {PROJECT_FILE}, so there is nothing to trust.")
+    else:
+        print(f"Trusted {PROJECT_FILE} until it changes." + (f" Now in force: {', '.join(keys)}." if keys else ""))
+    return 0

@@ -1,0 +1,119 @@
+"""The App composes the screen and routes keys and messages. The work is the controller's."""
+
+import asyncio
+import signal
+from functools import partial
+from typing import ClassVar
+
+from textual.app import App, ComposeResult
+from textual.binding import Binding, BindingType
+
+from ...agents.config import Config
+from ...agents.errors import AriesError
+from ...themes import DARK, STYLESHEET
+from ...widgets.approvals import ApprovalsPane
+from ...widgets.composer import Composer
+from ...widgets.deck import PANES, Deck
+from ...widgets.history import HistoryPane
+from ...widgets.status import StatusLine
+from . import slash
+from .controller import Controller
+
+
+class AriesApp(App[AriesError | None]):
+    TITLE = "Aries"
+    CSS_PATH = STYLESHEET
+    AUTO_FOCUS = "Composer"
+    ENABLE_COMMAND_PALETTE = False
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+y", "answer(True)", priority=True),
+        Binding("ctrl+n", "answer(False)", priority=True),
+        Binding("ctrl+t", "deny_with_draft", priority=True),
+        Binding("ctrl+c", "interrupt", priority=True),
+        Binding("escape", "escape"),
+        Binding("f1", "help", priority=True),
+        *(Binding(pane.KEY, f"go_to('{pane.TITLE}')", priority=True) for pane in PANES),
+    ]
+
+    def __init__(self, config: Config, prompt: str | None = None, resume: str | None = None) -> None:
+        super().__init__()
+        self.register_theme(DARK)
+        self.theme = DARK.name
+        self.deck, self.composer = Deck(), Composer()
+        self.status = StatusLine(config.settings.model, yolo=config.yolo)
+        self.controller = Controller(self, config)
+        self._resume = resume
+        if prompt:
+            self.controller.do(partial(self.controller.send, prompt))
+
+    def compose(self) -> ComposeResult:
+        yield self.deck
+        yield self.composer
+        yield self.status
+
+    def on_mount(self) -> None:
+        self.call_after_refresh(self.run_worker, partial(self.controller.serve, self._resume))
+        if not self.is_headless:
+            for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+                asyncio.get_running_loop().add_signal_handler(number, self.exit)
+
+    async def on_unmount(self) -> None:
+        await self.controller.close()
+
+    def on_composer_submitted(self, message: Composer.Submitted) -> None:
+        self.deck.go_to(self.deck.conversation.TITLE, focus=False)
+        self.controller.do(slash.action_for(message.text, self.controller))
+
+    def on_composer_closed(self) -> None:
+        self.exit()
+
+    def on_approvals_pane_answered(self, message: ApprovalsPane.Answered) -> None:
+        self.controller.do(partial(self.controller.answer, message.question, message.allow, message.words))
+
+    def on_history_pane_chosen(self, message: HistoryPane.Chosen) -> None:
+        self.controller.do(partial(self.controller.resume if message.resume else self.controller.view, message.session))
+        self.deck.go_to(self.deck.conversation.TITLE, focus=False)
+        if message.resume or not self.deck.history.display:
+            self.composer.focus()
+
+    def action_answer(self, allow: bool) -> None:
+        self.deck.approvals.answer(allow=allow)
+
+    def action_deny_with_draft(self) -> None:
+        if self.deck.approvals.answer(allow=False, words=self.composer.text):
+            self.composer.clear()
+
+    def action_interrupt(self) -> None:
+        if self.controller.busy:
+            self.controller.interrupt()
+        elif selected := self.screen.get_selected_text() or self.composer.selected_text:
+            self.copy_to_clipboard(selected)
+        else:
+            self.notify("Ctrl+D or /quit leaves Aries.")
+
+    def action_escape(self) -> None:
+        if self.controller.busy:
+            self.controller.interrupt()
+        elif self.composer.has_focus:
+            self.controller.do(self.controller.leave_replay)
+        self.deck.go_to(self.deck.conversation.TITLE, focus=False)
+        self.composer.focus()
+
+    def action_help(self) -> None:
+        self.deck.go_to(self.deck.conversation.TITLE, focus=False)
+        self.controller.do(slash.action_for("/help", self.controller))
+
+    def action_go_to(self, title: str) -> None:
+        """A pane's key leads to it, and from there back to the composer."""
+        if self.deck.query_one(f"#{title.lower()}").has_focus_within:
+            self.deck.go_to(self.deck.conversation.TITLE, focus=False)
+            self.composer.focus()
+        else:
+            self.deck.go_to(title)
+
+
+def run_app(config: Config, prompt: str | None, resume: str | None) -> int:
+    app = AriesApp(config, prompt, resume)
+    if failure := app.run():
+        raise failure
+    return app.return_code or 0

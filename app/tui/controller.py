@@ -1,0 +1,211 @@
+"""Between the screen and the agent: the user's actions run one at a time, and events flow to the panes."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from textual.worker import Worker
+
+from ...agents import events as ev
+from ...agents.config import Config
+from ...agents.context.instructions import load_instructions
+from ...agents.errors import AriesError, UsageError
+from ...tools.text import one_line
+from ...widgets.content import BAD, WARN
+
+if TYPE_CHECKING:
+    from ...agents.agent import Agent
+    from .app import AriesApp
+
+Action = Callable[[], Awaitable[None]]
+
+SESSIONS_LISTED = 100
+EVENTS_REPLAYED = 600
+
+
+class Controller:
+    def __init__(self, app: "AriesApp", config: Config) -> None:
+        self.app, self.config = app, config
+        self.say = app.deck.conversation.say
+        self._agent: Agent | None = None
+        self._actions: asyncio.Queue[Action] = asyncio.Queue()
+        self._following: Worker[None] | None = None
+        # A past session that is on screen but has not been resumed.
+        self._viewing: str | None = None
+
+    @property
+    def agent(self) -> "Agent":
+        assert self._agent, "Actions run only once the agent has started."
+        return self._agent
+
+    @property
+    def busy(self) -> bool:
+        return self._working or bool(self._agent and self._agent.question)
+
+    def do(self, action: Action) -> None:
+        self._actions.put_nowait(action)
+
+    async def serve(self, resume: str | None) -> None:
+        """Start the core, which the first frame did not wait for, and then carry out actions."""
+        try:
+            module = await asyncio.to_thread(import_module, "...agents.agent", __package__)
+            self._agent = await module.Agent.start(self.config)
+            if resume:
+                await self.resume(resume)
+        except AriesError as error:
+            self.app.exit(error)
+            return
+        await self._attempt(self._greet)
+        while True:
+            await self._attempt(await self._actions.get())
+            self._actions.task_done()
+
+    async def close(self) -> None:
+        if self._agent:
+            await self._agent.aclose()
+
+    async def send(self, text: str) -> None:
+        try:
+            if self.busy:
+                self.agent.steer(text)
+                await self.say(f"Queued for the next step: {one_line(text)}")
+                return
+            await self.agent.choose_model()
+            if self._viewing:
+                await self.resume(self._viewing)
+        except AriesError:
+            self.app.composer.give_back(text)
+            raise
+        self._start(text)
+
+    async def answer(self, question: ev.ApprovalRequested, allow: bool, words: str) -> None:
+        await self._settled()
+        try:
+            await self.agent.answer(question, allow=allow, words=words)
+        finally:
+            self.app.deck.approvals.ask(self.agent.question)
+        self._start(None)
+
+    def interrupt(self) -> None:
+        self.agent.interrupt()
+        self.do(self._wind_up)
+
+    async def view(self, session: str) -> None:
+        self.require_idle()
+        await self._replay(session)
+        if session != self.agent.session.id:
+            self._viewing = session
+            self.app.status.show_activity("replay: a message resumes it, Esc leaves")
+
+    async def leave_replay(self) -> None:
+        if self._viewing:
+            await self._replay(self.agent.session.id)
+
+    async def resume(self, session: str) -> None:
+        self.require_idle()
+        await self.agent.resume(session)
+        await self._replay(self.agent.session.id)
+        await self.list_sessions()
+        if self.agent.model_name:
+            await self._attempt(self.announce_model)
+
+    async def clear(self) -> None:
+        self.require_idle()
+        await self.agent.new_session()
+        await self._replay(self.agent.session.id)
+        await self.list_sessions()
+
+    async def list_sessions(self) -> None:
+        sessions = await self.agent.store.recent(self.config.project, SESSIONS_LISTED)
+        self.app.deck.history.list_sessions(sessions, self.agent.session.id)
+
+    async def announce_model(self) -> None:
+        model = await self.agent.choose_model()
+        self.app.status.show_model(model.name, local=model.local)
+        if disclosure := self.agent.disclosure():
+            await self.say(f"{disclosure} /clear first to send none of it.", WARN)
+
+    def require_idle(self) -> None:
+        if self._working:
+            raise UsageError("A run is under way. Esc stops it.")
+
+    @property
+    def _working(self) -> bool:
+        return self._following is not None and not self._following.is_finished
+
+    async def _greet(self) -> None:
+        for warning in self.config.warnings:
+            await self.say(warning, WARN)
+        self.app.deck.memory.show_instructions(await asyncio.to_thread(load_instructions, self.config.project))
+        await self.list_sessions()
+        if not self.agent.model:
+            try:
+                await self.announce_model()
+            except UsageError as error:
+                self.app.status.show_model(self.agent.model_name or "no model", local=None)
+                await self.say(f"{str(error).replace('--model', '/model')} /model shows the choices.", WARN)
+
+    async def _attempt(self, action: Action) -> None:
+        try:
+            await action()
+        except AriesError as error:
+            await self.say(str(error), BAD)
+
+    def _start(self, prompt: str | None) -> None:
+        self._following = self.app.run_worker(self._attempt(lambda: self._follow(prompt)))
+
+    async def _settled(self) -> None:
+        if self._following:
+            await self._following.wait()
+
+    async def _wind_up(self) -> None:
+        """A run that was waiting for an answer has to be driven once more to end."""
+        await self._settled()
+        if self.agent.question:
+            self._start(None)
+
+    async def _follow(self, prompt: str | None) -> None:
+        self.app.status.show_activity("working", timed=True)
+        status = None
+        try:
+            async with aclosing(self.agent.run(prompt)) as events:
+                async for event in events:
+                    await self._show(event)
+                    if isinstance(event, ev.EpochStarted):
+                        self.app.status.show_model(event.model, local=event.local)
+                    status = event.status if isinstance(event, ev.RunFinished) else None
+        finally:
+            if self.app.is_running:
+                self._show_question()
+        await self.list_sessions()
+        if status and (unheard := "\n".join(self.agent.take_back_steering())):
+            if status in ("verified", "answered"):
+                self._start(unheard)
+            else:
+                self.app.composer.give_back(unheard)
+
+    def _show_question(self) -> None:
+        self.app.deck.approvals.ask(self.agent.question)
+        self.app.status.show_activity("waiting for you" if self.agent.question else "")
+
+    async def _show(self, event: ev.Event) -> None:
+        self.app.status.show(event)
+        for pane in self.app.deck.panes:
+            await pane.show(event)
+
+    async def _replay(self, session: str) -> None:
+        events = await self.agent.store.events(session, last=EVENTS_REPLAYED)
+        self._viewing = None
+        self.app.status.reset()
+        with self.app.batch_update():
+            for pane in self.app.deck.panes:
+                await pane.reset()
+            if events and events[0].seq > 1:
+                await self.say(f"Earlier events are left out here; `aries trace {session}` has them all.")
+            for event in events:
+                await self._show(event)
+        if session == self.agent.session.id:
+            self.app.status.show_session(self.agent.session.cost)
+            self._show_question()

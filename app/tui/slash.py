@@ -1,0 +1,104 @@
+"""Slash commands: each is a small function in one table, and its docstring is its help."""
+
+import asyncio
+import difflib
+import re
+from collections.abc import Awaitable, Callable
+from functools import partial
+from importlib import import_module
+
+from ...agents.errors import UsageError
+from ...widgets.deck import PANES
+from .controller import Action, Controller
+
+KEYS = (
+    ("Enter", "Send; during a run, steer its next step"),
+    ("Ctrl+J", "New line (or \\ then Enter)"),
+    ("Esc", "Stop the run; go back to the composer"),
+    ("Ctrl+Y, Ctrl+N", "Allow once, deny (y and n inside Approvals)"),
+    ("Ctrl+T", "Deny, and send your draft as the reason"),
+    ("F2 to F7", f"{', '.join(pane.TITLE for pane in PANES)}; again to go back"),
+    ("Ctrl+D", "Quit, on an empty draft"),
+)
+
+
+async def show_help(controller: Controller, _: str) -> None:
+    """Show commands and keys"""
+    rows = [(f"/{name}", command.__doc__) for name, command in COMMANDS.items()]
+    await controller.say("\n".join(f"{name:<16}{does}" for name, does in (*rows, ("", ""), *KEYS)), "")
+
+
+async def change_model(controller: Controller, name: str) -> None:
+    """Pick a model, or name one: /model PROVIDER/NAME"""
+    controller.require_idle()
+    if not name:
+        return await _pick_model(controller)
+    model = await controller.agent.switch_model(name)
+    await asyncio.to_thread(controller.config.home.remember_model, model.name)
+    await controller.say(f"Now using {model.name}.")
+    return await controller.announce_model()
+
+
+async def clear(controller: Controller, _: str) -> None:
+    """Start a new session; this one stays in History"""
+    await controller.clear()
+
+
+async def sessions(controller: Controller, _: str) -> None:
+    """Go to this project's past runs"""
+    await controller.list_sessions()
+    controller.app.deck.go_to(controller.app.deck.history.TITLE)
+
+
+async def resume(controller: Controller, session: str) -> None:
+    """Go on with the last other session, or with /resume ID"""
+    recent = await controller.agent.store.recent(controller.config.project, 2)
+    others = (each.id for each in recent if each.id != controller.agent.session.id)
+    await controller.resume(session or next(others, "last"))
+
+
+async def leave(controller: Controller, _: str) -> None:
+    """Leave Aries"""
+    controller.app.exit()
+
+
+COMMANDS: dict[str, Callable[[Controller, str], Awaitable[None]]] = {
+    "help": show_help,
+    "model": change_model,
+    "clear": clear,
+    "sessions": sessions,
+    "resume": resume,
+    "quit": leave,
+    "exit": leave,
+}
+
+
+def action_for(text: str, controller: Controller) -> Action:
+    """A command's action, or else the sending of `text`. A path such as /etc/hosts is no command."""
+    if not (found := re.fullmatch(r"/([A-Za-z-]+)(?:\s+(.*))?", text, re.DOTALL)):
+        return partial(controller.send, text)
+    name = found[1].lower()
+    if name in COMMANDS:
+        return partial(COMMANDS[name], controller, found[2] or "")
+
+    async def refuse() -> None:
+        controller.app.composer.give_back(text if found[2] else "")
+        (nearest,) = difflib.get_close_matches(name, COMMANDS, n=1, cutoff=0)
+        raise UsageError(f"There is no /{name}. Did you mean /{nearest}? /help lists them all.")
+
+    return refuse
+
+
+async def _pick_model(controller: Controller) -> None:
+    from ...widgets.dialogs import Picker
+
+    discovery = await asyncio.to_thread(import_module, "...agents.providers.discovery", __package__)
+    found = await discovery.survey(controller.config)
+    choices = [(offer.model, offer.remark) for offer in found.offers]
+    footnote = f"{found.trouble} For any other model, type /model PROVIDER/NAME.".strip()
+
+    def chosen(name: str | None) -> None:
+        if name:
+            controller.do(partial(change_model, controller, name))
+
+    await controller.app.push_screen(Picker("Model", choices, footnote), chosen)

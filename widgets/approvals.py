@@ -1,0 +1,96 @@
+from dataclasses import dataclass
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.message import Message
+from textual.widgets import Static
+
+from ..agents import events as ev
+from ..tools.text import one_line
+from . import content
+from .content import MUTED, WARN
+from .pane import Pane
+
+MAX_PREVIEW_LINES = 5000
+# A key meant for the last question must not answer one that has only just taken its place.
+SETTLE_SECONDS = 0.15
+
+
+class ApprovalsPane(Pane):
+    TITLE, KEY = "Approvals", "f4"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("y", "answer(True)"), Binding("n", "answer(False)")]
+
+    @dataclass
+    class Answered(Message):
+        question: ev.ApprovalRequested
+        allow: bool
+        words: str
+
+    class Changed(Message):
+        """A question came or went."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.question: ev.ApprovalRequested | None = None
+        self._seen: ev.ApprovalRequested | None = None
+        self._body = Static()
+        self._scroll = VerticalScroll(self._body)
+        self._keys = Static(id="keys")
+
+    def compose(self) -> ComposeResult:
+        self._draw()
+        yield self._scroll
+        yield self._keys
+
+    async def reset(self) -> None:
+        self.ask(None)
+
+    async def show(self, event: ev.Event) -> None:
+        if isinstance(event, ev.Approval | ev.CallEnded) and self.question and self.question.call_id == event.call_id:
+            self.ask(None)
+
+    def ask(self, question: ev.ApprovalRequested | None) -> None:
+        """Only a question that is really waiting comes here; one in a replay does not."""
+        self.question, self._seen = question, None
+        self._draw()
+        self.post_message(self.Changed())
+        if question:
+            self._scroll.scroll_home(animate=False)
+            self.call_after_refresh(self.set_timer, SETTLE_SECONDS, lambda: self._arm(question))
+
+    def answer(self, *, allow: bool, words: str = "") -> bool:
+        """False if there is no question whose preview has been on screen."""
+        if not self.question or self.question is not self._seen or not self.screen.is_current:
+            return False
+        self._seen = None
+        self.post_message(self.Answered(self.question, allow, words))
+        return True
+
+    def action_answer(self, allow: bool) -> None:
+        self.answer(allow=allow)
+
+    def _arm(self, question: ev.ApprovalRequested) -> None:
+        if question is self.question:
+            self._seen = question
+            self._draw_keys()
+
+    def _draw(self) -> None:
+        question = self.question
+        self.set_class(question is not None, "-asking")
+        self.border_title = f"{self.TITLE} (1)" if question else self.TITLE
+        self._keys.display = question is not None
+        self._draw_keys()
+        if question is None:
+            self._body.update(Content.styled("Writes and commands will wait here for your answer.", MUTED))
+            return
+        heading = Content.assemble((one_line(question.name), "bold"), " ", one_line(question.reason, 400))
+        self._body.update(content.lines(heading, content.preview(question.preview, MAX_PREVIEW_LINES)))
+
+    def _draw_keys(self) -> None:
+        keys = [("^Y", "allow"), ("^N", "deny"), ("^T", "deny with your draft")]
+        if self._seen and self._scroll.max_scroll_y:
+            keys.append((self.KEY.upper(), "more ↓"))
+        self._keys.update(Content("  ").join(Content.assemble((key, f"bold {WARN}"), " ", does) for key, does in keys))

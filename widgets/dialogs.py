@@ -1,0 +1,44 @@
+from collections.abc import Sequence
+from typing import ClassVar, TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widgets import OptionList, Static
+from textual.widgets.option_list import Option
+
+from . import content
+from .content import MUTED
+
+T = TypeVar("T")
+
+
+class Dialog(ModalScreen[T | None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss")]
+
+    def frame(self, title: str, keys: str) -> VerticalScroll:
+        frame = VerticalScroll(id="frame")
+        frame.border_title, frame.border_subtitle = content.plain(title), keys
+        return frame
+
+
+class Picker(Dialog[str]):
+    """One choice among (value, remark) pairs."""
+
+    AUTO_FOCUS = "OptionList"
+
+    def __init__(self, title: str, choices: Sequence[tuple[str, str]], footnote: str) -> None:
+        super().__init__()
+        self._heading, self._choices, self._footnote = title, choices, footnote
+
+    def compose(self) -> ComposeResult:
+        width = max((len(value) for value, _ in self._choices), default=0) + 2
+        with self.frame(self._heading, "Enter chooses · Esc closes"):
+            rows = (content.plain(value.ljust(width)) + Content.styled(note, MUTED) for value, note in self._choices)
+            yield OptionList(*map(Option, rows), markup=False)
+            yield Static(content.plain(self._footnote, MUTED))
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.dismiss(self._choices[event.option_index][0])
