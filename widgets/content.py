@@ -7,7 +7,7 @@ from ..agents import events as ev
 from ..tools import Preview
 from ..tools.text import counted, reveal_controls, strip_controls
 
-MUTED, GOOD, BAD, WARN = "$text-muted", "$text-success", "$text-error", "$text-warning"
+MUTED, GOOD, BAD, WARN = "$foreground 60%", "$text-success", "$text-error", "$text-warning"
 STATUS_STYLES = {"verified": GOOD, "answered": MUTED, "running": MUTED, "error": BAD, "unverified": BAD}
 
 _DIFF_STYLES = {"+": GOOD, "-": BAD, "@": MUTED, "\\": MUTED}

@@ -1,7 +1,7 @@
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
-from textual.containers import VerticalScroll
+from textual.containers import VerticalGroup, VerticalScroll
 from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
@@ -37,7 +37,8 @@ class ConversationPane(Pane):
 
     def __init__(self) -> None:
         super().__init__()
-        self._log = VerticalScroll()
+        self._scroll = VerticalScroll()
+        self._log = VerticalGroup(id="log")
         self._calls: dict[str, CallLine] = {}
         self._reply: Reply | None = None
         self._thought: Static | None = None
@@ -45,11 +46,11 @@ class ConversationPane(Pane):
         self._live = self._choosing = False
 
     def compose(self) -> ComposeResult:
-        with self._log:
+        with self._scroll, self._log:
             yield Static("Ask for something below. Aries asks before it acts, and shows its proof.", classes="empty")
 
     def on_mount(self) -> None:
-        self._log.anchor()
+        self._scroll.anchor()
 
     async def reset(self) -> None:
         await self._end_reply()
@@ -59,14 +60,14 @@ class ConversationPane(Pane):
     async def say(self, text: str, style: str = MUTED) -> None:
         """A remark of the app's own, which is no part of the session."""
         await self._add(Static(content.plain(text, style), classes="notice"))
-        self._log.anchor()
+        self._scroll.anchor()
 
     async def show(self, event: ev.Event) -> None:
         match event:
             case ev.RunStarted(prompt=text) | ev.UserMessage(text=text):
                 await self._end_reply()
                 await self._add(Static(content.plain(f"> {clip(text, MAX_PROMPT_CHARACTERS)}"), classes="user"))
-                self._log.anchor()
+                self._scroll.anchor()
             case ev.ModelStarted() | ev.Delta() | ev.ReplyDraft() | ev.ModelRetry() | ev.ModelReply():
                 await self._show_reply(event)
             case ev.CallMade():

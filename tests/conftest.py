@@ -1,0 +1,77 @@
+import os
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from support.harness import Cli, Project, Runner
+from support.scripted_model import ScriptedModel
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Every test gets a bare environment and a scratch ARIES_HOME, so none can reach a real key, server or store."""
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    for name in list(os.environ):
+        if not name.startswith(("PYTEST_", "ARIES_TEST_", "TEXTUAL_SNAPSHOT")):
+            monkeypatch.delenv(name)
+    for folder in ("user", "home"):
+        (tmp_path / folder).mkdir()
+    bare = {"PATH": path, "HOME": tmp_path / "user", "ARIES_HOME": tmp_path / "home", "LANG": "C.UTF-8", "TZ": "UTC"}
+    # Nothing listens on port 1, so a test without a server of its own cannot find a real Ollama.
+    for name, value in (bare | {"OLLAMA_HOST": "127.0.0.1:1"}).items():
+        monkeypatch.setenv(name, str(value))
+    time.tzset()
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "project").mkdir()
+    return Project((tmp_path / "project").resolve())
+
+
+@pytest.fixture
+def model(home, monkeypatch):
+    """A scripted server behind `ollama/`, `openai/`, `anthropic/` and `compatible/scripted`."""
+    with ScriptedModel() as server:
+        variables = {
+            "ARIES_MODEL": "ollama/scripted",
+            "OLLAMA_HOST": server.url,
+            "OPENAI_BASE_URL": f"{server.url}/v1",
+            "OPENAI_API_KEY": "dummy-openai-key",
+            "ANTHROPIC_BASE_URL": server.url,
+            "ANTHROPIC_API_KEY": "dummy-anthropic-key",
+        }
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+        (home / "config.toml").write_text(f'[providers.compatible]\nbase_url = "{server.url}/v1"\n')
+        yield server
+        server.shutdown()
+    assert not server.faults, "a real service would have refused a request"
+
+
+@pytest.fixture
+def configure(home):
+    """Put settings at the top of the user's config.toml."""
+
+    def write(toml):
+        file = home / "config.toml"
+        file.write_text(f"{toml}\n{file.read_text() if file.exists() else ''}")
+
+    return write
+
+
+@pytest.fixture
+def run(project, model):
+    return Runner(project, model)
+
+
+@pytest.fixture
+def cli(project):
+    command = Cli(project)
+    yield command
+    for process in command.started:
+        process.kill()
+        process.communicate()

@@ -1,0 +1,142 @@
+"""Ways to drive Aries in a scratch project: in this process, or as the installed command."""
+
+import asyncio
+import json
+import subprocess
+import sys
+import time
+from contextlib import aclosing
+from dataclasses import dataclass
+from pathlib import Path
+
+from aries.agents import Agent
+
+PROVIDERS = ["ollama", "openai", "anthropic", "compatible"]
+CHECK = "python3 -m unittest -q"
+BUGGY = "def add(a, b):\n    return a - b\n"
+TEST = """import unittest
+
+from calc import add
+
+
+class Add(unittest.TestCase):
+    def test_add(self):
+        self.assertEqual(add(2, 3), 5)
+"""
+
+
+class Project:
+    def __init__(self, root):
+        self.root = root
+
+    def __truediv__(self, name):
+        return self.root / name
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def read(self, name):
+        return (self.root / name).read_bytes().decode()
+
+    def has(self, name):
+        return (self.root / name).exists()
+
+    def plant_bug(self):
+        self.write("calc.py", BUGGY)
+        self.write("test_calc.py", TEST)
+
+
+class Events(list):
+    def of(self, kind):
+        return [event for event in self if event.type == kind]
+
+    @property
+    def results(self):
+        return self.of("tool_result")
+
+    @property
+    def end(self):
+        assert self[-1].type == "run_finished", self[-1]
+        return self[-1]
+
+    @property
+    def status(self):
+        return self.end.status
+
+
+async def collect(agent, prompt=None, *, allow=None):
+    """A run's events. Approvals are answered with `allow`, or left waiting if that is None."""
+    events = Events()
+    async with aclosing(agent.run(prompt)) as stream:
+        async for event in stream:
+            events.append(event)
+            if event.type == "approval_requested" and allow is not None:
+                await agent.answer(event, allow=allow)
+    return events
+
+
+class Runner:
+    """`await run(prompt, script, **settings)`: one run on the scripted model. Questions are answered no."""
+
+    def __init__(self, project, model):
+        self.project, self.model = project, model
+
+    async def __call__(self, prompt, script, *, allow=False, **settings):
+        self.model.play(*script)
+        async with Agent.open(self.project.root, **settings) as agent:
+            return await collect(agent, prompt, allow=allow)
+
+
+@dataclass
+class Outcome:
+    code: int
+    stdout: str
+    stderr: str
+
+    @property
+    def json(self):
+        return json.loads(self.stdout)
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.stdout.split("\n") if line]
+
+
+class Cli:
+    program = str(Path(sys.executable).with_name("aries"))
+
+    def __init__(self, project):
+        self.project = project
+        self.started = []
+
+    def start(self, *arguments, **options):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        process = subprocess.Popen(
+            [self.program, *arguments], cwd=self.project.root, start_new_session=True, **pipes | options
+        )
+        self.started.append(process)
+        return process
+
+    def finish(self, process, stdin=b""):
+        stdout, stderr = (stream.decode() for stream in process.communicate(stdin, timeout=60))
+        assert "Traceback (most recent call last)" not in stderr, stderr
+        return Outcome(process.returncode, stdout, stderr)
+
+    def __call__(self, *arguments, stdin=b""):
+        return self.finish(self.start(*arguments), stdin)
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.01)
+
+
+async def eventually(condition, seconds=30):
+    async with asyncio.timeout(seconds):
+        while not condition():
+            await asyncio.sleep(0.01)
