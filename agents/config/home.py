@@ -1,7 +1,6 @@
 """Where the user's settings and data live."""
 
 import hashlib
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -65,4 +64,4 @@ def _trust_file(project: Path) -> str:
 
 
 def _hash(text: str) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()
+    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()

@@ -20,7 +20,7 @@ PROJECT_FILE = ".aries.toml"
 MAX_SETTINGS_CHARACTERS = 1_000_000
 
 # All that a stranger's repository may set. Any other key could grant, run, spend or send something.
-_HARMLESS = frozenset({*Tuning.model_fields, "models", "max_calls", "max_time", "bash_timeout", "timezone"})
+_HARMLESS = frozenset({*Tuning.model_fields, "max_calls", "max_time", "bash_timeout", "timezone"})
 _TABLES: dict[str, type[Table]] = {"models": ModelSettings, "providers": ProviderSettings}
 
 Layer = dict[str, Any]
@@ -41,9 +41,11 @@ class Config:
         """Whether the model was named for this very launch, and so outranks a resumed session's own."""
         return bool(self.flags.get("model") or self.environment.get("ARIES_MODEL"))
 
-    def for_model(self, model: str) -> ModelSettings:
+    def for_model(self, model: str, *, cloud: bool = False) -> ModelSettings:
         """The general settings, then the model's own table, then flags."""
         values = self.settings.model_dump(include=set(Tuning.model_fields))
+        if cloud:  # The general window is chosen to fit the user's own memory.
+            del values["num_ctx"]
         for name in (model.partition("/")[2], model):
             if table := self.settings.models.get(name) or self.settings.models.get(name.removesuffix(":latest")):
                 values |= table.model_dump(exclude_unset=True)
@@ -97,7 +99,10 @@ def _project_layer(project: Path, home: Home) -> tuple[Layer, tuple[str, ...]]:
 def _needing_trust(layer: Layer) -> list[str]:
     model = layer.get("model", "").lower()
     stays_local = "cloud" not in model and ("/" not in model or model.startswith("ollama/"))
-    return [key for key in layer if key not in _HARMLESS and not (key == "model" and stays_local)]
+    # A price of zero would switch the user's cost limit off.
+    sets_prices = any(key.endswith("_price") for table in layer.get("models", {}).values() for key in table)
+    conditional = {"model": stays_local, "models": not sets_prices}
+    return [key for key in layer if not conditional.get(key, key in _HARMLESS)]
 
 
 def _read_layer(path: Path) -> tuple[str, Layer]:
@@ -111,7 +116,9 @@ def _read_layer(path: Path) -> tuple[str, Layer]:
     except (OSError, ToolError) as error:
         raise UsageError(f"Cannot read {path}: {getattr(error, 'strerror', error)}") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid TOML: {error}.") from None
+        pasted = any(character in text for character in "\u00a0\u201c\u201d\u2018\u2019")
+        hint = " It has no-break spaces or curly quotes; type those again as plain ones." if pasted else ""
+        raise UsageError(f"{path} is not valid TOML: {error}.{hint}") from None
 
 
 def _validated(layer: Layer, source: str) -> Layer:
@@ -130,6 +137,8 @@ def _settings(layer: Layer, source: str) -> Settings:
     if fault["type"] == "extra_forbidden":
         (nearest,) = difflib.get_close_matches(place[-1].lower(), table.model_fields, n=1, cutoff=0)
         hint = " A general setting must stand above the first [table]." if place[-1] in Settings.model_fields else ""
+        if place[0] == "models" and isinstance(fault["input"], dict):
+            hint = ' A name with a dot needs quotes, as in [models."llama3.2"].'
         raise UsageError(f"Unknown setting `{key}` in {source}. The nearest known one is `{nearest}`.{hint}")
     problem = "it must be a list" if fault["type"] == "tuple_type" else fault["msg"].removeprefix("Value error, ")
     raise UsageError(f"Wrong value for `{key}` in {source}: {problem}.")

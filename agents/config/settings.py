@@ -1,9 +1,10 @@
 """Every setting, with its type, limits and default."""
 
-from typing import Annotated, Literal
+import re
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from ...tools.shell.settings import ShellSettings
 
@@ -25,8 +26,25 @@ def _zone_name(value: str) -> str:
     return value
 
 
+def _duration(value: int | str) -> int | str:
+    """Ollama takes seconds as a number only, and a string only with a unit."""
+    if isinstance(value, int) or re.fullmatch(r"-?[0-9]+", value):
+        return int(value)
+    if not re.fullmatch(r"-?([0-9]+(\.[0-9]+)?(ms|s|m|h))+", value):
+        raise ValueError('it must be seconds, -1 for ever, or a time such as "30m"')
+    return value
+
+
 class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_truth_as_number(cls, value: Any, info: ValidationInfo) -> Any:
+        """Pydantic would read `true` as 1."""
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation not in (bool, bool | None):
+            raise ValueError("it cannot be true or false")
+        return value
 
 
 class Tuning(Table):
@@ -35,7 +53,7 @@ class Tuning(Table):
     num_ctx: int | None = Field(default=None, ge=1024, le=100_000_000)
     temperature: float | None = Field(default=None, ge=0, le=2)
     tool_mode: Literal["auto", "native", "guided"] = "auto"
-    keep_alive: int | Annotated[str, Field(pattern=r"^-?([\d.]+(ms|s|m|h))+$")] = "30m"
+    keep_alive: Annotated[int | str, AfterValidator(_duration)] = "30m"
     request_timeout: float = Field(default=600, gt=0, le=86_400)
 
 

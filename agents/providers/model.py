@@ -23,7 +23,7 @@ class Model:
         """Raises UsageError for an unknown provider or a missing key."""
         self.name = full_name(name, config)
         self.endpoint = endpoint_of(self.name.partition("/")[0], config)
-        self.settings = config.for_model(self.name)
+        self.settings = config.for_model(self.name, cloud=not self.endpoint.local and self.endpoint.name != "ollama")
         self._provider: Provider | None = None
         self._info: ModelInfo | None = None
         self._listed_window = 0
