@@ -1,14 +1,14 @@
 """Anthropic's Messages API, with prompt caching and signed thinking."""
 
-import asyncio
 import re
 from collections.abc import Sequence
 
 import anthropic
 
 from ..messages import Json, Message, Usage
+from ..redaction import MASK
 from .base import Listener, ModelInfo, Provider, Reply, Request, parse_call
-from .sdk import translated_errors
+from .sdk import client_for, translated_errors
 
 _CACHE = {"cache_control": {"type": "ephemeral"}}
 _THINKING_BUDGET = 8000
@@ -37,7 +37,7 @@ class AnthropicProvider(Provider):
     _client: anthropic.AsyncAnthropic | None = None
 
     async def connect(self) -> ModelInfo:
-        self._client = self._client or await asyncio.to_thread(self._new_client)
+        self._client = self._client or await client_for(self, self._new_client)
         return ModelInfo(local=False)
 
     def _new_client(self) -> anthropic.AsyncAnthropic:
@@ -46,6 +46,8 @@ class AnthropicProvider(Provider):
             base_url=self.endpoint.base_url,
             timeout=self.settings.request_timeout,
             max_retries=0,
+            # The SDK's own wrapper prints a traceback when it is collected half built.
+            http_client=anthropic.DefaultAsyncHttpxClient(),
         )
         _ = client.messages  # The SDK imports a resource on first use; let that be in this thread.
         return client
@@ -149,7 +151,8 @@ def _blocks(message: Message) -> list[Json]:
         result = {"type": "tool_result", "tool_use_id": message.call_id, "content": message.text}
         return [result if message.ok else result | {"is_error": True}]
     calls = ({"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments} for call in message.calls)
-    if message.replay:
+    # Thinking in which a key was masked no longer matches its signature, and would be refused for ever.
+    if message.replay and not any(MASK in block.get("thinking", "") for block in message.replay["blocks"]):
         blocks = [next(calls) if block["type"] == "tool_use" else block for block in message.replay["blocks"]]
     else:
         blocks = [{"type": "text", "text": message.text}, *calls]

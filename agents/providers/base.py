@@ -105,6 +105,10 @@ def parse_call(call_id: str, name: str, arguments: Any) -> Call:
     if arguments is not None and (not isinstance(arguments, dict) or _deeper_than(MAX_ARGUMENT_DEPTH, arguments)):
         fault = f"The arguments must be one JSON object, nested at most {MAX_ARGUMENT_DEPTH} deep."
         return Call(id=call_id, name=name, arguments={}, fault=fault)
+    try:
+        json.dumps(arguments, allow_nan=False)
+    except ValueError:  # Python reads NaN and 1e999, but no later request could carry them.
+        return Call(id=call_id, name=name, arguments={}, fault="The arguments hold a number that is not finite.")
     return Call(id=call_id, name=name, arguments=arguments or {})
 
 

@@ -39,7 +39,7 @@ class ChatStream:
             self._extend_call(piece)
         if reason := choice.get("finish_reason"):
             self.ended = True
-            self._reply.cut_off = reason == "length"
+            self._reply.cut_off |= reason in ("length", "model_length")
         if usage:
             self._count(usage)
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import time
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
@@ -14,6 +15,8 @@ from .catalog import Endpoint
 
 # What reading a reply of the wrong shape raises.
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+# What building a client raises for a bad proxy variable or certificate file.
+MISCONFIGURED = (ValueError, ImportError, OSError)
 
 
 class Failure(Enum):
@@ -49,6 +52,7 @@ _OVERFLOW = (
     "exceeds the available context size",
 )
 _NO_CREDIT = ("insufficient_quota", "credit balance", "credit_balance", "spend limit", "spend_limit", "usage limit")
+_DAILY_QUOTA = ("per-day", "perday")
 _BAD_KEY = ("authentication_error", "invalid_api_key", "api key not valid", "api_key_invalid", "valid api key")
 _BAD_CALL = ("tool_use_failed", "error parsing tool call")
 _NO_TOOLS = ("does not support tools", "support tool use", "tools param requires", "enable-auto-tool-choice")
@@ -77,9 +81,7 @@ def refusal(
 ) -> ProviderError:
     """The error for a failed response, or, with status 200, for a failure inside a stream."""
     error = _error_of(body)
-    if status == 200:
-        code = error.get("status_code") or error.get("code")
-        status = code if isinstance(code, int) else _STATUS_OF_TYPE.get(str(error.get("type") or code), 500)
+    status = _status_within(error) if status == 200 else status
     detail = one_line(str(error.get("message") or body or "no reason given"), 400).rstrip(".")
     said, name = json.dumps(error, default=str).lower(), endpoint.name
 
@@ -91,6 +93,8 @@ def refusal(
         return ProviderError(Failure.FINAL, f"{name} refused the key ({detail}). {remedy}.")
     if status == 402 or mentions(_NO_CREDIT):
         return ProviderError(Failure.FINAL, f"The {name} account is out of credit ({detail}). Add some, or switch.")
+    if status == 429 and mentions(_DAILY_QUOTA):
+        return ProviderError(Failure.FINAL, f"Today's {name} quota is used up ({detail}). Resume later, or switch.")
     if status != 429 and mentions(_OVERFLOW):
         return ProviderError.overflow(detail)
     for kind, fragments in ((Failure.BAD_CALL, _BAD_CALL), (Failure.NO_TOOLS, _NO_TOOLS)):
@@ -99,8 +103,7 @@ def refusal(
     if endpoint.protocol == "ollama" and mentions(_NO_MEMORY):
         return ProviderError(Failure.NO_MEMORY, f"{model} will not load ({detail}). Free memory or use a smaller one.")
     if status == 404:
-        remedy = f"Run `ollama pull {model}`" if endpoint.protocol == "ollama" else "Check its name and the base URL"
-        return ProviderError(Failure.FINAL, f"{name} has no model {model} ({detail}). {remedy}.")
+        return ProviderError(Failure.FINAL, _not_found(endpoint, model, body, detail))
     if status in (408, 409, 429) or status >= 500:
         return ProviderError(Failure.PASSING, f"{name} failed ({status}: {detail}).", _retry_after(headers or {}))
     remedy = f" Check what {endpoint.key_variable} may do." if status == 403 and endpoint.key_variable else ""
@@ -124,6 +127,31 @@ def silent(endpoint: Endpoint, seconds: float) -> ProviderError:
 def broken(endpoint: Endpoint, cause: BaseException) -> ProviderError:
     detail = one_line(str(cause) or type(cause).__name__, 200)
     return ProviderError(Failure.PASSING, f"The reply from {endpoint.name} broke off or made no sense ({detail}).")
+
+
+def unusable(endpoint: Endpoint, cause: BaseException) -> ProviderError:
+    detail = one_line(str(cause), 200).rstrip(".")
+    remedy = "Check its address, SSL_CERT_FILE and the proxy variables"
+    return ProviderError(Failure.FINAL, f"Cannot set up a connection to {endpoint.name} ({detail}). {remedy}.")
+
+
+def _status_within(error: dict[str, Any]) -> int:
+    """The status that an error inside a stream stands for."""
+    for key in ("status_code", "code", "type"):
+        if re.fullmatch(r"[45][0-9][0-9]", value := str(error.get(key))):
+            return int(value)
+        if value in _STATUS_OF_TYPE:
+            return _STATUS_OF_TYPE[value]
+    return 500
+
+
+def _not_found(endpoint: Endpoint, model: str, body: Any, detail: str) -> str:
+    if endpoint.protocol != "ollama":
+        return f"{endpoint.name} has no model {model} ({detail}). Check its name and the base URL."
+    if isinstance(body, dict):
+        return f"ollama has no model {model} ({detail}). Run `ollama pull {model}`."
+    # Ollama reports a missing model in JSON, and a wrong path in plain text.
+    return f"Ollama's API is not at {endpoint.address} ({detail}). Check OLLAMA_HOST; it must not end in /v1 or /api."
 
 
 def _how_to_log_in(endpoint: Endpoint) -> str:

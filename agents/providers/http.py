@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import ssl
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
@@ -22,16 +23,11 @@ class Connection:
 
     @classmethod
     async def open(cls, endpoint: Endpoint, model: str, timeout: float) -> "Connection":
-        # Building a client reads the certificate store.
-        client = await asyncio.to_thread(
-            httpx.AsyncClient,
-            base_url=endpoint.base_url,
-            headers={"authorization": f"Bearer {endpoint.key}"} if endpoint.key else {},
-            timeout=httpx.Timeout(timeout, connect=min(timeout, CONNECT_SECONDS)),
-            # A proxy from the environment would carry a local conversation off the machine.
-            transport=await asyncio.to_thread(httpx.AsyncHTTPTransport) if endpoint.local else None,
-        )
-        return cls(endpoint, model, timeout, client)
+        try:
+            # Building a client may read the certificate store.
+            return cls(endpoint, model, timeout, await asyncio.to_thread(_new_client, endpoint, timeout))
+        except (httpx.InvalidURL, *failures.MISCONFIGURED) as error:
+            raise failures.unusable(endpoint, error) from None
 
     async def close(self) -> None:
         await self._client.aclose()
@@ -70,6 +66,19 @@ class Connection:
             raise failures.silent(self._endpoint, self._timeout) from None
         except (httpx.HTTPError, *failures.MALFORMED) as error:
             raise failures.broken(self._endpoint, error) from None
+
+
+def _new_client(endpoint: Endpoint, timeout: float) -> httpx.AsyncClient:
+    # Plain HTTP needs no certificates: a context that trusts nobody is quick, and cannot fail to load.
+    verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if endpoint.base_url.startswith("http://") else True
+    return httpx.AsyncClient(
+        base_url=endpoint.base_url,
+        headers={"authorization": f"Bearer {endpoint.key}"} if endpoint.key else {},
+        timeout=httpx.Timeout(timeout, connect=CONNECT_SECONDS),
+        verify=verify,
+        # A proxy from the environment would carry a local conversation off the machine.
+        transport=httpx.AsyncHTTPTransport(verify=verify) if endpoint.local else None,
+    )
 
 
 async def lines(chunks: AsyncIterator[bytes]) -> AsyncIterator[str]:

@@ -1,6 +1,5 @@
 """OpenAI's Responses API. Nothing is stored there: reasoning comes back encrypted, and is replayed from the log."""
 
-import asyncio
 import json
 from collections.abc import Iterator
 
@@ -9,14 +8,14 @@ import openai
 from ..messages import Json, Message, Usage
 from .base import Listener, ModelInfo, Provider, Reply, Request, parse_call
 from .failures import refusal
-from .sdk import translated_errors
+from .sdk import client_for, translated_errors
 
 
 class ResponsesProvider(Provider):
     _client: openai.AsyncOpenAI | None = None
 
     async def connect(self) -> ModelInfo:
-        self._client = self._client or await asyncio.to_thread(self._new_client)
+        self._client = self._client or await client_for(self, self._new_client)
         return ModelInfo(local=False)
 
     def _new_client(self) -> openai.AsyncOpenAI:
@@ -25,6 +24,8 @@ class ResponsesProvider(Provider):
             base_url=self.endpoint.base_url,
             timeout=self.settings.request_timeout,
             max_retries=0,
+            # The SDK's own wrapper prints a traceback when it is collected half built.
+            http_client=openai.DefaultAsyncHttpxClient(),
         )
         _ = client.responses  # The SDK imports a resource on first use; let that be in this thread.
         return client

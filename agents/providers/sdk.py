@@ -1,13 +1,24 @@
 """What the OpenAI and Anthropic SDKs have in common."""
 
-from collections.abc import Iterator
+import asyncio
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
+from typing import TypeVar
 
 import httpx2
 
 from . import failures
 from .base import Provider
+
+T = TypeVar("T")
+
+
+async def client_for(provider: Provider, build: Callable[[], T]) -> T:
+    try:
+        return await asyncio.to_thread(build)
+    except (httpx2.InvalidURL, *failures.MISCONFIGURED) as error:
+        raise failures.unusable(provider.endpoint, error) from None
 
 
 @contextmanager

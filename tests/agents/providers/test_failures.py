@@ -1,0 +1,149 @@
+from email.utils import formatdate
+from types import SimpleNamespace
+
+import pytest
+
+from aries.agents.providers import failures
+from aries.agents.providers.failures import Failure, ProviderError
+from support import wire as w
+
+HI = {
+    "ollama/m": w.ollama("Hi"),
+    "own/m": w.chat(w.delta(content="Hi")),
+    "openai/m": w.responses(w.message_item("Hi")),
+    "anthropic/m": w.claude(w.text_block("Hi")),
+}
+HALF_CLAUDE = w.claude_events(w.text_block("Half"))[:3]
+HALF_OPENAI = {"type": "response.output_text.delta", "delta": "Half"}
+HALF_CHAT = w.delta(content="Half")
+HALF_OLLAMA = {"message": {"content": "Half"}}
+
+
+def refused(status, message="no", headers=None, **fields):
+    return w.whole({"error": {"message": message, **fields}}, status, headers)
+
+
+@pytest.mark.parametrize(
+    ("model", "failure"),
+    [
+        # No terminal marker.
+        ("ollama/m", w.ndjson(HALF_OLLAMA)),
+        ("own/m", w.sse(HALF_CHAT)),
+        ("openai/m", w.sse(HALF_OPENAI)),
+        ("anthropic/m", w.sse(*HALF_CLAUDE)),
+        # A dropped connection.
+        ("ollama/m", w.ndjson(HALF_OLLAMA, drop=True)),
+        ("own/m", w.sse(HALF_CHAT, drop=True)),
+        ("openai/m", w.sse(HALF_OPENAI, drop=True)),
+        ("anthropic/m", w.sse(*HALF_CLAUDE, drop=True)),
+        # An error after status 200.
+        ("ollama/m", w.ndjson(HALF_OLLAMA, {"error": "unexpected EOF"})),
+        ("own/m", w.sse(HALF_CHAT, {"error": {"code": 502, "message": "down"}}, "[DONE]")),
+        ("own/m", w.sse(HALF_CHAT, {"choices": [{"finish_reason": "error", "error": {"message": "down"}}]}, "[DONE]")),
+        ("openai/m", w.sse(HALF_OPENAI, {"type": "response.failed", "response": {"error": {"code": "server_error"}}})),
+        ("anthropic/m", w.sse(*HALF_CLAUDE, {"type": "error", "error": {"type": "overloaded_error"}})),
+        # Nonsense.
+        ("ollama/m", w.ndjson([1])),
+        ("own/m", w.sse("{half")),
+        ("openai/m", w.sse("{half")),
+        ("own/m", w.Answer(b"<h1>Bad gateway</h1>", "text/html", 502)),
+    ],
+)
+async def test_a_passing_failure_is_tried_again_from_the_start(ask, wire, heard, model, failure):
+    assert (await ask(model, failure, HI[model])).text == "Hi"
+    assert len(heard.retries) == 1 and [seen.body for seen in wire.requests] == [wire.last] * 2
+
+
+@pytest.mark.parametrize("model", HI)
+async def test_retry_after_is_obeyed(ask, waits, model):
+    await ask(model, refused(429, headers={"retry-after": "7"}), HI[model])
+    assert waits == [7]
+
+
+@pytest.mark.parametrize(
+    ("headers", "least", "most"),
+    [
+        ({"retry-after-ms": "2500", "retry-after": "9"}, 2.5, 2.5),
+        ({"retry-after": formatdate(1_000_000_030, usegmt=True)}, 30, 30),
+        *(({"retry-after": value}, 0.5, 0.625) for value in ("soon", "nan", "-4")),
+    ],
+)
+async def test_forms_of_retry_after(ask, waits, monkeypatch, headers, least, most):
+    monkeypatch.setattr(failures, "time", SimpleNamespace(time=lambda: 1_000_000_000))
+    await ask("own/m", refused(503, headers=headers), HI["own/m"])
+    assert least <= waits[0] <= most
+
+
+@pytest.mark.parametrize("model", HI)
+async def test_waits_double_until_the_fifth_try(ask, wire, waits, model):
+    with pytest.raises(ProviderError, match="Gave up after 5 tries"):
+        await ask(model, refused(500))
+    assert len(wire.requests) == 5
+    assert all(least <= wait <= least * 1.25 for least, wait in zip([0.5, 1, 2, 4], waits, strict=True))
+
+
+async def test_a_silent_server_gets_one_more_try(ask, heard):
+    with pytest.raises(ProviderError, match=r"`request_timeout`.*after 2 tries"):
+        await ask("own/m", w.sse(HALF_CHAT, stall=True), request_timeout=0.2)
+    assert len(heard.retries) == 1
+
+
+@pytest.mark.parametrize(
+    ("model", "answer", "words"),
+    [
+        ("openai/m", refused(401), "Check OPENAI_API_KEY"),
+        ("anthropic/m", refused(401, type="authentication_error"), "Check ANTHROPIC_API_KEY"),
+        ("gemini/m", w.whole([{"error": {"message": "API key not valid."}}], 400), "Check GEMINI_API_KEY"),
+        ("own/m", refused(401), r"api_key_env in \[providers.own\]"),
+        ("openai/m", refused(429, type="insufficient_quota"), "out of credit"),
+        ("openai/m", w.sse({"type": "error", "code": "insufficient_quota", "message": "no"}), "out of credit"),
+        ("anthropic/m", refused(400, "Your credit balance is too low"), "out of credit"),
+        ("cline/m", refused(402), "out of credit"),
+        ("openrouter/m", refused(429, "Rate limit exceeded: free-models-per-day"), "quota is used up"),
+        ("openrouter/m", refused(429, headers={"retry-after": "3600"}), "wait of 3600 s"),
+        ("openrouter/m", refused(404), "has no model m"),
+        ("openai/m", w.sse({"type": "error", "code": "invalid_prompt", "message": "flagged"}), "400: flagged"),
+        ("own/m", w.sse({"error": {"code": "400", "message": "bad field"}}), "400: bad field"),
+        ("anthropic/m", refused(413), "413"),
+    ],
+)
+async def test_what_waiting_cannot_mend_is_not_tried_again(ask, wire, model, answer, words):
+    with pytest.raises(ProviderError, match=words):
+        await ask(model, answer)
+    assert len(wire.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("message", "kind"),
+    [
+        ("prompt is too long: 9 tokens > 8 maximum", Failure.OVERFLOW),
+        ("Your input exceeds the context window of this model", Failure.OVERFLOW),
+        ("the request exceeds the available context size", Failure.OVERFLOW),
+        ("error parsing tool call", Failure.BAD_CALL),
+        ("m does not support tools", Failure.NO_TOOLS),
+    ],
+)
+async def test_failures_that_the_loop_handles(ask, message, kind):
+    with pytest.raises(ProviderError) as caught:
+        await ask("own/m", refused(400, message))
+    assert caught.value.kind is kind
+
+
+@pytest.mark.parametrize(
+    ("model", "variable", "value"),
+    [
+        ("ollama/m", "OLLAMA_HOST", "127.0.0.999"),
+        ("anthropic/m", "ANTHROPIC_BASE_URL", "http://127.0.0.999"),
+        ("openai/m", "ALL_PROXY", "socks://127.0.0.1:1"),
+        ("gemini/m", "ALL_PROXY", "socks://127.0.0.1:1"),
+    ],
+)
+async def test_a_client_that_cannot_be_built(ask, monkeypatch, model, variable, value):
+    monkeypatch.setenv(variable, value)
+    with pytest.raises(ProviderError, match="Cannot set up a connection"):
+        await ask(model)
+
+
+async def test_plain_http_needs_no_certificates(ask, monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "gone.pem"))
+    assert (await ask("ollama/m", HI["ollama/m"])).text == "Hi"
