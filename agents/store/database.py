@@ -34,10 +34,11 @@ class Database:
                 stack.enter_context(_claimed(self.file))
                 self._check_file(self.file)
             with self._engine.connect() as connection:
-                if self._revision(connection) == schema.known_revisions()[-1]:
-                    return
-                if self.file:
+                revision = self._revision(connection)
+                if self.file:  # Each time, since a file restored from a dump has lost the mode.
                     connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+            if revision == schema.known_revisions()[-1]:
+                return
             with self.writing() as connection:
                 if not self.file:
                     connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
@@ -84,14 +85,18 @@ class Database:
             raise self.damaged(str(verdict))
 
     def _revision(self, connection: Connection) -> str | None:
-        revision = schema.revision_of(connection)
+        # One look at the tables, since another process may be creating them right now.
+        tables = set(inspect(connection).get_table_names())
+        revision = schema.revision_of(connection) if schema.VERSION_TABLE in tables else None
+        # Other programs use Alembic too. A PostgreSQL database may be shared with one that does not.
+        vacant = not (tables if self.file else tables & schema.FIRST_TABLES)
+        if not (tables >= schema.FIRST_TABLES if revision else vacant):
+            raise StoreError(f"The database {self.name} is not Aries's. It was left untouched; choose another.")
         if revision and revision not in schema.known_revisions():
             raise StoreError(
                 f"The database {self.name} has schema {one_line(revision)}, from a newer Aries. "
                 "It was left untouched; upgrade Aries to open it."
             )
-        if not revision and self.file and inspect(connection).get_table_names():
-            raise StoreError(f"The database {self.name} is not Aries's. It was left untouched; choose another file.")
         return revision
 
     def damaged(self, detail: str) -> StoreError:
@@ -114,9 +119,9 @@ class Database:
         except (exc.SQLAlchemyError, sqlite3.Error, OSError) as error:
             cause = getattr(error, "orig", error)
             detail = one_line(getattr(cause, "strerror", None) or str(cause), 300)
-            if "malformed" in detail or "not a database" in detail:
+            if any(sign in detail for sign in ("malformed", "not a database", "Could not decode")):
                 raise self.damaged(detail) from None
-            if any(sign in detail.lower() for sign in ("full", "no space", "quota", "disk i/o", "too large")):
+            if any(sign in detail.lower() for sign in ("is full", "no space", "quota", "disk i/o", "too large")):
                 remedy = "The disk is full or failing: free some space, then resume. What was saved is intact"
             elif "locked" in detail:
                 remedy = f"Another program has held it for over {BUSY_SECONDS} s; close that and try again"

@@ -2,9 +2,12 @@
 
 from pathlib import Path
 
-from sqlalchemy import Connection, inspect
+from sqlalchemy import Connection
 
 MIGRATIONS = Path(__file__).parent / "migrations"
+VERSION_TABLE = "alembic_version"
+# These mark a database as Aries's, so no migration may drop them.
+FIRST_TABLES = frozenset({"sessions", "events", "blobs"})
 
 
 def known_revisions() -> list[str]:
@@ -12,9 +15,7 @@ def known_revisions() -> list[str]:
 
 
 def revision_of(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
-        return None
-    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+    return connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
 
 
 def upgrade(connection: Connection) -> None:

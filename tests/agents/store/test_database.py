@@ -1,0 +1,175 @@
+import os
+import resource
+import sqlite3
+import stat
+from contextlib import closing
+
+import pytest
+from sqlalchemy import event
+
+from aries.agents import events as ev
+from aries.agents.errors import StoreError, UsageError
+from aries.agents.store import database, schema
+from support.stores import add_revision, differences_from_tables, new_session, open_store, save
+
+
+def sql(file, *statements):
+    with closing(sqlite3.connect(file, isolation_level=None)) as connection:
+        return [connection.execute(statement).fetchall() for statement in statements][-1]
+
+
+@pytest.fixture
+async def file(home, project):
+    """A closed store that holds one session."""
+    async with await open_store(project) as store:
+        await save(store, project, ev.Notice(text="word " * 10_000))
+    return home / "aries.db"
+
+
+async def test_the_migrations_build_the_declared_tables(project):
+    async with await open_store(project) as store:
+        assert differences_from_tables(store) == []
+
+
+async def test_wal_is_on_and_comes_back(file, project):
+    assert sql(file, "PRAGMA journal_mode") == [("wal",)]
+    sql(file, "PRAGMA journal_mode=DELETE")
+    async with await open_store(project):
+        assert sql(file, "PRAGMA journal_mode") == [("wal",)]
+
+
+async def test_only_the_user_can_read_the_files(project, tmp_path, monkeypatch):
+    folder = tmp_path / "new" / "aries"
+    monkeypatch.setenv("ARIES_HOME", str(folder))
+    before = os.umask(0)
+    try:
+        async with await open_store(project) as store:
+            await save(store, project)
+            modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in (folder, *folder.iterdir())}
+    finally:
+        os.umask(before)
+    assert modes == {"aries": 0o700} | {f"aries.db{end}": 0o600 for end in ("", "-wal", "-shm", ".lock")}
+
+
+async def test_a_migration_is_preceded_by_a_backup(file, project, tmp_path, monkeypatch):
+    old = schema.known_revisions()[-1]
+    assert not list(file.parent.glob("*.bak"))
+    add_revision(tmp_path, monkeypatch)
+    async with await open_store(project) as store:
+        assert len(await store.recent(project.root, None)) == 1
+    backup = file.with_name(f"aries.db.schema-{old}.bak")
+    assert stat.S_IMODE(backup.stat().st_mode) == 0o600
+    assert sql(backup, "SELECT version_num, title FROM alembic_version, sessions") == [(old, "Hello")]
+    assert sql(file, "SELECT version_num, title, extra FROM alembic_version, sessions") == [("9000", "Hello", None)]
+
+
+async def test_a_migration_that_fails_changes_nothing(file, project, tmp_path, monkeypatch):
+    before = file.read_bytes()
+    add_revision(tmp_path, monkeypatch, then='op.execute("DROP TABLE missing")')
+    with pytest.raises(StoreError, match="no such table"):
+        await open_store(project)
+    assert file.read_bytes() == before
+
+
+def foreign(*statements):
+    return lambda file: (file.unlink(), sql(file, "CREATE TABLE recipes (name)", *statements))
+
+
+def foreign_at(revision):
+    return foreign("CREATE TABLE alembic_version (version_num)", f"INSERT INTO alembic_version VALUES ('{revision}')")
+
+
+def overwrite_a_page(file):
+    data = file.read_bytes()
+    file.write_bytes(data[:12288] + b"\xff" * 4096 + data[16384:])
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        pytest.param(lambda file: file.write_bytes(b"not a database\n" * 99), "is damaged", id="text"),
+        pytest.param(lambda file: os.truncate(file, 10_000), "is damaged", id="cut short"),
+        pytest.param(overwrite_a_page, "is damaged", id="bad page"),
+        pytest.param(lambda file: sql(file, "UPDATE alembic_version SET version_num = '9999'"), "newer", id="newer"),
+        pytest.param(foreign(), "not Aries's", id="foreign"),
+        pytest.param(foreign_at("ae1027a6acf"), "not Aries's", id="foreign with Alembic"),
+        pytest.param(foreign_at("0001"), "not Aries's", id="foreign with the same revision"),
+    ],
+)
+async def test_a_database_that_cannot_be_used_is_left_as_it_is(file, project, spoil, words):
+    spoil(file)
+    before = file.read_bytes()
+    with pytest.raises(StoreError, match=rf"aries\.db.*{words}.*left untouched"):
+        await open_store(project)
+    assert file.read_bytes() == before
+
+
+async def test_a_newer_write_ahead_log_is_not_folded_in(file, project):
+    files = [file, file.with_name("aries.db-wal")]
+    with closing(sqlite3.connect(file, isolation_level=None)) as connection:
+        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+        crashed = [path.read_bytes() for path in files]
+    for path, data in zip(files, crashed, strict=True):
+        path.write_bytes(data)
+    with pytest.raises(StoreError, match="newer"):
+        await open_store(project)
+    assert [path.read_bytes() for path in files] == crashed
+
+
+async def test_a_full_disk_loses_only_the_event_that_did_not_fit(file, project):
+    async with await open_store(project) as store:
+        session = new_session(store, project)
+        await session.record(ev.RunStarted(prompt="Hello"))
+        pages = {"limit": 1}
+
+        @event.listens_for(store.database._engine, "checkout")
+        def limit(connection, *_):
+            connection.execute(f"PRAGMA max_page_count = {pages['limit']}")
+
+        with pytest.raises(StoreError, match="disk is full or failing: free some space"):
+            await session.record(ev.Notice(text="small"), ev.Notice(text="large " * 100_000))
+        pages["limit"] = 100_000
+        await session.record(ev.Notice(text="later"))
+        assert [(each.seq, each.text) for each in await store.events(session.id, start=2)] == [(2, "later")]
+        await store.check_integrity()
+        await session.close()
+
+
+def test_a_store_that_could_not_be_created_works_once_there_is_room(cli):
+    limited = cli.start("sessions", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000)))
+    outcome = cli.finish(limited)
+    assert outcome.code == 1 and "free some space" in outcome.stderr
+    assert cli("sessions", "--json").json == []
+
+
+async def test_a_lock_that_is_never_released(file, project, monkeypatch):
+    monkeypatch.setattr(database, "BUSY_SECONDS", 0.01)
+    async with await open_store(project) as store:
+        with closing(sqlite3.connect(file, isolation_level=None)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            assert len(await store.recent(project.root, None)) == 1
+            with pytest.raises(StoreError, match="Another program has held it"):
+                await save(store, project)
+
+
+async def test_a_home_that_is_a_file(project, monkeypatch):
+    monkeypatch.setenv("ARIES_HOME", str(project.write("file", "")))
+    with pytest.raises(StoreError, match="set ARIES_HOME"):
+        await open_store(project)
+
+
+async def test_the_url_chooses_the_file(project, home, tmp_path, monkeypatch):
+    file = tmp_path / "other place #é" / "s.db"
+    monkeypatch.setenv("ARIES_DATABASE_URL", f"sqlite:///{file}")
+    for _ in range(2):
+        async with await open_store(project) as store:
+            await save(store, project)
+    assert sql(file, "SELECT count(*) FROM sessions") == [(2,)] and not (home / "aries.db").exists()
+
+
+@pytest.mark.parametrize("url", ["a.db", "sqlite://", "sqlite:///:memory:", "mysql://me:hunter22@127.0.0.1:1/x"])
+async def test_an_unusable_url(project, monkeypatch, url):
+    monkeypatch.setenv("ARIES_DATABASE_URL", url)
+    with pytest.raises(UsageError, match="must look like") as caught:
+        await open_store(project)
+    assert "hunter22" not in str(caught.value)
