@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Iterable
 from contextlib import aclosing, asynccontextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from ..tools import Tool
 from . import events as ev
@@ -18,8 +18,11 @@ from .context.epochs import disclosure
 from .driver import Driver
 from .errors import UsageError
 from .gate.gate import Gate
+from .ledger.inspector import Inspector
+from .lineup import Lineup
 from .loop import Loop
-from .providers.catalog import full_name, secrets_of
+from .observers import observers_for
+from .providers.catalog import secrets_of
 from .providers.model import Model
 from .redaction import Redactor
 from .session import Session
@@ -37,13 +40,16 @@ LAST_SESSION = "last"
 class Agent:
     def __init__(self, config: Config, store: "Store", tools: Iterable[Tool] = ()) -> None:
         self.config, self.store = config, store
-        self.model: Model | None = None
+        self.lineup = Lineup(config)
         self.toolbox = Toolbox(config, tools)
         self.workspace = Workspace(config)
         self._gate = Gate(config, self.toolbox.boundary)
         self._redactor = Redactor(secrets_of(config))
         self._driver = Driver()
-        self._switched_to: str | None = None
+        self._inspector = Inspector(config, self.workspace, self._gate)
+        self._calls: CallRunner | None = None
+        self._required: list[ev.RequirementAdded] = []
+        self._observers = observers_for(config)
         self._steering: deque[str] = deque()
         self.session = self._blank_session()
 
@@ -79,14 +85,17 @@ class Agent:
 
     @property
     def model_name(self) -> str | None:
-        """The model for the next run, if that is known without asking Ollama.
+        """The model for the next run, if that is known without asking Ollama."""
+        return self.lineup.name(self.session.state)
 
-        A resumed session keeps its own, unless one was named for this launch or switched to since.
-        """
-        epoch = self.session.state.epoch
-        if self._switched_to or not epoch or self.config.model_is_explicit:
-            return self._switched_to or self.config.settings.model or (self.model.name if self.model else None)
-        return epoch.model
+    async def choose_model(self) -> Model:
+        """The model for the next run: the configured one, or else the best local one."""
+        return await self.lineup.choose(self.session.state)
+
+    async def switch_model(self, name: str) -> Model:
+        """Use `name` from the next run on. Raises, and changes nothing, if it cannot be used."""
+        self._check_idle()
+        return await self.lineup.switch(name)
 
     async def run(self, prompt: str | None = None) -> AsyncGenerator[ev.Event, None]:
         """Work on `prompt`; with none, go on from where the log stops.
@@ -98,10 +107,15 @@ class Agent:
             self._driver.forget_interrupt()
         elif self.question:  # Whoever goes on must learn what the run is waiting for.
             self._driver.publish(self.question)
-        calls = CallRunner(self.session, self.toolbox, self._gate, self.workspace)
-        consultant = Consultant(self.config, self.session, await self.choose_model(), self.toolbox)
-        loop = Loop(self.config.settings, self.session, consultant, calls, self._steering)
-        async with aclosing(self._driver.drive(loop, opening)) as events:
+        await self.choose_model()
+        self._calls = CallRunner(self.session, self.toolbox, self._gate, self.workspace)
+        consultant = Consultant(self.session, self.lineup, self.toolbox, self._inspector)
+        loop = Loop(self.session, consultant, self._calls, self._inspector, self.lineup, self._steering)
+        first: list[ev.Event] = []
+        if opening:
+            first = [opening.model_copy(update={"known_tests": await self._inspector.known_tests()}), *self._required]
+            self._required = []
+        async with aclosing(self._driver.drive(loop, first)) as events:
             async for event in events:
                 yield event
 
@@ -136,40 +150,43 @@ class Agent:
         """End the run, even one that waits for an answer. Iterate on to get its last events."""
         self._driver.interrupt()
 
-    async def choose_model(self) -> Model:
-        """The model for the next run: the configured one, or else the best local one."""
-        name = self.model_name
-        if name is None:
-            discovery = await asyncio.to_thread(import_module, ".providers.discovery", __package__)
-            name = (await discovery.survey(self.config)).default()
-        if self.model and self.model.name == full_name(name, self.config):
-            return self.model
-        return await self._use(Model(name, self.config))
-
-    async def switch_model(self, name: str) -> Model:
-        """Use `name` from the next run on. Raises, and changes nothing, if it cannot be used."""
-        self._check_idle()
-        model = Model(name, self.config)
-        try:
-            if model.endpoint.protocol == "ollama":  # Only it knows whether the model exists, and is local.
-                await model.connect()
-        except BaseException:
-            await model.close()
-            raise
-        self._switched_to = model.name
-        return await self._use(model)
-
-    async def _use(self, model: Model) -> Model:
-        previous, self.model = self.model, model
-        if previous:
-            await previous.close()
-        return model
-
     def disclosure(self) -> str:
         """What of a local session the chosen model will be sent, if it is a cloud's."""
+        state, model = self.session.state, self.lineup.first
+        leaves = model and not model.local and state.epoch and state.epoch.local
+        return disclosure(model, state.history.messages) if model and leaves else ""
+
+    async def requirements(self) -> list[ev.Requirement]:
+        """The current run's requirements, or the last one's, against the project as it is now."""
         state = self.session.state
-        leaves = self.model and not self.model.local and state.epoch and state.epoch.local
-        return disclosure(self.model, state.history.messages) if self.model and leaves else ""
+        findings = await self._inspector.inspect(state.ledger, state.run.last_answer)
+        queued = (
+            ev.Requirement(
+                kind=each.kind, target=each.target, met=False, state="missing", source="user", detail="for the next run"
+            )
+            for each in self._required
+        )
+        return [*(finding.requirement for finding in findings), *queued]
+
+    async def require(self, kind: Literal["file", "command"], target: str) -> None:
+        """Add a requirement to the run under way, or else to the next one."""
+        added = ev.RequirementAdded(kind=kind, target=_checked(target).strip())
+        if self.session.state.in_run:
+            await self.session.record(added)
+        else:
+            self._required.append(added)
+
+    async def waive(self, kind: str, target: str) -> None:
+        """Set a requirement aside. If its check is running, that ends."""
+        if queued := [each for each in self._required if (each.kind, each.target) == (kind, target)]:
+            self._required.remove(queued[0])
+            return
+        await self.session.record(ev.RequirementWaived(kind=kind, target=target))
+        if (check := self.session.state.open_check) and check.arguments["command"] == target:
+            if self.question:
+                await self.answer(self.question, allow=False)
+            elif self._calls:
+                self._calls.skip(check.call_id)
 
     async def resume(self, session_id: str = LAST_SESSION) -> None:
         """Take over a stored session of this project, by a prefix of its id."""
@@ -204,7 +221,12 @@ class Agent:
         await previous.close()
 
     def _blank_session(self) -> Session:
-        return Session(self.store, self.config.project, self._redactor, self._driver.publish)
+        return Session(self.store, self.config.project, self._redactor, self._publish)
+
+    def _publish(self, event: ev.Event) -> None:
+        self._driver.publish(event)
+        for observer in self._observers:
+            observer.observe(event)
 
     def _check_idle(self) -> None:
         if self._driver.busy:
@@ -227,8 +249,9 @@ class Agent:
         await self._driver.stop()
         await self.toolbox.close()
         await self.workspace.close()
-        if self.model:
-            await self.model.close()
+        await self.lineup.close()
+        for observer in self._observers:
+            await observer.close()
         await self.session.close()
         await self.store.close()
 

@@ -4,12 +4,15 @@ import asyncio
 import hashlib
 import json
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ..tools import Preview, ToolError, Write
+from ..tools.code.roles import language_of
 from ..tools.definition import BoundCall
 from . import events as ev
+from .cancellation import uninterrupted
 from .gate.gate import Decision, Gate
 from .ledger.tools import CoreResult
 from .redaction import MASK
@@ -19,7 +22,11 @@ from .toolbox import Toolbox
 from .workspace.workspace import Workspace
 
 MAX_CONCURRENT_READS = 8
+MAX_CHANGES_LOGGED = 2000
 OUTCOME_UNKNOWN = "Interrupted while running: outcome unknown. Check what it did before repeating it."
+
+# What a core tool logs, and the result.
+_Outcome = tuple[Sequence[ev.Event], ev.CallEnded]
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,7 @@ class _Cleared:
 class CallRunner:
     def __init__(self, session: Session, toolbox: Toolbox, gate: Gate, workspace: Workspace) -> None:
         self._session, self._toolbox, self._gate, self._workspace = session, toolbox, gate, workspace
+        self._running: dict[str, asyncio.Task[_Outcome]] = {}
 
     async def advance(self) -> None:
         """Run the next call, or the reads that come next side by side; or log why the next one does not run."""
@@ -51,12 +59,18 @@ class CallRunner:
         if batch:
             await self._run(batch)
 
-    def abandoned(self, why: str) -> list[ev.Event]:
+    def skip(self, call_id: str) -> None:
+        """End one running call, and let the run go on."""
+        if task := self._running.get(call_id):
+            task.cancel()
+
+    async def abandoned(self, why: str) -> list[ev.Event]:
         """The events that close every open call without running it."""
         events: list[ev.Event] = []
-        for call in self._session.state.open_calls.values():
+        for call in list(self._session.state.open_calls.values()):
             if call.started:
-                events.append(_unknown(call.made))
+                unknown = _unknown(call)
+                events.append(await self._with_effects(unknown, unknown.before) if unknown.before else unknown)
                 continue
             if not call.approval and isinstance(call.made, ev.ToolCalled):
                 events.append(ev.Approval(call_id=call.made.call_id, decision="denied", reason=why))
@@ -66,7 +80,7 @@ class CallRunner:
     async def _clear(self, call: OpenCall) -> _Cleared | list[ev.Event]:
         made = call.made
         if call.started:
-            return [_unknown(made)]
+            return [_unknown(call)]
         try:
             bound = self._bind(made)
         except ToolError as error:
@@ -110,41 +124,46 @@ class CallRunner:
     async def _run(self, batch: list[_Cleared]) -> None:
         acts = bool(batch[0].bound.intents) and not batch[0].bound.only_reads
         before = await self._workspace.fingerprint() if acts else None
-        await self._session.record(
-            *(event for each in batch for event in (*each.approval, ev.CallStarted(call_id=each.made.call_id)))
-        )
-        tasks = [asyncio.create_task(self._execute(each, before)) for each in batch]
+        for each in batch:
+            await self._session.record(*each.approval, ev.CallStarted(call_id=each.made.call_id, before=before or ""))
+        self._running = {each.made.call_id: asyncio.create_task(self._execute(each)) for each in batch}
         try:
-            for task in tasks:  # In the order of the calls, which is how some providers pair them with results.
-                await self._session.record(*await task)
+            for each in batch:  # In the order of the calls, which is how some providers pair them with results.
+                task = self._running[each.made.call_id]
+                await asyncio.wait([task])
+                events, ended = ((), _skipped(each.made)) if task.cancelled() else task.result()
+                await uninterrupted(self._record_end(events, ended, before))
         finally:
-            for task in tasks:
-                if not task.cancelling():
-                    task.cancel()
-            await asyncio.wait(tasks)
+            for task in self._running.values():
+                task.cancel()
+            await uninterrupted(asyncio.wait(self._running.values()))
 
-    async def _execute(self, call: _Cleared, before: str | None) -> list[ev.Event]:
+    async def _execute(self, call: _Cleared) -> _Outcome:
         began = time.monotonic()
         result = await self._toolbox.run(
             call.bound, lambda text: self._session.show(ev.CallProgress(call_id=call.made.call_id, text=text))
         )
+        seconds = round(time.monotonic() - began, 3)
         ended = _ended(
-            call.made,
-            ok=result.ok,
-            output=result.output,
-            evidence=result.evidence,
-            diff=result.diff,
-            seconds=round(time.monotonic() - began, 3),
-            acted=before is not None,
-            before=before or "",
-            after=await self._workspace.fingerprint() if before else "",
+            call.made, result.ok, output=result.output, evidence=result.evidence, diff=result.diff, seconds=seconds
         )
-        return [*(result.events if isinstance(result, CoreResult) else ()), ended]
+        return result.events if isinstance(result, CoreResult) else (), ended
+
+    async def _record_end(self, events: Sequence[ev.Event], ended: ev.CallEnded, before: str | None) -> None:
+        await self._session.record(*events, ended if before is None else await self._with_effects(ended, before))
+
+    async def _with_effects(self, ended: ev.CallEnded, before: str) -> ev.CallEnded:
+        after = await self._workspace.fingerprint() if before else ""
+        written = [each.target for each in ended.evidence if each.kind == "file" and not each.facts.get("unchanged")]
+        changed = list(dict.fromkeys([*written, *(await self._workspace.changes(before, after) or ())]))
+        changed.sort(key=lambda path: language_of(path) is None)  # So that the limit never hides a change to code.
+        effects = {"acted": True, "before": before, "after": after, "changed": tuple(changed[:MAX_CHANGES_LOGGED])}
+        return ended.model_copy(update=effects)
 
 
 def outcomes_unknown(state: State) -> list[ev.Event]:
     """The results of the calls that were running when the session's last writer died."""
-    return [_unknown(call.made) for call in state.open_calls.values() if call.started]
+    return [_unknown(call) for call in state.open_calls.values() if call.started]
 
 
 def _ended(made: ev.CallMade, ok: bool = False, **fields: Any) -> ev.CallEnded:
@@ -152,8 +171,13 @@ def _ended(made: ev.CallMade, ok: bool = False, **fields: Any) -> ev.CallEnded:
     return kind(call_id=made.call_id, name=made.name, ok=ok, **fields)
 
 
-def _unknown(made: ev.CallMade) -> ev.CallEnded:
-    return _ended(made, output=OUTCOME_UNKNOWN, outcome="unknown", acted=True)
+def _unknown(call: OpenCall) -> ev.CallEnded:
+    before = call.started.before if call.started else ""
+    return _ended(call.made, output=OUTCOME_UNKNOWN, outcome="unknown", acted=True, before=before)
+
+
+def _skipped(made: ev.CallMade) -> ev.CallEnded:
+    return _ended(made, output="Skipped by the user.", outcome="skipped")
 
 
 def _refused(call: OpenCall, reason: str, output: str, outcome: str) -> list[ev.Event]:

@@ -6,12 +6,13 @@ import time
 from collections.abc import Sequence
 
 from . import events as ev
-from .config import Config
 from .context.epochs import begin_epoch, disclosure
+from .ledger.inspector import Inspector
+from .lineup import Lineup
 from .messages import Call, new_call_id
 from .modes import Mode, choose_mode, mode_named
 from .modes.base import Turn
-from .providers.base import Reply
+from .providers.base import Reply, Request
 from .providers.failures import Failure, ProviderError
 from .providers.model import Model
 from .providers.retry import with_retries
@@ -20,13 +21,18 @@ from .streaming import StreamListener
 from .toolbox import Toolbox
 
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_OPTIONS = ("schema", "temperature", "max_tokens")
 _UNPRICED = "This model's price is unknown, so the cost limit cannot hold. Set its input_price and output_price."
 
 
 class Consultant:
-    def __init__(self, config: Config, session: Session, model: Model, toolbox: Toolbox) -> None:
-        self._config, self._session, self._model, self._toolbox = config, session, model, toolbox
-        self._state = session.state
+    def __init__(self, session: Session, lineup: Lineup, toolbox: Toolbox, inspector: Inspector) -> None:
+        self._config, self._session, self._state = toolbox.config, session, session.state
+        self._lineup, self._toolbox, self._inspector = lineup, toolbox, inspector
+
+    @property
+    def _model(self) -> Model:
+        return self._lineup.active(self._state)
 
     async def consult(self) -> None:
         listener = StreamListener(self._session)
@@ -45,22 +51,25 @@ class Consultant:
             await self._recover(error, listener, offered_tools=bool(request.tools))
         else:
             turn = await mode.interpret(reply, self._state)
-            await self._session.record(*self._events_of(reply, turn, time.monotonic() - began))
+            await self._session.record(*self._events_of(request, reply, turn, time.monotonic() - began))
 
     async def _mode(self, listener: StreamListener) -> Mode:
         """The current epoch's mode, after starting a new epoch if the model has changed."""
         info = await with_retries(self._model.connect, listener)
+        self._lineup.check_allowed(self._model)
         self._toolbox.fit_to(self._model.window)
         epoch, wanted = self._state.epoch, self._model.settings.tool_mode
         if epoch and epoch.model == self._model.name and epoch.local == info.local and wanted in ("auto", epoch.mode):
-            return mode_named(epoch.mode, self._toolbox)
+            return mode_named(epoch.mode, self._toolbox, self._inspector)
         if epoch and epoch.local and not info.local:
             await self._session.record(ev.Notice(text=disclosure(self._model, self._state.history.messages)))
         return await self._start_epoch(choose_mode(info, wanted))
 
     async def _start_epoch(self, name: ev.ToolMode) -> Mode:
-        mode, history = mode_named(name, self._toolbox), self._state.history.messages
-        await self._session.record(*await begin_epoch(self._config, self._model, name, mode.rules, mode.tools, history))
+        mode, history = mode_named(name, self._toolbox, self._inspector), self._state.history.messages
+        epoch, *notices = await begin_epoch(self._config, self._model, name, mode.rules, mode.tools, history)
+        first_choice = self._lineup.first.name if self._lineup.first and self._lineup.first is not self._model else ""
+        await self._session.record(epoch.model_copy(update={"stands_in_for": first_choice}), *notices)
         return mode
 
     async def _recover(self, error: ProviderError, listener: StreamListener, *, offered_tools: bool) -> None:
@@ -74,7 +83,7 @@ class Consultant:
             await listener.save()
             raise error
 
-    def _events_of(self, reply: Reply, turn: Turn, seconds: float) -> list[ev.Event]:
+    def _events_of(self, request: Request, reply: Reply, turn: Turn, seconds: float) -> list[ev.Event]:
         calls, limits = self._with_usable_ids(turn.calls), self._config.settings
         events: list[ev.Event] = [
             ev.ModelReply(
@@ -88,6 +97,7 @@ class Consultant:
                 cost=reply.cost,
                 seconds=round(seconds, 3),
                 window=self._model.window,
+                options={key: value for key in _OPTIONS if (value := getattr(request, key)) is not None},
             )
         ]
         if limits.max_cost and reply.cost is None and not self._state.run.replies:

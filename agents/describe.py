@@ -4,6 +4,9 @@ from ..tools.code.diff import diff_stat
 from ..tools.text import counted, one_line
 from . import events as ev
 
+MAX_FILES_NAMED = 8
+
+_MARKS = {"met": "✓", "missing": "✗", "stale": "!"}
 _SUBJECTS = ("command", "pattern", "path", "url", "query", "objective", "name", "reason")
 _OUTCOMES = {"invalid": "invalid", "not_run": "not run"}
 _ENDINGS = {
@@ -37,12 +40,28 @@ def outcome(result: ev.CallEnded) -> str:
 def verdict(end: ev.RunFinished) -> str:
     """What stands after the status on a receipt's first line."""
     proven = f"{sum(each.met for each in end.requirements)} of {len(end.requirements)} proven"
-    return one_line(end.reason, 1000) or (proven if end.requirements else _ENDINGS.get(end.status, ""))
+    untested = (
+        "changed, not tested"
+        if any(each.source == "change" and each.state != "predates" for each in end.excused)
+        else ""
+    )
+    summary = "; ".join(filter(None, [proven if end.requirements else "", untested]))
+    return one_line(end.reason, 1000) or summary or ("nothing proven" if end.excused else _ENDINGS.get(end.status, ""))
 
 
 def requirement_line(requirement: ev.Requirement) -> str:
-    detail = f"  ({one_line(requirement.detail, 300)})" if requirement.detail else ""
-    return f"{'✓' if requirement.met else '✗'} {one_line(requirement.target, 160)}{detail}"
+    detail = f"stale: {requirement.detail}" if requirement.state == "stale" else requirement.detail
+    return f"{_MARKS.get(requirement.state, '-')} {one_line(requirement.target, 160)}  ({one_line(detail, 300)})"
+
+
+def changed_line(end: ev.RunFinished) -> str:
+    more = f" and {len(end.changed) - MAX_FILES_NAMED:,} more" if end.changed[MAX_FILES_NAMED:] else ""
+    return f"Changed: {one_line(', '.join(end.changed[:MAX_FILES_NAMED]), 500)}{more}" if end.changed else ""
+
+
+def receipt(end: ev.RunFinished) -> list[str]:
+    details = [*map(requirement_line, (*end.requirements, *end.excused)), changed_line(end)]
+    return [f"{end.status.upper()}  {verdict(end)}", *(f"  {line}" for line in details if line)]
 
 
 def retry_line(retry: ev.ModelRetry) -> str:

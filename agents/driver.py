@@ -4,7 +4,7 @@ That is what lets a run be interrupted at any `await` and still log, and show, h
 """
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 
 from . import events as ev
 from .cancellation import uninterrupted
@@ -36,12 +36,12 @@ class Driver:
     def forget_interrupt(self) -> None:
         self._interrupted = False
 
-    async def drive(self, loop: Loop, opening: ev.RunStarted | None) -> AsyncGenerator[ev.Event, None]:
+    async def drive(self, loop: Loop, opening: Sequence[ev.Event]) -> AsyncGenerator[ev.Event, None]:
         await self.stop()
         finished = False
         while not finished:
             task = asyncio.create_task(self._run(loop, opening))
-            self._work, opening = (loop, task), None
+            self._work, opening = (loop, task), ()
             try:
                 while (event := await self._outbox.get()) is not None:
                     finished = isinstance(event, ev.RunFinished) or finished
@@ -64,7 +64,7 @@ class Driver:
             self._work, self._interrupted = None, False
             self._outbox = asyncio.Queue()
 
-    async def _run(self, loop: Loop, opening: ev.RunStarted | None) -> None:
+    async def _run(self, loop: Loop, opening: Sequence[ev.Event]) -> None:
         try:
             if opening:
                 await loop.begin(opening)

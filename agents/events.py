@@ -13,6 +13,8 @@ from .messages import Call, Json, Message, ToolSpec, Usage
 
 Status = Literal["verified", "answered", "unverified", "blocked", "budget", "interrupted", "error"]
 ToolMode = Literal["native", "guided"]
+# Where a requirement comes from.
+Source = Literal["verify", "user", "request", "plan", "claim", "change", "output"]
 
 
 class Event(Record):
@@ -23,6 +25,15 @@ class Event(Record):
     version: int = 1
 
 
+class KnownTests(Record):
+    """How a test command did on one state of the project."""
+
+    command: str
+    fingerprint: str
+    ran: int | None
+    failing: tuple[str, ...]
+
+
 class RunStarted(Event):
     type: Literal["run_started"] = "run_started"
     prompt: str
@@ -31,6 +42,7 @@ class RunStarted(Event):
     verify_always: bool = False
     # Whether the previous run's request and ledger still stand.
     continues: bool = False
+    known_tests: KnownTests | None = None
 
 
 class EpochStarted(Event):
@@ -43,6 +55,8 @@ class EpochStarted(Event):
     system: str
     tools: tuple[ToolSpec, ...]
     history: tuple[Message, ...]
+    # The user's first choice, when this model is its fallback.
+    stands_in_for: str = ""
 
 
 class UserMessage(Event):
@@ -98,6 +112,8 @@ class ModelReply(Event):
     cost: float | None = None
     seconds: float = 0
     window: int = 0
+    # What the request had beyond its epoch and history, such as a schema.
+    options: Json = Field(default_factory=dict)
 
 
 class CallMade(Event):
@@ -141,6 +157,8 @@ class Approval(Event):
 class CallStarted(Event):
     type: Literal["call_started"] = "call_started"
     call_id: str
+    # The project's fingerprint, before a call that could change it.
+    before: str = ""
 
 
 class CallEnded(Event):
@@ -148,7 +166,7 @@ class CallEnded(Event):
     name: str
     ok: bool
     output: str
-    outcome: Literal["ran", "invalid", "denied", "not_run", "unknown"] = "ran"
+    outcome: Literal["ran", "invalid", "denied", "not_run", "skipped", "unknown"] = "ran"
     evidence: tuple[Evidence, ...] = ()
     diff: str = ""
     seconds: float = 0
@@ -156,6 +174,7 @@ class CallEnded(Event):
     acted: bool = False
     before: str = ""
     after: str = ""
+    changed: tuple[str, ...] = ()
 
 
 class ToolFinished(CallEnded):
@@ -186,11 +205,46 @@ class BlockerNamed(Event):
     reason: str
 
 
+class RequirementAdded(Event):
+    type: Literal["requirement_added"] = "requirement_added"
+    kind: Literal["file", "command"]
+    target: str
+
+
+class RequirementWaived(Event):
+    type: Literal["requirement_waived"] = "requirement_waived"
+    kind: str
+    target: str
+
+
+class FallbackProposed(Event):
+    """The run would end with `status`, unless another model takes over."""
+
+    type: Literal["fallback_proposed"] = "fallback_proposed"
+    model: str
+    status: Status
+    reason: str
+
+
+class FallbackTaken(Event):
+    type: Literal["fallback_taken"] = "fallback_taken"
+    model: str
+
+
 class Requirement(Record):
     kind: str
     target: str
     met: bool
+    # The last four do not decide a run's status.
+    state: Literal["met", "missing", "stale", "waived", "dropped", "untested", "predates"]
+    source: Source
     detail: str = ""
+    # The call whose result it rests on.
+    call_id: str = ""
+
+    @property
+    def counts(self) -> bool:
+        return self.state in ("met", "missing", "stale")
 
 
 class RunFinished(Event):
@@ -198,6 +252,9 @@ class RunFinished(Event):
     status: Status
     answer: str = ""
     requirements: tuple[Requirement, ...] = ()
+    # Requirements that were set aside, each with its reason.
+    excused: tuple[Requirement, ...] = ()
+    changed: tuple[str, ...] = ()
     # Why the run ended, where the status does not say it all.
     reason: str = ""
 

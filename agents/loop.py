@@ -5,37 +5,45 @@ It keeps nothing between turns, so it can return at a question and go on later, 
 
 import asyncio
 from collections import deque
+from collections.abc import Sequence
 
 from . import events as ev
 from .calls import CallRunner
-from .config.settings import Settings
 from .consultant import Consultant
-from .errors import StoreError
-from .ledger.judge import check_call, requirements
-from .providers.failures import ProviderError
+from .errors import AriesError, StoreError
+from .ledger import judge
+from .ledger.finding import Finding
+from .ledger.inspector import Inspector
+from .lineup import Lineup
 from .session import Session
+from .state import Fallback
 
-MAX_SENT_BACK = 2
 MAX_STUMBLES = 3
+
+_LOOP_WARNING = "You are repeating the same calls and getting the same results. Do something else, or call `blocked`."
+_LOOP_STOP = "The loop guard stopped the run: the same calls kept giving the same results."
 
 
 class Loop:
     def __init__(
-        self, limits: Settings, session: Session, consultant: Consultant, calls: CallRunner, steering: deque[str]
+        self,
+        session: Session,
+        consultant: Consultant,
+        calls: CallRunner,
+        inspector: Inspector,
+        lineup: Lineup,
+        steering: deque[str],
     ) -> None:
-        self._limits, self._session, self._state = limits, session, session.state
-        self._consultant, self._calls, self._steering = consultant, calls, steering
+        self._session, self._state, self._limits = session, session.state, lineup.config.settings
+        self._consultant, self._calls, self._inspector = consultant, calls, inspector
+        self._lineup, self._steering = lineup, steering
 
     @property
     def waiting(self) -> bool:
         return self._state.question is not None
 
-    @property
-    def ended(self) -> bool:
-        return not self._state.in_run
-
-    async def begin(self, opening: ev.RunStarted) -> None:
-        await self._session.record(*self._calls.abandoned("the user went on to something else"), opening)
+    async def begin(self, opening: Sequence[ev.Event]) -> None:
+        await self._session.record(*await self._calls.abandoned("the user went on to something else"), *opening)
 
     async def run(self) -> None:
         """Work until the run ends or has a question for the user."""
@@ -43,57 +51,97 @@ class Loop:
         deadline = asyncio.timeout(limit and limit - self._state.run.seconds)
         try:
             async with deadline:
-                while not self.ended and not self.waiting:
+                while self._state.in_run and not self.waiting:
                     await self._turn()
         except StoreError:
             raise
-        except ProviderError as error:
-            await self.finish("error", str(error))
         except Exception as error:
             if deadline.expired():
                 await self.finish("budget", f"The time limit of {limit:g} s was reached (--max-time).")
             else:
-                await self.finish("error", f"Aries itself failed ({type(error).__name__}: {error}). This is a bug.")
+                reason = f"Aries itself failed ({type(error).__name__}: {error}). This is a bug."
+                await self.finish("error", reason, findings=())
 
-    async def finish(self, status: ev.Status, reason: str = "") -> None:
-        await self._session.record(*self._calls.abandoned("the run stopped first"))
-        if not self.ended:
-            found = tuple(requirements(self._state.ledger))
-            answer = self._state.run.last_words
-            await self._session.record(ev.RunFinished(status=status, answer=answer, requirements=found, reason=reason))
+    async def finish(self, status: ev.Status, reason: str = "", findings: Sequence[Finding] | None = None) -> None:
+        ledger, run = self._state.ledger, self._state.run
+        await self._session.record(*await self._calls.abandoned("the run stopped first"))
+        if not self._state.in_run:
+            return
+        if findings is None:
+            findings = await self._inspector.inspect(ledger, run.last_answer)
+        await self._inspector.keep_known_tests(ledger)
+        end = ev.RunFinished(
+            status=status,
+            answer=run.last_words,
+            requirements=tuple(each.requirement for each in findings if each.requirement.counts),
+            excused=tuple(each.requirement for each in findings if not each.requirement.counts),
+            changed=tuple(await self._inspector.changed(ledger)),
+            reason=reason,
+        )
+        await self._session.record(end)
 
     def report_unsaved_end(self, reason: str) -> None:
         self._session.show(ev.RunFinished(status="error", answer=self._state.run.last_words, reason=reason))
 
     async def _turn(self) -> None:
-        state, limits = self._state, self._limits
+        state, run, limits = self._state, self._state.run, self._limits
         if state.open_calls:
             await self._calls.advance()
         elif state.history.unanswered:  # Calls past the limit are never opened.
             await self.finish("budget", f"The limit of {limits.max_calls} tool calls was reached (--max-calls).")
+        elif run.fallback and not run.fallback.taken:
+            await self._hand_over(run.fallback)
         elif self._steering:
             await self._session.record(ev.UserMessage(text=self._steering.popleft()))
         elif state.ledger.blocker:
             await self.finish("blocked", state.ledger.blocker)
-        elif state.run.proposal:
-            await self._judge(state.run.proposal)
-        elif limits.max_cost and state.run.cost >= limits.max_cost:
+        elif run.proposal:
+            await self._judge(run.proposal)
+        elif run.guard.verdict == "warn":
+            await self._session.record(
+                ev.RuntimeMessage(text=_LOOP_WARNING, purpose="loop", summary="Warned of a loop")
+            )
+        elif run.guard.verdict == "stop":
+            await self.finish("unverified", _LOOP_STOP)
+        elif limits.max_cost and run.cost >= limits.max_cost:
             await self.finish("budget", f"The cost limit of ${limits.max_cost:g} was reached (--max-cost).")
-        elif state.run.stumbles > MAX_STUMBLES:
-            await self.finish("error", f"The model gave {state.run.stumbles} unusable replies in a row. Try another.")
+        elif run.stumbles > MAX_STUMBLES:
+            await self._give_up("error", f"The model gave {run.stumbles} unusable replies in a row. Try another.")
         else:
+            await self._consult()
+
+    async def _consult(self) -> None:
+        try:
             await self._consultant.consult()
+        except StoreError:
+            raise
+        except AriesError as error:
+            await self._give_up("error", str(error))
 
     async def _judge(self, proposal: ev.ModelReply) -> None:
-        ledger = self._state.ledger
-        found = requirements(ledger)
-        checks = [e for e in self._state.run.events if isinstance(e, ev.CheckFinished) and e.seq > proposal.seq]
-        if all(each.met for each in found):
-            await self.finish("verified" if found else "answered")
-        elif not checks:
-            await self._session.record(check_call(ledger.verify))
-        elif self._state.run.sent_back >= MAX_SENT_BACK:
-            await self.finish("unverified")
+        ledger, run = self._state.ledger, self._state.run
+        findings = await self._inspector.inspect(ledger, proposal.text)
+        if check := judge.next_check(findings, ledger, [event for event in run.events if event.seq > proposal.seq]):
+            await self._session.record(check)
+        elif not (message := judge.sending_back(findings, ledger, proposal.text)):
+            await self.finish(judge.status_of(findings), findings=findings)
+        elif run.sent_back < judge.MAX_SENT_BACK:
+            await self._session.record(message)
         else:
-            text = f"Not done: `{ledger.verify}` fails. Fix the cause, or call `blocked`.\n{checks[-1].output}"
-            await self._session.record(ev.RuntimeMessage(text=text, purpose="unproven", summary="Sent back"))
+            await self._give_up("unverified", "")
+
+    async def _give_up(self, status: ev.Status, reason: str) -> None:
+        await self._session.record(*await self._lineup.offer_fallback(self._state, status, reason))
+        if not self._state.run.fallback or self._state.run.fallback.taken:
+            await self.finish(status, reason)
+
+    async def _hand_over(self, fallback: Fallback) -> None:
+        proposed = fallback.proposed
+        if fallback.refused:
+            await self._session.record(
+                ev.Notice(text=f"{proposed.model} is a cloud model, and was not allowed to take over.")
+            )
+            await self.finish(proposed.status, proposed.reason)
+        else:
+            notice = ev.Notice(text=f"{proposed.reason or 'The evidence still fails.'} {proposed.model} takes over.")
+            await self._session.record(notice, ev.FallbackTaken(model=proposed.model))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from . import events as ev
 from .context.history import History
+from .ledger.guard import LoopGuard
 from .ledger.ledger import Ledger
 
 
@@ -14,7 +15,15 @@ class OpenCall:
     made: ev.CallMade
     question: ev.ApprovalRequested | None = None
     approval: ev.Approval | None = None
-    started: bool = False
+    started: ev.CallStarted | None = None
+
+
+@dataclass
+class Fallback:
+    proposed: ev.FallbackProposed
+    question: ev.ApprovalRequested | None = None
+    refused: bool = False
+    taken: bool = False
 
 
 @dataclass
@@ -27,21 +36,26 @@ class Run:
     seconds: float = 0
     # The answer with which the model wants to finish.
     proposal: ev.ModelReply | None = None
+    last_answer: str = ""
     last_words: str = ""
     sent_back: int = 0
     # Unusable replies in a row.
     stumbles: int = 0
+    guard: LoopGuard = field(default_factory=LoopGuard)
+    fallback: Fallback | None = None
     status: ev.Status | None = None
 
     def apply(self, event: ev.Event) -> None:
         if self.events and not isinstance(self.events[-1], ev.ApprovalRequested):
             self.seconds += max(event.time - self.events[-1].time, 0)
         self.events.append(event)
+        self.guard.apply(event)
         match event:
             case ev.ModelReply():
                 self.replies += 1
                 self.cost += event.cost or 0
                 self.proposal = event if event.kind == "answer" else None
+                self.last_answer = event.text if event.kind == "answer" else self.last_answer
                 if event.kind != "choice" and event.text.strip():
                     self.last_words = event.text.strip()
             case ev.ToolCalled():
@@ -53,8 +67,12 @@ class Run:
                 self.stumbles += event.purpose == "retry"
             case ev.UserMessage():
                 self.proposal = None
+            case ev.FallbackProposed():
+                self.fallback = Fallback(event)
+            case ev.FallbackTaken() if self.fallback:
+                self.fallback.taken, self.sent_back, self.stumbles = True, 0, 0
             case ev.RunFinished():
-                self.status = event.status
+                self.status, self.fallback = event.status, None
 
 
 class State:
@@ -75,24 +93,33 @@ class State:
     @property
     def question(self) -> ev.ApprovalRequested | None:
         """The approval that the run waits for."""
-        return next((call.question for call in self.open_calls.values() if call.question and not call.approval), None)
+        of_calls = (call.question for call in self.open_calls.values() if call.question and not call.approval)
+        return next(of_calls, self.run.fallback.question if self.run.fallback else None)
+
+    @property
+    def open_check(self) -> ev.CheckCalled | None:
+        return next((call.made for call in self.open_calls.values() if isinstance(call.made, ev.CheckCalled)), None)
 
     def apply(self, event: ev.Event) -> None:
         match event:
             case ev.RunStarted():
                 self.run = Run()
                 if not event.continues:
-                    self.ledger, self._ledger_seq = Ledger(event), event.seq
+                    self.ledger, self._ledger_seq = Ledger(event, self.ledger), event.seq
             case ev.EpochStarted():
                 self.epoch, self.resume_seq = event, self._ledger_seq
             case ev.CallMade():
                 self.open_calls[event.call_id] = OpenCall(event)
+            case ev.ApprovalRequested() if event.call_id not in self.open_calls and self.run.fallback:
+                self.run.fallback.question = event
+            case ev.Approval() if event.call_id not in self.open_calls and self.run.fallback:
+                self.run.fallback.question, self.run.fallback.refused = None, event.decision == "denied"
             case ev.ApprovalRequested():
                 self.open_calls[event.call_id] = OpenCall(self.open_calls[event.call_id].made, question=event)
             case ev.Approval():
                 self.open_calls[event.call_id].approval = event
             case ev.CallStarted():
-                self.open_calls[event.call_id].started = True
+                self.open_calls[event.call_id].started = event
             case ev.CallEnded():
                 del self.open_calls[event.call_id]
         self.run.apply(event)

@@ -1,15 +1,12 @@
 """The host that tools run in."""
 
 import asyncio
-import shutil
-import tempfile
 from collections.abc import Callable, Coroutine, Iterable, Mapping
 from dataclasses import dataclass, replace
-from itertools import count
 from pathlib import Path
 from typing import Any
 
-from ..tools import Preview, Tool, ToolError, ToolResult
+from ..tools import Evidence, Preview, Tool, ToolError, ToolResult
 from ..tools.builtin import BUILTIN_TOOLS
 from ..tools.contract import SettingsT
 from ..tools.definition import BoundCall
@@ -20,6 +17,8 @@ from .gate.boundary import Boundary
 from .ledger.tools import LEDGER_TOOLS
 from .messages import ToolSpec
 from .providers.catalog import secrets_of
+from .redaction import Redactor
+from .workspace.outputs import Outputs
 
 MAX_OUTPUT_CHARACTERS = 30_000
 
@@ -35,8 +34,8 @@ class Toolbox:
         self.output_limit = MAX_OUTPUT_CHARACTERS
         hidden = secrets_of(config)
         self.environment = {name: value for name, value in config.environment.items() if name not in hidden}
-        self._scratch: Path | None = None
-        self._numbers = count(1)
+        self.outputs = Outputs(config, Redactor(hidden))
+        self.boundary.let_read(self.outputs.folder)
         self._jobs: set[asyncio.Task[None]] = set()
 
     def offered(self) -> list[ToolSpec]:
@@ -58,17 +57,18 @@ class Toolbox:
         """A tool's failure, however it comes about, is a result."""
         try:
             result = await call.run(_Context(self, progress))
-            return replace(result, output=clip(result.output, self.output_limit) or "[No output.]")
         except Exception as error:
             return ToolResult(self._explain(error), ok=False)
-
-    def scratch_file(self, stem: str) -> Path:
-        if self._scratch is None:
-            self._scratch = Path(tempfile.mkdtemp(prefix="aries-")).resolve()
-            self.boundary.let_read(self._scratch)
-        path = self._scratch / f"{stem}-{next(self._numbers)}.txt"
-        path.touch(0o600)
-        return path
+        if len(result.output) <= self.output_limit:
+            return replace(result, output=result.output or "[No output.]")
+        inline = clip(result.output, self.output_limit - 300)
+        try:
+            path = await self.outputs.save(result.output)
+        except OSError as error:
+            return replace(result, output=f"{inline}\n[The rest could not be saved: {error.strerror}.]")
+        saved = Evidence(kind="output", target=str(path))
+        output = f"{inline}\n[The whole output is in {path}\nRead or search that file before you finish.]"
+        return replace(result, output=output, evidence=[*result.evidence, saved])
 
     def keep_running(self, work: Coroutine[Any, Any, None]) -> None:
         job = asyncio.create_task(work)
@@ -79,8 +79,6 @@ class Toolbox:
         for job in self._jobs:
             job.cancel()
         await asyncio.gather(*self._jobs, return_exceptions=True)
-        if self._scratch:
-            await asyncio.to_thread(shutil.rmtree, self._scratch, ignore_errors=True)
 
     def _explain(self, error: Exception) -> str:
         if isinstance(error, OSError) and error.strerror:
@@ -110,8 +108,8 @@ class _Context:
     def resolve(self, path: str, *, write: bool = False) -> Path:
         return self._host.boundary.resolve(path, write=write)
 
-    def scratch_file(self, stem: str) -> Path:
-        return self._host.scratch_file(stem)
+    async def save_output(self, text: str, path: Path | None = None) -> Path:
+        return await self._host.outputs.save(text, path)
 
     def settings(self, model: type[SettingsT]) -> SettingsT:
         return model.model_validate(self._host.config.settings, from_attributes=True)

@@ -1,11 +1,14 @@
 """A session's timeline, as a fold over its events."""
 
+import json
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from ..tools.text import one_line
 from . import describe
 from . import events as ev
+from .context.history import History
 
 
 @dataclass
@@ -13,66 +16,158 @@ class Span:
     kind: Literal["run", "model", "approval", "tool", "check"]
     label: str
     start: float
+    events: list[ev.Event]
+    # The run that it is part of, whose length is the time axis.
+    run: "Span | None" = field(default=None, repr=False, compare=False)
     # None while it lasts.
     seconds: float | None = None
     note: str = ""
     ok: bool = True
-    events: list[ev.Event] = field(default_factory=list)
+    # For a run: the time of its latest event.
+    latest: float = 0
+
+    @property
+    def seq(self) -> int:
+        return self.events[0].seq
 
     def end(self, event: ev.Event, note: str, *, ok: bool = True, seconds: float | None = None) -> None:
         self.seconds = max(event.time - self.start, 0) if seconds is None else seconds
         self.note, self.ok = note, ok
-        self.events.append(event)
+        if event is not self.events[-1]:
+            self.events.append(event)
+
+    def bar(self, width: int) -> tuple[int, int]:
+        """Where its bar begins on an axis of `width` cells, and its length, which is at least one."""
+        run = self.run or self
+        scale = width / max(run.latest - run.start, 1e-6)
+        begin = min(max(int((self.start - run.start) * scale), 0), width - 1)
+        end = width if self.seconds is None else round((self.start + self.seconds - run.start) * scale)
+        return begin, max(min(end, width) - begin, 1)
 
 
 class Timeline:
     """It can be fed a log from any point on."""
 
-    def __init__(self) -> None:
+    def __init__(self, events: Iterable[ev.Event] = ()) -> None:
         self.spans: list[Span] = []
         self._run: Span | None = None
-        self._made: dict[str, ev.CallMade] = {}
+        self._made: dict[str, list[ev.Event]] = {}
         self._questions: dict[str, Span] = {}
         self._calls: dict[str, Span] = {}
+        for event in events:
+            self.apply(event)
 
     def apply(self, event: ev.Event) -> None:
         match event:
             case ev.RunStarted():
-                self._run = self._add(Span("run", one_line(event.prompt, 80), event.time, events=[event]))
+                self._run = None
+                self._run = self._add("run", one_line(event.prompt, 80), event.time, [event])
             case ev.RunFinished() if self._run:
                 self._run.end(event, event.status, ok=event.status in ("verified", "answered"))
             case ev.ModelReply():
-                span = self._add(Span("model", f"model {one_line(event.model)}", event.time - event.seconds))
-                span.end(event, _spent(event))
+                self._add("model", one_line(event.model), event.time - event.seconds, [event]).end(event, _spent(event))
             case ev.ModelRetry():
-                self._add(Span("model", "model", event.time)).end(event, describe.retry_line(event), ok=False)
+                self._add("model", "failed request", event.time, [event]).end(event, event.reason, ok=False)
             case ev.CallMade():
-                self._made[event.call_id] = event
-            case ev.ApprovalRequested() | ev.Approval() | ev.CallStarted() | ev.CallEnded():
-                if made := self._made.get(event.call_id):
-                    self._follow(made, event)
+                self._made[event.call_id] = [event]
+            case ev.ApprovalRequested() | ev.Approval():
+                self._follow_approval(event)
+            case ev.CallStarted() | ev.CallEnded() if event.call_id in self._made:
+                self._follow_call(event)
+        if self._run and (self._run.seconds is None or isinstance(event, ev.RunFinished)):
+            self._run.latest = event.time
 
-    def _follow(self, made: ev.CallMade, event: ev.Event) -> None:
+    def _follow_approval(self, event: ev.ApprovalRequested | ev.Approval) -> None:
+        so_far = self._made.get(event.call_id, [])
         if isinstance(event, ev.ApprovalRequested):
-            asking = Span("approval", f"ask {describe.call_line(made)}", event.time, events=[made, event])
-            self._questions[made.call_id] = self._add(asking)
-        elif isinstance(event, ev.Approval):
-            if question := self._questions.pop(made.call_id, None):
-                question.end(event, event.decision, ok=event.decision == "allowed")
-        else:
-            if made.call_id not in self._calls:
-                span = Span(
-                    "check" if isinstance(made, ev.CheckCalled) else "tool", describe.call_line(made), event.time
-                )
-                self._calls[made.call_id] = self._add(span)
-                span.events.append(made)
-            if isinstance(event, ev.CallEnded):
-                self._calls.pop(made.call_id).end(event, describe.outcome(event), ok=event.ok, seconds=event.seconds)
-                del self._made[made.call_id]
+            subject = describe.call_line(so_far[0]) if so_far and isinstance(so_far[0], ev.CallMade) else event.name
+            self._questions[event.call_id] = self._add("approval", f"ask {subject}", event.time, [event])
+            return
+        so_far.append(event)
+        if question := self._questions.pop(event.call_id, None):
+            question.end(event, event.decision, ok=event.decision == "allowed")
 
-    def _add(self, span: Span) -> Span:
-        self.spans.append(span)
-        return span
+    def _follow_call(self, event: ev.CallStarted | ev.CallEnded) -> None:
+        events = self._made[event.call_id]
+        if event.call_id not in self._calls and isinstance(made := events[0], ev.CallMade):
+            is_check = isinstance(made, ev.CheckCalled)
+            self._calls[event.call_id] = self._add(
+                "check" if is_check else "tool", describe.call_line(made), event.time, events
+            )
+        if isinstance(event, ev.CallEnded):
+            self._calls.pop(event.call_id).end(event, describe.outcome(event), ok=event.ok, seconds=event.seconds)
+            del self._made[event.call_id]
+
+    def _add(
+        self,
+        kind: Literal["run", "model", "approval", "tool", "check"],
+        label: str,
+        start: float,
+        events: list[ev.Event],
+    ) -> Span:
+        self.spans.append(Span(kind, label, start, events, self._run, latest=start))
+        return self.spans[-1]
+
+
+def details(span: Span) -> list[tuple[str, str]]:
+    """Everything that is known of a span, as headed sections."""
+    return [(heading, text) for event in span.events for heading, text in _sections(event) if text]
+
+
+def request_of(reply: ev.ModelReply, log: Sequence[ev.Event]) -> list[tuple[str, str]]:
+    """What the model was sent for `reply`, rebuilt from the log as the request itself was."""
+    history, epoch = History(), None
+    for event in log:
+        if event.seq >= reply.seq:
+            break
+        epoch = event if isinstance(event, ev.EpochStarted) else epoch
+        history.apply(event)
+    assert epoch
+    sections = [
+        ("Sent: system", epoch.system),
+        ("Sent: tools", "\n".join(spec.model_dump_json() for spec in epoch.tools)),
+    ]
+    for message in history.messages:
+        calls = [call.model_dump_json(exclude={"fault"}) for call in message.calls]
+        replay = [f"replayed: {json.dumps(message.replay, ensure_ascii=False)}"] if message.replay else []
+        sections.append(
+            (
+                f"Sent: {message.role} {message.call_id}".strip(),
+                "\n".join(filter(None, [*replay, message.text, *calls])),
+            )
+        )
+    sections.append(("Sent: options", json.dumps(reply.options, ensure_ascii=False) if reply.options else ""))
+    return [section for section in sections if section[1]]
+
+
+def _sections(event: ev.Event) -> list[tuple[str, str]]:
+    match event:
+        case ev.RunStarted():
+            return [("Request", event.prompt)]
+        case ev.RunFinished():
+            return [("Answer", event.answer), ("Receipt", "\n".join(describe.receipt(event)))]
+        case ev.ModelReply():
+            calls = "\n".join(call.model_dump_json(exclude={"fault"}) for call in event.calls)
+            return [("Usage", _spent(event)), ("Thinking", event.thinking), ("Reply", event.text), ("Calls", calls)]
+        case ev.ModelRetry():
+            return [("Failure", describe.retry_line(event))]
+        case ev.CallMade():
+            return [("Arguments", json.dumps(event.arguments, indent=2, ensure_ascii=False))]
+        case ev.ApprovalRequested():
+            return [("Preview", event.preview.text)]
+        case ev.Approval():
+            return [("Approval", f"{event.decision} by the {event.by}: {event.reason}")]
+        case ev.CallEnded():
+            evidence = "\n".join(
+                f"{each.kind} {each.target} {each.detail} {each.digest}".strip() for each in event.evidence
+            )
+            return [
+                ("Output", event.output),
+                ("Diff", event.diff),
+                ("Evidence", evidence),
+                ("Changed", "\n".join(event.changed)),
+            ]
+    return []
 
 
 def _spent(reply: ev.ModelReply) -> str:

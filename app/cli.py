@@ -107,12 +107,14 @@ def sessions(limit: int | None, as_json: bool) -> int:
 
 @aries.command()
 @click.argument("session", metavar="ID")
+@click.option("--step", type=int, metavar="N", help="Show one step in full; for a model call, all that was sent.")
+@click.option("--markdown", "as_markdown", is_flag=True, help="Export as Markdown.")
 @_json_option
-def trace(session: str, as_json: bool) -> int:
+def trace(session: str, step: int | None, as_markdown: bool, as_json: bool) -> int:
     """Show a session's timeline."""
-    from .commands.sessions import show_trace
+    from .commands.trace import show_trace
 
-    return _finish(show_trace(_config(), session, as_json=as_json))
+    return _finish(show_trace(_config(), session, as_json=as_json, as_markdown=as_markdown, step=step))
 
 
 @aries.group(invoke_without_command=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Protocol, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 SettingsT = TypeVar("SettingsT", bound=BaseModel)
 
@@ -51,13 +51,17 @@ class Preview(Record):
 
 
 class Evidence(Record):
-    """Something that a call observed: a `file` it wrote, a file it `read`, a `command` it ran."""
+    """Something that a call observed.
+
+    The ledger knows `file` (written), `read`, `search`, `command`, `url` (opened), `download`, `sent` and `record`.
+    """
 
     kind: str
     target: str
     ok: bool = True
     digest: str = ""
     detail: str = ""
+    facts: dict[str, Any] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -86,8 +90,8 @@ class ToolContext(Protocol):
     def resolve(self, path: str, *, write: bool = False) -> Path:
         """The real location of `path`. Raises ToolError if it is out of bounds."""
 
-    def scratch_file(self, stem: str) -> Path:
-        """A new private file that the model may read and that is removed when the host closes."""
+    async def save_output(self, text: str, path: Path | None = None) -> Path:
+        """Keep `text`, with keys masked, where the model can read it: in a new file, or again in `path`."""
 
     def settings(self, model: type[SettingsT]) -> SettingsT:
         """The current values of the settings that `model` declares."""

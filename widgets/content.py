@@ -10,6 +10,7 @@ from ..tools.text import counted, reveal_controls, strip_controls
 MUTED, GOOD, BAD, WARN = "$foreground 60%", "$text-success", "$text-error", "$text-warning"
 STATUS_STYLES = {"verified": GOOD, "answered": MUTED, "running": MUTED, "error": BAD, "unverified": BAD}
 
+_STATE_STYLES = {"met": GOOD, "missing": BAD, "stale": WARN}
 _DIFF_STYLES = {"+": GOOD, "-": BAD, "@": MUTED, "\\": MUTED}
 
 
@@ -33,10 +34,14 @@ def preview(shown: Preview, limit: int) -> Content:
 
 
 def requirement(each: ev.Requirement) -> Content:
-    return Content(describe.requirement_line(each)).stylize(GOOD if each.met else BAD, 0, 1)
+    return Content(describe.requirement_line(each)).stylize(_STATE_STYLES.get(each.state, MUTED), 0, 1)
 
 
 def receipt(end: ev.RunFinished) -> Content:
     status = (end.status.upper(), f"bold {STATUS_STYLES.get(end.status, WARN)}")
-    hint = [Content.styled("Send a message to go on.", MUTED)] if end.status == "budget" else []
-    return lines(Content.assemble(status, "  ", describe.verdict(end)), *map(requirement, end.requirements), *hint)
+    parts = [
+        Content.assemble(status, "  ", describe.verdict(end)),
+        *map(requirement, (*end.requirements, *end.excused)),
+    ]
+    notes = [describe.changed_line(end), "Send a message to go on." if end.status == "budget" else ""]
+    return lines(*parts, *(Content.styled(note, MUTED) for note in notes if note))

@@ -25,9 +25,11 @@ class CallLine(Static):
     def __init__(self, call: ev.CallMade) -> None:
         super().__init__()
         self._line = describe.call_line(call)
+        self._keys = " · Ctrl+S skips" if isinstance(call, ev.CheckCalled) else ""
         self.set_state("·", MUTED)
 
     def set_state(self, mark: str, style: str, note: str = "") -> None:
+        note += self._keys if style == WARN else ""
         name, _, subject = self._line.partition(" ")
         self.update(Content.assemble((mark, style), " ", (name, "$text-secondary"), " ", subject, "  ", (note, MUTED)))
 
@@ -82,7 +84,7 @@ class ConversationPane(Pane):
                 await self._add(Static(content.plain(event.text, WARN if event.level == "warning" else MUTED)))
             case ev.RunFinished():
                 await self._end_reply()
-                if event.status != "answered":
+                if event.status != "answered" or event.excused or event.changed:
                     await self._add(Static(content.receipt(event), classes="receipt"))
 
     async def _show_reply(self, event: ev.Event) -> None:

@@ -6,7 +6,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.screen import ModalScreen
-from textual.widgets import OptionList, Static
+from textual.widgets import Input, OptionList, Static
 from textual.widgets.option_list import Option
 
 from . import content
@@ -42,3 +42,38 @@ class Picker(Dialog[str]):
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self.dismiss(self._choices[event.option_index][0])
+
+
+class Question(Dialog[str]):
+    """One line of text."""
+
+    AUTO_FOCUS = "Input"
+
+    def __init__(self, title: str, hint: str) -> None:
+        super().__init__()
+        self._heading, self._hint = title, hint
+
+    def compose(self) -> ComposeResult:
+        with self.frame(self._heading, "Enter confirms · Esc closes"):
+            yield Input(placeholder=self._hint, compact=True)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.dismiss(event.value.strip())
+
+
+class Details(Dialog[None]):
+    """Headed sections of text, each shown whole."""
+
+    AUTO_FOCUS = "#frame"
+
+    def __init__(self, title: str, sections: Sequence[tuple[str, str]]) -> None:
+        super().__init__()
+        self._heading, self._sections = title, sections
+
+    def compose(self) -> ComposeResult:
+        parts = (
+            Content.assemble((heading, "bold $primary"), "\n", content.plain(text.rstrip()))
+            for heading, text in self._sections
+        )
+        with self.frame(self._heading, "↑↓ scroll · Esc closes"):
+            yield Static(Content("\n\n").join(parts))

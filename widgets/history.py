@@ -38,7 +38,7 @@ class HistoryPane(Pane):
         self._rows.set_options([Option(_row(each, each.id == current), each.id) for each in sessions] or [empty])
         if sessions:
             self._rows.highlighted = next((n for n, each in enumerate(sessions) if each.id == highlighted), 0)
-        self.border_subtitle = f"Enter replay · r resume · {self.KEY.upper()}" if sessions else self.KEY.upper()
+        self.show_keys("Enter replay · r resume" if sessions else "")
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         event.stop()

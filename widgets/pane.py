@@ -12,7 +12,7 @@ class Pane(Vertical):
     def __init__(self) -> None:
         super().__init__(id=self.TITLE.lower())
         self.border_title = self.TITLE
-        self.border_subtitle = self.KEY.upper()
+        self.show_keys("")
 
     async def show(self, event: ev.Event) -> None:
         """Take in the next event, live or replayed."""
@@ -20,5 +20,8 @@ class Pane(Vertical):
     async def reset(self) -> None:
         """Forget the session on show."""
 
+    def show_keys(self, keys: str) -> None:
+        self.border_subtitle = " · ".join(filter(None, [keys, self.KEY.upper()]))
+
     def take_focus(self) -> None:
-        next(child for child in self.walk_children() if getattr(child, "can_focus", False)).focus()  # type: ignore[attr-defined]
+        next(child for child in self.query("*") if child.can_focus).focus()

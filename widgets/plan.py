@@ -1,9 +1,13 @@
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.containers import VerticalScroll
+from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.widgets import Static
+from textual.message import Message
+from textual.widgets import OptionList
+from textual.widgets.option_list import Option
 
 from ..agents import events as ev
 from ..tools.text import one_line
@@ -14,42 +18,80 @@ from .pane import Pane
 
 class PlanPane(Pane):
     TITLE, KEY = "Plan", "f3"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("w", "waive"), Binding("a", "add")]
+
+    @dataclass
+    class ProofWanted(Message):
+        call_id: str
+
+    @dataclass
+    class Waived(Message):
+        requirement: ev.Requirement
+
+    class AdditionWanted(Message):
+        pass
 
     def __init__(self) -> None:
         super().__init__()
-        self._body = Static()
+        self._rows = OptionList(markup=False)
         self._request = ""
         self._plan: ev.PlanRecorded | None = None
         self._requirements: Sequence[ev.Requirement] = ()
+        self._by_row: dict[int | None, ev.Requirement] = {}
 
     def compose(self) -> ComposeResult:
         self._draw()
-        yield VerticalScroll(self._body)
+        yield self._rows
 
     async def reset(self) -> None:
-        self._request, self._plan, self._requirements = "", None, ()
-        self._draw()
+        self._request, self._plan = "", None
+        self.show_requirements(())
 
     async def show(self, event: ev.Event) -> None:
         match event:
             case ev.RunStarted(continues=False):
-                self._request, self._plan, self._requirements = event.prompt, None, ()
+                self._request, self._plan = event.prompt, None
+                self.show_requirements(())
             case ev.PlanRecorded():
                 self._plan = event
+                self._draw()
             case ev.RunFinished():
-                self._requirements = event.requirements
-            case _:
-                return
+                self.show_requirements((*event.requirements, *event.excused))
+
+    def show_requirements(self, requirements: Sequence[ev.Requirement]) -> None:
+        self._requirements = requirements
         self._draw()
 
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        event.stop()
+        if (requirement := self._by_row.get(event.option_index)) and requirement.call_id:
+            self.post_message(self.ProofWanted(requirement.call_id))
+
+    def action_waive(self) -> None:
+        if (requirement := self._by_row.get(self._rows.highlighted)) and requirement.counts and not requirement.met:
+            self.post_message(self.Waived(requirement))
+
+    def action_add(self) -> None:
+        self.post_message(self.AdditionWanted())
+
     def _draw(self) -> None:
+        chosen = self._by_row.get(self._rows.highlighted)
+        outline = self._outline()
+        self._by_row = dict(enumerate(self._requirements, len(outline)))
+        self._rows.set_options(
+            [*map(Option, outline), *(Option(content.requirement(each)) for each in self._requirements)]
+        )
+        same = (row for row, each in self._by_row.items() if chosen and each.target == chosen.target)
+        self._rows.highlighted = next(same, next(iter(self._by_row), 0))
+        self.show_keys("Enter proof · w waive · a add" if self._requirements else "a add")
+
+    def _outline(self) -> list[Content]:
         if not (objective := self._plan.objective if self._plan else self._request):
-            self._body.update(Content.styled("The objective, its steps and their proof will appear here.", MUTED))
-            return
+            return [Content.styled("The objective, its steps and their proof will appear here.", MUTED)]
         parts = [Content.styled(one_line(objective, 200), "bold")]
         if self._plan:
             for number, step in enumerate(self._plan.steps, 1):
                 dropped = f" (dropped: {step.dropped})" if step.dropped else ""
                 parts.append(content.plain(f"{number}. {step.text}{dropped}", MUTED if dropped else ""))
-            parts += [content.plain(f"! {constraint}", MUTED) for constraint in self._plan.constraints]
-        self._body.update(content.lines(*parts, *map(content.requirement, self._requirements)))
+            parts += [content.plain(f"Constraint: {constraint}", MUTED) for constraint in self._plan.constraints]
+        return parts

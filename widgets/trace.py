@@ -1,24 +1,43 @@
+from dataclasses import dataclass
+
 from textual.app import ComposeResult
 from textual.content import Content
+from textual.message import Message
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
 from ..agents import describe
 from ..agents import events as ev
 from ..agents.trace import Span, Timeline
-from .content import BAD, MUTED
+from ..tools.text import one_line
+from .content import BAD, GOOD, MUTED, WARN
 from .pane import Pane
 
 MAX_ROWS = 300
+REDRAW_SECONDS = 0.05
+
+# Each kind has a glyph as well as a colour.
+_BARS = {
+    "run": ("─", MUTED),
+    "model": ("█", "$secondary"),
+    "approval": ("░", WARN),
+    "tool": ("▄", "$primary"),
+    "check": ("▀", GOOD),
+}
 
 
 class TracePane(Pane):
     TITLE, KEY = "Trace", "f5"
 
+    @dataclass
+    class Opened(Message):
+        span: Span
+
     def __init__(self) -> None:
         super().__init__()
         self._timeline = Timeline()
         self._rows = OptionList(markup=False)
+        self._shown: list[Span] = []
         self._stale = False
 
     def compose(self) -> ComposeResult:
@@ -34,18 +53,46 @@ class TracePane(Pane):
             self._timeline.apply(event)
             if not self._stale:
                 self._stale = True
-                self.call_after_refresh(self._draw)
+                self.set_timer(REDRAW_SECONDS, self._draw)
+
+    def select_call(self, call_id: str) -> bool:
+        self._draw()
+        for index, span in enumerate(self._shown):
+            if isinstance(made := span.events[0], ev.CallMade) and made.call_id == call_id:
+                self._rows.highlighted = index
+                return True
+        return False
+
+    def on_resize(self) -> None:
+        self._draw()
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        event.stop()
+        if self._shown:
+            self.post_message(self.Opened(self._shown[event.option_index]))
 
     def _draw(self) -> None:
-        self._stale = False
-        empty = Option(Content.styled("Each model call, approval, tool and check will appear here.", MUTED))
-        self._rows.set_options([_row(span) for span in self._timeline.spans[-MAX_ROWS:]] or [empty])
-        self._rows.scroll_end(animate=False)
+        # Whoever is reading the pane keeps their place; otherwise it follows the newest row.
+        index = self._rows.highlighted if self._rows.has_focus else None
+        kept = self._shown[index] if index is not None and self._shown else None
+        self._stale, self._shown = False, self._timeline.spans[-MAX_ROWS:]
+        empty = Content.styled("Each model call, approval, tool and check will appear here.", MUTED)
+        self._rows.set_options([Option(_row(span, self.size.width or 80)) for span in self._shown] or [empty])
+        self._rows.highlighted = next(
+            (n for n, span in enumerate(self._shown) if span is kept), len(self._shown) - 1 if self._shown else None
+        )
+        self.show_keys("Enter details" if self._shown else "")
 
 
-def _row(span: Span) -> Content:
-    took = "…" if span.seconds is None else describe.duration(span.seconds)
+def _row(span: Span, width: int) -> Content:
+    axis = max(width // 4, 8)
+    (glyph, style), (begin, length) = _BARS[span.kind], span.bar(axis)
     label = Content.styled(f"> {span.label}", "bold") if span.kind == "run" else Content(span.label)
     return Content.assemble(
-        (f"{took:>6} ", MUTED), label.truncate(40, ellipsis=True, pad=True), " ", (span.note, MUTED if span.ok else BAD)
+        label.truncate(width // 3, ellipsis=True, pad=True),
+        " " * (begin + 1),
+        (glyph * length, style if span.ok else BAD),
+        " " * (axis - begin - length),
+        (f"{'…' if span.seconds is None else describe.duration(span.seconds):>7} ", MUTED),
+        (one_line(span.note, 200), MUTED if span.ok else BAD),
     )

@@ -71,6 +71,8 @@ class ProviderSettings(Table):
 
 class Settings(Tuning, ShellSettings):
     model: str | None = Field(default=None, max_length=500)
+    fallback_model: str | None = Field(default=None, max_length=500)
+    local_only: bool = False
     max_calls: int = Field(default=100, ge=1)
     max_cost: float | None = Field(default=None, gt=0)
     max_time: float | None = Field(default=None, gt=0)
@@ -78,5 +80,8 @@ class Settings(Tuning, ShellSettings):
     allow_commands: tuple[str, ...] = ()
     allow_paths: tuple[str, ...] = ()
     timezone: Annotated[str, AfterValidator(_zone_name)] | None = None
+    log_level: Literal["debug", "info", "warning", "error", "off"] = "info"
+    log_format: Literal["json", "text"] = "json"
+    otel_endpoint: Annotated[str, AfterValidator(web_address)] | None = None
     models: dict[str, ModelSettings] = {}
     providers: dict[str, ProviderSettings] = {}

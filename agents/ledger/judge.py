@@ -1,22 +1,45 @@
-"""Comparing requirements with evidence when the model wants to finish."""
+"""What follows when the model wants to finish: a check, a sending back, or the end."""
 
+from collections.abc import Sequence
+
+from ...tools.text import one_line
 from .. import events as ev
-from ..messages import new_call_id
+from .finding import Finding
+from .inspector import check_call
 from .ledger import Ledger
+from .wording.claims import read_claims
+from .wording.requests import read_request
+
+MAX_SENT_BACK = 2
 
 
-def check_call(command: str) -> ev.CheckCalled:
-    return ev.CheckCalled(call_id=new_call_id(), name="bash", arguments={"command": command}, by_user=True)
+def next_check(
+    findings: Sequence[Finding], ledger: Ledger, since_proposal: Sequence[ev.Event]
+) -> ev.CheckCalled | None:
+    made = [event.arguments["command"] for event in since_proposal if isinstance(event, ev.CheckCalled)]
+    for finding in findings:
+        # Once for each proposal, and once more if the project changed under it.
+        if finding.blocks and finding.check and made.count(finding.check) < 1 + (finding.requirement.state == "stale"):
+            by_user = finding.check == ledger.verify or any(each.target == finding.check for each in ledger.added)
+            return check_call(finding.check, by_user=by_user)
+    return None
 
 
-def requirements(ledger: Ledger) -> list[ev.Requirement]:
-    if not ledger.verify or not (ledger.verify_always or ledger.changed):
-        return []
-    proof = ledger.last_proof("command", ledger.verify)
-    fresh = proof is not None and not (ledger.actions and ledger.actions[-1].seq > proof.result.seq)
-    detail = "not run" if proof is None else proof.evidence.detail if fresh else "stale"
-    return [
-        ev.Requirement(
-            kind="command", target=ledger.verify, met=bool(proof and fresh and proof.evidence.ok), detail=detail
-        )
-    ]
+def sending_back(findings: Sequence[Finding], ledger: Ledger, answer: str) -> ev.RuntimeMessage | None:
+    """None if the model can do nothing about what is missing, or has only asked the user something."""
+    mendable = [finding for finding in findings if finding.blocks and finding.advice]
+    if not mendable or (not ledger.actions and read_claims(answer, read_request(ledger.request)).only_asks):
+        return None
+    missing = "\n".join(f"- {finding.advice}" for finding in mendable)
+    names = ", ".join(f"{each.requirement.target} ({each.requirement.detail})" for each in mendable)
+    return ev.RuntimeMessage(
+        text=f"Aries checked, and the job is not done:\n{missing}\nMend this and answer again, or call `blocked`.",
+        purpose="unproven",
+        summary=f"Sent back: {one_line(names, 200)}",
+    )
+
+
+def status_of(findings: Sequence[Finding]) -> ev.Status:
+    if any(finding.blocks for finding in findings):
+        return "unverified"
+    return "verified" if any(finding.requirement.met for finding in findings) else "answered"

@@ -1,49 +1,101 @@
-"""The ledger as a fold over events."""
+"""The ledger as a fold over events: what was asked and planned, and what each call observed."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...tools import Evidence
 from .. import events as ev
+from .wanted import Wanted
+
+# How far back an answer may speak of work from before its own run.
+MAX_EARLIER_RESULTS = 500
 
 
 @dataclass(frozen=True)
 class Proof:
-    """Evidence, with the call that it came from."""
+    """Evidence, with the result that it came in."""
 
     evidence: Evidence
     result: ev.CallEnded
 
 
 class Ledger:
-    def __init__(self, started: ev.RunStarted) -> None:
+    def __init__(self, started: ev.RunStarted, previous: "Ledger | None" = None) -> None:
         self.request = started.prompt
         self.verify = started.verify
         self.verify_always = started.verify_always
-        self.plan: ev.PlanRecorded | None = None
+        self.known_tests = started.known_tests
         self.blocker = ""
-        self.proofs: list[Proof] = []
-        # The model's calls that could have changed the project.
-        self.actions: list[ev.ToolFinished] = []
+        # Every step that any plan gave a proof, so that a new plan cannot lose one.
+        self.steps: dict[tuple[str, str], Wanted] = {}
+        self.added: list[Wanted] = []
+        self.waived: set[tuple[str, str]] = set()
+        # The project's fingerprint before the first call that could change it.
+        self.baseline = ""
+        self.results: list[ev.CallEnded] = []
+        self.earlier: list[ev.CallEnded] = (
+            [*previous.earlier, *previous.results][-MAX_EARLIER_RESULTS:] if previous else []
+        )
+        self.refused: list[tuple[ev.CallMade, ev.Approval]] = []
+        self.tools_called = 0
+        self._open: dict[str, ev.CallMade] = {}
+        self._answer: ev.Approval | None = None
 
     def apply(self, event: ev.Event) -> None:
         match event:
             case ev.RunStarted():
-                self.blocker = ""
+                self.blocker, self.refused = "", []
                 if event.verify and (event.verify_always or not self.verify_always):
                     self.verify, self.verify_always = event.verify, event.verify_always
+                if event.continues:
+                    self.request += f"\n{event.prompt}"
+            case ev.UserMessage():
+                self.request += f"\n{event.text}"
             case ev.PlanRecorded():
-                self.plan = event
+                for step in event.steps:
+                    self._plan(step)
             case ev.BlockerNamed():
                 self.blocker = event.reason
-            case ev.CallEnded():
-                self.proofs += [Proof(evidence, event) for evidence in event.evidence]
-                if isinstance(event, ev.ToolFinished) and event.acted:
-                    self.actions.append(event)
+            case ev.RequirementAdded():
+                self.added.append(Wanted(event.kind, event.target, "user"))
+                self.waived.discard((event.kind, event.target))
+            case ev.RequirementWaived():
+                self.waived.add((event.kind, event.target))
+            case ev.CallMade() | ev.Approval() | ev.CallStarted() | ev.CallEnded():
+                self._follow(event)
+
+    def proofs(self, *kinds: str, earlier: bool = False) -> Iterator[Proof]:
+        """Newest first; with `earlier`, going on into the session's previous runs."""
+        for result in reversed([*self.earlier, *self.results] if earlier else self.results):
+            yield from (Proof(evidence, result) for evidence in result.evidence if evidence.kind in kinds)
 
     @property
-    def changed(self) -> bool:
-        return any(not action.after or action.before != action.after for action in self.actions)
+    def actions(self) -> list[ev.CallEnded]:
+        """The model's calls that could have changed the project."""
+        return [result for result in self.results if result.acted and isinstance(result, ev.ToolFinished)]
 
-    def last_proof(self, kind: str, target: str) -> Proof | None:
-        wanted = (kind, target.strip())
-        return next((p for p in reversed(self.proofs) if (p.evidence.kind, p.evidence.target.strip()) == wanted), None)
+    def _follow(self, event: ev.Event) -> None:
+        match event:
+            case ev.CallMade():
+                self._open[event.call_id] = event
+                self.tools_called += isinstance(event, ev.ToolCalled)
+            case ev.Approval():
+                self._answer = event
+            case ev.CallStarted():
+                self.baseline = self.baseline or event.before
+            case ev.CallEnded():
+                made = self._open.pop(event.call_id, None)
+                if made and self._answer and event.outcome == "denied":
+                    self.refused.append((made, self._answer))
+                if event.evidence or event.acted:
+                    self.results.append(event)
+
+    def _plan(self, step: ev.Step) -> None:
+        dropped = (step.dropped or "").strip()
+        known = next((each for each in self.steps.values() if each.wording == step.text), None)
+        if step.kind and (step.target or not known):
+            known = Wanted(step.kind, (step.target or "").strip(), "plan", wording=step.text)
+        if known:
+            self.steps[known.kind, known.target] = Wanted(
+                known.kind, known.target, "plan", False, known.wording, dropped
+            )

@@ -1,6 +1,7 @@
 """Two ways of asking a model for its next step. The loop, the gate and the ledger are the same for both."""
 
 from ..events import ToolMode
+from ..ledger.inspector import Inspector
 from ..providers.base import ModelInfo
 from ..toolbox import Toolbox
 from .base import Mode
@@ -18,9 +19,9 @@ def choose_mode(info: ModelInfo, setting: str) -> ToolMode:
     return "guided" if small or not info.native_tools else "native"
 
 
-def mode_named(name: ToolMode, toolbox: Toolbox) -> Mode:
+def mode_named(name: ToolMode, toolbox: Toolbox, inspector: Inspector) -> Mode:
     if name == "native":
         return NativeMode(toolbox)
     from .guided import GuidedMode
 
-    return GuidedMode(toolbox)
+    return GuidedMode(toolbox, inspector)

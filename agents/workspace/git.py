@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from .folder import make_private
+
 TIMEOUT_SECONDS = 60
 
 # Bytes are stored as they are, whatever the project's own .gitattributes asks for.
@@ -27,8 +29,7 @@ class ShadowGit:
 
     def prepare(self, excluded: list[str]) -> None:
         """Create the repository if need be, and give this process an index of its own. Blocking."""
-        for folder in (self._folder.parent.parent, self._folder.parent, self._folder):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_private(self._folder)
         for name in ("objects", "refs", "info"):
             (self._folder / name).mkdir(mode=0o700, exist_ok=True)
         files = {"HEAD": "ref: refs/heads/main\n", "config": _CONFIG, "info/attributes": _ATTRIBUTES}

@@ -1,7 +1,6 @@
 """A fingerprint is the id of a git tree of the project's files, so any two can be compared later."""
 
 import asyncio
-import hashlib
 import os
 import stat
 from contextlib import suppress
@@ -12,6 +11,7 @@ from ...tools.code.walk import NOT_THE_PROJECTS, walk
 from ...tools.threads import in_thread
 from ..config import Config
 from ..gate.secrets import is_secret
+from .folder import project_folder
 from .git import GitError, ShadowGit
 
 MAX_FILES = 100_000
@@ -23,12 +23,12 @@ class Workspace:
     def __init__(self, config: Config) -> None:
         self.project = config.project
         self._own_folder = config.home.data_folder
-        name = hashlib.sha256(os.fsencode(self.project)).hexdigest()[:16]
-        self._git = ShadowGit(self._own_folder / "snapshots" / name, self.project, config.environment)
+        self._git = ShadowGit(project_folder(config) / "snapshots", self.project, config.environment)
         self._turn = asyncio.Lock()
         self._ready = False
         self._too_large = False
         self._last = ""
+        self._compared: dict[tuple[str, str], dict[str, str]] = {}
 
     async def fingerprint(self) -> str:
         """Empty if there can be none: without git, in a home folder, or with too many files."""
@@ -37,6 +37,29 @@ class Workspace:
                 return await self._fingerprint()
             except (GitError, OSError):
                 return ""
+
+    async def changes(self, before: str, after: str) -> dict[str, str] | None:
+        """The paths that differ between two fingerprints, each with A, D, M or T. None if that cannot be told."""
+        if not before or not after:
+            return None
+        if before != after and (before, after) not in self._compared:
+            if (listed := await self._ask("diff-tree", "-r", "-z", "--name-status", before, after)) is None:
+                return None
+            fields = [os.fsdecode(field) for field in listed.split(b"\0")[:-1]]
+            self._compared[before, after] = dict(zip(fields[1::2], fields[::2], strict=True))
+        return self._compared.get((before, after), {})
+
+    async def content(self, fingerprint: str, path: str) -> bytes | None:
+        """A file as it was, if it existed and was kept."""
+        return await self._ask("cat-file", "blob", f"{fingerprint}:{path}")
+
+    async def _ask(self, *arguments: str) -> bytes | None:
+        try:
+            async with self._turn:
+                await self._prepare()
+            return await self._git(*arguments)
+        except (GitError, OSError):
+            return None
 
     async def close(self) -> None:
         await asyncio.to_thread(self._git.close)

@@ -73,9 +73,7 @@ async def _settle(agent: Agent, terminal: Terminal, question: ev.ApprovalRequest
 
 
 def _print_receipt(end: ev.RunFinished, config: Config) -> None:
-    tell(f"{end.status.upper()}  {describe.verdict(end)}")
-    for requirement in end.requirements:
-        tell(f"  {describe.requirement_line(requirement)}")
+    tell("\n".join(describe.receipt(end)))
     if end.status in ("budget", "interrupted"):
         model = ["--model", config.flags["model"]] if "model" in config.flags else []
         tell(f"To go on: {shlex.join(['aries', 'run', *model, '--resume', end.session])}")

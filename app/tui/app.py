@@ -15,7 +15,9 @@ from ...widgets.approvals import ApprovalsPane
 from ...widgets.composer import Composer
 from ...widgets.deck import PANES, Deck
 from ...widgets.history import HistoryPane
+from ...widgets.plan import PlanPane
 from ...widgets.status import StatusLine
+from ...widgets.trace import TracePane
 from . import slash
 from .controller import Controller
 
@@ -29,6 +31,7 @@ class AriesApp(App[AriesError | None]):
         Binding("ctrl+y", "answer(True)", priority=True),
         Binding("ctrl+n", "answer(False)", priority=True),
         Binding("ctrl+t", "deny_with_draft", priority=True),
+        Binding("ctrl+s", "skip_check", priority=True),
         Binding("ctrl+c", "interrupt", priority=True),
         Binding("escape", "escape"),
         Binding("f1", "help", priority=True),
@@ -75,6 +78,22 @@ class AriesApp(App[AriesError | None]):
         self.deck.go_to(self.deck.conversation.TITLE, focus=False)
         if message.resume or not self.deck.history.display:
             self.composer.focus()
+
+    def on_plan_pane_proof_wanted(self, message: PlanPane.ProofWanted) -> None:
+        if self.deck.trace.select_call(message.call_id):
+            self.deck.go_to(self.deck.trace.TITLE)
+
+    def on_plan_pane_waived(self, message: PlanPane.Waived) -> None:
+        self.controller.do(partial(self.controller.proof.waive, message.requirement.kind, message.requirement.target))
+
+    def on_plan_pane_addition_wanted(self) -> None:
+        self.controller.do(self.controller.proof.ask_for_requirement)
+
+    def on_trace_pane_opened(self, message: TracePane.Opened) -> None:
+        self.controller.do(partial(self.controller.proof.show_details, message.span))
+
+    def action_skip_check(self) -> None:
+        self.controller.do(self.controller.proof.skip_check)
 
     def action_answer(self, allow: bool) -> None:
         self.deck.approvals.answer(allow=allow)

@@ -14,6 +14,7 @@ from ...agents.context.instructions import load_instructions
 from ...agents.errors import AriesError, UsageError
 from ...tools.text import one_line
 from ...widgets.content import BAD, WARN
+from .proof import ProofDesk
 
 if TYPE_CHECKING:
     from ...agents.agent import Agent
@@ -33,7 +34,8 @@ class Controller:
         self._actions: asyncio.Queue[Action] = asyncio.Queue()
         self._following: Worker[None] | None = None
         # A past session that is on screen but has not been resumed.
-        self._viewing: str | None = None
+        self.viewing: str | None = None
+        self.proof = ProofDesk(self)
 
     @property
     def agent(self) -> "Agent":
@@ -57,12 +59,14 @@ class Controller:
         except AriesError as error:
             self.app.exit(error)
             return
+        self.app.run_worker(self.proof.keep_current())
         await self._attempt(self._greet)
         while True:
             await self._attempt(await self._actions.get())
             self._actions.task_done()
 
     async def close(self) -> None:
+        self.proof.close()
         if self._agent:
             await self._agent.aclose()
 
@@ -73,8 +77,8 @@ class Controller:
                 await self.say(f"Queued for the next step: {one_line(text)}")
                 return
             await self.agent.choose_model()
-            if self._viewing:
-                await self.resume(self._viewing)
+            if self.viewing:
+                await self.resume(self.viewing)
         except AriesError:
             self.app.composer.give_back(text)
             raise
@@ -88,6 +92,16 @@ class Controller:
             self.app.deck.approvals.ask(self.agent.question)
         self._start(None)
 
+    async def amend(self, change: Action) -> None:
+        """Change the ledger. If that settles the question that the run waits for, it goes on."""
+        if self.viewing:
+            raise UsageError("This is a replay. Resume the session to change its requirements.")
+        if waiting := self.agent.question:
+            await self._settled()
+        await change()
+        if waiting and not self.agent.question:
+            self._start(None)
+
     def interrupt(self) -> None:
         self.agent.interrupt()
         self.do(self._wind_up)
@@ -96,11 +110,11 @@ class Controller:
         self.require_idle()
         await self._replay(session)
         if session != self.agent.session.id:
-            self._viewing = session
+            self.viewing = session
             self.app.status.show_activity("replay: a message resumes it, Esc leaves")
 
     async def leave_replay(self) -> None:
-        if self._viewing:
+        if self.viewing:
             await self._replay(self.agent.session.id)
 
     async def resume(self, session: str) -> None:
@@ -140,7 +154,7 @@ class Controller:
             await self.say(warning, WARN)
         self.app.deck.memory.show_instructions(await asyncio.to_thread(load_instructions, self.config.project))
         await self.list_sessions()
-        if not self.agent.model:
+        if not self.agent.lineup.first:
             try:
                 await self.announce_model()
             except UsageError as error:
@@ -192,12 +206,13 @@ class Controller:
 
     async def _show(self, event: ev.Event) -> None:
         self.app.status.show(event)
+        self.proof.notice(event)
         for pane in self.app.deck.panes:
             await pane.show(event)
 
     async def _replay(self, session: str) -> None:
         events = await self.agent.store.events(session, last=EVENTS_REPLAYED)
-        self._viewing = None
+        self.viewing = None
         self.app.status.reset()
         with self.app.batch_update():
             for pane in self.app.deck.panes:

@@ -17,6 +17,7 @@ KEYS = (
     ("Esc", "Stop the run; go back to the composer"),
     ("Ctrl+Y, Ctrl+N", "Allow once, deny (y and n inside Approvals)"),
     ("Ctrl+T", "Deny, and send your draft as the reason"),
+    ("Ctrl+S", "Skip the check that Aries is running"),
     ("F2 to F7", f"{', '.join(pane.TITLE for pane in PANES)}; again to go back"),
     ("Ctrl+D", "Quit, on an empty draft"),
 )

@@ -1,6 +1,7 @@
 import re
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from threading import Event
@@ -9,7 +10,7 @@ from typing import Annotated
 from pathspec import PathSpec
 from pydantic import Field
 
-from ..contract import Read, ToolContext, ToolError, ToolResult
+from ..contract import Evidence, Read, ToolContext, ToolError, ToolResult
 from ..definition import tool
 from ..threads import in_thread
 from .textfile import TextFile, split_lines
@@ -28,20 +29,31 @@ Pattern = Annotated[str, Field(min_length=1, max_length=2000)]
 async def grep(context: ToolContext, pattern: Pattern, path: str = ".") -> ToolResult:
     """Search the content of files with a regular expression."""
     root = context.resolve(path)
-    return await in_thread(lambda stop: _listing(_matching_lines(context, root, pattern, stop), "No line matches."))
+    found = await in_thread(
+        lambda stop: _listing(_matching_lines(context, root, pattern, stop), context.output_limit, "No line matches.")
+    )
+    return replace(found, evidence=[Evidence(kind="search", target=relative_name(root, context.project))])
 
 
 @tool(namespace="code", intents=lambda path: [Read(path)])
 async def glob(context: ToolContext, pattern: Pattern, path: str = ".") -> ToolResult:
     """List files by name, such as `*.py` or `src/**`."""
     root = context.resolve(path)
-    return await in_thread(lambda stop: _listing(_matching_names(context, root, pattern, stop), "No file matches."))
+    return await in_thread(
+        lambda stop: _listing(_matching_names(context, root, pattern, stop), context.output_limit, "No file matches.")
+    )
 
 
-def _listing(matches: Iterator[str], if_none: str) -> ToolResult:
-    found = list(islice(matches, MAX_MATCHES + 1))
-    more = [f"[Only the first {MAX_MATCHES} are shown. Narrow the search.]"] if found[MAX_MATCHES:] else []
-    return ToolResult("\n".join(found[:MAX_MATCHES] + more) or if_none, data=found[:MAX_MATCHES])
+def _listing(matches: Iterator[str], room: int, if_none: str) -> ToolResult:
+    found: list[str] = []
+    for match in matches:
+        room -= len(match) + 1
+        if len(found) == MAX_MATCHES or room < 100:
+            return ToolResult(
+                "\n".join([*found, f"[Only the first {len(found)} are shown. Narrow the search.]"]), data=found
+            )
+        found.append(match)
+    return ToolResult("\n".join(found) or if_none, data=found)
 
 
 def _files(context: ToolContext, root: Path, stop: Event) -> Iterator[str]:

@@ -16,6 +16,8 @@ def splice(file: TextFile, search: str, replacement: str, *, everywhere: bool = 
         raise ToolError("`search` and `replace` are the same, so nothing would change.")
     pattern = re.compile(_ANY_LINE_END.join(re.escape(line) for line in LINE_END.split(search)))
     first = pattern.search(file.raw)
+    if not first and replacement.strip() and file.text.count(with_line_ending(replacement, "\n")) == 1:
+        raise ToolError("`search` is not in the file, but `replace` is: this edit seems to be already applied.")
     if not first:
         raise ToolError("`search` is not in the file. Read the file, then quote its text exactly, indentation too.")
     if not everywhere and (lines := _rival_lines(pattern, file.raw, first)):

@@ -40,13 +40,19 @@ class TextFile:
         if status.st_size > MAX_FILE_BYTES:
             raise ToolError(f"{path.name} has {status.st_size:,} bytes; the limit is {MAX_FILE_BYTES:,}.")
         data = path.read_bytes()
+        if file := cls.decode(data):
+            return file
+        raise ToolError(f"{path.name} is not text ({len(data):,} bytes of binary data).")
+
+    @classmethod
+    def decode(cls, data: bytes) -> "TextFile | None":
         mark, declared = next((pair for pair in _MARKS if data.startswith(pair[0])), (b"", None))
         if declared or b"\0" not in data:
             # Latin-1 maps every byte, so whatever the real encoding is, untouched bytes are saved as they were.
             for encoding in [declared] if declared else ["utf-8", "cp1252", "latin-1"]:
                 with suppress(UnicodeDecodeError):
                     return cls(data[len(mark) :].decode(encoding), encoding, mark)
-        raise ToolError(f"{path.name} is not text ({len(data):,} bytes of binary data).")
+        return None
 
     @property
     def text(self) -> str:

@@ -33,12 +33,13 @@ class _Change:
     def apply(self) -> ToolResult:
         diff = self.preview().text
         verb = "Changed" if self.path.exists() else "Created"
+        same = verb == "Changed" and self.before == self.after
+        written = Evidence(kind="file", target=self.name, digest=self.after.digest, facts={"unchanged": same})
+        if same:
+            return ToolResult(f"{self.name} already has this content.", data={"path": self.name}, evidence=[written])
         write_atomically(self.path, self.after.encode())
         return ToolResult(
-            f"{verb} {self.name} ({diff_stat(diff)}).",
-            data={"path": self.name},
-            evidence=[Evidence(kind="file", target=self.name, digest=self.after.digest)],
-            diff=diff,
+            f"{verb} {self.name} ({diff_stat(diff)}).", data={"path": self.name}, evidence=[written], diff=diff
         )
 
 

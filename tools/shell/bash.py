@@ -1,5 +1,6 @@
 import asyncio
 import time
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -7,8 +8,8 @@ from pydantic import Field
 
 from ..contract import Evidence, Preview, Run, ToolContext, ToolError, ToolResult
 from ..definition import tool
-from ..text import clip
 from .process import Command, running
+from .reports import read_report
 from .settings import MAX_TIMEOUT_SECONDS, ShellSettings
 
 # Linux takes at most 128 KiB in one argument.
@@ -37,7 +38,9 @@ async def bash(
         finished = await _follow(context, process, seconds)
         left_children = finished and process.signal(0)
     ending = f"exit {process.exit_code}" if finished else f"stopped after {seconds:g} s"
-    parts = [await _fit(context, await process.output()), f"[{ending}]"]
+    output = await process.output()
+    report = await asyncio.to_thread(read_report, output)
+    parts = [output, f"[{ending}]"]
     if left_children:
         parts.append("[What it left running was stopped. Use `background` to keep a process.]")
     ok = finished and process.exit_code == 0
@@ -45,7 +48,7 @@ async def bash(
         "\n".join(filter(None, parts)),
         ok=ok,
         data={"exit_code": process.exit_code if finished else None},
-        evidence=[Evidence(kind="command", target=command, ok=ok, detail=ending)],
+        evidence=[Evidence(kind="command", target=command, ok=ok, detail=ending, facts=asdict(report))],
     )
 
 
@@ -58,24 +61,15 @@ async def _follow(context: ToolContext, process: Command, seconds: float) -> boo
     return False
 
 
-async def _fit(context: ToolContext, output: str) -> str:
-    room = context.output_limit - 400
-    if len(output) <= room:
-        return output
-    log = context.scratch_file("output")
-    await asyncio.to_thread(log.write_text, output, "utf-8")
-    return f"{clip(output, room)}\n[The rest is in {log}: read or search it.]"
-
-
 async def _start_in_background(context: ToolContext, command: str) -> ToolResult:
-    log = context.scratch_file("background")
+    log = await context.save_output("")
     started: asyncio.Future[Command] = asyncio.get_running_loop().create_future()
 
     async def job() -> None:
         try:
             async with running(command, context.project, context.environment) as process:
                 started.set_result(process)
-                await _mirror(process, log)
+                await _mirror(context, process, log)
         except OSError as error:
             if not started.done():
                 started.set_exception(error)
@@ -83,7 +77,7 @@ async def _start_in_background(context: ToolContext, command: str) -> ToolResult
     context.keep_running(job())
     process = await started
     if await process.wait(POLL_SECONDS * 2):
-        output = await _fit(context, await process.output())
+        output = await process.output()
         return ToolResult(f"{output}\n[exit {process.exit_code}]".lstrip(), ok=process.exit_code == 0)
     return ToolResult(
         f"Started. Its output goes to {log}. Stop it with `kill -- -{process.pid}`; it ends with Aries.",
@@ -91,7 +85,7 @@ async def _start_in_background(context: ToolContext, command: str) -> ToolResult
     )
 
 
-async def _mirror(process: Command, log: Path) -> None:
+async def _mirror(context: ToolContext, process: Command, log: Path) -> None:
     """Keep `log` up to date for as long as anything in the command's group lives."""
     written, alive = 0, True
     while alive:
@@ -100,4 +94,4 @@ async def _mirror(process: Command, log: Path) -> None:
         if process.size != written or not alive:
             written = process.size
             ending = "" if alive else f"\n[exit {process.exit_code}]"
-            await asyncio.to_thread(log.write_text, await process.output() + ending, "utf-8")
+            await context.save_output(await process.output() + ending, log)

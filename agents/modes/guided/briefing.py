@@ -11,6 +11,7 @@ from ....tools import ToolError
 from ....tools.code.roles import is_test
 from ....tools.code.textfile import TextFile
 from ....tools.code.walk import walk
+from ....tools.text import fenced
 from ...gate.boundary import Boundary
 from ...gate.secrets import is_secret
 
@@ -56,7 +57,7 @@ class Sources:
         for name in sorted(names, key=is_test):
             text = self.read(name)
             if text is not None and len(text) <= room and len(quoted) < MAX_FILES_SUPPLIED:
-                quoted[name] = fenced(name, text)
+                quoted[name] = f"{name}:\n{fenced(text)}"
                 room -= len(text)
         # The code to change goes last, where a small model attends to it best.
         return dict(sorted(quoted.items(), key=lambda item: not is_test(item[0])))
@@ -88,11 +89,6 @@ class Sources:
             ]
         stems += [re.sub(r"\.\w+$", "", imported) for imported in _RELATIVE_IMPORT.findall(text)]
         return [name for stem in stems for name in self._locate(stem + path.suffix)[:1] if not is_test(name)]
-
-
-def fenced(name: str, text: str) -> str:
-    fence = "`" * max(3, 1 + max(map(len, re.findall(r"`+", text)), default=0))
-    return f"{name}:\n{fence}\n{text.rstrip()}\n{fence}"
 
 
 def _unique(names: Iterable[str]) -> list[str]:

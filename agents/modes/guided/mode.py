@@ -1,14 +1,14 @@
 import asyncio
 import json
-import re
 from collections.abc import Sequence
 
 from ....tools import ToolError
 from ....tools.code.roles import is_test
-from ....tools.text import clip
+from ....tools.text import clip, fenced
 from ....tools.threads import in_thread
 from ... import events as ev
-from ...ledger.judge import check_call
+from ...ledger.inspector import Inspector, check_call
+from ...ledger.wording.intent import permits_test_changes
 from ...messages import Json, ToolSpec
 from ...providers.base import Reply, Request, parse_call
 from ...state import State
@@ -16,7 +16,7 @@ from ...toolbox import Toolbox
 from ..base import Turn
 from ..recovery import recover_calls
 from .actions import RULES, choice_schema, read_choice
-from .briefing import Sources, fenced
+from .briefing import Sources
 from .fences import call_for, what_to_write
 from .progress import Progress
 
@@ -26,27 +26,23 @@ MAX_CHOICE_TOKENS = 300
 MAX_TEXT_TOKENS = 2000
 
 _LISTING = "The project's files:"
-_ABOUT_A_FAILURE = re.compile(r"\b(fail|fix|bug|broken|pass|error|crash)", re.IGNORECASE)
-_CHANGES_TESTS = re.compile(r"\b(add|write|update|change|rewrite|correct)\b[^.]{0,30}\btests?\b", re.IGNORECASE)
 
 
 class GuidedMode:
     rules = RULES
     tools: Sequence[ToolSpec] = ()
 
-    def __init__(self, toolbox: Toolbox) -> None:
-        self._toolbox = toolbox
+    def __init__(self, toolbox: Toolbox, inspector: Inspector) -> None:
+        self._toolbox, self._inspector = toolbox, inspector
 
     async def prepare(self, state: State) -> Sequence[ev.Event]:
         progress, ledger = Progress.of(state.run), state.ledger
         if progress.asked:
             return ()
-        if progress.check is None:
-            due = not progress.briefed and (ledger.verify_always or _ABOUT_A_FAILURE.search(ledger.request))
-        else:
-            due = progress.edited_since_check
-        if ledger.verify and due:
-            return [check_call(ledger.verify)]
+        if progress.check_call and progress.failing and progress.edited_since_check:
+            return [check_call(progress.command, by_user=progress.check_call.by_user)]
+        if not progress.check_call and not progress.briefed and (first := await self._inspector.first_check(ledger)):
+            return [first]
         if progress.briefed and (progress.check is None or progress.check_reported):
             return ()
         return [await in_thread(lambda stop: self._brief(Sources.of(self._toolbox.boundary, stop), state, progress))]
@@ -88,10 +84,10 @@ class GuidedMode:
                 more = ", ..." if sources.names[MAX_FILES_LISTED:] else ""
                 parts.append(f"{_LISTING} {', '.join(sources.names[:MAX_FILES_LISTED]) or 'none'}{more}")
         if progress.check and progress.failing:
-            parts.append(f"`{state.ledger.verify}` fails:\n{sources.trim(progress.check.output)}")
+            parts.append(f"`{progress.command}` fails:\n{sources.trim(progress.check.output)}")
             names += sources.behind(progress.check.output)
         elif progress.check and progress.check.ok:
-            parts.append(f"`{state.ledger.verify}` passes{' now' if progress.failed_checks else ''}.")
+            parts.append(f"`{progress.command}` passes{' now' if progress.failed_checks else ''}.")
         quoted = sources.quote(
             [name for name in names if name not in progress.current], self._toolbox.output_limit // 2
         )
@@ -112,7 +108,7 @@ class GuidedMode:
         path = str(arguments.get("path") or "")
         source = Sources(self._toolbox.boundary, ()).read(path)
         unseen = source is not None and path not in progress.current
-        shown = [fenced(path, clip(source or "", self._toolbox.output_limit))] if unseen else []
+        shown = [f"{path}:\n{fenced(clip(source or '', self._toolbox.output_limit))}"] if unseen else []
         ask = "\n\n".join([*shown, what_to_write(path, source)])
         return Turn("choice", text, then=[ev.RuntimeMessage(text=ask, purpose="write", files=(path,))])
 
@@ -126,7 +122,7 @@ class GuidedMode:
 
 def _editable(names: Sequence[str], progress: Progress, request: str) -> list[str]:
     """While a check fails, its tests are not on offer: a small model would mend those instead of the code."""
-    if not progress.failing or _CHANGES_TESTS.search(request):
+    if not progress.failing or permits_test_changes(request):
         return list(names)
     code = [name for name in names if not is_test(name)]
     return [name for name in code if name in progress.seen] or code

@@ -12,6 +12,7 @@ class Progress:
     # Files that the model has seen as they are now, and all that it has seen at all.
     current: set[str] = field(default_factory=set)
     seen: set[str] = field(default_factory=set)
+    check_call: ev.CheckCalled | None = None
     check: ev.CheckFinished | None = None
     check_reported: bool = False
     failed_checks: int = 0
@@ -28,6 +29,10 @@ class Progress:
         return progress
 
     @property
+    def command(self) -> str:
+        return str(self.check_call.arguments["command"]) if self.check_call else ""
+
+    @property
     def failing(self) -> bool:
         return self.check is not None and self.check.outcome == "ran" and not self.check.ok
 
@@ -41,6 +46,8 @@ class Progress:
                 self.asked = event if event.purpose in ("write", "answer") else None
             case ev.ModelReply() | ev.UserMessage():
                 self.asked = None
+            case ev.CheckCalled():
+                self.check_call = event
             case ev.CheckFinished():
                 self.check, self.check_reported, self.edited_since_check = event, False, False
                 self.failed_checks += self.failing

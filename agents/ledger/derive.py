@@ -1,0 +1,38 @@
+"""Everything that a run has to prove, most binding first."""
+
+from collections.abc import Iterator
+
+from ...tools.code.roles import language_of
+from .. import events as ev
+from .moment import Moment
+from .runners import is_check
+from .wanted import Wanted
+from .wording.claims import read_claims
+from .wording.requests import read_request
+
+
+def derive(moment: Moment, answer: str) -> Iterator[Wanted]:
+    ledger, asked = moment.ledger, read_request(moment.ledger.request)
+    if ledger.verify and (ledger.verify_always or moment.may_have_changed):
+        yield Wanted("command", ledger.verify, "verify")
+    yield from ledger.added
+    yield from asked.wanted
+    yield from ledger.steps.values()
+    yield from read_claims(answer, asked).wanted
+    if not ledger.verify and any(map(language_of, moment.changed)):
+        yield Wanted("tests", source="change")
+    for proof in reversed(list(ledger.proofs("output"))):
+        if isinstance(proof.result, ev.ToolFinished) and not _check_passed(moment, proof.result):
+            yield Wanted("output", proof.evidence.target, "output")
+
+
+def _check_passed(moment: Moment, result: ev.CallEnded) -> bool:
+    """Whether the output is the log of a check that passed, then or since."""
+    commands = {each.target for each in result.evidence if each.kind == "command"}
+    checks = {command for command in commands if is_check(command, testing=True) or command == moment.ledger.verify}
+    return any(
+        proof.evidence.ok
+        and proof.result.seq >= result.seq
+        and (proof.evidence.target in checks or (checks and isinstance(proof.result, ev.CheckFinished)))
+        for proof in moment.ledger.proofs("command")
+    )

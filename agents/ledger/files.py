@@ -1,0 +1,114 @@
+"""Evidence that a file was made or changed, and still is as it was left."""
+
+import asyncio
+import hashlib
+import os
+import re
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from ...tools.code.walk import relative_name
+from .. import events as ev
+from .finding import Finding, found
+from .moment import Moment, only_checks
+from .wanted import Wanted
+
+# A result is logged a little after its command ended, so its start is known only roughly.
+SLACK_SECONDS = 0.05
+
+_ONLY_LOOKS = re.compile(
+    r"\s*(read|look|inspect|review|examine|open|check|find|locate|understand|study|view|analy[sz]e)", re.I
+)
+_REMOVES = re.compile(r"\b(delete|remove|rename|move)", re.IGNORECASE)
+
+
+async def judge_file(wanted: Wanted, moment: Moment) -> Finding | None:
+    """None where a doubtful mention turns out to be of a file that was simply there."""
+    project, ledger = moment.workspace.project, moment.ledger
+    path = await asyncio.to_thread(_locate, project, wanted.target)
+    name = relative_name(path, project)
+    results = [*(ledger.earlier if wanted.source == "claim" else ()), *ledger.results]
+    touched = [(result, each) for result in results for each in _touched(result)]
+    matches = [pair for pair in touched if pair[1] == name] or [
+        pair for pair in touched if _fits(pair[1], name, wanted)
+    ]
+    if matches:
+        result, name = matches[-1]
+        return await _still_there(wanted, moment, result, name)
+
+    changed_at = await asyncio.to_thread(_changed_at, path)
+    if changed_at is not None:
+        for result in reversed(results):  # A command may have made it where the fingerprint does not look.
+            began = result.time - result.seconds
+            ran = any(each.kind == "command" and each.ok for each in result.evidence) and not only_checks(result)
+            if (
+                ran
+                and began - SLACK_SECONDS <= changed_at <= result.time
+                and not await moment.workspace.content(result.before, name)
+            ):
+                return found(wanted, "met", "made by a command", result)
+        reading = next((proof for proof in ledger.proofs("read") if proof.evidence.target == name), None)
+        if wanted.source == "plan" and reading and _ONLY_LOOKS.match(wanted.wording):
+            return found(wanted, "met", "read", reading.result)
+        if wanted.source == "user":
+            return found(wanted, "met", "exists")
+    if wanted.lenient and (
+        changed_at is not None or any(p.evidence.target.endswith(f"/{name}") for p in ledger.proofs("read"))
+    ):
+        return None
+    detail = "does not exist" if changed_at is None else "not written in this run"
+    return found(wanted, "missing", detail, advice=f"{wanted.target or 'No file'}: {detail}. Write it.")
+
+
+async def _still_there(wanted: Wanted, moment: Moment, result: ev.CallEnded, name: str) -> Finding:
+    path = moment.workspace.project / name
+    written = next((each.digest for each in result.evidence if each.kind == "file" and each.target == name), "")
+    if await asyncio.to_thread(_changed_at, path) is None:
+        if wanted.source == "plan" and _REMOVES.search(wanted.wording):
+            return found(wanted, "met", "removed", result)
+        return found(wanted, "missing", "no longer exists", result, advice=f"{name} no longer exists. Write it.")
+    intact = (
+        await asyncio.to_thread(_digest, path) == written if written else name not in await moment.changed_since(result)
+    )
+    if intact:
+        return found(wanted, "met", "written", result)
+    reread = next((proof for proof in moment.ledger.proofs("read") if proof.evidence.target == name), None)
+    if reread and wanted.source != "claim" and reread.evidence.digest == await asyncio.to_thread(_digest, path):
+        return found(wanted, "met", "changed by someone else, and read again", reread.result)
+    advice = f"{name} has changed since you wrote it. Read it again, and see that it still does the job."
+    return found(wanted, "stale", "changed since it was written", result, advice=advice)
+
+
+def _touched(result: ev.CallEnded) -> list[str]:
+    return [*result.changed, *(each.target for each in result.evidence if each.kind == "file" and each.ok)]
+
+
+def _fits(path: str, name: str, wanted: Wanted) -> bool:
+    """A folder stands for what is in it, and prose often gives a file's name without its folder or its ending."""
+    if not wanted.target or path.startswith(f"{name}/") or fnmatchcase(path, name):
+        return True
+    return path.endswith(f"/{name}") or (name.isupper() and Path(path).stem == name)
+
+
+def _locate(project: Path, target: str) -> Path:
+    try:
+        return Path(os.path.realpath(project / os.path.expanduser(target)))  # noqa: PTH111
+    except ValueError:
+        return project / repr(target)
+
+
+def _changed_at(path: Path) -> float | None:
+    try:
+        return path.stat().st_ctime
+    except OSError:
+        return None
+
+
+def _digest(path: Path) -> str:
+    try:
+        if not path.is_file():
+            return ""
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return ""

@@ -1,0 +1,47 @@
+from dataclasses import dataclass
+from typing import Any
+
+from .. import events as ev
+from .wanted import Wanted
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A requirement as it stands, and what could be done about it."""
+
+    requirement: ev.Requirement
+    # What to tell the model; empty if it can do nothing about it.
+    advice: str = ""
+    # A command by which the runtime can find out for itself.
+    check: str = ""
+
+    @property
+    def blocks(self) -> bool:
+        return self.requirement.counts and not self.requirement.met
+
+
+def found(
+    wanted: Wanted, state: Any, detail: str, by: ev.CallEnded | None = None, *, advice: str = "", check: str = ""
+) -> Finding:
+    requirement = ev.Requirement(
+        kind="command" if wanted.kind == "tests" else wanted.kind,
+        target=wanted.target or _ANY[wanted.kind],
+        met=state == "met",
+        state=state,
+        source=wanted.source,
+        detail=detail,
+        call_id=by.call_id if by else "",
+    )
+    return Finding(requirement, advice, check)
+
+
+_ANY = {
+    "file": "a file",
+    "command": "a command",
+    "tests": "the tests",
+    "url": "an opened page",
+    "download": "a download",
+    "sent": "a sent message",
+    "record": "a saved record",
+    "change": "a change to the project",
+}

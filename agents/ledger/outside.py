@@ -1,0 +1,94 @@
+"""Evidence of what reached beyond the project: pages, downloads, messages, records. And of output having been read."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from ...tools import Evidence
+from ...tools.shell.script import Part, read_script
+from .finding import Finding, found
+from .ledger import Ledger, Proof
+from .wanted import Wanted
+
+_WORDS = {"url": "opened", "download": "downloaded", "sent": "sent", "record": "saved"}
+_CURL_SAVES = re.compile(r"-[a-zA-Z]*[oO]|--output(=.*)?|--remote-name(-all)?")
+_MAILERS = frozenset({"mail", "mailx", "sendmail", "msmtp", "mutt"})
+_READERS = frozenset(
+    {"cat", "head", "tail", "grep", "rg", "sed", "awk", "sort", "cut", "jq", "python", "python3", "wc"}
+)
+
+
+def judge_outside(wanted: Wanted, ledger: Ledger) -> Finding:
+    kinds = {"url": ("url", "download"), "download": ("download", "url")}.get(wanted.kind, (wanted.kind,))
+    proofs = [
+        proof
+        for proof in _with_commands(ledger, earlier=wanted.source == "claim")
+        if proof.evidence.kind in kinds and _same_target(wanted, proof.evidence.target)
+    ]
+    for proof in proofs:
+        if proof.evidence.ok and (proof.evidence.kind == wanted.kind or wanted.kind == "url"):
+            return found(wanted, "met", _WORDS[proof.evidence.kind], proof.result)
+    detail = f"not {_WORDS[wanted.kind]}"
+    if proofs:
+        detail = "opened, not downloaded" if proofs[0].evidence.ok else "tried, and failed"
+    advice = f"{wanted.target or wanted.wording or wanted.kind}: {detail}."
+    return found(wanted, "missing", detail, proofs[0].result if proofs else None, advice=advice)
+
+
+def judge_output(wanted: Wanted, ledger: Ledger) -> Finding:
+    saved = PurePosixPath(wanted.target)
+    for proof in ledger.proofs("read", "search", "command"):
+        evidence = proof.evidence
+        if evidence.kind == "command":
+            parts = read_script(evidence.target).parts
+            seen = saved.name in evidence.target and any(set(part.argv[:1]) & _READERS for part in parts)
+        else:
+            seen = evidence.target in (str(saved), str(saved.parent))
+        if seen:
+            return found(wanted, "met", "read", proof.result)
+    origin = next(proof.result for proof in ledger.proofs("output") if proof.evidence.target == wanted.target)
+    advice = f"You saw only the start and end of a long output. Read or search {saved}"
+    return found(wanted, "missing", "long output, not read", origin, advice=advice)
+
+
+def _with_commands(ledger: Ledger, *, earlier: bool) -> Iterator[Proof]:
+    for proof in ledger.proofs(*_WORDS, "command", earlier=earlier):
+        if proof.evidence.kind != "command":
+            yield proof
+            continue
+        script = read_script(proof.evidence.target)
+        saves = any(redirect.writes and not redirect.target.text.startswith("/dev/") for redirect in script.redirects)
+        for part in script.parts:
+            for kind, target in _effects(part, saves):
+                # Under pipefail a pipe cannot hide a failure, and a page's text is usually piped on.
+                ok = proof.evidence.ok and (
+                    part.decisive or not re.search(r"\|\||;|\n.|&(?![&\d>])(?<!&&)", proof.evidence.target)
+                )
+                yield Proof(Evidence(kind=kind, target=target, ok=ok), proof.result)
+
+
+def _effects(part: Part, redirected: bool) -> Iterator[tuple[str, str]]:
+    program, *arguments = part.argv or [""]
+    program = PurePosixPath(program).name
+    urls = [word for word in arguments if re.match(r"(https?|ftp|file)://", word)]
+    discards = any(word in ("-", "/dev/null", "--spider", "-I", "--head") or word.endswith("O-") for word in arguments)
+    if program == "curl":
+        saves = redirected or (any(map(_CURL_SAVES.fullmatch, arguments)) and not discards)
+        yield from (("download" if saves else "url", url) for url in urls)
+    elif program == "wget" or part.argv[:2] == ["git", "clone"]:
+        yield from (("url" if discards and not redirected else "download", url) for url in urls)
+    elif program in _MAILERS:
+        yield from (("sent", word) for word in arguments if "@" in word)
+
+
+def _same_target(wanted: Wanted, observed: str) -> bool:
+    if wanted.kind in ("url", "download"):
+        return not wanted.target or _page(wanted.target) == _page(observed)
+    if "@" in wanted.target:
+        return wanted.target.lower() in re.findall(r"[\w.+-]+@[\w.-]+\w", observed.lower())
+    return wanted.target.lower() in observed.lower()
+
+
+def _page(url: str) -> str:
+    host, _, path = re.sub(r"^\w+://(www\.)?|#.*", "", url.strip(), flags=re.IGNORECASE).partition("/")
+    return f"{host.lower()}/{path}".rstrip("/")

@@ -1,0 +1,22 @@
+"""A requirement before it is held against the evidence."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ..events import Source
+
+Kind = Literal["file", "command", "tests", "url", "download", "sent", "record", "output", "change"]
+
+
+@dataclass(frozen=True)
+class Wanted:
+    kind: Kind
+    # Empty for "any".
+    target: str = ""
+    source: Source = "request"
+    # Less is asked: a command need only have run, and a file need only exist.
+    lenient: bool = False
+    # The words that it came from.
+    wording: str = ""
+    # The model's reason for dropping its own step.
+    dropped: str = ""

@@ -1,0 +1,77 @@
+"""What a request says about tests: whether it is about their failure, and what it permits."""
+
+import re
+from collections.abc import Iterable
+
+from .prose import rx
+from .requests import TESTS, read_request
+
+_TROUBLE = rx(
+    r"\b(?:fix\w*|bugs?|buggy|fail\w*|broken?|wrong|crash\w*|errors?|repair|debug|regress\w+|incorrect\w*|pass(?:es|ing)?|green)\b"
+)
+_COSMETIC = rx(r"\b(?:typos?|spelling|comments?|docstrings?|wording|format\w*|lint\w*|indent\w*|whitespace)\b")
+_A_TEST = rf"(?:{TESTS}\b|\S*[._](?:test|spec)\.\w+|assert\w*|expect(?:ed values?|ations?)|snapshots?)"
+_NOT = r"(?<!not )(?<!n't )(?<!never )(?<!without )(?<!or )"
+_CHANGES_TESTS = rx(
+    rf"{_NOT}\b(?:remove|delete|drop|skip|disable|xfail|mark|update|change|rewrite|adjust|rename|refactor|correct|edit"
+    r"|port|convert|migrate|relax|loosen|replace|merge|split|move|exclude|deselect|ignore|narrow|simplify|comment out"
+    rf"|get rid of|clean up|tidy)\b(?: (?!so\b|until\b|make\b|without\b|not\b|don't\b|run\b|keep\b|get\b|fix\b)[^\s;]*[^\s.;]){{0,6}}? `?{_A_TEST}"
+    rf"(?![^.;]*\b(?:must|should) (?:still )?pass)"
+    rf"|\b{_A_TEST}[^.;]{{0,30}}\b(?:is|are) (?:itself )?(?:wrong|outdated|obsolete|stale|incorrect|out of date|flaky)"
+    rf"|\bfix the (?:test's|tests'|assertion|expect\w+)|\b(?:including|along with|and) (?:its|their|the) tests?\b(?! (?:must|should|pass|will|fail|is|are))"
+    rf"|\bonly runs? \S*{TESTS}|\bruns? only\b"
+)
+_WANTS_FAILURE = rx(
+    r"\b(?:write|add|create)\b[^.;]{0,30}\b(?:failing test|test (?:that|which) (?:fails|reproduces|(?:currently|should) fails?))"
+)
+_NO_TESTING = rx(r"\b(?:don't|do not|no need to|without) (?:bother )?run(?:ning)? (?:the |any )?tests|\bskip running\b")
+_REMOVES = rx(r"\b(?:remove|delete|drop|get rid of)\b([^.;]*)")
+_COMMON = frozenset("test tests the and for with not that this py js ts should when from into returns case".split())  # noqa: SIM905
+
+
+def seeks_repair(request: str) -> bool:
+    """Whether the job is to mend behaviour, so that the tests are the measure and not part of the work."""
+    return bool(_TROUBLE.search(request)) and not _COSMETIC.search(request)
+
+
+def permits_test_changes(request: str) -> bool:
+    return bool(_CHANGES_TESTS.search(request.replace("\u2019", "'")))
+
+
+def excuses_testing(request: str) -> str:
+    """Why changed code need not pass the tests, if the request gives a reason."""
+    if _NO_TESTING.search(request):
+        return "you asked for no test run"
+    then_mends = rx(r"(?<!not )(?<!n't )\b(?:fix|implement|make it pass)\b").search(request)
+    return "you asked for a failing test" if _WANTS_FAILURE.search(request) and not then_mends else ""
+
+
+def removed_things(request: str) -> set[str]:
+    """The names in what the request asks to remove: their tests go with them."""
+    return {
+        word
+        for phrase in _REMOVES.findall(request)
+        for word in words_of(re.split(r"\b(?:from|in|and|so)\b", phrase)[0])
+    }
+
+
+def is_about(request: str, failing: Iterable[str]) -> bool:
+    """Whether these failing tests are what the request wants mended."""
+    if any(each.kind == "tests" and not each.lenient and not each.target for each in read_request(request).wanted):
+        return True
+    names = list(failing)
+    # A sentence's first word is its verb: "Add a docstring" is not about test_add.
+    said = words_of(rx(r"(?:^|(?<=[.!?] )|(?<=please )|(?<=you )|(?<=and ))\w+").sub("", request))
+    cases = {word for name in names for word in words_of(name.rpartition("::")[2].partition(" (")[0])}
+    if not seeks_repair(request):
+        return (
+            bool(said & cases)
+            and not _COSMETIC.search(request)
+            and bool(rx(r"\b(?:make|implement|should)\b").search(request))
+        )
+    names_something = re.search(r"`|\w\.\w|\w_\w|\w\(", request)
+    return bool(said & words_of(" ".join(names))) or not names_something
+
+
+def words_of(text: str) -> set[str]:
+    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}", text)} - _COMMON

@@ -1,0 +1,92 @@
+"""A text as sentences in which quotations are gone, and paths, addresses and code are single marked words."""
+
+import re
+from dataclasses import dataclass
+
+MAX_READ_CHARACTERS = 40_000
+MAX_SENTENCE_CHARACTERS = 600
+
+PATH, URL, MAIL, CODE = r"§p\d+", r"§u\d+", r"§m\d+", r"§c\d+"
+
+_EXTENSIONS = (
+    "py|pyi|ipynb|js|mjs|cjs|jsx|ts|tsx|vue|svelte|go|rs|c|h|cc|cpp|hpp|java|kt|cs|swift|rb|php|pl|lua|r|sh|bash|ps1|bat"
+    "|sql|html?|css|scss|md|mdx|rst|adoc|txt|tex|csv|tsv|jsonl?|ya?ml|toml|ini|cfg|conf|env|lock|mod|xml|log|out|dat"
+    "|bin|db|sqlite|parquet|pdf|docx?|xlsx?|pptx?|png|jpe?g|gif|svg|webp|ico|mp3|mp4|wav|zip|gz|tgz|tar|xz|whl|ics|eml"
+    "|proto|tf|mk|patch|diff|example"
+)
+_FILE = (
+    rf"(?:[\w.~@+-]{{0,80}}/){{0,12}}(?:[\w@+-][\w.@+-]{{0,120}}\.(?i:{_EXTENSIONS})"
+    r"|\.(?:\w+ignore|\w+rc|env|editorconfig|gitattributes)|(?:Make|Docker|Proc|Gem|Just)file|LICENSE|README|CHANGELOG)"
+)
+_NOT_FILES = re.compile(
+    r"(?i:(node|vue|next|nuxt|react|express|three|d3|chart)\.js|console\.log|process\.env|system\.out)"
+)
+_ENTITY = re.compile(
+    r"`(?P<c>[^`\n]{1,500})`"
+    r"|(?P<u>https?://[^\s<>\"'`)\]]*[^\s<>\"'`)\].,;:!?*])"
+    r"|(?<![\w.+-])(?P<m>[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+)"
+    rf"|(?<![\w./*@+-])(?P<p>{_FILE})(?![\w(/-]|\.\w)"
+)
+_FENCE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.DOTALL | re.MULTILINE)
+_QUOTED = re.compile(r'"([^"]{0,1000})"|“([^”]{0,1000})”|(?<!\w)\'((?:[^\'\n]|(?<=\w)\'(?=\w)){0,300})\'(?!\w)')
+_BULLET = re.compile(r"^\s*(?:[-*•+]|\d+[.)])\s+(?:\[[xX]\]\s*)?")
+_BREAK = re.compile(r"(?<=[.!?])\s+|\s*;\s+|\s+[—-]{1,2}\s+|[—\u2013]")
+
+
+@dataclass(frozen=True)
+class Sentence:
+    text: str
+    # The line that introduces the list that it stands in.
+    heading: str = ""
+
+
+class Prose:
+    def __init__(self, text: str) -> None:
+        if len(text) > MAX_READ_CHARACTERS:
+            text = f"{text[: MAX_READ_CHARACTERS // 2]}\n{text[-MAX_READ_CHARACTERS // 2 :]}"
+        self.has_code = bool(_FENCE.search(text))
+        self._values: list[str] = []
+        text = re.sub(r"^\s*>.*$", "", _FENCE.sub("", text.replace("\u2019", "'").replace("§", "")), flags=re.MULTILINE)
+        text = _ENTITY.sub(self._mark, re.sub(r"\[([^\]\n]{1,200})\]\((?!http)[^)\s]{1,300}\)", r"\1", text))
+        text = _QUOTED.sub(_unquote, text)
+        self.sentences = _sentences(re.sub(r"\*+|(?<!\w)_+|_+(?!\w)|^#+ |(?<=\be\.g)\.", "", text, flags=re.MULTILINE))
+
+    def values(self, pattern: str, text: str) -> list[str]:
+        """What the marked words of one kind in `text` stand for."""
+        return [self._values[int(mark[2:])] for mark in re.findall(pattern, text)]
+
+    def restore(self, text: str) -> str:
+        return re.sub(r"§[pumc](\d+)", lambda mark: self._values[int(mark[1])], text)
+
+    def _mark(self, found: re.Match[str]) -> str:
+        kind = found.lastgroup or "c"
+        value = found[kind].strip()
+        if kind == "c" and (inner := _ENTITY.fullmatch(value)):
+            kind = inner.lastgroup or "c"
+        if kind == "p" and _NOT_FILES.fullmatch(value) and (value[0].isupper() or not value.endswith(".js")):
+            kind = "c"
+        self._values.append(value)
+        return f"§{kind}{len(self._values) - 1}"
+
+
+def _unquote(found: re.Match[str]) -> str:
+    """A quoted name stays; quoted words are someone else's."""
+    inside = found[found.lastindex or 0].strip()
+    return inside if re.fullmatch(r"§\w+", inside) else "QUOTE" + ("." if inside.endswith((".", "!")) else "")
+
+
+def _sentences(text: str) -> list[Sentence]:
+    sentences, heading = [], ""
+    for line in filter(str.strip, text.split("\n")):
+        listed = bool(_BULLET.match(line))
+        line = _BULLET.sub("", line).strip()
+        for piece in _BREAK.split(line):
+            if words := re.sub(r"^[^\w§\[]+", "", " ".join(piece.split()))[:MAX_SENTENCE_CHARACTERS]:
+                sentences.append(Sentence(words, heading if listed else ""))
+        if not listed:
+            heading = sentences[-1].text if sentences else ""
+    return sentences
+
+
+def rx(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)

@@ -1,0 +1,95 @@
+"""A structured line for each event, written on a thread of its own."""
+
+import asyncio
+import os
+import re
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+from ...tools.text import clip
+from .. import events as ev
+from ..config import Config
+
+MAX_BYTES = 5_000_000
+MAX_VALUE_CHARACTERS = 2000
+
+_LEVELS = ("debug", "info", "warning", "error")
+# All that is logged above `debug`: what happened, but no prompt, argument or output.
+_FACTS = {"model", "mode", "name", "call_id", "ok", "outcome", "decision", "by", "status", "purpose", "kind", "reason"}
+_FIGURES = {"seconds", "cost", "usage", "wait"}
+_CREDENTIAL = re.compile(
+    r"""((?:token|secret|password|passwd|api[_-]?key)\w{0,30}["']?\s?[=:]\s?["']?|bearer |://[^\s/:@]{1,100}:(?=[^\s/@]+@))[^\s"'@]+""",
+    re.IGNORECASE,
+)
+
+
+class LogFile:
+    def __init__(self, config: Config) -> None:
+        self._path = config.home.data_folder / "aries.log"
+        self._level, self._format = config.settings.log_level, config.settings.log_format
+        self._thread = ThreadPoolExecutor(1, "aries-log")
+
+    def observe(self, event: ev.Event) -> None:
+        level = _level_of(event)
+        if not isinstance(event, ev.LiveEvent) and _LEVELS.index(level) >= _LEVELS.index(self._level):
+            self._thread.submit(self._write, event, level)  # A log that cannot be written must not end a run.
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._thread.shutdown)
+
+    @cached_property
+    def _logger(self) -> Any:
+        import structlog
+
+        renderer = (
+            structlog.processors.JSONRenderer()
+            if self._format == "json"
+            else structlog.processors.KeyValueRenderer(key_order=["timestamp", "level", "event"])
+        )
+        return structlog.wrap_logger(
+            structlog.ReturnLogger(),
+            processors=[structlog.processors.add_log_level, _mask, renderer],
+            wrapper_class=structlog.BoundLogger,
+        )
+
+    def _write(self, event: ev.Event, level: str) -> None:
+        wanted = (
+            None
+            if self._level == "debug"
+            else _FACTS | _FIGURES | {"session", "seq"} | ({"text"} if isinstance(event, ev.Notice) else set())
+        )
+        fields = event.model_dump(mode="json", include=wanted, exclude={"type", "time", "level", "history", "replay"})
+        line = getattr(self._logger, level)(
+            event.type, timestamp=datetime.fromtimestamp(event.time, UTC).isoformat(), **fields
+        )
+        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with os.fdopen(os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as file:
+            file.write(f"{line}\n".encode())
+            if file.tell() > MAX_BYTES:
+                self._path.replace(self._path.with_suffix(".log.1"))
+
+
+def _level_of(event: ev.Event) -> str:
+    match event:
+        case ev.RunFinished(status="error"):
+            return "error"
+        case ev.ModelRetry() | ev.Notice(level="warning") | ev.CallEnded(outcome="unknown"):
+            return "warning"
+        case ev.RunFinished(status="unverified" | "blocked" | "budget"):
+            return "warning"
+        case ev.ReplyDraft() | ev.CallStarted():
+            return "debug"
+        case _:
+            return "info"
+
+
+def _mask(_logger: object, _level: str, fields: Any) -> Any:
+    """Aries's own keys are already out of every event; this takes out what looks like anyone else's."""
+    if isinstance(fields, dict):
+        secret = {key for key in fields if _CREDENTIAL.match(f"{key}=x") and isinstance(fields[key], str)}
+        return {key: "[masked]" if key in secret else _mask(_logger, _level, value) for key, value in fields.items()}
+    if isinstance(fields, list):
+        return [_mask(_logger, _level, item) for item in fields]
+    return _CREDENTIAL.sub(r"\1[masked]", clip(fields, MAX_VALUE_CHARACTERS)) if isinstance(fields, str) else fields

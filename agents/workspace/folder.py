@@ -1,0 +1,17 @@
+import hashlib
+import os
+from pathlib import Path
+
+from ..config import Config
+
+
+def project_folder(config: Config) -> Path:
+    """Where Aries keeps what belongs to one project."""
+    return config.home.data_folder / "projects" / hashlib.sha256(os.fsencode(config.project)).hexdigest()[:16]
+
+
+def make_private(folder: Path) -> None:
+    """Create `folder` and its missing parents for the user alone."""
+    if not folder.is_dir():
+        make_private(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)

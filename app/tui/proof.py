@@ -1,0 +1,88 @@
+"""Keeping the Plan pane true to the project, and the ways from a requirement to its proof."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...agents import events as ev
+from ...agents.trace import Span, details, request_of
+
+if TYPE_CHECKING:
+    from .controller import Controller
+
+# A burst of events or saved files is inspected once.
+SETTLE_SECONDS = 0.1
+
+_BEARING = (ev.RunStarted, ev.UserMessage, ev.CallEnded, ev.CheckCalled, ev.RequirementAdded, ev.RequirementWaived)
+
+
+class ProofDesk:
+    def __init__(self, controller: "Controller") -> None:
+        self._controller, self._app = controller, controller.app
+        self._outdated = asyncio.Event()
+        self._closing = asyncio.Event()
+        self._watching = False
+
+    def notice(self, event: ev.Event | None = None) -> None:
+        if event is None or isinstance(event, _BEARING):
+            self._outdated.set()
+
+    def close(self) -> None:
+        self._closing.set()
+
+    async def keep_current(self) -> None:
+        while await self._outdated.wait() and not self._closing.is_set():
+            await asyncio.sleep(SETTLE_SECONDS)
+            self._outdated.clear()
+            agent = self._controller.agent
+            ledger, requirements = agent.session.state.ledger, await agent.requirements()
+            if ledger is agent.session.state.ledger and not self._controller.viewing:
+                self._app.deck.plan.show_requirements(requirements)
+            if requirements and not self._watching:
+                self._watching = True
+                self._app.run_worker(self._watch(agent.config.project))
+
+    async def waive(self, kind: str, target: str) -> None:
+        await self._controller.amend(partial(self._controller.agent.waive, kind, target))
+        self.notice()
+
+    async def skip_check(self) -> None:
+        if check := self._controller.agent.session.state.open_check:
+            await self.waive("command", check.arguments["command"])
+
+    async def ask_for_requirement(self) -> None:
+        from ...widgets.dialogs import Question
+
+        async def add(text: str) -> None:
+            kind, _, rest = text.partition(":")
+            require = self._controller.agent.require
+            await self._controller.amend(
+                partial(require, "file", rest) if kind.lower() == "file" else partial(require, "command", text)
+            )
+            self.notice()
+
+        question = Question("Add a requirement", "A command that must pass, or file: PATH")
+        await self._app.push_screen(question, lambda text: self._controller.do(partial(add, text)) if text else None)
+
+    async def show_details(self, span: Span) -> None:
+        from ...widgets.dialogs import Details
+
+        sections, first = details(span), span.events[0]
+        if isinstance(first, ev.ModelReply):
+            log = await self._controller.agent.store.events(first.session)
+            sections += await asyncio.to_thread(request_of, first, log)
+        await self._app.push_screen(Details(f"{span.seq} · {span.label}", sections))
+
+    async def _watch(self, project: Path) -> None:
+        if Path.home().is_relative_to(project):
+            return
+        watchfiles = await asyncio.to_thread(import_module, "watchfiles")
+        logging.getLogger("watchfiles").addHandler(logging.NullHandler())
+        with suppress(OSError, RuntimeError):  # Out of watches: the pane is then refreshed by events alone.
+            self.notice()  # For what changed before the watch began.
+            async for _ in watchfiles.awatch(project, stop_event=self._closing, ignore_permission_denied=True):
+                self.notice()

@@ -1,0 +1,64 @@
+"""What a test runner's output says happened."""
+
+import re
+from dataclasses import dataclass
+
+MAX_READ_CHARACTERS = 400_000
+MAX_NAMES = 200
+
+_FAILING = re.compile(
+    r"^(?:(?:FAIL|ERROR): (\w+ \([\w.]+\))"  # unittest
+    r"|(?:FAILED|ERROR) ([^\s(]+\.py\S*)"  # pytest
+    r"|\s*--- FAIL: (\S+)"  # go
+    r"|FAIL\t(\S+) \[(?:build|setup) failed\]"
+    r"|test (\S+) \.\.\. FAILED"  # cargo
+    r"|\s*not ok \d+ - (.+)|\s*✖ (.+) \([\d.]+m?s\)"  # node
+    r"|\s*● (.+)| FAIL +(\S+ > .+))",  # jest, vitest
+    re.MULTILINE,
+)
+_UNITTEST = re.compile(r"^Ran (\d+) tests? in [\d.]+s\s+(OK|FAILED|NO TESTS RAN)(.*)", re.MULTILINE)
+_TALLY_LINE = re.compile(
+    r"^(?:=* ?(?:\d+ [a-z]+(?:, )?)+(?: in [\d.]+s.*)?|\s*Tests:? +\d+ [a-z]+.*|test result: .*)$", re.MULTILINE
+)
+_TALLY = re.compile(r"(\d+) (passed|failed|errors?|skipped|deselected|xfailed)\b")
+_LABELLED = re.compile(r"^[#ℹ] (pass|fail) (\d+)$|^ +(\d+) (passing|failing)\b", re.MULTILINE)  # noqa: RUF001
+_NOTHING = re.compile(r"no tests ran|No tests? (?:files? )?found|\[no test files\]|\[no tests to run\]")
+_GO_PASSED = re.compile(r"^ok +\t(?!.*\[no tests to run\])", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Report:
+    # How many tests really ran, or None if the output does not say.
+    ran: int | None = None
+    failed: int = 0
+    failing: tuple[str, ...] = ()
+
+
+def read_report(output: str) -> Report:
+    text = output[-MAX_READ_CHARACTERS:]
+    names = (next(filter(None, groups)).strip() for groups in _FAILING.findall(text))
+    failing = tuple(dict.fromkeys(names))[:MAX_NAMES]
+    tallies = _tallies(text)
+    if tallies:
+        # A test may print another runner's summary; the real one is last. Cargo has one for each target.
+        ran, failed = map(sum, zip(*tallies, strict=True)) if "test result: " in text else tallies[-1]
+        return Report(ran, failed, failing if failed else ())
+    if _NOTHING.search(text) and not _GO_PASSED.search(text) and not failing:
+        return Report(ran=0)
+    return Report(None, len(failing) if "--- FAIL: " in text else 0, failing)
+
+
+def _tallies(text: str) -> list[tuple[int, int]]:
+    """(ran, failed) for each summary."""
+    found: list[tuple[int, int, int]] = []
+    for summary in _UNITTEST.finditer(text):
+        counts = {name.strip(): int(number) for name, number in re.findall(r"([a-z ]+)=(\d+)", summary[3])}
+        ran = max(int(summary[1]) - counts.get("skipped", 0) - counts.get("expected failures", 0), 0)
+        found.append((summary.start(), ran, counts.get("failures", 0) + counts.get("errors", 0)))
+    for line in _TALLY_LINE.finditer(text):
+        if counts := {name.removesuffix("s"): int(number) for number, name in _TALLY.findall(line[0])}:
+            failed = counts.get("failed", 0) + counts.get("error", 0)
+            found.append((line.start(), counts.get("passed", 0) + failed, failed))
+    if labelled := {(a or d)[:4]: int(b or c) for a, b, c, d in _LABELLED.findall(text)}:
+        found.append((len(text), sum(labelled.values()), labelled.get("fail", 0)))
+    return [(ran, failed) for _, ran, failed in sorted(found)]
