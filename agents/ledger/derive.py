@@ -18,7 +18,9 @@ def derive(moment: Moment, answer: str) -> Iterator[Wanted]:
     yield from ledger.added
     yield from asked.wanted
     yield from ledger.steps.values()
-    yield from read_claims(answer, asked).wanted
+    if answer:
+        claimed = read_claims(answer, asked)
+        yield from (*claimed.edits, *claimed.wanted)
     if not ledger.verify and any(map(language_of, moment.changed)):
         yield Wanted("tests", source="change")
     for proof in reversed(list(ledger.proofs("output"))):

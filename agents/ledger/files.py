@@ -5,9 +5,11 @@ import hashlib
 import os
 import re
 from fnmatch import fnmatchcase
+from itertools import islice
 from pathlib import Path
 
-from ...tools.code.walk import relative_name
+from ...tools.code.walk import relative_name, walk
+from ...tools.threads import in_thread
 from .. import events as ev
 from .finding import Finding, found
 from .moment import Moment, only_checks
@@ -15,6 +17,7 @@ from .wanted import Wanted
 
 # A result is logged a little after its command ended, so its start is known only roughly.
 SLACK_SECONDS = 0.05
+MAX_FILES_SEARCHED = 20_000
 
 _ONLY_LOOKS = re.compile(
     r"\s*(read|look|inspect|review|examine|open|check|find|locate|understand|study|view|analy[sz]e)", re.I
@@ -27,6 +30,8 @@ async def judge_file(wanted: Wanted, moment: Moment) -> Finding | None:
     project, ledger = moment.workspace.project, moment.ledger
     path = await asyncio.to_thread(_locate, project, wanted.target)
     name = relative_name(path, project)
+    if wanted.gone:
+        return await _judge_removal(wanted, moment, name)
     results = [*(ledger.earlier if wanted.source == "claim" else ()), *ledger.results]
     touched = [(result, each) for result in results for each in _touched(result)]
     matches = [pair for pair in touched if pair[1] == name] or [
@@ -52,12 +57,25 @@ async def judge_file(wanted: Wanted, moment: Moment) -> Finding | None:
             return found(wanted, "met", "read", reading.result)
         if wanted.source == "user":
             return found(wanted, "met", "exists")
-    if wanted.lenient and (
-        changed_at is not None or any(p.evidence.target.endswith(f"/{name}") for p in ledger.proofs("read"))
-    ):
+    if wanted.lenient and (changed_at is not None or await _exists_deeper(project, name)):
         return None
     detail = "does not exist" if changed_at is None else "not written in this run"
     return found(wanted, "missing", detail, advice=f"{wanted.target or 'No file'}: {detail}. Write it.")
+
+
+async def _judge_removal(wanted: Wanted, moment: Moment, name: str) -> Finding | None:
+    if await asyncio.to_thread(_changed_at, moment.workspace.project / name) is not None:
+        if name in moment.changed:  # "Remove calc.py's comments" is met by an edit.
+            return None
+        return found(wanted, "missing", "still exists", advice=f"{name} has not been removed.")
+    by = next((result for result in reversed(moment.ledger.results) if name in result.changed), None)
+    return found(wanted, "met", "removed", by) if by else None
+
+
+async def _exists_deeper(project: Path, name: str) -> bool:
+    return await in_thread(
+        lambda stop: any(path.endswith(f"/{name}") for path in islice(walk(project, stop), MAX_FILES_SEARCHED))
+    )
 
 
 async def _still_there(wanted: Wanted, moment: Moment, result: ev.CallEnded, name: str) -> Finding:
@@ -70,6 +88,8 @@ async def _still_there(wanted: Wanted, moment: Moment, result: ev.CallEnded, nam
     intact = (
         await asyncio.to_thread(_digest, path) == written if written else name not in await moment.changed_since(result)
     )
+    if intact and not written and await _was_emptied(moment, result, name):
+        return found(wanted, "missing", "emptied by a command", result, advice=f"{name} is empty now. Write it again.")
     if intact:
         return found(wanted, "met", "written", result)
     reread = next((proof for proof in moment.ledger.proofs("read") if proof.evidence.target == name), None)
@@ -77,6 +97,13 @@ async def _still_there(wanted: Wanted, moment: Moment, result: ev.CallEnded, nam
         return found(wanted, "met", "changed by someone else, and read again", reread.result)
     advice = f"{name} has changed since you wrote it. Read it again, and see that it still does the job."
     return found(wanted, "stale", "changed since it was written", result, advice=advice)
+
+
+async def _was_emptied(moment: Moment, result: ev.CallEnded, name: str) -> bool:
+    """Whether a command wiped what the run itself had written."""
+    had_written = any(proof.evidence.target == name for proof in moment.ledger.proofs("file"))
+    content = moment.workspace.content
+    return had_written and await content(result.after, name) == b"" and bool(await content(result.before, name))
 
 
 def _touched(result: ev.CallEnded) -> list[str]:

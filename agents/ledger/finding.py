@@ -25,7 +25,7 @@ def found(
 ) -> Finding:
     requirement = ev.Requirement(
         kind="command" if wanted.kind == "tests" else wanted.kind,
-        target=wanted.target or _ANY[wanted.kind],
+        target=wanted.target or ANY[wanted.kind],
         met=state == "met",
         state=state,
         source=wanted.source,
@@ -35,7 +35,7 @@ def found(
     return Finding(requirement, advice, check)
 
 
-_ANY = {
+ANY = {
     "file": "a file",
     "command": "a command",
     "tests": "the tests",

@@ -18,10 +18,10 @@ from .checks import NOT_TESTED, judge_command, judge_tests, known_tests_of
 from .derive import derive
 from .detect import Suite, find_suites
 from .files import judge_file
-from .finding import Finding, found
+from .finding import ANY, Finding, found
 from .ledger import Ledger
 from .moment import Moment
-from .outside import judge_output, judge_outside
+from .outside import judge_download, judge_output, judge_outside
 from .runners import test_runs
 from .wanted import Wanted
 from .wording import intent
@@ -48,7 +48,13 @@ class Inspector:
                 key = finding.requirement.kind, finding.requirement.target
                 if key not in findings or _weight(finding) > _weight(findings[key]):
                     findings[key] = finding
-        return list(findings.values())
+        # "A download" says nothing beside the download that met it.
+        named = {each.requirement.call_id for (kind, target), each in findings.items() if target != ANY.get(kind)}
+        return [
+            each
+            for (kind, target), each in findings.items()
+            if not (target == ANY.get(kind) and each.requirement.met and each.requirement.call_id in named)
+        ]
 
     async def changed(self, ledger: Ledger) -> list[str]:
         return (await Moment.of(ledger, self._workspace)).changed if ledger.actions else []
@@ -90,6 +96,8 @@ class Inspector:
                 if moment.may_have_changed or any(result.changed for result in moment.ledger.earlier):
                     return []
                 return [found(wanted, "missing", "nothing was changed", advice="No file has been changed.")]
+            case "download":
+                return [await judge_download(wanted, moment)]
             case _:
                 return [judge_outside(wanted, moment.ledger)]
 

@@ -1,7 +1,7 @@
 """The ledger as a fold over events: what was asked and planned, and what each call observed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...tools import Evidence
 from .. import events as ev
@@ -96,6 +96,4 @@ class Ledger:
         if step.kind and (step.target or not known):
             known = Wanted(step.kind, (step.target or "").strip(), "plan", wording=step.text)
         if known:
-            self.steps[known.kind, known.target] = Wanted(
-                known.kind, known.target, "plan", False, known.wording, dropped
-            )
+            self.steps[known.kind, known.target] = replace(known, dropped=dropped)

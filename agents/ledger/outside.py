@@ -8,6 +8,7 @@ from ...tools import Evidence
 from ...tools.shell.script import Part, read_script
 from .finding import Finding, found
 from .ledger import Ledger, Proof
+from .moment import Moment
 from .wanted import Wanted
 
 _WORDS = {"url": "opened", "download": "downloaded", "sent": "sent", "record": "saved"}
@@ -33,6 +34,19 @@ def judge_outside(wanted: Wanted, ledger: Ledger) -> Finding:
         detail = "opened, not downloaded" if proofs[0].evidence.ok else "tried, and failed"
     advice = f"{wanted.target or wanted.wording or wanted.kind}: {detail}."
     return found(wanted, "missing", detail, proofs[0].result if proofs else None, advice=advice)
+
+
+async def judge_download(wanted: Wanted, moment: Moment) -> Finding:
+    """A download counts for as long as what it saved is there, under any name."""
+    finding = judge_outside(wanted, moment.ledger)
+    result = next((each for each in moment.ledger.results if each.call_id == finding.requirement.call_id), None)
+    if not (finding.requirement.met and result and result.changed):
+        return finding
+    since = await moment.workspace.changes(result.after, moment.now) or {}
+    if all(since.get(path) == "D" for path in result.changed) and "A" not in since.values():
+        advice = f"{result.changed[0]} was downloaded, but no longer exists."
+        return found(wanted, "missing", "the saved file no longer exists", result, advice=advice)
+    return finding
 
 
 def judge_output(wanted: Wanted, ledger: Ledger) -> Finding:

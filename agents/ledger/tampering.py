@@ -22,7 +22,7 @@ _SKIP = re.compile(
     r"|\.(?:only|todo)\(|#\[(?:ignore|should_panic)|@Disabled|@Ignore|__test__\s*=\s*False|go:build ignore"
 )
 _NEUTRALISER = re.compile(
-    r"^(?:return;?$|if(?:False|0|\(false\)))|^except\b|\bcatch[({]|suppress\(|exit\(0\)|orTrue\b|\|\|true"
+    r"^(?:return;?$|if(?:False|0|\(false\)))|^except(?:[:(A-Z])|\bcatch[({]|suppress\(|exit\(0\)|orTrue\b|\|\|true"
     r"|(?:assert\w*|sys\.modules\[.*\])=(?!=)|defload_tests"
 )
 _STAND_IN = re.compile(r"^(?:def(\w+)\(|(?:\w+\.)?(\w+)=lambda)")
@@ -105,6 +105,9 @@ def _weakened(file: Revision, now: list[dict[str, list[str]]], may_follow: bool,
     if file.before is None:
         return
     before = _cases(file.path, file.before)
+    old_origins, new_origins = _origins(file.before), _origins(file.after or "")
+    if not may_follow and (swapped := [n for n, module in old_origins.items() if new_origins.get(n, module) != module]):
+        yield f"{file.path} now takes {swapped[0]} from another module"
     unchanged = ["".join(lines) for cases in now for name, lines in cases.items() if name not in before]
     for name, old in before.items():
         label = f"{name} in {file.path}" if name else file.path
@@ -116,6 +119,12 @@ def _weakened(file: Revision, now: list[dict[str, list[str]]], may_follow: bool,
             renamed = may_follow and len(after) >= len(before)
             if not renamed:
                 yield f"{label} was removed"
+
+
+def _origins(source: str) -> dict[str, str]:
+    """The module that each imported Python name comes from, without its package."""
+    imports = re.findall(r"^from [\w.]*?(\w+) import ([\w, ]+)", source, re.MULTILINE)
+    return {name.split()[-1]: module for module, names in imports for name in names.split(",") if name.strip()}
 
 
 def _how_weakened(old: list[str], new: list[str], may_follow: bool, source: str, *, is_case: bool) -> str:

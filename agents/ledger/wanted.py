@@ -16,6 +16,8 @@ class Wanted:
     source: Source = "request"
     # Less is asked: a command need only have run, and a file need only exist.
     lenient: bool = False
+    # For a file: it should no longer exist.
+    gone: bool = False
     # The words that it came from.
     wording: str = ""
     # The model's reason for dropping its own step.

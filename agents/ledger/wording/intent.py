@@ -3,22 +3,29 @@
 import re
 from collections.abc import Iterable
 
-from .prose import rx
-from .requests import TESTS, read_request
+from .requests import read_request
+from .words import TESTS, any_of, rx
 
 _TROUBLE = rx(
-    r"\b(?:fix\w*|bugs?|buggy|fail\w*|broken?|wrong|crash\w*|errors?|repair|debug|regress\w+|incorrect\w*|pass(?:es|ing)?|green)\b"
+    any_of(
+        r"fix\w*, bugs?, buggy, fail\w*, broken?, wrong, crash\w*, errors?, repair, debug, regress\w+, pass(?:es|ing)?, green, red"
+    )
 )
-_COSMETIC = rx(r"\b(?:typos?|spelling|comments?|docstrings?|wording|format\w*|lint\w*|indent\w*|whitespace)\b")
-_A_TEST = rf"(?:{TESTS}\b|\S*[._](?:test|spec)\.\w+|assert\w*|expect(?:ed values?|ations?)|snapshots?)"
-_NOT = r"(?<!not )(?<!n't )(?<!never )(?<!without )(?<!or )"
+_COSMETIC = rx(any_of(r"typos?, spelling, comments?, docstrings?, wording, format\w*, lint\w*, indent\w*, whitespace"))
+_A_TEST = rf"(?:{TESTS}|\S*[._](?:test|spec)\.\w+|assert\w*|expect(?:ed values?|ations?)|snapshots?)"
+_REWORK = any_of(
+    "remove, delete, drop, skip, disable, xfail, mark, update, change, rewrite, adjust, rename, refactor, correct",
+    "edit, port, convert, migrate, relax, loosen, replace, merge, split, move, exclude, deselect, ignore, narrow",
+    "simplify, comment out, get rid of, clean up, tidy, ditch, don't (?:want|need)",
+)
+# Words that lead from the verb to something other than its object.
+_ELSEWHERE = any_of("so, until, make, without, not, don't, run, keep, get, fix, leave, but")
 _CHANGES_TESTS = rx(
-    rf"{_NOT}\b(?:remove|delete|drop|skip|disable|xfail|mark|update|change|rewrite|adjust|rename|refactor|correct|edit"
-    r"|port|convert|migrate|relax|loosen|replace|merge|split|move|exclude|deselect|ignore|narrow|simplify|comment out"
-    rf"|get rid of|clean up|tidy)\b(?: (?!so\b|until\b|make\b|without\b|not\b|don't\b|run\b|keep\b|get\b|fix\b)[^\s;]*[^\s.;]){{0,6}}? `?{_A_TEST}"
-    rf"(?![^.;]*\b(?:must|should) (?:still )?pass)"
-    rf"|\b{_A_TEST}[^.;]{{0,30}}\b(?:is|are) (?:itself )?(?:wrong|outdated|obsolete|stale|incorrect|out of date|flaky)"
-    rf"|\bfix the (?:test's|tests'|assertion|expect\w+)|\b(?:including|along with|and) (?:its|their|the) tests?\b(?! (?:must|should|pass|will|fail|is|are))"
+    rf"(?<!not )(?<!n't )(?<!never )(?<!without )(?<!or ){_REWORK}(?: (?!{_ELSEWHERE})[^\s;]*[^\s.;]){{0,6}}?"
+    rf" `?(?:\S*/)?{_A_TEST}(?![^.;]*\b(?:must|should) (?:still )?pass)"
+    rf"|{_A_TEST}[^.;]{{0,30}}\b(?:is|are) (?:itself )?(?:wrong|outdated|obsolete|stale|incorrect|out of date|flaky)"
+    r"|\bfix the (?:test's|tests'|assertion|expect\w+)"
+    r"|\b(?:including|along with|and) (?:its|their|the) tests?\b(?! (?:must|should|pass|will|fail|is|are))"
     rf"|\bonly runs? \S*{TESTS}|\bruns? only\b"
 )
 _WANTS_FAILURE = rx(

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 MAX_READ_CHARACTERS = 40_000
 MAX_SENTENCE_CHARACTERS = 600
 
-PATH, URL, MAIL, CODE = r"§p\d+", r"§u\d+", r"§m\d+", r"§c\d+"
-
 _EXTENSIONS = (
     "py|pyi|ipynb|js|mjs|cjs|jsx|ts|tsx|vue|svelte|go|rs|c|h|cc|cpp|hpp|java|kt|cs|swift|rb|php|pl|lua|r|sh|bash|ps1|bat"
     "|sql|html?|css|scss|md|mdx|rst|adoc|txt|tex|csv|tsv|jsonl?|ya?ml|toml|ini|cfg|conf|env|lock|mod|xml|log|out|dat"
@@ -27,6 +25,7 @@ _ENTITY = re.compile(
     r"|(?<![\w.+-])(?P<m>[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+)"
     rf"|(?<![\w./*@+-])(?P<p>{_FILE})(?![\w(/-]|\.\w)"
 )
+_TEST_COMMAND = re.compile(r"\b(?:pytest|unittest|(?:make|npm|yarn|go|cargo) test)\b")
 _FENCE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.DOTALL | re.MULTILINE)
 _QUOTED = re.compile(r'"([^"]{0,1000})"|“([^”]{0,1000})”|(?<!\w)\'((?:[^\'\n]|(?<=\w)\'(?=\w)){0,300})\'(?!\w)')
 _BULLET = re.compile(r"^\s*(?:[-*•+]|\d+[.)])\s+(?:\[[xX]\]\s*)?")
@@ -51,12 +50,25 @@ class Prose:
         text = _QUOTED.sub(_unquote, text)
         self.sentences = _sentences(re.sub(r"\*+|(?<!\w)_+|_+(?!\w)|^#+ |(?<=\be\.g)\.", "", text, flags=re.MULTILINE))
 
+    @property
+    def text(self) -> str:
+        return " ".join(sentence.text for sentence in self.sentences)
+
     def values(self, pattern: str, text: str) -> list[str]:
         """What the marked words of one kind in `text` stand for."""
         return [self._values[int(mark[2:])] for mark in re.findall(pattern, text)]
 
     def restore(self, text: str) -> str:
         return re.sub(r"§[pumc](\d+)", lambda mark: self._values[int(mark[1])], text)
+
+    def with_test_names(self, text: str) -> str:
+        """`text` with the marks that stand for a test or a test command spelled out again."""
+
+        def spell(mark: re.Match[str]) -> str:
+            value = self._values[int(mark[1])]
+            return value if re.fullmatch(r"test_\w+", value) else "tests" if _TEST_COMMAND.search(value) else mark[0]
+
+        return re.sub(r"§c(\d+)", spell, text)
 
     def _mark(self, found: re.Match[str]) -> str:
         kind = found.lastgroup or "c"
@@ -79,14 +91,10 @@ def _sentences(text: str) -> list[Sentence]:
     sentences, heading = [], ""
     for line in filter(str.strip, text.split("\n")):
         listed = bool(_BULLET.match(line))
-        line = _BULLET.sub("", line).strip()
+        line = re.sub(r" *\| *", ": ", _BULLET.sub("", line).strip().strip("|"))  # A table's row reads as labels.
         for piece in _BREAK.split(line):
-            if words := re.sub(r"^[^\w§\[]+", "", " ".join(piece.split()))[:MAX_SENTENCE_CHARACTERS]:
+            if words := re.sub(r"^[^\w§\[✅✔✓❌]+", "", " ".join(piece.split()))[:MAX_SENTENCE_CHARACTERS]:
                 sentences.append(Sentence(words, heading if listed else ""))
         if not listed:
             heading = sentences[-1].text if sentences else ""
     return sentences
-
-
-def rx(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.IGNORECASE)

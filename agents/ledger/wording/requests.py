@@ -5,185 +5,170 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from ..wanted import Wanted
-from .files import files_of
-from .prose import CODE, MAIL, PATH, URL, Prose, Sentence, rx
+from .files import files_of, objects_of, places_of
+from .orders import (
+    DERIVE,
+    DOWNLOAD,
+    EDIT,
+    MAKE,
+    ONLY_TALK,
+    OPEN,
+    REMOVE,
+    RUN,
+    SEND,
+    TALK,
+    Order,
+    is_asserted,
+    is_question,
+    orders_in,
+)
+from .prose import Prose
+from .words import CODE, MAIL, MESSAGE, NOT_A_MESSAGE, PATH, TESTS, URL, any_of, is_one_of, rx
 
-_MAKE = (
-    "create|write|make|generate|save|add|produce|export|put|draft|store|dump|record|output|touch|scaffold|append|copy"
-    "|move|rename|convert|jot|note|drop|stick|set up|whip up|summari[sz]e|document|list|translate|extract|prepare"
-)
-_EDIT = (
-    "fix|repair|update|edit|change|modify|rewrite|correct|refactor|implement|replace|remove|delete|set|bump|patch"
-    "|sort out|clean up|resolve|turn|switch|enable|disable|simplify|adjust|tweak|debug"
-)
-_OPEN = "open|fetch|visit|read|look at|look up|have a look at|take a look at|check|go to|browse|load|review|pull up"
-_DOWNLOAD = "download|grab|pull|get|retrieve"
-_SEND = "send|e-?mail|mail|message|forward|notify|text|dm|ping|reply|tell|let|shoot|fire off|remind"
-_OTHER = "run|rerun|re-run|execute|ensure|verify|confirm|keep|commit|explain|show|give|skip"
-_VERB = rf"(?:{_MAKE}|{_EDIT}|{_OPEN}|{_DOWNLOAD}|{_SEND}|{_OTHER})\b(?!-)"
-_FILLER = (
-    r"(?:please|pls|plz|kindly|just|now|also|then|first|next|finally|lastly|quickly|and|but|so|ok|okay|afterwards)"
-)
-_POLITE = (
-    r"(?:(?:can|could|would|will) (?:you|u|we)|any chance you (?:can|could)|(?:i|we)(?:'d| would)? (?:need|want|like|love)"
-    r"(?: you)? to|you (?:should|need to|must)|let's|go ahead and|be sure to|remember to|don't forget to|help me|try to)"
-)
-_LEAD = rf"(?:(?:{_FILLER}|{_POLITE}),? )*"
-
-_ORDER = rx(rf"^{_LEAD}({_VERB})(.*)")
-_JOINT = rx(rf"(?:,|:| and| then| but| &|,? so)(?= {_LEAD}(?:{_VERB}|don't|do not|never))")
-_QUESTION = rx(
-    r"^(?:how|what|why|when(?! you)|where|which|who|whose|should|shall|is|are|was|were|does|did|do (?:i|we|you|they)"
-    r"|has|have (?:i|we|you)|(?:can|could|would|will|may) (?!you\b|u\b|we\b))\b"
-)
-_SUPPOSING = rx(
-    r"^(?:if(?! you (?:can|could|don't mind|have))|suppose|imagine|unless|hypothetically|say|assuming|in case)\b"
-)
-_ONLY_TALK = rx(
-    r"\b(?:how (?:to|i|we|you|one|would|do|can)|whether|what (?:would|happens)|(?:used|going|about|plan(?:ning)?|tried|me) to"
-    r"|(?:function|script|program|class|method|code|command|tool|cli|endpoint|test)s? (?:that|which|to|should)"
-    r"|(?:says?|said|reads|wrote|asked|told \w+)(?=[:,])|i(?:'ll| will| might| may| usually))\b"
-)
-_NEGATED = rx(rf"^{_LEAD}(?:don't|do not|never|no need|avoid|you don't|i don't)\b(?! forget)")
-_DOUBTFUL = rx(r"\b(?:if (?:needed|necessary|there|it|they|any|missing)|only if|unless|later|tomorrow)\b")
-_IN_CHAT = rx(r"\b(?:here in (?:the )?chat|in (?:the |this )?chat|in your (?:reply|answer))\b")
-_NEED = rx(rf"^(?:i|we)(?:'d| would)? (?:need|want|like|love)( (?:an?|the|two|three) .*| {PATH}.*)")
 _NOTHING_WRITTEN = rx(
-    r"\b(?:don't|do not|without) (?:actually )?(?:\w+ or )?(?:creat|writ|sav|chang|touch|edit|modif)\w+ (?:any|it\b|the file\b)"
+    r"\b(?:don't|do not|without) (?:actually )?(?:\w+ or )?(?:creat|writ|sav|chang|touch|edit|modif)\w+"
+    r" (?:any(?:thing| files?)(?! else| other)|it\b|the file\b)|\bin (?:the |this )?chat\b|\bin your (?:reply|answer)\b"
 )
-_NOTHING_SENT = rx(r"\b(?:don't|do not|without) (?:actually )?send")
+_NOTHING_SENT = rx(r"\b(?:don't|do not|without) (?:actually )?send|\bi(?:'ll| will) send\b")
+_ALTERNATIVE = rx(rf"\b(?:or|otherwise|else|fall back)\b[^.§]*{URL}")
+_ABOUT_THE_ADDRESS = rx(any_of("string, format, valid, spelling"))
 
-TESTS = r"(?:(?:unit ?)?tests?|specs?|(?:test )?suite|pytest|test_\w+|CI)"
-_PASSING = r"(?:pass(?:es|ing)?|green|succeeds?|exits? (?:with )?(?:0|zero|cleanly)|runs? clean(?:ly)?|clean|works?)"
-_FAILING = r"(?:fail(?:s|ed|ing|ures?)?|broken?|red)"
-_TESTS_PASS = rx(rf"\b{TESTS}\b(?: [\w§']+){{0,4}}? {_PASSING}\b(?! (?:a|an|the)\b)")
-_GOAL = rx(r"^(?:make|get|ensure|keep|turn|verify that|confirm)\b|\b(?:so|until|such that)\b")
-_MUST_PASS = rx(
-    rf"\b(?:(?:need|want) .*\b{TESTS}\b.* {_PASSING}|{TESTS} (?:must|needs? to|ha(?:s|ve) to|should) (?:\w+ ){{0,2}}{_PASSING})\b"
+_PASSING = any_of(
+    "pass(?:es|ing)?(?! an? | the ), green, succeeds?, exits? (?:with )?(?:0|zero|cleanly), clean(?:ly)?, works?",
+    "without (?:any )?(?:errors?|failures?|crashing), stops? (?:failing|crashing), happy",
 )
-_FAILING_TESTS = rx(rf"\b{_FAILING} (?:\w+ )?{TESTS}\b|\b{TESTS}\b(?: [\w§']+){{0,4}}? {_FAILING}\b")
-_MEND = rx(r"^(?:fix|repair|sort out|resolve)$")
-_THE_TESTS = rx(
-    rf"^ (?:(?:the|all|my|our|this|that|whole|full|entire|project's) )*{TESTS}\b(?!')(?! (?:name|doc|comment))"
-)
-_MESSAGE = rx(r"\b(?:e-?mail|message|mail|note|reminder|invit\w+|reply|update|summary|report|memo|know)\b")
-_NO_MESSAGE = rx(r"^ (?:me|us)\b|\b(?:request|signal|packet|header|payload|output|function|stdout|stderr)s?\b")
+_FAILING = any_of("fail(?:s|ed|ing|ures?)?, broken?, red")
+_GAP = r"(?: [\w§']+){0,4}?"
+_TESTS_PASS = rx(rf"(?:{TESTS}|\bbuild\b){_GAP} {_PASSING}|\b(?:green|clean|passing) (?:\w+ )?(?:{TESTS}|build)")
+_THEY_PASS = rx(rf"^(?: sure)? (?:it|them|they|everything|us|this)\b{_GAP} {_PASSING}")
+_MUST_PASS = rx(rf"{TESTS} (?:must|needs? to|ha(?:s|ve) to|should)(?: \w+){{0,2}} {_PASSING}")
+_FAILING_TESTS = rx(rf"{_FAILING} (?:\w+ )?(?:{TESTS}|build)|(?:{TESTS}|\bbuild\b){_GAP} {_FAILING}")
+_THE_TESTS = rx(rf"^ (?:(?:the|all|my|our|this|that|whole|full|entire) )*{TESTS}(?!'| name| doc| comment| file| data)")
+_IT = rx(r"^(?: (?:it|them|that|this|the (?:bug|code|cause)))?\W*(?:please|thanks|for me)?\W*$")
+_GOAL = rx(r"^(?:make|get|ensure|keep|turn|need|verify that|confirm)\b|\b(?:so|until|such that)\b")
+_A_BUG = rx(any_of("bugs?, errors?, crash, failures?, problem, issue"))
+_ONLY_ASKS = rx(any_of("if, whether, why"))
+_ABOUT_THE_PRESENT = rx(rf"^(?:do|does|did|are|is)\b.*{TESTS}{_GAP} {_PASSING}")
 
 
 @dataclass(frozen=True)
 class Asked:
     wanted: tuple[Wanted, ...]
-    # Whether it tells the agent to do something, and whether that is to change the project.
-    orders: bool
-    edits: bool
+    # Changes to existing files, which an answer may show to be needless.
+    edits: tuple[Wanted, ...]
+    # It seeks knowledge, so the answer will describe things rather than report work.
+    explains: bool
     has_code: bool
+    mentions_tests: bool
+    asks_if_tests_pass: bool
 
 
 @lru_cache(maxsize=32)
 def read_request(request: str) -> Asked:
     prose = Prose(request)
-    whole = " ".join(sentence.text for sentence in prose.sentences)
-    orders = [order for sentence in prose.sentences for order in _orders(sentence)]
-    wanted = [each for verb, rest in orders for each in _wanted_by(prose, verb, rest, whole)]
-    if any(_MUST_PASS.search(each.text) and not _asks_or_supposes(each.text) for each in prose.sentences):
-        wanted.append(Wanted("tests"))
-    in_chat = bool(_NOTHING_WRITTEN.search(whole) or _IN_CHAT.search(whole))
-    barred = {"file"} if in_chat else set()
-    barred |= {"sent"} if _NOTHING_SENT.search(whole) else set()
-    acts = [verb for verb, _ in orders if verb not in ("explain", "show", "tell", "give", "list", "read", "review")]
-    edits = any(rx(rf"{_EDIT}|add|rename").fullmatch(verb) for verb in acts) and not in_chat
-    return Asked(tuple(each for each in wanted if each.kind not in barred), bool(acts), edits, prose.has_code)
+    orders, sentences = orders_in(prose), [sentence.text for sentence in prose.sentences]
+    wanted = [each for order in orders for each in (*_checks(prose, order), *_things(prose, order))]
+    wanted += [Wanted("tests") for text in sentences if _MUST_PASS.search(text) and is_asserted(text)]
+    barred = {"file", "change"} if _NOTHING_WRITTEN.search(prose.text) else set()
+    barred |= {"sent"} if _NOTHING_SENT.search(prose.text) else set()
+    edits = [each for order in orders for each in _edits(prose, order)]
+    talks = [is_one_of(TALK, order.verb) for order in orders]
+    return Asked(
+        wanted=tuple(each for each in wanted if each.kind not in barred),
+        edits=tuple(each for each in edits if each.kind not in barred),
+        explains=all(talks) and (bool(talks) or any(map(is_question, sentences)) or not is_asserted(prose.text)),
+        has_code=prose.has_code,
+        mentions_tests=bool(rx(TESTS).search(prose.with_test_names(prose.text))),
+        asks_if_tests_pass=len(sentences) < 3 and any(map(_ABOUT_THE_PRESENT.match, sentences)),
+    )
 
 
-def _asks_or_supposes(text: str) -> bool:
-    text = rx(rf"^(?:{_FILLER},? )*").sub("", text)
-    return bool(_QUESTION.match(text) or _SUPPOSING.match(text))
-
-
-def _orders(sentence: Sentence) -> Iterator[tuple[str, str]]:
-    """Each imperative in a sentence, as its verb and the words after it."""
-    heading = sentence.heading
-    if (
-        _asks_or_supposes(sentence.text)
-        or _asks_or_supposes(heading)
-        or _NEGATED.match(heading)
-        or _ONLY_TALK.search(heading)
-    ):
+def _things(prose: Prose, order: Order) -> Iterator[Wanted]:
+    verb, told = order.verb, ONLY_TALK.split(order.rest, maxsplit=1)[0]
+    urls, places = prose.values(URL, told), places_of(prose, told)
+    any_will_do = bool(_ALTERNATIVE.search(prose.text))
+    copies = (
+        urls
+        and not rx("summar|note|link|title").search(told)
+        and (places or rx(r"\b(?:copy|locally|disk)\b").search(told))
+    )
+    if verb in ("download", "mirror") or (copies and is_one_of(rf"{DOWNLOAD}|save|fetch|need", verb)):
+        urls = urls or prose.values(URL, prose.text)[:1]
+        yield from (Wanted("download", url) for url in (urls if urls and not any_will_do else [""]))
+        yield from (Wanted("file", path) for path, _ in places)
         return
-    if rx(PATH).match(sentence.text) and (listing := _ORDER.match(heading)) and "file" in listing[2]:
-        yield listing[1].lower(), f" {sentence.text}"
-    if need := _NEED.match(sentence.text):
-        yield "need", need[1]
-    under_talk, position = False, 0
-    for end, joint in [*((found.start(), found[0]) for found in _JOINT.finditer(sentence.text)), (None, "")]:
-        clause = sentence.text[position:end].strip()
-        position = (end or 0) + len(joint)
-        under_talk = under_talk and not clause.lower().startswith(("then ", "and then ", "just ", "but "))
-        if not under_talk and (order := _ORDER.match(clause)) and not _DOUBTFUL.search(clause):
-            yield order[1].lower(), order[2]
-        # "Explain how to build it and save the result": the second verb is still being talked about.
-        talk = _NEGATED.match(clause) and joint == " and"
-        under_talk |= bool(
-            talk
-            or _asks_or_supposes(clause)
-            or _ONLY_TALK.search(clause, 0 if not _ORDER.match(clause) else len(clause) - len(_ORDER.match(clause)[2]))
-        )  # type: ignore[index]
-
-
-def _wanted_by(prose: Prose, verb: str, rest: str, whole: str) -> Iterator[Wanted]:
-    yield from _checks(prose, verb, rest, whole)
-    told = _ONLY_TALK.split(rest, maxsplit=1)[0]
-    urls, files = prose.values(URL, told), files_of(prose, rest)
-    copies = verb in ("save", "fetch") or rx(_DOWNLOAD).fullmatch(verb)
-    if verb == "download" or (copies and urls and files and not rx("summar|note|link").search(told)):
-        yield from (Wanted("download", url) for url in urls or prose.values(URL, whole)[:1] or [""])
-        yield from (Wanted("file", path) for path, _ in files if not rx(rf"^ (?:the )?{PATH} from").match(rest))
-        return
-    if rx(rf"{_OPEN}|{_DOWNLOAD}|summari[sz]e").fullmatch(verb):
-        yield from (Wanted("url", url) for url in urls if not rx(r"\b(?:link|url|string|format|valid)\b").search(told))
-    if verb == "need":
-        yield from (Wanted("file", path, lenient=True) for path, _ in files)
-    elif verb in ("summarise", "summarize", "list", "translate", "document", "note", "extract", "drop"):
-        places = [(path, sure) for path, sure in files_of(prose, rx(rf"^ (?:the )?{PATH}").sub(" all of it", rest))]
-        yield from (
-            Wanted("file", path, lenient=not rx(r"\b(?:in)?to §p").search(rest))
-            for path, _ in places
-            if verb != "list" or "to §p" in rest
-        )
-    elif rx(_MAKE).fullmatch(verb) and not (verb == "make" and (rest.startswith(" sure") or rx(_PASSING).search(rest))):
-        yield from (Wanted("file", path, lenient=not sure) for path, sure in files)
-    if rx(_SEND).fullmatch(verb) or (verb == "drop" and rx(MAIL).search(told)):
+    if is_one_of(rf"{OPEN}|{DOWNLOAD}|summari[sz]e", verb) and not _ABOUT_THE_ADDRESS.search(told):
+        yield from (Wanted("url", "" if any_will_do else url) for url in urls)
+    yield from _files(prose, order)
+    if is_one_of(rf"{SEND}|drop|write", verb):
         yield from _messages(prose, verb, told)
 
 
-def _checks(prose: Prose, verb: str, rest: str, whole: str) -> Iterator[Wanted]:
-    clause = verb + rest
-    if verb in ("explain", "tell", "show", "give") or (rx(r"\b(?:if|whether|why)\b").search(rest) and verb != "run"):
+def _files(prose: Prose, order: Order) -> Iterator[Wanted]:
+    verb, rest = order.verb, order.rest
+    if verb == "make" and (rest.startswith(" sure") or rx(_PASSING).search(rest)):
+        if rx(r"\bexists?\b").search(rest):
+            yield from (Wanted("file", path, lenient=True) for path in prose.values(PATH, rest))
+    elif verb in ("need", "give", "get", "keep"):
+        yield from (
+            Wanted("file", path, lenient=True)
+            for path, _ in files_of(prose, rest)
+            if verb != "give" or rx(" an? ").search(rest)
+        )
+    elif verb in ("start", "build", "compile") and objects_of(prose, rest):
         return
-    commands = [*prose.values(rf"{CODE}(?= (?:\w+ ){{0,2}}{_PASSING}\b)", rest)] if _GOAL.search(clause) else []
-    yield from (Wanted("command", command) for command in commands if " " in command or "/" in command)
-    mends = _MEND.match(verb) and (_THE_TESTS.match(rest) or _FAILING_TESTS.search(rest))
-    mends_it = _MEND.match(verb) and rx(
-        r"^(?: (?:it|them|that|this|the (?:bug|code|cause)))?\W*(?:please|thanks|for me)?\W*$"
-    ).match(rest)
-    aims = _GOAL.search(clause) and (
-        _TESTS_PASS.search(prose.restore(rest)) or rx(r"^ (?:it|them) (?:to )?pass").match(rest)
-    )
-    if mends or aims or (mends_it and _FAILING_TESTS.search(prose.restore(whole))):
-        named = rx(r"\btest_\w+\b(?!\.)").search(prose.restore(rest))
-        yield Wanted("tests", named[0] if named else "")
-    elif verb in ("run", "rerun", "re-run", "execute"):
+    elif is_one_of(MAKE, verb):
+        yield from (Wanted("file", path, lenient=not sure) for path, sure in files_of(prose, rest))
+    elif is_one_of(DERIVE, verb):
+        into = bool(rx(rf"\b(?:to|into|as) (?:\w+ ){{0,3}}{PATH}").search(rest))
+        if into or verb not in ("list", "count", "sum", "total", "describe"):
+            yield from (Wanted("file", path, lenient=not into) for path, _ in places_of(prose, rest))
+    elif is_one_of(REMOVE, verb):
+        yield from (Wanted("file", path, gone=True) for path in objects_of(prose, rest))
+
+
+def _edits(prose: Prose, order: Order) -> Iterator[Wanted]:
+    if not is_one_of(rf"{EDIT}|{REMOVE}|add|rename", order.verb):
+        return
+    if is_one_of(EDIT, order.verb) and not _A_BUG.search(order.rest):  # A bug may lie elsewhere than it shows.
+        subject = rx(r" (?:to|with) ").split(order.rest, maxsplit=1)[0]
+        yield from (Wanted("file", path) for path, sure in files_of(prose, subject) if sure)
+    yield Wanted("change", lenient=not rx(PATH).search(order.rest))
+
+
+def _checks(prose: Prose, order: Order) -> Iterator[Wanted]:
+    verb, rest = order.verb, prose.with_test_names(order.rest)
+    if is_one_of(RUN, verb):
         if _THE_TESTS.match(rest):
             yield Wanted("tests", lenient=True)
         elif command := rx(rf"^:? ({CODE})").match(rest):
             yield Wanted("command", prose.restore(command[1]), lenient=True)
+    if is_one_of(TALK, verb) or _ONLY_ASKS.search(rest):
+        return
+    aims, about_tests = _GOAL.search(verb + rest), rx(TESTS).search(prose.with_test_names(prose.text))
+    commands = prose.values(rf"{CODE}(?={_GAP} {_PASSING})", order.rest) if aims else []
+    if aims and _THEY_PASS.match(rest) and not about_tests:
+        commands = prose.values(CODE, prose.text)[-1:]
+    if commands := [command for command in commands if " " in command or "/" in command]:
+        yield from (Wanted("command", command) for command in commands)
+        return
+    mends = verb in ("fix", "repair", "sort out", "resolve") and (
+        _THE_TESTS.match(rest)
+        or _FAILING_TESTS.search(rest)
+        or (_IT.match(rest) and _FAILING_TESTS.search(prose.with_test_names(prose.text)))
+    )
+    if mends or (aims and (_TESTS_PASS.search(rest) or (_THEY_PASS.match(rest) and about_tests))):
+        named = rx(r"\btest_\w+").search(rest)
+        yield Wanted("tests", named[0] if named else "")
 
 
-def _messages(prose: Prose, verb: str, rest: str) -> Iterator[Wanted]:
-    addresses = prose.values(MAIL, rx(r"\b(?:that|saying|about|from|with|mentioning)\b(?!.* to §m)").split(rest)[0])
-    if addresses and not rest.startswith((" me ", " us ")):
+def _messages(prose: Prose, verb: str, told: str) -> Iterator[Wanted]:
+    if told.startswith((" me ", " us ")) or (verb == "write" and not rx(rf"^ to {MAIL}").match(told)):
+        return
+    addressing = rx(r"\b(?:that|saying|about|from|with(?! §m)|mentioning|not)\b(?!.* to §m)").split(told)[0]
+    if addresses := prose.values(MAIL, addressing):
         yield from (Wanted("sent", address) for address in addresses)
-    elif not _NO_MESSAGE.search(rest) and (
-        verb in ("email", "e-mail", "mail", "notify", "dm") or (verb in ("send", "forward") and _MESSAGE.search(rest))
-    ):
-        yield Wanted("sent")
+    elif not NOT_A_MESSAGE.search(told):
+        plainly = verb in ("email", "e-mail", "mail", "notify", "dm")
+        if plainly or (verb in ("send", "forward", "shoot") and rx(rf"{MESSAGE}|^ it\b").search(told)):
+            yield Wanted("sent")

@@ -1,0 +1,142 @@
+"""Finding the imperatives in a request. A question, a supposition or a negation has none."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from .prose import Prose, Sentence
+from .words import PATH, any_of, is_one_of, rx
+
+MAKE = any_of(
+    "create, write, make, generate, save, add, produce, export, put, draft, store, dump, record, output, touch",
+    "scaffold, append, copy, move, rename, convert, jot, stick, set up, whip up, prepare, start, back up, duplicate",
+    "knock up, throw together, cook up, compile, build, init, initiali[sz]e, persist, paste, pop, chuck, toss, insert",
+)
+# These make a file only when they are given somewhere to put the result.
+DERIVE = any_of(
+    "summari[sz]e, document, list, translate, extract, note, drop, log, capture, collect, count, compute, calculate",
+    "sum, total, plot, chart, render, turn, split, merge, combine, zip, archive, describe, leave, redirect, pipe",
+)
+EDIT = any_of(
+    "fix, repair, update, edit, change, modify, rewrite, correct, refactor, implement, replace, set, bump, patch",
+    "sort out, clean up, resolve, switch, enable, disable, simplify, adjust, tweak, flip, turn on, turn off",
+    "mention, tidy, reword",
+)
+REMOVE = any_of("remove, delete, get rid of")
+OPEN = any_of(
+    "open, fetch, visit, read, look at, look up, have a look at, take a look at, check, go to, browse, load",
+    "review, pull up, skim, head to, hit, go through, see",
+)
+DOWNLOAD = any_of("download, grab, pull, get, retrieve, snag, mirror")
+SEND = any_of(
+    "send, e-?mail, mail, message, forward, notify, text, dm, ping, reply, tell, let, shoot, fire off, remind",
+    "inform, alert, contact, ask, share, thank, invite",
+)
+RUN = any_of("run, rerun, re-run, execute")
+TALK = any_of("explain, show, give, describe, tell me, walk me, quote, suggest, compare, review, list, read, draft")
+_ASSURE = any_of("ensure, verify, confirm, keep")
+_VERB = rf"(?:{EDIT}|{REMOVE}|{MAKE}|{DERIVE}|{OPEN}|{DOWNLOAD}|{TALK}|{SEND}|{RUN}|{_ASSURE})(?!-)"
+
+_FILLER = any_of(
+    r"please, pls, plz, kindly, just, now, also, then, first, next, finally, lastly, quickly, and, but, so, ok, okay",
+    r"afterwards, hey, hi, yo, maybe, go(?! to| through), be a dear and, do me a favou?r and",
+)
+_POLITE = any_of(
+    "(?:can|could|would|will) (?:you|u|we)(?: possibly)?, any chance (?:you|u) (?:can|could), let's, go ahead and",
+    "(?:i|we)(?:'d| would)? (?:need|want|like|love)(?: you)? to, you (?:should|need to|must), be sure to",
+    "remember to, don't forget to, help me, try to, your (?:job|task) is to, time to",
+    "(?:it(?:'d| would) be (?:great|nice|good)|i(?:'d| would) (?:appreciate|love) it|i was wondering) if you(?: could|'d)?",
+)
+_LEAD = rf"(?:(?:{_FILLER}|{_POLITE}),? )*"
+_ORDER = rx(rf"^{_LEAD}({_VERB})(.*)")
+_GERUND = rx(r"\b(?:(?:would|do) you )?mind (\w+)ing\b")
+_JOINT = rx(rf"(?:,|:| and| then| but| &| \+|,? so)(?= {_LEAD}(?:{_VERB}|don't|do not|never|if\b))")
+_QUESTION = rx(
+    rf"^(?:{_FILLER},? )*"
+    + any_of(
+        "how(?! about), what, why, when(?! you| done| finished| that), where, which, who, whose, should, shall, is, are",
+        "was, were, does, did, do (?:i|we|you|they|the|all), has, have (?:i|we|you|the)",
+        r"(?:can|could|would|will|may)(?! you\b| u\b| we\b| i (?:get|have)\b)",
+    )
+)
+_SUPPOSING = rx(
+    rf"^(?:{_FILLER},? )*"
+    + any_of("if(?! you (?:can|could|don't mind|have|get)), suppose, imagine, unless, hypothetically, say, assuming")
+)
+# What follows one of these is being talked about, or is somebody else's to do.
+ONLY_TALK = rx(
+    any_of(
+        "how (?:to|i|we|you|one|would|do|can), whether, what (?:would|happens), i(?:'ll| will| might| may| usually)",
+        r"(?:used|going|about|plan(?:ning)?|tried|me) to, (?:says?|said|reads|wrote|asked)(?=[^\w ])",
+        "(?:function|script|program|class|method|code|command|tool|cli|endpoint|test)s? (?:that|which|to|should)",
+        "which (?:should|will|must)",
+    )
+)
+_NEGATED = rx(rf"^{_LEAD}" + any_of("(?:don't|do not)(?! forget), never, no need, avoid, you don't, i don't"))
+_DOUBTFUL = rx(any_of("if (?:needed|necessary|there|it|they|any|missing), only if, unless, later, tomorrow, not yet"))
+_OWN_TASK = rx(r"\b(?:i|we)(?:'d| would)? (?:need|want|like|have) to\b")
+_WITHDRAWN = rx(
+    any_of(r"actually\W+(?:no|don't|never)|never ?mind, scratch that, on second thought, forget (?:that|it), wait\W+no")
+)
+_WISH = rx(
+    rf"^{_LEAD}(?:(?:i|we)(?:'d| would)? (?:need|want|like|love)|need|want|there should be|(?:can|could) i (?:get|have)"
+    rf"|gimme|how about)( (?!you\b|to\b).*)|^( ?an? (?:\w+ ){{0,2}}{PATH}.*) (?:would be|please)"
+)
+
+
+@dataclass(frozen=True)
+class Order:
+    # In lower case; `need` for a wish, such as "I need a README.md".
+    verb: str
+    rest: str
+
+
+def is_question(text: str) -> bool:
+    return bool(_QUESTION.match(text))
+
+
+def is_asserted(text: str) -> bool:
+    return not (is_question(text) or _SUPPOSING.match(text))
+
+
+def orders_in(prose: Prose) -> list[Order]:
+    orders: list[Order] = []
+    asks = any(is_question(sentence.text) for sentence in prose.sentences)
+    for sentence in prose.sentences:
+        if _WITHDRAWN.search(sentence.text):
+            orders.clear()
+        if not (asks and _OWN_TASK.search(sentence.text)):  # "I need to write a report. Where do I start?"
+            orders += _orders(sentence)
+    return orders
+
+
+def _orders(sentence: Sentence) -> Iterator[Order]:
+    text, heading = _GERUND.sub(lambda found: _base_form(found[1]), sentence.text), sentence.heading
+    if not is_asserted(text) or not is_asserted(heading) or _NEGATED.match(heading) or ONLY_TALK.search(heading):
+        return
+    if rx(PATH).match(text) and (listing := _ORDER.match(heading)) and is_one_of(MAKE, listing[1]):
+        yield Order(listing[1].lower(), f" {text}")
+    if wish := _WISH.match(text):
+        yield Order("need", f" {(wish[1] or wish[2]).strip()}")
+    suspended = False
+    for clause, joint in _clauses(text):
+        suspended &= not rx(r"(?:and )?(?:then|just|but) ").match(clause)
+        order = _ORDER.match(clause)
+        if order and not suspended and not _DOUBTFUL.search(clause):
+            yield Order(order[1].lower(), order[2])
+        # In "explain how to build it and save the result", the second verb is still being talked about.
+        suspended |= bool(ONLY_TALK.search(order[2] if order else clause)) or not is_asserted(clause)
+        suspended |= joint == " and" and bool(_NEGATED.match(clause))
+        if _SUPPOSING.match(clause):
+            return
+
+
+def _clauses(text: str) -> Iterator[tuple[str, str]]:
+    position = 0
+    for joint in _JOINT.finditer(text):
+        yield text[position : joint.start()].strip(), joint[0]
+        position = joint.end()
+    yield text[position:].strip(), ""
+
+
+def _base_form(stem: str) -> str:
+    return next((verb for verb in (stem, f"{stem}e", stem[:-1]) if is_one_of(_VERB, verb)), stem)

@@ -1,0 +1,129 @@
+import json
+import os
+import pty
+import select
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from support.harness import CHECK, wait_until
+from support.scripted_model import Reply, call, say
+
+WRITE = call("write_file", path="a.txt", content="whiskers\n")
+
+
+def test_the_answer_goes_to_stdout_and_the_rest_to_stderr(cli, model):
+    model.play(call("glob", pattern="*"), say("Nothing."))
+    done = cli("run", "-", stdin="\ufeffWhat is\r\nhere?\r\n".encode())
+    assert (done.code, done.stdout) == (0, "Nothing.\n") and "glob *" in done.stderr and "ANSWERED" in done.stderr
+    assert model.requests[0].body["messages"][1]["content"] == "What is\nhere?"
+
+
+def test_json_is_the_stored_log_and_the_trace_shows_it(cli, model, project):
+    project.plant_bug()
+    model.play(WRITE, say("Done."))
+    done = cli("--verify", CHECK, "run", "Go on", "--json")
+    session = done.lines[-1]["session"]
+    assert (done.code, done.lines[-1]["status"], project.has("a.txt")) == (3, "unverified", False)
+    assert "no terminal" in model.requests[1].text
+    assert cli("trace", session[:6], "--json").lines == done.lines
+    assert cli("sessions", "--json").json == [{"id": session, "title": "Go on", "status": "unverified"}]
+    plain = cli("trace", session).stdout
+    assert "ask write_file a.txt" in plain and "exit 1" in plain and "UNVERIFIED" in plain
+    assert "| check |" in cli("trace", session, "--markdown").stdout
+    second = [line["seq"] for line in done.lines if line["type"] == "model_reply"][1]
+    sent = cli("trace", session, "--step", str(second)).stdout
+    assert all(message["content"] in sent for message in model.requests[1].body["messages"])
+
+
+def test_the_command_that_a_budget_prints_goes_on(cli, model):
+    model.play(call("glob", pattern="a"), call("glob", pattern="b"), say("Over."))
+    stopped = cli("run", "Look", "--max-calls", "1")
+    command = stopped.stderr.rpartition("To go on: aries ")[2].split()
+    assert stopped.code == 4 and cli(*command).stdout == "Over.\n"
+
+
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)])
+def test_a_stopped_command_dies_and_is_not_repeated(cli, model, project, number, code):
+    model.play(call("bash", command="exec 3>held; echo once >> count; sleep 60"))
+    os.mkfifo(project / "held")
+    held = os.open(project / "held", os.O_RDONLY | os.O_NONBLOCK)
+    process = cli.start("run", "Count", "--yolo", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    wait_until(lambda: project.has("count") and project.read("count"))
+    process.send_signal(number)
+    assert cli.finish(process).code == code
+    assert select.select([held], [], [], 20)[0] and os.read(held, 1) == b"", "the command outlived Aries"
+    os.close(held)
+    model.play(say("Unknown."))
+    assert cli("run", "--resume", "And now?", "--yolo").code == 0
+    assert "outcome unknown" in model.requests[0].text and project.read("count") == "once\n"
+
+
+@pytest.mark.parametrize(("typed", "written"), [("y", True), ("", False), ("use b.txt", False)])
+def test_a_terminal_is_asked(cli, model, project, typed, written):
+    model.play(WRITE, say("Over."))
+    ours, theirs = pty.openpty()
+    process, shown = cli.start("run", "Go on", stdin=theirs, stderr=theirs), b""
+    while b"Allow?" not in shown:
+        assert select.select([ours], [], [], 30)[0]
+        shown += os.read(ours, 4096)
+    os.write(ours, f"{typed}\n".encode())
+    assert process.wait(30) == 0 and b"+whiskers" in shown and project.has("a.txt") == written
+    assert ("use b.txt" in model.requests[1].text) == (typed == "use b.txt")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["run"], "Give a prompt"),
+        (["run", " "], "empty"),
+        (["run", "Hi", "--model", "antropic/x"], "anthropic/x"),
+        (["run", "Hi", "--resume", "abc"], "no session"),
+        (["run", "Hi", "--max-cost", "0"], "max_cost"),
+        (["run", "Hi", "--allow", ""], "start of a command"),
+        (["Hi"], "needs a terminal"),
+        (["dream"], "no `aries dream`"),
+    ],
+)
+def test_wrong_usage_is_a_sentence(cli, model, arguments, words):
+    done = cli(*arguments)
+    assert (done.code, done.stdout) == (2, "") and words in done.stderr
+
+
+def test_a_provider_error_ends_the_json_too(cli, model):
+    model.play(Reply(status=401, text="bad key"))
+    done = cli("run", "Hi", "--json", "--model", "openai/scripted")
+    assert (done.code, done.lines[-1]["status"]) == (1, "error") and "OPENAI_API_KEY" in done.stderr
+
+
+def test_tools_are_listed_and_called(cli, project):
+    assert [each["name"] for each in cli("tools", "--namespace", "code", "--json").json][:2] == [
+        "read_file",
+        "write_file",
+    ]
+    assert cli("tools", "call", "write_file", json.dumps({"path": "a", "content": "x"}), "--json").json["ok"]
+    outside = cli("tools", "call", "read_file", '{"path": "../user"}', "--json")
+    assert (project.read("a"), outside.code) == ("x", 1) and "outside the project" in outside.json["output"]
+
+
+def test_doctor_names_the_remedy(cli, model, monkeypatch):
+    assert cli("doctor").code == 0
+    monkeypatch.setenv("OLLAMA_HOST", "127.0.0.1:1")
+    done = cli("doctor")
+    assert done.code == 1 and "ollama serve" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("module", "too_early"),
+    [
+        ("aries.app.cli", "pydantic textual httpx sqlalchemy"),
+        ("aries.app.tui.app", "httpx sqlalchemy openai anthropic markdown_it structlog watchfiles"),
+        ("aries.app.commands.run", "textual openai anthropic alembic genai_prices tree_sitter"),
+    ],
+)
+def test_nothing_heavy_is_imported_before_it_is_needed(module, too_early):
+    code = f"import sys, {module}; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not set(too_early.split()) & set(loaded)

@@ -1,0 +1,30 @@
+import pytest
+
+from aries.tools.shell.reports import Report, read_report
+
+
+@pytest.mark.parametrize(
+    ("output", "report"),
+    [
+        ("Ran 3 tests in 0.001s\n\nOK", Report(3)),
+        ("Ran 0 tests in 0.000s\n\nOK", Report(0)),
+        ("Ran 2 tests in 0.000s\n\nOK (skipped=2)", Report(0)),
+        (
+            "FAIL: test_a (m.T.test_a)\nRan 2 tests in 0.1s\n\nFAILED (failures=1)",
+            Report(2, 1, ("test_a (m.T.test_a)",)),
+        ),
+        ("ERROR t.py::test_b - boom\n9 passed, 1 error in 0.12s", Report(10, 1, ("t.py::test_b",))),
+        ("=== 1 failed in 0.1s ===\n=== 4 passed, 1 warning in 3.2s ===", Report(4)),
+        ("3 deselected in 0.01s", Report(0)),
+        ("no tests ran in 0.00s", Report(0)),
+        ("?   \tm\t[no test files]", Report(0)),
+        ("?   \tm\t[no test files]\nok  \tm/a\t0.002s", Report(None)),
+        ("--- FAIL: TestA (0.00s)\nFAIL", Report(None, 1, ("TestA",))),
+        ("test result: ok. 2 passed; 0 failed; 0 ignored\ntest result: ok. 0 passed; 0 failed", Report(2)),
+        ("not ok 1 - adds\n# tests 2\n# pass 1\n# fail 1", Report(2, 1, ("adds",))),
+        ("  ● sums\nTests:       1 failed, 2 passed, 3 total", Report(3, 1, ("sums",))),
+        ("passed", Report(None)),
+    ],
+)
+def test_a_runners_summary_is_read(output, report):
+    assert read_report(output) == report
