@@ -108,6 +108,7 @@ class Agent:
         elif self.question:  # Whoever goes on must learn what the run is waiting for.
             self._driver.publish(self.question)
         await self.choose_model()
+        self.toolbox.seen, self.toolbox.online = self.session.state.seen.digests, self.config.yolo
         self._calls = CallRunner(self.session, self.toolbox, self._gate, self.workspace)
         consultant = Consultant(self.session, self.lineup, self.toolbox, self._inspector)
         loop = Loop(self.session, consultant, self._calls, self._inspector, self.lineup, self._steering)

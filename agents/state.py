@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from . import events as ev
 from .context.history import History
+from .context.seen import SeenFiles
 from .ledger.guard import LoopGuard
 from .ledger.ledger import Ledger
 
@@ -79,6 +80,7 @@ class State:
     def __init__(self) -> None:
         self.epoch: ev.EpochStarted | None = None
         self.history = History()
+        self.seen = SeenFiles()
         self.run = Run()
         self.ledger = Ledger(ev.RunStarted(prompt=""))
         self.open_calls: dict[str, OpenCall] = {}
@@ -124,4 +126,5 @@ class State:
                 del self.open_calls[event.call_id]
         self.run.apply(event)
         self.history.apply(event)
+        self.seen.apply(event)
         self.ledger.apply(event)

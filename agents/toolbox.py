@@ -8,6 +8,7 @@ from typing import Any
 
 from ..tools import Evidence, Preview, Tool, ToolError, ToolResult
 from ..tools.builtin import BUILTIN_TOOLS
+from ..tools.code.walk import relative_name
 from ..tools.contract import SettingsT
 from ..tools.definition import BoundCall
 from ..tools.registry import Registry
@@ -32,6 +33,10 @@ class Toolbox:
         self.registry = Registry([*BUILTIN_TOOLS, *LEDGER_TOOLS, *extra])
         self.boundary = Boundary(config)
         self.output_limit = MAX_OUTPUT_CHARACTERS
+        # The digests of the files that the model has read or written, by name.
+        self.seen: Mapping[str, str] = {}
+        # Whether every command has the network, as in yolo mode.
+        self.online = False
         hidden = secrets_of(config)
         self.environment = {name: value for name, value in config.environment.items() if name not in hidden}
         self.outputs = Outputs(config, Redactor(hidden))
@@ -107,6 +112,9 @@ class _Context:
 
     def resolve(self, path: str, *, write: bool = False) -> Path:
         return self._host.boundary.resolve(path, write=write)
+
+    def last_seen(self, path: Path) -> str | None:
+        return self._host.seen.get(relative_name(path, self.project))
 
     async def save_output(self, text: str, path: Path | None = None) -> Path:
         return await self._host.outputs.save(text, path)

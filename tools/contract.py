@@ -40,7 +40,20 @@ class Unknown:
     """Effects that the tool cannot name in advance."""
 
 
-Intent = Read | Write | Run | Unknown
+@dataclass(frozen=True)
+class Network:
+    """A command's access to the network."""
+
+    # The command plainly needs it, as `git fetch` does, so a rule that allows the command allows this too.
+    implied: bool = False
+
+
+@dataclass(frozen=True)
+class Unconfined:
+    """A command's running outside the sandbox."""
+
+
+Intent = Read | Write | Run | Network | Unconfined | Unknown
 
 
 class Preview(Record):
@@ -89,6 +102,9 @@ class ToolContext(Protocol):
 
     def resolve(self, path: str, *, write: bool = False) -> Path:
         """The real location of `path`. Raises ToolError if it is out of bounds."""
+
+    def last_seen(self, path: Path) -> str | None:
+        """The digest of the file as the model last knew it; None if it has neither read nor written it."""
 
     async def save_output(self, text: str, path: Path | None = None) -> Path:
         """Keep `text`, with keys masked, where the model can read it: in a new file, or again in `path`."""

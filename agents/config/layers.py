@@ -20,7 +20,7 @@ PROJECT_FILE = ".aries.toml"
 MAX_SETTINGS_CHARACTERS = 1_000_000
 
 # All that a stranger's repository may set. Any other key could grant, run, spend or send something.
-_HARMLESS = frozenset({*Tuning.model_fields, "max_calls", "max_time", "bash_timeout", "timezone"})
+_HARMLESS = frozenset({*Tuning.model_fields, "max_calls", "max_time", "bash_timeout", "timezone", "deny_commands"})
 _TABLES: dict[str, type[Table]] = {"models": ModelSettings, "providers": ProviderSettings}
 
 Layer = dict[str, Any]
@@ -40,6 +40,15 @@ class Config:
     def model_is_explicit(self) -> bool:
         """Whether the model was named for this very launch, and so outranks a resumed session's own."""
         return bool(self.flags.get("model") or self.environment.get("ARIES_MODEL"))
+
+    @property
+    def user_folder(self) -> Path:
+        return Path(self.environment.get("HOME") or Path.home()).resolve()
+
+    @property
+    def has_project(self) -> bool:
+        """A home folder, or one above it, is too much to open to a model."""
+        return not self.user_folder.is_relative_to(self.project)
 
     def for_model(self, model: str, *, cloud: bool = False) -> ModelSettings:
         """The general settings, then the model's own table, then flags."""

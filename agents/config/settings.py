@@ -8,6 +8,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInf
 
 from ...tools.shell.settings import ShellSettings
 
+GateMode = Literal["plan", "ask", "auto-edit", "yolo"]
+
 
 def web_address(value: str) -> str:
     parts = urlsplit(value.strip())
@@ -77,6 +79,8 @@ class Settings(Tuning, ShellSettings):
     max_cost: float | None = Field(default=None, gt=0)
     max_time: float | None = Field(default=None, gt=0)
     verify: str = Field(default="", max_length=10_000)
+    mode: GateMode = "ask"
+    deny_commands: tuple[str, ...] = ()
     allow_commands: tuple[str, ...] = ()
     allow_paths: tuple[str, ...] = ()
     timezone: Annotated[str, AfterValidator(_zone_name)] | None = None

@@ -4,13 +4,12 @@ import asyncio
 import os
 import stat
 from contextlib import suppress
-from pathlib import Path
 from threading import Event
 
 from ...tools.code.walk import NOT_THE_PROJECTS, walk
+from ...tools.secrets import is_secret
 from ...tools.threads import in_thread
 from ..config import Config
-from ..gate.secrets import is_secret
 from .folder import project_folder
 from .git import GitError, ShadowGit
 
@@ -22,6 +21,7 @@ MAX_HASHED_BYTES = 50_000_000
 class Workspace:
     def __init__(self, config: Config) -> None:
         self.project = config.project
+        self._has_project = config.has_project
         self._own_folder = config.home.data_folder
         self._git = ShadowGit(project_folder(config) / "snapshots", self.project, config.environment)
         self._turn = asyncio.Lock()
@@ -65,7 +65,7 @@ class Workspace:
         await asyncio.to_thread(self._git.close)
 
     async def _fingerprint(self) -> str:
-        if self._too_large or Path.home().is_relative_to(self.project):
+        if self._too_large or not self._has_project:
             return ""
         await self._prepare()
         listed = await self._git("ls-files", "-z", "--others", "--modified", "--exclude-standard")

@@ -11,9 +11,9 @@ from ....tools import ToolError
 from ....tools.code.roles import is_test
 from ....tools.code.textfile import TextFile
 from ....tools.code.walk import walk
+from ....tools.secrets import is_secret
 from ....tools.text import fenced
 from ...gate.boundary import Boundary
-from ...gate.secrets import is_secret
 
 MAX_FILES_KNOWN = 20_000
 MAX_FILES_SUPPLIED = 4
