@@ -135,7 +135,8 @@ async def test_a_full_disk_loses_only_the_event_that_did_not_fit(file, project):
         await session.close()
 
 
-def test_a_store_that_could_not_be_created_works_once_there_is_room(cli):
+def test_a_store_that_could_not_be_created_works_once_there_is_room(cli, monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # Python would leave cut-off caches behind.
     limited = cli.start("sessions", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000)))
     outcome = cli.finish(limited)
     assert outcome.code == 1 and "free some space" in outcome.stderr
