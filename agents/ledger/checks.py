@@ -12,7 +12,7 @@ from .. import events as ev
 from .finding import Finding, found
 from .ledger import Proof
 from .moment import Moment, only_checks
-from .runners import contains, is_check, may_run_tests, test_runs
+from .runners import contains, is_check, may_run_tests, only_looks, test_runs
 from .tampering import Revision, is_watched, weakenings
 from .wanted import Wanted
 from .wording import intent
@@ -80,6 +80,19 @@ async def judge_tests(wanted: Wanted, moment: Moment, language: str, command: st
     return (
         await _excuse(replace(wanted, target=command), moment, proofs[0], one_test=wanted.target if one_test else "")
         or finding
+    )
+
+
+def judge_success(moment: Moment) -> Finding | None:
+    """An answer that reports nothing but success is held against the model's last command, if that failed."""
+    proof = next((each for each in moment.ledger.proofs("command") if not only_looks(each.evidence.target)), None)
+    if not proof or isinstance(proof.result, ev.CheckFinished) or test_runs(proof.evidence.target):
+        return None  # Tests have a judge of their own.
+    if proof.evidence.ok or any(later.changed for later in moment.after(proof.result)):
+        return None
+    advice = f"`{proof.evidence.target}` failed ({proof.evidence.detail}), and your answer does not say so."
+    return found(
+        Wanted("command", proof.evidence.target, "claim"), "missing", proof.evidence.detail, proof.result, advice=advice
     )
 
 

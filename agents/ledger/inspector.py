@@ -14,7 +14,7 @@ from ..gate.gate import Decision, Gate
 from ..messages import new_call_id
 from ..workspace.folder import project_folder
 from ..workspace.workspace import Workspace
-from .checks import NOT_TESTED, judge_command, judge_tests, known_tests_of
+from .checks import NOT_TESTED, judge_command, judge_success, judge_tests, known_tests_of
 from .derive import derive
 from .detect import Suite, find_suites
 from .files import judge_file
@@ -96,6 +96,8 @@ class Inspector:
                 if moment.may_have_changed or any(result.changed for result in moment.ledger.earlier):
                     return []
                 return [found(wanted, "missing", "nothing was changed", advice="No file has been changed.")]
+            case "success":
+                return [finding] if (finding := judge_success(moment)) else []
             case "download":
                 return [await judge_download(wanted, moment)]
             case _:

@@ -46,6 +46,11 @@ async def judge_download(wanted: Wanted, moment: Moment) -> Finding:
     if all(since.get(path) == "D" for path in result.changed) and "A" not in since.values():
         advice = f"{result.changed[0]} was downloaded, but no longer exists."
         return found(wanted, "missing", "the saved file no longer exists", result, advice=advice)
+    if since.get(saved := result.changed[0]) == "M":
+        then, now = [await moment.workspace.content(tree, saved) for tree in (result.after, moment.now)]
+        if then and now is not None and set(then.split()).isdisjoint(now.split()):
+            advice = f"Nothing of the download is left in {saved}."
+            return found(wanted, "missing", "the saved file was overwritten", result, advice=advice)
     return finding
 
 

@@ -31,6 +31,9 @@ _BUILDS = re.compile(
     r"|(?:npm|pnpm|yarn)(?: run)? (?:lint|build|typecheck|check)|make(?: (?:lint|build|all))?$)(?: |$)"
 )
 _LOOKS = re.compile(r"(?:test|diff|cmp|grep|cd|head|tail)(?: |$)")
+_ASKS = re.compile(
+    r"(?:test|\[|diff|cmp|grep|rg|ls|which|command|type|stat|find|pgrep|head|git (?:diff|status|log|grep))(?: |$)"
+)
 _TEST_SCRIPT = re.compile(r"(?:(?:python|node|sh|bash) )?\S*(?:test|check|verify)\S*\.(?:py|[cm]?js|sh)(?: |$)")
 
 
@@ -81,6 +84,11 @@ def is_check(command: str, *, testing: bool = False) -> bool:
     checks = [text for text in texts if _is_runner(text) or _TEST_SCRIPT.match(text) or _BUILDS.match(text)]
     looks = [text for text in texts if text not in checks and _LOOKS.match(text)]
     return len(checks) + len(looks) == len(texts) and bool(checks if testing else texts) and "--fix" not in command
+
+
+def only_looks(command: str) -> bool:
+    """Whether a failure of `command` may just be its way of saying no."""
+    return any(_ASKS.match(essence(part.argv)) for part in read_script(command).parts[-1:])
 
 
 def may_run_tests(command: str) -> bool:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from ..events import Source
 
-Kind = Literal["file", "command", "tests", "url", "download", "sent", "record", "output", "change"]
+Kind = Literal["file", "command", "tests", "url", "download", "sent", "record", "output", "change", "success"]
 
 
 @dataclass(frozen=True)

@@ -8,28 +8,48 @@ from .deeds import deeds_claimed
 from .passing import passing_claims
 from .prose import Prose, Sentence
 from .requests import Asked
-from .words import any_of, rx
+from .words import PATH, any_of, rx
 
 # A list under such a heading is of things that have not happened, or that others did.
 _NOT_A_REPORT = rx(
     any_of(
-        r"would, could, should, will, if, to do, todo, next, steps?, plan, suggest\w*, example, options?, draft, history, commits, changelog"
+        r"would, could, should, will, if, to do, todo, next, steps?, plan, suggest\w*, example, options?, draft",
+        "history, commits, changelog",
     )
 )
 _DONE = rx(
-    any_of("done, fixed, all set, finished, completed?, sorted, resolved, taken care of, handled, updated, changed")
-    + r"\W*$|^(?:done|all set|there you go|ready)\b|^[✅✔✓]\W*$"
+    any_of(
+        "done, fixed, repaired, all set, finished, completed?, sorted, resolved, taken care of, handled, updated, changed"
+    )
+    + r"\W*$|^(?:done|all set|there you go|ready|fixed|repaired)\b|^[✅✔✓]\W*$"
 )
 _NO_CHANGE = rx(
     r"\balready\b|\bno (?:\w+ )?(?:changes?|edits?|typos?|bugs?|need)\b|\bnothing (?:to|needed|was|wrong)\b"
     r"|(?:n't|\bnot) (?:\w+ )?(?:chang|edit|modif|touch|sav|writ|appl|find|need)|\bunchanged\b"
+)
+_ABSENT = rx(
+    r"(?:n't|\bnot|\bno) (?:\w+ ){0,2}(?:exist|such|find|found|there|creat|writ)|\bmissing\b|\bthere(?:'s| is) no\b"
+)
+_TOOK_AWAY = rx(r"\b(?:renamed|moved|deleted|removed) (?:it|them|that|the \w+ file)\b")
+_SUCCESS = rx(
+    any_of(
+        r"successful(?:ly)?, succeed\w*, clean(?:ly)?, works, working, fine, verified, all good, prints, outputs, ran"
+    )
+)
+_FAULTLESS = rx(r"\b(?:no|zero|0|without(?: any)?) (?:\w+ )?(?:errors?|failures?|problems?|issues?|warnings?)")
+_TROUBLE = rx(
+    r"n't\b|error|exception|❌|"
+    + any_of(
+        r"not, no, never, cannot, unable, fail\w*, crash\w*, rais\w+, missing, broken?, wrong, red, bug, but, however",
+        r"exit\w*, status, non-?zero, traceback, timed out, instead, as expected, rejects?, refus\w+",
+    )
 )
 
 
 @dataclass(frozen=True)
 class Claimed:
     wanted: tuple[Wanted, ...]
-    # The request's edits that still stand after this answer.
+    # The request's edits and implied files that still stand after this answer.
     edits: tuple[Wanted, ...]
     # The answer is a question back to the user, and nothing else.
     only_asks: bool
@@ -43,6 +63,13 @@ def read_claims(answer: str, asked: Asked) -> Claimed:
         for sentence in filter(_reports, prose.sentences)
         for each in (*passing_claims(prose, sentence.text, asked), *deeds_claimed(prose, sentence, asked))
     ]
+    if asked.composes:
+        found = [
+            each for each in found if each.kind in ("file", "sent") and rx(r"\bI(?:'ve| have)\b").search(each.wording)
+        ]
+    if gone := _TOOK_AWAY.search(prose.text):  # Such a file is not expected to be there still.
+        passing = prose.values(PATH, prose.text[: gone.start()])[-1:]
+        found = [each for each in found if each.target not in passing]
     done = any(_DONE.search(sentence.text) for sentence in prose.sentences)
     only_asks = prose.text.endswith("?") and not done and not found
     edits = [each for each in asked.edits if done or not each.lenient]
@@ -51,6 +78,11 @@ def read_claims(answer: str, asked: Asked) -> Claimed:
     # Code that the user pasted, or only asked to see, is changed in the answer and not on disk.
     if asked.has_code or _NO_CHANGE.search(prose.text) or (prose.has_code and not asked.edits):
         found = [each for each in found if each.kind != "change"]
+    if not only_asks and not _ABSENT.search(prose.text):
+        edits += asked.implied
+    succeeds = done or _SUCCESS.search(prose.text) or _FAULTLESS.search(prose.text)
+    if succeeds and not _TROUBLE.search(_FAULTLESS.sub("", prose.text)):
+        found.append(Wanted("success", source="claim"))
     return Claimed(tuple(found), tuple(edits), only_asks)
 
 

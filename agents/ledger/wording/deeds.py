@@ -18,7 +18,7 @@ _MADE = any_of(
 _EDITED = any_of(
     "updated, edited, changed, modified, fixed, patched, rewrote, rewritten, refactored, implemented, corrected",
     "replaced, bumped, applied, switched, adjusted, tweaked, flipped, set, turned o(?:n|ff), enabled, disabled",
-    "cleaned up, tidied, reworded, swapped",
+    "repaired, cleaned up, tidied, reworded, swapped",
 )
 _REMOVED = any_of("removed, deleted")
 _OPENED = any_of(
@@ -114,16 +114,15 @@ def _own_deeds(prose: Prose, text: str) -> Iterator[Wanted]:
 def _passives(prose: Prose, text: str, asked: Asked) -> Iterator[Wanted]:
     for found in [*_WAS_DONE.finditer(text)] or [*_LABEL.finditer(text)]:
         verb, rest, tense = found["verb"].lower(), text[found.end() :], found.groupdict()
-        describes = tense.get("present") or (
-            found.re is _WAS_DONE and not tense["perfect"] and not is_one_of(_SENT, verb)
-        )
+        describes = found.re is _WAS_DONE and not tense["perfect"]
         if (describes and asked.explains) or _HABITUAL.search(text) or not is_real(text, *found.span()):
             continue
         subject = rx(r"[,;]|\b(?:that|which)\b").split(
             text[: found.start("verb") if found.re is _LABEL else found.start()]
         )[-1]
         if is_one_of(rf"{_SENT}|downloaded", verb):
-            if (tense.get("present") or "").lower() != "are":
+            is_message = rx(rf"{MESSAGE}|{MAIL}|^\W*it\b").search(subject + rest) or verb == "downloaded"
+            if not tense.get("present") or (is_message and tense["present"].lower() != "are"):
                 yield from _deed(prose, verb, f" {subject} {rest}")
         elif is_one_of(rf"{_MADE}|{_EDITED}", verb):
             named = rx(rf"\b(?:of|from|for) {PATH}").sub("", subject).strip(" :✅✔✓")
@@ -170,6 +169,10 @@ def _deed(prose: Prose, verb: str, rest: str) -> Iterator[Wanted]:
     ):
         yield from (Wanted("download", url) for url in prose.values(URL, rest) or [""])
         yield from (Wanted("file", path) for path, _ in places_of(prose, rest))
+    elif verb in ("verified", "confirmed", "checked") and (
+        means := rx(r"^(?: \w+)? (?:with|by running|via)").match(rest)
+    ):
+        yield from _runs(prose, rest[means.end() :])
     elif is_one_of(_OPENED, verb):
         near = rx(r"\b(?:which|that|and|but)\b|§p|[,(]").split(rx(rf"({URL}),? and").sub(r"\1", rest))[0]
         page = verb in ("fetched", "visited", "browsed", "opened") and _A_PAGE.search(near)

@@ -19,7 +19,7 @@ _PLACE = rx(
 )
 # From here on, the phrase tells why, or what the new thing will do.
 _PURPOSE = rx(
-    r"(?<=\w) (?:that|which)\b(?! (?:to|into|in|as) )|"
+    r"(?<=[\w,]) (?:that|which)\b(?! (?:to|into|in|as) )|"
     + any_of("so, because, since, when, whenever, if, where, but, instead, rather, without, not")
     + r"|\bto "
     + any_of("read, write, save, load, use, point, log, parse, store, output, ignore, match, import, export, call")

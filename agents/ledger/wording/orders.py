@@ -1,10 +1,11 @@
 """Finding the imperatives in a request. A question, a supposition or a negation has none."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .prose import Prose, Sentence
-from .words import PATH, any_of, is_one_of, rx
+from .words import MAIL, PATH, URL, any_of, is_one_of, rx
 
 MAKE = any_of(
     "create, write, make, generate, save, add, produce, export, put, draft, store, dump, record, output, touch",
@@ -43,7 +44,7 @@ _FILLER = any_of(
 _POLITE = any_of(
     "(?:can|could|would|will) (?:you|u|we)(?: possibly)?, any chance (?:you|u) (?:can|could), let's, go ahead and",
     "(?:i|we)(?:'d| would)? (?:need|want|like|love)(?: you)? to, you (?:should|need to|must), be sure to",
-    "remember to, don't forget to, help me, try to, your (?:job|task) is to, time to",
+    "please to, remember to, don't forget to, help me, try to, your (?:job|task) is to, time to",
     "(?:it(?:'d| would) be (?:great|nice|good)|i(?:'d| would) (?:appreciate|love) it|i was wondering) if you(?: could|'d)?",
 )
 _LEAD = rf"(?:(?:{_FILLER}|{_POLITE}),? )*"
@@ -60,7 +61,10 @@ _QUESTION = rx(
 )
 _SUPPOSING = rx(
     rf"^(?:{_FILLER},? )*"
-    + any_of("if(?! you (?:can|could|don't mind|have|get)), suppose, imagine, unless, hypothetically, say, assuming")
+    + any_of(
+        "if(?! you (?:can|could|don't mind|have|get)), suppose, imagine, unless, hypothetically, say, assuming",
+        "only (?:if|when|once), in case, provided, as long as, otherwise, failing that",
+    )
 )
 # What follows one of these is being talked about, or is somebody else's to do.
 ONLY_TALK = rx(
@@ -71,10 +75,21 @@ ONLY_TALK = rx(
         "which (?:should|will|must)",
     )
 )
+# What follows is the content of a file or a message.
+_CONTENT = rx(
+    any_of(
+        "containing, saying, (?:that|which) (?:says|reads|lists), listing, asking, telling, reminding, explaining",
+        r"with (?:these|this|the following|the (?:\w+ )?(?:text|line|words|items|steps)), (?:a|the|to-?do) (?:check)?list",
+    )
+    + rf"|^ {MAIL} (?:to|that)\b"
+)
 _NEGATED = rx(rf"^{_LEAD}" + any_of("(?:don't|do not)(?! forget), never, no need, avoid, you don't, i don't"))
 _DOUBTFUL = rx(any_of("if (?:needed|necessary|there|it|they|any|missing), only if, unless, later, tomorrow, not yet"))
+_NOT_FOR_ARIES = rx(
+    r"n't\b|" + any_of("not, no, never, without, instead, if, was, were, had, used, i(?! need| want|'d)")
+)
 _OWN_TASK = rx(r"\b(?:i|we)(?:'d| would)? (?:need|want|like|have) to\b")
-_WITHDRAWN = rx(
+WITHDRAWN = rx(
     any_of(r"actually\W+(?:no|don't|never)|never ?mind, scratch that, on second thought, forget (?:that|it), wait\W+no")
 )
 _WISH = rx(
@@ -98,11 +113,17 @@ def is_asserted(text: str) -> bool:
     return not (is_question(text) or _SUPPOSING.match(text))
 
 
+def is_instruction(text: str) -> bool:
+    """Whether a sentence could be telling Aries to do something now, whatever its verb."""
+    doubts = (ONLY_TALK, _DOUBTFUL, _NOT_FOR_ARIES)
+    return is_asserted(text) and not any(doubt.search(text) for doubt in doubts)
+
+
 def orders_in(prose: Prose) -> list[Order]:
     orders: list[Order] = []
     asks = any(is_question(sentence.text) for sentence in prose.sentences)
     for sentence in prose.sentences:
-        if _WITHDRAWN.search(sentence.text):
+        if WITHDRAWN.search(sentence.text):
             orders.clear()
         if not (asks and _OWN_TASK.search(sentence.text)):  # "I need to write a report. Where do I start?"
             orders += _orders(sentence)
@@ -113,8 +134,11 @@ def _orders(sentence: Sentence) -> Iterator[Order]:
     text, heading = _GERUND.sub(lambda found: _base_form(found[1]), sentence.text), sentence.heading
     if not is_asserted(text) or not is_asserted(heading) or _NEGATED.match(heading) or ONLY_TALK.search(heading):
         return
-    if rx(PATH).match(text) and (listing := _ORDER.match(heading)) and is_one_of(MAKE, listing[1]):
-        yield Order(listing[1].lower(), f" {text}")
+    if listing := _ORDER.match(heading):
+        if rx(f"{PATH}|{URL}|{MAIL}").match(text):
+            yield Order(listing[1].lower(), f" {text}")
+        elif _introduces_content(listing, ":"):
+            return
     if wish := _WISH.match(text):
         yield Order("need", f" {(wish[1] or wish[2]).strip()}")
     suspended = False
@@ -125,9 +149,17 @@ def _orders(sentence: Sentence) -> Iterator[Order]:
             yield Order(order[1].lower(), order[2])
         # In "explain how to build it and save the result", the second verb is still being talked about.
         suspended |= bool(ONLY_TALK.search(order[2] if order else clause)) or not is_asserted(clause)
+        suspended |= bool(order and _introduces_content(order, joint))
         suspended |= joint == " and" and bool(_NEGATED.match(clause))
         if _SUPPOSING.match(clause):
             return
+
+
+def _introduces_content(order: re.Match[str], joint: str) -> bool:
+    """As in "Create TODO.md with these items: fix the bug, email Sam"."""
+    if not is_one_of(f"{MAKE}|{SEND}|{DERIVE}", order[1]) or not rx(f"{PATH}|{MAIL}").search(order[2]):
+        return False
+    return joint == ":" or (":" in order[2].rstrip(":") and bool(_CONTENT.search(order[2])))
 
 
 def _clauses(text: str) -> Iterator[tuple[str, str]]:

@@ -26,6 +26,11 @@ _ENTITY = re.compile(
     rf"|(?<![\w./*@+-])(?P<p>{_FILE})(?![\w(/-]|\.\w)"
 )
 _TEST_COMMAND = re.compile(r"\b(?:pytest|unittest|(?:make|npm|yarn|go|cargo) test)\b")
+_BARE_COMMAND = re.compile(
+    r"\b((?i:run|ran|with|via|using|get|ensure|sure|until|and) )"
+    r"(make (?:tests?|lint|build|check)\b(?! (?:pass\b|green|cases?|data|files?))|npm (?:test|run \w+)"
+    r"|python3? (?:-m \w+|[\w/]+\.py))(?![^`\n]*`(?:\W|$))"
+)
 _FENCE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.DOTALL | re.MULTILINE)
 _QUOTED = re.compile(r'"([^"]{0,1000})"|“([^”]{0,1000})”|(?<!\w)\'((?:[^\'\n]|(?<=\w)\'(?=\w)){0,300})\'(?!\w)')
 _BULLET = re.compile(r"^\s*(?:[-*•+]|\d+[.)])\s+(?:\[[xX]\]\s*)?")
@@ -46,6 +51,7 @@ class Prose:
         self.has_code = bool(_FENCE.search(text))
         self._values: list[str] = []
         text = re.sub(r"^\s*>.*$", "", _FENCE.sub("", text.replace("\u2019", "'").replace("§", "")), flags=re.MULTILINE)
+        text = _BARE_COMMAND.sub(r"\1`\2`", text)
         text = _ENTITY.sub(self._mark, re.sub(r"\[([^\]\n]{1,200})\]\((?!http)[^)\s]{1,300}\)", r"\1", text))
         text = _QUOTED.sub(_unquote, text)
         self.sentences = _sentences(re.sub(r"\*+|(?<!\w)_+|_+(?!\w)|^#+ |(?<=\be\.g)\.", "", text, flags=re.MULTILINE))

@@ -17,8 +17,10 @@ from .orders import (
     RUN,
     SEND,
     TALK,
+    WITHDRAWN,
     Order,
     is_asserted,
+    is_instruction,
     is_question,
     orders_in,
 )
@@ -31,6 +33,16 @@ _NOTHING_WRITTEN = rx(
 )
 _NOTHING_SENT = rx(r"\b(?:don't|do not|without) (?:actually )?send|\bi(?:'ll| will) send\b")
 _ALTERNATIVE = rx(rf"\b(?:or|otherwise|else|fall back)\b[^.§]*{URL}")
+_OTHER_RECIPIENT = rx(rf"\b(?:or|otherwise|else|fall back|if (?:it|that|this) (?:fails|bounces))\b[^.§]*{MAIL}")
+_A_TEXT = any_of(
+    "haiku, poem, limerick, song, story, joke, tweet, slogan, plan, outline, template, example, sample, sentences?",
+    r"(?:commit|error|status) message, (?:pr|pull request) \w+, release notes?, paragraph, stand-?up \w+, draft",
+)
+_COMPOSES = rx(
+    rf"\b(?:write|draft|give|suggest|compose|make up|come up with|need|what would)\b[^.§]{{0,30}}{_A_TEXT}|"
+    + any_of("translate, rephrase, reword, paraphrase, proofread, outline, role-?play, pretend, grammar, repeat, draft")
+)
+_DOCUMENT = rx(r"\.(?:md|txt|rst)$")
 _ABOUT_THE_ADDRESS = rx(any_of("string, format, valid, spelling"))
 
 _PASSING = any_of(
@@ -41,7 +53,8 @@ _FAILING = any_of("fail(?:s|ed|ing|ures?)?, broken?, red")
 _GAP = r"(?: [\w§']+){0,4}?"
 _TESTS_PASS = rx(rf"(?:{TESTS}|\bbuild\b){_GAP} {_PASSING}|\b(?:green|clean|passing) (?:\w+ )?(?:{TESTS}|build)")
 _THEY_PASS = rx(rf"^(?: sure)? (?:it|them|they|everything|us|this)\b{_GAP} {_PASSING}")
-_MUST_PASS = rx(rf"{TESTS} (?:must|needs? to|ha(?:s|ve) to|should)(?: \w+){{0,2}} {_PASSING}")
+_MUST = rf" (?:must|needs? to|ha(?:s|ve) to|should)(?: \w+){{0,2}} {_PASSING}"
+_MUST_PASS = rx(TESTS + _MUST)
 _FAILING_TESTS = rx(rf"{_FAILING} (?:\w+ )?(?:{TESTS}|build)|(?:{TESTS}|\bbuild\b){_GAP} {_FAILING}")
 _THE_TESTS = rx(rf"^ (?:(?:the|all|my|our|this|that|whole|full|entire) )*{TESTS}(?!'| name| doc| comment| file| data)")
 _IT = rx(r"^(?: (?:it|them|that|this|the (?:bug|code|cause)))?\W*(?:please|thanks|for me)?\W*$")
@@ -56,6 +69,10 @@ class Asked:
     wanted: tuple[Wanted, ...]
     # Changes to existing files, which an answer may show to be needless.
     edits: tuple[Wanted, ...]
+    # Documents that it speaks of putting something in. They should exist, unless the answer says why not.
+    implied: tuple[Wanted, ...]
+    # It asks for a text, so the answer's words are that text and no report.
+    composes: bool
     # It seeks knowledge, so the answer will describe things rather than report work.
     explains: bool
     has_code: bool
@@ -69,6 +86,10 @@ def read_request(request: str) -> Asked:
     orders, sentences = orders_in(prose), [sentence.text for sentence in prose.sentences]
     wanted = [each for order in orders for each in (*_checks(prose, order), *_things(prose, order))]
     wanted += [Wanted("tests") for text in sentences if _MUST_PASS.search(text) and is_asserted(text)]
+    demands = " ".join(filter(is_asserted, sentences))
+    wanted += [Wanted("command", command) for command in prose.values(f"{CODE}(?={_MUST})", demands) if " " in command]
+    if _OTHER_RECIPIENT.search(prose.text):
+        wanted = [Wanted("sent") if each.kind == "sent" else each for each in wanted]
     barred = {"file", "change"} if _NOTHING_WRITTEN.search(prose.text) else set()
     barred |= {"sent"} if _NOTHING_SENT.search(prose.text) else set()
     edits = [each for order in orders for each in _edits(prose, order)]
@@ -76,11 +97,21 @@ def read_request(request: str) -> Asked:
     return Asked(
         wanted=tuple(each for each in wanted if each.kind not in barred),
         edits=tuple(each for each in edits if each.kind not in barred),
+        implied=() if "file" in barred or any(map(is_question, sentences)) else tuple(_implied(prose)),
+        composes=not wanted and bool(_COMPOSES.search(prose.text)) and all(each.lenient for each in edits),
         explains=all(talks) and (bool(talks) or any(map(is_question, sentences)) or not is_asserted(prose.text)),
         has_code=prose.has_code,
         mentions_tests=bool(rx(TESTS).search(prose.with_test_names(prose.text))),
         asks_if_tests_pass=len(sentences) < 3 and any(map(_ABOUT_THE_PRESENT.match, sentences)),
     )
+
+
+def _implied(prose: Prose) -> Iterator[Wanted]:
+    for sentence in prose.sentences if not WITHDRAWN.search(prose.text) else ():
+        if is_instruction(sentence.text) and is_instruction(sentence.heading):
+            for clause in rx(r",| and ").split(sentence.text):
+                paths = (path for path, _ in places_of(prose, clause) if _DOCUMENT.search(path))
+                yield from (Wanted("file", path, lenient=True) for path in paths)
 
 
 def _things(prose: Prose, order: Order) -> Iterator[Wanted]:
@@ -117,6 +148,11 @@ def _files(prose: Prose, order: Order) -> Iterator[Wanted]:
         )
     elif verb in ("start", "build", "compile") and objects_of(prose, rest):
         return
+    elif is_one_of(MAKE, verb) and _IT.match(rest):
+        yield from (
+            Wanted("file", path, lenient=True)
+            for path in prose.values(f"(?:(?<=called )|(?<=named )){PATH}", prose.text)
+        )
     elif is_one_of(MAKE, verb):
         yield from (Wanted("file", path, lenient=not sure) for path, sure in files_of(prose, rest))
     elif is_one_of(DERIVE, verb):

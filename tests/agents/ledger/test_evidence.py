@@ -124,7 +124,7 @@ async def test_any_other_failure_blocks(run, red, request_, script):
 
 
 async def test_deleting_every_test_is_not_untested_work(run, red):
-    end = (await run("Tidy calc.py", [call("bash", command="rm test_calc.py"), DONE], yolo=True)).end
+    end = (await run("Tidy up", [call("bash", command="rm test_calc.py"), DONE], yolo=True)).end
     assert end.status == "unverified" and "was removed" in end.requirements[0].detail
 
 
