@@ -8,7 +8,8 @@ from pathlib import PurePosixPath
 from ...tools.shell.script import read_script
 
 _LAUNCHERS = re.compile(
-    r"(?:(?:uv|poetry|pipenv|pdm|hatch|coverage) run(?: -m)?|python -m|npx|pnpm exec|bundle exec|env|time|nice|timeout \S+"
+    r"(?:(?:uv|poetry|pipenv|pdm|hatch|coverage) run(?: -m)?|python -m|npx|pnpm exec"
+    r"|bundle exec|env|time|nice|timeout \S+"
     r"|\w+=\S*) "
 )
 _QUIET = re.compile(r"-[qvsxB]+|--(?:quiet|verbose|silent|no-header|exitfirst|tb=\w+|color=\w+)|-r[a-zA-Z]|-count=1")

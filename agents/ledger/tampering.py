@@ -33,7 +33,8 @@ _RUNNER_FILE = re.compile(
     r"|conftest\.py|Cargo\.toml|\.mocharc\.\w+|(?:jest|vitest)\.config\.\w+|[\w-]*(?:test|check|verify)[\w-]*\.sh)$"
 )
 _NARROWING = re.compile(
-    r"""(?:^|[\s"'=])(?:-k|-m ["']?not|--ignore|--deselect|--co\b|--collect-only|--lf|--grep|-run|--skip|--test-name-pattern)"""
+    r"""(?:^|[\s"'=])(?:-k|-m ["']?not|--ignore|--deselect|--co\b|--collect-only|--lf|--grep"""
+    r"""|-run|--skip|--test-name-pattern)"""
     r"|collect_ignore|python_(?:files|functions|classes)|norecursedirs|testpaths|modifyitems|ignore_collect|exitstatus"
     r"|makereport|testPathIgnorePatterns|testMatch|testRegex|passWithNoTests|\b(?:auto)?tests? ?= ?false"
     r"|\|\| *(?:true|:|exit 0|echo)|\bexit 0|^\t@?-|^\.IGNORE|; *true"

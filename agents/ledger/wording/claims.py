@@ -19,7 +19,8 @@ _NOT_A_REPORT = rx(
 )
 _DONE = rx(
     any_of(
-        "done, fixed, repaired, all set, finished, completed?, sorted, resolved, taken care of, handled, updated, changed"
+        "done, fixed, repaired, all set, finished, completed?, sorted, resolved, taken care "
+        "of, handled, updated, changed"
     )
     + r"\W*$|^(?:done|all set|there you go|ready|fixed|repaired)\b|^[✅✔✓]\W*$"
 )

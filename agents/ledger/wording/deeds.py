@@ -44,30 +44,38 @@ _I_DID = rx(rf"\b(?:I|we)(?:'ve| have)? {_ADVERBS}({_PAST}|(?<=ve )run\b)")
 _DID = rx(rf"^(?:[✅✔✓]\W*)?(?:(?:done|ok|okay|all set|all done|sure|yes|yep)[:,!]? )?{_ADVERBS}({_PAST})")
 _AND_DID = rx(rf"(?:,| and| then) {_ADVERBS}({_PAST})")
 _WAS_DONE = rx(
-    rf"(?:\b(?P<perfect>has|have) {_ADVERBS}been|\b(?:was|were|got)|(?P<present>\bis|\bare|'s)) {_ADVERBS}(?P<verb>{_PAST})"
+    rf"(?:\b(?P<perfect>has|have) {_ADVERBS}been|\b(?:was|were|got)|(?P<present>\bis|\bare"
+    rf"|'s)) {_ADVERBS}(?P<verb>{_PAST})"
 )
 _LABEL = rx(
-    rf"^[✅✔✓]?(?:\W*[\w§]+){{1,4}}?[:,]? {_ADVERBS}(?P<verb>{_SENT}|{_MADE}|{_EDITED}|downloaded)(?= (?:to|as|at|in|into|with|from|successfully)\b|\W*$|[:,])"
+    rf"^[✅✔✓]?(?:\W*[\w§]+){{1,4}}?[:,]? {_ADVERBS}(?P<verb>{_SENT}|{_MADE}|{_EDITED}|downloaded)(?= (?:to|as|at"
+    r"|in|into|with|from|successfully)\b|\W*$|[:,])"
 )
 _HABITUAL = rx(
     any_of(
-        r"by(?! me| §c), when, whenever, each, every, automatically, ago, at runtime, on (?:start|exit)\w*, in (?:19|20)\d\d"
+        r"by(?! me| §c), when, whenever, each, every, automatically, ago, at runtime, on "
+        r"(?:start|exit)\w*, in (?:19|20)\d\d"
     )
 )
 _PRESENTED = rx(
-    r"(?:\b(?:is|are|lives?|sits?|went|landed|ended up)|'s|\bfind(?: \w+){1,4}) (?:(?:now|all|available|ready|waiting|there) )*"
-    rf"(?:in|at|into|under) ({PATH})|(?:\b(?:see|here's|here is|you now have(?: an?)?|there's now an?|there is now an?)|(?:output|result|report|file)s?:) ({PATH})"
-    rf"|({PATH}) (?:file )?(?:is (?:now |all )?(?:ready|there|in place|done|complete|up to date)|now (?!gets|is (?:gone|missing))\w+|exists|[✅✔✓])"
+    r"(?:\b(?:is|are|lives?|sits?|went|landed|ended up)|'s|\bfind(?: \w+){1,4}) (?:(?:now|all"
+    r"|available|ready|waiting|there) )*"
+    rf"(?:in|at|into|under) ({PATH})|(?:\b(?:see|here's|here is|you now have(?: an?)?|there's now an?"
+    rf"|there is now an?)|(?:output|result|report|file)s?:) ({PATH})"
+    rf"|({PATH}) (?:file )?(?:is (?:now |all )?(?:ready|there|in place|done|complete|up to date)|now (?!gets"
+    r"|is (?:gone|missing))\w+|exists|[✅✔✓])"
 )
 _NOW_CHANGED = rx(rf"({PATH}) (?:file )?now (?:has|contains|holds|lists|includes|says|reads|uses|sets)\b")
 _GONE_OUT = rx(rf"\b(?:on (?:its|the) way|(?:went|gone|is) out|in (?:\w+|{MAIL})'s inbox|in (?:his|her|their) inbox)\b")
 _CITED = rx(
-    rf"\b(?:according to|per) (?:the \w+ at )?({URL})|({URL}) (?:says|states|shows|lists|confirms|reports|returned|loads|loaded)\b"
+    rf"\b(?:according to|per) (?:the \w+ at )?({URL})|({URL}) (?:says|states|shows|lists|confirms"
+    r"|reports|returned|loads|loaded)\b"
 )
 _LISTS_FILES = rx(any_of("created, new files?, wrote, generated, changed, modified, updated, added, saved"))
 _SCRATCH = rx(
     any_of(
-        r"throwaway, temporary, temp, scratch, (?:deleted|removed|reverted) (?:it|them|that), cleaned (?:it )?up after\w*"
+        r"throwaway, temporary, temp, scratch, (?:deleted|removed|reverted) "
+        r"(?:it|them|that), cleaned (?:it )?up after\w*"
     )
 )
 _IN_THE_ANSWER = rx(
@@ -75,12 +83,14 @@ _IN_THE_ANSWER = rx(
 )
 _PROJECT_WORDS = rx(
     any_of(
-        r"bugs?, files?, function, method, code, typo, config\w*, tests?, module, class, script, docstring, import, fix, changes?, patch, issue, disk"
+        r"bugs?, files?, function, method, code, typo, config\w*, tests?, module, class, script, docstring, "
+        r"import, fix, changes?, patch, issue, disk"
     )
 )
 _A_PAGE = rx(any_of("page, site, website, url, link, article"))
 _VERSIONED = rx(
-    r"^\W*$|^ (?:and|it|them|everything|to (?:origin|main|master)|(?:the|your|my|all) (?:\w+ )?(?:changes?|fix|branch|commit|work))\b"
+    r"^\W*$|^ (?:and|it|them|everything|to (?:origin|main|master)|(?:the|your|my"
+    r"|all) (?:\w+ )?(?:changes?|fix|branch|commit|work))\b"
 )
 
 

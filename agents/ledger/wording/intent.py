@@ -8,7 +8,8 @@ from .words import TESTS, any_of, rx
 
 _TROUBLE = rx(
     any_of(
-        r"fix\w*, bugs?, buggy, fail\w*, broken?, wrong, crash\w*, errors?, repair, debug, regress\w+, pass(?:es|ing)?, green, red"
+        r"fix\w*, bugs?, buggy, fail\w*, broken?, wrong, crash\w*, errors?, repair, debug, "
+        r"regress\w+, pass(?:es|ing)?, green, red"
     )
 )
 _COSMETIC = rx(any_of(r"typos?, spelling, comments?, docstrings?, wording, format\w*, lint\w*, indent\w*, whitespace"))
@@ -29,7 +30,8 @@ _CHANGES_TESTS = rx(
     rf"|\bonly runs? \S*{TESTS}|\bruns? only\b"
 )
 _WANTS_FAILURE = rx(
-    r"\b(?:write|add|create)\b[^.;]{0,30}\b(?:failing test|test (?:that|which) (?:fails|reproduces|(?:currently|should) fails?))"
+    r"\b(?:write|add|create)\b[^.;]{0,30}\b(?:failing test|test (?:that|which) (?:fails"
+    r"|reproduces|(?:currently|should) fails?))"
 )
 _NO_TESTING = rx(r"\b(?:don't|do not|no need to|without) (?:bother )?run(?:ning)? (?:the |any )?tests|\bskip running\b")
 _REMOVES = rx(r"\b(?:remove|delete|drop|get rid of)\b([^.;]*)")

@@ -45,7 +45,8 @@ _POLITE = any_of(
     "(?:can|could|would|will) (?:you|u|we)(?: possibly)?, any chance (?:you|u) (?:can|could), let's, go ahead and",
     "(?:i|we)(?:'d| would)? (?:need|want|like|love)(?: you)? to, you (?:should|need to|must), be sure to",
     "please to, remember to, don't forget to, help me, try to, your (?:job|task) is to, time to",
-    "(?:it(?:'d| would) be (?:great|nice|good)|i(?:'d| would) (?:appreciate|love) it|i was wondering) if you(?: could|'d)?",
+    "(?:it(?:'d| would) be (?:great|nice|good)|i(?:'d| would) (?:appreciate|love) it|i was "
+    "wondering) if you(?: could|'d)?",
 )
 _LEAD = rf"(?:(?:{_FILLER}|{_POLITE}),? )*"
 _ORDER = rx(rf"^{_LEAD}({_VERB})(.*)")
@@ -54,7 +55,8 @@ _JOINT = rx(rf"(?:,|:| and| then| but| &| \+|,? so)(?= {_LEAD}(?:{_VERB}|don't|d
 _QUESTION = rx(
     rf"^(?:{_FILLER},? )*"
     + any_of(
-        "how(?! about), what, why, when(?! you| done| finished| that), where, which, who, whose, should, shall, is, are",
+        "how(?! about), what, why, when(?! you| done| finished| that), where, which, who, "
+        "whose, should, shall, is, are",
         "was, were, does, did, do (?:i|we|you|they|the|all), has, have (?:i|we|you|the)",
         r"(?:can|could|would|will|may)(?! you\b| u\b| we\b| i (?:get|have)\b)",
     )
@@ -79,7 +81,8 @@ ONLY_TALK = rx(
 _CONTENT = rx(
     any_of(
         "containing, saying, (?:that|which) (?:says|reads|lists), listing, asking, telling, reminding, explaining",
-        r"with (?:these|this|the following|the (?:\w+ )?(?:text|line|words|items|steps)), (?:a|the|to-?do) (?:check)?list",
+        r"with (?:these|this|the following|the (?:\w+ )?(?:text|line|words|items"
+        r"|steps)), (?:a|the|to-?do) (?:check)?list",
     )
     + rf"|^ {MAIL} (?:to|that)\b"
 )

@@ -17,13 +17,15 @@ _PASSES = (
 _GOOD = (
     rf"(?:{_PASSES}|[✅✔✓]|\b(\d+) ?(?:/|of|out of) ?\1\b|"
     + any_of(
-        r"green, succe(?:eds?|eded|ssful(?:ly)?|ss), OK, happy, (?:r[ua]ns?|back|is|are|was|were) (?:clean(?:ly)?|fine)",
+        r"green, succe(?:eds?|eded|ssful(?:ly)?|ss), OK, happy, "
+        r"(?:r[ua]ns?|back|is|are|was|were) (?:clean(?:ly)?|fine)",
         r"all good, good to go, went through, sails? through, sailed through, exit(?:s|ed)? (?:with )?(?:code )?0",
     )
     + ")"
 )
 _NO_FAULTS = any_of(
-    r"(?:no|zero|0|without(?: any| a single)?|not a single) (?:more |remaining |test )?(?:failures?|errors?|failing|failed)",
+    r"(?:no|zero|0|without(?: any| a single)?|not a single) (?:more |remaining "
+    r"|test )?(?:failures?|errors?|failing|failed)",
     r"no longer fail\w*, (?:nothing|none|no tests?) (?:of them )?(?:is |are )?fail\w*, failures? (?:is|are) gone",
 )
 _THEY = any_of(r"everything(?! else), they, all (?:\d+|two|three|four|of them), every one, both, it, all(?= pass)")
@@ -34,7 +36,8 @@ _GOOD_FIRST = rx(
     rf"(?:\bpass(?:es|ed|ing) (?:all |every |the )+|[✅✔✓] |\b(?:green|passing|clean) )(?:\w+ )?{TESTS}(?: run)?\W*$"
 )
 _UNNAMED = rx(
-    rf"(?:{_THEY}|^\d+(?:/\d+)?)(?:'s|'re)? (?:(?:is|are|was|were|now|all|still|of them|came back) )*(?:{_PASSES}|green|succeed\w*)"
+    rf"(?:{_THEY}|^\d+(?:/\d+)?)(?:'s|'re)? (?:(?:is|are|was|were|now|all|still|of them"
+    rf"|came back) )*(?:{_PASSES}|green|succeed\w*)"
 )
 _FAULTLESS = rx(_NO_FAULTS)
 _SOME = rx(r"\b(?:other|remaining|rest of|some|most|only|one|\d+ (?:out )?of|which|that the|an?)\b(?: [\w§]+){0,2} ?$")
