@@ -13,11 +13,14 @@ from . import events as ev
 from .calls import CallRunner, outcomes_unknown
 from .cancellation import uninterrupted
 from .config import Config, load_config
+from .config.settings import GateMode
 from .consultant import Consultant
 from .context.epochs import disclosure
+from .context.history import History, port
 from .driver import Driver
 from .errors import UsageError
 from .gate.gate import Gate
+from .gate.rules import Rule, Scope
 from .ledger.inspector import Inspector
 from .lineup import Lineup
 from .loop import Loop
@@ -28,6 +31,7 @@ from .redaction import Redactor
 from .session import Session
 from .store.summary import project_key
 from .toolbox import Toolbox
+from .workspace.undo import Undo
 from .workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -43,10 +47,12 @@ class Agent:
         self.lineup = Lineup(config)
         self.toolbox = Toolbox(config, tools)
         self.workspace = Workspace(config)
-        self._gate = Gate(config, self.toolbox.boundary)
+        self.gate = Gate(config, self.toolbox.boundary)
+        self.undo = Undo(self.workspace)
+        self.set_mode(self.gate.mode)
         self._redactor = Redactor(secrets_of(config))
         self._driver = Driver()
-        self._inspector = Inspector(config, self.workspace, self._gate)
+        self._inspector = Inspector(config, self.workspace, self.gate)
         self._calls: CallRunner | None = None
         self._required: list[ev.RequirementAdded] = []
         self._observers = observers_for(config)
@@ -97,6 +103,10 @@ class Agent:
         self._check_idle()
         return await self.lineup.switch(name)
 
+    def set_mode(self, mode: GateMode) -> None:
+        """It holds from the next call on."""
+        self.gate.mode, self.toolbox.online = mode, mode == "yolo"
+
     async def run(self, prompt: str | None = None) -> AsyncGenerator[ev.Event, None]:
         """Work on `prompt`; with none, go on from where the log stops.
 
@@ -108,8 +118,8 @@ class Agent:
         elif self.question:  # Whoever goes on must learn what the run is waiting for.
             self._driver.publish(self.question)
         await self.choose_model()
-        self.toolbox.seen, self.toolbox.online = self.session.state.seen.digests, self.config.yolo
-        self._calls = CallRunner(self.session, self.toolbox, self._gate, self.workspace)
+        self.toolbox.seen = self.session.state.seen.digests
+        self._calls = CallRunner(self.session, self.toolbox, self.gate, self.workspace)
         consultant = Consultant(self.session, self.lineup, self.toolbox, self._inspector)
         loop = Loop(self.session, consultant, self._calls, self._inspector, self.lineup, self._steering)
         first: list[ev.Event] = []
@@ -120,16 +130,23 @@ class Agent:
             async for event in events:
                 yield event
 
-    async def answer(self, question: ev.ApprovalRequested, *, allow: bool, words: str = "") -> None:
-        """Log the answer to `question`. A denial takes `words` to the model."""
+    async def answer(
+        self, question: ev.ApprovalRequested, *, allow: bool, words: str = "", always: Scope | None = None
+    ) -> None:
+        """Log the answer to `question`. A denial takes `words` to the model; `always` saves the rules on offer."""
         if not self.question or (self.question.call_id, self.question.digest) != (question.call_id, question.digest):
             raise UsageError("That approval is no longer waiting.")
+        consent = "allowed once"
+        if allow and always and question.rules:
+            for text in question.rules:
+                await asyncio.to_thread(self.gate.rules.add, Rule("allow", text, always))
+            consent = f"allowed for this {always}: {', '.join(question.rules)}"
         refusal = f"The user said no: {words.strip()}" if words.strip() else "The user said no."
         await self.session.record(
             ev.Approval(
                 call_id=question.call_id,
                 decision="allowed" if allow else "denied",
-                reason="allowed once" if allow else refusal,
+                reason=consent if allow else refusal,
                 by="user",
                 digest=question.digest,
             )
@@ -189,6 +206,25 @@ class Agent:
             elif self._calls:
                 self._calls.skip(check.call_id)
 
+    async def rewind(self, to: int) -> None:
+        """Take the conversation back to just before event `to`. Its files are `undo`'s business."""
+        self._check_idle()
+        state, history = self.session.state, History()
+        for event in await self.store.events(self.session.id):
+            if event.seq < to:
+                history.apply(event)
+        calls = CallRunner(self.session, self.toolbox, self.gate, self.workspace)
+        events = [*await calls.abandoned("the user went back"), ev.Rewound(to=to)]
+        if epoch := state.epoch:
+            left = port(history.messages, native_calls=bool(epoch.tools))
+            events.append(epoch.model_copy(update={"history": left, "time": events[-1].time}))
+        await self.session.record(*events)
+
+    async def mention(self, text: str) -> None:
+        """Tell the model, at its next request, of something that the user did between runs."""
+        if self.session.state.history.messages and not self.session.state.in_run:
+            await self.session.record(ev.RuntimeMessage(text=text, purpose="undo"))
+
     async def resume(self, session_id: str = LAST_SESSION) -> None:
         """Take over a stored session of this project, by a prefix of its id."""
         self._check_idle()
@@ -218,6 +254,7 @@ class Agent:
     async def _switch_to(self, session: Session) -> None:
         previous, self.session = self.session, session
         self._steering.clear()
+        self.gate.rules.of_session = []
         self._driver.forget_interrupt()
         await previous.close()
 

@@ -11,14 +11,16 @@ from typing import Any
 from ..tools import Preview, ToolError, Write
 from ..tools.code.roles import language_of
 from ..tools.definition import BoundCall
+from ..tools.text import one_line
 from . import events as ev
 from .cancellation import uninterrupted
-from .gate.gate import Decision, Gate
+from .gate.gate import Decision, Gate, Verdict
 from .ledger.tools import CoreResult
 from .redaction import MASK
 from .session import Session
 from .state import OpenCall, State
 from .toolbox import Toolbox
+from .workspace.journal import RunChanges
 from .workspace.workspace import Workspace
 
 MAX_CONCURRENT_READS = 8
@@ -42,6 +44,10 @@ class CallRunner:
     def __init__(self, session: Session, toolbox: Toolbox, gate: Gate, workspace: Workspace) -> None:
         self._session, self._toolbox, self._gate, self._workspace = session, toolbox, gate, workspace
         self._running: dict[str, asyncio.Task[_Outcome]] = {}
+
+    @property
+    def planning(self) -> bool:
+        return self._gate.mode == "plan"
 
     async def advance(self) -> None:
         """Run the next call, or the reads that come next side by side; or log why the next one does not run."""
@@ -90,11 +96,11 @@ class CallRunner:
         if call.approval and call.approval.decision == "denied":
             return [_ended(made, output=f"Denied: {call.approval.reason}", outcome="denied")]
 
-        verdict = await asyncio.to_thread(self._gate.judge, bound.intents)
+        verdict = await asyncio.to_thread(lambda: self._gate.judge(bound.intents))
         if verdict.decision is Decision.DENY:
             return _refused(call, verdict.reason, f"Denied: {verdict.reason}", "denied")
-        if call.question or verdict.decision is Decision.ASK:
-            return await self._ask(call, bound, verdict.reason)
+        if call.question or verdict.decision is not Decision.ALLOW:
+            return await self._ask(call, bound, verdict)
         allowed = ev.Approval(call_id=made.call_id, decision="allowed", reason=verdict.reason)
         return _Cleared(made, bound, (allowed,))
 
@@ -106,8 +112,8 @@ class CallRunner:
             raise ToolError(f"{MASK} stands for a key, and writing it would destroy the key. Edit around that line.")
         return bound
 
-    async def _ask(self, call: OpenCall, bound: BoundCall, reason: str) -> _Cleared | list[ev.Event]:
-        made = call.made
+    async def _ask(self, call: OpenCall, bound: BoundCall, verdict: Verdict) -> _Cleared | list[ev.Event]:
+        made, reason = call.made, verdict.reason
         try:
             preview = await self._toolbox.preview(bound)
         except ToolError as error:
@@ -117,9 +123,18 @@ class CallRunner:
             return _Cleared(made, bound)
         if call.approval:
             reason = f"{reason}; this has changed since you were asked"
-        return [
-            ev.ApprovalRequested(call_id=made.call_id, name=made.name, reason=reason, preview=preview, digest=digest)
-        ]
+        lost = await self._workspace.uncovered(verdict.changes)
+        warning = f"Undo cannot restore {one_line(', '.join(lost[:50]), 150)}." if lost else ""
+        question = ev.ApprovalRequested(
+            call_id=made.call_id,
+            name=made.name,
+            reason=reason,
+            preview=preview,
+            digest=digest,
+            rules=verdict.rules,
+            warning=f"{verdict.warning} {warning}".strip(),
+        )
+        return [question]
 
     async def _run(self, batch: list[_Cleared]) -> None:
         acts = bool(batch[0].bound.intents) and not batch[0].bound.only_reads
@@ -157,8 +172,18 @@ class CallRunner:
         written = [each.target for each in ended.evidence if each.kind == "file" and not each.facts.get("unchanged")]
         changed = list(dict.fromkeys([*written, *(await self._workspace.changes(before, after) or ())]))
         changed.sort(key=lambda path: language_of(path) is None)  # So that the limit never hides a change to code.
+        await self._note_for_undo(ended.call_id, before, after, written)
         effects = {"acted": True, "before": before, "after": after, "changed": tuple(changed[:MAX_CHANGES_LOGGED])}
         return ended.model_copy(update=effects)
+
+    async def _note_for_undo(self, call_id: str, before: str, after: str, written: Sequence[str]) -> None:
+        state = self._session.state
+        started, opening = state.open_calls[call_id].started, state.run.events[0]
+        run = RunChanges(session=self._session.id, seq=opening.seq, title=one_line(state.ledger.request, 80))
+        try:
+            await self._workspace.note(run, before, after, written, started.time if started else 0)
+        except OSError as error:
+            await self._session.record(ev.Notice(text=f"This change cannot be undone: {error.strerror}."))
 
 
 def outcomes_unknown(state: State) -> list[ev.Event]:

@@ -71,10 +71,24 @@ class RuntimeMessage(Event):
 
     type: Literal["runtime_message"] = "runtime_message"
     text: str
-    purpose: Literal["context", "write", "answer", "retry", "unproven", "loop"]
+    purpose: Literal["context", "write", "answer", "retry", "unproven", "loop", "undo"]
     # What the user is shown in its place.
     summary: str = ""
     files: tuple[str, ...] = ()
+
+
+class PlanModeSet(Event):
+    """The model is told that it may only look, or that it may act again."""
+
+    type: Literal["plan_mode"] = "plan_mode"
+    on: bool
+
+
+class Rewound(Event):
+    """Everything from event `to` on is void. The epoch that follows holds the conversation that is left."""
+
+    type: Literal["rewound"] = "rewound"
+    to: int
 
 
 class Notice(Event):
@@ -143,6 +157,10 @@ class ApprovalRequested(Event):
     preview: Preview
     # A hash of the call and the preview. An answer holds only while it is the same.
     digest: str
+    # The rules that "always" would save.
+    rules: tuple[str, ...] = ()
+    # What undo could not take back.
+    warning: str = ""
 
 
 class Approval(Event):

@@ -55,6 +55,8 @@ class Loop:
                     await self._turn()
         except StoreError:
             raise
+        except AriesError as error:
+            await self.finish("error", str(error), findings=())
         except Exception as error:
             if deadline.expired():
                 await self.finish("budget", f"The time limit of {limit:g} s was reached (--max-time).")
@@ -111,6 +113,8 @@ class Loop:
             await self._consult()
 
     async def _consult(self) -> None:
+        if self._calls.planning != self._state.ledger.planning:
+            await self._session.record(ev.PlanModeSet(on=self._calls.planning))
         try:
             await self._consultant.consult()
         except StoreError:

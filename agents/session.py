@@ -82,6 +82,8 @@ class Session:
                     summary["status"] = "waiting"
                 case ev.RunFinished():
                     summary["status"] = event.status
+                case ev.Rewound() if self.state.in_run:
+                    summary["status"] = "interrupted"
                 case ev.EpochStarted():
                     summary["model"] = event.model
                 case ev.ModelReply():

@@ -104,12 +104,24 @@ class State:
 
     def apply(self, event: ev.Event) -> None:
         match event:
+            case ev.Rewound():
+                self.run, self.seen, self.ledger = Run(), SeenFiles(), Ledger(ev.RunStarted(prompt=""))
             case ev.RunStarted():
                 self.run = Run()
                 if not event.continues:
                     self.ledger, self._ledger_seq = Ledger(event, self.ledger), event.seq
             case ev.EpochStarted():
                 self.epoch, self.resume_seq = event, self._ledger_seq
+            case _:
+                self._follow_call(event)
+        if self.run.events or isinstance(event, ev.RunStarted):
+            self.run.apply(event)
+        self.history.apply(event)
+        self.seen.apply(event)
+        self.ledger.apply(event)
+
+    def _follow_call(self, event: ev.Event) -> None:
+        match event:
             case ev.CallMade():
                 self.open_calls[event.call_id] = OpenCall(event)
             case ev.ApprovalRequested() if event.call_id not in self.open_calls and self.run.fallback:
@@ -124,7 +136,3 @@ class State:
                 self.open_calls[event.call_id].started = event
             case ev.CallEnded():
                 del self.open_calls[event.call_id]
-        self.run.apply(event)
-        self.history.apply(event)
-        self.seen.apply(event)
-        self.ledger.apply(event)

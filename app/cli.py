@@ -19,7 +19,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 INTERRUPTED = 130
 # Kept free for commands to come, so that none of them is ever taken for a prompt.
 _RESERVED = frozenset(
-    "acp approvals approve auth brief deny dream eval evolve goal memory mind serve undo web worker".split()  # noqa: SIM905
+    "acp approvals approve auth brief deny dream eval evolve goal memory mind serve web worker".split()  # noqa: SIM905
 )
 
 _RUN_OPTIONS = (
@@ -31,6 +31,9 @@ _RUN_OPTIONS = (
     click.option("--verify", metavar="COMMAND", help="A check that must pass for the run to count as done."),
     click.option("--allow", "allow_commands", multiple=True, metavar="PREFIX", help="A command that need not ask."),
     click.option("--yolo", is_flag=True, help="Answer yes to ordinary questions. Hard denials still hold."),
+    click.option(
+        "--mode", type=click.Choice(["plan", "ask", "auto-edit", "yolo"], False), help="What needs approval (ask)."
+    ),
     click.option("--max-calls", type=click.IntRange(1), metavar="N", help="Stop after N tool calls (100)."),
     click.option("--max-cost", type=float, metavar="USD", help="Stop once the run has cost this much."),
     click.option("--max-time", type=float, metavar="SECONDS", help="Stop after this much working time."),
@@ -115,6 +118,29 @@ def trace(session: str, step: int | None, as_markdown: bool, as_json: bool) -> i
     from .commands.trace import show_trace
 
     return _finish(show_trace(_config(), session, as_json=as_json, as_markdown=as_markdown, step=step))
+
+
+def _undo_options(command: Command) -> Command:
+    command = click.option("--dry-run", is_flag=True, help="Only list what would change.")(_json_option(command))
+    return click.option("--yes", "-y", is_flag=True, help="Do not ask first.")(command)
+
+
+@aries.command()
+@_undo_options
+def undo(**flags: bool) -> int:
+    """Take back the file changes of the project's last run."""
+    from .commands.undo import take_back
+
+    return _finish(take_back(_config(), redo=False, **flags))
+
+
+@aries.command()
+@_undo_options
+def redo(**flags: bool) -> int:
+    """Take back the last undo."""
+    from .commands.undo import take_back
+
+    return _finish(take_back(_config(), redo=True, **flags))
 
 
 @aries.group(invoke_without_command=True)

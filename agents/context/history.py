@@ -7,6 +7,9 @@ from ..messages import Call, Message
 
 NOT_RUN = "Not run: the run stopped first."
 
+_PLANNING = "Plan mode is on: read and search, change nothing, and answer with what you would do."
+_ACTING = "Plan mode is off: you may make changes again."
+
 
 class History:
     def __init__(self) -> None:
@@ -25,6 +28,10 @@ class History:
             case ev.RunStarted(prompt=text) | ev.UserMessage(text=text) | ev.RuntimeMessage(text=text):
                 self._close_turn()
                 self.messages.append(Message(role="user", text=text))
+            case ev.PlanModeSet():
+                self.messages.append(Message(role="user", text=_PLANNING if event.on else _ACTING))
+            case ev.Rewound():
+                self.messages, self.unanswered, self.draft = [], {}, ""
             case ev.ReplyDraft():
                 self.draft += event.text
             case ev.ModelRetry():

@@ -13,14 +13,13 @@ from .wording.requests import read_request
 
 def derive(moment: Moment, answer: str) -> Iterator[Wanted]:
     ledger, asked = moment.ledger, read_request(moment.ledger.request)
-    if ledger.verify and (ledger.verify_always or moment.may_have_changed):
+    if ledger.verify and ((ledger.verify_always and not ledger.planning) or moment.may_have_changed):
         yield Wanted("command", ledger.verify, "verify")
     yield from ledger.added
-    yield from asked.wanted
-    yield from ledger.steps.values()
-    if answer:
-        claimed = read_claims(answer, asked)
-        yield from (*claimed.edits, *claimed.wanted)
+    claimed = read_claims(answer, asked)
+    if not ledger.planning:  # In plan mode the work is only described; what the answer claims still needs proof.
+        yield from (*asked.wanted, *ledger.steps.values(), *(claimed.edits if answer else ()))
+    yield from claimed.wanted
     if not ledger.verify and any(map(language_of, moment.changed)):
         yield Wanted("tests", source="change")
     for proof in reversed(list(ledger.proofs("output"))):

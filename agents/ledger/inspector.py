@@ -62,7 +62,7 @@ class Inspector:
     async def first_check(self, ledger: Ledger) -> ev.CheckCalled | None:
         """The check whose failure a request is about, for a model that should see that before it starts."""
         wants_tests = any(each.kind == "tests" and not each.lenient for each in read_request(ledger.request).wanted)
-        if not (ledger.verify_always or wants_tests or intent.seeks_repair(ledger.request)):
+        if ledger.planning or not (ledger.verify_always or wants_tests or intent.seeks_repair(ledger.request)):
             return None
         if ledger.verify:
             return check_call(ledger.verify, by_user=True)

@@ -26,6 +26,7 @@ class Ledger:
         self.verify_always = started.verify_always
         self.known_tests = started.known_tests
         self.blocker = ""
+        self.planning: bool = previous.planning if previous else False
         # Every step that any plan gave a proof, so that a new plan cannot lose one.
         self.steps: dict[tuple[str, str], Wanted] = {}
         self.added: list[Wanted] = []
@@ -54,6 +55,8 @@ class Ledger:
             case ev.PlanRecorded():
                 for step in event.steps:
                     self._plan(step)
+            case ev.PlanModeSet():
+                self.planning = event.on
             case ev.BlockerNamed():
                 self.blocker = event.reason
             case ev.RequirementAdded():

@@ -1,1 +1,1 @@
-"""One fingerprint of the project's content."""
+"""Fingerprints of the project's content, which show stale evidence and serve as checkpoints for undo."""

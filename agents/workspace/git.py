@@ -1,16 +1,20 @@
 """A git repository of Aries's own whose work tree is the project. The user's repository is never touched."""
 
 import asyncio
+import io
 import os
 import shutil
 import tempfile
-from collections.abc import Mapping
+import time
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from .folder import make_private
 
 TIMEOUT_SECONDS = 60
+DAY_SECONDS = 86_400
 
 # Bytes are stored as they are, whatever the project's own .gitattributes asks for.
 _ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
@@ -19,6 +23,24 @@ _CONFIG = "[core]\nrepositoryformatversion = 0\nfilemode = true\nlooseCompressio
 
 class GitError(Exception):
     pass
+
+
+class Entry(NamedTuple):
+    """A file in a tree."""
+
+    mode: str
+    blob: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode.startswith("100")
+
+    @property
+    def is_executable(self) -> bool:
+        return self.mode == "100755"
+
+
+ABSENT = Entry("0" * 6, "0" * 40)
 
 
 class ShadowGit:
@@ -47,6 +69,61 @@ class ShadowGit:
                 self._index.replace(self._folder / "index")
             shutil.rmtree(self._index.parent, ignore_errors=True)
             self._index = None
+
+    async def entries(self, tree: str) -> dict[str, Entry]:
+        rows = (row.partition("\t") for row in fields(await self("ls-tree", "-r", "-z", tree)))
+        return {path: Entry(*about.split()[::2]) for about, _, path in rows}
+
+    async def differences(self, before: str, after: str) -> dict[str, tuple[Entry, Entry]]:
+        listed = fields(await self("diff-tree", "-r", "-z", before, after))
+        rows = zip(listed[1::2], (about[1:].split() for about in listed[::2]), strict=True)
+        return {path: (Entry(about[0], about[2]), Entry(about[1], about[3])) for path, about in rows}
+
+    async def missing(self, objects: Collection[str]) -> set[str]:
+        rows = (await self("cat-file", "--batch-check", stdin=_lines(objects))).decode().splitlines()
+        return {row.split()[0] for row in rows if row.endswith(" missing")}
+
+    async def blobs(self, wanted: Collection[str]) -> dict[str, bytes]:
+        """Those of them that are stored."""
+        stream, found = io.BytesIO(await self("cat-file", "--batch", stdin=_lines(wanted))), {}
+        while header := stream.readline().split():
+            if header[1] == b"blob":
+                found[header[0].decode()] = stream.read(int(header[2]) + 1)[:-1]
+        return found
+
+    async def merge(self, ours: str, base: str, theirs: str) -> str | None:
+        """The blob with both sides' changes; None if they conflict, are binary or were not kept."""
+        blobs = await self.blobs({ours, base, theirs})
+        assert self._index
+        files = {
+            self._index.with_name(name): blob for name, blob in (("ours", ours), ("base", base), ("theirs", theirs))
+        }
+        try:
+            await asyncio.to_thread(lambda: [file.write_bytes(blobs[blob]) for file, blob in files.items()])
+            merged = await self("merge-file", "-p", *map(str, files))
+        except (GitError, KeyError):
+            return None
+        return (await self("hash-object", "-w", "--stdin", stdin=merged)).decode().strip()
+
+    def is_due_for_pruning(self) -> bool:
+        """True at most once a day. Blocking."""
+        stamp = self._folder / "pruned"
+        age = time.time() - stamp.stat().st_mtime if stamp.exists() else None
+        if age is None or age > DAY_SECONDS:
+            stamp.touch()
+        return age is not None and age > DAY_SECONDS
+
+    async def prune(self, trees: set[str]) -> None:
+        """Drop what neither `trees` nor the index needs. A day's grace covers what other processes are using."""
+        kept = [f"040000 tree {tree}\t{tree}" for tree in trees - await self.missing(trees)]
+        root = (await self("mktree", stdin=_lines(kept))).decode().strip()
+        await self("prune", "--expire=1.day.ago", root)
+        await asyncio.to_thread(self._remove_abandoned_indexes)
+
+    def _remove_abandoned_indexes(self) -> None:
+        for folder in self._folder.glob("index-*"):
+            if folder.stat().st_mtime < time.time() - 30 * DAY_SECONDS:
+                shutil.rmtree(folder, ignore_errors=True)
 
     async def __call__(self, *arguments: str, stdin: bytes = b"") -> bytes:
         process = await asyncio.create_subprocess_exec(
@@ -78,3 +155,12 @@ class ShadowGit:
         if process.returncode:
             raise GitError(errors.decode(errors="replace").strip())
         return output
+
+
+def fields(listing: bytes) -> list[str]:
+    """The parts of what git prints with -z."""
+    return [os.fsdecode(field) for field in listing.split(b"\0")[:-1]]
+
+
+def _lines(texts: Collection[str]) -> bytes:
+    return "".join(f"{text}\n" for text in texts).encode()

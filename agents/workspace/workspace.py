@@ -3,19 +3,26 @@
 import asyncio
 import os
 import stat
+import time
+from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from threading import Event
 
-from ...tools.code.walk import NOT_THE_PROJECTS, walk
+from ...tools.code.walk import NOT_THE_PROJECTS, relative_name, walk
 from ...tools.secrets import is_secret
 from ...tools.threads import in_thread
 from ..config import Config
+from .branch import current_branch
 from .folder import project_folder
-from .git import GitError, ShadowGit
+from .git import GitError, ShadowGit, fields
+from .journal import Change, Journal, RunChanges
 
 MAX_FILES = 100_000
-MAX_KEPT_BYTES = 2_000_000
+MAX_KEPT_BYTES = 10_000_000
 MAX_HASHED_BYTES = 50_000_000
+# A file's times come from a coarser clock than ours.
+CLOCK_SLACK_SECONDS = 0.02
 
 
 class Workspace:
@@ -23,7 +30,8 @@ class Workspace:
         self.project = config.project
         self._has_project = config.has_project
         self._own_folder = config.home.data_folder
-        self._git = ShadowGit(project_folder(config) / "snapshots", self.project, config.environment)
+        self.git = ShadowGit(project_folder(config) / "snapshots", self.project, config.environment)
+        self.journal = Journal(project_folder(config) / "runs")
         self._turn = asyncio.Lock()
         self._ready = False
         self._too_large = False
@@ -45,31 +53,78 @@ class Workspace:
         if before != after and (before, after) not in self._compared:
             if (listed := await self._ask("diff-tree", "-r", "-z", "--name-status", before, after)) is None:
                 return None
-            fields = [os.fsdecode(field) for field in listed.split(b"\0")[:-1]]
-            self._compared[before, after] = dict(zip(fields[1::2], fields[::2], strict=True))
+            rows = fields(listed)
+            self._compared[before, after] = dict(zip(rows[1::2], rows[::2], strict=True))
         return self._compared.get((before, after), {})
 
     async def content(self, fingerprint: str, path: str) -> bytes | None:
         """A file as it was, if it existed and was kept."""
         return await self._ask("cat-file", "blob", f"{fingerprint}:{path}")
 
+    async def note(self, run: RunChanges, before: str, after: str, written: Sequence[str], began: float) -> None:
+        """Put one call's change in the journal, for undo. `written` is what the call itself says that it wrote."""
+        changes = await self.changes(before, after)
+        if changes is None or not (changes or written):
+            return
+
+        def add() -> None:
+            ignores_changed = any(Path(path).name == ".gitignore" for path in changes)
+            added = [path for path, how in changes.items() if how == "A" and ignores_changed]
+            change = Change(
+                before=before,
+                after=after,
+                time=time.time(),
+                branch=current_branch(self.project),
+                revealed=tuple(path for path in added if _is_older(self.project / path, began)),
+                uncovered=tuple(path for path in written if path not in changes),
+            )
+            self.journal.add(run, change)
+
+        await asyncio.to_thread(add)
+
+    async def uncovered(self, paths: Sequence[Path]) -> list[str]:
+        """What exists at or under `paths` and could not be brought back."""
+        present = await asyncio.to_thread(lambda: [path for path in paths if os.path.lexists(path)])
+        inside = [relative_name(path, self.project) for path in present if path.is_relative_to(self.project)]
+        if present and not await self.fingerprint():
+            return [relative_name(path, self.project) for path in present]
+        lost = [str(path) for path in present if not path.is_relative_to(self.project)]
+        if inside:
+            # Whatever a fingerprint has just left out of the index is not covered.
+            lost += fields(await self._ask("ls-files", "-z", "--others", "--", *inside) or b"")
+            rows = [
+                row.partition("\t") for row in fields(await self._ask("ls-files", "-z", "-s", "--", *inside) or b"")
+            ]
+            missing = await self.git.missing({about.split()[1] for about, _, _ in rows})
+            lost += [path for about, _, path in rows if about.split()[1] in missing]
+        return [path for path in lost if "cache" not in str(Path(path).parent)]
+
+    def why_no_checkpoints(self) -> str:
+        if not self._has_project:
+            return "A home or root folder is no project, so nothing here is checkpointed."
+        return f"A project of over {MAX_FILES:,} files is not checkpointed." if self._too_large else ""
+
+    async def close(self) -> None:
+        with suppress(GitError, OSError):  # Pruning can wait for another day.
+            is_due = await asyncio.to_thread(self.git.is_due_for_pruning)
+            if self._last and is_due:
+                await self.git.prune(await asyncio.to_thread(self.journal.prune))
+        await asyncio.to_thread(self.git.close)
+
     async def _ask(self, *arguments: str) -> bytes | None:
         try:
             async with self._turn:
                 await self._prepare()
-            return await self._git(*arguments)
+            return await self.git(*arguments)
         except (GitError, OSError):
             return None
-
-    async def close(self) -> None:
-        await asyncio.to_thread(self._git.close)
 
     async def _fingerprint(self) -> str:
         if self._too_large or not self._has_project:
             return ""
         await self._prepare()
-        listed = await self._git("ls-files", "-z", "--others", "--modified", "--exclude-standard")
-        names = set(map(os.fsdecode, listed.split(b"\0")[:-1]))
+        listed = await self.git("ls-files", "-z", "--others", "--modified", "--exclude-standard")
+        names = set(fields(listed))
         if not names and self._last:
             return self._last
         self._last = ""
@@ -80,8 +135,8 @@ class Workspace:
         for options, paths in groups.items():
             if paths:
                 listing = b"".join(os.fsencode(path) + b"\0" for path in paths)
-                await self._git("update-index", "-z", *options.split(), "--stdin", stdin=listing)
-        self._last = (await self._git("write-tree", "--missing-ok")).decode().strip()
+                await self.git("update-index", "-z", *options.split(), "--stdin", stdin=listing)
+        self._last = (await self.git("write-tree", "--missing-ok")).decode().strip()
         return self._last
 
     async def _prepare(self) -> None:
@@ -89,7 +144,7 @@ class Workspace:
             excluded = [*sorted(NOT_THE_PROJECTS), ".venv/", "venv/", ".aries-*.tmp"]
             if self._own_folder.is_relative_to(self.project):
                 excluded.append(f"/{self._own_folder.relative_to(self.project)}/")
-            await asyncio.to_thread(self._git.prepare, excluded)
+            await asyncio.to_thread(self.git.prepare, excluded)
             self._ready = True
 
     def _sort(self, names: set[str], stop: Event) -> dict[str, list[str]]:
@@ -113,3 +168,10 @@ class Workspace:
             "--add --remove --replace --info-only": hashed,
             "--add --remove --replace": kept,
         }
+
+
+def _is_older(path: Path, moment: float) -> bool:
+    try:
+        return path.lstat().st_ctime < moment - CLOCK_SLACK_SECONDS
+    except OSError:
+        return False

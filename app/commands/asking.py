@@ -10,7 +10,7 @@ from ...agents import events as ev
 from ...tools.text import reveal_controls
 from .output import tell
 
-NO_TERMINAL = "There is no terminal to ask the user on. They can allow it with --allow or --yolo."
+NO_TERMINAL = "There is no terminal to ask the user on. They can allow most things with --allow or --yolo."
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,8 @@ class Terminal:
             return None
         termios.tcflush(0, termios.TCIFLUSH)  # What was typed before the question is no answer to it.
         tell(reveal_controls(f"\n{question.name} {question.reason}:\n{question.preview.text.rstrip()}"))
+        if question.warning:
+            tell(question.warning)
         print("Allow? [y/N, or say what to do instead] ", end="", file=sys.stderr, flush=True)
         loop = asyncio.get_running_loop()
         self._ready.clear()

@@ -67,7 +67,7 @@ async def run_headless(config: Config, prompt: str | None, resume: str | None, *
 
 async def _settle(agent: Agent, terminal: Terminal, question: ev.ApprovalRequested) -> None:
     if not terminal.available:
-        await agent.refuse(question, NO_TERMINAL)
+        await agent.refuse(question, f"It {question.reason}. {NO_TERMINAL}")
     elif answer := await terminal.ask(question):
         await agent.answer(question, allow=answer.allow, words=answer.words)
 

@@ -46,7 +46,8 @@ async def _result(toolbox: Toolbox, name: str, arguments: str) -> ToolResult:
     if call.fault:
         raise ToolError("""The arguments must be one valid JSON object, such as '{"path": "README.md"}'.""")
     bound = toolbox.registry.bind(name, call.arguments)
-    verdict = await asyncio.to_thread(Gate(toolbox.config, toolbox.boundary).judge, bound.intents)
+    gate = Gate(toolbox.config, toolbox.boundary)
+    verdict = await asyncio.to_thread(gate.judge, bound.intents)
     if verdict.decision is Decision.DENY:
         raise ToolError(f"Denied: {verdict.reason}")
     return await toolbox.run(bound)

@@ -58,6 +58,8 @@ class Part:
 class Redirect:
     target: Word
     writes: bool
+    # The index of the part that it follows.
+    part: int
 
 
 @dataclass(frozen=True)
@@ -156,7 +158,7 @@ class _Reader:
             self._amend(owner, given=words[0].text if words else "", more=words[1:])
         elif words and operator in ("<", ">", ">>", ">|", "&>", "&>>", ">&", "<&"):
             if not (operator.endswith("&") and re.fullmatch(r"\d+|-", words[0].text)):
-                self.redirects.append(Redirect(words[0], writes=not operator.startswith("<")))
+                self.redirects.append(Redirect(words[0], not operator.startswith("<"), owner))
             self._amend(owner, more=words[1:])  # The grammar takes later arguments for further targets.
         else:
             self.understood = False

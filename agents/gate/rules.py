@@ -1,0 +1,153 @@
+"""The user's standing answers: which commands and files need not ask, and which are always refused."""
+
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Literal
+
+from ...tools import ToolError
+from ...tools.code.textfile import TextFile, write_atomically
+from ..config import Config
+from ..errors import StoreError, UsageError
+from ..workspace.folder import make_private, project_folder
+from .programs import could_hide_options, git_subcommand, only_reads, risky_words
+from .steps import Step
+
+Effect = Literal["allow", "deny"]
+Scope = Literal["session", "project", "settings"]
+
+MAX_RULE_CHARACTERS = 2000
+# A rule that ends in this word covers no further arguments.
+END = "$"
+EDIT = "edit:"
+
+# The beginnings of commands that are the same kind of act whatever follows.
+_FAMILY = re.compile(
+    r"(?:(?:uv|poetry) run |npx )?(?:pytest|mypy|pyright|ruff (?:check|format)|eslint|tsc|jest|vitest"
+    r"|(?:\S*/)?python[\d.]* (?:-m (?:pytest|unittest|mypy)|[\w./][\w./-]*\.py)|node (?:--test|[\w./][\w./-]*\.m?js)"
+    r"|make \w[\w-]*|(?:npm|pnpm|yarn) (?:test|run [\w:-]+)|(?:cargo|go) (?:test|build|check|clippy|vet|fmt)"
+    r"|git (?:add|commit|fetch))(?= |$)"
+)
+
+
+@dataclass(frozen=True)
+class Rule:
+    effect: Effect
+    text: str
+    scope: Scope
+
+    def __post_init__(self) -> None:
+        if len(self.text) > MAX_RULE_CHARACTERS or not self.text.isprintable() or not self.words or self.text == END:
+            raise UsageError(f"{self.text[:80]!r} is not the start of a command. Write a rule like 'git status'.")
+
+    @cached_property
+    def words(self) -> list[str]:
+        try:
+            return [self.text] if self.text.startswith(EDIT) else shlex.split(self.text)
+        except ValueError:
+            return []
+
+    def names_file(self, name: str) -> bool:
+        return self.text.startswith(EDIT) and fnmatchcase(name, self.text.removeprefix(EDIT))
+
+    def reach(self, step: Step, start: int) -> int:
+        """Where in the step's words this rule ends if it begins at `start`; 0 if it does not fit there."""
+        exact = self.words[-1] == END
+        wanted = self.words[:-1] if exact else self.words
+        words = [word for word in step.words[start:] if word.text != "--no-pager" or word.text in wanted]
+        given = words if exact else words[: len(wanted)]
+        if [word.text for word in given] != wanted or any(word.dynamic for word in given):
+            return 0
+        return next(index for index, word in enumerate(step.words) if word is given[-1]) + 1
+
+
+class Rules:
+    """Those of the project are in a file among Aries's data, so a repository cannot bring its own. Blocking."""
+
+    def __init__(self, config: Config) -> None:
+        settings = config.settings
+        self._file = project_folder(config) / "rules.txt"
+        self._fixed = [Rule("allow", text.strip(), "settings") for text in settings.allow_commands]
+        self._fixed += [Rule("deny", text.strip(), "settings") for text in settings.deny_commands]
+        self.of_session: list[Rule] = []
+
+    def all(self) -> list[Rule]:
+        return [*self._fixed, *self._of_project(), *self.of_session]
+
+    def add(self, rule: Rule) -> None:
+        if rule.scope == "session":
+            self.of_session = list(dict.fromkeys([*self.of_session, rule]))
+        else:
+            self._save([*self._of_project(), rule])
+
+    def remove(self, effect: Effect, text: str) -> None:
+        found = {rule for rule in self.all() if (rule.effect, rule.text) == (effect, text)}
+        if not found or any(rule.scope == "settings" for rule in found):
+            where = "It comes from a flag or a settings file; remove it there." if found else "There is no such rule."
+            raise UsageError(f"Cannot remove `{text}`. {where}")
+        self.of_session = [rule for rule in self.of_session if rule not in found]
+        self._save(rule for rule in self._of_project() if rule not in found)
+
+    def _of_project(self) -> list[Rule]:
+        try:
+            lines = [line.strip() for line in TextFile.read(self._file).text.split("\n")]
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        except (OSError, ToolError) as error:
+            raise UsageError(f"Cannot read the rules in {self._file}: {error}") from None
+        rules = []
+        for line in lines:
+            if found := re.fullmatch(r"(allow|deny)\s+(.+)", line, re.IGNORECASE):
+                rules.append(Rule("allow" if found[1].lower() == "allow" else "deny", found[2], "project"))
+            elif line and not line.startswith("#"):
+                raise UsageError(f"Each line of {self._file} must begin with allow or deny, unlike {line[:80]!r}.")
+        return rules
+
+    def _save(self, rules: Iterable[Rule]) -> None:
+        text = "".join(f"{rule.effect} {rule.text}\n" for rule in dict.fromkeys(rules))
+        try:
+            make_private(self._file.parent)
+            write_atomically(self._file, text.encode(), new_mode=0o600)
+        except OSError as error:
+            raise StoreError(f"Cannot write {self._file}: {error.strerror}.") from None
+
+
+def allows(rules: Sequence[Rule], step: Step) -> bool:
+    """A rule must reach the program itself and every risky argument. So must others reach its wrappers."""
+    if not step.words or could_hide_options(step):
+        return False
+    risky = risky_words(step)
+    needed = max([step.starts[-1], *(n for n, word in enumerate(step.words) if any(word is each for each in risky))])
+    for start in step.starts:
+        reach = max((rule.reach(step, start) for rule in rules), default=0)
+        if reach > needed:
+            return True
+        if start in step.opaque and not reach:
+            return False
+    return False
+
+
+def denies(rule: Rule, step: Step) -> bool:
+    """More freely than a rule allows: by any path to the program, and with other arguments in between."""
+    first, *rest = (word for word in rule.words if word != END)
+    for start in step.starts if step.words else ():
+        later = iter(word.text for word in step.words[start + 1 :])
+        if PurePosixPath(step.words[start].text).name == PurePosixPath(first).name and all(w in later for w in rest):
+            return True
+    return False
+
+
+def narrowest(step: Step) -> str:
+    """The rule to offer for `step`: its kind of command if that is well known, and otherwise exactly this one."""
+    start = min([*step.opaque, step.starts[-1]])
+    whole = shlex.join(word.text for word in step.words[start:])
+    if not risky_words(step):
+        if only_reads(step):
+            return " ".join(filter(None, [step.program, git_subcommand(step)[0]]))
+        if family := _FAMILY.match(whole):
+            return family[0]
+    return f"{whole} {END}"
