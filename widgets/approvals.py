@@ -36,6 +36,7 @@ class ApprovalsPane(Pane):
         super().__init__()
         self.question: ev.ApprovalRequested | None = None
         self._seen: ev.ApprovalRequested | None = None
+        self._check_id = ""
         self._body = Static()
         self._scroll = VerticalScroll(self._body)
         self._keys = Static(id="keys")
@@ -49,6 +50,8 @@ class ApprovalsPane(Pane):
         self.ask(None)
 
     async def show(self, event: ev.Event) -> None:
+        if isinstance(event, ev.CheckCalled):
+            self._check_id = event.call_id
         if isinstance(event, ev.Approval | ev.CallEnded) and self.question and self.question.call_id == event.call_id:
             self.ask(None)
 
@@ -61,9 +64,13 @@ class ApprovalsPane(Pane):
             self._scroll.scroll_home(animate=False)
             self.call_after_refresh(self.set_timer, SETTLE_SECONDS, lambda: self._arm(question))
 
+    @property
+    def answerable(self) -> bool:
+        """Whether a question waits whose preview, not just its heading, is on screen."""
+        return self._seen is not None and self.screen.is_active and self._scroll.region.height > 1
+
     def answer(self, *, allow: bool, words: str = "") -> bool:
-        """False if there is no question whose preview has been on screen."""
-        if not self.question or self.question is not self._seen or not self.screen.is_current:
+        if not self.question or not self.answerable:
             return False
         self._seen = None
         self.post_message(self.Answered(self.question, allow, words))
@@ -71,6 +78,9 @@ class ApprovalsPane(Pane):
 
     def action_answer(self, allow: bool) -> None:
         self.answer(allow=allow)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._draw_keys)
 
     def _arm(self, question: ev.ApprovalRequested) -> None:
         if question is self.question:
@@ -84,13 +94,15 @@ class ApprovalsPane(Pane):
         self._keys.display = question is not None
         self._draw_keys()
         if question is None:
-            self._body.update(Content.styled("Writes and commands will wait here for your answer.", MUTED))
+            self._body.update(Content.styled("Writes and commands wait here.", MUTED))
             return
-        heading = Content.assemble((one_line(question.name), "bold"), " ", one_line(question.reason, 400))
+        name = "check" if question.call_id == self._check_id else one_line(question.name)
+        heading = Content.assemble((name, "bold"), " ", one_line(question.reason, 400))
         self._body.update(content.lines(heading, content.preview(question.preview, MAX_PREVIEW_LINES)))
 
     def _draw_keys(self) -> None:
-        keys = [("^Y", "allow"), ("^N", "deny"), ("^T", "deny with your draft")]
+        is_check = self.question and self.question.call_id == self._check_id
+        keys = [("^Y", "allow"), ("^N", "deny"), ("^S", "skip") if is_check else ("^T", "deny with your draft")]
         if self._seen and self._scroll.max_scroll_y:
-            keys.append((self.KEY.upper(), "more ↓"))
+            keys.insert(2, (self.KEY.upper(), "more ↓"))
         self._keys.update(Content("  ").join(Content.assemble((key, f"bold {WARN}"), " ", does) for key, does in keys))

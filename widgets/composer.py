@@ -4,6 +4,8 @@ from textual import events
 from textual.message import Message
 from textual.widgets import TextArea
 
+from ..tools.text import strip_controls
+
 
 class Composer(TextArea):
     @dataclass
@@ -23,6 +25,10 @@ class Composer(TextArea):
 
     def give_back(self, text: str) -> None:
         self.insert(f"{text}\n" if self.text else text, (0, 0))
+
+    async def _on_paste(self, event: events.Paste) -> None:
+        # TextArea's own handler runs next, and would pass escape codes on to the terminal.
+        event.text = strip_controls(event.text.replace("\r\n", "\n").replace("\r", "\n"))
 
     async def _on_key(self, event: events.Key) -> None:
         row, column = self.cursor_location

@@ -16,7 +16,8 @@ from .pane import Pane
 if TYPE_CHECKING:
     from .reply import Reply
 
-MAX_MOUNTED = 200
+# Widgets, counting those inside replies. With many more, layout and garbage collection make typing lag.
+MAX_MOUNTED = 400
 MAX_DIFF_LINES = 30
 MAX_PROMPT_CHARACTERS = 4000
 
@@ -49,7 +50,7 @@ class ConversationPane(Pane):
 
     def compose(self) -> ComposeResult:
         with self._scroll, self._log:
-            yield Static("Ask for something below. Aries asks before it acts, and shows its proof.", classes="empty")
+            yield _welcome()
 
     def on_mount(self) -> None:
         self._scroll.anchor()
@@ -58,6 +59,8 @@ class ConversationPane(Pane):
         await self._end_reply()
         self._calls.clear()
         await self._log.remove_children()
+        await self._log.mount(_welcome())
+        self._scroll.anchor()
 
     async def say(self, text: str, style: str = MUTED) -> None:
         """A remark of the app's own, which is no part of the session."""
@@ -95,9 +98,9 @@ class ConversationPane(Pane):
                 self._thinking = (self._thinking + event.text)[-200:]
                 await self._show_thought(f"thinking: …{' '.join(self._thinking.split())[-70:]}")
             case ev.Delta() if not self._choosing:
-                await (await self._open_reply()).write(event.text)
+                (await self._open_reply()).write(event.text)
             case ev.ReplyDraft() if not self._live:
-                await (await self._open_reply()).write(event.text)
+                (await self._open_reply()).write(event.text)
             case ev.ModelRetry():
                 await self._end_reply("")
                 await self._add(Static(content.plain(describe.retry_line(event), WARN)))
@@ -127,17 +130,17 @@ class ConversationPane(Pane):
             await self._add(self._thought)
         self._thought.update(content.plain(text))
 
-    async def _open_reply(self, text: str = "") -> "Reply":
+    async def _open_reply(self) -> "Reply":
         if self._reply is None:
             from .reply import Reply  # The Markdown parser is not needed for the first frame.
 
-            self._reply = Reply(text)
+            self._reply = Reply()
             await self._add(self._reply)
         return self._reply
 
     async def _end_reply(self, text: str | None = None) -> None:
         """Leave `text` where the reply was streaming; with None, leave what had come."""
-        reply = await self._open_reply(text) if text and text.strip() else self._reply
+        reply = await self._open_reply() if text and text.strip() else self._reply
         self._reply, self._thought, self._thinking, self._live = None, None, "", False
         if reply:
             await reply.finish(text)
@@ -145,7 +148,15 @@ class ConversationPane(Pane):
                 await reply.remove()
 
     async def _add(self, widget: Widget) -> None:
-        children = self._log.children
-        if stale := [child for child in children[:1] if child.has_class("empty")] or children[:-MAX_MOUNTED]:
+        stale, newer = [], 0
+        for child in reversed(self._log.children):
+            if newer >= MAX_MOUNTED or child.has_class("empty"):
+                stale.append(child)
+            newer += 1 + len(child.walk_children())
+        if stale:
             await self._log.remove_children(stale)
         await self._log.mount(widget)
+
+
+def _welcome() -> Static:
+    return Static("Ask for something below. Aries asks before it acts, and shows its proof.", classes="empty")

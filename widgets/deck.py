@@ -50,6 +50,11 @@ class Deck(Vertical):
     def on_resize(self, _: events.Resize) -> None:
         self._arrange()
 
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        """Tab and the mouse reach panes too, and the one with the focus must never be hidden."""
+        if event.widget.has_focus:
+            self.go_to(event.widget.query_ancestor(Pane).TITLE, focus=False)
+
     def on_approvals_pane_changed(self, _: ApprovalsPane.Changed) -> None:
         self._arrange()
 
@@ -57,13 +62,18 @@ class Deck(Vertical):
         width, height = self.app.size
         narrow = width < MIN_WIDTH_FOR_COLUMNS or height < MIN_HEIGHT_FOR_COLUMNS
         self.set_class(narrow, "-narrow")
-        # A waiting question is on screen whichever tab is open.
-        shown = {self._current, *([self.approvals] if self.approvals.question else [])} if narrow else set(self.panes)
+        shown = self._open_tabs() if narrow else set(self.panes)
         for column, panes in self._columns.items():
             column.display = not shown.isdisjoint(panes)
             for pane in panes:
                 pane.display = pane in shown
         self._tabs.update(Content("  ").join(self._tab(pane) for pane in self.panes))
+
+    def _open_tabs(self) -> set[Pane]:
+        """A waiting question is on screen whichever tab is open, and whoever answered it sees what follows."""
+        if self.approvals.question:
+            return {self._current, self.approvals}
+        return {self._current, self.conversation} if self._current is self.approvals else {self._current}
 
     def _tab(self, pane: Pane) -> Content:
         style = "bold underline $primary" if pane is self._current else ""

@@ -33,7 +33,8 @@ class HistoryPane(Pane):
         yield self._rows
 
     def list_sessions(self, sessions: Sequence[SessionSummary], current: str) -> None:
-        highlighted = self._highlighted
+        # Whoever is reading the pane keeps their place; otherwise it starts from the newest.
+        highlighted = self._highlighted if self._rows.has_focus else None
         empty = Option(Content.styled("This project's past runs will appear here.", MUTED), disabled=True)
         self._rows.set_options([Option(_row(each, each.id == current), each.id) for each in sessions] or [empty])
         if sessions:

@@ -24,4 +24,5 @@ class Pane(Vertical):
         self.border_subtitle = " · ".join(filter(None, [keys, self.KEY.upper()]))
 
     def take_focus(self) -> None:
-        next(child for child in self.query("*") if child.can_focus).focus()
+        # At once, not at the next refresh: the very next key is already meant for this pane.
+        self.screen.set_focus(next(child for child in self.query("*") if child.can_focus))

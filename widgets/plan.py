@@ -66,23 +66,30 @@ class PlanPane(Pane):
         event.stop()
         if (requirement := self._by_row.get(event.option_index)) and requirement.call_id:
             self.post_message(self.ProofWanted(requirement.call_id))
+        elif requirement:
+            self.notify("No call has proved or disproved this yet.")
 
     def action_waive(self) -> None:
         if (requirement := self._by_row.get(self._rows.highlighted)) and requirement.counts and not requirement.met:
             self.post_message(self.Waived(requirement))
+        else:
+            self.notify("Only a missing or stale requirement can be waived.")
 
     def action_add(self) -> None:
         self.post_message(self.AdditionWanted())
 
     def _draw(self) -> None:
-        chosen = self._by_row.get(self._rows.highlighted)
+        place = self._rows.highlighted
+        chosen = self._by_row.get(place)
         outline = self._outline()
         self._by_row = dict(enumerate(self._requirements, len(outline)))
         self._rows.set_options(
             [*map(Option, outline), *(Option(content.requirement(each)) for each in self._requirements)]
         )
         same = (row for row, each in self._by_row.items() if chosen and each.target == chosen.target)
-        self._rows.highlighted = next(same, next(iter(self._by_row), 0))
+        # Whoever is reading the pane keeps their place; otherwise it waits on the first requirement.
+        start = place if self._rows.has_focus else next(iter(self._by_row), 0)
+        self._rows.highlighted = next(same, start)
         self.show_keys("Enter proof · w waive · a add" if self._requirements else "a add")
 
     def _outline(self) -> list[Content]:

@@ -1,28 +1,71 @@
+import asyncio
+
 from markdown_it import MarkdownIt
-from textual.widgets import Markdown
-from textual.widgets.markdown import MarkdownStream
+from textual.app import ComposeResult
+from textual.containers import VerticalGroup
+from textual.widgets import Markdown, Static
 
 from ..tools.text import strip_controls
+from . import content
+from .content import MUTED
+
+REDRAW_SECONDS = 0.05
+# Markdown makes a widget of every block, so a longer reply is folded: this much, and then its tail as plain text.
+HEAD_CHARACTERS, HEAD_LINES = 16_000, 300
+TAIL_CHARACTERS, TAIL_LINES = 4000, 60
 
 
-class Reply(Markdown):
+class Reply(VerticalGroup):
     """The model's words, as they stream in."""
 
-    def __init__(self, text: str = "") -> None:
-        # With HTML on, a reply about `<div>` would lose its tags.
-        super().__init__(strip_controls(text), parser_factory=lambda: MarkdownIt("gfm-like", {"html": False}))
-        self._stream: MarkdownStream | None = None
-        self._written = text
+    def __init__(self) -> None:
+        super().__init__()
+        self._head, self._tail = Markdown(parser_factory=_parser), Static()
+        self._tail.display = False
+        self._pieces: list[str] = []
+        self._drawing = asyncio.Lock()
+        self._due = False
 
-    async def write(self, piece: str) -> None:
-        self._stream = self._stream or self.get_stream(self)
-        self._written += piece
-        await self._stream.write(strip_controls(piece))
+    def compose(self) -> ComposeResult:
+        yield self._head
+        yield self._tail
+
+    def write(self, piece: str) -> None:
+        self._pieces.append(piece)
+        if not self._due:
+            self._due = True
+            self.set_timer(REDRAW_SECONDS, self._draw)
 
     async def finish(self, text: str | None = None) -> None:
-        """Stop streaming, and show `text` if it is not what was streamed."""
-        if self._stream:
-            stream, self._stream = self._stream, None
-            await stream.stop()
-        if text is not None and text != self._written:
-            await self.update(strip_controls(text))
+        """Show `text`, or else all that was written."""
+        if text is not None:
+            self._pieces = [text]
+        await self._draw()
+
+    async def _draw(self) -> None:
+        async with self._drawing:
+            self._due = False
+            # An escape code can be split between pieces, so they are cleaned as a whole.
+            text = strip_controls("".join(self._pieces))
+            head = "".join(text[:HEAD_CHARACTERS].splitlines(keepends=True)[:HEAD_LINES])
+            self._draw_tail(text[len(head) :])
+            if not head.startswith(self._head.source):
+                await self._head.update(head)
+            elif more := head[len(self._head.source) :]:
+                await self._head.append(more)
+
+    def _draw_tail(self, rest: str) -> None:
+        self._tail.display = bool(rest)
+        if rest:
+            tail = "".join(rest[-TAIL_CHARACTERS:].splitlines(keepends=True)[-TAIL_LINES:])
+            folded = len(rest) - len(tail)
+            note = f"… {folded:,} characters folded; the model call in Trace has them …\n" if folded else ""
+            self._tail.update(content.plain(note, MUTED) + content.plain(tail.rstrip()))
+
+
+def _parser() -> MarkdownIt:
+    # With HTML on, a reply about `<div>` would lose its tags; with fuzzy links, `calc.py` would be a web site.
+    parser = MarkdownIt("gfm-like", {"html": False})
+    assert parser.linkify
+    parser.linkify.set({"fuzzy_link": False})
+    return parser

@@ -75,13 +75,14 @@ class AriesApp(App[AriesError | None]):
 
     def on_history_pane_chosen(self, message: HistoryPane.Chosen) -> None:
         self.controller.do(partial(self.controller.resume if message.resume else self.controller.view, message.session))
-        self.deck.go_to(self.deck.conversation.TITLE, focus=False)
-        if message.resume or not self.deck.history.display:
-            self.composer.focus()
+        if message.resume or not self.deck.conversation.display:
+            self._go_back()
 
     def on_plan_pane_proof_wanted(self, message: PlanPane.ProofWanted) -> None:
         if self.deck.trace.select_call(message.call_id):
             self.deck.go_to(self.deck.trace.TITLE)
+        else:
+            self.notify("That call is too far back for this pane; `aries trace` has it.")
 
     def on_plan_pane_waived(self, message: PlanPane.Waived) -> None:
         self.controller.do(partial(self.controller.proof.waive, message.requirement.kind, message.requirement.target))
@@ -91,6 +92,10 @@ class AriesApp(App[AriesError | None]):
 
     def on_trace_pane_opened(self, message: TracePane.Opened) -> None:
         self.controller.do(partial(self.controller.proof.show_details, message.span))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Keys do not reach the panes behind a dialog."""
+        return not self.screen.is_modal or action not in ("answer", "deny_with_draft", "skip_check", "help", "go_to")
 
     def action_skip_check(self) -> None:
         self.controller.do(self.controller.proof.skip_check)
@@ -111,24 +116,24 @@ class AriesApp(App[AriesError | None]):
             self.notify("Ctrl+D or /quit leaves Aries.")
 
     def action_escape(self) -> None:
-        if self.controller.busy:
-            self.controller.interrupt()
-        elif self.composer.has_focus:
-            self.controller.do(self.controller.leave_replay)
-        self.deck.go_to(self.deck.conversation.TITLE, focus=False)
-        self.composer.focus()
+        self.controller.interrupt()
+        self.controller.do(self.controller.leave_replay)
+        self._go_back()
 
     def action_help(self) -> None:
-        self.deck.go_to(self.deck.conversation.TITLE, focus=False)
+        self._go_back()
         self.controller.do(slash.action_for("/help", self.controller))
 
     def action_go_to(self, title: str) -> None:
         """A pane's key leads to it, and from there back to the composer."""
         if self.deck.query_one(f"#{title.lower()}").has_focus_within:
-            self.deck.go_to(self.deck.conversation.TITLE, focus=False)
-            self.composer.focus()
+            self._go_back()
         else:
             self.deck.go_to(title)
+
+    def _go_back(self) -> None:
+        self.set_focus(self.composer)
+        self.deck.go_to(self.deck.conversation.TITLE, focus=False)
 
 
 def run_app(config: Config, prompt: str | None, resume: str | None) -> int:

@@ -33,6 +33,7 @@ class Controller:
         self._agent: Agent | None = None
         self._actions: asyncio.Queue[Action] = asyncio.Queue()
         self._following: Worker[None] | None = None
+        self._shown_seq = 0
         # A past session that is on screen but has not been resumed.
         self.viewing: str | None = None
         self.proof = ProofDesk(self)
@@ -65,6 +66,10 @@ class Controller:
             await self._attempt(await self._actions.get())
             self._actions.task_done()
 
+    async def caught_up(self) -> None:
+        """Wait until every action asked for so far has been carried out."""
+        await self._actions.join()
+
     async def close(self) -> None:
         self.proof.close()
         if self._agent:
@@ -72,13 +77,15 @@ class Controller:
 
     async def send(self, text: str) -> None:
         try:
+            if self.viewing:
+                await self.resume(self.viewing)
+                if self.agent.disclosure():
+                    raise UsageError("Nothing was sent yet. Enter sends it.")
             if self.busy:
                 self.agent.steer(text)
                 await self.say(f"Queued for the next step: {one_line(text)}")
                 return
             await self.agent.choose_model()
-            if self.viewing:
-                await self.resume(self.viewing)
         except AriesError:
             self.app.composer.give_back(text)
             raise
@@ -103,15 +110,14 @@ class Controller:
             self._start(None)
 
     def interrupt(self) -> None:
-        self.agent.interrupt()
+        """Stop the run at once, and also one that an earlier action is about to start."""
+        if self.busy:
+            self.agent.interrupt()
         self.do(self._wind_up)
 
     async def view(self, session: str) -> None:
         self.require_idle()
         await self._replay(session)
-        if session != self.agent.session.id:
-            self.viewing = session
-            self.app.status.show_activity("replay: a message resumes it, Esc leaves")
 
     async def leave_replay(self) -> None:
         if self.viewing:
@@ -120,16 +126,12 @@ class Controller:
     async def resume(self, session: str) -> None:
         self.require_idle()
         await self.agent.resume(session)
-        await self._replay(self.agent.session.id)
-        await self.list_sessions()
-        if self.agent.model_name:
-            await self._attempt(self.announce_model)
+        await self._enter_session()
 
     async def clear(self) -> None:
         self.require_idle()
         await self.agent.new_session()
-        await self._replay(self.agent.session.id)
-        await self.list_sessions()
+        await self._enter_session()
 
     async def list_sessions(self) -> None:
         sessions = await self.agent.store.recent(self.config.project, SESSIONS_LISTED)
@@ -142,12 +144,18 @@ class Controller:
             await self.say(f"{disclosure} /clear first to send none of it.", WARN)
 
     def require_idle(self) -> None:
-        if self._working:
+        if self.busy:
             raise UsageError("A run is under way. Esc stops it.")
 
     @property
     def _working(self) -> bool:
         return self._following is not None and not self._following.is_finished
+
+    async def _enter_session(self) -> None:
+        await self._replay(self.agent.session.id)
+        await self.list_sessions()
+        if self.agent.model_name:
+            await self._attempt(self.announce_model)
 
     async def _greet(self) -> None:
         for warning in self.config.warnings:
@@ -159,13 +167,13 @@ class Controller:
                 await self.announce_model()
             except UsageError as error:
                 self.app.status.show_model(self.agent.model_name or "no model", local=None)
-                await self.say(f"{str(error).replace('--model', '/model')} /model shows the choices.", WARN)
+                await self.say(_worded(error), WARN)
 
     async def _attempt(self, action: Action) -> None:
         try:
             await action()
         except AriesError as error:
-            await self.say(str(error), BAD)
+            await self.say(_worded(error), BAD)
 
     def _start(self, prompt: str | None) -> None:
         self._following = self.app.run_worker(self._attempt(lambda: self._follow(prompt)))
@@ -175,10 +183,13 @@ class Controller:
             await self._following.wait()
 
     async def _wind_up(self) -> None:
-        """A run that was waiting for an answer has to be driven once more to end."""
-        await self._settled()
-        if self.agent.question:
+        await asyncio.sleep(0)  # A run that has only just been started would forget the interruption as it begins.
+        if self.busy:
+            self.agent.interrupt()
+            await self._settled()
+        if self.agent.question:  # A run that waits for an answer has to be driven once more to end.
             self._start(None)
+            await self._settled()
 
     async def _follow(self, prompt: str | None) -> None:
         self.app.status.show_activity("working", timed=True)
@@ -186,9 +197,7 @@ class Controller:
         try:
             async with aclosing(self.agent.run(prompt)) as events:
                 async for event in events:
-                    await self._show(event)
-                    if isinstance(event, ev.EpochStarted):
-                        self.app.status.show_model(event.model, local=event.local)
+                    await self._show_live(event)
                     status = event.status if isinstance(event, ev.RunFinished) else None
         finally:
             if self.app.is_running:
@@ -204,7 +213,19 @@ class Controller:
         self.app.deck.approvals.ask(self.agent.question)
         self.app.status.show_activity("waiting for you" if self.agent.question else "")
 
+    async def _show_live(self, event: ev.Event) -> None:
+        # A run begins by repeating what was logged since the last one, which a replay may have shown already.
+        if event.session != self.agent.session.id or 0 < event.seq <= self._shown_seq:
+            return
+        await self._show(event)
+        match event:
+            case ev.EpochStarted():
+                self.app.status.show_model(event.model, local=event.local)
+            case ev.RunStarted() | ev.Approval(by="user"):
+                await self.list_sessions()
+
     async def _show(self, event: ev.Event) -> None:
+        self._shown_seq = event.seq or self._shown_seq
         self.app.status.show(event)
         self.proof.notice(event)
         for pane in self.app.deck.panes:
@@ -212,7 +233,9 @@ class Controller:
 
     async def _replay(self, session: str) -> None:
         events = await self.agent.store.events(session, last=EVENTS_REPLAYED)
-        self.viewing = None
+        # Set first, so that the live requirements are not drawn over those of another session.
+        self.viewing = None if session == self.agent.session.id else session
+        self._shown_seq = 0
         self.app.status.reset()
         with self.app.batch_update():
             for pane in self.app.deck.panes:
@@ -221,6 +244,14 @@ class Controller:
                 await self.say(f"Earlier events are left out here; `aries trace {session}` has them all.")
             for event in events:
                 await self._show(event)
-        if session == self.agent.session.id:
+        if self.viewing:
+            self.app.status.show_activity("replay: a message resumes it, Esc leaves")
+        else:
             self.app.status.show_session(self.agent.session.cost)
             self._show_question()
+            self.proof.notice()
+
+
+def _worded(error: AriesError) -> str:
+    """The core names the flag, but here the way out is the slash command."""
+    return str(error).replace("pass --model", "use /model").replace("`--model ", "`/model ")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...agents import events as ev
+from ...agents.errors import UsageError
 from ...agents.trace import Span, details, request_of
 
 if TYPE_CHECKING:
@@ -17,7 +18,15 @@ if TYPE_CHECKING:
 # A burst of events or saved files is inspected once.
 SETTLE_SECONDS = 0.1
 
-_BEARING = (ev.RunStarted, ev.UserMessage, ev.CallEnded, ev.CheckCalled, ev.RequirementAdded, ev.RequirementWaived)
+_BEARING = (
+    ev.RunStarted,
+    ev.RunFinished,
+    ev.UserMessage,
+    ev.CallEnded,
+    ev.CheckCalled,
+    ev.RequirementAdded,
+    ev.RequirementWaived,
+)
 
 
 class ProofDesk:
@@ -59,6 +68,8 @@ class ProofDesk:
 
         async def add(text: str) -> None:
             kind, _, rest = text.partition(":")
+            if kind.lower() == "file" and not rest.strip():
+                raise UsageError("Name the file, as in `file: report.md`.")
             require = self._controller.agent.require
             await self._controller.amend(
                 partial(require, "file", rest) if kind.lower() == "file" else partial(require, "command", text)

@@ -8,24 +8,23 @@ from functools import partial
 from importlib import import_module
 
 from ...agents.errors import UsageError
-from ...widgets.deck import PANES
 from .controller import Action, Controller
 
 KEYS = (
     ("Enter", "Send; during a run, steer its next step"),
     ("Ctrl+J", "New line (or \\ then Enter)"),
-    ("Esc", "Stop the run; go back to the composer"),
+    ("Esc", "Stop the run, leave a replay, go back to the composer"),
     ("Ctrl+Y, Ctrl+N", "Allow once, deny (y and n inside Approvals)"),
     ("Ctrl+T", "Deny, and send your draft as the reason"),
     ("Ctrl+S", "Skip the check that Aries is running"),
-    ("F2 to F7", f"{', '.join(pane.TITLE for pane in PANES)}; again to go back"),
+    ("F2 to F7", "Go to a pane; again to go back"),
     ("Ctrl+D", "Quit, on an empty draft"),
 )
 
 
 async def show_help(controller: Controller, _: str) -> None:
     """Show commands and keys"""
-    rows = [(f"/{name}", command.__doc__) for name, command in COMMANDS.items()]
+    rows = [(f"/{name}", command.__doc__) for name, command in COMMANDS.items() if name != "exit"]
     await controller.say("\n".join(f"{name:<16}{does}" for name, does in (*rows, ("", ""), *KEYS)), "")
 
 
@@ -59,7 +58,7 @@ async def resume(controller: Controller, session: str) -> None:
 
 
 async def leave(controller: Controller, _: str) -> None:
-    """Leave Aries"""
+    """Leave Aries (or /exit)"""
     controller.app.exit()
 
 
