@@ -38,7 +38,8 @@ class Composer(TextArea):
             self.replace("\n", *self.selection, maintain_selection_offset=False)
         elif event.key == "enter":
             if self.text.strip():
-                self.post_message(self.Submitted(self.take()))
+                # Not through its own queue, where an Esc typed right after would get ahead of it.
+                self.screen.post_message(self.Submitted(self.take()))
         elif event.key == "ctrl+d" and not self.text:
             self.post_message(self.Closed())
         else:

@@ -9,7 +9,8 @@ from ..tools.text import strip_controls
 from . import content
 from .content import MUTED
 
-REDRAW_SECONDS = 0.05
+# A flood of text is drawn less often, so that drawing does not hold up the stream.
+REDRAW_SECONDS, FOLDED_REDRAW_SECONDS = 0.05, 0.5
 # Markdown makes a widget of every block, so a longer reply is folded: this much, and then its tail as plain text.
 HEAD_CHARACTERS, HEAD_LINES = 16_000, 300
 TAIL_CHARACTERS, TAIL_LINES = 4000, 60
@@ -34,7 +35,7 @@ class Reply(VerticalGroup):
         self._pieces.append(piece)
         if not self._due:
             self._due = True
-            self.set_timer(REDRAW_SECONDS, self._draw)
+            self.set_timer(FOLDED_REDRAW_SECONDS if self._tail.display else REDRAW_SECONDS, self._draw)
 
     async def finish(self, text: str | None = None) -> None:
         """Show `text`, or else all that was written."""
@@ -44,6 +45,8 @@ class Reply(VerticalGroup):
 
     async def _draw(self) -> None:
         async with self._drawing:
+            if not self._head.is_attached:  # The app is closing.
+                return
             self._due = False
             # An escape code can be split between pieces, so they are cleaned as a whole.
             text = strip_controls("".join(self._pieces))

@@ -24,6 +24,8 @@ Action = Callable[[], Awaitable[None]]
 
 SESSIONS_LISTED = 100
 EVENTS_REPLAYED = 600
+# Replies are what is slow to draw, and the conversation would not keep many more.
+REPLIES_REPLAYED = 25
 
 
 class Controller:
@@ -224,15 +226,18 @@ class Controller:
             case ev.RunStarted() | ev.Approval(by="user"):
                 await self.list_sessions()
 
-    async def _show(self, event: ev.Event) -> None:
+    async def _show(self, event: ev.Event, *, tell: bool = True) -> None:
         self._shown_seq = event.seq or self._shown_seq
         self.app.status.show(event)
         self.proof.notice(event)
         for pane in self.app.deck.panes:
-            await pane.show(event)
+            if tell or pane is not self.app.deck.conversation:
+                await pane.show(event)
 
     async def _replay(self, session: str) -> None:
         events = await self.agent.store.events(session, last=EVENTS_REPLAYED)
+        replies = [n for n, event in enumerate(events) if isinstance(event, ev.ModelReply) and event.text]
+        first_told = replies[-REPLIES_REPLAYED - 1] + 1 if len(replies) > REPLIES_REPLAYED else 0
         # Set first, so that the live requirements are not drawn over those of another session.
         self.viewing = None if session == self.agent.session.id else session
         self._shown_seq = 0
@@ -240,10 +245,10 @@ class Controller:
         with self.app.batch_update():
             for pane in self.app.deck.panes:
                 await pane.reset()
-            if events and events[0].seq > 1:
+            if events and events[first_told].seq > 1:
                 await self.say(f"Earlier events are left out here; `aries trace {session}` has them all.")
-            for event in events:
-                await self._show(event)
+            for n, event in enumerate(events):
+                await self._show(event, tell=n >= first_told)
         if self.viewing:
             self.app.status.show_activity("replay: a message resumes it, Esc leaves")
         else:
