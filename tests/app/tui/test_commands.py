@@ -1,0 +1,71 @@
+"""Help, models, and getting about."""
+
+import pytest
+
+from aries.app.tui.slash import COMMANDS
+from support.screen import SMALL, open_screen
+from support.scripted_model import ScriptedModel
+
+
+async def test_help_fits_a_small_screen_and_a_typo_is_not_sent(project, model):
+    async with open_screen(project, SMALL) as screen:
+        await screen.send("/help")
+        await screen.sees("Ctrl+D")
+        assert [name for name in COMMANDS if not screen.shows(f"/{name}")] == []
+        await screen.send("/modle")
+        await screen.sees("Did you mean /model?")
+        assert model.requests == []
+        await screen.ask("/etc/hosts is what?")
+        assert "/etc/hosts" in model.requests[0].text
+
+
+async def test_the_picker_switches_to_a_cloud_and_says_what_will_go(project, model, monkeypatch):
+    monkeypatch.delenv("ARIES_MODEL")
+    async with open_screen(project, prompt="Hello") as screen:
+        await screen.idle()
+        await screen.sees("ollama/scripted:latest · local", "StatusLine")
+        await screen.send("/model")
+        await screen.sees("cloud: it will see your prompts and files")
+        await screen.press("down", "enter")
+        await screen.sees("/clear first to send none of it.", "Conversation")
+        await screen.sees("anthropic/", "StatusLine")
+        await screen.ask("Again")
+        assert [request.path for request in model.requests] == ["/api/chat", "/v1/messages"]
+    async with open_screen(project) as screen:
+        await screen.sees("anthropic/", "StatusLine")
+
+
+async def test_a_model_that_is_not_installed_changes_nothing(project, model):
+    async with open_screen(project) as screen:
+        await screen.send("/model absent")
+        await screen.sees("ollama pull absent", "Conversation")
+        assert screen.shows("ollama/scripted", "StatusLine")
+
+
+async def test_with_no_model_it_says_how_to_get_one_and_keeps_the_draft(project, monkeypatch):
+    with ScriptedModel() as server:
+        server.catalog["/api/tags"] = {"models": []}
+        monkeypatch.setenv("OLLAMA_HOST", server.url)
+        async with open_screen(project) as screen:
+            await screen.sees("ollama pull qwen2.5-coder:7b", "Conversation")
+            await screen.sees("no model", "StatusLine")
+            await screen.ask("Hello")
+            assert (screen.draft, screen.shows("--model")) == ("Hello", False)
+        server.shutdown()
+
+
+async def test_the_focused_pane_stays_on_screen_when_the_terminal_shrinks(project, model):
+    async with open_screen(project) as screen:
+        await screen.press("shift+tab")
+        await screen.resize(*SMALL)
+        await screen.sees("past runs will appear here", "History")
+        assert screen.focus == "History"
+
+
+@pytest.mark.parametrize("keys", [["ctrl+d"], [*"/quit", "enter"], [*"/exit", "enter"]], ids=["ctrl+d", "quit", "exit"])
+async def test_leaving(project, model, keys):
+    async with open_screen(project, SMALL) as screen:
+        await screen.press("x", "left", "ctrl+d")
+        assert (screen.draft, screen.app.return_code) == ("", None)
+        screen.strike(*keys)
+        await screen.until(lambda: screen.app.return_code == 0)

@@ -1,0 +1,72 @@
+"""The History pane, and the slash commands that move between sessions."""
+
+import pytest
+
+from support.screen import SMALL, WIDE, open_screen
+from support.scripted_model import say
+
+
+@pytest.fixture
+async def past(run, model):
+    """The id of a finished session."""
+    events = await run("Name a fruit", [say("Quince.")])
+    model.play(say("Medlar."))
+    return events.end.session
+
+
+@pytest.mark.parametrize("size", [WIDE, SMALL])
+async def test_a_replay_is_shown_in_the_same_panes_and_escape_leaves_it(project, past, size):
+    async with open_screen(project, size, prompt="Name another") as screen:
+        await screen.idle()
+        await screen.send("/sessions")
+        await screen.press("down", "enter")
+        await screen.sees("> Name a fruit Quince.", "Conversation")
+        await screen.sees("replay", "StatusLine")
+        await screen.press("escape")
+        await screen.sees("> Name another Medlar.", "Conversation")
+        assert (screen.shows("Quince."), screen.focus) == (False, "Composer")
+        assert screen.session != past
+
+
+@pytest.mark.parametrize("keys", [["f7", "r"], ["f7", "enter", "f7"]], ids=["r", "a message in a replay"])
+async def test_history_resumes_a_session(project, model, past, keys):
+    async with open_screen(project) as screen:
+        await screen.press(*keys)
+        await screen.ask("Another")
+        await screen.sees("> Name a fruit Quince. > Another Medlar.", "Conversation")
+        assert screen.session == past
+        assert "Quince." in model.requests[0].text
+
+
+async def test_a_message_in_a_local_replay_is_held_until_the_user_knows_it_goes_to_a_cloud(project, model, past):
+    async with open_screen(project, model="anthropic/scripted") as screen:
+        await screen.press("f7", "enter", "f7")
+        await screen.ask("Another")
+        await screen.sees("Nothing was sent yet.")
+        assert (model.requests, screen.draft) == ([], "Another")
+        await screen.press("enter")
+        await screen.sees("Medlar.")
+
+
+async def test_resume_and_clear(project, model, past):
+    async with open_screen(project) as screen:
+        await screen.send("/resume nothing")
+        await screen.sees("nothing", "Conversation")
+        await screen.send("/resume")
+        await screen.sees("Quince.")
+        await screen.send("/clear")
+        await screen.sees("Ask for something below.")
+        await screen.ask("Hello")
+        assert "Quince." not in model.requests[0].text
+        await screen.send(f"/resume {past[:6]}")
+        await screen.sees("Quince.")
+
+
+async def test_a_long_session_is_resumed_from_its_last_replies(project, model, past, monkeypatch):
+    monkeypatch.setattr("aries.app.tui.controller.REPLIES_REPLAYED", 1)
+    async with open_screen(project, resume=past, prompt="Another") as screen:
+        await screen.idle()
+        await screen.send("/clear")
+        await screen.send("/resume")
+        await screen.sees(f"`aries trace {past}` has them all. > Another Medlar.", "Conversation")
+        await screen.sees("> Name a fruit", "Trace")
