@@ -21,13 +21,21 @@ SETTLE_SECONDS = 0.15
 
 class ApprovalsPane(Pane):
     TITLE, KEY = "Approvals", "f4"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("y", "answer(True)"), Binding("n", "answer(False)")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("y", "answer(True)"),
+        Binding("n", "answer(False)"),
+        Binding("a", "always"),
+    ]
 
     @dataclass
     class Answered(Message):
         question: ev.ApprovalRequested
         allow: bool
         words: str
+
+    @dataclass
+    class RuleWanted(Message):
+        question: ev.ApprovalRequested
 
     class Changed(Message):
         """A question came or went."""
@@ -79,6 +87,10 @@ class ApprovalsPane(Pane):
     def action_answer(self, allow: bool) -> None:
         self.answer(allow=allow)
 
+    def action_always(self) -> None:
+        if self.question and self.answerable:
+            self.post_message(self.RuleWanted(self.question))
+
     def on_resize(self) -> None:
         self.call_after_refresh(self._draw_keys)
 
@@ -98,11 +110,14 @@ class ApprovalsPane(Pane):
             return
         name = "check" if question.call_id == self._check_id else one_line(question.name)
         heading = Content.assemble((name, "bold"), " ", one_line(question.reason, 400))
-        self._body.update(content.lines(heading, content.preview(question.preview, MAX_PREVIEW_LINES)))
+        warning = [content.plain(f"! {question.warning}", WARN)] if question.warning else []
+        self._body.update(content.lines(heading, *warning, content.preview(question.preview, MAX_PREVIEW_LINES)))
 
     def _draw_keys(self) -> None:
         is_check = self.question and self.question.call_id == self._check_id
         keys = [("^Y", "allow"), ("^N", "deny"), ("^S", "skip") if is_check else ("^T", "deny with your draft")]
+        if self.question and self.question.rules:
+            keys.insert(2, (f"{self.KEY.upper()} a", "always"))
         if self._seen and self._scroll.max_scroll_y:
             keys.insert(2, (self.KEY.upper(), "more ↓"))
         self._keys.update(Content("  ").join(Content.assemble((key, f"bold {WARN}"), " ", does) for key, does in keys))

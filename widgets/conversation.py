@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 # Widgets, counting those inside replies. With many more, layout and garbage collection make typing lag.
 MAX_MOUNTED = 400
 MAX_DIFF_LINES = 30
+MAX_LIVE_LINES = 6
 MAX_PROMPT_CHARACTERS = 4000
 
 
@@ -29,10 +30,13 @@ class CallLine(Static):
         self._keys = " · Ctrl+S skips" if isinstance(call, ev.CheckCalled) else ""
         self.set_state("·", MUTED)
 
-    def set_state(self, mark: str, style: str, note: str = "") -> None:
+    def set_state(self, mark: str, style: str, note: str = "", output: str = "") -> None:
         note += self._keys if style == WARN else ""
         name, _, subject = self._line.partition(" ")
-        self.update(Content.assemble((mark, style), " ", (name, "$text-secondary"), " ", subject, "  ", (note, MUTED)))
+        line = Content.assemble((mark, style), " ", (name, "$text-secondary"), " ", subject, "  ", (note, MUTED))
+        width = max(self.size.width - 2, 20)
+        tail = (content.plain(f"  {text[:width]}", MUTED) for text in output.splitlines()[-MAX_LIVE_LINES:])
+        self.update(content.lines(line, *tail))
 
 
 class ConversationPane(Pane):
@@ -117,7 +121,7 @@ class ConversationPane(Pane):
             case ev.CallStarted():
                 line.set_state("…", WARN, "running")
             case ev.CallProgress():
-                line.set_state("…", WARN, one_line(event.text, 60) or "running")
+                line.set_state("…", WARN, "running", event.text)
             case ev.CallEnded():
                 del self._calls[event.call_id]
                 line.set_state(*(("✓", GOOD) if event.ok else ("✗", BAD)), describe.outcome(event))

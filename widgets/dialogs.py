@@ -1,6 +1,7 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import ClassVar, TypeVar
 
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
@@ -9,10 +10,13 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, OptionList, Static
 from textual.widgets.option_list import Option
 
+from ..tools.text import reveal_controls
 from . import content
 from .content import MUTED
 
 T = TypeVar("T")
+
+MAX_DIFF_LINES = 5000
 
 
 class Dialog(ModalScreen[T | None]):
@@ -59,6 +63,46 @@ class Question(Dialog[str]):
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self.dismiss(event.value.strip())
+
+
+class Confirmation(Dialog[str]):
+    """A text to read, and the keys that act on it. Its result is the key."""
+
+    AUTO_FOCUS = "#frame"
+
+    def __init__(self, title: str, text: str, keys: Mapping[str, str]) -> None:
+        super().__init__()
+        self._heading, self._text, self._keys = title, text, keys
+
+    def compose(self) -> ComposeResult:
+        keys = [f"{key} {does}" for key, does in self._keys.items()]
+        with self.frame(self._heading, " · ".join([*keys, "Esc cancels"])):
+            yield Static(Content(reveal_controls(self._text.rstrip()).expandtabs(4)))
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key in self._keys and self.is_active:
+            event.stop()
+            self.dismiss(event.key)
+
+
+class Diffs(Dialog[None]):
+    """A diff for each file; an empty one stands for a file whose content cannot be shown."""
+
+    AUTO_FOCUS = "#frame"
+
+    def __init__(self, title: str, diffs: Sequence[tuple[str, str]]) -> None:
+        super().__init__()
+        self._heading, self._diffs = title, diffs
+
+    def compose(self) -> ComposeResult:
+        share = max(MAX_DIFF_LINES // len(self._diffs), 10)
+        hidden = Content.styled("(binary, not kept, or only its mode changed)", MUTED)
+        parts = (
+            content.lines(content.plain(path, "bold $primary"), content.diff(text, share) if text else hidden)
+            for path, text in self._diffs[: MAX_DIFF_LINES // share]
+        )
+        with self.frame(self._heading, "↑↓ scroll · Esc closes"):
+            yield Static(Content("\n\n").join(parts))
 
 
 class Details(Dialog[None]):

@@ -10,10 +10,11 @@ from .content import WARN
 
 
 class StatusLine(Static):
-    def __init__(self, model: str | None, *, yolo: bool) -> None:
+    def __init__(self, model: str | None, mode: str) -> None:
         super().__init__()
-        self._model, self._place, self._yolo = model or "looking for a model", "", yolo
+        self._model, self._place, self._mode = model or "looking for a model", "", mode
         self._fullness = self._activity = ""
+        self._sandboxed: bool | None = None
         self._cost: float | None = 0
         self._since = 0.0
         self._draw()
@@ -23,6 +24,14 @@ class StatusLine(Static):
 
     def show_model(self, name: str, *, local: bool | None) -> None:
         self._model, self._place = name, {True: "local", False: "cloud", None: ""}[local]
+        self._draw()
+
+    def show_mode(self, mode: str) -> None:
+        self._mode = mode
+        self._draw()
+
+    def show_sandbox(self, *, active: bool) -> None:
+        self._sandboxed = active
         self._draw()
 
     def show_session(self, cost: float) -> None:
@@ -50,11 +59,12 @@ class StatusLine(Static):
         parts = (
             Content.styled(one_line(self._model), "bold $foreground"),
             Content(self._place),
-            Content.styled("yolo" if self._yolo else "", WARN),
+            Content.styled("" if self._mode == "ask" else self._mode, WARN),
+            Content.styled("no sandbox" if self._sandboxed is False else "", WARN),
             Content.styled(self._activity + elapsed, WARN),
             Content(self._fullness),
             Content(describe.dollars(self._cost)),
-            Content("no sandbox"),
+            Content("sandbox on" if self._sandboxed else ""),
             Content("F1 help"),
         )
         self.update(Content(" · ").join(part for part in parts if part), layout=False)

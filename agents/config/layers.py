@@ -14,7 +14,7 @@ from ...tools import ToolError
 from ...tools.code.textfile import TextFile
 from ..errors import UsageError
 from .home import Home
-from .settings import ModelSettings, ProviderSettings, Settings, Table, Tuning
+from .settings import GateMode, ModelSettings, ProviderSettings, Settings, Table, Tuning
 
 PROJECT_FILE = ".aries.toml"
 MAX_SETTINGS_CHARACTERS = 1_000_000
@@ -40,6 +40,10 @@ class Config:
     def model_is_explicit(self) -> bool:
         """Whether the model was named for this very launch, and so outranks a resumed session's own."""
         return bool(self.flags.get("model") or self.environment.get("ARIES_MODEL"))
+
+    @property
+    def mode(self) -> GateMode:
+        return "yolo" if self.yolo and "mode" not in self.flags else self.settings.mode
 
     @property
     def user_folder(self) -> Path:

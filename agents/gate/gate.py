@@ -43,7 +43,7 @@ class Verdict:
 
 class Gate:
     def __init__(self, config: Config, boundary: Boundary) -> None:
-        self.mode: GateMode = "yolo" if config.yolo and "mode" not in config.flags else config.settings.mode
+        self.mode: GateMode = config.mode
         self.rules = Rules(config)
         # Whether commands run in a sandbox.
         self.confined = False

@@ -18,7 +18,7 @@ from ...widgets.history import HistoryPane
 from ...widgets.plan import PlanPane
 from ...widgets.status import StatusLine
 from ...widgets.trace import TracePane
-from . import slash
+from . import permissions, slash
 from .controller import Controller
 
 
@@ -43,7 +43,7 @@ class AriesApp(App[AriesError | None]):
         self.register_theme(DARK)
         self.theme = DARK.name
         self.deck, self.composer = Deck(), Composer()
-        self.status = StatusLine(config.settings.model, yolo=config.yolo)
+        self.status = StatusLine(config.settings.model, config.mode)
         self.controller = Controller(self, config)
         self._resume = resume
         if prompt:
@@ -72,6 +72,9 @@ class AriesApp(App[AriesError | None]):
 
     def on_approvals_pane_answered(self, message: ApprovalsPane.Answered) -> None:
         self.controller.do(partial(self.controller.answer, message.question, message.allow, message.words))
+
+    def on_approvals_pane_rule_wanted(self, message: ApprovalsPane.RuleWanted) -> None:
+        self.controller.do(partial(permissions.offer_rules, self.controller, message.question))
 
     def on_history_pane_chosen(self, message: HistoryPane.Chosen) -> None:
         self.controller.do(partial(self.controller.resume if message.resume else self.controller.view, message.session))

@@ -1,8 +1,9 @@
 """Between the screen and the agent: the user's actions run one at a time, and events flow to the panes."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import aclosing
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -12,12 +13,14 @@ from ...agents import events as ev
 from ...agents.config import Config
 from ...agents.context.instructions import load_instructions
 from ...agents.errors import AriesError, UsageError
+from ...agents.rewinding import surviving
 from ...tools.text import one_line
 from ...widgets.content import BAD, WARN
 from .proof import ProofDesk
 
 if TYPE_CHECKING:
     from ...agents.agent import Agent
+    from ...agents.gate.rules import Scope
     from .app import AriesApp
 
 Action = Callable[[], Awaitable[None]]
@@ -93,10 +96,12 @@ class Controller:
             raise
         self._start(text)
 
-    async def answer(self, question: ev.ApprovalRequested, allow: bool, words: str) -> None:
+    async def answer(
+        self, question: ev.ApprovalRequested, allow: bool, words: str, always: "Scope | None" = None
+    ) -> None:
         await self._settled()
         try:
-            await self.agent.answer(question, allow=allow, words=words)
+            await self.agent.answer(question, allow=allow, words=words, always=always)
         finally:
             self.app.deck.approvals.ask(self.agent.question)
         self._start(None)
@@ -128,12 +133,47 @@ class Controller:
     async def resume(self, session: str) -> None:
         self.require_idle()
         await self.agent.resume(session)
-        await self._enter_session()
+        await self.enter_session()
 
     async def clear(self) -> None:
         self.require_idle()
         await self.agent.new_session()
-        await self._enter_session()
+        await self.enter_session()
+
+    async def reconfigure(self, config: Config) -> None:
+        """Go on in the same session, under other settings."""
+        self.require_own_idle()
+        old, new = self.agent, await type(self.agent).start(config)
+        self._agent, self.config = new, config
+        await old.aclose()
+        if old.session.state.epoch or old.session.state.run.events:
+            await new.resume(old.session.id)
+        new.gate.rules.of_session = old.gate.rules.of_session
+        if old.gate.mode != old.config.mode:  # The user's own choice outranks a file's.
+            new.set_mode(old.gate.mode)
+        self.app.status.show_mode(new.gate.mode)
+        await self.enter_session()
+
+    async def enter_session(self) -> None:
+        await self._replay(self.agent.session.id)
+        await self.list_sessions()
+        if self.agent.model_name:
+            await self._attempt(self.announce_model)
+
+    async def pick(
+        self, title: str, choices: Sequence[tuple[str, str]], footnote: str, then: Callable[[str], Awaitable[None]]
+    ) -> None:
+        from ...widgets.dialogs import Picker
+
+        picker = Picker(title, choices, footnote)
+        await self.app.push_screen(picker, lambda choice: self.do(partial(then, choice)) if choice else None)
+
+    async def confirm(self, title: str, text: str, by_key: Mapping[str, tuple[str, Action]]) -> None:
+        """Show `text`, and then do what the key that is pressed stands for."""
+        from ...widgets.dialogs import Confirmation
+
+        dialog = Confirmation(title, text, {key: label for key, (label, _) in by_key.items()})
+        await self.app.push_screen(dialog, lambda key: self.do(by_key[key][1]) if key else None)
 
     async def list_sessions(self) -> None:
         sessions = await self.agent.store.recent(self.config.project, SESSIONS_LISTED)
@@ -149,19 +189,18 @@ class Controller:
         if self.busy:
             raise UsageError("A run is under way. Esc stops it.")
 
+    def require_own_idle(self) -> None:
+        self.require_idle()
+        if self.viewing:
+            raise UsageError("This is a replay. Resume it, or leave it with Esc, first.")
+
     @property
     def _working(self) -> bool:
         return self._following is not None and not self._following.is_finished
 
-    async def _enter_session(self) -> None:
-        await self._replay(self.agent.session.id)
-        await self.list_sessions()
-        if self.agent.model_name:
-            await self._attempt(self.announce_model)
-
     async def _greet(self) -> None:
         for warning in self.config.warnings:
-            await self.say(warning, WARN)
+            await self.say(warning.replace("`aries trust`", "/trust (or `aries trust`)"), WARN)
         self.app.deck.memory.show_instructions(await asyncio.to_thread(load_instructions, self.config.project))
         await self.list_sessions()
         if not self.agent.lineup.first:
@@ -235,7 +274,8 @@ class Controller:
                 await pane.show(event)
 
     async def _replay(self, session: str) -> None:
-        events = await self.agent.store.events(session, last=EVENTS_REPLAYED)
+        log = await self.agent.store.events(session, last=EVENTS_REPLAYED)
+        events = surviving(log)
         replies = [n for n, event in enumerate(events) if isinstance(event, ev.ModelReply) and event.text]
         first_told = replies[-REPLIES_REPLAYED - 1] + 1 if len(replies) > REPLIES_REPLAYED else 0
         # Set first, so that the live requirements are not drawn over those of another session.
@@ -245,7 +285,7 @@ class Controller:
         with self.app.batch_update():
             for pane in self.app.deck.panes:
                 await pane.reset()
-            if events and events[first_told].seq > 1:
+            if log and (first_told or log[0].seq > 1):
                 await self.say(f"Earlier events are left out here; `aries trace {session}` has them all.")
             for n, event in enumerate(events):
                 await self._show(event, tell=n >= first_told)

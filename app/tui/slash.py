@@ -8,13 +8,14 @@ from functools import partial
 from importlib import import_module
 
 from ...agents.errors import UsageError
+from . import changes, permissions
 from .controller import Action, Controller
 
 KEYS = (
     ("Enter", "Send; during a run, steer its next step"),
     ("Ctrl+J", "New line (or \\ then Enter)"),
     ("Esc", "Stop the run, leave a replay, go back to the composer"),
-    ("Ctrl+Y, Ctrl+N", "Allow once, deny (y and n inside Approvals)"),
+    ("Ctrl+Y, Ctrl+N", "Allow once, deny (inside Approvals: y, n, and a for always)"),
     ("Ctrl+T", "Deny, and send your draft as the reason"),
     ("Ctrl+S", "Skip the check that Aries is running"),
     ("F2 to F7", "Go to a pane; again to go back"),
@@ -25,7 +26,7 @@ KEYS = (
 async def show_help(controller: Controller, _: str) -> None:
     """Show commands and keys"""
     rows = [(f"/{name}", command.__doc__) for name, command in COMMANDS.items() if name != "exit"]
-    await controller.say("\n".join(f"{name:<16}{does}" for name, does in (*rows, ("", ""), *KEYS)), "")
+    await controller.say("\n".join(f"{name:<16}{does}" for name, does in (*KEYS, ("", ""), *rows)), "")
 
 
 async def change_model(controller: Controller, name: str) -> None:
@@ -68,6 +69,14 @@ COMMANDS: dict[str, Callable[[Controller, str], Awaitable[None]]] = {
     "clear": clear,
     "sessions": sessions,
     "resume": resume,
+    "diff": changes.diff,
+    "undo": changes.undo,
+    "redo": changes.redo,
+    "rewind": changes.rewind,
+    "mode": permissions.mode,
+    "allow": permissions.allow,
+    "deny": permissions.deny,
+    "trust": permissions.trust,
     "quit": leave,
     "exit": leave,
 }
@@ -90,15 +99,8 @@ def action_for(text: str, controller: Controller) -> Action:
 
 
 async def _pick_model(controller: Controller) -> None:
-    from ...widgets.dialogs import Picker
-
     discovery = await asyncio.to_thread(import_module, "...agents.providers.discovery", __package__)
     found = await discovery.survey(controller.config)
     choices = [(offer.model, offer.remark) for offer in found.offers]
     footnote = f"{found.trouble} For any other model, type /model PROVIDER/NAME.".strip()
-
-    def chosen(name: str | None) -> None:
-        if name:
-            controller.do(partial(change_model, controller, name))
-
-    await controller.app.push_screen(Picker("Model", choices, footnote), chosen)
+    await controller.pick("Model", choices, footnote, partial(change_model, controller))

@@ -1,0 +1,92 @@
+"""The slash commands that show changes and take them back."""
+
+from functools import partial
+
+from ...agents import events as ev
+from ...agents.errors import UsageError
+from ...agents.rewinding import surviving
+from ...agents.workspace.undo import NOT_COVERED, Proposal
+from ...tools.text import counted, one_line
+from .controller import Controller
+
+MAX_FILES_LISTED = 200
+MAX_PROMPTS_OFFERED = 100
+
+
+async def undo(controller: Controller, _: str) -> None:
+    """Take back the last run's file changes"""
+    controller.require_own_idle()
+    await _offer(controller, await controller.agent.undo.last_run())
+
+
+async def redo(controller: Controller, _: str) -> None:
+    """Take back the last undo"""
+    controller.require_own_idle()
+    await _offer(controller, await controller.agent.undo.redo())
+
+
+async def diff(controller: Controller, _: str) -> None:
+    """Show what this session has changed"""
+    from ...widgets.dialogs import Diffs
+
+    if diffs := await controller.agent.undo.diffs(controller.viewing or controller.agent.session.id):
+        await controller.app.push_screen(Diffs(f"{counted(len(diffs), 'file')} changed", diffs))
+    else:
+        await controller.say("No run here has changes that still stand.")
+
+
+async def rewind(controller: Controller, _: str) -> None:
+    """Go back to before a message, files and conversation together"""
+    controller.require_own_idle()
+    log = surviving(await controller.agent.store.events(controller.agent.session.id))
+    starts = [event for event in reversed(log) if isinstance(event, ev.RunStarted)][:MAX_PROMPTS_OFFERED]
+    if not starts:
+        raise UsageError("This session has no message to go back to yet.")
+    choices = {f"{n}. {one_line(each.prompt, 90)}": each for n, each in enumerate(starts, 1)}
+    await controller.pick(
+        "Rewind to before",
+        [(label, "") for label in choices],
+        "The newest is first. You will see what changes before anything does.",
+        lambda label: _offer_rewind(controller, choices[label]),
+    )
+
+
+async def _offer(controller: Controller, proposal: Proposal) -> None:
+    async def carry_out() -> None:
+        if changed := await _apply(controller, proposal):
+            act = "restored your changes to" if proposal.redo else "undid your changes to"
+            await controller.agent.mention(f"The user {act} {one_line(', '.join(changed), 500)}.")
+
+    await controller.confirm(proposal.heading, _listing(proposal), {"y": ("go ahead", carry_out)})
+
+
+async def _offer_rewind(controller: Controller, start: ev.RunStarted) -> None:
+    proposal = await controller.agent.undo.since(start.session, start.seq)
+    files = _listing(proposal) if proposal else "No files have to change."
+    text = f"The model forgets this message and all that followed it.\n\n{files}"
+    go_back = partial(_rewind, controller, start, proposal)
+    await controller.confirm(f'Rewind to before "{one_line(start.prompt, 60)}"', text, {"y": ("go ahead", go_back)})
+
+
+async def _rewind(controller: Controller, start: ev.RunStarted, proposal: Proposal | None) -> None:
+    controller.require_own_idle()
+    done = await controller.agent.undo.apply(proposal) if proposal else None
+    await controller.agent.rewind(start.seq)
+    await controller.enter_session()
+    await controller.say("\n".join(["Rewound.", *(done.lines()[:MAX_FILES_LISTED] if done else ())]))
+    controller.app.composer.give_back(start.prompt)
+
+
+async def _apply(controller: Controller, proposal: Proposal) -> list[str]:
+    controller.require_own_idle()
+    done = await controller.agent.undo.apply(proposal)
+    heading = "Redone." if proposal.redo else "Undone. /redo takes this back."
+    await controller.say("\n".join([heading, *done.lines()[:MAX_FILES_LISTED]]))
+    controller.proof.notice()
+    return sorted(done.files)
+
+
+def _listing(proposal: Proposal) -> str:
+    lines = proposal.reversal.lines() or ["The files are already as they would be."]
+    more = [f"… and {len(lines) - MAX_FILES_LISTED:,} more"] if lines[MAX_FILES_LISTED:] else []
+    return "\n".join([*lines[:MAX_FILES_LISTED], *more, "", NOT_COVERED])

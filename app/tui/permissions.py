@@ -1,0 +1,101 @@
+"""The slash commands and offers that decide what Aries may do unasked."""
+
+import asyncio
+import re
+from functools import partial
+from typing import TYPE_CHECKING, cast
+
+from ...agents import events as ev
+from ...agents.config.layers import PROJECT_FILE, load_config
+from ...agents.config.settings import GateMode
+from ...agents.errors import UsageError
+from ...tools import ToolError
+from ...tools.code.textfile import TextFile
+from .controller import Controller
+
+if TYPE_CHECKING:
+    from ...agents.gate.rules import Effect
+
+MODES = {
+    "plan": "reads and searches, and can change nothing",
+    "ask": "asks before every write and command that no rule covers",
+    "auto-edit": "writes in the project unasked; commands still ask",
+    "yolo": "asks only to leave the sandbox; hard denials still hold",
+}
+
+_RULE_HELP = "A rule is the start of a command; one that ends in $ takes no more arguments. edit:GLOB names files."
+
+
+async def allow(controller: Controller, words: str) -> None:
+    """List rules, or add one: /allow [--project | --remove] RULE"""
+    await _manage(controller, "allow", words)
+
+
+async def deny(controller: Controller, words: str) -> None:
+    """The same for what is always refused"""
+    await _manage(controller, "deny", words)
+
+
+async def mode(controller: Controller, name: str) -> None:
+    """Choose what asks: /mode [plan | ask | auto-edit | yolo]"""
+    if not name:
+        footnote = f"The mode is now {controller.agent.gate.mode}."
+        return await controller.pick("Mode", list(MODES.items()), footnote, partial(mode, controller))
+    if (name := name.lower()) not in MODES:
+        raise UsageError(f"There is no mode {name!r}. The modes are {', '.join(MODES)}.")
+    controller.agent.set_mode(cast(GateMode, name))
+    controller.app.status.show_mode(name)
+    return await controller.say(f"In {name} mode Aries {MODES[name]}.")
+
+
+async def trust(controller: Controller, _: str) -> None:
+    """Read this project's .aries.toml, and trust it"""
+    controller.require_own_idle()
+    config = controller.config
+    try:
+        text = (await asyncio.to_thread(TextFile.read, config.project / PROJECT_FILE)).text
+    except FileNotFoundError:
+        raise UsageError(f"This project has no {PROJECT_FILE}, so there is nothing to trust.") from None
+    except (OSError, ToolError) as error:
+        raise UsageError(f"Cannot read {PROJECT_FILE}: {error}") from None
+
+    async def accept() -> None:
+        # What was shown is what is trusted, whatever the file holds by now.
+        await asyncio.to_thread(config.home.trust, config.project, text)
+        reload = partial(load_config, config.project, yolo=config.yolo, environment=config.environment, **config.flags)
+        await controller.reconfigure(await asyncio.to_thread(reload))
+        await controller.say(" ".join(controller.config.warnings) or f"Trusted {PROJECT_FILE} until it changes.")
+
+    note = "It could then allow commands, run its own check and choose where your prompts go."
+    await controller.confirm(f"Trust {PROJECT_FILE}?", f"{note}\n\n{text}", {"t": ("trust it", accept)})
+
+
+async def offer_rules(controller: Controller, question: ev.ApprovalRequested) -> None:
+    """Show what "always" would save, before it is saved."""
+    if not question.rules:
+        raise UsageError("No narrow rule would cover this call, so it can only be allowed once.")
+    answer = partial(controller.answer, question, True, "")
+    await controller.confirm(
+        "Allow this, and from now on",
+        "\n".join([*(f"allow {rule}" for rule in question.rules), "", _RULE_HELP]),
+        {"s": ("for this session", partial(answer, "session")), "p": ("for this project", partial(answer, "project"))},
+    )
+
+
+async def _manage(controller: Controller, effect: "Effect", words: str) -> None:
+    from ...agents.gate.rules import Rule
+
+    rules = controller.agent.gate.rules
+    given = re.fullmatch(r"(--\S*)?\s*(.*)", words, re.DOTALL)
+    assert given
+    option, text = given[1], given[2].strip()
+    if option not in (None, "--session", "--project", "--remove") or (option and not text):
+        raise UsageError(f"Write /{effect} RULE, /{effect} --project RULE or /{effect} --remove RULE.")
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" and text.count(text[0]) == 2:
+        text = text[1:-1]  # Quoted as for --allow.
+    if option == "--remove":
+        await asyncio.to_thread(rules.remove, effect, text)
+    elif text:
+        await asyncio.to_thread(rules.add, Rule(effect, text, "project" if option == "--project" else "session"))
+    listed = [f"{rule.effect:<6}{rule.text}  ({rule.scope})" for rule in await asyncio.to_thread(rules.all)]
+    await controller.say("\n".join(listed or ["There are no rules yet.", _RULE_HELP]), "")
