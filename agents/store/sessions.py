@@ -1,6 +1,7 @@
 """Reading and writing sessions. Each method is one short transaction, on a thread of the store's own."""
 
 import asyncio
+import json
 import time
 from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import Connection, Row, insert, select, update
+from sqlalchemy import Connection, Row, insert, or_, select, update
 from sqlmodel import col
 
 from ..config import Config
@@ -98,6 +99,33 @@ class Store:
                 return [codec.decode(row.body, row.blobs, blobs) for row in rows]
             except (ValueError, LookupError, TypeError):
                 raise self.database.damaged(f"an event of session {session} cannot be read") from None
+
+    @_off_loop
+    def results_of(self, tools: Sequence[str], *, sessions: int, limit: int) -> list[dict[str, Any]]:
+        """The newest results of `tools` in the latest `sessions`, and the epochs that say which model called them.
+
+        They come in order within a session, as bare JSON. Long strings are null, but for a result's output.
+        """
+        latest = select(col(SessionRow.id), col(SessionRow.updated)).order_by(col(SessionRow.updated).desc())
+        chosen = latest.limit(sessions).subquery()
+        named = or_(*(col(EventRow.body).contains(f'"name":"{tool}"', autoescape=True) for tool in tools))
+        query = (
+            select(col(EventRow.body), col(EventRow.blobs))
+            .join(chosen, chosen.c.id == col(EventRow.session))
+            .where((col(EventRow.type) == "epoch_started") | ((col(EventRow.type) == "tool_result") & named))
+            .order_by(chosen.c.updated.desc(), chosen.c.id, col(EventRow.seq).desc())
+        )
+        with self.database.reading() as connection:
+            rows = connection.execute(query.limit(limit)).all()[::-1]
+            try:
+                outputs = [[key for key, place in json.loads(row.blobs or "[]") if place == ["output"]] for row in rows]
+                blobs = _blobs(connection, {key for keys in outputs for key in keys})
+                return [
+                    json.loads(row.body) | {"output": blobs[key].decode() for key in keys}
+                    for row, keys in zip(rows, outputs, strict=True)
+                ]
+            except (ValueError, LookupError, TypeError):
+                raise self.database.damaged("an event cannot be read") from None
 
     @_off_loop
     def acquire(self, session: str, holder: str) -> SessionSummary:

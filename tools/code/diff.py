@@ -1,5 +1,6 @@
 import difflib
 import re
+from collections.abc import Iterator
 
 # Comparing is quadratic at worst; a longer changed stretch is shown as removed and added whole.
 MAX_COMPARED_LINES = 3000
@@ -25,6 +26,20 @@ def unified_diff(name: str, before: str, after: str) -> str:
 def diff_stat(diff: str) -> str:
     signs = [line[:1] for line in diff.split("\n")[2:]]
     return f"+{signs.count('+')} -{signs.count('-')}"
+
+
+def stretches(old: list[str], new: list[str]) -> Iterator[tuple[bool, range, range]]:
+    """Both lists cut into stretches that correspond, each with whether its two sides are equal."""
+    head = _shared(old, new)
+    tail = _shared(old[head:][::-1], new[head:][::-1])
+    old_end, new_end = len(old) - tail, len(new) - tail
+    yield True, range(head), range(head)
+    if max(old_end, new_end) - head > MAX_COMPARED_LINES:
+        yield False, range(head, old_end), range(head, new_end)
+    else:
+        for kind, a, b, c, d in difflib.SequenceMatcher(None, old[head:old_end], new[head:new_end]).get_opcodes():
+            yield kind == "equal", range(head + a, head + b), range(head + c, head + d)
+    yield True, range(old_end, len(old)), range(new_end, len(new))
 
 
 def _lines(text: str) -> list[str]:

@@ -1,15 +1,21 @@
-import asyncio
+import shlex
+from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
+from threading import Event
 from typing import Annotated
 
 from pydantic import Field
 
 from ..contract import Evidence, Read, ToolContext, ToolError, ToolResult
 from ..definition import tool
-from .textfile import TextFile, split_lines
+from ..threads import in_thread
+from .paging import MAX_HELD_CHARACTERS, streamed_lines
+from .textfile import MAX_FILE_BYTES, TextFile, size_of_file, split_lines
 from .walk import relative_name
 
 MAX_LINE_CHARACTERS = 2000
+FOOTER_CHARACTERS = 300
 
 
 @tool(namespace="code", intents=lambda path: [Read(path)])
@@ -20,29 +26,46 @@ async def read_file(
     limit: Annotated[int, Field(ge=1, description="Number of lines")] = 2000,
 ) -> ToolResult:
     """Read a text file."""
-    return await asyncio.to_thread(_read, context, context.resolve(path), max(offset, 1), limit)
+    return await in_thread(lambda stop: _read(context, context.resolve(path), max(offset, 1), limit, stop))
 
 
-def _read(context: ToolContext, path: Path, first: int, limit: int) -> ToolResult:
-    file = TextFile.read(path)
-    lines = split_lines(file.text)
-    if first > max(len(lines), 1):
-        raise ToolError(f"The file ends at line {len(lines)}, before offset {first}.")
-    shown: list[str] = []
-    room = context.output_limit - 100
-    for line in lines[first - 1 : first - 1 + limit]:
-        if len(line) > MAX_LINE_CHARACTERS:
-            line = f"{line[:MAX_LINE_CHARACTERS]} [... line cut; it has {len(line):,} characters]"
-        room -= len(line) + 1
-        if room < 0 and shown:
-            break
-        shown.append(line)
-    last = first + len(shown) - 1
-    if last < len(lines):
-        shown.append(f"[Lines {first}-{last} of {len(lines)}. Go on with offset={last + 1}.]")
+def _read(context: ToolContext, path: Path, first: int, limit: int, stop: Event) -> ToolResult:
     name = relative_name(path, context.project)
+    lines: Iterable[str]
+    if (size := size_of_file(path)) <= MAX_FILE_BYTES:
+        file = TextFile.read(path)
+        lines = whole = split_lines(file.text)
+        total, digest, extent = len(whole), file.digest, str(len(whole))
+    else:  # Counting its lines, or hashing it, would mean reading all of it for each page.
+        lines, total, digest, extent = streamed_lines(path, stop), None, "", f"a file of {size:,} bytes"
+    waiting = iter(lines)
+    passed = sum(1 for _ in islice(waiting, min(first - 1, size)))
+    shown, more, way_out = _page(waiting, name, first, limit, context.output_limit - FOOTER_CHARACTERS - len(name))
+    if not shown and first > 1:
+        raise ToolError(f"The file ends at line {passed}, before offset {first}.")
+    last = first + len(shown) - 1
+    footers = [way_out, f"[Lines {first}-{last} of {extent}. Go on with offset={last + 1}.]" if more else ""]
     return ToolResult(
-        "\n".join(shown) if lines else "[The file is empty.]",
-        data={"path": name, "lines": len(lines)},
-        evidence=[Evidence(kind="read", target=name, digest=file.digest)],
+        "\n".join([*shown, *filter(None, footers)]) if shown else "[The file is empty.]",
+        data={"path": name, "lines": total},
+        evidence=[Evidence(kind="read", target=name, digest=digest)],
     )
+
+
+def _page(lines: Iterable[str], name: str, first: int, limit: int, room: int) -> tuple[list[str], bool, str]:
+    """The lines that fit, whether more follow, and how to see the rest of the first one that was cut."""
+    width = max(room if limit == 1 else min(room, MAX_LINE_CHARACTERS), 80)
+    shown: list[str] = []
+    way_out = ""
+    for number, line in enumerate(lines, first):
+        length = f"{len(line):,}{' or more' if len(line) == MAX_HELD_CHARACTERS else ''}"
+        text = f"{line[:width]} [... line cut; it has {length} characters]" if len(line) > width else line
+        room -= len(text) + 1
+        if len(shown) == limit or (room < 0 and shown):
+            return shown, True, way_out
+        shown.append(text)
+        if len(line) > width and not way_out:
+            wider = f"read with offset={number} limit=1, " if limit > 1 else ""
+            command = f"sed -n {number}p {shlex.quote(name)} | cut -c {width + 1}-{2 * width}"
+            way_out = f"[For more of a cut line, {wider}grep for a part of it, or run: {command}]"
+    return shown, False, way_out

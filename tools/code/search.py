@@ -12,8 +12,9 @@ from pydantic import Field
 
 from ..contract import Evidence, Read, ToolContext, ToolError, ToolResult
 from ..definition import tool
+from ..secrets import is_secret
 from ..threads import in_thread
-from .textfile import TextFile, split_lines
+from .paging import lines_of
 from .walk import relative_name, walk
 
 MAX_MATCHES = 200
@@ -56,13 +57,28 @@ def _listing(matches: Iterator[str], room: int, if_none: str) -> ToolResult:
     return ToolResult("\n".join(found) or if_none, data=found)
 
 
-def _files(context: ToolContext, root: Path, stop: Event) -> Iterator[str]:
+def _files(context: ToolContext, root: Path, stop: Event, deadline: float) -> Iterator[str]:
     root.stat()  # A missing path is an error, not an empty result.
-    deadline = time.monotonic() + MAX_SEARCH_SECONDS
+    if root.is_file() and is_secret(str(root)):
+        raise ToolError(f"{root.name} holds secrets, so it is not searched.")
     for name in walk(root, stop, project=context.project) if root.is_dir() else [""]:
-        if time.monotonic() > deadline:
-            raise ToolError(f"The search took over {MAX_SEARCH_SECONDS} s. Give a narrower `path`.")
-        yield name
+        _keep_to(deadline)
+        if not is_secret(f"{root}/{name}"):
+            yield name
+
+
+def _keep_to(deadline: float) -> None:
+    if time.monotonic() > deadline:
+        raise ToolError(f"The search took over {MAX_SEARCH_SECONDS} s. Give a narrower `path`.")
+
+
+def _readable(context: ToolContext, path: Path) -> Path | None:
+    """Where `path` leads, unless that is out of bounds or a secret."""
+    try:
+        real = context.resolve(str(path))
+    except ToolError:
+        return None
+    return None if is_secret(str(real)) else real
 
 
 def _matching_names(context: ToolContext, root: Path, pattern: str, stop: Event) -> Iterator[str]:
@@ -73,8 +89,8 @@ def _matching_names(context: ToolContext, root: Path, pattern: str, stop: Event)
         spec = PathSpec.from_lines("gitignore", islice(_expand_braces(pattern), MAX_ALTERNATIVES))
     except ValueError as error:
         raise ToolError(f"The pattern is not valid: {error}") from None
-    for name in _files(context, root, stop):
-        if spec.match_file(name or root.name):
+    for name in _files(context, root, stop, time.monotonic() + MAX_SEARCH_SECONDS):
+        if spec.match_file(name or root.name) and _readable(context, root / name):
             yield relative_name(root / name, context.project)
 
 
@@ -93,9 +109,10 @@ def _matching_lines(context: ToolContext, root: Path, pattern: str, stop: Event)
         expression = regex.compile(pattern)
     except regex.error as error:
         raise ToolError(f"The pattern is not a valid regular expression: {error}.") from None
-    for name in _files(context, root, stop):
+    deadline = time.monotonic() + MAX_SEARCH_SECONDS
+    for name in _files(context, root, stop, deadline):
         try:
-            lines = split_lines(TextFile.read(context.resolve(str(root / name))).text)
+            lines = lines_of(real, stop) if (real := _readable(context, root / name)) else ()
         except (OSError, ToolError):
             if not name:
                 raise
@@ -103,6 +120,7 @@ def _matching_lines(context: ToolContext, root: Path, pattern: str, stop: Event)
         for number, line in enumerate(lines, 1):
             if stop.is_set():
                 return
+            _keep_to(deadline)
             try:
                 found = expression.search(line, timeout=MAX_LINE_SECONDS)
             except TimeoutError:

@@ -1,82 +1,101 @@
 """A text file that can be changed and saved without disturbing its encoding, line endings or mode."""
 
-import codecs
 import hashlib
 import os
 import re
 import secrets
 import stat
+import sys
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from ..contract import ToolError
+from . import charsets
+from .outcomes import RefusedError
 
 MAX_FILE_BYTES = 20_000_000
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 @dataclass(frozen=True)
-class TextFile:
-    raw: str = ""
-    encoding: str = "utf-8"
-    mark: bytes = b""
-
+class TextFile(charsets.Decoded):
     @classmethod
     def read(cls, path: Path) -> "TextFile":
-        status = path.stat()
-        if stat.S_ISDIR(status.st_mode):
-            raise ToolError(f"{path.name} is a folder, not a file.")
-        if not stat.S_ISREG(status.st_mode):
-            raise ToolError(f"{path.name} is not a regular file.")
-        if status.st_size > MAX_FILE_BYTES:
-            raise ToolError(f"{path.name} has {status.st_size:,} bytes; the limit is {MAX_FILE_BYTES:,}.")
-        data = path.read_bytes()
-        if file := cls.decode(data):
+        if (size := size_of_file(path)) > MAX_FILE_BYTES:
+            raise RefusedError("size", f"{path.name} has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}.")
+        if file := cls.decode(path.read_bytes()):
             return file
-        raise ToolError(f"{path.name} is not text ({len(data):,} bytes of binary data).")
+        raise not_text(path)
 
     @classmethod
     def decode(cls, data: bytes) -> "TextFile | None":
-        mark, declared = next((pair for pair in _MARKS if data.startswith(pair[0])), (b"", None))
-        if declared or b"\0" not in data:
-            # Latin-1 maps every byte, so whatever the real encoding is, untouched bytes are saved as they were.
-            for encoding in [declared] if declared else ["utf-8", "cp1252", "latin-1"]:
-                with suppress(UnicodeDecodeError):
-                    return cls(data[len(mark) :].decode(encoding), encoding, mark)
-        return None
+        found = charsets.decode(data)
+        return cls(found.raw, found.encoding, found.mark, found.certain) if found else None
 
-    @property
+    @cached_property
     def text(self) -> str:
-        """The content with `\\n` line endings."""
-        return with_line_ending(self.raw, "\n") if "\r" in self.raw else self.raw
+        """The content as the model sees it."""
+        return plain(self.raw)
 
-    def line_ending(self, near: int = 0) -> str:
-        found = LINE_END.search(self.raw, near) or LINE_END.search(self.raw)
-        return found[0] if found else "\n"
+    @cached_property
+    def line_ending(self) -> str:
+        """The commonest one."""
+        both = self.raw.count("\r\n")
+        counts = {"\n": self.raw.count("\n") - both, "\r\n": both, "\r": self.raw.count("\r") - both}
+        return max(counts, key=lambda ending: counts[ending])
+
+    @cached_property
+    def is_uniform(self) -> bool:
+        """Whether `text` and `line_ending` are enough to rebuild it."""
+        return self.text.replace("\n", self.line_ending) == self.raw
+
+    def holding(self, raw: str) -> "TextFile":
+        """This file with other content, if its encoding can be trusted with that."""
+        if raw.count("\ufffd") > self.raw.count("\ufffd") and charsets.STRAY.search(self.raw):
+            raise RefusedError("encoding", "\ufffd stands for bytes that would be lost. Edit around it.")
+        if not self.certain and (new := "".join(sorted(c for c in set(raw) - set(self.raw) if not c.isascii()))):
+            raise RefusedError(
+                "encoding",
+                f"the file's legacy encoding cannot be told for sure, so {new[0]!r} cannot go in. Use ASCII.",
+            )
+        return replace(self, raw=raw)
 
     def encode(self) -> bytes:
         try:
-            return self.mark + self.raw.encode(self.encoding)
+            return self.mark + charsets.encode(self.raw, self.encoding)
         except UnicodeEncodeError as error:
             character = error.object[error.start]
-            raise ToolError(f"The file is in {self.encoding}, which cannot hold {character!r}.") from None
+            raise RefusedError(
+                "encoding", f"the file is in {self.encoding}, which cannot hold {character!r}."
+            ) from None
 
-    @property
+    @cached_property
     def digest(self) -> str:
         return hashlib.sha256(self.encode()).hexdigest()
 
 
-def with_line_ending(text: str, ending: str) -> str:
-    return LINE_END.sub(ending, text)
+def size_of_file(path: Path) -> int:
+    """Raises ToolError for a folder, and for a pipe or device, whose reading might never end."""
+    status = path.stat()
+    if stat.S_ISDIR(status.st_mode):
+        raise ToolError(f"{path.name} is a folder, not a file.")
+    if not stat.S_ISREG(status.st_mode):
+        raise ToolError(f"{path.name} is not a regular file.")
+    return status.st_size
+
+
+def not_text(path: Path) -> ToolError:
+    return ToolError(f"{path.name} is not text ({path.stat().st_size:,} bytes of binary data).")
+
+
+def plain(raw: str) -> str:
+    """With `\\n` line endings, and U+FFFD for each byte that is no character."""
+    text = raw.replace("\r\n", "\n").replace("\r", "\n")
+    return text if text.isascii() else charsets.STRAY.sub("\ufffd", text)
 
 
 def split_lines(text: str) -> list[str]:
@@ -84,13 +103,18 @@ def split_lines(text: str) -> list[str]:
     return text.removesuffix("\n").split("\n") if text else []
 
 
-def write_atomically(path: Path, data: bytes, *, new_mode: int = 0o666) -> None:
-    """Replace the file at a resolved `path` all at once, keeping its mode and, where permitted, its owner."""
+def write_atomically(
+    path: Path, data: bytes, *, new_mode: int = 0o666, last_check: Callable[[], None] = lambda: None
+) -> None:
+    """Replace the file at a resolved `path` all at once, keeping its mode and, where permitted, its owner.
+
+    `last_check` runs just before the swap, and calls it off by raising.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     before = path.stat() if path.exists() else None
     if before and not os.access(path, os.W_OK):
         raise PermissionError(13, "The file is read-only", str(path))
-    draft = path.with_name(f".aries-{secrets.token_hex(6)}.tmp")
+    draft = draft_beside(path)
     try:
         descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if before else new_mode)
         with os.fdopen(descriptor, "wb") as file:
@@ -99,8 +123,23 @@ def write_atomically(path: Path, data: bytes, *, new_mode: int = 0o666) -> None:
             if before:
                 with suppress(PermissionError):
                     os.fchown(descriptor, before.st_uid, before.st_gid)
+                _copy_attributes(path, descriptor)
                 os.fchmod(descriptor, stat.S_IMODE(before.st_mode))
             os.fsync(descriptor)
+        last_check()
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def draft_beside(path: Path) -> Path:
+    return path.with_name(f".aries-{secrets.token_hex(6)}.tmp")
+
+
+def _copy_attributes(path: Path, descriptor: int) -> None:
+    """Extended attributes, which hold access lists too."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            for name in os.listxattr(path):
+                with suppress(OSError):
+                    os.setxattr(descriptor, name, os.getxattr(path, name))

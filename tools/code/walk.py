@@ -20,11 +20,12 @@ Rules = list[tuple[str, GitIgnoreSpec]]
 def walk(root: Path, stop: Event, *, project: Path | None = None) -> Iterator[str]:
     """The files under `root` as relative paths, a folder's own before its subfolders'. Linked folders are not entered.
 
-    With `project`, ignore files between it and `root` count too.
+    With `project`, ignore files between it and `root` count too, unless they ignore `root` itself.
     """
     above = [folder for folder in reversed(root.parents) if project and folder.is_relative_to(project)]
+    inherited = [rule for folder in above for rule in _rules_of(folder)]
     start = len(os.path.join(root, ""))  # noqa: PTH118
-    waiting = [(str(root), [rule for folder in above for rule in _rules_of(folder)])]
+    waiting = [(str(root), [] if _ignored(f"{root}/", inherited) else inherited)]
     while waiting and not stop.is_set():
         folder, rules = waiting.pop()
         try:
@@ -35,7 +36,7 @@ def walk(root: Path, stop: Event, *, project: Path | None = None) -> Iterator[st
         names = {entry.name for entry in entries}
         if "pyvenv.cfg" in names and folder != str(root):
             continue
-        if ".gitignore" in names:
+        if ".gitignore" in names or ".git" in names:
             rules = rules + _rules_of(Path(folder))
         subfolders = []
         for entry in entries:
@@ -54,11 +55,25 @@ def relative_name(path: Path, project: Path) -> str:
 
 
 def _rules_of(folder: Path) -> Rules:
+    """Weakest first."""
+    sources = (_lines_of(_git_folder(folder) / "info" / "exclude"), _lines_of(folder / ".gitignore"))
+    base = f"{str(folder).rstrip('/')}/"
+    return [(base, GitIgnoreSpec.from_lines(filter(_is_pattern, lines))) for lines in sources if lines]
+
+
+def _git_folder(folder: Path) -> Path:
+    """In a worktree or submodule, `.git` is a file that says where it is."""
+    if not (pointer := _lines_of(folder / ".git")):
+        return folder / ".git"
+    own = folder / pointer[0].removeprefix("gitdir:").strip()
+    return own.joinpath(*_lines_of(own / "commondir")[:1])
+
+
+def _lines_of(path: Path) -> list[str]:
     try:
-        lines = split_lines(TextFile.read(folder / ".gitignore").text)
+        return split_lines(TextFile.read(path).text)
     except (OSError, ToolError):
         return []
-    return [(f"{str(folder).rstrip('/')}/", GitIgnoreSpec.from_lines(filter(_is_pattern, lines)))]
 
 
 def _is_pattern(line: str) -> bool:

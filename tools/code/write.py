@@ -7,8 +7,15 @@ from pydantic import Field
 
 from ..contract import Evidence, Preview, ToolContext, ToolResult, Write
 from ..definition import tool
+from . import gutter
 from .diff import diff_stat, unified_diff
-from .splice import rewrite, splice
+from .faults import new_faults
+from .hardlinks import rejoin
+from .markers import refuse_markers
+from .outcomes import RefusedError
+from .patch import rewritten
+from .placeholders import refuse_placeholders
+from .splice import splice
 from .textfile import TextFile, write_atomically
 from .walk import relative_name
 
@@ -16,44 +23,83 @@ MAX_CONTENT_CHARACTERS = 2_000_000
 
 Content = Annotated[str, Field(max_length=MAX_CONTENT_CHARACTERS)]
 
+_GUTTER_NOTE = "The line numbers in your text were left out."
+_LEVEL_NOTES = {
+    "whitespace": "Whitespace was adapted to the file's.",
+    "fuzzy": "The file's comments, quotes or blank lines differ from `search`; those you did not change were kept.",
+}
+
 
 @dataclass(frozen=True)
 class _Change:
     """One file before and after. The preview and the write come from the same computation."""
 
+    context: ToolContext
     path: Path
-    name: str
     before: TextFile
     after: TextFile
+    level: str
+    notes: list[str]
+
+    @property
+    def name(self) -> str:
+        return relative_name(self.path, self.context.project)
 
     def preview(self) -> Preview:
-        self.after.encode()  # Refuse what cannot be saved before anyone is asked.
+        """Refuses what must not be saved, before anyone is asked."""
+        self.after.encode()
+        refuse_markers(self.name, self.before.text, self.after.text)
+        refuse_placeholders(self.before.text, self.after.text)
         return Preview(kind="diff", text=unified_diff(self.name, self.before.text, self.after.text))
 
     def apply(self) -> ToolResult:
-        diff = self.preview().text
-        verb = "Changed" if self.path.exists() else "Created"
-        same = verb == "Changed" and self.before == self.after
-        written = Evidence(kind="file", target=self.name, digest=self.after.digest, facts={"unchanged": same})
+        diff, creates = self.preview().text, self.level == "create"
+        same = not creates and self.before == self.after
+        facts: dict[str, object] = {"unchanged": same, "level": self.level}
+        if self.level not in ("create", "write"):
+            facts["edited_from"] = self.before.digest
+        evidence = [Evidence(kind="file", target=self.name, digest=self.after.digest, facts=facts)]
+        data = {"path": self.name, "level": self.level}
         if same:
-            return ToolResult(f"{self.name} already has this content.", data={"path": self.name}, evidence=[written])
-        write_atomically(self.path, self.after.encode())
-        return ToolResult(
-            f"{verb} {self.name} ({diff_stat(diff)}).", data={"path": self.name}, evidence=[written], diff=diff
-        )
+            return ToolResult(f"{self.name} already has this content.", data=data, evidence=evidence)
+        faults = new_faults(self.name, self.before.text, self.after.text)
+        old = None if creates else self.path.stat()
+        write_atomically(self.path, self.after.encode(), last_check=self._refuse_if_overtaken)
+        links = rejoin(self.context, self.path, old) if old and old.st_nlink > 1 else ""
+        summary = f"{'Created' if creates else 'Changed'} {self.name} ({diff_stat(diff)})."
+        report = [" ".join(filter(None, [summary, *self.notes, links]))]
+        report += [f"New syntax error at {fault}" for fault in faults]
+        return ToolResult("\n".join(report), data=data, evidence=evidence, diff=diff)
+
+    def _refuse_if_overtaken(self) -> None:
+        expected = None if self.level == "create" else self.before.encode()
+        if self.path.is_symlink() or (self.path.read_bytes() if self.path.exists() else None) != expected:
+            raise RefusedError("stale", f"{self.name} changed just now, so nothing was written. Read it again.")
 
 
 def _writing(context: ToolContext, path: str, content: str) -> _Change:
     target = context.resolve(path, write=True)
-    before = TextFile.read(target) if target.exists() else TextFile()
-    return _Change(target, relative_name(target, context.project), before, rewrite(before, content))
+    name, exists = relative_name(target, context.project), target.exists()
+    before = TextFile.read(target) if exists else TextFile()
+    bare = gutter.from_content(name, before.text, content)
+    after = rewritten(before, bare)
+    if exists and after != before and context.last_seen(target) not in (None, before.digest):
+        raise RefusedError("stale", f"{name} has changed since you read it. Read it again, and keep those changes.")
+    notes = [_GUTTER_NOTE] if bare != content else []
+    return _Change(context, target, before, after, "write" if exists else "create", notes)
 
 
 def _editing(context: ToolContext, path: str, search: str, replace: str, everywhere: bool) -> _Change:
     target = context.resolve(path, write=True)
-    before = TextFile.read(target)
-    after = splice(before, search, replace, everywhere=everywhere)
-    return _Change(target, relative_name(target, context.project), before, after)
+    name, before = relative_name(target, context.project), TextFile.read(target)
+    bare = gutter.from_edit(name, before.text, search, replace)
+    spliced = splice(name, before, *bare, everywhere=everywhere, room=context.output_limit)
+    notes = [
+        f"Replaced {spliced.count:,} matches." if spliced.count > 1 else "",
+        _LEVEL_NOTES.get(spliced.level, ""),
+        _GUTTER_NOTE if bare != (search, replace) else "",
+    ]
+    return _Change(context, target, before, spliced.file, spliced.level, notes)
 
 
 @tool(
