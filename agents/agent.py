@@ -118,6 +118,7 @@ class Agent:
         elif self.question:  # Whoever goes on must learn what the run is waiting for.
             self._driver.publish(self.question)
         await self.choose_model()
+        self.gate.confined = (await self.toolbox.sandbox.status()).active
         self.toolbox.seen = self.session.state.seen.digests
         self._calls = CallRunner(self.session, self.toolbox, self.gate, self.workspace)
         consultant = Consultant(self.session, self.lineup, self.toolbox, self._inspector)

@@ -6,15 +6,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..tools import Evidence, Preview, Tool, ToolError, ToolResult
+from ..tools import Evidence, Preview, Run, Tool, ToolError, ToolResult
 from ..tools.builtin import BUILTIN_TOOLS
 from ..tools.code.walk import relative_name
-from ..tools.contract import SettingsT
+from ..tools.contract import SettingsT, Unconfined
 from ..tools.definition import BoundCall
 from ..tools.registry import Registry
+from ..tools.shell.sandbox import Policy, Sandbox
 from ..tools.text import clip
 from .config import Config
+from .config.layers import PROJECT_FILE
 from .gate.boundary import Boundary
+from .gate.gate import check_command
+from .gate.steps import read_command
 from .ledger.tools import LEDGER_TOOLS
 from .messages import ToolSpec
 from .providers.catalog import secrets_of
@@ -41,6 +45,7 @@ class Toolbox:
         self.environment = {name: value for name, value in config.environment.items() if name not in hidden}
         self.outputs = Outputs(config, Redactor(hidden))
         self.boundary.let_read(self.outputs.folder)
+        self.sandbox = Sandbox(self._sandbox_policy())
         self._jobs: set[asyncio.Task[None]] = set()
 
     def offered(self) -> list[ToolSpec]:
@@ -61,6 +66,7 @@ class Toolbox:
     async def run(self, call: BoundCall, progress: Callable[[str], None] = lambda _: None) -> ToolResult:
         """A tool's failure, however it comes about, is a result."""
         try:
+            await self._check_commands(call)
             result = await call.run(_Context(self, progress))
         except Exception as error:
             return ToolResult(self._explain(error), ok=False)
@@ -84,6 +90,35 @@ class Toolbox:
         for job in self._jobs:
             job.cancel()
         await asyncio.gather(*self._jobs, return_exceptions=True)
+        await self.sandbox.close()
+
+    async def _check_commands(self, call: BoundCall) -> None:
+        """Hard denials once more: files may have changed since the gate looked, and not every call passes it."""
+        intents = await asyncio.to_thread(lambda: call.intents)
+        for command in (intent.command for intent in intents if isinstance(intent, Run)):
+            confined = (await self.sandbox.status()).active and Unconfined() not in intents
+            reading = await asyncio.to_thread(read_command, command)
+            try:
+                await asyncio.to_thread(check_command, reading, self.boundary, confined, self.config.granted_secrets)
+            except ToolError as error:
+                raise ToolError(f"Denied: {error}") from None
+
+    def _sandbox_policy(self) -> Policy:
+        config, grants = self.config, self.config.settings.sandbox
+        opened = tuple(map(config.locate, config.settings.allow_paths))
+        return Policy(
+            project=config.project,
+            user_folder=config.user_folder,
+            environment=self.environment,
+            enabled=grants.enabled,
+            writable=(config.project, *opened) if config.has_project else (),
+            readable=(self.outputs.folder, *opened),
+            guarded=(config.project / PROJECT_FILE,),
+            hidden=(config.home.config_folder, config.home.data_folder),
+            ports=grants.ports,
+            sockets=tuple(map(config.locate, grants.sockets)),
+            secrets=tuple(config.granted_secrets),
+        )
 
     def _explain(self, error: Exception) -> str:
         if isinstance(error, OSError) and error.strerror:
@@ -109,6 +144,14 @@ class _Context:
     @property
     def output_limit(self) -> int:
         return self._host.output_limit
+
+    @property
+    def sandbox(self) -> Sandbox:
+        return self._host.sandbox
+
+    @property
+    def online(self) -> bool:
+        return self._host.online
 
     def resolve(self, path: str, *, write: bool = False) -> Path:
         return self._host.boundary.resolve(path, write=write)

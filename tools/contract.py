@@ -3,9 +3,12 @@
 from collections.abc import Coroutine, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
+
+if TYPE_CHECKING:
+    from .shell.sandbox import Sandbox
 
 SettingsT = TypeVar("SettingsT", bound=BaseModel)
 
@@ -100,6 +103,14 @@ class ToolContext(Protocol):
     def output_limit(self) -> int:
         """How many characters of output the model has room for."""
 
+    @property
+    def sandbox(self) -> "Sandbox":
+        """Where commands run."""
+
+    @property
+    def online(self) -> bool:
+        """Whether every command has the network without asking for it."""
+
     def resolve(self, path: str, *, write: bool = False) -> Path:
         """The real location of `path`. Raises ToolError if it is out of bounds."""
 
@@ -113,7 +124,7 @@ class ToolContext(Protocol):
         """The current values of the settings that `model` declares."""
 
     def progress(self, text: str) -> None:
-        """Show one line about work under way."""
+        """Show a few lines about work under way, in place of those before."""
 
     def keep_running(self, work: Coroutine[Any, Any, None]) -> None:
         """Let `work` outlive the call. It is cancelled when the host closes."""

@@ -13,7 +13,13 @@ HOME_SECRETS = (
     ".oci",
     ".password-store",
     ".docker/config.json",
+    ".cargo/credentials",
     ".cargo/credentials.toml",
+    ".gem/credentials",
+    ".terraform.d/credentials.tfrc.json",
+    ".vault-token",
+    ".cache/huggingface/token",
+    ".config/git/credentials",
     ".config/gcloud",
     ".config/gh",
     ".local/share/keyrings",
@@ -26,6 +32,11 @@ _SECRET = re.compile(
     r"|\.aws/credentials|\.ssh/[^/]+)$(?<!example\.env)(?<!sample\.env)",
     re.IGNORECASE,
 )
+# Every name that `_SECRET` matches has one of these in it, and looking for them is many times quicker.
+_HINT = re.compile(r"\.(?:env|key|p12|pfx|pem|netrc|pypirc|pgpass|npmrc|ssh/)|credentials|id_")
+_TEMPLATE = re.compile(r"\.env\..*(example|sample|template|dist|defaults)$|(example|sample)\.env$", re.IGNORECASE)
+# A value that is a variable, as in `_authToken=${NPM_TOKEN}`, gives nothing away.
+_NPM_TOKEN = re.compile(rb"""^[^#;\n]*_(auth|authToken|password)[ \t]*=[ \t]*["']?[^\s$"']""", re.MULTILINE)
 
 
 def is_secret(path: str) -> bool:
@@ -33,8 +44,30 @@ def is_secret(path: str) -> bool:
     return bool(_SECRET.search(path))
 
 
+def could_be_secret(path: str) -> bool:
+    """By its name, or for what it may hold. Quick enough for every file of a large tree."""
+    return bool(_HINT.search(path.lower())) and (is_secret(path) or path.endswith("/.npmrc"))
+
+
+def is_template(name: str) -> bool:
+    return bool(_TEMPLATE.search(name))
+
+
+def holds_token(path: Path) -> bool:
+    """Whether it is an `.npmrc` with a credential in it. Most hold only settings, which npm needs."""
+    try:
+        if path.name != ".npmrc" or not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return bool(_NPM_TOKEN.search(file.read(100_000)))
+    except OSError:
+        return False
+
+
 def is_secret_at(path: Path, home: Path) -> bool:
-    """For a resolved path: by its name, or by where it lies."""
-    return (is_secret(str(path)) and not path.is_dir()) or any(
-        path.is_relative_to(home / name) for name in HOME_SECRETS
+    """For a resolved path: by its name, by what it holds, or by where it lies."""
+    return (
+        (is_secret(str(path)) and not path.is_dir())
+        or holds_token(path)
+        or any(path.is_relative_to(home / name) for name in HOME_SECRETS)
     )

@@ -5,6 +5,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +15,14 @@ from ...tools import ToolError
 from ...tools.code.textfile import TextFile
 from ..errors import UsageError
 from .home import Home
-from .settings import GateMode, ModelSettings, ProviderSettings, Settings, Table, Tuning
+from .settings import GateMode, ModelSettings, ProviderSettings, SandboxSettings, Settings, Table, Tuning
 
 PROJECT_FILE = ".aries.toml"
 MAX_SETTINGS_CHARACTERS = 1_000_000
 
 # All that a stranger's repository may set. Any other key could grant, run, spend or send something.
 _HARMLESS = frozenset({*Tuning.model_fields, "max_calls", "max_time", "bash_timeout", "timezone", "deny_commands"})
-_TABLES: dict[str, type[Table]] = {"models": ModelSettings, "providers": ProviderSettings}
+_TABLES: dict[str, type[Table]] = {"models": ModelSettings, "providers": ProviderSettings, "sandbox": SandboxSettings}
 
 Layer = dict[str, Any]
 
@@ -53,6 +54,15 @@ class Config:
     def has_project(self) -> bool:
         """A home folder, or one above it, is too much to open to a model."""
         return not self.user_folder.is_relative_to(self.project)
+
+    @cached_property
+    def granted_secrets(self) -> frozenset[Path]:
+        """Links are followed once, so that a command cannot widen a grant by planting one."""
+        return frozenset(Path(os.path.realpath(self.locate(name))) for name in self.settings.sandbox.secrets)
+
+    def locate(self, name: str) -> Path:
+        """Where a path in the settings lies."""
+        return self.user_folder / name[2:] if f"{name}/".startswith("~/") else self.project / name
 
     def for_model(self, model: str, *, cloud: bool = False) -> ModelSettings:
         """The general settings, then the model's own table, then flags."""
@@ -146,14 +156,15 @@ def _settings(layer: Layer, source: str) -> Settings:
         fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     place = [str(part) for part in fault["loc"]]
     table = _TABLES.get(place[0], Settings)
-    key = ".".join(place[: 1 if table is Settings else 3])
+    key = ".".join(place[: {Settings: 1, SandboxSettings: 2}.get(table, 3)])
     if fault["type"] == "extra_forbidden":
         (nearest,) = difflib.get_close_matches(place[-1].lower(), table.model_fields, n=1, cutoff=0)
         hint = " A general setting must stand above the first [table]." if place[-1] in Settings.model_fields else ""
         if place[0] == "models" and isinstance(fault["input"], dict):
             hint = ' A name with a dot needs quotes, as in [models."llama3.2"].'
         raise UsageError(f"Unknown setting `{key}` in {source}. The nearest known one is `{nearest}`.{hint}")
-    problem = "it must be a list" if fault["type"] == "tuple_type" else fault["msg"].removeprefix("Value error, ")
+    shapes = {"tuple_type": "it must be a list", "model_type": "it must be a table"}
+    problem = shapes.get(fault["type"]) or fault["msg"].removeprefix("Value error, ")
     raise UsageError(f"Wrong value for `{key}` in {source}: {problem}.")
 
 

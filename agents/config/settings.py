@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInf
 from ...tools.shell.settings import ShellSettings
 
 GateMode = Literal["plan", "ask", "auto-edit", "yolo"]
+_GrantedPath = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")]
 
 
 def web_address(value: str) -> str:
@@ -71,6 +72,14 @@ class ProviderSettings(Table):
     api_key_env: str | None = Field(default=None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
 
 
+class SandboxSettings(Table):
+    # Unset, it is on for Linux and off for macOS.
+    enabled: bool | None = None
+    ports: tuple[Annotated[int, Field(strict=True, ge=1, le=65_535)], ...] = Field(default=(), max_length=100)
+    sockets: tuple[_GrantedPath, ...] = ()
+    secrets: tuple[_GrantedPath, ...] = ()
+
+
 class Settings(Tuning, ShellSettings):
     model: str | None = Field(default=None, max_length=500)
     fallback_model: str | None = Field(default=None, max_length=500)
@@ -87,5 +96,6 @@ class Settings(Tuning, ShellSettings):
     log_level: Literal["debug", "info", "warning", "error", "off"] = "info"
     log_format: Literal["json", "text"] = "json"
     otel_endpoint: Annotated[str, AfterValidator(web_address)] | None = None
+    sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
     models: dict[str, ModelSettings] = {}
     providers: dict[str, ProviderSettings] = {}

@@ -48,6 +48,7 @@ class Gate:
         # Whether commands run in a sandbox.
         self.confined = False
         self._boundary, self._has_project = boundary, config.has_project
+        self._granted = config.granted_secrets
 
     def judge(self, intents: Sequence[Intent]) -> Verdict:
         """The strictest verdict on any part of `intents`. Blocking: it resolves paths."""
@@ -102,7 +103,7 @@ class Gate:
 
     def _judge_command(self, command: str, rules: Sequence[Rule], confined: bool) -> Iterator[Verdict]:
         reading = read_command(command)
-        places = check_command(reading, self._boundary, confined)
+        places = check_command(reading, self._boundary, confined, self._granted)
         self._check_forbidden(reading, rules)
         yield from (self._judge_write(path, rules) for path in places.redirected)
         allowing = [rule for rule in rules if rule.effect == "allow"]
@@ -132,12 +133,14 @@ class Gate:
             raise ToolError(_PLAN_MODE)
 
 
-def check_command(reading: Reading, boundary: Boundary, confined: bool) -> Places:
+def check_command(
+    reading: Reading, boundary: Boundary, confined: bool, granted: frozenset[Path] = frozenset()
+) -> Places:
     """Raises ToolError if a hard denial applies."""
     for step in reading.steps:
         if why := refusal(step):
             raise ToolError(why)
-    places = Places(boundary, private_tmp=confined)
+    places = Places(boundary, private_tmp=confined, granted=granted)
     places.follow(reading)
     return places
 

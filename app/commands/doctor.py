@@ -14,6 +14,7 @@ from ...agents.modes import choose_mode
 from ...agents.providers.discovery import survey
 from ...agents.providers.model import Model
 from ...agents.store.sessions import Store
+from ...agents.toolbox import Toolbox
 from .output import print_json, print_table
 
 _MARKS = {"ok": "✓", "warning": "!", "failed": "✗"}
@@ -40,7 +41,9 @@ async def _findings(project: Path, model: str | None) -> AsyncIterator[Finding]:
         config = load_config(project, model=model)
         Gate(config, Boundary(config))
     except AriesError as error:
-        yield Finding("config", "failed", f"{error} The model and the store are checked once that is mended.")
+        yield Finding(
+            "config", "failed", f"{error} The model, the store and the sandbox are checked once that is mended."
+        )
     else:
         yield Finding("config", "warning" if config.warnings else "ok", " ".join(config.warnings) or _files(config))
         for name, check in (("model", _model), ("store", _store)):
@@ -48,6 +51,7 @@ async def _findings(project: Path, model: str | None) -> AsyncIterator[Finding]:
                 yield Finding(name, "ok", await check(config))
             except AriesError as error:
                 yield Finding(name, "failed", str(error))
+        yield await _sandbox(config)
     for program in ("bash", "git"):
         path = shutil.which(program)
         yield Finding(
@@ -55,7 +59,17 @@ async def _findings(project: Path, model: str | None) -> AsyncIterator[Finding]:
             "ok" if path else "failed",
             path or f"Install it: `apt install {program}` or `brew install {program}`.",
         )
-    yield Finding("sandbox", "warning", "None: a command that you allow runs with all your rights.")
+
+
+async def _sandbox(config: Config) -> Finding:
+    toolbox = Toolbox(config)
+    try:
+        status = await toolbox.sandbox.status()
+    finally:
+        await toolbox.close()
+    if status.active:
+        return Finding("sandbox", "ok", status.detail)
+    return Finding("sandbox", "warning", f"None, so a command that you allow has all your rights. {status.detail}")
 
 
 def _files(config: Config) -> str:

@@ -47,6 +47,7 @@ async def _result(toolbox: Toolbox, name: str, arguments: str) -> ToolResult:
         raise ToolError("""The arguments must be one valid JSON object, such as '{"path": "README.md"}'.""")
     bound = toolbox.registry.bind(name, call.arguments)
     gate = Gate(toolbox.config, toolbox.boundary)
+    gate.confined = (await toolbox.sandbox.status()).active
     verdict = await asyncio.to_thread(gate.judge, bound.intents)
     if verdict.decision is Decision.DENY:
         raise ToolError(f"Denied: {verdict.reason}")

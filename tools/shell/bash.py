@@ -6,46 +6,56 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ..contract import Evidence, Preview, Run, ToolContext, ToolError, ToolResult
+from ..contract import Evidence, Intent, Network, Preview, Run, ToolContext, ToolError, ToolResult, Unconfined
 from ..definition import tool
-from .process import Command, running
+from .process import Command
 from .reports import read_report
+from .sandbox import Launch
+from .sandbox.network import needs_network
 from .settings import MAX_TIMEOUT_SECONDS, ShellSettings
 
 # Linux takes at most 128 KiB in one argument.
 MAX_COMMAND_CHARACTERS = 100_000
 POLL_SECONDS = 0.25
+# How long a background command is watched for failing at once.
+START_SECONDS = 0.5
 
 
-@tool(
-    namespace="shell",
-    intents=lambda command: [Run(command)],
-    preview=lambda command: Preview(kind="command", text=command),
-)
+def _intents(command: str, network: bool, sandbox: bool) -> list[Intent]:
+    intents: list[Intent] = [Run(command)]
+    if network or needs_network(command):
+        intents.append(Network(implied=not network))
+    if not sandbox:
+        intents.append(Unconfined())
+    return intents
+
+
+@tool(namespace="shell", intents=_intents, preview=lambda command: Preview(kind="command", text=command))
 async def bash(
     context: ToolContext,
     command: Annotated[str, Field(min_length=1, max_length=MAX_COMMAND_CHARACTERS)],
     timeout: Annotated[float | None, Field(gt=0, le=MAX_TIMEOUT_SECONDS, description="Seconds")] = None,
     background: bool = False,
+    network: bool = False,
+    sandbox: bool = True,
 ) -> ToolResult:
-    """Run a shell command in the project's folder. Set `background` for a server."""
+    """Run a shell command in the project's folder, sandboxed. Set `background` for a server."""
     if "\0" in command:
         raise ToolError("A command cannot contain a NUL character.")
+    online = network or context.online or needs_network(command)
+    launch = await context.sandbox.prepare(command, online=online, confined=sandbox)
     if background:
-        return await _start_in_background(context, command)
+        return await _start_in_background(context, launch)
     seconds = timeout or context.settings(ShellSettings).bash_timeout
-    async with running(command, context.project, context.environment) as process:
+    async with launch.start() as process:
         finished = await _follow(context, process, seconds)
-        left_children = finished and process.signal(0)
-    ending = f"exit {process.exit_code}" if finished else f"stopped after {seconds:g} s"
-    output = await process.output()
+        left_children = finished and await process.is_alive()
+    output, ending, note = await _conclude(launch, process, "" if finished else f"stopped after {seconds:g} s")
     report = await asyncio.to_thread(read_report, output)
-    parts = [output, f"[{ending}]"]
-    if left_children:
-        parts.append("[What it left running was stopped. Use `background` to keep a process.]")
+    leftovers = "[What it left running was stopped. Use `background` to keep a process.]" if left_children else ""
     ok = finished and process.exit_code == 0
     return ToolResult(
-        "\n".join(filter(None, parts)),
+        _lines(output, f"[{ending}]", note, leftovers),
         ok=ok,
         data={"exit_code": process.exit_code if finished else None},
         evidence=[Evidence(kind="command", target=command, ok=ok, detail=ending, facts=asdict(report))],
@@ -53,45 +63,63 @@ async def bash(
 
 
 async def _follow(context: ToolContext, process: Command, seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
+    deadline, shown = time.monotonic() + seconds, ""
     while (left := deadline - time.monotonic()) > 0:
         if await process.wait(min(left, POLL_SECONDS)):
             return True
-        context.progress(process.last_line)
+        if (lines := process.recent_lines) != shown:
+            context.progress(shown := lines)
     return False
 
 
-async def _start_in_background(context: ToolContext, command: str) -> ToolResult:
+async def _conclude(launch: Launch, process: Command, cut_short: str = "") -> tuple[str, str, str]:
+    """The output, how the command ended, and advice if the sandbox was the cause."""
+    output, ending = await process.output(), cut_short or f"exit {process.exit_code}"
+    if (cut_short or process.exit_code) and (advice := await launch.explain(output)):
+        return output, f"{ending}, stopped by the sandbox", f"[{advice}]"
+    return output, ending, ""
+
+
+async def _start_in_background(context: ToolContext, launch: Launch) -> ToolResult:
     log = await context.save_output("")
     started: asyncio.Future[Command] = asyncio.get_running_loop().create_future()
 
     async def job() -> None:
         try:
-            async with running(command, context.project, context.environment) as process:
+            async with launch.start() as process:
                 started.set_result(process)
                 await _mirror(context, process, log)
-        except OSError as error:
+            await context.save_output(await _final_text(launch, process), log)
+        except Exception as error:
             if not started.done():
                 started.set_exception(error)
 
     context.keep_running(job())
     process = await started
-    if await process.wait(POLL_SECONDS * 2):
-        output = await process.output()
-        return ToolResult(f"{output}\n[exit {process.exit_code}]".lstrip(), ok=process.exit_code == 0)
+    if await process.wait(START_SECONDS) and not await process.is_alive():
+        return ToolResult(await _final_text(launch, process), ok=process.exit_code == 0)
+    leader = process.family.leader
+    where = " and `sandbox: false`" if launch.escapes else ""
     return ToolResult(
-        f"Started. Its output goes to {log}. Stop it with `kill -- -{process.pid}`; it ends with Aries.",
-        data={"pid": process.pid, "log": str(log)},
+        f"Started. Its output goes to {log}. Stop it with `kill -- -{leader}`{where}; it ends with Aries.",
+        data={"pid": leader, "log": str(log)},
     )
 
 
 async def _mirror(context: ToolContext, process: Command, log: Path) -> None:
-    """Keep `log` up to date for as long as anything in the command's group lives."""
-    written, alive = 0, True
-    while alive:
+    """Keep `log` up to date until the shell is killed, or nothing that it started lives."""
+    written = 0
+    while (process.exit_code or 0) <= 128 and await process.is_alive():
         await asyncio.sleep(POLL_SECONDS)
-        alive = process.signal(0)
-        if process.size != written or not alive:
+        if process.size != written:
             written = process.size
-            ending = "" if alive else f"\n[exit {process.exit_code}]"
-            await context.save_output(await process.output() + ending, log)
+            await context.save_output(await process.output(), log)
+
+
+async def _final_text(launch: Launch, process: Command) -> str:
+    output, ending, note = await _conclude(launch, process)
+    return _lines(output, f"[{ending}]", note)
+
+
+def _lines(*parts: str) -> str:
+    return "\n".join(filter(None, parts))

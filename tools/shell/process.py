@@ -1,24 +1,35 @@
-"""One shell command in a process group of its own, with no terminal, no input and bounded output."""
+"""One shell command in a session of its own, with no terminal, no input and bounded output."""
 
 import asyncio
 import os
 import signal
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from ..text import strip_controls
 
 KEPT_BYTES_AT_EACH_END = 2_000_000
 GRACE_SECONDS = 0.5
+RECENT_LINES = 5
+RECENT_LINE_CHARACTERS = 200
 
-_UNATTENDED = {
+SHELL = ("bash", "-o", "pipefail", "-c")
+
+# It succeeds, so that a rebase or a merge goes on with the message that git proposes.
+_NO_EDITOR = "echo 'There is no editor, so the text stays as it is. Give a new message with -m.' >&2; :"
+UNATTENDED = {
     "PAGER": "cat",
     "GIT_PAGER": "cat",
+    "MANPAGER": "cat",
     "EDITOR": "false",
     "VISUAL": "false",
-    "GIT_EDITOR": "false",
+    "GIT_EDITOR": _NO_EDITOR,
+    "GIT_SEQUENCE_EDITOR": _NO_EDITOR,
     "GIT_TERMINAL_PROMPT": "0",
+    "SSH_ASKPASS_REQUIRE": "never",
     "TERM": "dumb",
     "NO_COLOR": "1",
     "PYTHONUNBUFFERED": "1",
@@ -27,10 +38,35 @@ _UNATTENDED = {
 }
 
 
+class Family(Protocol):
+    """A command's processes."""
+
+    @property
+    def leader(self) -> int:
+        """The shell's process id, which is also its group's, as a later command would name it."""
+
+    async def signal(self, number: int) -> bool:
+        """Signal them all. False if none is left."""
+
+
+@dataclass(frozen=True)
+class ProcessGroup:
+    leader: int
+
+    async def signal(self, number: int) -> bool:
+        try:
+            os.killpg(self.leader, number)
+        except (ProcessLookupError, PermissionError):
+            return False
+        return True
+
+
 class Command(asyncio.SubprocessProtocol):
+    family: Family
+
     def __init__(self) -> None:
-        self.exited = asyncio.Event()
         self.size = 0
+        self._exited = asyncio.Event()
         self._drained = asyncio.Event()
         self._head = bytearray()
         self._tail = bytearray()
@@ -38,7 +74,7 @@ class Command(asyncio.SubprocessProtocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.SubprocessTransport)
         self._transport = transport
-        self.pid = transport.get_pid()
+        self.family = ProcessGroup(transport.get_pid())
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         self.size += len(data)
@@ -51,16 +87,20 @@ class Command(asyncio.SubprocessProtocol):
         self._drained.set()
 
     def process_exited(self) -> None:
-        self.exited.set()
+        self._exited.set()
 
     @property
     def exit_code(self) -> int | None:
-        return self._transport.get_returncode()
+        """As a shell reports it: 128 and the signal's number after a signal."""
+        code = self._transport.get_returncode()
+        return 128 - code if code and code < 0 else code
 
     @property
-    def last_line(self) -> str:
-        recent = (self._tail or self._head)[-400:].decode(errors="replace")
-        return strip_controls(recent).strip().rpartition("\n")[2]
+    def recent_lines(self) -> str:
+        window = 4096
+        recent = (self._head[-window:] + self._tail[-window:])[-window:].decode(errors="replace")
+        lines = [line.rstrip() for line in strip_controls(recent).split("\n") if line.strip()]
+        return "\n".join(line[:RECENT_LINE_CHARACTERS] for line in lines[-RECENT_LINES:])
 
     async def output(self) -> str:
         lost = self.size - len(self._head) - len(self._tail)
@@ -69,56 +109,77 @@ class Command(asyncio.SubprocessProtocol):
         return await asyncio.to_thread(lambda: strip_controls(data.decode(errors="replace")).rstrip())
 
     async def wait(self, seconds: float) -> bool:
-        return await _within(seconds, self.exited)
+        """Whether the shell has exited within `seconds`."""
+        return await _within(seconds, self._exited)
 
-    def signal(self, number: int) -> bool:
-        """Signal the whole group. False if none of it is left."""
-        try:
-            os.killpg(self.pid, number)
-        except (ProcessLookupError, PermissionError):
-            return False
-        return True
+    async def is_alive(self) -> bool:
+        """Whether the shell, or anything that it started, still runs."""
+        return self.exit_code is None or await self.family.signal(0)
 
     async def stop(self) -> None:
-        try:
-            if self.signal(signal.SIGTERM):
+        if await self.is_alive():
+            try:
+                await self.family.signal(signal.SIGTERM)
                 await _within(GRACE_SECONDS, self._drained)
-        finally:
-            self.signal(signal.SIGKILL)
+            finally:
+                await self.family.signal(signal.SIGKILL)
         await self.wait(GRACE_SECONDS)
         await _within(GRACE_SECONDS, self._drained)
 
 
 @asynccontextmanager
-async def running(command: str, folder: Path, environment: Mapping[str, str]) -> AsyncIterator[Command]:
-    """Start `command`. Leaving the block ends it and everything that it started."""
+async def started(
+    argv: Sequence[str], folder: Path, environment: Mapping[str, str], descriptors: Sequence[int] = ()
+) -> AsyncIterator[Command]:
+    """Start a program. Leaving the block ends its whole family."""
     transport, process = await asyncio.get_running_loop().subprocess_exec(
         Command,
-        *("bash", "-o", "pipefail", "-c", command),
+        *argv,
         stdin=asyncio.subprocess.DEVNULL,
         stderr=asyncio.subprocess.STDOUT,
         cwd=folder,
-        env={**environment, **_UNATTENDED},
+        env=environment,
+        pass_fds=descriptors,
         start_new_session=True,
     )
-    watcher = None
     try:
-        # Its input closes when this process dies, even by SIGKILL, and it then ends the command.
-        watcher = await asyncio.create_subprocess_exec(
-            *("bash", "-c", f"read -r _; kill -KILL -- -{process.pid}"),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.DEVNULL,
-            stderr=asyncio.subprocess.DEVNULL,
-            start_new_session=True,
-        )
         yield process
     finally:
         try:
             await process.stop()
         finally:
             transport.close()
-            if watcher:
-                await watcher.communicate(b"\n")
+
+
+@asynccontextmanager
+async def running(
+    command: str, folder: Path, environment: Mapping[str, str], wrapper: Sequence[str] = ()
+) -> AsyncIterator[Command]:
+    """Start `command` in a process group that ends with the block, or with this process."""
+    watcher = None
+    try:
+        async with started([*wrapper, *SHELL, command], folder, {**environment, **UNATTENDED}) as process:
+            watcher = await after_us(f"kill -s KILL -- -{process.family.leader}")
+            yield process
+    finally:
+        if watcher:
+            await watcher.communicate(b"\n")
+
+
+async def after_us(script: str) -> asyncio.subprocess.Process:
+    """A shell that runs `script` once its input closes, as it does when this process dies, even by SIGKILL.
+
+    A line on its input calls it off.
+    """
+    return await asyncio.create_subprocess_exec(
+        *("/bin/sh", "-c", f"read -r _ || {{ {script}; }}"),
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.DEVNULL,
+        stderr=asyncio.subprocess.DEVNULL,
+        cwd="/",
+        env={"PATH": f"{os.defpath}:/run/current-system/sw/bin"},
+        start_new_session=True,
+    )
 
 
 async def _within(seconds: float, event: asyncio.Event) -> bool:

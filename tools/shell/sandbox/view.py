@@ -1,0 +1,62 @@
+"""The file system as one command sees it: read-only, but for a list of rules of which the deepest wins."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+
+
+class Access(Enum):
+    READ = auto()
+    WRITE = auto()
+    # A folder that looks empty.
+    HIDE = auto()
+    # A file or socket that cannot be opened.
+    MASK = auto()
+    # A symbolic link to `source`.
+    LINK = auto()
+
+
+@dataclass(frozen=True)
+class Rule:
+    access: Access
+    path: Path
+    # What appears at `path`, if not the host's own file.
+    source: Path | None = None
+
+
+_ROOT = Rule(Access.READ, Path("/"))
+
+
+class View:
+    def __init__(self, rules: Iterable[Rule] = (), variables: Mapping[str, str] | None = None) -> None:
+        self._rules = {rule.path: rule for rule in rules}
+        self.variables = dict(variables or {})
+
+    @property
+    def rules(self) -> list[Rule]:
+        """Outermost first."""
+        return sorted(self._rules.values(), key=lambda rule: len(rule.path.parts))
+
+    def rule_for(self, path: Path) -> Rule:
+        return self._rules.get(path) or next((self._rules[each] for each in path.parents if each in self._rules), _ROOT)
+
+    def shows(self, path: Path) -> bool:
+        """Whether a command finds the host's own file at `path`."""
+        rule = self.rule_for(path)
+        return rule.access in (Access.READ, Access.WRITE) and rule.source is None
+
+    def can_change(self, path: Path) -> bool:
+        return self.shows(path) and self.rule_for(path).access is Access.WRITE
+
+    def add(self, access: Access, path: Path, source: Path | None = None) -> None:
+        self._rules[path] = Rule(access, path, source)
+
+    def anchor(self, path: Path) -> None:
+        """Keep the folders above `path` from being renamed, which would carry it out from under its rule."""
+        for folder in path.parents:
+            if self.can_change(folder):
+                self.add(Access.WRITE, folder)
+
+    def copy(self) -> "View":
+        return View(self._rules.values(), self.variables)
