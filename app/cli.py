@@ -177,7 +177,7 @@ def trust() -> int:
 @click.option("--model", metavar="PROVIDER/NAME", help="Check this model.")
 @_json_option
 def doctor(model: str | None, as_json: bool) -> int:
-    """Check the settings, model, store and shell."""
+    """Check the settings, model, store and sandbox."""
     from .commands.doctor import examine
 
     return _finish(examine(_project(), model, as_json=as_json))

@@ -118,11 +118,11 @@ class Store:
         with self.database.reading() as connection:
             rows = connection.execute(query.limit(limit)).all()[::-1]
             try:
-                outputs = [[key for key, place in json.loads(row.blobs or "[]") if place == ["output"]] for row in rows]
-                blobs = _blobs(connection, {key for keys in outputs for key in keys})
+                keys = [next((k for k, at in json.loads(row.blobs or "[]") if at == ["output"]), "") for row in rows]
+                blobs = _blobs(connection, set(filter(None, keys)))
                 return [
-                    json.loads(row.body) | {"output": blobs[key].decode() for key in keys}
-                    for row, keys in zip(rows, outputs, strict=True)
+                    json.loads(row.body) | ({"output": blobs[key].decode()} if key else {})
+                    for row, key in zip(rows, keys, strict=True)
                 ]
             except (ValueError, LookupError, TypeError):
                 raise self.database.damaged("an event cannot be read") from None

@@ -1,13 +1,16 @@
 """The slash commands that show changes and take them back."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 from ...agents import events as ev
 from ...agents.errors import UsageError
 from ...agents.rewinding import surviving
-from ...agents.workspace.undo import NOT_COVERED, Proposal
 from ...tools.text import counted, one_line
 from .controller import Controller
+
+if TYPE_CHECKING:
+    from ...agents.workspace.undo import Proposal
 
 MAX_FILES_LISTED = 200
 MAX_PROMPTS_OFFERED = 100
@@ -51,7 +54,14 @@ async def rewind(controller: Controller, _: str) -> None:
     )
 
 
-async def _offer(controller: Controller, proposal: Proposal) -> None:
+async def stats(controller: Controller, _: str) -> None:
+    """Show how each model's edits have ended"""
+    from ...agents.edit_stats import edit_stats
+
+    await controller.say(await edit_stats(controller.agent.store), "")
+
+
+async def _offer(controller: Controller, proposal: "Proposal") -> None:
     async def carry_out() -> None:
         if changed := await _apply(controller, proposal):
             act = "restored your changes to" if proposal.redo else "undid your changes to"
@@ -68,7 +78,7 @@ async def _offer_rewind(controller: Controller, start: ev.RunStarted) -> None:
     await controller.confirm(f'Rewind to before "{one_line(start.prompt, 60)}"', text, {"y": ("go ahead", go_back)})
 
 
-async def _rewind(controller: Controller, start: ev.RunStarted, proposal: Proposal | None) -> None:
+async def _rewind(controller: Controller, start: ev.RunStarted, proposal: "Proposal | None") -> None:
     controller.require_own_idle()
     done = await controller.agent.undo.apply(proposal) if proposal else None
     await controller.agent.rewind(start.seq)
@@ -77,7 +87,7 @@ async def _rewind(controller: Controller, start: ev.RunStarted, proposal: Propos
     controller.app.composer.give_back(start.prompt)
 
 
-async def _apply(controller: Controller, proposal: Proposal) -> list[str]:
+async def _apply(controller: Controller, proposal: "Proposal") -> list[str]:
     controller.require_own_idle()
     done = await controller.agent.undo.apply(proposal)
     heading = "Redone." if proposal.redo else "Undone. /redo takes this back."
@@ -86,7 +96,9 @@ async def _apply(controller: Controller, proposal: Proposal) -> list[str]:
     return sorted(done.files)
 
 
-def _listing(proposal: Proposal) -> str:
+def _listing(proposal: "Proposal") -> str:
+    from ...agents.workspace.undo import NOT_COVERED
+
     lines = proposal.reversal.lines() or ["The files are already as they would be."]
     more = [f"… and {len(lines) - MAX_FILES_LISTED:,} more"] if lines[MAX_FILES_LISTED:] else []
     return "\n".join([*lines[:MAX_FILES_LISTED], *more, "", NOT_COVERED])

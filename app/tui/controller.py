@@ -152,6 +152,7 @@ class Controller:
         if old.gate.mode != old.config.mode:  # The user's own choice outranks a file's.
             new.set_mode(old.gate.mode)
         self.app.status.show_mode(new.gate.mode)
+        await self._announce_sandbox()
         await self.enter_session()
 
     async def enter_session(self) -> None:
@@ -203,12 +204,16 @@ class Controller:
             await self.say(warning.replace("`aries trust`", "/trust (or `aries trust`)"), WARN)
         self.app.deck.memory.show_instructions(await asyncio.to_thread(load_instructions, self.config.project))
         await self.list_sessions()
+        await self._announce_sandbox()
         if not self.agent.lineup.first:
             try:
                 await self.announce_model()
             except UsageError as error:
                 self.app.status.show_model(self.agent.model_name or "no model", local=None)
                 await self.say(_worded(error), WARN)
+
+    async def _announce_sandbox(self) -> None:
+        self.app.status.show_sandbox(active=(await self.agent.toolbox.sandbox.status()).active)
 
     async def _attempt(self, action: Action) -> None:
         try:

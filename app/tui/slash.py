@@ -73,6 +73,7 @@ COMMANDS: dict[str, Callable[[Controller, str], Awaitable[None]]] = {
     "undo": changes.undo,
     "redo": changes.redo,
     "rewind": changes.rewind,
+    "stats": changes.stats,
     "mode": permissions.mode,
     "allow": permissions.allow,
     "deny": permissions.deny,

@@ -20,7 +20,8 @@ _ENDING = rf"(?: (?:is|are|remains?|stays?|goes|go|continues?|follows?|left|kept
 _OTHERS = r"(?:existing|remaining|previous|original|other|unchanged|same)"
 # With no ellipsis beside them, the words must be the whole comment: "the rest of the file is parsed later" is real.
 _STANDS_IN = re.compile(
-    rf"(?:(?:todo|keep|leave|insert|the|your|all|and) )*(?:rest(?: of(?: \w+){{1,4}}?)?|{_OTHERS}(?: \w+){{0,2}}? {_THINGS}"
+    r"(?:(?:todo|keep|leave|insert|the|your|all|and) )*"
+    rf"(?:rest(?: of(?: \w+){{1,4}}?)?|{_OTHERS}(?: \w+){{0,2}}? {_THINGS}"
     rf"|everything else){_ENDING}|(?:\w+ ){{0,6}}(?:remains?|stays?) {_KEPT}|(?:\w+ ){{0,3}}{_THINGS} {_KEPT}"
     rf"|{_KEPT}|no changes?(?: here| below| above| needed)?|(?:\w+ ){{0,6}}for brevity|snip|truncated"
 )

@@ -83,7 +83,7 @@ class Bubblewrap:
             ours.setblocking(False)
             hold = stack.enter_context(theirs.dup())
             options = [*_options(view, command), "--info-fd", str(theirs.fileno()), "--block-fd", str(hold.fileno())]
-            file = stack.enter_context(open(os.memfd_create("options"), "wb", buffering=0))  # noqa: ASYNC230
+            file = stack.enter_context(os.fdopen(os.memfd_create("options"), "wb", buffering=0))
             file.write(b"".join(os.fsencode(option) + b"\0" for option in options))
             file.seek(0)
             enter = self._enter("-m", "-p", "-i", *(() if online else ("-n",)))

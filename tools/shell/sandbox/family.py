@@ -42,7 +42,7 @@ class NamespaceFamily:
 
     def _names(self) -> list[str]:
         try:
-            return [name for name in os.listdir(self._processes) if name.isdecimal()]
+            return [each.name for each in self._processes.iterdir() if each.name.isdecimal()]
         except OSError:
             return []
 

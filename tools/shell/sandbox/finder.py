@@ -49,7 +49,7 @@ class SecretFinder:
 
     def _list(self, folder: str) -> _Listing:
         try:
-            changed = os.stat(folder).st_ctime_ns
+            changed = os.stat(folder).st_ctime_ns  # noqa: PTH116 (a Path for each folder would double the time)
             if (known := self._listings.get(folder)) and known.changed == changed:
                 return known
             settled = changed < time.time_ns() - _SETTLED_NANOSECONDS

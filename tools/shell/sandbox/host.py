@@ -57,7 +57,7 @@ def sockets() -> set[Path]:
 
 def is_socket(path: Path | str) -> bool:
     try:
-        return stat.S_ISSOCK(os.stat(path).st_mode)
+        return stat.S_ISSOCK(Path(path).stat().st_mode)
     except (OSError, ValueError):
         return False
 
