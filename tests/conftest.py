@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support.harness import Cli, Project, Runner
+from support.harness import Cli, Project, Runner, Tools
 from support.scripted_model import ScriptedModel
 
 
@@ -66,6 +66,13 @@ def configure(home):
 @pytest.fixture
 def run(project, model):
     return Runner(project, model)
+
+
+@pytest.fixture
+async def tools(project):
+    executor = Tools(project)
+    yield executor
+    await executor.close()
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ class StatusLine(Static):
         super().__init__()
         self._model, self._place, self._mode = model or "looking for a model", "", mode
         self._fullness = self._activity = ""
-        self._sandboxed = True
+        self._sandboxed: bool | None = None
         self._cost: float | None = 0
         self._since = 0.0
         self._draw()
@@ -60,10 +60,11 @@ class StatusLine(Static):
             Content.styled(one_line(self._model), "bold $foreground"),
             Content(self._place),
             Content.styled("" if self._mode == "ask" else self._mode, WARN),
-            Content.styled("" if self._sandboxed else "no sandbox", WARN),
+            Content.styled("no sandbox" if self._sandboxed is False else "", WARN),
             Content.styled(self._activity + elapsed, WARN),
             Content(self._fullness),
             Content(describe.dollars(self._cost)),
+            Content("sandbox on" if self._sandboxed else ""),
             Content("F1 help"),
         )
         self.update(Content(" · ").join(part for part in parts if part), layout=False)

@@ -4,7 +4,7 @@ import difflib
 import os
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,10 @@ MAX_SETTINGS_CHARACTERS = 1_000_000
 # All that a stranger's repository may set. Any other key could grant, run, spend or send something.
 _HARMLESS = frozenset({*Tuning.model_fields, "max_calls", "max_time", "bash_timeout", "timezone", "deny_commands"})
 _TABLES: dict[str, type[Table]] = {"models": ModelSettings, "providers": ProviderSettings, "sandbox": SandboxSettings}
+_NO_PROJECT = (
+    "A home or root folder is no project: every write asks, and nothing can be undone. "
+    "Start Aries in a project's folder to work on it."
+)
 
 Layer = dict[str, Any]
 
@@ -94,7 +98,8 @@ def load_config(
     merged: Layer = {}
     for layer in layers:
         merged = _merge(merged, layer)
-    return Config(project, home, _settings(merged, "the settings"), environment, flags, yolo, warnings)
+    config = Config(project, home, _settings(merged, "the settings"), environment, flags, yolo, warnings)
+    return config if config.has_project else replace(config, warnings=(*warnings, _NO_PROJECT))
 
 
 def trust_project(project: Path, home: Home) -> list[str] | None:

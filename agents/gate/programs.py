@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ...tools.shell.script import Word
@@ -151,6 +151,8 @@ def touches(step: Step) -> Iterator[Touch]:
         yield from _found(step)
     elif program in _COPIERS and operands:
         *sources, target = operands
+        if program == "ln" and has_option(step.texts, "-s --symbolic") and not has_option(step.texts, "-r --relative"):
+            sources = [_seen_from(target, word) for word in sources]
         yield from (Touch(word, "remove" if program == "mv" else "read") for word in sources)
         yield from (Touch(word, "read") for word in sources if program == "mv")
         yield Touch(target, "write")
@@ -163,6 +165,14 @@ def touches(step: Step) -> Iterator[Touch]:
             for word in step.arguments
         )
     yield from _named_by_options(step)
+
+
+def _seen_from(link: Word, destination: Word) -> Word:
+    """A symbolic link's relative destination starts at the link's own folder."""
+    if destination.text.startswith(("/", "~", "$")) or "/" not in link.text:
+        return destination
+    unknown = link.dynamic or destination.dynamic
+    return replace(destination, text=f"{link.text.rpartition('/')[0]}/{destination.text}", dynamic=unknown)
 
 
 def _named_by_options(step: Step) -> Iterator[Touch]:

@@ -31,7 +31,8 @@ def pinned(monkeypatch):
 
 
 @pytest.fixture
-def looks_the_same(snap_compare, project, model):
+def looks_the_same(snap_compare, project, model, configure):
+    configure("sandbox.enabled = false")  # Not every machine has one.
     project.plant_bug()
     project.write("AGENTS.md", "Keep functions small.\n")
     steps = [{"text": "Read calc.py"}, {"text": "Mend the operator"}]

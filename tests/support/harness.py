@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aries.agents import Agent
+from aries.agents.config import load_config
+from aries.agents.toolbox import Toolbox
 
 PROVIDERS = ["ollama", "openai", "anthropic", "compatible"]
 CHECK = "python3 -m unittest -q"
@@ -43,6 +45,17 @@ class Project:
 
     def has(self, name):
         return (self.root / name).exists()
+
+    def git(self, *arguments):
+        return subprocess.run(["git", *arguments], cwd=self.root, check=True, capture_output=True, text=True).stdout
+
+    def commit_all(self):
+        if not self.has(".git"):
+            self.git("init", "-q", "-b", "main")
+            self.git("config", "user.name", "Test")
+            self.git("config", "user.email", "test@example.com")
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", "Start")
 
     def plant_bug(self):
         self.write("calc.py", BUGGY)
@@ -88,6 +101,29 @@ class Runner:
         self.model.play(*script)
         async with Agent.open(self.project.root, **settings) as agent:
             return await collect(agent, prompt, allow=allow)
+
+
+class Tools:
+    """`await tools(name, **arguments)`: a call straight to the executor, with no model and no gate before it."""
+
+    def __init__(self, project):
+        self.project, self._box = project, None
+
+    @property
+    def box(self):
+        """Made on first use, so that a test can write settings first."""
+        self._box = self._box or Toolbox(load_config(self.project.root))
+        return self._box
+
+    async def __call__(self, name, /, **arguments):
+        return await self.box.run(self.box.registry.bind(name, arguments))
+
+    async def bash(self, command, **options):
+        return await self("bash", command=command, **options)
+
+    async def close(self):
+        if self._box:
+            await self._box.close()
 
 
 @dataclass

@@ -195,10 +195,10 @@ async def test_the_user_adds_and_waives_requirements(project, model):
 
 async def test_waiving_a_running_check_ends_it(project, model):
     model.play(DONE)
-    async with Agent.open(project.root, verify="sleep 60") as agent:
+    async with Agent.open(project.root, verify="echo begun; sleep 60") as agent:
         async for event in agent.run("Go on"):
             if event.type == "call_progress":
-                await agent.waive("command", "sleep 60")
+                await agent.waive("command", "echo begun; sleep 60")
     assert (event.status, event.excused[0].state, len(model.requests)) == ("answered", "waived", 1)
 
 

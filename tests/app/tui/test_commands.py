@@ -10,7 +10,7 @@ from support.scripted_model import ScriptedModel
 async def test_help_fits_a_small_screen_and_a_typo_is_not_sent(project, model):
     async with open_screen(project, SMALL) as screen:
         await screen.send("/help")
-        await screen.sees("Ctrl+D")
+        await screen.sees("/quit")
         assert [name for name in COMMANDS if not screen.shows(f"/{name}")] == []
         await screen.send("/modle")
         await screen.sees("Did you mean /model?")

@@ -17,7 +17,7 @@ _DENIED = re.compile(r"permission denied|operation not permitted|\bEACCES\b|\bEP
 _MISSING = re.compile(r"no such file|not found|does not exist|nonexistent|\bENOENT\b|can(no|')t (open|find)", re.I)
 _REFUSED = re.compile(r"connection refused|ECONNREFUSED|(n't|not|failed to|unable to) connect|dial unix", re.I)
 _OFFLINE = re.compile(
-    r"network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|failure (in name resolution|resolving)|dns error"
+    r"network is unreachable|\b(ENETUNREACH|EAI_AGAIN|ENOTFOUND)\b|failure (in name resolution|resolving)|dns error"
     r"|(could not|couldn't|unable to|failed to) resolve (host|proxy|')|name or service not known|UnknownHostException"
     r"|nodename nor servname|dial tcp: lookup|(not|unable to) connect to proxy"
     r"|failed to connect to (?!localhost|127\.|::1|0\.0\.0\.0)\S+ port",

@@ -1,0 +1,136 @@
+import os
+import time
+
+import pytest
+
+from aries.agents import Agent, AriesError
+from aries.agents.workspace import journal
+from support.harness import collect
+from support.scripted_model import call, say
+
+LINES = "".join(f"line {n}\n" for n in range(1, 21))
+
+
+@pytest.fixture
+async def agent(project, model):
+    project.write("a.txt", LINES)
+    async with Agent.open(project.root, yolo=True) as opened:
+        yield opened
+
+
+@pytest.fixture
+def shell(agent, model):
+    async def run(command, prompt="Go"):
+        model.play(call("bash", command=command), say("Over."))
+        events = await collect(agent, prompt)
+        assert events.results[0].ok, events.results[0].output
+        return events
+
+    return run
+
+
+async def undone(agent):
+    return await agent.undo.apply(await agent.undo.last_run())
+
+
+def state(project):
+    paths = (path for path in project.root.rglob("*") if ".git" not in path.parts)
+    return {path: (path.lstat().st_mode, path.is_file() and path.read_bytes()) for path in paths}
+
+
+async def test_a_commands_changes_are_undone_and_redone_outside_a_repository(project, agent, shell):
+    project.write("gone/odd name\n.bin", b"\0\xff\r\n")
+    project.write("run.sh", "true\n")
+    before = state(project)
+    await shell("rm -r gone; echo more >> a.txt; chmod +x run.sh; mkdir -p new/deep; ln -s ../../a.txt new/deep/link")
+    after = state(project)
+    assert not (await undone(agent)).left and state(project) == before
+    await agent.undo.apply(await agent.undo.redo())
+    assert state(project) == after
+
+
+async def test_runs_are_undone_one_at_a_time(project, agent, shell):
+    await shell("touch one")
+    await shell("touch two")
+    await shell("true")
+    assert [sorted((await undone(agent)).files) for _ in range(2)] == [["two"], ["one"]]
+    with pytest.raises(AriesError, match="left to undo"):
+        await undone(agent)
+
+
+async def test_the_users_repository_is_not_touched(project, agent, shell):
+    project.commit_all()
+    project.write("staged.txt", "x")
+    project.git("add", "staged.txt")
+    own = {path: path.read_bytes() for path in (project / ".git").rglob("*") if path.is_file()}
+    await shell("echo more >> a.txt")
+    await undone(agent)
+    assert own == {path: path.read_bytes() for path in (project / ".git").rglob("*") if path.is_file()}
+
+
+async def test_later_changes_are_kept_and_a_conflict_is_left_alone(project, agent, shell):
+    await shell("echo more >> a.txt; echo theirs > b.txt")
+    project.write("a.txt", f"mine\n{LINES}more\n")
+    project.write("b.txt", "mine\n")
+    project.write("c.txt", "mine\n")
+    assert list((await undone(agent)).left) == ["b.txt"]
+    assert [project.read(name) for name in ("a.txt", "b.txt", "c.txt")] == [f"mine\n{LINES}", "mine\n", "mine\n"]
+
+
+async def test_another_branch_or_a_change_since_the_listing_stops_it(project, agent, shell):
+    project.commit_all()
+    await shell("echo more >> a.txt")
+    proposal = await agent.undo.last_run()
+    project.write("a.txt", f"mine\n{LINES}more\n")
+    with pytest.raises(AriesError, match="changed since they were listed"):
+        await agent.undo.apply(proposal)
+    project.git("switch", "-c", "other")
+    with pytest.raises(AriesError, match="made on main"):
+        await undone(agent)
+
+
+async def test_a_file_that_was_only_unignored_is_not_deleted(project, agent, shell):
+    project.write(".gitignore", "data.csv\n")
+    project.write("data.csv", "precious")
+    time.sleep(0.05)
+    await shell("rm .gitignore")
+    await undone(agent)
+    assert project.has("data.csv") and project.has(".gitignore")
+
+
+async def test_what_is_not_covered_is_said_before_and_after(project, agent, shell, model, monkeypatch):
+    monkeypatch.setattr("aries.agents.workspace.workspace.MAX_KEPT_BYTES", 1000)
+    project.write(".gitignore", "data/\n")
+    project.write("data/rows.csv", "1")
+    project.write("large.bin", "x" * 2000)
+    agent.set_mode("ask")
+    commands = ["rm -r data", "git clean -fdx", "rm large.bin", "rm a.txt"]
+    model.play(*(call("bash", command=each) for each in commands), say("Over."))
+    warnings = [each.warning for each in (await collect(agent, "Go", allow=False)).of("approval_requested")]
+    assert ["Undo cannot restore" in each for each in warnings] == [True, True, True, False]
+    agent.set_mode("yolo")
+    await shell("rm large.bin")
+    assert "no copy was kept" in (await undone(agent)).left["large.bin"]
+
+
+async def test_old_checkpoints_are_pruned(project, agent, shell, home, monkeypatch):
+    monkeypatch.setattr(journal, "KEPT_RUNS", 1)
+    for word in ("first", "second", "third"):
+        await shell(f"echo {word} > a.txt")
+    (folder,) = home.rglob("snapshots")
+    (folder / "pruned").touch()
+    for path in folder.rglob("*"):
+        os.utime(path, (1, 1))
+    stored = len(list(folder.glob("objects/??/*")))
+    await agent.workspace.close()
+    assert len(list(folder.glob("objects/??/*"))) < stored
+    async with Agent.open(project.root) as later:
+        await undone(later)
+        assert project.read("a.txt") == "second\n" and len(later.workspace.journal.runs()) == 1
+
+
+async def test_the_command_lists_undoes_and_redoes(project, shell, cli):
+    await shell("touch new.txt")
+    assert "delete   new.txt" in cli("undo", "--dry-run").stdout and project.has("new.txt")
+    assert cli("undo", "--json").json == {"run": "Go", "changed": ["new.txt"], "left": {}}
+    assert (cli("redo").code, project.has("new.txt")) == (0, True)

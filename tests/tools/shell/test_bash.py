@@ -1,0 +1,95 @@
+"""Commands never hang and never outlive their welcome, in the sandbox or out of it."""
+
+import os
+import re
+import signal
+from pathlib import Path
+
+import pytest
+
+from support.harness import eventually, wait_until
+from support.scripted_model import call
+
+
+@pytest.fixture(autouse=True, params=["true", "false"], ids=["sandbox", "bare"])
+def _confinement(request, configure):
+    configure(f"sandbox.enabled = {request.param}")
+
+
+@pytest.fixture
+def nap():
+    """A long sleep that no other test's could be taken for."""
+    return f"sleep 600.{os.getpid()}"
+
+
+def is_running(command):
+    wanted = command.replace(" ", "\0").encode() + b"\0"
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if (process / "cmdline").read_bytes() == wanted:
+                return True
+        except OSError:
+            continue
+    return False
+
+
+async def test_nothing_waits_for_a_person(project, tools, monkeypatch):
+    for name in ("PAGER", "GIT_PAGER", "EDITOR", "VISUAL", "GIT_EDITOR"):
+        monkeypatch.setenv(name, "sleep 600; :")
+    project.commit_all()
+    project.write("a.txt", "a")
+    expected = {
+        "cat": "[exit 0]",
+        "read x </dev/tty": "/dev/tty",
+        "git -p log": "Start",
+        "git add a.txt && git commit": "with -m",
+        "true && cat <<'X'\nhi\nX": "hi\n",
+        "echo 'unclosed": "[exit 2]",
+        "false | cat": "[exit 1]",
+    }
+    for command, words in expected.items():
+        output = (await tools.bash(command, timeout=30)).output
+        assert words in output and "stopped" not in output, command
+
+
+async def test_a_timeout_ends_everything_and_keeps_the_output(tools, nap):
+    result = await tools.bash(f"echo begun; (trap '' TERM; {nap}) & {nap} | cat", timeout=0.5)
+    assert not result.ok and result.output.endswith("[stopped after 0.5 s]") and "begun" in result.output
+    await eventually(lambda: not is_running(nap))
+
+
+async def test_a_child_that_holds_the_pipe_is_stopped(tools, nap):
+    result = await tools.bash(f"{nap} & echo up")
+    assert result.ok and "What it left running was stopped" in result.output
+    await eventually(lambda: not is_running(nap))
+
+
+async def test_output_is_cleaned_and_bounded(tools):
+    assert (await tools.bash(r"printf '\e[31mred\e[0m\n10%%\r99%%\e]0;title\a\n'")).output == "red\n99%\n[exit 0]"
+    flood = await tools.bash("echo first; yes | head -c 30000000; echo last")
+    assert flood.output.startswith("first") and "last" in flood.output and len(flood.output) <= 30_000
+    assert Path(flood.evidence[-1].target).stat().st_size < 4_100_000
+
+
+async def test_a_background_command_is_started_read_and_stopped(tools, nap):
+    started = await tools.bash(f"echo serving; {nap}", background=True)
+    log = Path(started.data["log"])
+    await eventually(lambda: "serving" in log.read_text())
+    assert (await tools("read_file", path=str(log))).output == "serving"
+    assert (await tools.bash(re.search("`(kill .*?)`", started.output)[1])).ok
+    await eventually(lambda: "[exit" in log.read_text() and not is_running(nap))
+
+
+async def test_a_background_command_ends_with_its_host(tools, nap):
+    assert (await tools.bash(nap, background=True)).ok
+    await tools.close()
+    await eventually(lambda: not is_running(nap))
+
+
+@pytest.mark.skipif(not Path("/proc").is_dir(), reason="looks for processes in /proc")
+def test_commands_die_when_aries_is_killed(cli, model, nap):
+    model.play(call("bash", command=f"{nap} | cat"))
+    aries = cli.start("run", "--yolo", "Go")
+    wait_until(lambda: is_running(nap))
+    aries.send_signal(signal.SIGKILL)
+    wait_until(lambda: not is_running(nap))

@@ -1,0 +1,47 @@
+"""The parts of the sandbox that need no bubblewrap."""
+
+from pathlib import Path
+
+import pytest
+
+from aries.tools.shell.sandbox import Policy
+from aries.tools.shell.sandbox.network import needs_network
+from aries.tools.shell.sandbox.seatbelt import profile
+from aries.tools.shell.sandbox.view import Access, View
+
+
+@pytest.mark.parametrize(
+    ("command", "needs"),
+    [
+        ("cd web && npm ci", True),
+        ("timeout 60 .venv/bin/python -m pip install -q httpx", True),
+        ("git -C lib fetch", True),
+        ("curl -s https://example.com", True),
+        ("curl -o out.txt http://localhost:8000/", False),
+        ("npm install --offline", False),
+        ("git commit -m 'pip install'", False),
+    ],
+)
+def test_commands_that_plainly_need_the_network(command, needs):
+    assert needs_network(command) is needs
+
+
+def test_the_seatbelt_profile_puts_the_deepest_rule_last():
+    project, view = Path('/Users/a/my "app"'), View()
+    view.add(Access.MASK, project / ".env")
+    view.add(Access.WRITE, project)
+    policy = Policy(project, Path("/Users/a"), {})
+    offline = profile(view, policy, online=False)
+    opened = offline.index(r'(allow file-read-data file-write* (subpath "/Users/a/my \"app\""))')
+    assert offline.index("(deny default)") < opened < offline.index('/.env"')
+    assert '"*:*"' not in offline and '"*:*"' in profile(view, policy, online=True)
+
+
+async def test_a_broken_bubblewrap_is_reported_and_commands_still_run(tools, tmp_path, monkeypatch):
+    fake = tmp_path / "bin/bwrap"
+    fake.parent.mkdir()
+    fake.write_text("#!/bin/sh\necho 'bwrap: No permissions to create new namespace'\nexit 1\n")
+    fake.chmod(0o755)
+    monkeypatch.setenv("PATH", str(fake.parent), prepend=":")
+    assert not (await tools.box.sandbox.status()).active
+    assert (await tools.bash("echo ran")).ok
