@@ -12,8 +12,8 @@ async def test_help_fits_a_small_screen_and_a_typo_is_not_sent(project, model):
         await screen.send("/help")
         await screen.sees("/quit")
         assert [name for name in COMMANDS if not screen.shows(f"/{name}")] == []
-        await screen.send("/modle")
-        await screen.sees("Did you mean /model?")
+        await screen.send("/resmue")
+        await screen.sees("Did you mean /resume?")
         assert model.requests == []
         await screen.ask("/etc/hosts is what?")
         assert "/etc/hosts" in model.requests[0].text
