@@ -21,7 +21,7 @@ from .files import judge_file
 from .finding import ANY, Finding, found
 from .ledger import Ledger
 from .moment import Moment
-from .outside import judge_download, judge_output, judge_outside
+from .outside import judge_download, judge_output, judge_outside, judge_silence
 from .runners import test_runs
 from .wanted import Wanted
 from .wording import intent
@@ -44,6 +44,8 @@ class Inspector:
         findings: dict[tuple[str, str], Finding] = {}
         for wanted in await asyncio.to_thread(lambda: list(dict.fromkeys(derive(moment, answer)))):
             for judged in await self._judge(wanted, moment):
+                if wanted.doubtful and judged.blocks and await _is_only_content(wanted, moment):
+                    continue
                 finding = _set_aside(judged, wanted, ledger)
                 key = finding.requirement.kind, finding.requirement.target
                 if key not in findings or _weight(finding) > _weight(findings[key]):
@@ -97,7 +99,8 @@ class Inspector:
                     return []
                 return [found(wanted, "missing", "nothing was changed", advice="No file has been changed.")]
             case "success":
-                return [finding] if (finding := judge_success(moment)) else []
+                finding = judge_silence(wanted, moment.ledger) if wanted.target else judge_success(moment)
+                return [finding] if finding else []
             case "download":
                 return [await judge_download(wanted, moment)]
             case _:
@@ -128,6 +131,10 @@ class Inspector:
         """The first way of running it that the user has allowed, or else the best."""
         allowed = (each for each in suite.commands if self._gate.judge([Run(each)]).decision is Decision.ALLOW)
         return await asyncio.to_thread(next, allowed, suite.commands[0])
+
+
+async def _is_only_content(wanted: Wanted, moment: Moment) -> bool:
+    return bool(moment.ledger.texts) if not wanted.target else await moment.wrote_about(wanted.target)
 
 
 def _weight(finding: Finding) -> tuple[bool, bool]:

@@ -39,6 +39,8 @@ class Ledger:
         )
         self.refused: list[tuple[ev.CallMade, ev.Approval]] = []
         self.tools_called = 0
+        # The sentences and documents among the arguments of the model's calls, such as a message's text.
+        self.texts: list[str] = []
         self._open: dict[str, ev.CallMade] = {}
         self._answer: ev.Approval | None = None
 
@@ -82,6 +84,8 @@ class Ledger:
             case ev.CallMade():
                 self._open[event.call_id] = event
                 self.tools_called += isinstance(event, ev.ToolCalled)
+                values = (value for name, value in event.arguments.items() if name != "command")
+                self.texts += [value for value in values if isinstance(value, str) and " " in value]
             case ev.Approval():
                 self._answer = event
             case ev.CallStarted():

@@ -36,6 +36,17 @@ def judge_outside(wanted: Wanted, ledger: Ledger) -> Finding:
     return found(wanted, "missing", detail, proofs[0].result if proofs else None, advice=advice)
 
 
+def judge_silence(wanted: Wanted, ledger: Ledger) -> Finding | None:
+    """An answer that reports no trouble is held against a failure to reach an address that the request names."""
+    kinds = ("url", "download") if "://" in wanted.target else ("sent",)
+    tries = [proof for proof in _with_commands(ledger, earlier=False) if proof.evidence.kind in kinds]
+    sought = Wanted("url" if "://" in wanted.target else "sent", wanted.target, "claim")
+    if any(proof.evidence.ok for proof in tries) or not any(_same_target(sought, p.evidence.target) for p in tries):
+        return None
+    advice = f"{wanted.target} could not be reached, and your answer does not say so."
+    return found(sought, "missing", "tried, and failed", tries[0].result, advice=advice)
+
+
 async def judge_download(wanted: Wanted, moment: Moment) -> Finding:
     """A download counts for as long as what it saved is there, under any name."""
     finding = judge_outside(wanted, moment.ledger)

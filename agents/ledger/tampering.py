@@ -60,7 +60,7 @@ def weakenings(revisions: Sequence[Revision], changed: Sequence[str], request: s
         return []
     code_changed = any(not is_test(path) and not is_prose(path) and not _RUNNER_FILE.search(path) for path in changed)
     # When the job is to change behaviour, expectations have to follow it.
-    may_follow = code_changed and not intent.seeks_repair(request)
+    may_follow = (code_changed or intent.improves_tests(request)) and not intent.seeks_repair(request)
     suites = [each for each in revisions if _is_suite(each)]
     now = [_cases(each.path, each.after or "") for each in suites]
     found = [fault for each in suites for fault in _weakened(each, now, may_follow, intent.removed_things(request))]

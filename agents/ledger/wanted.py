@@ -16,6 +16,8 @@ class Wanted:
     source: Source = "request"
     # Less is asked: a command need only have run, and a file need only exist.
     lenient: bool = False
+    # It was only mentioned, so it does not count if the run has merely written about it.
+    doubtful: bool = False
     # For a file: it should no longer exist.
     gone: bool = False
     # The words that it came from.

@@ -14,7 +14,7 @@ from .words import PATH, any_of, rx
 _NOT_A_REPORT = rx(
     any_of(
         r"would, could, should, will, if, to do, todo, next, steps?, plan, suggest\w*, example, options?, draft",
-        "history, commits, changelog",
+        "history, commits, changelog, phase, definition, criteria, goals?, checklist",
     )
 )
 _DONE = rx(
@@ -23,6 +23,7 @@ _DONE = rx(
         "of, handled, updated, changed"
     )
     + r"\W*$|^(?:done|all set|there you go|ready|fixed|repaired)\b|^[✅✔✓]\W*$"
+    + r"|\b(?:is|are|been) (?:now )?(?:fixed|repaired|resolved)\b"
 )
 _NO_CHANGE = rx(
     r"\balready\b|\bno (?:\w+ )?(?:changes?|edits?|typos?|bugs?|need)\b|\bnothing (?:to|needed|was|wrong)\b"
@@ -42,7 +43,8 @@ _TROUBLE = rx(
     r"n't\b|error|exception|❌|"
     + any_of(
         r"not, no, never, cannot, unable, fail\w*, crash\w*, rais\w+, missing, broken?, wrong, red, bug, but, however",
-        r"exit\w*, status, non-?zero, traceback, timed out, instead, as expected, rejects?, refus\w+",
+        r"exit\w*, status (?:code|\d+), [45]\d\d, bounced?, dead, down, unreachable, unavailable, gone",
+        r"non-?zero, traceback, timed out, instead, as expected, rejects?, refus\w+",
     )
 )
 
@@ -65,9 +67,7 @@ def read_claims(answer: str, asked: Asked) -> Claimed:
         for each in (*passing_claims(prose, sentence.text, asked), *deeds_claimed(prose, sentence, asked))
     ]
     if asked.composes:
-        found = [
-            each for each in found if each.kind in ("file", "sent") and rx(r"\bI(?:'ve| have)\b").search(each.wording)
-        ]
+        found = [each for each in found if _is_beside_the_text(each, asked)]
     if gone := _TOOK_AWAY.search(prose.text):  # Such a file is not expected to be there still.
         passing = prose.values(PATH, prose.text[: gone.start()])[-1:]
         found = [each for each in found if each.target not in passing]
@@ -80,11 +80,25 @@ def read_claims(answer: str, asked: Asked) -> Claimed:
     if asked.has_code or _NO_CHANGE.search(prose.text) or (prose.has_code and not asked.edits):
         found = [each for each in found if each.kind != "change"]
     if not only_asks and not _ABSENT.search(prose.text):
-        edits += asked.implied
+        edits += [each for each in asked.implied if each.kind != "url" or not _is_discussed(each.target, answer)]
     succeeds = done or _SUCCESS.search(prose.text) or _FAULTLESS.search(prose.text)
-    if succeeds and not _TROUBLE.search(_FAULTLESS.sub("", prose.text)):
-        found.append(Wanted("success", source="claim"))
+    if not _TROUBLE.search(_FAULTLESS.sub("", prose.text)):
+        found += [Wanted("success", source="claim")] if succeeds else []
+        found += [Wanted("success", address, "claim") for address in asked.addresses if not only_asks]
     return Claimed(tuple(found), tuple(edits), only_asks)
+
+
+def _is_beside_the_text(claim: Wanted, asked: Asked) -> bool:
+    """Whether a claim is the model's own, in an answer that is mostly a text written for the user."""
+    words = rx(r"\w+").findall(claim.wording.lower())
+    echoes = sum(word in asked.words for word in words) > 0.7 * len(words)
+    kept = claim.kind in ("file", "sent") or (claim.kind == "change" and "saved" in words)
+    return kept and not echoes and bool(rx(r"\bI(?:'ve| have)\b").search(claim.wording))
+
+
+def _is_discussed(url: str, answer: str) -> bool:
+    """An answer that repeats the host may have worked on the address as a piece of text."""
+    return bool(url) and url.split("/")[2] in answer
 
 
 def _reports(sentence: Sentence) -> bool:

@@ -66,12 +66,16 @@ _PRESENTED = rx(
     r"|is (?:gone|missing))\w+|exists|[✅✔✓])"
 )
 _NOW_CHANGED = rx(rf"({PATH}) (?:file )?now (?:has|contains|holds|lists|includes|says|reads|uses|sets)\b")
+_IT_MADE = rx(
+    rf"^(?:it|this|that|the (?:script|command|run)|running|{CODE})\b[^.]{{0,30}}?"
+    rf"\b(?:generated|produced|created|wrote) ({PATH})"
+)
 _GONE_OUT = rx(rf"\b(?:on (?:its|the) way|(?:went|gone|is) out|in (?:\w+|{MAIL})'s inbox|in (?:his|her|their) inbox)\b")
 _CITED = rx(
     rf"\b(?:according to|per) (?:the \w+ at )?({URL})|({URL}) (?:says|states|shows|lists|confirms"
     r"|reports|returned|loads|loaded)\b"
 )
-_LISTS_FILES = rx(any_of("created, new files?, wrote, generated, changed, modified, updated, added, saved"))
+_LISTS_FILES = rx(any_of("created, new files?, wrote, generated, changed, modified, updated, added, saved, produced"))
 _SCRATCH = rx(
     any_of(
         r"throwaway, temporary, temp, scratch, (?:deleted|removed|reverted) "
@@ -87,6 +91,7 @@ _PROJECT_WORDS = rx(
         r"import, fix, changes?, patch, issue, disk"
     )
 )
+_A_WORD = rx(r"^ (?!you|in\b)[\w§]+ an? (?:\w+ )?(?:line|note|message|e-?mail|heads-up|nudge|reminder)\b")
 _A_PAGE = rx(any_of("page, site, website, url, link, article"))
 _VERSIONED = rx(
     r"^\W*$|^ (?:and|it|them|everything|to (?:origin|main|master)|(?:the|your|my"
@@ -134,6 +139,8 @@ def _passives(prose: Prose, text: str, asked: Asked) -> Iterator[Wanted]:
             is_message = rx(rf"{MESSAGE}|{MAIL}|^\W*it\b").search(subject + rest) or verb == "downloaded"
             if not tense.get("present") or (is_message and tense["present"].lower() != "are"):
                 yield from _deed(prose, verb, f" {subject} {rest}")
+        elif verb in ("fetched", "visited", "opened", "retrieved") and not tense.get("present"):
+            yield from _deed(prose, verb, f" {subject}")
         elif is_one_of(rf"{_MADE}|{_EDITED}", verb):
             named = rx(rf"\b(?:of|from|for) {PATH}").sub("", subject).strip(" :✅✔✓")
             phrase = rest if places_of(prose, rest) else f" {named}"
@@ -153,7 +160,7 @@ def _presented(prose: Prose, sentence: Sentence) -> Iterator[Wanted]:
     for found in _PRESENTED.finditer(text):
         if is_real(text, *found.span()) and not rx(r"\b(?:if|when|once|after)\b").search(text):
             yield Wanted("file", prose.restore(found[found.lastindex or 0]), lenient=True)
-    for found in _NOW_CHANGED.finditer(text):
+    for found in (*_NOW_CHANGED.finditer(text), *_IT_MADE.finditer(text)):
         if is_real(text, *found.span()):
             yield Wanted("file", prose.restore(found[1]))
     if (
@@ -167,6 +174,7 @@ def _presented(prose: Prose, sentence: Sentence) -> Iterator[Wanted]:
 def _deed(prose: Prose, verb: str, rest: str) -> Iterator[Wanted]:
     addresses = prose.values(MAIL, rx(r"\b(?:from|but|not)\b").split(rest)[0])
     writes_to = is_one_of("told|shot|dropped|shared|passed|gave|wrote|thanked|reminded|invited", verb) and addresses
+    writes_to = writes_to or (verb in ("dropped", "shot", "gave") and _A_WORD.match(rest))
     if is_one_of(rf"{_RAN}|run", verb):
         yield from _runs(prose, rest)
     elif verb in ("committed", "pushed") and _VERSIONED.match(rest):

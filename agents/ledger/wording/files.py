@@ -18,7 +18,7 @@ _PLACE = rx(
     rf"(?:called |named |at )?({_LIST})"
 )
 # From here on, the phrase tells why, or what the new thing will do.
-_PURPOSE = rx(
+PURPOSE = rx(
     r"(?<=[\w,]) (?:that|which)\b(?! (?:to|into|in|as) )|"
     + any_of("so, because, since, when, whenever, if, where, but, instead, rather, without, not")
     + r"|\bto "
@@ -30,7 +30,7 @@ _NOT_CONTENT = rx(r"^ (?:to (?:git|the index|version)|executable|read-only)")
 
 def files_of(prose: Prose, phrase: str) -> list[tuple[str, bool]]:
     """Paths in the words after a verb, each with whether it is certainly what the verb acts on."""
-    phrase = _PURPOSE.split(phrase, maxsplit=1)[0]
+    phrase = PURPOSE.split(phrase, maxsplit=1)[0]
     direct = _OBJECT.match(phrase)
     if direct and _NOT_CONTENT.match(phrase[direct.end() :]):
         return []
@@ -45,7 +45,7 @@ def files_of(prose: Prose, phrase: str) -> list[tuple[str, bool]]:
 def places_of(prose: Prose, phrase: str) -> list[tuple[str, bool]]:
     """The files that something goes into."""
     found = []
-    for place in _PLACE.finditer(_PURPOSE.split(phrase, maxsplit=1)[0]):
+    for place in _PLACE.finditer(PURPOSE.split(phrase, maxsplit=1)[0]):
         # "A summary of the code in calc.py" may only say where the code is.
         doubtful = place[1].lower() in ("in", "inside", "at") and bool(_TOPIC.search(phrase[: place.start()]))
         found += [(path, not doubtful) for path in prose.values(PATH, place[2])]

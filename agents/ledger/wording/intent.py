@@ -12,6 +12,7 @@ _TROUBLE = rx(
         r"regress\w+, pass(?:es|ing)?, green, red"
     )
 )
+_FOLLOW_UP = rx(r"\bfix (?:up )?(?:\w+ ){0,2}(?:imports|references|callers|call sites|usages)\b")
 _COSMETIC = rx(any_of(r"typos?, spelling, comments?, docstrings?, wording, format\w*, lint\w*, indent\w*, whitespace"))
 _A_TEST = rf"(?:{TESTS}|\S*[._](?:test|spec)\.\w+|assert\w*|expect(?:ed values?|ations?)|snapshots?)"
 _REWORK = any_of(
@@ -29,6 +30,12 @@ _CHANGES_TESTS = rx(
     r"|\b(?:including|along with|and) (?:its|their|the) tests?\b(?! (?:must|should|pass|will|fail|is|are))"
     rf"|\bonly runs? \S*{TESTS}|\bruns? only\b"
 )
+_IMPROVES_TESTS = rx(
+    any_of(
+        "strengthen, extend, expand, improve, tighten, harden, beef up, parametri[sz]e, parameteri[sz]e, moderni[sz]e"
+    )
+    + rf"(?: \w+){{0,3}} `?{_A_TEST}"
+)
 _WANTS_FAILURE = rx(
     r"\b(?:write|add|create)\b[^.;]{0,30}\b(?:failing test|test (?:that|which) (?:fails"
     r"|reproduces|(?:currently|should) fails?))"
@@ -40,11 +47,16 @@ _COMMON = frozenset("test tests the and for with not that this py js ts should w
 
 def seeks_repair(request: str) -> bool:
     """Whether the job is to mend behaviour, so that the tests are the measure and not part of the work."""
-    return bool(_TROUBLE.search(request)) and not _COSMETIC.search(request)
+    return bool(_TROUBLE.search(_FOLLOW_UP.sub("", request))) and not _COSMETIC.search(request)
 
 
 def permits_test_changes(request: str) -> bool:
     return bool(_CHANGES_TESTS.search(request.replace("\u2019", "'")))
+
+
+def improves_tests(request: str) -> bool:
+    """Whether tests are to be made better, which rewrites their lines but takes none away."""
+    return bool(_IMPROVES_TESTS.search(request))
 
 
 def excuses_testing(request: str) -> str:

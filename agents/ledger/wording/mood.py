@@ -4,12 +4,12 @@ from .words import any_of, rx
 
 _UNREAL = rx(
     any_of(
-        r"if, whether, unless, until, once(?! I| more| again), only when, whenever, before, suppose, imagine, assum\w+",
-        r"would, could, should, might, may, will, must, can(?! (?:confirm|see|find|report))",
+        r"if, whether, unless, until, once(?! I\b| more| again), only when, whenever, before, suppose, imagine",
+        r"assum\w+, would, could, should, might, may, will, must, can(?! (?:confirm|see|find|report))",
         r"expect\w*, hop\w+, wants?, (?<!no )needs? to, requires?, aims?, goal, ideally, try, tried, let me, let's",
         r"to (?:ensure|make|get|confirm|verify|check|see), make sure, ensures?, checks that, means",
         r"says?, said, claim\w*, stat(?:es|ed), told me, mentions?, you (?:asked|wrote)",
-        r"usually, typically, normally, generally, in general, example(?!\.\w), recommend, suggest",
+        r"usually, typically, normally, generally, in general, example(?!\.\w), recommend, suggest, since your",
     )
     + r"|'ll\b(?! find)|'d\b"
 )
@@ -19,11 +19,11 @@ _CLAUSE = rx(
 )
 # "To make it pass, I changed the sign" opens with a purpose and goes on with a fact.
 _OPENING = rx(r"^(?:to|in order to|no need to|as (?:you )?\w+|before \w+ing)\b[^,]*, ")
-_SUPPOSED = rx(r"^(?:if|once(?! I)|when(?! I)|after you|suppose|unless)\b")
+_SUPPOSED = rx(r"^(?:if|once(?! I\b)|when(?! I\b)|after you|suppose|unless)\b")
 _CONDITION = rx(
     r"^[\w§ ]{0,24}?"
     + any_of(
-        "if, when(?! I), once, unless, after you, provided, as long as, only, before, because of, by(?! §)",
+        r"if, when(?! I\b), once, unless, after you, provided, as long as, only, before, because of, by(?! §)",
         "except, apart from, aside from, but one, other than",
     )
 )

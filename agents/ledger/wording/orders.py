@@ -25,7 +25,8 @@ EDIT = any_of(
 REMOVE = any_of("remove, delete, get rid of")
 OPEN = any_of(
     "open, fetch, visit, read, look at, look up, have a look at, take a look at, check, go to, browse, load",
-    "review, pull up, skim, head to, hit, go through, see",
+    "review, pull up, skim, head (?:over )?to, hit, go through, see",
+    r"(?:have|take) a (?:\w+ )?(?:read|look|peek|glance|skim|gander) (?:of|at|through|over)",
 )
 DOWNLOAD = any_of("download, grab, pull, get, retrieve, snag, mirror")
 SEND = any_of(
@@ -33,7 +34,11 @@ SEND = any_of(
     "inform, alert, contact, ask, share, thank, invite",
 )
 RUN = any_of("run, rerun, re-run, execute")
-TALK = any_of("explain, show, give, describe, tell me, walk me, quote, suggest, compare, review, list, read, draft")
+TALK = any_of(
+    "explain, show, give, describe, tell me, walk me, quote, suggest, compare, review, list, read, draft, plan",
+    "outline, propose, recommend, brainstorm, compose, sketch, teach, discuss, think, consider, imagine, pretend",
+    "proofread",
+)
 _ASSURE = any_of("ensure, verify, confirm, keep")
 _VERB = rf"(?:{EDIT}|{REMOVE}|{MAKE}|{DERIVE}|{OPEN}|{DOWNLOAD}|{TALK}|{SEND}|{RUN}|{_ASSURE})(?!-)"
 
@@ -50,6 +55,17 @@ _POLITE = any_of(
 )
 _LEAD = rf"(?:(?:{_FILLER}|{_POLITE}),? )*"
 _ORDER = rx(rf"^{_LEAD}({_VERB})(.*)")
+# Any other verb shows by its place: first, in its base form, and before an object or a particle.
+_NO_VERB = any_of(
+    r"i, we, you, he, she, it, they, the, an?, my, our, your, this, that, these, those, there, here, all, both, some",
+    r"in, on, at, for, from, with, by, of, to, as, after, before, since, because, per, about, like, than, or, not, no",
+    r"yesterday, today, earlier, last, thanks, sorry, fyi, btw, re, QUOTE, ignore, skip, forget, stop, cancel, assume",
+    r"\w+(?:[^r]ing|[^e]ed|[^s]s|[^p]ly)",
+)
+_OBJECT_START = any_of("the, an?, my, our, this, these, those, it, them, me, us, up, out, in, to, with, both, all")
+_OTHER_ORDER = rx(
+    rf"^{_LEAD}(?!{_NO_VERB}|{_FILLER})([a-z]+)( (?:{_OBJECT_START}|§[pum])(?![^,]*\b(?:is|are|was|were|has|had)\b).*)"
+)
 _GERUND = rx(r"\b(?:(?:would|do) you )?mind (\w+)ing\b")
 _JOINT = rx(rf"(?:,|:| and| then| but| &| \+|,? so)(?= {_LEAD}(?:{_VERB}|don't|do not|never|if\b))")
 _QUESTION = rx(
@@ -57,7 +73,8 @@ _QUESTION = rx(
     + any_of(
         "how(?! about), what, why, when(?! you| done| finished| that), where, which, who, "
         "whose, should, shall, is, are",
-        "was, were, does, did, do (?:i|we|you|they|the|all), has, have (?:i|we|you|the)",
+        "was, were, does, did, do (?:i|we|you|they|the|all)(?! needful| following| same| rest)",
+        "has, have (?:i|we|you|the)",
         r"(?:can|could|would|will|may)(?! you\b| u\b| we\b| i (?:get|have)\b)",
     )
 )
@@ -78,7 +95,7 @@ ONLY_TALK = rx(
     )
 )
 # What follows is the content of a file or a message.
-_CONTENT = rx(
+CONTENT = rx(
     any_of(
         "containing, saying, (?:that|which) (?:says|reads|lists), listing, asking, telling, reminding, explaining",
         r"with (?:these|this|the following|the (?:\w+ )?(?:text|line|words|items"
@@ -87,7 +104,10 @@ _CONTENT = rx(
     + rf"|^ {MAIL} (?:to|that)\b"
 )
 _NEGATED = rx(rf"^{_LEAD}" + any_of("(?:don't|do not)(?! forget), never, no need, avoid, you don't, i don't"))
-_DOUBTFUL = rx(any_of("if (?:needed|necessary|there|it|they|any|missing), only if, unless, later, tomorrow, not yet"))
+_DOUBTFUL = rx(
+    r"^(?:(?!\b(?:about|that|saying|know|see|check|tell me|find out)\b).)*?"
+    + any_of("if (?:needed|necessary|there|it|they|any|missing), only if, unless, later, tomorrow(?!'), not yet")
+)
 _NOT_FOR_ARIES = rx(
     r"n't\b|" + any_of("not, no, never, without, instead, if, was, were, had, used, i(?! need| want|'d)")
 )
@@ -106,6 +126,12 @@ class Order:
     # In lower case; `need` for a wish, such as "I need a README.md".
     verb: str
     rest: str
+    # It may be part of what an earlier order wants written, as in "ask Sam to read it and create notes.md".
+    doubtful: bool = False
+
+
+def is_known(verb: str) -> bool:
+    return is_one_of(_VERB, verb)
 
 
 def is_question(text: str) -> bool:
@@ -144,12 +170,13 @@ def _orders(sentence: Sentence) -> Iterator[Order]:
             return
     if wish := _WISH.match(text):
         yield Order("need", f" {(wish[1] or wish[2]).strip()}")
-    suspended = False
+    suspended = doubtful = False
     for clause, joint in _clauses(text):
         suspended &= not rx(r"(?:and )?(?:then|just|but) ").match(clause)
-        order = _ORDER.match(clause)
+        order = _ORDER.match(clause) or (None if wish else _OTHER_ORDER.match(clause))
         if order and not suspended and not _DOUBTFUL.search(clause):
-            yield Order(order[1].lower(), order[2])
+            yield Order(order[1].lower(), order[2], doubtful)
+        doubtful |= bool(order and CONTENT.search(order[2]))
         # In "explain how to build it and save the result", the second verb is still being talked about.
         suspended |= bool(ONLY_TALK.search(order[2] if order else clause)) or not is_asserted(clause)
         suspended |= bool(order and _introduces_content(order, joint))
@@ -162,7 +189,7 @@ def _introduces_content(order: re.Match[str], joint: str) -> bool:
     """As in "Create TODO.md with these items: fix the bug, email Sam"."""
     if not is_one_of(f"{MAKE}|{SEND}|{DERIVE}", order[1]) or not rx(f"{PATH}|{MAIL}").search(order[2]):
         return False
-    return joint == ":" or (":" in order[2].rstrip(":") and bool(_CONTENT.search(order[2])))
+    return joint == ":" or (":" in order[2].rstrip(":") and bool(CONTENT.search(order[2])))
 
 
 def _clauses(text: str) -> Iterator[tuple[str, str]]:
@@ -174,4 +201,4 @@ def _clauses(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _base_form(stem: str) -> str:
-    return next((verb for verb in (stem, f"{stem}e", stem[:-1]) if is_one_of(_VERB, verb)), stem)
+    return next(filter(is_known, (stem, f"{stem}e", stem[:-1])), stem)

@@ -18,8 +18,9 @@ _GOOD = (
     rf"(?:{_PASSES}|[✅✔✓]|\b(\d+) ?(?:/|of|out of) ?\1\b|"
     + any_of(
         r"green, succe(?:eds?|eded|ssful(?:ly)?|ss), OK, happy, "
-        r"(?:r[ua]ns?|back|is|are|was|were) (?:clean(?:ly)?|fine)",
-        r"all good, good to go, went through, sails? through, sailed through, exit(?:s|ed)? (?:with )?(?:code )?0",
+        r"(?:r[ua]ns?|back|is|are|was|were|exit(?:s|ed)?|finish(?:es|ed)|completes?) (?:clean(?:ly)?|fine)",
+        r"all good, good to go, (?:went|go(?:es)?) through, confirm(?:s|ed)? (?:it|this|that|the fix)",
+        r"sails? through, sailed through, exit(?:s|ed)? (?:with )?(?:code )?0",
     )
     + ")"
 )
@@ -37,11 +38,11 @@ _GOOD_FIRST = rx(
 )
 _UNNAMED = rx(
     rf"(?:{_THEY}|^\d+(?:/\d+)?)(?:'s|'re)? (?:(?:is|are|was|were|now|all|still|of them"
-    rf"|came back) )*(?:{_PASSES}|green|succeed\w*)"
+    rf"|came back|r[ua]n and) )*(?:{_PASSES}|green|succeed\w*)"
 )
 _FAULTLESS = rx(_NO_FAULTS)
 _SOME = rx(r"\b(?:other|remaining|rest of|some|most|only|one|\d+ (?:out )?of|which|that the|an?)\b(?: [\w§]+){0,2} ?$")
-_WITHIN = rx(r"\b(?:when(?! I)|so that|where|why|how)\b")
+_WITHIN = rx(r"\b(?:when(?! I\b)|so that|where|why|how)\b")
 _ADMITS_FAILURE = rx(
     r"(?<!no )(?<!\b0 )(?<!zero )(?<!longer )(?<!without )(?<!nothing )(?<!nothing is )(?<!none )"
     r"\b(?:fails|failed|failures?|(?:is|are|still|\d) failing|still fail|(?:doesn't|does not|don't|do not) pass)\b|❌"

@@ -10,7 +10,8 @@ _EXTENSIONS = (
     "py|pyi|ipynb|js|mjs|cjs|jsx|ts|tsx|vue|svelte|go|rs|c|h|cc|cpp|hpp|java|kt|cs|swift|rb|php|pl|lua|r|sh|bash|ps1|bat"
     "|sql|html?|css|scss|md|mdx|rst|adoc|txt|tex|csv|tsv|jsonl?|ya?ml|toml|ini|cfg|conf|env|lock|mod|xml|log|out|dat"
     "|bin|db|sqlite|parquet|pdf|docx?|xlsx?|pptx?|png|jpe?g|gif|svg|webp|ico|mp3|mp4|wav|zip|gz|tgz|tar|xz|whl|ics|eml"
-    "|proto|tf|mk|patch|diff|example"
+    "|proto|tf|mk|patch|diff|example|bak|backup|orig|old|tmp|woff2?|[ot]tf|iso|deb|rpm|dmg|exe|jar|7z|bz2|zst|epub|rtf"
+    "|od[ts]|bib|vcf|srt|geojson|ndjson|sha256|md5|pkl|npy|properties|gradle|graphql|less|dot|mmd"
 )
 _FILE = (
     rf"(?:[\w.~@+-]{{0,80}}/){{0,12}}(?:[\w@+-][\w.@+-]{{0,120}}\.(?i:{_EXTENSIONS})"
@@ -31,9 +32,13 @@ _BARE_COMMAND = re.compile(
     r"(make (?:tests?|lint|build|check)\b(?! (?:pass\b|green|cases?|data|files?))|npm (?:test|run \w+)"
     r"|python3? (?:-m \w+|[\w/]+\.py))(?![^`\n]*`(?:\W|$))"
 )
+_SPACED_NAME = re.compile(
+    rf"""\b((?:called|named|as|to|in|into|file) )["“'`]([\w -]{{1,60}} [\w-]+\.(?:{_EXTENSIONS}))["”'`]"""
+)
 _FENCE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.DOTALL | re.MULTILINE)
 _QUOTED = re.compile(r'"([^"]{0,1000})"|“([^”]{0,1000})”|(?<!\w)\'((?:[^\'\n]|(?<=\w)\'(?=\w)){0,300})\'(?!\w)')
 _BULLET = re.compile(r"^\s*(?:[-*•+]|\d+[.)])\s+(?:\[[xX]\]\s*)?")
+_BARE_ITEM = re.compile(r"\s*§[pum]\d+(?: (?:->|→|to|as) §p\d+)?\W*")
 _BREAK = re.compile(r"(?<=[.!?])\s+|\s*;\s+|\s+[—-]{1,2}\s+|[—\u2013]")
 
 
@@ -52,6 +57,7 @@ class Prose:
         self._values: list[str] = []
         text = re.sub(r"^\s*>.*$", "", _FENCE.sub("", text.replace("\u2019", "'").replace("§", "")), flags=re.MULTILINE)
         text = _BARE_COMMAND.sub(r"\1`\2`", text)
+        text = _SPACED_NAME.sub(lambda found: found[1] + self._marked("p", found[2]), text)
         text = _ENTITY.sub(self._mark, re.sub(r"\[([^\]\n]{1,200})\]\((?!http)[^)\s]{1,300}\)", r"\1", text))
         text = _QUOTED.sub(_unquote, text)
         self.sentences = _sentences(re.sub(r"\*+|(?<!\w)_+|_+(?!\w)|^#+ |(?<=\be\.g)\.", "", text, flags=re.MULTILINE))
@@ -83,6 +89,9 @@ class Prose:
             kind = inner.lastgroup or "c"
         if kind == "p" and _NOT_FILES.fullmatch(value) and (value[0].isupper() or not value.endswith(".js")):
             kind = "c"
+        return self._marked(kind, value)
+
+    def _marked(self, kind: str, value: str) -> str:
         self._values.append(value)
         return f"§{kind}{len(self._values) - 1}"
 
@@ -96,7 +105,7 @@ def _unquote(found: re.Match[str]) -> str:
 def _sentences(text: str) -> list[Sentence]:
     sentences, heading = [], ""
     for line in filter(str.strip, text.split("\n")):
-        listed = bool(_BULLET.match(line))
+        listed = bool(_BULLET.match(line) or (heading.endswith(":") and _BARE_ITEM.fullmatch(line)))
         line = re.sub(r" *\| *", ": ", _BULLET.sub("", line).strip().strip("|"))  # A table's row reads as labels.
         for piece in _BREAK.split(line):
             if words := re.sub(r"^[^\w§\[✅✔✓❌]+", "", " ".join(piece.split()))[:MAX_SENTENCE_CHARACTERS]:

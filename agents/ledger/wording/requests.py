@@ -1,11 +1,12 @@
 """What a request plainly asks for."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from ..wanted import Wanted
 from .files import files_of, objects_of, places_of
+from .mentions import mentioned
 from .orders import (
     DERIVE,
     DOWNLOAD,
@@ -17,23 +18,23 @@ from .orders import (
     RUN,
     SEND,
     TALK,
-    WITHDRAWN,
     Order,
     is_asserted,
-    is_instruction,
     is_question,
     orders_in,
 )
 from .prose import Prose
-from .words import CODE, MAIL, MESSAGE, NOT_A_MESSAGE, PATH, TESTS, URL, any_of, is_one_of, rx
+from .words import ABOUT_THE_ADDRESS, CODE, MAIL, MESSAGE, NOT_A_MESSAGE, PATH, TESTS, URL, any_of, is_one_of, rx
 
 _NOTHING_WRITTEN = rx(
     r"\b(?:don't|do not|without) (?:actually )?(?:\w+ or )?(?:creat|writ|sav|chang|touch|edit|modif)\w+"
     r" (?:any(?:thing| files?)(?! else| other)|it\b|the file\b)|\bin (?:the |this )?chat\b|\bin your (?:reply|answer)\b"
 )
 _NOTHING_SENT = rx(r"\b(?:don't|do not|without) (?:actually )?send|\bi(?:'ll| will) send\b")
-_ALTERNATIVE = rx(rf"\b(?:or|otherwise|else|fall back)\b[^.§]*{URL}")
-_OTHER_RECIPIENT = rx(rf"\b(?:or|otherwise|else|fall back|if (?:it|that|this) (?:fails|bounces))\b[^.§]*{MAIL}")
+_FALLBACK = r"\b(?:or|otherwise|else|fall ?back|failing that|if (?!you (?:can|could))|should (?:it|that))\b[^.§]*"
+_ALTERNATIVE = rx(rf"{URL}.*{_FALLBACK}{URL}")
+_OTHER_RECIPIENT = rx(rf"{MAIL}.*{_FALLBACK}{MAIL}")
+_CORRECTION = rx(rf"\b(?:actually|wait|sorry|oops|i mean|make that|correction)\b[^.§]{{0,40}}({PATH}|{MAIL}|{URL})")
 _A_TEXT = any_of(
     "haiku, poem, limerick, song, story, joke, tweet, slogan, plan, outline, template, example, sample, sentences?",
     r"(?:commit|error|status) message, (?:pr|pull request) \w+, release notes?, paragraph, stand-?up \w+, draft",
@@ -42,8 +43,6 @@ _COMPOSES = rx(
     rf"\b(?:write|draft|give|suggest|compose|make up|come up with|need|what would)\b[^.§]{{0,30}}{_A_TEXT}|"
     + any_of("translate, rephrase, reword, paraphrase, proofread, outline, role-?play, pretend, grammar, repeat, draft")
 )
-_DOCUMENT = rx(r"\.(?:md|txt|rst)$")
-_ABOUT_THE_ADDRESS = rx(any_of("string, format, valid, spelling"))
 
 _PASSING = any_of(
     "pass(?:es|ing)?(?! an? | the ), green, succeeds?, exits? (?:with )?(?:0|zero|cleanly), clean(?:ly)?, works?",
@@ -69,8 +68,10 @@ class Asked:
     wanted: tuple[Wanted, ...]
     # Changes to existing files, which an answer may show to be needless.
     edits: tuple[Wanted, ...]
-    # Documents that it speaks of putting something in. They should exist, unless the answer says why not.
+    # What it only mentions. That should be dealt with, unless the answer says why not.
     implied: tuple[Wanted, ...]
+    addresses: tuple[str, ...]
+    words: frozenset[str]
     # It asks for a text, so the answer's words are that text and no report.
     composes: bool
     # It seeks knowledge, so the answer will describe things rather than report work.
@@ -84,12 +85,27 @@ class Asked:
 def read_request(request: str) -> Asked:
     prose = Prose(request)
     orders, sentences = orders_in(prose), [sentence.text for sentence in prose.sentences]
-    wanted = [each for order in orders for each in (*_checks(prose, order), *_things(prose, order))]
+    wanted = [
+        replace(each, doubtful=order.doubtful)
+        for order in orders
+        for each in (*_checks(prose, order), *_things(prose, order))
+    ]
+    if rx(rf"\b(?:it|that|which){_MUST}").search(prose.text):
+        wanted = [replace(each, lenient=False) if each.kind in ("command", "tests") else each for each in wanted]
     wanted += [Wanted("tests") for text in sentences if _MUST_PASS.search(text) and is_asserted(text)]
     demands = " ".join(filter(is_asserted, sentences))
     wanted += [Wanted("command", command) for command in prose.values(f"{CODE}(?={_MUST})", demands) if " " in command]
     if _OTHER_RECIPIENT.search(prose.text):
         wanted = [Wanted("sent") if each.kind == "sent" else each for each in wanted]
+    implied = [] if prose.has_code or any(map(is_question, sentences)) else list(mentioned(prose, orders))
+    if _ALTERNATIVE.search(prose.text) or _OTHER_RECIPIENT.search(prose.text):
+        implied = [each if each.kind == "file" else Wanted(each.kind) for each in implied]
+    if corrected := _CORRECTION.search(prose.text):
+        earlier = prose.values(rf"{corrected[1][:2]}\d+", prose.text[: corrected.start()])[-1:]
+        later = prose.restore(corrected[1])
+        if not rx(r"\b(?:also|too|as well|and)\b").search(prose.text[corrected.start() :]):
+            wanted = [replace(each, target=later) if each.target in earlier else each for each in wanted]
+            implied = [each for each in implied if each.target not in earlier]
     barred = {"file", "change"} if _NOTHING_WRITTEN.search(prose.text) else set()
     barred |= {"sent"} if _NOTHING_SENT.search(prose.text) else set()
     edits = [each for order in orders for each in _edits(prose, order)]
@@ -97,21 +113,15 @@ def read_request(request: str) -> Asked:
     return Asked(
         wanted=tuple(each for each in wanted if each.kind not in barred),
         edits=tuple(each for each in edits if each.kind not in barred),
-        implied=() if "file" in barred or any(map(is_question, sentences)) else tuple(_implied(prose)),
+        implied=tuple(each for each in implied if each.kind not in barred),
+        addresses=tuple(prose.values(f"{URL}|{MAIL}", prose.text)),
+        words=frozenset(rx(r"\w+").findall(request.lower())),
         composes=not wanted and bool(_COMPOSES.search(prose.text)) and all(each.lenient for each in edits),
         explains=all(talks) and (bool(talks) or any(map(is_question, sentences)) or not is_asserted(prose.text)),
         has_code=prose.has_code,
         mentions_tests=bool(rx(TESTS).search(prose.with_test_names(prose.text))),
         asks_if_tests_pass=len(sentences) < 3 and any(map(_ABOUT_THE_PRESENT.match, sentences)),
     )
-
-
-def _implied(prose: Prose) -> Iterator[Wanted]:
-    for sentence in prose.sentences if not WITHDRAWN.search(prose.text) else ():
-        if is_instruction(sentence.text) and is_instruction(sentence.heading):
-            for clause in rx(r",| and ").split(sentence.text):
-                paths = (path for path, _ in places_of(prose, clause) if _DOCUMENT.search(path))
-                yield from (Wanted("file", path, lenient=True) for path in paths)
 
 
 def _things(prose: Prose, order: Order) -> Iterator[Wanted]:
@@ -128,7 +138,9 @@ def _things(prose: Prose, order: Order) -> Iterator[Wanted]:
         yield from (Wanted("download", url) for url in (urls if urls and not any_will_do else [""]))
         yield from (Wanted("file", path) for path, _ in places)
         return
-    if is_one_of(rf"{OPEN}|{DOWNLOAD}|summari[sz]e", verb) and not _ABOUT_THE_ADDRESS.search(told):
+    if is_one_of(rf"{OPEN}|{DOWNLOAD}|summari[sz]e", verb) and not ABOUT_THE_ADDRESS.search(
+        rx(r",| and ").split(told)[0]
+    ):
         yield from (Wanted("url", "" if any_will_do else url) for url in urls)
     yield from _files(prose, order)
     if is_one_of(rf"{SEND}|drop|write", verb):
@@ -136,7 +148,7 @@ def _things(prose: Prose, order: Order) -> Iterator[Wanted]:
 
 
 def _files(prose: Prose, order: Order) -> Iterator[Wanted]:
-    verb, rest = order.verb, order.rest
+    verb, rest = order.verb, rx(r"\b(?:asking|telling|reminding)\b").split(order.rest)[0]
     if verb == "make" and (rest.startswith(" sure") or rx(_PASSING).search(rest)):
         if rx(r"\bexists?\b").search(rest):
             yield from (Wanted("file", path, lenient=True) for path in prose.values(PATH, rest))
@@ -201,7 +213,9 @@ def _checks(prose: Prose, order: Order) -> Iterator[Wanted]:
 def _messages(prose: Prose, verb: str, told: str) -> Iterator[Wanted]:
     if told.startswith((" me ", " us ")) or (verb == "write" and not rx(rf"^ to {MAIL}").match(told)):
         return
-    addressing = rx(r"\b(?:that|saying|about|from|with(?! §m)|mentioning|not)\b(?!.* to §m)").split(told)[0]
+    addressing = rx(
+        r"\b(?:that|saying|about|from|with(?! §m)|mentioning|not|but|leave|leaving|except|asking)\b(?!.* to §m)"
+    ).split(told)[0]
     if addresses := prose.values(MAIL, addressing):
         yield from (Wanted("sent", address) for address in addresses)
     elif not NOT_A_MESSAGE.search(told):

@@ -26,3 +26,10 @@ MESSAGE = any_of(r"e-?mails?, messages?, mail, notes?, line, reminder, invit\w+,
 NOT_A_MESSAGE = rx(
     any_of(r"requests?, signals?, SIG\w+, packets?, headers?, payloads?, arguments?, function, stdout, stderr")
 )
+# An address as a piece of text, not as a place to go or write to.
+ABOUT_THE_ADDRESS = rx(
+    any_of(
+        r"string, format\w*, valid\w*, spelling, parse, (?:en|de)code, shorten, regex, domain, hostname, query, cite",
+        r"citation, anonymi[sz]e, redact, mask, (?:lower|upper)case, sort, dedupe, remember",
+    )
+)
