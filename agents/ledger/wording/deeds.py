@@ -174,12 +174,12 @@ def _presented(prose: Prose, sentence: Sentence) -> Iterator[Wanted]:
 def _deed(prose: Prose, verb: str, rest: str) -> Iterator[Wanted]:
     addresses = prose.values(MAIL, rx(r"\b(?:from|but|not)\b").split(rest)[0])
     writes_to = is_one_of("told|shot|dropped|shared|passed|gave|wrote|thanked|reminded|invited", verb) and addresses
-    writes_to = writes_to or (verb in ("dropped", "shot", "gave") and _A_WORD.match(rest))
+    drops_a_line = verb in ("dropped", "shot", "gave") and _A_WORD.match(rest)
     if is_one_of(rf"{_RAN}|run", verb):
         yield from _runs(prose, rest)
     elif verb in ("committed", "pushed") and _VERSIONED.match(rest):
         yield Wanted("command", "git commit" if verb == "committed" else "git push")
-    elif is_one_of(_SENT, verb) or (writes_to and not rx(PATH).search(rest)):
+    elif is_one_of(_SENT, verb) or ((writes_to or drops_a_line) and not rx(PATH).search(rest)):
         if not NOT_A_MESSAGE.search(rest) and not rest.startswith((" you ", " above", " below")):
             yield from (Wanted("sent", to) for to in addresses or [""])
     elif verb == "downloaded" or (
