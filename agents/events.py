@@ -71,7 +71,7 @@ class RuntimeMessage(Event):
 
     type: Literal["runtime_message"] = "runtime_message"
     text: str
-    purpose: Literal["context", "write", "answer", "retry", "unproven", "loop", "undo"]
+    purpose: Literal["context", "write", "answer", "reminder", "retry", "unproven", "loop", "undo"]
     # What the user is shown in its place.
     summary: str = ""
     files: tuple[str, ...] = ()

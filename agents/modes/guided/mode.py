@@ -3,7 +3,7 @@ import json
 from collections.abc import Sequence
 
 from ....tools import ToolError
-from ....tools.code.roles import is_test
+from ....tools.code.roles import is_prose, is_test
 from ....tools.text import clip, fenced
 from ....tools.threads import in_thread
 from ... import events as ev
@@ -56,7 +56,8 @@ class GuidedMode:
             return Request(system, messages, max_tokens=MAX_TEXT_TOKENS, temperature=temperature)
         names = (await in_thread(lambda stop: Sources.of(self._toolbox.boundary, stop))).names
         schema = choice_schema(
-            readable=[name for name in names if name not in progress.current],
+            # A model that is refused the file it wants takes any other, so those that it has seen stay on offer.
+            readable=[] if progress.reminded else names,
             editable=_editable(names, progress, state.ledger.request),
             may_answer=not progress.failing or progress.denied,
         )
@@ -103,9 +104,12 @@ class GuidedMode:
         if action == "answer":
             ask = "Now give the user your answer, briefly and in plain words."
             return Turn("choice", text, then=[ev.RuntimeMessage(text=ask, purpose="answer")])
+        path = str(arguments.get("path") or "")
+        if action == "read_file" and path in progress.current and not progress.reminded:
+            reminder = f"{path} is shown above. Choose the next action."
+            return Turn("choice", text, then=[ev.RuntimeMessage(text=reminder, purpose="reminder")])
         if action not in ("edit", "create"):
             return Turn("choice", text, [parse_call("", action, arguments)])
-        path = str(arguments.get("path") or "")
         source = Sources(self._toolbox.boundary, ()).read(path)
         unseen = source is not None and path not in progress.current
         shown = [f"{path}:\n{fenced(clip(source or '', self._toolbox.output_limit))}"] if unseen else []
@@ -125,4 +129,5 @@ def _editable(names: Sequence[str], progress: Progress, request: str) -> list[st
     if not progress.failing or permits_test_changes(request):
         return list(names)
     code = [name for name in names if not is_test(name)]
-    return [name for name in code if name in progress.seen] or code
+    suspects = [name for name in code if name in progress.supplied or (name in progress.seen and not is_prose(name))]
+    return suspects or code

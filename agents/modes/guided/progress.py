@@ -12,6 +12,10 @@ class Progress:
     # Files that the model has seen as they are now, and all that it has seen at all.
     current: set[str] = field(default_factory=set)
     seen: set[str] = field(default_factory=set)
+    # Those that Aries showed it unasked.
+    supplied: set[str] = field(default_factory=set)
+    # It has just asked for a file that it already has.
+    reminded: bool = False
     check_call: ev.CheckCalled | None = None
     check: ev.CheckFinished | None = None
     check_reported: bool = False
@@ -41,6 +45,8 @@ class Progress:
             case ev.RuntimeMessage():
                 self.current.update(event.files)
                 self.seen.update(event.files)
+                self.supplied.update(event.files if event.purpose == "context" else ())
+                self.reminded = event.purpose == "reminder"
                 self.briefed |= event.purpose == "context"
                 self.check_reported |= event.purpose in ("context", "unproven")
                 self.asked = event if event.purpose in ("write", "answer") else None
@@ -52,6 +58,7 @@ class Progress:
                 self.check, self.check_reported, self.edited_since_check = event, False, False
                 self.failed_checks += self.failing
             case ev.ToolFinished():
+                self.reminded = False
                 self.denied |= event.outcome == "denied"
                 for evidence in event.evidence:
                     self._observe(evidence.kind, evidence.target)

@@ -38,6 +38,17 @@ async def test_a_small_model_is_led_from_the_failure_to_the_fix(run, model, proj
     assert after.body["messages"][: len(writing.body["messages"])] == writing.body["messages"]
 
 
+async def test_a_model_that_asks_for_what_it_has_is_not_pushed_to_another_file(run, model, project):
+    project.plant_bug()
+    project.write("README.md", "# Calc\n")
+    reads = [choose("read_file", path="README.md"), choose("read_file", path="calc.py")]
+    script = [*reads, choose("edit", path="calc.py"), MENDED, choose("answer"), say("It adds now.")]
+    events = await run("Fix the failing test", script, yolo=True)
+    first, _, reminded, *_ = map(offered, (each for each in model.requests if "format" in each.body))
+    assert "calc.py" in first["read_file"] and "read_file" not in reminded and reminded["edit"] == ["calc.py"]
+    assert events.status == "verified" and [each.name for each in events.of("tool_call")] == ["read_file", "edit_file"]
+
+
 async def test_a_question_runs_no_check(run, project):
     project.plant_bug()
     events = await run("What is 2 + 2?", [choose("answer"), say("4.")], yolo=True)
