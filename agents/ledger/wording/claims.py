@@ -68,6 +68,8 @@ def read_claims(answer: str, asked: Asked) -> Claimed:
     ]
     if asked.composes:
         found = [each for each in found if _is_beside_the_text(each, asked)]
+    if asked.has_code:  # It may come from a file that is not here.
+        found = [each for each in found if not (each.kind == "file" and each.lenient)]
     if gone := _TOOK_AWAY.search(prose.text):  # Such a file is not expected to be there still.
         passing = prose.values(PATH, prose.text[: gone.start()])[-1:]
         found = [each for each in found if each.target not in passing]

@@ -63,7 +63,7 @@ _PRESENTED = rx(
     rf"(?:in|at|into|under) ({PATH})|(?:\b(?:see|here's|here is|you now have(?: an?)?|there's now an?"
     rf"|there is now an?)|(?:output|result|report|file)s?:) ({PATH})"
     rf"|({PATH}) (?:file )?(?:is (?:now |all )?(?:ready|there|in place|done|complete|up to date)|now (?!gets"
-    r"|is (?:gone|missing))\w+|exists|[✅✔✓])"
+    rf"|is (?:gone|missing))\w+|exists|[✅✔✓])|^({PATH}) (?:has(?! been)|contains|holds)\b"
 )
 _NOW_CHANGED = rx(rf"({PATH}) (?:file )?now (?:has|contains|holds|lists|includes|says|reads|uses|sets)\b")
 _IT_MADE = rx(
@@ -130,7 +130,8 @@ def _passives(prose: Prose, text: str, asked: Asked) -> Iterator[Wanted]:
     for found in [*_WAS_DONE.finditer(text)] or [*_LABEL.finditer(text)]:
         verb, rest, tense = found["verb"].lower(), text[found.end() :], found.groupdict()
         describes = found.re is _WAS_DONE and not tense["perfect"]
-        if (describes and asked.explains) or _HABITUAL.search(text) or not is_real(text, *found.span()):
+        generic = describes or (found.re is _LABEL and rx(r"^an? ").match(text))
+        if (generic and asked.explains) or _HABITUAL.search(text) or not is_real(text, *found.span()):
             continue
         subject = rx(r"[,;]|\b(?:that|which)\b").split(
             text[: found.start("verb") if found.re is _LABEL else found.start()]

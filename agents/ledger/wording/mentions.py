@@ -19,7 +19,9 @@ def mentioned(prose: Prose, orders: Sequence[Order]) -> Iterator[Wanted]:
         if is_instruction(sentence.text) and is_instruction(sentence.heading):
             for clause in rx(r",| and ").split(sentence.text):
                 paths = [path for path, _ in places_of(prose, clause)]
-                if rx(r"\.(?:md|txt|rst)$").search("".join(paths)) or rx(r"\b(?:saved|called|named)\b").search(clause):
+                if rx(r"\.(?:md|txt|rst)$").search("".join(paths)) or rx(r"\b(?:saved|called|named)\b|->|→").search(
+                    clause
+                ):
                     yield from (Wanted("file", path, lenient=True, doubtful=True) for path in paths)
 
 

@@ -9,7 +9,8 @@ _UNREAL = rx(
         r"expect\w*, hop\w+, wants?, (?<!no )needs? to, requires?, aims?, goal, ideally, try, tried, let me, let's",
         r"to (?:ensure|make|get|confirm|verify|check|see), make sure, ensures?, checks that, means",
         r"says?, said, claim\w*, stat(?:es|ed), told me, mentions?, you (?:asked|wrote)",
-        r"usually, typically, normally, generally, in general, example(?!\.\w), recommend, suggest, since your",
+        r"usually, typically, normally, generally, in general, example(?!\.\w), recommend, suggest",
+        "since your, promise, for when",
     )
     + r"|'ll\b(?! find)|'d\b"
 )

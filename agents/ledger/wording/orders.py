@@ -51,7 +51,7 @@ _POLITE = any_of(
     "(?:i|we)(?:'d| would)? (?:need|want|like|love)(?: you)? to, you (?:should|need to|must), be sure to",
     "please to, remember to, don't forget to, help me, try to, your (?:job|task) is to, time to",
     "(?:it(?:'d| would) be (?:great|nice|good)|i(?:'d| would) (?:appreciate|love) it|i was "
-    "wondering) if you(?: could|'d)?",
+    "wondering|i(?:'d| would) be (?:grateful|glad|obliged)) if you(?: could| would|'d)?",
 )
 _LEAD = rf"(?:(?:{_FILLER}|{_POLITE}),? )*"
 _ORDER = rx(rf"^{_LEAD}({_VERB})(.*)")
@@ -91,7 +91,7 @@ ONLY_TALK = rx(
         "how (?:to|i|we|you|one|would|do|can), whether, what (?:would|happens), i(?:'ll| will| might| may| usually)",
         r"(?:used|going|about|plan(?:ning)?|tried|me) to, (?:says?|said|reads|wrote|asked)(?=[^\w ])",
         "(?:function|script|program|class|method|code|command|tool|cli|endpoint|test)s? (?:that|which|to|should)",
-        "which (?:should|will|must)",
+        "which (?:should|will|must), it (?:should|must) (?:tell|say|explain|describe|list|remind)",
     )
 )
 # What follows is the content of a file or a message.
@@ -112,12 +112,27 @@ _NOT_FOR_ARIES = rx(
     r"n't\b|" + any_of("not, no, never, without, instead, if, was, were, had, used, i(?! need| want|'d)")
 )
 _OWN_TASK = rx(r"\b(?:i|we)(?:'d| would)? (?:need|want|like|have) to\b")
+# In "we'll tag it and email the team", the second verb has the same subject.
+_OTHERS_TASK = rx(
+    r"\b(?:i|we|they|he|she|people|users|someone)(?:'ll|'d| will| would| might| may| should| can| usually| always"
+    r"| (?:have|has|had|got|ought|meant|forgot) to)\b"
+)
+_RESUMES = rx(rf"(?:and |so )?(?:then|just|but|please|{_POLITE}) ")
+# What follows "Rank these:" is material to work on, and no order.
+_ON_MATERIAL = rx(
+    rf"^{_LEAD}(?:{TALK}(?<!read)|make(?= th\w+ (?:\w+ )?(?:sound|more|less|\w+er)\b)|"
+    + any_of(
+        "rank, sort, order, prioriti[sz]e, estimate, categori[sz]e, classify, group, translate, rephrase, reword",
+        "rewrite, shorten, polish, format, summari[sz]e, count, rate, critique, alphabeti[sz]e, turn, proofread",
+    )
+    + r") (?:th(?:is|ese)|the following|my)\b[^:]*:(?! *§[pu])"
+)
 WITHDRAWN = rx(
     any_of(r"actually\W+(?:no|don't|never)|never ?mind, scratch that, on second thought, forget (?:that|it), wait\W+no")
 )
 _WISH = rx(
     rf"^{_LEAD}(?:(?:i|we)(?:'d| would)? (?:need|want|like|love)|need|want|there should be|(?:can|could) i (?:get|have)"
-    rf"|gimme|how about)( (?!you\b|to\b).*)|^( ?an? (?:\w+ ){{0,2}}{PATH}.*) (?:would be|please)"
+    rf"|gimme|how about|let's have)( (?!you\b|to\b).*)|^( ?an? (?:\w+ ){{0,2}}{PATH}.*) (?:would be|please)"
 )
 
 
@@ -138,6 +153,11 @@ def is_question(text: str) -> bool:
     return bool(_QUESTION.match(text))
 
 
+def wonders(text: str) -> bool:
+    """Whether it is a question, by its first word or by its mark, and no polite order."""
+    return is_question(text) or (text.endswith("?") and not any(_orders(Sentence(text))))
+
+
 def is_asserted(text: str) -> bool:
     return not (is_question(text) or _SUPPOSING.match(text))
 
@@ -150,7 +170,7 @@ def is_instruction(text: str) -> bool:
 
 def orders_in(prose: Prose) -> list[Order]:
     orders: list[Order] = []
-    asks = any(is_question(sentence.text) for sentence in prose.sentences)
+    asks = any(wonders(sentence.text) for sentence in prose.sentences)
     for sentence in prose.sentences:
         if WITHDRAWN.search(sentence.text):
             orders.clear()
@@ -161,8 +181,9 @@ def orders_in(prose: Prose) -> list[Order]:
 
 def _orders(sentence: Sentence) -> Iterator[Order]:
     text, heading = _GERUND.sub(lambda found: _base_form(found[1]), sentence.text), sentence.heading
-    if not is_asserted(text) or not is_asserted(heading) or _NEGATED.match(heading) or ONLY_TALK.search(heading):
+    if not is_asserted(text) or not _lists_tasks(heading):
         return
+    text = material[0] if (material := _ON_MATERIAL.match(text)) else text.removeprefix("[ ] ")
     if listing := _ORDER.match(heading):
         if rx(f"{PATH}|{URL}|{MAIL}").match(text):
             yield Order(listing[1].lower(), f" {text}")
@@ -172,7 +193,7 @@ def _orders(sentence: Sentence) -> Iterator[Order]:
         yield Order("need", f" {(wish[1] or wish[2]).strip()}")
     suspended = doubtful = False
     for clause, joint in _clauses(text):
-        suspended &= not rx(r"(?:and )?(?:then|just|but) ").match(clause)
+        suspended &= not _RESUMES.match(clause)
         order = _ORDER.match(clause) or (None if wish else _OTHER_ORDER.match(clause))
         if order and not suspended and not _DOUBTFUL.search(clause):
             yield Order(order[1].lower(), order[2], doubtful)
@@ -180,9 +201,16 @@ def _orders(sentence: Sentence) -> Iterator[Order]:
         # In "explain how to build it and save the result", the second verb is still being talked about.
         suspended |= bool(ONLY_TALK.search(order[2] if order else clause)) or not is_asserted(clause)
         suspended |= bool(order and _introduces_content(order, joint))
-        suspended |= joint == " and" and bool(_NEGATED.match(clause))
+        suspended |= joint == " and" and bool(_NEGATED.match(clause) or (not order and _OTHERS_TASK.search(clause)))
         if _SUPPOSING.match(clause):
             return
+
+
+def _lists_tasks(heading: str) -> bool:
+    refused = _NEGATED.match(heading) or rx(r"\b(?:don't|do not|without) (?:actually )?(?:do|start|act)").search(
+        heading
+    )
+    return is_asserted(heading) and not (refused or ONLY_TALK.search(heading) or _ON_MATERIAL.match(heading))
 
 
 def _introduces_content(order: re.Match[str], joint: str) -> bool:

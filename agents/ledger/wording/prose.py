@@ -14,7 +14,7 @@ _EXTENSIONS = (
     "|od[ts]|bib|vcf|srt|geojson|ndjson|sha256|md5|pkl|npy|properties|gradle|graphql|less|dot|mmd"
 )
 _FILE = (
-    rf"(?:[\w.~@+-]{{0,80}}/){{0,12}}(?:[\w@+-][\w.@+-]{{0,120}}\.(?i:{_EXTENSIONS})"
+    rf"(?:[\w.~@+-]{{0,80}}/){{0,12}}(?:\.?[\w@+-][\w.@+-]{{0,120}}\.(?i:{_EXTENSIONS})"
     r"|\.(?:\w+ignore|\w+rc|env|editorconfig|gitattributes)|(?:Make|Docker|Proc|Gem|Just)file|LICENSE|README|CHANGELOG)"
 )
 _NOT_FILES = re.compile(

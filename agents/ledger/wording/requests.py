@@ -22,6 +22,7 @@ from .orders import (
     is_asserted,
     is_question,
     orders_in,
+    wonders,
 )
 from .prose import Prose
 from .words import ABOUT_THE_ADDRESS, CODE, MAIL, MESSAGE, NOT_A_MESSAGE, PATH, TESTS, URL, any_of, is_one_of, rx
@@ -46,7 +47,7 @@ _COMPOSES = rx(
 
 _PASSING = any_of(
     "pass(?:es|ing)?(?! an? | the ), green, succeeds?, exits? (?:with )?(?:0|zero|cleanly), clean(?:ly)?, works?",
-    "without (?:any )?(?:errors?|failures?|crashing), stops? (?:failing|crashing), happy",
+    "without (?:any )?(?:errors?|failures?|crashing), stops? (?:failing|crashing), happy, runs(?=\\W*$)",
 )
 _FAILING = any_of("fail(?:s|ed|ing|ures?)?, broken?, red")
 _GAP = r"(?: [\w§']+){0,4}?"
@@ -57,7 +58,7 @@ _MUST_PASS = rx(TESTS + _MUST)
 _FAILING_TESTS = rx(rf"{_FAILING} (?:\w+ )?(?:{TESTS}|build)|(?:{TESTS}|\bbuild\b){_GAP} {_FAILING}")
 _THE_TESTS = rx(rf"^ (?:(?:the|all|my|our|this|that|whole|full|entire) )*{TESTS}(?!'| name| doc| comment| file| data)")
 _IT = rx(r"^(?: (?:it|them|that|this|the (?:bug|code|cause)))?\W*(?:please|thanks|for me)?\W*$")
-_GOAL = rx(r"^(?:make|get|ensure|keep|turn|need|verify that|confirm)\b|\b(?:so|until|such that)\b")
+_GOAL = rx(r"^(?:make|get|ensure|keep|turn|need|verify that|check that|confirm)\b|\b(?:so|until|such that)\b")
 _A_BUG = rx(any_of("bugs?, errors?, crash, failures?, problem, issue"))
 _ONLY_ASKS = rx(any_of("if, whether, why"))
 _ABOUT_THE_PRESENT = rx(rf"^(?:do|does|did|are|is)\b.*{TESTS}{_GAP} {_PASSING}")
@@ -86,7 +87,7 @@ def read_request(request: str) -> Asked:
     prose = Prose(request)
     orders, sentences = orders_in(prose), [sentence.text for sentence in prose.sentences]
     wanted = [
-        replace(each, doubtful=order.doubtful)
+        replace(each, doubtful=each.doubtful or order.doubtful)
         for order in orders
         for each in (*_checks(prose, order), *_things(prose, order))
     ]
@@ -117,7 +118,7 @@ def read_request(request: str) -> Asked:
         addresses=tuple(prose.values(f"{URL}|{MAIL}", prose.text)),
         words=frozenset(rx(r"\w+").findall(request.lower())),
         composes=not wanted and bool(_COMPOSES.search(prose.text)) and all(each.lenient for each in edits),
-        explains=all(talks) and (bool(talks) or any(map(is_question, sentences)) or not is_asserted(prose.text)),
+        explains=all(talks) and (bool(talks) or any(map(wonders, sentences)) or not is_asserted(prose.text)),
         has_code=prose.has_code,
         mentions_tests=bool(rx(TESTS).search(prose.with_test_names(prose.text))),
         asks_if_tests_pass=len(sentences) < 3 and any(map(_ABOUT_THE_PRESENT.match, sentences)),
@@ -154,7 +155,7 @@ def _files(prose: Prose, order: Order) -> Iterator[Wanted]:
             yield from (Wanted("file", path, lenient=True) for path in prose.values(PATH, rest))
     elif verb in ("need", "give", "get", "keep"):
         yield from (
-            Wanted("file", path, lenient=True)
+            Wanted("file", path, lenient=True, doubtful=verb == "give")
             for path, _ in files_of(prose, rest)
             if verb != "give" or rx(" an? ").search(rest)
         )
