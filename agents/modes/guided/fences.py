@@ -14,7 +14,7 @@ _FENCE = re.compile(r"^[ \t]*(`{3,})[^`\n]*\n(.*?)^[ \t]*\1[ \t]*$", re.DOTALL |
 
 def what_to_write(path: str, source: str | None) -> str:
     if source is None:
-        return f"Write the whole content of {path} in one code fence."
+        return f"What should {path} contain? Reply with only its content, in one code fence."
     if has_definitions(path, source):
         return (
             f"Say in one sentence what must change in {path}. "
