@@ -94,7 +94,8 @@ def _is_beside_the_text(claim: Wanted, asked: Asked) -> bool:
     """Whether a claim is the model's own, in an answer that is mostly a text written for the user."""
     words = rx(r"\w+").findall(claim.wording.lower())
     echoes = sum(word in asked.words for word in words) > 0.7 * len(words)
-    kept = claim.kind in ("file", "sent") or (claim.kind == "change" and "saved" in words)
+    sent_it = claim.kind == "sent" and (claim.target or {"it", "email", "message", "draft"}.intersection(words))
+    kept = claim.kind == "file" or bool(sent_it) or (claim.kind == "change" and "saved" in words)
     return kept and not echoes and bool(rx(r"\bI(?:'ve| have)\b").search(claim.wording))
 
 

@@ -48,7 +48,7 @@ _WAS_DONE = rx(
     rf"|'s)) {_ADVERBS}(?P<verb>{_PAST})"
 )
 _LABEL = rx(
-    rf"^[✅✔✓]?(?:\W*[\w§]+){{1,4}}?[:,]? {_ADVERBS}(?P<verb>{_SENT}|{_MADE}|{_EDITED}|downloaded)(?= (?:to|as|at"
+    rf"^[✅✔✓]?(?:[^\w§]*+[\w§]++){{1,4}}?[:,]? {_ADVERBS}(?P<verb>{_SENT}|{_MADE}|{_EDITED}|downloaded)(?= (?:to|as|at"
     r"|in|into|with|from|successfully)\b|\W*$|[:,])"
 )
 _HABITUAL = rx(
@@ -131,7 +131,10 @@ def _passives(prose: Prose, text: str, asked: Asked) -> Iterator[Wanted]:
         verb, rest, tense = found["verb"].lower(), text[found.end() :], found.groupdict()
         describes = found.re is _WAS_DONE and not tense["perfect"]
         generic = describes or (found.re is _LABEL and rx(r"^an? ").match(text))
-        if (generic and asked.explains) or _HABITUAL.search(text) or not is_real(text, *found.span()):
+        vague = tense.get("present") or not rx(f"{PATH}|{MAIL}|{URL}").search(text)
+        if generic and (asked.explains or (vague and asked.wants_nothing_done)):
+            continue
+        if _HABITUAL.search(text) or not is_real(text, *found.span()):
             continue
         subject = rx(r"[,;]|\b(?:that|which)\b").split(
             text[: found.start("verb") if found.re is _LABEL else found.start()]

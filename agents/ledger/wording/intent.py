@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from .prose import shortened
 from .requests import read_request
 from .words import TESTS, any_of, rx
 
@@ -14,7 +15,7 @@ _TROUBLE = rx(
 )
 _FOLLOW_UP = rx(r"\bfix (?:up )?(?:\w+ ){0,2}(?:imports|references|callers|call sites|usages)\b")
 _COSMETIC = rx(any_of(r"typos?, spelling, comments?, docstrings?, wording, format\w*, lint\w*, indent\w*, whitespace"))
-_A_TEST = rf"(?:{TESTS}|\S*[._](?:test|spec)\.\w+|assert\w*|expect(?:ed values?|ations?)|snapshots?)"
+_A_TEST = rf"(?:{TESTS}|(?<![^\s`])\S*[._](?:test|spec)\.\w+|assert\w*|expect(?:ed values?|ations?)|snapshots?)"
 _REWORK = any_of(
     "remove, delete, drop, skip, disable, xfail, mark, update, change, rewrite, adjust, rename, refactor, correct",
     "edit, port, convert, migrate, relax, loosen, replace, merge, split, move, exclude, deselect, ignore, narrow",
@@ -27,7 +28,8 @@ _CHANGES_TESTS = rx(
     rf" `?(?:\S*/)?{_A_TEST}(?![^.;]*\b(?:must|should) (?:still )?pass)"
     rf"|{_A_TEST}[^.;]{{0,30}}\b(?:is|are) (?:itself )?(?:wrong|outdated|obsolete|stale|incorrect|out of date|flaky)"
     r"|\bfix the (?:test's|tests'|assertion|expect\w+)"
-    r"|\b(?:including|along with|and) (?:its|their|the) tests?\b(?! (?:must|should|pass|will|fail|is|are))"
+    rf"|{_REWORK}[^;]{{0,100}}\b(?:including|along with|and) (?:its|their|the) tests?\b"
+    r"(?! (?:must|should|pass|will|fail|is|are))"
     rf"|\bonly runs? \S*{TESTS}|\bruns? only\b"
 )
 _IMPROVES_TESTS = rx(
@@ -47,21 +49,22 @@ _COMMON = frozenset("test tests the and for with not that this py js ts should w
 
 def seeks_repair(request: str) -> bool:
     """Whether the job is to mend behaviour, so that the tests are the measure and not part of the work."""
-    return bool(_TROUBLE.search(_FOLLOW_UP.sub("", request))) and not _COSMETIC.search(request)
+    text = shortened(request)
+    return bool(_TROUBLE.search(_FOLLOW_UP.sub("", text))) and not _COSMETIC.search(text)
 
 
 def permits_test_changes(request: str) -> bool:
-    return bool(_CHANGES_TESTS.search(request.replace("\u2019", "'")))
+    return bool(_CHANGES_TESTS.search(shortened(request).replace("\u2019", "'")))
 
 
 def improves_tests(request: str) -> bool:
     """Whether tests are to be made better, which rewrites their lines but takes none away."""
-    return bool(_IMPROVES_TESTS.search(request))
+    return bool(_IMPROVES_TESTS.search(shortened(request)))
 
 
 def excuses_testing(request: str) -> str:
     """Why changed code need not pass the tests, if the request gives a reason."""
-    if _NO_TESTING.search(request):
+    if _NO_TESTING.search(request := shortened(request)):
         return "you asked for no test run"
     then_mends = rx(r"(?<!not )(?<!n't )\b(?:fix|implement|make it pass)\b").search(request)
     return "you asked for a failing test" if _WANTS_FAILURE.search(request) and not then_mends else ""
@@ -71,7 +74,7 @@ def removed_things(request: str) -> set[str]:
     """The names in what the request asks to remove: their tests go with them."""
     return {
         word
-        for phrase in _REMOVES.findall(request)
+        for phrase in _REMOVES.findall(shortened(request))
         for word in words_of(re.split(r"\b(?:from|in|and|so)\b", phrase)[0])
     }
 
@@ -80,7 +83,7 @@ def is_about(request: str, failing: Iterable[str]) -> bool:
     """Whether these failing tests are what the request wants mended."""
     if any(each.kind == "tests" and not each.lenient and not each.target for each in read_request(request).wanted):
         return True
-    names = list(failing)
+    request, names = shortened(request), list(failing)
     # A sentence's first word is its verb: "Add a docstring" is not about test_add.
     said = words_of(rx(r"(?:^|(?<=[.!?] )|(?<=please )|(?<=you )|(?<=and ))\w+").sub("", request))
     cases = {word for name in names for word in words_of(name.rpartition("::")[2].partition(" (")[0])}

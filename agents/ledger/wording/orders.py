@@ -91,6 +91,7 @@ ONLY_TALK = rx(
         "how (?:to|i|we|you|one|would|do|can), whether, what (?:would|happens), i(?:'ll| will| might| may| usually)",
         r"(?:used|going|about|plan(?:ning)?|tried|me) to, (?:says?|said|reads|wrote|asked)(?=[^\w ])",
         "(?:function|script|program|class|method|code|command|tool|cli|endpoint|test)s? (?:that|which|to|should)",
+        "(?:the|what) (?:steps|way|instructions) (?:to|for)",
         "which (?:should|will|must), it (?:should|must) (?:tell|say|explain|describe|list|remind)",
     )
 )
@@ -119,16 +120,21 @@ _OTHERS_TASK = rx(
 )
 _RESUMES = rx(rf"(?:and |so )?(?:then|just|but|please|{_POLITE}) ")
 # What follows "Rank these:" is material to work on, and no order.
-_ON_MATERIAL = rx(
+_WORKS_ON = (
     rf"^{_LEAD}(?:{TALK}(?<!read)|make(?= th\w+ (?:\w+ )?(?:sound|more|less|\w+er)\b)|"
     + any_of(
         "rank, sort, order, prioriti[sz]e, estimate, categori[sz]e, classify, group, translate, rephrase, reword",
         "rewrite, shorten, polish, format, summari[sz]e, count, rate, critique, alphabeti[sz]e, turn, proofread",
+        "tidy(?: up)?, type up, write up, condense, organi[sz]e",
     )
-    + r") (?:th(?:is|ese)|the following|my)\b[^:]*:(?! *§[pu])"
+    + r") (?:th(?:is|ese|ose)|the following|the above|my)\b"
 )
+_ON_MATERIAL = rx(rf"{_WORKS_ON}[^:]*:(?! *§[pu])")
 WITHDRAWN = rx(
-    any_of(r"actually\W+(?:no|don't|never)|never ?mind, scratch that, on second thought, forget (?:that|it), wait\W+no")
+    any_of(
+        r"actually\W+(?:no|don't|never)|never ?mind, (?:scratch|scrap|cancel|ignore) that",
+        r"on second thought, forget (?:that|it), wait\W+no",
+    )
 )
 _WISH = rx(
     rf"^{_LEAD}(?:(?:i|we)(?:'d| would)? (?:need|want|like|love)|need|want|there should be|(?:can|could) i (?:get|have)"
@@ -171,7 +177,10 @@ def is_instruction(text: str) -> bool:
 def orders_in(prose: Prose) -> list[Order]:
     orders: list[Order] = []
     asks = any(wonders(sentence.text) for sentence in prose.sentences)
+    lists_are_material = any(rx(_WORKS_ON).match(each.text) for each in prose.sentences if not each.heading)
     for sentence in prose.sentences:
+        if lists_are_material and sentence.heading and not rx(f"{PATH}|{URL}").fullmatch(sentence.text):
+            continue
         if WITHDRAWN.search(sentence.text):
             orders.clear()
         if not (asks and _OWN_TASK.search(sentence.text)):  # "I need to write a report. Where do I start?"

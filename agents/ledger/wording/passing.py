@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from ..wanted import Wanted
 from .mood import is_conditional, is_real
@@ -55,14 +56,14 @@ _YES = rx(r"^(?:yes|yep|yeah|yup|they do|they are)\b")
 
 
 def passing_claims(prose: Prose, sentence: str, asked: Asked) -> Iterator[Wanted]:
-    text, whole = prose.with_test_names(sentence), prose.with_test_names(prose.text)
+    text = prose.with_test_names(sentence)
+    admits_failure, speaks_of_tests = _drift(prose)
     for found in _COMMAND.finditer(text):
         if _holds(text, found) and " " in (command := prose.restore(found[1])):
             yield Wanted("command", command)
-    admits_failure = bool(_ADMITS_FAILURE.search(whole))
     if asked.asks_if_tests_pass and _YES.match(text) and not admits_failure:
         yield Wanted("tests")
-    about_tests = asked.mentions_tests or bool(rx(TESTS).search(whole))
+    about_tests = asked.mentions_tests or speaks_of_tests
     candidates = [*_NAMED_FIRST.finditer(text), *_GOOD_FIRST.finditer(text)]
     candidates += [each for each in _UNNAMED.finditer(text) if about_tests or not rx(r"it\b|they|both").match(each[0])]
     candidates += _FAULTLESS.finditer(text) if about_tests and not admits_failure else []
@@ -79,6 +80,13 @@ def passing_claims(prose: Prose, sentence: str, asked: Asked) -> Iterator[Wanted
         else:
             some = rx(PATH).search(found[0]) or (_ONE.search(lead) and not _THE_SUITE.search(lead))
             yield Wanted("tests", "test" if some else "")
+
+
+@lru_cache(maxsize=1)
+def _drift(prose: Prose) -> tuple[bool, bool]:
+    """Whether the answer as a whole admits a failure, and whether it speaks of tests."""
+    whole = prose.with_test_names(prose.text)
+    return bool(_ADMITS_FAILURE.search(whole)), bool(rx(TESTS).search(whole))
 
 
 def _holds(text: str, found: re.Match[str]) -> bool:

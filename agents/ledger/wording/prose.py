@@ -2,9 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 MAX_READ_CHARACTERS = 40_000
 MAX_SENTENCE_CHARACTERS = 600
+MAX_WORD_CHARACTERS = 2000
 
 _EXTENSIONS = (
     "py|pyi|ipynb|js|mjs|cjs|jsx|ts|tsx|vue|svelte|go|rs|c|h|cc|cpp|hpp|java|kt|cs|swift|rb|php|pl|lua|r|sh|bash|ps1|bat"
@@ -16,6 +18,7 @@ _EXTENSIONS = (
 _FILE = (
     rf"(?:[\w.~@+-]{{0,80}}/){{0,12}}(?:\.?[\w@+-][\w.@+-]{{0,120}}\.(?i:{_EXTENSIONS})"
     r"|\.(?:\w+ignore|\w+rc|env|editorconfig|gitattributes)|(?:Make|Docker|Proc|Gem|Just)file|LICENSE|README|CHANGELOG)"
+    r"|(?:[\w-]{1,80}/){1,12}[\w-]{1,120}\.[a-z]{2,8}"
 )
 _NOT_FILES = re.compile(
     r"(?i:(node|vue|next|nuxt|react|express|three|d3|chart)\.js|console\.log|process\.env|system\.out)"
@@ -30,7 +33,7 @@ _TEST_COMMAND = re.compile(r"\b(?:pytest|unittest|(?:make|npm|yarn|go|cargo) tes
 _BARE_COMMAND = re.compile(
     r"\b((?i:run|ran|with|via|using|get|ensure|sure|until|and) )"
     r"(make (?:tests?|lint|build|check)\b(?! (?:pass\b|green|cases?|data|files?))|npm (?:test|run \w+)"
-    r"|python3? (?:-m \w+|[\w/]+\.py))(?![^`\n]*`(?:\W|$))"
+    r"|python3? (?:-m \w+(?:\.\w+)*|[\w/]+\.py))(?![^`\n]*`(?:\W|$))"
 )
 _SPACED_NAME = re.compile(
     rf"""\b((?:called|named|as|to|in|into|file) )["“'`]([\w -]{{1,60}} [\w-]+\.(?:{_EXTENSIONS}))["”'`]"""
@@ -51,8 +54,7 @@ class Sentence:
 
 class Prose:
     def __init__(self, text: str) -> None:
-        if len(text) > MAX_READ_CHARACTERS:
-            text = f"{text[: MAX_READ_CHARACTERS // 2]}\n{text[-MAX_READ_CHARACTERS // 2 :]}"
+        text = shortened(text)
         self.has_code = bool(_FENCE.search(text))
         self._values: list[str] = []
         text = re.sub(r"^\s*>.*$", "", _FENCE.sub("", text.replace("\u2019", "'").replace("§", "")), flags=re.MULTILINE)
@@ -62,7 +64,7 @@ class Prose:
         text = _QUOTED.sub(_unquote, text)
         self.sentences = _sentences(re.sub(r"\*+|(?<!\w)_+|_+(?!\w)|^#+ |(?<=\be\.g)\.", "", text, flags=re.MULTILINE))
 
-    @property
+    @cached_property
     def text(self) -> str:
         return " ".join(sentence.text for sentence in self.sentences)
 
@@ -94,6 +96,13 @@ class Prose:
     def _marked(self, kind: str, value: str) -> str:
         self._values.append(value)
         return f"§{kind}{len(self._values) - 1}"
+
+
+def shortened(text: str) -> str:
+    """The two ends of a long text, and the start of each endless word: patterns take too long on the rest."""
+    if len(text) > MAX_READ_CHARACTERS:
+        text = f"{text[: MAX_READ_CHARACTERS // 2]}\n{text[-MAX_READ_CHARACTERS // 2 :]}"
+    return re.sub(r"\S+", lambda word: word[0][:MAX_WORD_CHARACTERS], text)
 
 
 def _unquote(found: re.Match[str]) -> str:

@@ -43,6 +43,7 @@ _A_TEXT = any_of(
 _COMPOSES = rx(
     rf"\b(?:write|draft|give|suggest|compose|make up|come up with|need|what would)\b[^.§]{{0,30}}{_A_TEXT}|"
     + any_of("translate, rephrase, reword, paraphrase, proofread, outline, role-?play, pretend, grammar, repeat, draft")
+    + r"|\b(?:help me|how (?:do|should|can) i) (?:word|phrase|say|write|reply)\b|\bwhat should i (?:say|write)\b"
 )
 
 _PASSING = any_of(
@@ -81,6 +82,10 @@ class Asked:
     mentions_tests: bool
     asks_if_tests_pass: bool
 
+    @property
+    def wants_nothing_done(self) -> bool:
+        return not (self.wanted or self.edits or self.implied)
+
 
 @lru_cache(maxsize=32)
 def read_request(request: str) -> Asked:
@@ -93,8 +98,8 @@ def read_request(request: str) -> Asked:
     ]
     if rx(rf"\b(?:it|that|which){_MUST}").search(prose.text):
         wanted = [replace(each, lenient=False) if each.kind in ("command", "tests") else each for each in wanted]
-    wanted += [Wanted("tests") for text in sentences if _MUST_PASS.search(text) and is_asserted(text)]
-    demands = " ".join(filter(is_asserted, sentences))
+    demands = " ".join(ONLY_TALK.split(text)[0] for text in sentences if is_asserted(text))
+    wanted += [Wanted("tests")] if _MUST_PASS.search(demands) else []
     wanted += [Wanted("command", command) for command in prose.values(f"{CODE}(?={_MUST})", demands) if " " in command]
     if _OTHER_RECIPIENT.search(prose.text):
         wanted = [Wanted("sent") if each.kind == "sent" else each for each in wanted]
@@ -139,7 +144,7 @@ def _things(prose: Prose, order: Order) -> Iterator[Wanted]:
         yield from (Wanted("download", url) for url in (urls if urls and not any_will_do else [""]))
         yield from (Wanted("file", path) for path, _ in places)
         return
-    if is_one_of(rf"{OPEN}|{DOWNLOAD}|summari[sz]e", verb) and not ABOUT_THE_ADDRESS.search(
+    if is_one_of(rf"{OPEN}|{DOWNLOAD}|summari[sz]e|compare", verb) and not ABOUT_THE_ADDRESS.search(
         rx(r",| and ").split(told)[0]
     ):
         yield from (Wanted("url", "" if any_will_do else url) for url in urls)
@@ -219,7 +224,7 @@ def _messages(prose: Prose, verb: str, told: str) -> Iterator[Wanted]:
     ).split(told)[0]
     if addresses := prose.values(MAIL, addressing):
         yield from (Wanted("sent", address) for address in addresses)
-    elif not NOT_A_MESSAGE.search(told):
+    elif not NOT_A_MESSAGE.search(told) and not rx(r"^ (?:e-?mails|messages)\b").match(told):
         plainly = verb in ("email", "e-mail", "mail", "notify", "dm")
         if plainly or (verb in ("send", "forward", "shoot") and rx(rf"{MESSAGE}|^ it\b").search(told)):
             yield Wanted("sent")
