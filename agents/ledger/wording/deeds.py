@@ -44,7 +44,7 @@ _I_DID = rx(rf"\b(?:I|we)(?:'ve| have)? {_ADVERBS}({_PAST}|(?<=ve )run\b)")
 _DID = rx(rf"^(?:[✅✔✓]\W*)?(?:(?:done|ok|okay|all set|all done|sure|yes|yep)[:,!]? )?{_ADVERBS}({_PAST})")
 _AND_DID = rx(rf"(?:,| and| then) {_ADVERBS}({_PAST})")
 _WAS_DONE = rx(
-    rf"(?:\b(?P<perfect>has|have) {_ADVERBS}been|\b(?:was|were|got)|(?P<present>\bis|\bare"
+    rf"(?:\b(?P<perfect>has|have) {_ADVERBS}been|\b(?:was|were|got)|(?P<present>\bis|\bare|\bgets?"
     rf"|'s)) {_ADVERBS}(?P<verb>{_PAST})"
 )
 _LABEL = rx(
