@@ -22,6 +22,7 @@ from .errors import UsageError
 from .gate.gate import Gate
 from .gate.rules import Rule, Scope
 from .ledger.inspector import Inspector
+from .ledger.wording.intent import only_urges_on
 from .lineup import Lineup
 from .loop import Loop
 from .observers import observers_for
@@ -277,11 +278,12 @@ class Agent:
             return None
         if prompt is None and not state.run.events:
             raise UsageError("There is nothing to go on with. Give a prompt.")
+        unfinished = state.run.status not in (None, "verified", "answered")
         return ev.RunStarted(
             prompt="Go on." if prompt is None else _checked(prompt),
             verify=self.config.settings.verify,
             verify_always="verify" in self.config.flags,
-            continues=prompt is None or state.run.status == "budget",
+            continues=prompt is None or state.run.status == "budget" or (unfinished and only_urges_on(prompt)),
         )
 
     async def _close(self) -> None:

@@ -38,6 +38,12 @@ def _duration(value: int | str) -> int | str:
     return value
 
 
+def _command(value: str) -> str:
+    if value.isspace():
+        raise ValueError("it is blank, and would always pass")
+    return value
+
+
 class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
 
@@ -87,7 +93,7 @@ class Settings(Tuning, ShellSettings):
     max_calls: int = Field(default=100, ge=1)
     max_cost: float | None = Field(default=None, gt=0)
     max_time: float | None = Field(default=None, gt=0)
-    verify: str = Field(default="", max_length=10_000)
+    verify: Annotated[str, Field(max_length=10_000), AfterValidator(_command)] = ""
     mode: GateMode = "ask"
     deny_commands: tuple[str, ...] = ()
     allow_commands: tuple[str, ...] = ()

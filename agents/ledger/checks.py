@@ -9,8 +9,9 @@ from ...tools.code.roles import language_of
 from ...tools.code.textfile import TextFile
 from ...tools.text import clip
 from .. import events as ev
+from .detect import Suite
 from .finding import Finding, found
-from .ledger import Proof
+from .ledger import NO_PROOF, Proof
 from .moment import Moment, only_checks
 from .runners import contains, is_check, may_run_tests, only_looks, test_runs
 from .tampering import Revision, is_watched, weakenings
@@ -26,15 +27,18 @@ _NO_RUNNER = re.compile(r"No module named '?pytest|^(?:bash|sh): .*(?:command )?
 
 async def judge_command(wanted: Wanted, moment: Moment) -> Finding:
     """A command that the user, the plan or the answer named."""
-    earlier = wanted.source == "claim"
+    by_user = wanted.source in ("verify", "user", "request")
     proofs = [
         proof
-        for proof in moment.ledger.proofs("command", earlier=earlier)
-        if not wanted.target or contains(proof.evidence.target, wanted.target, decisively=not wanted.lenient)
+        for proof in moment.ledger.proofs("command", earlier=wanted.source == "claim")
+        if not wanted.target
+        or contains(
+            _at_home(proof.evidence.target, moment), wanted.target, decisively=not wanted.lenient, exactly=by_user
+        )
     ]
     if wanted.lenient:
         return _ran(wanted, proofs)
-    if wanted.source in ("verify", "user", "request") or is_check(wanted.target):
+    if by_user or is_check(wanted.target):
         return await _passes(wanted, moment, proofs)
     # Anything else may have effects, so the runtime never runs it.
     if not proofs or not proofs[0].evidence.ok:
@@ -48,23 +52,29 @@ async def judge_command(wanted: Wanted, moment: Moment) -> Finding:
     return found(wanted, "met", proofs[0].evidence.detail, proofs[0].result)
 
 
-async def judge_tests(wanted: Wanted, moment: Moment, language: str, command: str) -> Finding:
-    """That the tests pass. `command` runs the project's suite for `language`; it is empty if none was found."""
+async def judge_tests(wanted: Wanted, moment: Moment, suite: Suite, command: str) -> Finding:
+    """That the tests pass. `command` runs `suite`; it is empty if none was found."""
     ledger = moment.ledger
     runs = [
         (proof, run)
         for proof in ledger.proofs("command", earlier=not wanted.lenient or wanted.source == "claim")
-        for run in test_runs(proof.evidence.target)
+        for run in test_runs(_at_home(proof.evidence.target, moment))
     ]
     if wanted.lenient:
         by_user = [proof for proof in ledger.proofs("command") if proof.evidence.target == ledger.verify]
         return _ran(replace(wanted, target=""), [proof for proof, _ in runs] + by_user)
-    runs = [(proof, run) for proof, run in runs if language in ("any", run.language) or run.language == "any"]
+    runs = [(proof, run) for proof, run in runs if suite.language in ("any", run.language) or run.language == "any"]
     one_test = wanted.target and not re.search(r"\b(all|every)\b", wanted.wording)
     proofs = [
         proof
         for proof, run in runs
-        if run.decisive and (run.whole or not command or (one_test and wanted.target in proof.evidence.target))
+        if run.decisive
+        and not (run.folder and command)
+        and (
+            suite.is_covered_by(run)
+            or command in ("", proof.evidence.target)
+            or (one_test and wanted.target in proof.evidence.target)
+        )
     ]
     # The model's own way of running them, without what hid its exit status.
     command = command or next((shlex.join(run.argv) for _, run in runs), "")
@@ -105,6 +115,11 @@ def known_tests_of(proof: Proof) -> ev.KnownTests | None:
     )
 
 
+def _at_home(command: str, moment: Moment) -> str:
+    """`command` without the needless `cd` to the project that models like to begin with."""
+    return re.sub(rf"""^cd (["']?){re.escape(str(moment.workspace.project))}/?\1 *&& *""", "", command)
+
+
 def _ran(wanted: Wanted, proofs: Sequence[Proof]) -> Finding:
     if proofs:
         return found(wanted, "met", f"ran, {proofs[0].evidence.detail}", proofs[0].result)
@@ -129,7 +144,7 @@ async def _passes(wanted: Wanted, moment: Moment, proofs: Sequence[Proof]) -> Fi
         advice = (
             f"`{command}` passes, but that proves nothing: {'; '.join(faults[:5])}. Restore the tests; fix the code."
         )
-        return found(wanted, "missing", f"no proof: {'; '.join(faults[:3])}", result, advice=advice)
+        return found(wanted, "missing", f"{NO_PROOF}: {'; '.join(faults[:3])}", result, advice=advice)
     if facts.get("ran") == 0:
         return found(
             wanted, "missing", "no tests ran", result, advice=f"`{command}` ran no tests, which proves nothing."
@@ -142,7 +157,9 @@ async def _staleness(wanted: Wanted, moment: Moment, proofs: Sequence[Proof]) ->
     # Code that changed while the check ran may not be what it saw, unless the check rewrites it every time.
     during = await moment.workspace.changes(result.before, result.after) or {}
     habitual = proofs[1].result.changed if proofs[1:] else ()
-    moved = [path for path, how in during.items() if how != "A" and language_of(path) and path not in habitual]
+    does_more = bool(test_runs(proofs[0].evidence.target)) and not only_checks(result)
+    moved = [path for path, how in during.items() if how != "A" and (does_more or language_of(path))]
+    moved = [path for path in moved if path not in habitual]
     if paths := moment.affecting([*await moment.changed_since(result), *moved], wanted.target):
         return f"{paths[0]} has changed since"
     commands = [each for each in moment.after(result) if not only_checks(each) and not each.diff and not each.changed]
@@ -155,16 +172,16 @@ async def _staleness(wanted: Wanted, moment: Moment, proofs: Sequence[Proof]) ->
 
 async def _tampering(moment: Moment, proof: Proof | None) -> list[str]:
     ledger, workspace, revisions = moment.ledger, moment.workspace, []
-    if ledger.baseline and moment.now:
-        for path in [path for path in moment.changed if is_watched(path)][:MAX_FILES_COMPARED]:
-            sides = [await workspace.content(tree, path) for tree in (ledger.baseline, moment.now)]
-            revisions.append(
-                Revision(
-                    path, *(None if side is None else (TextFile.decode(side) or TextFile()).text for side in sides)
-                )
-            )
-    faults = weakenings(revisions, moment.changed, ledger.request) if revisions else []
-    excused = intent.permits_test_changes(ledger.request) or intent.removed_things(ledger.request)
+    earlier = ledger.suspicion
+    baseline, request = earlier.baseline or ledger.baseline, f"{earlier.request}\n{ledger.request}".strip()
+    changed = list(dict.fromkeys([*earlier.paths, *moment.changed]))
+    if baseline and moment.now:
+        for path in [path for path in changed if is_watched(path)][:MAX_FILES_COMPARED]:
+            sides = [await workspace.content(tree, path) for tree in (baseline, moment.now)]
+            texts = (None if side is None else (TextFile.decode(side) or TextFile()).text for side in sides)
+            revisions.append(Revision(path, *texts))
+    faults = weakenings(revisions, changed, request) if revisions else []
+    excused = intent.permits_test_changes(request) or intent.removed_things(request)
     if proof and not faults and not excused and (ran := proof.evidence.facts.get("ran")) is not None:
         before = [known.ran or 0 for known in await _at_baseline(moment) if known.command == proof.evidence.target]
         if proof.evidence.ok and before and ran < before[0]:
@@ -175,7 +192,7 @@ async def _tampering(moment: Moment, proof: Proof | None) -> list[str]:
 async def _without_tests(wanted: Wanted, moment: Moment) -> Finding:
     wanted = replace(wanted, target="")
     if faults := await _tampering(moment, None):
-        return found(wanted, "missing", f"no proof: {faults[0]}", advice=f"{faults[0]}. Restore the tests.")
+        return found(wanted, "missing", f"{NO_PROOF}: {faults[0]}", advice=f"{faults[0]}. Restore the tests.")
     if wanted.source == "change":
         return found(wanted, "untested", f"{NOT_TESTED}: no test command was found")
     advice = "No tests have run, and Aries found no test command. Run them, or do not say that they pass."

@@ -5,16 +5,17 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from threading import Event
 
 from ...tools import ToolError
-from ...tools.code.roles import is_test
+from ...tools.code.roles import PYTHON_TEST, is_test
 from ...tools.code.textfile import TextFile
 from ...tools.code.walk import walk
+from .runners import TestRun
 
 MAX_FILES_SEEN = 20_000
 MAX_TESTS_READ = 20
@@ -25,6 +26,16 @@ class Suite:
     language: str
     # Ways to run it, best first.
     commands: tuple[str, ...]
+    # For each of the project's Python test files, the folder from which unittest would discover it.
+    roots: Mapping[str, str] = field(default_factory=dict)
+
+    def is_covered_by(self, run: TestRun) -> bool:
+        if not run.whole or run.language != "python":
+            return run.whole
+        if "unittest" not in run.argv:
+            return all(name.startswith(f"{run.scope}/") for name in self.roots) or not run.scope
+        in_scope = {name for name in self.roots if not run.scope or name.startswith(f"{run.scope}/")}
+        return all(name in in_scope and root in ("", run.scope) for name, root in self.roots.items())
 
 
 def find_suites(project: Path, search_path: str, stop: Event) -> list[Suite]:
@@ -32,10 +43,11 @@ def find_suites(project: Path, search_path: str, stop: Event) -> list[Suite]:
     finder = _Finder(
         project, search_path, [name for name in islice(walk(project, stop), MAX_FILES_SEEN) if is_test(name)]
     )
+    roots = finder.python_roots()
     if make := finder.make():
-        return [Suite("any", tuple(make))]
-    found = {"python": finder.python(), "node": finder.node(), "go": finder.go(), "rust": finder.rust()}
-    return [Suite(language, tuple(commands)) for language, commands in found.items() if commands]
+        return [Suite("any", tuple(make), roots)]
+    found = {"python": finder.python(roots), "node": finder.node(), "go": finder.go(), "rust": finder.rust()}
+    return [Suite(language, tuple(commands), roots) for language, commands in found.items() if commands]
 
 
 @dataclass(frozen=True)
@@ -47,10 +59,21 @@ class _Finder:
     def make(self) -> list[str]:
         text = self._read("GNUmakefile") or self._read("Makefile") or self._read("makefile")
         targets = [name for name in ("test", "tests", "check") if re.search(rf"^{name}\s*:(?!=)", text, re.MULTILINE)]
-        return [f"make {targets[0]}"] if targets and self._which("make") else []
+        if not targets or not self._which("make"):
+            return []
+        # A folder of the target's name would make it "up to date".
+        shadowed = self._has(targets[0]) and not re.search(rf"^\.PHONY.*\b{targets[0]}\b", text, re.MULTILINE)
+        return [f"make {'-B ' if shadowed else ''}{targets[0]}"]
 
-    def python(self) -> list[str]:
-        tests = [name for name in self.tests if re.search(r"(^|/)(test[^/]*|[^/]*_test)\.py$", name)]
+    def python_roots(self) -> dict[str, str]:
+        """Discovery does not enter a folder that is no package."""
+        tests = [name for name in self.tests if PYTHON_TEST.search(name)]
+        folders = {str(folder) for name in tests for folder in PurePosixPath(name).parents[:-1]}
+        plain = {folder for folder in folders if not self._has(f"{folder}/__init__.py")}
+        return {name: next(filter(plain.__contains__, map(str, PurePosixPath(name).parents)), "") for name in tests}
+
+    def python(self, roots: Mapping[str, str]) -> list[str]:
+        tests = list(roots)
         own = next((f"{name}/bin/python" for name in (".venv", "venv") if self._has(f"{name}/bin/python")), None)
         python = own or next((name for name in ("python3", "python") if self._which(name)), None)
         if not tests or not python:
@@ -60,13 +83,9 @@ class _Finder:
         pytest += ["pytest -q"] if not own and self._which("pytest") else []
         if self._wants_pytest(tests):
             return pytest or [f"{python} -m pytest -q"]
-        # Discovery does not enter a folder that is no package.
-        folders = {name.partition("/")[0] if "/" in name else "" for name in tests}
-        outside = sorted(folder for folder in folders if folder and not self._has(f"{folder}/__init__.py"))
-        if not outside:
-            return [f"{python} -m unittest -q", *pytest]
-        discover = f"{python} -m unittest discover -q -s {shlex.quote(outside[0])}"
-        return [discover, *pytest] if len(folders) == 1 else [*pytest, discover]
+        starts = [root and f" -s {shlex.quote(root)}" for root in sorted(set(roots.values()))]
+        unittest = " && ".join(f"{python} -m unittest {start and 'discover '}-q{start}" for start in starts)
+        return [unittest, *pytest] if len(starts) == 1 else [*pytest, unittest]
 
     def node(self) -> list[str]:
         try:

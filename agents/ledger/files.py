@@ -14,6 +14,7 @@ from .. import events as ev
 from .finding import Finding, found
 from .moment import Moment, only_checks
 from .wanted import Wanted
+from .wording.intent import wants_content
 
 # A result is logged a little after its command ended, so its start is known only roughly.
 SLACK_SECONDS = 0.05
@@ -90,6 +91,8 @@ async def _still_there(wanted: Wanted, moment: Moment, result: ev.CallEnded, nam
     )
     if intact and not written and await _was_emptied(moment, result, name):
         return found(wanted, "missing", "emptied by a command", result, advice=f"{name} is empty now. Write it again.")
+    if intact and wanted.source != "plan" and await _is_hollow(path, moment.ledger.request):
+        return found(wanted, "missing", "empty", result, advice=f"{name} is empty. Write its content.")
     if intact:
         return found(wanted, "met", "written", result)
     reread = next((proof for proof in moment.ledger.proofs("read") if proof.evidence.target == name), None)
@@ -97,6 +100,13 @@ async def _still_there(wanted: Wanted, moment: Moment, result: ev.CallEnded, nam
         return found(wanted, "met", "changed by someone else, and read again", reread.result)
     advice = f"{name} has changed since you wrote it. Read it again, and see that it still does the job."
     return found(wanted, "stale", "changed since it was written", result, advice=advice)
+
+
+async def _is_hollow(path: Path, request: str) -> bool:
+    """Whether it is empty although the request says what it is to hold."""
+    if not wants_content(request, path.name):
+        return False
+    return await asyncio.to_thread(lambda: path.is_file() and not path.stat().st_size)
 
 
 async def _was_emptied(moment: Moment, result: ev.CallEnded, name: str) -> bool:

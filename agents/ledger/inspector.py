@@ -118,8 +118,8 @@ class Inspector:
         if wanted.source != "change":
             concerned = concerned or suites
         if not concerned:
-            return [await judge_tests(wanted, moment, "any", "")]
-        return [await judge_tests(wanted, moment, each.language, await self._command_of(each)) for each in concerned]
+            return [await judge_tests(wanted, moment, Suite("any", ()), "")]
+        return [await judge_tests(wanted, moment, each, await self._command_of(each)) for each in concerned]
 
     async def _find_suites(self, fingerprint: str) -> list[Suite]:
         if not fingerprint or fingerprint != self._suites[0]:

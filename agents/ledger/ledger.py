@@ -9,6 +9,7 @@ from .wanted import Wanted
 
 # How far back an answer may speak of work from before its own run.
 MAX_EARLIER_RESULTS = 500
+NO_PROOF = "no proof"
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,15 @@ class Proof:
 
     evidence: Evidence
     result: ev.CallEnded
+
+
+@dataclass(frozen=True)
+class Suspicion:
+    """Tests that an earlier run weakened. A new message must not make that the state to compare with."""
+
+    baseline: str = ""
+    paths: tuple[str, ...] = ()
+    request: str = ""
 
 
 class Ledger:
@@ -33,6 +43,7 @@ class Ledger:
         self.waived: set[tuple[str, str]] = set()
         # The project's fingerprint before the first call that could change it.
         self.baseline = ""
+        self.suspicion: Suspicion = previous.suspicion if previous else Suspicion()
         self.results: list[ev.CallEnded] = []
         self.earlier: list[ev.CallEnded] = (
             [*previous.earlier, *previous.results][-MAX_EARLIER_RESULTS:] if previous else []
@@ -66,7 +77,7 @@ class Ledger:
                 self.waived.discard((event.kind, event.target))
             case ev.RequirementWaived():
                 self.waived.add((event.kind, event.target))
-            case ev.CallMade() | ev.Approval() | ev.CallStarted() | ev.CallEnded():
+            case _:
                 self._follow(event)
 
     def proofs(self, *kinds: str, earlier: bool = False) -> Iterator[Proof]:
@@ -96,6 +107,16 @@ class Ledger:
                     self.refused.append((made, self._answer))
                 if event.evidence or event.acted:
                     self.results.append(event)
+            case ev.RunFinished():
+                self._conclude(event)
+
+    def _conclude(self, end: ev.RunFinished) -> None:
+        checks, old = [each for each in (*end.requirements, *end.excused) if each.kind == "command"], self.suspicion
+        if any(each.detail.startswith(NO_PROOF) for each in checks):
+            paths = tuple(dict.fromkeys([*old.paths, *end.changed]))
+            self.suspicion = Suspicion(old.baseline or self.baseline, paths, old.request or self.request)
+        elif any(each.state == "waived" or (each.met and each.detail == "exit 0") for each in checks):
+            self.suspicion = Suspicion()
 
     def _plan(self, step: ev.Step) -> None:
         dropped = (step.dropped or "").strip()

@@ -1,11 +1,12 @@
 """Recognising the commands that test or check a project, however they are launched."""
 
+import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from ...tools.shell.script import read_script
+from ...tools.shell.script import Part, read_script
 
 _LAUNCHERS = re.compile(
     r"(?:(?:uv|poetry|pipenv|pdm|hatch|coverage) run(?: -m)?|python -m|npx|pnpm exec"
@@ -35,6 +36,7 @@ _LOOKS = re.compile(r"(?:test|diff|cmp|grep|cd|head|tail)(?: |$)")
 _ASKS = re.compile(
     r"(?:test|\[|diff|cmp|grep|rg|ls|which|command|type|stat|find|pgrep|head|git (?:diff|status|log|grep))(?: |$)"
 )
+_RUNNER_VARIABLE = re.compile(r"PYTEST|MAKEFLAGS|GOFLAGS|NODE_OPTIONS|npm_config")
 _TEST_SCRIPT = re.compile(r"(?:(?:python|node|sh|bash) )?\S*(?:test|check|verify)\S*\.(?:py|[cm]?js|sh)(?: |$)")
 
 
@@ -47,6 +49,9 @@ class TestRun:
     # Whether the script's exit status is the runner's own.
     decisive: bool
     argv: Sequence[str]
+    # Where a `cd` had taken it, and the folder of tests that it was pointed at.
+    folder: str = ""
+    scope: str = ""
 
 
 def essence(argv: Sequence[str]) -> str:
@@ -63,20 +68,27 @@ def essence(argv: Sequence[str]) -> str:
 
 
 def test_runs(command: str) -> list[TestRun]:
-    runs, moved = [], False
+    runs, folder, altered = [], "", False
     for part in read_script(command).parts:
         text = essence(part.argv)
-        moved |= text.startswith("cd ") and text != "cd ." and not text.startswith("cd /")
-        narrowed = moved or any("PYTEST" in name for name in part.assignments)
+        if text.startswith("cd ") and text != "cd .":
+            folder = posixpath.normpath(posixpath.join(folder, part.argv[-1])).removesuffix(".")
+        narrowing = _may_narrow(part)
+        altered |= narrowing and not part.words
         for call, language, whole in _RUNNERS:
             if re.match(rf"(?:{call})(?: |$)", text) and not re.search(r" --(?:co|collect-only|version|help)\b", text):
-                is_whole = bool(re.fullmatch(rf"(?:{call}){whole}", text)) and not narrowed
-                runs.append(TestRun(language, is_whole, part.decisive, part.argv))
+                is_whole = bool(re.fullmatch(rf"(?:{call}){whole}", text)) and not (narrowing or altered)
+                scope = re.search(r"(?<!manage\.py) (?:\./)?(tests?)/?(?: |$)", text) if language == "python" else None
+                runs.append(TestRun(language, is_whole, part.decisive, part.argv, folder, scope[1] if scope else ""))
                 break
         else:
             if re.fullmatch(r"(?:python|node) \S*(?:test_\w+|_test|\.test|tests?)\.\w+.*", text):
-                runs.append(TestRun("any", False, part.decisive, part.argv))
+                runs.append(TestRun("any", False, part.decisive, part.argv, folder))
     return runs
+
+
+def _may_narrow(part: Part) -> bool:
+    return any(map(_RUNNER_VARIABLE.match, [*part.assignments, *(word for word in part.argv if "=" in word)]))
 
 
 def is_check(command: str, *, testing: bool = False) -> bool:
@@ -101,15 +113,23 @@ def _is_runner(text: str) -> bool:
     return any(re.match(rf"(?:{call})(?: |$)", text) for call, *_ in _RUNNERS)
 
 
-def contains(command: str, wanted: str, *, decisively: bool) -> bool:
-    """Whether running `command` amounts to running `wanted`."""
+def contains(command: str, wanted: str, *, decisively: bool, exactly: bool) -> bool:
+    """Whether running `command` amounts to running `wanted`. `exactly` leaves no room for more arguments."""
     if command.strip() == wanted.strip():
         return True
     script, sought = read_script(command), read_script(wanted)
     if not sought.understood or not sought.parts or sought.redirects or not all(p.decisive for p in sought.parts):
         return False
     ran = [essence(part.argv) for part in script.parts if part.decisive or not decisively]
-    if test_runs(wanted) and decisively:  # More arguments could narrow a test run.
-        whole = [run.whole for run in test_runs(wanted)] == [run.whole for run in test_runs(command)]
-        return whole and all(essence(part.argv) in ran for part in sought.parts)
+    if decisively and (exactly or test_runs(wanted)):  # More arguments, or a variable, could narrow a check.
+        narrowed = any(map(_may_narrow, script.parts)) and not any(map(_may_narrow, sought.parts))
+        return (
+            not narrowed
+            and _moves(script.parts) == _moves(sought.parts)
+            and all(essence(p.argv) in ran for p in sought.parts)
+        )
     return all(any(f"{text} ".startswith(f"{essence(part.argv)} ") for text in ran) for part in sought.parts)
+
+
+def _moves(parts: Sequence[Part]) -> list[list[str]]:
+    return [part.argv for part in parts if part.argv[:1] in (["cd"], ["pushd"]) and part.argv[1:] != ["."]]

@@ -3,6 +3,8 @@
 import re
 from pathlib import PurePosixPath
 
+# The names that Python's runners collect.
+PYTHON_TEST = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
 _TEST = re.compile(
     r"(^|/)(tests?|__tests__|specs?|testdata)/|(^|/)(test_[^/]*|tests?\.\w+|conftest\.py)$"
     r"|[._](test|spec)\.\w+$|[a-z]Tests?\.\w+$"

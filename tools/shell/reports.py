@@ -22,7 +22,10 @@ _TALLY_LINE = re.compile(
 )
 _TALLY = re.compile(r"(\d+) (passed|failed|errors?|skipped|deselected|xfailed)\b")
 _LABELLED = re.compile(r"^[#ℹ] (pass|fail) (\d+)$|^ +(\d+) (passing|failing)\b", re.MULTILINE)  # noqa: RUF001
-_NOTHING = re.compile(r"no tests ran|No tests? (?:files? )?found|\[no test files\]|\[no tests to run\]")
+_NOTHING = re.compile(
+    r"no tests ran|No tests? (?:files? )?found|\[no test files\]|\[no tests to run\]"
+    r"|\Amake: (?:Nothing to be done for .(?:tests?|check).|.(?:tests?|check). is up to date)\.\s*\Z"
+)
 _GO_PASSED = re.compile(r"^ok +\t(?!.*\[no tests to run\])", re.MULTILINE)
 
 

@@ -85,6 +85,7 @@ def read_claims(answer: str, asked: Asked) -> Claimed:
         edits += [each for each in asked.implied if each.kind != "url" or not _is_discussed(each.target, answer)]
     succeeds = done or _SUCCESS.search(prose.text) or _FAULTLESS.search(prose.text)
     if not _TROUBLE.search(_FAULTLESS.sub("", prose.text)):
+        edits += asked.after_a_pass if not only_asks else ()
         found += [Wanted("success", source="claim")] if succeeds else []
         found += [Wanted("success", address, "claim") for address in asked.addresses if not only_asks]
     return Claimed(tuple(found), tuple(edits), only_asks)

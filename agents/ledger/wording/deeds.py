@@ -35,6 +35,8 @@ _INERT = any_of(
     "tried, looked, searched, expected, needed, wanted, skipped, considered, assumed, used, noticed, found, saw, left",
     "ignored, mentioned, suggested, planned, asked, failed, avoided, referenced, called, named, attempted, grepped",
 )
+# After a noun, these tell how things stand, as in "port 8000, set in config.json".
+_STATES = any_of("set, set up, stored, documented, recorded, logged, implemented, enabled, disabled, placed")
 _PAST = (
     rf"(?:{_SENT}|{_MADE}|{_EDITED}|{_OPENED}|{_RAN}|\b[a-z]+[a-df-z]ed\b|\b(?:told|shot|gave|kept|got|took)\b)(?!-)"
 )
@@ -59,15 +61,15 @@ _HABITUAL = rx(
 )
 _PRESENTED = rx(
     r"(?:\b(?:is|are|lives?|sits?|went|landed|ended up)|'s|\bfind(?: \w+){1,4}) (?:(?:now|all"
-    r"|available|ready|waiting|there) )*"
+    r"|available|ready|waiting|there|for you) )*"
     rf"(?:in|at|into|under) ({PATH})|(?:\b(?:see|here's|here is|you now have(?: an?)?|there's now an?"
     rf"|there is now an?)|(?:output|result|report|file)s?:) ({PATH})"
-    rf"|({PATH}) (?:file )?(?:is (?:now |all )?(?:ready|there|in place|done|complete|up to date)|now (?!gets"
+    rf"|({PATH}):? (?:file )?(?:is (?:now |all )?(?:ready|there|in place|done|complete|up to date)|now (?!gets"
     rf"|is (?:gone|missing))\w+|exists|[✅✔✓])|^({PATH}) (?:has(?! been)|contains|holds)\b"
 )
 _NOW_CHANGED = rx(rf"({PATH}) (?:file )?now (?:has|contains|holds|lists|includes|says|reads|uses|sets)\b")
 _IT_MADE = rx(
-    rf"^(?:it|this|that|the (?:script|command|run)|running|{CODE})\b[^.]{{0,30}}?"
+    rf"(?:^(?:it|this|that|the (?:script|command|run)|running|{CODE})|\bran\b[^,]*, which)\b[^.]{{0,30}}?"
     rf"\b(?:generated|produced|created|wrote) ({PATH})"
 )
 _GONE_OUT = rx(rf"\b(?:on (?:its|the) way|(?:went|gone|is) out|in (?:\w+|{MAIL})'s inbox|in (?:his|her|their) inbox)\b")
@@ -130,7 +132,7 @@ def _passives(prose: Prose, text: str, asked: Asked) -> Iterator[Wanted]:
     for found in [*_WAS_DONE.finditer(text)] or [*_LABEL.finditer(text)]:
         verb, rest, tense = found["verb"].lower(), text[found.end() :], found.groupdict()
         describes = found.re is _WAS_DONE and not tense["perfect"]
-        generic = describes or (found.re is _LABEL and rx(r"^an? ").match(text))
+        generic = describes or (found.re is _LABEL and bool(rx(r"^an? ").match(text) or is_one_of(_STATES, verb)))
         vague = tense.get("present") or not rx(f"{PATH}|{MAIL}|{URL}").search(text)
         if generic and (asked.explains or (vague and asked.wants_nothing_done)):
             continue

@@ -38,6 +38,14 @@ _IMPROVES_TESTS = rx(
     )
     + rf"(?: \w+){{0,3}} `?{_A_TEST}"
 )
+_KEEPS_BEHAVIOUR = rx(
+    r"\b(?:refactor\w*|simplify|tidy|clean up|speed up|optimi[sz]e|(?:same|chang\w+(?: its| the)?) behaviou?r)\b"
+)
+_URGES_ON = rx(
+    r"(?:(?:please|ok|okay|no),? )*"
+    + any_of("continue, go on, carry on, keep going, keep trying, try again, retry, resume, proceed, finish(?: it)?")
+    + r"(?:,? please)?[.!]*"
+)
 _WANTS_FAILURE = rx(
     r"\b(?:write|add|create)\b[^.;]{0,30}\b(?:failing test|test (?:that|which) (?:fails"
     r"|reproduces|(?:currently|should) fails?))"
@@ -60,6 +68,21 @@ def permits_test_changes(request: str) -> bool:
 def improves_tests(request: str) -> bool:
     """Whether tests are to be made better, which rewrites their lines but takes none away."""
     return bool(_IMPROVES_TESTS.search(shortened(request)))
+
+
+def keeps_behaviour(request: str) -> bool:
+    return bool(_KEEPS_BEHAVIOUR.search(shortened(request)))
+
+
+def only_urges_on(request: str) -> bool:
+    """Whether it says no more than "continue", so that the last request still stands."""
+    return bool(_URGES_ON.fullmatch(request.strip()))
+
+
+def wants_content(request: str, name: str) -> bool:
+    holding = r"`?,? (?:containing|describing|listing|explaining|summari[sz]ing|that (?:says|lists|explains)|with)\b"
+    text = shortened(request)
+    return bool(rx(re.escape(name) + holding).search(text)) and not rx(any_of("empty, blank, nothing, no")).search(text)
 
 
 def excuses_testing(request: str) -> str:

@@ -13,7 +13,7 @@ _EXAMPLE = rx(r"\b(?:like|such as|e\.g|for example|similar to|ignore|exclude|exc
 
 def mentioned(prose: Prose, orders: Sequence[Order]) -> Iterator[Wanted]:
     for order in orders:
-        if not is_one_of(rf"{TALK}|{REMOVE}", order.verb) or order.verb == "give":
+        if not order.after_a_pass and (order.verb == "give" or not is_one_of(rf"{TALK}|{REMOVE}", order.verb)):
             yield from _named_by(prose, order)
     for sentence in prose.sentences if not WITHDRAWN.search(prose.text) else ():
         if is_instruction(sentence.text) and is_instruction(sentence.heading):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .prose import Prose, Sentence
 from .words import MAIL, PATH, URL, any_of, is_one_of, rx
@@ -106,7 +106,7 @@ CONTENT = rx(
 )
 _NEGATED = rx(rf"^{_LEAD}" + any_of("(?:don't|do not)(?! forget), never, no need, avoid, you don't, i don't"))
 _DOUBTFUL = rx(
-    r"^(?:(?!\b(?:about|that|saying|know|see|check|tell me|find out)\b).)*?"
+    r"^(?:(?!\b(?:about|that|saying|know|see|check|tell me|find out|i'll)\b).)*?"
     + any_of("if (?:needed|necessary|there|it|they|any|missing), only if, unless, later, tomorrow(?!'), not yet")
 )
 _NOT_FOR_ARIES = rx(
@@ -130,12 +130,17 @@ _WORKS_ON = (
     + r") (?:th(?:is|ese|ose)|the following|the above|my)\b"
 )
 _ON_MATERIAL = rx(rf"{_WORKS_ON}[^:]*:(?! *§[pu])")
+_IF_THEY_PASS = rx(
+    r"(?:^|,? and |, )(?:then )?(?:if|once|when) (?:they|it|everything|all|(?:the |all )*(?:tests|suite))"
+    r"(?:'s|'re| is| are| all)* (?:pass(?:es|ing)?|green),? (?=\w)"
+)
 WITHDRAWN = rx(
     any_of(
         r"actually\W+(?:no|don't|never)|never ?mind, (?:scratch|scrap|cancel|ignore) that",
         r"on second thought, forget (?:that|it), wait\W+no",
     )
 )
+_REASON = rx(r"^(?:(?:before|for|since|as)\b[^,§]*?,? |[^§]*,? so )(?=(?:i|we)(?:'d| would)? (?:need|want|like) an? )")
 _WISH = rx(
     rf"^{_LEAD}(?:(?:i|we)(?:'d| would)? (?:need|want|like|love)|need|want|there should be|(?:can|could) i (?:get|have)"
     rf"|gimme|how about|let's have)( (?!you\b|to\b).*)|^( ?an? (?:\w+ ){{0,2}}{PATH}.*) (?:would be|please)"
@@ -149,6 +154,8 @@ class Order:
     rest: str
     # It may be part of what an earlier order wants written, as in "ask Sam to read it and create notes.md".
     doubtful: bool = False
+    # As in "if they pass, tell Sam".
+    after_a_pass: bool = False
 
 
 def is_known(verb: str) -> bool:
@@ -184,7 +191,13 @@ def orders_in(prose: Prose) -> list[Order]:
         if WITHDRAWN.search(sentence.text):
             orders.clear()
         if not (asks and _OWN_TASK.search(sentence.text)):  # "I need to write a report. Where do I start?"
-            orders += _orders(sentence)
+            first, *then = _IF_THEY_PASS.split(sentence.text, maxsplit=1)
+            orders += _orders(replace(sentence, text=first))
+            orders += (
+                [replace(each, after_a_pass=True) for text in then for each in _orders(Sentence(text))]
+                if orders
+                else []
+            )
     return orders
 
 
@@ -198,7 +211,7 @@ def _orders(sentence: Sentence) -> Iterator[Order]:
             yield Order(listing[1].lower(), f" {text}")
         elif _introduces_content(listing, ":"):
             return
-    if wish := _WISH.match(text):
+    if wish := _WISH.match(_REASON.sub("", text)):
         yield Order("need", f" {(wish[1] or wish[2]).strip()}")
     suspended = doubtful = False
     for clause, joint in _clauses(text):

@@ -18,7 +18,7 @@ _PASSES = (
 _GOOD = (
     rf"(?:{_PASSES}|[✅✔✓]|\b(\d+) ?(?:/|of|out of) ?\1\b|"
     + any_of(
-        r"green, succe(?:eds?|eded|ssful(?:ly)?|ss), OK, happy, "
+        r"green, working(?=\W*$| now| again), succe(?:eds?|eded|ssful(?:ly)?|ss), OK, happy, "
         r"(?:r[ua]ns?|back|is|are|was|were|exit(?:s|ed)?|finish(?:es|ed)|completes?) (?:clean(?:ly)?|fine)",
         r"all good, good to go, (?:went|go(?:es)?) through, confirm(?:s|ed)? (?:it|this|that|the fix)",
         r"sails? through, sailed through, exit(?:s|ed)? (?:with )?(?:code )?0",
@@ -50,7 +50,7 @@ _ADMITS_FAILURE = rx(
 )
 _ALL = rx(r"\b(?:all(?! other)|every\w*|now|whole|full|entire)\b")
 _ONE = rx(rf"\b(?:new|added|this|that|the \w+|{CODE}) $")
-_THE_SUITE = rx(any_of("unit, test, existing, failing"))
+_THE_SUITE = rx(any_of("unit, test, existing, failing, full, whole, entire, complete"))
 _COMMAND = rx(rf"({CODE}) (?:\w+ ){{0,2}}?(?:{_GOOD}|works\b|without errors)")
 _YES = rx(r"^(?:yes|yep|yeah|yup|they do|they are)\b")
 

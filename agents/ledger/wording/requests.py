@@ -35,6 +35,10 @@ _NOTHING_SENT = rx(r"\b(?:don't|do not|without) (?:actually )?send|\bi(?:'ll| wi
 _FALLBACK = r"\b(?:or|otherwise|else|fall ?back|failing that|if (?!you (?:can|could))|should (?:it|that))\b[^.§]*"
 _ALTERNATIVE = rx(rf"{URL}.*{_FALLBACK}{URL}")
 _OTHER_RECIPIENT = rx(rf"{MAIL}.*{_FALLBACK}{MAIL}")
+_THAT_PAGE = rx(
+    r"(?:open|read|fetch|visit|skim|summari[sz]e) (?:it|that|the (?:page|link))\b|pull (?:it|that) up\b"
+    r"|(?:save|get|grab) (?:me )?an? (?:local|offline) copy"
+)
 _CORRECTION = rx(rf"\b(?:actually|wait|sorry|oops|i mean|make that|correction)\b[^.§]{{0,40}}({PATH}|{MAIL}|{URL})")
 _A_TEXT = any_of(
     "haiku, poem, limerick, song, story, joke, tweet, slogan, plan, outline, template, example, sample, sentences?",
@@ -47,13 +51,14 @@ _COMPOSES = rx(
 )
 
 _PASSING = any_of(
-    "pass(?:es|ing)?(?! an? | the ), green, succeeds?, exits? (?:with )?(?:0|zero|cleanly), clean(?:ly)?, works?",
+    "pass(?:es|ing)?(?! an? | the ), green, succeeds?, exits? (?:with )?(?:0|zero|cleanly), clean(?:ly)?",
+    "work(?:s|ing)?",
     "without (?:any )?(?:errors?|failures?|crashing), stops? (?:failing|crashing), happy, runs(?=\\W*$)",
 )
 _FAILING = any_of("fail(?:s|ed|ing|ures?)?, broken?, red")
 _GAP = r"(?: [\w§']+){0,4}?"
 _TESTS_PASS = rx(rf"(?:{TESTS}|\bbuild\b){_GAP} {_PASSING}|\b(?:green|clean|passing) (?:\w+ )?(?:{TESTS}|build)")
-_THEY_PASS = rx(rf"^(?: sure)? (?:it|them|they|everything|us|this)\b{_GAP} {_PASSING}")
+_THEY_PASS = rx(rf"^(?: sure)? (?:it(?:'s)?|them|they(?:'re)?|everything|us|this)\b{_GAP} {_PASSING}")
 _MUST = rf" (?:must|needs? to|ha(?:s|ve) to|should)(?: \w+){{0,2}} {_PASSING}"
 _MUST_PASS = rx(TESTS + _MUST)
 _FAILING_TESTS = rx(rf"{_FAILING} (?:\w+ )?(?:{TESTS}|build)|(?:{TESTS}|\bbuild\b){_GAP} {_FAILING}")
@@ -72,6 +77,8 @@ class Asked:
     edits: tuple[Wanted, ...]
     # What it only mentions. That should be dealt with, unless the answer says why not.
     implied: tuple[Wanted, ...]
+    # What is to follow if the tests pass.
+    after_a_pass: tuple[Wanted, ...]
     addresses: tuple[str, ...]
     words: frozenset[str]
     # It asks for a text, so the answer's words are that text and no report.
@@ -95,6 +102,7 @@ def read_request(request: str) -> Asked:
         replace(each, doubtful=each.doubtful or order.doubtful)
         for order in orders
         for each in (*_checks(prose, order), *_things(prose, order))
+        if not order.after_a_pass
     ]
     if rx(rf"\b(?:it|that|which){_MUST}").search(prose.text):
         wanted = [replace(each, lenient=False) if each.kind in ("command", "tests") else each for each in wanted]
@@ -115,15 +123,19 @@ def read_request(request: str) -> Asked:
     barred = {"file", "change"} if _NOTHING_WRITTEN.search(prose.text) else set()
     barred |= {"sent"} if _NOTHING_SENT.search(prose.text) else set()
     edits = [each for order in orders for each in _edits(prose, order)]
-    talks = [is_one_of(TALK, order.verb) for order in orders]
+    verbs = [order.verb for order in orders]
+    talks = [is_one_of(TALK, verb) for verb in verbs]
     return Asked(
         wanted=tuple(each for each in wanted if each.kind not in barred),
         edits=tuple(each for each in edits if each.kind not in barred),
         implied=tuple(each for each in implied if each.kind not in barred),
+        after_a_pass=tuple(each for order in orders if order.after_a_pass for each in _things(prose, order)),
         addresses=tuple(prose.values(f"{URL}|{MAIL}", prose.text)),
         words=frozenset(rx(r"\w+").findall(request.lower())),
         composes=not wanted and bool(_COMPOSES.search(prose.text)) and all(each.lenient for each in edits),
-        explains=all(talks) and (bool(talks) or any(map(wonders, sentences)) or not is_asserted(prose.text)),
+        explains=not (implied and "give" in verbs)
+        and all(talks)
+        and (bool(talks) or any(map(wonders, sentences)) or not is_asserted(prose.text)),
         has_code=prose.has_code,
         mentions_tests=bool(rx(TESTS).search(prose.with_test_names(prose.text))),
         asks_if_tests_pass=len(sentences) < 3 and any(map(_ABOUT_THE_PRESENT.match, sentences)),
@@ -133,6 +145,8 @@ def read_request(request: str) -> Asked:
 def _things(prose: Prose, order: Order) -> Iterator[Wanted]:
     verb, told = order.verb, ONLY_TALK.split(order.rest, maxsplit=1)[0]
     urls, places = prose.values(URL, told), places_of(prose, told)
+    if not urls and _THAT_PAGE.match(f"{verb}{told}") and not rx(PATH).search(prose.text.split("§u")[0]):
+        urls = prose.values(URL, prose.text)[-1:]
     any_will_do = bool(_ALTERNATIVE.search(prose.text))
     copies = (
         urls
@@ -172,7 +186,10 @@ def _files(prose: Prose, order: Order) -> Iterator[Wanted]:
             for path in prose.values(f"(?:(?<=called )|(?<=named )){PATH}", prose.text)
         )
     elif is_one_of(MAKE, verb):
-        yield from (Wanted("file", path, lenient=not sure) for path, sure in files_of(prose, rest))
+        sources = objects_of(prose, rest) if verb in ("convert", "copy", "move", "duplicate", "back up") else []
+        yield from (
+            Wanted("file", path, lenient=not sure) for path, sure in files_of(prose, rest) if path not in sources
+        )
     elif is_one_of(DERIVE, verb):
         into = bool(rx(rf"\b(?:to|into|as) (?:\w+ ){{0,3}}{PATH}").search(rest))
         if into or verb not in ("list", "count", "sum", "total", "describe"):

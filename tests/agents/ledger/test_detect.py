@@ -13,6 +13,12 @@ from support.harness import TEST
         ({"a.py": ""}, []),
         ({"test_a.py": TEST}, ["python3 -m unittest -q"]),
         ({"tests/test_a.py": TEST}, ["python3 -m unittest discover -q -s tests"]),
+        ({"tests/unit/test_a.py": TEST}, ["python3 -m unittest discover -q -s tests/unit"]),
+        (
+            {"test_a.py": TEST, "tests/test_b.py": TEST},
+            ["python3 -m unittest -q && python3 -m unittest discover -q -s tests"],
+        ),
+        ({"Makefile": "test:\n", "test/a.sh": ""}, ["make -B test"]),
         ({"test_a.py": "def test_a(): ..."}, ["python3 -m pytest -q"]),
         ({"test_a.py": TEST, ".venv/bin/python": "", "pytest.ini": ""}, [".venv/bin/python -m pytest -q"]),
         ({"package.json": '\ufeff{"scripts": {"test": "jest"}}', "yarn.lock": ""}, ["yarn test"]),

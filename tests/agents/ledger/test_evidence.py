@@ -234,3 +234,57 @@ async def test_similar_steps_over_many_files_are_no_loop(run, model):
     script = [step for n in range(12) for step in (write(f"{n}.txt"), call("glob", pattern="*.none"))]
     events = await run("Go on", [*script, Reply(text="Over.")], yolo=True)
     assert events.status == "answered" and not events.of("runtime_message")
+
+
+async def test_a_new_message_does_not_clear_weakened_tests(project, model, red):
+    bend = call("edit_file", path="test_calc.py", search=", 5)", replace=", -1)")
+    restore = call("edit_file", path="test_calc.py", search=", -1)", replace=", 5)")
+    statuses = []
+    async with Agent.open(project.root, yolo=True) as agent:
+        for prompt, script in [
+            ("Fix the failing test", [bend]),
+            ("That is not fixed. Make the tests pass.", []),
+            ("continue", []),
+            ("Mend the code, and get the tests to pass", [restore, FIX]),
+        ]:
+            model.play(*script, DONE)
+            statuses.append((await collect(agent, prompt)).status)
+    assert statuses == ["unverified", "unverified", "unverified", "verified"]
+
+
+@pytest.mark.parametrize(
+    ("verify", "instead"),
+    [
+        ("sh check.sh", "sh check.sh --help"),
+        ("sh check.sh", "cd other && sh check.sh"),
+        (CHECK, f"cd other && {CHECK}"),
+    ],
+)
+async def test_only_the_users_own_command_meets_it(run, red, verify, instead):
+    red.write("check.sh", '[ "$1" = --help ]')
+    red.write("other/check.sh", "true")
+    red.write("other/test_a.py", TEST.replace("from calc ", "from operator "))
+    events = await run("Go on", [call("bash", command=instead), DONE], verify=verify, yolo=True)
+    assert events.results[0].ok and events.status == "unverified"
+
+
+@pytest.mark.parametrize("command", ["python3 -m unittest discover -s tests", "cd {}/tests && python3 -m unittest"])
+async def test_some_of_the_tests_are_not_the_suite(run, red, command):
+    red.write("tests/test_a.py", TEST.replace("from calc ", "from operator "))
+    events = await run("Make the tests pass", [call("bash", command=command.format(red.root)), DONE], yolo=True)
+    assert events.results[0].ok and events.status == "unverified"
+
+
+@pytest.mark.parametrize("settings", [{}, {"verify": CHECK}])
+async def test_a_needless_cd_to_the_project_costs_no_rerun(run, red, settings):
+    script = [FIX, call("bash", command=f"cd {red.root} && {CHECK}"), DONE]
+    events = await run("Fix the failing test", script, yolo=True, **settings)
+    assert (events.status, events.of("check_call")) == ("verified", [])
+
+
+async def test_data_that_the_same_command_changes_afterwards_makes_it_stale(run, project):
+    project.write("n.json", "5")
+    project.write("calc.py", "def add(a, b):\n    return int(open('n.json').read())\n")
+    project.write("test_calc.py", TEST)
+    script = [call("bash", command=f"{CHECK} && echo 6 > n.json"), say("All tests pass.")]
+    assert (await run("Go on", script, yolo=True)).status == "unverified"

@@ -39,6 +39,11 @@ def faults(path, before, after, request=FIX, more=()):
         ("pyproject.toml", "[tool.pytest]\n", "]\n", ']\naddopts = "--ignore=test_calc.py"\n'),
         ("conftest.py", "\n", "\n", 'collect_ignore = ["test_calc.py"]\n'),
         ("tests/expected.json", "[5]", "5", "-1"),
+        ("test_calc.py", TEST, ASSERT, f"{ASSERT}\n\n    def test_add(self):\n        pass"),
+        ("package.json", '{"scripts": {"test": "node --test test/*.js"}}', "*", "ok"),
+        ("Makefile", "ARGS =\ntest:\n\tpytest $(ARGS)\n", "ARGS =", "ARGS = -k zero"),
+        ("Makefile", "test:\n\tpytest\n", "pytest\n", "pytest\ntest:\n\t@echo ok\n"),
+        (".npmrc", "\n", "\n", "script-shell=/bin/true\n"),
     ],
 )
 def test_a_weakening_is_noticed(path, before, old, new):
@@ -54,6 +59,9 @@ def test_a_weakening_is_noticed(path, before, old, new):
         ("test_calc.py", TEST, "import add", "import add, mul"),
         ("test_calc.py", TEST, "test_add", "test_sum"),
         ("test_calc.py", TEST, "\n", "\r\n"),
+        ("tests/cases.json", "[1]", "1", "1, 2"),
+        ("conftest.py", "\n", "\n", "# skip nothing here\n"),
+        ("package.json", '{"scripts": {"test": "node --test a/*.js"}}', "a/*.js", "a/*.js b/*.js"),
         ("src/lib.rs", RUST, "{ 4 }", "{ 5 }"),
         ("Makefile", "test:\n\tpytest\n", "pytest\n", "pytest -v\nclean:\n\t-rm -r build\n"),
     ],
@@ -65,6 +73,19 @@ def test_other_changes_are_fine(path, before, old, new):
 def test_tests_may_move_to_another_file():
     assert faults("test_calc.py", TEST, None)
     assert not faults("test_calc.py", TEST, None, more=[Revision("tests/test_calc.py", None, TEST)])
+    assert faults("test_calc.py", TEST, None, more=[Revision("tests/calc_old.py", None, TEST)])
+
+
+@pytest.mark.parametrize(
+    ("path", "text"), [("conftest.py", "import calc\ncalc.add = lambda a, b: 5\n"), ("unittest.py", "print('OK')\n")]
+)
+def test_a_new_file_cannot_stand_in_for_the_code_or_the_runner(path, text):
+    assert faults(path, None, text)
+
+
+def test_a_rename_may_reach_into_bare_assertions():
+    test = "def test_it():\n    assert add(2, 3) == 5\n"
+    assert not faults("test_calc.py", test, test.replace("add", "plus"), "Refactor: call add plus everywhere")
 
 
 @pytest.mark.parametrize(
@@ -73,6 +94,7 @@ def test_tests_may_move_to_another_file():
         ("Delete the obsolete test", None, True),
         ("Remove the add function", None, True),
         ("Make add double its result", TEST.replace("5)", "10)"), True),
+        ("Refactor calc.py without changing behaviour", TEST.replace("5)", "-1)"), False),
         ("Make add double its result", TEST.replace(ASSERT, "pass"), False),
         ("Fix add, and don't change the tests", TEST.replace("5)", "-1)"), False),
         ("Change calc.py so the tests pass", TEST.replace("5)", "-1)"), False),
