@@ -6,6 +6,7 @@ import json
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from ..tools import Preview, ToolError, Write
@@ -21,7 +22,7 @@ from .session import Session
 from .state import OpenCall, State
 from .toolbox import Toolbox
 from .workspace.journal import RunChanges
-from .workspace.workspace import Workspace
+from .workspace.workspace import Checkpoint, Workspace
 
 MAX_CONCURRENT_READS = 8
 MAX_CHANGES_LOGGED = 2000
@@ -38,6 +39,8 @@ class _Cleared:
     made: ev.CallMade
     bound: BoundCall
     approval: tuple[ev.Approval, ...] = ()
+    # The files that it plainly changes.
+    at_risk: tuple[Path, ...] = ()
 
 
 class CallRunner:
@@ -76,7 +79,9 @@ class CallRunner:
         for call in list(self._session.state.open_calls.values()):
             if call.started:
                 unknown = _unknown(call)
-                events.append(await self._with_effects(unknown, unknown.before) if unknown.before else unknown)
+                events.append(
+                    await self._with_effects(unknown, Checkpoint(unknown.before)) if unknown.before else unknown
+                )
                 continue
             if not call.approval and isinstance(call.made, ev.ToolCalled):
                 events.append(ev.Approval(call_id=call.made.call_id, decision="denied", reason=why))
@@ -102,7 +107,7 @@ class CallRunner:
         if call.question or verdict.decision is not Decision.ALLOW:
             return await self._ask(call, bound, verdict)
         allowed = ev.Approval(call_id=made.call_id, decision="allowed", reason=verdict.reason)
-        return _Cleared(made, bound, (allowed,))
+        return _Cleared(made, bound, (allowed,), verdict.changes)
 
     def _bind(self, made: ev.CallMade) -> BoundCall:
         if made.fault:
@@ -120,7 +125,7 @@ class CallRunner:
             return _refused(call, "it could not succeed, so nobody was asked", str(error), "not_run")
         digest = _digest(made, preview)
         if call.approval and call.approval.digest == digest:
-            return _Cleared(made, bound)
+            return _Cleared(made, bound, at_risk=verdict.changes)
         if call.approval:
             reason = f"{reason}; this has changed since you were asked"
         lost = await self._workspace.uncovered(verdict.changes)
@@ -138,9 +143,10 @@ class CallRunner:
 
     async def _run(self, batch: list[_Cleared]) -> None:
         acts = bool(batch[0].bound.intents) and not batch[0].bound.only_reads
-        before = await self._workspace.fingerprint() if acts else None
+        before = await self._workspace.checkpoint(batch[0].at_risk) if acts else None
         for each in batch:
-            await self._session.record(*each.approval, ev.CallStarted(call_id=each.made.call_id, before=before or ""))
+            started = ev.CallStarted(call_id=each.made.call_id, before=before.fingerprint if before else "")
+            await self._session.record(*each.approval, started)
         self._running = {each.made.call_id: asyncio.create_task(self._execute(each)) for each in batch}
         try:
             for each in batch:  # In the order of the calls, which is how some providers pair them with results.
@@ -164,19 +170,20 @@ class CallRunner:
         )
         return result.events if isinstance(result, CoreResult) else (), ended
 
-    async def _record_end(self, events: Sequence[ev.Event], ended: ev.CallEnded, before: str | None) -> None:
+    async def _record_end(self, events: Sequence[ev.Event], ended: ev.CallEnded, before: Checkpoint | None) -> None:
         await self._session.record(*events, ended if before is None else await self._with_effects(ended, before))
 
-    async def _with_effects(self, ended: ev.CallEnded, before: str) -> ev.CallEnded:
+    async def _with_effects(self, ended: ev.CallEnded, checkpoint: Checkpoint) -> ev.CallEnded:
+        before = checkpoint.fingerprint
         after = await self._workspace.fingerprint() if before else ""
         written = [each.target for each in ended.evidence if each.kind == "file" and not each.facts.get("unchanged")]
         changed = list(dict.fromkeys([*written, *(await self._workspace.changes(before, after) or ())]))
         changed.sort(key=lambda path: language_of(path) is None)  # So that the limit never hides a change to code.
-        await self._note_for_undo(ended.call_id, before, after, written)
+        await self._note_for_undo(ended.call_id, checkpoint, after, written)
         effects = {"acted": True, "before": before, "after": after, "changed": tuple(changed[:MAX_CHANGES_LOGGED])}
         return ended.model_copy(update=effects)
 
-    async def _note_for_undo(self, call_id: str, before: str, after: str, written: Sequence[str]) -> None:
+    async def _note_for_undo(self, call_id: str, before: Checkpoint, after: str, written: Sequence[str]) -> None:
         state = self._session.state
         started, opening = state.open_calls[call_id].started, state.run.events[0]
         run = RunChanges(session=self._session.id, seq=opening.seq, title=one_line(state.ledger.request, 80))

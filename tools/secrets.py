@@ -35,6 +35,8 @@ _SECRET = re.compile(
 # Every name that `_SECRET` matches has one of these in it, and looking for them is many times quicker.
 _HINT = re.compile(r"\.(?:env|key|p12|pfx|pem|netrc|pypirc|pgpass|npmrc|ssh/)|credentials|id_")
 _TEMPLATE = re.compile(r"\.env\..*(example|sample|template|dist|defaults)$|(example|sample)\.env$", re.IGNORECASE)
+# As in `./.env:3:KEY=...` or `HEAD:.env:KEY=...`. An error message has a space after the name.
+_SEARCH_HIT = re.compile(r"^(?:[\w~^]{1,40}:)?([^\s:]{1,300}):(?! ).+", re.MULTILINE)
 # A value that is a variable, as in `_authToken=${NPM_TOKEN}`, gives nothing away.
 _NPM_TOKEN = re.compile(rb"""^[^#;\n]*_(auth|authToken|password)[ \t]*=[ \t]*["']?[^\s$"']""", re.MULTILINE)
 
@@ -47,6 +49,17 @@ def is_secret(path: str) -> bool:
 def could_be_secret(path: str) -> bool:
     """By its name, or for what it may hold. Quick enough for every file of a large tree."""
     return bool(_HINT.search(path.lower())) and (is_secret(path) or path.endswith("/.npmrc"))
+
+
+def without_secret_matches(output: str) -> str:
+    """A command's output without the lines that a search such as `grep -r` found in secret files."""
+    if not _HINT.search(output):
+        return output
+    return _SEARCH_HIT.sub(lambda hit: f"{hit[1]}: [a secret, hidden]" if _names_secret(hit[1]) else hit[0], output)
+
+
+def _names_secret(path: str) -> bool:
+    return is_secret(path) and ("/" in path or path.startswith((".", "id_")) or path.endswith(".env"))
 
 
 def is_template(name: str) -> bool:

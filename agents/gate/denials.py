@@ -9,7 +9,7 @@ _AS_ANOTHER_USER = frozenset({"sudo", "sudoedit", "doas", "su", "pkexec", "run0"
 _DOWNLOADERS = frozenset({"curl", "wget", "fetch", "http", "https", "xh", "aria2c", "nc"})
 _INTERPRETER = re.compile(r"python[\d.]*|node|perl|ruby|php|eval|source|\.")
 _HARMLESS_ARIES = (["--version"], ["--help"], ["-h"], ["tools"], ["doctor"], ["sessions"])
-_READS_CONFIG = "--get --get-all --get-regexp --list -l get list"
+_READS_CONFIG = "--get --get-all --get-regexp --get-urlmatch --list -l get list"
 
 
 def refusal(step: Step) -> str:

@@ -58,15 +58,16 @@ class Gate:
         except ToolError as error:
             return Verdict(Decision.DENY, str(error))
         decision = max((each.decision for each in verdicts), default=Decision.ALLOW)
+        changes = tuple(path for each in verdicts for path in each.changes)
         if decision is Decision.ASK and self.mode == "yolo":
-            return Verdict(Decision.ALLOW, "--yolo")
+            return Verdict(Decision.ALLOW, "--yolo", changes=changes)
         deciding = [each for each in verdicts if each.decision >= min(decision, Decision.ASK)]
         offered = [rule for each in deciding for rule in each.rules] if all(each.rules for each in deciding) else []
         return Verdict(
             decision,
             "; ".join(dict.fromkeys(each.reason for each in deciding if each.reason)) or "changes nothing",
             tuple(dict.fromkeys(offered)),
-            tuple(path for each in verdicts for path in each.changes),
+            changes,
             " ".join(dict.fromkeys(each.warning for each in verdicts if each.warning)),
         )
 
@@ -98,7 +99,7 @@ class Gate:
         if not self._has_project:
             return Verdict(Decision.INSIST, f"writes {name}, and there is no project", changes=(path,))
         if effects or self.mode == "auto-edit":
-            return Verdict(Decision.ALLOW, "an allowed file" if effects else "auto-edit mode")
+            return Verdict(Decision.ALLOW, "an allowed file" if effects else "auto-edit mode", changes=(path,))
         return Verdict(Decision.ASK, f"writes {name}", _offer(EDIT + glob.escape(name)), (path,))
 
     def _judge_command(self, command: str, rules: Sequence[Rule], confined: bool) -> Iterator[Verdict]:
@@ -161,6 +162,8 @@ def _beyond_undo(step: Step) -> str:
     subcommand, rest = git_subcommand(step)
     if subcommand == "clean" and has_option(rest, "-x -X"):
         return "Undo cannot restore the ignored files that this deletes."
+    if subcommand == "clean" or (step.program == "find" and {"-delete", "rm"} & set(step.texts)):
+        return "Undo cannot restore any ignored, secret or very large file among those that this deletes."
     drops = (subcommand == "stash" and {"drop", "clear"} & set(rest)) or (subcommand == "branch" and "-D" in rest)
     if drops or subcommand in ("push", "reset", "rebase"):
         return "Undo cannot restore git's history, index or stash."

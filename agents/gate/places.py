@@ -20,6 +20,7 @@ MAX_PATHS_EXPANDED = 500
 _DEVICE = re.compile(r"/dev/(?:null|zero|u?random|std(?:in|out|err)|tty|fd/[012])|-")
 # Installed software and facts about the machine, which a command may read if the user agrees.
 _PUBLIC = re.compile(r"/(?:usr|s?bin|lib\w*|opt|nix|System|etc/os-release|proc/(?:cpuinfo|meminfo|version))(?:/|$)")
+_DELETES_GIT = "That would delete .git, which Aries never does."
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
@@ -52,6 +53,8 @@ class Places:
                 for touch in touches(item):
                     paths = self._check(touch)
                     lost = touch.use == "remove"
+                    if lost and item.program == "rm" and any(map(_is_repository, paths)):
+                        raise ToolError(_DELETES_GIT)
                     self.changed += [each for each in paths if lost or (touch.use == "write" and os.path.isfile(each))]  # noqa: PTH113
 
     def _change_folder(self, step: Step) -> None:
@@ -86,7 +89,7 @@ class Places:
         if use == "remove" and (boundary.user_folder.is_relative_to(path) or self._is_all_of_home(path)):
             raise ToolError("Aries never wipes a home or root folder.")
         if use == "remove" and path == boundary.project and os.path.lexists(path / ".git"):
-            raise ToolError("That would delete .git, which Aries never does.")
+            raise ToolError(_DELETES_GIT)
         shows_it = use == "read" or (use == "maybe" and path not in self.granted and os.path.exists(path))  # noqa: PTH110
         if shows_it and boundary.is_secret(path):
             raise ToolError(f"{boundary.shown(path)} holds secrets, which Aries never reads.")
@@ -129,6 +132,10 @@ class Places:
             if word.pattern:
                 pattern = re.sub("^~(?=/)", lambda _: str(self.boundary.user_folder), choice)
                 yield from islice(glob.iglob(pattern, root_dir=folder), MAX_PATHS_EXPANDED)  # noqa: PTH207
+
+
+def _is_repository(path: Path) -> bool:
+    return not os.path.islink(path) and os.path.isdir(path / ".git")  # noqa: PTH112, PTH114
 
 
 def _choices(text: str) -> Iterator[str]:

@@ -125,7 +125,7 @@ class ShadowGit:
             if folder.stat().st_mtime < time.time() - 30 * DAY_SECONDS:
                 shutil.rmtree(folder, ignore_errors=True)
 
-    async def __call__(self, *arguments: str, stdin: bytes = b"") -> bytes:
+    async def __call__(self, *arguments: str, stdin: bytes = b"", index: Path | None = None) -> bytes:
         process = await asyncio.create_subprocess_exec(
             "git",
             *arguments,
@@ -134,7 +134,7 @@ class ShadowGit:
                 "PATH": self._path,
                 "GIT_DIR": str(self._folder),
                 "GIT_WORK_TREE": str(self._project),
-                "GIT_INDEX_FILE": str(self._index),
+                "GIT_INDEX_FILE": str(index or self._index),
                 "GIT_CONFIG_GLOBAL": os.devnull,
                 "GIT_CONFIG_NOSYSTEM": "1",
                 "GIT_LITERAL_PATHSPECS": "1",

@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from ...tools.code.textfile import write_atomically
 from ...tools.contract import Record
@@ -22,10 +22,14 @@ class Change(Record):
     time: float
     # The branch of the user's own repository afterwards.
     branch: str = ""
-    # Files that look new only because they are no longer ignored.
+    # Files that look new only because they are no longer ignored, or were moved out of what is.
     revealed: tuple[str, ...] = ()
     # Files that were written where no checkpoint looks.
     uncovered: tuple[str, ...] = ()
+    # The permissions of files that the call was about to remove. A fingerprint knows only what is executable.
+    modes: dict[str, int] = Field(default_factory=dict)
+    # The call also changed branch, so its files are another branch's.
+    switched: bool = False
 
 
 class RunChanges(Record):

@@ -22,6 +22,8 @@ class Reversal:
     files: dict[str, tuple[Entry, Entry]] = field(default_factory=dict)
     # Files that stay as they are, each with the reason.
     left: dict[str, str] = field(default_factory=dict)
+    # The permissions of those that are recreated, where known.
+    modes: dict[str, int] = field(default_factory=dict)
 
     def lines(self) -> list[str]:
         verbs = {
@@ -33,6 +35,7 @@ class Reversal:
 
 
 CONFLICT = "it has been changed since, in the same place"
+SWITCHED = "it changed with a switch of branch"
 NOT_KEPT = "no copy was kept, as it is ignored, secret, very large or outside the project"
 
 
@@ -41,11 +44,14 @@ async def plan_reversal(git: ShadowGit, now: str, changes: Sequence[Change]) -> 
     targets: dict[str, Entry] = {}
     for change in reversed(changes):
         reversal.left |= dict.fromkeys(change.uncovered, NOT_KEPT)
+        reversal.modes |= change.modes
         for path, (before, after) in (await git.differences(change.before, change.after)).items():
             if path in change.revealed or path in reversal.left:
                 continue
             current = targets.get(path, present.get(path, ABSENT))
-            if target := before if current in (before, after) else await _merged(git, current, before, after):
+            if change.switched:
+                reversal.left[path] = SWITCHED
+            elif target := before if current in (before, after) else await _merged(git, current, before, after):
                 targets[path] = target
             else:
                 reversal.left[path] = CONFLICT
@@ -70,6 +76,8 @@ async def carry_out(git: ShadowGit, project: Path, reversal: Reversal) -> None:
         for path, (current, target) in sorted(reversal.files.items(), key=lambda item: item[1][1] != ABSENT):
             try:
                 _put(project, path, current, target, blobs.get(target.blob, b""))
+                if current == ABSENT and target.is_file and path in reversal.modes:
+                    (project / path).chmod(reversal.modes[path])
             except OSError as error:
                 del reversal.files[path]
                 reversal.left[path] = error.strerror or str(error)

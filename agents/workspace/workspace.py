@@ -4,16 +4,18 @@ import asyncio
 import os
 import stat
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 from threading import Event
 
 from ...tools.code.walk import NOT_THE_PROJECTS, relative_name, walk
-from ...tools.secrets import is_secret
+from ...tools.secrets import holds_token, is_secret
 from ...tools.threads import in_thread
 from ..config import Config
-from .branch import current_branch
+from .branch import current_branch, git_folder
 from .folder import project_folder
 from .git import GitError, ShadowGit, fields
 from .journal import Change, Journal, RunChanges
@@ -21,8 +23,19 @@ from .journal import Change, Journal, RunChanges
 MAX_FILES = 100_000
 MAX_KEPT_BYTES = 10_000_000
 MAX_HASHED_BYTES = 50_000_000
+MAX_MODES_KEPT = 2000
 # A file's times come from a coarser clock than ours.
 CLOCK_SLACK_SECONDS = 0.02
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A fingerprint, and what it does not hold about the files that a call is going to change."""
+
+    fingerprint: str = ""
+    branch: str = ""
+    uncovered: tuple[str, ...] = ()
+    modes: Mapping[str, int] = field(default_factory=dict)
 
 
 class Workspace:
@@ -35,6 +48,7 @@ class Workspace:
         self._turn = asyncio.Lock()
         self._ready = False
         self._too_large = False
+        self._knows_tracked = False
         self._last = ""
         self._compared: dict[tuple[str, str], dict[str, str]] = {}
 
@@ -61,43 +75,67 @@ class Workspace:
         """A file as it was, if it existed and was kept."""
         return await self._ask("cat-file", "blob", f"{fingerprint}:{path}")
 
-    async def note(self, run: RunChanges, before: str, after: str, written: Sequence[str], began: float) -> None:
+    async def checkpoint(self, at_risk: Sequence[Path]) -> Checkpoint:
+        """Before a call that plainly changes or removes the paths `at_risk`."""
+        if not (fingerprint := await self.fingerprint()):
+            return Checkpoint()
+        lost = await self.uncovered(at_risk, just_checkpointed=True)
+        return await asyncio.to_thread(
+            lambda: Checkpoint(fingerprint, current_branch(self.project), tuple(lost), self._modes(at_risk))
+        )
+
+    async def note(self, run: RunChanges, before: Checkpoint, after: str, written: Sequence[str], began: float) -> None:
         """Put one call's change in the journal, for undo. `written` is what the call itself says that it wrote."""
-        changes = await self.changes(before, after)
-        if changes is None or not (changes or written):
+        changes = await self.changes(before.fingerprint, after)
+        if changes is None or not (changes or written or before.uncovered):
             return
 
         def add() -> None:
+            status = {path: _status(self.project / path) for path in before.uncovered}
+            lost = [path for path, now in status.items() if not now or now.st_ctime >= began - CLOCK_SLACK_SECONDS]
+            # What was there before the call, where no checkpoint looks, is not the call's to take back.
+            added = [path for path, how in changes.items() if how == "A"]
             ignores_changed = any(Path(path).name == ".gitignore" for path in changes)
-            added = [path for path, how in changes.items() if how == "A" and ignores_changed]
+            old = [
+                path
+                for path in added
+                if (lost or ignores_changed) and _is_older(self.project / path, began, moved=bool(lost))
+            ]
+            branch = current_branch(self.project)
             change = Change(
-                before=before,
+                before=before.fingerprint,
                 after=after,
                 time=time.time(),
-                branch=current_branch(self.project),
-                revealed=tuple(path for path in added if _is_older(self.project / path, began)),
-                uncovered=tuple(path for path in written if path not in changes),
+                branch=branch,
+                revealed=tuple(old),
+                uncovered=tuple(dict.fromkeys([*(path for path in written if path not in changes), *lost])),
+                modes={path: mode for path, mode in before.modes.items() if changes.get(path) == "D"},
+                switched=before.branch not in ("", branch),
             )
-            self.journal.add(run, change)
+            if changes or change.uncovered:
+                self.journal.add(run, change)
 
         await asyncio.to_thread(add)
 
-    async def uncovered(self, paths: Sequence[Path]) -> list[str]:
+    async def uncovered(self, paths: Sequence[Path], *, just_checkpointed: bool = False) -> list[str]:
         """What exists at or under `paths` and could not be brought back."""
         present = await asyncio.to_thread(lambda: [path for path in paths if os.path.lexists(path)])
         inside = [relative_name(path, self.project) for path in present if path.is_relative_to(self.project)]
-        if present and not await self.fingerprint():
+        if present and not (just_checkpointed or await self.fingerprint()):
             return [relative_name(path, self.project) for path in present]
         lost = [str(path) for path in present if not path.is_relative_to(self.project)]
         if inside:
             # Whatever a fingerprint has just left out of the index is not covered.
-            lost += fields(await self._ask("ls-files", "-z", "--others", "--", *inside) or b"")
+            lost += fields(
+                await self._ask("ls-files", "-z", "--others", "--directory", "--no-empty-directory", "--", *inside)
+                or b""
+            )
             rows = [
                 row.partition("\t") for row in fields(await self._ask("ls-files", "-z", "-s", "--", *inside) or b"")
             ]
             missing = await self.git.missing({about.split()[1] for about, _, _ in rows})
             lost += [path for about, _, path in rows if about.split()[1] in missing]
-        return [path for path in lost if "cache" not in str(Path(path).parent)]
+        return [path for path in lost if not any(part.endswith(("_cache", "__pycache__")) for part in Path(path).parts)]
 
     def why_no_checkpoints(self) -> str:
         if not self._has_project:
@@ -124,7 +162,7 @@ class Workspace:
             return ""
         await self._prepare()
         listed = await self.git("ls-files", "-z", "--others", "--modified", "--exclude-standard")
-        names = set(fields(listed))
+        names = set(fields(listed)) | await self._tracked_though_ignored()
         if not names and self._last:
             return self._last
         self._last = ""
@@ -138,6 +176,29 @@ class Workspace:
                 await self.git("update-index", "-z", *options.split(), "--stdin", stdin=listing)
         self._last = (await self.git("write-tree", "--missing-ok")).decode().strip()
         return self._last
+
+    async def _tracked_though_ignored(self) -> set[str]:
+        """Files that were added to the user's repository by force. Once in our own index, they stay there."""
+        if self._knows_tracked:
+            return set()
+        self._knows_tracked = True
+        try:
+            index = await asyncio.to_thread(lambda: git_folder(self.project) / "index")
+            return set(
+                fields(await self.git("ls-files", "-z", "--cached", "--ignored", "--exclude-standard", index=index))
+            )
+        except (GitError, OSError, ValueError):
+            return set()
+
+    def _modes(self, paths: Sequence[Path]) -> dict[str, int]:
+        inside = [path for path in paths if path.is_relative_to(self.project)]
+        files = chain(inside, *(path.rglob("*") for path in inside if not path.is_symlink()))
+        found = ((path, _status(path)) for path in islice(files, MAX_MODES_KEPT))
+        return {
+            str(path.relative_to(self.project)): stat.S_IMODE(status.st_mode)
+            for path, status in found
+            if status and stat.S_ISREG(status.st_mode)
+        }
 
     async def _prepare(self) -> None:
         if not self._ready:
@@ -161,7 +222,7 @@ class Workspace:
                 readable = stat.S_ISLNK(status.st_mode) or (stat.S_ISREG(status.st_mode) and os.access(path, os.R_OK))
                 if readable and status.st_size <= MAX_HASHED_BYTES:
                     # A hash is enough to show a change, and a secret is never copied.
-                    group = hashed if is_secret(name) or status.st_size > MAX_KEPT_BYTES else kept
+                    group = hashed if is_secret(name) or holds_token(path) or status.st_size > MAX_KEPT_BYTES else kept
             group.append(name)
         return {
             "--force-remove": gone,
@@ -170,8 +231,14 @@ class Workspace:
         }
 
 
-def _is_older(path: Path, moment: float) -> bool:
+def _status(path: Path) -> os.stat_result | None:
     try:
-        return path.lstat().st_ctime < moment - CLOCK_SLACK_SECONDS
+        return path.lstat()
     except OSError:
-        return False
+        return None
+
+
+def _is_older(path: Path, moment: float, *, moved: bool) -> bool:
+    """A move renews a file's ctime. Its mtime is weaker proof, since an unpacked archive has old ones too."""
+    status = _status(path)
+    return bool(status and (status.st_mtime if moved else status.st_ctime) < moment - CLOCK_SLACK_SECONDS)

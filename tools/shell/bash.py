@@ -8,6 +8,7 @@ from pydantic import Field
 
 from ..contract import Evidence, Intent, Network, Preview, Run, ToolContext, ToolError, ToolResult, Unconfined
 from ..definition import tool
+from ..secrets import without_secret_matches
 from .process import Command
 from .reports import read_report
 from .sandbox import Launch
@@ -19,6 +20,8 @@ MAX_COMMAND_CHARACTERS = 100_000
 POLL_SECONDS = 0.25
 # How long a background command is watched for failing at once.
 START_SECONDS = 0.5
+# `git push -u` says this and still exits 0.
+_GIT_CARRIED_ON = "could not write config file"
 
 
 def _intents(command: str, network: bool, sandbox: bool) -> list[Intent]:
@@ -74,9 +77,10 @@ async def _follow(context: ToolContext, process: Command, seconds: float) -> boo
 
 async def _conclude(launch: Launch, process: Command, cut_short: str = "") -> tuple[str, str, str]:
     """The output, how the command ended, and advice if the sandbox was the cause."""
-    output, ending = await process.output(), cut_short or f"exit {process.exit_code}"
-    if (cut_short or process.exit_code) and (advice := await launch.explain(output)):
-        return output, f"{ending}, stopped by the sandbox", f"[{advice}]"
+    output = await asyncio.to_thread(without_secret_matches, await process.output())
+    ending, failed = cut_short or f"exit {process.exit_code}", cut_short or process.exit_code
+    if (failed or _GIT_CARRIED_ON in output) and (advice := await launch.explain(output)):
+        return output, f"{ending}, {'stopped' if failed else 'hindered'} by the sandbox", f"[{advice}]"
     return output, ending, ""
 
 

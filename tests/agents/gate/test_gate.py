@@ -83,6 +83,7 @@ def test_anything_more_asks(gate, command):
         "cp ~/.ssh/id_ed25519 key.txt",
         "rm -rf .git",
         "mv .git old",
+        "rm -rf nested",
         "echo x > .git/hooks/pre-commit",
         "git config core.hooksPath hooks",
         "echo x | tee .aries.toml",
@@ -95,6 +96,7 @@ def test_anything_more_asks(gate, command):
 def test_hard_denials_hold_under_yolo_and_against_a_rule(gate, project, command):
     project.write(".env", "A=1")
     project.write(".git/config", "")
+    project.write("nested/.git/config", "")
     assert gate(command, yolo=True).judge([Run(command)]).decision is Decision.DENY
 
 

@@ -134,3 +134,47 @@ async def test_the_command_lists_undoes_and_redoes(project, shell, cli):
     assert "delete   new.txt" in cli("undo", "--dry-run").stdout and project.has("new.txt")
     assert cli("undo", "--json").json == {"run": "Go", "changed": ["new.txt"], "left": {}}
     assert (cli("redo").code, project.has("new.txt")) == (0, True)
+
+
+async def test_the_only_copy_of_an_ignored_file_is_not_deleted(project, agent, shell):
+    project.write(".gitignore", "*.log\n")
+    os.utime(project.write("a.log", "precious"), (1e9, 1e9))
+    await shell("mv a.log b.txt; touch new.txt")
+    assert list((await undone(agent)).left) == ["a.log"]
+    assert project.read("b.txt") == "precious" and not project.has("new.txt")
+
+
+async def test_a_private_file_comes_back_private(project, agent, shell):
+    project.write("notes/diary.txt", "dear").chmod(0o600)
+    project.write("run.sh", "true").chmod(0o750)
+    before = state(project)
+    await shell("rm -r notes run.sh")
+    assert not (await undone(agent)).left and state(project) == before
+
+
+async def test_a_switch_of_branch_is_reported_and_not_written_over(project, agent, shell):
+    project.commit_all()
+    project.git("checkout", "-qb", "other")
+    project.write("a.txt", "theirs")
+    project.commit_all()
+    project.git("checkout", "-q", "main")
+    await shell("git checkout -q other")
+    assert "switch of branch" in (await undone(agent)).left["a.txt"] and project.read("a.txt") == "theirs"
+
+
+async def test_a_tracked_file_is_covered_although_ignored(project, agent, shell):
+    project.write("build/a", "old")
+    project.commit_all()
+    project.write(".gitignore", "build/\n")
+    index = (project / ".git/index").read_bytes()
+    await shell("echo new > build/a")
+    assert not (await undone(agent)).left and project.read("build/a") == "old"
+    assert (project / ".git/index").read_bytes() == index
+
+
+async def test_a_token_in_npmrc_is_not_copied(project, agent):
+    project.write(".npmrc", "//registry.invalid/:_authToken=made-up\n")
+    fingerprint = await agent.workspace.fingerprint()
+    assert await agent.workspace.content(fingerprint, "a.txt") and not await agent.workspace.content(
+        fingerprint, ".npmrc"
+    )

@@ -93,3 +93,10 @@ def test_commands_die_when_aries_is_killed(cli, model, nap):
     wait_until(lambda: is_running(nap))
     aries.send_signal(signal.SIGKILL)
     wait_until(lambda: not is_running(nap))
+
+
+async def test_a_search_shows_no_line_of_a_secret_even_outside_the_sandbox(project, tools):
+    for name in (".env", "deploy/prod.env", ".env.example"):
+        project.write(name, f"KEY=value-of-{name}\n")
+    output = (await tools.bash("grep -rn KEY .", sandbox=False)).output
+    assert output.count("value-of-") == 1 and "value-of-.env.example" in output

@@ -131,3 +131,8 @@ async def test_a_commit_neither_takes_in_nor_spoils_a_masked_secret(project, too
 async def test_leaving_the_sandbox_asks_even_under_yolo(run):
     events = await run("Go", [call("bash", command="true", sandbox=False), say("Over.")], yolo=True)
     assert "outside the sandbox" in events.of("approval_requested")[0].reason and not events.results[0].ok
+
+
+async def test_an_upstream_that_git_could_not_record_is_explained(project, tools):
+    project.commit_all()
+    assert "The sandbox protects" in (await tools.bash("git branch --track copy main; true")).output
