@@ -46,7 +46,7 @@ _I_DID = rx(rf"\b(?:I|we)(?:'ve| have)? {_ADVERBS}({_PAST}|(?<=ve )run\b)")
 _DID = rx(rf"^(?:[✅✔✓]\W*)?(?:(?:done|ok|okay|all set|all done|sure|yes|yep)[:,!]? )?{_ADVERBS}({_PAST})")
 _AND_DID = rx(rf"(?:,| and| then) {_ADVERBS}({_PAST})")
 _WAS_DONE = rx(
-    rf"(?:\b(?P<perfect>has|have) {_ADVERBS}been|\b(?:was|were|got)|(?P<present>\bis|\bare|\bgets?"
+    rf"(?:\b(?P<perfect>has|have) {_ADVERBS}been|\b(?:was|were|got)|(?P<present>\bis|\bare"
     rf"|'s)) {_ADVERBS}(?P<verb>{_PAST})"
 )
 _LABEL = rx(
@@ -55,7 +55,7 @@ _LABEL = rx(
 )
 _HABITUAL = rx(
     any_of(
-        r"by(?! me| §c), when, whenever, each, every, automatically, ago, at runtime, on "
+        r"gets?, by(?! me| §c), when, whenever, each, every, automatically, ago, at runtime, on "
         r"(?:start|exit)\w*, in (?:19|20)\d\d"
     )
 )
