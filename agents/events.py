@@ -71,7 +71,7 @@ class RuntimeMessage(Event):
 
     type: Literal["runtime_message"] = "runtime_message"
     text: str
-    purpose: Literal["context", "write", "answer", "reminder", "retry", "unproven", "loop", "undo"]
+    purpose: Literal["context", "write", "answer", "reminder", "retry", "unproven", "loop", "undo", "map", "attachment"]
     # What the user is shown in its place.
     summary: str = ""
     files: tuple[str, ...] = ()
@@ -89,6 +89,14 @@ class Rewound(Event):
 
     type: Literal["rewound"] = "rewound"
     to: int
+
+
+class AttemptDropped(Event):
+    """The model forgets all that followed message `to`, and so tries afresh from a prompt that is still cached."""
+
+    type: Literal["attempt_dropped"] = "attempt_dropped"
+    to: int
+    reason: str
 
 
 class Notice(Event):
@@ -139,6 +147,8 @@ class CallMade(Event):
 
 class ToolCalled(CallMade):
     type: Literal["tool_call"] = "tool_call"
+    # Aries itself makes the call, to take back the model's call with this id.
+    takes_back: str = ""
 
 
 class CheckCalled(CallMade):

@@ -18,16 +18,24 @@ class History:
         self.unanswered: dict[str, Call] = {}
         self.draft = ""
         self._native_calls = True
+        # How many messages there were after each of Aries's own, for as long as an attempt may go back there.
+        self._marks: dict[int, int] = {}
 
     def apply(self, event: ev.Event) -> None:
         match event:
             case ev.EpochStarted(history=history):
-                self.messages = list(history)
+                self.messages, self._marks = list(history), {}
                 self._native_calls = bool(event.tools)
                 self.call_ids = {call.id for message in history for call in message.calls}
             case ev.RunStarted(prompt=text) | ev.UserMessage(text=text) | ev.RuntimeMessage(text=text):
                 self._close_turn()
                 self.messages.append(Message(role="user", text=text))
+                if isinstance(event, ev.RuntimeMessage):
+                    self._marks[event.seq] = len(self.messages)
+                else:  # The user's words are never forgotten.
+                    self._marks = {}
+            case ev.AttemptDropped():
+                self.messages = self.messages[: self._marks.get(event.to)]
             case ev.PlanModeSet():
                 self.messages.append(Message(role="user", text=_PLANNING if event.on else _ACTING))
             case ev.Rewound():
@@ -38,10 +46,13 @@ class History:
                 self.draft = ""
             case ev.ModelReply():
                 self._add_reply(event)
-            case ev.ToolFinished():
+            case ev.ToolFinished() if event.call_id in self.unanswered:
                 self._add_result(self.unanswered.pop(event.call_id), event.output, ok=event.ok)
             case ev.RunFinished():
                 self._close_turn()
+
+    def can_go_back_to(self, seq: int) -> bool:
+        return seq in self._marks
 
     def _add_reply(self, reply: ev.ModelReply) -> None:
         self.draft = ""

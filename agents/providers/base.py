@@ -23,6 +23,8 @@ class Request:
     schema: Json | None = None
     max_tokens: int | None = None
     temperature: float | None = None
+    # Text at which a local model stops writing. It is left out of the reply.
+    stop: str | None = None
 
     @property
     def estimated_tokens(self) -> int:

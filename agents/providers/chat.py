@@ -66,6 +66,7 @@ class ChatProvider(Provider):
             "stream_options": {"include_usage": True},
             "tools": [{"type": "function", "function": spec.model_dump()} for spec in request.tools] or None,
             "temperature": self.temperature(request),
+            "stop": [request.stop] if request.stop and self.endpoint.local else None,
             "max_tokens": self.settings.max_output_tokens or (request.max_tokens if self.endpoint.local else None),
         }
         if request.schema and self.endpoint.local:

@@ -96,6 +96,8 @@ class OllamaProvider(Provider):
         messages = [{"role": "system", "content": request.system}, *map(_encode, request.messages)]
         longest = self.settings.max_output_tokens or request.max_tokens
         body = self._body(messages, temperature=self.temperature(request), num_predict=longest) | {"stream": True}
+        if request.stop:
+            body["options"]["stop"] = [request.stop]
         if request.tools:
             body["tools"] = [{"type": "function", "function": spec.model_dump()} for spec in request.tools]
         if request.schema:
