@@ -60,8 +60,10 @@ class Run:
                 if event.kind != "choice" and event.text.strip():
                     self.last_words = event.text.strip()
             case ev.ToolCalled():
-                self.calls += 1
+                self.calls += not event.takes_back
                 self.stumbles = 0
+            case ev.AttemptDropped():
+                self.proposal, self.stumbles = None, 0
             case ev.RuntimeMessage():
                 self.proposal = None
                 self.sent_back += event.purpose == "unproven"

@@ -85,8 +85,8 @@ class ConversationPane(Pane):
             case ev.ApprovalRequested() | ev.CallStarted() | ev.CallProgress() | ev.CallEnded():
                 if line := self._calls.get(event.call_id):
                     await self._show_call(line, event)
-            case ev.RuntimeMessage() if event.summary:
-                await self._add(Static(content.plain(f"· {event.summary}", MUTED)))
+            case ev.RuntimeMessage(summary=text) | ev.AttemptDropped(reason=text) if text:
+                await self._add(Static(content.plain(f"· {text}", MUTED)))
             case ev.Notice():
                 await self._add(Static(content.plain(event.text, WARN if event.level == "warning" else MUTED)))
             case ev.RunFinished():

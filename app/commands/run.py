@@ -96,5 +96,5 @@ class _Progress:
                 tell(f"{'✓' if event.ok else '✗'} {line}  {describe.outcome(event)}")
             case ev.ModelReply(kind="work") if event.text.strip() and not quietly:
                 tell(event.text.strip())
-            case ev.RuntimeMessage() if event.summary and not quietly:
-                tell(f"· {event.summary}")
+            case ev.RuntimeMessage(summary=text) | ev.AttemptDropped(reason=text) if text and not quietly:
+                tell(f"· {text}")
