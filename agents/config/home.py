@@ -13,15 +13,18 @@ from ..errors import StoreError
 class Home:
     config_folder: Path
     data_folder: Path
+    # Apart from the data folder, so that a scratch home can share the user's downloads.
+    models_folder: Path
 
     @classmethod
     def find(cls, environment: Mapping[str, str]) -> "Home":
         if chosen := environment.get("ARIES_HOME"):
             folder = Path(chosen).expanduser().resolve()
-            return cls(folder, folder)
+            return cls(folder, folder, folder / "models")
         import platformdirs
 
-        return cls(platformdirs.user_config_path("aries").resolve(), platformdirs.user_data_path("aries").resolve())
+        data = platformdirs.user_data_path("aries").resolve()
+        return cls(platformdirs.user_config_path("aries").resolve(), data, data / "models")
 
     @property
     def config_file(self) -> Path:
