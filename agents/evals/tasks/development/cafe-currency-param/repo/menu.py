@@ -1,0 +1,10 @@
+"""The cafe's printed menu."""
+from money import format_price
+
+
+def heading(title):
+    return f"== {title.upper()} =="
+
+
+def menu_line(name, cents):
+    return f"{name} - {format_price(cents)}"

@@ -1,0 +1,10 @@
+class Player:
+    """One entry on the leaderboard."""
+
+    def __init__(self, name, score=0):
+        self.name = name
+        self.score = score
+
+    def award(self, points):
+        """Add points to the score."""
+        self.score += points

@@ -1,0 +1,10 @@
+"""Rates and fees. Money is in cents."""
+SHIPPING = 400
+
+
+def shipping(subtotal):
+    return 0 if subtotal >= 5000 else SHIPPING
+
+
+def wrapping(parcels):
+    return 150 * parcels

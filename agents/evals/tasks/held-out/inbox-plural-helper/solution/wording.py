@@ -1,0 +1,14 @@
+"""Small helpers for user-facing text."""
+
+
+def quote(text):
+    return f'"{text}"'
+
+
+def comma_list(words):
+    """Join words with commas."""
+    return ", ".join(words)
+
+
+def plural(count, noun):
+    return f"{count} {noun}" + ("" if count == 1 else "s")

@@ -1,0 +1,11 @@
+class Playlist:
+    def __init__(self, name, tracks=None):
+        self.name = name
+        self.tracks = [] if tracks is None else tracks
+
+    def add(self, title, seconds):
+        self.tracks.append((title, seconds))
+
+    def duration(self):
+        """Total length in seconds."""
+        return sum(seconds for _, seconds in self.tracks)

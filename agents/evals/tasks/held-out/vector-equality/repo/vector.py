@@ -1,0 +1,15 @@
+import math
+
+
+class Vector:
+    """A vector in the plane."""
+
+    def __init__(self, x, y):
+        self.x = x
+        self.y = y
+
+    def length(self):
+        return math.hypot(self.x, self.y)
+
+    def scaled(self, factor):
+        return Vector(self.x * factor, self.y * factor)
