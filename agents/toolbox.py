@@ -16,6 +16,7 @@ from ..tools.shell.sandbox import Policy, Sandbox
 from ..tools.text import clip
 from .config import Config
 from .config.layers import PROJECT_FILE
+from .context.repomap import RepoMap
 from .gate.boundary import Boundary
 from .gate.gate import check_command
 from .gate.steps import read_command
@@ -46,6 +47,7 @@ class Toolbox:
         self.outputs = Outputs(config, Redactor(hidden))
         self.boundary.let_read(self.outputs.folder)
         self.sandbox = Sandbox(self._sandbox_policy())
+        self.repo_map = RepoMap(config)
         self._jobs: set[asyncio.Task[None]] = set()
 
     def offered(self) -> list[ToolSpec]:
@@ -90,6 +92,7 @@ class Toolbox:
         for job in self._jobs:
             job.cancel()
         await asyncio.gather(*self._jobs, return_exceptions=True)
+        await self.repo_map.close()
         await self.sandbox.close()
 
     async def _check_commands(self, call: BoundCall) -> None:
