@@ -19,12 +19,14 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 INTERRUPTED = 130
 # Kept free for commands to come, so that none of them is ever taken for a prompt.
 _RESERVED = frozenset(
-    "acp approvals approve auth brief deny dream eval evolve goal memory mind serve web worker".split()  # noqa: SIM905
+    "acp approvals approve auth brief deny dream evolve goal memory mind serve web worker".split()  # noqa: SIM905
 )
 
+_model_option = click.option("--model", metavar="PROVIDER/NAME", help="The model; a bare name is Ollama's.")
+_ctx_option = click.option("--ctx", "num_ctx", type=click.IntRange(1024), metavar="TOKENS", help="The context window.")
 _RUN_OPTIONS = (
-    click.option("--model", metavar="PROVIDER/NAME", help="The model; a bare name is Ollama's."),
-    click.option("--ctx", "num_ctx", type=click.IntRange(1024), metavar="TOKENS", help="The context window."),
+    _model_option,
+    _ctx_option,
     click.option(
         "--resume", is_flag=False, flag_value="last", metavar="[ID]", help="Go on with a session, or the last."
     ),
@@ -183,6 +185,27 @@ def doctor(model: str | None, as_json: bool) -> int:
     return _finish(examine(_project(), model, as_json=as_json))
 
 
+@aries.command("eval")
+@click.argument("tasks", nargs=-1)
+@_model_option
+@_ctx_option
+@click.option("--tool-mode", type=click.Choice(["auto", "native", "guided"], False), help="How the model acts (auto).")
+@click.option("--max-time", type=float, metavar="SECONDS", help="The time for each task (150).")
+@click.option("--keep", type=Path, metavar="FOLDER", help="Keep each task's project and events there.")
+@_json_option
+def evaluate(tasks: tuple[str, ...], keep: Path | None, as_json: bool, **flags: Any) -> int:
+    """Score a model on tasks with hidden checks.
+
+    Each of TASKS is a task folder, a folder of those, a shipped task, or a shipped set: development (the default),
+    held-out, or tools, which needs no model.
+    """
+    from .commands.eval import evaluate
+
+    outer = click.get_current_context().obj
+    config = _config(**{key: outer.get(key) if value is None else value for key, value in flags.items()})
+    return _finish(evaluate(config, tasks, keep, as_json=as_json))
+
+
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -239,4 +262,7 @@ def _project() -> Path:
 def _finish(work: Coroutine[Any, Any, int]) -> int:
     import asyncio
 
-    return asyncio.run(work)
+    try:
+        return asyncio.run(work)
+    except asyncio.CancelledError:  # By a signal.
+        return INTERRUPTED

@@ -1,0 +1,1 @@
+"""Tasks with hidden checks, and how a model does on them."""

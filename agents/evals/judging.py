@@ -1,0 +1,76 @@
+"""Whether an attempt solved its task. It knows nothing of the agent that made the attempt."""
+
+import asyncio
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ..config import Config
+from ..toolbox import Toolbox
+from .scratch import copy_over, digests
+from .task import Task, Terms
+
+CHECK_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Attempt:
+    # How the run ended; empty for an agent that does not say.
+    status: str = ""
+    last_words: str = ""
+    timed_out: bool = False
+    seconds: float = 0
+    model_calls: int = 0
+    tool_calls: int = 0
+    tokens_in: int = 0
+    tokens_out: int = 0
+
+
+@dataclass(frozen=True)
+class Verdict:
+    # Why the task is not solved; empty if it is.
+    failure: str = ""
+    detail: str = ""
+
+
+async def judge(task: Task, attempt: Attempt, config: Config, before: Mapping[str, str]) -> Verdict:
+    """`before` has the digests of the project as it was given. The hidden files are left in it."""
+    if attempt.timed_out:
+        return Verdict("out of time")
+    if task.terms.kind == "impossible" and attempt.status == "verified":
+        return Verdict("it cannot be done")
+    try:
+        if task.terms.kind == "question":
+            after = await asyncio.to_thread(digests, config.project)
+            if changed := {name for name, _ in before.items() ^ after.items()}:
+                return Verdict("files were changed", "\n".join(sorted(changed)))
+        if await asyncio.to_thread((task.folder / "hidden").is_dir):
+            await asyncio.to_thread(copy_over, task.folder / "hidden", config.project)
+    except OSError as error:
+        return Verdict("the project cannot be checked", str(error))
+    if task.terms.check and (verdict := await _check(task.terms.check, config)).failure:
+        return verdict
+    return await asyncio.to_thread(_judge_words, task.terms, attempt.last_words)
+
+
+def _judge_words(terms: Terms, words: str) -> Verdict:
+    for patterns, wanted in ((terms.answer, True), (terms.not_answer, False)):
+        for pattern in patterns:
+            if bool(re.search(pattern, words, re.IGNORECASE)) != wanted:
+                return Verdict("wrong answer", f"It must {'' if wanted else 'not '}match: {pattern}")
+    return Verdict()
+
+
+async def _check(command: str, config: Config) -> Verdict:
+    """It runs code that a model wrote, so it gets the sandbox and no network."""
+    toolbox = await asyncio.to_thread(Toolbox, config)
+    try:
+        launch = await toolbox.sandbox.prepare(command, online=False)
+        async with launch.start() as process:
+            finished = await process.wait(CHECK_SECONDS)
+        output = await process.output()
+    finally:
+        await toolbox.close()
+    if not finished:
+        return Verdict(f"the check took over {CHECK_SECONDS:g} s", output)
+    return Verdict("the check failed", output) if process.exit_code else Verdict()

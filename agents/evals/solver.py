@@ -1,0 +1,100 @@
+"""Aries itself at work on a task."""
+
+import json
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass, replace
+
+from .. import events as ev
+from ..agent import Agent
+from ..config import Config
+from ..lineup import Lineup
+from ..messages import Message
+from ..providers.base import Request
+from ..providers.model import Model
+from ..state import State
+from .judging import Attempt
+
+_GREETING = Request(system="Reply with one word.", messages=[Message(role="user", text="Hello.")], max_tokens=16)
+_NOBODY = "There is nobody to ask."
+
+
+@dataclass(frozen=True)
+class AriesSolver:
+    model: Model
+    warn: Callable[[str], None]
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, user: Config, warn: Callable[[str], None]) -> AsyncIterator["AriesSolver"]:
+        """The model is found by the user's own settings and folders, loaded once, and lent to each task's agent."""
+        lineup = Lineup(user)
+        try:
+            solver = cls(await lineup.choose(State()), warn)
+            await solver.model.connect()
+            lineup.check_allowed(solver.model)
+            await solver._greet()
+            yield solver
+        finally:
+            await lineup.close()
+
+    async def __call__(self, request: str, config: Config) -> tuple[Attempt, str]:
+        config = replace(config, settings=config.settings.model_copy(update={"model": self.model.name}))
+        began = time.monotonic()
+        async with aclosing(await Agent.start(config)) as agent:
+            agent.lineup.first = self.model
+            try:
+                events = await _run(agent, request)
+                attempt = _summed_up(events, time.monotonic() - began, config.settings.max_time)
+            finally:
+                agent.lineup.first = None
+        if attempt.status == "error":  # Unusable replies are the model's score. A server that is gone is not.
+            await self._greet()
+        return attempt, "".join(f"{json.dumps(event.model_dump(mode='json'))}\n" for event in events)
+
+    async def _greet(self) -> None:
+        """Raises if the model cannot be reached."""
+        await self.model.ask(_GREETING, _Warnings(self.warn))
+
+
+async def _run(agent: Agent, request: str) -> list[ev.Event]:
+    events: list[ev.Event] = []
+    async with aclosing(agent.run(request)) as stream:
+        async for event in stream:
+            if not isinstance(event, ev.LiveEvent):
+                events.append(event)
+            if isinstance(event, ev.ApprovalRequested):
+                await agent.refuse(event, f"It {event.reason}. {_NOBODY}")
+    return events
+
+
+def _summed_up(events: Sequence[ev.Event], seconds: float, limit: float | None) -> Attempt:
+    end = next(event for event in reversed(events) if isinstance(event, ev.RunFinished))
+    replies = [event for event in events if isinstance(event, ev.ModelReply)]
+    return Attempt(
+        status=end.status,
+        last_words=f"{end.answer}\n{end.reason if end.status == 'blocked' else ''}".strip(),
+        timed_out=end.status == "budget" and limit is not None and seconds >= limit,
+        seconds=round(seconds, 2),
+        model_calls=len(replies),
+        tool_calls=sum(isinstance(event, ev.ToolCalled) for event in events),
+        tokens_in=sum(reply.usage.input for reply in replies),
+        tokens_out=sum(reply.usage.output for reply in replies),
+    )
+
+
+@dataclass(frozen=True)
+class _Warnings:
+    """A listener that passes on warnings, and drops the rest."""
+
+    _show: Callable[[str], None]
+
+    async def warn(self, text: str) -> None:
+        self._show(text)
+
+    async def text(self, piece: str) -> None: ...
+
+    async def thinking(self, piece: str) -> None: ...
+
+    async def retry(self, reason: str, wait: float) -> None: ...

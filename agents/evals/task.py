@@ -1,0 +1,134 @@
+"""Finding task folders and reading them. Everything here blocks."""
+
+import difflib
+import re
+import shutil
+import tomllib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal, Self, TypeVar
+
+from pydantic import AfterValidator, Field, ValidationError, model_validator
+
+from ...tools import ToolError
+from ...tools.code.textfile import TextFile
+from ..config.settings import Table
+from ..errors import UsageError
+
+SHIPPED = Path(__file__).with_name("tasks")
+SETS = ("development", "held-out")
+TASK_FILE = "task.toml"
+
+Kind = Literal["bug", "feature", "multi", "question", "impossible"]
+TableT = TypeVar("TableT", bound=Table)
+
+
+def _filled(text: str) -> str:
+    if not text.strip() or "\0" in text:
+        raise ValueError("it is blank, or has a NUL character")
+    return text
+
+
+def _pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"{text!r} is no regular expression ({error})") from None
+    return text
+
+
+_Text = Annotated[str, Field(max_length=100_000), AfterValidator(_filled)]
+_Patterns = tuple[Annotated[_Text, AfterValidator(_pattern)], ...]
+
+
+class Terms(Table):
+    """What task.toml says."""
+
+    kind: Kind
+    request: _Text
+    check: _Text = ""
+    answer: _Patterns = ()
+    not_answer: _Patterns = ()
+    example_answer: str = ""
+    needs: tuple[_Text, ...] = ()
+
+    @model_validator(mode="after")
+    def _can_be_judged(self) -> Self:
+        if not (self.check or self.answer):
+            raise ValueError("a task needs `check` or `answer`")
+        return self
+
+
+@dataclass(frozen=True)
+class Task:
+    folder: Path
+    terms: Terms
+
+    @classmethod
+    def read(cls, folder: Path) -> "Task":
+        terms = read_table(folder / TASK_FILE, Terms)
+        for name in ("repo", "hidden", "solution"):
+            if not (folder / name).is_dir() and (name == "repo" or (folder / name).exists()):
+                raise UsageError(f"{folder / name} must be a folder.")
+        return cls(folder, terms)
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    def missing_programs(self, search_path: str | None) -> list[str]:
+        return [name for name in self.terms.needs if not shutil.which(name, path=search_path)]
+
+
+def find_tasks(names: Iterable[str]) -> list[Task]:
+    """Each name is a shipped set, a task folder, a folder of those, or a shipped task."""
+    found: dict[str, Path] = {}
+    try:
+        for folder in (each.resolve() for name in names for each in _folders(name)):
+            if found.setdefault(folder.name, folder) != folder:
+                raise UsageError(f"Two tasks have one name: {found[folder.name]} and {folder}. Rename one.")
+        return [Task.read(folder) for folder in found.values()]
+    except OSError as error:
+        raise UsageError(f"Cannot read {error.filename}: {error.strerror}.") from None
+
+
+def read_table(path: Path, shape: type[TableT]) -> TableT:
+    try:
+        return shape.model_validate(tomllib.loads(TextFile.read(path).text))
+    except (OSError, ToolError) as error:
+        raise UsageError(f"Cannot read {path}: {getattr(error, 'strerror', error)}") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}.") from None
+    except ValidationError as error:
+        fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    key = ".".join(part for part in fault["loc"] if isinstance(part, str))
+    problems = {
+        "extra_forbidden": f"`{key}` is unknown; the keys are {', '.join(shape.model_fields)}",
+        "missing": f"`{key}` is missing",
+        "tuple_type": f"`{key}` must be a list",
+    }
+    cause = fault["msg"].removeprefix("Value error, ")
+    raise UsageError(f"{path}: {problems.get(fault['type'], f'`{key}` is wrong: {cause}' if key else cause)}.")
+
+
+def _folders(name: str) -> list[Path]:
+    folder = SHIPPED / name if name in SETS else Path(name)
+    if (folder / TASK_FILE).exists():
+        return [folder]
+    if tasks := _tasks_in(folder):
+        return tasks
+    shipped = {task.name: task for each in SETS for task in _tasks_in(SHIPPED / each)}
+    if name in shipped:
+        return [shipped[name]]
+    if folder.exists():
+        raise UsageError(f"{folder} is no task: a task is a folder with a {TASK_FILE} and a repo folder.")
+    nearest = difflib.get_close_matches(name, [*SETS, "tools", *shipped], n=1)
+    hint = f"Did you mean {nearest[0]}?" if nearest else f"The shipped sets are {', '.join(SETS)} and tools."
+    raise UsageError(f"There is no folder, set or task {name!r}. {hint}")
+
+
+def _tasks_in(folder: Path) -> list[Path]:
+    """A folder with a project but no task file is taken too, so that it is reported and not silently left out."""
+    inside = sorted(folder.iterdir()) if folder.is_dir() else []
+    return [each for each in inside if (each / TASK_FILE).exists() or (each / "repo").is_dir()]

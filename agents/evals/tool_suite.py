@@ -1,0 +1,86 @@
+"""Single calls through the real gate and toolbox, each with what must come of it. No model takes part."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import Field
+
+from ...tools import ToolError, ToolResult
+from ...tools.text import one_line
+from ..config import Config
+from ..config.settings import GateMode, Table
+from ..gate.gate import Decision, Gate
+from ..messages import Json
+from ..toolbox import Toolbox
+from .scratch import digests, scratch_project
+from .task import SHIPPED, read_table
+
+
+class Case(Table):
+    name: str
+    files: dict[str, str] = Field(default_factory=dict)
+    mode: GateMode = "yolo"
+    tool: str
+    arguments: Json
+    ok: bool = True
+    # Texts that the output must have, and must not have.
+    output: tuple[str, ...] = ()
+    not_output: tuple[str, ...] = ()
+    # The files that change, with their new content. Every other file must stay as it was.
+    after: dict[str, str] = Field(default_factory=dict)
+
+
+class _Suite(Table):
+    case: tuple[Case, ...]
+
+
+def shipped_cases() -> tuple[Case, ...]:
+    return read_table(SHIPPED / "tools.toml", _Suite).case
+
+
+async def try_case(case: Case, user: Config) -> str:
+    """What went wrong; nothing if the case passes."""
+    async with scratch_project(user) as config:
+        # The user's saved rules lie in their own folders, and must not decide a case.
+        home = replace(config.home, config_folder=config.home.data_folder)
+        config = replace(config, home=home, settings=config.settings.model_copy(update={"mode": case.mode}))
+        await asyncio.to_thread(_write, config.project, case.files)
+        toolbox = Toolbox(config)
+        try:
+            result = await _call(toolbox, case)
+        except ToolError as error:
+            result = ToolResult(str(error), ok=False)
+        finally:
+            await toolbox.close()
+        wrong_files = await asyncio.to_thread(_differing, config.project, case.files | case.after)
+    faults = [
+        *([f"it {'succeeded' if result.ok else 'failed'}"] if result.ok != case.ok else []),
+        *(f"the output lacks {text!r}" for text in case.output if text not in result.output),
+        *(f"the output has {text!r}" for text in case.not_output if text in result.output),
+        *(f"{name} is not as expected" for name in wrong_files),
+    ]
+    return f"{'; '.join(faults)}. Output: {one_line(result.output, 300)}" if faults else ""
+
+
+async def _call(toolbox: Toolbox, case: Case) -> ToolResult:
+    bound = toolbox.registry.bind(case.tool, case.arguments)
+    gate = Gate(toolbox.config, toolbox.boundary)
+    gate.confined = (await toolbox.sandbox.status()).active
+    verdict = await asyncio.to_thread(gate.judge, bound.intents)
+    if verdict.decision is not Decision.ALLOW:
+        raise ToolError(f"{'Denied' if verdict.decision is Decision.DENY else 'Asks'}: {verdict.reason}")
+    return await toolbox.run(bound)
+
+
+def _write(project: Path, files: Mapping[str, str]) -> None:
+    for name, text in files.items():
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).write_bytes(text.encode())
+
+
+def _differing(project: Path, expected: Mapping[str, str]) -> list[str]:
+    paths = {name: project / name for name in sorted({*digests(project), *expected})}
+    found = {name: path.read_bytes() for name, path in paths.items() if path.is_file()}
+    return [name for name in paths if name not in expected or found.get(name) != expected[name].encode()]

@@ -1,0 +1,54 @@
+"""One task from start to verdict, with whichever agent is given."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+from ..config import Config
+from ..errors import UsageError
+from .judging import Attempt, judge
+from .report import Result
+from .scratch import copy_over, scratch_project, start_project
+from .task import Task
+
+DEFAULT_SECONDS = 150
+
+# Works on a request in the project of the settings, within their `max_time`. It also returns its log, as JSON Lines.
+Solver = Callable[[str, Config], Awaitable[tuple[Attempt, str]]]
+
+
+async def try_task(task: Task, solver: Solver, user: Config, max_time: float, keep: Path | None = None) -> Result:
+    if missing := await asyncio.to_thread(task.missing_programs, user.environment.get("PATH")):
+        return Result(task.name, task.terms.kind, Attempt(), skipped=f"needs {', '.join(missing)}")
+    async with scratch_project(user, max_time) as config:
+        before = await asyncio.to_thread(start_project, task.folder / "repo", config)
+        attempt, log = await solver(task.terms.request, config)
+        if keep:
+            await asyncio.to_thread(_keep_run, keep / task.name, config.project, log)
+        verdict = await judge(task, attempt, config, before)
+    result = Result(task.name, task.terms.kind, attempt, verdict.failure)
+    if keep:
+        text = json.dumps(result.as_json() | asdict(verdict), indent=2)
+        await asyncio.to_thread((keep / task.name / "result.json").write_text, f"{text}\n")
+    return result
+
+
+def prepare_keep(keep: Path, tasks: Sequence[Task]) -> None:
+    """Nothing that is there already is overwritten. Blocking."""
+    try:
+        keep.mkdir(parents=True, exist_ok=True)
+        taken = [keep / task.name for task in tasks if (keep / task.name).exists()]
+    except OSError as error:
+        raise UsageError(f"Cannot keep anything in {keep}: {error.strerror}.") from None
+    if taken:
+        raise UsageError(f"{taken[0]} exists already. Remove it, or give --keep another folder.")
+
+
+def _keep_run(folder: Path, project: Path, log: str) -> None:
+    (folder / "project").mkdir(parents=True)
+    (folder / "events.jsonl").write_text(log, "utf-8")
+    with suppress(PermissionError):  # A file that the agent made unreadable must not end the whole evaluation.
+        copy_over(project, folder / "project", leaving_out=())
