@@ -97,9 +97,9 @@ class Lineup:
 
     @staticmethod
     async def _located(model: Model) -> Model:
-        """Only Ollama knows whether one of its models exists, and whether it runs here."""
+        """Only Ollama knows whether a model of its exists, and runs here. Only loading shows that a file is sound."""
         try:
-            if model.endpoint.protocol == "ollama":
+            if model.endpoint.protocol in ("ollama", "embedded"):
                 await model.connect()
         except BaseException:
             await model.close()

@@ -1,12 +1,16 @@
+import hashlib
 import os
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from aries.agents.providers.embedded import download, files
 from support.harness import Cli, Project, Runner, Tools
 from support.scripted_model import ScriptedModel
+from support.weights import WEIGHTS, Hub
 
 
 @pytest.fixture(autouse=True)
@@ -19,8 +23,8 @@ def home(tmp_path, monkeypatch):
     for folder in ("user", "home"):
         (tmp_path / folder).mkdir()
     bare = {"PATH": path, "HOME": tmp_path / "user", "ARIES_HOME": tmp_path / "home", "LANG": "C.UTF-8", "TZ": "UTC"}
-    # Nothing listens on port 1, so a test without a server of its own cannot find a real Ollama.
-    for name, value in (bare | {"OLLAMA_HOST": "127.0.0.1:1"}).items():
+    # Nothing listens on port 1, so a test without a server of its own cannot find a real Ollama or hub.
+    for name, value in (bare | {"OLLAMA_HOST": "127.0.0.1:1", "HF_ENDPOINT": "http://127.0.0.1:1"}).items():
         monkeypatch.setenv(name, str(value))
     time.tzset()
     return tmp_path / "home"
@@ -50,6 +54,26 @@ def model(home, monkeypatch):
         yield server
         server.shutdown()
     assert not server.faults, "a real service would have refused a request"
+
+
+@pytest.fixture
+def engine(home, monkeypatch):
+    """A stand-in for llama.cpp, whether or not the real one is installed."""
+    folder = Path(__file__).parent / "support" / "fake_engine"
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.setenv("PYTHONPATH", str(folder))
+
+
+@pytest.fixture
+def hub(engine, monkeypatch):
+    """A server in Hugging Face's place, and a default model of two megabytes."""
+    small = replace(files.DEFAULT, size=len(WEIGHTS), sha256=hashlib.sha256(WEIGHTS).hexdigest())
+    monkeypatch.setattr(files, "DEFAULT", small)
+    monkeypatch.setattr(download, "FIRST_WAIT_SECONDS", 0)
+    with Hub() as server:
+        monkeypatch.setenv("HF_ENDPOINT", server.url)
+        yield server
+        server.shutdown()
 
 
 @pytest.fixture

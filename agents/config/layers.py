@@ -15,7 +15,16 @@ from ...tools import ToolError
 from ...tools.code.textfile import TextFile
 from ..errors import UsageError
 from .home import Home
-from .settings import GateMode, ModelSettings, ProviderSettings, SandboxSettings, Settings, Table, Tuning
+from .settings import (
+    BUILT_IN_MODEL,
+    GateMode,
+    ModelSettings,
+    ProviderSettings,
+    SandboxSettings,
+    Settings,
+    Table,
+    Tuning,
+)
 
 PROJECT_FILE = ".aries.toml"
 MAX_SETTINGS_CHARACTERS = 1_000_000
@@ -138,7 +147,7 @@ def _read_layer(path: Path) -> tuple[str, Layer]:
         text = TextFile.read(path).text
         if len(text) > MAX_SETTINGS_CHARACTERS:
             raise UsageError(f"{path} is longer than the limit of {MAX_SETTINGS_CHARACTERS:,} characters.")
-        return text, _validated(tomllib.loads(text), str(path))
+        return text, _anchored(_validated(tomllib.loads(text), str(path)), path.parent)
     except (FileNotFoundError, NotADirectoryError):
         return "", {}
     except (OSError, ToolError) as error:
@@ -147,6 +156,15 @@ def _read_layer(path: Path) -> tuple[str, Layer]:
         pasted = any(character in text for character in "\u00a0\u201c\u201d\u2018\u2019")
         hint = " It has no-break spaces or curly quotes; type those again as plain ones." if pasted else ""
         raise UsageError(f"{path} is not valid TOML: {error}.{hint}") from None
+
+
+def _anchored(layer: Layer, folder: Path) -> Layer:
+    """A model's relative path starts at the settings file, so that no project can put a file of its own there."""
+    for key in ("model", "fallback_model"):
+        provider, _, name = layer.get(key, "").strip().partition("/")
+        if provider.lower() == "embedded" and name not in ("", BUILT_IN_MODEL) and not name.startswith("~/"):
+            layer = layer | {key: f"embedded/{folder / name}"}
+    return layer
 
 
 def _validated(layer: Layer, source: str) -> Layer:

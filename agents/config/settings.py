@@ -8,6 +8,10 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInf
 
 from ...tools.shell.settings import ShellSettings
 
+MAX_MODEL_NAME = 500
+# After `embedded/`, the one name that is not a path.
+BUILT_IN_MODEL = "qwen2.5-coder-1.5b"
+
 GateMode = Literal["plan", "ask", "auto-edit", "yolo"]
 _GrantedPath = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")]
 
@@ -87,8 +91,8 @@ class SandboxSettings(Table):
 
 
 class Settings(Tuning, ShellSettings):
-    model: str | None = Field(default=None, max_length=500)
-    fallback_model: str | None = Field(default=None, max_length=500)
+    model: str | None = Field(default=None, max_length=MAX_MODEL_NAME)
+    fallback_model: str | None = Field(default=None, max_length=MAX_MODEL_NAME)
     local_only: bool = False
     max_calls: int = Field(default=100, ge=1)
     max_cost: float | None = Field(default=None, gt=0)

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from ..config import Config
 from ..config.settings import web_address
 from ..errors import UsageError
+from .embedded.files import lasting_name
 
 OLLAMA_PORT = 11434
 
@@ -16,7 +17,7 @@ OLLAMA_PORT = 11434
 @dataclass(frozen=True)
 class Endpoint:
     name: str
-    protocol: Literal["ollama", "responses", "anthropic", "chat"]
+    protocol: Literal["ollama", "embedded", "responses", "anthropic", "chat"]
     base_url: str
     key_variable: str = ""
     url_variable: str = ""
@@ -65,7 +66,10 @@ CLOUDS = (
         "cline", "chat", "https://api.cline.bot/api/v1", "CLINE_API_KEY", suggested_model="anthropic/claude-sonnet-4-6"
     ),
 )
-_BUILT_IN = {cloud.name: cloud for cloud in CLOUDS} | {"ollama": Endpoint("ollama", "ollama", "")}
+_BUILT_IN = {cloud.name: cloud for cloud in CLOUDS} | {
+    "ollama": Endpoint("ollama", "ollama", ""),
+    "embedded": Endpoint("embedded", "embedded", "", local=True),
+}
 
 
 def full_name(model: str, config: Config) -> str:
@@ -73,6 +77,8 @@ def full_name(model: str, config: Config) -> str:
     provider, slash, name = model.strip().partition("/")
     if not slash:
         provider, name = "ollama", provider
+    if provider.lower() == "embedded" and name:
+        return f"embedded/{lasting_name(name, config)}"
     if not name or not name.isprintable() or " " in name:
         raise UsageError(f"{model!r} is not a model. Write PROVIDER/NAME, such as ollama/qwen2.5-coder:7b.")
     known = {each.lower(): each for each in (*config.settings.providers, *_BUILT_IN)}
@@ -84,7 +90,7 @@ def full_name(model: str, config: Config) -> str:
 
 
 def endpoint_of(provider: str, config: Config) -> Endpoint:
-    endpoint = _locate(provider, config)
+    endpoint = _BUILT_IN[provider] if provider == "embedded" else _locate(provider, config)
     if not endpoint.key_variable:
         return endpoint
     key = config.environment.get(endpoint.key_variable, "").strip()

@@ -1,4 +1,4 @@
-"""Finding models when none is configured. Only Ollama is asked; a cloud is offered, never chosen."""
+"""Finding models when none is configured. Only Ollama and the disk are asked; a cloud is offered, never chosen."""
 
 import asyncio
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from ..config import Config
 from ..errors import UsageError
 from ..messages import Json
 from .catalog import CLOUDS, endpoint_of
+from .embedded import files
 from .failures import ProviderError
 from .http import Connection
 from .ollama import describe, is_hosted
@@ -24,21 +25,26 @@ class Offer:
     local: bool
     parameters: float = 0
     tools: bool = True
+    # Of an embedded model's file.
+    size: int = 0
 
     @property
     def remark(self) -> str:
         if not self.local:
             return "cloud: it will see your prompts and files"
+        if self.size:
+            return f"local, {files.readable_size(self.size)}"
         size = f", {self.parameters / 1e9:.1f}B" if self.parameters else ""
         return f"local{size}{'' if self.tools else ', no tool support'}"
 
 
 @dataclass(frozen=True)
 class Survey:
-    """What can be used here, best first, and why Ollama has nothing fit if it has not."""
+    """What can be used here, best first, and why nothing local is fit if that is so."""
 
     offers: list[Offer]
     trouble: str = ""
+    has_ollama: bool = True
 
     def default(self) -> str:
         if not self.trouble:
@@ -46,7 +52,19 @@ class Survey:
         choices = " or ".join(f"`--model {offer.model}`" for offer in self.offers if not offer.local)
         cloud = f"Or choose a cloud, which will see your prompts and files: {choices}."
         keys = f"Or set one of {', '.join(each.key_variable for each in CLOUDS)} and pass --model."
-        raise UsageError(f"No model is set. {self.trouble} {cloud if choices else keys}")
+        message = f"No model is set. {self.trouble} {cloud if choices else keys} {files.how_to_download()}"
+        is_bare = not self.has_ollama and not self.offers and files.engine_is_installed()
+        raise files.DownloadWantedError(message) if is_bare else UsageError(message)
+
+    def downloads(self) -> list[tuple[str, str]]:
+        """The recommended models that are not here yet, each with a remark."""
+        wanted = {}
+        if self.has_ollama:
+            wanted[f"ollama/{RECOMMENDED}"] = "local, recommended: Ollama can pull it"
+        if files.engine_is_installed():
+            wanted[files.DEFAULT.model] = f"local, small: a download of {files.readable_size(files.DEFAULT.size)}"
+        here = {offer.model for offer in self.offers}
+        return [(model, remark) for model, remark in wanted.items() if model not in here]
 
 
 async def survey(config: Config) -> Survey:
@@ -55,12 +73,16 @@ async def survey(config: Config) -> Survey:
         for cloud in CLOUDS
         if config.environment.get(cloud.key_variable, "").strip()
     ]
+    stored = await asyncio.to_thread(files.stored_models, config) if files.engine_is_installed() else {}
+    embedded = [Offer(model, local=True, size=size) for model, size in stored.items()]
     try:
         installed = sorted(await _installed(config), key=_merit, reverse=True)
     except ProviderError as error:
-        return Survey(clouds, f"{error} Then run `ollama pull {RECOMMENDED}`.")
+        return Survey(embedded + clouds, "" if embedded else f"{error} Then run `ollama pull {RECOMMENDED}`.", False)
     if installed and installed[0].local and installed[0].tools:
-        return Survey(installed + clouds)
+        return Survey(installed + embedded + clouds)
+    if embedded:
+        return Survey(embedded + installed + clouds)
     return Survey(installed + clouds, f"Ollama has no local model that can use tools. Run `ollama pull {RECOMMENDED}`.")
 
 

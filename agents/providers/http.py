@@ -3,7 +3,7 @@
 import asyncio
 import json
 import ssl
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
@@ -15,6 +15,13 @@ from .catalog import Endpoint
 
 CONNECT_SECONDS = 10
 MAX_RESPONSE_BYTES = 200_000_000
+
+# A download's progress: what is being done, and how many bytes of how many have come.
+Report = Callable[[str, int, int], None]
+
+
+class NotPulledError(failures.ProviderError):
+    """Ollama runs, but lacks the model."""
 
 
 class Connection:
@@ -54,7 +61,10 @@ class Connection:
             body = response.json()
         except ValueError:
             body = response.text
-        raise failures.refusal(self._endpoint, self._model, response.status_code, body, response.headers)
+        error = failures.refusal(self._endpoint, self._model, response.status_code, body, response.headers)
+        if self._endpoint.protocol == "ollama" and response.status_code == 404 and isinstance(body, dict):
+            raise NotPulledError(error.kind, str(error))
+        raise error
 
     @contextmanager
     def _translated(self) -> Iterator[None]:

@@ -7,11 +7,13 @@ from ..config import Config
 from . import pricing
 from .base import Listener, ModelInfo, Provider, Reply, Request
 from .catalog import endpoint_of, full_name
+from .embedded.files import runnable_file
 from .retry import with_retries
 
 # Loaded on first use, since an SDK takes a second or more to import.
 _ADAPTERS = {
     "ollama": ("ollama", "OllamaProvider"),
+    "embedded": ("embedded.provider", "EmbeddedProvider"),
     "chat": ("chat", "ChatProvider"),
     "responses": ("openai_responses", "ResponsesProvider"),
     "anthropic": ("anthropic_messages", "AnthropicProvider"),
@@ -20,9 +22,11 @@ _ADAPTERS = {
 
 class Model:
     def __init__(self, name: str, config: Config) -> None:
-        """Raises UsageError for an unknown provider or a missing key."""
+        """Raises UsageError for an unknown provider or a missing key or file."""
         self.name = full_name(name, config)
-        self.endpoint = endpoint_of(self.name.partition("/")[0], config)
+        provider, _, name = self.name.partition("/")
+        self.endpoint = endpoint_of(provider, config)
+        self._served_as = str(runnable_file(name, config)) if provider == "embedded" else name
         self.settings = config.for_model(self.name, cloud=not self.endpoint.local and self.endpoint.name != "ollama")
         self._provider: Provider | None = None
         self._info: ModelInfo | None = None
@@ -41,7 +45,7 @@ class Model:
         if self._provider is None:
             module, name = _ADAPTERS[self.endpoint.protocol]
             adapter = getattr(await asyncio.to_thread(import_module, f".{module}", __package__), name)
-            self._provider = adapter(self.endpoint, self.name.partition("/")[2], self.settings)
+            self._provider = adapter(self.endpoint, self._served_as, self.settings)
         if self._info is None:
             info = await self._provider.connect()
             if not info.local:

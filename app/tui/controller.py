@@ -13,6 +13,7 @@ from ...agents import events as ev
 from ...agents.config import Config
 from ...agents.context.instructions import load_instructions
 from ...agents.errors import AriesError, UsageError
+from ...agents.providers.embedded.files import DownloadWantedError
 from ...agents.rewinding import surviving
 from ...tools.text import one_line
 from ...widgets.content import BAD, WARN
@@ -29,6 +30,7 @@ SESSIONS_LISTED = 100
 EVENTS_REPLAYED = 600
 # Replies are what is slow to draw, and the conversation would not keep many more.
 REPLIES_REPLAYED = 25
+_IN_REPLAY = "replay: a message resumes it, Esc leaves"
 
 
 class Controller:
@@ -180,6 +182,16 @@ class Controller:
         sessions = await self.agent.store.recent(self.config.project, SESSIONS_LISTED)
         self.app.deck.history.list_sessions(sessions, self.agent.session.id)
 
+    async def use_model(self, name: str) -> None:
+        self.app.status.show_activity("loading the model")
+        try:
+            model = await self.agent.switch_model(name)
+        finally:
+            self.app.status.show_activity(_IN_REPLAY if self.viewing else "")
+        await asyncio.to_thread(self.config.home.remember_model, model.name)
+        await self.say(f"Now using {model.name}.")
+        await self.announce_model()
+
     async def announce_model(self) -> None:
         model = await self.agent.choose_model()
         self.app.status.show_model(model.name, local=model.local)
@@ -210,6 +222,8 @@ class Controller:
                 await self.announce_model()
             except UsageError as error:
                 self.app.status.show_model(self.agent.model_name or "no model", local=None)
+                if isinstance(error, DownloadWantedError):
+                    raise
                 await self.say(_worded(error), WARN)
 
     async def _announce_sandbox(self) -> None:
@@ -218,6 +232,9 @@ class Controller:
     async def _attempt(self, action: Action) -> None:
         try:
             await action()
+        except DownloadWantedError as error:
+            downloads = await asyncio.to_thread(import_module, ".downloads", __package__)
+            await self._attempt(partial(downloads.offer_default, self, _worded(error)))
         except AriesError as error:
             await self.say(_worded(error), BAD)
 
@@ -295,7 +312,7 @@ class Controller:
             for n, event in enumerate(events):
                 await self._show(event, tell=n >= first_told)
         if self.viewing:
-            self.app.status.show_activity("replay: a message resumes it, Esc leaves")
+            self.app.status.show_activity(_IN_REPLAY)
         else:
             self.app.status.show_session(self.agent.session.cost)
             self._show_question()
@@ -304,4 +321,5 @@ class Controller:
 
 def _worded(error: AriesError) -> str:
     """The core names the flag, but here the way out is the slash command."""
-    return str(error).replace("pass --model", "use /model").replace("`--model ", "`/model ")
+    text = str(error).replace("` in the app.", "`.")
+    return text.replace("pass --model", "use /model").replace("`--model ", "`/model ")

@@ -38,6 +38,8 @@ async def test_the_picker_switches_to_a_cloud_and_says_what_will_go(project, mod
 async def test_a_model_that_is_not_installed_changes_nothing(project, model):
     async with open_screen(project) as screen:
         await screen.send("/model absent")
+        await screen.sees("Pull this model?")
+        await screen.press("escape")
         await screen.sees("ollama pull absent", "Conversation")
         assert screen.shows("ollama/scripted", "StatusLine")
 

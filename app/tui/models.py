@@ -1,0 +1,30 @@
+"""Choosing a model."""
+
+import asyncio
+from functools import partial
+from importlib import import_module
+
+from ...agents.providers.catalog import full_name
+from .controller import Controller
+
+
+async def change_model(controller: Controller, name: str) -> None:
+    """Pick a model, or name one: /model PROVIDER/NAME"""
+    controller.require_idle()
+    if not name:
+        await _pick_model(controller)
+        return
+    http = await asyncio.to_thread(import_module, "...agents.providers.http", __package__)
+    try:
+        await controller.use_model(name)
+    except http.NotPulledError as error:
+        downloads = await asyncio.to_thread(import_module, ".downloads", __package__)
+        await downloads.offer_pull(controller, full_name(name, controller.config).partition("/")[2], str(error))
+
+
+async def _pick_model(controller: Controller) -> None:
+    discovery = await asyncio.to_thread(import_module, "...agents.providers.discovery", __package__)
+    found = await discovery.survey(controller.config)
+    choices = [(offer.model, offer.remark) for offer in found.offers] + found.downloads()
+    footnote = f"{found.trouble} For any other model, type /model PROVIDER/NAME.".strip()
+    await controller.pick("Model", choices, footnote, partial(change_model, controller))
