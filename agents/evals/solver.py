@@ -34,7 +34,7 @@ class AriesSolver:
             solver = cls(await lineup.choose(State()), warn)
             await solver.model.connect()
             lineup.check_allowed(solver.model)
-            await solver._greet()
+            await solver.greet()
             yield solver
         finally:
             await lineup.close()
@@ -50,10 +50,10 @@ class AriesSolver:
             finally:
                 agent.lineup.first = None
         if attempt.status == "error":  # Unusable replies are the model's score. A server that is gone is not.
-            await self._greet()
+            await self.greet()
         return attempt, "".join(f"{json.dumps(event.model_dump(mode='json'))}\n" for event in events)
 
-    async def _greet(self) -> None:
+    async def greet(self) -> None:
         """Raises if the model cannot be reached."""
         await self.model.ask(_GREETING, _Warnings(self.warn))
 

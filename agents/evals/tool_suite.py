@@ -43,9 +43,7 @@ def shipped_cases() -> tuple[Case, ...]:
 async def try_case(case: Case, user: Config) -> str:
     """What went wrong; nothing if the case passes."""
     async with scratch_project(user) as config:
-        # The user's saved rules lie in their own folders, and must not decide a case.
-        home = replace(config.home, config_folder=config.home.data_folder)
-        config = replace(config, home=home, settings=config.settings.model_copy(update={"mode": case.mode}))
+        config = replace(config, settings=config.settings.model_copy(update={"mode": case.mode}))
         await asyncio.to_thread(_write, config.project, case.files)
         toolbox = Toolbox(config)
         try:
