@@ -3,7 +3,7 @@
 import asyncio
 import json
 import os
-from contextlib import aclosing
+from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,7 +29,9 @@ def asking(text, **options):
 
 
 async def test_schema_stop_cache_and_interruption(project):
-    async with aclosing(Model(f"embedded/{os.environ['ARIES_TEST_GGUF']}", load_config(project.root))) as model:
+    model = Model(f"embedded/{os.environ['ARIES_TEST_GGUF']}", load_config(project.root))
+    async with AsyncExitStack() as cleanup:
+        cleanup.push_async_callback(model.close)
         assert choose_mode(await model.connect(), "auto") == "guided" and model.window
 
         schema = {"type": "object", "properties": {"colour": {"enum": ["red", "blue"]}}, "required": ["colour"]}

@@ -92,7 +92,8 @@ class Engine:
         return one_line(_LOG_PREFIX.sub("", line), 300).rstrip(".")
 
     async def _keep_log(self) -> None:
-        assert self._process.stderr
+        assert self._process.stdin and self._process.stderr
         while chunk := await self._process.stderr.read(LOG_BYTES_KEPT):
             self._log = (self._log + chunk)[-LOG_BYTES_KEPT:]
+        self._process.stdin.close()  # Which ends the child's own watcher.
         await self._process.wait()

@@ -5,6 +5,7 @@ It is run as a script, and imports nothing of Aries.
 
 import json
 import os
+import signal
 import sys
 import threading
 
@@ -12,15 +13,20 @@ _ERRORS_ONLY = 1
 
 
 def _end_with_parent() -> None:
-    """However the parent ends, the system closes its end of the pipe."""
-    os.read(0, 1)
-    os._exit(0)
+    """However the parent ends, its end of stdin closes. A thread could not watch that: loading holds Python's lock."""
+    group = os.getpid()
+    if os.fork() == 0:
+        try:
+            os.closerange(1, 3)
+            os.read(0, 1)
+            os.killpg(group, signal.SIGKILL)
+        finally:
+            os._exit(0)
 
 
 def main() -> None:
     orders = json.loads(sys.stdin.buffer.readline())
-    watcher = threading.Thread(target=_end_with_parent, daemon=True)
-    watcher.start()
+    _end_with_parent()
     # Whatever llama.cpp prints belongs with its log.
     answer = os.dup(1)
     os.dup2(2, 1)
@@ -41,7 +47,7 @@ def main() -> None:
     options.n_batch = options.n_ubatch = 256
     server = xllamacpp.Server(options)
     os.write(answer, f"{server.listening_address}\n".encode())
-    watcher.join()
+    threading.Event().wait()
 
 
 if __name__ == "__main__":
