@@ -15,6 +15,8 @@ from .cancellation import uninterrupted
 from .config import Config, load_config
 from .config.settings import GateMode
 from .consultant import Consultant
+from .context.budget import Windows
+from .context.compaction import MAX_KEEP_CHARACTERS
 from .context.epochs import disclosure
 from .context.history import History, port
 from .driver import Driver
@@ -53,6 +55,7 @@ class Agent:
         self.set_mode(self.gate.mode)
         self._redactor = Redactor(secrets_of(config))
         self._driver = Driver()
+        self._windows = Windows()
         self._inspector = Inspector(config, self.workspace, self.gate)
         self._calls: CallRunner | None = None
         self._required: list[ev.RequirementAdded] = []
@@ -122,8 +125,7 @@ class Agent:
         self.gate.confined = (await self.toolbox.sandbox.status()).active
         self.toolbox.seen = self.session.state.seen.digests
         self._calls = CallRunner(self.session, self.toolbox, self.gate, self.workspace)
-        consultant = Consultant(self.session, self.lineup, self.toolbox, self._inspector)
-        loop = Loop(self.session, consultant, self._calls, self._inspector, self.lineup, self._steering)
+        loop = Loop(self.session, self._consultant(), self._calls, self._inspector, self.lineup, self._steering)
         first: list[ev.Event] = []
         if opening:
             first = [opening.model_copy(update={"known_tests": await self._inspector.known_tests()}), *self._required]
@@ -219,8 +221,36 @@ class Agent:
         events = [*await calls.abandoned("the user went back"), ev.Rewound(to=to)]
         if epoch := state.epoch:
             left = port(history.messages, native_calls=bool(epoch.tools))
-            events.append(epoch.model_copy(update={"history": left, "time": events[-1].time}))
+            update = history.carried() | {"history": left, "tokens": 0, "time": events[-1].time}
+            events.append(epoch.model_copy(update=update))
         await self.session.record(*events)
+
+    async def compact(self, keep: str = "") -> bool:
+        """Replace the older steps by a checkpoint that minds `keep`. Returns False if it was interrupted."""
+        self._check_idle()
+        if len(keep) > MAX_KEEP_CHARACTERS:
+            raise UsageError(f"Say what to keep in at most {MAX_KEEP_CHARACTERS:,} characters.")
+        if not self.session.state.epoch:
+            raise UsageError("There is nothing to compact yet.")
+        if self.session.state.history.unanswered:
+            raise UsageError("The last run has calls that are still open. Go on with it first.")
+
+        async def work() -> None:
+            await self.choose_model()
+            await self._consultant().compact(keep.strip())
+
+        return await self._driver.run_errand(work())
+
+    def take_events(self) -> list[ev.Event]:
+        """What has happened outside a run. The next run would otherwise begin with it."""
+        self._check_idle()
+        return self._driver.take_events()
+
+    async def context(self) -> list[str]:
+        """Where the tokens of the next request go, as lines of text."""
+        if not self._driver.busy or not self.lineup.first:
+            await self.choose_model()
+        return await self._consultant().context()
 
     async def mention(self, text: str) -> None:
         """Tell the model, at its next request, of something that the user did between runs."""
@@ -259,6 +289,9 @@ class Agent:
         self.gate.rules.of_session = []
         self._driver.forget_interrupt()
         await previous.close()
+
+    def _consultant(self) -> Consultant:
+        return Consultant(self.session, self.lineup, self.toolbox, self._inspector, self._windows)
 
     def _blank_session(self) -> Session:
         return Session(self.store, self.config.project, self._redactor, self._publish)

@@ -4,15 +4,22 @@ import asyncio
 import re
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from . import events as ev
+from .context.breakdown import breakdown
+from .context.budget import Windows
+from .context.compaction import Compactor
 from .context.epochs import begin_epoch, disclosure
+from .context.knowledge import introduce
+from .context.tokens import window_that_cut
 from .ledger.inspector import Inspector
 from .lineup import Lineup
 from .messages import Call, new_call_id
 from .modes import Mode, choose_mode, mode_named
 from .modes.base import Turn
-from .providers.base import Reply, Request
+from .modes.record import needs_guiding, note_needs_guiding
+from .providers.base import ModelInfo, Reply, Request
 from .providers.failures import Failure, ProviderError
 from .providers.model import Model
 from .providers.retry import with_retries
@@ -21,64 +28,125 @@ from .streaming import StreamListener
 from .toolbox import Toolbox
 
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
-_OPTIONS = ("schema", "temperature", "max_tokens")
+_OPTIONS = ("schema", "temperature", "max_tokens", "stop")
 _UNPRICED = "This model's price is unknown, so the cost limit cannot hold. Set its input_price and output_price."
 
 
 class Consultant:
-    def __init__(self, session: Session, lineup: Lineup, toolbox: Toolbox, inspector: Inspector) -> None:
+    def __init__(
+        self, session: Session, lineup: Lineup, toolbox: Toolbox, inspector: Inspector, windows: Windows
+    ) -> None:
         self._config, self._session, self._state = toolbox.config, session, session.state
-        self._lineup, self._toolbox, self._inspector = lineup, toolbox, inspector
+        self._lineup, self._toolbox, self._inspector, self._windows = lineup, toolbox, inspector, windows
 
     @property
     def _model(self) -> Model:
         return self._lineup.active(self._state)
 
+    @property
+    def _compactor(self) -> Compactor:
+        return Compactor(self._session, self._model, self._windows)
+
+    @property
+    def _window(self) -> int:
+        return self._compactor.budget.window
+
     async def consult(self) -> None:
         listener = StreamListener(self._session)
         mode = await self._mode(listener)
-        if groundwork := await mode.prepare(self._state):
+        if groundwork := await self._knowledge(mode) or await mode.prepare(self._state):
             await self._session.record(*groundwork)
             return
-        request, began = await mode.request(self._state), time.monotonic()
+        request = replace(await mode.request(self._state), window=self._model.window)
+        if await self._compactor.make_room(request):
+            return
+        began = time.monotonic()
         self._session.show(ev.ModelStarted(choosing=request.schema is not None))
         try:
             reply = await self._model.ask(request, listener)
+            self._check_whole(request, reply)
         except asyncio.CancelledError:
             await listener.save()
             raise
         except ProviderError as error:
-            await self._recover(error, listener, offered_tools=bool(request.tools))
+            await self._recover(error, request, listener)
         else:
             turn = await mode.interpret(reply, self._state)
             await self._session.record(*self._events_of(request, reply, turn, time.monotonic() - began))
+
+    async def compact(self, keep: str) -> None:
+        await self._mode(StreamListener(self._session))
+        await self._compactor.compact(keep)
+
+    async def context(self) -> list[str]:
+        """It logs nothing, so before a model's first request its epoch is only drafted."""
+        info, epoch = await self._model.connect(), self._state.epoch
+        if not epoch or epoch.model != self._model.name:
+            epoch, _ = await self._draft_epoch(await self._choose_mode(info))
+        return breakdown(epoch, self._state.history.messages, self._compactor.budget)
+
+    async def guide_instead(self, trouble: str) -> bool:
+        """Go on in guided mode, if it is a local model that is failing at native calls and no other may take over."""
+        model, epoch = self._model, self._state.epoch
+        relieved = self._config.settings.fallback_model and model is self._lineup.first
+        native = epoch and epoch.model == model.name and epoch.mode == "native" and epoch.local
+        if relieved or not native or model.settings.tool_mode != "auto":
+            return False
+        await self._guide(trouble)
+        return True
+
+    async def _guide(self, trouble: str) -> None:
+        await asyncio.to_thread(note_needs_guiding, self._config, self._model.name)
+        await self._session.record(ev.Notice(text=f"{self._model.name} {trouble}, so Aries will guide it from now on."))
+        await self._start_epoch("guided")
+
+    def _check_whole(self, request: Request, reply: Reply) -> None:
+        """A reply to a prompt that has lost its start must not be acted on."""
+        sent, read = request.estimated_tokens, reply.usage.input
+        if self._model.local and (window := window_that_cut(sent, read)):
+            raise ProviderError.overflow(f"the server read only {read:,} of about {sent:,} tokens", window)
+
+    async def _knowledge(self, mode: Mode) -> Sequence[ev.Event]:
+        return await introduce(self._state, self._toolbox, self._window, with_map=bool(mode.tools))
 
     async def _mode(self, listener: StreamListener) -> Mode:
         """The current epoch's mode, after starting a new epoch if the model has changed."""
         info = await with_retries(self._model.connect, listener)
         self._lineup.check_allowed(self._model)
-        self._toolbox.fit_to(self._model.window)
+        self._toolbox.fit_to(self._window)
         epoch, wanted = self._state.epoch, self._model.settings.tool_mode
         if epoch and epoch.model == self._model.name and epoch.local == info.local and wanted in ("auto", epoch.mode):
             return mode_named(epoch.mode, self._toolbox, self._inspector)
         if epoch and epoch.local and not info.local:
             await self._session.record(ev.Notice(text=disclosure(self._model, self._state.history.messages)))
-        return await self._start_epoch(choose_mode(info, wanted))
+        return await self._start_epoch(await self._choose_mode(info))
+
+    async def _choose_mode(self, info: ModelInfo) -> ev.ToolMode:
+        recorded = await asyncio.to_thread(needs_guiding, self._config, self._model.name)
+        return choose_mode(info, self._model.settings.tool_mode, needs_guiding=recorded)
 
     async def _start_epoch(self, name: ev.ToolMode) -> Mode:
-        mode, history = mode_named(name, self._toolbox, self._inspector), self._state.history.messages
-        epoch, *notices = await begin_epoch(self._config, self._model, name, mode.rules, mode.tools, history)
-        first_choice = self._lineup.first.name if self._lineup.first and self._lineup.first is not self._model else ""
-        await self._session.record(epoch.model_copy(update={"stands_in_for": first_choice}), *notices)
-        return mode
+        epoch, notices = await self._draft_epoch(name)
+        await self._session.record(epoch, *notices)
+        return mode_named(name, self._toolbox, self._inspector)
 
-    async def _recover(self, error: ProviderError, listener: StreamListener, *, offered_tools: bool) -> None:
-        if error.kind is Failure.BAD_CALL:
+    async def _draft_epoch(self, name: ev.ToolMode) -> tuple[ev.EpochStarted, list[ev.Event]]:
+        mode, history = mode_named(name, self._toolbox, self._inspector), self._state.history.messages
+        epoch, notices = await begin_epoch(self._config, self._model, name, mode.rules, mode.tools, history)
+        first_choice = self._lineup.first.name if self._lineup.first and self._lineup.first is not self._model else ""
+        return epoch.model_copy(update=self._state.history.carried() | {"stands_in_for": first_choice}), notices
+
+    async def _recover(self, error: ProviderError, request: Request, listener: StreamListener) -> None:
+        if error.kind is Failure.OVERFLOW:
+            # A window that shrank as the model loaded is no news: nothing was sent, and the next turn budgets anew.
+            if not 0 < self._model.window < request.window:
+                self._compactor.learn(request, error)
+                await listener.retry(error.fact, 0)
+        elif error.kind is Failure.BAD_CALL:
             await listener.retry(str(error), 0)
             await self._session.record(ev.RuntimeMessage(text=f"{error} Make the call again.", purpose="retry"))
-        elif error.kind is Failure.NO_TOOLS and offered_tools and self._model.settings.tool_mode == "auto":
-            await self._session.record(ev.Notice(text=f"{self._model.name} takes no tools, so Aries will guide it."))
-            await self._start_epoch("guided")
+        elif error.kind is Failure.NO_TOOLS and request.tools and self._model.settings.tool_mode == "auto":
+            await self._guide("takes no tools")
         else:
             await listener.save()
             raise error
@@ -96,7 +164,8 @@ class Consultant:
                 usage=reply.usage,
                 cost=reply.cost,
                 seconds=round(seconds, 3),
-                window=self._model.window,
+                window=self._window,
+                estimate=request.estimated_tokens,
                 options={key: value for key in _OPTIONS if (value := getattr(request, key)) is not None},
             )
         ]

@@ -5,6 +5,7 @@ from ..tools.text import counted, one_line
 from . import events as ev
 
 MAX_FILES_NAMED = 8
+COMPACTING = "Asking the model for a checkpoint, to make room"
 
 _MARKS = {"met": "✓", "missing": "✗", "stale": "!"}
 _SUBJECTS = ("command", "pattern", "path", "url", "query", "objective", "name", "reason")

@@ -4,7 +4,8 @@ That is what lets a run be interrupted at any `await` and still log, and show, h
 """
 
 import asyncio
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Coroutine, Sequence
+from typing import Any
 
 from . import events as ev
 from .cancellation import uninterrupted
@@ -17,24 +18,43 @@ class Driver:
         # None marks each return of the loop.
         self._outbox: asyncio.Queue[ev.Event | None] = asyncio.Queue()
         self._work: tuple[Loop, asyncio.Task[None]] | None = None
+        # Work between runs.
+        self._errand: asyncio.Task[None] | None = None
         self._cancellable = False
         self._interrupted = False
 
     @property
     def busy(self) -> bool:
-        return self._work is not None and not self._work[1].done()
+        return self._errand is not None or (self._work is not None and not self._work[1].done())
 
     def publish(self, event: ev.Event) -> None:
         self._outbox.put_nowait(event)
 
     def interrupt(self) -> None:
         self._interrupted = True
+        if self._errand:
+            self._errand.cancel()
         if self._work and self._cancellable:
             self._cancellable = False
             self._work[1].cancel()
 
     def forget_interrupt(self) -> None:
         self._interrupted = False
+
+    async def run_errand(self, work: Coroutine[Any, Any, None]) -> bool:
+        """Do `work`, which is no run but can be interrupted like one. Returns whether it came to its end."""
+        task = self._errand = asyncio.create_task(work)
+        try:
+            await asyncio.wait([task])
+        finally:
+            task.cancel()
+            await uninterrupted(asyncio.wait([task]))
+            self._errand, self._interrupted = None, False
+        return not task.cancelled() and task.result() is None
+
+    def take_events(self) -> list[ev.Event]:
+        waiting = (self._outbox.get_nowait() for _ in range(self._outbox.qsize()))
+        return [event for event in waiting if event]
 
     async def drive(self, loop: Loop, opening: Sequence[ev.Event]) -> AsyncGenerator[ev.Event, None]:
         await self.stop()
@@ -56,6 +76,9 @@ class Driver:
 
     async def stop(self) -> None:
         """Wind up work whose events nobody is taking any more. A run that waits for an answer goes on waiting."""
+        if self._errand:
+            self._errand.cancel()
+            await asyncio.wait([self._errand])
         if self._work:
             loop, task = self._work
             if not loop.waiting:

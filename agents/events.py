@@ -57,6 +57,12 @@ class EpochStarted(Event):
     history: tuple[Message, ...]
     # The user's first choice, when this model is its fallback.
     stands_in_for: str = ""
+    # What the model's plans said to keep to, and whether plan mode is on: a resume may not read back that far.
+    notes: tuple[str, ...] = ()
+    planning: bool | None = None
+    # After a compaction: about how large a request now is, and the window.
+    tokens: int = 0
+    window: int = 0
 
 
 class UserMessage(Event):
@@ -71,7 +77,9 @@ class RuntimeMessage(Event):
 
     type: Literal["runtime_message"] = "runtime_message"
     text: str
-    purpose: Literal["context", "write", "answer", "reminder", "retry", "unproven", "loop", "undo", "map", "attachment"]
+    purpose: Literal[
+        "context", "write", "answer", "reminder", "retry", "unproven", "loop", "undo", "map", "attachment", "check"
+    ]
     # What the user is shown in its place.
     summary: str = ""
     files: tuple[str, ...] = ()
@@ -120,20 +128,34 @@ class ModelRetry(Event):
     wait: float
 
 
-class ModelReply(Event):
-    type: Literal["model_reply"] = "model_reply"
+class ModelUsed(Event):
     model: str
+    usage: Usage = Field(default_factory=lambda: Usage())
+    # In US dollars; None when the price is unknown.
+    cost: float | None = None
+    seconds: float = 0
+
+
+class CheckpointWritten(ModelUsed):
+    """The model's notes on steps that are about to be dropped. They are never an answer."""
+
+    type: Literal["checkpoint"] = "checkpoint"
+    system: str
+    prompt: str
+    text: str
+
+
+class ModelReply(ModelUsed):
+    type: Literal["model_reply"] = "model_reply"
     # An `answer` proposes to finish, `work` goes on, and a `choice` is guided mode's JSON.
     kind: Literal["answer", "work", "choice"]
     text: str = ""
     thinking: str = ""
     calls: tuple[Call, ...] = ()
     replay: Json | None = None
-    usage: Usage = Field(default_factory=lambda: Usage())
-    # In US dollars; None when the price is unknown.
-    cost: float | None = None
-    seconds: float = 0
     window: int = 0
+    # The request's tokens as Aries counted them, to hold against the usage.
+    estimate: int = 0
     # What the request had beyond its epoch and history, such as a schema.
     options: Json = Field(default_factory=dict)
 
@@ -295,6 +317,10 @@ class ModelStarted(LiveEvent):
     type: Literal["model_started"] = "model_started"
     # The reply will be guided mode's JSON, not words for the user.
     choosing: bool = False
+
+
+class CompactionStarted(LiveEvent):
+    type: Literal["compaction_started"] = "compaction_started"
 
 
 class Delta(LiveEvent):

@@ -108,7 +108,9 @@ class Loop:
         elif limits.max_cost and run.cost >= limits.max_cost:
             await self.finish("budget", f"The cost limit of ${limits.max_cost:g} was reached (--max-cost).")
         elif run.stumbles > MAX_STUMBLES:
-            await self._give_up("error", f"The model gave {run.stumbles} unusable replies in a row. Try another.")
+            trouble = f"gave {run.stumbles} unusable replies in a row"
+            if not await self._consultant.guide_instead(trouble):
+                await self._give_up("error", f"The model {trouble}. Try another.")
         else:
             await self._consult()
 

@@ -9,6 +9,14 @@ from ..tools.contract import Record
 Json = dict[str, Any]
 
 CHARACTERS_PER_TOKEN = 4
+# Whose words a message holds, where compaction has to know: `output` is a result or a file in a user message.
+Origin = Literal["", "user", "output", "map", "checkpoint", "standing"]
+
+
+def tokens_in(text: str) -> int:
+    """An estimate. Other scripts cost more: a Cyrillic letter counts as over half a token, a Chinese one as one."""
+    extra_bytes = 0 if text.isascii() else len(text.encode(errors="replace")) - len(text)
+    return (len(text) + extra_bytes * 3 // 2) // CHARACTERS_PER_TOKEN
 
 
 class ToolSpec(Record):
@@ -31,10 +39,15 @@ class Message(Record):
     calls: tuple[Call, ...] = ()
     # A provider's own record of an assistant turn, signatures included. It never leaves its epoch.
     replay: Json | None = None
-    # The call that a tool message answers, and how that went.
+    # The call that a tool message answers, and how that went. A user message's name lists the files that it shows.
     call_id: str = ""
     name: str = ""
     ok: bool = True
+    origin: Origin = ""
+
+    @property
+    def estimated_tokens(self) -> int:
+        return 10 + tokens_in(self.text) + sum(15 + tokens_in(str(call.arguments)) for call in self.calls)
 
 
 class Usage(Record):

@@ -86,7 +86,7 @@ class Session:
                     summary["status"] = "interrupted"
                 case ev.EpochStarted():
                     summary["model"] = event.model
-                case ev.ModelReply():
+                case ev.ModelUsed():
                     summary["cost"] += event.cost or 0
         return summary
 

@@ -5,8 +5,12 @@ from dataclasses import dataclass, field
 from . import events as ev
 from .context.history import History
 from .context.seen import SeenFiles
+from .context.tokens import Calibration
 from .ledger.guard import LoopGuard
 from .ledger.ledger import Ledger
+
+# A dropped attempt wipes the model's stumbles only so often, or one that never acts would start afresh without end.
+MAX_FORGIVEN_STARTS = 2
 
 
 @dataclass
@@ -42,6 +46,10 @@ class Run:
     sent_back: int = 0
     # Unusable replies in a row.
     stumbles: int = 0
+    # Attempts dropped since the last call.
+    fresh_starts: int = 0
+    # Compactions since the last reply.
+    compactions: int = 0
     guard: LoopGuard = field(default_factory=LoopGuard)
     fallback: Fallback | None = None
     status: ev.Status | None = None
@@ -51,19 +59,23 @@ class Run:
             self.seconds += max(event.time - self.events[-1].time, 0)
         self.events.append(event)
         self.guard.apply(event)
+        self.cost += (event.cost or 0) if isinstance(event, ev.ModelUsed) else 0
         match event:
             case ev.ModelReply():
                 self.replies += 1
-                self.cost += event.cost or 0
+                self.compactions = 0
                 self.proposal = event if event.kind == "answer" else None
                 self.last_answer = event.text if event.kind == "answer" else self.last_answer
                 if event.kind != "choice" and event.text.strip():
                     self.last_words = event.text.strip()
+            case ev.EpochStarted():  # Unless it is a compaction, another model or mode starts afresh.
+                self.stumbles, self.compactions = (self.stumbles, self.compactions + 1) if event.tokens else (0, 0)
             case ev.ToolCalled():
                 self.calls += not event.takes_back
-                self.stumbles = 0
+                self.stumbles = self.fresh_starts = 0
             case ev.AttemptDropped():
-                self.proposal, self.stumbles = None, 0
+                self.proposal, self.fresh_starts = None, self.fresh_starts + 1
+                self.stumbles = self.stumbles if self.fresh_starts > MAX_FORGIVEN_STARTS else 0
             case ev.RuntimeMessage():
                 self.proposal = None
                 self.sent_back += event.purpose == "unproven"
@@ -83,6 +95,7 @@ class State:
         self.epoch: ev.EpochStarted | None = None
         self.history = History()
         self.seen = SeenFiles()
+        self.calibration = Calibration()
         self.run = Run()
         self.ledger = Ledger(ev.RunStarted(prompt=""))
         self.open_calls: dict[str, OpenCall] = {}
@@ -113,7 +126,13 @@ class State:
                 if not event.continues:
                     self.ledger, self._ledger_seq = Ledger(event, self.ledger), event.seq
             case ev.EpochStarted():
+                if self.epoch and self.epoch.model != event.model:
+                    self.calibration = Calibration()
+                if event.planning is not None:
+                    self.ledger.planning = event.planning
                 self.epoch, self.resume_seq = event, self._ledger_seq
+            case ev.ModelReply():
+                self.calibration.learn(event)
             case _:
                 self._follow_call(event)
         if self.run.events or isinstance(event, ev.RunStarted):

@@ -64,8 +64,9 @@ class Timeline:
                 self._run = self._add("run", one_line(event.prompt, 80), event.time, [event])
             case ev.RunFinished() if self._run:
                 self._run.end(event, event.status, ok=event.status in ("verified", "answered"))
-            case ev.ModelReply():
-                self._add("model", one_line(event.model), event.time - event.seconds, [event]).end(event, _spent(event))
+            case ev.ModelUsed():
+                label = "checkpoint" if isinstance(event, ev.CheckpointWritten) else one_line(event.model)
+                self._add("model", label, event.time - event.seconds, [event]).end(event, _spent(event))
             case ev.ModelRetry():
                 self._add("model", "failed request", event.time, [event]).end(event, event.reason, ok=False)
             case ev.CallMade():
@@ -149,6 +150,9 @@ def _sections(event: ev.Event) -> list[tuple[str, str]]:
         case ev.ModelReply():
             calls = "\n".join(call.model_dump_json(exclude={"fault"}) for call in event.calls)
             return [("Usage", _spent(event)), ("Thinking", event.thinking), ("Reply", event.text), ("Calls", calls)]
+        case ev.CheckpointWritten():
+            sent = [("Sent: system", event.system), ("Sent: user", event.prompt)]
+            return [("Usage", _spent(event)), ("Checkpoint", event.text), *sent]
         case ev.ModelRetry():
             return [("Failure", describe.retry_line(event))]
         case ev.CallMade():
@@ -170,7 +174,7 @@ def _sections(event: ev.Event) -> list[tuple[str, str]]:
     return []
 
 
-def _spent(reply: ev.ModelReply) -> str:
+def _spent(reply: ev.ModelUsed) -> str:
     cached = f" ({reply.usage.cache_read:,} cached)" if reply.usage.cache_read else ""
     cost = "" if reply.cost == 0 else f", {describe.dollars(reply.cost)}"
     return f"{reply.usage.input:,} in{cached}, {reply.usage.output:,} out{cost}"

@@ -87,6 +87,8 @@ class ConversationPane(Pane):
                     await self._show_call(line, event)
             case ev.RuntimeMessage(summary=text) | ev.AttemptDropped(reason=text) if text:
                 await self._add(Static(content.plain(f"· {text}", MUTED)))
+            case ev.CompactionStarted():
+                await self._add(Static(content.plain(f"· {describe.COMPACTING}", MUTED)))
             case ev.Notice():
                 await self._add(Static(content.plain(event.text, WARN if event.level == "warning" else MUTED)))
             case ev.RunFinished():

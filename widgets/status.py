@@ -48,11 +48,19 @@ class StatusLine(Static):
         self._draw()
 
     def show(self, event: ev.Event) -> None:
-        if isinstance(event, ev.ModelReply):
-            used = event.usage.input + event.usage.output
-            self._fullness = f"context {used / event.window:.0%}" if event.window else f"context {used:,}"
+        if isinstance(event, ev.ModelUsed):
             self._cost = None if event.cost is None else (self._cost or 0) + event.cost
             self._draw()
+        if isinstance(event, ev.ModelReply):
+            # Some servers count only what was not cached, or nothing.
+            read = event.usage.input if event.usage.input > event.estimate / 2 else event.estimate
+            self._show_fullness(read + event.usage.output, event.window)
+        elif isinstance(event, ev.EpochStarted) and event.tokens:
+            self._show_fullness(event.tokens, event.window)
+
+    def _show_fullness(self, used: int, window: int) -> None:
+        self._fullness = f"context {used / window:.0%}" if window else f"context {used:,}"
+        self._draw()
 
     def _draw(self) -> None:
         elapsed = f" {time.monotonic() - self._since:.0f}s, Esc stops" if self._since else ""

@@ -13,15 +13,17 @@ from ..providers.model import Model
 from .history import port
 from .instructions import load_instructions
 
+INSTRUCTIONS_HEADING = "The project's instructions"
+
 
 async def begin_epoch(
     config: Config, model: Model, mode: ev.ToolMode, rules: str, tools: Sequence[ToolSpec], history: Sequence[Message]
-) -> list[ev.Event]:
+) -> tuple[ev.EpochStarted, list[ev.Event]]:
     instructions = await asyncio.to_thread(load_instructions, config.project)
     today = datetime.now(ZoneInfo(config.settings.timezone) if config.settings.timezone else None)
     parts = [rules, f"Paths are relative to the project's folder. This session began on {today:%Y-%m-%d}."]
     if instructions.text:
-        parts.append(f"The project's instructions ({instructions.file}):\n{instructions.text}")
+        parts.append(f"{INSTRUCTIONS_HEADING} ({instructions.file}):\n{instructions.text}")
     epoch = ev.EpochStarted(
         model=model.name,
         local=model.local,
@@ -30,7 +32,7 @@ async def begin_epoch(
         tools=tuple(tools),
         history=port(history, native_calls=bool(tools)),
     )
-    return [epoch, ev.Notice(text=instructions.warning)] if instructions.warning else [epoch]
+    return epoch, [ev.Notice(text=instructions.warning)] if instructions.warning else []
 
 
 def disclosure(model: Model, history: Sequence[Message]) -> str:

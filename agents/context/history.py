@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from .. import events as ev
-from ..messages import Call, Message
+from ..messages import Call, Json, Message, Origin
 
 NOT_RUN = "Not run: the run stopped first."
 
-_PLANNING = "Plan mode is on: read and search, change nothing, and answer with what you would do."
+PLANNING = "Plan mode is on: read and search, change nothing, and answer with what you would do."
 _ACTING = "Plan mode is off: you may make changes again."
 
 
@@ -17,33 +17,38 @@ class History:
         self.call_ids: set[str] = set()
         self.unanswered: dict[str, Call] = {}
         self.draft = ""
+        # The constraints and things to remember of every plan so far.
+        self.notes: tuple[str, ...] = ()
+        self.planning = False
         self._native_calls = True
         # How many messages there were after each of Aries's own, for as long as an attempt may go back there.
         self._marks: dict[int, int] = {}
 
     def apply(self, event: ev.Event) -> None:
         match event:
-            case ev.EpochStarted(history=history):
-                self.messages, self._marks = list(history), {}
-                self._native_calls = bool(event.tools)
-                self.call_ids = {call.id for message in history for call in message.calls}
-            case ev.RunStarted(prompt=text) | ev.UserMessage(text=text) | ev.RuntimeMessage(text=text):
+            case ev.EpochStarted():
+                self._begin(event)
+            case ev.RunStarted(prompt=text) | ev.UserMessage(text=text):
                 self._close_turn()
-                self.messages.append(Message(role="user", text=text))
-                if isinstance(event, ev.RuntimeMessage):
-                    self._marks[event.seq] = len(self.messages)
-                else:  # The user's words are never forgotten.
-                    self._marks = {}
+                self.messages.append(Message(role="user", text=text, origin="user"))
+                self._marks = {}  # The user's words are never forgotten.
+            case ev.RuntimeMessage(text=text, files=files):
+                self._close_turn()
+                self.messages.append(Message(role="user", text=text, name=", ".join(files), origin=_origin(event)))
+                self._marks[event.seq] = len(self.messages)
             case ev.AttemptDropped():
                 self.messages = self.messages[: self._marks.get(event.to)]
             case ev.PlanModeSet():
-                self.messages.append(Message(role="user", text=_PLANNING if event.on else _ACTING))
+                self.messages.append(Message(role="user", text=PLANNING if event.on else _ACTING))
+                self.planning = event.on
+            case ev.PlanRecorded():
+                notes = [f"Constraint: {each}" for each in event.constraints]
+                notes += [f"Remember: {each}" for each in event.remember]
+                self.notes = tuple(dict.fromkeys([*self.notes, *notes]))
             case ev.Rewound():
                 self.messages, self.unanswered, self.draft = [], {}, ""
-            case ev.ReplyDraft():
-                self.draft += event.text
-            case ev.ModelRetry():
-                self.draft = ""
+            case ev.ReplyDraft() | ev.ModelRetry():
+                self.draft = self.draft + event.text if isinstance(event, ev.ReplyDraft) else ""
             case ev.ModelReply():
                 self._add_reply(event)
             case ev.ToolFinished() if event.call_id in self.unanswered:
@@ -51,8 +56,19 @@ class History:
             case ev.RunFinished():
                 self._close_turn()
 
+    def carried(self) -> Json:
+        """The fields in which a new epoch takes over what the messages may no longer say."""
+        return {"notes": self.notes, "planning": self.planning}
+
     def can_go_back_to(self, seq: int) -> bool:
         return seq in self._marks
+
+    def _begin(self, epoch: ev.EpochStarted) -> None:
+        self.messages, self._marks = list(epoch.history), {}
+        self._native_calls = bool(epoch.tools)
+        self.call_ids |= {call.id for message in epoch.history for call in message.calls}
+        if epoch.planning is not None:
+            self.notes, self.planning = epoch.notes, epoch.planning
 
     def _add_reply(self, reply: ev.ModelReply) -> None:
         self.draft = ""
@@ -80,8 +96,15 @@ def port(messages: Iterable[Message], *, native_calls: bool) -> tuple[Message, .
     return tuple(each.model_copy(update={"replay": None}) if native_calls else _flat(each) for each in messages)
 
 
+def _origin(message: ev.RuntimeMessage) -> Origin:
+    if message.purpose == "map":
+        return "map"
+    return "output" if message.files or message.purpose in ("context", "attachment") else ""
+
+
 def _flat(message: Message) -> Message:
     if message.role == "tool":
-        return Message(role="user", text=f"Result of {message.name}:\n{message.text}")
+        return Message(role="user", text=f"Result of {message.name}:\n{message.text}", origin="output")
     calls = (call.model_dump_json(include={"name", "arguments"}) for call in message.calls)
-    return Message(role=message.role, text="\n".join(filter(None, [message.text, *calls])))
+    text = "\n".join(filter(None, [message.text, *calls]))
+    return message.model_copy(update={"text": text, "calls": (), "replay": None})

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from ..config.settings import ModelSettings
-from ..messages import CHARACTERS_PER_TOKEN, Call, Json, Message, ToolSpec, Usage
+from ..messages import Call, Json, Message, ToolSpec, Usage, tokens_in
 from .catalog import Endpoint
 from .failures import Failure, ProviderError
 
@@ -25,13 +25,13 @@ class Request:
     temperature: float | None = None
     # Text at which a local model stops writing. It is left out of the reply.
     stop: str | None = None
+    # The window that it was made for.
+    window: int = 0
 
     @property
     def estimated_tokens(self) -> int:
-        size = len(self.system) + sum(len(spec.description) + len(str(spec.parameters)) + 70 for spec in self.tools)
-        for message in self.messages:
-            size += 40 + len(message.text) + sum(len(str(call.arguments)) + 60 for call in message.calls)
-        return size // CHARACTERS_PER_TOKEN
+        tools = sum(18 + tokens_in(f"{spec.description}{spec.parameters}") for spec in self.tools)
+        return tokens_in(self.system) + tools + sum(message.estimated_tokens for message in self.messages)
 
 
 @dataclass
@@ -89,8 +89,9 @@ class Provider(ABC):
         return request.temperature if self.settings.temperature is None else self.settings.temperature
 
     def check_fit(self, request: Request) -> None:
-        if self.window and (tokens := request.estimated_tokens) > self.window:
-            raise ProviderError.overflow(f"about {tokens:,} tokens in a window of {self.window:,}")
+        """Loading a model can show its window to be smaller than the one that `request` was made for."""
+        if self.window and max(tokens := request.estimated_tokens, request.window) > self.window:
+            raise ProviderError.overflow(f"about {tokens:,} tokens in a window of {self.window:,}", self.window)
 
     def unfinished(self) -> ProviderError:
         return ProviderError(Failure.PASSING, f"The reply from {self.endpoint.name} stopped before its end.")

@@ -34,11 +34,16 @@ class ProviderError(AriesError):
         super().__init__(message)
         self.kind = kind
         self.retry_after = retry_after
+        # For an overflow: the window, if the server named it, and the message without its advice.
+        self.window, self.fact = 0, message
 
     @classmethod
-    def overflow(cls, detail: str) -> "ProviderError":
+    def overflow(cls, detail: str, window: int = 0) -> "ProviderError":
         advice = "Resume with a larger --ctx or another model, or start a new session"
-        return cls(Failure.OVERFLOW, f"The conversation does not fit the model's window ({detail}). {advice}.")
+        fact = f"The conversation does not fit the model's window ({detail})."
+        error = cls(Failure.OVERFLOW, f"{fact} {advice}.")
+        error.window, error.fact = window, fact
+        return error
 
 
 # Services share no codes, so these are matched in the error's text.
@@ -50,6 +55,14 @@ _OVERFLOW = (
     "maximum context length",
     "reduce the length",
     "exceeds the available context size",
+    "exceed context limit",
+    "exceed_context_size",
+    "greater than the context length",
+    "context length of only",
+)
+_STATED_WINDOW = re.compile(
+    r"(?:n_ctx\W{1,6}|context (?:length|size|window)(?: is| of only| of)? \(?|tokens allowed \(|\d(?: tokens)? > )"
+    r"(\d{4,8})\b"
 )
 _NO_CREDIT = ("insufficient_quota", "credit balance", "credit_balance", "spend limit", "spend_limit", "usage limit")
 _DAILY_QUOTA = ("per-day", "perday")
@@ -96,7 +109,8 @@ def refusal(
     if status == 429 and mentions(_DAILY_QUOTA):
         return ProviderError(Failure.FINAL, f"Today's {name} quota is used up ({detail}). Resume later, or switch.")
     if status != 429 and mentions(_OVERFLOW):
-        return ProviderError.overflow(detail)
+        stated = _STATED_WINDOW.search(said)
+        return ProviderError.overflow(detail, int(stated[1]) if stated else 0)
     for kind, fragments in ((Failure.BAD_CALL, _BAD_CALL), (Failure.NO_TOOLS, _NO_TOOLS)):
         if mentions(fragments):
             return ProviderError(kind, f"{name}: {detail}.")

@@ -11,6 +11,7 @@ from ...agents.errors import AriesError
 from ...agents.gate.boundary import Boundary
 from ...agents.gate.gate import Gate
 from ...agents.modes import choose_mode
+from ...agents.modes.record import needs_guiding
 from ...agents.providers.discovery import survey
 from ...agents.providers.model import Model
 from ...agents.store.sessions import Store
@@ -86,7 +87,9 @@ async def _model(config: Config) -> str:
         await model.close()
     window = f", window {model.window:,}" if model.window else ""
     place = "local" if info.local else "cloud, not contacted"
-    return f"{model.name}: {place}, {choose_mode(info, model.settings.tool_mode)} mode{window}"
+    mode = choose_mode(info, model.settings.tool_mode, needs_guiding=needs_guiding(config, model.name))
+    why = "" if mode == choose_mode(info, model.settings.tool_mode) else " (it has failed at native calls)"
+    return f"{model.name}: {place}, {mode} mode{why}{window}"
 
 
 async def _store(config: Config) -> str:

@@ -89,6 +89,8 @@ class _Progress:
                 tell(f"{event.level}: {event.text}")
             case ev.ModelRetry():
                 tell(f"warning: {describe.retry_line(event)}")
+            case ev.CompactionStarted() if not quietly:
+                tell(f"· {describe.COMPACTING}")
             case ev.CallMade():
                 self._calls[event.call_id] = describe.call_line(event)
             case ev.CallEnded() if not quietly or event.outcome == "unknown":
