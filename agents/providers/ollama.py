@@ -95,7 +95,8 @@ class OllamaProvider(Provider):
     async def _chat(self, connection: Connection, request: Request, listener: Listener) -> Reply:
         messages = [{"role": "system", "content": request.system}, *map(_encode, request.messages)]
         longest = self.settings.max_output_tokens or request.max_tokens
-        body = self._body(messages, temperature=self.temperature(request), num_predict=longest) | {"stream": True}
+        body = self._body(messages, temperature=self.temperature(request), num_predict=longest)
+        body["stream"] = True
         if request.stop:
             body["options"]["stop"] = [request.stop]
         if request.tools:
