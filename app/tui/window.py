@@ -28,7 +28,8 @@ async def _compact(controller: Controller, keep: str) -> None:
     finally:
         if app.is_running:
             for event in agent.take_events():
-                await controller._show_live(event)
+                if event.seq:  # What was only to be shown meanwhile is out of date.
+                    await controller._show_live(event)
             app.status.show_activity("")
             if (typed := "\n".join(agent.take_back_steering())) and finished:
                 controller.do(partial(controller.send, typed))
