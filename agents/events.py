@@ -83,6 +83,8 @@ class RuntimeMessage(Event):
     # What the user is shown in its place.
     summary: str = ""
     files: tuple[str, ...] = ()
+    # It goes before the user's words, which have not been sent yet: a small model heeds what it reads last.
+    leads: bool = False
 
 
 class PlanModeSet(Event):

@@ -19,6 +19,7 @@ from .session import Session
 from .state import Fallback
 
 MAX_STUMBLES = 3
+MAX_ATTEMPTS = 8
 
 _LOOP_WARNING = "You are repeating the same calls and getting the same results. Do something else, or call `blocked`."
 _LOOP_STOP = "The loop guard stopped the run: the same calls kept giving the same results."
@@ -107,6 +108,13 @@ class Loop:
             await self.finish("unverified", _LOOP_STOP)
         elif limits.max_cost and run.cost >= limits.max_cost:
             await self.finish("budget", f"The cost limit of ${limits.max_cost:g} was reached (--max-cost).")
+        else:
+            await self._consult_or_give_up()
+
+    async def _consult_or_give_up(self) -> None:
+        run = self._state.run
+        if run.failed_attempts >= MAX_ATTEMPTS:
+            await self._give_up("unverified", f"None of {MAX_ATTEMPTS} attempts helped, and each was taken back.")
         elif run.stumbles > MAX_STUMBLES:
             trouble = f"gave {run.stumbles} unusable replies in a row"
             if not await self._consultant.guide_instead(trouble):

@@ -9,9 +9,6 @@ from .context.tokens import Calibration
 from .ledger.guard import LoopGuard
 from .ledger.ledger import Ledger
 
-# A dropped attempt wipes the model's stumbles only so often, or one that never acts would start afresh without end.
-MAX_FORGIVEN_STARTS = 2
-
 
 @dataclass
 class OpenCall:
@@ -46,8 +43,7 @@ class Run:
     sent_back: int = 0
     # Unusable replies in a row.
     stumbles: int = 0
-    # Attempts dropped since the last call.
-    fresh_starts: int = 0
+    failed_attempts: int = 0
     # Compactions since the last reply.
     compactions: int = 0
     guard: LoopGuard = field(default_factory=LoopGuard)
@@ -72,10 +68,9 @@ class Run:
                 self.stumbles, self.compactions = (self.stumbles, self.compactions + 1) if event.tokens else (0, 0)
             case ev.ToolCalled():
                 self.calls += not event.takes_back
-                self.stumbles = self.fresh_starts = 0
+                self.stumbles = 0
             case ev.AttemptDropped():
-                self.proposal, self.fresh_starts = None, self.fresh_starts + 1
-                self.stumbles = self.stumbles if self.fresh_starts > MAX_FORGIVEN_STARTS else 0
+                self.proposal, self.stumbles, self.failed_attempts = None, 0, self.failed_attempts + 1
             case ev.RuntimeMessage():
                 self.proposal = None
                 self.sent_back += event.purpose == "unproven"
@@ -85,7 +80,7 @@ class Run:
             case ev.FallbackProposed():
                 self.fallback = Fallback(event)
             case ev.FallbackTaken() if self.fallback:
-                self.fallback.taken, self.sent_back, self.stumbles = True, 0, 0
+                self.fallback.taken, self.sent_back, self.stumbles, self.failed_attempts = True, 0, 0, 0
             case ev.RunFinished():
                 self.status, self.fallback = event.status, None
 

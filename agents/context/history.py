@@ -32,10 +32,8 @@ class History:
                 self._close_turn()
                 self.messages.append(Message(role="user", text=text, origin="user"))
                 self._marks = {}  # The user's words are never forgotten.
-            case ev.RuntimeMessage(text=text, files=files):
-                self._close_turn()
-                self.messages.append(Message(role="user", text=text, name=", ".join(files), origin=_origin(event)))
-                self._marks[event.seq] = len(self.messages)
+            case ev.RuntimeMessage():
+                self._add_own(event)
             case ev.AttemptDropped():
                 self.messages = self.messages[: self._marks.get(event.to)]
             case ev.PlanModeSet():
@@ -62,6 +60,22 @@ class History:
 
     def can_go_back_to(self, seq: int) -> bool:
         return seq in self._marks
+
+    def _add_own(self, event: ev.RuntimeMessage) -> None:
+        self._close_turn()
+        if event.text:
+            message = Message(role="user", text=event.text, name=", ".join(event.files), origin=_origin(event))
+            self.messages.insert(self._unsent_words() if event.leads else len(self.messages), message)
+        self._marks[event.seq] = len(self.messages)
+
+    def _unsent_words(self) -> int:
+        """Where the user's last message stands, unless it has been answered; then the end."""
+        for place, message in reversed(list(enumerate(self.messages))):
+            if message.role != "user":
+                break
+            if message.origin == "user":
+                return place
+        return len(self.messages)
 
     def _begin(self, epoch: ev.EpochStarted) -> None:
         self.messages, self._marks = list(epoch.history), {}
@@ -99,7 +113,7 @@ def port(messages: Iterable[Message], *, native_calls: bool) -> tuple[Message, .
 def _origin(message: ev.RuntimeMessage) -> Origin:
     if message.purpose == "map":
         return "map"
-    return "output" if message.files or message.purpose in ("context", "attachment") else ""
+    return "output" if message.files or message.purpose in ("context", "check", "attachment") else ""
 
 
 def _flat(message: Message) -> Message:

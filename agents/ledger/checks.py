@@ -106,6 +106,18 @@ def judge_success(moment: Moment) -> Finding | None:
     )
 
 
+def judge_effect(wanted: Wanted, moment: Moment) -> Finding | None:
+    """Tests that passed without a change show that it broke nothing, not that it does what was asked."""
+    ledger = moment.ledger
+    first_change = min((action.seq for action in ledger.actions if action.changed), default=0)
+    for proof in ledger.proofs("command"):
+        early = (each for each in ledger.proofs("command", earlier=True) if each.result.seq < first_change)
+        before = next((each.evidence for each in early if each.evidence.target == proof.evidence.target), None)
+        if before and not before.ok and proof.evidence.ok and proof.result.seq > first_change:
+            return None
+    return found(wanted, "untested", f"{NOT_TESTED}: no check failed without it and passes with it")
+
+
 def known_tests_of(proof: Proof) -> ev.KnownTests | None:
     facts = proof.evidence.facts
     if not proof.result.after or (facts.get("ran") is None and not facts.get("failing")):

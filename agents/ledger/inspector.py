@@ -14,7 +14,7 @@ from ..gate.gate import Decision, Gate
 from ..messages import new_call_id
 from ..workspace.folder import project_folder
 from ..workspace.workspace import Workspace
-from .checks import NOT_TESTED, judge_command, judge_success, judge_tests, known_tests_of
+from .checks import NOT_TESTED, judge_command, judge_effect, judge_success, judge_tests, known_tests_of
 from .derive import derive
 from .detect import Suite, find_suites
 from .files import judge_file
@@ -66,6 +66,11 @@ class Inspector:
         wants_tests = any(each.kind == "tests" and not each.lenient for each in read_request(ledger.request).wanted)
         if ledger.planning or not (ledger.verify_always or wants_tests or intent.seeks_repair(ledger.request)):
             return None
+        return await self.usual_check(ledger)
+
+    async def usual_check(self, ledger: Ledger) -> ev.CheckCalled | None:
+        if intent.excuses_testing(ledger.request) and not ledger.verify:
+            return None
         if ledger.verify:
             return check_call(ledger.verify, by_user=True)
         suites = await self._find_suites("")
@@ -98,6 +103,8 @@ class Inspector:
                 if moment.may_have_changed or any(result.changed for result in moment.ledger.earlier):
                     return []
                 return [found(wanted, "missing", "nothing was changed", advice="No file has been changed.")]
+            case "effect":
+                return [finding] if (finding := judge_effect(wanted, moment)) else []
             case "success":
                 finding = judge_silence(wanted, moment.ledger) if wanted.target else judge_success(moment)
                 return [finding] if finding else []

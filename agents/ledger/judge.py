@@ -42,4 +42,6 @@ def sending_back(findings: Sequence[Finding], ledger: Ledger, answer: str) -> ev
 def status_of(findings: Sequence[Finding]) -> ev.Status:
     if any(finding.blocks for finding in findings):
         return "unverified"
+    if any(finding.requirement.kind == "effect" for finding in findings):
+        return "answered"
     return "verified" if any(finding.requirement.met for finding in findings) else "answered"

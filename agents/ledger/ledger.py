@@ -37,6 +37,8 @@ class Ledger:
         self.known_tests = started.known_tests
         self.blocker = ""
         self.planning: bool = previous.planning if previous else False
+        # The model is a weak one, whose new code is wrong too often to be taken on trust.
+        self.wary: bool = previous.wary if previous else False
         # Every step that any plan gave a proof, so that a new plan cannot lose one.
         self.steps: dict[tuple[str, str], Wanted] = {}
         self.added: list[Wanted] = []
@@ -72,6 +74,8 @@ class Ledger:
                 self.planning = event.on
             case ev.BlockerNamed():
                 self.blocker = event.reason
+            case ev.EpochStarted():
+                self.wary = event.mode == "guided"
             case ev.RequirementAdded():
                 self.added.append(Wanted(event.kind, event.target, "user"))
                 self.waived.discard((event.kind, event.target))

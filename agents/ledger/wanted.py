@@ -5,7 +5,7 @@ from typing import Literal
 
 from ..events import Source
 
-Kind = Literal["file", "command", "tests", "url", "download", "sent", "record", "output", "change", "success"]
+Kind = Literal["file", "command", "tests", "url", "download", "sent", "record", "output", "change", "effect", "success"]
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def empty():
         ),
         ("def full():\n    pass\n", "return Cart()\n", "return Cart()\n\n\ndef full():\n    pass\n"),
         ("LIMIT = 4\n", "LIMIT = 3", "LIMIT = 4"),
-        ("import os\n", '"""\n\nLIMIT', '"""\nimport os\n\n\nLIMIT'),
+        ("import os\n", '"""\n\nLIMIT', '"""\n\nimport os\n\nLIMIT'),
         ("def empty():\n    return None\n\nresult = empty()\nprint(result)\n", "return Cart()", "return None"),
     ],
 )

@@ -2,13 +2,16 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 
+from .bindings import assigned, imported
 from .syntax import Definition, definitions, parse, text_of
 
-_IMPORTS = frozenset({"import_statement", "import_from_statement", "import_declaration", "use_declaration"})
-_ASSIGNED = re.compile(r"(?:(?:export|pub|const|let|var|static)\s+)*(\w+)\s*(?::[^=\n]+)?=(?!=)")
+_IMPORTS = frozenset(
+    {"import_statement", "import_from_statement", "import_declaration", "use_declaration", "preproc_include"}
+)
+_EXPORTS = re.compile(r"module\.exports\s*=\s*\{\s*([\w$,\s]*?),?\s*\}(;?)")
 
 
 @dataclass(frozen=True)
@@ -18,18 +21,31 @@ class _Patch:
     lines: list[str]
 
 
+@dataclass(frozen=True)
+class _Statement:
+    """What stands at the top level and is no definition."""
+
+    kind: str
+    text: str
+    start: int
+    end: int
+
+    @property
+    def is_import(self) -> bool:
+        return self.kind in _IMPORTS or bool(imported(self.text))
+
+
 class _Source:
     def __init__(self, filename: str, text: str) -> None:
         self.lines = text.removesuffix("\n").split("\n")
         self.root = parse(filename, text)
         self.definitions = list(definitions(self.root)) if self.root else []
-
-    def statements(self) -> Iterator[tuple[str, str, int, int]]:
-        """The kind, text and lines of what stands at the top level and is no definition."""
         defined = {each.outer_start for each in self.definitions}
-        for node in self.root.named_children if self.root else []:
-            if node.start_point.row not in defined and not node.is_error:
-                yield node.type, text_of(node), node.start_point.row, node.end_point.row + 1
+        self.statements = [
+            _Statement(node.type, text_of(node), node.start_point.row, node.start_point.row + _height(text_of(node)))
+            for node in (self.root.named_children if self.root else [])
+            if node.start_point.row not in defined and not node.is_error
+        ]
 
     def indent_of(self, definition: Definition) -> str:
         line = self.lines[definition.start]
@@ -41,18 +57,53 @@ class _Source:
         # A method is often written without its class.
         return exact[-1] if exact else named[0] if len(named) == 1 and not wanted.owner else None
 
+    def fields_of(self, owner: Definition) -> dict[str, int]:
+        """The lines of what a class assigns before its first method."""
+        end = min((each.outer_start for each in self.definitions if each.owner == owner.name), default=owner.end)
+        return {name: row for row in range(owner.start + 1, end) if (name := assigned(self.lines[row].strip()))}
 
-def has_definitions(filename: str, source: str) -> bool:
-    return bool(_Source(filename, source).definitions)
+    def removal(self, start: int, end: int) -> _Patch:
+        while start and not self.lines[start - 1].strip() and not "".join(self.lines[end : end + 1]).strip():
+            start -= 1
+        return _Patch(start, end, [])
 
 
-def merge_definitions(filename: str, source: str, code: str) -> str:
-    """`source` with the definitions, imports and constants of `code`. Other statements in `code` are examples."""
+def defined_names(filename: str, source: str) -> set[str]:
+    """Its functions, classes and methods."""
+    return {each.name for each in _Source(filename, source).definitions}
+
+
+def top_level_names(filename: str, source: str) -> set[str]:
+    """What another file could import from it."""
+    parsed = _Source(filename, source)
+    constants = {assigned(each.text) for each in parsed.statements if not each.is_import}
+    return {each.name for each in parsed.definitions if not each.owner} | constants - {""}
+
+
+def merge_definitions(
+    filename: str, source: str, code: str, *, ignore: Collection[str] = (), remove: Collection[str] = ()
+) -> str:
+    """`source` with the definitions, imports and constants of `code`. Other statements in `code` are examples.
+
+    Names in `ignore` are not added, and those in `remove` go unless `code` defines them.
+    """
     old, new = _Source(filename, source), _Source(filename, textwrap.dedent(code))
     if not new.definitions and (wrapped := _Source(filename, f"class _ {{\n{code}\n}}")).definitions[1:]:
         new = wrapped  # Where braces make blocks, a method parses only inside a class.
-        new.definitions = [Definition(d.name, "", False, d.start, d.end, d.outer_start) for d in new.definitions[1:]]
-    patches = [*_statement_patches(old, new), *_definition_patches(old, new)]
+        new.definitions = [replace(each, owner="") for each in new.definitions[1:]]
+    new.definitions = [each for each in new.definitions if (each.owner or each.name) not in ignore]
+    new.statements = [each for each in new.statements if assigned(each.text) not in ignore]
+    imports = _needed_imports(old, new)
+    # What a file now imports, it no longer defines.
+    gone = {*remove, *(name for each in imports for name in imported(each.text))}
+    gone -= {each.name for each in new.definitions} | {assigned(s.text) for s in new.statements if not s.is_import}
+    patches = [
+        *_import_patches(old, imports),
+        *_constant_patches(old, new),
+        *_definition_patches(old, new),
+        *_removals(old, gone, remove),
+        *_export_patches(old, new, remove),
+    ]
     lines, limit = list(old.lines), len(old.lines)
     for patch in reversed(sorted(patches, key=lambda each: (each.start, each.end))):  # noqa: C413
         if patch.end <= limit:
@@ -70,11 +121,9 @@ def _definition_patches(old: _Source, new: _Source) -> Iterator[_Patch]:
         if written.owner in whole:
             continue
         present = old.counterpart(written)
-        if (
-            written.is_class
-            and present
-            and any(d.owner == written.name and (d.owner, d.name) not in given for d in old.definitions)
-        ):
+        left_out = (each for each in old.definitions if (each.owner, each.name) not in given)
+        if written.is_class and present and any(each.owner == written.name for each in left_out):
+            yield from _field_patches(old, new, present, written)
             continue  # Only some of its methods are given, and they are merged one by one.
         if written.is_class:
             whole.add(written.name)
@@ -82,50 +131,134 @@ def _definition_patches(old: _Source, new: _Source) -> Iterator[_Patch]:
             # Decorators stay unless new ones are given.
             start = present.start if written.start == written.outer_start else present.outer_start
             yield _Patch(start, present.end, _moved(new, written, old.indent_of(present)))
+            continue
+        owner = written.owner
+        if not owner and classes and re.search(r"\(\s*(self|cls)\b", new.lines[written.start]):
+            owner = list(classes)[-1]
+        siblings = [each for each in old.definitions if each.owner == (owner if owner in classes else "")]
+        if owner in classes and not siblings and old.root and old.root.type == "module":
+            yield _Patch(classes[owner].end, classes[owner].end, ["", *_moved(new, written, "    ")])
         else:
-            siblings = [
-                each for each in old.definitions if each.owner == (written.owner if written.owner in classes else "")
-            ]
             last = (siblings or old.definitions)[-1]
             yield _Patch(last.end, last.end, ([""] if last.owner else gap) + _moved(new, written, old.indent_of(last)))
 
 
-def _statement_patches(old: _Source, new: _Source) -> Iterator[_Patch]:
-    present = list(old.statements())
+def _field_patches(old: _Source, new: _Source, present: Definition, written: Definition) -> Iterator[_Patch]:
+    fields = old.fields_of(present)
+    end = max(fields.values(), default=present.start) + 1
+    for name, row in new.fields_of(written).items():
+        yield _Patch(*((fields[name], fields[name] + 1) if name in fields else (end, end)), [new.lines[row]])
+
+
+def _needed_imports(old: _Source, new: _Source) -> list[_Statement]:
+    """Those that only an example needs are left out."""
+    code = [
+        line for source in (old, new) for each in source.definitions for line in source.lines[each.start : each.end]
+    ]
+    code += [new.lines[row] for each in new.definitions for row in range(each.outer_start, each.start)]
+    code += [each.text for each in old.statements]
+    code += [each.text for each in new.statements if assigned(each.text).isupper()]
+    words = set(re.findall(r"[\w$]+", "\n".join(code)))
+    alone = all(each.is_import for each in new.statements) and not new.definitions
+    own = {each.name for each in new.definitions}
+    return [
+        each
+        for each in new.statements
+        if each.is_import and (alone or not imported(each.text) or imported(each.text) & words - own)
+    ]
+
+
+def _import_patches(old: _Source, imports: list[_Statement]) -> Iterator[_Patch]:
+    present = [each for each in old.statements if each.is_import]
+    known = {each.text.replace('"', "'").rstrip(";") for each in present}
+    lines = [
+        line
+        for each in imports
+        if each.text.replace('"', "'").rstrip(";") not in known
+        for line in each.text.split("\n")
+    ]
+    if not lines:
+        return
+    names, kept = {name for each in imports for name in imported(each.text)}, {each.text for each in imports}
+    fresh = {name for each in imports if each.text.split("\n")[0] in lines for name in imported(each.text)}
+    outdated = [s for s in present if s.text not in kept and imported(s.text) & fresh and imported(s.text) <= names]
+    if not outdated and fresh and fresh <= {name for each in present for name in imported(each.text)}:
+        return
+    for n, each in enumerate(outdated):
+        yield _Patch(each.start, each.end, [] if n else lines)
+    if not outdated:
+        first_definition = old.definitions[0].outer_start if old.definitions else len(old.lines)
+        place = max((each.end for each in present if each.end <= first_definition), default=0)
+        yield _Patch(place, place, lines) if place else _at_top(old, _after_heading(old.statements), lines)
+
+
+def _constant_patches(old: _Source, new: _Source) -> Iterator[_Patch]:
+    present = {assigned(each.text): each for each in reversed(old.statements)}
     first_definition = old.definitions[0].outer_start if old.definitions else len(old.lines)
-    top = max((end for kind, _, _, end in present if end <= first_definition and kind != "comment"), default=0)
-    after_imports = max((end for kind, _, _, end in present if kind in _IMPORTS and end <= first_definition), default=0)
-    defined = "\n".join(line for each in new.definitions for line in new.lines[each.start : each.end])
-    for kind, text, start, end in new.statements():
-        if any(text == other for _, other, _, _ in present):
+    above = [each for each in old.statements if each.end <= first_definition and each.kind != "comment"]
+    top, added = max((each.end for each in above), default=0), []
+    used = "\n".join(line for each in new.definitions for line in new.lines[each.start : each.end])
+    leading = min((each.start for each in new.definitions), default=0)
+    for each in new.statements:
+        name, lines = assigned(each.text), new.lines[each.start : each.end]
+        if not name or each.is_import or _EXPORTS.fullmatch(each.text):
             continue
-        if kind in _IMPORTS:
-            place = after_imports or _after_heading(present)
-            yield _Patch(place, place, new.lines[start:end] + ([] if after_imports else [""]))
-        elif name := _assigned(text):
-            spans = [(begin, stop) for _, other, begin, stop in present if _assigned(other) == name]
-            if spans:
-                yield _Patch(*spans[0], new.lines[start:end])
-            elif name.isupper() and re.search(rf"\b{name}\b", defined):
-                yield _Patch(top, top, new.lines[start:end])
+        if name in present:
+            yield _Patch(present[name].start, present[name].end, lines)
+        elif name.isupper() or (each.start < leading and re.search(rf"\b{re.escape(name)}\b", used)):
+            added += lines
+    if added:
+        yield _Patch(top, top, added) if above and assigned(above[-1].text) else _at_top(old, top, added)
 
 
-def _after_heading(statements: list[tuple[str, str, int, int]]) -> int:
+def _removals(old: _Source, gone: set[str], wanted: Collection[str]) -> Iterator[_Patch]:
+    for definition in old.definitions:
+        if definition.name in gone and (not definition.owner or definition.name in wanted):
+            yield old.removal(definition.outer_start, definition.end)
+    for each in old.statements:
+        if not each.is_import and assigned(each.text) in gone:
+            yield old.removal(each.start, each.end)
+
+
+def _export_patches(old: _Source, new: _Source, remove: Collection[str]) -> Iterator[_Patch]:
+    """A CommonJS module's list of exports only grows, since the code given is only a part of the module."""
+    before = {each.name for each in old.definitions if not each.owner}
+    for each in old.statements:
+        if listed := _EXPORTS.fullmatch(each.text):
+            names = re.findall(r"[\w$]+", listed[1])
+            more = [d.name for d in new.definitions if not d.owner and not old.counterpart(d) and before <= set(names)]
+            given = (found[1] for s in new.statements if (found := _EXPORTS.fullmatch(s.text)))
+            more += re.findall(r"[\w$]+", " ".join(given))
+            if (wanted := [name for name in dict.fromkeys(names + more) if name not in remove]) != names:
+                yield _Patch(each.start, each.end, [f"module.exports = {{ {', '.join(wanted)} }}{listed[2]}"])
+
+
+def _at_top(old: _Source, place: int, lines: list[str]) -> _Patch:
+    """`lines` at `place`, set off by blank lines."""
+    below = [""] if "".join(old.lines[place : place + 1]).strip() else []
+    return _Patch(place, place, ([""] if place else []) + lines + below)
+
+
+def _after_heading(statements: list[_Statement]) -> int:
     """The line after a file's opening comments, docstring or package clause."""
     line = 0
-    for kind, text, start, end in statements:
-        if start > line + 1 or not (kind in ("comment", "package_clause") or text.startswith(('"', "'", "#!"))):
+    for each in statements:
+        opens = each.kind == "comment" or each.kind.startswith("package") or each.text.startswith(('"', "'", "#!"))
+        if each.start > line + 1 or not opens:
             break
-        line = end
+        line = each.end
     return line
 
 
-def _assigned(statement: str) -> str:
-    found = _ASSIGNED.match(statement)
-    return found[1] if found else ""
+def _height(text: str) -> int:
+    return text.rstrip("\n").count("\n") + 1
 
 
 def _moved(source: _Source, definition: Definition, indent: str) -> list[str]:
     own = source.indent_of(definition)
     lines = source.lines[definition.outer_start : definition.end]
     return [indent + line.removeprefix(own) if line.strip() and line.startswith(own) else line for line in lines]
+
+
+def has_definitions(filename: str, source: str) -> bool:
+    return bool(defined_names(filename, source))

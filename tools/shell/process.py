@@ -24,6 +24,7 @@ UNATTENDED = {
     "PAGER": "cat",
     "GIT_PAGER": "cat",
     "MANPAGER": "cat",
+    "npm_config_update_notifier": "false",
     "EDITOR": "false",
     "VISUAL": "false",
     "GIT_EDITOR": _NO_EDITOR,

@@ -2,30 +2,52 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
+from ....tools import Tool
 from ...messages import Json
 
 MAX_PATHS_IN_SCHEMA = 150
+MAX_FILES_IN_EDIT = 4
 
 RULES = """You are Aries, an agent working in the user's project. Choose each step with one JSON object:
-{"action":"read_file","path":...} to see a file
-{"action":"edit","path":...} to change a file
+{"action":"edit","paths":[...]} to change files; list every file that must change
 {"action":"create","path":...} to make a new file
+{"action":"read_file","path":...} to see a file
 {"action":"grep","pattern":...} to search the files
 {"action":"bash","command":...} to run a command
-{"action":"answer"} to reply to the user, when no work is left
-{"action":"blocked","reason":...} if the job cannot be done
+{"action":"answer"} to answer a question
+{"action":"done","changes_made":...} when the work is finished
+{"action":"blocked","reason":...} if something that the job needs is missing
 Write code only when asked for it."""
 
+_TEXT = {"type": "string"}
 
-def choice_schema(*, readable: Sequence[str], editable: Sequence[str], may_answer: bool) -> Json:
-    options = [_option("edit", path=_one_of(editable))] if editable else []
-    options += [_option("read_file", path=_one_of(readable))] if readable else []
-    text = {"type": "string"}
-    options += [_option("create", path=text), _option("grep", pattern=text), _option("bash", command=text)]
-    options += [_option("answer")] if may_answer else []
-    return {"anyOf": [*options, _option("blocked", reason=text)]}
+
+@dataclass(frozen=True)
+class Menu:
+    readable: Sequence[str]
+    editable: Sequence[str]
+    may_create: bool
+    may_answer: bool
+    # A report of work is short enough to go in the choice. Any other answer is asked for as plain text.
+    reports: bool = False
+    # Tools beyond the built-in ones that fit the request, and whether there are more to find.
+    others: Sequence[Tool] = ()
+    may_find: bool = False
+
+    def schema(self) -> Json:
+        paths = {"type": "array", "items": _one_of(self.editable), "minItems": 1, "maxItems": MAX_FILES_IN_EDIT}
+        options = [_option("edit", paths=paths)] if self.editable else []
+        options += [_option("create", path=_TEXT)] if self.may_create else []
+        options += [_option("read_file", path=_one_of(self.readable))] if self.readable else []
+        options += [_option("grep", pattern=_TEXT), _option("bash", command=_TEXT)]
+        options += [_option(each.name, arguments=each.parameters) for each in self.others]
+        options += [_option("find_tools", query=_TEXT)] if self.may_find else []
+        if self.may_answer:
+            options += [_option("done", changes_made=_TEXT) if self.reports else _option("answer")]
+        return {"anyOf": [*options, _option("blocked", reason=_TEXT)]}
 
 
 def read_choice(reply: str) -> tuple[str, Json] | None:
@@ -35,13 +57,26 @@ def read_choice(reply: str) -> tuple[str, Json] | None:
     except (ValueError, RecursionError):
         return None
     action = choice.pop("action", None)
-    return (action, choice) if isinstance(action, str) else None
+    nested = choice.get("arguments") if len(choice) == 1 else None
+    return (action, nested if isinstance(nested, dict) else choice) if isinstance(action, str) else None
 
 
-def _option(action: str, **arguments: Json) -> Json:
+def files_to_write(reply: str) -> list[str]:
+    action, arguments = read_choice(reply) or ("", {})
+    given = arguments.get("paths") or arguments.get("path") if action in ("edit", "create") else None
+    paths = given if isinstance(given, list) else [given]
+    return list(dict.fromkeys(path for path in paths if path and isinstance(path, str)))[:MAX_FILES_IN_EDIT]
+
+
+def describe_tools(tools: Sequence[Tool], *, more: bool) -> str:
+    lines = [f'{{"action":"{each.name}","arguments":{{...}}}}: {each.usage}. {each.description}' for each in tools]
+    return "\n".join([*lines, *(['{"action":"find_tools","query":...} to find more actions'] if more else [])])
+
+
+def _option(action: str, /, **arguments: Json) -> Json:
     properties: dict[str, Any] = {"action": {"enum": [action]}, **arguments}
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def _one_of(paths: Sequence[str]) -> Json:
-    return {"enum": list(paths)} if len(paths) <= MAX_PATHS_IN_SCHEMA else {"type": "string"}
+    return {"enum": list(paths)} if len(paths) <= MAX_PATHS_IN_SCHEMA else _TEXT

@@ -1,95 +1,102 @@
-"""Finding the files that a request or a failing check points to. Everything here blocks."""
+"""What a guided model is shown unasked. Everything here blocks."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import PurePosixPath
-from threading import Event
 
-from ....tools import ToolError
-from ....tools.code.roles import is_test
-from ....tools.code.textfile import TextFile
-from ....tools.code.walk import walk
-from ....tools.secrets import is_secret
-from ....tools.text import fenced
-from ...gate.boundary import Boundary
+from ....tools.code.merge import defined_names
+from ....tools.code.roles import is_prose, is_test
+from ....tools.code.syntax import definitions, parse
+from ....tools.text import clip, fenced
+from .failures import trimmed
+from .sources import Sources, identifiers_in, unique
 
-MAX_FILES_KNOWN = 20_000
 MAX_FILES_SUPPLIED = 4
-MAX_OUTPUT_LINES = 30
+# A longer file is shown as the definitions that matter, where there are any.
+MAX_WHOLE_CHARACTERS = 2400
+# What the shown code imports comes along if it is this short.
+MAX_IMPORTED_CHARACTERS = 600
+MAX_TEST_LINES = 15
 
-_PATH = re.compile(r"[\w./@+-]{1,300}\.\w{1,8}|\b[A-Z][a-z]+file\b")
-_PYTHON_IMPORT = re.compile(r"^\s*(?:from\s+([\w.]+)\s+import\s+\(?\s*([\w, ]+)|import\s+([\w.]+))", re.MULTILINE)
-_RELATIVE_IMPORT = re.compile(r"""["'](\.{1,2}/[\w./-]+)["']""")
-_RULE = re.compile(r"([-=_~^*.])\1{3,}")
-_FOREIGN_FRAME = re.compile(r'^ *File "[^"]*(?:/lib/python|<frozen)[^\n]*\n(?: {4}[^\n]*\n)*|^ *at .*node:.*\n', re.M)
+_LANGUAGES = {".py": "python", ".js": "javascript", ".ts": "typescript", ".rs": "rust"}
 
 
 @dataclass(frozen=True)
-class Sources:
-    boundary: Boundary
-    names: Sequence[str]
+class Briefing:
+    sources: Sources
+    request: str
+    # The files that are worth a search, likeliest first.
+    candidates: Sequence[str]
+    # The output of the failing check, if the job is about one.
+    failure: str = ""
 
-    @classmethod
-    def of(cls, boundary: Boundary, stop: Event) -> "Sources":
-        names = islice(walk(boundary.project, stop), MAX_FILES_KNOWN)
-        return cls(boundary, [name for name in names if name.isprintable() and not is_secret(name)])
-
-    def read(self, name: str) -> str | None:
-        try:
-            return TextFile.read(self.boundary.resolve(name)).text
-        except (OSError, ToolError):
-            return None
-
-    def named_in(self, text: str) -> list[str]:
-        found = (self._locate(path) for path in dict.fromkeys(_PATH.findall(self.relative(text))))
-        return _unique(name for names in found if len(names) == 1 for name in names)
-
-    def behind(self, output: str) -> list[str]:
-        """The files that a failure names, and what the tests among them are testing."""
-        named = self.named_in(output)
-        return _unique([*named, *(source for name in named if is_test(name) for source in self._under_test(name))])
+    def files(self, *, question: bool) -> list[str]:
+        sources, identifiers = self.sources, identifiers_in(self.request)
+        code = [name for name in self.candidates if not is_test(name)]
+        found = sources.named_in(self.request) + [name for name in sources.behind(self.failure) if not is_test(name)]
+        mentioning = [name for name in sources.mentioning(identifiers, code) if not is_prose(name)]
+        defining = [name for name in mentioning if defined_names(name, sources.read(name) or "") & set(identifiers)]
+        found = unique([*found, *defining, *mentioning])
+        if not sources.named_in(self.request) and not self.failure:
+            sought = [name for name in code if question or not is_prose(name) or "doc" in self.request.lower()]
+            found = unique([*found, *sources.about(self.request, sought)[:2]])
+        if question or self.failure:
+            imports = (other for name in found for other in sources.imports_of(name))
+            found += [name for name in imports if len(sources.read(name) or "") <= MAX_IMPORTED_CHARACTERS]
+        return unique(found)
 
     def quote(self, names: Iterable[str], room: int) -> dict[str, str]:
-        """As many of the files as fit, whole."""
+        """As many of the files as fit."""
         quoted: dict[str, str] = {}
-        for name in sorted(names, key=is_test):
-            text = self.read(name)
-            if text is not None and len(text) <= room and len(quoted) < MAX_FILES_SUPPLIED:
-                quoted[name] = f"{name}:\n{fenced(text)}"
-                room -= len(text)
-        # The code to change goes last, where a small model attends to it best.
-        return dict(sorted(quoted.items(), key=lambda item: not is_test(item[0])))
+        for name in names:
+            text = self.sources.read(name)
+            if text is not None and len(quoted) < MAX_FILES_SUPPLIED and len(shown := self.excerpt(name, text)) <= room:
+                quoted[name] = shown
+                room -= len(shown)
+        return quoted
 
-    def relative(self, text: str) -> str:
-        return text.replace(f"{self.boundary.project}/", "")
+    def excerpt(self, name: str, text: str, room: int | None = None) -> str:
+        parts = self._definitions_that_matter(name, text) if len(text) > MAX_WHOLE_CHARACTERS else ""
+        body = re.sub(r"\n{3,}", "\n\n", parts) if parts else text
+        return f"{name}{' (in part)' if parts else ''}:\n{_fence(name, clip(body, room or len(body)))}"
 
-    def trim(self, output: str) -> str:
-        """A check's output without rules, blank lines and the frames of libraries, at a token's worth each."""
-        lines = (_RULE.sub("", line).rstrip() for line in _FOREIGN_FRAME.sub("", self.relative(output)).split("\n"))
-        kept = [line[:200] for line in lines if line.strip()]
-        if len(kept) > MAX_OUTPUT_LINES:
-            kept = [*kept[: MAX_OUTPUT_LINES - 8], "...", *kept[-7:]]
-        return "\n".join(kept)
+    def report(self, command: str) -> str:
+        """The failure, with the lines of the test that lead up to it."""
+        output = trimmed(self.sources.relative(self.failure))
+        for name in filter(is_test, self.sources.named_in(output)):
+            place = rf'^(?:File ")?.*?{re.escape(name)}(?:", line |:)(\d+)(?:, in \w+\n.*|:\d+\)?$)'
+            output = re.sub(place, lambda at, name=name: self._test_lines(name, int(at[1])), output, flags=re.MULTILINE)  # type: ignore[misc]
+        return f"`{command}` fails:\n{output}"
 
-    def _locate(self, path: str) -> list[str]:
-        path = re.sub(r"^(\.{1,2}/)+", "", path)
-        return [path] if path in self.names else [name for name in self.names if name.endswith(f"/{path}")]
+    def _test_lines(self, name: str, number: int) -> str:
+        lines = (self.sources.read(name) or "").split("\n")[:number]
+        start = next((n for n in reversed(range(len(lines))) if _depth(lines[n]) < _depth(lines[-1])), len(lines) - 2)
+        body = [line.strip() for line in lines[start + 1 :][-MAX_TEST_LINES:] if line.strip()]
+        return "\n".join(body)
 
-    def _under_test(self, test: str) -> list[str]:
-        text, path = self.read(test) or "", PurePosixPath(test)
-        stems = [re.sub(r"^test_|[._](test|spec)$", "", path.stem)]
-        for package, members, module in _PYTHON_IMPORT.findall(text):
-            base = (package or module).strip(".").replace(".", "/")
-            stems += [
-                base,
-                *(f"{base}/{member.strip()}".lstrip("/") for member in members.split(",")),
-                f"{base}/__init__",
-            ]
-        stems += [re.sub(r"\.\w+$", "", imported) for imported in _RELATIVE_IMPORT.findall(text)]
-        return [name for stem in stems for name in self._locate(stem + path.suffix)[:1] if not is_test(name)]
+    def _definitions_that_matter(self, name: str, text: str) -> str:
+        root, lines = parse(name, text), text.split("\n")
+        words = set(re.findall(r"\w+", f"{self.request} {self.failure}"))
+        rows = {int(row) - 1 for row in re.findall(rf'{re.escape(name)}(?:", line |:)(\d+)', self.failure)}
+        everything = list(definitions(root)) if root else []
+        kept: set[int] = set()
+        for each in everything:
+            if not each.is_class and (each.name in words or any(each.start <= row < each.end for row in rows)):
+                kept.update(range(each.outer_start, each.end))
+                kept.update(owner.start for owner in everything if owner.is_class and owner.name == each.owner)
+        return _with_gaps(lines, kept) if kept else ""
 
 
-def _unique(names: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(names))
+def _with_gaps(lines: Sequence[str], kept: Collection[int]) -> str:
+    return "\n".join(("" if row - 1 in kept or not row else "...\n") + lines[row] for row in sorted(kept))
+
+
+def _depth(line: str) -> int:
+    return len(line) - len(line.lstrip()) if line.strip() else 1000
+
+
+def _fence(name: str, text: str) -> str:
+    """With the language named, which the model copies: its reply can then be stopped at the closing fence."""
+    suffix = PurePosixPath(name).suffix.lower()
+    return fenced(text).replace("\n", f"{_LANGUAGES.get(suffix, suffix[1:] if suffix[1:].isalnum() else '')}\n", 1)

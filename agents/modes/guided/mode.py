@@ -1,31 +1,35 @@
 import asyncio
-import json
 from collections.abc import Sequence
 
-from ....tools import ToolError
-from ....tools.code.roles import is_prose, is_test
-from ....tools.text import clip, fenced
+from ....tools import Tool, ToolError
+from ....tools.code.roles import is_prose, is_test, language_of
 from ....tools.threads import in_thread
 from ... import events as ev
 from ...ledger.inspector import Inspector, check_call
 from ...ledger.wording.intent import permits_test_changes
+from ...ledger.wording.requests import read_request
 from ...messages import Json, ToolSpec
 from ...providers.base import Reply, Request, parse_call
 from ...state import State
-from ...toolbox import Toolbox
+from ...toolbox import OFFERED, Toolbox
 from ..base import Turn
 from ..recovery import recover_calls
-from .actions import RULES, choice_schema, read_choice
-from .briefing import Sources
-from .fences import call_for, what_to_write
+from .actions import RULES, Menu, describe_tools, files_to_write, read_choice
+from .attempts import Fate, fate, is_failing, is_the_job, taking_back
+from .briefing import Briefing
+from .fences import Splicer, closed, stop_for, what_to_write
 from .progress import Progress
+from .sources import MAX_FILES_SEARCHED, Sources
 
-MAX_FILES_LISTED = 30
+MAX_FILES_LISTED = 12
+MAP_TOKENS = 150
 # Under a schema a model can write white space without end.
-MAX_CHOICE_TOKENS = 300
+MAX_CHOICE_TOKENS = 400
 MAX_TEXT_TOKENS = 2000
+# The same request would get the same reply, so each setback loosens the sampling.
+TEMPERATURES = (0, 0.6, 0.8, 1.0)
 
-_LISTING = "The project's files:"
+_ASK_FOR_ANSWER = ev.RuntimeMessage(text="Answer briefly, in plain words.", purpose="answer")
 
 
 class GuidedMode:
@@ -36,98 +40,180 @@ class GuidedMode:
         self._toolbox, self._inspector = toolbox, inspector
 
     async def prepare(self, state: State) -> Sequence[ev.Event]:
-        progress, ledger = Progress.of(state.run), state.ledger
+        progress = Progress.of(state.run)
         if progress.asked:
             return ()
-        if progress.check_call and progress.failing and progress.edited_since_check:
-            return [check_call(progress.command, by_user=progress.check_call.by_user)]
-        if not progress.check_call and not progress.briefed and (first := await self._inspector.first_check(ledger)):
-            return [first]
-        if progress.briefed and (progress.check is None or progress.check_reported):
-            return ()
-        return [await in_thread(lambda stop: self._brief(Sources.of(self._toolbox.boundary, stop), state, progress))]
+        if check := await self._check_due(state, progress):
+            return [check]
+        if progress.waiting and (progress.reported or not is_failing(progress, state.ledger)):
+            return [await self._ask_for_code(state, progress)]
+        if retreat := _retreat(state, progress):
+            return retreat
+        if not progress.briefed or not (progress.reported or _is_no_news(progress)):
+            return [await self._brief(state, progress)]
+        return ()
 
     async def request(self, state: State) -> Request:
         assert state.epoch
         progress, system, messages = Progress.of(state.run), state.epoch.system, state.history.messages
-        # Each setback loosens the sampling, since the same request would get the same reply.
-        temperature = min(0.3 * (max(progress.failed_checks - 1, 0) + state.run.stumbles), 0.9)
-        if progress.asked:
-            return Request(system, messages, max_tokens=MAX_TEXT_TOKENS, temperature=temperature)
-        names = (await in_thread(lambda stop: Sources.of(self._toolbox.boundary, stop))).names
-        schema = choice_schema(
-            # A model that is refused the file it wants takes any other, so those that it has seen stay on offer.
-            readable=[] if progress.reminded else names,
-            editable=_editable(names, progress, state.ledger.request),
-            may_answer=not progress.failing or progress.denied,
-        )
-        return Request(system, messages, schema=schema, max_tokens=MAX_CHOICE_TOKENS, temperature=temperature)
+        temperature = TEMPERATURES[min(state.run.failed_attempts + state.run.stumbles, len(TEMPERATURES) - 1)]
+        if not (asked := progress.asked):
+            schema = (await asyncio.to_thread(self._menu, await self._sources(), state, progress)).schema()
+            return Request(system, messages, schema=schema, max_tokens=MAX_CHOICE_TOKENS, temperature=temperature / 2)
+        sources = Sources(self._toolbox.boundary)
+        stop = await asyncio.to_thread(lambda: stop_for(p := asked.files[0], sources.read(p))) if asked.files else None
+        return Request(system, messages, max_tokens=MAX_TEXT_TOKENS, temperature=temperature, stop=stop)
 
     async def interpret(self, reply: Reply, state: State) -> Turn:
         progress = Progress.of(state.run)
         if not reply.text.strip():
             return Turn.retry("Your reply was empty.")
         if progress.asked and progress.asked.purpose == "write":
-            return await asyncio.to_thread(self._written, reply.text, progress.asked.files[0])
+            text = reply.text if reply.cut_off else closed(reply.text)
+            neighbours = tuple(sorted(progress.supplied | progress.in_view | progress.changed))
+            splicer = Splicer(Sources(self._toolbox.boundary), state.ledger.request, neighbours)
+            try:
+                return Turn("work", text, [await asyncio.to_thread(splicer.call_for, text, progress.asked.files[0])])
+            except ToolError as error:
+                return Turn.retry(str(error), text)
         if progress.asked:
             return Turn("answer", reply.text)
         if choice := read_choice(reply.text):
-            return await asyncio.to_thread(self._chosen, *choice, progress)
+            return _chosen(reply.text.strip(), *choice, progress)
         if calls := recover_calls(reply.text, {each.name for each in self._toolbox.registry}).calls:
             return Turn("choice", reply.text, calls)
         return Turn("choice", reply.text.rstrip(), then=Turn.retry("Choose one action, as a JSON object.").then)
 
-    def _brief(self, sources: Sources, state: State, progress: Progress) -> ev.RuntimeMessage:
-        parts, names = [], []
+    async def _check_due(self, state: State, progress: Progress) -> ev.CheckCalled | None:
+        if progress.check_call:
+            again = progress.latest and progress.unchecked and not progress.waiting
+            return check_call(progress.command, by_user=progress.check_call.by_user) if again else None
         if not progress.briefed:
-            names = sources.named_in(state.ledger.request)
-            if not any(message.text.startswith(_LISTING) for message in state.history.messages):
-                more = ", ..." if sources.names[MAX_FILES_LISTED:] else ""
-                parts.append(f"{_LISTING} {', '.join(sources.names[:MAX_FILES_LISTED]) or 'none'}{more}")
-        if progress.check and progress.failing:
-            parts.append(f"`{progress.command}` fails:\n{sources.trim(progress.check.output)}")
-            names += sources.behind(progress.check.output)
-        elif progress.check and progress.check.ok:
-            parts.append(f"`{progress.command}` passes{' now' if progress.failed_checks else ''}.")
-        quoted = sources.quote(
-            [name for name in names if name not in progress.current], self._toolbox.output_limit // 2
-        )
+            return await self._inspector.first_check(state.ledger)
+        if not progress.changed and any(map(language_of, progress.waiting)):
+            # Without knowing how things stood, nobody could tell what the change did.
+            return await self._inspector.usual_check(state.ledger)
+        return None
+
+    async def _sources(self) -> Sources:
+        return await in_thread(lambda stop: Sources.of(self._toolbox.boundary, stop))
+
+    async def _briefing(self, state: State, progress: Progress) -> Briefing:
+        sources, request = await self._sources(), state.ledger.request
+        few = len(sources.names) <= MAX_FILES_SEARCHED
+        candidates = sources.names if few else (await self._toolbox.repo_map.ranked(request))[:MAX_FILES_SEARCHED]
+        failure = progress.latest.output if progress.latest and is_failing(progress, state.ledger) else ""
+        return Briefing(sources, request, candidates, failure)
+
+    async def _brief(self, state: State, progress: Progress) -> ev.RuntimeMessage:
+        briefing, room = await self._briefing(state, progress), self._toolbox.output_limit // 2
+        parts, quoted = [], {}
+        if briefing.failure or not progress.briefed:
+            names = await asyncio.to_thread(briefing.files, question=_only_asks(state.ledger.request))
+            names = [name for name in names if name not in progress.in_view]
+            quoted = await asyncio.to_thread(briefing.quote, names, room)
+        if not progress.briefed:
+            parts += await self._surroundings(briefing, state, progress, quoted)
+        parts += quoted.values()
+        if briefing.failure:
+            parts.append(await asyncio.to_thread(briefing.report, progress.command))
+        elif progress.latest and progress.changed:
+            parts.append("The check passes." if progress.latest.ok else "The check has no new failure.")
+        stands = not progress.briefed or fate(progress, state.ledger) is Fate.STANDS
         return ev.RuntimeMessage(
-            text="\n\n".join([*parts, *quoted.values(), "Choose the next action."]),
-            purpose="context",
+            text="\n".join(filter(None, [*parts, "Next action?" if progress.briefed else ""])),
+            leads=not progress.briefed,
+            purpose="context" if stands else "check",
             summary=f"Showed the model {', '.join(quoted)}" if quoted else "",
             files=tuple(quoted),
         )
 
-    def _chosen(self, action: str, arguments: Json, progress: Progress) -> Turn:
-        text = json.dumps({"action": action} | arguments, ensure_ascii=False, separators=(",", ":"))
-        if action == "answer":
-            ask = "Now give the user your answer, briefly and in plain words."
-            return Turn("choice", text, then=[ev.RuntimeMessage(text=ask, purpose="answer")])
-        path = str(arguments.get("path") or "")
-        if action == "read_file" and path in progress.current and not progress.reminded:
-            reminder = f"{path} is shown above. Choose the next action."
-            return Turn("choice", text, then=[ev.RuntimeMessage(text=reminder, purpose="reminder")])
-        if action not in ("edit", "create"):
-            return Turn("choice", text, [parse_call("", action, arguments)])
-        source = Sources(self._toolbox.boundary, ()).read(path)
-        unseen = source is not None and path not in progress.current
-        shown = [f"{path}:\n{fenced(clip(source or '', self._toolbox.output_limit))}"] if unseen else []
-        ask = "\n\n".join([*shown, what_to_write(path, source)])
-        return Turn("choice", text, then=[ev.RuntimeMessage(text=ask, purpose="write", files=(path,))])
+    async def _surroundings(self, briefing: Briefing, state: State, progress: Progress, shown: Json) -> list[str]:
+        sources, request = briefing.sources, state.ledger.request
+        others = [name for name in sources.names if name not in shown and not name.endswith("__init__.py")]
+        if len(others) > MAX_FILES_LISTED:
+            listing = await self._toolbox.repo_map.render(request, MAP_TOKENS)
+        else:
+            listing = f"Files: {', '.join(others) or 'none'}" if not shown else ""
+        lacking = await asyncio.to_thread(sources.lacking, request)
+        tools = describe_tools(self._other_tools(state, progress), more=self._has_other_tools)
+        told = [text for text in (listing, tools) if all(text not in each.text for each in state.history.messages)]
+        return [*told, *(f"{name} does not exist. If the job needs it, you are blocked." for name in lacking)]
 
-    def _written(self, text: str, path: str) -> Turn:
-        try:
-            call = call_for(text, path, Sources(self._toolbox.boundary, ()).read(path))
-        except ToolError as error:
-            return Turn.retry(str(error), text)
-        return Turn("work", text, [call])
+    async def _ask_for_code(self, state: State, progress: Progress) -> ev.RuntimeMessage:
+        briefing, path = await self._briefing(state, progress), progress.waiting[0]
+
+        def question() -> str:
+            source = briefing.sources.read(path)
+            unseen = source is not None and path not in progress.in_view
+            shown = [briefing.excerpt(path, source or "", self._toolbox.output_limit)] if unseen else []
+            return "\n".join([*shown, what_to_write(path, source, explain=bool(briefing.failure))])
+
+        return ev.RuntimeMessage(text=await asyncio.to_thread(question), purpose="write", files=(path,))
+
+    def _menu(self, sources: Sources, state: State, progress: Progress) -> Menu:
+        request, failing = state.ledger.request, is_failing(progress, state.ledger)
+        # Given the chance, a small model invents what is missing, or changes something else in its place.
+        lacking = sources.lacking(request)
+        may_change = not (state.ledger.planning or _only_asks(request) or any(map(language_of, lacking)))
+        return Menu(
+            # A model that is refused the file it wants takes any other, so those that it has seen stay on offer.
+            readable=[] if progress.reminded else sources.names,
+            editable=_editable(sources.names, progress, state) if may_change else [],
+            may_create=may_change and not lacking,
+            may_answer=not failing or progress.denied or not may_change,
+            reports=bool(progress.changed),
+            others=self._other_tools(state, progress),
+            may_find=self._has_other_tools,
+        )
+
+    @property
+    def _has_other_tools(self) -> bool:
+        return any(each.name not in OFFERED for each in self._toolbox.registry)
+
+    def _other_tools(self, state: State, progress: Progress) -> list[Tool]:
+        queries = (state.ledger.request, *progress.searches_for_tools)
+        found = {each.name: each for query in queries for each in self._toolbox.registry.search(query)}
+        return [each for name, each in found.items() if name not in OFFERED]
 
 
-def _editable(names: Sequence[str], progress: Progress, request: str) -> list[str]:
+def _chosen(text: str, action: str, arguments: Json, progress: Progress) -> Turn:
+    if action in ("answer", "done"):
+        answer = str(arguments.get("changes_made") or "").strip()
+        return Turn("answer", answer) if answer else Turn("choice", text, then=[_ASK_FOR_ANSWER])
+    path = str(arguments.get("path") or "")
+    if action == "read_file" and path in progress.in_view and not progress.reminded:
+        reminder = f"{path} is shown above. Next action?"
+        return Turn("choice", text, then=[ev.RuntimeMessage(text=reminder, purpose="reminder")])
+    return Turn("choice", text, [] if files_to_write(text) else [parse_call("", action, arguments)])
+
+
+def _retreat(state: State, progress: Progress) -> list[ev.Event]:
+    """The next step in taking a failed attempt back, if it has failed."""
+    attempt = progress.attempt
+    failed = attempt.retreating or (not progress.reported and fate(progress, state.ledger) is Fate.FAILED)
+    if failed and attempt.edits:
+        return [taking_back(attempt.edits[-1])]
+    stuck = attempt.fruitless and not attempt.edits and not attempt.binding
+    if failed or (stuck and state.history.can_go_back_to(attempt.start)):
+        return [ev.AttemptDropped(to=attempt.start, reason="That did not help, so the model starts afresh")]
+    return []
+
+
+def _is_no_news(progress: Progress) -> bool:
+    return not progress.changed and bool(progress.latest and progress.latest.ok)
+
+
+def _only_asks(request: str) -> bool:
+    asked = read_request(request)
+    return asked.explains and asked.wants_nothing_done
+
+
+def _editable(names: Sequence[str], progress: Progress, state: State) -> list[str]:
     """While a check fails, its tests are not on offer: a small model would mend those instead of the code."""
-    if not progress.failing or permits_test_changes(request):
+    request = state.ledger.request
+    if not is_the_job(progress.baseline, state.ledger) or permits_test_changes(request):
         return list(names)
     code = [name for name in names if not is_test(name)]
-    suspects = [name for name in code if name in progress.supplied or (name in progress.seen and not is_prose(name))]
-    return suspects or code
+    known = progress.supplied | {name for name in progress.in_view if not is_prose(name)}
+    return [name for name in code if name in known] or code if is_failing(progress, state.ledger) else code

@@ -4,26 +4,52 @@ from dataclasses import dataclass, field
 
 from ... import events as ev
 from ...state import Run
+from .actions import files_to_write
+from .failures import Outcome
+
+
+@dataclass
+class Attempt:
+    """The work since the last point worth going back to."""
+
+    # The message that it began after, and the files that were in view then.
+    start: int = 0
+    in_view: frozenset[str] = frozenset()
+    # How the check did then.
+    before: Outcome | None = None
+    edits: list[ev.ToolCalled] = field(default_factory=list)
+    checks: int = 0
+    # The model's code changed nothing, or could not be used.
+    fruitless: bool = False
+    # Its edits are being taken back.
+    retreating: bool = False
+    # Something happened that Aries cannot take back, so it has to stand.
+    binding: bool = False
 
 
 @dataclass
 class Progress:
     briefed: bool = False
-    # Files that the model has seen as they are now, and all that it has seen at all.
-    current: set[str] = field(default_factory=set)
-    seen: set[str] = field(default_factory=set)
-    # Those that Aries showed it unasked.
+    # Files that the model has before it as they are now, and those that Aries showed it unasked.
+    in_view: set[str] = field(default_factory=set)
     supplied: set[str] = field(default_factory=set)
+    changed: set[str] = field(default_factory=set)
     # It has just asked for a file that it already has.
     reminded: bool = False
-    check_call: ev.CheckCalled | None = None
-    check: ev.CheckFinished | None = None
-    check_reported: bool = False
-    failed_checks: int = 0
-    edited_since_check: bool = False
     denied: bool = False
+    searches_for_tools: list[str] = field(default_factory=list)
+    # The files that the model chose to write, and has not yet been asked for.
+    waiting: list[str] = field(default_factory=list)
     # The runtime's question that the next reply answers in plain text.
     asked: ev.RuntimeMessage | None = None
+    check_call: ev.CheckCalled | None = None
+    # How the check did first and last; None if it has not run.
+    baseline: Outcome | None = None
+    latest: Outcome | None = None
+    reported: bool = True
+    unchecked: bool = False
+    attempt: Attempt = field(default_factory=Attempt)
+    _calls: dict[str, ev.ToolCalled] = field(default_factory=dict)
 
     @classmethod
     def of(cls, run: Run) -> "Progress":
@@ -36,37 +62,75 @@ class Progress:
     def command(self) -> str:
         return str(self.check_call.arguments["command"]) if self.check_call else ""
 
-    @property
-    def failing(self) -> bool:
-        return self.check is not None and self.check.outcome == "ran" and not self.check.ok
-
     def _apply(self, event: ev.Event) -> None:
         match event:
             case ev.RuntimeMessage():
-                self.current.update(event.files)
-                self.seen.update(event.files)
-                self.supplied.update(event.files if event.purpose == "context" else ())
-                self.reminded = event.purpose == "reminder"
-                self.briefed |= event.purpose == "context"
-                self.check_reported |= event.purpose in ("context", "unproven")
-                self.asked = event if event.purpose in ("write", "answer") else None
-            case ev.ModelReply() | ev.UserMessage():
+                self._hear(event)
+            case ev.ModelReply():
                 self.asked = None
+                if event.kind == "choice":
+                    self.waiting = files_to_write(event.text)
+            case ev.UserMessage():
+                self.asked, self.waiting, self.briefed, self.attempt.binding = None, [], False, True
+            case ev.EpochStarted():
+                self.in_view, self.attempt.in_view = set(), frozenset()
+            case ev.AttemptDropped():
+                self._start_again()
             case ev.CheckCalled():
                 self.check_call = event
             case ev.CheckFinished():
-                self.check, self.check_reported, self.edited_since_check = event, False, False
-                self.failed_checks += self.failing
-            case ev.ToolFinished():
-                self.reminded = False
-                self.denied |= event.outcome == "denied"
-                for evidence in event.evidence:
-                    self._observe(evidence.kind, evidence.target)
+                self._note_check(event)
+            case ev.ToolCalled():
+                self._calls[event.call_id] = event
+                self.searches_for_tools += [str(event.arguments.get("query"))] if event.name == "find_tools" else []
+            case ev.ToolFinished() if event.call_id in self._calls:
+                self._note_result(self._calls[event.call_id], event)
 
-    def _observe(self, kind: str, target: str) -> None:
-        if kind == "read":
-            self.current.add(target)
-            self.seen.add(target)
-        elif kind == "file":
-            self.current.discard(target)
-            self.edited_since_check = True
+    def _hear(self, message: ev.RuntimeMessage) -> None:
+        self.in_view.update(message.files)
+        self.reminded = message.purpose == "reminder"
+        self.asked = message if message.purpose in ("write", "answer") else None
+        if message.purpose == "write":
+            self.waiting = [name for name in self.waiting if name not in message.files]
+        elif message.purpose == "retry":
+            self.attempt.fruitless = True
+        elif message.purpose in ("context", "check", "unproven"):
+            self.reported, self.waiting, self.attempt.fruitless = True, [], False
+        if message.purpose in ("context", "attachment"):
+            self.supplied.update(message.files)
+        if message.purpose == "context":
+            self.briefed = True
+            self.attempt = Attempt(message.seq, frozenset(self.in_view), self.latest)
+
+    def _start_again(self) -> None:
+        attempt = self.attempt
+        self.attempt = Attempt(attempt.start, attempt.in_view, attempt.before)
+        self.in_view, self.latest, self.waiting = set(attempt.in_view), attempt.before, []
+        self.reported, self.unchecked, self.reminded, self.asked = True, False, False, None
+
+    def _note_check(self, result: ev.CheckFinished) -> None:
+        self.unchecked, self.latest = False, Outcome.of(result) if result.outcome == "ran" else None
+        self.reported = self.latest is None
+        if not self.changed and not self.baseline:
+            self.baseline = self.attempt.before = self.latest
+        else:
+            self.attempt.checks += 1
+
+    def _note_result(self, call: ev.ToolCalled, result: ev.ToolFinished) -> None:
+        self.reminded = False
+        self.in_view.update(each.target for each in result.evidence if each.kind == "read")
+        self.in_view.difference_update(result.changed)
+        if result.outcome == "denied" and not call.takes_back:
+            self.denied, self.waiting = True, []
+        if call.takes_back:
+            self.attempt.retreating = result.ok
+            self.attempt.binding |= not result.ok
+            self.attempt.edits = [each for each in self.attempt.edits if each.call_id != call.takes_back]
+        elif result.changed:
+            self.changed.update(result.changed)
+            self.unchecked = True
+            is_own_edit = call.name == "edit_file" or (
+                call.name == "write_file" and result.output.startswith("Created")
+            )
+            self.attempt.binding |= not is_own_edit
+            self.attempt.edits += [call] if is_own_edit else []

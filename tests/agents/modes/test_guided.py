@@ -3,12 +3,13 @@ import json
 import pytest
 
 from aries.agents import Agent
-from aries.agents.modes.guided.fences import call_for
-from aries.tools import ToolError
-from support.harness import BUGGY, CHECK, collect
+from aries.tools import ToolResult, tool
+from support.harness import BUGGY, CHECK, TEST, collect
 from support.scripted_model import Reply, call, say
 
+FIXED = BUGGY.replace("-", "+")
 MENDED = say("It subtracts.\n```python\n# calc.py\ndef add(a, b):\n    return a + b\n\nprint(add(1, 2))\n```")
+TWO_TESTS = TEST + "\n    def test_zero(self):\n        self.assertEqual(add(2, 0), 2)\n"
 
 
 @pytest.fixture(autouse=True)
@@ -20,56 +21,184 @@ def choose(action, **arguments):
     return say(json.dumps({"action": action, **arguments}))
 
 
+def edit(*paths):
+    return choose("edit", paths=paths)
+
+
+def code(text):
+    return say(f"```python\n{text}```")
+
+
+def adding(expression):
+    return code(f"def add(a, b):\n    return {expression}\n")
+
+
+DONE = choose("done", changes_made="Changed it.")
+
+
 def offered(request):
     options = (option["properties"] for option in request.body["format"]["anyOf"])
-    return {option["action"]["enum"][0]: option.get("path", {}).get("enum") for option in options}
+    return {
+        option["action"]["enum"][0]: (option.get("path") or option.get("paths", {}).get("items", {})).get("enum")
+        for option in options
+    }
 
 
 @pytest.mark.parametrize("settings", [{"verify": CHECK}, {}], ids=["given-check", "detected-check"])
 async def test_a_small_model_is_led_from_the_failure_to_the_fix(run, model, project, settings):
     project.plant_bug()
-    script = [choose("edit", path="calc.py"), MENDED, choose("answer"), say("It adds now.")]
-    events = await run("Fix the failing test", script, allow=True, **settings)
-    assert (events.status, project.read("calc.py")) == ("verified", BUGGY.replace("-", "+"))
-    first, writing, after, _ = model.requests
+    events = await run("Fix the failing test", [edit("calc.py"), MENDED, DONE], allow=True, **settings)
+    assert (events.status, events.end.answer, project.read("calc.py")) == ("verified", "Changed it.", FIXED)
+    first, writing, after = model.requests
     assert "-1 != 5" in first.text and "return a - b" in first.text and not first.tool_names
-    assert offered(first)["edit"] == ["calc.py"] and "answer" not in offered(first)
-    assert "format" not in writing.body and "answer" in offered(after)
+    assert offered(first)["edit"] == ["calc.py"] and not {"answer", "done"} & set(offered(first))
+    assert "format" not in writing.body and "done" in offered(after)
     assert after.body["messages"][: len(writing.body["messages"])] == writing.body["messages"]
+    assert first.body["messages"][-1]["content"] == "Fix the failing test"
+
+
+async def test_an_attempt_that_makes_things_worse_is_taken_back_whole_and_forgotten(run, model, project):
+    project.plant_bug()
+    project.write("test_calc.py", TWO_TESTS)
+    project.write("extra.py", "def spare():\n    return 1\n")
+    worse = [edit("extra.py", "calc.py"), code("def spare():\n    return 77\n"), adding("a * b * 77")]
+    events = await run("Fix the failing test", [*worse, edit("calc.py"), MENDED, DONE], yolo=True)
+    assert (events.status, events.end.changed) == ("verified", ("calc.py",))
+    assert project.read("extra.py") == "def spare():\n    return 1\n"
+    first, afresh, rewriting = model.requests[0], model.requests[3], model.requests[4]
+    assert afresh.body["messages"] == first.body["messages"] and "77" not in rewriting.text
+    assert rewriting.body["options"]["temperature"] > model.requests[1].body["options"]["temperature"]
+
+
+async def test_a_file_that_a_failed_attempt_made_goes_with_it(run, project):
+    project.plant_bug()
+    script = [choose("create", path="my helper.py"), code("X = 1\n"), edit("calc.py"), MENDED, DONE]
+    assert (await run("Fix the failing test", script, yolo=True)).status == "verified"
+    assert not project.has("my helper.py")
+
+
+async def test_taking_back_asks_like_any_write_and_a_refusal_stands(project, model):
+    project.plant_bug()
+    project.write("test_calc.py", TWO_TESTS)
+    model.play(edit("calc.py"), adding("a * b"), edit("calc.py"), MENDED, DONE)
+    async with Agent.open(project.root, verify=CHECK) as agent:
+        await collect(agent, "Fix the failing test")
+        await agent.answer(agent.question, allow=True)
+        await collect(agent)
+        assert "+    return a - b" in agent.question.preview.text
+        await agent.answer(agent.question, allow=False)
+        assert (await collect(agent, allow=True)).status == "verified"
+    assert "a * b" in model.requests[2].text
+
+
+async def test_progress_is_kept_and_built_on(run, model, project):
+    project.write("calc.py", BUGGY + "\n\ndef twice(a):\n    return a\n")
+    project.write("test_calc.py", TEST.replace("import add", "import add, twice"))
+    project.write(
+        "test_calc.py", project.read("test_calc.py") + "\n    def test_twice(self):\n        assert twice(2) == 4\n"
+    )
+    script = [edit("calc.py"), MENDED, edit("calc.py"), code("def twice(a):\n    return 2 * a\n"), DONE]
+    events = await run("Fix the failing tests", script, yolo=True)
+    assert events.status == "verified" and not events.of("attempt_dropped")
+
+
+async def test_a_model_that_never_gets_there_leaves_the_project_as_it_was(run, project):
+    project.plant_bug()
+    script = [step for n in range(20) for step in (edit("calc.py"), adding(f"a - b + 0 * {n}"))]
+    events = await run("Fix the failing test", script, yolo=True)
+    assert (events.status, events.end.changed, project.read("calc.py")) == ("unverified", (), BUGGY)
+    assert "attempts" in events.end.reason
+
+
+async def test_a_reply_without_a_change_is_forgotten(run, model, project):
+    project.plant_bug()
+    script = [edit("calc.py"), code(BUGGY), edit("calc.py"), MENDED, DONE]
+    events = await run("Fix it", script, yolo=True, verify=CHECK)
+    assert events.status == "verified" and model.requests[2].body["messages"] == model.requests[0].body["messages"]
+
+
+async def test_tests_that_passed_anyway_do_not_verify_new_code(run, project):
+    project.write("calc.py", FIXED)
+    project.write("test_calc.py", TEST)
+    script = [edit("calc.py"), code("def root(a):\n    return math.sqrt(a)\n"), DONE]
+    events = await run("Add root(a) to calc.py", script, yolo=True)
+    assert events.status == "answered" and "not tested" in events.end.excused[0].detail
+    assert project.read("calc.py").startswith("import math\n") and len(events.of("check_call")) == 2
+
+
+async def test_a_failure_that_was_there_before_is_not_the_job(run, model, project):
+    project.plant_bug()
+    project.write("shapes.py", "def area(a):\n    return a * a\n")
+    script = [edit("shapes.py"), code("def edge(a):\n    return 4 * a\n"), DONE]
+    events = await run("Put edge(a) into shapes.py", script, yolo=True)
+    assert (events.status, events.end.changed) == ("answered", ("shapes.py",))
+    assert "-1 != 5" not in model.requests[-1].text
 
 
 async def test_a_model_that_asks_for_what_it_has_is_not_pushed_to_another_file(run, model, project):
     project.plant_bug()
     project.write("README.md", "# Calc\n")
     reads = [choose("read_file", path="README.md"), choose("read_file", path="calc.py")]
-    script = [*reads, choose("edit", path="calc.py"), MENDED, choose("answer"), say("It adds now.")]
-    events = await run("Fix the failing test", script, yolo=True)
+    events = await run("Fix the failing test", [*reads, edit("calc.py"), MENDED, DONE], yolo=True)
     first, _, reminded, *_ = map(offered, (each for each in model.requests if "format" in each.body))
     assert "calc.py" in first["read_file"] and "read_file" not in reminded and reminded["edit"] == ["calc.py"]
     assert events.status == "verified" and [each.name for each in events.of("tool_call")] == ["read_file", "edit_file"]
 
 
-async def test_a_question_runs_no_check(run, project):
+async def test_a_question_gets_its_code_but_no_check_and_no_edit(run, model, project):
     project.plant_bug()
-    events = await run("What is 2 + 2?", [choose("answer"), say("4.")], yolo=True)
-    assert (events.status, events.end.answer, events.of("check_call")) == ("answered", "4.", [])
+    project.write("other.py", "def unrelated():\n    return 0\n")
+    events = await run("What does add(2, 2) return?", [choose("answer"), say("0.")], yolo=True)
+    assert (events.status, events.end.answer, events.of("check_call")) == ("answered", "0.", [])
+    assert "return a - b" in model.requests[0].text and "unrelated" not in model.requests[0].text
+    assert not {"edit", "create"} & set(offered(model.requests[0]))
+
+
+async def test_a_long_file_is_shown_in_part_and_edited_by_name(run, model, project):
+    filler = "".join(f"def filler_{n}():\n    return {n}\n\n\n" for n in range(400))
+    project.plant_bug()
+    project.write("calc.py", filler + BUGGY)
+    assert (await run("Fix the failing test", [edit("calc.py"), MENDED, DONE], yolo=True)).status == "verified"
+    assert "return a - b" in model.requests[0].text and model.requests[1].tokens < 500
+    assert project.read("calc.py") == filler + FIXED
+
+
+async def test_a_large_project_is_searched_where_its_map_points(run, model, project):
+    for n in range(100):
+        project.write(f"a/part{n}.py", f"def part{n}():\n    return {n}\n")
+    project.write("z/billing.py", "def settle_invoice(total):\n    return total * 17\n")
+    await run("How does settle_invoice work?", [choose("answer"), say("It multiplies.")])
+    assert "total * 17" in model.requests[0].text and model.requests[0].tokens < 500
+
+
+async def test_a_file_that_is_taken_for_granted_cannot_be_invented(run, model, project):
+    project.plant_bug()
+    events = await run("The loop in sync.py drops a line. Mend it.", [choose("blocked", reason="No sync.py.")])
+    assert events.status == "blocked" and "sync.py does not exist" in model.requests[0].text
+    assert not {"edit", "create"} & set(offered(model.requests[0]))
+
+
+async def test_other_tools_are_offered_when_they_fit_or_are_found(project, model):
+    @tool(namespace="garden", intents=lambda: ())
+    async def water_plant(context, plant: str) -> ToolResult:
+        """Water a plant."""
+        return ToolResult(f"Watered the {plant}.")
+
+    watering = choose("water_plant", arguments={"plant": "fern"})
+    model.play(choose("find_tools", query="water"), watering, choose("answer"), say("It has had some."))
+    async with Agent.open(project.root, tools=[water_plant]) as agent:
+        events = await collect(agent, "The fern looks dry")
+    assert events.results[-1].output == "Watered the fern."
+    assert "water_plant" not in offered(model.requests[0]) and "water_plant" in offered(model.requests[1])
 
 
 async def test_a_guided_run_goes_on_from_the_log(project, model):
-    model.play(choose("create", path="hi.txt"), say("```\nhi\n```"), choose("answer"), say("Made."))
+    model.play(choose("create", path="hi.txt"), say("```\nhi\n```"), DONE)
     async with Agent.open(project.root) as first:
         await collect(first, "Create hi.txt")
     async with Agent.open(project.root, resume="last") as second:
         assert (await collect(second, allow=True)).status == "verified"
     assert project.read("hi.txt") == "hi\n"
-
-
-async def test_a_reply_without_a_change_is_tried_again_more_freely(run, model, project):
-    project.plant_bug()
-    script = [choose("edit", path="calc.py"), say(f"```\n{BUGGY}```"), choose("edit", path="calc.py"), MENDED]
-    events = await run("Fix it", [*script, choose("answer"), say("Over.")], yolo=True, verify=CHECK)
-    temperatures = [request.body["options"]["temperature"] for request in model.requests]
-    assert events.status == "verified" and temperatures[2] > temperatures[0]
 
 
 async def test_history_moves_between_native_and_guided(run, model, project):
@@ -88,14 +217,3 @@ async def test_a_server_that_refuses_tools_gets_guided_mode(run):
 async def test_tool_mode_overrides_the_size(run, model):
     await run("Hello", [say("Hi.")], tool_mode="native")
     assert "read_file" in model.requests[0].tool_names
-
-
-def test_a_fence_becomes_the_smallest_unique_edit():
-    source = "def a():\n    return 1\n\n\ndef b():\n    return 1\n"
-    arguments = call_for("```py\ndef b():\n    return 2\n```", "m.py", source).arguments
-    assert (arguments["search"], arguments["replace"]) == ("def b():\n    return 1\n", "def b():\n    return 2\n")
-
-
-def test_a_fence_that_was_cut_off_is_not_applied():
-    with pytest.raises(ToolError, match="no complete code fence"):
-        call_for("```py\ndef b():\n    ret", "m.py", "def b():\n    return 1\n")

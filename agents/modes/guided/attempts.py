@@ -1,0 +1,61 @@
+"""What becomes of an attempt once the check has spoken: it stands, gets one more try, or is taken back."""
+
+import shlex
+from enum import Enum, auto
+
+from ... import events as ev
+from ...ledger.ledger import Ledger
+from ...ledger.wording import intent
+from ...messages import new_call_id
+from .failures import Outcome
+from .progress import Progress
+
+MAX_CHECKS_IN_ATTEMPT = 2
+
+
+class Fate(Enum):
+    STANDS = auto()
+    MAY_MEND = auto()
+    FAILED = auto()
+
+
+def is_the_job(outcome: Outcome | None, ledger: Ledger) -> bool:
+    """Whether a check that failed before any change is what the request is about."""
+    if outcome is None or outcome.ok or (outcome.passed == 0 and not outcome.failing):
+        return False
+    if ledger.verify or not outcome.failing:
+        return bool(ledger.verify) or intent.seeks_repair(ledger.request)
+    words = intent.words_of(ledger.request)
+    return intent.is_about(ledger.request, outcome.failing) or any(words & intent.words_of(n) for n in outcome.failing)
+
+
+def is_failing(progress: Progress, ledger: Ledger) -> bool:
+    """Whether the check stands between the run and its end."""
+    latest, baseline = progress.latest, progress.baseline
+    if latest is None or latest.ok:
+        return False
+    if baseline and not baseline.ok and not is_the_job(baseline, ledger):
+        return latest.is_worse_than(baseline)
+    return True
+
+
+def fate(progress: Progress, ledger: Ledger) -> Fate:
+    attempt, latest = progress.attempt, progress.latest
+    before = attempt.before
+    if not (latest and before and attempt.edits and is_failing(progress, ledger)) or attempt.binding:
+        return Fate.STANDS
+    if latest.is_better_than(before):
+        return Fate.STANDS
+    # What passed may well break for a moment when a change has several parts.
+    unfinished = before.ok or not (latest.is_worse_than(before) or latest.is_same_as(before))
+    return Fate.MAY_MEND if unfinished and attempt.checks < MAX_CHECKS_IN_ATTEMPT else Fate.FAILED
+
+
+def taking_back(edit: ev.ToolCalled) -> ev.ToolCalled:
+    """An ordinary call, which the gate judges like any other."""
+    given = edit.arguments
+    if edit.name == "edit_file":
+        name, arguments = edit.name, given | {"search": given["replace"], "replace": given["search"]}
+    else:
+        name, arguments = "bash", {"command": f"rm -- {shlex.quote(given['path'])}"}
+    return ev.ToolCalled(call_id=new_call_id(), name=name, arguments=arguments, takes_back=edit.call_id)
