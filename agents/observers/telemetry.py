@@ -82,7 +82,7 @@ class Telemetry:
 
 def _describe(span: Span) -> tuple[str, dict[str, Any]]:
     match span.events[0]:
-        case ev.ModelReply(usage=usage) as reply:
+        case ev.ModelUsed(usage=usage) as reply:
             provider, _, model = reply.model.partition("/")
             return f"chat {model}", {
                 "gen_ai.operation.name": "chat",

@@ -48,7 +48,7 @@ async def run_headless(config: Config, prompt: str | None, resume: str | None, *
         if resume:
             await agent.resume(resume)
         if not agent.model_name:
-            tell(f"Using {(await agent.choose_model()).name}, the best model that Ollama has here.")
+            tell(f"Using {(await agent.choose_model()).name}, the best local model here.")
         async with aclosing(agent.run(prompt)) as events:
             async for event in events:
                 if as_json and not isinstance(event, ev.LiveEvent):

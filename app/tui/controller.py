@@ -198,6 +198,10 @@ class Controller:
         if disclosure := self.agent.disclosure():
             await self.say(f"{disclosure} /clear first to send none of it.", WARN)
 
+    def occupy(self, action: Action) -> None:
+        """Make `action` the work in hand, which Esc can stop while other actions go on."""
+        self._following = self.app.run_worker(self._attempt(action))
+
     def require_idle(self) -> None:
         if self.busy:
             raise UsageError("A run is under way. Esc stops it.")
@@ -239,7 +243,7 @@ class Controller:
             await self.say(_worded(error), BAD)
 
     def _start(self, prompt: str | None) -> None:
-        self._following = self.app.run_worker(self._attempt(lambda: self._follow(prompt)))
+        self.occupy(lambda: self._follow(prompt))
 
     async def _settled(self) -> None:
         if self._following:
@@ -260,7 +264,7 @@ class Controller:
         try:
             async with aclosing(self.agent.run(prompt)) as events:
                 async for event in events:
-                    await self._show_live(event)
+                    await self.show_live(event)
                     status = event.status if isinstance(event, ev.RunFinished) else None
         finally:
             if self.app.is_running:
@@ -276,7 +280,7 @@ class Controller:
         self.app.deck.approvals.ask(self.agent.question)
         self.app.status.show_activity("waiting for you" if self.agent.question else "")
 
-    async def _show_live(self, event: ev.Event) -> None:
+    async def show_live(self, event: ev.Event) -> None:
         # A run begins by repeating what was logged since the last one, which a replay may have shown already.
         if event.session != self.agent.session.id or 0 < event.seq <= self._shown_seq:
             return

@@ -1,14 +1,12 @@
 """Slash commands: each is a small function in one table, and its docstring is its help."""
 
-import asyncio
 import difflib
 import re
 from collections.abc import Awaitable, Callable
 from functools import partial
-from importlib import import_module
 
 from ...agents.errors import UsageError
-from . import changes, permissions
+from . import changes, knowledge, models, permissions, window
 from .controller import Action, Controller
 
 KEYS = (
@@ -27,17 +25,6 @@ async def show_help(controller: Controller, _: str) -> None:
     """Show commands and keys"""
     rows = [(f"/{name}", command.__doc__) for name, command in COMMANDS.items() if name != "exit"]
     await controller.say("\n".join(f"{name:<16}{does}" for name, does in (*KEYS, ("", ""), *rows)), "")
-
-
-async def change_model(controller: Controller, name: str) -> None:
-    """Pick a model, or name one: /model PROVIDER/NAME"""
-    controller.require_idle()
-    if not name:
-        return await _pick_model(controller)
-    model = await controller.agent.switch_model(name)
-    await asyncio.to_thread(controller.config.home.remember_model, model.name)
-    await controller.say(f"Now using {model.name}.")
-    return await controller.announce_model()
 
 
 async def clear(controller: Controller, _: str) -> None:
@@ -65,10 +52,14 @@ async def leave(controller: Controller, _: str) -> None:
 
 COMMANDS: dict[str, Callable[[Controller, str], Awaitable[None]]] = {
     "help": show_help,
-    "model": change_model,
+    "model": models.change_model,
     "clear": clear,
     "sessions": sessions,
     "resume": resume,
+    "compact": window.compact,
+    "context": window.context,
+    "map": knowledge.show_map,
+    "init": knowledge.init,
     "diff": changes.diff,
     "undo": changes.undo,
     "redo": changes.redo,
@@ -97,11 +88,3 @@ def action_for(text: str, controller: Controller) -> Action:
         raise UsageError(f"There is no /{name}. Did you mean /{nearest}? /help lists them all.")
 
     return refuse
-
-
-async def _pick_model(controller: Controller) -> None:
-    discovery = await asyncio.to_thread(import_module, "...agents.providers.discovery", __package__)
-    found = await discovery.survey(controller.config)
-    choices = [(offer.model, offer.remark) for offer in found.offers]
-    footnote = f"{found.trouble} For any other model, type /model PROVIDER/NAME.".strip()
-    await controller.pick("Model", choices, footnote, partial(change_model, controller))

@@ -8,8 +8,7 @@ from .controller import Controller
 async def compact(controller: Controller, keep: str) -> None:
     """Make room in the window now; /compact WHAT TO KEEP"""
     controller.require_own_idle()
-    # As the controller's work in hand, it can be stopped with Esc while other actions go on.
-    controller._following = controller.app.run_worker(controller._attempt(partial(_compact, controller, keep)))
+    controller.occupy(partial(_compact, controller, keep))
 
 
 async def context(controller: Controller, _: str) -> None:
@@ -29,7 +28,7 @@ async def _compact(controller: Controller, keep: str) -> None:
         if app.is_running:
             for event in agent.take_events():
                 if event.seq:  # What was only to be shown meanwhile is out of date.
-                    await controller._show_live(event)
+                    await controller.show_live(event)
             app.status.show_activity("")
             if (typed := "\n".join(agent.take_back_steering())) and finished:
                 controller.do(partial(controller.send, typed))
