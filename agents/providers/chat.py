@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import re
 
-from ..messages import Json, Message
+from ...tools.mending import bare_name
+from ..messages import Call, Json, Message, Usage
 from .base import Listener, ModelInfo, Provider, Reply, Request
 from .chat_stream import ChatStream
-from .failures import refusal
+from .failures import ProviderError, refusal
 from .http import Connection, server_events
 
 # Gemini wants a signature on each turn's first call, and takes this for turns of another model.
@@ -32,10 +34,25 @@ class ChatProvider(Provider):
             await self._connection.close()
 
     async def complete(self, request: Request, listener: Listener) -> Reply:
-        assert self._connection
         self.check_fit(request)
+        body = self._body(request)
+        reply = await self._exchange(body, listener)
+        if not self.endpoint.local or reply.cut_off or not any(_is_mangled(call, request) for call in reply.calls):
+            return reply
+        # A server's parser for whole replies often reads what its parser for streams cannot.
+        await listener.retry(f"{self.endpoint.name} garbled a tool call, so Aries is asking without streaming.", 0)
+        body.pop("stream_options", None)
+        try:
+            second = await self._exchange(body | {"stream": False}, listener)
+        except ProviderError:
+            return reply
+        second.usage = Usage(**{kind: count + getattr(reply.usage, kind) for kind, count in second.usage})
+        return second
+
+    async def _exchange(self, body: Json, listener: Listener) -> Reply:
+        assert self._connection
         stream = ChatStream(listener)
-        async with self._connection.stream("/chat/completions", self._body(request)) as response:
+        async with self._connection.stream("/chat/completions", body) as response:
             if response.headers.get("content-type", "").startswith("application/json"):
                 await self._take(stream, json.loads(await response.aread()))
             else:
@@ -99,3 +116,11 @@ class ChatProvider(Provider):
         for_mistral = "stral" in f"{self.endpoint.base_url} {self.model}".lower()
         fits = len(call_id) == 9 and call_id.isalnum() if for_mistral else len(call_id) <= MAX_ID_LENGTH
         return call_id if fits else hashlib.sha256(call_id.encode()).hexdigest()[:9]
+
+
+def _is_mangled(call: Call, request: Request) -> bool:
+    """Whether the name is junk as well as the arguments or the id. A model's own slip spoils only one of them."""
+    name = bare_name(call.name)
+    if any(spec.name == name for spec in request.tools):
+        return False
+    return bool(call.fault) or not (call.id or re.fullmatch(r"[\w.-]+", name))

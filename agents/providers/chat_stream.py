@@ -13,12 +13,18 @@ class _PartialCall:
     index: int | None
     id: str
     name: str = ""
-    arguments: str = ""
+    pieces: list[str] = field(default_factory=list)
     extra: Json = field(default_factory=dict)
 
     @property
+    def arguments(self) -> str:
+        return "".join(self.pieces)
+
+    @property
     def is_whole(self) -> bool:
-        return bool(self.arguments.strip()) and not parse_call("", "", self.arguments).fault
+        return (
+            bool(self.pieces) and self.pieces[-1].rstrip()[-1:] in "}" and not parse_call("", "", self.arguments).fault
+        )
 
 
 class ChatStream:
@@ -26,6 +32,7 @@ class ChatStream:
         self.ended = False
         self._listener = listener
         self._reply = Reply()
+        self._text: list[str] = []
         self._calls: list[_PartialCall] = []
         # Fields that the host wants back on the assistant's message.
         self._echo: Json = {}
@@ -44,6 +51,7 @@ class ChatStream:
             self._count(usage)
 
     def reply(self) -> Reply:
+        self._reply.text = "".join(self._text)
         self._reply.calls = [parse_call(call.id, call.name, call.arguments) for call in self._calls]
         if self._calls and (self._echo or any(call.extra for call in self._calls)):
             self._reply.replay = {"message": self._echo, "calls": [call.extra for call in self._calls]}
@@ -60,7 +68,7 @@ class ChatStream:
                 await self._think("".join(inner.get("text", "") for inner in part.get("thinking") or []))
                 await self._write(part.get("text"))
         elif content:
-            self._reply.text += content
+            self._text.append(content)
             await self._listener.text(content)
 
     def _keep_for_replay(self, delta: Json) -> None:
@@ -82,12 +90,14 @@ class ChatStream:
         function = piece.get("function") or {}
         index, call_id, name = piece.get("index"), piece.get("id") or "", function.get("name") or ""
         call = next((each for each in reversed(self._calls) if index is None or each.index == index), None)
+        if call and call.id and not call_id and not call.pieces and name != call.name:  # The name comes in pieces too.
+            call.name, name = call.name + name, ""
         # Some hosts number every call 0, so a new id, or a name after whole arguments, also starts one.
         if call is None or (call_id != call.id if call_id and call.id else self._names_another(call, name)):
             self._calls.append(call := _PartialCall(index, call_id))
         call.id, call.name = call.id or call_id, call.name or name
-        arguments = function.get("arguments") or ""
-        call.arguments += arguments if isinstance(arguments, str) else json.dumps(arguments)
+        if arguments := function.get("arguments"):
+            call.pieces.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
         if extra := piece.get("extra_content"):
             call.extra = {"extra_content": extra}
 

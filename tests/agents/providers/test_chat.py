@@ -136,3 +136,51 @@ async def test_events_are_read_however_the_bytes_are_cut(size):
             yield data[start : start + size]
 
     assert [event async for event in server_events(chunks())] == [{"a": "é\u2028🙂"}, None]
+
+
+async def test_a_name_in_pieces(ask):
+    reply = await ask("own/m", chat(fragment("", "read", index=0, id="1"), fragment(A, "_file", index=0)))
+    assert [(call.name, call.arguments) for call in reply.calls] == [("read_file", {"path": "a"})]
+
+
+async def test_calls_without_id_or_arguments_get_ids_of_their_own(talk):
+    events = await talk("own/m", chat(fragment("", "now")), chat(fragment("", "now")), chat(delta(content="Ok.")))
+    first, second = events.of("tool_call")
+    assert (first.name, first.arguments) == ("now", {}) and "" != first.call_id != second.call_id
+
+
+@pytest.mark.parametrize("finish", ["length", "stop"])
+async def test_a_cut_off_call_neither_runs_nor_is_replayed(talk, wire, project, finish):
+    cut = fragment('{"path":"a.txt","content":"def f():\\n    ret', "write_file", id="1")
+    events = await talk("own/m", chat(cut, finish=finish), chat(delta(content="Ok.")))
+    assert project.read("a.txt") == "alpha\n" and "Write less" in events.results[0].output
+    assert wire.last["messages"][-2]["tool_calls"][0]["function"]["arguments"] == "{}"
+
+
+async def test_a_mended_call_keeps_its_signature(talk, wire):
+    signed = fragment('{"file": "a.txt"}', "Read", id="1", extra_content={"google": {"thought_signature": "s"}})
+    await talk("gemini/m", chat(signed), chat(delta(content="Ok.")))
+    (replayed,) = wire.last["messages"][-2]["tool_calls"]
+    assert (replayed["function"]["name"], replayed["extra_content"]["google"]) == (
+        "read_file",
+        {"thought_signature": "s"},
+    )
+
+
+MANGLED = chat(fragment('GS]{"path":"a"}', "ile[AR", index=0, id=""))
+
+
+async def test_a_mangled_call_is_asked_for_again_without_streaming(ask, wire, heard):
+    message = {"tool_calls": [{"id": "1", "function": {"name": "read_file", "arguments": A}}]}
+    reply = await ask("own/m", MANGLED, whole({"choices": [{"message": message, "finish_reason": "tool_calls"}]}))
+    assert reply.calls == [Call(id="1", name="read_file", arguments={"path": "a"})] and len(heard.retries) == 1
+    assert wire.last["stream"] is False and "stream_options" not in wire.last
+
+
+@pytest.mark.parametrize("second", [MANGLED, whole({"error": "streams only"}, 400)])
+async def test_a_mangled_call_is_retried_only_once(ask, wire, second):
+    assert (await ask("own/m", MANGLED, second)).calls[0].fault and len(wire.requests) == 2
+
+
+async def test_a_cloud_request_is_always_streamed(ask, wire):
+    assert (await ask("openrouter/m", MANGLED)).calls[0].fault and len(wire.requests) == 1

@@ -1,0 +1,8 @@
+"""Getting a usable call out of a model that nearly made one."""
+
+from .calls import Recovered, recover_calls
+from .mending import mend
+from .scanner import CUT_OFF
+from .thinking import split_thinking
+
+__all__ = ["CUT_OFF", "Recovered", "mend", "recover_calls", "split_thinking"]

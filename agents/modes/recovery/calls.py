@@ -1,0 +1,78 @@
+"""Which of the calls in a reply's text are meant to run."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from ....tools import ToolError
+from ...messages import Call
+from . import blocks
+from .examples import REACH, is_example
+from .scanner import CUT_OFF, Scanner, Span
+from .thinking import split_thinking
+
+MAX_REPLY_CHARACTERS = 5_000_000
+
+_LATER_THOUGHT = re.compile(r"^<think>", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Recovered:
+    # The reply without its thinking and its calls.
+    text: str
+    calls: list[Call] = field(default_factory=list)
+    # Why nothing can run, in words for the model.
+    fault: str = ""
+
+    @property
+    def cut_off(self) -> bool:
+        return self.fault == CUT_OFF
+
+
+def recover_calls(reply: str, tools: Collection[str], exists: blocks.Exists | None = None) -> Recovered:
+    """The calls in a reply, not yet mended: all of them, or none if one is broken.
+
+    `exists` says whether a path is taken. Without it, no SEARCH/REPLACE block makes a new file.
+    """
+    if len(reply) > MAX_REPLY_CHARACTERS:
+        return Recovered("", fault=f"Your reply has over {MAX_REPLY_CHARACTERS:,} characters. Write less at once.")
+    _, text = split_thinking(reply, tools)
+    calls: list[Call] = []
+    prose: list[str] = []
+    position = 0
+    for span in _meant(text, list(Scanner(text, tools, exists)), exists):
+        prose.append(text[position : span.start])
+        position = span.end
+        if span.fault:
+            return Recovered(_joined(prose), fault=span.fault)
+        calls += span.calls
+        if span.block:
+            try:
+                calls.append(blocks.call_for(span.block, span.file, prose[-1][-REACH:], calls, exists))
+            except ToolError as error:
+                return Recovered(text, fault=str(error))
+    return Recovered(_joined([*prose, text[position:]]), calls) if calls else Recovered(text)
+
+
+def _meant(text: str, spans: list[Span], exists: blocks.Exists | None) -> list[Span]:
+    meant: list[Span] = []
+    position, shown, thinking = 0, False, False
+    for span in spans:
+        before, position = text[position : span.start], span.end
+        thinking = not span.ends_thought and (thinking or bool(_LATER_THOUGHT.search(before)))
+        if span.ends_thought or thinking:
+            continue
+        # Calls in a row share one introduction.
+        shown = (shown and not before.strip()) or is_example(before, "", marked=span.marked)
+        if is_example("", text[span.end : span.end + REACH], marked=span.marked):
+            shown, meant = True, []
+        if not shown and not blocks.is_stand_in(span.file, exists):
+            meant.append(span)
+    # A model that has made a call waits for its result. One that talks on was showing something.
+    if meant and not meant[-1].marked and not text[meant[-1].end :].strip():
+        return meant
+    return [span for span in meant if span.marked or span.fault]
+
+
+def _joined(prose: list[str]) -> str:
+    return "\n".join(filter(None, (part.strip() for part in prose)))
