@@ -1,7 +1,8 @@
-"""Keeping the Plan pane true to the project, and the ways from a requirement to its proof."""
+"""Keeping the Plan pane and the map true to the project, and the ways from a requirement to its proof."""
 
 import asyncio
 import logging
+import time
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 # A burst of events or saved files is inspected once.
 SETTLE_SECONDS = 0.1
+# The map rests this many times as long as it worked, so that a busy project costs little.
+REST_FACTOR, MAX_REST_SECONDS = 10, 30
 
 _BEARING = (
     ev.RunStarted,
@@ -33,6 +36,7 @@ class ProofDesk:
     def __init__(self, controller: "Controller") -> None:
         self._controller, self._app = controller, controller.app
         self._outdated = asyncio.Event()
+        self._files_changed = asyncio.Event()
         self._closing = asyncio.Event()
         self._watching = False
 
@@ -44,6 +48,8 @@ class ProofDesk:
         self._closing.set()
 
     async def keep_current(self) -> None:
+        self._files_changed.set()
+        self._app.run_worker(self._keep_map_fresh())
         while await self._outdated.wait() and not self._closing.is_set():
             await asyncio.sleep(SETTLE_SECONDS)
             self._outdated.clear()
@@ -51,7 +57,8 @@ class ProofDesk:
             ledger, requirements = agent.session.state.ledger, await agent.requirements()
             if ledger is agent.session.state.ledger and not self._controller.viewing:
                 self._app.deck.plan.show_requirements(requirements)
-            if requirements and not self._watching:
+            # Setting up a watch takes a moment in a large tree, so it waits until there has been a run.
+            if (requirements or agent.session.state.run.events) and not self._watching:
                 self._watching = True
                 self._app.run_worker(self._watch(agent.config.project))
 
@@ -88,6 +95,13 @@ class ProofDesk:
             sections += await asyncio.to_thread(request_of, first, log)
         await self._app.push_screen(Details(f"{span.seq} · {span.label}", sections))
 
+    async def _keep_map_fresh(self) -> None:
+        while await self._files_changed.wait() and not self._closing.is_set():
+            self._files_changed.clear()
+            began = time.monotonic()
+            await self._controller.agent.toolbox.repo_map.refresh()
+            await asyncio.sleep(min((time.monotonic() - began) * REST_FACTOR, MAX_REST_SECONDS))
+
     async def _watch(self, project: Path) -> None:
         if Path.home().is_relative_to(project):
             return
@@ -96,4 +110,5 @@ class ProofDesk:
         with suppress(OSError, RuntimeError):  # Out of watches: the pane is then refreshed by events alone.
             self.notice()  # For what changed before the watch began.
             async for _ in watchfiles.awatch(project, stop_event=self._closing, ignore_permission_denied=True):
+                self._files_changed.set()
                 self.notice()

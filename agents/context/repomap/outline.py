@@ -89,7 +89,7 @@ def _parameters(node: "Node") -> str:
     if not (found := next(filter(None, lists), None)):
         return "()"
     names = (name for each in found.named_children or [found] for name in _parameter_names(each))
-    text = ", ".join(name for name in names if name.isidentifier() and name not in ("self", "cls"))
+    text = ", ".join(name for name in names if name.isidentifier() and name not in ("self", "cls", "void"))
     return f"({text if len(text) <= MAX_PARAMETER_CHARACTERS else '...'})"
 
 

@@ -93,7 +93,7 @@ class RepoMap:
         return None
 
     async def _catch_up(self) -> None:
-        while self._outdated:
+        while self._outdated and not self._closed:
             self._outdated = False
             if not await self._with_index(self._update) and self._failures <= 2:
                 self._outdated = True

@@ -1,0 +1,60 @@
+"""Slash commands for what Aries knows of the project."""
+
+from functools import partial
+from threading import Event
+
+from ...agents.config import Config
+from ...agents.context.instructions import load_instructions
+from ...agents.errors import UsageError
+from ...tools.threads import in_thread
+from .controller import Controller
+
+# A longer README is left for the model to read if it wants to.
+MAX_README_BYTES = 4000
+
+
+async def show_map(controller: Controller, words: str) -> None:
+    """Show the map of the project; /map WORDS ranks it for those"""
+    from ...agents.context.knowledge import MAX_MAP_TOKENS
+
+    _require_project(controller.config)
+    repo_map = controller.agent.toolbox.repo_map
+    drawn = await repo_map.render(words, MAX_MAP_TOKENS)
+    await controller.say(drawn or "There are no files to map yet.", "")
+    if repo_map.building:
+        await controller.say("The project is still being read, so this map is not complete.")
+
+
+async def init(controller: Controller, wishes: str) -> None:
+    """Have the model draft AGENTS.md, or improve it"""
+    _require_project(controller.config)
+    controller.require_own_idle()
+    request = await in_thread(partial(_drafting_request, controller.config))
+    await controller.send(f"{request}\n{wishes}".strip())
+
+
+def _require_project(config: Config) -> None:
+    if not config.has_project:
+        raise UsageError("There is no project here. Start Aries in a project's folder.")
+
+
+def _drafting_request(config: Config, stop: Event) -> str:
+    from ...agents.ledger.detect import find_suites
+
+    instructions = load_instructions(config.project)
+    if instructions.warning and not instructions.file:
+        raise UsageError(f"{instructions.warning} Mend that first.")
+    # A new AGENTS.md would hide the file that is in use, so that one is improved instead.
+    if name := instructions.file:
+        lines = [f"Update {name}: keep what it says, and add only what it lacks. Its text is @{name}."]
+    else:
+        lines = ["Create AGENTS.md, a guide to this project for coding agents."]
+    lines.append(
+        "It has at most 20 lines, under three headings: Purpose, Layout, Commands. It states only known facts."
+    )
+    for suite in find_suites(config.project, config.environment.get("PATH", ""), stop):
+        lines.append(f"The project's test command is: {suite.commands[0]}")
+    readme = config.project / "README.md"
+    if readme.is_file() and readme.stat().st_size <= MAX_README_BYTES:
+        lines.append("Its README is @README.md.")
+    return "\n".join(lines)
