@@ -15,6 +15,7 @@ from .outline import Outline, Symbol, read_outline
 from .words import IDENTIFIER, words_of
 
 BATCH = 50
+NAMES_AT_ONCE = 2000
 BUSY_SECONDS = 5
 
 _SCHEMA = """
@@ -59,13 +60,15 @@ class Index:
     def take_stock(self, stamps: Mapping[str, str], stop: Event) -> None:
         """Enter new files by name, mark changed ones as pending, and forget those that are gone."""
         known = dict(self._rows("SELECT name, stamp FROM files"))
-        changed = [name for name in {**stamps, **known} if stamps.get(name) != known.get(name)]
-        for start in range(0, len(changed), BATCH * 10):
+        outdated = [name for name, stamp in known.items() if stamps.get(name) != stamp]
+        changed = [*outdated, *(name for name in stamps if name not in known)]
+        for start in range(0, len(changed), NAMES_AT_ONCE):
             if stop.is_set():
                 return
+            names = changed[start : start + NAMES_AT_ONCE]
             with self._transaction():
-                for name in changed[start : start + BATCH * 10]:
-                    self._enter(name, stamps.get(name))
+                pulls = {name: self._forget(name) for name in names if name in known}
+                self._enter([(name, stamps[name], pulls.get(name, 0)) for name in names if name in stamps])
 
     def pending(self) -> dict[str, str]:
         """The files that are still to be parsed, with their stamps."""
@@ -115,14 +118,21 @@ class Index:
         rows = self._rows("SELECT symbols FROM outlines JOIN files ON id = file WHERE name = ?", name)
         return [Symbol(*each) for (symbols,) in rows for each in json.loads(symbols)]
 
-    def _enter(self, name: str, stamp: str | None) -> None:
-        if stamp is None:
-            for (file,) in self._rows("DELETE FROM files WHERE name = ? RETURNING id", name):
-                self._clear(file)
-            return
-        upsert = """INSERT INTO files (name, stamp, pending) VALUES (?, ?, ?)
-            ON CONFLICT (name) DO UPDATE SET stamp = excluded.stamp, pending = excluded.pending RETURNING id"""
-        self._fill(self._rows(upsert, name, stamp, stamp != NAME_ONLY)[0][0], name, Outline())
+    def _forget(self, name: str) -> float:
+        """Returns the file's pull, which outlasts an edit."""
+        for file, pull in self._rows("DELETE FROM files WHERE name = ? RETURNING id, pull", name):
+            self._clear(file)
+            return float(pull)
+        return 0
+
+    def _enter(self, files: Sequence[tuple[str, str, float]]) -> None:
+        """In two statements, since a first request may be waiting for the names."""
+        insert = """INSERT OR IGNORE INTO files (name, stamp, pull, pending)
+            SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]'),
+            json_extract(value, '$[1]') != ? FROM json_each(?) RETURNING id, name"""
+        entered = self._rows(insert, NAME_ONLY, json.dumps(files))
+        paths = {file: " ".join(words_of(IDENTIFIER.findall(name))) for file, name in entered}
+        self._rows("INSERT INTO words (rowid, path) SELECT key + 0, value FROM json_each(?)", json.dumps(paths))
 
     def _fill(self, file: int, name: str, outline: Outline) -> None:
         self._clear(file)

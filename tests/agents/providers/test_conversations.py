@@ -17,10 +17,15 @@ SIGNED_CALLS = w.chat(
 )
 
 
+def from_first_reply(wire):
+    messages = wire.last["messages"]
+    return messages[[each["role"] for each in messages].index("assistant") :]
+
+
 async def test_geminis_signature_survives_a_resume_and_missing_ids_are_supplied(talk, wire):
     await talk("gemini/m", SIGNED_CALLS, DONE)
     await talk("gemini/m", DONE, resume="last")
-    turn, *results = wire.last["messages"][2:5]
+    turn, *results = from_first_reply(wire)[:3]
     assert [call.get("extra_content") for call in turn["tool_calls"]] == [SIGNED, None]
     ids = [call["id"] for call in turn["tool_calls"]]
     assert ids == [result["tool_call_id"] for result in results] and len(set(filter(None, ids))) == 2
@@ -28,13 +33,13 @@ async def test_geminis_signature_survives_a_resume_and_missing_ids_are_supplied(
 
 async def test_reasoning_is_replayed_only_within_its_epoch(talk, wire):
     await talk("own/m", w.chat(w.delta(reasoning_content="private"), w.fragment(READ, "read_file", id="c1")), DONE)
-    assert wire.last["messages"][2]["reasoning_content"] == "private"
+    assert from_first_reply(wire)[0]["reasoning_content"] == "private"
     await talk("gemini/m", DONE, resume="last")
     assert "private" not in json.dumps(wire.last)
     stand_in = {"google": {"thought_signature": "skip_thought_signature_validator"}}
-    assert wire.last["messages"][2]["tool_calls"][0]["extra_content"] == stand_in
+    assert from_first_reply(wire)[0]["tool_calls"][0]["extra_content"] == stand_in
     await talk("own/m", DONE, resume="last")
-    assert set(wire.last["messages"][2]) == {"role", "content", "tool_calls"}
+    assert set(from_first_reply(wire)[0]) == {"role", "content", "tool_calls"}
 
 
 async def test_history_stays_valid_through_every_provider(run, model, project):
