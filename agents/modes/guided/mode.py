@@ -1,5 +1,6 @@
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ....tools import Tool, ToolError
 from ....tools.code.roles import is_prose, is_test, language_of
@@ -13,7 +14,7 @@ from ...providers.base import Reply, Request, parse_call
 from ...state import State
 from ...toolbox import OFFERED, Toolbox
 from ..base import Turn
-from ..recovery import recover_calls
+from ..recovery import mend, recover_calls, split_thinking
 from .actions import RULES, Menu, describe_tools, files_to_write, read_choice
 from .attempts import Fate, fate, is_failing, is_the_job, taking_back
 from .briefing import Briefing
@@ -66,6 +67,8 @@ class GuidedMode:
 
     async def interpret(self, reply: Reply, state: State) -> Turn:
         progress = Progress.of(state.run)
+        registry = self._toolbox.registry
+        reply = replace(reply, text=split_thinking(reply.text, ())[1])
         if not reply.text.strip():
             return Turn.retry("Your reply was empty.")
         if progress.asked and progress.asked.purpose == "write":
@@ -80,8 +83,8 @@ class GuidedMode:
             return Turn("answer", reply.text)
         if choice := read_choice(reply.text):
             return _chosen(reply.text.strip(), *choice, progress)
-        if calls := recover_calls(reply.text, {each.name for each in self._toolbox.registry}).calls:
-            return Turn("choice", reply.text, calls)
+        if calls := recover_calls(reply.text, {each.name for each in registry}).calls:
+            return Turn("choice", reply.text, [mend(call, registry) for call in calls])
         return Turn("choice", reply.text.rstrip(), then=Turn.retry("Choose one action, as a JSON object.").then)
 
     async def _check_due(self, state: State, progress: Progress) -> ev.CheckCalled | None:
