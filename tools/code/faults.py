@@ -16,6 +16,8 @@ MAX_PARSED_CHARACTERS = 500_000
 MAX_REPORTED = 3
 
 _JSON_WITH_COMMENTS = re.compile(r"(^|/)([tj]sconfig[^/]*|\.eslintrc|devcontainer|\.vscode/[^/]+)\.json$")
+# A grammar cannot tell a macro from an error.
+_WITH_MACROS = (".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx")
 _FILENAME = "<aries-edit>"
 
 # A line, from 0, and what is wrong there.
@@ -42,6 +44,8 @@ def _faults(name: str, text: str) -> dict[int, str]:
     if not text.strip():
         return {}
     suffix = PurePath(name).suffix.lower()
+    if suffix in _WITH_MACROS:
+        return {}
     try:
         if suffix == ".json":
             found = [] if _JSON_WITH_COMMENTS.search(name) else list(_in_json(text))

@@ -37,6 +37,7 @@ class _Statement:
 
 class _Source:
     def __init__(self, filename: str, text: str) -> None:
+        self.text = text
         self.lines = text.removesuffix("\n").split("\n")
         self.root = parse(filename, text)
         self.definitions = list(definitions(self.root)) if self.root else []
@@ -51,11 +52,17 @@ class _Source:
         line = self.lines[definition.start]
         return line[: len(line) - len(line.lstrip())]
 
-    def counterpart(self, wanted: Definition) -> Definition | None:
+    def counterpart(self, wanted: Definition, parameters: str = "?") -> Definition | None:
         named = [each for each in self.definitions if each.name == wanted.name]
         exact = [each for each in named if each.owner == wanted.owner]
+        overloads = exact or ([] if wanted.owner else named)
+        if same := [each for each in overloads if self.parameters_of(each) == parameters]:
+            return same[-1] if exact or len(same) == 1 else None
         # A method is often written without its class.
         return exact[-1] if exact else named[0] if len(named) == 1 and not wanted.owner else None
+
+    def parameters_of(self, definition: Definition) -> str:
+        return "".join(self.lines[definition.start].partition("(")[2].partition(")")[0].split())
 
     def fields_of(self, owner: Definition) -> dict[str, int]:
         """The lines of what a class assigns before its first method."""
@@ -78,6 +85,13 @@ def top_level_names(filename: str, source: str) -> set[str]:
     parsed = _Source(filename, source)
     constants = {assigned(each.text) for each in parsed.statements if not each.is_import}
     return {each.name for each in parsed.definitions if not each.owner} | constants - {""}
+
+
+def is_script(filename: str, source: str) -> bool:
+    """Whether it does work at its top level, which has no name to be replaced by."""
+    acts = re.compile(r"(?:expression|if|for|for_in|while|with|try)_statement|command|pipeline")
+    statements = (each for each in _Source(filename, source).statements if acts.fullmatch(each.kind))
+    return any(not assigned(each.text) and not each.text.startswith(('"', "'")) for each in statements)
 
 
 def merge_definitions(
@@ -120,7 +134,7 @@ def _definition_patches(old: _Source, new: _Source) -> Iterator[_Patch]:
     for written in new.definitions:
         if written.owner in whole:
             continue
-        present = old.counterpart(written)
+        present = old.counterpart(written, new.parameters_of(written))
         left_out = (each for each in old.definitions if (each.owner, each.name) not in given)
         if written.is_class and present and any(each.owner == written.name for each in left_out):
             yield from _field_patches(old, new, present, written)
@@ -138,6 +152,9 @@ def _definition_patches(old: _Source, new: _Source) -> Iterator[_Patch]:
         siblings = [each for each in old.definitions if each.owner == (owner if owner in classes else "")]
         if owner in classes and not siblings and old.root and old.root.type == "module":
             yield _Patch(classes[owner].end, classes[owner].end, ["", *_moved(new, written, "    ")])
+        elif not old.definitions:
+            end = next((each.start for each in old.statements if _EXPORTS.fullmatch(each.text)), len(old.lines))
+            yield _Patch(end, end, gap + _moved(new, written, ""))
         else:
             last = (siblings or old.definitions)[-1]
             yield _Patch(last.end, last.end, ([""] if last.owner else gap) + _moved(new, written, old.indent_of(last)))
@@ -228,6 +245,9 @@ def _export_patches(old: _Source, new: _Source, remove: Collection[str]) -> Iter
             names = re.findall(r"[\w$]+", listed[1])
             more = [d.name for d in new.definitions if not d.owner and not old.counterpart(d) and before <= set(names)]
             given = (found[1] for s in new.statements if (found := _EXPORTS.fullmatch(s.text)))
+            more += [
+                n for s in new.statements if (n := assigned(s.text)).isupper() and not s.is_import and n not in old.text
+            ]
             more += re.findall(r"[\w$]+", " ".join(given))
             if (wanted := [name for name in dict.fromkeys(names + more) if name not in remove]) != names:
                 yield _Patch(each.start, each.end, [f"module.exports = {{ {', '.join(wanted)} }}{listed[2]}"])
@@ -258,7 +278,3 @@ def _moved(source: _Source, definition: Definition, indent: str) -> list[str]:
     own = source.indent_of(definition)
     lines = source.lines[definition.outer_start : definition.end]
     return [indent + line.removeprefix(own) if line.strip() and line.startswith(own) else line for line in lines]
-
-
-def has_definitions(filename: str, source: str) -> bool:
-    return bool(defined_names(filename, source))

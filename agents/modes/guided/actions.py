@@ -11,16 +11,18 @@ from ...messages import Json
 MAX_PATHS_IN_SCHEMA = 150
 MAX_FILES_IN_EDIT = 4
 
-RULES = """You are Aries, an agent working in the user's project. Choose each step with one JSON object:
+RULES = """You are Aries, an agent in the user's project. Choose each step with one JSON object on a single line:
 {"action":"edit","paths":[...]} to change files; list every file that must change
 {"action":"create","path":...} to make a new file
 {"action":"read_file","path":...} to see a file
 {"action":"grep","pattern":...} to search the files
 {"action":"bash","command":...} to run a command
 {"action":"answer"} to answer a question
-{"action":"done","changes_made":...} when the work is finished
+{"action":"done","reply":...} when the work is finished; tell the user what you did
 {"action":"blocked","reason":...} if something that the job needs is missing
 Write code only when asked for it."""
+
+RENAMING = 'To rename something in all files, choose {"action":"rename","old":...,"new":...}'
 
 _TEXT = {"type": "string"}
 
@@ -33,6 +35,9 @@ class Menu:
     may_answer: bool
     # A report of work is short enough to go in the choice. Any other answer is asked for as plain text.
     reports: bool = False
+    # The names that could be renamed, and what to.
+    old_names: Sequence[str] = ()
+    new_names: Sequence[str] = ()
     # Tools beyond the built-in ones that fit the request, and whether there are more to find.
     others: Sequence[Tool] = ()
     may_find: bool = False
@@ -40,13 +45,15 @@ class Menu:
     def schema(self) -> Json:
         paths = {"type": "array", "items": _one_of(self.editable), "minItems": 1, "maxItems": MAX_FILES_IN_EDIT}
         options = [_option("edit", paths=paths)] if self.editable else []
+        if self.old_names and self.new_names:
+            options.append(_option("rename", old=_one_of(self.old_names), new=_one_of(self.new_names)))
         options += [_option("create", path=_TEXT)] if self.may_create else []
         options += [_option("read_file", path=_one_of(self.readable))] if self.readable else []
         options += [_option("grep", pattern=_TEXT), _option("bash", command=_TEXT)]
         options += [_option(each.name, arguments=each.parameters) for each in self.others]
         options += [_option("find_tools", query=_TEXT)] if self.may_find else []
         if self.may_answer:
-            options += [_option("done", changes_made=_TEXT) if self.reports else _option("answer")]
+            options += [_option("done", reply=_TEXT) if self.reports else _option("answer")]
         return {"anyOf": [*options, _option("blocked", reason=_TEXT)]}
 
 

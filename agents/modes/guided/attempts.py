@@ -46,9 +46,8 @@ def fate(progress: Progress, ledger: Ledger) -> Fate:
         return Fate.STANDS
     if latest.is_better_than(before):
         return Fate.STANDS
-    # What passed may well break for a moment when a change has several parts.
-    unfinished = before.ok or not (latest.is_worse_than(before) or latest.is_same_as(before))
-    return Fate.MAY_MEND if unfinished and attempt.checks < MAX_CHECKS_IN_ATTEMPT else Fate.FAILED
+    # What passed may break for a moment when a change has several parts. A failed repair, though, is only repeated.
+    return Fate.MAY_MEND if before.ok and attempt.checks < MAX_CHECKS_IN_ATTEMPT else Fate.FAILED
 
 
 def taking_back(edit: ev.ToolCalled) -> ev.ToolCalled:

@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from ....tools.code.merge import defined_names
-from ....tools.code.roles import is_prose, is_test
+from ....tools.code.merge import defined_names, top_level_names
+from ....tools.code.roles import is_prose, is_test, language_of
 from ....tools.code.syntax import definitions, parse
 from ....tools.text import clip, fenced
 from .failures import trimmed
-from .sources import Sources, identifiers_in, unique
+from .sources import MAX_SEARCHED_CHARACTERS, Sources, identifiers_in, unique
+from .wishes import words_in
 
 MAX_FILES_SUPPLIED = 4
 # A longer file is shown as the definitions that matter, where there are any.
@@ -31,16 +32,29 @@ class Briefing:
     # The output of the failing check, if the job is about one.
     failure: str = ""
 
+    def subjects(self) -> list[str]:
+        """The files that the request names, and those that define something that it names."""
+        words, sources = set(words_in(self.request)), self.sources
+        code = [name for name in self.candidates if language_of(name) and not is_test(name)]
+        # A plain word may name a function by chance, so it counts only where no file is named.
+        named = sources.named_in(self.request)
+        words = words & {*identifiers_in(self.request), *filter(str.istitle, words)} if named else words
+        defining = (name for name in sources.mentioning(words, code) if words & self._names_of(name))
+        return unique([*named, *defining])
+
+    def _names_of(self, name: str) -> set[str]:
+        text = self.sources.read(name) or ""
+        return (
+            defined_names(name, text) | top_level_names(name, text) if len(text) <= MAX_SEARCHED_CHARACTERS else set()
+        )
+
     def files(self, *, question: bool) -> list[str]:
-        sources, identifiers = self.sources, identifiers_in(self.request)
-        code = [name for name in self.candidates if not is_test(name)]
-        found = sources.named_in(self.request) + [name for name in sources.behind(self.failure) if not is_test(name)]
-        mentioning = [name for name in sources.mentioning(identifiers, code) if not is_prose(name)]
-        defining = [name for name in mentioning if defined_names(name, sources.read(name) or "") & set(identifiers)]
-        found = unique([*found, *defining, *mentioning])
-        if not sources.named_in(self.request) and not self.failure:
-            sought = [name for name in code if question or not is_prose(name) or "doc" in self.request.lower()]
-            found = unique([*found, *sources.about(self.request, sought)[:2]])
+        sources, code = self.sources, [name for name in self.candidates if not is_test(name)]
+        users = sources.mentioning(identifiers_in(self.request), [name for name in code if not is_prose(name)])
+        behind = [name for name in sources.behind(self.failure) if not is_test(name)]
+        found = unique([*self.subjects(), *behind, *users])
+        if not found:
+            found = sources.about(self.request, [name for name in code if question or not is_prose(name)])[:2]
         if question or self.failure:
             imports = (other for name in found for other in sources.imports_of(name))
             found += [name for name in imports if len(sources.read(name) or "") <= MAX_IMPORTED_CHARACTERS]

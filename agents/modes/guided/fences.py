@@ -6,41 +6,21 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from ....tools import ToolError
-from ....tools.code.bindings import unbound_in_python
+from ....tools.code.bindings import imported, unbound_in_python
 from ....tools.code.faults import new_faults
 from ....tools.code.merge import defined_names, merge_definitions, top_level_names
 from ....tools.code.roles import is_prose, is_test
+from ....tools.code.syntax import parse
 from ...messages import Call
+from . import wishes
+from .questions import is_rewritten
 from .sources import Sources
 
-# Past this, a small model that rewrites a file loses parts of it.
-MAX_REWRITTEN_LINES = 120
-# What follows the code is an explanation that nobody asked for, and takes as long as the code.
-END_OF_CODE = "\n```\n\n"
-
 _FENCE = re.compile(r"^[ \t]*(`{3,})[^`\n]*\n(.*?)^[ \t]*\1[ \t]*$", re.DOTALL | re.MULTILINE)
-_TAKES_AWAY = re.compile(r"\b(?:remove|delete|drop|get rid of)\b((?:(?!\b(?:from|in|of|to|so)\b)[^.;,]){0,80})", re.I)
-_MOVES = re.compile(r"\b(?:move|extract|relocate|copy)\b", re.IGNORECASE)
-
-
-def what_to_write(path: str, source: str | None, *, explain: bool) -> str:
-    if source is None:
-        return f"What should {path} contain? Reply with only its content, in one code fence."
-    first = "Say in one sentence what is wrong. Then write" if explain else "Write"
-    if defined_names(path, source):
-        return f"{first} only the changed or new functions of {path}, complete, in one code fence."
-    if source.count("\n") <= MAX_REWRITTEN_LINES:
-        return f"{first} the whole new {path} in one code fence."
-    return f"Write the lines of {path} that must change in one code fence, then the new lines in a second one."
-
-
-def stop_for(path: str, source: str | None) -> str | None:
-    two_fences = source and source.count("\n") > MAX_REWRITTEN_LINES and not defined_names(path, source)
-    return None if two_fences or is_prose(path) else END_OF_CODE
 
 
 def closed(reply: str) -> str:
-    """A reply that was stopped at END_OF_CODE lacks it."""
+    """A reply that was stopped at its closing fence lacks that."""
     return f"{reply}\n```" if len(re.findall(r"^[ \t]*```", reply, re.MULTILINE)) % 2 else reply
 
 
@@ -68,22 +48,29 @@ class Splicer:
 
     def _readings(self, blocks: list[str], path: str, source: str) -> list[str]:
         """What the file could become, likeliest first."""
-        if own := defined_names(path, source):
-            unwanted = {word for phrase in _TAKES_AWAY.findall(self.request) for word in re.findall(r"\w+", phrase)}
-            return [
-                merge_definitions(path, source, each, ignore=self._foreign(path, each) - own, remove=unwanted & own)
-                for each in blocks
-            ]
-        if len(blocks) > 1 and blocks[0].strip() and source.count(blocks[0]) == 1:
+        own = defined_names(path, source) | top_level_names(path, source)
+        unwanted = wishes.unwanted(self.request) & own
+        if not defined_names(path, source) and len(blocks) > 1 and blocks[0].strip() and source.count(blocks[0]) == 1:
             return [source.replace(blocks[0], blocks[1])]
-        return blocks[:1] if source.count("\n") <= MAX_REWRITTEN_LINES else []
+        readings = []
+        for block in blocks:
+            kept = defined_names(path, block) | top_level_names(path, block) | unwanted
+            only_imports = bool(imported(block.strip())) and not kept - unwanted
+            if is_rewritten(path, source) and own <= kept and not only_imports:
+                readings.append(block)
+            elif parse(path, source):
+                readings.append(
+                    merge_definitions(path, source, block, ignore=self._foreign(path, block), remove=unwanted)
+                )
+        return readings
 
     def _foreign(self, path: str, code: str) -> set[str]:
         """What a reply repeats from other files, and tests that come with it unasked."""
         names = {name for other in self._homes(path).values() for name in other}
-        names -= set(re.findall(r"\w+", self.request)) if _MOVES.search(self.request) else set()
+        names -= set(wishes.moved(self.request)[0])
+        own = defined_names(path, source := self.sources.read(path) or "") | top_level_names(path, source)
         tests = {name for name in defined_names(path, code) if re.match(r"[Tt]est(?![a-z])", name)}
-        return (names | (set() if is_test(path) else tests)) - top_level_names(path, self.sources.read(path) or "")
+        return (names | (set() if is_test(path) else tests)) - own
 
     def _homes(self, path: str) -> dict[str, set[str]]:
         others = (name for name in self.neighbours if name != path)

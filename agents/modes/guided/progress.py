@@ -12,9 +12,10 @@ from .failures import Outcome
 class Attempt:
     """The work since the last point worth going back to."""
 
-    # The message that it began after, and the files that were in view then.
+    # The message that it began after, and the files that were in view and changed then.
     start: int = 0
     in_view: frozenset[str] = frozenset()
+    changed: frozenset[str] = frozenset()
     # How the check did then.
     before: Outcome | None = None
     edits: list[ev.ToolCalled] = field(default_factory=list)
@@ -37,6 +38,9 @@ class Progress:
     # It has just asked for a file that it already has.
     reminded: bool = False
     denied: bool = False
+    has_acted: bool = False
+    # A reply held no code, perhaps because it was stopped at a fence that opened.
+    stops_early: bool = False
     searches_for_tools: list[str] = field(default_factory=list)
     # The files that the model chose to write, and has not yet been asked for.
     waiting: list[str] = field(default_factory=list)
@@ -48,6 +52,8 @@ class Progress:
     latest: Outcome | None = None
     reported: bool = True
     unchecked: bool = False
+    # There have been changes since Aries last said how things stand.
+    untold: bool = False
     attempt: Attempt = field(default_factory=Attempt)
     _calls: dict[str, ev.ToolCalled] = field(default_factory=dict)
 
@@ -62,11 +68,16 @@ class Progress:
     def command(self) -> str:
         return str(self.check_call.arguments["command"]) if self.check_call else ""
 
+    @property
+    def known(self) -> tuple[str, ...]:
+        return tuple(sorted(self.supplied | self.in_view | self.changed))
+
     def _apply(self, event: ev.Event) -> None:
         match event:
             case ev.RuntimeMessage():
                 self._hear(event)
             case ev.ModelReply():
+                self.stops_early |= "stop" in event.options and "```" not in event.text
                 self.asked = None
                 if event.kind == "choice":
                     self.waiting = files_to_write(event.text)
@@ -95,17 +106,18 @@ class Progress:
         elif message.purpose == "retry":
             self.attempt.fruitless = True
         elif message.purpose in ("context", "check", "unproven"):
-            self.reported, self.waiting, self.attempt.fruitless = True, [], False
+            self.reported, self.untold, self.waiting, self.attempt.fruitless = True, False, [], False
         if message.purpose in ("context", "attachment"):
             self.supplied.update(message.files)
         if message.purpose == "context":
             self.briefed = True
-            self.attempt = Attempt(message.seq, frozenset(self.in_view), self.latest)
+            self.attempt = Attempt(message.seq, frozenset(self.in_view), frozenset(self.changed), self.latest)
 
     def _start_again(self) -> None:
         attempt = self.attempt
-        self.attempt = Attempt(attempt.start, attempt.in_view, attempt.before)
+        self.attempt = Attempt(attempt.start, attempt.in_view, attempt.changed, attempt.before)
         self.in_view, self.latest, self.waiting = set(attempt.in_view), attempt.before, []
+        self.changed, self.untold = set(attempt.changed), False
         self.reported, self.unchecked, self.reminded, self.asked = True, False, False, None
 
     def _note_check(self, result: ev.CheckFinished) -> None:
@@ -117,7 +129,7 @@ class Progress:
             self.attempt.checks += 1
 
     def _note_result(self, call: ev.ToolCalled, result: ev.ToolFinished) -> None:
-        self.reminded = False
+        self.reminded, self.has_acted = False, self.has_acted or call.name != "edit_file"
         self.in_view.update(each.target for each in result.evidence if each.kind == "read")
         self.in_view.difference_update(result.changed)
         if result.outcome == "denied" and not call.takes_back:
@@ -128,7 +140,7 @@ class Progress:
             self.attempt.edits = [each for each in self.attempt.edits if each.call_id != call.takes_back]
         elif result.changed:
             self.changed.update(result.changed)
-            self.unchecked = True
+            self.unchecked = self.untold = True
             is_own_edit = call.name == "edit_file" or (
                 call.name == "write_file" and result.output.startswith("Created")
             )

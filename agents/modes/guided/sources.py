@@ -29,12 +29,13 @@ _PYTHON_IMPORT = re.compile(r"^\s*(?:from\s+([\w.]+)\s+import\s+\(?\s*([\w, ]+)|
 _RELATIVE_IMPORT = re.compile(r"""["'](\.{1,2}/[\w./-]+)["']""")
 _MAKES = re.compile(
     r"\b(?:creat|new|add|writ|mak|put|mov|extract|sav|stor|generat|produc|renam|split|cop[yi]|defin|implement|need|want"
-    r"|draft|export|set up|build|give|should|output|log|dump|belong|go)\w*",
+    r"|draft|export|set up|build|give|should|output|log|dump|belong|goes|go in|support|load|ignor|delet|remov)\w*",
     re.IGNORECASE,
 )
 _SOURCE = re.compile(
     r"\b(?:from|using|according to|based on|(?:listed|given|found|is|are) in)\b(?:(?! (?:in)?to )[^,])*$"
 )
+_AT_RUN_TIME = re.compile(r"\b(?:if|when|optional|default|should|function|method|script|option|load)|\w\(", re.I)
 _FILLER = re.compile(
     r"that|this|with|from|into|have|what|which|when|does|[sw]h?ould|could|please|make|only|just|also|th[ae]n|there"
     r"|return|function|class|const|self|import|file|code|tests?|none|true|false|the|and|for|how|why|who|add|fix"
@@ -80,7 +81,8 @@ class Sources:
         for path in self.absent_in(request):
             lead = re.split(r"[.!?;]\s", request.partition(path)[0])[-1]
             follows = re.split(r"[.!?;]\s", request.partition(path)[2])[0]
-            if _SOURCE.search(lead[-60:]) or not _MAKES.search(f"{lead} {follows}"):
+            is_source = _SOURCE.search(lead[-60:]) and not _AT_RUN_TIME.search(f"{lead} {follows}")
+            if is_source or not _MAKES.search(f"{lead} {follows}"):
                 lacking.append(path)
         return lacking[:MAX_LACKING]
 

@@ -33,7 +33,7 @@ def adding(expression):
     return code(f"def add(a, b):\n    return {expression}\n")
 
 
-DONE = choose("done", changes_made="Changed it.")
+DONE = choose("done", reply="Changed it.")
 
 
 def offered(request):
@@ -174,7 +174,7 @@ async def test_a_large_project_is_searched_where_its_map_points(run, model, proj
 async def test_a_file_that_is_taken_for_granted_cannot_be_invented(run, model, project):
     project.plant_bug()
     events = await run("The loop in sync.py drops a line. Mend it.", [choose("blocked", reason="No sync.py.")])
-    assert events.status == "blocked" and "sync.py does not exist" in model.requests[0].text
+    assert events.status == "blocked" and "sync.py, which does not exist" in model.requests[0].text
     assert not {"edit", "create"} & set(offered(model.requests[0]))
 
 

@@ -1,0 +1,101 @@
+"""Asking for code. A small model copies a file back unchanged unless it is told which part to write. It blocks."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ....tools.code.merge import defined_names, is_script, top_level_names
+from ....tools.code.roles import is_prose
+from . import wishes
+from .sources import Sources, unique
+
+# Past this, a small model that rewrites a file loses parts of it.
+MAX_REWRITTEN_LINES = 120
+MAX_NAMES_IN_FOCUS = 3
+# What follows the code is an explanation that nobody asked for, and takes as long as the code.
+END_OF_CODE = "\n```\n"
+
+# Failed attempts take these in turn.
+_FOR_A_FAILURE = (
+    "Which line of {part} is wrong, and what should it be instead? "
+    "Answer in one sentence, then write the corrected {unit} in one code fence.",
+    "Say in one sentence what the test expects of {part} and does not get. "
+    "Then write the corrected {unit} in one code fence.",
+    "Write a correct version of {part}, in one code fence.",
+)
+
+
+@dataclass(frozen=True)
+class Questions:
+    sources: Sources
+    request: str
+    # The files that the model has been shown.
+    neighbours: Sequence[str] = ()
+    # The failing check, as the model was told of it.
+    failure: str = ""
+    failed_attempts: int = 0
+
+    def about(self, path: str) -> str:
+        source = self.sources.read(path)
+        if move := self._about_a_move(path, source):
+            return move
+        if source is None:
+            return f"What should {path} contain? Reply with only its content, in one code fence."
+        if _takes_two_fences(path, source):
+            return f"Write the lines of {path} that must change in one code fence, then the new lines in a second one."
+        whole, adds = is_rewritten(path, source), self._adds_a_definition()
+        names = [] if whole or adds else self._focus(path, source)
+        part = f"{' and '.join(f'`{name}`' for name in names)} in {path}" if names else path
+        if self.failure and not adds:
+            question = _FOR_A_FAILURE[self.failed_attempts % len(_FOR_A_FAILURE)]
+            return question.format(part=part, unit="file, whole," if whole else "function")
+        if whole:
+            return f"Write the whole new {path}, as the user asked, in one code fence."
+        if names:
+            return f"Write the new version of {part}, as the user asked. Only what changes, in one code fence."
+        return f"Write only the new or changed functions of {path}, as the user asked, in one code fence."
+
+    def moving(self) -> tuple[str, str]:
+        """The definition that the request wants moved, and where to."""
+        words, destination = wishes.moved(self.request)
+        known = {name for each in self.neighbours for name in top_level_names(each, self.sources.read(each) or "")}
+        return next(((word, destination) for word in words if word in known), ("", ""))
+
+    def _about_a_move(self, path: str, source: str | None) -> str:
+        name, destination = self.moving()
+        if name and f"/{path}".endswith(f"/{destination}"):
+            return f"`{name}` moves to {path}. Write its definition, and any import that it needs, in one code fence."
+        if name and source and not self.failed_attempts % 2:
+            return (
+                f"`{name}` is now in {destination}. Write only the line that imports it into {path}, in a code fence."
+            )
+        return ""
+
+    def _adds_a_definition(self) -> bool:
+        texts = "\n".join(self.sources.read(name) or "" for name in self.neighbours)
+        called = re.findall(r"(?<![\w.])([A-Za-z_]\w*)\(", self.request[:20_000])
+        return wishes.adds_a_definition(self.request) or any(name not in texts for name in called)
+
+    def _focus(self, path: str, source: str) -> list[str]:
+        own = defined_names(path, source) | top_level_names(path, source)
+        asked = [word for word in wishes.words_in(self.request) if word in own]
+        crashed = re.findall(rf'{re.escape(path)}", line \d+, in (\w+)', self.failure)[-1:]
+        tested = [name for line in self.failure.split("\n") if "assert" in line for name in re.findall(r"\w+", line)]
+        blamed = [name for name in crashed or tested if name in own]
+        # The fault may lie in what the tested function calls, so later attempts look wider.
+        names = asked or blamed if self.failed_attempts % 2 == 0 else asked
+        return unique(names)[:MAX_NAMES_IN_FOCUS]
+
+
+def is_rewritten(path: str, source: str) -> bool:
+    """Whether the model writes all of the file, since it has no parts to put in by name."""
+    short = source.count("\n") <= MAX_REWRITTEN_LINES
+    return short and (not defined_names(path, source) or is_script(path, source))
+
+
+def stop_for(path: str, source: str | None) -> str | None:
+    return None if is_prose(path) or _takes_two_fences(path, source or "") else END_OF_CODE
+
+
+def _takes_two_fences(path: str, source: str) -> bool:
+    return source.count("\n") > MAX_REWRITTEN_LINES and not defined_names(path, source)
