@@ -24,7 +24,7 @@ class LoopGuard:
 
     def apply(self, event: ev.Event) -> None:
         match event:
-            case ev.ToolCalled():
+            case ev.ToolCalled() if not event.takes_back:
                 self._open[event.call_id] = json.dumps([event.name, event.arguments], sort_keys=True)
             case ev.ToolFinished() if event.call_id in self._open:
                 self._step.append((self._open.pop(event.call_id), _NOISE.sub("", event.output)))
@@ -34,7 +34,7 @@ class LoopGuard:
                     self._warned &= self._rounds()[0] >= WARN_AT_ROUNDS
             case ev.RuntimeMessage(purpose="loop"):
                 self._warned = True
-            case ev.UserMessage() | ev.FallbackTaken():
+            case ev.UserMessage() | ev.FallbackTaken() | ev.AttemptDropped():
                 self._steps.clear()
 
     @property

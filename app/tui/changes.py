@@ -17,7 +17,7 @@ MAX_PROMPTS_OFFERED = 100
 
 
 async def undo(controller: Controller, _: str) -> None:
-    """Take back the last run's file changes"""
+    """Take back the last run's file changes, or the last undo"""
     controller.require_own_idle()
     await _offer(controller, await controller.agent.undo.last_run())
 

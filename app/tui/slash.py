@@ -19,12 +19,18 @@ KEYS = (
     ("F2 to F7", "Go to a pane; again to go back"),
     ("Ctrl+D", "Quit, on an empty draft"),
 )
+# They share a line of help, so that all commands fit a small screen.
+_PAIRS = {"undo": "redo", "allow": "deny", "quit": "exit"}
 
 
 async def show_help(controller: Controller, _: str) -> None:
     """Show commands and keys"""
-    rows = [(f"/{name}", command.__doc__) for name, command in COMMANDS.items() if name != "exit"]
-    await controller.say("\n".join(f"{name:<16}{does}" for name, does in (*KEYS, ("", ""), *rows)), "")
+    rows = {
+        f"/{name}, /{_PAIRS[name]}" if name in _PAIRS else f"/{name}": command.__doc__
+        for name, command in COMMANDS.items()
+        if name not in _PAIRS.values()
+    }
+    await controller.say("\n".join(f"{name:<16}{does}" for name, does in (*KEYS, ("", ""), *rows.items())), "")
 
 
 async def clear(controller: Controller, _: str) -> None:
@@ -46,7 +52,7 @@ async def resume(controller: Controller, session: str) -> None:
 
 
 async def leave(controller: Controller, _: str) -> None:
-    """Leave Aries (or /exit)"""
+    """Leave Aries"""
     controller.app.exit()
 
 

@@ -60,3 +60,50 @@ def test_only_what_is_named_changes(code, old, new):
 )
 def test_other_languages(name, source, code):
     assert merge_definitions(name, source, code) == source.replace("1", "2")
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "code", "expected"),
+    [
+        (
+            "a.py",
+            "from b import x\n\ndef f():\n    x\n",
+            "from b import x, y\ndef f():\n    y\n",
+            "from b import x, y\n\ndef f():\n    y\n",
+        ),
+        (
+            "a.py",
+            "def g():\n    1\n\ndef f():\n    g()\n",
+            "from b import g\n",
+            "from b import g\n\ndef f():\n    g()\n",
+        ),
+        ("a.py", "def f():\n    1\n", "from a import f\nimport os\ndef f():\n    2\nos.x(f())\n", "def f():\n    2\n"),
+        (
+            "a.py",
+            "class A:\n    x: int\n    def f(self): 1\n",
+            "class A:\n    x: int\n    y: int = 0\n",
+            "class A:\n    x: int\n    y: int = 0\n    def f(self): 1\n",
+        ),
+        (
+            "a.py",
+            "class A:\n    def f(self): 1\n",
+            "def g(self): 2\n",
+            "class A:\n    def f(self): 1\n\n    def g(self): 2\n",
+        ),
+        (
+            "a.js",
+            "function f() {}\nmodule.exports = { f };\n",
+            "function g() {}\nmodule.exports = { g };",
+            "function f() {}\n\nfunction g() {}\nmodule.exports = { f, g };\n",
+        ),
+        (
+            "A.java",
+            "class A {\n  int f(int a) { return 1; }\n  int f() { return 1; }\n}\n",
+            "int f(int a) { return 2; }",
+            "class A {\n  int f(int a) { return 2; }\n  int f() { return 1; }\n}\n",
+        ),
+    ],
+    ids=["wider-import", "now-imported", "imports-of-an-example", "field", "new-method", "exports", "overload"],
+)
+def test_what_stands_around_a_definition_follows_it(name, source, code, expected):
+    assert merge_definitions(name, source, code) == expected

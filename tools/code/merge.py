@@ -72,6 +72,8 @@ class _Source:
     def removal(self, start: int, end: int) -> _Patch:
         while start and not self.lines[start - 1].strip() and not "".join(self.lines[end : end + 1]).strip():
             start -= 1
+        while not start and end < len(self.lines) and not self.lines[end].strip():
+            end += 1
         return _Patch(start, end, [])
 
 

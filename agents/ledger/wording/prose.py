@@ -58,6 +58,7 @@ class Prose:
         self.has_code = bool(_FENCE.search(text))
         self._values: list[str] = []
         text = re.sub(r"^\s*>.*$", "", _FENCE.sub("", text.replace("\u2019", "'").replace("§", "")), flags=re.MULTILINE)
+        text = re.sub(r"""(?<![^\s(\[])@(?=[\w.~/"'])""", "", text)  # The sign that attaches a file.
         text = _BARE_COMMAND.sub(r"\1`\2`", text)
         text = _SPACED_NAME.sub(lambda found: found[1] + self._marked("p", found[2]), text)
         text = _ENTITY.sub(self._mark, re.sub(r"\[([^\]\n]{1,200})\]\((?!http)[^)\s]{1,300}\)", r"\1", text))

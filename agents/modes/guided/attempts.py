@@ -7,10 +7,13 @@ from ... import events as ev
 from ...ledger.ledger import Ledger
 from ...ledger.wording import intent
 from ...messages import new_call_id
+from ...state import State
 from .failures import Outcome
 from .progress import Progress
 
 MAX_CHECKS_IN_ATTEMPT = 2
+
+_TAKEN_BACK = "Your last changes did not help, and have been taken back. Try something else."
 
 
 class Fate(Enum):
@@ -50,7 +53,25 @@ def fate(progress: Progress, ledger: Ledger) -> Fate:
     return Fate.MAY_MEND if before.ok and attempt.checks < MAX_CHECKS_IN_ATTEMPT else Fate.FAILED
 
 
-def taking_back(edit: ev.ToolCalled) -> ev.ToolCalled:
+def is_content(progress: Progress, ledger: Ledger) -> bool:
+    return bool(progress.changed) and not is_failing(progress, ledger)
+
+
+def retreat(progress: Progress, state: State) -> list[ev.Event]:
+    """The next step in taking the attempt back, if it has failed."""
+    attempt, verdict = progress.attempt, fate(progress, state.ledger)
+    gave_out = progress.reported and attempt.fruitless and verdict is Fate.MAY_MEND
+    failed = attempt.retreating or gave_out or (not progress.reported and verdict is Fate.FAILED)
+    if failed and attempt.edits:
+        return [_taking_back(attempt.edits[-1])]
+    dropped = ev.AttemptDropped(to=attempt.start, reason="That did not help, so the model starts afresh")
+    if not state.history.can_go_back_to(attempt.start):  # A compaction has rewritten the conversation.
+        return [dropped, ev.RuntimeMessage(text=_TAKEN_BACK, purpose="context")] if failed else []
+    stuck = attempt.fruitless and not (attempt.edits or attempt.binding or is_content(progress, state.ledger))
+    return [dropped] if failed or stuck else []
+
+
+def _taking_back(edit: ev.ToolCalled) -> ev.ToolCalled:
     """An ordinary call, which the gate judges like any other."""
     given = edit.arguments
     if edit.name == "edit_file":

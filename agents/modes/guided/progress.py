@@ -39,7 +39,7 @@ class Progress:
     reminded: bool = False
     denied: bool = False
     has_acted: bool = False
-    # A reply held no code, perhaps because it was stopped at a fence that opened.
+    # Code has come to nothing, perhaps because the reply was stopped at a fence that only quoted the old.
     stops_early: bool = False
     searches_for_tools: list[str] = field(default_factory=list)
     # The files that the model chose to write, and has not yet been asked for.
@@ -77,7 +77,8 @@ class Progress:
             case ev.RuntimeMessage():
                 self._hear(event)
             case ev.ModelReply():
-                self.stops_early |= "stop" in event.options and "```" not in event.text
+                if self.asked and self.asked.purpose == "write" and event.text and not event.calls:
+                    self.attempt.fruitless = self.stops_early = True
                 self.asked = None
                 if event.kind == "choice":
                     self.waiting = files_to_write(event.text)
@@ -103,10 +104,10 @@ class Progress:
         self.asked = message if message.purpose in ("write", "answer") else None
         if message.purpose == "write":
             self.waiting = [name for name in self.waiting if name not in message.files]
-        elif message.purpose == "retry":
-            self.attempt.fruitless = True
         elif message.purpose in ("context", "check", "unproven"):
             self.reported, self.untold, self.waiting, self.attempt.fruitless = True, False, [], False
+        elif message.purpose == "answer":
+            self.attempt.fruitless = False
         if message.purpose in ("context", "attachment"):
             self.supplied.update(message.files)
         if message.purpose == "context":

@@ -15,14 +15,16 @@ MAX_NAMES_IN_FOCUS = 3
 # What follows the code is an explanation that nobody asked for, and takes as long as the code.
 END_OF_CODE = "\n```\n"
 
-# Failed attempts take these in turn.
-_FOR_A_FAILURE = (
+_WHICH_LINE = (
     "Which line of {part} is wrong, and what should it be instead? "
-    "Answer in one sentence, then write the corrected {unit} in one code fence.",
-    "Say in one sentence what the test expects of {part} and does not get. "
-    "Then write the corrected {unit} in one code fence.",
-    "Write a correct version of {part}, in one code fence.",
+    "Answer in one sentence, then write the corrected {unit} in one code fence."
 )
+_WHAT_IS_EXPECTED = (
+    "Say in one sentence what the test expects of {part} and does not get. "
+    "Then write the corrected {unit} in one code fence."
+)
+# Attempts take these in turn.
+_FOR_A_FAILURE = (_WHICH_LINE, _WHAT_IS_EXPECTED, _WHICH_LINE)
 
 
 @dataclass(frozen=True)
@@ -55,17 +57,22 @@ class Questions:
             return f"Write the new version of {part}, as the user asked. Only what changes, in one code fence."
         return f"Write only the new or changed functions of {path}, as the user asked, in one code fence."
 
-    def moving(self) -> tuple[str, str]:
+    def first_of(self, paths: Sequence[str]) -> str:
+        """What moves is written in its new place while it still stands in the old."""
+        destination = self._moving()[1]
+        return next((path for path in paths if destination and f"/{path}".endswith(f"/{destination}")), paths[0])
+
+    def _moving(self) -> tuple[str, str]:
         """The definition that the request wants moved, and where to."""
         words, destination = wishes.moved(self.request)
         known = {name for each in self.neighbours for name in top_level_names(each, self.sources.read(each) or "")}
         return next(((word, destination) for word in words if word in known), ("", ""))
 
     def _about_a_move(self, path: str, source: str | None) -> str:
-        name, destination = self.moving()
+        name, destination = self._moving()
         if name and f"/{path}".endswith(f"/{destination}"):
             return f"`{name}` moves to {path}. Write its definition, and any import that it needs, in one code fence."
-        if name and source and not self.failed_attempts % 2:
+        if name and source and not self.failure and not self.failed_attempts % 2:
             return (
                 f"`{name}` is now in {destination}. Write only the line that imports it into {path}, in a code fence."
             )
@@ -82,8 +89,8 @@ class Questions:
         crashed = re.findall(rf'{re.escape(path)}", line \d+, in (\w+)', self.failure)[-1:]
         tested = [name for line in self.failure.split("\n") if "assert" in line for name in re.findall(r"\w+", line)]
         blamed = [name for name in crashed or tested if name in own]
-        # The fault may lie in what the tested function calls, so later attempts look wider.
-        names = asked or blamed if self.failed_attempts % 2 == 0 else asked
+        # The fault may lie in what the tested function calls, so every third attempt looks at the whole file.
+        names = [] if self.failure and self.failed_attempts % 3 == 2 else asked or blamed
         return unique(names)[:MAX_NAMES_IN_FOCUS]
 
 

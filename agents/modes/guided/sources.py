@@ -20,22 +20,12 @@ MAX_FILES_KNOWN = 20_000
 # A larger project is searched only where its map points.
 MAX_FILES_SEARCHED = 60
 MAX_SEARCHED_CHARACTERS = 200_000
-MAX_LACKING = 5
 
 _PATH = re.compile(r"(?<![\w./@+-])[\w./@+-]{1,300}\.\w{1,8}|\b[A-Z][a-z]+file\b")
 _DATA_FILE = re.compile(r"\.(csv|tsv|json|jsonl|toml|ya?ml|ini|cfg|txt|xml|html|css|sql|log|xlsx?|pdf|db|pem|key)$")
 _IDENTIFIER = re.compile(r"`([A-Za-z_]\w*)`|\b([A-Za-z_]\w*)\(|\b(\w*[A-Za-z0-9]_\w+|[A-Za-z][a-z]+[A-Z]\w*)\b")
 _PYTHON_IMPORT = re.compile(r"^\s*(?:from\s+([\w.]+)\s+import\s+\(?\s*([\w, ]+)|import\s+([\w.]+))", re.MULTILINE)
 _RELATIVE_IMPORT = re.compile(r"""["'](\.{1,2}/[\w./-]+)["']""")
-_MAKES = re.compile(
-    r"\b(?:creat|new|add|writ|mak|put|mov|extract|sav|stor|generat|produc|renam|split|cop[yi]|defin|implement|need|want"
-    r"|draft|export|set up|build|give|should|output|log|dump|belong|goes|go in|support|load|ignor|delet|remov)\w*",
-    re.IGNORECASE,
-)
-_SOURCE = re.compile(
-    r"\b(?:from|using|according to|based on|(?:listed|given|found|is|are) in)\b(?:(?! (?:in)?to )[^,])*$"
-)
-_AT_RUN_TIME = re.compile(r"\b(?:if|when|optional|default|should|function|method|script|option|load)|\w\(", re.I)
 _FILLER = re.compile(
     r"that|this|with|from|into|have|what|which|when|does|[sw]h?ould|could|please|make|only|just|also|th[ae]n|there"
     r"|return|function|class|const|self|import|file|code|tests?|none|true|false|the|and|for|how|why|who|add|fix"
@@ -74,17 +64,6 @@ class Sources:
         files = (path for path in paths if language_of(path) or is_prose(path) or _DATA_FILE.search(path))
         absent = (path for path in files if not self._locate(path) and not (self.boundary.project / path).exists())
         return [path for path in absent if not re.fullmatch(r"[A-Z]\w+\.js|[Nn]ode\.js", path)]
-
-    def lacking(self, request: str) -> list[str]:
-        """The absent files that `request` takes for granted, rather than asks for."""
-        lacking = []
-        for path in self.absent_in(request):
-            lead = re.split(r"[.!?;]\s", request.partition(path)[0])[-1]
-            follows = re.split(r"[.!?;]\s", request.partition(path)[2])[0]
-            is_source = _SOURCE.search(lead[-60:]) and not _AT_RUN_TIME.search(f"{lead} {follows}")
-            if is_source or not _MAKES.search(f"{lead} {follows}"):
-                lacking.append(path)
-        return lacking[:MAX_LACKING]
 
     def behind(self, output: str) -> list[str]:
         """The files that a failure names, and what the tests among them are testing."""

@@ -217,3 +217,33 @@ async def test_a_server_that_refuses_tools_gets_guided_mode(run):
 async def test_tool_mode_overrides_the_size(run, model):
     await run("Hello", [say("Hi.")], tool_mode="native")
     assert "read_file" in model.requests[0].tool_names
+
+
+async def test_aries_renames_for_the_model(run, project):
+    project.write("calc.py", FIXED)
+    project.write("test_calc.py", TEST)
+    events = await run("Rename add to plus everywhere", [choose("rename", old="add", new="plus"), DONE], yolo=True)
+    assert (events.status, set(events.end.changed)) == ("answered", {"calc.py", "test_calc.py"})
+    assert "plus(2, 3)" in project.read("test_calc.py") and project.read("calc.py").startswith("def plus(")
+
+
+async def test_what_moves_is_written_in_its_new_place_first(run, project):
+    project.write("calc.py", f"{FIXED}\n\ndef twice(a):\n    return add(a, a)\n")
+    project.write("base.py", "def one():\n    return 1\n")
+    script = [edit("calc.py", "base.py"), code(FIXED), code("from base import add\n"), DONE]
+    await run("Move add from calc.py to base.py", script, yolo=True)
+    assert FIXED in project.read("base.py")
+    assert project.read("calc.py") == "from base import add\n\ndef twice(a):\n    return add(a, a)\n"
+
+
+async def test_a_model_with_nothing_more_to_change_is_asked_for_its_answer(run, project):
+    project.plant_bug()
+    script = [edit("calc.py"), MENDED, edit("calc.py"), MENDED, say("It adds now.")]
+    events = await run("Fix the failing test", script, yolo=True)
+    assert (events.status, events.end.answer) == ("verified", "It adds now.")
+
+
+async def test_an_attached_file_is_the_file_that_was_asked_for(run, project):
+    project.plant_bug()
+    events = await run("Fix the failing test by editing @calc.py", [edit("calc.py"), MENDED, DONE], yolo=True)
+    assert events.status == "verified"

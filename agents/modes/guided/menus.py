@@ -1,0 +1,67 @@
+"""Which actions make sense now. It blocks."""
+
+import re
+from collections.abc import Sequence
+
+from ....tools import Tool
+from ....tools.code.roles import is_prose, is_test
+from ....tools.registry import Registry
+from ...ledger.ledger import Ledger
+from ...ledger.wording.intent import permits_test_changes
+from ...toolbox import OFFERED
+from . import wishes
+from .actions import Menu
+from .attempts import is_failing, is_the_job
+from .premises import lacking
+from .progress import Progress
+from .sources import Sources
+
+
+def menu_for(sources: Sources, registry: Registry, ledger: Ledger, progress: Progress) -> Menu:
+    request, failing = ledger.request, is_failing(progress, ledger)
+    # Given the chance, a small model invents what is missing, or changes something else in its place.
+    is_short = not failing and not progress.changed and bool(lacking(sources, request))
+    may_change = not (ledger.planning or is_short or wishes.only_asks(request))
+    # And it says that the work is done before it has begun.
+    idle = not (progress.changed or progress.has_acted)
+    owes_work = may_change and (failing or (idle and bool(progress.supplied) and wishes.asks_for_work(request)))
+    old_names, new_names = _renamings(sources, progress, request) if may_change else ([], [])
+    return Menu(
+        # A model that is refused the file it wants takes any other, so those that it has seen stay on offer.
+        readable=[] if progress.reminded else sources.names,
+        editable=_editable(sources.names, progress, ledger) if may_change else [],
+        may_create=may_change,
+        may_answer=progress.denied or not (owes_work or (idle and is_short)),
+        reports=bool(progress.changed),
+        old_names=old_names,
+        new_names=new_names,
+        others=other_tools(registry, [request, *progress.searches_for_tools]),
+        may_find=has_other_tools(registry),
+    )
+
+
+def has_other_tools(registry: Registry) -> bool:
+    return any(each.name not in OFFERED for each in registry)
+
+
+def other_tools(registry: Registry, queries: Sequence[str]) -> list[Tool]:
+    found = {each.name: each for query in queries for each in registry.search(query)}
+    return [each for name, each in found.items() if name not in OFFERED]
+
+
+def _renamings(sources: Sources, progress: Progress, request: str) -> tuple[list[str], list[str]]:
+    if not wishes.renames(request):
+        return [], []
+    in_code = {word for name in progress.known for word in re.findall(r"\w+", sources.read(name) or "")}
+    words = wishes.words_in(request)
+    return [word for word in words if word in in_code], words
+
+
+def _editable(names: Sequence[str], progress: Progress, ledger: Ledger) -> list[str]:
+    """While a check fails, its tests are not on offer: a small model would mend those instead of the code."""
+    if not is_the_job(progress.baseline, ledger) or permits_test_changes(ledger.request):
+        return list(names)
+    code = [name for name in names if not is_test(name)]
+    known = progress.supplied | {name for name in progress.in_view if not is_prose(name)}
+    suspects = [name for name in code if name in known]
+    return suspects if suspects and is_failing(progress, ledger) else code

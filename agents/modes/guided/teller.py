@@ -1,0 +1,104 @@
+"""The messages in which Aries tells a guided model how things stand, and asks it for code."""
+
+import asyncio
+from collections.abc import Collection
+
+from ....tools.threads import in_thread
+from ... import events as ev
+from ...state import State
+from ...toolbox import Toolbox
+from . import wishes
+from .actions import RENAMING, describe_tools
+from .attempts import Fate, fate, is_failing, is_the_job
+from .briefing import Briefing
+from .menus import has_other_tools, other_tools
+from .premises import lacking
+from .progress import Progress
+from .questions import Questions
+from .sources import MAX_FILES_SEARCHED, Sources
+
+MAX_FILES_LISTED = 12
+MAP_TOKENS = 150
+
+_GO_ON = "Next action?"
+_GO_ON_OR_END = "If nothing is left to do, tell the user in one short sentence what is different now."
+
+
+class Teller:
+    def __init__(self, toolbox: Toolbox, state: State, progress: Progress) -> None:
+        self._toolbox, self._state, self._progress = toolbox, state, progress
+        self._request = state.ledger.request
+
+    async def opening(self) -> ev.RuntimeMessage:
+        """What the request and the failing check point to."""
+        briefing = await self._briefing()
+        absent = [] if briefing.failure else await asyncio.to_thread(lacking, briefing.sources, self._request)
+        quoted = {} if absent else await self._quote(briefing)
+        parts = [*await self._surroundings(briefing.sources, quoted), *quoted.values(), await self._failure(briefing)]
+        parts += [f"The job needs {name}, which does not exist." for name in absent]
+        return _message(parts, quoted).model_copy(update={"leads": not absent})
+
+    async def news(self) -> ev.RuntimeMessage:
+        """What the check says of the changes, and what has not been touched."""
+        briefing, progress, ledger = await self._briefing(), self._progress, self._state.ledger
+        if briefing.failure:
+            quoted = await self._quote(briefing)
+            message = _message([*quoted.values(), await self._failure(briefing), _GO_ON], quoted)
+            return message if fate(progress, ledger) is Fate.STANDS else message.model_copy(update={"purpose": "check"})
+        if not progress.changed:
+            return _message([], ())
+        parts = []
+        if progress.latest:
+            parts.append("The check passes." if progress.latest.ok else "The check has no new failure.")
+        if not is_the_job(progress.baseline, ledger):
+            left = [name for name in await asyncio.to_thread(briefing.subjects) if name not in progress.changed]
+            parts += [f"Not changed so far: {', '.join(left[:MAX_FILES_LISTED])}."] if left else []
+        return _message([*parts, _GO_ON_OR_END], ())
+
+    async def question(self) -> ev.RuntimeMessage:
+        """The question that gets the code for the next of the files that the model chose."""
+        briefing, progress = await self._briefing(), self._progress
+        failure, setbacks = await self._failure(briefing), self._state.run.failed_attempts
+        questions = Questions(briefing.sources, self._request, progress.known, failure, setbacks)
+
+        def ask() -> ev.RuntimeMessage:
+            path = questions.first_of(progress.waiting)
+            source = briefing.sources.read(path)
+            unseen = source is not None and path not in progress.in_view
+            shown = [briefing.excerpt(path, source or "", self._toolbox.output_limit)] if unseen else []
+            return ev.RuntimeMessage(text="\n".join([*shown, questions.about(path)]), purpose="write", files=(path,))
+
+        return await asyncio.to_thread(ask)
+
+    async def _briefing(self) -> Briefing:
+        sources, latest = await in_thread(lambda stop: Sources.of(self._toolbox.boundary, stop)), self._progress.latest
+        candidates = sources.names
+        if len(candidates) > MAX_FILES_SEARCHED:
+            candidates = (await self._toolbox.repo_map.ranked(self._request))[:MAX_FILES_SEARCHED]
+        failure = latest.output if latest and is_failing(self._progress, self._state.ledger) else ""
+        return Briefing(sources, self._request, candidates, failure)
+
+    async def _quote(self, briefing: Briefing) -> dict[str, str]:
+        names = await asyncio.to_thread(lambda: briefing.files(question=wishes.only_asks(self._request)))
+        unseen = [name for name in names if name not in self._progress.in_view]
+        return await asyncio.to_thread(briefing.quote, unseen, self._toolbox.output_limit // 2)
+
+    async def _failure(self, briefing: Briefing) -> str:
+        return await asyncio.to_thread(briefing.report, self._progress.command) if briefing.failure else ""
+
+    async def _surroundings(self, sources: Sources, shown: Collection[str]) -> list[str]:
+        others = [name for name in sources.names if name not in shown and not name.endswith("__init__.py")]
+        if len(others) > MAX_FILES_LISTED:
+            listing = await self._toolbox.repo_map.render(self._request, MAP_TOKENS)
+        else:
+            listing = "" if shown else f"Files: {', '.join(others) or 'none'}"
+        registry, earlier = self._toolbox.registry, self._state.history.messages
+        tools = describe_tools(other_tools(registry, [self._request]), more=has_other_tools(registry))
+        parts = (listing, tools, RENAMING if wishes.renames(self._request) else "")
+        return [text for text in parts if all(text not in each.text for each in earlier)]
+
+
+def _message(parts: list[str], files: Collection[str]) -> ev.RuntimeMessage:
+    summary = f"Showed the model {', '.join(files)}" if files else ""
+    text = "\n".join(filter(None, parts))
+    return ev.RuntimeMessage(text=text, purpose="context", summary=summary, files=tuple(files))
