@@ -114,7 +114,7 @@ class Loop:
     async def _consult_or_give_up(self) -> None:
         run = self._state.run
         if run.failed_attempts >= MAX_ATTEMPTS:
-            await self._give_up("unverified", f"None of {MAX_ATTEMPTS} attempts helped, and each was taken back.")
+            await self._give_up("unverified", f"None of {MAX_ATTEMPTS} attempts helped, so none was kept.")
         elif run.stumbles > MAX_STUMBLES:
             trouble = f"gave {run.stumbles} unusable replies in a row"
             if not await self._consultant.guide_instead(trouble):

@@ -49,7 +49,9 @@ class AriesSolver:
                 attempt = _summed_up(events, time.monotonic() - began, config.settings.max_time)
             finally:
                 agent.lineup.first = None
-        if attempt.status == "error":  # Unusable replies are the model's score. A server that is gone is not.
+        # Unusable replies are the model's score, but a server that is gone is not. And one that is still reading a
+        # request that ran out of time must not do so on the next task's clock.
+        if attempt.status == "error" or attempt.timed_out:
             await self.greet()
         return attempt, "".join(f"{json.dumps(event.model_dump(mode='json'))}\n" for event in events)
 

@@ -113,7 +113,8 @@ def judge_effect(wanted: Wanted, moment: Moment) -> Finding | None:
     for proof in ledger.proofs("command"):
         early = (each for each in ledger.proofs("command", earlier=True) if each.result.seq < first_change)
         before = next((each.evidence for each in early if each.evidence.target == proof.evidence.target), None)
-        if before and not before.ok and proof.evidence.ok and proof.result.seq > first_change:
+        tests = proof.evidence.target == ledger.verify or is_check(proof.evidence.target, testing=True)
+        if tests and before and not before.ok and proof.evidence.ok and proof.result.seq > first_change:
             return None
     return found(wanted, "untested", f"{NOT_TESTED}: no check failed without it and passes with it")
 

@@ -22,7 +22,8 @@ def derive(moment: Moment, answer: str) -> Iterator[Wanted]:
     yield from claimed.wanted
     if not ledger.verify and any(map(language_of, moment.changed)):
         yield Wanted("tests", source="change")
-    user_named_proof = ledger.verify_always or any(each.kind == "command" for each in (*ledger.added, *asked.wanted))
+    commands = (each for each in (*ledger.added, *asked.wanted) if each.kind == "command" and not each.lenient)
+    user_named_proof = ledger.verify_always or any(commands)
     if ledger.wary and not user_named_proof and any(language_of(path) and not is_test(path) for path in moment.changed):
         yield Wanted("effect", source="change")
     for proof in reversed(list(ledger.proofs("output"))):

@@ -17,7 +17,7 @@ MAX_PROMPTS_OFFERED = 100
 
 
 async def undo(controller: Controller, _: str) -> None:
-    """Take back the last run's file changes, or the last undo"""
+    """Take back the last run's file changes; or that undo"""
     controller.require_own_idle()
     await _offer(controller, await controller.agent.undo.last_run())
 
@@ -29,7 +29,7 @@ async def redo(controller: Controller, _: str) -> None:
 
 
 async def diff(controller: Controller, _: str) -> None:
-    """Show what this session has changed"""
+    """Show this session's changes; how each model's edits ended"""
     from ...widgets.dialogs import Diffs
 
     if diffs := await controller.agent.undo.diffs(controller.viewing or controller.agent.session.id):

@@ -14,7 +14,7 @@ MAX_README_BYTES = 4000
 
 
 async def show_map(controller: Controller, words: str) -> None:
-    """Show the map of the project; /map WORDS ranks it for those"""
+    """Show the project's map [for WORDS]; draft AGENTS.md"""
     from ...agents.context.knowledge import MAX_MAP_TOKENS
 
     _require_project(controller.config)

@@ -20,7 +20,7 @@ KEYS = (
     ("Ctrl+D", "Quit, on an empty draft"),
 )
 # They share a line of help, so that all commands fit a small screen.
-_PAIRS = {"undo": "redo", "allow": "deny", "quit": "exit"}
+_PAIRS = {"undo": "redo", "allow": "deny", "quit": "exit", "map": "init", "diff": "stats"}
 
 
 async def show_help(controller: Controller, _: str) -> None:

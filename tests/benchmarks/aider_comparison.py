@@ -91,7 +91,7 @@ class Aider:
         replies = [re.sub(r"(?m)^ASSISTANT ", "", reply) for reply in REPLY.findall(self._log("llm"))]
         events = [json.loads(line) for line in self._log("usage").splitlines()]
         usage = [event["properties"] for event in events if event["event"] == "message_send"]
-        if not replies:
+        if not replies or not finished:
             await self.aries.greet()
         if finished and not self._log("llm"):
             raise AriesError(f"Aider ended without asking the model:\n{output[-2000:]}")

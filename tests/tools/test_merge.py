@@ -106,4 +106,33 @@ def test_other_languages(name, source, code):
     ids=["wider-import", "now-imported", "imports-of-an-example", "field", "new-method", "exports", "overload"],
 )
 def test_what_stands_around_a_definition_follows_it(name, source, code, expected):
-    assert merge_definitions(name, source, code) == expected
+    assert merge_definitions(name, source, code, movable=["g"]) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "code", "kept"),
+    [
+        (
+            "a.py",
+            "class C(B):\n    K = 5\n    def f(self): 1\n",
+            "class C:\n    def f(self): 2\n",
+            "class C(B):\n    K = 5\n",
+        ),
+        ("a.py", "class C:\n    def load(self): 1\n", "def load(path): 2\n", "def load(self): 1"),
+        ("a.py", "class C:\n    @property\n    def x(self): 1\n", "@x.setter\ndef x(self, v): 2\n", "def x(self): 1"),
+        ("a.py", "config = load()\ndef f(): 1\n", "def f(): 2\nconfig = {}\n", "config = load()"),
+        ("a.py", "def h(): 1\ndef f(): 1\n", "from a import h\ndef f(): h() + 2\n", "def h(): 1"),
+        ("a.js", "export function f() { 1 }\n", "function f() { 2 }", "export function f()"),
+        ("a.rs", "impl Debug for P {\n    fn fmt() { 1 }\n}\n", "impl Display for P {\n    fn fmt() { 2 }\n}", "{ 1 }"),
+        (
+            "a.go",
+            "package a\n\ntype U struct {\n\tA int\n}\n\nfunc F() {}\n",
+            "type U struct {\n\tA, B2 int\n}",
+            "func F",
+        ),
+    ],
+    ids=["class", "method", "getter", "example", "own-import", "export", "trait", "type"],
+)
+def test_what_the_code_does_not_speak_of_is_kept(name, source, code, kept):
+    merged = merge_definitions(name, source, code, movable=["h"])
+    assert kept in merged and "2" in merged

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 
 _ASSIGNED = re.compile(r"(?:(?:export|pub|const|let|var|static)\s+)*([\w.]+)\s*(?::[^=\n]+)?=(?!=)")
+_TYPE = re.compile(r"(?:(?:export|pub)\s+)?(?:type|struct|enum|interface)\s+(\w+)")
 _FIELD = re.compile(r"(\w+)\s*:[^=\n]+$")
 _IMPORTED = re.compile(
     r"from\s+[\w.]+\s+import\b(?P<python>.*)|import\b(?P<module>[^'\"]*)\bfrom\s*['\"].*"
@@ -17,7 +18,7 @@ _FILENAME = "<aries-bindings>"
 
 
 def assigned(statement: str) -> str:
-    found = _ASSIGNED.match(statement) or _FIELD.match(statement)
+    found = _ASSIGNED.match(statement) or _TYPE.match(statement) or _FIELD.match(statement)
     return found[1] if found else ""
 
 

@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 
 from .bindings import assigned, imported
 from .syntax import Definition, definitions, parse, text_of
@@ -97,11 +98,18 @@ def is_script(filename: str, source: str) -> bool:
 
 
 def merge_definitions(
-    filename: str, source: str, code: str, *, ignore: Collection[str] = (), remove: Collection[str] = ()
+    filename: str,
+    source: str,
+    code: str,
+    *,
+    ignore: Collection[str] = (),
+    remove: Collection[str] = (),
+    movable: Collection[str] = (),
 ) -> str:
     """`source` with the definitions, imports and constants of `code`. Other statements in `code` are examples.
 
-    Names in `ignore` are not added, and those in `remove` go unless `code` defines them.
+    Names in `ignore` are not added, and those in `remove` go unless `code` defines them. So do those in `movable`,
+    if `code` imports them.
     """
     old, new = _Source(filename, source), _Source(filename, textwrap.dedent(code))
     if not new.definitions and (wrapped := _Source(filename, f"class _ {{\n{code}\n}}")).definitions[1:]:
@@ -109,9 +117,10 @@ def merge_definitions(
         new.definitions = [replace(each, owner="") for each in new.definitions[1:]]
     new.definitions = [each for each in new.definitions if (each.owner or each.name) not in ignore]
     new.statements = [each for each in new.statements if assigned(each.text) not in ignore]
-    imports = _needed_imports(old, new)
-    # What a file now imports, it no longer defines.
-    gone = {*remove, *(name for each in imports for name in imported(each.text))}
+    stem = re.escape(PurePath(filename).stem)
+    itself = re.compile(rf"""from [\w.]*\b{stem} import|['"]\./{stem}(\.\w+)?['"]""")
+    imports = [each for each in _needed_imports(old, new) if not itself.search(each.text)]
+    gone = {*remove, *(name for each in imports for name in imported(each.text) if name in movable)}
     gone -= {each.name for each in new.definitions} | {assigned(s.text) for s in new.statements if not s.is_import}
     patches = [
         *_import_patches(old, imports),
@@ -130,23 +139,24 @@ def merge_definitions(
 
 def _definition_patches(old: _Source, new: _Source) -> Iterator[_Patch]:
     classes = {each.name: each for each in old.definitions if each.is_class}
-    given = {(each.owner, each.name) for each in new.definitions}
     gap = ["", ""] if "\n\n\n" in "\n".join(old.lines) or old.root is None or old.root.type == "module" else [""]
     whole: set[str] = set()
     for written in new.definitions:
         if written.owner in whole:
             continue
-        present = old.counterpart(written, new.parameters_of(written))
-        left_out = (each for each in old.definitions if (each.owner, each.name) not in given)
-        if written.is_class and present and any(each.owner == written.name for each in left_out):
+        present = _replaced_by(old, new, written)
+        if written.is_class and present and _would_lose(old, new, present, written):
             yield from _field_patches(old, new, present, written)
-            continue  # Only some of its methods are given, and they are merged one by one.
+            continue  # Only a part of it is given, and its methods are merged one by one.
         if written.is_class:
             whole.add(written.name)
         if present:
             # Decorators stay unless new ones are given.
             start = present.start if written.start == written.outer_start else present.outer_start
-            yield _Patch(start, present.end, _moved(new, written, old.indent_of(present)))
+            first, *rest = _moved(new, written, old.indent_of(present))
+            if old.lines[start].startswith("export ") and not first.startswith("export "):
+                first = re.findall(r"export (?:default )?", old.lines[start])[0] + first
+            yield _Patch(start, present.end, [first, *rest])
             continue
         owner = written.owner
         if not owner and classes and re.search(r"\(\s*(self|cls)\b", new.lines[written.start]):
@@ -160,6 +170,31 @@ def _definition_patches(old: _Source, new: _Source) -> Iterator[_Patch]:
         else:
             last = (siblings or old.definitions)[-1]
             yield _Patch(last.end, last.end, ([""] if last.owner else gap) + _moved(new, written, old.indent_of(last)))
+
+
+def _replaced_by(old: _Source, new: _Source, written: Definition) -> Definition | None:
+    """None where a name is shared by two different things."""
+    heading, parameters = new.lines[written.start].strip(), new.parameters_of(written)
+    if heading.startswith("impl"):
+        return next((each for each in old.definitions if old.lines[each.start].strip() == heading), None)
+    present = old.counterpart(written, parameters)
+    if not present or old.parameters_of(present) == parameters:
+        return present
+    is_function = heading.startswith(("def ", "async def ")) and not re.match(r"(self|cls)\b", parameters)
+    is_setter = ".setter" in new.lines[written.outer_start] or heading.startswith("set ")
+    return None if is_setter or (is_function and present.owner and not written.owner) else present
+
+
+def _would_lose(old: _Source, new: _Source, present: Definition, written: Definition) -> bool:
+    """Whether the class as written lacks a method, a field, the bases or the docstring that it has now."""
+
+    def parts(source: _Source, owner: Definition) -> set[str]:
+        heading, *body = source.lines[owner.start : owner.end]
+        marks = {"bases": re.search(r"\(\w|extends|implements", heading), "doc": "".join(body[:1]).lstrip()[:1] == '"'}
+        methods = {f"{each.name}()" for each in source.definitions if each.owner == owner.name}
+        return {*methods, *source.fields_of(owner), *(f"<{name}>" for name, found in marks.items() if found)}
+
+    return bool(parts(old, present) - parts(new, written))
 
 
 def _field_patches(old: _Source, new: _Source, present: Definition, written: Definition) -> Iterator[_Patch]:
@@ -222,9 +257,11 @@ def _constant_patches(old: _Source, new: _Source) -> Iterator[_Patch]:
         name, lines = assigned(each.text), new.lines[each.start : each.end]
         if not name or each.is_import or _EXPORTS.fullmatch(each.text):
             continue
+        if new.definitions and each.start > leading and name.isidentifier() and name.islower():
+            continue  # It shows the code in use.
         if name in present:
             yield _Patch(present[name].start, present[name].end, lines)
-        elif name.isupper() or (each.start < leading and re.search(rf"\b{re.escape(name)}\b", used)):
+        elif name[0].isupper() or (each.start < leading and re.search(rf"\b{re.escape(name)}\b", used)):
             added += lines
     if added:
         yield _Patch(top, top, added) if above and assigned(above[-1].text) else _at_top(old, top, added)

@@ -10,6 +10,7 @@ from ....tools.code.roles import is_prose, is_test, language_of
 from ....tools.code.syntax import definitions, parse
 from ....tools.text import clip, fenced
 from .failures import trimmed
+from .questions import is_rewritten
 from .sources import MAX_SEARCHED_CHARACTERS, Sources, identifiers_in, unique
 from .wishes import words_in
 
@@ -71,7 +72,8 @@ class Briefing:
         return quoted
 
     def excerpt(self, name: str, text: str, room: int | None = None) -> str:
-        parts = self._definitions_that_matter(name, text) if len(text) > MAX_WHOLE_CHARACTERS else ""
+        whole = len(text) <= MAX_WHOLE_CHARACTERS or is_rewritten(name, text)
+        parts = "" if whole else self._definitions_that_matter(name, text)
         body = re.sub(r"\n{3,}", "\n\n", parts) if parts else text
         return f"{name}{' (in part)' if parts else ''}:\n{_fence(name, clip(body, room or len(body)))}"
 

@@ -16,6 +16,9 @@ from . import wishes
 from .questions import is_rewritten
 from .sources import Sources
 
+# As a share of the old lines. Anything shorter is taken for an excerpt.
+SMALLEST_REWRITE = 0.8
+
 _FENCE = re.compile(r"^[ \t]*(`{3,})[^`\n]*\n(.*?)^[ \t]*\1[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
@@ -34,7 +37,7 @@ class Splicer:
     def call_for(self, reply: str, path: str) -> Call:
         """Raises ToolError, with advice for the model, if the reply holds no usable change."""
         source = self.sources.read(path)
-        blocks = [_without_title(block, path, source) for block in _blocks(reply, path)]
+        blocks = [_without_title(block, path, source) for block in _blocks(reply, path, source or "")]
         if not blocks:
             raise ToolError("There was no complete code fence in that, so nothing changed.")
         if not source or not source.strip():
@@ -57,12 +60,18 @@ class Splicer:
             kept = defined_names(path, block) | top_level_names(path, block) | unwanted
             only_imports = bool(imported(block.strip())) and not kept - unwanted
             if is_rewritten(path, source) and own <= kept and not only_imports:
+                self._refuse_a_fragment(path, source, block)
                 readings.append(block)
             elif parse(path, source):
+                foreign, movable = self._foreign(path, block), wishes.words_in(self.request)
                 readings.append(
-                    merge_definitions(path, source, block, ignore=self._foreign(path, block), remove=unwanted)
+                    merge_definitions(path, source, block, ignore=foreign, remove=unwanted, movable=movable)
                 )
         return readings
+
+    def _refuse_a_fragment(self, path: str, source: str, block: str) -> None:
+        if len(_substance(block)) < SMALLEST_REWRITE * len(_substance(source)) and not wishes.may_shorten(self.request):
+            raise ToolError(f"That is only a part of {path}, so nothing changed. Write all of it.")
 
     def _foreign(self, path: str, code: str) -> set[str]:
         """What a reply repeats from other files, and tests that come with it unasked."""
@@ -113,11 +122,11 @@ def _substance(text: str) -> list[str]:
     return [line.rstrip() for line in text.split("\n") if line.strip()]
 
 
-def _blocks(reply: str, path: str) -> list[str]:
+def _blocks(reply: str, path: str, source: str) -> list[str]:
     """A Markdown file may hold fences of its own, so its block reaches to the last one."""
     outer = re.search(r"^(`{3,})[^`\n]*\n(.*)^\1[ \t]*$", reply, re.DOTALL | re.MULTILINE) if is_prose(path) else None
     blocks = [found[2] for found in _FENCE.finditer(reply)]
-    return [outer[2]] if outer and re.search(r"^```\w", outer[2], re.MULTILINE) else blocks
+    return [outer[2]] if outer and ("```" in source or re.search(r"^```\w", outer[2], re.MULTILINE)) else blocks
 
 
 def _without_title(block: str, path: str, source: str | None) -> str:

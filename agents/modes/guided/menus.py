@@ -40,6 +40,11 @@ def menu_for(sources: Sources, registry: Registry, ledger: Ledger, progress: Pro
     )
 
 
+def protects_tests(progress: Progress, ledger: Ledger) -> bool:
+    """When the job is a failing check, a small model would mend its tests instead of the code."""
+    return is_the_job(progress.baseline, ledger) and not permits_test_changes(ledger.request)
+
+
 def has_other_tools(registry: Registry) -> bool:
     return any(each.name not in OFFERED for each in registry)
 
@@ -58,8 +63,7 @@ def _renamings(sources: Sources, progress: Progress, request: str) -> tuple[list
 
 
 def _editable(names: Sequence[str], progress: Progress, ledger: Ledger) -> list[str]:
-    """While a check fails, its tests are not on offer: a small model would mend those instead of the code."""
-    if not is_the_job(progress.baseline, ledger) or permits_test_changes(ledger.request):
+    if not protects_tests(progress, ledger):
         return list(names)
     code = [name for name in names if not is_test(name)]
     known = progress.supplied | {name for name in progress.in_view if not is_prose(name)}

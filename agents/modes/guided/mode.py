@@ -3,7 +3,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ....tools import ToolError
-from ....tools.code.roles import language_of
+from ....tools.code.roles import is_test, language_of
 from ....tools.threads import in_thread
 from ... import events as ev
 from ...ledger.inspector import Inspector, check_call
@@ -16,10 +16,10 @@ from ..recovery import mend, recover_calls, split_thinking
 from .actions import RULES, files_to_write, read_choice
 from .attempts import is_content, is_failing, retreat
 from .fences import Splicer, closed
-from .menus import menu_for
+from .menus import menu_for, protects_tests
 from .premises import lacking
 from .progress import Progress
-from .questions import stop_for
+from .questions import stop_for, would_write_blind
 from .renaming import renaming
 from .sources import Sources
 from .teller import Teller
@@ -46,17 +46,19 @@ class GuidedMode:
             return ()
         if check := await self._check_due(state, progress):
             return [check]
-        teller = Teller(self._toolbox, state, progress)
-        if not progress.briefed:
+        teller, attempt = Teller(self._toolbox, state, progress), progress.attempt
+        if not progress.briefed and not attempt.retreating:
             return [await teller.opening()]
         if progress.waiting and (progress.reported or not is_failing(progress, state.ledger)):
             return [await teller.question()]
-        if steps := retreat(progress, state):
+        if steps := await asyncio.to_thread(retreat, progress, state, Sources(self._toolbox.boundary)):
             return steps
         if progress.untold or not progress.reported:
             return [await teller.news()]
-        # It has done its work, and finds nothing more to change.
-        return [_ASK_FOR_ANSWER] if progress.attempt.fruitless and is_content(progress, state.ledger) else ()
+        if attempt.fruitless and is_content(progress, state.ledger):  # It finds nothing more to change.
+            return [_ASK_FOR_ANSWER]
+        # What has been learnt or refused so far must not be forgotten with a later attempt.
+        return [ev.RuntimeMessage(text="", purpose="context")] if attempt.binding and not attempt.edits else ()
 
     async def request(self, state: State) -> Request:
         assert state.epoch
@@ -80,29 +82,39 @@ class GuidedMode:
             return Turn.retry("Your reply was empty.")
         if progress.asked and progress.asked.purpose == "write":
             text = reply.text if reply.cut_off else closed(reply.text)
-            splicer = Splicer(Sources(self._toolbox.boundary), state.ledger.request, progress.known)
-            try:
-                return Turn("work", text, [await asyncio.to_thread(splicer.call_for, text, progress.asked.files[0])])
-            except ToolError as error:
-                return Turn.retry(str(error), text)
+            return await asyncio.to_thread(self._written, text, progress.asked.files[0], state, progress)
         if progress.asked:
             return Turn("answer", reply.text)
         if (choice := read_choice(reply.text)) and choice[0] == "rename":
             return await self._renamed(reply.text.strip(), choice[1])
         if choice and choice[0] == "blocked":
             return await self._blocked(reply.text.strip(), choice[1], state.ledger.request)
+        if protects_tests(progress, state.ledger) and (tests := list(filter(is_test, files_to_write(reply.text)))):
+            sources = Sources(self._toolbox.boundary)
+            if await asyncio.to_thread(lambda: any(map(sources.read, tests))):
+                return Turn("choice", then=Turn.retry("The tests must stay as they are. Change the code.").then)
         if choice:
             return _chosen(reply.text.strip(), *choice, progress)
         if calls := recover_calls(reply.text, {each.name for each in registry}).calls:
             return Turn("choice", reply.text, [mend(call, registry) for call in calls])
         return Turn("choice", reply.text.rstrip(), then=Turn.retry("Choose one action, as a JSON object.").then)
 
+    def _written(self, text: str, path: str, state: State, progress: Progress) -> Turn:
+        sources = Sources(self._toolbox.boundary)
+        if would_write_blind(path, sources.read(path), state.history.messages):
+            return Turn.retry(f"{path} has changed meanwhile, so nothing was written.", text)
+        try:
+            return Turn("work", text, [Splicer(sources, state.ledger.request, progress.known).call_for(text, path)])
+        except ToolError as error:
+            return Turn.retry(str(error), text)
+
     async def _renamed(self, text: str, arguments: Json) -> Turn:
         sources, old, new = await self._sources(), str(arguments.get("old")), str(arguments.get("new"))
         code = [name for name in sources.names if language_of(name)]
-        if new.isidentifier() and old and (calls := await asyncio.to_thread(renaming, sources, code, old, new)):
-            return Turn("choice", text, calls)
-        return Turn("choice", text, then=Turn.retry(f"No code has the name {old}.").then)
+        try:
+            return Turn("choice", text, await asyncio.to_thread(renaming, sources, code, old, new))
+        except ToolError as error:
+            return Turn("choice", text, then=Turn.retry(str(error)).then)
 
     async def _blocked(self, text: str, arguments: Json, request: str) -> Turn:
         """A small model's reason may be a bare name, so what Aries knows goes before it."""

@@ -1,11 +1,14 @@
 """What a guided run has done so far, read from its events."""
 
+import re
 from dataclasses import dataclass, field
 
 from ... import events as ev
 from ...state import Run
 from .actions import files_to_write
 from .failures import Outcome
+
+_EDITS = ("edit_file", "write_file")
 
 
 @dataclass
@@ -19,6 +22,8 @@ class Attempt:
     # How the check did then.
     before: Outcome | None = None
     edits: list[ev.ToolCalled] = field(default_factory=list)
+    # The calls among them that made their file.
+    creations: set[str] = field(default_factory=set)
     checks: int = 0
     # The model's code changed nothing, or could not be used.
     fruitless: bool = False
@@ -26,6 +31,15 @@ class Attempt:
     retreating: bool = False
     # Something happened that Aries cannot take back, so it has to stand.
     binding: bool = False
+
+    def note_change(self, call: ev.ToolCalled, result: ev.ToolFinished) -> None:
+        level = next((each.facts.get("level") for each in result.evidence if each.kind == "file"), None)
+        only_adds = not re.search(r"^-(?!--).*\S", result.diff, re.MULTILINE)
+        if call.name == "edit_file" or (call.name == "write_file" and only_adds and "\n " not in result.diff):
+            self.edits.append(call)
+            self.creations.update([call.call_id] if level == "create" else [])
+        else:
+            self.binding = True
 
 
 @dataclass
@@ -85,7 +99,7 @@ class Progress:
             case ev.UserMessage():
                 self.asked, self.waiting, self.briefed, self.attempt.binding = None, [], False, True
             case ev.EpochStarted():
-                self.in_view, self.attempt.in_view = set(), frozenset()
+                self._lose_sight()
             case ev.AttemptDropped():
                 self._start_again()
             case ev.CheckCalled():
@@ -113,6 +127,11 @@ class Progress:
         if message.purpose == "context":
             self.briefed = True
             self.attempt = Attempt(message.seq, frozenset(self.in_view), frozenset(self.changed), self.latest)
+
+    def _lose_sight(self) -> None:
+        self.in_view, self.attempt.in_view = set(), frozenset()
+        if self.asked and self.asked.files:  # The question is put again, with its file.
+            self.waiting, self.asked = [*self.asked.files, *self.waiting], None
 
     def _start_again(self) -> None:
         attempt = self.attempt
@@ -142,8 +161,6 @@ class Progress:
         elif result.changed:
             self.changed.update(result.changed)
             self.unchecked = self.untold = True
-            is_own_edit = call.name == "edit_file" or (
-                call.name == "write_file" and result.output.startswith("Created")
-            )
-            self.attempt.binding |= not is_own_edit
-            self.attempt.edits += [call] if is_own_edit else []
+            self.attempt.note_change(call, result)
+        elif result.outcome == "denied" or call.name not in _EDITS:
+            self.attempt.binding |= not (self.attempt.edits and call.name in ("read_file", "grep"))

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from ....tools.code.merge import defined_names, is_script, top_level_names
 from ....tools.code.roles import is_prose
+from ...messages import Message
 from . import wishes
 from .sources import Sources, unique
 
 # Past this, a small model that rewrites a file loses parts of it.
-MAX_REWRITTEN_LINES = 120
+MAX_REWRITTEN_LINES, MAX_REWRITTEN_CHARACTERS = 120, 4000
 MAX_NAMES_IN_FOCUS = 3
 # What follows the code is an explanation that nobody asked for, and takes as long as the code.
 END_OF_CODE = "\n```\n"
@@ -96,8 +97,13 @@ class Questions:
 
 def is_rewritten(path: str, source: str) -> bool:
     """Whether the model writes all of the file, since it has no parts to put in by name."""
-    short = source.count("\n") <= MAX_REWRITTEN_LINES
-    return short and (not defined_names(path, source) or is_script(path, source))
+    return _is_short(source) and (not defined_names(path, source) or is_script(path, source))
+
+
+def would_write_blind(path: str, source: str | None, conversation: Sequence[Message]) -> bool:
+    """Whether a rewrite would lose what the model has not seen, such as a change that the user has just saved."""
+    text = (source or "").strip()
+    return all(text not in each.text for each in conversation) and is_rewritten(path, text)
 
 
 def stop_for(path: str, source: str | None) -> str | None:
@@ -105,4 +111,8 @@ def stop_for(path: str, source: str | None) -> str | None:
 
 
 def _takes_two_fences(path: str, source: str) -> bool:
-    return source.count("\n") > MAX_REWRITTEN_LINES and not defined_names(path, source)
+    return not _is_short(source) and not defined_names(path, source)
+
+
+def _is_short(source: str) -> bool:
+    return source.count("\n") <= MAX_REWRITTEN_LINES and len(source) <= MAX_REWRITTEN_CHARACTERS

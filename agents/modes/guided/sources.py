@@ -101,7 +101,8 @@ class Sources:
 
     def _locate(self, path: str) -> list[str]:
         path = re.sub(r"^(\.{1,2}/)+", "", path)
-        return [path] if path in self.names else [name for name in self.names if name.endswith(f"/{path}")]
+        ending = f"/{path}".lower()
+        return [path] if path in self.names else [name for name in self.names if f"/{name}".lower().endswith(ending)]
 
 
 def identifiers_in(request: str) -> list[str]:

@@ -14,7 +14,7 @@ from .briefing import Briefing
 from .menus import has_other_tools, other_tools
 from .premises import lacking
 from .progress import Progress
-from .questions import Questions
+from .questions import Questions, would_write_blind
 from .sources import MAX_FILES_SEARCHED, Sources
 
 MAX_FILES_LISTED = 12
@@ -64,7 +64,8 @@ class Teller:
         def ask() -> ev.RuntimeMessage:
             path = questions.first_of(progress.waiting)
             source = briefing.sources.read(path)
-            unseen = source is not None and path not in progress.in_view
+            blind = would_write_blind(path, source, self._state.history.messages)
+            unseen = source is not None and (blind or path not in progress.in_view)
             shown = [briefing.excerpt(path, source or "", self._toolbox.output_limit)] if unseen else []
             return ev.RuntimeMessage(text="\n".join([*shown, questions.about(path)]), purpose="write", files=(path,))
 

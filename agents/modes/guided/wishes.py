@@ -8,16 +8,26 @@ from ...ledger.wording.prose import Prose, shortened
 from ...ledger.wording.requests import read_request
 
 _ENQUIRES = re.compile(
-    r"(?:^|[.,:;?!] |\byou |\bplease )(?:what|which|where|when|who|why|how|is|are|does|did|has|explain|describe"
-    r"|tell me|show me|list|summari[sz]e|review)\b",
+    r"\?|(?:^|[.,:;!] |\byou |\bplease )(?:what|which|who|why|how|explain|describe|tell me|show me|summari[sz]e)\b",
     re.IGNORECASE | re.MULTILINE,
 )
 _URGES = re.compile(
     r"\b(?:should|must|needs?|wants?|please|instead|(?:can|could|would|will) you|i'd like|let|give)\b", re.IGNORECASE
 )
-_ORDER_AFTER = re.compile(r"\b(?:fix|sort|make|get|change|add|mend|repair)(?: \w+)? (?:it|that|them|this)\b", re.I)
+_ORDER_AFTER = re.compile(
+    r"\b(?:fix|sort|make|get|change|add|mend|repair)(?: \w+)? (?:it|that|them|this)\b|\b(?:it|they) (?:should|must)\b"
+    r"|\b(?:can|could|would|will) you (?!tell|explain|show|describe|say|summari)",
+    re.IGNORECASE,
+)
 _ADDS = re.compile(r"\b(?:add|new|create|write|implement|extract)\b[^.;]{0,30}\b(?:function|method|helper|class)", re.I)
-_TAKES_AWAY = re.compile(r"\b(?:remove|delete|drop|get rid of)\b((?:(?!\b(?:from|in|of|to|so)\b)[^.;,]){0,80})", re.I)
+_TAKES_AWAY = re.compile(
+    r"(?:^|[.,;:] |\b(?:and|then|please|also|you) )(?:remove|delete|drop|get rid of)\b"
+    r"((?:(?!\b(?:from|in|of|to|so|that|which|and (?:then|make|keep|use|call))\b)[^.;]){0,80})",
+    re.IGNORECASE | re.MULTILINE,
+)
+_SHORTENS = re.compile(
+    r"\b(?:remov|delet|drop|rid\b|short|trim|cut\b|simplif|rewrit|clean|condens|only keep|mov)", re.I
+)
 _MOVES = re.compile(r"\b(?:move|relocate)\b(?P<what>.{0,120}?)\b(?:in)?to\b[^.;]{0,30}?(?P<where>[\w/-]+\.\w+)", re.I)
 _RENAMES = re.compile(r"\brenam|\bcall (?:it|them)\b|\bbe (?:called|named)\b|\bthe name\b", re.IGNORECASE)
 
@@ -40,6 +50,10 @@ def adds_a_definition(request: str) -> bool:
 
 def renames(request: str) -> bool:
     return bool(_RENAMES.search(shortened(request)))
+
+
+def may_shorten(request: str) -> bool:
+    return bool(_SHORTENS.search(shortened(request)))
 
 
 def unwanted(request: str) -> set[str]:

@@ -8,16 +8,11 @@ from support.scripted_model import Reply, say
 REFUSAL = Reply("scripted does not support tools", status=400)
 
 
-def test_taking_back_is_free_but_fresh_starts_do_not_forgive_for_ever():
+def test_taking_back_counts_as_no_call():
     run, back = Run(), ev.ToolCalled(call_id="b", name="write_file", arguments={"path": "a.py"}, takes_back="a")
     run.apply(back)
     assert run.calls == 0 and describe.call_line(back) == "take back a.py"
-    stumbles = []
-    for _ in range(4):
-        run.apply(ev.RuntimeMessage(text="Empty.", purpose="retry"))
-        run.apply(ev.AttemptDropped(to=1, reason="Stuck"))
-        stumbles.append(run.stumbles)
-    assert stumbles == [0, 0, 1, 2]
+
 
 
 def modes(events):

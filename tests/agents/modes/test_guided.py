@@ -130,7 +130,7 @@ async def test_a_failure_that_was_there_before_is_not_the_job(run, model, projec
     project.plant_bug()
     project.write("shapes.py", "def area(a):\n    return a * a\n")
     script = [edit("shapes.py"), code("def edge(a):\n    return 4 * a\n"), DONE]
-    events = await run("Put edge(a) into shapes.py", script, yolo=True)
+    events = await run("Add edge(a) to shapes.py", script, yolo=True)
     assert (events.status, events.end.changed) == ("answered", ("shapes.py",))
     assert "-1 != 5" not in model.requests[-1].text
 
@@ -247,3 +247,36 @@ async def test_an_attached_file_is_the_file_that_was_asked_for(run, project):
     project.plant_bug()
     events = await run("Fix the failing test by editing @calc.py", [edit("calc.py"), MENDED, DONE], yolo=True)
     assert events.status == "verified"
+
+
+async def test_a_search_that_starts_to_match_is_no_proof(run, project):
+    project.write("calc.py", FIXED)
+    look = choose("bash", command="grep -n root calc.py")
+    script = [look, edit("calc.py"), code("def root(a):\n    return 1 / 0\n"), look, DONE]
+    assert (await run("Add root(a) to calc.py", script, yolo=True)).status == "answered"
+
+
+async def test_a_refusal_outlasts_a_fresh_attempt(project, model):
+    project.plant_bug()
+    model.play(edit("calc.py"), adding("a * b"), edit("calc.py"), code(BUGGY), edit("calc.py"), MENDED, DONE)
+    async with Agent.open(project.root, verify=CHECK) as agent:
+        await collect(agent, "Fix the failing test")
+        await agent.answer(agent.question, allow=False, words="never multiply")
+        events = await collect(agent, allow=True)
+    assert events.of("attempt_dropped") and "never multiply" in model.requests[-1].text
+
+
+async def test_a_rewrite_does_not_lose_what_the_user_saved_meanwhile(project, model):
+    project.write("c.yaml", "port: 1\n")
+    model.play(edit("c.yaml"), code("port: 2\n"), edit("c.yaml"), code("port: 2\nmine: 3\n"), DONE)
+    async with Agent.open(project.root, yolo=True) as agent:
+        async for event in agent.run("Change the port to 2 in c.yaml"):
+            if event.type == "runtime_message" and event.purpose == "write":
+                project.write("c.yaml", "port: 1\nmine: 3\n")
+    assert project.read("c.yaml") == "port: 2\nmine: 3\n" and "mine: 3" in model.requests[3].text
+
+
+async def test_a_test_cannot_be_rewritten_by_creating_it(run, project):
+    project.plant_bug()
+    script = [choose("create", path="test_calc.py"), edit("calc.py"), MENDED, DONE]
+    assert (await run("Fix the failing test", script, yolo=True)).end.changed == ("calc.py",)

@@ -33,6 +33,8 @@ def applied(call, source):
         ("Give count an optional limit parameter.", False, True),
         ("Why is the test red? Fix it.", False, True),
         ("price and label should both take a currency.", False, True),
+        ("When the list is empty, main.py crashes", False, True),
+        ("When the user clicks save, it should close the dialog", False, True),
         ("Thanks, that looks good.", False, False),
     ],
 )
@@ -44,7 +46,7 @@ def test_a_question_is_told_from_a_job(request_, asks, works):
     ("request_", "absent"),
     [
         ("Fix the loop in sync.py.", ["sync.py"]),
-        ("Add up the totals from data/may.csv and put the sum in calc.py.", ["data/may.csv"]),
+        ("Update the total in calc.py. Take it from data/may.csv.", ["data/may.csv"]),
         ("send_report() crashes on Sundays. Fix that.", ["send_report()"]),
         ("Fix the loop in calc.py.", []),
         ("Put a mean function in stats.py.", []),
@@ -52,6 +54,9 @@ def test_a_question_is_told_from_a_job(request_, asks, works):
         ("Load the settings from config.json if there is one.", []),
         ("It crashes on rows from report.csv. Fix the parser.", []),
         ("Fix the chart.js legend.", []),
+        ("Add a --config flag that reads the port from config.toml", []),
+        ("Change the input file in calc.py from data.csv to input.csv", []),
+        ("Update the title in CALC.py", []),
         ("Fix the crash: use is_finite() on the input.", []),
     ],
 )
@@ -126,10 +131,11 @@ def test_a_reply_that_was_stopped_gets_its_closing_fence():
 
 
 def test_a_rename_changes_identifiers_only(project, sources):
-    before = 'from a import old\n\n# old\nprint(old("old é"), old_one, x.old)\n'
+    before = 'from a import old\n\n# old\nprint(old("old é"), old_one, a.old, x.old)\n'
     project.write("b.py", before)
-    (call,) = renaming(sources(), ["b.py"], "old", "new")
-    assert applied(call, before) == 'from a import new\n\n# old\nprint(new("old é"), old_one, x.new)\n'
+    project.write("a.py", "def old(text):\n    pass\n")
+    _, call = renaming(sources(), ["a.py", "b.py"], "old", "new")
+    assert applied(call, before) == 'from a import new\n\n# old\nprint(new("old é"), old_one, a.new, x.old)\n'
 
 
 def test_any_edit_can_be_applied_and_taken_back():
@@ -141,3 +147,17 @@ def test_any_edit_can_be_applied_and_taken_back():
             assert before.count(edit["search"]) == after.count(edit["replace"]) == 1
             assert before.replace(edit["search"], edit["replace"]) == after
             assert after.replace(edit["replace"], edit["search"]) == before
+
+
+def test_a_fragment_does_not_replace_a_file_and_plain_fences_do_not_cut_one(project, sources):
+    project.write("c.yaml", "port: 1\nhost: a\nuser: b\n")
+    with pytest.raises(ToolError, match="only a part"):
+        Splicer(sources(), "Change the port").call_for("```\nport: 2\n```", "c.yaml")
+    project.write("README.md", before := "# Tpyo\n```\nmake\n```\nEnd.\n")
+    after = before.replace("Tpyo", "Typo")
+    assert applied(Splicer(sources(), "").call_for(f"```md\n{after}```", "README.md"), before) == after
+
+
+def test_only_an_order_removes_a_function():
+    assert not wishes.unwanted("Add a delete method that calls save")
+    assert {"save", "load"} <= wishes.unwanted("Remove save and load from store.py")

@@ -26,7 +26,7 @@ async def test_tokens(ask):
 async def test_reasoning_goes_back_before_its_call_after_a_resume(talk, wire):
     await talk("openai/gpt-5", responses(REASONING, CALL), HI)
     await talk("openai/gpt-5", HI, resume="last")
-    reasoning, call, output = wire.last["input"][1:4]
+    reasoning, call, output = [item for item in wire.last["input"] if item.get("role") != "user"][:3]
     assert (reasoning, call) == (REASONING, CALL)
     assert output["call_id"] == "call_1" and "alpha" in output["output"]
 
