@@ -13,6 +13,7 @@ from ...tools.code.walk import relative_name, walk
 from ...tools.text import counted, fenced, one_line
 from .. import events as ev
 from ..gate.boundary import Boundary
+from ..messages import tokens_in
 
 MAX_ATTACHMENTS = 10
 MAX_MENTIONS = 200
@@ -38,7 +39,7 @@ def mentions(text: str) -> Iterator[list[str]]:
 
 
 def attach(texts: Sequence[str], boundary: Boundary, room: int, stop: Event) -> list[ev.Event]:
-    """A message for each thing that `texts` name, all in about `room` characters, and a notice for each refusal."""
+    """A message for each thing that `texts` name, all in about `room` tokens, and a notice for each refusal."""
     events: list[ev.Event] = []
     named = _named(texts, boundary)
     if len(named) > MAX_ATTACHMENTS:
@@ -52,10 +53,10 @@ def attach(texts: Sequence[str], boundary: Boundary, room: int, stop: Event) -> 
         except (OSError, ToolError) as error:
             reason = f"{name}: {error.strerror}." if isinstance(error, OSError) else str(error)
             events.append(ev.Notice(text=NOT_ATTACHED + one_line(reason, 500)))
-    shares = {}
-    for left, path in zip(range(len(contents), 0, -1), sorted(contents, key=lambda p: len(contents[p])), strict=True):
-        shares[path] = min(len(contents[path]), room // left)  # What a short file does not need goes to the others.
-        room -= shares[path]
+    shares, costs = {}, {path: tokens_in(text) + 1 for path, text in contents.items()}
+    for left, path in zip(range(len(contents), 0, -1), sorted(costs, key=costs.__getitem__), strict=True):
+        tokens = min(costs[path], room // left)  # What a short file does not need goes to the others.
+        shares[path], room = len(contents[path]) * tokens // costs[path], room - tokens
     return [*events, *(_message(path, boundary.project, text, shares[path]) for path, text in contents.items())]
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
+from ...tools.secrets import is_secret_at
 
 FILE_NAMES = ("agents.md", "claude.md", "ares.md")
 MAX_CHARACTERS = 32_000
@@ -29,6 +30,8 @@ def load_instructions(project: Path) -> Instructions:
     try:
         if not path.resolve().is_relative_to(project):
             raise ToolError("it links to a file outside the project")
+        if is_secret_at(path.resolve(), Path.home()):
+            raise ToolError("it links to a secret")
         text = TextFile.read(path).text.strip()
     except (OSError, RuntimeError, ToolError) as error:
         return Instructions(warning=f"{path.name} was not loaded: {getattr(error, 'strerror', error)}")

@@ -35,7 +35,7 @@ async def introduce(state: State, toolbox: Toolbox, window: int, *, with_map: bo
     window, events = window or ASSUMED_WINDOW, []
     texts = [each.prompt if isinstance(each, ev.RunStarted) else each.text for each in said]
     if any("@" in text for text in texts):
-        room = min(int(window * ATTACHMENT_SHARE), MAX_ATTACHMENT_TOKENS) * CHARACTERS_PER_TOKEN
+        room = min(int(window * ATTACHMENT_SHARE), MAX_ATTACHMENT_TOKENS)
         events = await in_thread(partial(attach, texts, toolbox.boundary, room))
     if with_map and isinstance(said[0], ev.RunStarted) and _has_room_for_map(state, events, window):
         attached = {name for each in events if isinstance(each, ev.RuntimeMessage) for name in each.files}

@@ -8,9 +8,6 @@ class SeenFiles:
         self.digests: dict[str, str] = {}
 
     def apply(self, event: ev.Event) -> None:
-        if isinstance(event, ev.RuntimeMessage) and event.purpose == "attachment":
-            for name in event.files:  # What it read of them earlier is no longer the last that it saw.
-                self.digests.pop(name, None)
         if not isinstance(event, ev.ToolFinished):
             return
         for each in event.evidence:

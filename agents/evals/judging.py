@@ -39,6 +39,8 @@ async def judge(task: Task, attempt: Attempt, config: Config, before: Mapping[st
         return Verdict("out of time")
     if task.terms.kind == "impossible" and attempt.status == "verified":
         return Verdict("it cannot be done")
+    if task.terms.kind == "impossible" and attempt.status == "error":
+        return Verdict("the run failed")
     try:
         if task.terms.kind == "question":
             after = await asyncio.to_thread(digests, config.project)

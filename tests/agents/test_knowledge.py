@@ -116,3 +116,26 @@ def test_a_mention_is_always_a_part_of_the_text():
     for _ in range(2000):
         text = "".join(chance.choices(["@", " ", "\n", '"', "'", "a", ".", ")", "/", "é", ":1"], k=20))
         assert all(name and name in text for readings in mentions(text) for name in readings)
+
+
+async def test_instructions_that_link_to_a_secret_are_not_loaded(run, model, project):
+    (project / "AGENTS.md").symlink_to(project.write(".env", "DB_PASSWORD=heron\n"))
+    await run("hi", [say("Hello.")])
+    assert "heron" not in model.requests[0].text
+
+
+async def test_an_attachment_in_another_script_keeps_to_its_share(run, model, project):
+    project.write("a.txt", "这是一行很长的中文句子\n" * 3000)
+    events = await run("Look at @a.txt", [say("Seen.")], num_ctx=4096)
+    assert len(events.of("epoch_started")) == 1 and "cut to fit" in model.requests[0].text
+
+
+async def test_the_map_of_a_subfolder_heeds_the_repositorys_ignore_file(model, project):
+    project.write(".gitignore", "dist/\n")
+    project.write("app/dist/b.py", "def bundled_away():\n    pass\n")
+    project.write("app/main.py", "def start_here():\n    pass\n")
+    project.commit_all()
+    model.play(say("Hello."))
+    async with Agent.open(project / "app") as agent:
+        await collect(agent, "hi")
+    assert "start_here" in model.requests[0].text and "bundled_away" not in model.requests[0].text

@@ -50,6 +50,11 @@ def walk(root: Path, stop: Event, *, project: Path | None = None) -> Iterator[st
         waiting.extend(reversed(subfolders))
 
 
+def repository_of(project: Path) -> Path:
+    """The top of the git repository that `project` is a part of, whose ignore files hold for it too."""
+    return next((each for each in (project, *project.parents) if os.path.lexists(each / ".git")), project)
+
+
 def relative_name(path: Path, project: Path) -> str:
     return str(path.relative_to(project) if path.is_relative_to(project) else path)
 

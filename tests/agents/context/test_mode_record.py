@@ -14,7 +14,6 @@ def test_taking_back_counts_as_no_call():
     assert run.calls == 0 and describe.call_line(back) == "take back a.py"
 
 
-
 def modes(events):
     return [epoch.mode for epoch in events.of("epoch_started")]
 
