@@ -12,7 +12,7 @@ from .context.budget import Windows
 from .context.compaction import Compactor
 from .context.epochs import begin_epoch, disclosure
 from .context.knowledge import introduce
-from .context.tokens import window_that_cut
+from .context.tokens import SMALLEST_WINDOW, window_that_cut
 from .ledger.inspector import Inspector
 from .lineup import Lineup
 from .messages import Call, new_call_id
@@ -103,8 +103,10 @@ class Consultant:
     def _check_whole(self, request: Request, reply: Reply) -> None:
         """A reply to a prompt that has lost its start must not be acted on."""
         sent, read = request.estimated_tokens, reply.usage.input
-        if self._model.local and (window := window_that_cut(sent, read)):
+        window, longest = window_that_cut(sent, read), self._windows.longest_read.get(self._model.name, 0)
+        if self._model.local and window >= max(longest, SMALLEST_WINDOW):
             raise ProviderError.overflow(f"the server read only {read:,} of about {sent:,} tokens", window)
+        self._windows.longest_read[self._model.name] = max(longest, read)
 
     async def _knowledge(self, mode: Mode) -> Sequence[ev.Event]:
         return await introduce(self._state, self._toolbox, self._window, with_map=bool(mode.tools))

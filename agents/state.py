@@ -7,7 +7,7 @@ from .context.history import History
 from .context.seen import SeenFiles
 from .context.tokens import Calibration
 from .ledger.guard import LoopGuard
-from .ledger.ledger import Ledger
+from .ledger.ledger import Ledger, Suspicion
 
 
 @dataclass
@@ -94,7 +94,7 @@ class State:
         self.run = Run()
         self.ledger = Ledger(ev.RunStarted(prompt=""))
         self.open_calls: dict[str, OpenCall] = {}
-        # Where the ledger began, and the first event that a replay needs: the start of the last epoch's ledger.
+        # Where the ledger began, and the first event that a replay needs: the start of some epoch's ledger.
         self._ledger_seq = 0
         self.resume_seq = 0
 
@@ -125,7 +125,10 @@ class State:
                     self.calibration = Calibration()
                 if event.planning is not None:
                     self.ledger.planning = event.planning
-                self.epoch, self.resume_seq = event, self._ledger_seq
+                self.epoch = event
+                # An epoch carries neither of these, so a replay must still pass the events that they came from.
+                if not self.seen.digests and self.ledger.suspicion == Suspicion():
+                    self.resume_seq = self._ledger_seq
             case ev.ModelReply():
                 self.calibration.learn(event)
             case _:

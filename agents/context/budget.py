@@ -44,6 +44,8 @@ class Windows:
     def __init__(self) -> None:
         self._stated: dict[str, int] = {}
         self._too_large: dict[str, int] = {}
+        # The most tokens that each model has reported reading. Its window is no smaller.
+        self.longest_read: dict[str, int] = {}
 
     def budget(self, model: Model, scale: float) -> Budget:
         windows = (model.window, self._stated.get(model.name), int(self._too_large.get(model.name, 0) * scale))

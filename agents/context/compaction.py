@@ -25,6 +25,8 @@ SHORTEST_CHECKPOINT = 60
 # With less than this, compacting would gain less than it costs.
 SMALLEST_ROOM = 200
 ROOM_ON_REQUEST = 2000
+# The share of the room that the notes of earlier requests may take.
+EARLIER_NOTES = 0.15
 
 _SYSTEM = "You write the notes from which you will go on with a job, once its transcript is gone."
 _ASK = (
@@ -88,7 +90,8 @@ class Compactor:
 
     async def _trimming(self, room: int) -> Trimming:
         history, ledger = self._state.history, self._state.ledger
-        standing = standing_orders(history, ledger)
+        standing = standing_orders(history, ledger, int(room * EARLIER_NOTES))
+        room -= size_of(standing) - size_of(standing_orders(history, ledger))
         return await asyncio.to_thread(Trimming, history.messages, ledger.request, standing, room)
 
     async def _checkpoint(self, trimming: Trimming, keep: str) -> str | None:

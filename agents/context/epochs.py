@@ -1,6 +1,7 @@
 """Beginning an epoch: the one moment at which the start of the prompt is written."""
 
 import asyncio
+from bisect import bisect_right
 from collections.abc import Sequence
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -8,18 +9,20 @@ from zoneinfo import ZoneInfo
 from ...tools.text import counted, one_line
 from .. import events as ev
 from ..config import Config
-from ..messages import CHARACTERS_PER_TOKEN, Message, ToolSpec
+from ..messages import CHARACTERS_PER_TOKEN, Message, ToolSpec, tokens_in
 from ..providers.model import Model
 from .history import port
-from .instructions import load_instructions
+from .instructions import Instructions, load_instructions
 
 INSTRUCTIONS_HEADING = "The project's instructions"
+# Of the window. Compaction cannot shorten the instructions, so they must leave room for the work.
+INSTRUCTIONS_SHARE = 0.25
 
 
 async def begin_epoch(
     config: Config, model: Model, mode: ev.ToolMode, rules: str, tools: Sequence[ToolSpec], history: Sequence[Message]
 ) -> tuple[ev.EpochStarted, list[ev.Event]]:
-    instructions = await asyncio.to_thread(load_instructions, config.project)
+    instructions = await asyncio.to_thread(lambda: _fitted(load_instructions(config.project), model.window))
     today = datetime.now(ZoneInfo(config.settings.timezone) if config.settings.timezone else None)
     parts = [rules, f"Paths are relative to the project's folder. This session began on {today:%Y-%m-%d}."]
     if instructions.text:
@@ -35,11 +38,25 @@ async def begin_epoch(
     return epoch, [ev.Notice(text=instructions.warning)] if instructions.warning else []
 
 
+def _fitted(instructions: Instructions, window: int) -> Instructions:
+    file, text, room = instructions.file, instructions.text, window * INSTRUCTIONS_SHARE
+    if not window or tokens_in(text) <= room:
+        return instructions
+    length = bisect_right(range(1, len(text)), room, key=lambda n: tokens_in(text[:n]))
+    warning = (
+        f"Only the first {length:,} characters of {file} were loaded, to leave room in a window of {window:,} tokens. "
+        "Shorten it, or use a larger --ctx."
+    )
+    return Instructions(file, text[:length], warning)
+
+
 def disclosure(model: Model, history: Sequence[Message]) -> str:
     """What a cloud model is about to be sent of a conversation that has been local."""
     tokens = sum(len(message.text) for message in history) // CHARACTERS_PER_TOKEN
     calls = [call for message in history for call in message.calls]
-    files = list(dict.fromkeys(str(call.arguments["path"]) for call in calls if "path" in call.arguments))
+    supplied = [name for each in history if each.role == "user" and each.name for name in each.name.split(", ")]
+    named = [str(call.arguments["path"]) for call in calls if "path" in call.arguments]
+    files = list(dict.fromkeys([*supplied, *named]))
     among = f" (among them {one_line(', '.join(files), 200)})" if files else ""
     return (
         f"This session has been local. Its history goes to {model.endpoint.name}, a cloud service, with the next "

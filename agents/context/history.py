@@ -19,6 +19,8 @@ class History:
         self.draft = ""
         # The constraints and things to remember of every plan so far.
         self.notes: tuple[str, ...] = ()
+        # Those of them that were given for the current request.
+        self.current_notes: set[str] = set()
         self.planning = False
         self._native_calls = True
         # How many messages there were after each of Aries's own, for as long as an attempt may go back there.
@@ -28,10 +30,8 @@ class History:
         match event:
             case ev.EpochStarted():
                 self._begin(event)
-            case ev.RunStarted(prompt=text) | ev.UserMessage(text=text):
-                self._close_turn()
-                self.messages.append(Message(role="user", text=text, origin="user"))
-                self._marks = {}  # The user's words are never forgotten.
+            case ev.RunStarted() | ev.UserMessage():
+                self._add_words(event)
             case ev.RuntimeMessage():
                 self._add_own(event)
             case ev.AttemptDropped():
@@ -43,6 +43,7 @@ class History:
                 notes = [f"Constraint: {each}" for each in event.constraints]
                 notes += [f"Remember: {each}" for each in event.remember]
                 self.notes = tuple(dict.fromkeys([*self.notes, *notes]))
+                self.current_notes.update(notes)
             case ev.Rewound():
                 self.messages, self.unanswered, self.draft = [], {}, ""
             case ev.ReplyDraft() | ev.ModelRetry():
@@ -60,6 +61,14 @@ class History:
 
     def can_go_back_to(self, seq: int) -> bool:
         return seq in self._marks
+
+    def _add_words(self, event: ev.RunStarted | ev.UserMessage) -> None:
+        self._close_turn()
+        text = event.prompt if isinstance(event, ev.RunStarted) else event.text
+        self.messages.append(Message(role="user", text=text, origin="user"))
+        self._marks = {}  # The user's words are never forgotten.
+        if isinstance(event, ev.RunStarted) and not event.continues:
+            self.current_notes = set()
 
     def _add_own(self, event: ev.RuntimeMessage) -> None:
         self._close_turn()

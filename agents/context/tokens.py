@@ -8,6 +8,8 @@ from ..messages import Message
 # Below this, a chat template's fixed part outweighs the text.
 SMALLEST_SAMPLE = 400
 LARGEST_SCALE = 4
+# No server is taken to have cut a prompt to a window below this.
+SMALLEST_WINDOW = 2048
 
 
 def size_of(messages: Iterable[Message]) -> int:

@@ -57,8 +57,9 @@ class Trimming:
         older = [_stub(each) for each in self.older if each.origin != "checkpoint"]
         left = max(self._allowance - note.estimated_tokens, 0)
         kept = set(self._binding)
-        for origin in ("user", "map"):
-            for each in reversed(older):
+        said = [each for each in older if each.role == "user"]
+        for origin in ("user", "", "map"):  # In sessions from older versions, the user's requests have no origin.
+            for each in reversed(said):
                 if each.origin == origin and id(each) not in kept and each.estimated_tokens <= left:
                     kept.add(id(each))
                     left -= each.estimated_tokens

@@ -201,15 +201,16 @@ async def test_rewind_and_undo_reach_across_a_compaction(project, model):
     assert model.requests[0].text.count("line of part 0") == 60 and NOTES not in model.requests[0].text
 
 
-async def test_a_resume_reads_nothing_from_before_a_compacted_request(run, project):
+async def test_a_resume_after_a_compaction_knows_which_files_were_seen(run, project):
     await run("First", [*talk(5), say("One.")])
-    second = await run("Second", [say("Two.")], resume="last")
+    await run("Second", [say("Two.")], resume="last")
     async with Agent.open(project.root, resume="last") as agent:
         assert await agent.compact()
-        assert (await agent.store.find(agent.session.id)).resume_seq == second[0].seq
+        digests = agent.session.state.seen.digests
         messages = agent.session.state.history.messages
     async with Agent.open(project.root, resume="last") as agent:
         assert agent.session.state.history.messages == messages
+        assert agent.session.state.seen.digests == digests and len(digests) == 5
 
 
 async def test_an_interrupted_checkpoint_changes_nothing(project, model):
@@ -222,3 +223,27 @@ async def test_an_interrupted_checkpoint_changes_nothing(project, model):
         events = await running
         assert events.status == "interrupted" and not compactions(events)
         assert "Slowly" not in str(agent.session.state.history.messages)
+
+
+@pytest.mark.parametrize(("whole_up_to", "uncached"), [(0, 1020), (5000, 2046)])
+async def test_a_count_of_uncached_tokens_is_no_window(run, monkeypatch, whole_up_to, uncached):
+    reporting(monkeypatch, lambda tokens: tokens if tokens <= whole_up_to else uncached)
+    events = await run("Look", [*reads(10), say("None.")], num_ctx=32768)
+    assert events.end.answer == "None." and not events.of("model_retry")
+
+
+async def test_the_notes_of_earlier_requests_give_way(run, model):
+    for n in range(5):
+        facts = [f"Fact {n}.{k}: " + "the pond is deep " * 12 for k in range(10)]
+        plan = call("plan", objective="Search", steps=[{"text": "Look"}], remember=facts)
+        events = await run("Look", [plan, *reads(2), say("None.")], num_ctx=4096, resume="last" if n else None)
+        assert events.end.answer == "None." and all(fact.strip() in model.requests[-1].text for fact in facts)
+    assert (await run("hi", [say("Hi.")], num_ctx=4096, resume="last")).end.answer == "Hi."
+
+
+@pytest.mark.parametrize("rule", ["Feed the birds.\n", "鳥に餌をやること。毎朝だ。\n"])
+async def test_long_instructions_leave_room(run, model, project, rule):
+    project.write("AGENTS.md", rule * 1700)
+    events = await run("hi", [say("Hi.")], num_ctx=8192)
+    assert events.end.answer == "Hi." and "characters of AGENTS.md were loaded" in notices(events)
+    assert 100 < model.requests[0].body["messages"][0]["content"].count(rule) < 600
