@@ -77,6 +77,11 @@ FORMS = {
     "granite": lambda n, a: f"<|tool_call|>[{_object(n, a)}]",
     "granite-20b": lambda n, a: f"<function_call> {_object(n, a)}",
     "invoke": _invoke,
+    "tools-tag": lambda n, a: f"<tools>\n{_object(n, a)}\n</tools>",
+    "response-tag": lambda n, a: f"<response>\n{_object(n, a)}\n</response>",
+    "nemotron": lambda n, a: f"<TOOLCALL>[{_object(n, a)}]</TOOLCALL>",
+    "command": lambda n, a: f"<|START_ACTION|>[{_object(n, a, 'parameters')}]<|END_ACTION|>",
+    "internlm": lambda n, a: f"<|action_start|><|plugin|>\n{_object(n, a)}<|action_end|>",
 }
 
 # Beginnings without their ends, which would make a careless parser read the rest again and again.

@@ -3,17 +3,19 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 from ....tools import ToolError
 from ...messages import Call
 from . import blocks
-from .examples import REACH, is_example
+from .examples import REACH, is_disowned, is_example
 from .scanner import CUT_OFF, Scanner, Span
 from .thinking import split_thinking
 
 MAX_REPLY_CHARACTERS = 5_000_000
 
 _LATER_THOUGHT = re.compile(r"^<think>", re.MULTILINE)
+_AND_ANOTHER = re.compile(r"\s*+(?:(?:or|and|(?:and |or )?another)[:,]?\s*+)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -57,14 +59,14 @@ def recover_calls(reply: str, tools: Collection[str], exists: blocks.Exists | No
 def _meant(text: str, spans: list[Span], exists: blocks.Exists | None) -> list[Span]:
     meant: list[Span] = []
     position, shown, thinking = 0, False, False
-    for span in spans:
+    for span, following in zip_longest(spans, spans[1:]):
         before, position = text[position : span.start], span.end
         thinking = not span.ends_thought and (thinking or bool(_LATER_THOUGHT.search(before)))
         if span.ends_thought or thinking:
             continue
         # Calls in a row share one introduction.
-        shown = (shown and not before.strip()) or is_example(before, "", marked=span.marked)
-        if is_example("", text[span.end : span.end + REACH], marked=span.marked):
+        shown = (shown and bool(_AND_ANOTHER.fullmatch(before))) or is_example(before, marked=span.marked)
+        if is_disowned(text[span.end : following.start if following else None], edit=bool(span.block)):
             shown, meant = True, []
         if not shown and not blocks.is_stand_in(span.file, exists):
             meant.append(span)

@@ -27,12 +27,14 @@ OPENERS = (
     *("<tool_call>", "<tool_calls>", "<function_call>", "<function_calls>", "<seed:tool_call>", "<minimax:tool_call>"),
     *("<|python_tag|>", "<|python_start|>", "<|tool_call|>", "<|tool_calls|>", "<|tool_call_start|>", "[TOOL_CALLS]"),
     *("<|tool_calls_section_begin|>", "<｜tool▁calls▁begin｜>", "<｜DSML｜function_calls>", "<|start|>assistant"),
+    *("<TOOLCALL>", "<|START_ACTION|>", "<|action_start|><|plugin|>"),
 )
 CLOSERS = (
     *("</tool_call>", "</tool_calls>", "</function>", "</function_call>", "</function_calls>", "</seed:tool_call>"),
     *("</minimax:tool_call>", "<|python_end|>", "<|eom_id|>", "<|eot_id|>", "<|/tool_call|>", "<|/tool_calls|>"),
     *("<|tool_call_end|>", "<|tool_calls_section_end|>", "<｜tool▁call▁end｜>", "<｜tool▁calls▁end｜>"),
     *("</｜DSML｜function_calls>", "<tool_call|>", "<|tool_response>", "<end_function_call>", "<|call|>", "<|end|>"),
+    *("</TOOLCALL>", "<|END_ACTION|>", "<|action_end|>", "</tools>", "</response>"),
     *("</s>", "<|im_end|>", ",", ";"),
 )
 # A call in any other kind of fence is code on show.
@@ -89,7 +91,8 @@ DIALECTS = {
     "Gemma tool_code": Dialect(rf"{_LINE}```tool_code{_GAP}(?=\[?{_PYTHON})", python_calls),
     "pythonic": Dialect(rf"{one_of(*OPENERS)}{_GAP}(?=\[?{_PYTHON})", python_calls),
     "pythonic list": Dialect(rf"{_LINE}(?=\[{_PYTHON})", python_calls, marked=False),
-    "bare JSON": Dialect(rf"{_LINE}(?:```(?:json)? ?)?{_JSON}", json_calls, marked=False),
+    "JSON in an everyday tag": Dialect(rf"<(?:tools|response)>{_GAP}{_JSON}", json_calls, marked=False),
+    "bare JSON": Dialect(rf"{_LINE}(?:```(?i:json)? ?)?{_JSON}", json_calls, marked=False),
     "an opening, and then the end": Dialect(
         rf"{_LINE}{one_of(*OPENERS, '<function=', '<|tool_call>')}{_GAP}[\w.:|<\[-]{{0,120}}+{_GAP}\Z", json_calls
     ),

@@ -5,29 +5,66 @@ import re
 # How far from a call its introduction is looked for.
 REACH = 240
 
-_SHOWING = re.compile(
-    r"\b(?:for example|an example|examples?\W{0,3}:|examples? (?:of|call|block|usage|edit)|e\.g\.|for instance"
-    r"|looks? like(?: this| so| the following|\W{0,3}:)|(?:format|syntax) (?:is|works|for|of)\b"
-    r"|(?:the|this|following) (?:format|syntax)\W{0,3}:|illustrat|hypothetical"
-    r"|(?:you|one) (?:can|could|would|might) (?:\w+ )?(?:run|call|send|write|use|do|type|try)\b"
-    r"|(?:I|it|that|this|call|block|edit) would (?!like)|(?:do not|don't|never) (?:run|apply|execute)"
-    r"|without (?:running|applying))|^\W*(?:format|syntax|example)\W*$",
+_FORM = r"(?:calls?|blocks?|format|syntax|tags?|markup)"
+_SUGGESTING = r"(?:you|one)(?: can| could| would| might|['\u2019]d) (?:\w+ )?(?:run|call|send|write|use|do|type|try)"
+_WITHHOLDING = r"(?:do not|don't|never) (?:run|apply|execute)|without (?:running|applying)"
+# These count only as the last words before a call. Earlier, they are as likely to be about the user's code.
+_CLOSING = re.compile(
+    rf"\b(?:(?:for|an?|another) (?:example|sample|illustration)|for instance|e\.g"
+    rf"|(?:example|sample) (?:{_FORM}|usage|edit)"
+    rf"|{_FORM}\b[^.,]{{0,40}}\b(?:like (?:this|so|the following)|looks? like|as follows)"
+    rf"|(?:format|syntax) (?:is|works)|(?:the|this|following) (?:format|syntax)"
+    rf"|(?:{_SUGGESTING}|{_WITHHOLDING})(?: it| this| that)?|would (?:be|look like(?: this)?))\W*$"
+    r"|\b(?:examples?|(?:file|log|page|guide|readme|docs?|documentation|output) (?:says?|reads|contains))\W{0,3}:\W*$"
+    r"|^\W*(?:format|syntax|example)\W*$",
     re.IGNORECASE,
 )
-_HINTING = re.compile(r"\b(?:example|e\.g|such as|looks? like|would|could|you can|format)\b(?![./]\w)", re.IGNORECASE)
+# These make their whole sentence the introduction of an example.
+_OPENING = re.compile(
+    r"\W*(?:for example|for instance|hypothetically|to illustrate|(?:an? )?example of"
+    r"|(?:here|this|below)(?: is|['\u2019]s) an? (?:example|sample))\b",
+    re.IGNORECASE,
+)
+_ANNOUNCING = re.compile(r"\b(?:is|['\u2019]s|for) (?:an )?example[.:]\s", re.IGNORECASE)
+_ACTING = re.compile(r"\b(?:let me|let's|I will|I'll|now)\b", re.IGNORECASE)
+_SHOWING = re.compile(
+    r"\b(?:for example|an example|examples?\W{0,3}:|examples? (?:of|call|block|usage|edit)|e\.g\.|for instance"
+    r"|looks? like(?: (?:this|so|the following)\b|\W{0,3}:)|(?:format|syntax) (?:works|for)\b"
+    rf"|(?:the|this|following) (?:format|syntax)\W{{0,3}}:|illustrat|hypothetical|{_SUGGESTING}\b"
+    rf"|(?:I|it|that|this|call|block|edit) would (?!like)|{_WITHHOLDING})",
+    re.IGNORECASE,
+)
+_HINTING = re.compile(
+    r"\b(?:example|e\.g|such as|looks? like|would(?! like)|could|you can|format)\b(?![./]\w)", re.IGNORECASE
+)
+_QUOTING = re.compile(r"^[ \t]*+>[> \t]*+\Z", re.MULTILINE)
 _DISOWNING = re.compile(
     r"\W*(?:that|this|the above)(?: \w+)?(?:'s| is| was| shows) (?:just |only )?"
     r"(?:an example|an illustration|the (?:format|syntax|shape)|how (?:a|an|the format|it looks)\b)",
     re.IGNORECASE,
 )
+_HOLDING_BACK = re.compile(
+    r"\W*(?:(?:shall|should|may) I|(?:do you want|would you like|want) me to|(?:please )?(?:do not|don't)"
+    r"|I (?:did not|didn't|have not|haven't|will not|won't)) (?:(?P<runs>run|executed?)|apply|applied)"
+    r" (?:it|this|that|them|these|the (?:call|command|change|edit|fix)s?)\b",
+    re.IGNORECASE,
+)
 _SENTENCE_END = re.compile(r"(?<!e\.g)[.!?]\s+|\n")
 
 
-def is_example(before: str, after: str, *, marked: bool) -> bool:
+def is_example(before: str, *, marked: bool) -> bool:
     """A call with a model's own markers gets the benefit of the doubt; one without does not."""
-    before = before.strip()[-REACH:]
-    if _DISOWNING.match(after[:REACH]):
+    if _QUOTING.search(before[-REACH:]):
         return True
-    if marked:
-        return bool(_SHOWING.search(_SENTENCE_END.split(before)[-1]))
-    return bool(_SHOWING.search(before) or _HINTING.search(before[-REACH // 2 :]))
+    before = before.strip()[-REACH:]
+    last = _SENTENCE_END.split(before)[-1]
+    if _CLOSING.search(last) or _OPENING.match(last) or (_ANNOUNCING.search(before) and not _ACTING.search(last)):
+        return True
+    return not marked and bool(_SHOWING.search(before) or _HINTING.search(last))
+
+
+def is_disowned(after: str, *, edit: bool) -> bool:
+    """Whether the words after a call say that it is not to run. After an edit, "run it" is about the code."""
+    after = after[:REACH]
+    held = filter(None, map(_HOLDING_BACK.match, _SENTENCE_END.split(after)))
+    return bool(_DISOWNING.match(after)) or any(not (edit and each["runs"]) for each in held)

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...messages import Call
 from ...providers.base import parse_call
-from .literals import Cursor
+from .literals import Cursor, UnreadableError
 
 # Given the tool's name, if the opening holds it.
 Reader = Callable[[Cursor, str], list[Call]]
@@ -55,12 +55,18 @@ def tags(key: str, value_end: str, call_end: str) -> Reader:
     """Each argument in a tag, with nothing escaped. So a value ends only where a key or the call's end follows."""
     keys, ending = re.compile(key), re.compile(call_end)
     value_ends = re.compile(rf"{value_end}(?=\s*+(?:{key}|{call_end}))")
+    # A value that holds this has lost its own end, and taken the markup after it.
+    overrun = re.compile(rf"^[ \t]*+(?:{key}|{call_end})", re.MULTILINE)
 
     def read(cursor: Cursor, name: str) -> list[Call]:
         arguments = {}
         while not cursor.take(ending):
             opened = cursor.expect(keys)
-            if not (closed := value_ends.search(cursor.text, cursor.position)):
+            closed = value_ends.search(cursor.text, cursor.position)
+            end = closed.start() if closed else len(cursor.text)
+            if overrun.search(cursor.text, cursor.position, end):
+                raise UnreadableError(end, cut_off=False)
+            if not closed:
                 raise cursor.ran_out()
             arguments[opened[1]], cursor.position = cursor.text[cursor.position : closed.start()], closed.end()
         return [parse_call("", name, arguments)]

@@ -32,6 +32,9 @@ _OPENERS = re.compile(rf"(?:{one_of(*OPENERS)}\s*)+\Z")
 _CLOSERS = re.compile(rf"(?:\s*+{one_of(*CLOSERS)})*+")
 _FENCE_END = re.compile(r"\s*+(?:`{3,}+|~{3,}+)(?!\w)")
 _IN_SENTENCE = re.compile(r"""(?:[^\s.!?:>}\]] +|[`"'(])\Z""")
+_CLOSING_TAG = re.compile(one_of(*(closer for closer in CLOSERS if closer.startswith("<"))))
+_PROSE = re.compile(r"[\s.,:;`)]*+[^\W\d]++[ ,]++\w")
+_WORD = re.compile(r"[\w.-]+")
 _NAMED = re.compile(
     rf"""["']{one_of(*NAME_KEYS)}["']\s*:\s*["']([\w.-]+)["']\s*(?:,\s*["']{one_of(*ARGUMENT_KEYS)}|,?\s*"?\w*\Z)"""
     r"|\A\[([\w.]+)\("
@@ -104,9 +107,19 @@ class Scanner:
         known = names and all(respelt(each, self._tools) for each in names)
         if not (known or span.marked) or (in_sentence and span.fault == _MALFORMED):
             return None
-        if self._fence and (self._fence["info"].strip() not in CALL_FENCES or not self._take_fence(span)):
+        if span.fault == _MALFORMED and not known and self._is_talked_about(span):
+            return None
+        if self._fence and (self._fence["info"].strip().lower() not in CALL_FENCES or not self._take_fence(span)):
             return None
         return span
+
+    def _is_talked_about(self, span: Span) -> bool:
+        """Whether a broken call names no tool and has prose after it, as in an account of the tags."""
+        closing = _CLOSING_TAG.search(self._text, span.end, span.end + REACH)
+        end = self._after(_CLOSERS, closing.start()) if closing else span.end
+        words = _WORD.findall(self._text, span.start, min(end, span.start + REACH))
+        follows = any(_PROSE.match(self._text, place, place + REACH) for place in (span.end, end))
+        return follows and not any(word in self._tools for word in words)
 
     def _block(self, opening: re.Match[str]) -> Span | None:
         span = Span(opening.start(), len(self._text), file=blocks.name_on(opening["file"] or "", self._exists))

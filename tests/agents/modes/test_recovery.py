@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 
@@ -52,6 +53,9 @@ def test_arguments_arrive_exactly_or_not_at_all(form):
     for _ in range(8):
         arguments = {"path": "a", "content": "".join(chance.choices(AWKWARD, k=8))}
         whole = FORMS[form]("write_file", arguments)
+        if form in ("qwen3-coder", "glm") and re.search(r"\n *</tool_call>", whole.partition("content")[2][:-13]):
+            assert not read(whole)[0]  # It cannot be told from a value that has lost its end.
+            continue
         assert read(whole) == ([("write_file", arguments)], "", "")
         for end in range(len(whole)):
             assert read(whole[:end])[0] in ([], [("write_file", arguments)]), whole[:end]
