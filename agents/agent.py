@@ -221,7 +221,7 @@ class Agent:
         events = [*await calls.abandoned("the user went back"), ev.Rewound(to=to)]
         if epoch := state.epoch:
             left = port(history.messages, native_calls=bool(epoch.tools))
-            update = history.carried() | {"history": left, "tokens": 0, "time": events[-1].time}
+            update = history.carried() | {"history": left, "seen": {}, "tokens": 0, "time": events[-1].time}
             events.append(epoch.model_copy(update=update))
         await self.session.record(*events)
 

@@ -136,7 +136,7 @@ class Consultant:
         mode, history = mode_named(name, self._toolbox, self._inspector), self._state.history.messages
         epoch, notices = await begin_epoch(self._config, self._model, name, mode.rules, mode.tools, history)
         first_choice = self._lineup.first.name if self._lineup.first and self._lineup.first is not self._model else ""
-        return epoch.model_copy(update=self._state.history.carried() | {"stands_in_for": first_choice}), notices
+        return epoch.model_copy(update=self._state.carried() | {"stands_in_for": first_choice}), notices
 
     async def _recover(self, error: ProviderError, request: Request, listener: StreamListener) -> None:
         if error.kind is Failure.OVERFLOW:

@@ -60,6 +60,8 @@ class EpochStarted(Event):
     # What the model's plans said to keep to, and whether plan mode is on: a resume may not read back that far.
     notes: tuple[str, ...] = ()
     planning: bool | None = None
+    # The digests of the files that the model knows, for the same reason.
+    seen: dict[str, str] = Field(default_factory=dict)
     # After a compaction: about how large a request now is, and the window.
     tokens: int = 0
     window: int = 0
@@ -85,6 +87,8 @@ class RuntimeMessage(Event):
     files: tuple[str, ...] = ()
     # It goes before the user's words, which have not been sent yet: a small model heeds what it reads last.
     leads: bool = False
+    # For an attachment: the digest of its one file.
+    digest: str = ""
 
 
 class PlanModeSet(Event):

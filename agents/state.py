@@ -8,6 +8,7 @@ from .context.seen import SeenFiles
 from .context.tokens import Calibration
 from .ledger.guard import LoopGuard
 from .ledger.ledger import Ledger, Suspicion
+from .messages import Json
 
 
 @dataclass
@@ -112,6 +113,10 @@ class State:
     def open_check(self) -> ev.CheckCalled | None:
         return next((call.made for call in self.open_calls.values() if isinstance(call.made, ev.CheckCalled)), None)
 
+    def carried(self) -> Json:
+        """What a new epoch takes over."""
+        return self.history.carried() | {"seen": dict(self.seen.digests)}
+
     def apply(self, event: ev.Event) -> None:
         match event:
             case ev.Rewound():
@@ -126,8 +131,8 @@ class State:
                 if event.planning is not None:
                     self.ledger.planning = event.planning
                 self.epoch = event
-                # An epoch carries neither of these, so a replay must still pass the events that they came from.
-                if not self.seen.digests and self.ledger.suspicion == Suspicion():
+                # A replay must still pass the events that the epoch does not stand for.
+                if self.seen.digests.items() <= event.seen.items() and self.ledger.suspicion == Suspicion():
                     self.resume_seq = self._ledger_seq
             case ev.ModelReply():
                 self.calibration.learn(event)

@@ -46,10 +46,15 @@ def attach(texts: Sequence[str], boundary: Boundary, room: int, stop: Event) -> 
         rest = counted(len(named) - MAX_ATTACHMENTS, "more file")
         events.append(ev.Notice(text=f"{NOT_ATTACHED}{rest}. The limit is {MAX_ATTACHMENTS} a message."))
     contents: dict[Path, str] = {}
+    digests: dict[Path, str] = {}
     for name in named[:MAX_ATTACHMENTS]:
         try:
             path = boundary.resolve(name)
-            contents[path] = _listing(path, boundary, stop) if path.is_dir() else TextFile.read(path).text
+            if path.is_dir():
+                contents[path] = _listing(path, boundary, stop)
+            else:
+                file = TextFile.read(path)
+                contents[path], digests[path] = file.text, file.digest
         except (OSError, ToolError) as error:
             reason = f"{name}: {error.strerror}." if isinstance(error, OSError) else str(error)
             events.append(ev.Notice(text=NOT_ATTACHED + one_line(reason, 500)))
@@ -57,7 +62,9 @@ def attach(texts: Sequence[str], boundary: Boundary, room: int, stop: Event) -> 
     for left, path in zip(range(len(contents), 0, -1), sorted(costs, key=costs.__getitem__), strict=True):
         tokens = min(costs[path], room // left)  # What a short file does not need goes to the others.
         shares[path], room = len(contents[path]) * tokens // costs[path], room - tokens
-    return [*events, *(_message(path, boundary.project, text, shares[path]) for path, text in contents.items())]
+    for path, text in contents.items():
+        events.append(_message(path, boundary.project, text, shares[path], digests.get(path, "")))
+    return events
 
 
 def _named(texts: Sequence[str], boundary: Boundary) -> list[str]:
@@ -90,7 +97,7 @@ def _is_open(path: Path, boundary: Boundary) -> bool:
     return True
 
 
-def _message(path: Path, project: Path, text: str, room: int) -> ev.RuntimeMessage:
+def _message(path: Path, project: Path, text: str, room: int, digest: str) -> ev.RuntimeMessage:
     name, is_folder = relative_name(path, project), path.is_dir()
     label = one_line(f"the listing of {name}/" if is_folder else name, 500)
     extent = counted(len(text.removesuffix("\n").split("\n")) if text else 0, "line")
@@ -106,4 +113,5 @@ def _message(path: Path, project: Path, text: str, room: int) -> ev.RuntimeMessa
         summary=f"Attached {label} ({extent})",
         files=() if is_folder else (name,),
         leads=True,
+        digest=digest,
     )

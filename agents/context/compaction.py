@@ -142,7 +142,7 @@ class Compactor:
         state, budget = self._state, self.budget
         assert state.epoch
         after = before - size_of(state.history.messages) + size_of(messages)
-        update = state.history.carried() | {
+        update = state.carried() | {
             "history": port(messages, native_calls=bool(state.epoch.tools)),
             "tokens": budget.real(after),
             "window": budget.window,

@@ -8,6 +8,10 @@ class SeenFiles:
         self.digests: dict[str, str] = {}
 
     def apply(self, event: ev.Event) -> None:
+        if isinstance(event, ev.EpochStarted):
+            self.digests.update(event.seen)
+        elif isinstance(event, ev.RuntimeMessage) and event.digest:
+            self.digests[event.files[0]] = event.digest
         if not isinstance(event, ev.ToolFinished):
             return
         for each in event.evidence:

@@ -43,6 +43,7 @@ CALL_FENCES = ("", "json", "xml", "tool", "tool_call", "tool_calls", "tool_code"
 THOUGHTS = {
     "<think>": "</think>",
     "<thinking>": "</thinking>",
+    "<reasoning>": "</reasoning>",
     "<seed:think>": "</seed:think>",
     "[THINK]": "[/THINK]",
     "◁think▷": "◁/think▷",

@@ -203,7 +203,7 @@ async def test_rewind_and_undo_reach_across_a_compaction(project, model):
 
 async def test_a_resume_after_a_compaction_knows_which_files_were_seen(run, project):
     await run("First", [*talk(5), say("One.")])
-    await run("Second", [say("Two.")], resume="last")
+    second = await run("Second", [say("Two.")], resume="last")
     async with Agent.open(project.root, resume="last") as agent:
         assert await agent.compact()
         digests = agent.session.state.seen.digests
@@ -211,6 +211,7 @@ async def test_a_resume_after_a_compaction_knows_which_files_were_seen(run, proj
     async with Agent.open(project.root, resume="last") as agent:
         assert agent.session.state.history.messages == messages
         assert agent.session.state.seen.digests == digests and len(digests) == 5
+        assert (await agent.store.find(agent.session.id)).resume_seq == second[0].seq
 
 
 async def test_an_interrupted_checkpoint_changes_nothing(project, model):
