@@ -1,6 +1,7 @@
 """The names that a top-level statement assigns or imports, and those that Python code uses without either."""
 
 import builtins
+import posixpath
 import re
 import symtable
 import warnings
@@ -28,6 +29,19 @@ def imported(statement: str) -> set[str]:
         return set()
     items = re.sub(r"#.*", "", found[str(found.lastgroup)]).split(",")
     return {names[-1].partition(".")[0] for item in items if (names := re.findall(r"[\w.$]+", item))}
+
+
+def import_line(name: str, home: str, filename: str, source: str) -> str:
+    """The usual way for a Python or JavaScript file to import `name` from the project's file `home`."""
+    if filename.endswith(".py"):
+        return f"from {home.removeprefix('src/').removesuffix('.py').replace('/', '.')} import {name}"
+    if not filename.endswith((".js", ".mjs", ".cjs")):
+        return ""
+    path = posixpath.relpath(f"/{home}", posixpath.dirname(f"/{filename}"))
+    path = path if path.startswith("../") else f"./{path}"
+    if re.search(r"^(import|export) ", source, re.MULTILINE):
+        return f"import {{ {name} }} from '{path}';"
+    return f"const {{ {name} }} = require('{path.removesuffix('.js')}');"
 
 
 def unbound_in_python(source: str) -> set[str]:

@@ -3,10 +3,9 @@
 import re
 import sys
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 from ....tools import ToolError
-from ....tools.code.bindings import imported, unbound_in_python
+from ....tools.code.bindings import import_line, imported, unbound_in_python
 from ....tools.code.faults import new_faults
 from ....tools.code.merge import defined_names, merge_definitions, top_level_names
 from ....tools.code.roles import is_prose, is_test
@@ -96,8 +95,7 @@ class Splicer:
     def _import_for(self, name: str, path: str) -> str:
         for home, names in self._homes(path).items():
             if name in names and home.endswith(".py") and not is_test(home):
-                module = PurePosixPath(home.removeprefix("src/")).with_suffix("")
-                return f"from {'.'.join(module.parts)} import {name}"
+                return import_line(name, home, path, "")
         return f"import {name}" if name in sys.stdlib_module_names else ""
 
 

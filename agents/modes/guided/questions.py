@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ....tools.code.bindings import import_line
 from ....tools.code.merge import defined_names, is_script, top_level_names
 from ....tools.code.roles import is_prose
 from ...messages import Message
@@ -73,10 +74,10 @@ class Questions:
         name, destination = self._moving()
         if name and f"/{path}".endswith(f"/{destination}"):
             return f"`{name}` moves to {path}. Write its definition, and any import that it needs, in one code fence."
-        if name and source and not self.failure and not self.failed_attempts % 2:
-            return (
-                f"`{name}` is now in {destination}. Write only the line that imports it into {path}, in a code fence."
-            )
+        if name and source and not self.failure:
+            home = next(iter(self.sources.named_in(destination)), destination)
+            like = f", like `{line}`" if (line := import_line(name, home, path, source)) else ""
+            return f"`{name}` is now in {home}. Write only the line that imports it into {path}{like}, in a code fence."
         return ""
 
     def _adds_a_definition(self) -> bool:

@@ -227,12 +227,12 @@ async def test_aries_renames_for_the_model(run, project):
     assert "plus(2, 3)" in project.read("test_calc.py") and project.read("calc.py").startswith("def plus(")
 
 
-async def test_what_moves_is_written_in_its_new_place_first(run, project):
+async def test_what_moves_is_written_in_its_new_place_first(run, model, project):
     project.write("calc.py", f"{FIXED}\n\ndef twice(a):\n    return add(a, a)\n")
     project.write("base.py", "def one():\n    return 1\n")
     script = [edit("calc.py", "base.py"), code(FIXED), code("from base import add\n"), DONE]
     await run("Move add from calc.py to base.py", script, yolo=True)
-    assert FIXED in project.read("base.py")
+    assert FIXED in project.read("base.py") and "from base import add" in model.requests[2].text
     assert project.read("calc.py") == "from base import add\n\ndef twice(a):\n    return add(a, a)\n"
 
 
