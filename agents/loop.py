@@ -19,7 +19,7 @@ from .session import Session
 from .state import Fallback
 
 MAX_STUMBLES = 3
-MAX_ATTEMPTS = 8
+MAX_ATTEMPTS = 12
 
 _LOOP_WARNING = "You are repeating the same calls and getting the same results. Do something else, or call `blocked`."
 _LOOP_STOP = "The loop guard stopped the run: the same calls kept giving the same results."

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...tools.code.roles import is_test, language_of
+from ...tools.code.roles import language_of
 from .. import events as ev
 from .moment import Moment
 from .runners import is_check
@@ -24,7 +24,7 @@ def derive(moment: Moment, answer: str) -> Iterator[Wanted]:
         yield Wanted("tests", source="change")
     commands = (each for each in (*ledger.added, *asked.wanted) if each.kind == "command" and not each.lenient)
     user_named_proof = ledger.verify_always or any(commands)
-    if ledger.wary and not user_named_proof and any(language_of(path) and not is_test(path) for path in moment.changed):
+    if ledger.wary and not user_named_proof and moment.changed:
         yield Wanted("effect", source="change")
     for proof in reversed(list(ledger.proofs("output"))):
         if isinstance(proof.result, ev.ToolFinished) and not _check_passed(moment, proof.result):

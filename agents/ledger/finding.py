@@ -44,5 +44,5 @@ ANY = {
     "sent": "a sent message",
     "record": "a saved record",
     "change": "a change to the project",
-    "effect": "what the new code does",
+    "effect": "what the change does",
 }

@@ -56,10 +56,16 @@ class Briefing:
         found = unique([*self.subjects(), *behind, *users])
         if not found:
             found = sources.about(self.request, [name for name in code if question or not is_prose(name)])[:2]
+            found += self._all_code_if_short(code) if question or not any(map(language_of, found)) else []
         if question or self.failure:
             imports = (other for name in found for other in sources.imports_of(name))
             found += [name for name in imports if len(sources.read(name) or "") <= MAX_IMPORTED_CHARACTERS]
         return unique(found)
+
+    def _all_code_if_short(self, names: Sequence[str]) -> list[str]:
+        """A request's words often differ from the code's, and a small model is poor at searching."""
+        sizes = {name: len(self.sources.read(name) or "") for name in names if language_of(name)}
+        return [name for name, size in sizes.items() if size] if sum(sizes.values()) <= MAX_WHOLE_CHARACTERS else []
 
     def quote(self, names: Iterable[str], room: int) -> dict[str, str]:
         """As many of the files as fit."""

@@ -3,6 +3,7 @@
 import re
 import sys
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from ....tools import ToolError
 from ....tools.code.bindings import import_line, imported, unbound_in_python
@@ -17,8 +18,11 @@ from .sources import Sources
 
 # As a share of the old lines. Anything shorter is taken for an excerpt.
 SMALLEST_REWRITE = 0.8
+# How like an old line a new one must be to take its place.
+LIKENESS = 0.7
 
 _FENCE = re.compile(r"^[ \t]*(`{3,})[^`\n]*\n(.*?)^[ \t]*\1[ \t]*$", re.DOTALL | re.MULTILINE)
+_SHOULD_BE = re.compile(r"\b(?:be|to|with|is)(?: instead)?:?\s+(?:```\w*\n\s*|`)([^`\n]{1,200}?)\s*`")
 
 
 def closed(reply: str) -> str:
@@ -37,12 +41,13 @@ class Splicer:
         """Raises ToolError, with advice for the model, if the reply holds no usable change."""
         source = self.sources.read(path)
         blocks = [_without_title(block, path, source) for block in _blocks(reply, path, source or "")]
-        if not blocks:
+        described = _with_described_line(reply, source) if source and parse(path, source) else []
+        if not blocks and not described:
             raise ToolError("There was no complete code fence in that, so nothing changed.")
         if not source or not source.strip():
             content = self._sound(path, "", blocks[0])
             return Call(id="", name="write_file", arguments={"path": path, "content": content})
-        readings = self._readings(blocks, path, source)
+        readings = [*self._readings(blocks, path, source), *described]
         changed = next((new for new in readings if _substance(new) != _substance(source)), None)
         if changed is None:
             raise ToolError(f"That code changes nothing in {path}.")
@@ -110,6 +115,17 @@ def edit_call(path: str, before: str, after: str) -> Call:
         if (_occurs_once(search, before) and _occurs_once(replace, after)) or not (head or tail):
             return Call(id="", name="edit_file", arguments={"path": path, "search": search, "replace": replace})
         head, tail = max(head - 1, 0), max(tail - 1, 0)
+
+
+def _with_described_line(reply: str, source: str) -> list[str]:
+    """A small model often says what a line should be, and then copies the old code or stops."""
+    lines = source.split("\n")
+    for new in reversed(_SHOULD_BE.findall(reply)):
+        bare = [line.strip() for line in lines]
+        alike = [line for line in bare if line.split()[:1] == new.split()[:1]]
+        if new not in bare and (old := get_close_matches(new, alike, 1, LIKENESS)) and bare.count(old[0]) == 1:
+            return ["\n".join(line.replace(old[0], new) if line.strip() == old[0] else line for line in lines)]
+    return []
 
 
 def _occurs_once(part: str, text: str) -> bool:

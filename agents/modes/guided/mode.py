@@ -4,18 +4,20 @@ from dataclasses import replace
 
 from ....tools import ToolError
 from ....tools.code.roles import is_test, language_of
+from ....tools.text import one_line
 from ....tools.threads import in_thread
 from ... import events as ev
 from ...ledger.inspector import Inspector, check_call
-from ...messages import Json, ToolSpec
+from ...messages import Call, Json, ToolSpec
 from ...providers.base import Reply, Request, parse_call
 from ...state import State
 from ...toolbox import Toolbox
 from ..base import Turn
 from ..recovery import mend, recover_calls, split_thinking
 from .actions import RULES, files_to_write, read_choice
-from .attempts import is_content, is_failing, retreat
+from .attempts import is_content, is_failing, is_the_job, retreat
 from .fences import Splicer, closed
+from .inventions import invented
 from .menus import menu_for, protects_tests
 from .premises import lacking
 from .progress import Progress
@@ -104,9 +106,16 @@ class GuidedMode:
         if would_write_blind(path, sources.read(path), state.history.messages):
             return Turn.retry(f"{path} has changed meanwhile, so nothing was written.", text)
         try:
-            return Turn("work", text, [Splicer(sources, state.ledger.request, progress.known).call_for(text, path)])
+            call = Splicer(sources, state.ledger.request, progress.known).call_for(text, path)
         except ToolError as error:
             return Turn.retry(str(error), text)
+        if not is_the_job(progress.baseline, state.ledger) and (values := _invented(call, state)):
+            reason = (
+                f"This needs a fact that is not in the request or the project. The model made up {values} for {path}, "
+                "so nothing was written. Give the value and ask again."
+            )
+            return Turn("choice", text, [parse_call("", "blocked", {"reason": reason})])
+        return Turn("work", text, [call])
 
     async def _renamed(self, text: str, arguments: Json) -> Turn:
         sources, old, new = await self._sources(), str(arguments.get("old")), str(arguments.get("new"))
@@ -136,6 +145,12 @@ class GuidedMode:
 
     async def _sources(self) -> Sources:
         return await in_thread(lambda stop: Sources.of(self._toolbox.boundary, stop))
+
+
+def _invented(call: Call, state: State) -> str:
+    given, told = call.arguments, (each.text for each in state.history.messages if each.role != "assistant")
+    before, after = given.get("search", ""), given.get("replace") or given.get("content", "")
+    return one_line(", ".join(invented(given["path"], before, after, state.ledger.request, told)), 80)
 
 
 def _chosen(text: str, action: str, arguments: Json, progress: Progress) -> Turn:

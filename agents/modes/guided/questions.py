@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ....tools.code.bindings import import_line
 from ....tools.code.merge import defined_names, is_script, top_level_names
 from ....tools.code.roles import is_prose
+from ....tools.code.syntax import definitions, parse
 from ...messages import Message
 from . import wishes
 from .sources import Sources, unique
@@ -25,8 +26,9 @@ _WHAT_IS_EXPECTED = (
     "Say in one sentence what the test expects of {part} and does not get. "
     "Then write the corrected {unit} in one code fence."
 )
+_FIX = "Fix the bug in {part}, so that it does what the user expects. Write only the fixed {unit}, in one code fence."
 # Attempts take these in turn.
-_FOR_A_FAILURE = (_WHICH_LINE, _WHAT_IS_EXPECTED, _WHICH_LINE)
+_FOR_A_FAULT = (_WHICH_LINE, _WHAT_IS_EXPECTED, _FIX)
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,12 @@ class Questions:
         whole, adds = is_rewritten(path, source), self._adds_a_definition()
         names = [] if whole or adds else self._focus(path, source)
         part = f"{' and '.join(f'`{name}`' for name in names)} in {path}" if names else path
-        if self.failure and not adds:
-            question = _FOR_A_FAILURE[self.failed_attempts % len(_FOR_A_FAILURE)]
-            return question.format(part=part, unit="file, whole," if whole else "function")
+        # A request that only tells what is wrong reads like any other, until the model copies the code back.
+        if not adds and (self.failure or self.failed_attempts % 3):
+            wordings = _FOR_A_FAULT if self.failure else (_FIX, _FIX, _WHICH_LINE)
+            is_constant = bool(names) and all(map(str.isupper, names))
+            question = wordings[self.failed_attempts % len(wordings)]
+            return question.format(part=part, unit="file, whole," if whole else "line" if is_constant else "function")
         if whole:
             return f"Write the whole new {path}, as the user asked, in one code fence."
         if names:
@@ -91,9 +96,32 @@ class Questions:
         crashed = re.findall(rf'{re.escape(path)}", line \d+, in (\w+)', self.failure)[-1:]
         tested = [name for line in self.failure.split("\n") if "assert" in line for name in re.findall(r"\w+", line)]
         blamed = [name for name in crashed or tested if name in own]
-        # The fault may lie in what the tested function calls, so every third attempt looks at the whole file.
-        names = [] if self.failure and self.failed_attempts % 3 == 2 else asked or blamed
-        return unique(names)[:MAX_NAMES_IN_FOCUS]
+        names = unique(asked or blamed)[:MAX_NAMES_IN_FOCUS]
+        if not self.failed_attempts or not (self.failure or wishes.reports_a_fault(self.request)):
+            return names
+        # The fault may lie in what these use, so later attempts take turns at that, and at the whole file.
+        turns = [names, *([name] for name in _used_by(names, path, source)), []]
+        return turns[self.failed_attempts // 2 % len(turns)]
+
+
+def _used_by(names: Sequence[str], path: str, source: str) -> list[str]:
+    """The file's other functions and constants that these functions lead to, nearest first."""
+    root, lines, own = (
+        parse(path, source),
+        source.split("\n"),
+        defined_names(path, source) | top_level_names(path, source),
+    )
+    functions = {each.name: each for each in definitions(root) if not each.is_class} if root else {}
+    reached = list(names)
+    for name in reached:
+        if function := functions.get(name):
+            words = re.findall(r"\w+", "\n".join(lines[function.start : function.end]))
+            reached += [
+                word
+                for word in unique(words)
+                if word in own and word not in reached and (word in functions or word.isupper())
+            ]
+    return reached[len(names) :]
 
 
 def is_rewritten(path: str, source: str) -> bool:

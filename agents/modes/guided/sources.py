@@ -87,11 +87,11 @@ class Sources:
     def about(self, request: str, among: Sequence[str]) -> list[str]:
         """The files that share most of the request's words, rare words counting more."""
         wanted = _stems(request)
-        shared = {name: wanted & _stems(f"{name} {self._searched(name)}") for name in among}
+        shared = {name: wanted & _stems(f"{name} {self._searched(name)}") for name in among if self._searched(name)}
         spread = Counter(stem for stems in shared.values() for stem in stems)
         scores = {name: sum(1 / math.sqrt(spread[stem]) for stem in stems) for name, stems in shared.items()}
         best = max(scores.values(), default=0)
-        return sorted((name for name in among if scores[name] > best * 0.6), key=lambda name: -scores[name])
+        return sorted((name for name in scores if scores[name] > best * 0.6), key=lambda name: -scores[name])
 
     def _searched(self, name: str) -> str:
         return (self.read(name) or "")[:MAX_SEARCHED_CHARACTERS]

@@ -7,16 +7,30 @@ from ...ledger.wording.orders import orders_in
 from ...ledger.wording.prose import Prose, shortened
 from ...ledger.wording.requests import read_request
 
+_WH = "what|which|who|whose|why|how|where|when|whether"
 _ENQUIRES = re.compile(
     r"\?|(?:^|[.,:;!] |\byou |\bplease )(?:what|which|who|why|how|explain|describe|tell me|show me|summari[sz]e)\b",
     re.IGNORECASE | re.MULTILINE,
 )
+_SEEKS_TO_KNOW = re.compile(
+    rf"(?:^|[.,:;!] |\band )(?:{_WH}|is|are|does|do|did|can(?! you)|in which)\b(?<!when)[^.!]*(?:\.\w[^.!]*)*\?"
+    r"|^(?:does|is|are|where (?:is|are|do|does)|name the|list (?:the|all|every) (?:function|file|class|method)\w*)\b"
+    rf"|\b(?:to know|curious|wonder(?:ing)?|(?:remind|tell) me|me know|say|find(?: out)?|you (?:check|see))"
+    rf",? (?:{_WH})\b"
+    r"|\b(?:need|want|like) to know\b|\btell me\b",
+    re.IGNORECASE,
+)
+# Orders that only lead up to a question.
+_LOOKS = re.compile(r"(?:have a |take a )?look.*|find|check|see|say|name|read|open|list|tell.*|remind|let|need|know")
+_SYMPTOM = re.compile(r"\b(?:instead of|but|expect\w*|meant|supposed|incorrect\w*|still|never|doesn't|isn't)\b", re.I)
 _URGES = re.compile(
     r"\b(?:should|must|needs?|wants?|please|instead|(?:can|could|would|will) you|i'd like|let|give)\b", re.IGNORECASE
 )
 _ORDER_AFTER = re.compile(
-    r"\b(?:fix|sort|make|get|change|add|mend|repair)(?: \w+)? (?:it|that|them|this)\b|\b(?:it|they) (?:should|must)\b"
-    r"|\b(?:can|could|would|will) you (?!tell|explain|show|describe|say|summari)",
+    r"(?<!to )(?<!i )\b(?:fix|sort|make|get|change|add|mend|repair)(?: \w+)? (?:it|that|them|this)\b"
+    r"|\b(?:it|they) (?:should|must)\b"
+    r"|\b(?:can|could|would|will) you (?!(?:please )?(?:tell|explain|show|describe|say|summari|check wh|remind))"
+    r"|\b(?:please do|do it|do so|go ahead)\b(?! not)",
     re.IGNORECASE,
 )
 _ADDS = re.compile(r"\b(?:add|new|create|write|implement|extract)\b[^.;]{0,30}\b(?:function|method|helper|class)", re.I)
@@ -34,8 +48,16 @@ _RENAMES = re.compile(r"\brenam|\bcall (?:it|them)\b|\bbe (?:called|named)\b|\bt
 
 def only_asks(request: str) -> bool:
     asked, text = read_request(request), shortened(request)
-    enquires = bool(_ENQUIRES.search(text)) and not _ORDER_AFTER.search(text)
-    return asked.explains and asked.wants_nothing_done and enquires
+    if _ORDER_AFTER.search(text):
+        return False
+    if asked.explains and asked.wants_nothing_done and _ENQUIRES.search(text):
+        return True
+    only_looks = all(_LOOKS.fullmatch(order.verb) for order in orders_in(Prose(request)))
+    return bool(_SEEKS_TO_KNOW.search(text)) and only_looks and not (asked.wanted or asked.edits)
+
+
+def reports_a_fault(request: str) -> bool:
+    return intent.seeks_repair(request) or bool(_SYMPTOM.search(shortened(request)))
 
 
 def asks_for_work(request: str) -> bool:

@@ -197,7 +197,7 @@ async def test_a_guided_run_goes_on_from_the_log(project, model):
     async with Agent.open(project.root) as first:
         await collect(first, "Create hi.txt")
     async with Agent.open(project.root, resume="last") as second:
-        assert (await collect(second, allow=True)).status == "verified"
+        assert (await collect(second, allow=True)).end.changed == ("hi.txt",)
     assert project.read("hi.txt") == "hi\n"
 
 
@@ -280,3 +280,42 @@ async def test_a_test_cannot_be_rewritten_by_creating_it(run, project):
     project.plant_bug()
     script = [choose("create", path="test_calc.py"), edit("calc.py"), MENDED, DONE]
     assert (await run("Fix the failing test", script, yolo=True)).end.changed == ("calc.py",)
+
+
+async def test_a_line_that_is_described_but_not_written_is_changed(run, project):
+    project.plant_bug()
+    described = say(f"The last line is wrong. It should be `return a + b`.\n```python\n{BUGGY}```")
+    events = await run("Fix the failing test", [edit("calc.py"), described, DONE], yolo=True)
+    assert (events.status, project.read("calc.py")) == ("verified", FIXED)
+
+
+async def test_later_attempts_look_at_what_the_failing_function_calls(run, model, project):
+    project.plant_bug()
+    wrapper = "def add(a, b):\n    return combine(a, b)\n"
+    project.write("calc.py", f"{BUGGY.replace('add', 'combine')}\n\n{wrapper}")
+    script = [*[edit("calc.py"), code(wrapper)] * 2, edit("calc.py"), code(FIXED.replace("add", "combine")), DONE]
+    assert (await run("Fix the failing test", script, yolo=True)).status == "verified"
+    first, later = (model.requests[n].body["messages"][-1]["content"] for n in (1, 5))
+    assert "`add`" in first and "`combine`" in later
+
+
+async def test_a_small_project_is_shown_when_a_question_shares_no_word_with_it(run, model, project):
+    project.write("fees.py", "def within_grace(minutes):\n    return minutes < 15\n")
+    await run("Who parks for nothing?", [choose("answer"), say("Anyone under 15 minutes.")])
+    assert "minutes < 15" in model.requests[0].text
+
+
+@pytest.mark.parametrize(
+    ("request_", "written"),
+    [
+        ("Add my real March reading to readings.csv, the one on the fridge.", False),
+        ("Add my real March reading to readings.csv. It was 1432.", True),
+        ("Add an example row to readings.csv, like the real ones.", True),
+    ],
+)
+async def test_a_fact_that_nobody_gave_is_not_made_up(run, project, request_, written):
+    project.write("readings.csv", "month,reading\nFebruary,1300\n")
+    script = [edit("readings.csv"), say("```\nmonth,reading\nFebruary,1300\nMarch,1432\n```"), DONE]
+    events = await run(request_, script, yolo=True)
+    assert ("1432" in project.read("readings.csv")) == written
+    assert events.status == ("answered" if written else "blocked")

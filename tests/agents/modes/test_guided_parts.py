@@ -8,6 +8,7 @@ from aries.agents.gate.boundary import Boundary
 from aries.agents.modes.guided import wishes
 from aries.agents.modes.guided.failures import trimmed
 from aries.agents.modes.guided.fences import Splicer, closed, edit_call
+from aries.agents.modes.guided.inventions import invented
 from aries.agents.modes.guided.premises import lacking
 from aries.agents.modes.guided.renaming import renaming
 from aries.agents.modes.guided.sources import Sources
@@ -29,6 +30,10 @@ def applied(call, source):
         ("Which function calls open_door? Just tell me.", True, False),
         ("what does rating(3) return?", True, False),
         ("Can you explain how retries work?", True, False),
+        ("Look at cart.py. How is shipping worked out?", True, False),
+        ("I'd like to know what fee() returns for 3 hours.", True, False),
+        ("What would I need to change to make it use metres?", True, False),
+        ("Check whether the list is empty before dividing.", False, True),
         ("total(1, 2) gives 2, but it is 3. Could you sort that out?", False, True),
         ("Give count an optional limit parameter.", False, True),
         ("Why is the test red? Fix it.", False, True),
@@ -161,3 +166,15 @@ def test_a_fragment_does_not_replace_a_file_and_plain_fences_do_not_cut_one(proj
 def test_only_an_order_removes_a_function():
     assert not wishes.unwanted("Add a delete method that calls save")
     assert {"save", "load"} <= wishes.unwanted("Remove save and load from store.py")
+
+
+@pytest.mark.parametrize(
+    ("after", "values"),
+    [
+        ("RATE = 1.17  # from the bank\n", ["1.17"]),
+        ('RATE = 1.0\nKEY = "abc123"\n', ["abc123"]),
+        ("RATE = 1.0\n\n\ndef convert(amount):\n    return round(amount * RATE, 2)\n", []),
+    ],
+)
+def test_only_a_change_of_values_alone_can_be_an_invention(after, values):
+    assert invented("rates.py", "RATE = 1.0\n", after, "Use today's exchange rate.", []) == values
