@@ -41,6 +41,8 @@ class Menu:
     # Tools beyond the built-in ones that fit the request, and whether there are more to find.
     others: Sequence[Tool] = ()
     may_find: bool = False
+    # Its own edit has broken the check. It would search for nothing, give up, and leave that.
+    must_mend: bool = False
 
     def schema(self) -> Json:
         paths = {"type": "array", "items": _one_of(self.editable), "minItems": 1, "maxItems": MAX_FILES_IN_EDIT}
@@ -49,6 +51,8 @@ class Menu:
             options.append(_option("rename", old=_one_of(self.old_names), new=_one_of(self.new_names)))
         options += [_option("create", path=_TEXT)] if self.may_create else []
         options += [_option("read_file", path=_one_of(self.readable))] if self.readable else []
+        if self.must_mend and self.editable:
+            return {"anyOf": options}
         options += [_option("grep", pattern=_TEXT), _option("bash", command=_TEXT)]
         options += [_option(each.name, arguments=each.parameters) for each in self.others]
         options += [_option("find_tools", query=_TEXT)] if self.may_find else []

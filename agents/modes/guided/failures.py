@@ -17,7 +17,7 @@ _FOREIGN_FRAME = re.compile(
 _REPEATED_VALUES = re.compile(r"^(AssertionError: .* != (?!.*chars\]).*\n)(?:[-+?] .*\n|First .*\n.*\n.*\n|\n)*", re.M)
 _RULE = re.compile(r"([-=_~^*.])\1{3,}")
 _CEREMONY = re.compile(
-    r"Traceback \(most|Ran \d+ tests?|FAILED \(|\[exit \d+\]$|[~^ ]+$|> \S+@|> node|TAP version|# \w+|ok \d+ "
+    r"Traceback \(most|Ran \d+ tests?|FAILED \(|\[exit \d+\]$|[~^ ]+$|> \S+@|> node|> test$|TAP version|# \w+|ok \d+ "
     r"|\d+\.\.\d+$"
     r"|(duration_ms|location|failureType|code|operator|type|stack|exitCode|signal):|(---|\.\.\.)$|[ℹ✔] "  # noqa: RUF001
     r"|ImportError: Failed to import test|[.FEsx]+ +\[\d+%\]|short test summary|npm (error|ERR|notice)"

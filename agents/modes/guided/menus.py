@@ -11,7 +11,7 @@ from ...ledger.wording.intent import permits_test_changes
 from ...toolbox import OFFERED
 from . import wishes
 from .actions import Menu
-from .attempts import is_failing, is_the_job
+from .attempts import Fate, fate, is_failing, is_the_job
 from .premises import lacking
 from .progress import Progress
 from .sources import Sources
@@ -37,6 +37,7 @@ def menu_for(sources: Sources, registry: Registry, ledger: Ledger, progress: Pro
         new_names=new_names,
         others=other_tools(registry, [request, *progress.searches_for_tools]),
         may_find=has_other_tools(registry),
+        must_mend=fate(progress, ledger) is Fate.MAY_MEND and not progress.denied,
     )
 
 

@@ -66,6 +66,8 @@ class GuidedMode:
         assert state.epoch
         progress, system, messages = Progress.of(state.run), state.epoch.system, state.history.messages
         temperature = TEMPERATURES[min(state.run.failed_attempts + state.run.stumbles, len(TEMPERATURES) - 1)]
+        if not is_the_job(progress.baseline, state.ledger):  # No check would catch a wild guess.
+            temperature *= min(state.run.failed_attempts + state.run.stumbles, 4) / 4
         if not (asked := progress.asked):
             sources, registry = await self._sources(), self._toolbox.registry
             schema = (await asyncio.to_thread(menu_for, sources, registry, state.ledger, progress)).schema()

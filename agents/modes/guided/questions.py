@@ -15,6 +15,7 @@ from .sources import Sources, unique
 # Past this, a small model that rewrites a file loses parts of it.
 MAX_REWRITTEN_LINES, MAX_REWRITTEN_CHARACTERS = 120, 4000
 MAX_NAMES_IN_FOCUS = 3
+MAX_REPEATED_CHARACTERS = 300
 # What follows the code is an explanation that nobody asked for, and takes as long as the code.
 END_OF_CODE = "\n```\n"
 
@@ -57,7 +58,9 @@ class Questions:
             wordings = _FOR_A_FAULT if self.failure else (_FIX, _FIX, _WHICH_LINE)
             is_constant = bool(names) and all(map(str.isupper, names))
             question = wordings[self.failed_attempts % len(wordings)]
-            return question.format(part=part, unit="file, whole," if whole else "line" if is_constant else "function")
+            unit = "file, whole," if whole else "line" if is_constant else "function"
+            again = "" if self.failure or len(self.request) > MAX_REPEATED_CHARACTERS else f"{self.request}\n"
+            return again + question.format(part=part, unit=unit)
         if whole:
             return f"Write the whole new {path}, as the user asked, in one code fence."
         if names:

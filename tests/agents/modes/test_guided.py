@@ -319,3 +319,15 @@ async def test_a_fact_that_nobody_gave_is_not_made_up(run, project, request_, wr
     events = await run(request_, script, yolo=True)
     assert ("1432" in project.read("readings.csv")) == written
     assert events.status == ("answered" if written else "blocked")
+
+
+async def test_a_model_that_broke_the_check_cannot_walk_away(run, model, project):
+    project.write("calc.py", FIXED)
+    project.write("test_calc.py", TEST)
+    script = [edit("calc.py"), adding("a * b"), edit("calc.py"), adding("b + a"), DONE]
+    await run("Swap the operands in add", script, yolo=True)
+    assert "blocked" in offered(model.requests[0]) and set(offered(model.requests[2])) == {
+        "edit",
+        "create",
+        "read_file",
+    }
