@@ -22,6 +22,8 @@ SMALLEST_REWRITE = 0.8
 LIKENESS = 0.7
 
 _FENCE = re.compile(r"^[ \t]*(`{3,})[^`\n]*\n(.*?)^[ \t]*\1[ \t]*$", re.DOTALL | re.MULTILINE)
+_RAISES = re.compile(r"\b(?:raise [A-Z]|throw new )")
+_WANTS_AN_ERROR = re.compile(r"rais|throw|reject|refus|invalid|validat|an error|expected exception", re.IGNORECASE)
 _SHOULD_BE = re.compile(r"\b(?:be|to|with|is)(?: instead)?:?\s+(?:```\w*\n\s*|`)([^`\n]{1,200}?)\s*`")
 
 
@@ -36,6 +38,8 @@ class Splicer:
     request: str
     # The other files that the model has been shown.
     neighbours: tuple[str, ...] = ()
+    # The output of the failing check that the job is about.
+    failure: str = ""
 
     def call_for(self, reply: str, path: str) -> Call:
         """Raises ToolError, with advice for the model, if the reply holds no usable change."""
@@ -51,7 +55,14 @@ class Splicer:
         changed = next((new for new in readings if _substance(new) != _substance(source)), None)
         if changed is None:
             raise ToolError(f"That code changes nothing in {path}.")
+        self._refuse_a_new_error(source, changed)
         return edit_call(path, source, self._sound(path, source, changed))
+
+    def _refuse_a_new_error(self, source: str, changed: str) -> None:
+        """A small model likes to refuse input that worked before, and tests of the repair seldom notice."""
+        is_new = len(_RAISES.findall(changed)) > len(_RAISES.findall(source))
+        if self.failure and is_new and not _WANTS_AN_ERROR.search(f"{self.request}\n{self.failure}"):
+            raise ToolError("That raises an error which nobody asked for, so nothing changed.")
 
     def _readings(self, blocks: list[str], path: str, source: str) -> list[str]:
         """What the file could become, likeliest first."""

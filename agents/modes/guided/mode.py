@@ -16,6 +16,7 @@ from ..base import Turn
 from ..recovery import mend, recover_calls, split_thinking
 from .actions import RULES, files_to_write, read_choice
 from .attempts import is_content, is_failing, is_the_job, retreat
+from .failures import trimmed
 from .fences import Splicer, closed
 from .inventions import invented
 from .menus import menu_for, protects_tests
@@ -107,11 +108,13 @@ class GuidedMode:
         sources = Sources(self._toolbox.boundary)
         if would_write_blind(path, sources.read(path), state.history.messages):
             return Turn.retry(f"{path} has changed meanwhile, so nothing was written.", text)
+        repairs = is_the_job(progress.baseline, state.ledger)
+        failure = trimmed(progress.latest.output) if repairs and progress.latest and not progress.latest.ok else ""
         try:
-            call = Splicer(sources, state.ledger.request, progress.known).call_for(text, path)
+            call = Splicer(sources, state.ledger.request, progress.known, failure).call_for(text, path)
         except ToolError as error:
             return Turn.retry(str(error), text)
-        if not is_the_job(progress.baseline, state.ledger) and (values := _invented(call, state)):
+        if not repairs and (values := _invented(call, state)):
             reason = (
                 f"This needs a fact that is not in the request or the project. The model made up {values} for {path}, "
                 "so nothing was written. Give the value and ask again."

@@ -21,7 +21,7 @@ MAX_FILES_LISTED = 12
 MAP_TOKENS = 150
 
 _GO_ON = "Next action?"
-_GO_ON_OR_END = "If nothing is left to do, tell the user in one short sentence what is different now."
+_GO_ON_OR_END = "If nothing is left to do, tell the user in one short sentence what your edit does."
 
 
 class Teller:

@@ -331,3 +331,10 @@ async def test_a_model_that_broke_the_check_cannot_walk_away(run, model, project
         "create",
         "read_file",
     }
+
+
+async def test_a_repair_may_not_add_an_error_that_nobody_asked_for(run, project):
+    project.plant_bug()
+    strict = code("def add(a, b):\n    if a < 0:\n        raise ValueError(a)\n    return a + b\n")
+    await run("Fix the failing test", [edit("calc.py"), strict, edit("calc.py"), MENDED, DONE], yolo=True)
+    assert project.read("calc.py") == FIXED
