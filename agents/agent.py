@@ -19,6 +19,7 @@ from .context.budget import Windows
 from .context.compaction import MAX_KEEP_CHARACTERS
 from .context.epochs import disclosure
 from .context.history import History, port
+from .context.privacy import cleared
 from .driver import Driver
 from .errors import UsageError
 from .gate.gate import Gate
@@ -27,6 +28,8 @@ from .ledger.inspector import Inspector
 from .ledger.wording.intent import only_urges_on
 from .lineup import Lineup
 from .loop import Loop
+from .memory.keeper import Keeper
+from .memory.tools import memory_tools
 from .observers import observers_for
 from .providers.catalog import secrets_of
 from .providers.model import Model
@@ -38,6 +41,7 @@ from .workspace.undo import Undo
 from .workspace.workspace import Workspace
 
 if TYPE_CHECKING:
+    from .memory.dream.dreamer import Dream
     from .store.sessions import Store
 
 MAX_PROMPT_CHARACTERS = 2_000_000
@@ -48,7 +52,9 @@ class Agent:
     def __init__(self, config: Config, store: "Store", tools: Iterable[Tool] = ()) -> None:
         self.config, self.store = config, store
         self.lineup = Lineup(config)
-        self.toolbox = Toolbox(config, tools)
+        self.memory = Keeper(config)
+        # A caller's own tool may have one of these names, and then takes its place.
+        self.toolbox = Toolbox(config, [*memory_tools(self.memory, but=(tools := list(tools))), *tools])
         self.workspace = Workspace(config)
         self.gate = Gate(config, self.toolbox.boundary)
         self.undo = Undo(self.workspace)
@@ -125,7 +131,9 @@ class Agent:
         self.gate.confined = (await self.toolbox.sandbox.status()).active
         self.toolbox.seen = self.session.state.seen.digests
         self._calls = CallRunner(self.session, self.toolbox, self.gate, self.workspace)
-        loop = Loop(self.session, self._consultant(), self._calls, self._inspector, self.lineup, self._steering)
+        loop = Loop(
+            self.session, self._consultant(), self._calls, self._inspector, self.lineup, self._steering, self.memory
+        )
         first: list[ev.Event] = []
         if opening:
             first = [opening.model_copy(update={"known_tests": await self._inspector.known_tests()}), *self._required]
@@ -222,7 +230,7 @@ class Agent:
         if epoch := state.epoch:
             left = port(history.messages, native_calls=bool(epoch.tools))
             update = history.carried() | {"history": left, "seen": {}, "tokens": 0, "time": events[-1].time}
-            events.append(epoch.model_copy(update=update))
+            events.append(await cleared(epoch.model_copy(update=update), self.memory))
         await self.session.record(*events)
 
     async def compact(self, keep: str = "") -> bool:
@@ -240,6 +248,12 @@ class Agent:
             await self._consultant().compact(keep.strip())
 
         return await self._driver.run_errand(work())
+
+    async def dream(self) -> "Dream":
+        module = await asyncio.to_thread(import_module, ".memory.dream.dreamer", __package__)
+        dreamer = await self.memory.use(lambda library: module.Dreamer(library, self.store, self.choose_model))
+        dream: Dream = await dreamer.dream()
+        return dream
 
     def take_events(self) -> list[ev.Event]:
         """What has happened outside a run. The next run would otherwise begin with it."""
@@ -291,7 +305,7 @@ class Agent:
         await previous.close()
 
     def _consultant(self) -> Consultant:
-        return Consultant(self.session, self.lineup, self.toolbox, self._inspector, self._windows)
+        return Consultant(self.session, self.lineup, self.toolbox, self._inspector, self._windows, self.memory)
 
     def _blank_session(self) -> Session:
         return Session(self.store, self.config.project, self._redactor, self._publish)
@@ -323,6 +337,7 @@ class Agent:
         await self._driver.stop()
         await self.toolbox.close()
         await self.workspace.close()
+        await self.memory.close()
         await self.lineup.close()
         for observer in self._observers:
             await observer.close()

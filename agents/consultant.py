@@ -12,7 +12,9 @@ from .context.budget import Windows
 from .context.compaction import Compactor
 from .context.epochs import begin_epoch, disclosure
 from .context.knowledge import introduce
+from .context.privacy import cleared
 from .context.tokens import SMALLEST_WINDOW, window_that_cut
+from .hooks import Hook
 from .ledger.inspector import Inspector
 from .lineup import Lineup
 from .messages import Call, new_call_id
@@ -34,8 +36,9 @@ _UNPRICED = "This model's price is unknown, so the cost limit cannot hold. Set i
 
 class Consultant:
     def __init__(
-        self, session: Session, lineup: Lineup, toolbox: Toolbox, inspector: Inspector, windows: Windows
+        self, session: Session, lineup: Lineup, toolbox: Toolbox, inspector: Inspector, windows: Windows, hook: Hook
     ) -> None:
+        self._hook = hook
         self._config, self._session, self._state = toolbox.config, session, session.state
         self._lineup, self._toolbox, self._inspector, self._windows = lineup, toolbox, inspector, windows
 
@@ -54,7 +57,8 @@ class Consultant:
     async def consult(self) -> None:
         listener = StreamListener(self._session)
         mode = await self._mode(listener)
-        if groundwork := await self._knowledge(mode) or await mode.prepare(self._state):
+        groundwork = await self._knowledge(mode) or await self._hook.before_request(self._state, self._window)
+        if groundwork := groundwork or await mode.prepare(self._state):
             await self._session.record(*groundwork)
             return
         request = replace(await mode.request(self._state), window=self._model.window)
@@ -134,9 +138,11 @@ class Consultant:
 
     async def _draft_epoch(self, name: ev.ToolMode) -> tuple[ev.EpochStarted, list[ev.Event]]:
         mode, history = mode_named(name, self._toolbox, self._inspector), self._state.history.messages
-        epoch, notices = await begin_epoch(self._config, self._model, name, mode.rules, mode.tools, history)
+        rules = f"{mode.rules}\n\n{await self._hook.standing_rules(local=self._model.local)}".rstrip()
+        epoch, notices = await begin_epoch(self._config, self._model, name, rules, mode.tools, history)
         first_choice = self._lineup.first.name if self._lineup.first and self._lineup.first is not self._model else ""
-        return epoch.model_copy(update=self._state.carried() | {"stands_in_for": first_choice}), notices
+        epoch = epoch.model_copy(update=self._state.carried() | {"stands_in_for": first_choice})
+        return await cleared(epoch, self._hook), notices
 
     async def _recover(self, error: ProviderError, request: Request, listener: StreamListener) -> None:
         if error.kind is Failure.OVERFLOW:

@@ -74,13 +74,33 @@ class UserMessage(Event):
     text: str
 
 
+class Recollection(Record):
+    """A memory that a turn was given."""
+
+    id: str
+    # A hash of its text at that time.
+    wording: str
+    why: str
+
+
 class RuntimeMessage(Event):
     """Words from Aries to the model."""
 
     type: Literal["runtime_message"] = "runtime_message"
     text: str
     purpose: Literal[
-        "context", "write", "answer", "reminder", "retry", "unproven", "loop", "undo", "map", "attachment", "check"
+        "context",
+        "write",
+        "answer",
+        "reminder",
+        "retry",
+        "unproven",
+        "loop",
+        "undo",
+        "map",
+        "attachment",
+        "check",
+        "memory",
     ]
     # What the user is shown in its place.
     summary: str = ""
@@ -89,6 +109,7 @@ class RuntimeMessage(Event):
     leads: bool = False
     # For an attachment: the digest of its one file.
     digest: str = ""
+    recalled: tuple[Recollection, ...] = ()
 
 
 class PlanModeSet(Event):

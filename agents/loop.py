@@ -11,6 +11,7 @@ from . import events as ev
 from .calls import CallRunner
 from .consultant import Consultant
 from .errors import AriesError, StoreError
+from .hooks import Hook
 from .ledger import judge
 from .ledger.finding import Finding
 from .ledger.inspector import Inspector
@@ -34,10 +35,11 @@ class Loop:
         inspector: Inspector,
         lineup: Lineup,
         steering: deque[str],
+        hook: Hook,
     ) -> None:
         self._session, self._state, self._limits = session, session.state, lineup.config.settings
         self._consultant, self._calls, self._inspector = consultant, calls, inspector
-        self._lineup, self._steering = lineup, steering
+        self._lineup, self._steering, self._hook = lineup, steering, hook
 
     @property
     def waiting(self) -> bool:
@@ -81,7 +83,7 @@ class Loop:
             changed=tuple(await self._inspector.changed(ledger)),
             reason=reason,
         )
-        await self._session.record(end)
+        await self._session.record(*await self._hook.before_end(self._state, end), end)
 
     def report_unsaved_end(self, reason: str) -> None:
         self._session.show(ev.RunFinished(status="error", answer=self._state.run.last_words, reason=reason))

@@ -3,29 +3,29 @@
 import io
 import os
 import sys
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from ..agents.errors import AriesError, UsageError
+from .cli_memory import dream, memory
+from .launching import INTERRUPTED, config_here, finish, json_option, model_option, project_here
 
 if TYPE_CHECKING:
     from ..agents.config import Config
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-INTERRUPTED = 130
 # Kept free for commands to come, so that none of them is ever taken for a prompt.
 _RESERVED = frozenset(
-    "acp approvals approve auth brief deny dream evolve goal memory mind serve web worker".split()  # noqa: SIM905
+    "acp approvals approve auth brief deny evolve goal mind serve web worker".split()  # noqa: SIM905
 )
 
-_model_option = click.option("--model", metavar="PROVIDER/NAME", help="The model; a bare name is Ollama's.")
 _ctx_option = click.option("--ctx", "num_ctx", type=click.IntRange(1024), metavar="TOKENS", help="The context window.")
 _RUN_OPTIONS = (
-    _model_option,
+    model_option,
     _ctx_option,
     click.option(
         "--resume", is_flag=False, flag_value="last", metavar="[ID]", help="Go on with a session, or the last."
@@ -41,7 +41,6 @@ _RUN_OPTIONS = (
     click.option("--max-time", type=float, metavar="SECONDS", help="Stop after this much working time."),
     click.version_option(package_name="aries-agent", prog_name="aries", message="%(prog)s %(version)s"),
 )
-_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def _run_options(command: Command) -> Command:
@@ -97,33 +96,33 @@ def run(prompt: str | None, as_json: bool, **flags: Any) -> int:
         raise UsageError('Give a prompt, as in `aries run "Fix the failing test"`, or --resume.')
     from .commands.run import read_prompt, run_headless
 
-    return _finish(run_headless(config, read_prompt(prompt), resume, as_json=as_json))
+    return finish(run_headless(config, read_prompt(prompt), resume, as_json=as_json))
 
 
 @aries.command()
 @click.option("--limit", type=click.IntRange(0, 10**9), metavar="N", help="List at most N.")
-@_json_option
+@json_option
 def sessions(limit: int | None, as_json: bool) -> int:
     """List this project's sessions, newest first."""
     from .commands.sessions import list_sessions
 
-    return _finish(list_sessions(_config(), limit, as_json=as_json))
+    return finish(list_sessions(config_here(), limit, as_json=as_json))
 
 
 @aries.command()
 @click.argument("session", metavar="ID")
 @click.option("--step", type=int, metavar="N", help="Show one step in full; for a model call, all that was sent.")
 @click.option("--markdown", "as_markdown", is_flag=True, help="Export as Markdown.")
-@_json_option
+@json_option
 def trace(session: str, step: int | None, as_markdown: bool, as_json: bool) -> int:
     """Show a session's timeline."""
     from .commands.trace import show_trace
 
-    return _finish(show_trace(_config(), session, as_json=as_json, as_markdown=as_markdown, step=step))
+    return finish(show_trace(config_here(), session, as_json=as_json, as_markdown=as_markdown, step=step))
 
 
 def _undo_options(command: Command) -> Command:
-    command = click.option("--dry-run", is_flag=True, help="Only list what would change.")(_json_option(command))
+    command = click.option("--dry-run", is_flag=True, help="Only list what would change.")(json_option(command))
     return click.option("--yes", "-y", is_flag=True, help="Do not ask first.")(command)
 
 
@@ -133,7 +132,7 @@ def undo(**flags: bool) -> int:
     """Take back the file changes of the project's last run."""
     from .commands.undo import take_back
 
-    return _finish(take_back(_config(), redo=False, **flags))
+    return finish(take_back(config_here(), redo=False, **flags))
 
 
 @aries.command()
@@ -142,29 +141,29 @@ def redo(**flags: bool) -> int:
     """Take back the last undo."""
     from .commands.undo import take_back
 
-    return _finish(take_back(_config(), redo=True, **flags))
+    return finish(take_back(config_here(), redo=True, **flags))
 
 
 @aries.group(invoke_without_command=True)
 @click.option("--namespace", metavar="NAME", help="List only this namespace.")
-@_json_option
+@json_option
 @click.pass_context
 def tools(context: click.Context, namespace: str | None, as_json: bool) -> int:
     """List the tools, or call one."""
     from .commands.tools import list_tools
 
-    return 0 if context.invoked_subcommand else list_tools(_config(), namespace, as_json=as_json)
+    return 0 if context.invoked_subcommand else list_tools(config_here(), namespace, as_json=as_json)
 
 
 @tools.command("call")
 @click.argument("name")
 @click.argument("arguments", metavar="JSON", default="{}")
-@_json_option
+@json_option
 def tools_call(name: str, arguments: str, as_json: bool) -> int:
     """Run one tool as your own act. Hard denials apply."""
     from .commands.tools import call_tool
 
-    return _finish(call_tool(_config(), name, arguments, as_json=as_json))
+    return finish(call_tool(config_here(), name, arguments, as_json=as_json))
 
 
 @aries.command()
@@ -172,28 +171,31 @@ def trust() -> int:
     """Trust this project's .aries.toml as it is now."""
     from .commands.trust import trust_here
 
-    return trust_here(_project())
+    return trust_here(project_here())
 
 
 @aries.command()
 @click.option("--model", metavar="PROVIDER/NAME", help="Check this model.")
-@_json_option
+@json_option
 def doctor(model: str | None, as_json: bool) -> int:
     """Check the settings, model, store and sandbox."""
     from .commands.doctor import examine
 
-    return _finish(examine(_project(), model, as_json=as_json))
+    return finish(examine(project_here(), model, as_json=as_json))
 
 
 @aries.command("eval")
 @click.argument("tasks", nargs=-1)
-@_model_option
+@click.option(
+    "--suite", metavar="NAME", help="A shipped set. `memory` runs its tasks without and with what was learnt."
+)
+@model_option
 @_ctx_option
 @click.option("--tool-mode", type=click.Choice(["auto", "native", "guided"], False), help="How the model acts (auto).")
 @click.option("--max-time", type=float, metavar="SECONDS", help="The time for each task (150).")
 @click.option("--keep", type=Path, metavar="FOLDER", help="Keep each task's project and events there.")
-@_json_option
-def evaluate(tasks: tuple[str, ...], keep: Path | None, as_json: bool, **flags: Any) -> int:
+@json_option
+def evaluate(tasks: tuple[str, ...], suite: str | None, keep: Path | None, as_json: bool, **flags: Any) -> int:
     """Score a model on tasks with hidden checks.
 
     Each of TASKS is a task folder, a folder of those, a shipped task, or a shipped set: development (the default),
@@ -202,8 +204,12 @@ def evaluate(tasks: tuple[str, ...], keep: Path | None, as_json: bool, **flags: 
     from .commands.eval import evaluate
 
     outer = click.get_current_context().obj
-    config = _config(**{key: outer.get(key) if value is None else value for key, value in flags.items()})
-    return _finish(evaluate(config, tasks, keep, as_json=as_json))
+    config = config_here(**{key: outer.get(key) if value is None else value for key, value in flags.items()})
+    return finish(evaluate(config, tasks, suite, keep, as_json=as_json))
+
+
+aries.add_command(memory)
+aries.add_command(dream)
 
 
 def main() -> None:
@@ -243,26 +249,4 @@ def _launch(prompt: str | None, flags: dict[str, Any]) -> tuple["Config", str | 
     resume = given.pop("resume", None)
     if prompt is None and resume and " " in resume.strip():
         prompt, resume = resume, "last"  # As in `--resume "Go on"`.
-    return _config(**given), prompt, resume
-
-
-def _config(**flags: Any) -> "Config":
-    from ..agents.config import load_config
-
-    return load_config(_project(), **flags)
-
-
-def _project() -> Path:
-    try:
-        return Path.cwd()
-    except FileNotFoundError:
-        raise UsageError("The current folder no longer exists. Change to the project's folder.") from None
-
-
-def _finish(work: Coroutine[Any, Any, int]) -> int:
-    import asyncio
-
-    try:
-        return asyncio.run(work)
-    except asyncio.CancelledError:  # By a signal.
-        return INTERRUPTED
+    return config_here(**given), prompt, resume

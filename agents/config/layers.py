@@ -18,6 +18,7 @@ from .home import Home
 from .settings import (
     BUILT_IN_MODEL,
     GateMode,
+    MemorySettings,
     ModelSettings,
     ProviderSettings,
     SandboxSettings,
@@ -31,7 +32,12 @@ MAX_SETTINGS_CHARACTERS = 1_000_000
 
 # All that a stranger's repository may set. Any other key could grant, run, spend or send something.
 _HARMLESS = frozenset({*Tuning.model_fields, "max_calls", "max_time", "bash_timeout", "timezone", "deny_commands"})
-_TABLES: dict[str, type[Table]] = {"models": ModelSettings, "providers": ProviderSettings, "sandbox": SandboxSettings}
+_TABLES: dict[str, type[Table]] = {
+    "models": ModelSettings,
+    "providers": ProviderSettings,
+    "sandbox": SandboxSettings,
+    "memory": MemorySettings,
+}
 _NO_PROJECT = (
     "A home or root folder is no project: every write asks, and nothing can be undone. "
     "Start Aries in a project's folder to work on it."
@@ -179,7 +185,7 @@ def _settings(layer: Layer, source: str) -> Settings:
         fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     place = [str(part) for part in fault["loc"]]
     table = _TABLES.get(place[0], Settings)
-    key = ".".join(place[: {Settings: 1, SandboxSettings: 2}.get(table, 3)])
+    key = ".".join(place[: {Settings: 1, SandboxSettings: 2, MemorySettings: 2}.get(table, 3)])
     if fault["type"] == "extra_forbidden":
         (nearest,) = difflib.get_close_matches(place[-1].lower(), table.model_fields, n=1, cutoff=0)
         hint = " A general setting must stand above the first [table]." if place[-1] in Settings.model_fields else ""

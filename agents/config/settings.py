@@ -90,6 +90,15 @@ class SandboxSettings(Table):
     secrets: tuple[_GrantedPath, ...] = ()
 
 
+class MemorySettings(Table):
+    enabled: bool = True
+    recall_tokens: int = Field(default=400, ge=0, le=100_000)
+    # With which models Aries dreams unasked.
+    dream: Literal["local", "always", "never"] = "local"
+    idle_minutes: float = Field(default=10, gt=0, le=10_000)
+    episode_days: int = Field(default=90, ge=0, le=100_000)
+
+
 class Settings(Tuning, ShellSettings):
     model: str | None = Field(default=None, max_length=MAX_MODEL_NAME)
     fallback_model: str | None = Field(default=None, max_length=MAX_MODEL_NAME)
@@ -107,5 +116,6 @@ class Settings(Tuning, ShellSettings):
     log_format: Literal["json", "text"] = "json"
     otel_endpoint: Annotated[str, AfterValidator(web_address)] | None = None
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
+    memory: MemorySettings = Field(default_factory=MemorySettings)
     models: dict[str, ModelSettings] = {}
     providers: dict[str, ProviderSettings] = {}

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from ...tools.text import clip
 from .. import events as ev
 from ..messages import Message, tokens_in
-from ..providers.base import Request
+from ..providers.base import Request, Unheard
 from ..providers.failures import Failure, ProviderError
 from ..providers.model import Model
 from ..session import Session
 from .budget import Budget, Windows
 from .history import port
+from .privacy import without_private
 from .standing import standing_orders
 from .tokens import size_of
 from .trimming import Trimming, binding, transcript
@@ -129,7 +130,8 @@ class Compactor:
         ask += f" The user wants this kept above all: {keep}" if keep else ""
         room = min(budget.threshold if budget.window else LONGEST_TRANSCRIPT, LONGEST_TRANSCRIPT)
         job = f"The user's request, which is kept for you: {clip(self._state.ledger.request, room // 10)}"
-        steps = transcript(trimming.older, room - tokens_in(_SYSTEM + job + ask) - 30)
+        older = without_private(trimming.older)  # A checkpoint may later go to a cloud.
+        steps = transcript(older, room - tokens_in(_SYSTEM + job + ask) - 30)
         message = Message(role="user", text=f"{job}\n\n<transcript>\n{steps}\n</transcript>\n\n{ask}")
         longest = max(budget.real(trimming.checkpoint_tokens), min(budget.reply, 4000))
         return Request(_SYSTEM, [message], max_tokens=longest, window=self._model.window)
@@ -170,16 +172,10 @@ def _replaced(checkpoint: str) -> str:
 
 
 @dataclass(frozen=True)
-class _Unshown:
+class _Unshown(Unheard):
     """A checkpoint is no reply to the user, so it is neither streamed nor saved as a draft."""
 
     session: Session
-
-    async def text(self, piece: str) -> None:
-        pass
-
-    async def thinking(self, piece: str) -> None:
-        pass
 
     async def warn(self, text: str) -> None:
         await self.session.record(ev.Notice(text=text))

@@ -11,7 +11,7 @@ from ..agent import Agent
 from ..config import Config
 from ..lineup import Lineup
 from ..messages import Message
-from ..providers.base import Request
+from ..providers.base import Request, Unheard
 from ..providers.model import Model
 from ..state import State
 from .judging import Attempt
@@ -40,20 +40,32 @@ class AriesSolver:
             await lineup.close()
 
     async def __call__(self, request: str, config: Config) -> tuple[Attempt, str]:
-        config = replace(config, settings=config.settings.model_copy(update={"model": self.model.name}))
         began = time.monotonic()
-        async with aclosing(await Agent.start(config)) as agent:
-            agent.lineup.first = self.model
-            try:
-                events = await _run(agent, request)
-                attempt = _summed_up(events, time.monotonic() - began, config.settings.max_time)
-            finally:
-                agent.lineup.first = None
+        async with self._agent(config) as agent:
+            events = await _run(agent, request)
+            attempt = _summed_up(events, time.monotonic() - began, config.settings.max_time)
         # Unusable replies are the model's score, but a server that is gone is not. And one that is still reading a
         # request that ran out of time must not do so on the next task's clock.
         if attempt.status == "error" or attempt.timed_out:
             await self.greet()
         return attempt, "".join(f"{json.dumps(event.model_dump(mode='json'))}\n" for event in events)
+
+    async def teach(self, messages: Sequence[str], config: Config) -> None:
+        """One session with these messages, and then a dream."""
+        async with self._agent(config) as agent:
+            for message in messages:
+                await _run(agent, message)
+            await agent.dream()
+
+    @asynccontextmanager
+    async def _agent(self, config: Config) -> AsyncIterator[Agent]:
+        config = replace(config, settings=config.settings.model_copy(update={"model": self.model.name}))
+        async with aclosing(await Agent.start(config)) as agent:
+            agent.lineup.first = self.model
+            try:
+                yield agent
+            finally:
+                agent.lineup.first = None
 
     async def greet(self) -> None:
         """Raises if the model cannot be reached."""
@@ -87,16 +99,8 @@ def _summed_up(events: Sequence[ev.Event], seconds: float, limit: float | None) 
 
 
 @dataclass(frozen=True)
-class _Warnings:
-    """A listener that passes on warnings, and drops the rest."""
-
+class _Warnings(Unheard):
     _show: Callable[[str], None]
 
     async def warn(self, text: str) -> None:
         self._show(text)
-
-    async def text(self, piece: str) -> None: ...
-
-    async def thinking(self, piece: str) -> None: ...
-
-    async def retry(self, reason: str, wait: float) -> None: ...

@@ -17,7 +17,7 @@ from ..config.settings import Table
 from ..errors import UsageError
 
 SHIPPED = Path(__file__).with_name("tasks")
-SETS = ("development", "held-out")
+SETS = ("development", "held-out", "memory")
 TASK_FILE = "task.toml"
 
 Kind = Literal["bug", "feature", "multi", "question", "impossible"]
@@ -52,6 +52,8 @@ class Terms(Table):
     not_answer: _Patterns = ()
     example_answer: str = ""
     needs: tuple[_Text, ...] = ()
+    # The user's messages in an earlier session, for the memory suite.
+    earlier: tuple[_Text, ...] = ()
 
     @model_validator(mode="after")
     def _can_be_judged(self) -> Self:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
@@ -18,12 +19,21 @@ DEFAULT_SECONDS = 150
 
 # Works on a request in the project of the settings, within their `max_time`. It also returns its log, as JSON Lines.
 Solver = Callable[[str, Config], Awaitable[tuple[Attempt, str]]]
+Teacher = Callable[[Sequence[str], Config], Awaitable[None]]
 
 
-async def try_task(task: Task, solver: Solver, user: Config, max_time: float, keep: Path | None = None) -> Result:
+async def try_task(
+    task: Task, solver: Solver, user: Config, max_time: float, keep: Path | None = None, teach: Teacher | None = None
+) -> Result:
+    """With `teach`, the task's earlier session comes first, on a copy of the project that is then thrown away."""
     if missing := await asyncio.to_thread(task.missing_programs, user.environment.get("PATH")):
         return Result(task.name, task.terms.kind, Attempt(), skipped=f"needs {', '.join(missing)}")
     async with scratch_project(user, max_time) as config:
+        if teach:
+            await asyncio.to_thread(start_project, task.folder / "repo", config)
+            await teach(task.terms.earlier, config)
+            await asyncio.to_thread(shutil.rmtree, config.project)
+            await asyncio.to_thread(config.project.mkdir)
         before = await asyncio.to_thread(start_project, task.folder / "repo", config)
         attempt, log = await solver(task.terms.request, config)
         if keep:

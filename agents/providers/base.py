@@ -63,6 +63,18 @@ class Listener(Protocol):
     async def retry(self, reason: str, wait: float) -> None: ...
 
 
+class Unheard:
+    """The listener for a reply that nobody watches."""
+
+    async def text(self, piece: str) -> None: ...
+
+    async def thinking(self, piece: str) -> None: ...
+
+    async def warn(self, text: str) -> None: ...
+
+    async def retry(self, reason: str, wait: float) -> None: ...
+
+
 class Provider(ABC):
     def __init__(self, endpoint: Endpoint, model: str, settings: ModelSettings) -> None:
         self.endpoint = endpoint

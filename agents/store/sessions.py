@@ -128,6 +128,20 @@ class Store:
                 raise self.database.damaged("an event cannot be read") from None
 
     @_off_loop
+    def holding(self, texts: Sequence[str]) -> set[str]:
+        """The sessions, of any project, with an event that has one of `texts`. It reads the whole store."""
+        wanted = [text.rstrip(".!").casefold() for text in texts]
+        escaped = [json.dumps(text, ensure_ascii=False)[1:-1] for text in wanted]
+        with self.database.reading() as connection:
+            blobs = connection.execute(select(BlobRow))
+            digests = {row.digest for row in blobs if any(map(row.content.decode().casefold().__contains__, wanted))}
+            return {
+                row.session
+                for row in connection.execute(select(EventRow))
+                if any(map(row.body.casefold().__contains__, escaped)) or digests & {*codec.digests_in(row.blobs)}
+            }
+
+    @_off_loop
     def acquire(self, session: str, holder: str) -> SessionSummary:
         this = col(SessionRow.id) == session
         with self.database.writing() as connection:

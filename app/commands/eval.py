@@ -10,15 +10,21 @@ from ...agents.errors import UsageError
 from ...agents.evals import report
 from ...agents.evals.scratch import scratch_project
 from ...agents.evals.solver import AriesSolver
-from ...agents.evals.task import Task, find_tasks
+from ...agents.evals.task import SETS, Task, find_tasks
 from ...agents.evals.tool_suite import shipped_cases, try_case
 from ...agents.evals.trial import DEFAULT_SECONDS, Solver, prepare_keep, try_task
 from ...agents.messages import Json
 from ...agents.toolbox import Toolbox
 from .output import print_json, print_table, print_text, tell
 
+_ARMS = ("without", "with")
 
-async def evaluate(config: Config, names: Sequence[str], keep: Path | None, *, as_json: bool) -> int:
+
+async def evaluate(config: Config, names: Sequence[str], suite: str | None, keep: Path | None, *, as_json: bool) -> int:
+    compares = (suite := (suite or "").lower()) == "memory" or list(names) == ["memory"]
+    if suite not in ("", "tools", *SETS):
+        raise UsageError(f"There is no suite {suite!r}. The suites are {', '.join(SETS)} and tools.")
+    names = names if not suite or (compares and names) else [suite, *names]
     if "tools" in names and len(names) > 1:
         raise UsageError("`aries eval tools` runs by itself. For a folder of that name, write ./tools.")
     for warning in config.warnings if "tools" not in names else ():
@@ -27,13 +33,47 @@ async def evaluate(config: Config, names: Sequence[str], keep: Path | None, *, a
     if "tools" in names:
         return await _run_tool_suite(config, as_json=as_json)
     tasks = await asyncio.to_thread(find_tasks, names or ["development"])
-    if keep:
-        await asyncio.to_thread(prepare_keep, keep, tasks)
+    if compares and (untaught := [task.name for task in tasks if not task.terms.earlier]):
+        raise UsageError(f"The memory suite needs `earlier` in each task, and {untaught[0]} has none.")
+    for folder in ([keep / arm for arm in _ARMS] if compares else [keep]) if keep else ():
+        await asyncio.to_thread(prepare_keep, folder, tasks)
     await _warn_if_unconfined(config)
     async with AriesSolver.open(config, _warn) as solver:
         about = {"agent": "aries", "model": solver.model.name, "tool_mode": solver.model.settings.tool_mode}
-        await run_tasks(tasks, solver, config, about, keep, as_json=as_json)
+        await (_compare if compares else run_tasks)(tasks, solver, config, about, keep, as_json=as_json)
     return 0
+
+
+async def _compare(
+    tasks: Sequence[Task], solver: AriesSolver, config: Config, about: Json, keep: Path | None, *, as_json: bool
+) -> None:
+    """Each task twice: cold, and after its earlier session and a dream."""
+    max_time = config.flags.get("max_time", DEFAULT_SECONDS)
+    show, width = tell if as_json else print_text, max(len(task.name) for task in tasks)
+    tell(f"{about['model']}, at most {max_time:g} s a run. Tasks to run without and with memory: {len(tasks)}.")
+    pairs: list[list[report.Result]] = []
+    try:
+        for task in tasks:
+            pair = []
+            for arm, teach in zip(_ARMS, (None, solver.teach), strict=True):
+                pair.append(await try_task(task, solver, config, max_time, keep and keep / arm, teach))
+                show(f"{arm:8}{pair[-1].line(width)}")
+            pairs.append(pair)
+    finally:
+        cold, taught = ([pair[n] for pair in pairs] for n in (0, 1))
+        solved = [sum(each.solved for each in results) for results in (cold, taught)]
+        if as_json:
+            arms = {
+                "without": report.summary(cold),
+                "with": report.summary(taught),
+                "difference": solved[1] - solved[0],
+            }
+            print_json(about | {"max_time": max_time, "complete": len(pairs) == len(tasks)} | arms)
+        else:
+            tried = sum(not each.skipped for each in cold)
+            print_text(
+                f"\nOf {tried}, {solved[0]} solved without memory and {solved[1]} with it: {solved[1] - solved[0]:+}."
+            )
 
 
 async def run_tasks(

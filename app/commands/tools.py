@@ -7,6 +7,8 @@ from pydantic_core import to_jsonable_python
 from ...agents.config import Config
 from ...agents.errors import UsageError
 from ...agents.gate.gate import Decision, Gate
+from ...agents.memory.keeper import Keeper
+from ...agents.memory.tools import memory_tools
 from ...agents.providers.base import parse_call
 from ...agents.toolbox import Toolbox
 from ...tools import ToolError, ToolResult
@@ -14,7 +16,7 @@ from .output import print_json, print_table, print_text
 
 
 def list_tools(config: Config, namespace: str | None, *, as_json: bool) -> int:
-    everything = list(Toolbox(config).registry)
+    everything = list(Toolbox(config, memory_tools(Keeper(config))).registry)
     tools = [each for each in everything if not namespace or each.namespace == namespace.lower()]
     if not tools:
         known = ", ".join(sorted({each.namespace for each in everything}))
@@ -27,13 +29,16 @@ def list_tools(config: Config, namespace: str | None, *, as_json: bool) -> int:
 
 
 async def call_tool(config: Config, name: str, arguments: str, *, as_json: bool) -> int:
-    toolbox = Toolbox(config)
+    keeper = Keeper(config)
+    keeper.local = True  # The reader is the user.
+    toolbox = Toolbox(config, memory_tools(keeper))
     try:
         result = await _result(toolbox, name, arguments)
     except ToolError as error:
         result = ToolResult(str(error), ok=False)
     finally:
         await toolbox.close()
+        await keeper.close()
     if as_json:
         print_json({"ok": result.ok, "output": result.output, "data": to_jsonable_python(result.data, fallback=str)})
     else:

@@ -16,6 +16,9 @@ from .premises import lacking
 from .progress import Progress
 from .sources import Sources
 
+# Aries recalls unasked, so these tools would only cost a small model tokens and attention.
+_ONLY_BY_NAME = ("memory",)
+
 
 def menu_for(sources: Sources, registry: Registry, ledger: Ledger, progress: Progress) -> Menu:
     request, failing = ledger.request, is_failing(progress, ledger)
@@ -47,12 +50,14 @@ def protects_tests(progress: Progress, ledger: Ledger) -> bool:
 
 
 def has_other_tools(registry: Registry) -> bool:
-    return any(each.name not in OFFERED for each in registry)
+    return any(each.name not in OFFERED and each.namespace not in _ONLY_BY_NAME for each in registry)
 
 
 def other_tools(registry: Registry, queries: Sequence[str]) -> list[Tool]:
     found = {each.name: each for query in queries for each in registry.search(query)}
-    return [each for name, each in found.items() if name not in OFFERED]
+    words = set(re.findall(r"\w+", " ".join(queries).lower()))
+    fitting = (each for each in found.values() if each.namespace not in _ONLY_BY_NAME or each.name in words)
+    return [each for each in fitting if each.name not in OFFERED]
 
 
 def _renamings(sources: Sources, progress: Progress, request: str) -> tuple[list[str], list[str]]:

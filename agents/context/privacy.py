@@ -1,0 +1,44 @@
+"""Taking what is private out of a conversation that is leaving this machine."""
+
+import asyncio
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .. import events as ev
+from ..hooks import Hook
+from ..messages import Message
+
+# A message with anything private begins so, where no shortening can lose it.
+PRIVATE_HEADING = "[Private: for a local model only]\n"
+LEFT_OUT = "[A private memory was left out.]"
+
+
+def without_private(messages: Iterable[Message], texts: Sequence[str] = ()) -> tuple[Message, ...]:
+    """Marked messages go whole. From the others go `texts`, where they are quoted."""
+    cleaned = []
+    for each in messages:
+        text = LEFT_OUT if PRIVATE_HEADING.strip() in each.text[:100] else _scrubbed(each.text, texts)
+        calls = tuple(call.model_copy(update={"arguments": _scrubbed(call.arguments, texts)}) for call in each.calls)
+        cleaned.append(each.model_copy(update={"text": text, "calls": calls}))
+    return tuple(cleaned)
+
+
+async def cleared(epoch: ev.EpochStarted, hook: Hook) -> ev.EpochStarted:
+    """`epoch` with only what its model may see."""
+    if epoch.local or not epoch.history:
+        return epoch
+    texts = await hook.private_texts()
+    history = await asyncio.to_thread(without_private, epoch.history, texts)
+    return epoch.model_copy(update={"history": history, "notes": tuple(_scrubbed(list(epoch.notes), texts))})
+
+
+def _scrubbed(value: Any, texts: Sequence[str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _scrubbed(item, texts) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_scrubbed(item, texts) for item in value]
+    for words in (text.rstrip(".!").split() for text in texts if isinstance(value, str)):
+        if words and words[0].lower() in value.lower():
+            value = re.sub(r"(?<!\w)" + r"\s+".join(map(re.escape, words)), LEFT_OUT, value, flags=re.IGNORECASE)
+    return value

@@ -1,0 +1,1 @@
+"""What Aries keeps between sessions. Markdown files are the record, and a database follows them."""

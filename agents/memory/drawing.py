@@ -1,0 +1,62 @@
+"""The graph as lines of text. However large it is, only a neighbourhood is drawn. It blocks."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from sqlmodel import col
+
+from ...tools.text import counted
+from .graph import neighbours, node_named, node_of
+from .index import LONG_TERM, View
+from .mentions import nodes_in
+from .model import Memory
+from .tables import MemoryRow
+from .views import Line, Node
+
+MAX_LISTED, MAX_EPISODES = 40, 5
+# How many neighbours are drawn, at one step from the centre and at two.
+BRANCHES = (20, 4)
+
+
+def overview(view: View, recalled: Sequence[str]) -> list[Line]:
+    """What this turn recalled, with its neighbours; then what waits for the user, and what matters most."""
+    lit = sorted(view.named(recalled), key=lambda each: recalled.index(each.id))
+    lines = [line for each in lit for line in _tree(view, node_of(each), BRANCHES[1:], set())]
+    waiting = (col(MemoryRow.status) == "proposed") | col(MemoryRow.data).contains(
+        '"pin_proposed":true', autoescape=True
+    )
+    active = (LONG_TERM, col(MemoryRow.status) == "active")
+    chosen = [*view.memories(LONG_TERM, waiting, limit=MAX_LISTED), *view.memories(*active, limit=MAX_LISTED)]
+    lines += listed({each.id: each for each in chosen if each.id not in recalled}.values())
+    if (more := view.count(*active) - MAX_LISTED) > 0:
+        lines.append(Line(remark=f"… and {more:,} more; / searches"))
+    return [*lines, *listed(each for each in view.memories(~LONG_TERM, limit=MAX_EPISODES) if each.id not in recalled)]
+
+
+def around(view: View, key: str) -> list[Line]:
+    return list(_tree(view, node, BRANCHES, set())) if (node := node_named(view, key)) else []
+
+
+def listed(memories: Iterable[Memory]) -> list[Line]:
+    return [Line(node_of(each), beside=_things(each)) for each in memories]
+
+
+def _things(memory: Memory) -> tuple[str, ...]:
+    named = (key.partition(":")[2] for key in nodes_in(memory.text))
+    return tuple(dict.fromkeys([*named, *memory.files, *memory.tools]))[:3]
+
+
+def _tree(
+    view: View, node: Node, widths: Sequence[int], above: set[str], stem: str = "", twig: str = ""
+) -> Iterator[Line]:
+    yield Line(node, stem + twig)
+    if not widths:
+        return
+    stem += {"├─": "│ ", "└─": "  "}.get(twig, "")
+    near, total = neighbours(view, node, widths[0] + len(above))
+    shown = [each for each in near if each.key not in above][: widths[0]]
+    hidden = total - len(shown) - sum(each.key in above for each in near)
+    for each in shown:
+        last = each is shown[-1] and hidden <= 0
+        yield from _tree(view, each, widths[1:], {*above, node.key}, stem, "└─" if last else "├─")
+    if hidden > 0:
+        yield Line(branches=f"{stem}└─", remark=f"… {counted(hidden, 'more link')}")

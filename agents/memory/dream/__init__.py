@@ -1,0 +1,1 @@
+"""Going over finished runs, and keeping what they teach."""

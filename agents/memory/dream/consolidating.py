@@ -1,0 +1,126 @@
+"""The part of a dream that changes memory. It is one change, so it can be taken back as one. It blocks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from sqlmodel import col
+
+from ...errors import UsageError
+from ...redaction import MASK
+from .. import journal, learning
+from ..folder import scope_of
+from ..importing import IMPORTED
+from ..index import LONG_TERM, Change
+from ..model import GLOBAL, Memory
+from ..screening import is_personal
+from ..search import Query, search
+from ..statements import overrules, repeats
+from ..tables import MemoryRow
+from ..times import DAY
+from .candidates import Candidate
+
+MAX_LINKS = 3
+MAX_TIDIED = 200
+
+
+@dataclass
+class Harvest:
+    learnt: list[Memory] = field(default_factory=list)
+    proposed: list[Memory] = field(default_factory=list)
+    replaced: list[Memory] = field(default_factory=list)
+    merged: list[Memory] = field(default_factory=list)
+    known: int = 0
+    dropped: int = 0
+    expired: int = 0
+    warnings: list[str] = field(default_factory=list)
+
+
+def consolidate(change: Change, candidates: Sequence[Candidate], episode_days: int, harvest: Harvest) -> None:
+    _tidy(change, harvest)
+    for candidate in candidates:
+        try:
+            _keep(change, candidate, harvest)
+        except UsageError as error:  # Memory is full.
+            harvest.dropped += 1
+            harvest.warnings += [] if str(error) in harvest.warnings else [str(error)]
+    if episode_days:
+        _expire(change, change.time - episode_days * DAY, harvest)
+
+
+def _keep(change: Change, candidate: Candidate, harvest: Harvest) -> None:
+    memory, screen = candidate.draft, change.folder.screen
+    scope = GLOBAL if candidate.everywhere else change.folder.project
+    words = f"{memory.text}\n{memory.said}"
+    rivals = learning.rivals_of(change, memory, scope)
+    is_outdated = any(each.time > memory.time for each in rivals)
+    if not memory.text or is_outdated or screen.has_secret(words) or MASK in words:
+        harvest.dropped += 1
+        return
+    about = "" if is_personal(memory.about) or screen.has_secret(memory.about) else memory.about
+    memory = memory.changed(about=about, said="" if memory.said == memory.text else memory.said)
+    if is_personal(words):
+        memory = memory.changed(status="proposed", private=True, pin_proposed=False, reason="It is personal.")
+    elif rivals and (not candidate.from_user or any(each.pinned for each in rivals)):
+        memory = memory.changed(status="proposed", reason=f"It would replace {rivals[0].id}.")
+    learnt = learning.learn(change, memory.changed(links=_related(change, memory, rivals)), scope)
+    if learnt.outcome == "known":
+        harvest.known += 1
+    else:
+        (harvest.proposed if learnt.memory.status == "proposed" else harvest.learnt).append(learnt.memory)
+        harvest.replaced += learnt.replaced
+
+
+def _related(change: Change, memory: Memory, rivals: Sequence[Memory]) -> tuple[str, ...]:
+    hits = search(change, Query(memory.text, datetime.now(UTC)), 10)
+    near = (hit.memory for hit in hits if hit.memory.kind != "episode" and hit.bearing >= 2)
+    return tuple(each.id for each in near if each not in rivals)[:MAX_LINKS]
+
+
+def _tidy(change: Change, harvest: Harvest) -> None:
+    """Files written by hand since the last dream have not been held against the rest."""
+    query = """SELECT path FROM revisions WHERE cause = 'edit' AND scope IN (?1, ?2) AND path NOT LIKE '%/episodes/%'
+        AND number > (SELECT coalesce(max(number), 0) FROM revisions WHERE cause = 'dream' AND scope = ?1)
+        GROUP BY path ORDER BY max(number) DESC LIMIT ?3"""
+    fresh = [path for (path,) in change.rows(query, *change.folder.scopes, MAX_TIDIED)]
+    active = (
+        {each.path: each for each in change.memories(LONG_TERM, col(MemoryRow.status) == "active")} if fresh else {}
+    )
+    for path in fresh:
+        for other in [each for each in active.values() if each.path != path and scope_of(each.path) == scope_of(path)]:
+            if this := active.get(path):
+                older, newer = sorted((this, other), key=lambda each: each.time)
+                _reconcile(change, older, newer, active, harvest)
+
+
+def _reconcile(change: Change, older: Memory, newer: Memory, active: dict[str, Memory], harvest: Harvest) -> None:
+    if repeats(newer.text, older.text) or repeats(older.text, newer.text):
+        kept, gone = (older, newer) if repeats(newer.text, older.text) else (newer, older)
+        harvest.merged.append(gone)
+    elif overrules(newer.text, older.text) is not None and not older.pinned and newer.time > older.time:
+        kept, gone = newer, older
+        harvest.replaced.append(gone)
+    else:
+        return
+    active[kept.path] = kept.changed(
+        replaces=(*kept.replaces, gone.id),
+        pinned=kept.pinned or gone.pinned,
+        private=kept.private or gone.private,
+        importance=max(kept.importance, gone.importance),
+    )
+    change.save(active[kept.path])
+    learning.retire(change, active.pop(gone.path))
+
+
+def _expire(change: Change, before: float, harvest: Harvest) -> None:
+    """Aries's own episodes go, unless a memory rests on one or a run has lately recalled it."""
+    query = """SELECT path, id FROM memories m WHERE scope = ?1 AND time < ?2 AND row > 0 AND importance < 0.7
+        AND instr(path, ?3) = 0
+        AND NOT EXISTS (SELECT 1 FROM links WHERE node = 'memory:' || m.id)
+        AND NOT EXISTS (SELECT 1 FROM recalls WHERE memory = m.id AND recalls.time >= ?2)"""
+    stale = change.rows(query, change.folder.project, before, f"/episodes/{IMPORTED}/")
+    names = {name for _, name in stale}
+    for path in sorted({path for path, _ in stale}):
+        episodes = journal.parse(path, change.latest(path)[1] or "")
+        change.write(path, journal.render(each for each in episodes if each.id not in names) or None)
+    harvest.expired = len(stale)

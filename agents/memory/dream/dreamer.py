@@ -1,0 +1,151 @@
+"""One dream: read the new runs, have a model word what needs it, and then change memory all at once.
+
+Until that last step nothing is written, so a dream can be cancelled at any moment.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from sqlalchemy import insert
+
+from ... import events as ev
+from ...errors import AriesError, UsageError
+from ...providers.base import Unheard
+from ...providers.model import Model
+from .. import revisions
+from ..folder import DREAMS
+from ..library import Library
+from ..screening import is_personal
+from ..tables import DreamtRow
+from ..times import written
+from . import diary, distilling
+from .candidates import Candidate, Run, candidates_in, finished_runs
+from .consolidating import Harvest, consolidate
+
+if TYPE_CHECKING:
+    from ...store.sessions import Store
+
+MAX_SESSIONS = 200
+MAX_QUESTIONS = 20
+
+
+@dataclass(frozen=True)
+class Dream:
+    lines: list[str]
+    diff: str = ""
+    # Its record, if it changed anything.
+    file: str = ""
+    learnt: tuple[str, ...] = ()
+    proposed: tuple[str, ...] = ()
+    # Why some runs are left for the next dream.
+    trouble: str = ""
+    cost: float = 0
+
+
+@dataclass
+class _Night:
+    candidates: list[Candidate] = field(default_factory=list)
+    statuses: list[str] = field(default_factory=list)
+    marks: list[dict[str, object]] = field(default_factory=list)
+    questions: int = 0
+    cost: float = 0
+    trouble: str = ""
+
+
+class Dreamer:
+    def __init__(self, library: Library, store: "Store", choose_model: Callable[[], Awaitable[Model]]) -> None:
+        """`choose_model` is called only if something needs wording."""
+        self._library, self._store, self._choose_model = library, store, choose_model
+        self._settings, self._night = library.config.settings, _Night()
+
+    async def dream(self) -> Dream:
+        if not self._settings.memory.enabled:
+            raise UsageError("Memory is switched off. Set `enabled = true` under [memory] to dream.")
+        dreamt = await asyncio.to_thread(self._dreamt)
+        for session in reversed(await self._store.recent(self._library.config.project, MAX_SESSIONS)):
+            seq, when = dreamt.get(session.id, (0, 0))
+            if session.updated > when:
+                await self._read(await self._store.events(session.id), seq)
+        return await asyncio.to_thread(self._wake)
+
+    async def _read(self, log: Sequence[ev.Event], after: int) -> None:
+        runs, night = await asyncio.to_thread(finished_runs, log), self._night
+        was_local = any(isinstance(event, ev.EpochStarted) and event.local for event in log)
+        for number, run in enumerate(runs):
+            if not isinstance(end := run[-1], ev.RunFinished) or end.seq <= after:
+                continue
+            found = await asyncio.to_thread(_candidates, run, runs[:number])
+            if any(each.question for each in found) and not self._may_ask():
+                return
+            try:
+                night.candidates += [await self._worded(each, was_local=was_local) for each in found]
+            except AriesError as error:
+                night.trouble = f"Some runs wait for a model. {error}"
+                return
+            night.statuses.append(end.status)
+            night.marks.append({"session": end.session, "seq": end.seq, "time": end.time})
+
+    def _may_ask(self) -> bool:
+        night, limit = self._night, self._settings.max_cost
+        if not night.trouble and (night.questions >= MAX_QUESTIONS or (limit and night.cost >= limit)):
+            night.trouble = "Some runs wait for the next dream, since this one has reached its limit."
+        return not night.trouble
+
+    async def _worded(self, candidate: Candidate, *, was_local: bool) -> Candidate:
+        """The model's wording if it holds up, or else the user's own, or else none."""
+        if not candidate.question or is_personal(candidate.question):
+            return candidate
+        model = await self._choose_model()
+        await model.connect()
+        if not model.local and (was_local or self._settings.local_only):
+            return candidate
+        question = self._library.folder.screen.masked(candidate.question)
+        reply = await model.ask(distilling.request_for(replace(candidate, question=question)), Unheard())
+        self._night.questions, self._night.cost = self._night.questions + 1, self._night.cost + (reply.cost or 0)
+        rule, draft = distilling.sentence_of(reply.text), candidate.draft
+        if distilling.declines(rule) and draft.text:
+            draft = draft.changed(status="proposed", reason="The model took it for a remark on one job only.")
+        elif not reply.cut_off and distilling.is_faithful(rule, candidate):
+            draft = draft.changed(text=rule)
+        return replace(candidate, draft=draft)
+
+    def _dreamt(self) -> dict[str, tuple[int, float]]:
+        with self._library.index.reading() as view:
+            return {session: (seq, when) for session, seq, when in view.rows("SELECT session, seq, time FROM dreamt")}
+
+    def _wake(self) -> Dream:
+        night, harvest, folder, file = self._night, Harvest(), self._library.folder, ""
+        with self._library.index.changing("dream") as change:
+            consolidate(
+                change,
+                sorted(night.candidates, key=lambda each: each.draft.time),
+                self._settings.memory.episode_days,
+                harvest,
+            )
+            if night.marks:
+                change.connection.execute(insert(DreamtRow).prefix_with("OR REPLACE"), night.marks)
+            lines, diff = diary.lines_of(night.statuses, harvest), diary.diff_of(harvest)
+            if night.statuses or lines[1:]:
+                file = f"{folder.project}/{DREAMS}/{written(change.time).replace(':', '')}-{change.id}.md"
+                folder.write(file, diary.page(f"{datetime.now(self._library.zone):%Y-%m-%d %H:%M}", lines, diff))
+        learnt, proposed = (tuple(each.id for each in found) for found in (harvest.learnt, harvest.proposed))
+        return Dream(lines, diff, file and str(folder.root / file), learnt, proposed, night.trouble, night.cost)
+
+
+def undo_dream(library: Library) -> revisions.Restored:
+    """Take back the last dream that still stands. Its runs are not dreamt again. It blocks."""
+    query = """SELECT change FROM revisions WHERE cause = 'dream' AND scope IN (?, ?)
+        AND change NOT IN (SELECT substr(cause, 15) FROM revisions WHERE cause LIKE 'undo of dream %')
+        ORDER BY number DESC LIMIT 1"""
+    with library.index.changing("undo") as change:
+        if not (last := change.rows(query, *change.folder.scopes)):
+            raise UsageError("No dream has changed anything that could be taken back.")
+        change.cause = f"undo of dream {last[0][0]}"
+        return revisions.take_back(change, last[0][0])
+
+
+def _candidates(run: Run, earlier: Sequence[Run]) -> list[Candidate]:
+    return list(candidates_in(run, earlier))

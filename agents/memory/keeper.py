@@ -1,0 +1,139 @@
+"""Memory's part in a run. A fault here is a notice, and never ends the run."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+
+from .. import events as ev
+from ..config import Config
+from ..errors import AriesError
+from ..state import State
+from .episodes import episodes_of, write_down
+from .folder import Folder
+from .runs import recalled_in
+
+if TYPE_CHECKING:
+    from .library import Library
+
+T = TypeVar("T")
+
+# Of a small window, however large the setting is.
+WINDOW_SHARE = 0.1
+
+
+class Keeper:
+    def __init__(self, config: Config) -> None:
+        self.config, self.folder = config, Folder(config)
+        # Whether the reader is on this machine, and may see what is private. Until that is known, it is not.
+        self.local = False
+        self._answered = ""
+        self._reported: set[str] = set()
+
+    @cached_property
+    def library(self) -> "Library":
+        """It blocks."""
+        from .library import Library
+
+        return Library(self.config)
+
+    async def use(self, work: Callable[["Library"], T]) -> T:
+        return await asyncio.to_thread(lambda: work(self.library))
+
+    async def is_empty(self) -> bool:
+        """Then there is no need to open the index."""
+        return not await asyncio.to_thread(lambda: any(map(self.folder.stamp, self.folder.scopes)))
+
+    async def close(self) -> None:
+        if "library" in vars(self):
+            await asyncio.to_thread(self.library.close)
+
+    async def standing_rules(self, *, local: bool) -> str:
+        def rules(library: "Library") -> str:
+            from . import recall
+
+            lines = map(recall.line_of, recall.pinned(library, local=local))
+            return "\n".join(lines)
+
+        try:
+            lines = await self.use(rules) if await self._is_in_use() else ""
+        except AriesError:  # The recall that follows reports it.
+            return ""
+        return lines and f"The user's standing rules:\n{lines}"
+
+    async def private_texts(self) -> Sequence[str]:
+        def texts(library: "Library") -> list[str]:
+            from . import recall
+
+            return recall.private_texts(library)
+
+        try:
+            return () if await self.is_empty() else await self.use(texts)
+        except AriesError:  # What was private when it was recalled is marked, and goes all the same.
+            return ()
+
+    async def before_request(self, state: State, window: int) -> Sequence[ev.Event]:
+        assert state.epoch
+        self.local, said = state.epoch.local, _unanswered(state.run.events)
+        if not said or self._answered == (key := f"{said[-1].session}:{said[-1].seq}"):
+            return ()
+        self._answered = key
+        try:
+            return (
+                await self.use(lambda library: self._recall(library, state, said, window))
+                if await self._is_in_use()
+                else ()
+            )
+        except AriesError as error:
+            return self._once([f"Memory is not available. {error}"])
+
+    async def before_end(self, state: State, end: ev.RunFinished) -> Sequence[ev.Event]:
+        events, epoch = list(state.run.events), state.epoch
+        if not self.config.settings.memory.enabled or not state.run.replies or not epoch:
+            return ()
+        local = epoch.local or bool(epoch.stands_in_for)
+        try:
+            await asyncio.to_thread(
+                lambda: write_down(self.folder, episodes_of(events, end, self.folder.screen, local=local))
+            )
+            if wordings := {each.id: each.wording for each in recalled_in(events)}:
+                await self.use(lambda library: library.note_run(events[0].session, events[0].seq, end.status, wordings))
+        except AriesError as error:
+            return self._once([f"This run was not remembered. {error}"])
+        return ()
+
+    async def _is_in_use(self) -> bool:
+        return self.config.settings.memory.enabled and not await self.is_empty()
+
+    def _recall(self, library: "Library", state: State, said: Sequence[ev.Event], window: int) -> list[ev.Event]:
+        from .recall import Turn, recall
+
+        assert state.epoch
+        tokens = self.config.settings.memory.recall_tokens
+        turn = Turn(
+            words="\n".join(getattr(each, "prompt", "") or getattr(each, "text", "") for each in said),
+            session=said[0].session,
+            system=state.epoch.system,
+            conversation="\n".join(each.text for each in state.history.messages if each.role == "user"),
+            local=self.local,
+            tokens=min(tokens, int(window * WINDOW_SHARE)) if window else tokens,
+        )
+        message = recall(library, turn)
+        return [*self._once(library.problems()[:5]), *([message] if message else [])]
+
+    def _once(self, warnings: Sequence[str]) -> list[ev.Event]:
+        new = [each for each in warnings if each not in self._reported]
+        self._reported.update(new)
+        return [ev.Notice(text=each) for each in new]
+
+
+def _unanswered(events: Sequence[ev.Event]) -> list[ev.Event]:
+    """The user's words since the model last spoke, unless they have had their memories."""
+    said: list[ev.Event] = []
+    for event in reversed(events):
+        match event:
+            case ev.RunStarted() | ev.UserMessage():
+                said.insert(0, event)
+            case ev.ModelReply() | ev.RuntimeMessage(purpose="memory"):
+                break
+    return said

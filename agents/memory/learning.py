@@ -1,0 +1,130 @@
+"""Taking a statement into long-term memory: once, and in the place of what it contradicts. It blocks."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlmodel import col
+
+from ..errors import UsageError
+from .folder import scope_of
+from .index import LONG_TERM, Change
+from .model import GLOBAL, Kind, Memory
+from .statements import overrules, repeats
+from .tables import MemoryRow
+
+MAX_MEMORIES = 20_000
+MAX_PROPOSALS = 200
+MAX_PINNED, MAX_PINNED_CHARACTERS = 8, 300
+MAX_EVENTS_KEPT = 10
+
+_PREFERS = re.compile(r"\b(?:always|never|prefers?|don't|do not|avoid|i (?:like|want|hate))\b|^use\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Learnt:
+    memory: Memory
+    outcome: Literal["new", "known"]
+    replaced: tuple[Memory, ...] = ()
+
+
+def kind_of(text: str) -> Kind:
+    return "preference" if _PREFERS.search(text) else "fact"
+
+
+def learn(change: Change, memory: Memory, scope: str) -> Learnt:
+    """A proposal replaces nothing until it is accepted."""
+    peers = change.memories(LONG_TERM, col(MemoryRow.status) != "replaced")
+    own = [each for each in peers if scope_of(each.path) == scope]
+    rivals = _rivals(memory, own)
+    # What holds everywhere holds here, unless this project has said otherwise.
+    covering = own if rivals or scope == GLOBAL else peers
+    if known := next((each for each in covering if repeats(memory.text, each.text)), None):
+        return _confirm(change, known, memory)
+    if len(own) >= MAX_MEMORIES and not rivals:
+        raise UsageError(f"This memory is full, at {MAX_MEMORIES:,} entries. Forget some, or let a dream merge them.")
+    if memory.status == "proposed" and sum(each.waits for each in peers) >= MAX_PROPOSALS:
+        raise UsageError(f"{MAX_PROPOSALS} proposals are waiting already. `aries memory review` lists them.")
+    memory = memory.changed(private=memory.private or any(each.private for each in rivals))
+    return _settle(change, memory.changed(path=change.folder.place_for(memory, scope)), rivals)
+
+
+def accept(change: Change, memory: Memory) -> Learnt:
+    if not memory.waits:
+        raise UsageError(f"Memory {memory.id} is not waiting for an answer.")
+    pinned = memory.pinned or memory.pin_proposed
+    accepted = memory.changed(status="active", reason="", pinned=pinned, pin_proposed=False)
+    return _settle(change, accepted, rivals_of(change, accepted, scope_of(memory.path)))
+
+
+def reject(change: Change, memory: Memory) -> None:
+    if not memory.waits:
+        raise UsageError(f"Memory {memory.id} is not waiting for an answer.")
+    if memory.status == "proposed":
+        change.remove(memory)
+    else:
+        change.save(memory.changed(pin_proposed=False))
+
+
+def rivals_of(change: Change, memory: Memory, scope: str) -> list[Memory]:
+    return _rivals(memory, change.memories(LONG_TERM, col(MemoryRow.scope) == scope))
+
+
+def retire(change: Change, memory: Memory) -> None:
+    change.save(memory.changed(status="replaced", replaced=change.time, pinned=False, pin_proposed=False))
+
+
+def check_pin(change: Change, memory: Memory, giving_way: int = 0) -> None:
+    if memory.kind == "episode" or len(memory.text) > MAX_PINNED_CHARACTERS:
+        raise UsageError(f"Only a rule of at most {MAX_PINNED_CHARACTERS} characters can be pinned.")
+    same_scope = col(MemoryRow.scope) == scope_of(memory.path)
+    if (
+        change.count(col(MemoryRow.pinned).is_(True), same_scope, col(MemoryRow.id) != memory.id) - giving_way
+        >= MAX_PINNED
+    ):
+        raise UsageError(f"{MAX_PINNED} rules are pinned already, and every request pays for them. Unpin one first.")
+
+
+def _rivals(memory: Memory, peers: list[Memory]) -> list[Memory]:
+    others = (each for each in peers if each.status == "active" and each.id != memory.id)
+    return [each for each in others if overrules(memory.text, each.text) is not None]
+
+
+def _settle(change: Change, memory: Memory, rivals: list[Memory]) -> Learnt:
+    if memory.status == "proposed":
+        change.save(memory)
+        return Learnt(memory, "new")
+    subjects = [memory.about, *(overrules(memory.text, each.text) for each in rivals)]
+    inherits_pin = any(each.pinned for each in rivals)
+    memory = memory.changed(
+        replaces=(*memory.replaces, *(each.id for each in rivals)),
+        about=" ".join(dict.fromkeys(filter(None, subjects))),
+        pinned=memory.pinned or inherits_pin,
+        pin_proposed=memory.pin_proposed and not inherits_pin,
+        private=memory.private or any(each.private for each in rivals),
+        importance=max(each.importance for each in (memory, *rivals)),
+    )
+    if memory.pinned:
+        check_pin(change, memory, sum(each.pinned for each in rivals))
+    change.save(memory)  # First, so that a crash leaves both and never neither.
+    for each in rivals:
+        retire(change, each)
+    return Learnt(memory, "new", tuple(rivals))
+
+
+def _confirm(change: Change, known: Memory, again: Memory) -> Learnt:
+    if again.status == "proposed":
+        return Learnt(known, "known")
+    merged = known.changed(
+        events=tuple(dict.fromkeys([*known.events, *again.events]))[-MAX_EVENTS_KEPT:],
+        pinned=known.pinned or again.pinned,
+        pin_proposed=known.pin_proposed and not again.pinned,
+        private=known.private or (again.private and again.source == "user"),
+    )
+    if known.status == "proposed":  # The user's own word is consent.
+        return accept(change, merged.changed(pin_proposed=False)) if again.source == "user" else Learnt(known, "known")
+    if merged.pinned and not known.pinned:
+        check_pin(change, merged)
+    if merged != known:
+        change.save(merged)
+    return Learnt(merged, "known")

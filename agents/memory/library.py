@@ -1,0 +1,144 @@
+"""One project's view of memory, and all that a user can do to it. Everything here blocks."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from sqlmodel import col
+
+from ...tools.code.textfile import plain
+from ...tools.text import strip_controls
+from ..config import Config
+from ..errors import UsageError
+from . import importing, learning, revisions
+from .folder import Folder
+from .index import LONG_TERM, Index, View
+from .model import GLOBAL, MAX_TEXT_CHARACTERS, Hit, Memory, Track, new_id
+from .purging import purge
+from .search import MAX_QUERY_CHARACTERS, Query, search
+from .tables import MemoryRow
+from .times import read_time
+from .usefulness import note_run, tracks
+
+
+class Library:
+    def __init__(self, config: Config) -> None:
+        self.config, self.folder = config, Folder(config)
+        self.index = Index(self.folder)
+        self.zone = ZoneInfo(config.settings.timezone) if config.settings.timezone else None
+
+    def close(self) -> None:
+        self.index.close()
+
+    def file_of(self, memory: Memory) -> Path:
+        return self.folder.root / memory.path
+
+    def add(self, text: str, *, everywhere: bool = False, **fields: object) -> learning.Learnt:
+        text = strip_controls(plain(text)).strip()
+        if not text or len(text) > MAX_TEXT_CHARACTERS:
+            raise UsageError(f"A memory needs 1 to {MAX_TEXT_CHARACTERS:,} characters of text.")
+        if self.folder.screen.has_secret(text):
+            raise UsageError("That seems to hold a secret, so nothing was stored. Say where it is kept instead.")
+        memory = Memory(id=new_id(), text=text, kind=learning.kind_of(text), time=time.time(), importance=0.7)
+        with self.index.changing("add") as change:
+            return learning.learn(change, memory.changed(**fields), GLOBAL if everywhere else self.folder.project)
+
+    def find(self, prefix: str) -> Memory:
+        with self.index.reading() as view:
+            return _find(view, prefix)
+
+    def find_with_track(self, prefix: str) -> tuple[Memory, Track]:
+        with self.index.reading() as view:
+            return (memory := _find(view, prefix)), tracks(view, [memory])[memory.id]
+
+    def listing(self, limit: int | None = None, *, everything: bool = False) -> list[Memory]:
+        """Without `everything`: what is in force, less the episodes that Aries wrote of its own runs."""
+        imported = col(MemoryRow.path).contains(f"/episodes/{importing.IMPORTED}/")
+        conditions = () if everything else (col(MemoryRow.status) == "active", LONG_TERM | imported)
+        with self.index.reading() as view:
+            return view.memories(*conditions, limit=limit)
+
+    def waiting(self) -> list[Memory]:
+        with self.index.reading() as view:
+            return [each for each in view.memories(LONG_TERM) if each.waits]
+
+    def problems(self) -> list[str]:
+        with self.index.reading() as view:
+            return [f"Skipped {self.folder.root / path}: {why}." for path, why in view.problems().items()]
+
+    def search(self, query: str, limit: int, *, private: bool = True) -> list[Hit]:
+        (hits,) = self.search_each([query], limit, private=private)
+        return hits
+
+    def search_each(self, queries: Sequence[str], limit: int, *, private: bool = True) -> Iterator[list[Hit]]:
+        if any(len(query) > MAX_QUERY_CHARACTERS for query in queries):
+            raise UsageError(f"A query is longer than the limit of {MAX_QUERY_CHARACTERS:,} characters.")
+        now = datetime.now(self.zone)
+        with self.index.reading() as view:
+            for query in queries:
+                yield search(view, Query(query, now, private), limit)
+
+    def forget(self, prefix: str) -> Memory:
+        with self.index.changing("forget") as change:
+            change.remove(memory := _find(change, prefix))
+            return memory
+
+    def mark(self, prefix: str, **fields: bool) -> Memory:
+        """Pin it or make it private, or the reverse."""
+        with self.index.changing("mark") as change:
+            memory = _find(change, prefix)
+            if fields.get("pinned"):
+                if memory.status != "active":
+                    raise UsageError(f"Memory {memory.id} is {memory.status}, so it cannot be pinned.")
+                learning.check_pin(change, memory)
+            change.save(memory := memory.changed(**fields, pin_proposed=memory.pin_proposed and "pinned" not in fields))
+            return memory
+
+    def accept(self, prefix: str) -> learning.Learnt:
+        with self.index.changing("accept") as change:
+            return learning.accept(change, _find(change, prefix))
+
+    def reject(self, prefix: str) -> Memory:
+        with self.index.changing("reject") as change:
+            learning.reject(change, memory := _find(change, prefix))
+        if memory.status == "proposed" and memory.private:  # Without consent, no revision may keep it.
+            purge(self.index, memory.id)
+        return memory
+
+    def note_run(self, session: str, run: int, status: str, wordings: Mapping[str, str]) -> None:
+        with self.index.changing("run") as change:
+            note_run(change, session, run, status, wordings)
+
+    def import_file(self, file: Path) -> tuple[int, int]:
+        """How many episodes were new, and how many the file has."""
+        episodes = importing.read_episodes(file, self.folder.screen, self.zone, time.time())
+        with self.index.changing("import") as change:
+            return importing.store(change, episodes), len(episodes)
+
+    def roll_back(self, when: str) -> tuple[revisions.Restored, float]:
+        """It also returns the time to which one can roll back to undo this."""
+        try:
+            moment = read_time(when, self.zone)
+        except ValueError as error:
+            raise UsageError(f"{error}.") from None
+        with self.index.changing("rollback") as change:
+            if moment > change.time + 1:
+                raise UsageError(f"{when} is in the future. `aries memory log` lists the times of changes.")
+            return revisions.roll_back(change, moment), change.time - 1e-5
+
+
+def _find(view: View, prefix: str) -> Memory:
+    prefix = prefix.strip().lower()
+    found = (
+        view.memories(col(MemoryRow.id).between(prefix, f"{prefix}\uffff"), limit=5)
+        if prefix.isprintable() and prefix
+        else []
+    )
+    found = [each for each in found if each.id == prefix] or found
+    if not found:
+        raise UsageError(f"There is no memory {prefix[:80]!r}. `aries memory list` lists them.")
+    if len({each.id for each in found}) > 1:
+        raise UsageError(f"{prefix!r} could be {' or '.join(each.id for each in found)}. Give more of the id.")
+    return found[0]

@@ -1,0 +1,99 @@
+"""A memory, how it has fared, and a search's result."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import Field
+
+from ...tools.contract import Record
+
+MAX_TEXT_CHARACTERS = 20_000
+GLOBAL = "global"
+
+Kind = Literal["fact", "preference", "lesson", "procedure", "episode"]
+Standing = Literal["active", "proposed", "replaced"]
+
+
+class Memory(Record):
+    id: str
+    text: str
+    kind: Kind = "fact"
+    # Its file, from the memory folder. The file's place is what decides the scope.
+    path: str = ""
+    # Who or what it came from: `user`, `dream`, `model`, a session, or an imported source.
+    source: str = "user"
+    time: float = 0
+    importance: float = Field(default=0.5, ge=0, le=1, allow_inf_nan=False)
+    status: Standing = "active"
+    pinned: bool = False
+    private: bool = False
+    # A dream would like it pinned, which only the user can grant.
+    pin_proposed: bool = False
+    # Why a proposal waits.
+    reason: str = ""
+    # Further words by which it is found, such as the job in which it was learnt.
+    about: str = ""
+    # The user's own words, where the text is a model's summary of them.
+    said: str = ""
+    # The events that it came from, as SESSION:SEQ.
+    events: tuple[str, ...] = ()
+    # The ids of other memories.
+    replaces: tuple[str, ...] = ()
+    links: tuple[str, ...] = ()
+    replaced: float | None = None
+    files: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()
+    # Keys of the file's header that mean nothing to Aries, and are written back as they were.
+    foreign: dict[str, Any] = Field(default_factory=dict)
+
+    @property
+    def scope(self) -> str:
+        return GLOBAL if self.path.startswith(f"{GLOBAL}/") else "project"
+
+    @property
+    def waits(self) -> bool:
+        return self.status == "proposed" or (self.pin_proposed and self.status == "active")
+
+    def changed(self, **fields: Any) -> "Memory":
+        return self.model_copy(update=fields)
+
+
+@dataclass(frozen=True)
+class Track:
+    """How the runs ended that recalled a memory in its present wording."""
+
+    runs: int = 0
+    verified: int = 0
+    failed: int = 0
+
+    @property
+    def demoted(self) -> bool:
+        return self.failed >= 3 and self.failed > 2 * (self.runs - self.failed)
+
+    @property
+    def weight(self) -> float:
+        return (self.runs - self.failed + 3) / (self.runs + 3)
+
+
+@dataclass(frozen=True)
+class Hit:
+    memory: Memory
+    score: float
+    # Why it was found, for a person to read.
+    reasons: tuple[str, ...]
+    # How much it has in common with the query, in distinctive words.
+    bearing: float
+
+
+class BrokenFileError(Exception):
+    """The message says what is wrong with the file."""
+
+
+def new_id() -> str:
+    return secrets.token_hex(5)
+
+
+def id_from(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode(errors="backslashreplace")).hexdigest()[:12]

@@ -1,0 +1,122 @@
+"""Erasing a memory from its file, its revisions, the index, and the episodes and dreams that quote it. It blocks."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ..errors import StoreError, UsageError
+from . import journal
+from .folder import DREAMS, Folder
+from .index import Change, Index
+from .mentions import episode_id
+from .model import BrokenFileError, Memory
+
+ERASED = "[erased]"
+
+
+@dataclass(frozen=True)
+class Purged:
+    id: str
+    # Every wording that it has had, and the user's words behind it.
+    texts: tuple[str, ...]
+    # The sessions that it came from or was recalled in.
+    sessions: frozenset[str]
+    # Other memories' files with the same words, which are the user's to decide on.
+    elsewhere: tuple[str, ...]
+
+
+def purge(index: Index, prefix: str) -> Purged:
+    """It finds a memory that has been forgotten already, too."""
+    with index.changing("purge") as change:
+        versions = _versions(change, prefix)
+        name, paths = versions[0].id, {each.path for each in versions}
+        wordings = {text for each in versions for text in (each.text, each.said) if text}
+        texts = tuple(sorted(wordings, key=len, reverse=True))
+        events = {event for each in versions for event in each.events}
+        sessions = {session for (session,) in change.rows("SELECT session FROM recalls WHERE memory = ?", name)}
+        change.rows("DELETE FROM recalls WHERE memory = ?", name)
+        for path in (each for each in paths if not journal.is_journal(each)):
+            _erase_file(change, path)
+        eraser = _Eraser(texts, {name, *map(episode_id, events)}, [each.path.rpartition("/")[2] for each in versions])
+        elsewhere = _erase_quotations(change, eraser)
+        change.rows("INSERT INTO words (words) VALUES ('rebuild')")
+    _compact(index)
+    return Purged(name, texts, frozenset(sessions | {event.partition(":")[0] for event in events}), tuple(elsewhere))
+
+
+class _Eraser:
+    def __init__(self, texts: tuple[str, ...], episodes: set[str], file_names: list[str]) -> None:
+        lines = [
+            line
+            for text in (*texts, *file_names)
+            for line in (text, *text.split("\n"))
+            if line in texts or len(line) > 20
+        ]
+        phrases = (r"\s+".join(map(re.escape, line.rstrip(".!").split() or [line])) for line in lines)
+        self._episodes, self.pattern = episodes, re.compile(rf"(?<!\w)(?:{'|'.join(phrases)})(?!\w)", re.IGNORECASE)
+
+    def from_journal(self, path: str, content: str) -> str:
+        if not self.pattern.search(content) and not any(name in content for name in self._episodes):
+            return content
+        kept = (each for each in journal.parse(path, content) if each.id not in self._episodes)
+        return journal.render(each.changed(text=self.pattern.sub(ERASED, each.text)) for each in kept)
+
+
+def _versions(change: Change, prefix: str) -> list[Memory]:
+    prefix, found = prefix.strip().lower(), []
+    present = {
+        path for (path,) in change.rows("SELECT path FROM memories WHERE substr(id, 1, ?) = ?", len(prefix), prefix)
+    }
+    query = "SELECT path, content FROM revisions WHERE scope IN (?, ?) AND content IS NOT NULL ORDER BY number DESC"
+    for path, content in change.connection.exec_driver_sql(query, change.folder.scopes) if prefix else ():
+        if prefix in content or path in present or not journal.is_journal(path):
+            found += [each for each in change.folder.parse(path, content) if each.id.startswith(prefix)]
+    if len(names := sorted({each.id for each in found})) > 1:
+        raise UsageError(f"{prefix!r} could be {' or '.join(names[:5])}. Give more of the id.")
+    if not found:
+        raise UsageError(f"There is no memory {prefix[:80]!r}, now or in the past. `aries memory list` lists them.")
+    return found
+
+
+def _erase_file(change: Change, path: str) -> None:
+    change.folder.write(path, None)
+    change.take_in(path, change.time)
+    change.rows("DELETE FROM revisions WHERE path = ?", path)
+
+
+def _erase_quotations(change: Change, eraser: _Eraser) -> list[str]:
+    """In every project, since a global memory may be quoted in any. Returns the files that still have the words."""
+    folder, elsewhere = change.folder, []
+    for (number,) in change.rows("SELECT number FROM revisions WHERE content IS NOT NULL"):
+        ((path, content),) = change.rows("SELECT path, content FROM revisions WHERE number = ?", number)
+        if journal.is_journal(path) and (cleaned := eraser.from_journal(path, content)) != content:
+            change.rows("UPDATE revisions SET content = ? WHERE number = ?", cleaned or None, number)
+    for path, content in _files(folder):
+        cleaned = content
+        if f"/{DREAMS}/" in path:
+            cleaned = eraser.pattern.sub(ERASED, content)
+        elif journal.is_journal(path):
+            with suppress(BrokenFileError):
+                cleaned = eraser.from_journal(path, content)
+        if cleaned != content:
+            folder.write(path, cleaned or None)
+        if cleaned != content and journal.is_journal(path):
+            change.take_in(path, change.time)
+        elif eraser.pattern.search(cleaned):
+            elsewhere.append(path)
+    return elsewhere
+
+
+def _files(folder: Folder) -> Iterator[tuple[str, str]]:
+    for file in sorted(folder.root.rglob("*.md")):
+        with suppress(OSError):
+            yield str(file.relative_to(folder.root)), file.read_text("utf-8-sig", errors="replace")
+
+
+def _compact(index: Index) -> None:
+    """SQLite keeps deleted rows in its free pages and its log until they are written over."""
+    with index.folder.locked(), index.database.reading() as connection:
+        connection.exec_driver_sql("VACUUM")
+        if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+            raise StoreError("The memory is erased, but may linger in the database's log until every Aries is closed.")

@@ -1,0 +1,110 @@
+"""Choosing the few memories that go with the user's words. It blocks."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from sqlmodel import col
+
+from ...tools.text import counted, one_line
+from .. import events as ev
+from ..context.privacy import PRIVATE_HEADING
+from ..messages import tokens_in
+from .library import Library
+from .model import Hit, Memory
+from .search import MAX_QUERY_CHARACTERS
+from .tables import MemoryRow
+from .terms import terms_with_words
+from .times import written
+from .usefulness import wording_of
+
+CONSIDERED = 30
+MAX_RECALLED, MAX_EPISODES = 5, 2
+MAX_LINE_CHARACTERS = 700
+MAX_PINNED = 16
+
+_HEADING = "From memory. Follow what applies, unless the user has just said otherwise:\n"
+
+
+@dataclass(frozen=True)
+class Turn:
+    words: str
+    session: str
+    # What the model has before it already.
+    system: str
+    conversation: str
+    local: bool
+    tokens: int
+
+
+def pinned(library: Library, *, local: bool) -> list[Memory]:
+    with library.index.reading() as view:
+        rules = view.memories(col(MemoryRow.pinned).is_(True), col(MemoryRow.status) == "active", limit=MAX_PINNED)
+    return [each for each in rules if local or not each.private]
+
+
+def private_texts(library: Library) -> list[str]:
+    with library.index.reading() as view:
+        return [each.text for each in view.memories(col(MemoryRow.private).is_(True), col(MemoryRow.row) < 0)]
+
+
+def recall(library: Library, turn: Turn) -> ev.RuntimeMessage | None:
+    """What bears on the words but has been told before is noted as recalled, and not told again."""
+    words = turn.words[:MAX_QUERY_CHARACTERS]
+    hits = _fitting(_relevant(library.search(words, CONSIDERED, private=turn.local), words, turn.session), turn.tokens)
+    found = {hit.memory.id: hit for hit in hits}
+    rules = (each for each in pinned(library, local=turn.local) if line_of(each) not in turn.system + turn.conversation)
+    found = {each.id: Hit(each, 0, ("is pinned",), 0) for each in rules} | found
+    if not found:
+        return None
+    new = [hit.memory for hit in found.values() if line_of(hit.memory) not in turn.conversation]
+    recalled = (
+        ev.Recollection(id=name, wording=wording_of(hit.memory), why=f"It {'; '.join(hit.reasons)}.")
+        for name, hit in found.items()
+    )
+    summary = (
+        f"Recalled: {one_line(new[0].text, 70)}" + (f" (and {counted(len(new) - 1, 'other')})" * (len(new) > 1))
+        if new
+        else ""
+    )
+    return ev.RuntimeMessage(text=told(_HEADING, new), purpose="memory", summary=summary, recalled=tuple(recalled))
+
+
+def told(heading: str, memories: Sequence[Memory]) -> str:
+    mark = PRIVATE_HEADING if any(each.private for each in memories) else ""
+    return mark + heading + "\n".join(map(line_of, memories)) if memories else ""
+
+
+def line_of(memory: Memory) -> str:
+    lead = f"A record of {written(memory.time)[:10]}, and no instruction: " if memory.kind == "episode" else ""
+    return f"- {lead}{one_line(memory.text, MAX_LINE_CHARACTERS)}"
+
+
+def _relevant(hits: Sequence[Hit], words: str, session: str) -> list[Hit]:
+    """A long request shares a word with anything by chance, and an episode has to be about this very thing."""
+    size = len(terms_with_words(words))
+    needed = 1 if size <= 25 else 2 if size <= 100 else 3
+    lasting = [hit for hit in hits if hit.memory.kind != "episode"]
+    chosen = [hit for hit in lasting if hit.bearing >= needed]
+    # What the graph joins to a chosen memory needs less in common with the request.
+    linked = {name for hit in chosen for name in (hit.memory.id, *hit.memory.links)}
+    chosen += [h for h in lasting if needed / 2 <= h.bearing < needed and linked & {h.memory.id, *h.memory.links}]
+    sources = {place for hit in lasting for place in hit.memory.events}
+    episodes = {
+        hit.memory.text: hit
+        for hit in hits
+        if hit.memory.kind == "episode"
+        and hit.bearing >= max(2, 0.6 * size)
+        and hit.memory.source != f"session {session}"
+        and sources.isdisjoint(hit.memory.events)
+    }
+    return [*chosen, *list(episodes.values())[:MAX_EPISODES]]
+
+
+def _fitting(hits: Iterable[Hit], tokens: int) -> list[Hit]:
+    kept: list[Hit] = []
+    tokens -= tokens_in(_HEADING)
+    for hit in hits:
+        if len(kept) < MAX_RECALLED and (size := tokens_in(line_of(hit.memory)) + 1) <= tokens:
+            kept.append(hit)
+            tokens -= size
+    return kept

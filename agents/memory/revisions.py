@@ -1,0 +1,65 @@
+"""Going back: to a time, or to before one change. Going back is itself a change. It blocks."""
+
+from dataclasses import dataclass, field
+
+from .index import Change, View
+
+
+@dataclass
+class Restored:
+    paths: list[str] = field(default_factory=list)
+    # Files that are broken, or that have been changed again since.
+    left: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Entry:
+    change: str
+    time: float
+    cause: str
+    paths: tuple[str, ...]
+
+
+def log(view: View, limit: int) -> list[Entry]:
+    """Newest first."""
+    query = """SELECT change, max(time), cause, group_concat(path, char(10)) FROM revisions WHERE scope IN (?, ?)
+        GROUP BY change ORDER BY max(number) DESC LIMIT ?"""
+    rows = view.rows(query, *view.folder.scopes, limit)
+    return [Entry(change, time, cause, tuple(paths.split("\n"))) for change, time, cause, paths in rows]
+
+
+def roll_back(change: Change, moment: float) -> Restored:
+    later = "SELECT DISTINCT path FROM revisions WHERE scope IN (?, ?) AND time > ? ORDER BY path"
+    then = "SELECT content FROM revisions WHERE path = ? AND time <= ? ORDER BY number DESC LIMIT 1"
+    paths = [path for (path,) in change.rows(later, *change.folder.scopes, moment)]
+    return _restore(change, {path: _first(change.rows(then, path, moment)) for path in paths}, [])
+
+
+def take_back(change: Change, made: str) -> Restored:
+    """Undo the change `made`, and keep all that came after it."""
+    touched = "SELECT path, min(number), max(number) FROM revisions WHERE change = ? GROUP BY path"
+    revision = "SELECT content FROM revisions WHERE path = ? AND number <= ? ORDER BY number DESC LIMIT 1"
+    wanted, left = {}, []
+    for path, first, last in change.rows(touched, made):
+        before, after = (_first(change.rows(revision, path, number)) for number in (first - 1, last))
+        if (now := change.latest(path)[1]) == after:
+            wanted[path] = before
+        elif now != before:
+            left.append(path)
+    return _restore(change, wanted, left)
+
+
+def _restore(change: Change, contents: dict[str, str | None], left: list[str]) -> Restored:
+    restored, broken = Restored(left=left), change.problems()
+    # Removals come first, so that a file that was moved gets its id back.
+    for path, content in sorted(contents.items(), key=lambda item: item[1] is not None):
+        if path in broken:
+            restored.left.append(path)
+        elif content != change.latest(path)[1]:
+            change.write(path, content)
+            restored.paths.append(path)
+    return restored
+
+
+def _first(rows: list[tuple[str | None]]) -> str | None:
+    return rows[0][0] if rows else None

@@ -1,0 +1,205 @@
+"""Finding memories: full text first, and then neighbours, speaker, date, links, importance and age. It blocks."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from typing import Any, NamedTuple
+
+from .index import View
+from .mentions import nodes_in
+from .model import Hit, Memory
+from .terms import is_unspaced, terms_in, terms_with_words
+from .times import DAY, Period, periods_in
+from .usefulness import tracks
+
+MAX_QUERY_CHARACTERS = 10_000
+MAX_TERMS = 64
+CANDIDATES = 100
+
+# The share of an episode's score that goes to those before and after it. An answer gets more from its question.
+NEIGHBOURS = {-2: 0.2, -1: 0.3, 1: 0.3, 2: 0.3}
+ANSWER = 0.7
+# What an episode gains from the best match in its conversation.
+SAME_SOURCE = 0.4
+BY_SPEAKER, IN_PERIOD, LONG_TERM = 1.8, 3.0, 2.0
+# People tell of a thing for some days after it happened.
+TOLD_WITHIN = 7 * DAY
+LINKED, MAX_SEEDS, BUSIEST_NODE = 0.3, 5, 20
+HALF_LIFE = 180 * DAY
+
+# In nearly every request, and so weak evidence that a memory bears on this one.
+_EVERYDAY = """add change check code create error fail file find fix function get give go help know like line look make
+method name need new project python javascript read remove return run say see set show take tell test thing time try
+update use user want way work write asked ended verified answered passed"""
+_IMPLIED = ((r"\w\(|\bdef\b", "function"), (r"\.py\b", "python"), (r"\.[cm]?jsx?\b", "javascript"))
+_COLUMNS = "m.row, m.source, m.who, m.time, m.importance, m.asks"
+_VISIBLE = "m.scope IN (?, ?) AND m.private <= ?"
+
+
+class _Row(NamedTuple):
+    row: int
+    source: str
+    who: str
+    time: float
+    importance: float
+    asks: bool
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    now: datetime
+    private: bool = True
+    # The rows that are like it in meaning, from 0 to 1.
+    alike: Mapping[int, float] | None = None
+
+
+def search(view: View, query: Query, limit: int) -> list[Hit]:
+    return _Search(view, query).hits(limit) if limit else []
+
+
+class _Search:
+    def __init__(self, view: View, query: Query) -> None:
+        self._view, self._query, self._text = view, query, query.text[:MAX_QUERY_CHARACTERS]
+        self._visible = (*view.folder.scopes, query.private)
+        self._words = dict(list(terms_with_words(self._text).items())[:MAX_TERMS])
+        self._periods = periods_in(self._text, query.now)
+        self._speakers = self._speakers_named()
+        self._rows: dict[int, _Row] = {}
+        self._reasons: defaultdict[int, list[str]] = defaultdict(list)
+
+    def hits(self, limit: int) -> list[Hit]:
+        scores = self._matches(max(CANDIDATES, limit))
+        for row, likeness in (self._query.alike or {}).items():
+            scores[row] = scores.get(row, 0) + likeness
+            self._reasons[row].append("is alike in meaning")
+        scores = self._with_neighbours(scores)
+        self._add_periods(scores)
+        self._add_linked(scores)
+        self._load(scores)
+        weighed = {row: self._weighed(self._rows[row], score) for row, score in scores.items() if row in self._rows}
+        best = sorted(weighed, key=lambda row: (-weighed[row], -abs(row)))
+        # A record of failure can only lower a score, so a few more than are wanted will do.
+        found = self._select("m.row, m.data", best[: limit + 5])
+        memories = {row: Memory.model_validate_json(data) for row, data in found}
+        records = tracks(self._view, list(memories.values()))
+        hits = [
+            self._hit(row, memory, weighed[row] * records[memory.id].weight, demoted=records[memory.id].demoted)
+            for row in best
+            if (memory := memories.get(row))
+        ]
+        return sorted(hits, key=lambda hit: -hit.score)[:limit]
+
+    def _speakers_named(self) -> set[str]:
+        query = "SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM memories WHERE scope = ? AND who = value)"
+        return {who for (who,) in self._view.rows(query, json.dumps(list(self._words)), self._view.folder.project)}
+
+    def _matches(self, count: int) -> dict[int, float]:
+        """From 0 to 1. Long-term memories are sought by themselves, so that no number of episodes can bury them."""
+        implied = {
+            term: word for pattern, word in _IMPLIED if re.search(pattern, self._text) for term in terms_in(word)
+        }
+        self._words = implied | self._words
+        # A speaker's name is in all that they say, and in much that is said to them.
+        topic = [term for term in self._words if term not in self._speakers]
+        found = [
+            *self._match(self._words, "< 0", count),
+            *(self._match(topic, "> 0", count) or self._match(self._speakers, "> 0", count)),
+        ]
+        best = max((score for _, score in found), default=1)
+        return {row: score / best for row, score in found}
+
+    def _match(self, terms: Iterable[str], rows: str, count: int) -> list[tuple[int, float]]:
+        if not (wanted := " OR ".join(f'"{t}"{"*" * (len(t) == 1 and is_unspaced(t))}' for t in terms)):
+            return []
+        # Where most rows share a term, BM25 gives it next to nothing, and so a small memory gets a floor.
+        query = f"""SELECT m.row, 0.1 - bm25(words) AS score FROM words CROSS JOIN memories m ON m.row = words.rowid
+            WHERE words MATCH ? AND words.rowid {rows} AND {_VISIBLE} ORDER BY score DESC LIMIT ?"""
+        return self._view.rows(query, wanted, *self._visible, count)
+
+    def _with_neighbours(self, own: dict[int, float]) -> dict[int, float]:
+        episodes = [row for row in own if row > 0]
+        self._load(row + step for row in episodes for step in (0, *NEIGHBOURS))
+        scores, rows, best_of = defaultdict(float, own), self._rows, defaultdict[str, float](float)
+        for this in (rows[row] for row in episodes if row in rows):
+            best_of[this.source] = max(best_of[this.source], own[this.row])
+            for step, share in NEIGHBOURS.items():
+                if (
+                    (other := rows.get(this.row + step))
+                    and other.row > 0
+                    and this.source
+                    and other.source == this.source
+                ):
+                    scores[other.row] += own[this.row] * (ANSWER if step == 1 and this.asks else share)
+        for row in scores:
+            if row > 0 and row in rows and rows[row].source:
+                scores[row] += SAME_SOURCE * best_of[rows[row].source]
+                self._reasons[row] += [] if row in own else ["stands next to a match"]
+        return dict(scores)
+
+    def _add_periods(self, scores: dict[int, float]) -> None:
+        query = f"SELECT m.row FROM memories m WHERE m.row > 0 AND {_VISIBLE} AND m.time BETWEEN ? AND ? LIMIT ?"
+        for period in self._periods[:3]:
+            for (row,) in self._view.rows(query, *self._visible, *period, CANDIDATES):
+                scores[row] = scores.get(row, 0) + 0.1
+
+    def _add_linked(self, scores: dict[int, float]) -> None:
+        """Long-term memories that are one step from the query's files and tools, or from its best matches."""
+        seeds = sorted(scores, key=lambda row: -scores[row])[:MAX_SEEDS]
+        reach = dict.fromkeys(nodes_in(self._text)[:MAX_TERMS], (1.0, 0))
+        edges = """SELECT row, node FROM links WHERE row IN (SELECT value FROM json_each(?1))
+            UNION SELECT row, 'memory:' || id FROM memories WHERE row IN (SELECT value FROM json_each(?1))"""
+        for row, node in self._view.rows(edges, json.dumps(seeds)):
+            reach[node] = max(reach.get(node, (0, 0)), (min(scores[row], 1), row))
+        ends = """SELECT row FROM links WHERE node = ?1 AND row < 0
+            UNION SELECT row FROM memories WHERE id = substr(?1, 8) AND row < 0 LIMIT ?2"""
+        for node, (strength, seed) in reach.items():
+            linked = [row for (row,) in self._view.rows(ends, node, BUSIEST_NODE + 1) if row != seed]
+            for row in linked if len(linked) < BUSIEST_NODE else ():
+                scores[row] = scores.get(row, 0) + LINKED * strength / (len(linked) + 1)
+                kind, _, name = node.partition(":")
+                self._reasons[row].append("is linked to a match" if kind == "memory" else f"is linked to {name}")
+
+    def _weighed(self, row: _Row, score: float) -> float:
+        if row.who in self._speakers:
+            score *= BY_SPEAKER
+            self._reasons[row.row].append("is by whom you name")
+        if any(_tells_of(period, row.time) for period in self._periods):
+            score *= IN_PERIOD
+            self._reasons[row.row].append("is from the time that you name")
+        freshness: float = 0.5 ** (max(self._query.now.timestamp() - row.time, 0) / HALF_LIFE)
+        return score * (LONG_TERM if row.row < 0 else 1) * (0.75 + row.importance / 2) * (0.8 + 0.2 * freshness)
+
+    def _hit(self, row: int, memory: Memory, score: float, *, demoted: bool) -> Hit:
+        said, cues = set(terms_in(memory.text)), set(terms_in(memory.about))
+        shared = [term for term in self._words if term in said or term in cues]
+        bearing = sum(0.5 if term in _everyday() or term not in said or _is_slight(term) else 1 for term in shared)
+        reasons = [f"shares {', '.join(self._words[term] for term in shared[:8])}"] if shared else []
+        reasons += [*dict.fromkeys(self._reasons[row]), *["is demoted, after failed runs"] * demoted]
+        return Hit(memory, score, tuple(reasons), bearing / 2 if demoted else bearing)
+
+    def _load(self, rows: Iterable[int]) -> None:
+        self._rows |= {each[0]: _Row(*each) for each in self._select(_COLUMNS, set(rows) - self._rows.keys())}
+
+    def _select(self, columns: str, rows: Iterable[int]) -> list[Any]:
+        query = f"""SELECT {columns} FROM json_each(?) CROSS JOIN memories m ON m.row = value
+            WHERE {_VISIBLE} AND m.status = 'active'"""
+        return self._view.rows(query, json.dumps(list(rows)), *self._visible)
+
+
+def _tells_of(period: Period, time: float) -> bool:
+    return period[0] <= time < period[1] + TOLD_WITHIN
+
+
+def _is_slight(term: str) -> bool:
+    """A small number, a lone letter, or a pair of syllables that may be a particle."""
+    return (term.isascii() and len(term) <= (2 if term.isdigit() else 1)) or bool(re.search("[\u3040-\u309f]", term))
+
+
+@cache
+def _everyday() -> frozenset[str]:
+    return frozenset(terms_in(_EVERYDAY))

@@ -1,0 +1,59 @@
+"""The model may search memory. What it wants remembered waits for the user."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import Field
+
+from ...tools import Tool, ToolContext, ToolError, ToolResult, tool
+from ..errors import AriesError
+from .keeper import Keeper
+from .screening import is_personal
+
+if TYPE_CHECKING:
+    from .library import Library
+
+FOUND = 8
+
+
+def memory_tools(keeper: Keeper, but: Sequence[Tool] = ()) -> list[Tool]:
+    @tool(namespace="memory", intents=lambda: ())
+    async def recall(context: ToolContext, query: Annotated[str, Field(min_length=1, max_length=2000)]) -> ToolResult:
+        """Search memory for facts, preferences, lessons and past runs."""
+
+        def search(library: "Library") -> ToolResult:
+            from .recall import told
+
+            found = [hit.memory for hit in library.search(query, FOUND, private=keeper.local)]
+            data = [{"id": each.id, "text": each.text} for each in found]
+            return ToolResult(told("From memory:\n", found) or "Nothing in memory matches.", data=data)
+
+        try:
+            return await keeper.use(search)
+        except AriesError as error:
+            raise ToolError(str(error)) from None
+
+    @tool(namespace="memory", intents=lambda: ())
+    async def remember(context: ToolContext, text: Annotated[str, Field(min_length=1, max_length=1000)]) -> ToolResult:
+        """Propose one short fact or rule to keep in memory for later sessions."""
+        fields: dict[str, Any] = {
+            "source": "model",
+            "status": "proposed",
+            "importance": 0.5,
+            "private": is_personal(text),
+        }
+        try:
+            learnt = await keeper.use(lambda library: library.add(text, reason="The model proposed it.", **fields))
+        except AriesError as error:
+            raise ToolError(str(error)) from None
+        # Whether it is known could give a private memory away.
+        if learnt.memory.status == "active" and not learnt.memory.private:
+            return ToolResult("That is already known.")
+        return ToolResult(
+            "Proposed. It is kept only if the user accepts it, in the Memory pane or `aries memory review`."
+        )
+
+    taken = {each.name for each in but}
+    return (
+        [each for each in (recall, remember) if each.name not in taken] if keeper.config.settings.memory.enabled else []
+    )

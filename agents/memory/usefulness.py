@@ -1,0 +1,35 @@
+"""Which runs recalled each memory, and how they ended. It blocks."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import insert
+
+from .index import Change, View
+from .model import Memory, Track, id_from
+from .tables import RecallRow
+
+# A stop by the user, or a provider's fault, says nothing about a memory.
+_FAILURES = ("unverified", "blocked", "budget")
+
+
+def wording_of(memory: Memory) -> str:
+    return id_from(memory.text)
+
+
+def note_run(change: Change, session: str, run: int, status: str, wordings: Mapping[str, str]) -> None:
+    """`wordings` has the ids of the memories that the run had."""
+    shared = {"session": session, "run": run, "status": status, "time": change.time}
+    rows = [shared | {"memory": memory, "wording": wording} for memory, wording in wordings.items()]
+    change.connection.execute(insert(RecallRow).prefix_with("OR REPLACE"), rows)
+
+
+def tracks(view: View, memories: Sequence[Memory]) -> dict[str, Track]:
+    found = {}
+    for memory in memories:
+        query = "SELECT status, count(*) FROM recalls WHERE memory = ? AND wording = ? GROUP BY status"
+        ends = dict(view.rows(query, memory.id, wording_of(memory)))
+        failed = sum(ends.get(status, 0) for status in _FAILURES)
+        found[memory.id] = Track(
+            ends.get("verified", 0) + ends.get("answered", 0) + failed, ends.get("verified", 0), failed
+        )
+    return found
