@@ -5,6 +5,7 @@ import signal
 from functools import partial
 from typing import ClassVar
 
+from textual import events
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 
@@ -15,6 +16,7 @@ from ...widgets.approvals import ApprovalsPane
 from ...widgets.composer import Composer
 from ...widgets.deck import PANES, Deck
 from ...widgets.history import HistoryPane
+from ...widgets.memory import MemoryPane
 from ...widgets.plan import PlanPane
 from ...widgets.status import StatusLine
 from ...widgets.trace import TracePane
@@ -63,6 +65,11 @@ class AriesApp(App[AriesError | None]):
     async def on_unmount(self) -> None:
         await self.controller.close()
 
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste | events.MouseDown) and not event.is_forwarded:
+            self.controller.sleep.stir()
+        await super().on_event(event)
+
     def on_composer_submitted(self, message: Composer.Submitted) -> None:
         self.deck.go_to(self.deck.conversation.TITLE, focus=False)
         self.controller.do(slash.action_for(message.text, self.controller))
@@ -80,6 +87,9 @@ class AriesApp(App[AriesError | None]):
         self.controller.do(partial(self.controller.resume if message.resume else self.controller.view, message.session))
         if message.resume or not self.deck.conversation.display:
             self._go_back()
+
+    def on_memory_pane_acted(self, message: MemoryPane.Acted) -> None:
+        self.controller.do(partial(self.controller.memory.act, message.act, message.node))
 
     def on_plan_pane_proof_wanted(self, message: PlanPane.ProofWanted) -> None:
         if self.deck.trace.select_call(message.call_id):

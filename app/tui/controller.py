@@ -11,12 +11,13 @@ from textual.worker import Worker
 
 from ...agents import events as ev
 from ...agents.config import Config
-from ...agents.context.instructions import load_instructions
 from ...agents.errors import AriesError, UsageError
 from ...agents.providers.embedded.files import DownloadWantedError
 from ...agents.rewinding import surviving
 from ...tools.text import one_line
 from ...widgets.content import BAD, WARN
+from .dreaming import Sleep
+from .memory import MemoryDesk
 from .proof import ProofDesk
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ class Controller:
         self._shown_seq = 0
         # A past session that is on screen but has not been resumed.
         self.viewing: str | None = None
-        self.proof = ProofDesk(self)
+        self.proof, self.memory, self.sleep = ProofDesk(self), MemoryDesk(self), Sleep(self)
 
     @property
     def agent(self) -> "Agent":
@@ -67,7 +68,8 @@ class Controller:
         except AriesError as error:
             self.app.exit(error)
             return
-        self.app.run_worker(self.proof.keep_current())
+        for work in (self.proof.keep_current, self.memory.keep_current, self.sleep.keep_watch):
+            self.app.run_worker(work())
         await self._attempt(self._greet)
         while True:
             await self._attempt(await self._actions.get())
@@ -79,6 +81,8 @@ class Controller:
 
     async def close(self) -> None:
         self.proof.close()
+        self.memory.close()
+        await self.sleep.close()
         if self._agent:
             await self._agent.aclose()
 
@@ -120,6 +124,7 @@ class Controller:
 
     def interrupt(self) -> None:
         """Stop the run at once, and also one that an earlier action is about to start."""
+        self.sleep.wake()
         if self.busy:
             self.agent.interrupt()
         self.do(self._wind_up)
@@ -183,11 +188,12 @@ class Controller:
         self.app.deck.history.list_sessions(sessions, self.agent.session.id)
 
     async def use_model(self, name: str) -> None:
+        self.sleep.wake()
         self.app.status.show_activity("loading the model")
         try:
             model = await self.agent.switch_model(name)
         finally:
-            self.app.status.show_activity(_IN_REPLAY if self.viewing else "")
+            self.show_rest()
         await asyncio.to_thread(self.config.home.remember_model, model.name)
         await self.say(f"Now using {model.name}.")
         await self.announce_model()
@@ -200,11 +206,17 @@ class Controller:
 
     def occupy(self, action: Action) -> None:
         """Make `action` the work in hand, which Esc can stop while other actions go on."""
+        self.sleep.wake()
         self._following = self.app.run_worker(self._attempt(action))
 
+    def show_rest(self) -> None:
+        self.app.status.show_activity(_IN_REPLAY if self.viewing else "")
+
     def require_idle(self) -> None:
+        """A dream gives way."""
         if self.busy:
             raise UsageError("A run is under way. Esc stops it.")
+        self.sleep.wake()
 
     def require_own_idle(self) -> None:
         self.require_idle()
@@ -218,7 +230,6 @@ class Controller:
     async def _greet(self) -> None:
         for warning in self.config.warnings:
             await self.say(warning.replace("`aries trust`", "/trust (or `aries trust`)"), WARN)
-        self.app.deck.memory.show_instructions(await asyncio.to_thread(load_instructions, self.config.project))
         await self.list_sessions()
         await self._announce_sandbox()
         if not self.agent.lineup.first:
@@ -298,6 +309,7 @@ class Controller:
         for pane in self.app.deck.panes:
             if tell or pane is not self.app.deck.conversation:
                 await pane.show(event)
+        self.memory.notice(event)
 
     async def _replay(self, session: str) -> None:
         log = await self.agent.store.events(session, last=EVENTS_REPLAYED)
@@ -315,6 +327,7 @@ class Controller:
                 await self.say(f"Earlier events are left out here; `aries trace {session}` has them all.")
             for n, event in enumerate(events):
                 await self._show(event, tell=n >= first_told)
+        self.memory.notice()
         if self.viewing:
             self.app.status.show_activity(_IN_REPLAY)
         else:

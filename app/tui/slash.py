@@ -6,31 +6,39 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from ...agents.errors import UsageError
-from . import changes, knowledge, models, permissions, window
+from . import changes, knowledge, models, permissions, remembering, window
 from .controller import Action, Controller
 
 KEYS = (
     ("Enter", "Send; during a run, steer its next step"),
     ("Ctrl+J", "New line (or \\ then Enter)"),
     ("Esc", "Stop the run, leave a replay, go back to the composer"),
-    ("Ctrl+Y, Ctrl+N", "Allow once, deny (inside Approvals: y, n, and a for always)"),
+    ("Ctrl+Y, Ctrl+N", "Allow once, deny (in Approvals: y, n, a for always)"),
     ("Ctrl+T", "Deny, and send your draft as the reason"),
     ("Ctrl+S", "Skip the check that Aries is running"),
     ("F2 to F7", "Go to a pane; again to go back"),
     ("Ctrl+D", "Quit, on an empty draft"),
 )
 # They share a line of help, so that all commands fit a small screen.
-_PAIRS = {"undo": "redo", "allow": "deny", "quit": "exit", "map": "init", "diff": "stats"}
+_SHARING = {
+    "undo": ["redo"],
+    "allow": ["deny"],
+    "quit": ["exit"],
+    "map": ["init"],
+    "diff": ["stats"],
+    "sessions": ["clear"],
+    "remember": ["forget", "dream"],
+}
 
 
 async def show_help(controller: Controller, _: str) -> None:
     """Show commands and keys"""
     rows = {
-        f"/{name}, /{_PAIRS[name]}" if name in _PAIRS else f"/{name}": command.__doc__
+        ", ".join(f"/{each}" for each in (name, *_SHARING.get(name, ()))): command.__doc__
         for name, command in COMMANDS.items()
-        if name not in _PAIRS.values()
+        if not any(name in others for others in _SHARING.values())
     }
-    await controller.say("\n".join(f"{name:<16}{does}" for name, does in (*KEYS, ("", ""), *rows.items())), "")
+    await controller.say("\n".join(f"{name:<17} {does}" for name, does in (*KEYS, ("", ""), *rows.items())), "")
 
 
 async def clear(controller: Controller, _: str) -> None:
@@ -39,7 +47,7 @@ async def clear(controller: Controller, _: str) -> None:
 
 
 async def sessions(controller: Controller, _: str) -> None:
-    """Go to this project's past runs"""
+    """Go to past runs; start a new session"""
     await controller.list_sessions()
     controller.app.deck.go_to(controller.app.deck.history.TITLE)
 
@@ -66,6 +74,9 @@ COMMANDS: dict[str, Callable[[Controller, str], Awaitable[None]]] = {
     "context": window.context,
     "map": knowledge.show_map,
     "init": knowledge.init,
+    "remember": remembering.remember,
+    "forget": remembering.forget,
+    "dream": remembering.dream,
     "diff": changes.diff,
     "undo": changes.undo,
     "redo": changes.redo,

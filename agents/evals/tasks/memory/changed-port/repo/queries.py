@@ -1,0 +1,2 @@
+def count_rows(table):
+    return len(table)

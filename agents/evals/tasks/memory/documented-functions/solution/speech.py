@@ -1,0 +1,7 @@
+def shout(text):
+    return text.upper()
+
+
+def backwards(text):
+    """The text reversed."""
+    return text[::-1]

@@ -1,0 +1,2 @@
+def build():
+    return "site.zip"

@@ -1,0 +1,3 @@
+from invoice import sales_tax
+
+assert abs(sales_tax(200) - 34) < 0.001

@@ -1,0 +1,4 @@
+from numbers_kit import triple
+
+assert triple(2) == 6
+assert "n" in triple.__annotations__

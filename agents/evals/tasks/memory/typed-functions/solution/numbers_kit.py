@@ -1,0 +1,6 @@
+def square(n):
+    return n * n
+
+
+def triple(n: int) -> int:
+    return 3 * n

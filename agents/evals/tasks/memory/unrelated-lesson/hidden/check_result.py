@@ -1,0 +1,3 @@
+from powers import cube
+
+assert cube(3) == 27

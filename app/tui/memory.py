@@ -1,0 +1,195 @@
+"""Keeping the Memory pane true to the files, and carrying out its keys."""
+
+import asyncio
+import logging
+import shlex
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from textual.app import SuspendNotSupported
+
+from ...agents import events as ev
+from ...agents.context.instructions import Instructions, load_instructions
+from ...agents.errors import AriesError, UsageError
+from ...agents.memory import views
+from ...agents.memory.views import Line, Node
+from ...agents.workspace.folder import make_private
+
+if TYPE_CHECKING:
+    from ...agents.memory.library import Library
+    from ...agents.memory.model import Memory
+    from .controller import Controller
+
+T = TypeVar("T")
+
+MAX_FOUND = 40
+MAX_PROBLEMS = 10
+_PAGES = ("instructions", "problem")
+
+
+@dataclass(frozen=True)
+class _Place:
+    label: str
+    # The node at the centre. With none, `label` is a query.
+    key: str = ""
+
+
+class MemoryDesk:
+    def __init__(self, controller: "Controller") -> None:
+        self._controller, self._app, self._pane = controller, controller.app, controller.app.deck.memory
+        self._trail: list[_Place] = []
+        self._outdated, self._closing = asyncio.Event(), asyncio.Event()
+
+    def notice(self, event: ev.Event | None = None) -> None:
+        if isinstance(event, ev.RunStarted) and not self._pane.has_focus_within:
+            self._trail.clear()
+        recalls = isinstance(event, ev.RuntimeMessage) and event.recalled
+        if event is None or recalls or isinstance(event, ev.RunStarted | ev.RunFinished):
+            self._outdated.set()
+
+    def close(self) -> None:
+        self._closing.set()
+
+    async def use(self, work: Callable[["Library"], T]) -> T:
+        try:
+            return await self._controller.agent.memory.use(work)
+        finally:
+            self.notice()
+
+    async def keep_current(self) -> None:
+        self.notice()
+        self._app.run_worker(self._watch(self._controller.agent.memory.folder.root))
+        while await self._outdated.wait() and not self._closing.is_set():
+            self._outdated.clear()
+            place = self._trail[-1] if self._trail else None
+            try:
+                lines = await self._lines(place)
+            except AriesError as error:
+                lines = [Line(Node("problem:index", "problem", str(error)))]
+            self._pane.draw(lines, place.label if place else "")
+
+    async def act(self, act: str, node: Node | None) -> None:
+        if act == "search":
+            await self._ask_for_query()
+        elif act == "back":
+            self._go(*self._trail[:-1])
+        elif node and act == "read" and (node.memory or node.kind in _PAGES):
+            await self._read(node)
+        elif node and act in ("read", "centre") and node.kind not in _PAGES:
+            self._go(*self._trail, _Place(node.label, node.key))
+        elif node and act == "edit" and (file := self._file_of(node)):
+            await self._edit(file)
+        elif node and node.memory:
+            await self._change(act, node.memory)
+
+    async def confirm_forgetting(self, memory: "Memory") -> None:
+        async def forget() -> None:
+            await self._controller.say(views.farewell(await self.use(lambda library: library.forget(memory.id))))
+
+        await self._controller.confirm("Forget this?", memory.text, {"y": ("forgets", forget)})
+
+    async def _change(self, act: str, memory: "Memory") -> None:
+        say = self._controller.say
+        if act == "forget":
+            await self.confirm_forgetting(memory)
+        elif act == "pin":
+            await self.use(lambda library: library.mark(memory.id, pinned=not memory.pinned))
+        elif act == "accept":
+            await say(views.confirmation(await self.use(lambda library: library.accept(memory.id))))
+        elif act == "reject":
+            await say(views.rejection(await self.use(lambda library: library.reject(memory.id))))
+
+    def _go(self, *trail: _Place) -> None:
+        self._trail = list(dict.fromkeys(trail))
+        self.notice()
+
+    async def _lines(self, place: _Place | None) -> list[Line]:
+        keeper, recalled = self._controller.agent.memory, list(self._pane.recalled)
+        lines = [] if await keeper.is_empty() else await keeper.use(partial(_drawn, place, recalled))
+        if place:
+            return lines or [Line(remark="Nothing is here. ← goes back.")]
+        return [*lines, *_lines_of(await asyncio.to_thread(load_instructions, keeper.config.project))]
+
+    async def _ask_for_query(self) -> None:
+        from ...widgets.dialogs import Question
+
+        question = Question("Search memory", "Words, a name or a date")
+        await self._app.push_screen(
+            question, lambda text: self._go(*self._trail, _Place(text[:1000])) if text else None
+        )
+
+    async def _read(self, node: Node) -> None:
+        from ...widgets.dialogs import Details
+
+        if not (shown := node.memory):
+            heading, _, text = node.label.partition("\n")
+            await self._app.push_screen(Details(node.kind.capitalize(), [(heading, text)]))
+            return
+        memory, track = await self.use(lambda library: library.find_with_track(shown.id))
+        sections = views.sections(memory, track, str(self._file_of(node)))
+        why = [("Recalled because", self._pane.recalled[memory.id])] if memory.id in self._pane.recalled else []
+        await self._app.push_screen(Details(memory.id, [sections[0], *why, *sections[1:]]))
+
+    def _file_of(self, node: Node) -> Path | None:
+        root, name = self._controller.agent.memory.folder.root, node.key.partition(":")[2]
+        if node.memory:
+            return root / node.memory.path
+        if node.kind in _PAGES and name.lower().endswith(".md"):
+            return (root if node.kind == "problem" else self._controller.config.project) / name
+        return None
+
+    async def _edit(self, file: Path) -> None:
+        self._controller.require_idle()
+        environment = self._controller.config.environment
+        editor = environment.get("VISUAL", "").strip() or environment.get("EDITOR", "").strip() or "vi"
+        failure = None
+        # Nothing may be drawn while the terminal is the editor's, and it must be taken back whatever happens.
+        with suppress(SuspendNotSupported), self._app.batch_update(), self._app.suspend():
+            try:
+                await (await asyncio.create_subprocess_exec(*shlex.split(editor), file)).wait()
+            except (OSError, ValueError) as error:
+                failure = getattr(error, "strerror", error)
+        self._app.refresh(layout=True)
+        self.notice()
+        if failure:
+            raise UsageError(f"Cannot run the editor `{editor}`: {failure}. Set EDITOR, or open {file} yourself.")
+
+    async def _watch(self, folder: Path) -> None:
+        watchfiles = await asyncio.to_thread(import_module, "watchfiles")
+        logging.getLogger("watchfiles").addHandler(logging.NullHandler())
+        with suppress(OSError, RuntimeError):  # Out of watches: the pane is then refreshed by runs alone.
+            await asyncio.to_thread(make_private, folder)
+            self.notice()  # For what changed before the watch began.
+            changes = watchfiles.awatch(folder, stop_event=self._closing, watch_filter=_is_not_the_index)
+            async for _ in changes:
+                self.notice()
+
+
+def _is_not_the_index(_change: object, path: str) -> bool:
+    return not Path(path).name.startswith(("index.db", "."))
+
+
+def _drawn(place: _Place | None, recalled: list[str], library: "Library") -> list[Line]:
+    from ...agents.memory import drawing
+
+    if place and not place.key:
+        return drawing.listed(hit.memory for hit in library.search(place.label, MAX_FOUND))
+    with library.index.reading() as view:
+        if place:
+            return drawing.around(view, place.key)
+        problems = list(view.problems().items())[:MAX_PROBLEMS]
+        skipped = (Node(f"problem:{path}", "problem", f"Skipped {Path(path).name}:\n{why}.") for path, why in problems)
+        return [*map(Line, skipped), *drawing.overview(view, recalled)]
+
+
+def _lines_of(instructions: Instructions) -> list[Line]:
+    file = instructions.file
+    lines = [Line(Node("problem:", "problem", instructions.warning))] if instructions.warning else []
+    return (
+        [*lines, Line(Node(f"instructions:{file}", "instructions", f"{file}\n{instructions.text}"))] if file else lines
+    )

@@ -1,0 +1,72 @@
+"""Slash commands for memory."""
+
+import re
+from typing import TYPE_CHECKING
+
+from ...agents.errors import UsageError
+from ...agents.memory import views
+from ...tools.text import counted, one_line
+from .controller import Controller
+
+if TYPE_CHECKING:
+    from ...agents.memory.library import Library
+    from ...agents.memory.model import Memory
+
+MAX_CHOICES = 9
+_FLAGS = {"--global": "everywhere", "--pin": "pinned", "--private": "private"}
+_FLAG = re.compile(rf"^({'|'.join(_FLAGS)})(?:\s+|$)|\s+({'|'.join(_FLAGS)})$")
+
+
+async def remember(controller: Controller, text: str) -> None:
+    """Keep or drop a fact; learn from past runs"""
+    flags = {}
+    while found := _FLAG.search(text := text.strip()):
+        flags[_FLAGS[found[1] or found[2]]], text = True, _FLAG.sub("", text, count=1)
+    if not text:
+        raise UsageError(
+            "Say what to remember, as in `/remember Use uv for installs`. It takes --global, --pin and --private."
+        )
+    await controller.say(views.confirmation(await controller.memory.use(lambda library: library.add(text, **flags))))
+
+
+async def forget(controller: Controller, words: str) -> None:
+    """Drop a memory, by its id or its words"""
+
+    def meant(library: "Library") -> list["Memory"]:
+        try:
+            return [library.find(words if len(words) >= 4 else "")]
+        except UsageError:
+            found = [hit.memory for hit in library.search(words, 50) if hit.bearing]
+            return ([each for each in found if each.kind != "episode"] or found)[:MAX_CHOICES]
+
+    async def chosen(name: str) -> None:
+        await controller.say(views.farewell(await controller.memory.use(lambda library: library.forget(name))))
+
+    if not words.strip():
+        raise UsageError("Say what to forget: an id, or some of its words.")
+    if not (found := await controller.memory.use(meant)):
+        raise UsageError("No memory matches that.")
+    if len(found) > 1:
+        await controller.pick("Forget which?", [(each.id, one_line(each.text, 90)) for each in found], "", chosen)
+    else:  # A rollback brings it back, and the reply says what went.
+        await chosen(found[0].id)
+
+
+async def dream(controller: Controller, words: str) -> None:
+    """Learn from past runs, or `undo` that"""
+    if words.strip().lower() not in ("", "undo"):
+        raise UsageError("It is /dream, or /dream undo.")
+    controller.require_idle()
+    await controller.sleep.close()
+    if not words.strip():
+        controller.sleep.begin(asked=True)
+        return
+
+    def undo(library: "Library") -> str:
+        from ...agents.memory.dream.dreamer import undo_dream
+
+        restored = undo_dream(library)
+        left = f" Left as they are, having changed since: {counted(len(restored.left), 'file')}." * bool(restored.left)
+        return f"Took the last dream back: {counted(len(restored.paths), 'file')} restored.{left}"
+
+    await controller.say(await controller.memory.use(undo))
