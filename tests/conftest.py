@@ -88,6 +88,16 @@ def configure(home):
 
 
 @pytest.fixture
+def embeddings(home, configure):
+    """Search by meaning, on the real model."""
+    if not (folder := os.environ.get("ARIES_TEST_EMBEDDINGS")):
+        pytest.skip("needs the embedding model")
+    (home / "models").mkdir()
+    (home / "models/embeddings").symlink_to(folder)
+    configure("memory.embeddings = true")
+
+
+@pytest.fixture
 def run(project, model):
     return Runner(project, model)
 

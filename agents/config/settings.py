@@ -96,6 +96,7 @@ class MemorySettings(Table):
     # With which models Aries dreams unasked.
     dream: Literal["local", "always", "never"] = "local"
     idle_minutes: float = Field(default=10, gt=0, le=10_000)
+    embeddings: bool = False
     episode_days: int = Field(default=90, ge=0, le=100_000)
 
 

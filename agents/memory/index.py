@@ -180,7 +180,7 @@ class Change(View):
 
 def _row(number: int, memory: Memory) -> dict[str, Any]:
     speaker = _SPEAKER.match(memory.text) if number > 0 and not memory.events else None
-    columns = ("id", "path", "status", "source", "time", "importance", "pinned", "private")
+    columns = ("id", "path", "status", "source", "time", "importance", "pinned", "private", "wording")
     return {name: getattr(memory, name) for name in columns} | {
         "row": number,
         "scope": scope_of(memory.path),

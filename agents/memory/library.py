@@ -13,6 +13,7 @@ from ...tools.text import strip_controls
 from ..config import Config
 from ..errors import UsageError
 from . import importing, learning, revisions
+from .embeddings import Embeddings
 from .folder import Folder
 from .index import LONG_TERM, Index, View
 from .model import GLOBAL, MAX_TEXT_CHARACTERS, Hit, Memory, Track, new_id
@@ -27,6 +28,8 @@ class Library:
     def __init__(self, config: Config) -> None:
         self.config, self.folder = config, Folder(config)
         self.index = Index(self.folder)
+        wanted = config.settings.memory.embeddings
+        self._embeddings = Embeddings(self.index, config.home.models_folder) if wanted else None
         self.zone = ZoneInfo(config.settings.timezone) if config.settings.timezone else None
 
     def close(self) -> None:
@@ -66,7 +69,8 @@ class Library:
 
     def problems(self) -> list[str]:
         with self.index.reading() as view:
-            return [f"Skipped {self.folder.root / path}: {why}." for path, why in view.problems().items()]
+            skipped = [f"Skipped {self.folder.root / path}: {why}." for path, why in view.problems().items()]
+        return [self._embeddings.problem, *skipped] if self._embeddings and self._embeddings.problem else skipped
 
     def search(self, query: str, limit: int, *, private: bool = True) -> list[Hit]:
         (hits,) = self.search_each([query], limit, private=private)
@@ -75,10 +79,12 @@ class Library:
     def search_each(self, queries: Sequence[str], limit: int, *, private: bool = True) -> Iterator[list[Hit]]:
         if any(len(query) > MAX_QUERY_CHARACTERS for query in queries):
             raise UsageError(f"A query is longer than the limit of {MAX_QUERY_CHARACTERS:,} characters.")
-        now = datetime.now(self.zone)
+        now, likeness = datetime.now(self.zone), self._embeddings.likeness if self._embeddings else None
+        if self._embeddings:
+            self._embeddings.catch_up()
         with self.index.reading() as view:
             for query in queries:
-                yield search(view, Query(query, now, private), limit)
+                yield search(view, Query(query, now, private, likeness), limit)
 
     def forget(self, prefix: str) -> Memory:
         with self.index.changing("forget") as change:
@@ -115,7 +121,10 @@ class Library:
         """How many episodes were new, and how many the file has."""
         episodes = importing.read_episodes(file, self.folder.screen, self.zone, time.time())
         with self.index.changing("import") as change:
-            return importing.store(change, episodes), len(episodes)
+            new = importing.store(change, episodes)
+        if self._embeddings:
+            self._embeddings.catch_up(new)
+        return new, len(episodes)
 
     def roll_back(self, when: str) -> tuple[revisions.Restored, float]:
         """It also returns the time to which one can roll back to undo this."""

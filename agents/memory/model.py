@@ -56,6 +56,10 @@ class Memory(Record):
     def waits(self) -> bool:
         return self.status == "proposed" or (self.pin_proposed and self.status == "active")
 
+    @property
+    def wording(self) -> str:
+        return id_from(self.text)
+
     def changed(self, **fields: Any) -> "Memory":
         return self.model_copy(update=fields)
 

@@ -40,6 +40,7 @@ def purge(index: Index, prefix: str) -> Purged:
             _erase_file(change, path)
         eraser = _Eraser(texts, {name, *map(episode_id, events)}, [each.path.rpartition("/")[2] for each in versions])
         elsewhere = _erase_quotations(change, eraser)
+        change.rows("DELETE FROM vectors WHERE wording NOT IN (SELECT wording FROM memories)")
         change.rows("INSERT INTO words (words) VALUES ('rebuild')")
     _compact(index)
     return Purged(name, texts, frozenset(sessions | {event.partition(":")[0] for event in events}), tuple(elsewhere))

@@ -15,7 +15,6 @@ from .search import MAX_QUERY_CHARACTERS
 from .tables import MemoryRow
 from .terms import terms_with_words
 from .times import written
-from .usefulness import wording_of
 
 CONSIDERED = 30
 MAX_RECALLED, MAX_EPISODES = 5, 2
@@ -58,7 +57,7 @@ def recall(library: Library, turn: Turn) -> ev.RuntimeMessage | None:
         return None
     new = [hit.memory for hit in found.values() if line_of(hit.memory) not in turn.conversation]
     recalled = (
-        ev.Recollection(id=name, wording=wording_of(hit.memory), why=f"It {'; '.join(hit.reasons)}.")
+        ev.Recollection(id=name, wording=hit.memory.wording, why=f"It {'; '.join(hit.reasons)}.")
         for name, hit in found.items()
     )
     summary = (

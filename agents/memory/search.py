@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -18,17 +18,19 @@ from .usefulness import tracks
 
 MAX_QUERY_CHARACTERS = 10_000
 MAX_TERMS = 64
-CANDIDATES = 100
+CANDIDATES = 50
 
 # The share of an episode's score that goes to those before and after it. An answer gets more from its question.
 NEIGHBOURS = {-2: 0.2, -1: 0.3, 1: 0.3, 2: 0.3}
 ANSWER = 0.7
 # What an episode gains from the best match in its conversation.
-SAME_SOURCE = 0.4
+SAME_SOURCE = 0.3
 BY_SPEAKER, IN_PERIOD, LONG_TERM = 1.8, 3.0, 2.0
 # People tell of a thing for some days after it happened.
 TOLD_WITHIN = 7 * DAY
 LINKED, MAX_SEEDS, BUSIEST_NODE = 0.3, 5, 20
+# Cosines: below the first a likeness is chance, and above the second it counts as a shared word.
+UNALIKE, ALIKE = 0.2, 0.4
 HALF_LIFE = 180 * DAY
 
 # In nearly every request, and so weak evidence that a memory bears on this one.
@@ -54,8 +56,8 @@ class Query:
     text: str
     now: datetime
     private: bool = True
-    # The rows that are like it in meaning, from 0 to 1.
-    alike: Mapping[int, float] | None = None
+    # Gives the cosines of the rows that are nearest to a text in meaning.
+    likeness: Callable[[View, str], Mapping[int, float]] | None = None
 
 
 def search(view: View, query: Query, limit: int) -> list[Hit]:
@@ -69,14 +71,13 @@ class _Search:
         self._words = dict(list(terms_with_words(self._text).items())[:MAX_TERMS])
         self._periods = periods_in(self._text, query.now)
         self._speakers = self._speakers_named()
+        self._cosines: Mapping[int, float] = {}
         self._rows: dict[int, _Row] = {}
         self._reasons: defaultdict[int, list[str]] = defaultdict(list)
 
     def hits(self, limit: int) -> list[Hit]:
         scores = self._matches(max(CANDIDATES, limit))
-        for row, likeness in (self._query.alike or {}).items():
-            scores[row] = scores.get(row, 0) + likeness
-            self._reasons[row].append("is alike in meaning")
+        self._add_alike(scores)
         scores = self._with_neighbours(scores)
         self._add_periods(scores)
         self._add_linked(scores)
@@ -117,9 +118,24 @@ class _Search:
         if not (wanted := " OR ".join(f'"{t}"{"*" * (len(t) == 1 and is_unspaced(t))}' for t in terms)):
             return []
         # Where most rows share a term, BM25 gives it next to nothing, and so a small memory gets a floor.
-        query = f"""SELECT m.row, 0.1 - bm25(words) AS score FROM words CROSS JOIN memories m ON m.row = words.rowid
-            WHERE words MATCH ? AND words.rowid {rows} AND {_VISIBLE} ORDER BY score DESC LIMIT ?"""
-        return self._view.rows(query, wanted, *self._visible, count)
+        matches = f"SELECT rowid, 0.1 - bm25(words) AS score FROM words WHERE words MATCH ? AND rowid {rows}"
+        query = f"""SELECT m.row, score FROM ({matches} ORDER BY score DESC LIMIT ?) AS found
+            CROSS JOIN memories m ON m.row = found.rowid WHERE {_VISIBLE} ORDER BY score DESC LIMIT ?"""
+        # Looking every match up costs as much as finding it, so that is left for when other projects crowd this out.
+        found = self._view.rows(query, wanted, 4 * count, *self._visible, count)
+        return found if len(found) == count else self._view.rows(query, wanted, -1, *self._visible, count)
+
+    def _add_alike(self, scores: dict[int, float]) -> None:
+        if not self._query.likeness:
+            return
+        names = {self._words[term] for term in self._speakers}
+        topic = re.sub(r"(\w+)(?:'s\b)?", lambda word: "" if word[1].lower() in names else word[0], self._text)
+        self._cosines = self._query.likeness(self._view, topic)
+        best = max(self._cosines.values(), default=0)
+        for row, cosine in self._cosines.items():
+            if cosine > UNALIKE:
+                scores[row] = scores.get(row, 0) + ((cosine - UNALIKE) / (best - UNALIKE)) ** 2
+                self._reasons[row].append("is alike in meaning")
 
     def _with_neighbours(self, own: dict[int, float]) -> dict[int, float]:
         episodes = [row for row in own if row > 0]
@@ -178,6 +194,7 @@ class _Search:
         said, cues = set(terms_in(memory.text)), set(terms_in(memory.about))
         shared = [term for term in self._words if term in said or term in cues]
         bearing = sum(0.5 if term in _everyday() or term not in said or _is_slight(term) else 1 for term in shared)
+        bearing += self._cosines.get(row, 0) >= ALIKE
         reasons = [f"shares {', '.join(self._words[term] for term in shared[:8])}"] if shared else []
         reasons += [*dict.fromkeys(self._reasons[row]), *["is demoted, after failed runs"] * demoted]
         return Hit(memory, score, tuple(reasons), bearing / 2 if demoted else bearing)

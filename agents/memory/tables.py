@@ -42,6 +42,8 @@ class MemoryRow(_Table, table=True):
     private: bool
     id: str = Field(index=True)
     path: str = Field(index=True)
+    # A hash of its text.
+    wording: str
     # The Memory, as JSON.
     data: str
 
@@ -81,6 +83,15 @@ class RecallRow(_Table, table=True):
     wording: str
     status: str
     time: float
+
+
+class VectorRow(_Table, table=True):
+    """An embedding, by the hash of its text, so that it outlasts the reading of a file again."""
+
+    __tablename__ = "vectors"
+
+    wording: str = Field(primary_key=True)
+    vector: bytes
 
 
 class DreamtRow(_Table, table=True):

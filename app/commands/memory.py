@@ -37,11 +37,11 @@ class MemoryCommands:
 
     def search(self, asked: str | Path, limit: int) -> None:
         queries = [asked] if isinstance(asked, str) else [line for line in importing.read_lines(asked) if line.strip()]
-        self._report_problems()
         for query, hits in zip(queries, self._library.search_each(queries, limit), strict=True):
             if isinstance(asked, Path) and not self._as_json:
                 print_text(f"> {query}")
             self._list([hit.memory for hit in hits], "Nothing matches.")
+        self._report_problems()
 
     def show(self, name: str) -> None:
         memory, track = self._library.find_with_track(name)

@@ -56,8 +56,11 @@ def test_a_query_over_100_000_episodes_costs_at_most_three_bare_ones(tmp_path):
 
 
 @pytest.mark.skipif("ARIES_TEST_LOCOMO" not in os.environ, reason="needs LoCoMo's JSON file")
-def test_evidence_recall_on_locomo(tmp_path):
+@pytest.mark.parametrize("by_meaning", [False, True])
+def test_evidence_recall_on_locomo(tmp_path, request, by_meaning):
     """LoCoMo is by Maharana et al. (2024), under CC BY-NC 4.0, and is not in this repository."""
+    if by_meaning:
+        request.getfixturevalue("embeddings")
     everything = []
     for sample in json.loads(Path(os.environ["ARIES_TEST_LOCOMO"]).read_text()):
         turns, shares = dict(turns_of(sample["conversation"])), []

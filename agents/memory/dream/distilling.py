@@ -47,7 +47,9 @@ def is_faithful(rule: str, candidate: Candidate) -> bool:
         return bool(_specifics(rule) or re.search(r"`\w", rule))
     wanted = set(terms_in(said)) - set(terms_in(_FRAMING))
     keeps_point = len(wanted & terms) >= KEPT * len(wanted) and all(each in rule for each in _specifics(said))
-    turned = denied_in(said) & affirmed_in(rule) or (denied_in(rule) and denied_in(rule) <= affirmed_in(said))
+    # Where a denial ends is hard to tell, so it goes by the first thing denied.
+    first_denied = next((term for term in terms_in(rule) if term in denied_in(rule)), "")
+    turned = denied_in(said) & affirmed_in(rule) or first_denied in affirmed_in(said)
     lost_denial = re.search(r"\b(?:never|not|stop)\b|n't", said, re.I) and not affirmed_in(said) and not denied_in(rule)
     return keeps_point and not turned and not lost_denial
 

@@ -1,9 +1,10 @@
 import random
+import sys
 
 import pytest
 
 from aries.agents.memory import drawing
-from aries.agents.memory.usefulness import wording_of
+from support.scripted_model import say
 
 
 @pytest.mark.parametrize(
@@ -59,7 +60,7 @@ def test_importance_and_failure_move_a_memory(shelf):
     low, high = (shelf.add(f"Deploy with {name}.", importance=n).memory for name, n in (("care", 0.4), ("haste", 0.9)))
     assert shelf.found("deploy") == [high.text, low.text]
     for run in range(3):
-        shelf.note_run("s", run, "unverified", {high.id: wording_of(high)})
+        shelf.note_run("s", run, "unverified", {high.id: high.wording})
     assert shelf.found("deploy") == [low.text, high.text] and shelf.find_with_track(high.id)[1].demoted
 
 
@@ -68,3 +69,18 @@ def test_a_busy_node_is_drawn_as_a_neighbourhood(shelf):
     with shelf.index.reading() as view:
         lines = drawing.around(view, "file:core.py")
     assert len(lines) == 22 and lines[-1].remark == "… 2,980 more links"
+
+
+def test_without_its_extra_a_search_by_meaning_says_so_and_goes_by_words(configure, shelf_of, project, monkeypatch):
+    configure("memory.embeddings = true")
+    monkeypatch.setitem(sys.modules, "fastembed", None)
+    shelf = shelf_of(project.root)
+    shelf.add("Deploys go through kestrel.")
+    assert shelf.found("deploy") and "aries-agent[embeddings]" in shelf.problems()[0]
+
+
+async def test_a_likeness_in_meaning_is_recalled(run, model, embeddings, shelf_of, project):
+    for text in ("The car is kept in the garage.", "The office plant is watered on Fridays."):
+        shelf_of(project.root).add(text)
+    await run("Where is my vehicle parked?", [say("There.")])
+    assert "garage" in model.requests[0].text and "Fridays" not in model.requests[0].text

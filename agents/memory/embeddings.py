@@ -1,0 +1,85 @@
+"""Likeness in meaning, from a small model on this machine. It is the `embeddings` extra, and it blocks."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+from ...tools.text import one_line
+from .index import Index, View
+from .model import Memory
+
+MODEL, DIMENSIONS = "Xenova/all-MiniLM-L6-v2", 384
+# A search first embeds what is new. More than this waits for the next one, so that none is held up for long.
+MAX_NEW = 1000
+MAX_CHARACTERS = 1000
+NEAREST = 50
+
+
+class Embeddings:
+    def __init__(self, index: Index, models_folder: Path) -> None:
+        self._index, self._folder = index, models_folder / "embeddings"
+        # Why it cannot work. Search then goes by words alone.
+        self.problem = ""
+        self._lock = Lock()
+        self._loaded: tuple[object, Any, Any] = (None, None, None)
+
+    def catch_up(self, limit: int = MAX_NEW) -> None:
+        query = """SELECT wording, who, data FROM memories WHERE scope IN (?, ?) AND status = 'active'
+            AND wording NOT IN (SELECT wording FROM vectors) ORDER BY row > 0, time DESC LIMIT ?"""
+        with self._index.reading() as view:
+            rows = view.rows(query, *view.folder.scopes, limit)
+        texts = ((who, Memory.model_validate_json(data).text) for _, who, data in rows)
+        # A speaker's name would make all that they say alike.
+        if vectors := self._encoded([text.partition(": ")[2] if who else text for who, text in texts]):
+            found = [(row[0], vector.astype("float16").tobytes()) for row, vector in zip(rows, vectors, strict=True)]
+            with self._index.changing("embed") as change:
+                change.connection.exec_driver_sql("INSERT OR IGNORE INTO vectors VALUES (?, ?)", found)
+
+    def likeness(self, view: View, text: str) -> dict[int, float]:
+        """The cosines of the nearest episodes and of the nearest long-term memories, by row."""
+        if not (vectors := self._encoded([text])):
+            return {}
+        rows, matrix = self._matrix(view)
+        cosines = matrix @ vectors[0].astype("float32")
+        order = (-cosines).argsort()
+        nearest = (*order[rows[order] > 0][:NEAREST], *order[rows[order] < 0][:NEAREST])
+        return {int(rows[n]): float(cosines[n]) for n in nearest}
+
+    def _matrix(self, view: View) -> tuple[Any, Any]:
+        numpy = import_module("numpy")
+        state = view.stamps(), view.rows("SELECT max(rowid) FROM vectors")
+        with self._lock:
+            if self._loaded[0] != state:
+                query = "SELECT row, vector FROM memories JOIN vectors USING (wording) WHERE scope IN (?, ?)"
+                found = view.rows(query, *view.folder.scopes)
+                matrix = numpy.frombuffer(b"".join(vector for _, vector in found), "float16").reshape(-1, DIMENSIONS)
+                self._loaded = state, numpy.array([row for row, _ in found], "int64"), matrix.astype("float32")
+            return self._loaded[1:]
+
+    def _encoded(self, texts: Sequence[str]) -> list[Any]:
+        if self.problem or not texts:
+            return []
+        readable = [text[:MAX_CHARACTERS].encode(errors="replace").decode() for text in texts]
+        try:
+            with self._lock:
+                return list(_model(self._folder).embed(readable, batch_size=16))
+        except ImportError:
+            self.problem = "Embeddings need their extra. Install it with `pip install 'aries-agent[embeddings]'`."
+        except Exception as error:  # The library has no error type of its own.
+            self.problem = f"Search goes by words alone, since {MODEL} cannot be loaded: {one_line(str(error), 200)}"
+        return []
+
+
+@cache
+def _model(folder: Path) -> Any:
+    fastembed, described = import_module("fastembed"), import_module("fastembed.common.model_description")
+    # Both would write over the app's screen.
+    import_module("huggingface_hub.utils").disable_progress_bars()
+    import_module("loguru").logger.disable("fastembed")
+    if all(each["model"] != MODEL for each in fastembed.TextEmbedding.list_supported_models()):
+        source, pooling = described.ModelSource(hf=MODEL), described.PoolingType.MEAN
+        fastembed.TextEmbedding.add_custom_model(MODEL, pooling, True, source, DIMENSIONS)
+    return fastembed.TextEmbedding(MODEL, cache_dir=str(folder))
