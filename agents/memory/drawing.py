@@ -29,7 +29,8 @@ def overview(view: View, recalled: Sequence[str]) -> list[Line]:
     lines += listed({each.id: each for each in chosen if each.id not in recalled}.values())
     if (more := view.count(*active) - MAX_LISTED) > 0:
         lines.append(Line(remark=f"… and {more:,} more; / searches"))
-    return [*lines, *listed(each for each in view.memories(~LONG_TERM, limit=MAX_EPISODES) if each.id not in recalled)]
+    drawn = {line.node.key for line in lines if line.node}
+    return [*lines, *listed(e for e in view.memories(~LONG_TERM, limit=MAX_EPISODES) if node_of(e).key not in drawn)]
 
 
 def around(view: View, key: str) -> list[Line]:

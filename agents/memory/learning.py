@@ -121,8 +121,10 @@ def _confirm(change: Change, known: Memory, again: Memory) -> Learnt:
         pin_proposed=known.pin_proposed and not again.pinned,
         private=known.private or (again.private and again.source == "user"),
     )
-    if known.status == "proposed":  # The user's own word is consent.
-        return accept(change, merged.changed(pin_proposed=False)) if again.source == "user" else Learnt(known, "known")
+    if known.status == "proposed":  # It has now come by a way that needs no consent, or with it.
+        if known.private and again.source != "user":
+            return Learnt(known, "known")
+        return accept(change, merged.changed(pin_proposed=False))
     if merged.pinned and not known.pinned:
         check_pin(change, merged)
     if merged != known:

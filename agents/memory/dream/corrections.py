@@ -40,6 +40,7 @@ _OBJECTS = _rx(
 )
 _PREFERS_ANOTHER = _rx(r"\binstead\b|\bshould(?:n't| not)? have\b|\buse [^.]{1,60}, not \w")
 _HOW_TO_WORK = _rx(r"\b(?:use|using|don't|do not|never|always|should|must|prefer|stop|instead|our|we|not)\b")
+_PLAIN_START = _rx(r"\A(?:use|don't|do|never|always|prefer|stop|our|we|you|the|all|every|i|my|put|write|run|keep) ")
 _PASSING = _rx(
     r"\b(?:this time|for now|just (?:this )?once|today|yet|i meant|other (?:file|one)|still|try again"
     r"|line \d+|for this (?:one|task))\b"
@@ -68,7 +69,8 @@ def remarks_in(message: str, *, is_reply: bool, is_refusal: bool = False) -> lis
     if len(message) > MAX_MESSAGE_CHARACTERS:
         return []
     own = _NOT_THEIR_OWN.sub(" ", message.replace("\u2019", "'")).strip()
-    sentences = [each.strip(" -*") for each in re.split(r"(?<=[.!?])\s+|\n+", own)]
+    # "Use the logger instead" belongs to the sentence before it.
+    sentences = [each.strip(" -*") for each in re.split(r"(?<=[.!?])\s++(?![^.!?\n]*\binstead\.?$)|\n+", own)]
     stated = [each for each in sentences if not each.endswith("?") and not _PASSING.search(each)]
     if rules := [remark for each in stated if (remark := _rule_in(each))]:
         return rules
@@ -89,7 +91,6 @@ def _rule_in(sentence: str) -> Remark | None:
 
 def _tidied(text: str) -> str:
     text = _LEAD.sub("", text.strip()).strip()
-    first = text.partition(" ")[0]
     # A name such as `uv` keeps its case.
-    text = text[0].upper() + text[1:] if first.isalpha() and _HOW_TO_WORK.match(first) else text
+    text = text[0].upper() + text[1:] if _PLAIN_START.match(text) else text
     return text if text.endswith((".", "!")) else f"{text}."

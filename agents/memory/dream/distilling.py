@@ -51,7 +51,8 @@ def is_faithful(rule: str, candidate: Candidate) -> bool:
     first_denied = next((term for term in terms_in(rule) if term in denied_in(rule)), "")
     turned = denied_in(said) & affirmed_in(rule) or first_denied in affirmed_in(said)
     lost_denial = re.search(r"\b(?:never|not|stop)\b|n't", said, re.I) and not affirmed_in(said) and not denied_in(rule)
-    return keeps_point and not turned and not lost_denial
+    narrowed = len((terms - wanted) & set(terms_in(candidate.draft.about))) > 1
+    return keeps_point and not narrowed and not turned and not lost_denial
 
 
 def _specifics(text: str) -> list[str]:

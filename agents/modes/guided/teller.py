@@ -19,6 +19,7 @@ from .sources import MAX_FILES_SEARCHED, Sources
 
 MAX_FILES_LISTED = 12
 MAP_TOKENS = 150
+MAX_REPEATED = 400
 
 _GO_ON = "Next action?"
 _GO_ON_OR_END = "If nothing is left to do, tell the user in one short sentence what your edit does."
@@ -67,9 +68,16 @@ class Teller:
             blind = would_write_blind(path, source, self._state.history.messages)
             unseen = source is not None and (blind or path not in progress.in_view)
             shown = [briefing.excerpt(path, source or "", self._toolbox.output_limit)] if unseen else []
-            return ev.RuntimeMessage(text="\n".join([*shown, questions.about(path)]), purpose="write", files=(path,))
+            return ev.RuntimeMessage(
+                text="\n".join([*self._memories(), *shown, questions.about(path)]), purpose="write", files=(path,)
+            )
 
         return await asyncio.to_thread(ask)
+
+    def _memories(self) -> list[str]:
+        """A small model forgets a rule within two messages. They go first, where the mark of a private one is kept."""
+        messages = (each for each in self._state.run.events if isinstance(each, ev.RuntimeMessage))
+        return [each.text for each in messages if each.purpose == "memory" and 0 < len(each.text) <= MAX_REPEATED][-1:]
 
     async def _briefing(self) -> Briefing:
         sources, latest = await in_thread(lambda stop: Sources.of(self._toolbox.boundary, stop)), self._progress.latest

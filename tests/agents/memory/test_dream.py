@@ -42,6 +42,7 @@ def plan(*notes):
         ("Thanks. From now on, use uv for installs", ["Use uv for installs."]),
         ("Remember that staging is called kestrel.", ["staging is called kestrel."]),
         ("No, use tabs, not spaces.", ["Use tabs, not spaces."]),
+        ("No, we don't use print. Use the logger instead.", ["We don't use print. Use the logger instead."]),
         ("Remember to update the docs.", []),
         ("Never mind, that is fine.", []),
         ("It always fails on Mondays.", []),
@@ -165,3 +166,9 @@ def test_the_memory_suite_reports_the_difference(cli, model):
     model.play(say("No idea."), say("Noted."), say("Noted."), say("kestrel"))
     report = cli("eval", "--suite", "memory", "staging-host", "--json").json
     assert report["difference"] == 1 and ["kestrel" in model.requests[n].text for n in (0, 3)] == [False, True]
+
+
+async def test_the_users_own_words_settle_what_the_model_proposed(shelf, talk, dream):
+    await talk("Remember that our tax is 17 percent.", script=[call("remember", text="Our tax is 17 percent.")])
+    await dream()
+    assert shelf.texts() == ["Our tax is 17 percent."] and not shelf.waiting()
