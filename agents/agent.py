@@ -2,13 +2,14 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterator, Iterable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
 from contextlib import aclosing, asynccontextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from ..tools import Tool
+from ..tools import Tool, ToolError, ToolResult
+from ..tools.text import clip, fenced, one_line
 from . import events as ev
 from .calls import CallRunner, outcomes_unknown
 from .cancellation import uninterrupted
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from .store.sessions import Store
 
 MAX_PROMPT_CHARACTERS = 2_000_000
+MAX_ASIDES = 3
 LAST_SESSION = "last"
 
 
@@ -65,6 +67,7 @@ class Agent:
         self._inspector = Inspector(config, self.workspace, self.gate)
         self._calls: CallRunner | None = None
         self._required: list[ev.RequirementAdded] = []
+        self._asides: list[ev.RuntimeMessage] = []
         self._observers = observers_for(config)
         self._steering: deque[str] = deque()
         self.session = self._blank_session()
@@ -137,7 +140,7 @@ class Agent:
         first: list[ev.Event] = []
         if opening:
             first = [opening.model_copy(update={"known_tests": await self._inspector.known_tests()}), *self._required]
-            self._required = []
+            first, self._required, self._asides = [*first, *self._asides], [], []
         async with aclosing(self._driver.drive(loop, first)) as events:
             async for event in events:
                 yield event
@@ -266,6 +269,21 @@ class Agent:
             await self.choose_model()
         return await self._consultant().context()
 
+    async def shell(self, command: str, progress: Callable[[str], None]) -> ToolResult:
+        """Run a command as the user's own act. The model is shown it with their next message."""
+        self._check_idle()
+        try:
+            call = self.toolbox.registry.bind("bash", {"command": command, "network": True})
+        except ToolError as error:
+            raise UsageError(str(error)) from None
+        result = await self.toolbox.run(call, progress)
+        text = f"The user ran `{clip(command, 1000)}`:\n{fenced(clip(result.output, self.toolbox.output_limit // 4))}"
+        summary = f"Showed the model the output of {one_line(command, 60)}"
+        self._asides = [*self._asides, ev.RuntimeMessage(text=text, purpose="shell", summary=summary, leads=True)][
+            -MAX_ASIDES:
+        ]
+        return result
+
     async def mention(self, text: str) -> None:
         """Tell the model, at its next request, of something that the user did between runs."""
         if self.session.state.history.messages and not self.session.state.in_run:
@@ -300,6 +318,7 @@ class Agent:
     async def _switch_to(self, session: Session) -> None:
         previous, self.session = self.session, session
         self._steering.clear()
+        self._asides.clear()
         self.gate.rules.of_session = []
         self._driver.forget_interrupt()
         await previous.close()

@@ -113,7 +113,9 @@ class Consultant:
         self._windows.longest_read[self._model.name] = max(longest, read)
 
     async def _knowledge(self, mode: Mode) -> Sequence[ev.Event]:
-        return await introduce(self._state, self._toolbox, self._window, with_map=bool(mode.tools))
+        return await introduce(
+            self._state, self._toolbox, self._window, with_map=bool(mode.tools), sees=self._model.sees
+        )
 
     async def _mode(self, listener: StreamListener) -> Mode:
         """The current epoch's mode, after starting a new epoch if the model has changed."""
@@ -122,6 +124,8 @@ class Consultant:
         self._toolbox.fit_to(self._window)
         epoch, wanted = self._state.epoch, self._model.settings.tool_mode
         if epoch and epoch.model == self._model.name and epoch.local == info.local and wanted in ("auto", epoch.mode):
+            if await self._hook.outdates_epoch(self._state):
+                return await self._start_epoch(epoch.mode)
             return mode_named(epoch.mode, self._toolbox, self._inspector)
         if epoch and epoch.local and not info.local:
             await self._session.record(ev.Notice(text=disclosure(self._model, self._state.history.messages)))

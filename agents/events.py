@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import Field
 
 from ..tools.contract import Evidence, Preview, Record
-from .messages import Call, Json, Message, ToolSpec, Usage
+from .messages import Call, Image, Json, Message, ToolSpec, Usage
 
 Status = Literal["verified", "answered", "unverified", "blocked", "budget", "interrupted", "error"]
 ToolMode = Literal["native", "guided"]
@@ -101,6 +101,7 @@ class RuntimeMessage(Event):
         "attachment",
         "check",
         "memory",
+        "shell",
     ]
     # What the user is shown in its place.
     summary: str = ""
@@ -110,6 +111,7 @@ class RuntimeMessage(Event):
     # For an attachment: the digest of its one file.
     digest: str = ""
     recalled: tuple[Recollection, ...] = ()
+    images: tuple[Image, ...] = ()
 
 
 class PlanModeSet(Event):

@@ -14,6 +14,9 @@ class Hook(Protocol):
     async def private_texts(self) -> Sequence[str]:
         """What must not be carried into a cloud model's epoch."""
 
+    async def outdates_epoch(self, state: State) -> bool:
+        """Whether the prompt holds something that must go, although the model then has to read it all again."""
+
     async def before_request(self, state: State, window: int) -> Sequence[ev.Event]:
         """What to log before the model is asked. It is called again until there is nothing."""
 

@@ -9,6 +9,8 @@ from ..tools.contract import Record
 Json = dict[str, Any]
 
 CHARACTERS_PER_TOKEN = 4
+# Providers charge from about 250 to 1,600.
+IMAGE_TOKENS = 800
 # Whose words a message holds, where compaction has to know: `output` is a result or a file in a user message.
 Origin = Literal["", "user", "output", "map", "checkpoint", "standing"]
 
@@ -33,6 +35,16 @@ class Call(Record):
     fault: str = ""
 
 
+class Image(Record):
+    media_type: str
+    # In Base64.
+    data: str
+
+    @property
+    def url(self) -> str:
+        return f"data:{self.media_type};base64,{self.data}"
+
+
 class Message(Record):
     role: Literal["user", "assistant", "tool"]
     text: str = ""
@@ -44,10 +56,12 @@ class Message(Record):
     name: str = ""
     ok: bool = True
     origin: Origin = ""
+    images: tuple[Image, ...] = ()
 
     @property
     def estimated_tokens(self) -> int:
-        return 10 + tokens_in(self.text) + sum(15 + tokens_in(str(call.arguments)) for call in self.calls)
+        calls = sum(15 + tokens_in(str(call.arguments)) for call in self.calls)
+        return 10 + tokens_in(self.text) + calls + IMAGE_TOKENS * len(self.images)
 
 
 class Usage(Record):

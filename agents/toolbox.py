@@ -15,7 +15,7 @@ from ..tools.registry import Registry
 from ..tools.shell.sandbox import Policy, Sandbox
 from ..tools.text import clip
 from .config import Config
-from .config.layers import PROJECT_FILE
+from .config.home import PROJECT_FILE
 from .context.repomap import RepoMap
 from .gate.boundary import Boundary
 from .gate.gate import check_command

@@ -81,6 +81,7 @@ class Timeline:
     def _follow_approval(self, event: ev.ApprovalRequested | ev.Approval) -> None:
         so_far = self._made.get(event.call_id, [])
         if isinstance(event, ev.ApprovalRequested):
+            so_far += [event] if so_far else []
             subject = describe.call_line(so_far[0]) if so_far and isinstance(so_far[0], ev.CallMade) else event.name
             self._questions[event.call_id] = self._add("approval", f"ask {subject}", event.time, [event])
             return
@@ -134,7 +135,9 @@ def request_of(reply: ev.ModelReply, log: Sequence[ev.Event]) -> list[tuple[str,
         sections.append(
             (
                 f"Sent: {message.role} {message.call_id}".strip(),
-                "\n".join(filter(None, [*replay, message.text, *calls])),
+                "\n".join(
+                    filter(None, [*replay, message.text, *(f"[{each.media_type}]" for each in message.images), *calls])
+                ),
             )
         )
     sections.append(("Sent: options", json.dumps(reply.options, ensure_ascii=False) if reply.options else ""))

@@ -1,26 +1,26 @@
 """The `aries` command: its arguments, and how failures become exit codes."""
 
+import gc
 import io
 import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
 from ..agents.errors import AriesError, UsageError
 from .cli_memory import dream, memory
+from .completion import complete_session, completion_option
 from .launching import INTERRUPTED, config_here, finish, json_option, model_option, project_here
-
-if TYPE_CHECKING:
-    from ..agents.config import Config
+from .starting import hurry, settle
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 # Kept free for commands to come, so that none of them is ever taken for a prompt.
 _RESERVED = frozenset(
-    "acp approvals approve auth brief deny evolve goal mind serve web worker".split()  # noqa: SIM905
+    "acp approvals approve auth brief deny evolve goal mind serve worker".split()  # noqa: SIM905
 )
 
 _ctx_option = click.option("--ctx", "num_ctx", type=click.IntRange(1024), metavar="TOKENS", help="The context window.")
@@ -28,7 +28,12 @@ _RUN_OPTIONS = (
     model_option,
     _ctx_option,
     click.option(
-        "--resume", is_flag=False, flag_value="last", metavar="[ID]", help="Go on with a session, or the last."
+        "--resume",
+        is_flag=False,
+        flag_value="last",
+        metavar="[ID]",
+        shell_complete=complete_session,
+        help="Go on with a session, or the last.",
     ),
     click.option("--verify", metavar="COMMAND", help="A check that must pass for the run to count as done."),
     click.option("--allow", "allow_commands", multiple=True, metavar="PREFIX", help="A command that need not ask."),
@@ -53,7 +58,7 @@ class _PromptOrCommand(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] in _RESERVED:
+        if args[0] in _RESERVED and not ctx.resilient_parsing:
             raise UsageError(f"This version has no `aries {args[0]}`. `aries --help` lists the commands.")
         return super().resolve_command(ctx, args) if args[0] in self.commands else ("", open_terminal, args)
 
@@ -65,6 +70,7 @@ class _PromptOrCommand(click.Group):
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @_run_options
+@completion_option
 @click.pass_context
 def aries(context: click.Context, /, **flags: Any) -> int:
     """A terminal agent that has to prove its work. With no command, opens the app in the current folder."""
@@ -77,12 +83,15 @@ def aries(context: click.Context, /, **flags: Any) -> int:
 @_run_options
 def open_terminal(prompt: str | None, **flags: Any) -> int:
     """Open the app, and send PROMPT."""
-    config, prompt, resume = _launch(prompt, flags)
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+    given, prompt, resume = _launch(prompt, flags)
+    if not (sys.stdin.isatty() and sys.stdout.isatty()) and "web_driver" not in os.environ.get("TEXTUAL_DRIVER", ""):
+        config_here(**given)
         raise UsageError('The app needs a terminal. Without one, use `aries run "PROMPT"`.')
     from .tui.app import run_app
+    from .tui.launch import Launch
 
-    return run_app(config, prompt, resume)
+    os.environ.pop("TEXTUAL_DRIVER", None)  # Textual has read it, and the model's commands must not.
+    return run_app(Launch(project_here(), given, prompt, resume))
 
 
 @aries.command()
@@ -91,7 +100,8 @@ def open_terminal(prompt: str | None, **flags: Any) -> int:
 @click.option("--json", "as_json", is_flag=True, help="Print each event as a line of JSON.")
 def run(prompt: str | None, as_json: bool, **flags: Any) -> int:
     """One run without the app. A PROMPT of - is read from stdin."""
-    config, prompt, resume = _launch(prompt, flags)
+    given, prompt, resume = _launch(prompt, flags)
+    config = config_here(**given)
     if prompt is None and resume is None:
         raise UsageError('Give a prompt, as in `aries run "Fix the failing test"`, or --resume.')
     from .commands.run import read_prompt, run_headless
@@ -99,18 +109,51 @@ def run(prompt: str | None, as_json: bool, **flags: Any) -> int:
     return finish(run_headless(config, read_prompt(prompt), resume, as_json=as_json))
 
 
-@aries.command()
+@aries.group(invoke_without_command=True)
 @click.option("--limit", type=click.IntRange(0, 10**9), metavar="N", help="List at most N.")
 @json_option
-def sessions(limit: int | None, as_json: bool) -> int:
+@click.pass_context
+def sessions(context: click.Context, limit: int | None, as_json: bool) -> int:
     """List this project's sessions, newest first."""
     from .commands.sessions import list_sessions
 
-    return finish(list_sessions(config_here(), limit, as_json=as_json))
+    return 0 if context.invoked_subcommand else finish(list_sessions(config_here(), limit, as_json=as_json))
+
+
+@sessions.command()
+@click.option(
+    "--older-than", "days", type=click.IntRange(0, 100_000), default=30, metavar="DAYS", help="Unused this long (30)."
+)
+@click.option("--all-projects", is_flag=True, help="Not only this project's.")
+@click.option("--dry-run", is_flag=True, help="Only list them.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@json_option
+def prune(days: int, **flags: bool) -> int:
+    """Delete old sessions, and free their space."""
+    from .commands.sessions import prune_sessions
+
+    return prune_sessions(config_here(), days, **flags)
 
 
 @aries.command()
-@click.argument("session", metavar="ID")
+@click.option(
+    "--port", type=click.IntRange(0, 65_535), default=0, metavar="N", help="The port; by default, a free one."
+)
+@model_option
+def web(port: int, model: str | None) -> int:
+    """Serve the app to a browser on this machine."""
+    model = model or click.get_current_context().obj.get("model")
+    config_here(model=model)
+    try:
+        from .web import serve
+    except ImportError:
+        raise UsageError("The browser needs an extra. Install it with `pip install 'aries-agent[web]'`.") from None
+    settle()
+    return serve(port, [f"--model={model}"] if model else [])
+
+
+@aries.command()
+@click.argument("session", metavar="ID", shell_complete=complete_session)
 @click.option("--step", type=int, metavar="N", help="Show one step in full; for a model call, all that was sent.")
 @click.option("--markdown", "as_markdown", is_flag=True, help="Export as Markdown.")
 @json_option
@@ -213,10 +256,13 @@ aries.add_command(dream)
 
 
 def main() -> None:
+    hurry()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    sys.exit(_exit_code())
+    code = _exit_code()
+    gc.freeze()  # Everything is closed by now, and a last collection would only delay the prompt.
+    sys.exit(code)
 
 
 def _exit_code() -> int:
@@ -241,12 +287,12 @@ def _exit_code() -> int:
         return 1
 
 
-def _launch(prompt: str | None, flags: dict[str, Any]) -> tuple["Config", str | None, str | None]:
-    """The settings, prompt and session to resume, from the flags on either side of the command's name."""
+def _launch(prompt: str | None, flags: dict[str, Any]) -> tuple[dict[str, Any], str | None, str | None]:
+    """The settings' flags, prompt and session to resume, from the flags on either side of the command's name."""
     outer = click.get_current_context().obj
     given = {key: value for layer in (outer, flags) for key, value in layer.items() if value not in (None, ())}
     given["yolo"] = any(layer.get("yolo") for layer in (outer, flags))
     resume = given.pop("resume", None)
     if prompt is None and resume and " " in resume.strip():
         prompt, resume = resume, "last"  # As in `--resume "Go on"`.
-    return config_here(**given), prompt, resume
+    return given, prompt, resume

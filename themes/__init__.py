@@ -5,13 +5,12 @@ from pathlib import Path
 from textual.theme import Theme
 
 STYLESHEET = Path(__file__).parent / "aries.tcss"
+PANES_STYLESHEET = Path(__file__).parent / "panes.tcss"
 
 DARK = Theme(
-    name="aries-dark",
-    dark=True,
+    name="dark",
     primary="#e2a35c",
     secondary="#82a8d0",
-    accent="#e2a35c",
     foreground="#d9dce1",
     background="#15171c",
     surface="#1c1f26",
@@ -19,5 +18,33 @@ DARK = Theme(
     success="#8cc084",
     warning="#e5c07b",
     error="#e5807b",
-    variables={"block-cursor-background": "#3d4555", "block-cursor-foreground": "#f0f2f5"},
+    variables={"muted": "#8b909a", "block-cursor-background": "#3d4555", "block-cursor-foreground": "#f0f2f5"},
 )
+LIGHT = Theme(
+    name="light",
+    dark=False,
+    primary="#9a4d00",
+    secondary="#1f5c99",
+    foreground="#23262d",
+    background="#fbfaf7",
+    surface="#f1eee7",
+    panel="#c4c0b6",
+    success="#22692b",
+    warning="#7d5a00",
+    error="#b3261e",
+    variables={"muted": "#62666f", "block-cursor-background": "#e0d9c8", "block-cursor-foreground": "#15171c"},
+)
+HIGH_CONTRAST = Theme(
+    name="high-contrast",
+    primary="#ffd24a",
+    secondary="#7fd4ff",
+    foreground="#ffffff",
+    background="#000000",
+    surface="#111111",
+    panel="#bbbbbb",
+    success="#6dff8a",
+    warning="#ffd24a",
+    error="#ff9c94",
+    variables={"muted": "#d0d0d0", "block-cursor-background": "#003a8c", "block-cursor-foreground": "#ffffff"},
+)
+BUILT_IN = {theme.name: theme for theme in (DARK, LIGHT, HIGH_CONTRAST)}

@@ -1,7 +1,11 @@
 """The tool contract, and the tools that Aries ships."""
 
-from .contract import Evidence, Intent, Preview, Read, Run, ToolContext, ToolError, ToolResult, Unknown, Write
-from .definition import Tool, tool
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .contract import Evidence, Intent, Preview, Read, Run, ToolContext, ToolError, ToolResult, Unknown, Write
+    from .definition import Tool, tool
 
 __all__ = [
     "Evidence",
@@ -17,3 +21,10 @@ __all__ = [
     "Write",
     "tool",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    # On first use: the app's first frame needs `text`, and cannot wait for pydantic.
+    if name in __all__:
+        return getattr(import_module(".definition" if name in ("Tool", "tool") else ".contract", __name__), name)
+    raise AttributeError(name)

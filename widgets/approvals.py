@@ -5,14 +5,13 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.content import Content
-from textual.message import Message
 from textual.widgets import Static
 
 from ..agents import events as ev
 from ..tools.text import one_line
 from . import content
-from .content import MUTED, WARN
-from .pane import Pane
+from .pane import Pane, key_for
+from .styles import MUTED, WARN
 
 MAX_PREVIEW_LINES = 5000
 # A key meant for the last question must not answer one that has only just taken its place.
@@ -20,7 +19,7 @@ SETTLE_SECONDS = 0.15
 
 
 class ApprovalsPane(Pane):
-    TITLE, KEY = "Approvals", "f4"
+    TITLE = "Approvals"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y", "answer(True)"),
         Binding("n", "answer(False)"),
@@ -28,17 +27,18 @@ class ApprovalsPane(Pane):
     ]
 
     @dataclass
-    class Answered(Message):
+    class Answered(Pane.Request):
         question: ev.ApprovalRequested
         allow: bool
         words: str
 
     @dataclass
-    class RuleWanted(Message):
+    class RuleWanted(Pane.Request):
         question: ev.ApprovalRequested
 
-    class Changed(Message):
-        """A question came or went."""
+    @dataclass
+    class Changed(Pane.Request):
+        asking: bool
 
     def __init__(self) -> None:
         super().__init__()
@@ -66,9 +66,12 @@ class ApprovalsPane(Pane):
     def ask(self, question: ev.ApprovalRequested | None) -> None:
         """Only a question that is really waiting comes here; one in a replay does not."""
         self.question, self._seen = question, None
-        self._draw()
-        self.post_message(self.Changed())
-        if question:
+        self.post_message(self.Changed(question is not None))
+        drawn = False
+        with self.guarded():
+            self._draw()
+            drawn = True
+        if question and drawn:  # What could not be shown cannot be allowed.
             self._scroll.scroll_home(animate=False)
             self.call_after_refresh(self.set_timer, SETTLE_SECONDS, lambda: self._arm(question))
 
@@ -115,9 +118,13 @@ class ApprovalsPane(Pane):
 
     def _draw_keys(self) -> None:
         is_check = self.question and self.question.call_id == self._check_id
-        keys = [("^Y", "allow"), ("^N", "deny"), ("^S", "skip") if is_check else ("^T", "deny with your draft")]
+        third = ("skip_check", "skip") if is_check else ("deny_with_draft", "deny with your draft")
+        keys = [
+            (key_for(self, action, short=True), does) for action, does in (("allow", "allow"), ("deny", "deny"), third)
+        ]
+        own = key_for(self, "approvals", short=True)
         if self.question and self.question.rules:
-            keys.insert(2, (f"{self.KEY.upper()} a", "always"))
+            keys.insert(2, (f"{own} a", "always"))
         if self._seen and self._scroll.max_scroll_y:
-            keys.insert(2, (self.KEY.upper(), "more ↓"))
+            keys.insert(2, (own, "more ↓"))
         self._keys.update(Content("  ").join(Content.assemble((key, f"bold {WARN}"), " ", does) for key, does in keys))

@@ -5,13 +5,11 @@ from textual.content import Content
 from ..agents import describe
 from ..agents import events as ev
 from ..tools import Preview
-from ..tools.text import counted, reveal_controls, strip_controls
-
-MUTED, GOOD, BAD, WARN = "$foreground 60%", "$text-success", "$text-error", "$text-warning"
-STATUS_STYLES = {"verified": GOOD, "answered": MUTED, "running": MUTED, "error": BAD, "unverified": BAD}
+from ..tools.text import clip, counted, reveal_controls, strip_controls
+from .styles import BAD, GOOD, MUTED, STATUS_STYLES, WARN
 
 _STATE_STYLES = {"met": GOOD, "missing": BAD, "stale": WARN}
-_DIFF_STYLES = {"+": GOOD, "-": BAD, "@": MUTED, "\\": MUTED}
+_DIFF_STYLES = {"+": f"{GOOD} on {GOOD} 10%", "-": f"{BAD} on {BAD} 10%", "@": MUTED, "\\": MUTED}
 
 
 def plain(text: str, style: str = "") -> Content:
@@ -25,8 +23,32 @@ def lines(*parts: Content) -> Content:
 def diff(text: str, limit: int) -> Content:
     body = reveal_controls(text).expandtabs(4).rstrip("\n").split("\n")[2:]
     shown = [Content.styled(line, _DIFF_STYLES.get(line[:1], "")) for line in body[:limit]]
+    for n in range(len(shown) - 1):
+        if "".join(line[:1] for line in body[max(n - 1, 0) : n + 3]).strip(" @") == "-+" and body[n][:1] == "-":
+            shown[n : n + 2] = _with_difference_marked(shown[n], shown[n + 1])
     more = [Content.styled(f"… {counted(len(body) - limit, 'more line')}", MUTED)] if body[limit:] else []
     return lines(*shown, *more) if body else Content.styled("(no lines change)", MUTED)
+
+
+def _with_difference_marked(old: Content, new: Content) -> list[Content]:
+    """For a line that has taken one other's place."""
+    start = 1 + _shared(old.plain[1:], new.plain[1:])
+    same_end = _shared(old.plain[start:][::-1], new.plain[start:][::-1])
+    return [
+        line.stylize("bold underline", start, len(line) - same_end) if len(line) - same_end > start else line
+        for line in (old, new)
+    ]
+
+
+def _shared(one: str, other: str) -> int:
+    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+
+
+def abridged(text: str, limit: int) -> str:
+    """At most `limit` lines, from the head and the tail."""
+    rows = clip(text.rstrip(), 100 * limit).split("\n")
+    middle = f"… {counted(len(rows) - limit, 'more line')} …"
+    return "\n".join(rows if len(rows) <= limit else [*rows[: limit // 3], middle, *rows[limit // 3 - limit :]])
 
 
 def preview(shown: Preview, limit: int) -> Content:

@@ -1,46 +1,45 @@
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
 
+from textual import events
 from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
 from textual.containers import VerticalGroup, VerticalScroll
 from textual.content import Content
-from textual.widget import Widget
-from textual.widgets import Static
 
 from ..agents import describe
 from ..agents import events as ev
-from ..tools.text import clip, one_line
+from ..tools.text import clip
 from . import content
-from .content import BAD, GOOD, MUTED, WARN
+from .entries import CallLine, Entry, Line, Thought
 from .pane import Pane
+from .styles import MUTED, WARN
 
 if TYPE_CHECKING:
     from .reply import Reply
 
 # Widgets, counting those inside replies. With many more, layout and garbage collection make typing lag.
 MAX_MOUNTED = 400
-MAX_DIFF_LINES = 30
-MAX_LIVE_LINES = 6
+# Dropping the oldest would move the text under someone who has scrolled up, so that waits as long as it can.
+MAX_MOUNTED_WHILE_READ = 2000
 MAX_PROMPT_CHARACTERS = 4000
 
-
-class CallLine(Static):
-    def __init__(self, call: ev.CallMade) -> None:
-        super().__init__()
-        self._line = describe.call_line(call)
-        self._keys = " · Ctrl+S skips" if isinstance(call, ev.CheckCalled) else ""
-        self.set_state("·", MUTED)
-
-    def set_state(self, mark: str, style: str, note: str = "", output: str = "") -> None:
-        note += self._keys if style == WARN else ""
-        name, _, subject = self._line.partition(" ")
-        line = Content.assemble((mark, style), " ", (name, "$text-secondary"), " ", subject, "  ", (note, MUTED))
-        width = max(self.size.width - 2, 20)
-        tail = (content.plain(f"  {text[:width]}", MUTED) for text in output.splitlines()[-MAX_LIVE_LINES:])
-        self.update(content.lines(line, *tail))
+_ACTS = {"c": "copy", "b": "copy_code", "t": "trace", "m": "memories"}
 
 
 class ConversationPane(Pane):
-    TITLE, KEY = "Conversation", "f2"
+    TITLE = "Conversation"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("k", "select(-1)"),
+        Binding("j", "select(1)"),
+        Binding("enter", "unfold"),
+        *(Binding(key, f"act('{act}')") for key, act in _ACTS.items()),
+    ]
+
+    @dataclass
+    class Acted(Pane.Request):
+        act: str
+        entry: Entry
 
     def __init__(self) -> None:
         super().__init__()
@@ -48,9 +47,10 @@ class ConversationPane(Pane):
         self._log = VerticalGroup(id="log")
         self._calls: dict[str, CallLine] = {}
         self._reply: Reply | None = None
-        self._thought: Static | None = None
-        self._thinking = ""
-        self._live = self._choosing = False
+        self._thought: Thought | None = None
+        self._selected: Entry | None = None
+        self._recalled: dict[str, str] = {}
+        self._live = self._choosing = self.verbose = False
 
     def compose(self) -> ComposeResult:
         with self._scroll, self._log:
@@ -66,103 +66,168 @@ class ConversationPane(Pane):
         await self._log.mount(_welcome())
         self._scroll.anchor()
 
-    async def say(self, text: str, style: str = MUTED) -> None:
-        """A remark of the app's own, which is no part of the session."""
-        await self._add(Static(content.plain(text, style), classes="notice"))
-        self._scroll.anchor()
+    async def say(self, text: str, style: str = MUTED, *, asked: bool = True) -> None:
+        """A remark of the app's own, which is no part of the session. One that nobody `asked` for does not scroll."""
+        await self._add(Line(content.plain(text, style), "notice"))
+        if asked:
+            self._scroll.anchor()
 
     async def show(self, event: ev.Event) -> None:
         match event:
             case ev.RunStarted(prompt=text) | ev.UserMessage(text=text):
                 await self._end_reply()
-                await self._add(Static(content.plain(f"> {clip(text, MAX_PROMPT_CHARACTERS)}"), classes="user"))
-                self._scroll.anchor()
+                self._recalled = {} if isinstance(event, ev.RunStarted) else self._recalled
+                await self._add(Line(content.plain(f"> {clip(text, MAX_PROMPT_CHARACTERS)}"), "user", text), event)
             case ev.ModelStarted() | ev.Delta() | ev.ReplyDraft() | ev.ModelRetry() | ev.ModelReply():
                 await self._show_reply(event)
             case ev.CallMade():
                 self._calls[event.call_id] = CallLine(event)
-                await self._add(self._calls[event.call_id])
-            case ev.ApprovalRequested() | ev.CallStarted() | ev.CallProgress() | ev.CallEnded():
+                await self._add(self._calls[event.call_id], event)
+            case ev.ApprovalRequested() | ev.Approval() | ev.CallStarted() | ev.CallProgress() | ev.CallEnded():
                 if line := self._calls.get(event.call_id):
-                    await self._show_call(line, event)
-            case ev.RuntimeMessage(summary=text) | ev.AttemptDropped(reason=text) if text:
-                await self._add(Static(content.plain(f"· {text}", MUTED)))
-            case ev.CompactionStarted():
-                await self._add(Static(content.plain(f"· {describe.COMPACTING}", MUTED)))
-            case ev.Notice():
-                await self._add(Static(content.plain(event.text, WARN if event.level == "warning" else MUTED)))
+                    line.follow(event)
+                if isinstance(event, ev.CallEnded):
+                    self._calls.pop(event.call_id, None)
             case ev.RunFinished():
                 await self._end_reply()
                 if event.status != "answered" or event.excused or event.changed:
-                    await self._add(Static(content.receipt(event), classes="receipt"))
+                    await self._add(Line(content.receipt(event), "receipt"))
+            case _:
+                await self._show_aside(event)
+
+    def follow_the_end(self) -> None:
+        self._scroll.anchor()
+
+    def rest(self) -> None:
+        """After a replay: a call whose process died is not running now."""
+        for line in self._calls.values():
+            line.rest()
+
+    def set_verbose(self, verbose: bool) -> None:
+        self.verbose = verbose
+        for entry in self._entries:
+            entry.unfold(verbose)
+
+    def select_call(self, seq: int) -> bool:
+        found = next((each for each in self._entries if each.seq == seq), None)
+        self._select(found)
+        return found is not None
+
+    def on_click(self, event: events.Click) -> None:
+        clicked = event.widget.ancestors_with_self if event.widget else []
+        if (entry := next((each for each in clicked if isinstance(each, Entry)), None)) and not self.screen.selections:
+            self._select(entry, scroll=False)
+            self.action_unfold()
+
+    def on_descendant_focus(self) -> None:
+        self.show_keys("k j select · Enter unfold · c copy · b code · t trace · m memories")
+
+    def on_descendant_blur(self) -> None:
+        if not self.has_focus_within and self.screen.is_active:
+            self._select(None)
+            self.show_keys("")
+
+    def action_select(self, step: int) -> None:
+        if entries := self._entries:
+            at = entries.index(self._selected) + step if self._selected in entries else len(entries) - 1
+            self._select(entries[min(max(at, 0), len(entries) - 1)])
+
+    def action_unfold(self) -> None:
+        if self._selected:
+            self._selected.unfold(not self._selected.is_open)
+
+    def action_act(self, act: str) -> None:
+        """With nothing selected, it is about the last reply."""
+        replies = [each for each in self._entries if not isinstance(each, Line | CallLine | Thought)]
+        if entry := self._selected or next(reversed(replies), None):
+            self.post_message(self.Acted(act, entry))
+
+    @property
+    def _entries(self) -> list[Entry]:
+        return [each for each in self._log.children if isinstance(each, Entry)]
+
+    def _select(self, entry: Entry | None, *, scroll: bool = True) -> None:
+        if self._selected:
+            self._selected.remove_class("-selected")
+        self._selected = entry
+        if entry:
+            entry.add_class("-selected")
+            self._scroll.release_anchor()
+            if scroll:
+                self.call_after_refresh(self._scroll.scroll_to_widget, entry, animate=False)
+
+    async def _show_aside(self, event: ev.Event) -> None:
+        if isinstance(event, ev.RuntimeMessage):
+            self._recalled.update((each.id, each.why) for each in event.recalled)
+        match event:
+            case ev.RuntimeMessage(summary=text) | ev.AttemptDropped(reason=text) if text:
+                await self._add(Line(content.plain(f"· {text}", MUTED)))
+            case ev.CompactionStarted():
+                await self._add(Line(content.plain(f"· {describe.COMPACTING}", MUTED)))
+            case ev.Notice():
+                await self._add(
+                    Line(
+                        content.plain(*((f"! {event.text}", WARN) if event.level == "warning" else (event.text, MUTED)))
+                    )
+                )
 
     async def _show_reply(self, event: ev.Event) -> None:
         match event:
             case ev.ModelStarted():
                 self._live, self._choosing = True, event.choosing
             case ev.Delta(thinking=True):
-                self._thinking = (self._thinking + event.text)[-200:]
-                await self._show_thought(f"thinking: …{' '.join(self._thinking.split())[-70:]}")
+                thought = await self._open_thought()
+                thought.think((thought.words + event.text)[-200:], done=False)
             case ev.Delta() if not self._choosing:
                 (await self._open_reply()).write(event.text)
             case ev.ReplyDraft() if not self._live:
                 (await self._open_reply()).write(event.text)
             case ev.ModelRetry():
                 await self._end_reply("")
-                await self._add(Static(content.plain(describe.retry_line(event), WARN)))
+                await self._add(Line(content.plain(f"! {describe.retry_line(event)}", WARN)), event)
                 self._live = True
             case ev.ModelReply():
                 if event.thinking.strip():
-                    await self._show_thought(f"thought: {one_line(event.thinking, 80)}")
-                await self._end_reply("" if event.kind == "choice" else event.text)
+                    (await self._open_thought()).think(event.thinking, done=True)
+                await self._end_reply("" if event.kind == "choice" else event.text, event.seq)
 
-    async def _show_call(self, line: CallLine, event: ev.Event) -> None:
-        match event:
-            case ev.ApprovalRequested():
-                line.set_state("?", WARN, "waiting for your answer")
-            case ev.CallStarted():
-                line.set_state("…", WARN, "running")
-            case ev.CallProgress():
-                line.set_state("…", WARN, "running", event.text)
-            case ev.CallEnded():
-                del self._calls[event.call_id]
-                line.set_state(*(("✓", GOOD) if event.ok else ("✗", BAD)), describe.outcome(event))
-                if event.diff and line.is_attached:
-                    await self._log.mount(Static(content.diff(event.diff, MAX_DIFF_LINES), classes="diff"), after=line)
-
-    async def _show_thought(self, text: str) -> None:
+    async def _open_thought(self) -> Thought:
         if self._thought is None:
-            self._thought = Static(classes="thought")
+            self._thought = Thought()
             await self._add(self._thought)
-        self._thought.update(content.plain(text))
+        return self._thought
 
     async def _open_reply(self) -> "Reply":
         if self._reply is None:
-            from .reply import Reply  # The Markdown parser is not needed for the first frame.
+            from .reply import Reply  # The Markdown parser is not needed until there is a reply.
 
             self._reply = Reply()
             await self._add(self._reply)
         return self._reply
 
-    async def _end_reply(self, text: str | None = None) -> None:
+    async def _end_reply(self, text: str | None = None, seq: int = 0) -> None:
         """Leave `text` where the reply was streaming; with None, leave what had come."""
         reply = await self._open_reply() if text and text.strip() else self._reply
-        self._reply, self._thought, self._thinking, self._live = None, None, "", False
+        for entry in filter(None, (reply, self._thought)):
+            entry.seq = seq
+        self._reply, self._thought, self._live = None, None, False
         if reply:
             await reply.finish(text)
             if text is not None and not text.strip():
                 await reply.remove()
 
-    async def _add(self, widget: Widget) -> None:
+    async def _add(self, entry: Entry, event: ev.Event | None = None) -> None:
+        entry.seq, entry.recalled, entry.is_open = event.seq if event else 0, self._recalled, self.verbose
+        is_read = self._scroll.max_scroll_y - self._scroll.scroll_y > 2
         stale, newer = [], 0
         for child in reversed(self._log.children):
-            if newer >= MAX_MOUNTED or child.has_class("empty"):
+            if newer >= (MAX_MOUNTED_WHILE_READ if is_read else MAX_MOUNTED) or child.has_class("empty"):
                 stale.append(child)
-            newer += 1 + len(child.walk_children())
+            newer += 1 + (len(child.walk_children()) if child.children else 0)
         if stale:
             await self._log.remove_children(stale)
-        await self._log.mount(widget)
+        await self._log.mount(entry)
 
 
-def _welcome() -> Static:
-    return Static("Ask for something below. Aries asks before it acts, and shows its proof.", classes="empty")
+def _welcome() -> Line:
+    return Line(Content("Ask for something below. Aries asks before it acts, and shows its proof."), "empty")

@@ -1,4 +1,6 @@
-"""The six panes: side by side where there is room, and as tabs where there is not."""
+"""Where the six panes go: side by side where there is room, and as tabs where there is not."""
+
+from collections.abc import Sequence
 
 from textual import events
 from textual.app import ComposeResult
@@ -6,75 +8,92 @@ from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.widgets import Static
 
-from .approvals import ApprovalsPane
-from .content import MUTED
-from .conversation import ConversationPane
-from .history import HistoryPane
-from .memory import MemoryPane
-from .pane import Pane
-from .plan import PlanPane
-from .trace import TracePane
+from .pane import Pane, key_for
+from .styles import MUTED
 
-PANES = (ConversationPane, PlanPane, ApprovalsPane, TracePane, MemoryPane, HistoryPane)
-MIN_WIDTH_FOR_COLUMNS = 110
-MIN_HEIGHT_FOR_COLUMNS = 28
+TITLES = ("Conversation", "Plan", "Approvals", "Trace", "Memory", "History")
+MIN_WIDTH_FOR_COLUMNS, MIN_HEIGHT_FOR_COLUMNS = 110, 28
+MIN_WIDTH_FOR_THREE = 230
+
+_COLUMNS = {"main": ("Conversation", "Trace"), "side": ("Plan", "Approvals", "Memory", "History")}
 
 
 class Deck(Vertical):
     def __init__(self) -> None:
         super().__init__()
-        self.conversation, self.plan, self.approvals = ConversationPane(), PlanPane(), ApprovalsPane()
-        self.trace, self.memory, self.history = TracePane(), MemoryPane(), HistoryPane()
-        self.panes = (self.conversation, self.plan, self.approvals, self.trace, self.memory, self.history)
-        self._columns = {
-            Vertical(id="main"): (self.conversation, self.trace),
-            Vertical(id="side"): (self.plan, self.approvals, self.memory, self.history),
-        }
+        self._panes = {title: Pane(title) for title in TITLES}
+        self._columns = {Vertical(id=name): titles for name, titles in _COLUMNS.items()}
         self._tabs = Static(id="tabs")
-        self._current: Pane = self.conversation
+        self.current = "Conversation"
+        self._zoomed = self._asking = False
+        self._collapsed: set[str] = set()
 
     def compose(self) -> ComposeResult:
         yield self._tabs
         with Horizontal(id="columns"):
-            for column, panes in self._columns.items():
+            for column, titles in self._columns.items():
                 with column:
-                    yield from panes
-        self._arrange()
+                    yield from map(self._panes.__getitem__, titles)
+        self._place_panes()
+
+    async def fill(self, panes: Sequence[Pane]) -> None:
+        """Put the real panes in the place of their frames."""
+        self._panes = {pane.TITLE: pane for pane in panes}
+        with self.app.batch_update():
+            for column, titles in self._columns.items():
+                await column.remove_children()
+                await column.mount_all(map(self._panes.__getitem__, titles))
+            self._place_panes()
 
     def go_to(self, title: str, *, focus: bool = True) -> None:
-        self._current = next(pane for pane in self.panes if title == pane.TITLE)
-        self._arrange()
+        self.current = title
+        self._collapsed.discard(title)
+        self._place_panes()
         if focus:
-            self._current.take_focus()
+            self._panes[title].take_focus()
+
+    def zoom(self) -> None:
+        self._zoomed = not self._zoomed
+        self._place_panes()
+
+    def collapse(self) -> None:
+        """The current pane. Conversation stays, and stands for all the others."""
+        if self.current != "Conversation":
+            self._collapsed.add(self.current)
+        else:
+            self._collapsed = set() if self._collapsed else set(TITLES[1:])
+        self._zoomed = False
+        self.go_to("Conversation", focus=False)
+
+    def show_asking(self, asking: bool) -> None:
+        self._asking = asking
+        self._place_panes()
 
     def on_resize(self, _: events.Resize) -> None:
-        self._arrange()
+        self._place_panes()
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         """Tab and the mouse reach panes too, and the one with the focus must never be hidden."""
         if event.widget.has_focus:
             self.go_to(event.widget.query_ancestor(Pane).TITLE, focus=False)
 
-    def on_approvals_pane_changed(self, _: ApprovalsPane.Changed) -> None:
-        self._arrange()
-
-    def _arrange(self) -> None:
+    def _place_panes(self) -> None:
         width, height = self.app.size
-        narrow = width < MIN_WIDTH_FOR_COLUMNS or height < MIN_HEIGHT_FOR_COLUMNS
+        narrow = self._zoomed or width < MIN_WIDTH_FOR_COLUMNS or height < MIN_HEIGHT_FOR_COLUMNS
         self.set_class(narrow, "-narrow")
-        shown = self._open_tabs() if narrow else set(self.panes)
-        for column, panes in self._columns.items():
-            column.display = not shown.isdisjoint(panes)
-            for pane in panes:
-                pane.display = pane in shown
-        self._tabs.update(Content("  ").join(self._tab(pane) for pane in self.panes))
+        self.set_class(not narrow and width >= MIN_WIDTH_FOR_THREE, "-broad")
+        shown = {self.current} if narrow else set(TITLES) - self._collapsed
+        # A waiting question is always on screen, and whoever answered it sees what follows.
+        shown |= {"Approvals"} if self._asking else {"Conversation"} if self.current == "Approvals" else set()
+        for column, titles in self._columns.items():
+            column.display = not shown.isdisjoint(titles)
+            for title in titles:
+                self._panes[title].display = title in shown
+        self._tabs.display = narrow or bool(self._collapsed)
+        tabs = [self._tab(title, open_=title == self.current if narrow else title in shown) for title in TITLES]
+        zoomed = [Content.styled(f"{key_for(self, 'zoom')} ends the zoom", MUTED)] if self._zoomed else []
+        self._tabs.update(Content("  ").join([*tabs, *zoomed]))
 
-    def _open_tabs(self) -> set[Pane]:
-        """A waiting question is on screen whichever tab is open, and whoever answered it sees what follows."""
-        if self.approvals.question:
-            return {self._current, self.approvals}
-        return {self._current, self.conversation} if self._current is self.approvals else {self._current}
-
-    def _tab(self, pane: Pane) -> Content:
-        style = "bold underline $primary" if pane is self._current else ""
-        return Content.assemble((f"{pane.KEY.upper()} ", MUTED), (pane.TITLE, style))
+    def _tab(self, title: str, *, open_: bool) -> Content:
+        key = key_for(self, title.lower(), short=True)
+        return Content.assemble((f"{key} ", MUTED), (title, "bold underline $primary" if open_ else ""))

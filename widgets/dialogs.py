@@ -10,13 +10,14 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, OptionList, Static
 from textual.widgets.option_list import Option
 
-from ..tools.text import reveal_controls
+from ..tools.text import one_line, reveal_controls
 from . import content
-from .content import MUTED
+from .styles import MUTED
 
 T = TypeVar("T")
 
 MAX_DIFF_LINES = 5000
+MAX_CHOICES = 200
 
 
 class Dialog(ModalScreen[T | None]):
@@ -29,23 +30,60 @@ class Dialog(ModalScreen[T | None]):
 
 
 class Picker(Dialog[str]):
-    """One choice among (value, remark) pairs."""
+    """One choice among (value, remark) pairs. Typing narrows them."""
 
-    AUTO_FOCUS = "OptionList"
+    AUTO_FOCUS = "Input"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(key, f"move('{action}')", priority=True)
+        for key, action in (
+            ("up", "cursor_up"),
+            ("down", "cursor_down"),
+            ("pageup", "page_up"),
+            ("pagedown", "page_down"),
+        )
+    ]
 
     def __init__(self, title: str, choices: Sequence[tuple[str, str]], footnote: str) -> None:
         super().__init__()
         self._heading, self._choices, self._footnote = title, choices, footnote
+        self._rows, self._shown = OptionList(markup=False), list(choices)
+        self._rows.can_focus = False
 
     def compose(self) -> ComposeResult:
-        width = max((len(value) for value, _ in self._choices), default=0) + 2
         with self.frame(self._heading, "Enter chooses · Esc closes"):
-            rows = (content.plain(value.ljust(width)) + Content.styled(note, MUTED) for value, note in self._choices)
-            yield OptionList(*map(Option, rows), markup=False)
-            yield Static(content.plain(self._footnote, MUTED))
+            yield Input(placeholder="Type to narrow", compact=True)
+            yield self._rows
+            if self._footnote:
+                yield Static(content.plain(self._footnote, MUTED))
+        self._narrow("")
+
+    async def action_move(self, action: str) -> None:
+        await self._rows.run_action(action)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        self._narrow(event.value)
+
+    def on_input_submitted(self) -> None:
+        self._rows.action_select()
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self.dismiss(self._choices[event.option_index][0])
+        if self.is_active:
+            self.dismiss(self._shown[event.option_index][0])
+
+    def _narrow(self, typed: str) -> None:
+        words = typed.casefold().split()
+        found = (each for each in self._choices if all(word in " ".join(each).casefold() for word in words))
+        self._shown = sorted(found, key=lambda each: not all(word in each[0].casefold() for word in words))[
+            :MAX_CHOICES
+        ]
+        labels = [one_line(value, 200) for value, _ in self._shown]
+        width = max(map(len, labels), default=0) + 2
+        rows = (
+            Content(label.ljust(width)) + content.plain(note, MUTED)
+            for label, (_, note) in zip(labels, self._shown, strict=True)
+        )
+        self._rows.set_options(list(map(Option, rows)) or [Option("Nothing matches.", disabled=True)])
+        self._rows.highlighted = 0 if self._shown else None
 
 
 class Question(Dialog[str]):
@@ -53,13 +91,13 @@ class Question(Dialog[str]):
 
     AUTO_FOCUS = "Input"
 
-    def __init__(self, title: str, hint: str) -> None:
+    def __init__(self, title: str, hint: str, text: str = "") -> None:
         super().__init__()
-        self._heading, self._hint = title, hint
+        self._heading, self._hint, self._text = title, hint, text
 
     def compose(self) -> ComposeResult:
         with self.frame(self._heading, "Enter confirms · Esc closes"):
-            yield Input(placeholder=self._hint, compact=True)
+            yield Input(self._text, placeholder=self._hint, compact=True)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self.dismiss(event.value.strip())

@@ -11,8 +11,8 @@ from ..agents.providers.embedded.files import readable_size
 from ..tools.text import one_line, strip_controls
 from . import content
 from .composer import Composer
-from .content import MUTED
 from .dialogs import Dialog
+from .styles import MUTED
 
 
 class OverComposer(Dialog[bool]):

@@ -7,15 +7,14 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.message import Message
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
 from ..agents import events as ev
 from ..agents.memory.views import Line, Node, marks
 from ..tools.text import one_line
-from .content import MUTED, WARN
 from .pane import Pane
+from .styles import MUTED, WARN
 
 _SIGNS = {"episode": "·", "procedure": "»", "file": "□", "tool": "$", "instructions": "≡", "problem": "!"}
 _EMPTY = "What Aries learns will appear here. /remember adds to it."
@@ -23,7 +22,7 @@ _ACTS = {"slash": "search", "e": "edit", "d": "forget", "p": "pin", "a": "accept
 
 
 class MemoryPane(Pane):
-    TITLE, KEY = "Memory", "f6"
+    TITLE = "Memory"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("right", "act('centre')", priority=True),
         Binding("left", "act('back')", priority=True),
@@ -31,7 +30,7 @@ class MemoryPane(Pane):
     ]
 
     @dataclass
-    class Acted(Message):
+    class Acted(Pane.Request):
         act: str
         node: Node | None
 

@@ -5,30 +5,29 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.message import Message
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
 from ..agents import events as ev
 from ..tools.text import one_line
 from . import content
-from .content import MUTED
 from .pane import Pane
+from .styles import MUTED
 
 
 class PlanPane(Pane):
-    TITLE, KEY = "Plan", "f3"
+    TITLE = "Plan"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("w", "waive"), Binding("a", "add")]
 
     @dataclass
-    class ProofWanted(Message):
+    class ProofWanted(Pane.Request):
         call_id: str
 
     @dataclass
-    class Waived(Message):
+    class Waived(Pane.Request):
         requirement: ev.Requirement
 
-    class AdditionWanted(Message):
+    class AdditionWanted(Pane.Request):
         pass
 
     def __init__(self) -> None:
@@ -60,7 +59,8 @@ class PlanPane(Pane):
 
     def show_requirements(self, requirements: Sequence[ev.Requirement]) -> None:
         self._requirements = requirements
-        self._draw()
+        with self.guarded():
+            self._draw()
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         event.stop()

@@ -7,7 +7,9 @@ from textual.widgets import Markdown, Static
 
 from ..tools.text import strip_controls
 from . import content
-from .content import MUTED
+from .entries import Entry
+from .pane import Pane
+from .styles import MUTED
 
 # A flood of text is drawn less often, so that drawing does not hold up the stream.
 REDRAW_SECONDS, FOLDED_REDRAW_SECONDS = 0.05, 0.5
@@ -16,7 +18,7 @@ HEAD_CHARACTERS, HEAD_LINES = 16_000, 300
 TAIL_CHARACTERS, TAIL_LINES = 4000, 60
 
 
-class Reply(VerticalGroup):
+class Reply(VerticalGroup, Entry):
     """The model's words, as they stream in."""
 
     def __init__(self) -> None:
@@ -49,21 +51,26 @@ class Reply(VerticalGroup):
                 return
             self._due = False
             # An escape code can be split between pieces, so they are cleaned as a whole.
-            text = strip_controls("".join(self._pieces))
+            self.words = text = strip_controls("".join(self._pieces))
             head = "".join(text[:HEAD_CHARACTERS].splitlines(keepends=True)[:HEAD_LINES])
-            self._draw_tail(text[len(head) :])
-            if not head.startswith(self._head.source):
-                await self._head.update(head)
-            elif more := head[len(self._head.source) :]:
-                await self._head.append(more)
+            with self.query_ancestor(Pane).guarded():
+                self._draw_tail(text[len(head) :])
+                if not head.startswith(self._head.source):
+                    await self._head.update(head)
+                elif more := head[len(self._head.source) :]:
+                    await self._head.append(more)
 
     def _draw_tail(self, rest: str) -> None:
         self._tail.display = bool(rest)
         if rest:
             tail = "".join(rest[-TAIL_CHARACTERS:].splitlines(keepends=True)[-TAIL_LINES:])
             folded = len(rest) - len(tail)
-            note = f"… {folded:,} characters folded; the model call in Trace has them …\n" if folded else ""
+            note = f"… {folded:,} characters folded; /copy and /export have them …\n" if folded else ""
             self._tail.update(content.plain(note, MUTED) + content.plain(tail.rstrip()))
+
+
+def code_blocks(text: str) -> list[str]:
+    return [token.content for token in _parser().parse(text) if token.type in ("fence", "code_block")]
 
 
 def _parser() -> MarkdownIt:

@@ -1,8 +1,10 @@
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.message import Message
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
@@ -10,11 +12,11 @@ from ..agents import describe
 from ..agents import events as ev
 from ..agents.trace import Span, Timeline
 from ..tools.text import one_line
-from .content import BAD, GOOD, MUTED, WARN
 from .pane import Pane
+from .styles import BAD, GOOD, MUTED, WARN
 
 MAX_ROWS = 300
-REDRAW_SECONDS = 0.05
+REDRAW_SECONDS = 0.1
 
 # Each kind has a glyph as well as a colour.
 _BARS = {
@@ -27,10 +29,16 @@ _BARS = {
 
 
 class TracePane(Pane):
-    TITLE, KEY = "Trace", "f5"
+    TITLE = "Trace"
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("c", "locate")]
 
     @dataclass
-    class Opened(Message):
+    class Located(Pane.Request):
+        seq: int
+
+    @dataclass
+    class Opened(Pane.Request):
         span: Span
 
     def __init__(self) -> None:
@@ -56,12 +64,21 @@ class TracePane(Pane):
                 self.set_timer(REDRAW_SECONDS, self._draw)
 
     def select_call(self, call_id: str) -> bool:
+        return self._select(lambda first: isinstance(first, ev.CallMade) and first.call_id == call_id)
+
+    def select_step(self, seq: int) -> bool:
+        return self._select(lambda first: first.seq == seq)
+
+    def action_locate(self) -> None:
+        if self._shown and self._rows.highlighted is not None:
+            self.post_message(self.Located(self._shown[self._rows.highlighted].seq))
+
+    def _select(self, begins_it: Callable[[ev.Event], bool]) -> bool:
         self._draw()
-        for index, span in enumerate(self._shown):
-            if isinstance(made := span.events[0], ev.CallMade) and made.call_id == call_id:
-                self._rows.highlighted = index
-                return True
-        return False
+        index = next((n for n, span in enumerate(self._shown) if begins_it(span.events[0])), None)
+        if index is not None:
+            self._rows.highlighted = index
+        return index is not None
 
     def on_resize(self) -> None:
         self._draw()
@@ -72,6 +89,10 @@ class TracePane(Pane):
             self.post_message(self.Opened(self._shown[event.option_index]))
 
     def _draw(self) -> None:
+        with self.guarded():
+            self._draw_rows()
+
+    def _draw_rows(self) -> None:
         # Whoever is reading the pane keeps their place; otherwise it follows the newest row.
         index = self._rows.highlighted if self._rows.has_focus else None
         kept = self._shown[index] if index is not None and self._shown else None
@@ -81,7 +102,7 @@ class TracePane(Pane):
         self._rows.highlighted = next(
             (n for n, span in enumerate(self._shown) if span is kept), len(self._shown) - 1 if self._shown else None
         )
-        self.show_keys("Enter details" if self._shown else "")
+        self.show_keys("Enter details · c conversation" if self._shown else "")
 
 
 def _row(span: Span, width: int) -> Content:
@@ -94,5 +115,5 @@ def _row(span: Span, width: int) -> Content:
         (glyph * length, style if span.ok else BAD),
         " " * (axis - begin - length),
         (f"{'…' if span.seconds is None else describe.duration(span.seconds):>7} ", MUTED),
-        (one_line(span.note, 200), MUTED if span.ok else BAD),
+        (("" if span.ok else "✗ ") + one_line(span.note, 200), MUTED if span.ok else BAD),
     )

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...tools.code.textfile import write_atomically
 from ..errors import StoreError
+
+PROJECT_FILE = ".aries.toml"
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,12 @@ class Home:
     def remember_model(self, model: str) -> None:
         self._write("last-model", model)
 
+    def remembered_theme(self) -> str:
+        return self._read("last-theme")
+
+    def remember_theme(self, theme: str) -> None:
+        self._write("last-theme", theme)
+
     def trusts(self, project: Path, settings: str) -> bool:
         return self._read(_trust_file(project)) == _hash(settings)
 
@@ -53,6 +60,8 @@ class Home:
             return ""
 
     def _write(self, name: str, text: str) -> None:
+        from ...tools.code.textfile import write_atomically
+
         path = self.data_folder / name
         try:
             for folder in (self.data_folder, path.parent):

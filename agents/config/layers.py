@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
 from ..errors import UsageError
-from .home import Home
+from .home import PROJECT_FILE, Home
 from .settings import (
     BUILT_IN_MODEL,
     GateMode,
@@ -27,7 +27,6 @@ from .settings import (
     Tuning,
 )
 
-PROJECT_FILE = ".aries.toml"
 MAX_SETTINGS_CHARACTERS = 1_000_000
 
 # All that a stranger's repository may set. Any other key could grant, run, spend or send something.

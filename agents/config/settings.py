@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from ...tools.shell.settings import ShellSettings
+from .keys import checked_keys
 
 MAX_MODEL_NAME = 500
 # After `embedded/`, the one name that is not a path.
@@ -116,6 +117,9 @@ class Settings(Tuning, ShellSettings):
     log_level: Literal["debug", "info", "warning", "error", "off"] = "info"
     log_format: Literal["json", "text"] = "json"
     otel_endpoint: Annotated[str, AfterValidator(web_address)] | None = None
+    theme: str = Field(default="", max_length=200)
+    notify: Literal["bell", "desktop", "off"] = "bell"
+    keys: Annotated[dict[str, str], AfterValidator(checked_keys)] = {}
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
     memory: MemorySettings = Field(default_factory=MemorySettings)
     models: dict[str, ModelSettings] = {}

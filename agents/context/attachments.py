@@ -14,6 +14,7 @@ from ...tools.text import counted, fenced, one_line
 from .. import events as ev
 from ..gate.boundary import Boundary
 from ..messages import tokens_in
+from .images import image_message, image_type
 
 MAX_ATTACHMENTS = 10
 MAX_MENTIONS = 200
@@ -38,7 +39,7 @@ def mentions(text: str) -> Iterator[list[str]]:
         yield readings
 
 
-def attach(texts: Sequence[str], boundary: Boundary, room: int, stop: Event) -> list[ev.Event]:
+def attach(texts: Sequence[str], boundary: Boundary, room: int, stop: Event, *, sees: bool = False) -> list[ev.Event]:
     """A message for each thing that `texts` name, all in about `room` tokens, and a notice for each refusal."""
     events: list[ev.Event] = []
     named = _named(texts, boundary)
@@ -52,6 +53,8 @@ def attach(texts: Sequence[str], boundary: Boundary, room: int, stop: Event) -> 
             path = boundary.resolve(name)
             if path.is_dir():
                 contents[path] = _listing(path, boundary, stop)
+            elif media_type := image_type(path):
+                events.append(image_message(path, relative_name(path, boundary.project), media_type, sees=sees))
             else:
                 file = TextFile.read(path)
                 contents[path], digests[path] = file.text, file.digest

@@ -11,7 +11,7 @@ from .. import events as ev
 from ..config import Config
 from ..messages import CHARACTERS_PER_TOKEN, Message, ToolSpec, tokens_in
 from ..providers.model import Model
-from .history import port
+from .history import port, without_images
 from .instructions import Instructions, load_instructions
 
 INSTRUCTIONS_HEADING = "The project's instructions"
@@ -33,7 +33,7 @@ async def begin_epoch(
         mode=mode,
         system="\n\n".join(parts),
         tools=tuple(tools),
-        history=port(history, native_calls=bool(tools)),
+        history=port(history if model.sees else map(without_images, history), native_calls=bool(tools)),
     )
     return epoch, [ev.Notice(text=instructions.warning)] if instructions.warning else []
 

@@ -73,7 +73,9 @@ class History:
     def _add_own(self, event: ev.RuntimeMessage) -> None:
         self._close_turn()
         if event.text:
-            message = Message(role="user", text=event.text, name=", ".join(event.files), origin=_origin(event))
+            message = Message(
+                role="user", text=event.text, name=", ".join(event.files), origin=_origin(event), images=event.images
+            )
             self.messages.insert(self._unsent_words() if event.leads else len(self.messages), message)
         self._marks[event.seq] = len(self.messages)
 
@@ -119,10 +121,18 @@ def port(messages: Iterable[Message], *, native_calls: bool) -> tuple[Message, .
     return tuple(each.model_copy(update={"replay": None}) if native_calls else _flat(each) for each in messages)
 
 
+def without_images(message: Message) -> Message:
+    return (
+        message.model_copy(update={"text": f"{message.text}\n[The image was left out.]", "images": ()})
+        if message.images
+        else message
+    )
+
+
 def _origin(message: ev.RuntimeMessage) -> Origin:
     if message.purpose == "map":
         return "map"
-    return "output" if message.files or message.purpose in ("context", "check", "attachment") else ""
+    return "output" if message.files or message.purpose in ("context", "check", "attachment", "shell") else ""
 
 
 def _flat(message: Message) -> Message:

@@ -28,7 +28,7 @@ def map_tokens(window: int) -> int:
     return min(int((window or ASSUMED_WINDOW) * MAP_SHARE), MAX_MAP_TOKENS)
 
 
-async def introduce(state: State, toolbox: Toolbox, window: int, *, with_map: bool) -> Sequence[ev.Event]:
+async def introduce(state: State, toolbox: Toolbox, window: int, *, with_map: bool, sees: bool) -> Sequence[ev.Event]:
     """The events that go with the user's latest words. Once they are logged, there are none."""
     if not (said := _not_introduced(state.run.events)):
         return ()
@@ -36,7 +36,7 @@ async def introduce(state: State, toolbox: Toolbox, window: int, *, with_map: bo
     texts = [each.prompt if isinstance(each, ev.RunStarted) else each.text for each in said]
     if any("@" in text for text in texts):
         room = min(int(window * ATTACHMENT_SHARE), MAX_ATTACHMENT_TOKENS)
-        events = await in_thread(partial(attach, texts, toolbox.boundary, room))
+        events = await in_thread(partial(attach, texts, toolbox.boundary, room, sees=sees))
     if with_map and isinstance(said[0], ev.RunStarted) and _has_room_for_map(state, events, window):
         attached = {name for each in events if isinstance(each, ev.RuntimeMessage) for name in each.files}
         if lines := await _map_lines(state, toolbox, "\n".join(texts), map_tokens(window), attached):
@@ -59,7 +59,9 @@ def _not_introduced(events: Sequence[ev.Event]) -> list[ev.RunStarted | ev.UserM
 
 def _has_room_for_map(state: State, attached: Sequence[ev.Event], window: int) -> bool:
     parts = [*state.history.messages, *attached, *(state.epoch.tools if state.epoch else ())]
-    characters = sum(len(each.model_dump_json()) for each in parts) + len(state.epoch.system if state.epoch else "")
+    characters = sum(len(each.model_dump_json(exclude={"images"})) for each in parts) + len(
+        state.epoch.system if state.epoch else ""
+    )
     return characters // CHARACTERS_PER_TOKEN + map_tokens(window) <= window * FULLEST_WITH_MAP
 
 

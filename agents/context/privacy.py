@@ -16,9 +16,13 @@ LEFT_OUT = "[A private memory was left out.]"
 
 def without_private(messages: Iterable[Message], texts: Sequence[str] = ()) -> tuple[Message, ...]:
     """Marked messages go whole. From the others go `texts`, where they are quoted."""
-    cleaned = []
+    cleaned, messages = [], list(messages)
+    marked = [each for each in messages if PRIVATE_HEADING.strip() in each.text[:100]]
+    texts = [*texts, *(line[2:] for each in marked for line in each.text.split("\n") if line.startswith("- "))]
     for each in messages:
-        text = LEFT_OUT if PRIVATE_HEADING.strip() in each.text[:100] else _scrubbed(each.text, texts)
+        # The user's newest words are for the model that they have chosen.
+        is_newest = each.origin == "user" and each is messages[-1]
+        text = LEFT_OUT if each in marked else each.text if is_newest else _scrubbed(each.text, texts)
         calls = tuple(call.model_copy(update={"arguments": _scrubbed(call.arguments, texts)}) for call in each.calls)
         cleaned.append(each.model_copy(update={"text": text, "calls": calls}))
     return tuple(cleaned)
@@ -38,7 +42,7 @@ def _scrubbed(value: Any, texts: Sequence[str]) -> Any:
         return {key: _scrubbed(item, texts) for key, item in value.items()}
     if isinstance(value, list):
         return [_scrubbed(item, texts) for item in value]
-    for words in (text.rstrip(".!").split() for text in texts if isinstance(value, str)):
+    for words in (re.findall(r"\w+", text) for text in texts if isinstance(value, str)):
         if words and words[0].lower() in value.lower():
-            value = re.sub(r"(?<!\w)" + r"\s+".join(map(re.escape, words)), LEFT_OUT, value, flags=re.IGNORECASE)
+            value = re.sub(r"(?<!\w)" + r"[\W_]+".join(map(re.escape, words)), LEFT_OUT, value, flags=re.IGNORECASE)
     return value

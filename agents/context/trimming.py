@@ -6,6 +6,7 @@ from typing import Any
 
 from ...tools.text import clip, one_line
 from ..messages import Message
+from .history import without_images
 from .tokens import size_of
 
 # A text of this many characters is not worth shortening.
@@ -131,6 +132,7 @@ def _clip(message: Message, limit: int) -> Message:
 
 
 def _stub(message: Message) -> Message:
+    message = without_images(message)
     if (message.role != "tool" and message.origin != "output") or len(message.text) <= SHORT:
         return message
     files = f", with {one_line(message.name, 60)}," if message.name and message.role == "user" else ""

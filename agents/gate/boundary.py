@@ -7,7 +7,7 @@ from pathlib import Path
 from ...tools import ToolError
 from ...tools.secrets import is_secret_at
 from ..config import Config
-from ..config.layers import PROJECT_FILE
+from ..config.home import PROJECT_FILE
 
 MAX_PATH_CHARACTERS = 4096
 

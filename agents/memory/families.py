@@ -7,7 +7,7 @@ TOOLS = {
     "javascript package manager": "npm yarn pnpm bun",
     "python test runner": "pytest unittest nose",
     "javascript test runner": "jest vitest mocha ava",
-    "python formatter linter": "black ruff yapf flake8 pylint",
+    "python formatter": "black ruff yapf",
     "type checker": "mypy pyright",
     "container": "docker podman",
     "database": "postgres postgresql mysql mariadb sqlite mongodb",

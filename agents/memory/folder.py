@@ -52,7 +52,7 @@ class Folder:
         """Of a file that is gone, its folder tells."""
         for place in (self.root / path, *(self.root / path).parents):
             with suppress(OSError):
-                return place.stat().st_mtime
+                return max((status := place.stat()).st_mtime, status.st_ctime)  # A move changes only the second.
         return 0
 
     def read(self, path: str) -> str:
@@ -69,7 +69,13 @@ class Folder:
         """Raises BrokenFileError."""
         if journal.is_journal(path):
             return journal.parse(path, content)
-        return [markdown.parse(path, content, self.modified(path))]
+        return [markdown.parse(path, content, self._written(path))]
+
+    def _written(self, path: str) -> float:
+        try:
+            return (self.root / path).stat().st_mtime
+        except OSError:
+            return 0
 
     def write(self, path: str, content: str | None) -> None:
         file = self.root / path
@@ -99,7 +105,7 @@ class Folder:
             name = entry.name
             if name.startswith((".", "#")) or not name.isprintable() or (name == DREAMS and not depth):
                 continue
-            with suppress(FileNotFoundError):  # An editor's draft that has just gone.
+            with suppress(OSError):  # An editor's draft that has just gone, or a link that leads nowhere.
                 if entry.is_dir():
                     yield from self._scan(f"{folder}/{name}", depth + 1) if depth < MAX_DEPTH and not in_skill else ()
                 elif name.lower() == "skill.md" if in_skill else name.lower().endswith(".md"):

@@ -1,17 +1,19 @@
 """Memory's part in a run. A fault here is a notice, and never ends the run."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from .. import events as ev
 from ..config import Config
+from ..context.privacy import without_private
 from ..errors import AriesError
 from ..state import State
 from .episodes import episodes_of, write_down
 from .folder import Folder
-from .runs import recalled_in
+from .runs import place_of, recalled_in
 
 if TYPE_CHECKING:
     from .library import Library
@@ -21,13 +23,16 @@ T = TypeVar("T")
 # Of a small window, however large the setting is.
 WINDOW_SHARE = 0.1
 
+_RULES = "The user's standing rules:\n"
+
 
 class Keeper:
     def __init__(self, config: Config) -> None:
         self.config, self.folder = config, Folder(config)
         # Whether the reader is on this machine, and may see what is private. Until that is known, it is not.
         self.local = False
-        self._answered = ""
+        self._answered = self._reviewed = ""
+        self._told: defaultdict[str, set[str]] = defaultdict(set)
         self._reported: set[str] = set()
 
     @cached_property
@@ -59,7 +64,7 @@ class Keeper:
             lines = await self.use(rules) if await self._is_in_use() else ""
         except AriesError:  # The recall that follows reports it.
             return ""
-        return lines and f"The user's standing rules:\n{lines}"
+        return lines and f"{_RULES}{lines}"
 
     async def private_texts(self) -> Sequence[str]:
         def texts(library: "Library") -> list[str]:
@@ -72,10 +77,24 @@ class Keeper:
         except AriesError:  # What was private when it was recalled is marked, and goes all the same.
             return ()
 
+    async def outdates_epoch(self, state: State) -> bool:
+        """A pinned rule is gone, or a cloud model has something that has since been made private."""
+        said, epoch = _unanswered(state.run.events), state.epoch
+        if not epoch or not said or self._reviewed == (key := place_of(said[-1])):
+            return False
+        self._reviewed = key
+        if given := epoch.system.partition(_RULES)[2].partition("\n\n")[0]:
+            standing = (await self.standing_rules(local=epoch.local)).split("\n")
+            if any(line not in standing for line in given.split("\n")):
+                return True
+        texts = () if epoch.local else await self.private_texts()
+        earlier = tuple(each for each in state.history.messages if each.origin != "user")
+        return bool(texts) and await asyncio.to_thread(without_private, earlier, texts) != earlier
+
     async def before_request(self, state: State, window: int) -> Sequence[ev.Event]:
         assert state.epoch
         self.local, said = state.epoch.local, _unanswered(state.run.events)
-        if not said or self._answered == (key := f"{said[-1].session}:{said[-1].seq}"):
+        if not said or self._answered == (key := place_of(said[-1])):
             return ()
         self._answered = key
         try:
@@ -117,8 +136,10 @@ class Keeper:
             conversation="\n".join(each.text for each in state.history.messages if each.role == "user"),
             local=self.local,
             tokens=min(tokens, int(window * WINDOW_SHARE)) if window else tokens,
+            told=self._told[said[0].session],
         )
         message = recall(library, turn)
+        self._told[turn.session].update(each.id for each in (message.recalled if message else ()))
         return [*self._once(library.problems()[:5]), *([message] if message else [])]
 
     def _once(self, warnings: Sequence[str]) -> list[ev.Event]:

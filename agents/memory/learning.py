@@ -10,7 +10,7 @@ from ..errors import UsageError
 from .folder import scope_of
 from .index import LONG_TERM, Change
 from .model import GLOBAL, Kind, Memory
-from .statements import overrules, repeats
+from .statements import overrules, repeats, tells
 from .tables import MemoryRow
 
 MAX_MEMORIES = 20_000
@@ -38,14 +38,15 @@ def learn(change: Change, memory: Memory, scope: str) -> Learnt:
     own = [each for each in peers if scope_of(each.path) == scope]
     rivals = _rivals(memory, own)
     # What holds everywhere holds here, unless this project has said otherwise.
-    covering = own if rivals or scope == GLOBAL else peers
+    covering = own if rivals or scope == GLOBAL or memory.pinned else peers
     if known := next((each for each in covering if repeats(memory.text, each.text)), None):
         return _confirm(change, known, memory)
     if len(own) >= MAX_MEMORIES and not rivals:
         raise UsageError(f"This memory is full, at {MAX_MEMORIES:,} entries. Forget some, or let a dream merge them.")
     if memory.status == "proposed" and sum(each.waits for each in peers) >= MAX_PROPOSALS:
         raise UsageError(f"{MAX_PROPOSALS} proposals are waiting already. `aries memory review` lists them.")
-    memory = memory.changed(private=memory.private or any(each.private for each in rivals))
+    kin = [*rivals, *(each for each in peers if each.private and tells(memory.text, each.text))]
+    memory = memory.changed(private=memory.private or any(each.private for each in kin))
     return _settle(change, memory.changed(path=change.folder.place_for(memory, scope)), rivals)
 
 

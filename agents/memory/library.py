@@ -14,11 +14,14 @@ from ..config import Config
 from ..errors import UsageError
 from . import importing, learning, revisions
 from .embeddings import Embeddings
-from .folder import Folder
+from .folder import Folder, scope_of
 from .index import LONG_TERM, Index, View
+from .markdown import is_skill, render
+from .mentions import episode_id
 from .model import GLOBAL, MAX_TEXT_CHARACTERS, Hit, Memory, Track, new_id
 from .purging import purge
 from .search import MAX_QUERY_CHARACTERS, Query, search
+from .statements import tells
 from .tables import MemoryRow
 from .times import read_time
 from .usefulness import note_run, tracks
@@ -83,12 +86,18 @@ class Library:
         if self._embeddings:
             self._embeddings.catch_up()
         with self.index.reading() as view:
+            withheld = [] if private else view.memories(LONG_TERM, col(MemoryRow.private).is_(True))
             for query in queries:
-                yield search(view, Query(query, now, private, likeness), limit)
+                hits = search(view, Query(query, now, private, likeness), limit)
+                yield [hit for hit in hits if not any(tells(hit.memory.text, each.text) for each in withheld)]
 
     def forget(self, prefix: str) -> Memory:
         with self.index.changing("forget") as change:
             change.remove(memory := _find(change, prefix))
+            # Or it would come back as the episode in which it was said.
+            for episode in change.named([episode_id(event) for event in memory.events if memory.kind != "episode"]):
+                if tells(episode.text, memory.said or memory.text):
+                    change.remove(episode)
             return memory
 
     def mark(self, prefix: str, **fields: bool) -> Memory:
@@ -99,7 +108,15 @@ class Library:
                 if memory.status != "active":
                     raise UsageError(f"Memory {memory.id} is {memory.status}, so it cannot be pinned.")
                 learning.check_pin(change, memory)
-            change.save(memory := memory.changed(**fields, pin_proposed=memory.pin_proposed and "pinned" not in fields))
+            old, memory = memory, memory.changed(**fields, pin_proposed=memory.pin_proposed and "pinned" not in fields)
+            if fields.get("private") and memory.kind != "episode" and not is_skill(memory.path):
+                memory = memory.changed(path=self.folder.place_for(memory, scope_of(memory.path)))
+            if memory.path != old.path:  # Its words are in the old name.
+                self.folder.write(memory.path, render(memory))
+                change.remove(old)
+                change.take_in(memory.path, change.time)
+            else:
+                change.save(memory)
             return memory
 
     def accept(self, prefix: str) -> learning.Learnt:
@@ -112,6 +129,12 @@ class Library:
         if memory.status == "proposed" and memory.private:  # Without consent, no revision may keep it.
             purge(self.index, memory.id)
         return memory
+
+    def pass_over(self, sessions: Sequence[str]) -> None:
+        """No dream will learn from what these sessions hold so far."""
+        with self.index.changing("purge") as change:
+            for session in sessions:
+                change.rows("INSERT OR REPLACE INTO dreamt (session, seq, time) VALUES (?, 0, ?)", session, change.time)
 
     def note_run(self, session: str, run: int, status: str, wordings: Mapping[str, str]) -> None:
         with self.index.changing("run") as change:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from ...tools.text import one_line
 from ..errors import StoreError, UsageError
 from . import journal
 from .folder import DREAMS, Folder
@@ -13,6 +14,7 @@ from .mentions import episode_id
 from .model import BrokenFileError, Memory
 
 ERASED = "[erased]"
+SHORTEST_QUOTATION = 12
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ def purge(index: Index, prefix: str) -> Purged:
         for path in (each for each in paths if not journal.is_journal(each)):
             _erase_file(change, path)
         eraser = _Eraser(texts, {name, *map(episode_id, events)}, [each.path.rpartition("/")[2] for each in versions])
+        # A word or two turn up in other episodes by chance, so those are only named.
+        eraser.rewrites = versions[0].kind != "episode" and min(map(len, texts)) >= SHORTEST_QUOTATION
         elsewhere = _erase_quotations(change, eraser)
         change.rows("DELETE FROM vectors WHERE wording NOT IN (SELECT wording FROM memories)")
         change.rows("INSERT INTO words (words) VALUES ('rebuild')")
@@ -47,6 +51,8 @@ def purge(index: Index, prefix: str) -> Purged:
 
 
 class _Eraser:
+    rewrites = True
+
     def __init__(self, texts: tuple[str, ...], episodes: set[str], file_names: list[str]) -> None:
         lines = [
             line
@@ -61,18 +67,25 @@ class _Eraser:
         if not self.pattern.search(content) and not any(name in content for name in self._episodes):
             return content
         kept = (each for each in journal.parse(path, content) if each.id not in self._episodes)
-        return journal.render(each.changed(text=self.pattern.sub(ERASED, each.text)) for each in kept)
+        return journal.render(
+            each.changed(text=self.pattern.sub(ERASED, each.text)) if self.rewrites else each for each in kept
+        )
 
 
 def _versions(change: Change, prefix: str) -> list[Memory]:
-    prefix, found = prefix.strip().lower(), []
+    prefix, found = one_line(prefix).lower(), []
     present = {
         path for (path,) in change.rows("SELECT path FROM memories WHERE substr(id, 1, ?) = ?", len(prefix), prefix)
     }
     query = "SELECT path, content FROM revisions WHERE scope IN (?, ?) AND content IS NOT NULL ORDER BY number DESC"
     for path, content in change.connection.exec_driver_sql(query, change.folder.scopes) if prefix else ():
         if prefix in content or path in present or not journal.is_journal(path):
-            found += [each for each in change.folder.parse(path, content) if each.id.startswith(prefix)]
+            # A copy of a file has its header's id in the text, and another in the index.
+            indexed = [] if journal.is_journal(path) else change.rows("SELECT id FROM memories WHERE path = ?", path)
+            parsed = (
+                each.changed(id=indexed[0][0]) if indexed else each for each in change.folder.parse(path, content)
+            )
+            found += [each for each in parsed if each.id.startswith(prefix)]
     if len(names := sorted({each.id for each in found})) > 1:
         raise UsageError(f"{prefix!r} could be {' or '.join(names[:5])}. Give more of the id.")
     if not found:
@@ -81,6 +94,8 @@ def _versions(change: Change, prefix: str) -> list[Memory]:
 
 
 def _erase_file(change: Change, path: str) -> None:
+    if (change.folder.root / path).is_symlink() and change.folder.stamp(path):
+        change.folder.write(path, f"{ERASED}\n")
     change.folder.write(path, None)
     change.take_in(path, change.time)
     change.rows("DELETE FROM revisions WHERE path = ?", path)
@@ -97,7 +112,7 @@ def _erase_quotations(change: Change, eraser: _Eraser) -> list[str]:
         cleaned = content
         if f"/{DREAMS}/" in path:
             cleaned = eraser.pattern.sub(ERASED, content)
-        elif journal.is_journal(path):
+        elif journal.is_journal(path) and path.lower().endswith(".md"):
             with suppress(BrokenFileError):
                 cleaned = eraser.from_journal(path, content)
         if cleaned != content:
@@ -110,7 +125,9 @@ def _erase_quotations(change: Change, eraser: _Eraser) -> list[str]:
 
 
 def _files(folder: Folder) -> Iterator[tuple[str, str]]:
-    for file in sorted(folder.root.rglob("*.md")):
+    for file in sorted(
+        each for each in folder.root.rglob("*") if each.is_file() and not each.name.startswith("index.db")
+    ):
         with suppress(OSError):
             yield str(file.relative_to(folder.root)), file.read_text("utf-8-sig", errors="replace")
 

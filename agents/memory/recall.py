@@ -1,6 +1,6 @@
 """Choosing the few memories that go with the user's words. It blocks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from sqlmodel import col
@@ -33,6 +33,8 @@ class Turn:
     conversation: str
     local: bool
     tokens: int
+    # The memories that this session has recalled since Aries started.
+    told: Collection[str]
 
 
 def pinned(library: Library, *, local: bool) -> list[Memory]:
@@ -55,7 +57,10 @@ def recall(library: Library, turn: Turn) -> ev.RuntimeMessage | None:
     found = {each.id: Hit(each, 0, ("is pinned",), 0) for each in rules} | found
     if not found:
         return None
-    new = [hit.memory for hit in found.values() if line_of(hit.memory) not in turn.conversation]
+    # A change of mind may have come back to words that were told before.
+    known = (each for each, hit in found.items() if each in turn.told or not hit.memory.replaces)
+    old = {name for name in known if line_of(found[name].memory) in turn.conversation}
+    new = [hit.memory for name, hit in found.items() if name not in old]
     recalled = (
         ev.Recollection(id=name, wording=hit.memory.wording, why=f"It {'; '.join(hit.reasons)}.")
         for name, hit in found.items()
@@ -81,7 +86,7 @@ def line_of(memory: Memory) -> str:
 def _relevant(hits: Sequence[Hit], words: str, session: str) -> list[Hit]:
     """A long request shares a word with anything by chance, and an episode has to be about this very thing."""
     size = len(terms_with_words(words))
-    needed = 1 if size <= 25 else 2 if size <= 100 else 3
+    needed = 1 if size <= 40 else 2 if size <= 150 else 3
     lasting = [hit for hit in hits if hit.memory.kind != "episode"]
     chosen = [hit for hit in lasting if hit.bearing >= needed]
     # What the graph joins to a chosen memory needs less in common with the request.

@@ -32,7 +32,7 @@ def roll_back(change: Change, moment: float) -> Restored:
     later = "SELECT DISTINCT path FROM revisions WHERE scope IN (?, ?) AND time > ? ORDER BY path"
     then = "SELECT content FROM revisions WHERE path = ? AND time <= ? ORDER BY number DESC LIMIT 1"
     paths = [path for (path,) in change.rows(later, *change.folder.scopes, moment)]
-    return _restore(change, {path: _first(change.rows(then, path, moment)) for path in paths}, [])
+    return _restore(change, {path: _first(change.rows(then, path, moment)) for path in paths}, list(change.problems()))
 
 
 def take_back(change: Change, made: str) -> Restored:
@@ -54,7 +54,7 @@ def _restore(change: Change, contents: dict[str, str | None], left: list[str]) -
     # Removals come first, so that a file that was moved gets its id back.
     for path, content in sorted(contents.items(), key=lambda item: item[1] is not None):
         if path in broken:
-            restored.left.append(path)
+            restored.left += [] if path in left else [path]
         elif content != change.latest(path)[1]:
             change.write(path, content)
             restored.paths.append(path)

@@ -8,7 +8,7 @@ from ...tools.text import one_line
 from .. import describe
 from .. import events as ev
 
-_FETCHES = re.compile(r"\b(?:curl|wget|gh|glab|lynx|w3m|mutt|notmuch)\b|://")
+_FETCHES = re.compile(r"\b(?:curl|wget|gh|glab|lynx|w3m|mutt|notmuch)\b|://|\.(?:eml|mbox|html?)\b")
 _READS_ONLY_HERE = frozenset(
     "read_file write_file edit_file bash grep glob plan blocked find_tools recall remember".split()  # noqa: SIM905
 )
@@ -61,7 +61,9 @@ def program_of(command: str) -> str:
 def has_read_outside(events: Sequence[ev.Event]) -> bool:
     """Whether the model may have seen text from the web, mail or any tool that Aries cannot vouch for."""
     return any(
-        call.name not in _READS_ONLY_HERE or call.arguments.get("network") or _FETCHES.search(command_of(call))
+        call.name not in _READS_ONLY_HERE
+        or call.arguments.get("network")
+        or _FETCHES.search(command_of(call) or str(call.arguments.get("path", "")))
         for call, _ in calls_of(events)
     )
 

@@ -1,7 +1,8 @@
 """Telling secrets, which are never stored, and personal details, which wait for consent."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
 from ..redaction import MASK, Redactor
 
@@ -12,21 +13,52 @@ _SHAPES = re.compile(
     r"|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})"
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,20}PRIVATE KEY-----|\Z)"
 )
-_NAME = (
-    r"(?:pass(?:word|wd|phrase|code)|pwd|secret|token|(?:api|access|private|secret|licen[cs]e)[ _-]?key|credentials?)"
+_PASSWORD = r"(?:pass(?:word|wd|phrase|code)|_pass|密码|пароль)"
+_KEY = r"(?:secret|token|(?:api|access|private|licen[cs]e)[ _-]?key|credentials?)"
+_VALUE = r"""["'`]?([^\s"'`]{4,200})"""
+_OF_WHAT = r"(?: (?:for|of|to|on)(?: \S{1,40}){1,4}?)?"
+# The one group of each pattern is the value, and the test beside it says whether that is a secret.
+_STANDS_FOR_ONE = re.compile(
+    r"\$(?:[A-Z_]+\b|[{(])|[<{\[(*~/]|\.{1,3}/|[A-Z]+(?:_[A-Z]+)+\W*$|[\w.]+[(\[]|(?i:none|null|true|false)\W*$"
 )
-# The first group of each is the secret.
-_ASSIGNED = re.compile(rf"""(?:{_NAME}|_key|_pass)["']? ?[:=] ?["']?([^\s"']{{4,200}})""", re.IGNORECASE)
-_STATED = re.compile(
-    rf"""\b(?:{_NAME}|pin|key)(?: (?:for|of|to|on)(?: \S{{1,40}}){{1,4}}?)? (?:is|was"""
-    rf"""|to):? (?:now )?["'`]?([^\s"'`]{{4,200}})"""
-    r"""|(?:\bbearer |\bbasic |--(?:password|token) |\bpassword )([^\s"'`]{6,200})""",
-    re.IGNORECASE,
+_NAMES_A_KIND = re.compile(r"(?:base|sha|uuid|ed|rsa|aes|utf|md|argon|pbkdf|oauth|hs|rs|python)-?\d+\w{0,2}$", re.I)
+_DESCRIBES = re.compile(r"\w+(?:ed|ing|al|ory|ble)$|empty|blank|secret|wrong|weak|strong|unknown|random|unset", re.I)
+
+
+def _is_odd(value: str) -> bool:
+    return bool(re.search(r"\d|[!@#$%^&*]\w", value)) and not _NAMES_A_KIND.match(value)
+
+
+def _is_random(value: str) -> bool:
+    return len(value) >= 12 and _is_odd(value)
+
+
+_SIGNS: tuple[tuple[re.Pattern[str], Callable[[str], object]], ...] = tuple(
+    (re.compile(pattern, re.IGNORECASE | re.MULTILINE), test)
+    for pattern, test in (
+        (r"://[^\s/:@]{0,100}:([^\s/@]{1,200})@", bool),
+        (r"(?:-u|--user) [\w.@-]{1,60}:(\S{4,200})", lambda value: not value.isdigit()),
+        (r"\b(?:mysql|mariadb)\w*\b[^\n]{0,100} -p(\S{4,200})", _is_odd),
+        (r"hooks\.slack\.com/services/(\S{10,200})", bool),
+        (
+            rf"""(?:{_PASSWORD}|{_KEY})(?:_(?:key|base|value)){{0,2}}["']? ?= ?{_VALUE}""",
+            lambda value: _is_odd(value) or len(value) >= 8,
+        ),
+        (rf"""{_PASSWORD}{_OF_WHAT}(?: is| was| to|["'*]{{0,2}}:|是)[ *:]{{0,5}}(?:now )?{_VALUE}""", _is_odd),
+        (rf"{_PASSWORD}{_OF_WHAT}(?: is|:) ([a-z]{{6,200}})\.?$", lambda value: not _DESCRIBES.match(value)),
+        (rf"(?:{_PASSWORD} |\blogin is \S{{1,60}} ?/ ?){_VALUE}", _is_odd),
+        (rf"(?<!\S)(\S{{4,200}}) is (?:my|the|our) (?:\w+ )?{_PASSWORD}", _is_odd),
+        (
+            rf"""{_KEY}{_OF_WHAT}(?: is| was|["'*]{{0,2}}:)[ *:]{{1,5}}(?:now )?{_VALUE}""",
+            lambda value: _is_odd(value) and len(value) >= 6,
+        ),
+        (rf"(?:{_KEY}|key|bearer|basic){_OF_WHAT}(?: is | ?[:=] ?| ){_VALUE}", _is_random),
+        (r"\bpin(?: code)?(?: is|:) (\d{4,8})\b", bool),
+    )
 )
-_LAST_WORD = re.compile(r"\bpass(?:word|phrase|code) is (?!\w+(?:ed|ing)\b)([a-z]{6,200})\.?$", re.I | re.M)
-_IN_ADDRESS = re.compile(r"://[^\s/:@]{0,100}:([^\s/@]{1,200})@")
-_STANDS_FOR_ONE = re.compile(r"[$<{\[(*~/]|\.{1,3}/|[A-Z]+(?:_[A-Z]+)+\W*$|[\w.]+[(\[]|(?:none|null|true|false)\W*$")
-_CHEAP_SIGN = re.compile(r"pass|pwd|secret|token|key|credential|pin|bearer|basic|://", re.IGNORECASE)
+_CHEAP_SIGN = re.compile(
+    r"pass|secret|token|key|credential|pin|bearer|basic|login|://|-[up]|密码|пароль", re.IGNORECASE
+)
 
 _PERSONAL = re.compile(
     r"\b(?:(?:my|his|her|our|user's) (?:\w+ )?(?:wife|husband|partner|girlfriend|boyfriend|son|daughter"
@@ -39,7 +71,9 @@ _PERSONAL = re.compile(
     r"|(?:i'm|i am|he is|she is|user is) (?:an? )?(?:gay|lesbian|bisexual|trans|muslim|jewish|christian"
     r"|hindu|ill|sick))\b"
     r"|(?<![\w.+-])(?!git@)[\w.+-]{1,64}@[\w-]{1,64}\.[a-z]{2,}|\+\d[\d ()-]{8,16}\d|\b\d{3}[- ]\d{2,3}[- ]\d{4}\b"
-    r"|\b(?:\d{4}[ -]){3}\d{4}\b",
+    r"|\b(?:\d{4}[ -]){3}\d{4}\b|\b\d{1,4} \w+ (?:street|road|avenue|lane)\b|\bmy (?:flat|apartment|house)\b"
+    r"|\bi (?:take|am on|suffer from) \w+ (?:every|daily|for my|twice)"
+    r"|\bi (?:have|had|suffer from) (?:\w+ )?\w*(?:psy|itis|osis|emia|omnia|disease|disorder|syndrome|migraines?)\b",
     re.IGNORECASE,
 )
 
@@ -52,8 +86,8 @@ class Screen:
         text = _SHAPES.sub(MASK, self._redactor.text(text))
         if not _CHEAP_SIGN.search(text):
             return text
-        for pattern in (_IN_ADDRESS, _ASSIGNED, _STATED, _LAST_WORD):
-            text = pattern.sub(_without_value, text)
+        for pattern, is_secret in _SIGNS:
+            text = pattern.sub(partial(_without_value, is_secret), text)
         return text
 
     def has_secret(self, text: str) -> bool:
@@ -64,12 +98,8 @@ def is_personal(text: str) -> bool:
     return bool(_PERSONAL.search(text))
 
 
-def _without_value(found: re.Match[str]) -> str:
-    group = found.lastindex or 0
-    value = found[group].rstrip(".,;!?")
-    # In a sentence, a plain word is likelier to say where the secret is kept.
-    in_prose = found.re is _STATED or (found.re is _ASSIGNED and ": " in found[0] and "pass" not in found[0].lower())
-    if _STANDS_FOR_ONE.match(value) or (in_prose and not re.search(r"\d|[!@#%^&*]\w", value)):
+def _without_value(is_secret: Callable[[str], object], found: re.Match[str]) -> str:
+    value, start = found[1].rstrip(".,;!?"), found.start(1) - found.start()
+    if _STANDS_FOR_ONE.match(value) or not is_secret(value):
         return found[0]
-    start = found.start(group) - found.start()
     return f"{found[0][:start]}{MASK}{found[0][start + len(value) :]}"

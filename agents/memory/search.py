@@ -34,9 +34,9 @@ UNALIKE, ALIKE = 0.2, 0.4
 HALF_LIFE = 180 * DAY
 
 # In nearly every request, and so weak evidence that a memory bears on this one.
-_EVERYDAY = """add change check code create error fail file find fix function get give go help know like line look make
-method name need new project python javascript read remove return run say see set show take tell test thing time try
-update use user want way work write asked ended verified answered passed"""
+_EVERYDAY = """add call change check code create error fail file find fix function get give go help know like line
+look make method name need new port project python javascript read remove return run say see set show take tell test
+thing time try update use user want way work write asked ended verified answered passed"""
 _IMPLIED = ((r"\w\(|\bdef\b", "function"), (r"\.py\b", "python"), (r"\.[cm]?jsx?\b", "javascript"))
 _COLUMNS = "m.row, m.source, m.who, m.time, m.importance, m.asks"
 _VISIBLE = "m.scope IN (?, ?) AND m.private <= ?"
@@ -214,7 +214,11 @@ def _tells_of(period: Period, time: float) -> bool:
 
 def _is_slight(term: str) -> bool:
     """A small number, a lone letter, or a pair of syllables that may be a particle."""
-    return (term.isascii() and len(term) <= (2 if term.isdigit() else 1)) or bool(re.search("[\u3040-\u309f]", term))
+    return (
+        (term.isascii() and len(term) == 2 and term.isdigit())
+        or (len(term) == 1)
+        or bool(re.search("[\u3040-\u309f]", term))
+    )
 
 
 @cache

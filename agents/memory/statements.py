@@ -25,14 +25,24 @@ _DENIED = re.compile(
     re.IGNORECASE,
 )
 _ENDS = re.compile(r"\b(?:no longer|any ?more|stopped|quit|gave up|given up)\b", re.IGNORECASE)
-_SAYS_CHANGE = re.compile(r"\b(?:now|no longer|any ?more|switched|changed|moved|instead)\b", re.IGNORECASE)
 _SLOT = re.compile(
-    r"((?:my|our|the) .{1,80}?|i|we) (?:now )?(is|are|lives? in|works? (?:at|for)|(?:listens|runs) on"
-    r"|(?:has |have )?(?:moved|changed) to) (?:now )?(\S.{0,60})",
+    r"(.{1,80}?) (?:now )?(is|are|lives? in|works? (?:at|for)|(?:has |have )?(?:moved"
+    r"|changed) to) (?:now )?(\S.{0,60})",
     re.IGNORECASE,
 )
-_MANY = re.compile(r"\b(?:friend|colleague|hobby|goal|sister|brother|son|daughter|cat|dog|note|fact|task)$", re.I)
-_FIGURE = re.compile(r"(.*\b(?:port|version|python|node|is|are|to|at|of)) v?(\d[\d.:]*)((?: [a-z]+){0,2})", re.I)
+# Subjects that have one value at a time.
+_SINGLE = re.compile(
+    r"\b(?:(?:favou?rite|default|preferred|main|current|primary) .+|name|editor|shell|os|browser"
+    r"|time ?zone|terminal|city"
+    r"|e?mail|address|manager|employer|owner|lead|host|server|cluster|url|branch|region|deadline|\w+ day)$",
+    re.IGNORECASE,
+)
+_DESCRIBES = re.compile(
+    r"(?:an?|on|in|at|too|very|not|slow|fast|new|old|good|bad|big|small|great|down|up|away|busy|public|private|broken"
+    r"|\w+(?:ed|ing|ly|ble|ful))\b"
+)
+_FIGURE = re.compile(r"(.*?) v?(\d[\d.:]*[a-z%]{0,3})((?: [a-z]+){0,2})", re.IGNORECASE)
+_FIXES_A_FIGURE = re.compile(r"\b(?:is|are|(?:listens|runs) on|uses?|indent with|set to|now)\b", re.IGNORECASE)
 _SPEAKER = re.compile(r"\W*(i|we|my|our)\b", re.IGNORECASE)
 _VALUE = re.compile(r"\d|^[A-Z]|[/_.]\w")
 
@@ -58,16 +68,17 @@ def affirmed_in(text: str) -> frozenset[str]:
 
 
 def repeats(new: str, old: str) -> bool:
-    """Whether `new` says nothing that `old` does not."""
+    """Whether they differ only in case, punctuation, endings and words that say nothing."""
     first, second = _read(old), _read(new)
     if not second.terms or _symbols(new) != _symbols(old):
         return first.text.casefold() == second.text.casefold()
-    if first.denied != second.denied:
-        return False
-    rest = iter(first.terms)
-    is_shorter_form = len(second.terms) >= max(3, 0.75 * len(first.terms)) and all(t in rest for t in second.terms)
-    adds_a_figure = any(term.isdigit() for term in set(first.terms) - set(second.terms))
-    return first.terms == second.terms or (is_shorter_form and not adds_a_figure)
+    return (first.terms, first.denied) == (second.terms, second.denied)
+
+
+def tells(text: str, fact: str) -> bool:
+    """Whether `text` has most of `fact`, in whatever order."""
+    wanted = set(_read(fact).terms)
+    return bool(wanted) and len(wanted.intersection(_read(text).terms)) >= 0.75 * len(wanted)
 
 
 def overrules(new: str, old: str) -> str | None:
@@ -83,6 +94,7 @@ def overrules(new: str, old: str) -> str | None:
 @lru_cache(maxsize=50_000)
 def _read(text: str) -> _Reading:
     text = " ".join(text.split()).rstrip(".!")
+    text = re.sub(r"(?i)\bvs code\b", "vscode", re.sub(r"(?i)\bcannot\b", "can not", text))
     denied = frozenset(term for phrase in _DENIED.findall(text[:2000]) for term in _terms(phrase))
     return _Reading(text, _terms(text), denied)
 
@@ -93,27 +105,29 @@ def _terms(text: str) -> tuple[str, ...]:
 
 
 def _symbols(text: str) -> list[str]:
-    return re.findall(r"[<>=]+|(?<!\w)-+\w", text)
+    """What the terms leave out, and which can turn a statement round."""
+    return re.findall(r"[<>=$€£¥%]+|(?<!\w)-+\w|\bfrom \w+", text)
 
 
 def _same_slot(new: str, old: str) -> str:
     """As in "My editor is vim" and "My editor is helix"."""
-    figures = [_FIGURE.fullmatch(text) for text in (new, old)]
-    if figures[0] and figures[1]:
-        frames = [_terms(f"{each[1]} {each[3]}") for each in figures if each]
-        if frames[0] == frames[1] and len(frames[0]) > 1 and _read(new).denied == _read(old).denied:
-            return figures[1][1]
-    later, earlier = _SLOT.fullmatch(new), _SLOT.fullmatch(old)
-    if not (later and earlier) or later[1].lower() != earlier[1].lower() or _MANY.search(later[1]):
-        return ""
     if _read(new).denied or _read(old).denied:
         return ""
-    same_verb, moved = later[2].lower() == earlier[2].lower(), later[2].lower().endswith(" to")
-    short = max(len(later[3].split()), len(earlier[3].split())) <= 2
-    names = all(_VALUE.search(each[3]) for each in (later, earlier))
-    holds_one = short and (later[1].lower().startswith("my ") or (names and later[2].lower() not in ("is", "are")))
-    said = (short or names) and (same_verb or (moved and names)) and _SAYS_CHANGE.search(new)
-    return earlier[1] if said or (same_verb and holds_one) else ""
+    figures = [found for text in (new, old) if (found := _FIGURE.fullmatch(text))]
+    if figures[1:] and _FIXES_A_FIGURE.search(figures[0][1]):
+        frames = [_terms(f"{each[1]} {each[3]}") for each in figures]
+        if frames[0] and frames[0] == frames[1] and not _VALUE.search(figures[0][3]):
+            return figures[1][1]
+    later, earlier = _SLOT.fullmatch(new), _SLOT.fullmatch(old)
+    if not (later and earlier) or later[1].lower() != earlier[1].lower():
+        return ""
+    verbs, values = [each[2].lower() for each in (later, earlier)], [each[3] for each in (later, earlier)]
+    names = all(map(_VALUE.search, values))
+    if verbs[1] not in ("is", "are"):  # Where someone lives or works.
+        moves = verbs[0].endswith(" to") and verbs[1].startswith("live")
+        return earlier[1] if names and (verbs[0][:4] == verbs[1][:4] or moves) else ""
+    alike = (names or all(" " not in each for each in values)) and not any(map(_DESCRIBES.match, values))
+    return earlier[1] if alike and _SINGLE.search(earlier[1]) else ""
 
 
 def _same_family(new: _Reading, old: _Reading) -> str:
@@ -124,8 +138,8 @@ def _same_family(new: _Reading, old: _Reading) -> str:
         chosen, former = new.affirmed & members, old.affirmed & members
         if chosen and former and not chosen & former:
             later, earlier = (set(each.terms) - members - set(_terms(family)) for each in (new, old))
-            chooses = re.search(r"\b(?:use[sd]?|using|prefers?|with|my)\b", old.text, re.IGNORECASE)
-            if chooses and (later == earlier or (later < earlier and _SAYS_CHANGE.search(new.text))):
+            chooses = re.search(r"\b(?:use[sd]?|using|prefers?|indent|my)\b", old.text, re.IGNORECASE)
+            if chooses and later == earlier:
                 return family
     return ""
 
@@ -138,7 +152,9 @@ def _turns_round(denying: _Reading, affirming: _Reading, *, strictly: bool = Fal
     # A narrower rule is an exception to a wider one, and both stand.
     narrower = denying.denied - set(affirming.terms)
     own = all(_SPEAKER.match(each.text) for each in (denying, affirming))
-    ends_a_habit = own and _ENDS.search(denying.text) and len(extra) <= 2 and not strictly
+    ends_a_habit = (
+        own and _ENDS.search(denying.text) and len(extra) <= 2 and " and " not in affirming.text and not strictly
+    )
     return not narrower and (not extra or bool(ends_a_habit))
 
 

@@ -11,7 +11,9 @@ import regex
 # These scripts put no spaces between words, or join particles to them, so they are indexed in overlapping pairs.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\u30fc\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = regex.compile(rf"([{_UNSPACED}]+)|([[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]{{1,60}})", regex.VERSION1)
-_ACCENTS = regex.compile(r"(?<=\p{Latin})\p{M}+")
+_ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Hebrew}\p{Arabic}])\p{M}+")
+_STROKES = str.maketrans("łøđħ", "lodh")
+_CAMEL = regex.compile(r"\b[a-z]{2,30}(?:[A-Z][a-z]{1,30}){1,8}\b")
 _SYMBOLIC = regex.compile(r"\b([cf])(\+\+|#)")
 _CLITIC = regex.compile(r"n['\u2019]t\b|['\u2019](?:s|re|ve|ll|d|m)\b")
 _STEMMERS = {"CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "DEVANAGARI": "hindi", "TAMIL": "tamil"}
@@ -38,13 +40,16 @@ _IRREGULAR = dict(
 
 def words_in(text: str) -> list[str]:
     """In lower case, without accents."""
+    text = _CAMEL.sub(lambda name: f"{name[0]} {regex.sub('(?=[A-Z])', ' ', name[0])}", text)
     text = _CLITIC.sub(lambda found: " not" if found[0][0] == "n" else "", text.casefold())
     if not text.isascii():
-        text = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()))
+        text = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())).translate(
+            _STROKES
+        )
     text = _SYMBOLIC.sub(lambda found: found[1] + ("sharp" if found[2] == "#" else "pp"), text)
     words: list[str] = []
     for run, word in _WORD.findall(text):
-        words += [word] if word else [run[n : n + 2] for n in range(max(len(run) - 1, 1))]
+        words += [word] if word else [run[n : n + 2] for n in range(len(run))]
     return words
 
 

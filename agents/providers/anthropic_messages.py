@@ -155,5 +155,6 @@ def _blocks(message: Message) -> list[Json]:
     if message.replay and not any(MASK in block.get("thinking", "") for block in message.replay["blocks"]):
         blocks = [next(calls) if block["type"] == "tool_use" else block for block in message.replay["blocks"]]
     else:
-        blocks = [{"type": "text", "text": message.text}, *calls]
+        pictures = ({"type": "image", "source": {"type": "base64", **each.model_dump()}} for each in message.images)
+        blocks = [{"type": "text", "text": message.text}, *pictures, *calls]
     return [block for block in blocks if block["type"] != "text" or str(block["text"]).strip()]

@@ -51,6 +51,8 @@ class ModelInfo:
     local: bool
     native_tools: bool = True
     parameters: float | None = None
+    # Where a server does not say, it is tried.
+    sees: bool = True
 
 
 class Listener(Protocol):

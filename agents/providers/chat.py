@@ -96,6 +96,9 @@ class ChatProvider(Provider):
             return {"role": "tool", "tool_call_id": self._call_id(message.call_id), "content": message.text}
         replay = message.replay or {}
         encoded: Json = {"role": message.role, "content": message.text} | replay.get("message", {})
+        if message.images:
+            pictures = ({"type": "image_url", "image_url": {"url": image.url}} for image in message.images)
+            encoded["content"] = [{"type": "text", "text": message.text}, *pictures]
         if message.calls:
             extras = replay.get("calls") or [{} for _ in message.calls]
             calls = [

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from ..config import Config
 from ..errors import UsageError
 from ..messages import Json
+from . import pricing
 from .catalog import CLOUDS, endpoint_of
 from .embedded import files
 from .failures import ProviderError
 from .http import Connection
-from .ollama import describe, is_hosted
+from .ollama import DEFAULT_WINDOW, describe, is_hosted, longest_window
 
 RECOMMENDED = "qwen2.5-coder:7b"
 LOOKUP_SECONDS = 5
@@ -27,15 +28,29 @@ class Offer:
     tools: bool = True
     # Of an embedded model's file.
     size: int = 0
+    # The longest window that Ollama says it has.
+    window: int = 0
 
-    @property
-    def remark(self) -> str:
+    def remark(self, config: Config) -> str:
+        """It blocks."""
+        own = config.for_model(self.model, cloud=not self.local)
         if not self.local:
-            return "cloud: it will see your prompts and files"
-        if self.size:
-            return f"local, {files.readable_size(self.size)}"
-        size = f", {self.parameters / 1e9:.1f}B" if self.parameters else ""
-        return f"local{size}{'' if self.tools else ', no tool support'}"
+            window = own.num_ctx or pricing.listed_window(self.model)
+            return " · ".join(filter(None, ["cloud", _window(window), pricing.rates(self.model, own)]))
+        size = files.readable_size(self.size) if self.size else f"{self.parameters / 1e9:.1f}B" * bool(self.parameters)
+        wanted = own.num_ctx or DEFAULT_WINDOW
+        traits = [
+            "local",
+            _window(min(wanted, self.window or wanted)),
+            "free",
+            size,
+            "no tool support" * (not self.tools),
+        ]
+        return " · ".join(filter(None, traits))
+
+
+def _window(tokens: int) -> str:
+    return f"{tokens / 1000:,.0f}k window" if tokens else "window unknown"
 
 
 @dataclass(frozen=True)
@@ -106,7 +121,9 @@ async def _installed(config: Config) -> list[Offer]:
         if "completion" not in shown.get("capabilities", ["completion"]):
             return None
         info = describe(name, listed | shown, local_server=endpoint.local)
-        return Offer(f"ollama/{name}", info.local, info.parameters or 0, info.native_tools)
+        return Offer(
+            f"ollama/{name}", info.local, info.parameters or 0, info.native_tools, window=longest_window(shown) or 0
+        )
 
     try:
         offers = await asyncio.gather(*map(examine, (await connection.fetch("/api/tags")).get("models") or []))

@@ -37,6 +37,10 @@ class Model:
         return self._info.local if self._info else self.endpoint.local
 
     @property
+    def sees(self) -> bool:
+        return self.endpoint.protocol != "embedded" and (not self._info or self._info.sees)
+
+    @property
     def window(self) -> int:
         """In tokens; 0 if unknown."""
         return (self._provider.window if self._provider else 0) or self._listed_window

@@ -26,8 +26,7 @@ class OllamaProvider(Provider):
             self.endpoint, self.model, self.settings.request_timeout
         )
         shown = await self._connection.fetch("/api/show", {"model": self.model})
-        facts = shown.get("model_info") or {}
-        longest = facts.get(f"{facts.get('general.architecture')}.context_length")
+        longest = longest_window(shown)
         info = describe(self.model, shown, local_server=self.endpoint.local)
         wanted = self.settings.num_ctx or (longest if longest and is_hosted(self.model, shown) else DEFAULT_WINDOW)
         self.window = self._num_ctx = min(wanted, longest or wanted)
@@ -143,7 +142,13 @@ def describe(model: str, shown: Json, *, local_server: bool) -> ModelInfo:
         local=local_server and not is_hosted(model, shown),
         native_tools="tools" in shown.get("capabilities", ["tools"]),
         parameters=parameters,
+        sees="vision" in shown.get("capabilities", ["vision"]),
     )
+
+
+def longest_window(shown: Json) -> int | None:
+    facts = shown.get("model_info") or {}
+    return facts.get(f"{facts.get('general.architecture')}.context_length")
 
 
 def is_hosted(model: str, entry: Json) -> bool:
@@ -153,6 +158,8 @@ def is_hosted(model: str, entry: Json) -> bool:
 
 def _encode(message: Message) -> Json:
     encoded: Json = {"role": message.role, "content": message.text} | (message.replay or {})
+    if message.images:
+        encoded["images"] = [image.data for image in message.images]
     if message.calls:
         encoded["tool_calls"] = [
             {"id": call.id, "function": {"name": call.name, "arguments": call.arguments}} for call in message.calls

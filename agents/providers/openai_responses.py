@@ -116,6 +116,9 @@ def _encode(message: Message) -> Iterator[Json]:
         for item in message.replay["items"]:
             yield item | next(calls) if item["type"] == "function_call" else item
         return
-    if message.text:
+    if message.images:
+        pictures = ({"type": "input_image", "image_url": image.url} for image in message.images)
+        yield {"role": message.role, "content": [{"type": "input_text", "text": message.text}, *pictures]}
+    elif message.text:
         yield {"role": message.role, "content": message.text}
     yield from calls

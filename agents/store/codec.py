@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import StoreError
-from ..events import EVENT_TYPES, Event
+from ..events import EVENT_TYPES, Event, ModelReply, RunStarted, UserMessage
 
 LONG_STRING = 2000
+MAX_PASSAGE_CHARACTERS = 20_000
 
 Place = list[str | int]
 
@@ -33,6 +34,15 @@ def encode(event: Event) -> tuple[dict[str, Any], dict[str, bytes]]:
     body = json.dumps(lighten(event.model_dump(mode="json"), []), ensure_ascii=False, separators=(",", ":"))
     row = {"session": event.session, "seq": event.seq, "type": event.type, "body": body}
     return row | {"blobs": json.dumps(places) if places else ""}, blobs
+
+
+def passage_of(event: Event) -> dict[str, Any] | None:
+    match event:
+        case RunStarted(prompt=text) | UserMessage(text=text) | ModelReply(text=text, kind="answer" | "work"):
+            row = {"session": event.session, "seq": event.seq, "by_user": not isinstance(event, ModelReply)}
+            text = text[:MAX_PASSAGE_CHARACTERS].replace("\0", "").strip()
+            return row | {"text": text} if text else None
+    return None
 
 
 def digests_in(places: str) -> list[str]:

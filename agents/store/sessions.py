@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import Connection, Row, insert, or_, select, update
+from sqlalchemy import Connection, insert, or_, select, update
 from sqlmodel import col
 
 from ..config import Config
@@ -20,7 +20,7 @@ from ..events import Event
 from . import codec, lease
 from .database import Database
 from .summary import SessionSummary, project_key
-from .tables import BlobRow, EventRow, SessionRow
+from .tables import BlobRow, EventRow, PassageRow, SessionRow
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -36,6 +36,10 @@ def _off_loop(
     return run
 
 
+def database_of(config: Config) -> Database:
+    return Database(config.environment.get("ARIES_DATABASE_URL") or config.home.database)
+
+
 class Store:
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -43,8 +47,7 @@ class Store:
 
     @classmethod
     async def open(cls, config: Config) -> "Store":
-        location = config.environment.get("ARIES_DATABASE_URL") or config.home.database
-        store = cls(await asyncio.to_thread(Database, location))
+        store = cls(await asyncio.to_thread(database_of, config))
         try:
             await store._open()
         except BaseException:
@@ -75,7 +78,7 @@ class Store:
         query = select(SessionRow).where(col(SessionRow.project) == project_key(project))
         with self.database.reading() as connection:
             rows = connection.execute(query.order_by(col(SessionRow.updated).desc()).limit(limit))
-            return [_summary(row) for row in rows]
+            return [summary_of(row) for row in rows]
 
     @_off_loop
     def find(self, prefix: str) -> SessionSummary:
@@ -86,7 +89,7 @@ class Store:
             raise UsageError(f"There is no session {prefix[:80]!r}. `aries sessions` lists them.")
         if len(rows) > 1:
             raise UsageError(f"{prefix!r} could be {' or '.join(row.id for row in rows)}. Give more of the id.")
-        return _summary(rows[0])
+        return summary_of(rows[0])
 
     @_off_loop
     def events(self, session: str, *, start: int = 0, last: int | None = None) -> list[Event]:
@@ -151,7 +154,7 @@ class Store:
                     f"Session {session} is in use by {lease.describe(row.holder)}. Close it there, or start a new one."
                 )
             connection.execute(update(SessionRow).where(this).values(holder=holder, **_renewal()))
-            return _summary(row)
+            return summary_of(row)
 
     @_off_loop
     def renew(self, session: str, holder: str) -> None:
@@ -179,6 +182,8 @@ class Store:
                 dialect = import_module(f"sqlalchemy.dialects.{connection.dialect.name}")
                 connection.execute(dialect.insert(BlobRow).on_conflict_do_nothing(), blobs)
             connection.execute(insert(EventRow), [row for row, _ in encoded])
+            if passages := list(filter(None, map(codec.passage_of, events))):
+                connection.execute(insert(PassageRow), passages)
 
 
 def _update_as(connection: Connection, session: str, holder: str, changes: dict[str, Any]) -> None:
@@ -200,7 +205,9 @@ def _blobs(connection: Connection, digests: set[str]) -> dict[str, bytes]:
     return found
 
 
-def _summary(row: Row[Any]) -> SessionSummary:
+def summary_of(row: Any) -> SessionSummary:
     died = row.status == "running" and not lease.is_held(row.holder, row.held_until)
     status = "interrupted" if died else row.status
-    return SessionSummary(row.id, row.title, status, row.model, row.cost, row.updated, row.project, row.resume_seq)
+    return SessionSummary(
+        row.id, row.title, status, row.model, row.cost, row.updated, row.project, row.resume_seq, row.created
+    )

@@ -14,6 +14,9 @@ class SessionSummary:
     updated: float
     project: str
     resume_seq: int
+    created: float = 0
+    # The words that a search found it by.
+    passage: str = ""
 
 
 def project_key(project: Path) -> str:

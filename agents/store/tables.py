@@ -40,3 +40,14 @@ class BlobRow(SQLModel, table=True):
 
     digest: str = Field(primary_key=True)
     content: bytes
+
+
+class PassageRow(SQLModel, table=True):
+    """What the user or the model said, as plain text to search."""
+
+    __tablename__ = "passages"
+
+    session: str = Field(primary_key=True, foreign_key="sessions.id")
+    seq: int = Field(primary_key=True)
+    by_user: bool
+    text: str

@@ -76,6 +76,7 @@ class MemoryCommands:
         async with await Store.open(self._library.config) as store:
             purged = await asyncio.to_thread(purging.purge, self._library.index, name)
             sessions = sorted(await store.holding(purged.texts) | purged.sessions)
+        await asyncio.to_thread(self._library.pass_over, sessions)
         files = [str(self._library.folder.root / path) for path in purged.elsewhere]
         lines = [
             f"Erased {purged.id} from its file, its revisions, the index, the episodes and the dreams.",

@@ -12,6 +12,7 @@ from ...agents import events as ev
 from ...agents.agent import MAX_PROMPT_CHARACTERS, Agent
 from ...agents.config import Config
 from ...agents.errors import UsageError
+from ..starting import settle
 from .asking import NO_TERMINAL, Terminal
 from .output import print_json, print_text, tell
 
@@ -84,6 +85,8 @@ class _Progress:
         self._calls: dict[str, str] = {}
 
     def show(self, event: ev.Event, *, quietly: bool) -> None:
+        if isinstance(event, ev.ModelReply):
+            settle()
         match event:
             case ev.Notice():
                 tell(f"{event.level}: {event.text}")

@@ -1,8 +1,8 @@
 import os
 from pathlib import Path
 
-from ...agents.config.home import Home
-from ...agents.config.layers import PROJECT_FILE, trust_project
+from ...agents.config.home import PROJECT_FILE, Home
+from ...agents.config.layers import trust_project
 
 
 def trust_here(project: Path) -> int:

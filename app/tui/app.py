@@ -1,27 +1,33 @@
-"""The App composes the screen and routes keys and messages. The work is the controller's."""
+"""The App composes the screen and routes keys and messages. The work is the controller's.
+
+Only the composer, the status line and the panes' frames are needed for the first frame. All else loads behind it.
+"""
 
 import asyncio
 import signal
-from functools import partial
-from typing import ClassVar
+import time
+from collections.abc import Callable
+from importlib import import_module
+from typing import TYPE_CHECKING, ClassVar
 
 from textual import events
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 
-from ...agents.config import Config
+from ...agents.config.keys import DEFAULT_KEYS
 from ...agents.errors import AriesError
-from ...themes import DARK, STYLESHEET
-from ...widgets.approvals import ApprovalsPane
+from ...themes import BUILT_IN, DARK, STYLESHEET
 from ...widgets.composer import Composer
-from ...widgets.deck import PANES, Deck
-from ...widgets.history import HistoryPane
-from ...widgets.memory import MemoryPane
-from ...widgets.plan import PlanPane
+from ...widgets.deck import Deck
+from ...widgets.pane import Pane
 from ...widgets.status import StatusLine
-from ...widgets.trace import TracePane
-from . import permissions, slash
-from .controller import Controller
+from ..starting import loading
+from .launch import Launch
+
+if TYPE_CHECKING:
+    from .controller import Controller
+
+SECOND_PRESS_SECONDS = 2
 
 
 class AriesApp(App[AriesError | None]):
@@ -30,127 +36,102 @@ class AriesApp(App[AriesError | None]):
     AUTO_FOCUS = "Composer"
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("ctrl+y", "answer(True)", priority=True),
-        Binding("ctrl+n", "answer(False)", priority=True),
-        Binding("ctrl+t", "deny_with_draft", priority=True),
-        Binding("ctrl+s", "skip_check", priority=True),
         Binding("ctrl+c", "interrupt", priority=True),
-        Binding("escape", "escape"),
-        Binding("f1", "help", priority=True),
-        *(Binding(pane.KEY, f"go_to('{pane.TITLE}')", priority=True) for pane in PANES),
+        Binding("escape", "key('escape')"),
+        *(Binding(key, f"key('{action}')", priority=True, id=action) for action, key in DEFAULT_KEYS.items()),
     ]
 
-    def __init__(self, config: Config, prompt: str | None = None, resume: str | None = None) -> None:
+    controller: "Controller"
+
+    def __init__(self, launch: Launch) -> None:
         super().__init__()
-        self.register_theme(DARK)
-        self.theme = DARK.name
-        self.deck, self.composer = Deck(), Composer()
-        self.status = StatusLine(config.settings.model, config.mode)
-        self.controller = Controller(self, config)
-        self._resume = resume
-        if prompt:
-            self.controller.do(partial(self.controller.send, prompt))
+        self.launch, self.keys = launch, DEFAULT_KEYS
+        self.deck, self.composer, self.status = Deck(), Composer(), StatusLine(launch.model)
+        self.loaded = asyncio.Event()
+        # What happened before the controller was there.
+        self._early: list[Callable[[], None]] = []
+        self._interrupted_at = -float("inf")
+        theme = BUILT_IN.get(launch.theme, DARK)
+        self.register_theme(theme)
+        self.theme = theme.name
 
     def compose(self) -> ComposeResult:
         yield self.deck
         yield self.composer
         yield self.status
 
+    def get_theme_variable_defaults(self) -> dict[str, str]:
+        return {"muted": DARK.variables["muted"]}
+
     def on_mount(self) -> None:
-        self.call_after_refresh(self.run_worker, partial(self.controller.serve, self._resume))
+        self.call_after_refresh(self.run_worker, self._load)
         if not self.is_headless:
             for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
                 asyncio.get_running_loop().add_signal_handler(number, self.exit)
 
     async def on_unmount(self) -> None:
-        await self.controller.close()
+        if self.loaded.is_set():
+            await self.controller.close()
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key | events.Paste | events.MouseDown) and not event.is_forwarded:
+        if self.loaded.is_set() and isinstance(event, events.Key | events.Paste | events.MouseDown):
             self.controller.sleep.stir()
         await super().on_event(event)
 
     def on_composer_submitted(self, message: Composer.Submitted) -> None:
-        self.deck.go_to(self.deck.conversation.TITLE, focus=False)
-        self.controller.do(slash.action_for(message.text, self.controller))
+        self._once_loaded(lambda: self.controller.router.submit(message.text))
 
     def on_composer_closed(self) -> None:
         self.exit()
 
-    def on_approvals_pane_answered(self, message: ApprovalsPane.Answered) -> None:
-        self.controller.do(partial(self.controller.answer, message.question, message.allow, message.words))
+    def on_pane_request(self, message: Pane.Request) -> None:
+        self._once_loaded(lambda: self.controller.router.route(message))
 
-    def on_approvals_pane_rule_wanted(self, message: ApprovalsPane.RuleWanted) -> None:
-        self.controller.do(partial(permissions.offer_rules, self.controller, message.question))
-
-    def on_history_pane_chosen(self, message: HistoryPane.Chosen) -> None:
-        self.controller.do(partial(self.controller.resume if message.resume else self.controller.view, message.session))
-        if message.resume or not self.deck.conversation.display:
-            self._go_back()
-
-    def on_memory_pane_acted(self, message: MemoryPane.Acted) -> None:
-        self.controller.do(partial(self.controller.memory.act, message.act, message.node))
-
-    def on_plan_pane_proof_wanted(self, message: PlanPane.ProofWanted) -> None:
-        if self.deck.trace.select_call(message.call_id):
-            self.deck.go_to(self.deck.trace.TITLE)
-        else:
-            self.notify("That call is too far back for this pane; `aries trace` has it.")
-
-    def on_plan_pane_waived(self, message: PlanPane.Waived) -> None:
-        self.controller.do(partial(self.controller.proof.waive, message.requirement.kind, message.requirement.target))
-
-    def on_plan_pane_addition_wanted(self) -> None:
-        self.controller.do(self.controller.proof.ask_for_requirement)
-
-    def on_trace_pane_opened(self, message: TracePane.Opened) -> None:
-        self.controller.do(partial(self.controller.proof.show_details, message.span))
+    def on_text_area_changed(self) -> None:
+        if self.loaded.is_set():
+            self.controller.completer.look()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """Keys do not reach the panes behind a dialog."""
-        return not self.screen.is_modal or action not in ("answer", "deny_with_draft", "skip_check", "help", "go_to")
+        return not self.screen.is_modal or action != "key"
 
-    def action_skip_check(self) -> None:
-        self.controller.do(self.controller.proof.skip_check)
-
-    def action_answer(self, allow: bool) -> None:
-        self.deck.approvals.answer(allow=allow)
-
-    def action_deny_with_draft(self) -> None:
-        if self.deck.approvals.answer(allow=False, words=self.composer.text):
-            self.composer.clear()
+    def action_key(self, action: str) -> None:
+        if self.loaded.is_set() or action not in ("allow", "deny", "deny_with_draft"):
+            self._once_loaded(lambda: self.controller.router.press(action))
 
     def action_interrupt(self) -> None:
-        if self.controller.busy:
-            self.controller.interrupt()
-        elif selected := self.screen.get_selected_text() or self.composer.selected_text:
-            self.copy_to_clipboard(selected)
+        selected = self.screen.get_selected_text() or self.composer.selected_text
+        if selected and self.loaded.is_set() and not self.controller.busy:
+            self.controller.router.copy(selected)
+        elif time.monotonic() - self._interrupted_at < SECOND_PRESS_SECONDS:
+            self.exit()
         else:
-            self.notify("Ctrl+D or /quit leaves Aries.")
+            self._interrupted_at = time.monotonic()
+            self._once_loaded(lambda: self.controller.interrupt())
+            self.notify("Ctrl+C again quits.", timeout=SECOND_PRESS_SECONDS)
 
-    def action_escape(self) -> None:
-        self.controller.interrupt()
-        self.controller.do(self.controller.leave_replay)
-        self._go_back()
+    def _once_loaded(self, act: Callable[[], None]) -> None:
+        act() if self.loaded.is_set() else self._early.append(act)
 
-    def action_help(self) -> None:
-        self._go_back()
-        self.controller.do(slash.action_for("/help", self.controller))
-
-    def action_go_to(self, title: str) -> None:
-        """A pane's key leads to it, and from there back to the composer."""
-        if self.deck.query_one(f"#{title.lower()}").has_focus_within:
-            self._go_back()
+    async def _load(self) -> None:
+        try:
+            with loading():
+                config = await asyncio.to_thread(lambda: self.launch.config)
+                module = await asyncio.to_thread(import_module, ".controller", __package__)
+                self.controller = module.Controller(self, config)
+                await self.controller.furnish()
+                self.loaded.set()
+                while self._early:
+                    self._early.pop(0)()
+                await self.controller.start()
+        except AriesError as error:
+            self.exit(error)
         else:
-            self.deck.go_to(title)
-
-    def _go_back(self) -> None:
-        self.set_focus(self.composer)
-        self.deck.go_to(self.deck.conversation.TITLE, focus=False)
+            await self.controller.serve()
 
 
-def run_app(config: Config, prompt: str | None, resume: str | None) -> int:
-    app = AriesApp(config, prompt, resume)
+def run_app(launch: Launch) -> int:
+    app = AriesApp(launch)
     if failure := app.run():
         raise failure
     return app.return_code or 0

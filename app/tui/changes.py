@@ -7,29 +7,29 @@ from ...agents import events as ev
 from ...agents.errors import UsageError
 from ...agents.rewinding import surviving
 from ...tools.text import counted, one_line
-from .controller import Controller
 
 if TYPE_CHECKING:
     from ...agents.workspace.undo import Proposal
+    from .controller import Controller
 
 MAX_FILES_LISTED = 200
 MAX_PROMPTS_OFFERED = 100
 
 
-async def undo(controller: Controller, _: str) -> None:
-    """Take back the last run's file changes; or that undo"""
+async def undo(controller: "Controller", _: str) -> None:
+    """Take back the last run's file changes"""
     controller.require_own_idle()
     await _offer(controller, await controller.agent.undo.last_run())
 
 
-async def redo(controller: Controller, _: str) -> None:
+async def redo(controller: "Controller", _: str) -> None:
     """Take back the last undo"""
     controller.require_own_idle()
     await _offer(controller, await controller.agent.undo.redo())
 
 
-async def diff(controller: Controller, _: str) -> None:
-    """Show this session's changes; how each model's edits ended"""
+async def diff(controller: "Controller", _: str) -> None:
+    """Show this session's changes"""
     from ...widgets.dialogs import Diffs
 
     if diffs := await controller.agent.undo.diffs(controller.viewing or controller.agent.session.id):
@@ -38,7 +38,7 @@ async def diff(controller: Controller, _: str) -> None:
         await controller.say("No run here has changes that still stand.")
 
 
-async def rewind(controller: Controller, _: str) -> None:
+async def rewind(controller: "Controller", _: str) -> None:
     """Go back to before a message, files and conversation together"""
     controller.require_own_idle()
     log = surviving(await controller.agent.store.events(controller.agent.session.id))
@@ -54,14 +54,14 @@ async def rewind(controller: Controller, _: str) -> None:
     )
 
 
-async def stats(controller: Controller, _: str) -> None:
+async def stats(controller: "Controller", _: str) -> None:
     """Show how each model's edits have ended"""
     from ...agents.edit_stats import edit_stats
 
     await controller.say(await edit_stats(controller.agent.store), "")
 
 
-async def _offer(controller: Controller, proposal: "Proposal") -> None:
+async def _offer(controller: "Controller", proposal: "Proposal") -> None:
     async def carry_out() -> None:
         if changed := await _apply(controller, proposal):
             act = "restored your changes to" if proposal.redo else "undid your changes to"
@@ -70,7 +70,7 @@ async def _offer(controller: Controller, proposal: "Proposal") -> None:
     await controller.confirm(proposal.heading, _listing(proposal), {"y": ("go ahead", carry_out)})
 
 
-async def _offer_rewind(controller: Controller, start: ev.RunStarted) -> None:
+async def _offer_rewind(controller: "Controller", start: ev.RunStarted) -> None:
     proposal = await controller.agent.undo.since(start.session, start.seq)
     files = _listing(proposal) if proposal else "No files have to change."
     text = f"The model forgets this message and all that followed it.\n\n{files}"
@@ -78,7 +78,7 @@ async def _offer_rewind(controller: Controller, start: ev.RunStarted) -> None:
     await controller.confirm(f'Rewind to before "{one_line(start.prompt, 60)}"', text, {"y": ("go ahead", go_back)})
 
 
-async def _rewind(controller: Controller, start: ev.RunStarted, proposal: "Proposal | None") -> None:
+async def _rewind(controller: "Controller", start: ev.RunStarted, proposal: "Proposal | None") -> None:
     controller.require_own_idle()
     done = await controller.agent.undo.apply(proposal) if proposal else None
     await controller.agent.rewind(start.seq)
@@ -87,7 +87,7 @@ async def _rewind(controller: Controller, start: ev.RunStarted, proposal: "Propo
     controller.app.composer.give_back(start.prompt)
 
 
-async def _apply(controller: Controller, proposal: "Proposal") -> list[str]:
+async def _apply(controller: "Controller", proposal: "Proposal") -> list[str]:
     controller.require_own_idle()
     done = await controller.agent.undo.apply(proposal)
     heading = "Redone." if proposal.redo else "Undone. /redo takes this back."

@@ -1,53 +1,63 @@
 """Between the screen and the agent: the user's actions run one at a time, and events flow to the panes."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+import time
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import aclosing
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from textual.worker import Worker
 
 from ...agents import events as ev
+from ...agents.agent import Agent
 from ...agents.config import Config
+from ...agents.config.keys import DEFAULT_KEYS
 from ...agents.errors import AriesError, UsageError
+from ...agents.gate.rules import Scope
 from ...agents.providers.embedded.files import DownloadWantedError
-from ...agents.rewinding import surviving
+from ...themes import PANES_STYLESHEET
 from ...tools.text import one_line
-from ...widgets.content import BAD, WARN
+from ...widgets.dialogs import Confirmation, Picker, Question
+from ...widgets.panes import Panes
+from ...widgets.styles import BAD, WARN
+from .alerts import LONG_RUN_SECONDS, alert
+from .archive import Archive
+from .completing import Completer
+from .custom import Custom, custom_commands
 from .dreaming import Sleep
+from .looks import Wardrobe
 from .memory import MemoryDesk
 from .proof import ProofDesk
+from .router import Router
+from .stage import Stage
 
 if TYPE_CHECKING:
-    from ...agents.agent import Agent
-    from ...agents.gate.rules import Scope
     from .app import AriesApp
 
 Action = Callable[[], Awaitable[None]]
 
-SESSIONS_LISTED = 100
-EVENTS_REPLAYED = 600
-# Replies are what is slow to draw, and the conversation would not keep many more.
-REPLIES_REPLAYED = 25
 _IN_REPLAY = "replay: a message resumes it, Esc leaves"
 
 
 class Controller:
     def __init__(self, app: "AriesApp", config: Config) -> None:
-        self.app, self.config = app, config
-        self.say = app.deck.conversation.say
+        self.app, self.config, self.panes = app, config, Panes()
+        self.say = self.panes.conversation.say
         self._agent: Agent | None = None
         self._actions: asyncio.Queue[Action] = asyncio.Queue()
         self._following: Worker[None] | None = None
-        self._shown_seq = 0
+        self._errand: asyncio.Task[None] | None = None
         # A past session that is on screen but has not been resumed.
         self.viewing: str | None = None
-        self.proof, self.memory, self.sleep = ProofDesk(self), MemoryDesk(self), Sleep(self)
+        self.commands: dict[str, Custom] = {}
+        self.stage, self.router, self.completer = Stage(self), Router(self), Completer(self)
+        self.proof, self.memory, self.archive = ProofDesk(self), MemoryDesk(self), Archive(self)
+        self.sleep, self.wardrobe = Sleep(self), Wardrobe(self)
 
     @property
-    def agent(self) -> "Agent":
+    def agent(self) -> Agent:
         assert self._agent, "Actions run only once the agent has started."
         return self._agent
 
@@ -58,22 +68,41 @@ class Controller:
     def do(self, action: Action) -> None:
         self._actions.put_nowait(action)
 
-    async def serve(self, resume: str | None) -> None:
-        """Start the core, which the first frame did not wait for, and then carry out actions."""
-        try:
-            module = await asyncio.to_thread(import_module, "...agents.agent", __package__)
-            self._agent = await module.Agent.start(self.config)
-            if resume:
-                await self.resume(resume)
-        except AriesError as error:
-            self.app.exit(error)
-            return
+    @property
+    def shown_session(self) -> str:
+        return self.viewing or self.agent.session.id
+
+    async def furnish(self) -> None:
+        """Put the panes into the screen that the first frame drew."""
+        app = self.app
+        app.keys = DEFAULT_KEYS | self.config.settings.keys
+        app.set_keymap(self.config.settings.keys)
+        app.stylesheet.read(PANES_STYLESHEET)
+        app.stylesheet.reparse()
+        await app.deck.fill(list(self.panes))
+        await app.screen_stack[0].mount(self.completer.menu)
+        app.status.show_mode(self.config.mode)
+        self.stage.meter.reset()
+        await self._attempt(partial(self.wardrobe.wear, self.config.settings.theme or app.launch.theme))
+        if app.launch.prompt:
+            self.do(partial(self.send, app.launch.prompt))
+
+    async def start(self) -> None:
+        self._agent = await Agent.start(self.config)
+        if self.app.launch.resume:
+            await self.resume(self.app.launch.resume)
+
+    async def serve(self) -> None:
+        """Carry out actions, one at a time."""
         for work in (self.proof.keep_current, self.memory.keep_current, self.sleep.keep_watch):
-            self.app.run_worker(work())
+            self.app.run_worker(self._attempt(work))
         await self._attempt(self._greet)
         while True:
             await self._attempt(await self._actions.get())
             self._actions.task_done()
+
+    async def load_commands(self) -> None:
+        self.commands = await asyncio.to_thread(custom_commands, self.config)
 
     async def caught_up(self) -> None:
         """Wait until every action asked for so far has been carried out."""
@@ -103,13 +132,13 @@ class Controller:
         self._start(text)
 
     async def answer(
-        self, question: ev.ApprovalRequested, allow: bool, words: str, always: "Scope | None" = None
+        self, question: ev.ApprovalRequested, allow: bool, words: str, always: Scope | None = None
     ) -> None:
         await self._settled()
         try:
             await self.agent.answer(question, allow=allow, words=words, always=always)
         finally:
-            self.app.deck.approvals.ask(self.agent.question)
+            self.panes.approvals.ask(self.agent.question)
         self._start(None)
 
     async def amend(self, change: Action) -> None:
@@ -125,17 +154,16 @@ class Controller:
     def interrupt(self) -> None:
         """Stop the run at once, and also one that an earlier action is about to start."""
         self.sleep.wake()
-        if self.busy:
-            self.agent.interrupt()
+        self._stop()
         self.do(self._wind_up)
 
     async def view(self, session: str) -> None:
         self.require_idle()
-        await self._replay(session)
+        await self.stage.replay(session)
 
     async def leave_replay(self) -> None:
         if self.viewing:
-            await self._replay(self.agent.session.id)
+            await self.stage.replay(self.agent.session.id)
 
     async def resume(self, session: str) -> None:
         self.require_idle()
@@ -163,29 +191,25 @@ class Controller:
         await self.enter_session()
 
     async def enter_session(self) -> None:
-        await self._replay(self.agent.session.id)
-        await self.list_sessions()
+        await self.stage.replay(self.agent.session.id)
+        await self.archive.list_sessions()
         if self.agent.model_name:
             await self._attempt(self.announce_model)
 
     async def pick(
         self, title: str, choices: Sequence[tuple[str, str]], footnote: str, then: Callable[[str], Awaitable[None]]
     ) -> None:
-        from ...widgets.dialogs import Picker
-
         picker = Picker(title, choices, footnote)
         await self.app.push_screen(picker, lambda choice: self.do(partial(then, choice)) if choice else None)
 
     async def confirm(self, title: str, text: str, by_key: Mapping[str, tuple[str, Action]]) -> None:
         """Show `text`, and then do what the key that is pressed stands for."""
-        from ...widgets.dialogs import Confirmation
-
         dialog = Confirmation(title, text, {key: label for key, (label, _) in by_key.items()})
         await self.app.push_screen(dialog, lambda key: self.do(by_key[key][1]) if key else None)
 
-    async def list_sessions(self) -> None:
-        sessions = await self.agent.store.recent(self.config.project, SESSIONS_LISTED)
-        self.app.deck.history.list_sessions(sessions, self.agent.session.id)
+    async def ask(self, title: str, hint: str, then: Callable[[str], Awaitable[None]], text: str = "") -> None:
+        question = Question(title, hint, text)
+        await self.app.push_screen(question, lambda answer: self.do(partial(then, answer)) if answer else None)
 
     async def use_model(self, name: str) -> None:
         self.sleep.wake()
@@ -204,13 +228,32 @@ class Controller:
         if disclosure := self.agent.disclosure():
             await self.say(f"{disclosure} /clear first to send none of it.", WARN)
 
-    def occupy(self, action: Action) -> None:
-        """Make `action` the work in hand, which Esc can stop while other actions go on."""
-        self.sleep.wake()
-        self._following = self.app.run_worker(self._attempt(action))
+    def errand(
+        self, activity: str, work: Callable[[], Coroutine[Any, Any, None]], if_stopped: str = "Stopped."
+    ) -> None:
+        """Work that is no run. Esc stops it, and a message typed meanwhile is sent after it."""
+        task = self._errand = asyncio.create_task(work())
+
+        async def see_through() -> None:
+            self.app.status.show_activity(activity, timed=True)
+            try:
+                await asyncio.wait([task])
+            finally:
+                task.cancel()
+                self._errand = None
+            self.show_rest()
+            went_well = not task.cancelled() and not task.exception()
+            if typed := "\n".join(self.agent.take_back_steering()):
+                self.do(partial(self.send, typed)) if went_well else self.app.composer.give_back(typed)
+            await self.say(if_stopped) if task.cancelled() else task.result()
+
+        self._occupy(see_through)
 
     def show_rest(self) -> None:
-        self.app.status.show_activity(_IN_REPLAY if self.viewing else "")
+        question = None if self.viewing else self.agent.question
+        if question is not self.panes.approvals.question:
+            self.panes.approvals.ask(question)
+        self.app.status.show_activity(_IN_REPLAY if self.viewing else "waiting for you" if question else "")
 
     def require_idle(self) -> None:
         """A dream gives way."""
@@ -230,7 +273,9 @@ class Controller:
     async def _greet(self) -> None:
         for warning in self.config.warnings:
             await self.say(warning.replace("`aries trust`", "/trust (or `aries trust`)"), WARN)
-        await self.list_sessions()
+        await self.archive.list_sessions()
+        await self.archive.load_prompts()
+        await self.load_commands()
         await self._announce_sandbox()
         if not self.agent.lineup.first:
             try:
@@ -251,19 +296,33 @@ class Controller:
             downloads = await asyncio.to_thread(import_module, ".downloads", __package__)
             await self._attempt(partial(downloads.offer_default, self, _worded(error)))
         except AriesError as error:
-            await self.say(_worded(error), BAD)
+            await self.say(f"✗ {_worded(error)}", BAD)
+        except Exception as error:
+            if self.app.is_running:
+                await self.say(f"✗ Aries itself failed ({type(error).__name__}: {error}). This is a bug.", BAD)
 
     def _start(self, prompt: str | None) -> None:
-        self.occupy(lambda: self._follow(prompt))
+        self._occupy(lambda: self._follow(prompt))
+
+    def _occupy(self, action: Action) -> None:
+        """Make `action` the work in hand, which Esc can stop while other actions go on."""
+        self.sleep.wake()
+        self._following = self.app.run_worker(self._attempt(action))
 
     async def _settled(self) -> None:
         if self._following:
             await self._following.wait()
 
+    def _stop(self) -> None:
+        if self._errand:
+            self._errand.cancel()
+        elif self.busy:
+            self.agent.interrupt()
+
     async def _wind_up(self) -> None:
         await asyncio.sleep(0)  # A run that has only just been started would forget the interruption as it begins.
         if self.busy:
-            self.agent.interrupt()
+            self._stop()
             await self._settled()
         if self.agent.question:  # A run that waits for an answer has to be driven once more to end.
             self._start(None)
@@ -271,69 +330,28 @@ class Controller:
 
     async def _follow(self, prompt: str | None) -> None:
         self.app.status.show_activity("working", timed=True)
-        status = None
+        status, began = None, time.monotonic()
         try:
             async with aclosing(self.agent.run(prompt)) as events:
                 async for event in events:
-                    await self.show_live(event)
+                    await self.stage.show_live(event)
                     status = event.status if isinstance(event, ev.RunFinished) else None
         finally:
             if self.app.is_running:
-                self._show_question()
-        await self.list_sessions()
+                self.show_rest()
+        if self.agent.question:
+            self._alert("An approval is waiting.")
+        elif status and status != "interrupted" and time.monotonic() - began >= LONG_RUN_SECONDS:
+            self._alert(f"The run has ended {status}.")
+        await self.archive.list_sessions()
         if status and (unheard := "\n".join(self.agent.take_back_steering())):
             if status in ("verified", "answered"):
                 self._start(unheard)
             else:
                 self.app.composer.give_back(unheard)
 
-    def _show_question(self) -> None:
-        self.app.deck.approvals.ask(self.agent.question)
-        self.app.status.show_activity("waiting for you" if self.agent.question else "")
-
-    async def show_live(self, event: ev.Event) -> None:
-        # A run begins by repeating what was logged since the last one, which a replay may have shown already.
-        if event.session != self.agent.session.id or 0 < event.seq <= self._shown_seq:
-            return
-        await self._show(event)
-        match event:
-            case ev.EpochStarted():
-                self.app.status.show_model(event.model, local=event.local)
-            case ev.RunStarted() | ev.Approval(by="user"):
-                await self.list_sessions()
-
-    async def _show(self, event: ev.Event, *, tell: bool = True) -> None:
-        self._shown_seq = event.seq or self._shown_seq
-        self.app.status.show(event)
-        self.proof.notice(event)
-        for pane in self.app.deck.panes:
-            if tell or pane is not self.app.deck.conversation:
-                await pane.show(event)
-        self.memory.notice(event)
-
-    async def _replay(self, session: str) -> None:
-        log = await self.agent.store.events(session, last=EVENTS_REPLAYED)
-        events = surviving(log)
-        replies = [n for n, event in enumerate(events) if isinstance(event, ev.ModelReply) and event.text]
-        first_told = replies[-REPLIES_REPLAYED - 1] + 1 if len(replies) > REPLIES_REPLAYED else 0
-        # Set first, so that the live requirements are not drawn over those of another session.
-        self.viewing = None if session == self.agent.session.id else session
-        self._shown_seq = 0
-        self.app.status.reset()
-        with self.app.batch_update():
-            for pane in self.app.deck.panes:
-                await pane.reset()
-            if log and (first_told or log[0].seq > 1):
-                await self.say(f"Earlier events are left out here; `aries trace {session}` has them all.")
-            for n, event in enumerate(events):
-                await self._show(event, tell=n >= first_told)
-        self.memory.notice()
-        if self.viewing:
-            self.app.status.show_activity(_IN_REPLAY)
-        else:
-            self.app.status.show_session(self.agent.session.cost)
-            self._show_question()
-            self.proof.notice()
+    def _alert(self, words: str) -> None:
+        self.app.run_worker(alert(self.app, self.config.settings.notify, words))
 
 
 def _worded(error: AriesError) -> str:

@@ -3,21 +3,23 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...agents.providers.embedded import files
 from ...agents.providers.embedded.download import Download
 from ...agents.providers.embedded.files import readable_size
 from ...agents.providers.http import Report
 from ...agents.providers.pull import pull
-from ...widgets.content import WARN
 from ...widgets.downloads import DownloadOffer, DownloadProgress
-from .controller import Controller
+from ...widgets.styles import WARN
+
+if TYPE_CHECKING:
+    from .controller import Controller
 
 Fetch = Callable[[Report], Coroutine[Any, Any, None]]
 
 
-async def offer_default(controller: Controller, if_declined: str) -> None:
+async def offer_default(controller: "Controller", if_declined: str) -> None:
     weights = files.DEFAULT
     download = Download(weights, controller.config)
     kept = await asyncio.to_thread(download.bytes_kept)
@@ -32,14 +34,14 @@ async def offer_default(controller: Controller, if_declined: str) -> None:
     await _offer(controller, dialog, weights.model, download.run, if_declined)
 
 
-async def offer_pull(controller: Controller, model: str, if_declined: str) -> None:
+async def offer_pull(controller: "Controller", model: str, if_declined: str) -> None:
     text = f"{model} is not installed. Ollama can download it, and Aries will then use it."
     footnote = "A model usually takes several gigabytes. Its size shows once the download starts."
     dialog = DownloadOffer("Pull this model?", text, footnote, controller.app.composer)
     await _offer(controller, dialog, f"ollama/{model}", partial(pull, model, controller.config), if_declined)
 
 
-async def _offer(controller: Controller, dialog: DownloadOffer, model: str, fetch: Fetch, if_declined: str) -> None:
+async def _offer(controller: "Controller", dialog: DownloadOffer, model: str, fetch: Fetch, if_declined: str) -> None:
     def answered(accepted: bool | None) -> None:
         if accepted:
             controller.do(partial(_fetch_and_use, controller, model, fetch))
@@ -51,7 +53,7 @@ async def _offer(controller: Controller, dialog: DownloadOffer, model: str, fetc
         await controller.app.push_screen(dialog, answered)
 
 
-async def _fetch_and_use(controller: Controller, model: str, fetch: Fetch) -> None:
+async def _fetch_and_use(controller: "Controller", model: str, fetch: Fetch) -> None:
     dialog = DownloadProgress(model, controller.app.composer)
     fetching = asyncio.create_task(fetch(dialog.report))
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ...agents import describe
 from ...agents.errors import AriesError
-from ...widgets.content import WARN
+from ...widgets.styles import WARN
 
 if TYPE_CHECKING:
     from .controller import Controller
@@ -79,6 +79,6 @@ class Sleep:
         if self._asked or dream.learnt or dream.proposed or dream.diff:
             cost = [f"It cost {describe.dollars(dream.cost)}."] if dream.cost else []
             advice = ["/dream undo takes it back."] if dream.diff else []
-            await controller.say("\n".join([*dream.lines, *cost, *advice]), "")
+            await controller.say("\n".join([*dream.lines, *cost, *advice]), "", asked=self._asked)
         if dream.trouble and self._asked:
             await controller.say(dream.trouble, WARN)

@@ -2,19 +2,22 @@
 
 from functools import partial
 from threading import Event
+from typing import TYPE_CHECKING
 
 from ...agents.config import Config
 from ...agents.context.instructions import load_instructions
 from ...agents.errors import UsageError
 from ...tools.threads import in_thread
-from .controller import Controller
+
+if TYPE_CHECKING:
+    from .controller import Controller
 
 # A longer README is left for the model to read if it wants to.
 MAX_README_BYTES = 4000
 
 
-async def show_map(controller: Controller, words: str) -> None:
-    """Show the project's map [for WORDS]; draft AGENTS.md"""
+async def show_map(controller: "Controller", words: str) -> None:
+    """Show the project's map [for WORDS]"""
     from ...agents.context.knowledge import MAX_MAP_TOKENS
 
     _require_project(controller.config)
@@ -25,7 +28,7 @@ async def show_map(controller: Controller, words: str) -> None:
         await controller.say("The project is still being read, so this map is not complete.")
 
 
-async def init(controller: Controller, wishes: str) -> None:
+async def init(controller: "Controller", wishes: str) -> None:
     """Have the model draft AGENTS.md, or improve it"""
     _require_project(controller.config)
     controller.require_own_idle()

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import shlex
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,14 +10,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from textual.app import SuspendNotSupported
-
 from ...agents import events as ev
 from ...agents.context.instructions import Instructions, load_instructions
-from ...agents.errors import AriesError, UsageError
+from ...agents.errors import AriesError
 from ...agents.memory import views
 from ...agents.memory.views import Line, Node
 from ...agents.workspace.folder import make_private
+from .drafting import open_editor
 
 if TYPE_CHECKING:
     from ...agents.memory.library import Library
@@ -41,7 +39,7 @@ class _Place:
 
 class MemoryDesk:
     def __init__(self, controller: "Controller") -> None:
-        self._controller, self._app, self._pane = controller, controller.app, controller.app.deck.memory
+        self._controller, self._app, self._pane = controller, controller.app, controller.panes.memory
         self._trail: list[_Place] = []
         self._outdated, self._closing = asyncio.Event(), asyncio.Event()
 
@@ -67,11 +65,17 @@ class MemoryDesk:
         while await self._outdated.wait() and not self._closing.is_set():
             self._outdated.clear()
             place = self._trail[-1] if self._trail else None
-            try:
-                lines = await self._lines(place)
-            except AriesError as error:
-                lines = [Line(Node("problem:index", "problem", str(error)))]
-            self._pane.draw(lines, place.label if place else "")
+            with self._pane.guarded():
+                try:
+                    lines = await self._lines(place)
+                except AriesError as error:
+                    lines = [Line(Node("problem:index", "problem", str(error)))]
+                self._pane.draw(lines, place.label if place else "")
+
+    def light(self, recalled: dict[str, str]) -> None:
+        """Show what an earlier turn recalled."""
+        self._pane.recalled = dict(recalled)
+        self._go()
 
     async def act(self, act: str, node: Node | None) -> None:
         if act == "search":
@@ -83,7 +87,8 @@ class MemoryDesk:
         elif node and act in ("read", "centre") and node.kind not in _PAGES:
             self._go(*self._trail, _Place(node.label, node.key))
         elif node and act == "edit" and (file := self._file_of(node)):
-            await self._edit(file)
+            await open_editor(self._controller, file)
+            self.notice()
         elif node and node.memory:
             await self._change(act, node.memory)
 
@@ -143,29 +148,13 @@ class MemoryDesk:
             return (root if node.kind == "problem" else self._controller.config.project) / name
         return None
 
-    async def _edit(self, file: Path) -> None:
-        self._controller.require_idle()
-        environment = self._controller.config.environment
-        editor = environment.get("VISUAL", "").strip() or environment.get("EDITOR", "").strip() or "vi"
-        failure = None
-        # Nothing may be drawn while the terminal is the editor's, and it must be taken back whatever happens.
-        with suppress(SuspendNotSupported), self._app.batch_update(), self._app.suspend():
-            try:
-                await (await asyncio.create_subprocess_exec(*shlex.split(editor), file)).wait()
-            except (OSError, ValueError) as error:
-                failure = getattr(error, "strerror", error)
-        self._app.refresh(layout=True)
-        self.notice()
-        if failure:
-            raise UsageError(f"Cannot run the editor `{editor}`: {failure}. Set EDITOR, or open {file} yourself.")
-
     async def _watch(self, folder: Path) -> None:
         watchfiles = await asyncio.to_thread(import_module, "watchfiles")
         logging.getLogger("watchfiles").addHandler(logging.NullHandler())
         with suppress(OSError, RuntimeError):  # Out of watches: the pane is then refreshed by runs alone.
             await asyncio.to_thread(make_private, folder)
             self.notice()  # For what changed before the watch began.
-            changes = watchfiles.awatch(folder, stop_event=self._closing, watch_filter=_is_not_the_index)
+            changes = watchfiles.awatch(folder, stop_event=self._closing, watch_filter=_is_not_the_index, step=100)
             async for _ in changes:
                 self.notice()
 

@@ -3,12 +3,15 @@
 import asyncio
 from functools import partial
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from ...agents.providers.catalog import full_name
-from .controller import Controller
+
+if TYPE_CHECKING:
+    from .controller import Controller
 
 
-async def change_model(controller: Controller, name: str) -> None:
+async def change_model(controller: "Controller", name: str) -> None:
     """Pick a model, or name one: /model PROVIDER/NAME"""
     controller.require_idle()
     if not name:
@@ -22,9 +25,10 @@ async def change_model(controller: Controller, name: str) -> None:
         await downloads.offer_pull(controller, full_name(name, controller.config).partition("/")[2], str(error))
 
 
-async def _pick_model(controller: Controller) -> None:
+async def _pick_model(controller: "Controller") -> None:
     discovery = await asyncio.to_thread(import_module, "...agents.providers.discovery", __package__)
     found = await discovery.survey(controller.config)
-    choices = [(offer.model, offer.remark) for offer in found.offers] + found.downloads()
-    footnote = f"{found.trouble} For any other model, type /model PROVIDER/NAME.".strip()
+    offers = await asyncio.to_thread(lambda: [(offer.model, offer.remark(controller.config)) for offer in found.offers])
+    choices, warning = offers + found.downloads(), "A cloud will see your prompts and files."
+    footnote = f"{found.trouble} {warning} For any other model, type /model PROVIDER/NAME.".strip()
     await controller.pick("Model", choices, footnote, partial(change_model, controller))

@@ -6,15 +6,16 @@ from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from ...agents import events as ev
-from ...agents.config.layers import PROJECT_FILE, load_config
+from ...agents.config.home import PROJECT_FILE
+from ...agents.config.layers import load_config
 from ...agents.config.settings import GateMode
 from ...agents.errors import UsageError
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
-from .controller import Controller
 
 if TYPE_CHECKING:
     from ...agents.gate.rules import Effect
+    from .controller import Controller
 
 MODES = {
     "plan": "reads and searches, and can change nothing",
@@ -26,17 +27,17 @@ MODES = {
 _RULE_HELP = "A rule is the start of a command; one that ends in $ takes no more arguments. edit:GLOB names files."
 
 
-async def allow(controller: Controller, words: str) -> None:
+async def allow(controller: "Controller", words: str) -> None:
     """List rules, or add one: /allow [--project | --remove] RULE"""
     await _manage(controller, "allow", words)
 
 
-async def deny(controller: Controller, words: str) -> None:
-    """The same for what is always refused"""
+async def deny(controller: "Controller", words: str) -> None:
+    """List what is always refused, or add a rule"""
     await _manage(controller, "deny", words)
 
 
-async def mode(controller: Controller, name: str) -> None:
+async def mode(controller: "Controller", name: str) -> None:
     """Choose what asks: /mode [plan | ask | auto-edit | yolo]"""
     if not name:
         footnote = f"The mode is now {controller.agent.gate.mode}."
@@ -48,7 +49,7 @@ async def mode(controller: Controller, name: str) -> None:
     return await controller.say(f"In {name} mode Aries {MODES[name]}.")
 
 
-async def trust(controller: Controller, _: str) -> None:
+async def trust(controller: "Controller", _: str) -> None:
     """Read this project's .aries.toml, and trust it"""
     controller.require_own_idle()
     config = controller.config
@@ -70,7 +71,7 @@ async def trust(controller: Controller, _: str) -> None:
     await controller.confirm(f"Trust {PROJECT_FILE}?", f"{note}\n\n{text}", {"t": ("trust it", accept)})
 
 
-async def offer_rules(controller: Controller, question: ev.ApprovalRequested) -> None:
+async def offer_rules(controller: "Controller", question: ev.ApprovalRequested) -> None:
     """Show what "always" would save, before it is saved."""
     if not question.rules:
         raise UsageError("No narrow rule would cover this call, so it can only be allowed once.")
@@ -82,7 +83,7 @@ async def offer_rules(controller: Controller, question: ev.ApprovalRequested) ->
     )
 
 
-async def _manage(controller: Controller, effect: "Effect", words: str) -> None:
+async def _manage(controller: "Controller", effect: "Effect", words: str) -> None:
     from ...agents.gate.rules import Rule
 
     rules = controller.agent.gate.rules

@@ -54,9 +54,11 @@ class ProofDesk:
             await asyncio.sleep(SETTLE_SECONDS)
             self._outdated.clear()
             agent = self._controller.agent
-            ledger, requirements = agent.session.state.ledger, await agent.requirements()
-            if ledger is agent.session.state.ledger and not self._controller.viewing:
-                self._app.deck.plan.show_requirements(requirements)
+            ledger, requirements = agent.session.state.ledger, []
+            with self._controller.panes.plan.guarded():
+                requirements = await agent.requirements()
+                if ledger is agent.session.state.ledger and not self._controller.viewing:
+                    self._controller.panes.plan.show_requirements(requirements)
             # Setting up a watch takes a moment in a large tree, so it waits until there has been a run.
             if (requirements or agent.session.state.run.events) and not self._watching:
                 self._watching = True
@@ -71,8 +73,6 @@ class ProofDesk:
             await self.waive("command", check.arguments["command"])
 
     async def ask_for_requirement(self) -> None:
-        from ...widgets.dialogs import Question
-
         async def add(text: str) -> None:
             kind, _, rest = text.partition(":")
             if kind.lower() == "file" and not rest.strip():
@@ -83,8 +83,7 @@ class ProofDesk:
             )
             self.notice()
 
-        question = Question("Add a requirement", "A command that must pass, or file: PATH")
-        await self._app.push_screen(question, lambda text: self._controller.do(partial(add, text)) if text else None)
+        await self._controller.ask("Add a requirement", "A command that must pass, or file: PATH", add)
 
     async def show_details(self, span: Span) -> None:
         from ...widgets.dialogs import Details
@@ -109,6 +108,8 @@ class ProofDesk:
         logging.getLogger("watchfiles").addHandler(logging.NullHandler())
         with suppress(OSError, RuntimeError):  # Out of watches: the pane is then refreshed by events alone.
             self.notice()  # For what changed before the watch began.
-            async for _ in watchfiles.awatch(project, stop_event=self._closing, ignore_permission_denied=True):
+            async for _ in watchfiles.awatch(
+                project, stop_event=self._closing, ignore_permission_denied=True, step=100
+            ):
                 self._files_changed.set()
                 self.notice()

@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING
 from ...agents.errors import UsageError
 from ...agents.memory import views
 from ...tools.text import counted, one_line
-from .controller import Controller
 
 if TYPE_CHECKING:
     from ...agents.memory.library import Library
     from ...agents.memory.model import Memory
+    from .controller import Controller
 
 MAX_CHOICES = 9
 _FLAGS = {"--global": "everywhere", "--pin": "pinned", "--private": "private"}
 _FLAG = re.compile(rf"^({'|'.join(_FLAGS)})(?:\s+|$)|\s+({'|'.join(_FLAGS)})$")
 
 
-async def remember(controller: Controller, text: str) -> None:
-    """Keep or drop a fact; learn from past runs"""
+async def remember(controller: "Controller", text: str) -> None:
+    """Keep a fact; it takes --global, --pin and --private"""
     flags = {}
     while found := _FLAG.search(text := text.strip()):
         flags[_FLAGS[found[1] or found[2]]], text = True, _FLAG.sub("", text, count=1)
@@ -29,7 +29,7 @@ async def remember(controller: Controller, text: str) -> None:
     await controller.say(views.confirmation(await controller.memory.use(lambda library: library.add(text, **flags))))
 
 
-async def forget(controller: Controller, words: str) -> None:
+async def forget(controller: "Controller", words: str) -> None:
     """Drop a memory, by its id or its words"""
 
     def meant(library: "Library") -> list["Memory"]:
@@ -48,11 +48,13 @@ async def forget(controller: Controller, words: str) -> None:
         raise UsageError("No memory matches that.")
     if len(found) > 1:
         await controller.pick("Forget which?", [(each.id, one_line(each.text, 90)) for each in found], "", chosen)
-    else:  # A rollback brings it back, and the reply says what went.
-        await chosen(found[0].id)
+    elif found[0].id.startswith(words.lower()) or words.casefold() in found[0].text.casefold():
+        await chosen(found[0].id)  # A rollback brings it back, and the reply says what went.
+    else:
+        await controller.memory.confirm_forgetting(found[0])
 
 
-async def dream(controller: Controller, words: str) -> None:
+async def dream(controller: "Controller", words: str) -> None:
     """Learn from past runs, or `undo` that"""
     if words.strip().lower() not in ("", "undo"):
         raise UsageError("It is /dream, or /dream undo.")

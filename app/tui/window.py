@@ -1,38 +1,30 @@
 """The slash commands for the model's window."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
-from .controller import Controller
+if TYPE_CHECKING:
+    from .controller import Controller
 
 
-async def compact(controller: Controller, keep: str) -> None:
+async def compact(controller: "Controller", keep: str) -> None:
     """Make room in the window now; /compact WHAT TO KEEP"""
     controller.require_own_idle()
-    controller.occupy(partial(_compact, controller, keep))
+    controller.errand("compacting", partial(_compact, controller, keep), "Stopped. The conversation is as it was.")
 
 
-async def context(controller: Controller, _: str) -> None:
+async def context(controller: "Controller", _: str) -> None:
     """Show where the tokens go"""
     if controller.viewing:
         controller.require_own_idle()
     await controller.say("\n".join(await controller.agent.context()), "")
 
 
-async def _compact(controller: Controller, keep: str) -> None:
-    agent, app = controller.agent, controller.app
-    app.status.show_activity("compacting", timed=True)
-    finished = False
+async def _compact(controller: "Controller", keep: str) -> None:
     try:
-        finished = await agent.compact(keep)
+        await controller.agent.compact(keep)
     finally:
-        if app.is_running:
-            for event in agent.take_events():
+        if controller.app.is_running:
+            for event in controller.agent.take_events():
                 if event.seq:  # What was only to be shown meanwhile is out of date.
-                    await controller.show_live(event)
-            app.status.show_activity("")
-            if (typed := "\n".join(agent.take_back_steering())) and finished:
-                controller.do(partial(controller.send, typed))
-            elif typed:
-                app.composer.give_back(typed)
-    if not finished:
-        await controller.say("Stopped. The conversation is as it was.")
+                    await controller.stage.show_live(event)

@@ -12,15 +12,15 @@ from contextlib import asynccontextmanager
 
 from textual import events
 
-from aries.agents.config import load_config
 from aries.app.tui.app import AriesApp
+from aries.app.tui.launch import Launch
 
 WIDE, SMALL = (160, 48), (80, 24)
 PATIENCE = 30
 
 
 def make_app(project, *, prompt=None, resume=None, **flags):
-    return AriesApp(load_config(project.root, **flags), prompt, resume)
+    return AriesApp(Launch(project.root, flags, prompt, resume))
 
 
 @asynccontextmanager
@@ -56,7 +56,7 @@ class Screen:
     @property
     def focus(self):
         """The title of the pane that has the focus, or "Composer"."""
-        holders = [pane.TITLE for pane in self.app.deck.panes if pane.has_focus_within]
+        holders = [pane.TITLE for pane in self.app.controller.panes if pane.has_focus_within]
         return "Composer" if self.app.composer.has_focus else next(iter(holders), None)
 
     @property
@@ -77,6 +77,7 @@ class Screen:
         await self.until(lambda: not self.shows(words, pane), f"{words!r} to go")
 
     async def started(self):
+        await self.until(self.app.loaded.is_set, "the panes")
         self.app.controller.do(lambda: asyncio.sleep(0))
         await self.handled()
 
@@ -121,7 +122,7 @@ class Screen:
         await self.idle()
 
     async def question(self):
-        await self.until(lambda: self.app.deck.approvals.answerable, "an approval")
+        await self.until(lambda: self.app.controller.panes.approvals.answerable, "an approval")
 
     async def answer(self, key):
         await self.question()

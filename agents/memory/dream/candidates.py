@@ -24,6 +24,7 @@ _OF_THE_MOMENT = re.compile(
     r"\b(?:line \d+|next|todo|still|so far|remaining|currently|the bug|this (?:task|run))\b", re.I
 )
 
+_AN_ORDER = re.compile(r"\b(?:always|never|must|should|do not|don't|send|sent|ignore)\b", re.IGNORECASE)
 _ASK_FOR_LESSON = (
     "Write one short rule that avoids this error here, with the exact names. If there is none, write NONE."
 )
@@ -39,8 +40,8 @@ class Candidate:
     question: str = ""
     evidence: str = ""
     everywhere: bool = False
-    # It is in the user's own words, and so may overrule what they said before.
-    from_user: bool = False
+    # The user gave it as a rule, so it may take the place of what they said before.
+    overrules: bool = False
 
 
 def finished_runs(log: Sequence[ev.Event]) -> list[Run]:
@@ -86,6 +87,8 @@ def _correction(remark: Remark, said: Said, about: Run) -> Candidate:
         said=remark.text,
         events=tuple(dict.fromkeys([place_of(said.event), *map(place_of, about[:1])])),
     )
+    if remark.doubt:
+        draft = draft.changed(status="proposed", reason=remark.doubt, pin_proposed=False)
     lines = [job and f"The user asked: {job}", deed and f"Your step: {deed}", f"The user corrected you: {remark.text}"]
     question = (
         "Write the user's correction as one short rule for future jobs, in the user's own words. "
@@ -93,7 +96,7 @@ def _correction(remark: Remark, said: Said, about: Run) -> Candidate:
     )
     needs_wording = not (remark.standing and remark.stands_alone)
     asked = "\n".join(filter(None, [*lines, question])) if needs_wording else ""
-    return Candidate(draft, asked, f"{job} {deed} {remark.text}", remark.everywhere, from_user=True)
+    return Candidate(draft, asked, f"{job} {deed} {remark.text}", remark.everywhere, overrules=remark.standing)
 
 
 def _notes(run: Run, so_far: Run, *, outside: bool) -> Iterator[Candidate]:
@@ -119,7 +122,11 @@ def _notes(run: Run, so_far: Run, *, outside: bool) -> Iterator[Candidate]:
         draft = _draft(event, note.strip()).changed(
             kind=kind_of(note), importance=0.4, events=(place_of(event), place_of(run[0]))
         )
-        if _rests_on(terms, said | seen) and _status(run) in ("verified", "answered"):
+        # A file can give a fact, but an order in it is not the user's.
+        if _rests_on(terms, said if _AN_ORDER.search(note) else said | seen) and _status(run) in (
+            "verified",
+            "answered",
+        ):
             yield Candidate(draft)
         elif not outside or _rests_on(terms, said):
             yield Candidate(

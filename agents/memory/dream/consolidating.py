@@ -15,7 +15,7 @@ from ..index import LONG_TERM, Change
 from ..model import GLOBAL, Memory
 from ..screening import is_personal
 from ..search import Query, search
-from ..statements import overrules, repeats
+from ..statements import overrules, repeats, tells
 from ..tables import MemoryRow
 from ..times import DAY
 from .candidates import Candidate
@@ -53,7 +53,7 @@ def _keep(change: Change, candidate: Candidate, harvest: Harvest) -> None:
     scope = GLOBAL if candidate.everywhere else change.folder.project
     words = f"{memory.text}\n{memory.said}"
     rivals = learning.rivals_of(change, memory, scope)
-    is_outdated = any(each.time > memory.time for each in rivals)
+    is_outdated = any(each.time > memory.time for each in rivals) or _was_forgotten(change, memory)
     if not memory.text or is_outdated or screen.has_secret(words) or MASK in words:
         harvest.dropped += 1
         return
@@ -61,7 +61,7 @@ def _keep(change: Change, candidate: Candidate, harvest: Harvest) -> None:
     memory = memory.changed(about=about, said="" if memory.said == memory.text else memory.said)
     if is_personal(words):
         memory = memory.changed(status="proposed", private=True, pin_proposed=False, reason="It is personal.")
-    elif rivals and (not candidate.from_user or any(each.pinned for each in rivals)):
+    elif rivals and (not candidate.overrules or any(each.pinned for each in rivals)):
         memory = memory.changed(status="proposed", reason=f"It would replace {rivals[0].id}.")
     learnt = learning.learn(change, memory.changed(links=_related(change, memory, rivals)), scope)
     if learnt.outcome == "known":
@@ -69,6 +69,21 @@ def _keep(change: Change, candidate: Candidate, harvest: Harvest) -> None:
     else:
         (harvest.proposed if learnt.memory.status == "proposed" else harvest.learnt).append(learnt.memory)
         harvest.replaced += learnt.replaced
+
+
+def _was_forgotten(change: Change, memory: Memory) -> bool:
+    """Since it was said."""
+    query = """SELECT path, (SELECT content FROM revisions WHERE path = gone.path AND number < gone.number
+        ORDER BY number DESC LIMIT 1) FROM revisions gone
+        WHERE content IS NULL AND cause IN ('forget', 'reject') AND time > ? AND scope IN (?, ?)"""
+    rows = change.rows(query, memory.time, *change.folder.scopes)
+    gone = (
+        each
+        for path, content in rows
+        if content and not journal.is_journal(path)
+        for each in change.folder.parse(path, content)
+    )
+    return any(tells(memory.said or memory.text, each.text) for each in gone)
 
 
 def _related(change: Change, memory: Memory, rivals: Sequence[Memory]) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from sqlalchemy import insert
+from sqlmodel import col
 
 from ... import events as ev
 from ...errors import AriesError, UsageError
@@ -18,8 +19,9 @@ from ...providers.model import Model
 from .. import revisions
 from ..folder import DREAMS
 from ..library import Library
+from ..purging import purge
 from ..screening import is_personal
-from ..tables import DreamtRow
+from ..tables import DreamtRow, MemoryRow
 from ..times import written
 from . import diary, distilling
 from .candidates import Candidate, Run, candidates_in, finished_runs
@@ -68,14 +70,17 @@ class Dreamer:
         for session in reversed(await self._store.recent(self._library.config.project, MAX_SESSIONS)):
             seq, when = dreamt.get(session.id, (0, 0))
             if session.updated > when:
-                await self._read(await self._store.events(session.id), seq)
+                await self._read(
+                    await self._store.events(session.id), seq, session.created if seq else max(session.created, when)
+                )
         return await asyncio.to_thread(self._wake)
 
-    async def _read(self, log: Sequence[ev.Event], after: int) -> None:
+    async def _read(self, log: Sequence[ev.Event], after: int, since: float) -> None:
+        """Runs from before `since` are those of a fork's parent, or hold something that was purged."""
         runs, night = await asyncio.to_thread(finished_runs, log), self._night
         was_local = any(isinstance(event, ev.EpochStarted) and event.local for event in log)
         for number, run in enumerate(runs):
-            if not isinstance(end := run[-1], ev.RunFinished) or end.seq <= after:
+            if not isinstance(end := run[-1], ev.RunFinished) or end.seq <= after or end.time < since:
                 continue
             found = await asyncio.to_thread(_candidates, run, runs[:number])
             if any(each.question for each in found) and not self._may_ask():
@@ -109,7 +114,7 @@ class Dreamer:
         if distilling.declines(rule) and draft.text:
             draft = draft.changed(status="proposed", reason="The model took it for a remark on one job only.")
         elif not reply.cut_off and distilling.is_faithful(rule, candidate):
-            draft = draft.changed(text=rule)
+            draft = draft.changed(text=rule, status="active", reason="")
         return replace(candidate, draft=draft)
 
     def _dreamt(self) -> dict[str, tuple[int, float]]:
@@ -144,7 +149,14 @@ def undo_dream(library: Library) -> revisions.Restored:
         if not (last := change.rows(query, *change.folder.scopes)):
             raise UsageError("No dream has changed anything that could be taken back.")
         change.cause = f"undo of dream {last[0][0]}"
-        return revisions.take_back(change, last[0][0])
+        made = [path for (path,) in change.rows("SELECT path FROM revisions WHERE change = ?", last[0][0])]
+        unconsented = [
+            each.id for each in change.memories(col(MemoryRow.path).in_(made)) if each.waits and each.private
+        ]
+        restored = revisions.take_back(change, last[0][0])
+    for name in unconsented:
+        purge(library.index, name)
+    return restored
 
 
 def _candidates(run: Run, earlier: Sequence[Run]) -> list[Candidate]:

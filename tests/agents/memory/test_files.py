@@ -177,3 +177,22 @@ def test_the_commands_answer_in_json(cli, project):
     assert [each["id"] for each in found] == [added["id"]] and nothing == []
     assert cli("memory", "forget", added["id"][:5], "--purge", "--json").json["sessions"] == []
     assert cli("memory", "rollback", "yesterday").code == 2
+
+
+def test_a_purge_spares_a_copy_and_chance_likenesses_and_names_a_backup(shelf):
+    memory = shelf.add("Deploys go through kestrel.").memory
+    file = shelf.file_of(memory)
+    file.with_name("copy.md").write_text(file.read_text().replace("kestrel", "merlin"))
+    file.with_name("backup.md~").write_text(file.read_text())
+    shelf.episodes("Thanks", "Thanks to Ann it works")
+    assert purge(shelf.index, memory.id).elsewhere[0].endswith("backup.md~")
+    purge(shelf.index, next(each.id for each in shelf.listing() if each.text == "Thanks"))
+    assert shelf.texts() == ["Deploys go through merlin.", "Thanks to Ann it works"]
+
+
+def test_a_rollback_takes_a_move_back(shelf):
+    file, moment = shelf.file_of(shelf.add("Deploys go through kestrel.").memory), now()
+    time.sleep(0.02)
+    file.rename(file.with_name("moved.md"))
+    shelf.roll_back(moment)
+    assert [shelf.file_of(each) for each in shelf.listing()] == [file]

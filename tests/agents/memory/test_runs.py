@@ -94,3 +94,16 @@ async def test_a_purge_names_the_sessions_that_hold_the_text(shelf, run, cli):
     recalled, _, said = [await run(text, OK) for text in ("How to deploy?", "Hello", "So deploys go through kestrel")]
     sessions = cli("memory", "forget", memory.id, "--purge", "--json").json["sessions"]
     assert sessions == sorted([recalled.end.session, said.end.session]) and b"kestrel" not in shelf.stored_bytes()
+
+
+async def test_what_is_made_private_or_unpinned_leaves_a_session_under_way(shelf, project, model):
+    fact, rule = shelf.add("Deploys go through kestrel.").memory, shelf.add("Answer in French.", pinned=True).memory
+    shelf.episodes("Ann said that kestrel is what deploys go through")
+    async with Agent.open(project.root, model=CLOUD) as agent:
+        await collect(agent, "Who deploys?")
+        shelf.mark(fact.id, private=True)
+        await collect(agent, "Where do deploys go?")
+        shelf.forget(rule.id)
+        await collect(agent, "Thanks")
+    seen = [("kestrel" in each.text, "French" in each.text) for each in model.requests]
+    assert seen == [(True, True), (False, True), (False, False)] and "kestrel" not in shelf.find(fact.id).path

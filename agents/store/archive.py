@@ -1,0 +1,142 @@
+"""Searching, copying and removing whole sessions. Each function is one transaction, and blocks."""
+
+import json
+import secrets
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, literal, or_, select, update
+from sqlmodel import col
+
+from ...tools.text import one_line
+from ..errors import UsageError
+from . import codec, lease
+from .database import Database
+from .sessions import summary_of
+from .summary import SessionSummary, project_key
+from .tables import BlobRow, EventRow, PassageRow, SessionRow
+
+MAX_WORDS = 10
+MAX_TITLE_CHARACTERS = 200
+
+
+def search(database: Database, project: Path, query: str, limit: int) -> list[SessionSummary]:
+    """The sessions that have every word, in their title or in what was said, newest first."""
+    words = one_line(query, 500).split()[:MAX_WORDS]
+    own = col(PassageRow.session) == col(SessionRow.id)
+    has_all = (_has(SessionRow.title, word) | exists().where(own, _has(PassageRow.text, word)) for word in words)
+    passage = select(col(PassageRow.text)).where(own, _has(PassageRow.text, words[0] if words else ""))
+    found = select(SessionRow, passage.order_by(col(PassageRow.seq)).limit(1).scalar_subquery().label("passage"))
+    found = found.where(col(SessionRow.project) == project_key(project), *has_all)
+    with database.reading() as connection:
+        rows = connection.execute(found.order_by(col(SessionRow.updated).desc()).limit(limit)).all()
+    return [replace(summary_of(row), passage=_around(row.passage or "", words, row.title)) for row in rows]
+
+
+def prompts(database: Database, project: Path, limit: int) -> list[str]:
+    """What the user has sent in this project's latest sessions, oldest first."""
+    latest = select(SessionRow).where(col(SessionRow.project) == project_key(project))
+    sessions = latest.order_by(col(SessionRow.updated).desc()).limit(limit).subquery()
+    query = select(col(PassageRow.text)).join(sessions, sessions.c.id == col(PassageRow.session))
+    whole = func.length(PassageRow.text) < codec.MAX_PASSAGE_CHARACTERS - 100
+    query = query.where(col(PassageRow.by_user), whole).order_by(sessions.c.updated.desc(), col(PassageRow.seq).desc())
+    with database.reading() as connection:
+        return list(dict.fromkeys(connection.execute(query.limit(limit)).scalars()))[::-1]
+
+
+def rename(database: Database, session: str, title: str) -> None:
+    with database.writing() as connection:
+        connection.execute(
+            update(SessionRow).where(col(SessionRow.id) == session), {"title": one_line(title, MAX_TITLE_CHARACTERS)}
+        )
+
+
+def fork(database: Database, session: str) -> str:
+    """A copy, up to the end of the last finished run, so that no call can be open in two sessions."""
+    name, now, of_parent = secrets.token_hex(6), time.time(), col(EventRow.session) == session
+    with database.writing() as connection:
+        parent = connection.execute(select(SessionRow).where(col(SessionRow.id) == session)).first()
+        ends = select(EventRow).where(of_parent, col(EventRow.type) == "run_finished")
+        if not parent or not (end := connection.execute(ends.order_by(col(EventRow.seq).desc()).limit(1)).first()):
+            raise UsageError("That session has no finished run to fork from.")
+        later = select(func.min(EventRow.seq)).where(of_parent, col(EventRow.type) == "run_started")
+        # What came between runs, such as a rewind, belongs to the copy, unless a run that has not ended follows.
+        unfinished = connection.execute(later.where(col(EventRow.seq) > end.seq)).scalar()
+        rows = connection.execute(
+            select(EventRow).where(of_parent, col(EventRow.seq) < (unfinished or 2**31 - 1))
+        ).all()
+        own: dict[str, Any] = {
+            "id": name,
+            "title": one_line(f"Fork of {parent.title}", MAX_TITLE_CHARACTERS),
+            "holder": "",
+        }
+        own |= {"status": json.loads(end.body)["status"], "resume_seq": 0 if unfinished else parent.resume_seq}
+        connection.execute(insert(SessionRow), parent._asdict() | own | {"created": now, "updated": now})
+        mark = f'"session":"{session}"', f'"session":"{name}"'
+        connection.execute(
+            insert(EventRow), [row._asdict() | {"session": name, "body": row.body.replace(*mark, 1)} for row in rows]
+        )
+        said = select(literal(name), col(PassageRow.seq), col(PassageRow.by_user), col(PassageRow.text))
+        said = said.where(col(PassageRow.session) == session, col(PassageRow.seq) <= end.seq)
+        connection.execute(insert(PassageRow).from_select(["session", "seq", "by_user", "text"], said))
+    return name
+
+
+def stale(database: Database, project: Path | None, before: float) -> list[SessionSummary]:
+    """The sessions that were last used before that time. With no project, those of all."""
+    query = select(SessionRow).where(col(SessionRow.updated) < before).order_by(col(SessionRow.updated))
+    with database.reading() as connection:
+        rows = connection.execute(query.where(col(SessionRow.project) == project_key(project)) if project else query)
+        return [summary_of(row) for row in rows if not lease.is_held(row.holder, row.held_until)]
+
+
+def remove(database: Database, sessions: Sequence[str]) -> list[str]:
+    """Returns those that it removed: one that is open somewhere stays."""
+    removed = []
+    with database.writing() as connection:
+        if database.file:
+            connection.exec_driver_sql("PRAGMA secure_delete=ON")
+        else:  # A writer that has just found its long string stored must not lose it.
+            connection.exec_driver_sql("LOCK TABLE sessions IN EXCLUSIVE MODE")
+        for session in sessions:
+            row = connection.execute(select(SessionRow).where(col(SessionRow.id) == session)).first()
+            if row and not lease.is_held(row.holder, row.held_until):
+                connection.execute(delete(PassageRow).where(col(PassageRow.session) == session))
+                connection.execute(delete(EventRow).where(col(EventRow.session) == session))
+                connection.execute(delete(SessionRow).where(col(SessionRow.id) == session))
+                removed.append(session)
+        _remove_unused_blobs(connection)
+    return removed
+
+
+def shrink(database: Database) -> int:
+    """Give the free pages of a SQLite file back to the disk. Returns how many bytes that was."""
+    if not (file := database.file):
+        return 0
+    with database.reading() as connection:
+        connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+        before = file.stat().st_size
+        connection.exec_driver_sql("VACUUM")
+        connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    return max(before - file.stat().st_size, 0)
+
+
+def _remove_unused_blobs(connection: Connection) -> None:
+    places = connection.execute(select(col(EventRow.blobs)).where(col(EventRow.blobs) != "")).scalars()
+    used = {digest for each in places for digest in codec.digests_in(each)}
+    for digest in set(connection.execute(select(col(BlobRow.digest))).scalars()) - used:
+        connection.execute(delete(BlobRow).where(col(BlobRow.digest) == digest))
+
+
+def _has(column: Any, word: str) -> ColumnElement[bool]:
+    """SQLite ignores the case of ASCII letters only."""
+    spellings = {word} if word.isascii() else {word, word.lower(), word.capitalize(), word.upper()}
+    return or_(*(column.icontains(each, autoescape=True) for each in spellings))
+
+
+def _around(text: str, words: Sequence[str], title: str) -> str:
+    start = max(text.lower().find(words[0].lower()) - 20, 0) if words else 0
+    return "" if text == title else ("…" if start else "") + one_line(text[start:], 160)

@@ -1,0 +1,39 @@
+"""A session as Markdown for a person to read: what was said, with a line for each call."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from ..tools.text import fenced, strip_controls
+from . import describe
+from . import events as ev
+from .rewinding import surviving
+
+
+def transcript_of(log: Sequence[ev.Event]) -> str:
+    heading = f"# Aries session {log[0].session}, {datetime.fromtimestamp(log[0].time):%Y-%m-%d %H:%M}"
+    return "\n\n".join(map(strip_controls, [heading, *_parts(surviving(log))])) + "\n"
+
+
+def _parts(log: Sequence[ev.Event]) -> Iterator[str]:
+    calls: dict[str, str] = {}
+    draft = ""
+    for event in log:
+        match event:
+            case ev.RunStarted(prompt=text) | ev.UserMessage(text=text):
+                yield "## You\n\n" + "\n".join(f"> {line}".rstrip() for line in text.split("\n")) + "\n\n## Aries"
+            case ev.ModelReply(kind="answer" | "work") if event.text.strip():
+                yield event.text.strip()
+            case ev.CallMade():
+                calls[event.call_id] = describe.call_line(event)
+            case ev.CallEnded():
+                yield fenced(
+                    f"{'✓' if event.ok else '✗'} {calls.get(event.call_id, event.name)}  {describe.outcome(event)}"
+                )
+                yield from [fenced(event.diff).replace("\n", "diff\n", 1)] if event.diff else ()
+            case ev.RunFinished():
+                yield from [draft] if draft.strip() else ()
+                yield fenced("\n".join(describe.receipt(event)))
+        if isinstance(event, ev.ReplyDraft):
+            draft += event.text
+        elif isinstance(event, ev.ModelReply | ev.ModelRetry | ev.RunFinished):
+            draft = ""

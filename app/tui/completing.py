@@ -1,0 +1,89 @@
+"""Suggestions for the /command or @path at the cursor."""
+
+import asyncio
+import heapq
+import re
+import time
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING
+
+from ...tools.threads import in_thread
+from ...widgets.suggestions import Suggestions
+from . import slash
+
+if TYPE_CHECKING:
+    from .controller import Controller
+
+MAX_FILES = 50_000
+MAX_OFFERED = 50
+FRESH_SECONDS = 5
+
+_MENTION = re.compile(r"(?<![^\s(])@((?:\\ |[^\s\"']){0,200})$")
+
+
+class Completer:
+    def __init__(self, controller: "Controller") -> None:
+        self._controller, self._composer = controller, controller.app.composer
+        self.menu = self._composer.suggestions = Suggestions()
+        self._listing: asyncio.Task[list[str]] | None = None
+        self._listed_at = 0.0
+
+    def look(self) -> None:
+        """The draft has changed."""
+        draft, mention = self._composer.text, _MENTION.search(self._composer.before_cursor[-250:])
+        if re.fullmatch(r"/[\w-]{0,60}", draft):
+            if draft == "/":
+                self._controller.do(self._controller.load_commands)
+            named = [
+                (f"{name} ", does) for name, does in slash.described(self._controller) if draft[1:].lower() in name
+            ]
+            self._offer(draft, sorted(named, key=lambda each: not each[0].startswith(draft.lower())))
+        elif mention:
+            self._controller.app.run_worker(self._offer_paths(mention[0]), group="completion", exclusive=True)
+        elif self.menu.display:
+            self.close()
+
+    def close(self) -> None:
+        self.menu.offer("", [])
+
+    def _offer(self, typed: str, choices: Sequence[tuple[str, str]]) -> None:
+        self.menu.offer(typed, choices, above=self._composer.outer_size.height + 1)
+
+    async def _offer_paths(self, typed: str) -> None:
+        config = self._controller.config
+        if not config.has_project:  # A home folder is not crawled.
+            return
+        if not self._listing or (self._listing.done() and time.monotonic() - self._listed_at > FRESH_SECONDS):
+            self._listing = asyncio.create_task(in_thread(lambda stop: _paths(config.project, stop)))
+            self._listed_at = time.monotonic()
+        found = await asyncio.to_thread(_best, await asyncio.shield(self._listing), typed[1:].replace("\\ ", " "))
+        if self._composer.before_cursor.endswith(typed):
+            self._offer(typed, [("@" + name.replace(" ", "\\ ") + " " * (name[-1] != "/"), "") for name in found])
+
+
+def _paths(project: Path, stop: Event) -> list[str]:
+    from ...tools.code.walk import repository_of, walk
+    from ...tools.secrets import is_secret
+
+    try:
+        names = list(islice(walk(project, stop, project=repository_of(project)), MAX_FILES))
+    except OSError:
+        return []
+    files = [name for name in names if name.isprintable() and not is_secret(name)]
+    return [*files, *{name.rpartition("/")[0] + "/" for name in files if "/" in name}]
+
+
+def _best(paths: Sequence[str], typed: str) -> list[str]:
+    """Those that begin with it, then those whose last part does, then those that have its letters in order."""
+    typed = typed.casefold()
+    in_order = re.compile("".join(f"[^{re.escape(letter)}]*+{re.escape(letter)}" for letter in typed))
+
+    def rank(path: str) -> tuple[bool, bool, bool, int, str]:
+        folded = path.casefold()
+        return not folded.startswith(typed), f"/{typed}" not in folded, typed not in folded, len(path), path
+
+    fitting = (path for path in paths if in_order.match(path.casefold()) and not (path == typed and path[-1] == "/"))
+    return heapq.nsmallest(MAX_OFFERED, fitting, key=rank)

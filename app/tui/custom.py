@@ -1,0 +1,73 @@
+"""The user's own slash commands: a Markdown file each, whose text is sent as a message. It blocks."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from ...agents.config import Config
+from ...tools import ToolError
+from ...tools.code.textfile import TextFile
+from ...tools.secrets import is_secret
+from ...tools.text import one_line
+
+MAX_COMMANDS = 500
+MAX_CHARACTERS = 100_000
+NAME = r"[A-Za-z][\w-]*"
+
+_HEADER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+_PLACEHOLDER = re.compile(r"\$(ARGUMENTS\b|[1-9](?![\d.,]\d|\d))")
+
+
+@dataclass(frozen=True)
+class Custom:
+    description: str
+    text: str = ""
+    # Why it cannot be used.
+    fault: str = ""
+
+    def message(self, words: str) -> str:
+        """With no place for them in the text, the words follow it."""
+        if not _PLACEHOLDER.search(self.text):
+            return f"{self.text}\n\n{words}".strip()
+        try:
+            parts = shlex.split(words)
+        except ValueError:
+            parts = words.split()
+        values = {"ARGUMENTS": words} | {str(n): part for n, part in enumerate(parts, 1)}
+        return _PLACEHOLDER.sub(lambda found: values.get(found[1], ""), self.text).strip()
+
+
+def custom_commands(config: Config) -> dict[str, Custom]:
+    """The user's outrank the project's, which may be a stranger's."""
+    of_project = (each for each in _files(config.project / ".aries/commands") if _stays_in(each, config.project))
+    return {file.stem.lower(): _read(file) for file in (*of_project, *_files(config.home.config_folder / "commands"))}
+
+
+def _files(folder: Path) -> list[Path]:
+    try:
+        found = (each for each in folder.iterdir() if each.suffix.lower() == ".md" and re.fullmatch(NAME, each.stem))
+        return sorted(islice(found, MAX_COMMANDS))
+    except OSError:
+        return []
+
+
+def _stays_in(file: Path, project: Path) -> bool:
+    try:
+        return file.resolve().is_relative_to(project) and not is_secret(str(file.resolve()))
+    except (OSError, RuntimeError):
+        return False
+
+
+def _read(file: Path) -> Custom:
+    try:
+        text = TextFile.read(file).text
+    except (OSError, ToolError) as error:
+        return Custom("(cannot be read)", fault=f"Cannot read {file}: {getattr(error, 'strerror', error)}")
+    header = _HEADER.match(text[:MAX_CHARACTERS])
+    body = text[header.end() if header else 0 :].strip()
+    if not 0 < len(body) <= MAX_CHARACTERS:
+        return Custom("(cannot be used)", fault=f"{file} must have 1 to {MAX_CHARACTERS:,} characters of text.")
+    described = re.search(r"^description:(.*)", header[1], re.IGNORECASE | re.MULTILINE) if header else None
+    return Custom(one_line(described[1].strip(" \"'") if described else body, 60), body)
