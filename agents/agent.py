@@ -130,8 +130,9 @@ class Agent:
             self._driver.forget_interrupt()
         elif self.question:  # Whoever goes on must learn what the run is waiting for.
             self._driver.publish(self.question)
-        await self.choose_model()
-        self.gate.confined = (await self.toolbox.sandbox.status()).active
+        # Side by side, since the one mostly waits for a process and the other for an import.
+        confinement, _ = await asyncio.gather(self.toolbox.sandbox.status(), self._ready_model())
+        self.gate.confined = confinement.active
         self.toolbox.seen = self.session.state.seen.digests
         self._calls = CallRunner(self.session, self.toolbox, self.gate, self.workspace)
         loop = Loop(
@@ -322,6 +323,9 @@ class Agent:
         self.gate.rules.of_session = []
         self._driver.forget_interrupt()
         await previous.close()
+
+    async def _ready_model(self) -> None:
+        await (await self.choose_model()).load_adapter()
 
     def _consultant(self) -> Consultant:
         return Consultant(self.session, self.lineup, self.toolbox, self._inspector, self._windows, self.memory)

@@ -48,8 +48,10 @@ class Driver:
             await asyncio.wait([task])
         finally:
             task.cancel()
-            await uninterrupted(asyncio.wait([task]))
-            self._errand, self._interrupted = None, False
+            try:
+                await uninterrupted(asyncio.wait([task]))
+            finally:
+                self._errand, self._interrupted = None, False
         return not task.cancelled() and task.result() is None
 
     def take_events(self) -> list[ev.Event]:

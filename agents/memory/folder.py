@@ -42,6 +42,9 @@ class Folder:
         """Every memory file of the two scopes, with a stamp that changes whenever it does."""
         return dict(found for scope in self.scopes for found in self._scan(scope, 0))
 
+    def has_long_term(self) -> bool:
+        return any(not journal.is_journal(path) for scope in self.scopes for path, _ in self._scan(scope, 0))
+
     def stamp(self, path: str) -> str | None:
         try:
             return _stamp(os.stat(f"{self.root}/{path}"))  # noqa: PTH116

@@ -1,6 +1,7 @@
 """Memory's part in a run. A fault here is a notice, and never ends the run."""
 
 import asyncio
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -13,7 +14,7 @@ from ..errors import AriesError
 from ..state import State
 from .episodes import episodes_of, write_down
 from .folder import Folder
-from .runs import place_of, recalled_in
+from .runs import place_of, recalled_in, words_of_user
 
 if TYPE_CHECKING:
     from .library import Library
@@ -61,7 +62,7 @@ class Keeper:
             return "\n".join(lines)
 
         try:
-            lines = await self.use(rules) if await self._is_in_use() else ""
+            lines = await self.use(rules) if await self._could_recall("") else ""
         except AriesError:  # The recall that follows reports it.
             return ""
         return lines and f"{_RULES}{lines}"
@@ -73,7 +74,7 @@ class Keeper:
             return recall.private_texts(library)
 
         try:
-            return () if await self.is_empty() else await self.use(texts)
+            return await self.use(texts) if await asyncio.to_thread(self.folder.has_long_term) else ()
         except AriesError:  # What was private when it was recalled is marked, and goes all the same.
             return ()
 
@@ -97,12 +98,11 @@ class Keeper:
         if not said or self._answered == (key := place_of(said[-1])):
             return ()
         self._answered = key
+        words = "\n".join(each.text for each in words_of_user(said))
         try:
-            return (
-                await self.use(lambda library: self._recall(library, state, said, window))
-                if await self._is_in_use()
-                else ()
-            )
+            if not await self._could_recall(words):
+                return ()
+            return await self.use(lambda library: self._recall(library, state, said[0].session, words, window))
         except AriesError as error:
             return self._once([f"Memory is not available. {error}"])
 
@@ -121,22 +121,27 @@ class Keeper:
             return self._once([f"This run was not remembered. {error}"])
         return ()
 
-    async def _is_in_use(self) -> bool:
-        return self.config.settings.memory.enabled and not await self.is_empty()
+    async def _could_recall(self, words: str) -> bool:
+        """The index is slow to load, and an episode has to share at least two words."""
+        if not self.config.settings.memory.enabled or await self.is_empty():
+            return False
+        return not (words.isascii() and len(re.findall(r"[^\W_]+", words[:200])) < 2) or await asyncio.to_thread(
+            self.folder.has_long_term
+        )
 
-    def _recall(self, library: "Library", state: State, said: Sequence[ev.Event], window: int) -> list[ev.Event]:
+    def _recall(self, library: "Library", state: State, session: str, words: str, window: int) -> list[ev.Event]:
         from .recall import Turn, recall
 
         assert state.epoch
         tokens = self.config.settings.memory.recall_tokens
         turn = Turn(
-            words="\n".join(getattr(each, "prompt", "") or getattr(each, "text", "") for each in said),
-            session=said[0].session,
+            words=words,
+            session=session,
             system=state.epoch.system,
             conversation="\n".join(each.text for each in state.history.messages if each.role == "user"),
             local=self.local,
             tokens=min(tokens, int(window * WINDOW_SHARE)) if window else tokens,
-            told=self._told[said[0].session],
+            told=self._told[session],
         )
         message = recall(library, turn)
         self._told[turn.session].update(each.id for each in (message.recalled if message else ()))

@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable, Mapping
 from functools import partial
 
+from ..patterns import deferred
 from ..redaction import MASK, Redactor
 
-_SHAPES = re.compile(
+_SHAPES = deferred(
     r"(?<![\w-])(?:gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|xox[abeprs]-[\w-]{10,}|(?:AKIA"
     r"|ASIA)[A-Z0-9]{16}"
     r"|[sr]k_(?:live|test)_\w{10,}|sk-(?=[\w-]{0,200}\d)[\w-]{16,}|(?:hf|npm)_[A-Za-z0-9]{30,}|pypi-[\w-]{40,}"
@@ -18,11 +19,11 @@ _KEY = r"(?:secret|token|(?:api|access|private|licen[cs]e)[ _-]?key|credentials?
 _VALUE = r"""["'`]?([^\s"'`]{4,200})"""
 _OF_WHAT = r"(?: (?:for|of|to|on)(?: \S{1,40}){1,4}?)?"
 # The one group of each pattern is the value, and the test beside it says whether that is a secret.
-_STANDS_FOR_ONE = re.compile(
+_STANDS_FOR_ONE = deferred(
     r"\$(?:[A-Z_]+\b|[{(])|[<{\[(*~/]|\.{1,3}/|[A-Z]+(?:_[A-Z]+)+\W*$|[\w.]+[(\[]|(?i:none|null|true|false)\W*$"
 )
-_NAMES_A_KIND = re.compile(r"(?:base|sha|uuid|ed|rsa|aes|utf|md|argon|pbkdf|oauth|hs|rs|python)-?\d+\w{0,2}$", re.I)
-_DESCRIBES = re.compile(r"\w+(?:ed|ing|al|ory|ble)$|empty|blank|secret|wrong|weak|strong|unknown|random|unset", re.I)
+_NAMES_A_KIND = deferred(r"(?:base|sha|uuid|ed|rsa|aes|utf|md|argon|pbkdf|oauth|hs|rs|python)-?\d+\w{0,2}$", re.I)
+_DESCRIBES = deferred(r"\w+(?:ed|ing|al|ory|ble)$|empty|blank|secret|wrong|weak|strong|unknown|random|unset", re.I)
 
 
 def _is_odd(value: str) -> bool:
@@ -34,7 +35,7 @@ def _is_random(value: str) -> bool:
 
 
 _SIGNS: tuple[tuple[re.Pattern[str], Callable[[str], object]], ...] = tuple(
-    (re.compile(pattern, re.IGNORECASE | re.MULTILINE), test)
+    (deferred(pattern, re.IGNORECASE | re.MULTILINE), test)
     for pattern, test in (
         (r"://[^\s/:@]{0,100}:([^\s/@]{1,200})@", bool),
         (r"(?:-u|--user) [\w.@-]{1,60}:(\S{4,200})", lambda value: not value.isdigit()),
@@ -56,11 +57,9 @@ _SIGNS: tuple[tuple[re.Pattern[str], Callable[[str], object]], ...] = tuple(
         (r"\bpin(?: code)?(?: is|:) (\d{4,8})\b", bool),
     )
 )
-_CHEAP_SIGN = re.compile(
-    r"pass|secret|token|key|credential|pin|bearer|basic|login|://|-[up]|密码|пароль", re.IGNORECASE
-)
+_CHEAP_SIGN = deferred(r"pass|secret|token|key|credential|pin|bearer|basic|login|://|-[up]|密码|пароль", re.IGNORECASE)
 
-_PERSONAL = re.compile(
+_PERSONAL = deferred(
     r"\b(?:(?:my|his|her|our|user's) (?:\w+ )?(?:wife|husband|partner|girlfriend|boyfriend|son|daughter"
     r"|kids?|child(?:ren)?"
     r"|mother|father|mum|mom|dad|sister|brother|doctor|therapist|salary|income|debts?|mortgage|birthday|religion|health"

@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
+from ..patterns import deferred
 from . import families
 from .terms import stem, words_in
 
@@ -19,32 +20,32 @@ _DENIAL = (
     r"\b(?:not|never|no longer|no more|no(?![,.])|avoid|without|stop(?:ped)?|quit|gave up|given up"
     r"|instead of|rather than)\b"
 )
-_DENIED = re.compile(
+_DENIED = deferred(
     rf"(?:{_DENIAL}|n['\u2019]t\b|\b(?:switched|moved|changed) from\b(?=.* to ))"
     r"(.*?)(?=[,;:!]|\.(?: |$)| but | (?:and )?use (?=.* instead)|(?<! switch) to (?=\w+\W*$)|$)",
     re.IGNORECASE,
 )
-_ENDS = re.compile(r"\b(?:no longer|any ?more|stopped|quit|gave up|given up)\b", re.IGNORECASE)
-_SLOT = re.compile(
+_ENDS = deferred(r"\b(?:no longer|any ?more|stopped|quit|gave up|given up)\b", re.IGNORECASE)
+_SLOT = deferred(
     r"(.{1,80}?) (?:now )?(is|are|lives? in|works? (?:at|for)|(?:has |have )?(?:moved"
     r"|changed) to) (?:now )?(\S.{0,60})",
     re.IGNORECASE,
 )
 # Subjects that have one value at a time.
-_SINGLE = re.compile(
+_SINGLE = deferred(
     r"\b(?:(?:favou?rite|default|preferred|main|current|primary) .+|name|editor|shell|os|browser"
     r"|time ?zone|terminal|city"
     r"|e?mail|address|manager|employer|owner|lead|host|server|cluster|url|branch|region|deadline|\w+ day)$",
     re.IGNORECASE,
 )
-_DESCRIBES = re.compile(
+_DESCRIBES = deferred(
     r"(?:an?|on|in|at|too|very|not|slow|fast|new|old|good|bad|big|small|great|down|up|away|busy|public|private|broken"
     r"|\w+(?:ed|ing|ly|ble|ful))\b"
 )
-_FIGURE = re.compile(r"(.*?) v?(\d[\d.:]*[a-z%]{0,3})((?: [a-z]+){0,2})", re.IGNORECASE)
-_FIXES_A_FIGURE = re.compile(r"\b(?:is|are|(?:listens|runs) on|uses?|indent with|set to|now)\b", re.IGNORECASE)
-_SPEAKER = re.compile(r"\W*(i|we|my|our)\b", re.IGNORECASE)
-_VALUE = re.compile(r"\d|^[A-Z]|[/_.]\w")
+_FIGURE = deferred(r"(.*?) v?(\d[\d.:]*[a-z%]{0,3})((?: [a-z]+){0,2})", re.IGNORECASE)
+_FIXES_A_FIGURE = deferred(r"\b(?:is|are|(?:listens|runs) on|uses?|indent with|set to|now)\b", re.IGNORECASE)
+_SPEAKER = deferred(r"\W*(i|we|my|our)\b", re.IGNORECASE)
+_VALUE = deferred(r"\d|^[A-Z]|[/_.]\w")
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """A structured line for each event, written on a thread of its own."""
 
 import asyncio
+import json
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
-from functools import cached_property
 from typing import Any
 
 from ...tools.text import clip
@@ -39,21 +39,6 @@ class LogFile:
     async def close(self) -> None:
         await asyncio.to_thread(self._thread.shutdown)
 
-    @cached_property
-    def _logger(self) -> Any:
-        import structlog
-
-        renderer = (
-            structlog.processors.JSONRenderer()
-            if self._format == "json"
-            else structlog.processors.KeyValueRenderer(key_order=["timestamp", "level", "event"])
-        )
-        return structlog.wrap_logger(
-            structlog.ReturnLogger(),
-            processors=[structlog.processors.add_log_level, _mask, renderer],
-            wrapper_class=structlog.BoundLogger,
-        )
-
     def _write(self, event: ev.Event, level: str) -> None:
         wanted = (
             None
@@ -61,9 +46,9 @@ class LogFile:
             else _FACTS | _FIGURES | {"session", "seq"} | ({"text"} if isinstance(event, ev.Notice) else set())
         )
         fields = event.model_dump(mode="json", include=wanted, exclude={"type", "time", "level", "history", "replay"})
-        line = getattr(self._logger, level)(
-            event.type, timestamp=datetime.fromtimestamp(event.time, UTC).isoformat(), **fields
-        )
+        stamp = {"timestamp": datetime.fromtimestamp(event.time, UTC).isoformat(), "level": level, "event": event.type}
+        entry = _masked(stamp | fields)
+        line = json.dumps(entry) if self._format == "json" else " ".join(f"{k}={v!r}" for k, v in entry.items())
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with os.fdopen(os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as file:
             file.write(f"{line}\n".encode())
@@ -85,11 +70,11 @@ def _level_of(event: ev.Event) -> str:
             return "info"
 
 
-def _mask(_logger: object, _level: str, fields: Any) -> Any:
+def _masked(fields: Any) -> Any:
     """Aries's own keys are already out of every event; this takes out what looks like anyone else's."""
     if isinstance(fields, dict):
         secret = {key for key in fields if _CREDENTIAL.match(f"{key}=x") and isinstance(fields[key], str)}
-        return {key: "[masked]" if key in secret else _mask(_logger, _level, value) for key, value in fields.items()}
+        return {key: "[masked]" if key in secret else _masked(value) for key, value in fields.items()}
     if isinstance(fields, list):
-        return [_mask(_logger, _level, item) for item in fields]
+        return [_masked(item) for item in fields]
     return _CREDENTIAL.sub(r"\1[masked]", clip(fields, MAX_VALUE_CHARACTERS)) if isinstance(fields, str) else fields

@@ -45,10 +45,14 @@ class Model:
         """In tokens; 0 if unknown."""
         return (self._provider.window if self._provider else 0) or self._listed_window
 
+    async def load_adapter(self) -> type[Provider]:
+        module, name = _ADAPTERS[self.endpoint.protocol]
+        adapter: type[Provider] = getattr(await asyncio.to_thread(import_module, f".{module}", __package__), name)
+        return adapter
+
     async def connect(self) -> ModelInfo:
         if self._provider is None:
-            module, name = _ADAPTERS[self.endpoint.protocol]
-            adapter = getattr(await asyncio.to_thread(import_module, f".{module}", __package__), name)
+            adapter = await self.load_adapter()
             self._provider = adapter(self.endpoint, self._served_as, self.settings)
         if self._info is None:
             info = await self._provider.connect()

@@ -2,9 +2,11 @@
 
 import re
 
+from ...patterns import deferred
+
 
 def rx(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.IGNORECASE)
+    return deferred(pattern, re.IGNORECASE)
 
 
 def any_of(*lists: str) -> str:

@@ -1,0 +1,18 @@
+"""Regular expressions that are compiled on first use. Compiling them all would be a tenth of a short run."""
+
+import re
+from typing import Any, cast
+
+
+class _Deferred:
+    def __init__(self, pattern: str, flags: int) -> None:
+        self.pattern, self._flags = pattern, flags
+
+    def __getattr__(self, name: str) -> Any:
+        found = vars(self)[name] = getattr(re.compile(self.pattern, self._flags), name)
+        return found
+
+
+def deferred(pattern: str, flags: int = 0) -> re.Pattern[str]:
+    """It has a pattern's methods, but cannot be passed to the functions of `re`."""
+    return cast("re.Pattern[str]", _Deferred(pattern, flags))
