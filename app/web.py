@@ -33,6 +33,9 @@ body.-closed .textual-terminal {{ display: none; }}
 <script src="/static/js/textual.js"></script>
 <body><button id="start"></button><p id="ended">Aries has ended. Reload this page to start it again.</p>
 <div id="terminal" class="textual-terminal" data-session-websocket-url="{socket}" data-font-size="15"></div>
+<script>
+new MutationObserver(() => document.querySelector("textarea")?.focus()).observe(document.body, {{attributes: true}});
+</script>
 """
 _HEADERS = {"Referrer-Policy": "no-referrer", "Cache-Control": "no-store", "X-Frame-Options": "DENY"}
 

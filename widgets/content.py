@@ -34,10 +34,9 @@ def _with_difference_marked(old: Content, new: Content) -> list[Content]:
     """For a line that has taken one other's place."""
     start = 1 + _shared(old.plain[1:], new.plain[1:])
     same_end = _shared(old.plain[start:][::-1], new.plain[start:][::-1])
-    return [
-        line.stylize("bold underline", start, len(line) - same_end) if len(line) - same_end > start else line
-        for line in (old, new)
-    ]
+    # Not underlined, which would turn a plus into another sign.
+    marked = ((line, f"bold on {colour} 30%") for line, colour in ((old, BAD), (new, GOOD)))
+    return [line.stylize(style, start, max(len(line) - same_end, start)) for line, style in marked]
 
 
 def _shared(one: str, other: str) -> int:

@@ -57,6 +57,7 @@ class ConversationPane(Pane):
             yield _welcome()
 
     def on_mount(self) -> None:
+        self.show_keys("k j select · Enter unfold · c copy · b code · t trace · m memories")
         self._scroll.anchor()
 
     async def reset(self) -> None:
@@ -119,13 +120,9 @@ class ConversationPane(Pane):
             self._select(entry, scroll=False)
             self.action_unfold()
 
-    def on_descendant_focus(self) -> None:
-        self.show_keys("k j select · Enter unfold · c copy · b code · t trace · m memories")
-
     def on_descendant_blur(self) -> None:
         if not self.has_focus_within and self.screen.is_active:
             self._select(None)
-            self.show_keys("")
 
     def action_select(self, step: int) -> None:
         if entries := self._entries:

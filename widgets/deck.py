@@ -87,6 +87,7 @@ class Deck(Vertical):
         shown |= {"Approvals"} if self._asking else {"Conversation"} if self.current == "Approvals" else set()
         for column, titles in self._columns.items():
             column.display = not shown.isdisjoint(titles)
+            column.set_class(shown.intersection(titles) == {"Approvals"} and not self._asking, "-slim")
             for title in titles:
                 self._panes[title].display = title in shown
         self._tabs.display = narrow or bool(self._collapsed)

@@ -81,7 +81,7 @@ class HistoryPane(Pane):
             self._rows.highlighted = at if self._sessions else None
             self.border_title = Content(f"{self.TITLE}: {one_line(self._query, 40)}" if self._query else self.TITLE)
             keys = "Enter view·r resume·f fork·e rename·d delete·/ search"
-            self.show_keys(keys if self._sessions and self._rows.has_focus else "")
+            self.show_keys(keys if self._sessions else "")
 
     def _row(self, session: SessionSummary) -> Content:
         head = Content.assemble(

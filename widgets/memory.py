@@ -105,6 +105,6 @@ class MemoryPane(Pane):
             branches,
             (f"{sign} ", style),
             (f"{', '.join(traits)}: " if traits else "", MUTED),
-            (one_line(node.label, 200), style),
+            (one_line(node.label[:1000].replace("\n", " · "), 200), style),
             ("".join(f" ─ {one_line(name, 40)}" for name in line.beside), MUTED),
         )

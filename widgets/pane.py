@@ -42,6 +42,12 @@ class Pane(Vertical):
     def on_mount(self) -> None:
         self.show_keys(self._keys_shown)
 
+    def on_descendant_focus(self) -> None:
+        self.show_keys(self._keys_shown)
+
+    def on_descendant_blur(self) -> None:
+        self.show_keys(self._keys_shown)
+
     async def show(self, event: "Event") -> None:
         """Take in the next event, live or replayed."""
 
@@ -49,7 +55,8 @@ class Pane(Vertical):
         """Forget the session on show."""
 
     def show_keys(self, keys: str) -> None:
-        self._keys_shown = keys
+        """They are on show while the pane has the focus."""
+        self._keys_shown, keys = keys, keys if self.has_focus_within else ""
         self.border_subtitle = " · ".join(filter(None, [keys, key_for(self, str(self.id))]))
 
     def take_focus(self) -> None:

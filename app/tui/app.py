@@ -110,6 +110,16 @@ class AriesApp(App[AriesError | None]):
             self._once_loaded(lambda: self.controller.interrupt())
             self.notify("Ctrl+C again quits.", timeout=SECOND_PRESS_SECONDS)
 
+    def _fatal_error(self) -> None:
+        """Textual's own report prints every local variable, keys among them."""
+        error = getattr(self._exception, "error", self._exception)
+        self.exit(
+            AriesError(
+                f"Aries itself failed ({type(error).__name__}: {error}). This is a bug; `aries --resume` goes on."
+            ),
+            1,
+        )
+
     def _once_loaded(self, act: Callable[[], None]) -> None:
         act() if self.loaded.is_set() else self._early.append(act)
 

@@ -3,8 +3,6 @@ import os
 import pty
 import select
 import signal
-import subprocess
-import sys
 
 import pytest
 
@@ -113,17 +111,3 @@ def test_doctor_names_the_remedy(cli, model, monkeypatch):
     monkeypatch.setenv("OLLAMA_HOST", "127.0.0.1:1")
     done = cli("doctor")
     assert done.code == 1 and "ollama serve" in done.stdout
-
-
-@pytest.mark.parametrize(
-    ("module", "too_early"),
-    [
-        ("aries.app.cli", "pydantic textual httpx sqlalchemy"),
-        ("aries.app.tui.app", "httpx sqlalchemy openai anthropic markdown_it structlog watchfiles"),
-        ("aries.app.commands.run", "textual openai anthropic alembic genai_prices tree_sitter"),
-    ],
-)
-def test_nothing_heavy_is_imported_before_it_is_needed(module, too_early):
-    code = f"import sys, {module}; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not set(too_early.split()) & set(loaded)

@@ -1,18 +1,18 @@
-"""How the real App looks. After a deliberate change: pytest tests/snapshots --snapshot-update"""
+"""How the real App looks. After a deliberate change: pytest tests/snapshots -m '' --snapshot-update"""
 
 import math
 from datetime import UTC, datetime
 
 import pytest
 
+from aries.agents.config.keys import DEFAULT_KEYS
 from aries.agents.messages import Usage
 from aries.agents.session import Session
 from support.harness import CHECK
+from support.scenes import busy, empty, failed, verified
 from support.screen import SMALL, WIDE, Screen, make_app
-from support.scripted_model import call, say
 
 NOON = datetime(2026, 1, 15, 12, tzinfo=UTC).timestamp()
-SIZES = pytest.mark.parametrize("size", [WIDE, SMALL], ids=["160x48", "80x24"])
 
 
 @pytest.fixture(autouse=True)
@@ -30,59 +30,29 @@ def pinned(monkeypatch):
     monkeypatch.setattr("aries.agents.streaming.DRAFT_SECONDS", math.inf)
 
 
-@pytest.fixture
-def looks_the_same(snap_compare, project, model, configure):
-    configure("sandbox.enabled = false")  # Not every machine has one.
-    project.plant_bug()
-    project.write("AGENTS.md", "Keep functions small.\n")
-    steps = [{"text": "Read calc.py"}, {"text": "Mend the operator"}]
-    model.play(
-        call("plan", objective="Make add() add", steps=steps, constraints=["Leave the tests alone"]),
-        call("read_file", path="calc.py"),
-        call("edit_file", path="calc.py", search="a - b", replace="a + b"),
-        say("`add` **subtracted** its arguments. Now it adds them."),
-    )
+@pytest.fixture(params=["dark", "light"])
+def looks_the_same(request, snap_compare, project, model, configure):
+    configure(f'sandbox.enabled = false\ntheme = "{request.param}"')  # Not every machine has a sandbox.
 
-    def compare(size, scene):
+    def compare(scene, size, key=None):
         async def act(pilot):
             screen = Screen(pilot)
-            screen.app.composer.cursor_blink = False
             await screen.started()
-            await scene(screen)
+            await scene(screen, project, model)
+            await screen.press(*filter(None, [key]))
 
         return snap_compare(make_app(project, verify=CHECK), terminal_size=size, run_before=act)
 
     return compare
 
 
-@SIZES
-def test_empty(looks_the_same, size):
-    assert looks_the_same(size, lambda screen: screen.sees("local", "StatusLine"))
+@pytest.mark.parametrize("scene", [empty, busy, failed, verified], ids=lambda scene: scene.__name__)
+def test_wide(looks_the_same, scene):
+    assert looks_the_same(scene, WIDE)
 
 
-@SIZES
-def test_approval(looks_the_same, size):
-    async def scene(screen):
-        await screen.send("Fix the failing test")
-        await screen.question()
-        if size == WIDE:
-            await screen.sees(f"✗ {CHECK}", "Plan")
-            await screen.sees("ask edit_file", "Trace")
-            await screen.sees("waiting", "History")
-
-    assert looks_the_same(size, scene)
-
-
-@SIZES
-def test_verified(looks_the_same, size):
-    async def scene(screen):
-        await screen.send("Fix the failing test")
-        await screen.answer("ctrl+y")
-        await screen.idle()
-        await screen.sees("Changed: calc.py")
-        if size == WIDE:
-            await screen.sees(f"✓ {CHECK}", "Plan")
-            await screen.sees("verified", "Trace")
-            await screen.sees("verified", "History")
-
-    assert looks_the_same(size, scene)
+@pytest.mark.slow
+@pytest.mark.parametrize("pane", ["conversation", "plan", "approvals", "trace", "memory", "history"])
+@pytest.mark.parametrize("scene", [empty, busy, failed], ids=lambda scene: scene.__name__)
+def test_small(looks_the_same, scene, pane):
+    assert looks_the_same(scene, SMALL, DEFAULT_KEYS[pane])

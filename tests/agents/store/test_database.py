@@ -9,7 +9,8 @@ from sqlalchemy import event
 
 from aries.agents import events as ev
 from aries.agents.errors import StoreError, UsageError
-from aries.agents.store import database, schema
+from aries.agents.store import archive, database, schema
+from support.scripted_model import say
 from support.stores import add_revision, differences_from_tables, new_session, open_store, save
 
 
@@ -174,3 +175,14 @@ async def test_an_unusable_url(project, monkeypatch, url):
     with pytest.raises(UsageError, match="must look like") as caught:
         await open_store(project)
     assert "hunter22" not in str(caught.value)
+
+
+async def test_a_store_of_schema_0001_opens_whole_and_can_be_searched(run, project, home):
+    session = (await run(f"{'Long. ' * 500}Name a fruit", [say("Quince.")])).end.session
+    async with await open_store(project) as store:
+        before = await store.events(session)
+    sql(home / "aries.db", "DROP TABLE passages", "UPDATE alembic_version SET version_num = '0001'")
+    async with await open_store(project) as store:
+        assert await store.events(session) == before and differences_from_tables(store) == []
+        assert [each.id for each in archive.search(store.database, project.root, "fruit quince", 5)] == [session]
+    assert (home / "aries.db.schema-0001.bak").exists()

@@ -70,3 +70,36 @@ async def test_a_long_session_is_resumed_from_its_last_replies(project, model, p
         await screen.send("/resume")
         await screen.sees(f"`aries trace {past}` has them all. > Another Medlar.", "Conversation")
         await screen.sees("> Name a fruit", "Trace")
+
+
+async def test_history_is_searched_renamed_and_forked_and_a_fork_outlives_its_parent(project, model, run, cli):
+    parent = (await run("Name a fruit", [say(f"{'So. ' * 600}Étude in quince.")])).end.session
+    await run("Name a bird", [say("Heron.")])
+    async with open_screen(project) as screen:
+        await screen.send("/sessions étude FRUIT")
+        await screen.sees("Étude in quince", "History")
+        assert not screen.shows("Name a bird", "History") and screen.shows("$0.00 · ollama/scripted", "History")
+        await screen.press("e")
+        await screen.type("[b]Orchard")
+        await screen.press("enter")
+        await screen.sees("[b]Orchard", "History")
+        await screen.press("f")
+        await screen.sees("This is a fork")
+        await screen.send("/sessions orchard")
+        await screen.press("end", "d", "y")
+        await screen.press("escape")
+        await screen.ask("Another")
+        assert screen.session != parent and "Étude in quince" in model.requests[-1].text
+    assert [each["title"] for each in cli("sessions", "--json").json] == ["Fork of [b]Orchard", "Name a bird"]
+
+
+async def test_pruning_asks_first_frees_space_and_spares_what_is_open(project, run, cli, home):
+    await run("Say much", [say("Quince medlar. " * 20_000)], num_ctx=500_000)
+    async with open_screen(project, prompt="Hello") as screen:
+        await screen.idle()
+        assert cli("sessions", "prune", "--json").json["sessions"] == []
+        assert cli("sessions", "prune", "--older-than", "0").code == 2
+        pruned = cli("sessions", "prune", "--older-than", "0", "--yes", "--json").json
+        assert len(pruned["sessions"]) == 1 and [each["id"] for each in cli("sessions", "--json").json] == [
+            screen.session
+        ]

@@ -1,0 +1,57 @@
+"""States of the app, played on the scripted model."""
+
+import asyncio
+
+from .scripted_model import Reply, call, say
+
+REQUEST = "Fix the failing test in calc.py"
+
+
+async def empty(screen, project, model):
+    await screen.sees("local", "StatusLine")
+
+
+async def busy(screen, project, model):
+    """In mid-run, with an approval waiting."""
+    project.plant_bug()
+    project.write("AGENTS.md", "Keep functions small.\n")
+    steps = [{"text": "Read calc.py"}, {"text": "Mend the operator"}]
+    model.play(
+        call("plan", objective="Make add() add", steps=steps, constraints=["Leave the tests alone"]),
+        call("read_file", path="calc.py"),
+        call("edit_file", path="calc.py", search="a - b", replace="a + b"),
+        say("`add` **subtracted** its arguments. Now it adds them."),
+    )
+    await screen.app.controller.memory.use(lambda library: library.add("calc.py is checked by test_calc.py"))
+    await screen.send(REQUEST)
+    await screen.question()
+    await settled(screen)
+
+
+async def verified(screen, project, model):
+    await busy(screen, project, model)
+    await screen.answer("ctrl+y")
+    await screen.idle()
+    await settled(screen)
+
+
+async def failed(screen, project, model):
+    """A refusal, a failing check, a broken memory file, and then an error from the provider."""
+    project.plant_bug()
+    folder = screen.app.controller.agent.memory.folder
+    model.play(call("bash", command="rm calc.py"), say("It is fixed."), Reply(status=401, text="Not for you"))
+    await screen.send(REQUEST)
+    await screen.answer("ctrl+n")
+    await screen.idle()
+    folder.write(
+        "global/notes.md", "---\nimportance: 7\n---\nText"
+    )  # After the run, whose warning would name its path.
+    screen.app.controller.memory.notice()
+    await settled(screen)
+
+
+async def settled(screen):
+    """The panes redraw a moment after their last event."""
+    shown = None
+    while shown != (shown := screen.text()):
+        await asyncio.sleep(0.35)
