@@ -101,7 +101,7 @@ def timed(work):
 def test_launch_to_first_echo(project, model):
     def echo(*command):
         with closing(Terminal(project, command)) as terminal:
-            return terminal.sees("scripted") + terminal.answers("zqz", "zqz")
+            return terminal.sees("scripted") + terminal.answers("zqΩ", "Ω")
 
     assert ratio("launch", lambda: echo(Cli.program), lambda: echo(sys.executable, "-c", BARE_APP), 9) <= 1.6
 
@@ -194,9 +194,9 @@ def test_escape_is_as_quick_in_a_400_kb_reply(project, model):
         )
         with app(project, "Talk", "--ctx", "500000") as terminal:
             terminal.sees("Landmark")
-            return terminal.answers("\x03", "INTERRUPTED")
+            return terminal.answers("\x1b", "INTERRUPTED")
 
-    assert ratio("stopping", lambda: escape(400_000), lambda: escape(100), 1) <= 3
+    assert ratio("stopping", lambda: escape(400_000), lambda: escape(100), 1) <= 1.5
 
 
 async def test_history_opens_as_quickly_with_10_000_sessions(project, model, tmp_path):
