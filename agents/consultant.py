@@ -11,6 +11,7 @@ from .context.breakdown import breakdown
 from .context.budget import Windows
 from .context.compaction import Compactor
 from .context.epochs import begin_epoch, disclosure
+from .context.history import without_images
 from .context.knowledge import introduce
 from .context.privacy import cleared
 from .context.tokens import SMALLEST_WINDOW, window_that_cut
@@ -22,7 +23,7 @@ from .modes import Mode, choose_mode, mode_named
 from .modes.base import Turn
 from .modes.record import needs_guiding, note_needs_guiding
 from .providers.base import ModelInfo, Reply, Request
-from .providers.failures import Failure, ProviderError
+from .providers.failures import BadRequestError, Failure, ProviderError
 from .providers.model import Model
 from .providers.retry import with_retries
 from .session import Session
@@ -159,6 +160,11 @@ class Consultant:
             await self._session.record(ev.RuntimeMessage(text=f"{error} Make the call again.", purpose="retry"))
         elif error.kind is Failure.NO_TOOLS and request.tools and self._model.settings.tool_mode == "auto":
             await self._guide("takes no tools")
+        elif isinstance(error, BadRequestError) and any(message.images for message in request.messages):
+            await self._session.record(ev.Notice(text=f"{error} Aries leaves the images out, and tries again."))
+            assert self._state.epoch
+            epoch, _ = await self._draft_epoch(self._state.epoch.mode)
+            await self._session.record(epoch.model_copy(update={"history": tuple(map(without_images, epoch.history))}))
         else:
             await listener.save()
             raise error

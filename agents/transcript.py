@@ -23,6 +23,8 @@ def _parts(log: Sequence[ev.Event]) -> Iterator[str]:
                 yield "## You\n\n" + "\n".join(f"> {line}".rstrip() for line in text.split("\n")) + "\n\n## Aries"
             case ev.ModelReply(kind="answer" | "work") if event.text.strip():
                 yield event.text.strip()
+            case ev.RuntimeMessage(purpose="attachment" | "shell"):
+                yield f"({event.summary})"
             case ev.CallMade():
                 calls[event.call_id] = describe.call_line(event)
             case ev.CallEnded():

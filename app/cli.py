@@ -117,6 +117,8 @@ def sessions(context: click.Context, limit: int | None, as_json: bool) -> int:
     """List this project's sessions, newest first."""
     from .commands.sessions import list_sessions
 
+    if context.invoked_subcommand and (as_json or limit is not None):
+        raise UsageError(f"Flags go after `{context.invoked_subcommand}`, and it has no --limit.")
     return 0 if context.invoked_subcommand else finish(list_sessions(config_here(), limit, as_json=as_json))
 
 
@@ -142,14 +144,14 @@ def prune(days: int, **flags: bool) -> int:
 @model_option
 def web(port: int, model: str | None) -> int:
     """Serve the app to a browser on this machine."""
-    model = model or click.get_current_context().obj.get("model")
-    config_here(model=model)
+    given, _, resume = _launch(None, {"model": model})
+    config_here(**given)
     try:
         from .web import serve
     except ImportError:
         raise UsageError("The browser needs an extra. Install it with `pip install 'aries-agent[web]'`.") from None
     settle()
-    return serve(port, [f"--model={model}"] if model else [])
+    return serve(port, _as_arguments(given | {"resume": resume}))
 
 
 @aries.command()
@@ -236,7 +238,9 @@ def doctor(model: str | None, as_json: bool) -> int:
 @_ctx_option
 @click.option("--tool-mode", type=click.Choice(["auto", "native", "guided"], False), help="How the model acts (auto).")
 @click.option("--max-time", type=float, metavar="SECONDS", help="The time for each task (150).")
-@click.option("--keep", type=Path, metavar="FOLDER", help="Keep each task's project and events there.")
+@click.option(
+    "--keep", type=click.Path(path_type=Path), metavar="FOLDER", help="Keep each task's project and events there."
+)
 @json_option
 def evaluate(tasks: tuple[str, ...], suite: str | None, keep: Path | None, as_json: bool, **flags: Any) -> int:
     """Score a model on tasks with hidden checks.
@@ -285,6 +289,15 @@ def _exit_code() -> int:
         else:
             click.echo(f"aries: Aries itself failed ({type(error).__name__}: {error}). This is a bug.", err=True)
         return 1
+
+
+def _as_arguments(flags: dict[str, Any]) -> list[str]:
+    arguments = []
+    for option in aries.params:
+        value = flags.get(option.name or "")
+        values = value if isinstance(value, tuple) else [value] if value not in (None, False) else []
+        arguments += [option.opts[0] if each is True else f"{option.opts[0]}={each}" for each in values]
+    return arguments
 
 
 def _launch(prompt: str | None, flags: dict[str, Any]) -> tuple[dict[str, Any], str | None, str | None]:

@@ -59,7 +59,7 @@ def list_memories(everything: bool, limit: int | None, as_json: bool) -> None:
 
 @memory.command(context_settings=_FREE_TEXT)
 @click.argument("query", nargs=-1)
-@click.option("--queries", type=Path, metavar="FILE", help="Take a query from each line.")
+@click.option("--queries", type=click.Path(path_type=Path), metavar="FILE", help="Take a query from each line.")
 @_limit_option
 @json_option
 def search(query: tuple[str, ...], queries: Path | None, limit: int | None, as_json: bool) -> None:
@@ -90,7 +90,7 @@ def mark(name: str, as_json: bool, **flags: bool | None) -> None:
 
 
 @memory.command("import")
-@click.argument("file", type=Path)
+@click.argument("file", type=click.Path(path_type=Path))
 @json_option
 def import_episodes(file: Path, as_json: bool) -> None:
     """Store JSON Lines of {text, source?, time?} as episodes."""

@@ -47,6 +47,9 @@ class Composer(TextArea):
     def remember(self, earlier: list[str]) -> None:
         self.past, self._recalled = [*(each for each in earlier if each not in self.past), *self.past], None
 
+    def forget_past(self) -> None:
+        self.past, self._recalled = [], None
+
     def give_back(self, text: str) -> None:
         self.insert(f"{text}\n" if self.text else text, (0, 0))
 

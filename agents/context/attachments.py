@@ -13,10 +13,10 @@ from ...tools.code.walk import relative_name, walk
 from ...tools.text import counted, fenced, one_line
 from .. import events as ev
 from ..gate.boundary import Boundary
-from ..messages import tokens_in
+from ..messages import IMAGE_TOKENS, tokens_in
 from .images import image_message, image_type
 
-MAX_ATTACHMENTS = 10
+MAX_ATTACHMENTS, MAX_IMAGES = 10, 5
 MAX_MENTIONS = 200
 MAX_LISTED = 200
 NOT_ATTACHED = "Not attached: "
@@ -48,13 +48,17 @@ def attach(texts: Sequence[str], boundary: Boundary, room: int, stop: Event, *, 
         events.append(ev.Notice(text=f"{NOT_ATTACHED}{rest}. The limit is {MAX_ATTACHMENTS} a message."))
     contents: dict[Path, str] = {}
     digests: dict[Path, str] = {}
+    images = 0
     for name in named[:MAX_ATTACHMENTS]:
         try:
             path = boundary.resolve(name)
             if path.is_dir():
                 contents[path] = _listing(path, boundary, stop)
             elif media_type := image_type(path):
+                if images and (images >= MAX_IMAGES or room < IMAGE_TOKENS):
+                    raise ToolError(f"{name}: there is no room for another image in this message.")
                 events.append(image_message(path, relative_name(path, boundary.project), media_type, sees=sees))
+                images, room = images + 1, max(room - IMAGE_TOKENS, 0)
             else:
                 file = TextFile.read(path)
                 contents[path], digests[path] = file.text, file.digest

@@ -57,6 +57,7 @@ def disclosure(model: Model, history: Sequence[Message]) -> str:
     supplied = [name for each in history if each.role == "user" and each.name for name in each.name.split(", ")]
     named = [str(call.arguments["path"]) for call in calls if "path" in call.arguments]
     files = list(dict.fromkeys([*supplied, *named]))
+    files = [counted(images, "image"), *files] if (images := sum(len(each.images) for each in history)) else files
     among = f" (among them {one_line(', '.join(files), 200)})" if files else ""
     return (
         f"This session has been local. Its history goes to {model.endpoint.name}, a cloud service, with the next "

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
+from itertools import takewhile
 from typing import Any
 
 from ...tools.text import clip, one_line
@@ -29,7 +30,7 @@ class Trimming:
         self._standing, self._room = standing, room
         start = max((n for n, each in enumerate(messages) if each.role == "assistant"), default=0)
         self.older = messages[:start]
-        past = min(self.loose(map(_stub, self.older)), int(room * (CHECKPOINT + EARLIER_REQUESTS)))
+        past = min(self.loose(map(self._stubbed, self.older)), int(room * (CHECKPOINT + EARLIER_REQUESTS)))
         self._last = self._fitted(messages[start:], int(room * FULLEST) - past)
         self._allowance = max(int(room * GOAL) - self.loose(self._last), past)
         self.checkpoint_tokens = min(int(room * CHECKPOINT), LONGEST_CHECKPOINT)
@@ -43,7 +44,7 @@ class Trimming:
         older, excess = list(self.older), self.loose(self.older) - self._allowance
         for n, message in enumerate(older):
             if excess > 0:
-                older[n] = _stub(message)
+                older[n] = self._stubbed(message)
                 excess -= message.estimated_tokens - older[n].estimated_tokens
         return [*older, *self._standing, *self._last] if excess <= 0 else None
 
@@ -55,7 +56,7 @@ class Trimming:
         note = Message(role="user", text=text, origin="checkpoint")
         if not checkpoint:
             (note,) = _clipped_to([note], lambda each: size_of(each) <= self.checkpoint_tokens, _clip)
-        older = [_stub(each) for each in self.older if each.origin != "checkpoint"]
+        older = [self._stubbed(each) for each in self.older if each.origin != "checkpoint"]
         left = max(self._allowance - note.estimated_tokens, 0)
         kept = set(self._binding)
         said = [each for each in older if each.role == "user"]
@@ -71,6 +72,9 @@ class Trimming:
                 start = n
         head = [each for each in older[:start] if id(each) in kept]
         return [*head, note, *older[start:], *self._standing, *self._last]
+
+    def _stubbed(self, message: Message) -> Message:
+        return message if id(message) in self._binding else _stub(message)
 
     def _fitted(self, step: list[Message], room: int) -> list[Message]:
         """The latest step with its longest texts clipped alike, and without its first results if it has too many."""
@@ -90,9 +94,16 @@ class Trimming:
 
 
 def binding(messages: Sequence[Message], request: str) -> list[Message]:
-    """The messages that make up `request`, each text once."""
+    """The messages that make up `request`, each text once, and the images that came with them."""
     said = (each for each in messages if each.role == "user" and each.origin in ("user", ""))
-    return list({each.text: each for each in said if each.text in request}.values())
+    words = list({each.text: each for each in said if each.text in request}.values())
+    places = [n for n, each in enumerate(messages) if any(each is word for word in words)]
+    leading = (each for n in places for each in takewhile(_is_aries_own, reversed(messages[:n])))
+    return [*words, *(each for each in leading if each.images)]
+
+
+def _is_aries_own(message: Message) -> bool:
+    return message.role == "user" and message.origin != "user"
 
 
 def transcript(messages: Sequence[Message], room: int) -> str:

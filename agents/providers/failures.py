@@ -89,6 +89,10 @@ _STATUS_OF_TYPE = {
 }
 
 
+class BadRequestError(ProviderError):
+    """The provider objects to something in the request."""
+
+
 def refusal(
     endpoint: Endpoint, model: str, status: int, body: Any, headers: Mapping[str, str] | None = None
 ) -> ProviderError:
@@ -121,7 +125,8 @@ def refusal(
     if status in (408, 409, 429) or status >= 500:
         return ProviderError(Failure.PASSING, f"{name} failed ({status}: {detail}).", _retry_after(headers or {}))
     remedy = f" Check what {endpoint.key_variable} may do." if status == 403 and endpoint.key_variable else ""
-    return ProviderError(Failure.FINAL, f"{name} refused the request ({status}: {detail}).{remedy}")
+    kind_of_error = BadRequestError if status in (400, 413, 415, 422) else ProviderError
+    return kind_of_error(Failure.FINAL, f"{name} refused the request ({status}: {detail}).{remedy}")
 
 
 def unreachable(endpoint: Endpoint) -> ProviderError:

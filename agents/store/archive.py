@@ -109,6 +109,9 @@ def remove(database: Database, sessions: Sequence[str]) -> list[str]:
                 connection.execute(delete(SessionRow).where(col(SessionRow.id) == session))
                 removed.append(session)
         _remove_unused_blobs(connection)
+    if database.file:
+        with database.reading() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
     return removed
 
 
@@ -117,7 +120,6 @@ def shrink(database: Database) -> int:
     if not (file := database.file):
         return 0
     with database.reading() as connection:
-        connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
         before = file.stat().st_size
         connection.exec_driver_sql("VACUUM")
         connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")

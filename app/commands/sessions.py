@@ -42,6 +42,8 @@ def prune_sessions(config: Config, days: int, *, all_projects: bool, dry_run: bo
                 return 1
         names = [each.id for each in stale]
         names, freed = (names, 0) if dry_run else (archive.remove(database, names), archive.shrink(database))
+        for backup in database.file.parent.glob("*.schema-*.bak") if database.file and names else ():
+            tell(f"The backup {backup} may still hold them. Delete it once you no longer need it.")
     if as_json:
         print_json({"sessions": names, "freed": freed})
     elif dry_run:

@@ -62,7 +62,9 @@ class Archive:
         elif act == "rename":
             await controller.ask("Rename", "A new title", partial(self.rename, session.id), session.title)
         elif act == "delete":
-            text = f"{session.title}\n\nThis cannot be undone. Its forks, its files and what memory has of it stay."
+            text = (
+                f"{session.title}\n\nThis cannot be undone. Its forks, its checkpoints and its episodes in memory stay."
+            )
             await controller.confirm(
                 "Delete this session?", text, {"y": ("deletes", partial(self._delete, session.id))}
             )
@@ -77,6 +79,8 @@ class Archive:
             await controller.leave_replay()
         removed = await asyncio.to_thread(archive.remove, self._database, [session])
         await self.list_sessions()
+        controller.app.composer.forget_past()
+        await self.load_prompts()
         if not removed:
             raise UsageError("That session is open in another Aries, or is gone already.")
 

@@ -72,7 +72,10 @@ async def _offer(controller: "Controller", proposal: "Proposal") -> None:
 
 async def _offer_rewind(controller: "Controller", start: ev.RunStarted) -> None:
     proposal = await controller.agent.undo.since(start.session, start.seq)
-    files = _listing(proposal) if proposal else "No files have to change."
+    since = await controller.agent.store.events(start.session, start=start.seq)
+    has_changed = any(isinstance(event, ev.RunFinished) and event.changed for event in surviving(since))
+    stay = "The files stay as they are. This session has no checkpoint left for what was changed."
+    files = _listing(proposal) if proposal else stay if has_changed else "No files have to change."
     text = f"The model forgets this message and all that followed it.\n\n{files}"
     go_back = partial(_rewind, controller, start, proposal)
     await controller.confirm(f'Rewind to before "{one_line(start.prompt, 60)}"', text, {"y": ("go ahead", go_back)})

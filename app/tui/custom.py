@@ -1,7 +1,6 @@
 """The user's own slash commands: a Markdown file each, whose text is sent as a message. It blocks."""
 
 import re
-import shlex
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -16,8 +15,8 @@ MAX_COMMANDS = 500
 MAX_CHARACTERS = 100_000
 NAME = r"[A-Za-z][\w-]*"
 
-_HEADER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
-_PLACEHOLDER = re.compile(r"\$(ARGUMENTS\b|[1-9](?![\d.,]\d|\d))")
+_HEADER = re.compile(r"\s*---[ \t]*\n(\s*[\w-]+:.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+_PLACEHOLDER = re.compile(r"(\\?@?)\$(ARGUMENTS\b|[1-9](?![.,]?\d))")
 
 
 @dataclass(frozen=True)
@@ -28,15 +27,19 @@ class Custom:
     fault: str = ""
 
     def message(self, words: str) -> str:
-        """With no place for them in the text, the words follow it."""
-        if not _PLACEHOLDER.search(self.text):
-            return f"{self.text}\n\n{words}".strip()
-        try:
-            parts = shlex.split(words)
-        except ValueError:
-            parts = words.split()
+        """The last numbered place takes all the words that are left. With no place for them, they follow the text."""
+        places = {name for lead, name in _PLACEHOLDER.findall(self.text) if "\\" not in lead}
+        parts = [quoted or plain for quoted, plain in re.findall(r'"([^"]*)"|(\S+)', words)]
+        last = max((int(name) for name in places if name.isdigit()), default=1)
+        parts = parts if "ARGUMENTS" in places else [*parts[: last - 1], " ".join(parts[last - 1 :])]
         values = {"ARGUMENTS": words} | {str(n): part for n, part in enumerate(parts, 1)}
-        return _PLACEHOLDER.sub(lambda found: values.get(found[1], ""), self.text).strip()
+
+        def filled(found: re.Match[str]) -> str:
+            value = values.get(found[2], "")
+            is_path = found[1] == "@" and found[2].isdigit() and " " in value
+            return found[0][1:] if "\\" in found[1] else f'@"{value}"' if is_path else found[1] + value
+
+        return f"{_PLACEHOLDER.sub(filled, self.text)}\n\n{'' if places else words}".strip()
 
 
 def custom_commands(config: Config) -> dict[str, Custom]:
@@ -69,5 +72,7 @@ def _read(file: Path) -> Custom:
     body = text[header.end() if header else 0 :].strip()
     if not 0 < len(body) <= MAX_CHARACTERS:
         return Custom("(cannot be used)", fault=f"{file} must have 1 to {MAX_CHARACTERS:,} characters of text.")
-    described = re.search(r"^description:(.*)", header[1], re.IGNORECASE | re.MULTILINE) if header else None
+    described = (
+        re.search(r"^description:(?: *[>|]-? *\n)?(.*)", header[1], re.IGNORECASE | re.MULTILINE) if header else None
+    )
     return Custom(one_line(described[1].strip(" \"'") if described else body, 60), body)

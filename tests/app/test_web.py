@@ -10,7 +10,7 @@ pytest.importorskip("textual_serve")
 
 @pytest.fixture
 def address(cli, model):
-    return cli.start("web").stdout.readline().decode().strip()
+    return cli.start("--ctx", "9000", "web").stdout.readline().decode().strip()
 
 
 def test_only_its_own_page_with_the_token_gets_in(address):
@@ -52,4 +52,5 @@ def test_a_run_is_approved_in_chromium(address, project, model):
         page.wait_for_timeout(1000)
         page.keyboard.press("Control+y")
         wait_for(b"Settled.")
+    assert model.requests[0].body["options"]["num_ctx"] == 9000
     assert project.read("a.txt") == "whiskers" and all("//127.0.0.1:" in url for url in fetched)

@@ -101,7 +101,8 @@ def timed(work):
 def test_launch_to_first_echo(project, model):
     def echo(*command):
         with closing(Terminal(project, command)) as terminal:
-            return terminal.sees("scripted") + terminal.answers("zqΩ", "Ω")
+            # The bare app's cursor stands on the first letter.
+            return terminal.sees("cripted") + terminal.answers("zqΩ", "Ω")
 
     assert ratio("launch", lambda: echo(Cli.program), lambda: echo(sys.executable, "-c", BARE_APP), 9) <= 1.6
 

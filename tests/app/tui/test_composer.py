@@ -3,9 +3,12 @@ from contextlib import nullcontext
 
 import pytest
 
+from aries.agents.context.trimming import Trimming
+from aries.agents.messages import Message
+from aries.app.tui.custom import Custom
 from support.harness import PROVIDERS
 from support.screen import SMALL, open_screen
-from support.scripted_model import call, say
+from support.scripted_model import Reply, call, say
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(40))
 
@@ -135,3 +138,30 @@ async def test_a_rebound_key_answers_and_the_old_one_does_not(project, model, co
 def test_a_key_that_types_or_is_taken_is_refused(cli, configure, line, cause):
     configure(f"keys.{line}")
     assert cause in (done := cli("sessions")).stderr and done.code == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "sent"),
+    [
+        ("Review @$1 for $2.", '"my file.py" it\'s \\d+ bugs', 'Review @"my file.py" for it\'s \\d+ bugs.'),
+        ("Run awk '{print \\$1}'", "on the log", "Run awk '{print $1}'\n\non the log"),
+    ],
+)
+def test_no_word_after_a_users_command_is_lost(text, words, sent):
+    assert Custom("", text).message(words) == sent
+
+
+async def test_an_image_that_is_refused_does_not_break_the_session(project, model, run):
+    project.write("shot.png", PNG)
+    events = await run("See @shot.png", [Reply(status=400, text="no"), say("Blind.")], model="compatible/scripted")
+    assert events.status == "answered" and ["iVBOR" in str(each.body) for each in model.requests] == [True, False]
+
+
+def test_the_image_of_the_request_in_hand_outlasts_a_compaction():
+    old, new = (
+        Message(role="user", text=name, origin="output", images=[{"media_type": "", "data": ""}]) for name in "ab"
+    )
+    asked = [Message(role="user", text=text, origin="user") for text in ("First", "Second")]
+    step = Message(role="assistant", text="Looking")
+    kept = Trimming([old, asked[0], step, new, asked[1], step, step], "Second", [], 500).dropped("Notes")
+    assert [each.text for each in kept if each.images] == ["b"]

@@ -2,8 +2,10 @@
 
 import pytest
 
+from aries.agents.events import Notice
 from support.screen import SMALL, WIDE, open_screen
 from support.scripted_model import say
+from support.stores import open_store, save
 
 
 @pytest.fixture
@@ -93,13 +95,15 @@ async def test_history_is_searched_renamed_and_forked_and_a_fork_outlives_its_pa
     assert [each["title"] for each in cli("sessions", "--json").json] == ["Fork of [b]Orchard", "Name a bird"]
 
 
-async def test_pruning_asks_first_frees_space_and_spares_what_is_open(project, run, cli, home):
-    await run("Say much", [say("Quince medlar. " * 20_000)], num_ctx=500_000)
+async def test_pruning_asks_first_frees_space_and_spares_what_is_open(project, model, cli):
+    async with await open_store(project) as store:
+        await save(store, project, Notice(text="Quince medlar. " * 20_000))
     async with open_screen(project, prompt="Hello") as screen:
         await screen.idle()
         assert cli("sessions", "prune", "--json").json["sessions"] == []
         assert cli("sessions", "prune", "--older-than", "0").code == 2
         pruned = cli("sessions", "prune", "--older-than", "0", "--yes", "--json").json
+        assert pruned["freed"] > 250_000
         assert len(pruned["sessions"]) == 1 and [each["id"] for each in cli("sessions", "--json").json] == [
             screen.session
         ]
