@@ -72,7 +72,8 @@ class Composer(TextArea):
     def _suggest(self, key: str) -> bool:
         """Enter sends what was typed, unless a suggestion has been picked out with the arrows."""
         if not (menu := self.suggestions) or not menu.display or self._recalled is not None:
-            return False
+            # With nothing to complete, Tab must not carry the rest of a sentence into a pane's keys.
+            return key == "tab" and bool(self.text)
         if key in ("up", "down"):
             menu.move(1 if key == "down" else -1)
         elif key == "tab" or (key == "enter" and menu.moved):

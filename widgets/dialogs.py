@@ -54,7 +54,7 @@ class Picker(Dialog[str]):
             yield Input(placeholder="Type to narrow", compact=True)
             yield self._rows
             if self._footnote:
-                yield Static(content.plain(self._footnote, MUTED))
+                yield Static(content.plain(f"\n{self._footnote}", MUTED))
         self._narrow("")
 
     async def action_move(self, action: str) -> None:

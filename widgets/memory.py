@@ -17,7 +17,7 @@ from .pane import Pane
 from .styles import MUTED, WARN
 
 _SIGNS = {"episode": "·", "procedure": "»", "file": "□", "tool": "$", "instructions": "≡", "problem": "!"}
-_EMPTY = "What Aries learns will appear here. /remember adds to it."
+_EMPTY = "What Aries learns will appear here."
 _ACTS = {"slash": "search", "e": "edit", "d": "forget", "p": "pin", "a": "accept", "r": "reject"}
 
 

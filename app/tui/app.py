@@ -131,6 +131,7 @@ class AriesApp(App[AriesError | None]):
                 self.controller = module.Controller(self, config)
                 await self.controller.furnish()
                 self.loaded.set()
+                self.controller.completer.look()
                 while self._early:
                     self._early.pop(0)()
                 await self.controller.start()

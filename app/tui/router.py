@@ -45,6 +45,8 @@ class Router:
         }
         if action in errands:
             controller.do(errands[action])
+        elif action == "allow" and controller.completer.menu.display:  # It may be covering the preview.
+            controller.completer.close()
         elif action in ("allow", "deny"):
             approvals.answer(allow=action == "allow")
         elif action == "deny_with_draft":

@@ -34,6 +34,9 @@ MAX_TEXT_TOKENS = 2000
 TEMPERATURES = (0, 0.6, 0.8, 1.0)
 
 _ASK_FOR_ANSWER = ev.RuntimeMessage(text="Answer briefly, in plain words.", purpose="answer")
+_ASK_FOR_REPORT = ev.RuntimeMessage(
+    text="Your first edit is saved. Tell the user in one short sentence what it does.", purpose="answer"
+)
 
 
 class GuidedMode:
@@ -59,7 +62,7 @@ class GuidedMode:
         if progress.untold or not progress.reported:
             return [await teller.news()]
         if attempt.fruitless and is_content(progress, state.ledger):  # It finds nothing more to change.
-            return [_ASK_FOR_ANSWER]
+            return [_ASK_FOR_REPORT]
         # What has been learnt or refused so far must not be forgotten with a later attempt.
         return [ev.RuntimeMessage(text="", purpose="context")] if attempt.binding and not attempt.edits else ()
 

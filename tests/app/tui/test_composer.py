@@ -37,7 +37,9 @@ async def test_commands_and_paths_are_completed_and_enter_sends_what_was_typed(p
         await screen.press("tab")
         assert screen.draft == "/verbose "
         await screen.press("enter")
-        await screen.type("Read @")
+        await screen.type("Read")
+        await screen.press("tab")
+        await screen.type(" @")
         await screen.sees("@docs/")
         assert not screen.shows(".env")
         await screen.type("note")
