@@ -82,6 +82,8 @@ class ApprovalsPane(Pane):
 
     def answer(self, *, allow: bool, words: str = "") -> bool:
         if not self.question or not self.answerable:
+            if self._seen and self.screen.is_active:
+                self.notify(f"There is no room to show this. {key_for(self, 'approvals')} gives it more.")
             return False
         self._seen = None
         self.post_message(self.Answered(self.question, allow, words))

@@ -2,6 +2,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from textual import events
+from textual.binding import Binding
 from textual.message import Message
 from textual.widgets import TextArea
 
@@ -12,6 +13,13 @@ if TYPE_CHECKING:
 
 # A longer draft would make every key slow.
 MAX_PASTED_CHARACTERS = 200_000
+
+_EDITING = {
+    key: binding.action
+    for binding in Binding.make_bindings(TextArea.BINDINGS)
+    if binding.action.startswith(("cursor_", "delete_", "undo"))
+    for key in binding.key.split(",")
+}
 
 
 class Composer(TextArea):
@@ -53,6 +61,12 @@ class Composer(TextArea):
     def give_back(self, text: str) -> None:
         self.insert(f"{text}\n" if self.text else text, (0, 0))
 
+    def bring_back(self, text: str) -> None:
+        """One of the past messages. The arrow down leads back to the draft."""
+        self._set_aside = self._set_aside if self._is_untouched else self.text
+        self._recalled = self.past.index(text) if text in self.past else None
+        self.set_draft(text)
+
     def set_draft(self, text: str) -> None:
         """It can be undone with Ctrl+Z."""
         self.replace(strip_controls(text), (0, 0), self.document.end, maintain_selection_offset=False)
@@ -65,15 +79,20 @@ class Composer(TextArea):
         event.text = strip_controls(event.text.replace("\r\n", "\n").replace("\r", "\n"))
 
     async def _on_key(self, event: events.Key) -> None:
-        if self._suggest(event.key) or self._recall(event.key) or self._end_line(event.key):
+        if (
+            self._suggest(event.key)
+            or self._recall(event.key)
+            or self._end_line(event.key)
+            or await self._edit(event.key)
+        ):
             event.stop()
             event.prevent_default()
 
     def _suggest(self, key: str) -> bool:
         """Enter sends what was typed, unless a suggestion has been picked out with the arrows."""
-        if not (menu := self.suggestions) or not menu.display or self._recalled is not None:
+        if not (menu := self.suggestions) or not menu.display or self._is_untouched:
             # With nothing to complete, Tab must not carry the rest of a sentence into a pane's keys.
-            return key == "tab" and bool(self.text)
+            return key in ("tab", "shift+tab")
         if key in ("up", "down"):
             menu.move(1 if key == "down" else -1)
         elif key == "tab" or (key == "enter" and menu.moved):
@@ -84,22 +103,29 @@ class Composer(TextArea):
                 )
             menu.offer("", [])
         else:
+            return key == "shift+tab"
+        return True
+
+    @property
+    def _is_untouched(self) -> bool:
+        return self._recalled is not None and self.text == self.past[self._recalled]
+
+    def _recall(self, key: str) -> bool:
+        at = self._recalled if self._recalled is not None and self._is_untouched else len(self.past)
+        if key == "up" and at and (self._is_untouched or self.navigator.is_first_wrapped_line(self.cursor_location)):
+            self.bring_back(self.past[at - 1])
+        elif key == "down" and at + 1 < len(self.past):
+            self.bring_back(self.past[at + 1])
+        elif key == "down" and self._is_untouched:
+            self._recalled = None
+            self.set_draft(self._set_aside)
+        else:
             return False
         return True
 
-    def _recall(self, key: str) -> bool:
-        at = len(self.past) if self._recalled is None else self._recalled
-        untouched = self._recalled is not None and self.text == self.past[at]
-        if key == "up" and at and (untouched or self.navigator.is_first_wrapped_line(self.cursor_location)):
-            self._set_aside = self._set_aside if untouched else self.text
-            self._recalled = at - 1
-        elif key == "down" and untouched:
-            self._recalled = at + 1 if at + 1 < len(self.past) else None
-        else:
-            self._recalled = self._recalled if key in ("up", "down") and untouched else None
-            return False
-        self.set_draft(self._set_aside if self._recalled is None else self.past[self._recalled])
-        return True
+    async def _edit(self, key: str) -> bool:
+        """Left to its binding, a key such as Backspace would be overtaken by the letters that follow it in a burst."""
+        return key in _EDITING and await self.app.run_action(_EDITING[key], self)
 
     def _end_line(self, key: str) -> bool:
         row, column = self.cursor_location

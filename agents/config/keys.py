@@ -26,8 +26,8 @@ KEYS = {
 DEFAULT_KEYS = {action: key for action, (key, _) in KEYS.items()}
 
 # No key that types anything, so that typing can never answer an approval. Terminals send Ctrl+H, I and M for
-# Backspace, Tab and Enter, and Alt+letter as Esc and that letter.
-_FREE = re.compile(r"(?:ctrl\+)?(?:shift\+)?f(?:[1-9]|1[0-9]|2[0-4])|ctrl\+(?:[abefgkln-z]|shift\+[a-z])")
+# Backspace, Tab and Enter, and Alt+letter as Esc and that letter. The other letters edit the draft.
+_FREE = re.compile(r"(?:ctrl\+)?(?:shift\+)?f(?:[1-9]|1[0-9]|2[0-4])|ctrl\+(?:[bfglnopqrstxy]|shift\+[a-z])")
 
 
 def checked_keys(given: Mapping[str, str]) -> dict[str, str]:
@@ -39,7 +39,7 @@ def checked_keys(given: Mapping[str, str]) -> dict[str, str]:
             (nearest,) = difflib.get_close_matches(action.lower(), KEYS, 1, 0)
             raise ValueError(f"there is no action `{action}`; the nearest is `{nearest}`")
         if not _FREE.fullmatch(key):
-            raise ValueError(f"`{action}` needs an F key, or Ctrl and a letter other than C, D, H, I, J and M")
+            raise ValueError(f"`{action}` needs an F key, or Ctrl and one of B, F, G, L, N to T, X and Y")
         if others := [other for other, taken in everything.items() if taken == key and other != action]:
             raise ValueError(f"`{action}` and `{others[0]}` would both be {key}")
     return chosen

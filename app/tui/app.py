@@ -22,6 +22,7 @@ from ...widgets.deck import Deck
 from ...widgets.pane import Pane
 from ...widgets.status import StatusLine
 from ..starting import loading
+from . import keyboard
 from .launch import Launch
 
 if TYPE_CHECKING:
@@ -48,6 +49,8 @@ class AriesApp(App[AriesError | None]):
         self.launch, self.keys = launch, DEFAULT_KEYS
         self.deck, self.composer, self.status = Deck(), Composer(), StatusLine(launch.model)
         self.loaded = asyncio.Event()
+        # An editor has the terminal, and Ctrl+C is meant for that.
+        self.lent = False
         # What happened before the controller was there.
         self._early: list[Callable[[], None]] = []
         self._interrupted_at = -float("inf")
@@ -66,8 +69,10 @@ class AriesApp(App[AriesError | None]):
     def on_mount(self) -> None:
         self.call_after_refresh(self.run_worker, self._load)
         if not self.is_headless:
-            for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
-                asyncio.get_running_loop().add_signal_handler(number, self.exit)
+            loop = asyncio.get_running_loop()
+            for number in (signal.SIGTERM, signal.SIGHUP):
+                loop.add_signal_handler(number, self.exit)
+            loop.add_signal_handler(signal.SIGINT, lambda: None if self.lent else self.exit())
 
     async def on_unmount(self) -> None:
         if self.loaded.is_set():
@@ -95,8 +100,10 @@ class AriesApp(App[AriesError | None]):
         """Keys do not reach the panes behind a dialog."""
         return not self.screen.is_modal or action != "key"
 
-    def action_key(self, action: str) -> None:
-        if self.loaded.is_set() or action not in ("allow", "deny", "deny_with_draft"):
+    async def action_key(self, action: str) -> None:
+        if self.loaded.is_set() and action in ("palette", "search_prompts"):
+            await self.controller.router.open_at_once(action)
+        elif self.loaded.is_set() or action not in ("allow", "deny", "deny_with_draft"):
             self._once_loaded(lambda: self.controller.router.press(action))
 
     def action_interrupt(self) -> None:
@@ -143,6 +150,7 @@ class AriesApp(App[AriesError | None]):
 
 def run_app(launch: Launch) -> int:
     app = AriesApp(launch)
+    keyboard.install(app.driver_class)
     if failure := app.run():
         raise failure
     return app.return_code or 0

@@ -83,7 +83,7 @@ class Controller:
         await app.screen_stack[0].mount(self.completer.menu)
         app.status.show_mode(self.config.mode)
         self.stage.meter.reset()
-        await self._attempt(partial(self.wardrobe.wear, self.config.settings.theme or app.launch.theme))
+        await self.attempt(partial(self.wardrobe.wear, self.config.settings.theme or app.launch.theme))
         if app.launch.prompt:
             self.do(partial(self.send, app.launch.prompt))
 
@@ -95,10 +95,10 @@ class Controller:
     async def serve(self) -> None:
         """Carry out actions, one at a time."""
         for work in (self.proof.keep_current, self.memory.keep_current, self.sleep.keep_watch):
-            self.app.run_worker(self._attempt(work))
-        await self._attempt(self._greet)
+            self.app.run_worker(self.attempt(work))
+        await self.attempt(self._greet)
         while True:
-            await self._attempt(await self._actions.get())
+            await self.attempt(await self._actions.get())
             self._actions.task_done()
 
     async def load_commands(self) -> None:
@@ -194,7 +194,7 @@ class Controller:
         await self.stage.replay(self.agent.session.id)
         await self.archive.list_sessions()
         if self.agent.model_name:
-            await self._attempt(self.announce_model)
+            await self.attempt(self.announce_model)
 
     async def pick(
         self, title: str, choices: Sequence[tuple[str, str]], footnote: str, then: Callable[[str], Awaitable[None]]
@@ -289,12 +289,12 @@ class Controller:
     async def _announce_sandbox(self) -> None:
         self.app.status.show_sandbox(active=(await self.agent.toolbox.sandbox.status()).active)
 
-    async def _attempt(self, action: Action) -> None:
+    async def attempt(self, action: Action) -> None:
         try:
             await action()
         except DownloadWantedError as error:
             downloads = await asyncio.to_thread(import_module, ".downloads", __package__)
-            await self._attempt(partial(downloads.offer_default, self, _worded(error)))
+            await self.attempt(partial(downloads.offer_default, self, _worded(error)))
         except AriesError as error:
             await self.say(f"✗ {_worded(error)}", BAD)
         except Exception as error:
@@ -307,7 +307,7 @@ class Controller:
     def _occupy(self, action: Action) -> None:
         """Make `action` the work in hand, which Esc can stop while other actions go on."""
         self.sleep.wake()
-        self._following = self.app.run_worker(self._attempt(action))
+        self._following = self.app.run_worker(self.attempt(action))
 
     async def _settled(self) -> None:
         if self._following:

@@ -24,7 +24,7 @@ MAX_OUTPUT_LINES = 60
 
 async def search_prompts(controller: "Controller") -> None:
     async def chosen(text: str) -> None:
-        controller.app.composer.set_draft(text)
+        controller.app.composer.bring_back(text)
         controller.router.go_back()
 
     if not (past := controller.app.composer.past):
@@ -50,6 +50,7 @@ async def open_editor(controller: "Controller", file: Path) -> bool:
     app, environment = controller.app, controller.config.environment
     editor = environment.get("VISUAL", "").strip() or environment.get("EDITOR", "").strip() or "vi"
     code, failure = 1, None
+    app.lent = True
     try:
         # Nothing may be drawn while the terminal is the editor's, and it must be taken back whatever happens.
         with app.batch_update(), app.suspend():
@@ -59,6 +60,8 @@ async def open_editor(controller: "Controller", file: Path) -> bool:
                 failure = getattr(error, "strerror", error)
     except SuspendNotSupported:
         raise UsageError("An editor needs a terminal, and cannot be opened from here.") from None
+    finally:
+        app.lent = False
     app.refresh(layout=True)
     controller.panes.approvals.ask(controller.panes.approvals.question)  # One that came meanwhile is new to the user.
     if failure:
@@ -79,9 +82,18 @@ async def run_command(controller: "Controller", command: str) -> None:
 
 
 async def _run(controller: "Controller", command: str) -> None:
+    so_far = ""
+
     def progress(text: str) -> None:
+        nonlocal so_far
+        so_far = text
         controller.app.status.show_progress(one_line(text.rstrip().rpartition("\n")[2], 40))
 
-    result = await controller.agent.shell(command, progress)
+    try:
+        result = await controller.agent.shell(command, progress)
+    except asyncio.CancelledError:
+        if so_far.strip() and controller.app.is_running:
+            await controller.say(so_far.rstrip(), "")
+        raise
     await controller.say(abridged(result.output, MAX_OUTPUT_LINES), "" if result.ok else BAD)
     controller.proof.notice()

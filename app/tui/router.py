@@ -33,6 +33,12 @@ class Router:
         self._app.set_focus(self._app.composer)
         self._app.deck.go_to("Conversation", focus=False)
 
+    async def open_at_once(self, action: str) -> None:
+        """Not as a queued action: the very next key is already meant for the dialog."""
+        opening = finding.open_palette if action == "palette" else drafting.search_prompts
+        await self._controller.attempt(partial(opening, self._controller))
+        self._app.screen.set_focus(next(iter(self._app.screen.query("Input")), self._app.focused))
+
     def press(self, action: str) -> None:
         """`action` is one of those that have a key."""
         controller, approvals, composer = self._controller, self._panes.approvals, self._app.composer
@@ -117,7 +123,9 @@ class Router:
             self._app.notify(f"{pane.TITLE} has nothing for that. It may be too far back; `aries trace` has all.")
 
     def _escape(self) -> None:
-        self._controller.completer.close()
+        if self._controller.completer.menu.display:
+            self._controller.completer.close()
+            return
         self._controller.interrupt()
         self._controller.do(self._controller.leave_replay)
         self.go_back()

@@ -59,7 +59,7 @@ async def test_with_no_model_it_says_how_to_get_one_and_keeps_the_draft(project,
 
 async def test_the_focused_pane_stays_on_screen_when_the_terminal_shrinks(project, model):
     async with open_screen(project) as screen:
-        await screen.press("shift+tab")
+        await screen.press("f7")
         await screen.resize(*SMALL)
         await screen.sees("past runs will appear here", "History")
         assert screen.focus == "History"

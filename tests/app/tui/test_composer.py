@@ -6,6 +6,7 @@ import pytest
 from aries.agents.context.trimming import Trimming
 from aries.agents.messages import Message
 from aries.app.tui.custom import Custom
+from aries.app.tui.keyboard import Keyboard
 from support.harness import PROVIDERS
 from support.screen import SMALL, open_screen
 from support.scripted_model import Reply, call, say
@@ -167,3 +168,39 @@ def test_the_image_of_the_request_in_hand_outlasts_a_compaction():
     step = Message(role="assistant", text="Looking")
     kept = Trimming([old, asked[0], step, new, asked[1], step, step], "Second", [], 500).dropped("Notes")
     assert [each.text for each in kept if each.images] == ["b"]
+
+
+def test_a_paste_with_escape_codes_stays_one_paste_however_it_is_read():
+    paste = "\x1b[200~log:\r\x1b[31mFAIL\x1b[0m\x07\r!rm x\x1b[201~z"
+    for cut in range(6, len(paste)):
+        keyboard = Keyboard()
+        pasted, key = [*keyboard.feed(paste[:cut]), *keyboard.feed(paste[cut:])]
+        assert (pasted.text, key.key) == ("log:\nFAIL\n!rm x", "z")
+
+
+@pytest.mark.parametrize(("typed", "last"), [("go\n", "enter"), ("a\nb\n", "ctrl+j")])
+def test_enter_that_was_typed_before_the_app_began_still_sends(typed, last):
+    assert list(Keyboard().feed(typed))[-1].key == last
+
+
+async def test_keys_in_one_burst_keep_their_order(project, model):
+    async with open_screen(project) as screen:
+        screen.strike(*"helo", "backspace", *"lo", "left", "X", "shift+tab", "enter")
+        await screen.until(lambda: model.requests)
+        await screen.idle()
+        screen.strike(*"mine", "ctrl+r", *"hell", "enter")
+        await screen.until(lambda: screen.draft == "hellXo")
+        await screen.press("left", "down")
+        assert screen.draft == "mine" and len(model.requests) == 1
+
+
+async def test_suggestions_are_closed_before_anything_is_allowed_or_stopped(project, model):
+    model.play(call("write_file", path="a.txt", content="x"), say("Made."))
+    async with open_screen(project, SMALL, prompt="Go") as screen:
+        await screen.question()
+        for typed, key in (("/", "ctrl+y"), ("m", "escape")):
+            await screen.type(typed)
+            await screen.sees("Tab completes")
+            await screen.press(key)
+            await screen.loses("Tab completes")
+        assert not project.has("a.txt") and screen.app.controller.agent.question
