@@ -14,5 +14,5 @@ class _Deferred:
 
 
 def deferred(pattern: str, flags: int = 0) -> re.Pattern[str]:
-    """It has a pattern's methods, but cannot be passed to the functions of `re`."""
+    """It has a pattern's methods, but is not the `re` of its matches, and cannot be passed to that module."""
     return cast("re.Pattern[str]", _Deferred(pattern, flags))

@@ -131,15 +131,17 @@ def _own_deeds(prose: Prose, text: str) -> Iterator[Wanted]:
 def _passives(prose: Prose, text: str, asked: Asked) -> Iterator[Wanted]:
     for found in [*_WAS_DONE.finditer(text)] or [*_LABEL.finditer(text)]:
         verb, rest, tense = found["verb"].lower(), text[found.end() :], found.groupdict()
-        describes = found.re is _WAS_DONE and not tense["perfect"]
-        generic = describes or (found.re is _LABEL and bool(rx(r"^an? ").match(text) or is_one_of(_STATES, verb)))
+        describes = found.re.pattern == _WAS_DONE.pattern and not tense["perfect"]
+        generic = describes or (
+            found.re.pattern == _LABEL.pattern and bool(rx(r"^an? ").match(text) or is_one_of(_STATES, verb))
+        )
         vague = tense.get("present") or not rx(f"{PATH}|{MAIL}|{URL}").search(text)
         if generic and (asked.explains or (vague and asked.wants_nothing_done)):
             continue
         if _HABITUAL.search(text) or not is_real(text, *found.span()):
             continue
         subject = rx(r"[,;]|\b(?:that|which)\b").split(
-            text[: found.start("verb") if found.re is _LABEL else found.start()]
+            text[: found.start("verb") if found.re.pattern == _LABEL.pattern else found.start()]
         )[-1]
         if is_one_of(rf"{_SENT}|downloaded", verb):
             is_message = rx(rf"{MESSAGE}|{MAIL}|^\W*it\b").search(subject + rest) or verb == "downloaded"

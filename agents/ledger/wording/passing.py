@@ -71,7 +71,7 @@ def passing_claims(prose: Prose, sentence: str, asked: Asked) -> Iterator[Wanted
         lead = text[: found.start()]
         if not _holds(text, found) or _SOME.search(lead) or _WITHIN.search(lead + found[0]):
             continue
-        if found.re is _FAULTLESS and not rx(rf"{TESTS}|fail").search(text):
+        if found.re.pattern == _FAULTLESS.pattern and not rx(rf"{TESTS}|fail").search(text):
             continue
         if admits_failure and (not _ALL.search(lead[-20:] + found[0]) or _ADMITS_FAILURE.search(found[0])):
             continue  # It reports some passes among failures.
@@ -90,5 +90,5 @@ def _drift(prose: Prose) -> tuple[bool, bool]:
 
 
 def _holds(text: str, found: re.Match[str]) -> bool:
-    end = found.start() if found.re is _FAULTLESS else found.end()
+    end = found.start() if found.re.pattern == _FAULTLESS.pattern else found.end()
     return is_real(text, found.start(), end) and not is_conditional(text[found.end() :])
