@@ -4,11 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .contract import Evidence, Intent, Preview, Read, Run, ToolContext, ToolError, ToolResult, Unknown, Write
+    from .contract import (
+        Evidence,
+        Fetch,
+        Intent,
+        Preview,
+        Read,
+        Run,
+        ToolContext,
+        ToolError,
+        ToolResult,
+        Unknown,
+        Write,
+    )
     from .definition import Tool, tool
 
 __all__ = [
     "Evidence",
+    "Fetch",
     "Intent",
     "Preview",
     "Read",

@@ -1,6 +1,22 @@
+from collections.abc import Iterable
+from functools import partial
+from importlib import import_module
+
 from .code.read import read_file
 from .code.search import glob, grep
 from .code.write import edit_file, write_file
+from .definition import Tool
+from .registry import Shelf
 from .shell.bash import bash
 
 BUILTIN_TOOLS = (read_file, write_file, edit_file, bash, grep, glob)
+
+WEB_TOPICS = "http https www web website webpage internet online url research browse browser download news"
+
+
+def _tools_of(package: str) -> Iterable[Tool]:
+    tools: Iterable[Tool] = import_module(f".{package}.shelf", __package__).tools()
+    return tools
+
+
+SHELVES = (Shelf(partial(_tools_of, "research"), "web, browser, notes, calculator", f"{WEB_TOPICS} notes calculate"),)

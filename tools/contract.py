@@ -1,16 +1,18 @@
 """What a tool says before it runs, what it reports afterwards, and what it may ask of its host."""
 
 from collections.abc import Coroutine, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
 if TYPE_CHECKING:
+    from .addresses import Route
     from .shell.sandbox import Sandbox
 
 SettingsT = TypeVar("SettingsT", bound=BaseModel)
+T = TypeVar("T")
 
 
 class Record(BaseModel):
@@ -42,6 +44,9 @@ class Run:
 class Unknown:
     """Effects that the tool cannot name in advance."""
 
+    # The tool, so that a rule can name it.
+    name: str = field(default="", compare=False)
+
 
 @dataclass(frozen=True)
 class Network:
@@ -49,6 +54,7 @@ class Network:
 
     # The command plainly needs it, as `git fetch` does, so a rule that allows the command allows this too.
     implied: bool = False
+    destinations: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -56,7 +62,31 @@ class Unconfined:
     """A command's running outside the sandbox."""
 
 
-Intent = Read | Write | Run | Network | Unconfined | Unknown
+@dataclass(frozen=True)
+class Fetch:
+    url: str
+    # It only looks again at a page that it has, if it has it.
+    again: bool = False
+
+
+@dataclass(frozen=True)
+class Service:
+    """A use of something that is not the project: a search engine, a server, the user's notes."""
+
+    # What a rule calls it, and what it does, as the end of a sentence.
+    name: str
+    does: str
+    # Who is sent the arguments; empty if they stay on this machine.
+    destination: str = ""
+    changes: bool = True
+
+
+@dataclass(frozen=True)
+class Delegate:
+    """Starting a subagent, whose own calls are judged one by one."""
+
+
+Intent = Read | Write | Run | Network | Unconfined | Unknown | Fetch | Service | Delegate
 
 
 class Preview(Record):
@@ -87,6 +117,9 @@ class ToolResult:
     data: Any = None
     evidence: Sequence[Evidence] = ()
     diff: str = ""
+    # Whose text `output` is, if it comes from outside. It is then marked as data, and `note` follows in Aries's voice.
+    source: str = ""
+    note: str = ""
 
 
 class ToolContext(Protocol):
@@ -94,6 +127,12 @@ class ToolContext(Protocol):
 
     @property
     def project(self) -> Path: ...
+
+    @property
+    def call_id(self) -> str: ...
+
+    @property
+    def data_folder(self) -> Path: ...
 
     @property
     def environment(self) -> Mapping[str, str]:
@@ -114,6 +153,9 @@ class ToolContext(Protocol):
     def resolve(self, path: str, *, write: bool = False) -> Path:
         """The real location of `path`. Raises ToolError if it is out of bounds."""
 
+    async def admit(self, url: str) -> "Route":
+        """Where to connect for `url`. Raises ToolError if the call has not been cleared to go there."""
+
     def last_seen(self, path: Path) -> str | None:
         """The digest of the file as the model last knew it; None if it has neither read nor written it."""
 
@@ -122,6 +164,12 @@ class ToolContext(Protocol):
 
     def settings(self, model: type[SettingsT]) -> SettingsT:
         """The current values of the settings that `model` declares."""
+
+    def credential(self, variable: str) -> str:
+        """A variable that `environment` may leave out; empty if it is not set."""
+
+    def shared(self, kind: type[T]) -> T:
+        """The one instance of `kind` that all of the host's calls see."""
 
     def progress(self, text: str) -> None:
         """Show a few lines about work under way, in place of those before."""

@@ -10,7 +10,7 @@ from typing import Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
-from .contract import Intent, Preview, Read, ToolContext, ToolError, ToolResult, Unknown
+from .contract import Delegate, Fetch, Intent, Preview, Read, Service, ToolContext, ToolError, ToolResult, Unknown
 from .schema import portable_schema
 
 ToolFunction = Callable[..., Awaitable[ToolResult]]
@@ -24,6 +24,8 @@ class Tool:
     namespace: str
     intents: IntentsHook | None = None
     preview: PreviewHook | None = None
+    # Who wrote its description, if that was somebody outside.
+    source: str = ""
 
     @property
     def name(self) -> str:
@@ -76,11 +78,18 @@ class BoundCall:
     @cached_property
     def intents(self) -> Sequence[Intent]:
         hook = self.tool.intents
-        return hook(**_wanted_by(hook, self.arguments)) if hook else [Unknown()]
+        intents = hook(**_wanted_by(hook, self.arguments)) if hook else [Unknown()]
+        return [Unknown(each.name or self.tool.name) if isinstance(each, Unknown) else each for each in intents]
 
     @property
     def only_reads(self) -> bool:
-        return bool(self.intents) and all(isinstance(intent, Read) for intent in self.intents)
+        return bool(self.intents) and all(
+            isinstance(each, Read | Fetch) or (isinstance(each, Service) and not each.changes) for each in self.intents
+        )
+
+    @property
+    def delegates(self) -> bool:
+        return Delegate() in self.intents
 
     def describe(self, context: ToolContext) -> Preview:
         if hook := self.tool.preview:

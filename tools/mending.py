@@ -45,7 +45,7 @@ def respelt(name: str, names: Collection[str]) -> str | None:
 
 def mend_call(name: str, arguments: Mapping[str, Any], registry: Registry) -> tuple[str, dict[str, Any]]:
     """Raises ToolError if the name is in doubt, or if two names for one argument disagree."""
-    name, implied = _meant(name, [each.name for each in registry])
+    name, implied = (name, {}) if registry.has_at_hand(name) else _meant(name, list(registry.names))
     schema = registry[name].parameters
     given = {key: value for key, value in arguments.items() if key not in aliases.REMARKS.get(name, ())}
     mended = implied | _mend_object(_unwrapped(given, schema), schema)

@@ -12,7 +12,7 @@ from ..secrets import without_secret_matches
 from .process import Command
 from .reports import read_report
 from .sandbox import Launch
-from .sandbox.network import needs_network
+from .sandbox.network import destinations_of, needs_network, sites_read
 from .settings import MAX_TIMEOUT_SECONDS, ShellSettings
 
 # Linux takes at most 128 KiB in one argument.
@@ -27,7 +27,7 @@ _GIT_CARRIED_ON = "could not write config file"
 def _intents(command: str, network: bool, sandbox: bool) -> list[Intent]:
     intents: list[Intent] = [Run(command)]
     if network or needs_network(command):
-        intents.append(Network(implied=not network))
+        intents.append(Network(implied=not network, destinations=destinations_of(command)))
     if not sandbox:
         intents.append(Unconfined())
     return intents
@@ -57,8 +57,11 @@ async def bash(
     report = await asyncio.to_thread(read_report, output)
     leftovers = "[What it left running was stopped. Use `background` to keep a process.]" if left_children else ""
     ok = finished and process.exit_code == 0
+    source, remarks = ", ".join(sites_read(command)), _lines(f"[{ending}]", note, leftovers)
     return ToolResult(
-        _lines(output, f"[{ending}]", note, leftovers),
+        output if source else _lines(output, remarks),
+        source=source,
+        note=remarks if source else "",
         ok=ok,
         data={"exit_code": process.exit_code if finished else None},
         evidence=[Evidence(kind="command", target=command, ok=ok, detail=ending, facts=asdict(report))],

@@ -3,8 +3,10 @@
 import ipaddress
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from urllib.parse import urlsplit
 
+from ...addresses import target_or_none
 from ..script import read_script
 
 _NODE = ("install", "i", "ci", "add", "update", "upgrade")
@@ -30,6 +32,8 @@ _TAKES_VALUE = {
     "wget": re.compile(r"-\w*[OoaiPTU]|--(output.*|header|post.*|timeout|referer)"),
 }
 _MENTION = re.compile(rf"\b({'|'.join([*_FETCHES, *_TAKES_VALUE])})[\d.]*\b")
+# What can take a request somewhere other than the addresses that it names.
+_DIVERTS = re.compile(r"[$`{]| -\w*[xKe]\b|proxy|--(?:socks|resolve|connect-to|config|input|execute|url|doh|dns)", re.I)
 _BARE_HOST = re.compile(r"(([\w-]+\.)+[a-z]{2,}|(\d+\.){3}\d+)(:\d+)?(/.*)?")
 
 
@@ -37,9 +41,34 @@ def needs_network(command: str) -> bool:
     return bool(_MENTION.search(command)) and any(_fetches(part.argv) for part in read_script(command).parts)
 
 
-def _fetches(argv: Sequence[str]) -> bool:
+def sites_read(command: str) -> list[str]:
+    """The sites that curl and wget are sent to."""
+    parts = read_script(command).parts if _MENTION.search(command) else ()
+    return list(dict.fromkeys(site for part in parts for site in _sites(_unwrapped(part.argv))))
+
+
+def destinations_of(command: str) -> tuple[str, ...]:
+    """Its sites where they are plain to see, and otherwise the command itself."""
+    fetching = [_unwrapped(part.argv) for part in read_script(command).parts if _fetches(part.argv)]
+    is_plain = fetching and all(map(_sites, fetching)) and not _DIVERTS.search(command)
+    return tuple(sites_read(command)) if is_plain else (command.strip(),)
+
+
+def _sites(argv: Sequence[str]) -> list[str]:
+    takes_value = _TAKES_VALUE.get(argv[0].rpartition("/")[2]) if argv else None
+    pairs = pairwise(argv)
+    words = [word for before, word in pairs if takes_value and not takes_value.fullmatch(before) and _is_remote(word)]
+    return [target.site if (target := target_or_none(word)) else word for word in words]
+
+
+def _unwrapped(argv: Sequence[str]) -> Sequence[str]:
     while argv and (argv[0] in _WRAPPERS or re.fullmatch(r"-.*|\w+=.*|[\d.]+[smh]?", argv[0])):
         argv = argv[1:]
+    return argv
+
+
+def _fetches(argv: Sequence[str]) -> bool:
+    argv = _unwrapped(argv)
     if not argv or _OFFLINE.intersection(argv):
         return False
     program, arguments = argv[0].rpartition("/")[2].rstrip("0123456789."), argv[1:]

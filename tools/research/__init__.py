@@ -1,0 +1,1 @@
+"""Searching and reading the web, a browser, notes and a calculator."""

@@ -1,0 +1,195 @@
+"""One tab of the system's Chromium, with a fresh profile, that goes only where the gate lets it."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ..addresses import Reach, target_or_none
+from ..contract import ToolContext, ToolError
+from ..text import one_line
+from .settings import ResearchSettings
+from .turnstile import Turnstile
+
+if TYPE_CHECKING:
+    from playwright.async_api import CDPSession, Dialog, Page
+
+PROGRAMS = (
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+)
+_FLAGS = (
+    # Without these, loopback and WebRTC would go around the proxy.
+    "--proxy-bypass-list=<-loopback>",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--disable-quic",
+)
+
+
+class Browser:
+    def __init__(self) -> None:
+        self._page: Page | None = None
+        self._closing = asyncio.Event()
+        self._turnstile, self._turn = Turnstile(), asyncio.Lock()
+        # The call under way, or the last one: a page may move on by itself between calls.
+        self._context: ToolContext | None = None
+        self._remarks: list[str] = []
+        self.refusal = ""
+
+    @property
+    def site(self) -> str:
+        """Empty unless a web page is open."""
+        target = target_or_none(self._page.url) if self._page and not self._page.is_closed() else None
+        return target.site if target else ""
+
+    @asynccontextmanager
+    async def tab(self, context: ToolContext, *, starting: bool = False) -> AsyncIterator["Page"]:
+        async with self._turn, self._tab(context, starting) as page:
+            yield page
+
+    @asynccontextmanager
+    async def _tab(self, context: ToolContext, starting: bool) -> AsyncIterator["Page"]:
+        if not starting and not self.site:
+            raise ToolError("No page is open. Call browser_open first.")
+        self._context, self.refusal = context, ""
+        if not self._page or self._page.is_closed():
+            await self._start(context)
+        assert self._page
+        from playwright.async_api import Error
+
+        seconds = context.settings(ResearchSettings).web.timeout
+        try:
+            async with asyncio.timeout(seconds * 2):
+                yield self._page
+        except TimeoutError:
+            self.shut()
+            raise ToolError("The page hangs, so the browser was closed. browser_open starts it again.") from None
+        except Error as error:
+            raise ToolError(self.refusal or f"The browser failed: {_cause(error)}") from None
+
+    def shut(self) -> None:
+        self._closing.set()
+        self._page = None
+
+    def take_remarks(self) -> list[str]:
+        """What the page did that its outline does not show."""
+        barred = one_line(", ".join(sorted(self._turnstile.barred)), 200)
+        remarks = [*self._remarks[:5], *([f"The page was kept from {barred}, which is private."] if barred else [])]
+        self._remarks.clear()
+        self._turnstile.barred.clear()
+        return remarks
+
+    async def _start(self, context: ToolContext) -> None:
+        try:
+            playwright = await asyncio.to_thread(import_module, "playwright.async_api")
+        except ImportError:
+            raise ToolError(
+                "The browser needs an extra. Install it with `pip install 'aries-agent[browser]'`."
+            ) from None
+        program = await asyncio.to_thread(_program, context)
+        self.shut()
+        ready: asyncio.Future[Page] = asyncio.get_running_loop().create_future()
+        closing = self._closing = asyncio.Event()
+
+        async def live() -> None:
+            try:
+                async with AsyncExitStack() as stack:
+                    page = await self._launch(stack, playwright, program, context)
+                    if not ready.done():
+                        ready.set_result(page)
+                        await closing.wait()
+            except Exception as error:
+                if not ready.done():
+                    ready.set_exception(ToolError(f"{program} did not start: {_cause(error)}"))
+
+        context.keep_running(live())
+        self._page = await ready
+
+    async def _launch(self, stack: AsyncExitStack, playwright: Any, program: str, context: ToolContext) -> "Page":
+        turnstile = self._turnstile = Turnstile()
+        proxy = await turnstile.open()
+        stack.push_async_callback(turnstile.close)
+        driver = await stack.enter_async_context(playwright.async_playwright())
+        browser = await driver.chromium.launch(
+            executable_path=program,
+            args=[f"--proxy-server={proxy}", *_FLAGS],
+            env=dict(context.environment),
+            chromium_sandbox=os.geteuid() != 0,  # Chromium will not start as root with it.
+        )
+        stack.push_async_callback(browser.close)
+        profile = await browser.new_context(accept_downloads=False, service_workers="block")
+        profile.set_default_timeout(context.settings(ResearchSettings).web.timeout * 1000)
+        page: Page = await profile.new_page()
+        page.on("dialog", self._dismiss)
+        await profile.route(lambda _: True, lambda route: self._keep_to_one_tab(route, page))
+        # Playwright's own routes do not see redirects.
+        session = await profile.new_cdp_session(page)
+        frame = (await session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
+        session.on("Fetch.requestPaused", lambda paused: self._judge(session, frame, paused))
+        await session.send("Fetch.enable", {"patterns": [{"resourceType": "Document"}]})
+        profile.on("page", _close_later)
+        return page
+
+    async def _judge(self, session: "CDPSession", main_frame: str, paused: dict[str, Any]) -> None:
+        from playwright.async_api import Error
+
+        assert self._context
+        url, request = paused["request"]["url"], {"requestId": paused["requestId"]}
+        with suppress(Error):  # The page has gone.
+            try:
+                if paused["frameId"] == main_frame and (route := await self._context.admit(url)).reach is Reach.PRIVATE:
+                    self._turnstile.admitted.add(route.target.site)
+            except ToolError as error:
+                self.refusal = f"The page leads to {one_line(url, 500)}. {error}"
+                await session.send("Fetch.failRequest", request | {"errorReason": "Aborted"})
+            else:
+                await session.send("Fetch.continueRequest", request)
+
+    async def _keep_to_one_tab(self, route: Any, page: "Page") -> None:
+        from playwright.async_api import Error
+
+        try:
+            is_ours = route.request.frame.page is page
+        except Error:  # A new tab's first request has no frame yet.
+            is_ours = False
+        if not is_ours:
+            self._remarks.append(f"The page wanted a new tab for {one_line(route.request.url, 300)}")
+        with suppress(Error):
+            await (route.continue_() if is_ours else route.abort())
+
+    async def _dismiss(self, dialog: "Dialog") -> None:
+        from playwright.async_api import Error
+
+        self._remarks.append(f"A dialog was dismissed: {one_line(dialog.message, 200)}")
+        with suppress(Error):
+            await (dialog.accept() if dialog.type == "beforeunload" else dialog.dismiss())
+
+
+async def _close_later(page: "Page") -> None:
+    from playwright.async_api import Error
+
+    with suppress(Error):
+        await page.wait_for_timeout(500)
+        await page.close()
+
+
+def _program(context: ToolContext) -> str:
+    chosen, path = context.settings(ResearchSettings).web.chromium, context.environment.get("PATH")
+    if found := next(
+        filter(None, (shutil.which(name, path=path) for name in ([chosen] if chosen else PROGRAMS))), None
+    ):
+        return found
+    raise ToolError(
+        f"There is no {chosen or 'Chromium'}. Install it (`apt install chromium`), or set `chromium` under [web]."
+    )
+
+
+def _cause(error: Exception) -> str:
+    return one_line(str(error).strip().partition("\n")[0], 200)

@@ -1,0 +1,133 @@
+import asyncio
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from itertools import accumulate, islice
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from ..addresses import MAX_URL_CHARACTERS, Target
+from ..contract import Evidence, Fetch, Preview, ToolContext, ToolError, ToolResult
+from ..definition import tool
+from ..text import counted, one_line
+from .library import Document, Library, Link
+from .passages import matches, pages_of, passages_of, ranked
+
+MAX_PAGE_CHARACTERS = 12_000
+# For the mark, the title and the note that go with a page.
+MARGIN = 500
+MAX_MATCHES = 20
+
+Url = Annotated[str, Field(min_length=1, max_length=MAX_URL_CHARACTERS)]
+Phrase = Annotated[str, Field(max_length=1000, pattern=r"\S")]
+
+
+def show_address(url: str) -> Preview:
+    return Preview(kind="text", text=Target.of(url).url)
+
+
+def page_size(context: ToolContext) -> int:
+    return max(min(context.output_limit - MARGIN, MAX_PAGE_CHARACTERS), MARGIN)
+
+
+async def about_document(
+    context: ToolContext, url: str, tell: Callable[[Document], ToolResult], *, afresh: bool = False
+) -> ToolResult:
+    """What `tell` makes of the document, or the evidence that it could not be opened."""
+    try:
+        document = await context.shared(Library).open(context, url, afresh=afresh)
+    except ToolError as error:
+        return ToolResult(str(error), ok=False, evidence=[Evidence(kind="url", target=url, ok=False)])
+    return await asyncio.to_thread(tell, document)
+
+
+def opened(url: str, document: Document, detail: str, links: Sequence[Link] = ()) -> list[Evidence]:
+    """The links that stay on the site can be followed as they are, since that sends it nothing new."""
+    site = Target.of(document.url).site
+    facts = {"offers": [each.url for each in links if Target.of(each.url).site == site]}
+    first = Evidence(kind="url", target=url, digest=document.digest, detail=detail, facts=facts)
+    moved = Target.of(url).url != document.url
+    return [first, *([Evidence(kind="url", target=document.url, digest=document.digest)] if moved else [])]
+
+
+@tool(
+    namespace="research",
+    intents=lambda url, page, view: [Fetch(url, again=page > 1 or view != "main")],
+    preview=show_address,
+)
+async def web_fetch(
+    context: ToolContext,
+    url: Url,
+    page: Annotated[int, Field(ge=1)] = 1,
+    view: Annotated[Literal["main", "all", "links"], Field(description="all: with menus and footers")] = "main",
+) -> ToolResult:
+    """Open a URL and read the web page, PDF, JSON or feed as text, with its links."""
+    size = page_size(context)
+
+    def tell(document: Document) -> ToolResult:
+        text = {"main": document.text, "all": document.all_text, "links": _listed(document.links)}[view]
+        pages = pages_of(text, size if view == "links" else _text_size(size))
+        if page > len(pages):
+            raise ToolError(f"There is no page {page}: it has {counted(len(pages), 'page')}.")
+        shown, links = pages[page - 1], document.links
+        if view == "links":
+            links = tuple(each for each in links if each.url in shown)
+        else:
+            links = _fitting(links, min(size - len(shown), size // 3)) if page == 1 else ()
+            shown += f"\n\nLinks:\n{_listed(links)}" if links else ""
+        notes = [
+            f"Page {page} of {len(pages)}. Pass `page` for another." if len(pages) > 1 else "",
+            'view="links" has more links.' if view != "links" and page == 1 and links != document.links else "",
+            "" if text.strip() else "It has no text. If it needs JavaScript, try browser_open.",
+        ]
+        data = {"url": document.url, "title": document.title, "page": page, "pages": len(pages)}
+        return ToolResult(
+            "\n".join(filter(None, [one_line(document.title, 120), one_line(document.url, 150), shown])),
+            data=data | {"text": pages[page - 1], "links": links},
+            evidence=opened(url, document, f"page {page} of {len(pages)}" if pages[1:] else "read", links),
+            source=Target.of(document.url).site,
+            note=" ".join(filter(None, notes)),
+        )
+
+    return await about_document(context, url, tell, afresh=page == 1 and view == "main")
+
+
+@tool(namespace="research", intents=lambda url: [Fetch(url, again=True)], preview=show_address)
+async def web_find(context: ToolContext, url: Url, text: Phrase) -> ToolResult:
+    """Find a word or phrase in a long web page or PDF, and show the passages around it."""
+    size = page_size(context)
+
+    def tell(document: Document) -> ToolResult:
+        starts = list(accumulate(map(len, pages_of(document.text, _text_size(size)))))
+        found = [
+            f"[page {bisect_right(starts, place) + 1}] {passage}"
+            for place, passage in islice(matches(document.text, text), MAX_MATCHES)
+        ] or [passage for _, passage in islice(matches(document.whole, text), MAX_MATCHES)]
+        note = f"The first {MAX_MATCHES} matches." if len(found) == MAX_MATCHES else ""
+        detail = f"found {len(found)}"
+        if not found:
+            passages = passages_of(document.all_text)
+            found = [passages[index] for _, index in ranked(text, passages)[:5]]
+            note = "That text is not in the page." + " These passages share words with it." * bool(found)
+        return ToolResult(
+            pages_of("\n".join(found), size)[0],
+            data=found,
+            evidence=opened(url, document, detail),
+            source=Target.of(document.url).site,
+            note=note,
+        )
+
+    return await about_document(context, url, tell)
+
+
+def _text_size(page: int) -> int:
+    """A quarter of a page is kept for links."""
+    return page * 3 // 4
+
+
+def _listed(links: Sequence[Link]) -> str:
+    return "\n".join(f"{each.text}: {each.url}" if each.text else each.url for each in links)
+
+
+def _fitting(links: tuple[Link, ...], room: int) -> tuple[Link, ...]:
+    return links[: bisect_right(list(accumulate(len(each.text) + len(each.url) + 3 for each in links)), room)]
