@@ -16,30 +16,25 @@ from .cancellation import uninterrupted
 from .config import Config, load_config
 from .config.settings import GateMode
 from .consultant import Consultant
-from .context.budget import Windows
 from .context.compaction import MAX_KEEP_CHARACTERS
 from .context.epochs import disclosure
 from .context.history import History, port
 from .context.privacy import cleared
 from .driver import Driver
 from .errors import UsageError
-from .gate.gate import Gate
 from .gate.rules import Rule, Scope
 from .ledger.inspector import Inspector
 from .ledger.wording.intent import only_urges_on
-from .lineup import Lineup
 from .loop import Loop
-from .memory.keeper import Keeper
-from .memory.tools import memory_tools
+from .modes import Principal
 from .observers import observers_for
+from .outfit import Outfit
 from .providers.catalog import secrets_of
 from .providers.model import Model
 from .redaction import Redactor
 from .session import Session
 from .store.summary import project_key
-from .toolbox import Toolbox
 from .workspace.undo import Undo
-from .workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from .memory.dream.dreamer import Dream
@@ -53,17 +48,13 @@ LAST_SESSION = "last"
 class Agent:
     def __init__(self, config: Config, store: "Store", tools: Iterable[Tool] = ()) -> None:
         self.config, self.store = config, store
-        self.lineup = Lineup(config)
-        self.memory = Keeper(config)
-        # A caller's own tool may have one of these names, and then takes its place.
-        self.toolbox = Toolbox(config, [*memory_tools(self.memory, but=(tools := list(tools))), *tools])
-        self.workspace = Workspace(config)
-        self.gate = Gate(config, self.toolbox.boundary)
+        outfit = self._outfit = Outfit(config, tools)
+        self.lineup, self.memory, self.toolbox = outfit.lineup, outfit.memory, outfit.toolbox
+        self.workspace, self.gate = outfit.workspace, outfit.gate
         self.undo = Undo(self.workspace)
         self.set_mode(self.gate.mode)
         self._redactor = Redactor(secrets_of(config))
         self._driver = Driver()
-        self._windows = Windows()
         self._inspector = Inspector(config, self.workspace, self.gate)
         self._calls: CallRunner | None = None
         self._required: list[ev.RequirementAdded] = []
@@ -131,9 +122,7 @@ class Agent:
         elif self.question:  # Whoever goes on must learn what the run is waiting for.
             self._driver.publish(self.question)
         # Side by side, since the one mostly waits for a process and the other for an import.
-        confinement, _ = await asyncio.gather(self.toolbox.sandbox.status(), self._ready_model())
-        self.gate.confined = confinement.active
-        self.toolbox.seen = self.session.state.seen.digests
+        await asyncio.gather(self._outfit.work_for(self.session), self._ready_model())
         self._calls = CallRunner(self.session, self.toolbox, self.gate, self.workspace)
         loop = Loop(
             self.session, self._consultant(), self._calls, self._inspector, self.lineup, self._steering, self.memory
@@ -233,7 +222,8 @@ class Agent:
         events = [*await calls.abandoned("the user went back"), ev.Rewound(to=to)]
         if epoch := state.epoch:
             left = port(history.messages, native_calls=bool(epoch.tools))
-            update = history.carried() | {"history": left, "seen": {}, "tokens": 0, "time": events[-1].time}
+            update = history.carried() | state.exposure.carried()
+            update |= {"history": left, "seen": {}, "tokens": 0, "time": events[-1].time}
             events.append(await cleared(epoch.model_copy(update=update), self.memory))
         await self.session.record(*events)
 
@@ -280,9 +270,8 @@ class Agent:
         result = await self.toolbox.run(call, progress)
         text = f"The user ran `{clip(command, 1000)}`:\n{fenced(clip(result.output, self.toolbox.output_limit // 4))}"
         summary = f"Showed the model the output of {one_line(command, 60)}"
-        self._asides = [*self._asides, ev.RuntimeMessage(text=text, purpose="shell", summary=summary, leads=True)][
-            -MAX_ASIDES:
-        ]
+        aside = ev.RuntimeMessage(text=text, purpose="shell", summary=summary, leads=True, source=result.source)
+        self._asides = [*self._asides, aside][-MAX_ASIDES:]
         return result
 
     async def mention(self, text: str) -> None:
@@ -328,7 +317,8 @@ class Agent:
         await (await self.choose_model()).load_adapter()
 
     def _consultant(self) -> Consultant:
-        return Consultant(self.session, self.lineup, self.toolbox, self._inspector, self._windows, self.memory)
+        role = Principal(self.toolbox, self._inspector)
+        return Consultant(self.session, self.lineup, self.toolbox, role, self._outfit.windows, self.memory)
 
     def _blank_session(self) -> Session:
         return Session(self.store, self.config.project, self._redactor, self._publish)
@@ -358,10 +348,7 @@ class Agent:
 
     async def _close(self) -> None:
         await self._driver.stop()
-        await self.toolbox.close()
-        await self.workspace.close()
-        await self.memory.close()
-        await self.lineup.close()
+        await self._outfit.aclose()
         for observer in self._observers:
             await observer.close()
         await self.session.close()

@@ -16,17 +16,16 @@ from .context.knowledge import introduce
 from .context.privacy import cleared
 from .context.tokens import SMALLEST_WINDOW, window_that_cut
 from .hooks import Hook
-from .ledger.inspector import Inspector
 from .lineup import Lineup
+from .log import Log
 from .messages import Call, new_call_id
-from .modes import Mode, choose_mode, mode_named
+from .modes import Mode, Role, choose_mode
 from .modes.base import Turn
 from .modes.record import needs_guiding, note_needs_guiding
 from .providers.base import ModelInfo, Reply, Request
 from .providers.failures import BadRequestError, Failure, ProviderError
 from .providers.model import Model
 from .providers.retry import with_retries
-from .session import Session
 from .streaming import StreamListener
 from .toolbox import Toolbox
 
@@ -37,11 +36,11 @@ _UNPRICED = "This model's price is unknown, so the cost limit cannot hold. Set i
 
 class Consultant:
     def __init__(
-        self, session: Session, lineup: Lineup, toolbox: Toolbox, inspector: Inspector, windows: Windows, hook: Hook
+        self, session: Log, lineup: Lineup, toolbox: Toolbox, role: Role, windows: Windows, hook: Hook
     ) -> None:
         self._hook = hook
         self._config, self._session, self._state = toolbox.config, session, session.state
-        self._lineup, self._toolbox, self._inspector, self._windows = lineup, toolbox, inspector, windows
+        self._lineup, self._toolbox, self._role, self._windows = lineup, toolbox, role, windows
 
     @property
     def _model(self) -> Model:
@@ -76,6 +75,7 @@ class Consultant:
         except ProviderError as error:
             await self._recover(error, request, listener)
         else:
+            await self._toolbox.discover(f"{reply.text} {reply.calls}")
             turn = await mode.interpret(reply, self._state)
             await self._session.record(*self._events_of(request, reply, turn, time.monotonic() - began))
 
@@ -114,6 +114,10 @@ class Consultant:
         self._windows.longest_read[self._model.name] = max(longest, read)
 
     async def _knowledge(self, mode: Mode) -> Sequence[ev.Event]:
+        if warnings := self._toolbox.take_warnings():
+            return [ev.Notice(text=each) for each in warnings]
+        if not self._role.knows_project:
+            return ()
         return await introduce(
             self._state, self._toolbox, self._window, with_map=bool(mode.tools), sees=self._model.sees
         )
@@ -127,7 +131,7 @@ class Consultant:
         if epoch and epoch.model == self._model.name and epoch.local == info.local and wanted in ("auto", epoch.mode):
             if await self._hook.outdates_epoch(self._state):
                 return await self._start_epoch(epoch.mode)
-            return mode_named(epoch.mode, self._toolbox, self._inspector)
+            return self._role.mode(epoch.mode)
         if epoch and epoch.local and not info.local:
             await self._session.record(ev.Notice(text=disclosure(self._model, self._state.history.messages)))
         return await self._start_epoch(await self._choose_mode(info))
@@ -139,12 +143,17 @@ class Consultant:
     async def _start_epoch(self, name: ev.ToolMode) -> Mode:
         epoch, notices = await self._draft_epoch(name)
         await self._session.record(epoch, *notices)
-        return mode_named(name, self._toolbox, self._inspector)
+        return self._role.mode(name)
 
     async def _draft_epoch(self, name: ev.ToolMode) -> tuple[ev.EpochStarted, list[ev.Event]]:
-        mode, history = mode_named(name, self._toolbox, self._inspector), self._state.history.messages
-        rules = f"{mode.rules}\n\n{await self._hook.standing_rules(local=self._model.local)}".rstrip()
-        epoch, notices = await begin_epoch(self._config, self._model, name, rules, mode.tools, history)
+        mode, history = self._role.mode(name), self._state.history.messages
+        skills = await self._toolbox.skill_listing(self._model.window)
+        rules = "\n\n".join(
+            filter(None, [mode.rules, skills, await self._hook.standing_rules(local=self._model.local)])
+        )
+        epoch, notices = await begin_epoch(
+            self._config, self._model, name, rules, mode.tools, history, of_project=self._role.knows_project
+        )
         first_choice = self._lineup.first.name if self._lineup.first and self._lineup.first is not self._model else ""
         epoch = epoch.model_copy(update=self._state.carried() | {"stands_in_for": first_choice})
         return await cleared(epoch, self._hook), notices

@@ -2,13 +2,14 @@
 
 from ..tools.code.diff import diff_stat
 from ..tools.text import counted, one_line
+from ..tools.untrusted import unmarked
 from . import events as ev
 
 MAX_FILES_NAMED = 8
 COMPACTING = "Asking the model for a checkpoint, to make room"
 
 _MARKS = {"met": "✓", "missing": "✗", "stale": "!"}
-_SUBJECTS = ("command", "pattern", "path", "url", "query", "objective", "name", "reason")
+_SUBJECTS = ("command", "pattern", "url", "path", "query", "objective", "name", "reason")
 _OUTCOMES = {"invalid": "invalid", "not_run": "not run"}
 _ENDINGS = {
     "answered": "nothing needed proof",
@@ -19,6 +20,8 @@ _ENDINGS = {
 
 def call_line(call: ev.CallMade) -> str:
     """The tool, and the path, command or other argument that says most."""
+    if call.name == "use_tool" and isinstance(inner := call.arguments.get("arguments"), dict):
+        call = call.model_copy(update={"name": str(call.arguments.get("name") or call.name), "arguments": inner})
     subject = next((call.arguments[key] for key in (*_SUBJECTS, *call.arguments) if call.arguments.get(key)), "")
     if isinstance(call, ev.ToolCalled) and call.takes_back:
         return f"take back {one_line(str(call.arguments.get('path') or subject), 160)}"
@@ -36,8 +39,9 @@ def outcome(result: ev.CallEnded) -> str:
         return diff_stat(result.diff)
     if detail := next((evidence.detail for evidence in result.evidence if evidence.detail), ""):
         return detail
-    lines = result.output.count("\n") + 1
-    return counted(lines, "line") if result.ok and lines > 1 else one_line(result.output, 160)
+    text = (unmarked(result.output) if result.source else "") or result.output
+    lines = text.count("\n") + 1
+    return counted(lines, "line") if result.ok and lines > 1 else one_line(text, 160)
 
 
 def verdict(end: ev.RunFinished) -> str:
@@ -49,6 +53,10 @@ def verdict(end: ev.RunFinished) -> str:
         else ""
     )
     summary = "; ".join(filter(None, [proven if end.requirements else "", untested]))
+    if end.citations and not summary and end.status == "answered":
+        summary = (
+            f"{sum(each.supported for each in end.citations)} of {counted(len(end.citations), 'source')} checked out"
+        )
     return one_line(end.reason, 1000) or summary or ("nothing proven" if end.excused else _ENDINGS.get(end.status, ""))
 
 
@@ -57,13 +65,19 @@ def requirement_line(requirement: ev.Requirement) -> str:
     return f"{_MARKS.get(requirement.state, '-')} {one_line(requirement.target, 160)}  ({one_line(detail, 300)})"
 
 
+def citation_line(citation: ev.Citation) -> str:
+    quote = f"“{one_line(citation.quote, 200)}” " if citation.quote else ""
+    return f"{'✓' if citation.supported else '✗'} {quote}{one_line(citation.url, 200)}  ({citation.detail})"
+
+
 def changed_line(end: ev.RunFinished) -> str:
     more = f" and {len(end.changed) - MAX_FILES_NAMED:,} more" if end.changed[MAX_FILES_NAMED:] else ""
     return f"Changed: {one_line(', '.join(end.changed[:MAX_FILES_NAMED]), 500)}{more}" if end.changed else ""
 
 
 def receipt(end: ev.RunFinished) -> list[str]:
-    details = [*map(requirement_line, (*end.requirements, *end.excused)), changed_line(end)]
+    details = [*map(requirement_line, (*end.requirements, *end.excused)), *map(citation_line, end.citations)]
+    details.append(changed_line(end))
     return [f"{end.status.upper()}  {verdict(end)}", *(f"  {line}" for line in details if line)]
 
 

@@ -4,9 +4,9 @@ Stored events are a file format: add fields with defaults, and never rename or r
 """
 
 from time import time as now
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, SerializeAsAny, model_validator
 
 from ..tools.contract import Evidence, Preview, Record
 from .messages import Call, Image, Json, Message, ToolSpec, Usage
@@ -62,6 +62,9 @@ class EpochStarted(Event):
     planning: bool | None = None
     # The digests of the files that the model knows, for the same reason.
     seen: dict[str, str] = Field(default_factory=dict)
+    # Whose untrusted text the session has read, and where it has sent data, for the same reason.
+    untrusted: tuple[str, ...] = ()
+    destinations: tuple[str, ...] = ()
     # After a compaction: about how large a request now is, and the window.
     tokens: int = 0
     window: int = 0
@@ -112,6 +115,8 @@ class RuntimeMessage(Event):
     digest: str = ""
     recalled: tuple[Recollection, ...] = ()
     images: tuple[Image, ...] = ()
+    # Whose untrusted text it quotes.
+    source: str = ""
 
 
 class PlanModeSet(Event):
@@ -222,6 +227,8 @@ class ApprovalRequested(Event):
     rules: tuple[str, ...] = ()
     # What undo could not take back.
     warning: str = ""
+    # For a subagent's question: the call that started the subagent.
+    subagent: str = ""
 
 
 class Approval(Event):
@@ -238,6 +245,7 @@ class CallStarted(Event):
     call_id: str
     # The project's fingerprint, before a call that could change it.
     before: str = ""
+    destinations: tuple[str, ...] = ()
 
 
 class CallEnded(Event):
@@ -254,6 +262,8 @@ class CallEnded(Event):
     before: str = ""
     after: str = ""
     changed: tuple[str, ...] = ()
+    # Whose untrusted text the output holds.
+    source: str = ""
 
 
 class ToolFinished(CallEnded):
@@ -282,6 +292,36 @@ class PlanRecorded(Event):
 class BlockerNamed(Event):
     type: Literal["blocker"] = "blocker"
     reason: str
+
+
+class Claim(Record):
+    claim: str = Field(max_length=4000)
+    quote: str = Field(max_length=4000)
+    url: str = Field(max_length=8000)
+
+
+class Reported(Event):
+    """A researcher's last word, before any of it is checked."""
+
+    type: Literal["reported"] = "reported"
+    summary: str
+    claims: tuple[Claim, ...]
+
+
+class SubagentEvent(Event):
+    """An event of the subagent that a call started. It has this event's session and number."""
+
+    type: Literal["subagent_event"] = "subagent_event"
+    call_id: str
+    event: SerializeAsAny[Event]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _typed(cls, data: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(inner := data["event"], dict):
+            place = {"session": data.get("session", ""), "seq": data.get("seq", 0)}
+            return data | {"event": EVENT_TYPES[inner["type"]].model_validate(inner | place)}
+        return data
 
 
 class RequirementAdded(Event):
@@ -326,6 +366,14 @@ class Requirement(Record):
         return self.state in ("met", "missing", "stale")
 
 
+class Citation(Record):
+    url: str
+    supported: bool
+    detail: str
+    claim: str = ""
+    quote: str = ""
+
+
 class RunFinished(Event):
     type: Literal["run_finished"] = "run_finished"
     status: Status
@@ -334,6 +382,7 @@ class RunFinished(Event):
     # Requirements that were set aside, each with its reason.
     excused: tuple[Requirement, ...] = ()
     changed: tuple[str, ...] = ()
+    citations: tuple[Citation, ...] = ()
     # Why the run ended, where the status does not say it all.
     reason: str = ""
 
@@ -362,6 +411,12 @@ class CallProgress(LiveEvent):
     type: Literal["call_progress"] = "call_progress"
     call_id: str
     text: str
+
+
+def spending(event: Event) -> ModelUsed | None:
+    """The request that `event` stands for, a subagent's too."""
+    inner = event.event if isinstance(event, SubagentEvent) else event
+    return inner if isinstance(inner, ModelUsed) else None
 
 
 def _kinds(base: type[Event]) -> dict[str, type[Event]]:

@@ -13,10 +13,11 @@ from .consultant import Consultant
 from .errors import AriesError, StoreError
 from .hooks import Hook
 from .ledger import judge
+from .ledger.citations import citations_of
+from .ledger.examiner import Examiner
 from .ledger.finding import Finding
-from .ledger.inspector import Inspector
 from .lineup import Lineup
-from .session import Session
+from .log import Log
 from .state import Fallback
 
 MAX_STUMBLES = 3
@@ -29,10 +30,10 @@ _LOOP_STOP = "The loop guard stopped the run: the same calls kept giving the sam
 class Loop:
     def __init__(
         self,
-        session: Session,
+        session: Log,
         consultant: Consultant,
         calls: CallRunner,
-        inspector: Inspector,
+        inspector: Examiner,
         lineup: Lineup,
         steering: deque[str],
         hook: Hook,
@@ -81,6 +82,7 @@ class Loop:
             requirements=tuple(each.requirement for each in findings if each.requirement.counts),
             excused=tuple(each.requirement for each in findings if not each.requirement.counts),
             changed=tuple(await self._inspector.changed(ledger)),
+            citations=citations_of(ledger, run.last_answer),
             reason=reason,
         )
         await self._session.record(*await self._hook.before_end(self._state, end), end)
@@ -100,9 +102,16 @@ class Loop:
             await self._session.record(ev.UserMessage(text=self._steering.popleft()))
         elif state.ledger.blocker:
             await self.finish("blocked", state.ledger.blocker)
+        elif run.report:
+            await self.finish("answered", findings=())
         elif run.proposal:
             await self._judge(run.proposal)
-        elif run.guard.verdict == "warn":
+        else:
+            await self._go_on()
+
+    async def _go_on(self) -> None:
+        run, limits = self._state.run, self._limits
+        if run.guard.verdict == "warn":
             await self._session.record(
                 ev.RuntimeMessage(text=_LOOP_WARNING, purpose="loop", summary="Warned of a loop")
             )

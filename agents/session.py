@@ -86,8 +86,8 @@ class Session:
                     summary["status"] = "interrupted"
                 case ev.EpochStarted():
                     summary["model"] = event.model
-                case ev.ModelUsed():
-                    summary["cost"] += event.cost or 0
+                case _ if used := ev.spending(event):
+                    summary["cost"] += used.cost or 0
         return summary
 
     async def _keep_lease(self) -> None:

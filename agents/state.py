@@ -6,6 +6,7 @@ from . import events as ev
 from .context.history import History
 from .context.seen import SeenFiles
 from .context.tokens import Calibration
+from .gate.exposure import Exposure
 from .ledger.guard import LoopGuard
 from .ledger.ledger import Ledger, Suspicion
 from .messages import Json
@@ -19,6 +20,13 @@ class OpenCall:
     question: ev.ApprovalRequested | None = None
     approval: ev.Approval | None = None
     started: ev.CallStarted | None = None
+    # The state of the subagent that it runs.
+    subagent: "State | None" = None
+
+    @property
+    def resumable(self) -> bool:
+        """A subagent's steps are in the log, so its call can be taken up where it stopped."""
+        return bool(self.subagent and self.subagent.run.events)
 
 
 @dataclass
@@ -49,6 +57,7 @@ class Run:
     compactions: int = 0
     guard: LoopGuard = field(default_factory=LoopGuard)
     fallback: Fallback | None = None
+    report: ev.Reported | None = None
     status: ev.Status | None = None
 
     def apply(self, event: ev.Event) -> None:
@@ -56,7 +65,8 @@ class Run:
             self.seconds += max(event.time - self.events[-1].time, 0)
         self.events.append(event)
         self.guard.apply(event)
-        self.cost += (event.cost or 0) if isinstance(event, ev.ModelUsed) else 0
+        self.cost += (used.cost or 0) if (used := ev.spending(event)) else 0
+        self.report = event if isinstance(event, ev.Reported) else self.report
         match event:
             case ev.ModelReply():
                 self.replies += 1
@@ -95,6 +105,9 @@ class State:
         self.run = Run()
         self.ledger = Ledger(ev.RunStarted(prompt=""))
         self.open_calls: dict[str, OpenCall] = {}
+        self.exposure = Exposure()
+        # A subagent's question that has been put to the user.
+        self.relayed: ev.ApprovalRequested | None = None
         # Where the ledger began, and the first event that a replay needs: the start of some epoch's ledger.
         self._ledger_seq = 0
         self.resume_seq = 0
@@ -107,15 +120,20 @@ class State:
     def question(self) -> ev.ApprovalRequested | None:
         """The approval that the run waits for."""
         of_calls = (call.question for call in self.open_calls.values() if call.question and not call.approval)
-        return next(of_calls, self.run.fallback.question if self.run.fallback else None)
+        return self.relayed or next(of_calls, self.run.fallback.question if self.run.fallback else None)
 
     @property
     def open_check(self) -> ev.CheckCalled | None:
         return next((call.made for call in self.open_calls.values() if isinstance(call.made, ev.CheckCalled)), None)
 
+    def subagent(self, call_id: str) -> "State":
+        call = self.open_calls[call_id]
+        call.subagent = call.subagent or State()
+        return call.subagent
+
     def carried(self) -> Json:
         """What a new epoch takes over."""
-        return self.history.carried() | {"seen": dict(self.seen.digests)}
+        return self.history.carried() | self.exposure.carried() | {"seen": dict(self.seen.digests)}
 
     def apply(self, event: ev.Event) -> None:
         match event:
@@ -137,12 +155,27 @@ class State:
             case ev.ModelReply():
                 self.calibration.learn(event)
             case _:
-                self._follow_call(event)
+                if not self._follow_subagent(event):
+                    self._follow_call(event)
         if self.run.events or isinstance(event, ev.RunStarted):
             self.run.apply(event)
         self.history.apply(event)
         self.seen.apply(event)
         self.ledger.apply(event)
+        self.exposure.apply(event)
+
+    def _follow_subagent(self, event: ev.Event) -> bool:
+        match event:
+            case ev.SubagentEvent():
+                self.subagent(event.call_id).apply(event.event)
+            case ev.ApprovalRequested() if event.subagent:
+                self.relayed = event
+            case ev.Approval() if self.relayed and self.relayed.call_id == event.call_id:
+                asker, self.relayed = self.subagent(self.relayed.subagent), None
+                asker.apply(event.model_copy(update={"call_id": event.call_id.partition(".")[2]}))
+            case _:
+                return False
+        return True
 
     def _follow_call(self, event: ev.Event) -> None:
         match event:

@@ -3,13 +3,13 @@
 import time
 
 from . import events as ev
-from .session import Session
+from .log import Log
 
 DRAFT_SECONDS = 2
 
 
 class StreamListener:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Log) -> None:
         self._session = session
         self._unsaved = ""
         self._saved_at = time.monotonic()

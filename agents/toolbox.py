@@ -1,19 +1,21 @@
 """The host that tools run in."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterable, Mapping
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+import copy
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from ..tools import Evidence, Preview, Run, Tool, ToolError, ToolResult
-from ..tools.builtin import BUILTIN_TOOLS
-from ..tools.code.walk import relative_name
-from ..tools.contract import SettingsT, Unconfined
+from ..tools.addresses import Route, Target, route_to
+from ..tools.builtin import BUILTIN_TOOLS, SHELVES
+from ..tools.contract import Unconfined
 from ..tools.definition import BoundCall
-from ..tools.registry import Registry
+from ..tools.mcp.servers import Servers
+from ..tools.registry import Registry, Shelf
 from ..tools.shell.sandbox import Policy, Sandbox
 from ..tools.text import clip
+from ..tools.untrusted import marked
 from .config import Config
 from .config.home import PROJECT_FILE
 from .context.repomap import RepoMap
@@ -24,7 +26,11 @@ from .ledger.tools import LEDGER_TOOLS
 from .messages import ToolSpec
 from .providers.catalog import secrets_of
 from .redaction import Redactor
+from .skills import Skills, skill_tool
+from .tool_context import CallContext
 from .workspace.outputs import Outputs
+
+T = TypeVar("T")
 
 MAX_OUTPUT_CHARACTERS = 30_000
 
@@ -33,9 +39,18 @@ OFFERED = (*(each.name for each in (*BUILTIN_TOOLS, *LEDGER_TOOLS)), "find_tools
 
 
 class Toolbox:
-    def __init__(self, config: Config, extra: Iterable[Tool] = ()) -> None:
+    def __init__(self, config: Config, extra: Iterable[Tool] = (), shelves: Sequence[Shelf] = ()) -> None:
         self.config = config
-        self.registry = Registry([*BUILTIN_TOOLS, *LEDGER_TOOLS, *extra])
+        # What is wrong with plug-ins and skills, and how much of that has been told.
+        self._warnings: list[str] = []
+        self._warned: set[str] = set()
+        self._skills = Skills(config, self._warnings)
+        self._servers = Servers(config.settings.mcp, config.project, config.environment)
+        # Plug-ins come first, so that a tool which Aries gains later never displaces the user's own.
+        shelves = [Shelf(self._plugins), *SHELVES, *shelves, Shelf(self._skill_tools)]
+        self.registry = Registry([*BUILTIN_TOOLS, *LEDGER_TOOLS, *extra], shelves, self.discover)
+        self._offered: Sequence[str] = OFFERED
+        self._shared: dict[type, Any] = {}
         self.boundary = Boundary(config)
         self.output_limit = MAX_OUTPUT_CHARACTERS
         # The digests of the files that the model has read or written, by name.
@@ -46,12 +61,54 @@ class Toolbox:
         self.environment = {name: value for name, value in config.environment.items() if name not in hidden}
         self.outputs = Outputs(config, Redactor(hidden))
         self.boundary.let_read(self.outputs.folder)
+        self.boundary.let_read(self._skills.home_folder)
         self.sandbox = Sandbox(self._sandbox_policy())
         self.repo_map = RepoMap(config)
         self._jobs: set[asyncio.Task[None]] = set()
 
+    def scoped(self, config: Config, tools: Sequence[Tool]) -> "Toolbox":
+        """The same host with only these tools, and no way to find others. It needs no closing."""
+        scope = copy.copy(self)
+        scope.config, scope.registry, scope.seen = config, Registry(tools, gateway=False), {}
+        scope._offered, scope._servers = [each.name for each in tools], Servers({}, config.project, {})
+        return scope
+
+    @property
+    def catalogue(self) -> str:
+        """A sentence on what `find_tools` would find."""
+        labels = [shelf.label for shelf in self.registry.shelves if shelf.label]
+        return f"find_tools has more: {', '.join([*labels, *self.config.settings.mcp])}." if labels else ""
+
+    async def skill_listing(self, window: int) -> str:
+        return await asyncio.to_thread(self._skills.listing, window) if self.registry.shelves else ""
+
+    async def discover(self, text: str | None = None) -> Sequence[str]:
+        """Start the servers whose tools `text` names, or all of them. Returns why some did not start."""
+        return await self._servers.discover(self.registry, None if text is None else self._servers.named_in(text))
+
+    async def bind(self, name: str, arguments: Mapping[str, Any]) -> BoundCall:
+        """Raises ToolError if there is no such tool, or the arguments do not fit it."""
+        await self.discover(f"{name} {arguments.get('name') if name == 'use_tool' else ''}")
+        if name == "use_tool" or not self.registry.has_at_hand(name):
+            await asyncio.to_thread(self.registry.load)
+        bound = self.registry.bind(name, arguments)
+        try:
+            bound.intents  # noqa: B018 - They are kept, and a tool's hook may refuse the arguments.
+        except Exception as error:
+            raise ToolError(self._explain(error)) from error
+        return bound
+
+    def take_warnings(self) -> list[str]:
+        new = [each for each in dict.fromkeys(self._warnings) if each not in self._warned]
+        self._warned.update(new)
+        return new
+
+    def shared(self, kind: type[T]) -> T:
+        instance: T = self._shared[kind] if kind in self._shared else self._shared.setdefault(kind, kind())
+        return instance
+
     def offered(self) -> list[ToolSpec]:
-        tools = (self.registry[name] for name in OFFERED)
+        tools = (self.registry[name] for name in self._offered)
         return [ToolSpec(name=each.name, description=each.description, parameters=each.parameters) for each in tools]
 
     def fit_to(self, window: int) -> None:
@@ -61,27 +118,40 @@ class Toolbox:
     async def preview(self, call: BoundCall) -> Preview:
         """Raises ToolError if the call could not succeed."""
         try:
-            return await call.preview(_Context(self, lambda _: None))
+            return await call.preview(CallContext(self))
         except Exception as error:
             raise ToolError(self._explain(error)) from error
 
-    async def run(self, call: BoundCall, progress: Callable[[str], None] = lambda _: None) -> ToolResult:
+    async def run(
+        self,
+        call: BoundCall,
+        progress: Callable[[str], None] = lambda _: None,
+        admit: Callable[[Target], Route] = route_to,
+        call_id: str = "",
+    ) -> ToolResult:
         """A tool's failure, however it comes about, is a result."""
         try:
             await self._check_commands(call)
-            result = await call.run(_Context(self, progress))
+            result = await call.run(CallContext(self, progress, admit, call_id))
+            if not isinstance(result, ToolResult) or not isinstance(result.output, str):
+                raise TypeError("it must return a ToolResult with a string as its output")
         except Exception as error:
             return ToolResult(self._explain(error), ok=False)
+        result = await self._fitted(result)
+        text = marked(result.output, result.source) if result.source and result.output.strip() else result.output
+        return replace(result, output="\n".join(filter(None, [text, result.note])) or "[No output.]", note="")
+
+    async def _fitted(self, result: ToolResult) -> ToolResult:
         if len(result.output) <= self.output_limit:
-            return replace(result, output=result.output or "[No output.]")
-        inline = clip(result.output, self.output_limit - 300)
+            return result
+        evidence, inline = list(result.evidence), clip(result.output, self.output_limit - 300)
         try:
             path = await self.outputs.save(result.output)
+            evidence.append(Evidence(kind="output", target=str(path)))
+            rest = f"[The whole output is in {path}\nRead or search that file before you finish.]"
         except OSError as error:
-            return replace(result, output=f"{inline}\n[The rest could not be saved: {error.strerror}.]")
-        saved = Evidence(kind="output", target=str(path))
-        output = f"{inline}\n[The whole output is in {path}\nRead or search that file before you finish.]"
-        return replace(result, output=output, evidence=[*result.evidence, saved])
+            rest = f"[The rest could not be saved: {error.strerror}.]"
+        return replace(result, output=inline, evidence=evidence, note=f"{result.note}\n{rest}".lstrip())
 
     def keep_running(self, work: Coroutine[Any, Any, None]) -> None:
         job = asyncio.create_task(work)
@@ -92,8 +162,17 @@ class Toolbox:
         for job in self._jobs:
             job.cancel()
         await asyncio.gather(*self._jobs, return_exceptions=True)
+        await self._servers.close()
         await self.repo_map.close()
         await self.sandbox.close()
+
+    def _plugins(self) -> Iterable[Tool]:
+        from .plugins import plugin_tools
+
+        return plugin_tools(self.config, self.registry.has_at_hand, self._warnings)
+
+    def _skill_tools(self) -> Iterable[Tool]:
+        return [skill_tool(self._skills, self.config.user_folder)] if self._skills.all() else []
 
     async def _check_commands(self, call: BoundCall) -> None:
         """Hard denials once more: files may have changed since the gate looked, and not every call passes it."""
@@ -129,47 +208,3 @@ class Toolbox:
             return f"{error.strerror}: {name}" if name else error.strerror
         text = str(error) if isinstance(error, ToolError) else f"The tool failed: {type(error).__name__}: {error}"
         return clip(text, self.output_limit)
-
-
-@dataclass(frozen=True)
-class _Context:
-    _host: Toolbox
-    _progress: Callable[[str], None]
-
-    @property
-    def project(self) -> Path:
-        return self._host.config.project
-
-    @property
-    def environment(self) -> Mapping[str, str]:
-        return self._host.environment
-
-    @property
-    def output_limit(self) -> int:
-        return self._host.output_limit
-
-    @property
-    def sandbox(self) -> Sandbox:
-        return self._host.sandbox
-
-    @property
-    def online(self) -> bool:
-        return self._host.online
-
-    def resolve(self, path: str, *, write: bool = False) -> Path:
-        return self._host.boundary.resolve(path, write=write)
-
-    def last_seen(self, path: Path) -> str | None:
-        return self._host.seen.get(relative_name(path, self.project))
-
-    async def save_output(self, text: str, path: Path | None = None) -> Path:
-        return await self._host.outputs.save(text, path)
-
-    def settings(self, model: type[SettingsT]) -> SettingsT:
-        return model.model_validate(self._host.config.settings, from_attributes=True)
-
-    def progress(self, text: str) -> None:
-        self._progress(text)
-
-    def keep_running(self, work: Coroutine[Any, Any, None]) -> None:
-        self._host.keep_running(work)

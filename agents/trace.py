@@ -25,6 +25,8 @@ class Span:
     ok: bool = True
     # For a run: the time of its latest event.
     latest: float = 0
+    # For a subagent's step: the call that started the subagent.
+    owner: "Span | None" = field(default=None, repr=False, compare=False)
 
     @property
     def seq(self) -> int:
@@ -54,6 +56,8 @@ class Timeline:
         self._made: dict[str, list[ev.Event]] = {}
         self._questions: dict[str, Span] = {}
         self._calls: dict[str, Span] = {}
+        self._subagents: dict[str, Timeline] = {}
+        self._owner: Span | None = None
         for event in events:
             self.apply(event)
 
@@ -75,15 +79,27 @@ class Timeline:
                 self._follow_approval(event)
             case ev.CallStarted() | ev.CallEnded() if event.call_id in self._made:
                 self._follow_call(event)
+            case ev.SubagentEvent() if event.call_id in self._calls:
+                self._follow_subagent(event)
         if self._run and (self._run.seconds is None or isinstance(event, ev.RunFinished)):
             self._run.latest = event.time
+
+    def _follow_subagent(self, event: ev.SubagentEvent) -> None:
+        if not (nested := self._subagents.get(event.call_id)):
+            nested = self._subagents[event.call_id] = Timeline()
+            nested.spans, nested._run, nested._owner = self.spans, self._run, self._calls[event.call_id]
+        # Its run is the call's own span, and its questions are put again as the session's.
+        if not isinstance(event.event, ev.RunStarted | ev.RunFinished | ev.ApprovalRequested):
+            nested.apply(event.event)
 
     def _follow_approval(self, event: ev.ApprovalRequested | ev.Approval) -> None:
         so_far = self._made.get(event.call_id, [])
         if isinstance(event, ev.ApprovalRequested):
             so_far += [event] if so_far else []
             subject = describe.call_line(so_far[0]) if so_far and isinstance(so_far[0], ev.CallMade) else event.name
-            self._questions[event.call_id] = self._add("approval", f"ask {subject}", event.time, [event])
+            self._questions[event.call_id] = self._add(
+                "approval", f"ask {subject}", event.time, [event], self._calls.get(event.subagent)
+            )
             return
         so_far.append(event)
         if question := self._questions.pop(event.call_id, None):
@@ -97,7 +113,12 @@ class Timeline:
                 "check" if is_check else "tool", describe.call_line(made), event.time, events
             )
         if isinstance(event, ev.CallEnded):
-            self._calls.pop(event.call_id).end(event, describe.outcome(event), ok=event.ok, seconds=event.seconds)
+            span, note = self._calls.pop(event.call_id), describe.outcome(event)
+            if self._subagents.pop(event.call_id, None):
+                used = (ev.spending(each.events[0]) for each in self.spans if each.owner is span)
+                span.end(event, f"{_spent(*filter(None, used))}; {note}", ok=event.ok)
+            else:
+                span.end(event, note, ok=event.ok, seconds=event.seconds)
             del self._made[event.call_id]
 
     def _add(
@@ -106,9 +127,15 @@ class Timeline:
         label: str,
         start: float,
         events: list[ev.Event],
+        owner: Span | None = None,
     ) -> Span:
-        self.spans.append(Span(kind, label, start, events, self._run, latest=start))
-        return self.spans[-1]
+        """A subagent's steps stay together under their call, whatever runs beside it."""
+        owner, place = owner or self._owner, len(self.spans)
+        while owner and not (self.spans[place - 1] is owner or self.spans[place - 1].owner is owner):
+            place -= 1
+        span = Span(kind, f"└ {label}" if owner else label, start, events, self._run, latest=start, owner=owner)
+        self.spans.insert(place, span)
+        return span
 
 
 def details(span: Span) -> list[tuple[str, str]]:
@@ -118,6 +145,9 @@ def details(span: Span) -> list[tuple[str, str]]:
 
 def request_of(reply: ev.ModelReply, log: Sequence[ev.Event]) -> list[tuple[str, str]]:
     """What the model was sent for `reply`, rebuilt from the log as the request itself was."""
+    nested = [each for each in log if isinstance(each, ev.SubagentEvent)]
+    if call_id := next((each.call_id for each in nested if each.seq == reply.seq), ""):
+        log = [each.event for each in nested if each.call_id == call_id]
     history, epoch = History(), None
     for event in log:
         if event.seq >= reply.seq:
@@ -177,7 +207,10 @@ def _sections(event: ev.Event) -> list[tuple[str, str]]:
     return []
 
 
-def _spent(reply: ev.ModelUsed) -> str:
-    cached = f" ({reply.usage.cache_read:,} cached)" if reply.usage.cache_read else ""
-    cost = "" if reply.cost == 0 else f", {describe.dollars(reply.cost)}"
-    return f"{reply.usage.input:,} in{cached}, {reply.usage.output:,} out{cost}"
+def _spent(*used: ev.ModelUsed) -> str:
+    read, cached, written = (
+        sum(getattr(each.usage, kind) for each in used) for kind in ("input", "cache_read", "output")
+    )
+    cost = None if any(each.cost is None for each in used) else sum(each.cost or 0 for each in used)
+    tokens = f"{read:,} in{f' ({cached:,} cached)' * bool(cached)}, {written:,} out"
+    return tokens if cost == 0 else f"{tokens}, {describe.dollars(cost)}"

@@ -63,6 +63,10 @@ def receipt(end: ev.RunFinished) -> Content:
     parts = [
         Content.assemble(status, "  ", describe.verdict(end)),
         *map(requirement, (*end.requirements, *end.excused)),
+        *(
+            Content(describe.citation_line(each)).stylize(GOOD if each.supported else BAD, 0, 1)
+            for each in end.citations
+        ),
     ]
     notes = [describe.changed_line(end), "Send a message to go on." if end.status == "budget" else ""]
     return lines(*parts, *(Content.styled(note, MUTED) for note in notes if note))

@@ -85,13 +85,14 @@ class ConversationPane(Pane):
                 self._calls[event.call_id] = CallLine(event)
                 await self._add(self._calls[event.call_id], event)
             case ev.ApprovalRequested() | ev.Approval() | ev.CallStarted() | ev.CallProgress() | ev.CallEnded():
-                if line := self._calls.get(event.call_id):
+                # A subagent's question has the id of the call that started it, a dot, and its own.
+                if line := self._calls.get(event.call_id.partition(".")[0]):
                     line.follow(event)
                 if isinstance(event, ev.CallEnded):
                     self._calls.pop(event.call_id, None)
             case ev.RunFinished():
                 await self._end_reply()
-                if event.status != "answered" or event.excused or event.changed:
+                if event.status != "answered" or event.excused or event.changed or event.citations:
                     await self._add(Line(content.receipt(event), "receipt"))
             case _:
                 await self._show_aside(event)

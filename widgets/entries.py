@@ -77,6 +77,8 @@ class CallLine(Static, Entry):
 
     def follow(self, event: ev.Event) -> None:
         match event:
+            case ev.Approval() if event.call_id != self._call.call_id:  # A subagent goes on.
+                event = ev.CallProgress(call_id=self._call.call_id, text=self._live)
             case ev.Approval():
                 self._approval = event
             case ev.CallStarted():

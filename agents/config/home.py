@@ -47,11 +47,12 @@ class Home:
     def remember_theme(self, theme: str) -> None:
         self._write("last-theme", theme)
 
-    def trusts(self, project: Path, settings: str) -> bool:
-        return self._read(_trust_file(project)) == _hash(settings)
+    def trusts(self, project: Path, content: str, part: str = "") -> bool:
+        """`part` is one of the project's folders, and with none its settings are meant."""
+        return self._read(_trust_file(project, part)) == _hash(content)
 
-    def trust(self, project: Path, settings: str) -> None:
-        self._write(_trust_file(project), _hash(settings))
+    def trust(self, project: Path, content: str, part: str = "") -> None:
+        self._write(_trust_file(project, part), _hash(content))
 
     def _read(self, name: str) -> str:
         try:
@@ -71,8 +72,8 @@ class Home:
             raise StoreError(f"Cannot write {path}: {error.strerror}. Mend that, or set ARIES_HOME.") from None
 
 
-def _trust_file(project: Path) -> str:
-    return f"trusted/{_hash(str(project))}"
+def _trust_file(project: Path, part: str) -> str:
+    return f"trusted/{_hash(str(project))}" + (f".{Path(part).name}" if part else "")
 
 
 def _hash(text: str) -> str:

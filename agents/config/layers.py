@@ -13,6 +13,9 @@ from pydantic import ValidationError
 
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
+from ...tools.mcp.settings import ServerSettings
+from ...tools.research.settings import SearchSettings, WebSettings
+from ...tools.settings import Table
 from ..errors import UsageError
 from .home import PROJECT_FILE, Home
 from .settings import (
@@ -23,20 +26,24 @@ from .settings import (
     ProviderSettings,
     SandboxSettings,
     Settings,
-    Table,
     Tuning,
 )
+from .trust import brought_by, trusted_files
 
 MAX_SETTINGS_CHARACTERS = 1_000_000
 
 # All that a stranger's repository may set. Any other key could grant, run, spend or send something.
 _HARMLESS = frozenset({*Tuning.model_fields, "max_calls", "max_time", "bash_timeout", "timezone", "deny_commands"})
 _TABLES: dict[str, type[Table]] = {
-    "models": ModelSettings,
-    "providers": ProviderSettings,
     "sandbox": SandboxSettings,
     "memory": MemorySettings,
+    "search": SearchSettings,
+    "web": WebSettings,
 }
+# Those that have a table for each name.
+_NAMED_TABLES: dict[str, type[Table]] = {"models": ModelSettings, "providers": ProviderSettings, "mcp": ServerSettings}
+# Lists whose order is their meaning, so a stronger layer replaces them.
+_WHOLE_LISTS = ("args", "engines")
 _NO_PROJECT = (
     "A home or root folder is no project: every write asks, and nothing can be undone. "
     "Start Aries in a project's folder to work on it."
@@ -113,7 +120,12 @@ def load_config(
     for layer in layers:
         merged = _merge(merged, layer)
     config = Config(project, home, _settings(merged, "the settings"), environment, flags, yolo, warnings)
-    return config if config.has_project else replace(config, warnings=(*warnings, _NO_PROJECT))
+    warnings += tuple(
+        f"Ignoring {folder}, which is new or has changed. Read what is there, then run `aries trust` to use it."
+        for folder in brought_by(project, config.user_folder)
+        if not trusted_files(project, home, folder)
+    )
+    return replace(config, warnings=warnings if config.has_project else (*warnings, _NO_PROJECT))
 
 
 def trust_project(project: Path, home: Home) -> list[str] | None:
@@ -183,8 +195,8 @@ def _settings(layer: Layer, source: str) -> Settings:
     except ValidationError as error:
         fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     place = [str(part) for part in fault["loc"]]
-    table = _TABLES.get(place[0], Settings)
-    key = ".".join(place[: {Settings: 1, SandboxSettings: 2, MemorySettings: 2}.get(table, 3)])
+    table = (_TABLES | _NAMED_TABLES).get(place[0], Settings)
+    key = ".".join(place[: 1 if table is Settings else 2 if place[0] in _TABLES else 3])
     if fault["type"] == "extra_forbidden":
         (nearest,) = difflib.get_close_matches(place[-1].lower(), table.model_fields, n=1, cutoff=0)
         hint = " A general setting must stand above the first [table]." if place[-1] in Settings.model_fields else ""
@@ -202,7 +214,7 @@ def _merge(weaker: Layer, stronger: Layer) -> Layer:
     for key, value in stronger.items():
         if isinstance(value, dict):
             merged[key] = _merge(merged.get(key, {}), value)
-        elif isinstance(value, list | tuple):
+        elif isinstance(value, list | tuple) and key not in _WHOLE_LISTS:
             merged[key] = [*merged.get(key, ()), *value]
         else:
             merged[key] = value

@@ -1,11 +1,13 @@
 """Every setting, with its type, limits and default."""
 
 import re
-from typing import Annotated, Any, Literal
-from urllib.parse import urlsplit
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import AfterValidator, Field
 
+from ...tools.mcp.settings import ServerSettings, checked_servers
+from ...tools.research.settings import ResearchSettings
+from ...tools.settings import Table, WebAddress
 from ...tools.shell.settings import ShellSettings
 from .keys import checked_keys
 
@@ -14,14 +16,13 @@ MAX_MODEL_NAME = 500
 BUILT_IN_MODEL = "qwen2.5-coder-1.5b"
 
 GateMode = Literal["plan", "ask", "auto-edit", "yolo"]
+MODES = {
+    "plan": "reads and searches, and can change nothing",
+    "ask": "asks before every write and command that no rule covers",
+    "auto-edit": "writes in the project unasked; commands still ask",
+    "yolo": "asks only to leave the sandbox; hard denials still hold",
+}
 _GrantedPath = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")]
-
-
-def web_address(value: str) -> str:
-    parts = urlsplit(value.strip())
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("it must be a URL that starts with http:// or https://")
-    return value.strip().rstrip("/")
 
 
 def _zone_name(value: str) -> str:
@@ -49,18 +50,6 @@ def _command(value: str) -> str:
     return value
 
 
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _no_truth_as_number(cls, value: Any, info: ValidationInfo) -> Any:
-        """Pydantic would read `true` as 1."""
-        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation not in (bool, bool | None):
-            raise ValueError("it cannot be true or false")
-        return value
-
-
 class Tuning(Table):
     """What can be set for all models at once, or for one."""
 
@@ -79,7 +68,7 @@ class ModelSettings(Tuning):
 
 
 class ProviderSettings(Table):
-    base_url: Annotated[str, AfterValidator(web_address)]
+    base_url: WebAddress
     api_key_env: str | None = Field(default=None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
 
 
@@ -101,11 +90,12 @@ class MemorySettings(Table):
     episode_days: int = Field(default=90, ge=0, le=100_000)
 
 
-class Settings(Tuning, ShellSettings):
+class Settings(Tuning, ShellSettings, ResearchSettings):
     model: str | None = Field(default=None, max_length=MAX_MODEL_NAME)
     fallback_model: str | None = Field(default=None, max_length=MAX_MODEL_NAME)
     local_only: bool = False
     max_calls: int = Field(default=100, ge=1)
+    subagent_calls: int = Field(default=20, ge=2)
     max_cost: float | None = Field(default=None, gt=0)
     max_time: float | None = Field(default=None, gt=0)
     verify: Annotated[str, Field(max_length=10_000), AfterValidator(_command)] = ""
@@ -116,11 +106,12 @@ class Settings(Tuning, ShellSettings):
     timezone: Annotated[str, AfterValidator(_zone_name)] | None = None
     log_level: Literal["debug", "info", "warning", "error", "off"] = "info"
     log_format: Literal["json", "text"] = "json"
-    otel_endpoint: Annotated[str, AfterValidator(web_address)] | None = None
+    otel_endpoint: WebAddress | None = None
     theme: str = Field(default="", max_length=200)
     notify: Literal["bell", "desktop", "off"] = "bell"
-    keys: Annotated[dict[str, str], AfterValidator(checked_keys)] = {}
+    keys: Annotated[dict[str, str], AfterValidator(checked_keys)] = Field(default_factory=dict)
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
     memory: MemorySettings = Field(default_factory=MemorySettings)
-    models: dict[str, ModelSettings] = {}
-    providers: dict[str, ProviderSettings] = {}
+    models: dict[str, ModelSettings] = Field(default_factory=dict)
+    mcp: Annotated[dict[str, ServerSettings], AfterValidator(checked_servers)] = Field(default_factory=dict)
+    providers: dict[str, ProviderSettings] = Field(default_factory=dict)

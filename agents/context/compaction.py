@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 from ...tools.text import clip
 from .. import events as ev
+from ..log import Log
 from ..messages import Message, tokens_in
 from ..providers.base import Request, Unheard
 from ..providers.failures import Failure, ProviderError
 from ..providers.model import Model
-from ..session import Session
 from .budget import Budget, Windows
 from .history import port
 from .privacy import without_private
@@ -38,7 +38,7 @@ _ASK = (
 
 
 class Compactor:
-    def __init__(self, session: Session, model: Model, windows: Windows) -> None:
+    def __init__(self, session: Log, model: Model, windows: Windows) -> None:
         self._session, self._state, self._model, self._windows = session, session.state, model, windows
 
     @property
@@ -175,7 +175,7 @@ def _replaced(checkpoint: str) -> str:
 class _Unshown(Unheard):
     """A checkpoint is no reply to the user, so it is neither streamed nor saved as a draft."""
 
-    session: Session
+    session: Log
 
     async def warn(self, text: str) -> None:
         await self.session.record(ev.Notice(text=text))

@@ -20,11 +20,20 @@ INSTRUCTIONS_SHARE = 0.25
 
 
 async def begin_epoch(
-    config: Config, model: Model, mode: ev.ToolMode, rules: str, tools: Sequence[ToolSpec], history: Sequence[Message]
+    config: Config,
+    model: Model,
+    mode: ev.ToolMode,
+    rules: str,
+    tools: Sequence[ToolSpec],
+    history: Sequence[Message],
+    *,
+    of_project: bool = True,
 ) -> tuple[ev.EpochStarted, list[ev.Event]]:
-    instructions = await asyncio.to_thread(lambda: _fitted(load_instructions(config.project), model.window))
+    instructions, paths = Instructions(), "Paths are relative to the project's folder. " * of_project
+    if of_project:
+        instructions = await asyncio.to_thread(lambda: _fitted(load_instructions(config.project), model.window))
     today = datetime.now(ZoneInfo(config.settings.timezone) if config.settings.timezone else None)
-    parts = [rules, f"Paths are relative to the project's folder. This session began on {today:%Y-%m-%d}."]
+    parts = [rules, f"{paths}This session began on {today:%Y-%m-%d}."]
     if instructions.text:
         parts.append(f"{INSTRUCTIONS_HEADING} ({instructions.file}):\n{instructions.text}")
     epoch = ev.EpochStarted(

@@ -1,6 +1,6 @@
 """The conversation as a fold over events. Every call in it has exactly one result, so any provider takes it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from .. import events as ev
 from ..messages import Call, Json, Message, Origin
@@ -42,8 +42,7 @@ class History:
             case ev.PlanRecorded():
                 notes = [f"Constraint: {each}" for each in event.constraints]
                 notes += [f"Remember: {each}" for each in event.remember]
-                self.notes = tuple(dict.fromkeys([*self.notes, *notes]))
-                self.current_notes.update(notes)
+                self._note(notes)
             case ev.Rewound():
                 self.messages, self.unanswered, self.draft = [], {}, ""
             case ev.ReplyDraft() | ev.ModelRetry():
@@ -52,6 +51,7 @@ class History:
                 self._add_reply(event)
             case ev.ToolFinished() if event.call_id in self.unanswered:
                 self._add_result(self.unanswered.pop(event.call_id), event.output, ok=event.ok)
+                self._keep_skills(event)
             case ev.RunFinished():
                 self._close_turn()
 
@@ -61,6 +61,18 @@ class History:
 
     def can_go_back_to(self, seq: int) -> bool:
         return seq in self._marks
+
+    def _note(self, notes: Sequence[str]) -> None:
+        self.notes = tuple(dict.fromkeys([*self.notes, *notes]))
+        self.current_notes.update(notes)
+
+    def _keep_skills(self, result: ev.ToolFinished) -> None:
+        """A compaction keeps a skill's text if there is room, and its name in any case."""
+        for skill in (each for each in result.evidence if each.kind == "skill"):
+            self.notes = tuple(
+                dict.fromkeys([*self.notes, f"The skill {skill.target} says:\n{skill.facts.get('text')}"])
+            )
+            self._note([f"Follow the skill {skill.target}; use_skill shows it again."])
 
     def _add_words(self, event: ev.RunStarted | ev.UserMessage) -> None:
         self._close_turn()

@@ -85,7 +85,7 @@ async def _run(agent: Agent, request: str) -> list[ev.Event]:
 
 def _summed_up(events: Sequence[ev.Event], seconds: float, limit: float | None) -> Attempt:
     end = next(event for event in reversed(events) if isinstance(event, ev.RunFinished))
-    replies = [event for event in events if isinstance(event, ev.ModelUsed)]
+    replies = list(filter(None, map(ev.spending, events)))
     return Attempt(
         status=end.status,
         last_words=f"{end.answer}\n{end.reason if end.status == 'blocked' else ''}".strip(),

@@ -13,7 +13,7 @@ from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
-from ..config.settings import Table
+from ...tools.settings import Table
 from ..errors import UsageError
 
 SHIPPED = Path(__file__).with_name("tasks")

@@ -8,10 +8,12 @@ from pathlib import Path
 from pydantic import Field
 
 from ...tools import ToolError, ToolResult
+from ...tools.settings import Table
 from ...tools.text import one_line
 from ..config import Config
-from ..config.settings import GateMode, Table
-from ..gate.gate import Decision, Gate
+from ..config.settings import GateMode
+from ..gate.gate import Gate
+from ..gate.verdict import Decision
 from ..messages import Json
 from ..toolbox import Toolbox
 from .scratch import digests, scratch_project

@@ -2,6 +2,7 @@
 
 import re
 
+from ...tools.addresses import Reach, forbidden, target_or_none
 from .programs import git_subcommand, has_option
 from .steps import SHELLS, Step, reads_code_from_input
 
@@ -25,6 +26,11 @@ def refusal(step: Step) -> str:
         return "Aries never changes git's settings or hooks. Pass a name or address with `git -c KEY=VALUE` instead."
     if _DOWNLOADERS.intersection(step.fed_by) and _runs_what_it_is_fed(step):
         return "Aries never pipes a download into a shell. Save it, read it, then run it."
+    targets = filter(None, map(target_or_none, step.texts if step.program in _DOWNLOADERS else ()))
+    if barred := next(
+        (each for each in targets if each.plain_reach is Reach.FORBIDDEN and each.host in str(step.texts)), None
+    ):
+        return str(forbidden(barred))
     if step.program.startswith("mkfs") or step.program == "wipefs":
         return "Aries never wipes a disk."
     if _drives_aries(step):

@@ -1,44 +1,25 @@
 import glob
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from enum import IntEnum
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from ...tools import Intent, Read, Run, ToolError, Write
-from ...tools.contract import Network, Unconfined
+from ...tools import Intent, Read, Run, ToolError, Write, addresses
+from ...tools.addresses import Reach, Route, Target
+from ...tools.contract import Delegate, Fetch, Network, Service, Unconfined
 from ..config import Config
 from ..config.settings import GateMode
 from .boundary import Boundary
 from .denials import refusal
+from .exposure import Exposure
+from .outward import Outward
 from .places import Places
 from .programs import git_subcommand, has_option, only_reads
-from .rules import EDIT, MAX_RULE_CHARACTERS, Rule, Rules, allows, denies, narrowest
+from .rules import EDIT, Rule, Rules, allows, denies, narrowest
 from .steps import Reading, Step, read_command
+from .verdict import PLAN_MODE, Decision, Verdict, offer
 
 # Setting any other variable can change what an allowed program runs.
 _HARMLESS_VARIABLES = frozenset({"CI", "NO_COLOR", "FORCE_COLOR", "LANG", "LC_ALL", "TZ", "COLUMNS", "RUST_BACKTRACE"})
-_PLAN_MODE = "Plan mode is on, so nothing may be changed. Describe what you would do; the user can then switch modes."
-
-
-class Decision(IntEnum):
-    """In order of strictness."""
-
-    ALLOW = 0
-    ASK = 1
-    # Only a person can answer: yolo mode does not.
-    INSIST = 2
-    DENY = 3
-
-
-@dataclass(frozen=True)
-class Verdict:
-    decision: Decision
-    reason: str
-    # For a question: the rules that would spare it next time, if there are any.
-    rules: tuple[str, ...] = ()
-    # The files that the call plainly changes, and what else it does that cannot be undone.
-    changes: tuple[Path, ...] = ()
-    warning: str = ""
 
 
 class Gate:
@@ -47,11 +28,14 @@ class Gate:
         self.rules = Rules(config)
         # Whether commands run in a sandbox.
         self.confined = False
+        self.exposure = Exposure()
+        # The names that have turned out to be private.
+        self._private: set[str] = set()
         self._boundary, self._has_project = boundary, config.has_project
         self._granted = config.granted_secrets
 
     def judge(self, intents: Sequence[Intent]) -> Verdict:
-        """The strictest verdict on any part of `intents`. Blocking: it resolves paths."""
+        """The strictest verdict on any part of `intents`. Blocking: it resolves paths and names."""
         rules, confined = self.rules.all(), self.confined and Unconfined() not in intents
         try:
             verdicts = [verdict for intent in intents for verdict in self._judge(intent, rules, confined)]
@@ -59,8 +43,9 @@ class Gate:
             return Verdict(Decision.DENY, str(error))
         decision = max((each.decision for each in verdicts), default=Decision.ALLOW)
         changes = tuple(path for each in verdicts for path in each.changes)
+        destinations = tuple(place for each in verdicts for place in each.destinations)
         if decision is Decision.ASK and self.mode == "yolo":
-            return Verdict(Decision.ALLOW, "--yolo", changes=changes)
+            return Verdict(Decision.ALLOW, "--yolo", changes=changes, destinations=destinations)
         deciding = [each for each in verdicts if each.decision >= min(decision, Decision.ASK)]
         offered = [rule for each in deciding for rule in each.rules] if all(each.rules for each in deciding) else []
         return Verdict(
@@ -69,7 +54,32 @@ class Gate:
             tuple(dict.fromkeys(offered)),
             changes,
             " ".join(dict.fromkeys(each.warning for each in verdicts if each.warning)),
+            destinations,
         )
+
+    def admitting(self, intents: Sequence[Intent]) -> Callable[[Target], Route]:
+        """The judge of each address that a cleared call goes on to, by a redirect or a click. It blocks."""
+        sites = {Target.of(each.url).site for each in intents if isinstance(each, Fetch)}
+        sites |= {each.destination for each in intents if isinstance(each, Service)}
+        judged_private = set(self._private)
+
+        def require(target: Target) -> None:
+            verdict = self.judge([Fetch(target.url)])
+            if verdict.decision is Decision.DENY:
+                raise ToolError(f"Denied: {verdict.reason}")
+            if verdict.decision is not Decision.ALLOW:
+                raise ToolError(f"That {verdict.reason}. Call again with that address, and the user will be asked.")
+
+        def admit(target: Target) -> Route:
+            if target.site not in sites:
+                require(target)
+            route = addresses.route_to(target)
+            if route.reach is Reach.PRIVATE and not target.plain_reach and target.host not in judged_private:
+                self._private.add(target.host)
+                require(target)
+            return route
+
+        return admit
 
     def _judge(self, intent: Intent, rules: Sequence[Rule], confined: bool) -> Iterator[Verdict]:
         match intent:
@@ -80,27 +90,50 @@ class Gate:
                 yield self._judge_write(self._boundary.resolve(path, write=True), rules)
             case Run(command):
                 yield from self._judge_command(command, rules, confined)
-            case Network(implied):
-                if confined:  # Without a sandbox every command has the network, and the question would mislead.
-                    yield Verdict(Decision.ALLOW if implied else Decision.ASK, "uses the network")
             case Unconfined():
                 if self.confined:
                     yield Verdict(Decision.INSIST, "runs outside the sandbox, with all your rights")
-            case _ if self.mode == "plan":
-                raise ToolError(_PLAN_MODE)
+            case Delegate():
+                yield Verdict(Decision.ALLOW, "each of the subagent's calls is judged")
             case _:
-                yield Verdict(Decision.ASK if self._has_project else Decision.INSIST, "has unknown effects")
+                yield from self._judge_outward(intent, Outward(rules, self.exposure, self.mode), confined)
+
+    def _judge_outward(self, intent: Intent, outward: Outward, confined: bool) -> Iterator[Verdict]:
+        match intent:
+            case Network(implied, destinations):
+                if confined:  # Without a sandbox every command has the network, and the question would mislead.
+                    yield Verdict(Decision.ALLOW if implied else Decision.ASK, "uses the network")
+                yield from map(outward.sending_to, destinations)
+            case Fetch(url, again):
+                target = Target.of(url)
+                yield outward.fetch(target, self._reach(target, outward), again=again)
+            case Service():
+                yield outward.service(intent)
+            case _:
+                name = getattr(intent, "name", "")
+                verdict = outward.service(Service(name, "has unknown effects", f"the tool {name}"))
+                yield verdict if self._has_project else replace(verdict, decision=Decision.INSIST, rules=())
+
+    def _reach(self, target: Target, outward: Outward) -> Reach:
+        """A name can carry data to whoever runs its name server, so it is looked up only if it may be opened."""
+        if (plain := target.plain_reach) is not None or target.host in self._private:
+            return Reach.PRIVATE if plain is None else plain
+        if outward.fetch(target, Reach.PUBLIC).decision is not Decision.ALLOW:
+            return Reach.PUBLIC
+        if (reach := addresses.reach_of(addresses.look_up(target.host))) is Reach.PRIVATE:
+            self._private.add(target.host)
+        return reach
 
     def _judge_write(self, path: Path, rules: Sequence[Rule]) -> Verdict:
         name = str(self._boundary.shown(path))
         effects = {rule.effect for rule in rules if rule.names_file(name)}
         if self.mode == "plan" or "deny" in effects:
-            raise ToolError(_PLAN_MODE if self.mode == "plan" else f"A rule of the user's forbids changing {name}.")
+            raise ToolError(PLAN_MODE if self.mode == "plan" else f"A rule of the user's forbids changing {name}.")
         if not self._has_project:
             return Verdict(Decision.INSIST, f"writes {name}, and there is no project", changes=(path,))
         if effects or self.mode == "auto-edit":
             return Verdict(Decision.ALLOW, "an allowed file" if effects else "auto-edit mode", changes=(path,))
-        return Verdict(Decision.ASK, f"writes {name}", _offer(EDIT + glob.escape(name)), (path,))
+        return Verdict(Decision.ASK, f"writes {name}", offer(EDIT + glob.escape(name)), (path,))
 
     def _judge_command(self, command: str, rules: Sequence[Rule], confined: bool) -> Iterator[Verdict]:
         reading = read_command(command)
@@ -122,16 +155,16 @@ class Gate:
             if not _HARMLESS_VARIABLES.issuperset(step.assignments):
                 yield Verdict(Decision.ASK, "runs a command with variables set")
             elif not _changes_folder(step) and not allows(allowing, step):
-                offer = _offer(narrowest(step))
-                helps = offer and allows([*allowing, Rule("allow", offer[0], "session")], step)
-                yield Verdict(Decision.ASK, "runs a command", offer if helps else ())
+                rule = offer(narrowest(step))
+                helps = rule and allows([*allowing, Rule("allow", rule[0], "session")], step)
+                yield Verdict(Decision.ASK, "runs a command", rule if helps else ())
 
     def _check_forbidden(self, reading: Reading, rules: Sequence[Rule]) -> None:
         for rule in rules:
             if rule.effect == "deny" and any(denies(rule, step) for step in reading.steps):
                 raise ToolError(f"A rule of the user's forbids `{rule.text}`.")
         if self.mode == "plan" and not (reading.understood and all(map(_only_looks, reading.steps))):
-            raise ToolError(_PLAN_MODE)
+            raise ToolError(PLAN_MODE)
 
 
 def check_command(
@@ -152,10 +185,6 @@ def _changes_folder(step: Step) -> bool:
 
 def _only_looks(step: Step) -> bool:
     return only_reads(step) and _HARMLESS_VARIABLES.issuperset(step.assignments)
-
-
-def _offer(rule: str) -> tuple[str, ...]:
-    return (rule,) if rule.isprintable() and len(rule) <= MAX_RULE_CHARACTERS and rule[0] != " " else ()
 
 
 def _beyond_undo(step: Step) -> str:

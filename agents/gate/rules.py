@@ -1,4 +1,4 @@
-"""The user's standing answers: which commands and files need not ask, and which are always refused."""
+"""The user's standing answers: which commands, files, sites and tools need not ask, and which are always refused."""
 
 import re
 import shlex
@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from ...tools import ToolError
+from ...tools.addresses import Target
 from ...tools.code.textfile import TextFile, write_atomically
 from ..config import Config
 from ..errors import StoreError, UsageError
@@ -23,7 +24,7 @@ Scope = Literal["session", "project", "settings"]
 MAX_RULE_CHARACTERS = 2000
 # A rule that ends in this word covers no further arguments.
 END = "$"
-EDIT = "edit:"
+EDIT, WEB, TOOL = "edit:", "web:", "tool:"
 
 # The beginnings of commands that are the same kind of act whatever follows.
 _FAMILY = re.compile(
@@ -47,12 +48,22 @@ class Rule:
     @cached_property
     def words(self) -> list[str]:
         try:
-            return [self.text] if self.text.startswith(EDIT) else shlex.split(self.text)
+            return [self.text] if self.text.startswith((EDIT, WEB, TOOL)) else shlex.split(self.text)
         except ValueError:
             return []
 
     def names_file(self, name: str) -> bool:
         return self.text.startswith(EDIT) and fnmatchcase(name, self.text.removeprefix(EDIT))
+
+    def names_tool(self, name: str) -> bool:
+        return self.text.startswith(TOOL) and fnmatchcase(name, self.text.removeprefix(TOOL).strip())
+
+    def names_site(self, target: Target) -> bool:
+        """A denial without a port holds for every port."""
+        pattern = re.sub(r"^\w+://|/.*", "", self.text.removeprefix(WEB).strip().lower()).replace("[", "[[]")
+        names = [target.site, target.authority, f"www.{target.site}"]
+        names += [target.host, target.host.removeprefix("www.")] if self.effect == "deny" else []
+        return self.text.startswith(WEB) and any(fnmatchcase(name, pattern) for name in names)
 
     def reach(self, step: Step, start: int) -> int:
         """Where in the step's words this rule ends if it begins at `start`; 0 if it does not fit there."""

@@ -10,7 +10,8 @@ from ...tools.code.textfile import write_atomically
 from ...tools.threads import in_thread
 from .. import events as ev
 from ..config import Config
-from ..gate.gate import Decision, Gate
+from ..gate.gate import Gate
+from ..gate.verdict import Decision
 from ..messages import new_call_id
 from ..workspace.folder import project_folder
 from ..workspace.workspace import Workspace

@@ -10,7 +10,7 @@ from .. import events as ev
 
 _FETCHES = re.compile(r"\b(?:curl|wget|gh|glab|lynx|w3m|mutt|notmuch)\b|://|\.(?:eml|mbox|html?)\b")
 _READS_ONLY_HERE = frozenset(
-    "read_file write_file edit_file bash grep glob plan blocked find_tools recall remember".split()  # noqa: SIM905
+    "read_file write_file edit_file bash grep glob plan blocked find_tools recall remember calculate use_skill".split()  # noqa: SIM905
 )
 
 
@@ -62,9 +62,10 @@ def has_read_outside(events: Sequence[ev.Event]) -> bool:
     """Whether the model may have seen text from the web, mail or any tool that Aries cannot vouch for."""
     return any(
         call.name not in _READS_ONLY_HERE
+        or result.source
         or call.arguments.get("network")
         or _FETCHES.search(command_of(call) or str(call.arguments.get("path", "")))
-        for call, _ in calls_of(events)
+        for call, result in calls_of(events)
     )
 
 

@@ -1,13 +1,16 @@
 """Two ways of asking a model for its next step. The loop, the gate and the ledger are the same for both."""
 
+from dataclasses import dataclass
+from typing import Protocol
+
 from ..events import ToolMode
-from ..ledger.inspector import Inspector
+from ..ledger.examiner import Examiner
 from ..providers.base import ModelInfo
 from ..toolbox import Toolbox
 from .base import Mode
-from .native import NativeMode
+from .native import RULES, NativeMode
 
-__all__ = ["Mode", "choose_mode", "mode_named"]
+__all__ = ["Mode", "Principal", "Role", "choose_mode"]
 
 LARGEST_GUIDED_PARAMETERS = 10e9
 
@@ -20,9 +23,28 @@ def choose_mode(info: ModelInfo, setting: str, *, needs_guiding: bool = False) -
     return "guided" if small or needs_guiding or not info.native_tools else "native"
 
 
-def mode_named(name: ToolMode, toolbox: Toolbox, inspector: Inspector) -> Mode:
-    if name == "native":
-        return NativeMode(toolbox)
-    from .guided import GuidedMode
+class Role(Protocol):
+    """Who the model is to be."""
 
-    return GuidedMode(toolbox, inspector)
+    @property
+    def knows_project(self) -> bool:
+        """Whether it is given the project's instructions, its map, and the files that a message names."""
+
+    def mode(self, name: ToolMode) -> Mode: ...
+
+
+@dataclass(frozen=True)
+class Principal:
+    """The agent at work on the project."""
+
+    toolbox: Toolbox
+    examiner: Examiner
+    native_rules: str = RULES
+    knows_project = True
+
+    def mode(self, name: ToolMode) -> Mode:
+        if name == "native":
+            return NativeMode(self.toolbox, self.native_rules)
+        from .guided import GuidedMode
+
+        return GuidedMode(self.toolbox, self.examiner)

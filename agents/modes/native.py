@@ -13,7 +13,7 @@ from ..toolbox import Toolbox
 from .base import Turn
 from .recovery import CUT_OFF, mend, recover_calls, split_thinking
 
-_RULES = (
+RULES = (
     "You are Aries, an agent in the user's terminal. Do what they ask with the tools: look before you change "
     "anything, change no more than is needed, and check your work. Say only what tool results show, since Aries "
     "checks it. If a call is denied, do not work around that. If the job cannot be done, call `blocked`. "
@@ -25,10 +25,8 @@ _NO_ROOM = "Your reply was cut off before any call or answer. Think less, and wr
 
 
 class NativeMode:
-    rules = _RULES
-
-    def __init__(self, toolbox: Toolbox) -> None:
-        self._toolbox = toolbox
+    def __init__(self, toolbox: Toolbox, rules: str = RULES) -> None:
+        self._toolbox, self.rules = toolbox, f"{rules} {toolbox.catalogue}".rstrip()
 
     @property
     def tools(self) -> Sequence[ToolSpec]:
@@ -46,7 +44,7 @@ class NativeMode:
 
     def _turn(self, reply: Reply) -> Turn:
         registry = self._toolbox.registry
-        names = {each.name for each in registry}
+        names = registry.names
         thinking, text = split_thinking(reply.text, names)
         reply.thinking += thinking  # It is logged with the thinking that the server set apart.
         if reply.calls:

@@ -32,6 +32,8 @@ class LogFile:
         self._thread = ThreadPoolExecutor(1, "aries-log")
 
     def observe(self, event: ev.Event) -> None:
+        if isinstance(event, ev.SubagentEvent):
+            event = event.event.model_copy(update={"type": f"subagent.{event.event.type}"})
         level = _level_of(event)
         if not isinstance(event, ev.LiveEvent) and _LEVELS.index(level) >= _LEVELS.index(self._level):
             self._thread.submit(self._write, event, level)  # A log that cannot be written must not end a run.

@@ -63,13 +63,14 @@ class Telemetry:
         about = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "aries", "aries.status": end.status}
         began = spans[0].start if spans else end.time
         root = tracer.start_span("invoke_agent aries", attributes=shared | about, start_time=_nanoseconds(began))
+        exported: dict[int, trace.Span] = {}
         for span in spans:
             if span.kind != "run":
                 name, attributes = _describe(span)
                 kind = trace.SpanKind.CLIENT if span.kind == "model" else trace.SpanKind.INTERNAL
-                child = tracer.start_span(
+                child = exported[id(span)] = tracer.start_span(
                     name,
-                    trace.set_span_in_context(root),
+                    trace.set_span_in_context(exported[id(span.owner)] if span.owner else root),
                     kind,
                     shared | attributes,
                     start_time=_nanoseconds(span.start),

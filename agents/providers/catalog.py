@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 from urllib.parse import urlsplit
 
+from ...tools.settings import web_address
 from ..config import Config
-from ..config.settings import web_address
 from ..errors import UsageError
 from .embedded.files import lasting_name
 

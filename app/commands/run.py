@@ -81,8 +81,9 @@ def _print_receipt(end: ev.RunFinished, config: Config) -> None:
 
 
 class _Progress:
-    def __init__(self) -> None:
+    def __init__(self, indent: str = "") -> None:
         self._calls: dict[str, str] = {}
+        self._indent, self._subagents = indent, dict[str, _Progress]()
 
     def show(self, event: ev.Event, *, quietly: bool) -> None:
         if isinstance(event, ev.ModelReply):
@@ -94,11 +95,13 @@ class _Progress:
                 tell(f"warning: {describe.retry_line(event)}")
             case ev.CompactionStarted() if not quietly:
                 tell(f"· {describe.COMPACTING}")
+            case ev.SubagentEvent(event=ev.CallMade() | ev.CallEnded() as inner) if not quietly:
+                self._subagents.setdefault(event.call_id, _Progress("  ")).show(inner, quietly=False)
             case ev.CallMade():
                 self._calls[event.call_id] = describe.call_line(event)
             case ev.CallEnded() if not quietly or event.outcome == "unknown":
                 line = self._calls.pop(event.call_id, event.name)
-                tell(f"{'✓' if event.ok else '✗'} {line}  {describe.outcome(event)}")
+                tell(f"{self._indent}{'✓' if event.ok else '✗'} {line}  {describe.outcome(event)}")
             case ev.ModelReply(kind="work") if event.text.strip() and not quietly:
                 tell(event.text.strip())
             case ev.RuntimeMessage(summary=text) | ev.AttemptDropped(reason=text) if text and not quietly:

@@ -7,24 +7,24 @@ from typing import TYPE_CHECKING, cast
 
 from ...agents import events as ev
 from ...agents.config.home import PROJECT_FILE
-from ...agents.config.layers import load_config
-from ...agents.config.settings import GateMode
+from ...agents.config.layers import Config, load_config
+from ...agents.config.settings import MODES, GateMode
+from ...agents.config.trust import brought_by, files_in, fingerprint
 from ...agents.errors import UsageError
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
+from ...tools.text import clip
 
 if TYPE_CHECKING:
     from ...agents.gate.rules import Effect
     from .controller import Controller
 
-MODES = {
-    "plan": "reads and searches, and can change nothing",
-    "ask": "asks before every write and command that no rule covers",
-    "auto-edit": "writes in the project unasked; commands still ask",
-    "yolo": "asks only to leave the sandbox; hard denials still hold",
-}
+MAX_SHOWN_CHARACTERS = 100_000
 
-_RULE_HELP = "A rule is the start of a command; one that ends in $ takes no more arguments. edit:GLOB names files."
+_RULE_HELP = (
+    "A rule is the start of a command; one that ends in $ takes no more arguments. "
+    "edit:GLOB names files, web:HOST sites and tool:NAME tools."
+)
 
 
 async def allow(controller: "Controller", words: str) -> None:
@@ -50,25 +50,41 @@ async def mode(controller: "Controller", name: str) -> None:
 
 
 async def trust(controller: "Controller", _: str) -> None:
-    """Read this project's .aries.toml, and trust it"""
+    """Read this project's .aries.toml, skills and plug-ins, and trust them"""
     controller.require_own_idle()
     config = controller.config
-    try:
-        text = (await asyncio.to_thread(TextFile.read, config.project / PROJECT_FILE)).text
-    except FileNotFoundError:
-        raise UsageError(f"This project has no {PROJECT_FILE}, so there is nothing to trust.") from None
-    except (OSError, ToolError) as error:
-        raise UsageError(f"Cannot read {PROJECT_FILE}: {error}") from None
+    if not (parts := await asyncio.to_thread(_wanting_trust, config)):
+        raise UsageError(f"This project has no {PROJECT_FILE}, skills or plug-ins, so there is nothing to trust.")
+    names = ", ".join(part or PROJECT_FILE for part in parts)
 
     async def accept() -> None:
-        # What was shown is what is trusted, whatever the file holds by now.
-        await asyncio.to_thread(config.home.trust, config.project, text)
+        # What was shown is what is trusted, whatever the files hold by now.
+        for part, (content, _) in parts.items():
+            await asyncio.to_thread(config.home.trust, config.project, content, part)
         reload = partial(load_config, config.project, yolo=config.yolo, environment=config.environment, **config.flags)
         await controller.reconfigure(await asyncio.to_thread(reload))
-        await controller.say(" ".join(controller.config.warnings) or f"Trusted {PROJECT_FILE} until it changes.")
+        await controller.say(" ".join(controller.config.warnings) or f"Trusted {names} until it changes.")
 
-    note = "It could then allow commands, run its own check and choose where your prompts go."
-    await controller.confirm(f"Trust {PROJECT_FILE}?", f"{note}\n\n{text}", {"t": ("trust it", accept)})
+    note = "It could then allow commands, run its own code and choose where your prompts go."
+    text = "\n\n".join([note, *(shown for _, shown in parts.values())])
+    await controller.confirm(f"Trust {names}?", text, {"t": ("trust it", accept)})
+
+
+def _wanting_trust(config: Config) -> dict[str, tuple[str, str]]:
+    """For each part of the project, what its trust is bound to and what the user is shown."""
+    parts = {}
+    try:
+        parts[""] = (text := TextFile.read(config.project / PROJECT_FILE).text), text
+    except FileNotFoundError:
+        pass
+    except (OSError, ToolError) as error:
+        raise UsageError(f"Cannot read {PROJECT_FILE}: {error}") from None
+    for folder in brought_by(config.project, config.user_folder):
+        files = files_in(config.project / folder)
+        texts = {name: TextFile.decode(content) for name, content in files.items()}
+        shown = (f"--- {folder}/{name}\n{file.text if file else '(binary)'}" for name, file in texts.items())
+        parts[folder] = fingerprint(files), clip("\n".join(shown), MAX_SHOWN_CHARACTERS)
+    return parts
 
 
 async def offer_rules(controller: "Controller", question: ev.ApprovalRequested) -> None:

@@ -31,8 +31,8 @@ class Meter:
             self._fill(read + event.usage.output, event.window)
         elif isinstance(event, ev.EpochStarted) and event.tokens:
             self._fill(event.tokens, event.window)
-        if isinstance(event, ev.ModelUsed):
-            self.set_cost(None if event.cost is None else (self._cost or 0) + event.cost)
+        if used := ev.spending(event):
+            self.set_cost(None if used.cost is None else (self._cost or 0) + used.cost)
 
     def _fill(self, used: int, window: int) -> None:
         self._fullness = f"context {used / window:.0%}" if window else f"context {used:,}"
@@ -43,11 +43,11 @@ async def cost(controller: "Controller", _: str) -> None:
     """Show this session's tokens and cost, by model"""
     by_model: dict[str, list[ev.ModelUsed]] = {}
     for event in await controller.agent.store.events(controller.shown_session):
-        if isinstance(event, ev.ModelUsed):
-            by_model.setdefault(one_line(event.model), []).append(event)
+        if used := ev.spending(event):
+            by_model.setdefault(one_line(used.model) + " in subagents" * (used is not event), []).append(used)
     if len(by_model) > 1:
-        by_model["In all"] = [each for used in by_model.values() for each in used]
-    lines = [f"{name}: {_summed(used)}" for name, used in by_model.items()]
+        by_model["In all"] = [each for calls in by_model.values() for each in calls]
+    lines = [f"{name}: {_summed(calls)}" for name, calls in by_model.items()]
     await controller.say("\n".join(lines) or "No model has been asked in this session yet.", "")
 
 

@@ -38,6 +38,7 @@ class Menu:
     # The names that could be renamed, and what to.
     old_names: Sequence[str] = ()
     new_names: Sequence[str] = ()
+    may_run: bool = True
     # Tools beyond the built-in ones that fit the request, and whether there are more to find.
     others: Sequence[Tool] = ()
     may_find: bool = False
@@ -53,7 +54,7 @@ class Menu:
         options += [_option("read_file", path=_one_of(self.readable))] if self.readable else []
         if self.must_mend and self.editable:
             return {"anyOf": options}
-        options += [_option("grep", pattern=_TEXT), _option("bash", command=_TEXT)]
+        options += [_option("grep", pattern=_TEXT), *([_option("bash", command=_TEXT)] if self.may_run else [])]
         options += [_option(each.name, arguments=each.parameters) for each in self.others]
         options += [_option("find_tools", query=_TEXT)] if self.may_find else []
         if self.may_answer:

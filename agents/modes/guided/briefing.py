@@ -49,14 +49,16 @@ class Briefing:
             defined_names(name, text) | top_level_names(name, text) if len(text) <= MAX_SEARCHED_CHARACTERS else set()
         )
 
-    def files(self, *, question: bool) -> list[str]:
+    def files(self, *, question: bool, guessing: bool = True) -> list[str]:
         sources, code = self.sources, [name for name in self.candidates if not is_test(name)]
         users = sources.mentioning(identifiers_in(self.request), [name for name in code if not is_prose(name)])
         behind = [name for name in sources.behind(self.failure) if not is_test(name)]
         found = unique([*self.subjects(), *behind, *users])
         if not found:
             found = sources.about(self.request, [name for name in code if question or not is_prose(name)])[:2]
-            found += self._all_code_if_short(code) if question or not any(map(language_of, found)) else []
+            found += (
+                self._all_code_if_short(code) if guessing and (question or not any(map(language_of, found))) else []
+            )
         if question or self.failure:
             imports = (other for name in found for other in sources.imports_of(name))
             found += [name for name in imports if len(sources.read(name) or "") <= MAX_IMPORTED_CHARACTERS]

@@ -3,31 +3,30 @@
 import re
 from collections.abc import Sequence
 
-from ....tools import Tool
 from ....tools.code.roles import is_prose, is_test
-from ....tools.registry import Registry
 from ...ledger.ledger import Ledger
 from ...ledger.wording.intent import permits_test_changes
-from ...toolbox import OFFERED
+from ...toolbox import Toolbox
 from . import wishes
 from .actions import Menu
 from .attempts import Fate, fate, is_failing, is_the_job
+from .extras import extras_for
 from .premises import lacking
 from .progress import Progress
 from .sources import Sources
 
-# Aries recalls unasked, so these tools would only cost a small model tokens and attention.
-_ONLY_BY_NAME = ("memory",)
 
-
-def menu_for(sources: Sources, registry: Registry, ledger: Ledger, progress: Progress) -> Menu:
+def menu_for(sources: Sources, toolbox: Toolbox, ledger: Ledger, progress: Progress) -> Menu:
     request, failing = ledger.request, is_failing(progress, ledger)
     # Given the chance, a small model invents what is missing, or changes something else in its place.
     is_short = not failing and not progress.changed and bool(lacking(sources, request))
-    may_change = not (ledger.planning or is_short or wishes.only_asks(request))
+    extras, has = extras_for(toolbox, sources, request, progress), toolbox.registry.has_at_hand
+    may_change = has("edit_file") and not (ledger.planning or is_short or wishes.only_asks(request))
     # And it says that the work is done before it has begun.
     idle = not (progress.changed or progress.has_acted)
     owes_work = may_change and (failing or (idle and bool(progress.supplied) and wishes.asks_for_work(request)))
+    # Or it says what a page holds without having opened it.
+    owes_work |= idle and extras.is_errand and "://" in request
     old_names, new_names = _renamings(sources, progress, request) if may_change else ([], [])
     return Menu(
         # A model that is refused the file it wants takes any other, so those that it has seen stay on offer.
@@ -38,8 +37,9 @@ def menu_for(sources: Sources, registry: Registry, ledger: Ledger, progress: Pro
         reports=bool(progress.changed),
         old_names=old_names,
         new_names=new_names,
-        others=other_tools(registry, [request, *progress.searches_for_tools]),
-        may_find=has_other_tools(registry),
+        may_run=has("bash"),
+        others=extras.tools,
+        may_find=extras.may_find,
         must_mend=fate(progress, ledger) is Fate.MAY_MEND and not progress.denied,
     )
 
@@ -47,17 +47,6 @@ def menu_for(sources: Sources, registry: Registry, ledger: Ledger, progress: Pro
 def protects_tests(progress: Progress, ledger: Ledger) -> bool:
     """When the job is a failing check, a small model would mend its tests instead of the code."""
     return is_the_job(progress.baseline, ledger) and not permits_test_changes(ledger.request)
-
-
-def has_other_tools(registry: Registry) -> bool:
-    return any(each.name not in OFFERED and each.namespace not in _ONLY_BY_NAME for each in registry)
-
-
-def other_tools(registry: Registry, queries: Sequence[str]) -> list[Tool]:
-    found = {each.name: each for query in queries for each in registry.search(query)}
-    words = set(re.findall(r"\w+", " ".join(queries).lower()))
-    fitting = (each for each in found.values() if each.namespace not in _ONLY_BY_NAME or each.name in words)
-    return [each for each in fitting if each.name not in OFFERED]
 
 
 def _renamings(sources: Sources, progress: Progress, request: str) -> tuple[list[str], list[str]]:

@@ -7,7 +7,8 @@ from ....tools.code.roles import is_test, language_of
 from ....tools.text import one_line
 from ....tools.threads import in_thread
 from ... import events as ev
-from ...ledger.inspector import Inspector, check_call
+from ...ledger.examiner import Examiner
+from ...ledger.inspector import check_call
 from ...messages import Call, Json, ToolSpec
 from ...providers.base import Reply, Request, parse_call
 from ...state import State
@@ -43,7 +44,7 @@ class GuidedMode:
     rules = RULES
     tools: Sequence[ToolSpec] = ()
 
-    def __init__(self, toolbox: Toolbox, inspector: Inspector) -> None:
+    def __init__(self, toolbox: Toolbox, inspector: Examiner) -> None:
         self._toolbox, self._inspector = toolbox, inspector
 
     async def prepare(self, state: State) -> Sequence[ev.Event]:
@@ -73,8 +74,8 @@ class GuidedMode:
         if not is_the_job(progress.baseline, state.ledger):  # No check would catch a wild guess.
             temperature *= min(state.run.failed_attempts + state.run.stumbles, 4) / 4
         if not (asked := progress.asked):
-            sources, registry = await self._sources(), self._toolbox.registry
-            schema = (await asyncio.to_thread(menu_for, sources, registry, state.ledger, progress)).schema()
+            sources = await self._sources()
+            schema = (await asyncio.to_thread(menu_for, sources, self._toolbox, state.ledger, progress)).schema()
             return Request(system, messages, schema=schema, max_tokens=MAX_CHOICE_TOKENS, temperature=temperature / 2)
         stop = None
         if asked.files and not progress.stops_early:
@@ -103,7 +104,7 @@ class GuidedMode:
                 return Turn("choice", then=Turn.retry("The tests must stay as they are. Change the code.").then)
         if choice:
             return _chosen(reply.text.strip(), *choice, progress)
-        if calls := recover_calls(reply.text, {each.name for each in registry}).calls:
+        if calls := recover_calls(reply.text, registry.names).calls:
             return Turn("choice", reply.text, [mend(call, registry) for call in calls])
         return Turn("choice", reply.text.rstrip(), then=Turn.retry("Choose one action, as a JSON object.").then)
 

@@ -11,7 +11,7 @@ from . import wishes
 from .actions import RENAMING, describe_tools
 from .attempts import Fate, fate, is_failing, is_the_job
 from .briefing import Briefing
-from .menus import has_other_tools, other_tools
+from .extras import Extras, extras_for
 from .premises import lacking
 from .progress import Progress
 from .questions import Questions, would_write_blind
@@ -34,8 +34,13 @@ class Teller:
         """What the request and the failing check point to."""
         briefing = await self._briefing()
         absent = [] if briefing.failure else await asyncio.to_thread(lacking, briefing.sources, self._request)
-        quoted = {} if absent else await self._quote(briefing)
-        parts = [*await self._surroundings(briefing.sources, quoted), *quoted.values(), await self._failure(briefing)]
+        extras = await asyncio.to_thread(extras_for, self._toolbox, briefing.sources, self._request, self._progress)
+        quoted = {} if absent else await self._quote(briefing, guessing=not extras.is_errand)
+        parts = [
+            *await self._surroundings(briefing.sources, quoted, extras),
+            *quoted.values(),
+            await self._failure(briefing),
+        ]
         parts += [f"The job needs {name}, which does not exist." for name in absent]
         return _message(parts, quoted).model_copy(update={"leads": not absent})
 
@@ -87,22 +92,23 @@ class Teller:
         failure = latest.output if latest and is_failing(self._progress, self._state.ledger) else ""
         return Briefing(sources, self._request, candidates, failure)
 
-    async def _quote(self, briefing: Briefing) -> dict[str, str]:
-        names = await asyncio.to_thread(lambda: briefing.files(question=wishes.only_asks(self._request)))
+    async def _quote(self, briefing: Briefing, *, guessing: bool = True) -> dict[str, str]:
+        names = await asyncio.to_thread(
+            lambda: briefing.files(question=wishes.only_asks(self._request), guessing=guessing)
+        )
         unseen = [name for name in names if name not in self._progress.in_view]
         return await asyncio.to_thread(briefing.quote, unseen, self._toolbox.output_limit // 2)
 
     async def _failure(self, briefing: Briefing) -> str:
         return await asyncio.to_thread(briefing.report, self._progress.command) if briefing.failure else ""
 
-    async def _surroundings(self, sources: Sources, shown: Collection[str]) -> list[str]:
+    async def _surroundings(self, sources: Sources, shown: Collection[str], extras: Extras) -> list[str]:
         others = [name for name in sources.names if name not in shown and not name.endswith("__init__.py")]
         if len(others) > MAX_FILES_LISTED:
             listing = await self._toolbox.repo_map.render(self._request, MAP_TOKENS)
         else:
             listing = "" if shown else f"Files: {', '.join(others) or 'none'}"
-        registry, earlier = self._toolbox.registry, self._state.history.messages
-        tools = describe_tools(other_tools(registry, [self._request]), more=has_other_tools(registry))
+        tools, earlier = describe_tools(extras.tools, more=extras.may_find), self._state.history.messages
         parts = (listing, tools, RENAMING if wishes.renames(self._request) else "")
         return [text for text in parts if all(text not in each.text for each in earlier)]
 

@@ -12,11 +12,11 @@ from urllib.parse import urlsplit
 
 import httpx
 
+from ....tools.settings import web_address
 from ....tools.text import one_line
 from ....tools.threads import in_thread
 from ...cancellation import uninterrupted
 from ...config import Config
-from ...config.settings import web_address
 from ...errors import AriesError, UsageError
 from ..failures import MISCONFIGURED
 from ..http import CONNECT_SECONDS, Report

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from aries.agents.errors import UsageError
-from aries.agents.gate.gate import Decision
 from aries.agents.gate.rules import Rule
+from aries.agents.gate.verdict import Decision
 from aries.tools import Read, Run, Unknown, Write
 from aries.tools.contract import Network, Unconfined
 

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from aries.agents.gate.gate import Decision
+from aries.agents.gate.verdict import Decision
 from aries.tools import Run
 
 # Each has room for commands (C) or words (W).

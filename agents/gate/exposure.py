@@ -1,0 +1,48 @@
+"""What a session has read from outside and where it has sent things, as a fold over its events."""
+
+from ...tools.addresses import target_or_none, targets_in
+from .. import events as ev
+from ..messages import Json
+
+MAX_SOURCES = 20
+
+
+class Exposure:
+    def __init__(self) -> None:
+        # Whose untrusted text it has read.
+        self.sources: tuple[str, ...] = ()
+        # Those that the user has named, and those that a call has been cleared for.
+        self.destinations: set[str] = set()
+        # Addresses that the model did not make up: the user's, a search's, and a page's links within its site.
+        self.offered: set[str] = set()
+        self.opened: set[str] = set()
+
+    def apply(self, event: ev.Event) -> None:
+        match event:
+            case ev.RunStarted(prompt=text) | ev.UserMessage(text=text):
+                for target in targets_in(text) if "://" in text else ():
+                    self.offered.add(target.url)
+                    self.destinations.add(target.site)
+            case ev.EpochStarted():
+                self._read(*event.untrusted)
+                self.destinations.update(event.destinations)
+            case ev.CallStarted():
+                self.destinations.update(event.destinations)
+            case ev.CallEnded():
+                self._read(event.source)
+                for each in event.evidence:
+                    self.offered.update(each.facts.get("offers", ()))
+                    if each.kind == "url" and each.ok and (page := target_or_none(each.target)):
+                        self.opened.add(page.url)
+            case ev.RuntimeMessage():
+                self._read(event.source)
+            # A subagent's prompt is a model's words, so it names nothing.
+            case ev.SubagentEvent(event=ev.CallStarted() | ev.CallEnded() as inner):
+                self.apply(inner)
+
+    def carried(self) -> Json:
+        """What a resume must know although it does not read back that far."""
+        return {"untrusted": self.sources, "destinations": tuple(sorted(self.destinations))}
+
+    def _read(self, *sources: str) -> None:
+        self.sources = tuple(dict.fromkeys(filter(None, (*self.sources, *sources))))[:MAX_SOURCES]

@@ -1,0 +1,67 @@
+"""Judging what leaves the project: addresses, services and foreign tools. It decides, and touches nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...tools import ToolError
+from ...tools.addresses import Reach, Target, forbidden
+from ...tools.contract import Service
+from ...tools.text import one_line
+from ..config.settings import GateMode
+from .exposure import Exposure
+from .rules import TOOL, WEB, Rule
+from .verdict import PLAN_MODE, Decision, Verdict, offer
+
+
+@dataclass(frozen=True)
+class Outward:
+    """Each method raises ToolError for a denial."""
+
+    rules: Sequence[Rule]
+    exposure: Exposure
+    mode: GateMode
+
+    def fetch(self, target: Target, reach: Reach, *, again: bool = False) -> Verdict:
+        site = target.site
+        rules = [rule for rule in self.rules if rule.names_site(target)]
+        if reach is Reach.FORBIDDEN:
+            raise forbidden(target)
+        if any(rule.effect == "deny" for rule in rules):
+            raise ToolError(f"A rule of the user's forbids opening {site}.")
+        if target.url in self.exposure.opened and (again or reach is Reach.PUBLIC):
+            return Verdict(Decision.ALLOW, "a page that is open already")
+        if reach is Reach.PUBLIC:
+            if target.url in self.exposure.offered:
+                return Verdict(Decision.ALLOW, "an address that the model did not make up")
+            return self._unless_allowed(bool(rules), f"opens {site}", WEB + site, site)
+        # A rule for the whole web is not meant for the router's settings page.
+        named = any("*" not in rule.text.removesuffix(":*") for rule in rules)
+        return self._unless_allowed(named, f"opens {site}, which is on this machine or its network", WEB + site, site)
+
+    def service(self, service: Service) -> Verdict:
+        effects = {rule.effect for rule in self.rules if rule.names_tool(service.name)}
+        if "deny" in effects:
+            raise ToolError(f"A rule of the user's forbids {service.name}.")
+        if service.changes and self.mode == "plan":
+            raise ToolError(PLAN_MODE)
+        if not effects and not service.destination and self.mode == "auto-edit":
+            return Verdict(Decision.ALLOW, "auto-edit mode")
+        rule = TOOL + service.name if service.name else ""
+        return self._unless_allowed(bool(effects), service.does, rule, service.destination)
+
+    def sending_to(self, destination: str) -> Verdict:
+        """For what would otherwise run unasked."""
+        if not self.exposure.sources or destination in self.exposure.destinations:
+            return Verdict(Decision.ALLOW, "", destinations=(destination,))
+        reason = (
+            f"sends data to a new destination ({one_line(destination, 80)}) after this session has read untrusted "
+            f"text from {one_line(', '.join(self.exposure.sources[:3]), 120)}, so no saved rule covers it"
+        )
+        return Verdict(Decision.ASK, reason, destinations=(destination,))
+
+    def _unless_allowed(self, allowed: bool, does: str, rule: str, destination: str) -> Verdict:
+        sending = self.sending_to(destination) if destination else Verdict(Decision.ALLOW, "")
+        if not allowed:
+            reason = "; ".join(filter(None, [does, sending.reason]))
+            return Verdict(Decision.ASK, reason, offer(rule) if rule else (), destinations=sending.destinations)
+        return Verdict(sending.decision, sending.reason or f"a rule: {does}", destinations=sending.destinations)

@@ -1,0 +1,57 @@
+"""Which tools beyond files and the shell a small model is shown. Each costs it attention, so few are. It blocks."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ....tools import Tool
+from ....tools.registry import Registry, Shelf, stems
+from ...toolbox import OFFERED, Toolbox
+from .progress import Progress
+from .sources import Sources, identifiers_in
+
+MAX_SHOWN = 7
+
+# Aries recalls unasked, so these tools are shown only to a request that names them.
+_ONLY_BY_NAME = ("memory",)
+_ADDRESS = re.compile(r"https?://\S+|\S+@\S+", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Extras:
+    tools: Sequence[Tool] = ()
+    may_find: bool = False
+    # The request speaks of something that is not the project, such as the web.
+    is_errand: bool = False
+
+
+def extras_for(toolbox: Toolbox, sources: Sources, request: str, progress: Progress) -> Extras:
+    registry = toolbox.registry
+    if not registry.has_at_hand("find_tools"):
+        return Extras()
+    words, everything = stems(request[:2000]), [each for each in registry if each.name not in OFFERED]
+    named = set(re.findall(r"\w+", request[:2000].lower()))
+    # The user's own tools are few, and are there because they are wanted.
+    own = [each for each in everything if not _topics(registry, each) and each.namespace not in _ONLY_BY_NAME]
+    bare = _ADDRESS.sub(" ", request[:2000])
+    about_code = bool(progress.baseline or sources.named_in(bare) or identifiers_in(bare))
+    shelves = [each for each in registry.shelves if words & stems(each.topics) and ("://" in request or not about_code)]
+    shown = [
+        *(found for query in progress.searches_for_tools for found in registry.search(query, everything)),
+        *(each for each in everything if each.name in named and (each.namespace in _ONLY_BY_NAME or "_" in each.name)),
+        *(each for each in own if each.name == "use_skill"),
+        *registry.search(request, own),
+        *_of_shelves(registry, shelves, bare),
+    ]
+    may_find = bool(own or toolbox.config.settings.mcp or shelves)
+    return Extras(list({each.name: each for each in shown}.values()), may_find, bool(shelves) and not about_code)
+
+
+def _topics(registry: Registry, tool: Tool) -> str:
+    return shelf.topics if (shelf := registry.shelf_of(tool.name)) else ""
+
+
+def _of_shelves(registry: Registry, shelves: Sequence[Shelf], request: str) -> list[Tool]:
+    leads = [registry[name] for shelf in shelves for name in shelf.leads]
+    others = [each for each in registry if registry.shelf_of(each.name) in shelves and each not in leads]
+    return [*leads, *registry.search(request, others)][:MAX_SHOWN]

@@ -1,0 +1,63 @@
+"""All that calls are made with. A session, its subagents and `aries tools call` share one."""
+
+import asyncio
+from collections.abc import Iterable
+from importlib import import_module
+
+from ..tools import Tool, ToolError, ToolResult
+from ..tools.builtin import WEB_TOPICS
+from ..tools.registry import Shelf
+from . import events as ev
+from .config import Config
+from .context.budget import Windows
+from .gate.gate import Gate
+from .gate.verdict import Decision
+from .lineup import Lineup
+from .log import Log, Unstored
+from .memory.keeper import Keeper
+from .memory.tools import memory_tools
+from .messages import Json, new_call_id
+from .toolbox import Toolbox
+from .workspace.workspace import Workspace
+
+
+class Outfit:
+    def __init__(self, config: Config, tools: Iterable[Tool] = ()) -> None:
+        self.config, self.lineup, self.memory, self.windows = config, Lineup(config), Keeper(config), Windows()
+        # A caller's own tool may have one of these names, and then takes its place.
+        extra = [*memory_tools(self.memory, but=(tools := list(tools))), *tools]
+        subagents = Shelf(self._subagent_tools, "subagents", WEB_TOPICS, ("research_deep_dive",))
+        self.toolbox = Toolbox(config, extra, [subagents])
+        self.workspace = Workspace(config)
+        self.gate = Gate(config, self.toolbox.boundary)
+        self.log: Log = Unstored()
+
+    async def work_for(self, log: Log) -> None:
+        self.log, self.gate.exposure, self.toolbox.seen = log, log.state.exposure, log.state.seen.digests
+        self.gate.confined = (await self.toolbox.sandbox.status()).active
+
+    async def call_as_user(self, name: str, arguments: Json) -> ToolResult:
+        """Outside any session. Every question counts as answered, and hard denials hold."""
+        await self.work_for(Unstored())
+        self.memory.local = True
+        self.gate.mode = "plan" if self.gate.mode == "plan" else "yolo"
+        call = ev.ToolCalled(call_id=new_call_id(), name=name, arguments=arguments)
+        await self.log.record(call)
+        try:
+            bound = await self.toolbox.bind(name, arguments)
+        except ToolError as error:
+            return ToolResult(str(error), ok=False)
+        verdict = await asyncio.to_thread(self.gate.judge, bound.intents)
+        if verdict.decision is Decision.DENY:
+            return ToolResult(f"Denied: {verdict.reason}", ok=False)
+        return await self.toolbox.run(bound, admit=self.gate.admitting(bound.intents), call_id=call.call_id)
+
+    async def aclose(self) -> None:
+        await self.toolbox.close()
+        await self.workspace.close()
+        await self.memory.close()
+        await self.lineup.close()
+
+    def _subagent_tools(self) -> Iterable[Tool]:
+        tools: Iterable[Tool] = import_module(".subagents.tools", __package__).subagent_tools(self)
+        return tools

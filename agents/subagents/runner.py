@@ -1,0 +1,101 @@
+"""Running a subagent until it ends or has a question. It keeps nothing, so it can go on from any log."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ...tools import Tool
+from .. import events as ev
+from ..calls import CallRunner
+from ..config import Config
+from ..consultant import Consultant
+from ..hooks import Hook
+from ..ledger.finding import Finding
+from ..ledger.ledger import Ledger
+from ..lineup import Lineup
+from ..loop import Loop
+from ..modes import Role
+from ..outfit import Outfit
+from ..state import State
+from ..toolbox import Toolbox
+from .branch import Branch
+
+_LAST_CALL = "Your calls are nearly used up. Finish now, with what you have found."
+
+
+@dataclass(frozen=True)
+class Duty:
+    """What a subagent owes before it may end. It changes nothing, so it has no check to pass."""
+
+    owed: Sequence[Finding] = ()
+
+    async def inspect(self, ledger: Ledger, answer: str) -> Sequence[Finding]:
+        return self.owed
+
+    async def changed(self, ledger: Ledger) -> Sequence[str]:
+        return ()
+
+    async def first_check(self, ledger: Ledger) -> None: ...
+
+    async def usual_check(self, ledger: Ledger) -> None: ...
+
+    async def keep_known_tests(self, ledger: Ledger) -> None: ...
+
+
+@dataclass(frozen=True)
+class _Timekeeper:
+    """A subagent's only hook: it is given no memories, and leaves none."""
+
+    parent: Hook
+    max_calls: int
+
+    async def standing_rules(self, *, local: bool) -> str:
+        return ""
+
+    async def private_texts(self) -> Sequence[str]:
+        return await self.parent.private_texts()
+
+    async def outdates_epoch(self, state: State) -> bool:
+        return False
+
+    async def before_request(self, state: State, window: int) -> Sequence[ev.Event]:
+        told = any(isinstance(each, ev.RuntimeMessage) and each.text == _LAST_CALL for each in state.run.events)
+        is_due = state.run.replies and state.run.calls >= self.max_calls - 1
+        return [ev.RuntimeMessage(text=_LAST_CALL, purpose="reminder")] if is_due and not told else ()
+
+    async def before_end(self, state: State, end: ev.RunFinished) -> Sequence[ev.Event]:
+        return ()
+
+
+class Subagent:
+    def __init__(self, outfit: Outfit, branch: Branch, tools: Sequence[Tool]) -> None:
+        self._outfit, self._branch = outfit, branch
+        self.config = self._budgeted()
+        self.toolbox: Toolbox = outfit.toolbox.scoped(self.config, tools)
+
+    async def run(self, prompt: str, role: Role, duty: Duty) -> ev.RunFinished | None:
+        """None while it waits for an answer. Its calls meet the parent's own gate, so it has no more rights."""
+        outfit, branch, parent = self._outfit, self._branch, self._outfit.log.state
+        lineup = Lineup(self.config)
+        lineup.first = outfit.lineup.active(parent) if outfit.lineup.first else await outfit.lineup.choose(parent)
+        hook = _Timekeeper(outfit.memory, self.config.settings.max_calls)
+        consultant = Consultant(branch, lineup, self.toolbox, role, outfit.windows, hook)
+        calls = CallRunner(branch, self.toolbox, outfit.gate, outfit.workspace)
+        loop = Loop(branch, consultant, calls, duty, lineup, deque(), hook)
+        if not branch.state.run.events:
+            await loop.begin([ev.RunStarted(prompt=prompt)])
+        await loop.run()
+        return next((each for each in reversed(branch.state.run.events) if isinstance(each, ev.RunFinished)), None)
+
+    def _budgeted(self) -> Config:
+        """Those that run side by side share what money is left. The parent's time limit ends them all."""
+        config, parent = self._outfit.config, self._outfit.log.state
+        settings, own = config.settings, self._branch.state.run.cost
+        sharing = sum(bool(call.started) for call in parent.open_calls.values()) or 1
+        limits = {
+            "max_calls": min(settings.subagent_calls, settings.max_calls),
+            "max_cost": settings.max_cost and max(own + (settings.max_cost - parent.run.cost) / sharing, 1e-9),
+            "max_time": None,
+            "fallback_model": None,
+        }
+        return replace(config, settings=settings.model_copy(update=limits))
