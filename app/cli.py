@@ -20,7 +20,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 # Kept free for commands to come, so that none of them is ever taken for a prompt.
 _RESERVED = frozenset(
-    "acp approvals approve auth brief deny evolve goal mind serve worker".split()  # noqa: SIM905
+    "approvals approve auth brief deny evolve goal mind serve worker".split()  # noqa: SIM905
 )
 
 _ctx_option = click.option("--ctx", "num_ctx", type=click.IntRange(1024), metavar="TOKENS", help="The context window.")
@@ -155,6 +155,18 @@ def web(port: int, model: str | None) -> int:
 
 
 @aries.command()
+@model_option
+def acp(model: str | None) -> int:
+    """Let an editor drive Aries, over the Agent Client Protocol on stdin and stdout."""
+    given, _, _ = _launch(None, {"model": model})
+    config_here(**given)
+    from .acp.server import serve
+
+    settle()
+    return finish(serve(given))
+
+
+@aries.command()
 @click.argument("session", metavar="ID", shell_complete=complete_session)
 @click.option("--step", type=int, metavar="N", help="Show one step in full; for a model call, all that was sent.")
 @click.option("--markdown", "as_markdown", is_flag=True, help="Export as Markdown.")
@@ -197,7 +209,7 @@ def tools(context: click.Context, namespace: str | None, as_json: bool) -> int:
     """List the tools, or call one."""
     from .commands.tools import list_tools
 
-    return 0 if context.invoked_subcommand else list_tools(config_here(), namespace, as_json=as_json)
+    return 0 if context.invoked_subcommand else finish(list_tools(config_here(), namespace, as_json=as_json))
 
 
 @tools.command("call")
@@ -213,7 +225,7 @@ def tools_call(name: str, arguments: str, as_json: bool) -> int:
 
 @aries.command()
 def trust() -> int:
-    """Trust this project's .aries.toml as it is now."""
+    """Trust this project's .aries.toml, skills and plug-ins as they are now."""
     from .commands.trust import trust_here
 
     return trust_here(project_here())

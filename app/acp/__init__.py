@@ -1,0 +1,1 @@
+"""Editors drive Aries over the Agent Client Protocol."""

@@ -1,0 +1,126 @@
+"""One of an editor's sessions."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import aclosing
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from acp import Client, RequestError, schema
+
+from ...agents import events as ev
+from ...agents.agent import Agent
+from ...agents.errors import AriesError, UsageError
+from ...agents.rewinding import surviving
+from ...tools.text import fenced
+from .updates import Narrator, plan_of, said
+
+_STOP_REASONS: dict[str, Any] = {"interrupted": "cancelled", "budget": "max_turn_requests"}
+
+
+class Conversation:
+    def __init__(self, agent: Agent, editor: Client) -> None:
+        self.agent, self._editor = agent, editor
+        self._narrator, self._plan = Narrator(agent.config.project), list[schema.PlanEntry]()
+        self._warnings = list(agent.config.warnings)
+        self._asking: asyncio.Future[schema.RequestPermissionResponse] | None = None
+        self._turn, self._cancelled = asyncio.Lock(), False
+
+    async def replay(self) -> None:
+        narrator = Narrator(self.agent.config.project, replaying=True)
+        for event in surviving(await self.agent.store.events(self.agent.session.id)):
+            await self._send(*narrator.updates(event))
+
+    async def prompt(self, blocks: Sequence[Any]) -> schema.PromptResponse:
+        if self._turn.locked():
+            raise UsageError("A run is under way in this session. Cancel it first.")
+        async with self._turn:
+            self._cancelled = False
+            await self._send(*(said(f"{fenced(each)}\n\n") for each in self._warnings))
+            self._warnings.clear()
+            end = await self._follow(self._text_of(blocks))
+        if end.status == "error":
+            raise AriesError(end.reason)
+        stop_reason = _STOP_REASONS.get(end.status, "end_turn")
+        return schema.PromptResponse(stop_reason=stop_reason, field_meta={"aries": {"status": end.status}})
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        self.agent.interrupt()
+        if self._asking:
+            self._asking.cancel()
+
+    async def close(self) -> None:
+        self.cancel()
+        async with self._turn:
+            await self.agent.aclose()
+
+    async def _follow(self, prompt: str) -> ev.RunFinished:
+        async with aclosing(self.agent.run(prompt)) as events:
+            async for event in events:
+                if self._cancelled and isinstance(event, ev.RunStarted):  # It came before the run had begun.
+                    self.agent.interrupt()
+                await self._send(*self._narrator.updates(event))
+                if isinstance(event, ev.RunStarted | ev.CallEnded | ev.RunFinished):
+                    await self._show_plan(event)
+                elif isinstance(event, ev.ApprovalRequested) and not self._cancelled:
+                    await self._ask(event)
+        assert isinstance(event, ev.RunFinished)
+        return event
+
+    async def _ask(self, question: ev.ApprovalRequested) -> None:
+        options = [schema.PermissionOption(option_id="allow", name="Allow once", kind="allow_once")]
+        if question.rules:
+            name = f"Allow {', '.join(question.rules)} for this session"
+            options.append(schema.PermissionOption(option_id="always", name=name, kind="allow_always"))
+        options.append(schema.PermissionOption(option_id="deny", name="Deny", kind="reject_once"))
+        asking = self._asking = asyncio.ensure_future(
+            self._editor.request_permission(
+                session_id=self.agent.session.id, tool_call=self._narrator.asking(question), options=options
+            )
+        )
+        try:
+            await asyncio.wait([asking])
+        finally:
+            asking.cancel()
+        try:
+            outcome = None if asking.cancelled() else asking.result().outcome
+        except (RequestError, ValueError):
+            await self.agent.refuse(question, "The editor could not ask the user.")
+            return
+        if not isinstance(outcome, schema.AllowedOutcome) or self._cancelled:
+            self.cancel()
+        else:
+            chosen = outcome.option_id
+            await self.agent.answer(
+                question, allow=chosen in ("allow", "always"), always="session" if chosen == "always" else None
+            )
+
+    async def _show_plan(self, event: ev.Event) -> None:
+        requirements = event.requirements if isinstance(event, ev.RunFinished) else await self.agent.requirements()
+        if (plan := plan_of(self.agent.session.state.run.events, requirements)) != self._plan:
+            self._plan = plan
+            await self._send(schema.AgentPlanUpdate(entries=plan))
+
+    async def _send(self, *updates: Any) -> None:
+        for update in updates:
+            await self._editor.session_update(session_id=self.agent.session.id, update=update)
+
+    def _text_of(self, blocks: Sequence[Any]) -> str:
+        """A file is named as `@path`, so that Aries reads it itself, within the project's bounds."""
+        parts = []
+        for block in blocks:
+            if isinstance(block, schema.TextContentBlock):
+                parts.append(block.text)
+            elif isinstance(block, schema.ResourceContentBlock):
+                parts.append(self._mention(block.uri))
+            else:
+                raise UsageError(f"Aries takes text and links to files from an editor, but no {block.type}.")
+        return " ".join(parts)
+
+    def _mention(self, uri: str) -> str:
+        if (address := urlsplit(uri)).scheme != "file":
+            return uri
+        path = str(self.agent.toolbox.boundary.shown(Path(unquote(address.path))))
+        return f'@"{path}"' if " " in path else f"@{path}"
