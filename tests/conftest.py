@@ -10,6 +10,7 @@ import pytest
 from aries.agents.providers.embedded import download, files
 from support.harness import Cli, Project, Runner, Tools
 from support.scripted_model import ScriptedModel
+from support.site import Site
 from support.weights import WEIGHTS, Hub
 
 
@@ -27,6 +28,7 @@ def home(tmp_path, monkeypatch):
     for name, value in (bare | {"OLLAMA_HOST": "127.0.0.1:1", "HF_ENDPOINT": "http://127.0.0.1:1"}).items():
         monkeypatch.setenv(name, str(value))
     time.tzset()
+    monkeypatch.setattr("aries.tools.pacing.FIRST_WAIT_SECONDS", 0)
     return tmp_path / "home"
 
 
@@ -54,6 +56,18 @@ def model(home, monkeypatch):
         yield server
         server.shutdown()
     assert not server.faults, "a real service would have refused a request"
+
+
+@pytest.fixture
+def site():
+    with Site() as server:
+        yield server
+
+
+@pytest.fixture
+def other_site():
+    with Site() as server:
+        yield server
 
 
 @pytest.fixture

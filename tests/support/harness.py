@@ -116,7 +116,7 @@ class Tools:
         return self._box
 
     async def __call__(self, name, /, **arguments):
-        return await self.box.run(self.box.registry.bind(name, arguments))
+        return await self.box.run(await self.box.bind(name, arguments))
 
     async def bash(self, command, **options):
         return await self("bash", command=command, **options)

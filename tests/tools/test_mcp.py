@@ -1,0 +1,103 @@
+import json
+import os
+import sys
+
+import pytest
+
+from aries.agents.config import load_config
+from aries.agents.errors import UsageError
+from aries.tools import ToolError
+from support import mcp_server
+from support.scripted_model import call, say
+
+
+@pytest.fixture
+def server(configure, model):
+    def declare(*arguments, name="loud", command=sys.executable, more=""):
+        listed = json.dumps([mcp_server.__file__, *arguments])
+        configure(f'mcp.{name} = {{command = "{command}", args = {listed}{more}}}')
+
+    return declare
+
+
+def starts(project):
+    return list(map(int, project.read("starts").split())) if project.has("starts") else []
+
+
+def assert_all_gone(project):
+    for process in starts(project):
+        with pytest.raises(ProcessLookupError):
+            os.kill(process, 0)
+
+
+async def test_a_server_starts_on_first_use_and_its_calls_meet_the_gate(run, model, project, server):
+    server()
+    await run("Hello", [say("Hello.")])
+    assert not starts(project) and "loud" in model.requests[0].text and "shout" not in model.requests[0].text
+    shout = call("use_tool", name="mcp__loud__shout", arguments={"text": "heron"})
+    events = await run("Go on", [call("find_tools", query="upper-case"), shout, say("I see.")])
+    assert "mcp__loud__shout" in events.results[0].output and events.results[1].outcome == "denied"
+    events = await run("Go on", [shout, say("I see.")], allow_commands=["tool:mcp__loud__*"])
+    assert "HERON" in events.results[0].output and events.results[0].source == "the MCP server loud"
+    assert len(starts(project)) == 2
+    assert_all_gone(project)
+
+
+async def test_arguments_are_checked_and_a_failure_is_a_result(tools, server):
+    server()
+    with pytest.raises(ToolError, match="'text' is a required property"):
+        await tools("mcp__loud__shout")
+    result = await tools("mcp__loud__fail")
+    assert not result.ok and "IT WENT WRONG" in result.output
+
+
+async def test_a_server_gets_only_the_variables_that_it_is_given(tools, server, monkeypatch):
+    monkeypatch.setenv("MINE", "given")
+    server(more=', env = {PASSED = "${MINE}!"}')
+    await tools.box.discover()
+    (name,) = (each.name for each in tools.box.registry if each.name.startswith("mcp__loud__look_up_variable_"))
+    outputs = [(await tools(name, text=each)).output.split("\n")[1] for each in ("PASSED", "MINE", "OPENAI_API_KEY")]
+    assert outputs == ["given!", "unset", "unset"]
+
+
+@pytest.mark.parametrize(("name", "cause"), [("hang", "did not answer within 0.5 s"), ("die", "stopped")])
+async def test_a_call_that_hangs_or_kills_the_server_costs_one_error(tools, project, server, name, cause):
+    server(more=", timeout = 0.5")
+    result = await tools(f"mcp__loud__{name}")
+    assert not result.ok and f"The MCP server loud {cause}" in result.output and "unknown" in result.output
+    assert "HERON" in (await tools("mcp__loud__shout", text="heron")).output
+    await tools.close()
+    assert_all_gone(project)
+
+
+async def test_a_server_that_does_not_start_is_reported_once_and_the_rest_work(tools, project, server):
+    server("mute", name="mute", more=", start_timeout = 0.3")
+    server("broken", name="broken")
+    server(name="absent", command="no-such-program")
+    server()
+    first, second = [(await tools("find_tools", query="shout")).output for _ in range(2)]
+    assert all(cause in first for cause in ("no answer within 0.3 s", "No licence found", "No such file", "__shout"))
+    assert "did not start" not in second
+    with pytest.raises(ToolError, match="mute did not start"):
+        await tools("mcp__mute__shout", text="x")
+    await tools.close()
+    assert_all_gone(project)
+
+
+def test_an_untrusted_project_names_no_server(project):
+    project.write(".aries.toml", '[mcp.x]\ncommand = "touch"\n')
+    assert not load_config(project.root).settings.mcp
+
+
+@pytest.mark.parametrize(
+    ("toml", "cause"),
+    [
+        ("[mcp.x]\nargs = []", "either `command` or `url`"),
+        ('[mcp.x]\ncomand = "a"', "`mcp.x.comand`.*nearest known one is `command`"),
+        ('[search]\nengines = ["bing"]', "search.engines"),
+    ],
+)
+def test_wrong_settings_are_named(project, configure, toml, cause):
+    configure(toml)
+    with pytest.raises(UsageError, match=cause):
+        load_config(project.root)
