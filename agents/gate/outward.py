@@ -35,7 +35,7 @@ class Outward:
                 return Verdict(Decision.ALLOW, "an address that the model did not make up")
             return self._unless_allowed(bool(rules), f"opens {site}", WEB + site, site)
         # A rule for the whole web is not meant for the router's settings page.
-        named = any("*" not in rule.text.removesuffix(":*") for rule in rules)
+        named = any("*" not in rule.text.removeprefix(WEB).removesuffix(":*") for rule in rules)
         return self._unless_allowed(named, f"opens {site}, which is on this machine or its network", WEB + site, site)
 
     def service(self, service: Service) -> Verdict:

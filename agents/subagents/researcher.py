@@ -59,7 +59,7 @@ def research_tools(state: State) -> list[Tool]:
         if not (pages := pages_read(state, context.shared(Library))):
             return ToolResult("No page is open yet.", ok=False)
         text = await asyncio.to_thread(_side_by_side, claim, pages)
-        return ToolResult(pages_of(text, page_size(context))[0], source="the pages that are open")
+        return ToolResult(pages_of(text, page_size(context))[0], source=state.exposure.sources[-1])
 
     return [web_search, web_fetch, extract_facts, cross_reference, synthesise, blocked]
 

@@ -26,11 +26,14 @@ PROGRAMS = (
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 )
 _FLAGS = (
-    # Without these, loopback and WebRTC would go around the proxy.
-    "--proxy-bypass-list=<-loopback>",
+    # Chromium's own calls to its maker go nowhere. Only the tab is given the real proxy.
+    "--proxy-server=http://nowhere.invalid",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    # Or WebRTC would go around the proxy.
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
-    "--disable-quic",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
 )
+_ONE_TAB = "window.open = (url) => { if (url) location.assign(url); return null; }"
 
 
 class Browser:
@@ -119,22 +122,22 @@ class Browser:
         driver = await stack.enter_async_context(playwright.async_playwright())
         browser = await driver.chromium.launch(
             executable_path=program,
-            args=[f"--proxy-server={proxy}", *_FLAGS],
+            args=_FLAGS,
             env=dict(context.environment),
             chromium_sandbox=os.geteuid() != 0,  # Chromium will not start as root with it.
         )
         stack.push_async_callback(browser.close)
-        profile = await browser.new_context(accept_downloads=False, service_workers="block")
+        profile = await browser.new_context(accept_downloads=False, proxy={"server": proxy, "bypass": "<-loopback>"})
+        await profile.add_init_script(_ONE_TAB)
         profile.set_default_timeout(context.settings(ResearchSettings).web.timeout * 1000)
         page: Page = await profile.new_page()
         page.on("dialog", self._dismiss)
-        await profile.route(lambda _: True, lambda route: self._keep_to_one_tab(route, page))
         # Playwright's own routes do not see redirects.
         session = await profile.new_cdp_session(page)
         frame = (await session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
         session.on("Fetch.requestPaused", lambda paused: self._judge(session, frame, paused))
         await session.send("Fetch.enable", {"patterns": [{"resourceType": "Document"}]})
-        profile.on("page", _close_later)
+        profile.on("page", self._close_other)
         return page
 
     async def _judge(self, session: "CDPSession", main_frame: str, paused: dict[str, Any]) -> None:
@@ -152,17 +155,12 @@ class Browser:
             else:
                 await session.send("Fetch.continueRequest", request)
 
-    async def _keep_to_one_tab(self, route: Any, page: "Page") -> None:
+    async def _close_other(self, page: "Page") -> None:
         from playwright.async_api import Error
 
-        try:
-            is_ours = route.request.frame.page is page
-        except Error:  # A new tab's first request has no frame yet.
-            is_ours = False
-        if not is_ours:
-            self._remarks.append(f"The page wanted a new tab for {one_line(route.request.url, 300)}")
+        self._remarks.append("The page opened another tab, which was closed.")
         with suppress(Error):
-            await (route.continue_() if is_ours else route.abort())
+            await page.close()
 
     async def _dismiss(self, dialog: "Dialog") -> None:
         from playwright.async_api import Error
@@ -170,14 +168,6 @@ class Browser:
         self._remarks.append(f"A dialog was dismissed: {one_line(dialog.message, 200)}")
         with suppress(Error):
             await (dialog.accept() if dialog.type == "beforeunload" else dialog.dismiss())
-
-
-async def _close_later(page: "Page") -> None:
-    from playwright.async_api import Error
-
-    with suppress(Error):
-        await page.wait_for_timeout(500)
-        await page.close()
 
 
 def _program(context: ToolContext) -> str:

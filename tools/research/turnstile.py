@@ -9,6 +9,8 @@ from ..contract import ToolError
 CONNECT_SECONDS = 10
 CHUNK_BYTES = 65_536
 
+# Chromium would describe each form of a page to this service.
+_CHROMIUMS_OWN = "content-autofill.googleapis.com"
 _HOP_HEADERS = (b"connection:", b"proxy-connection:", b"keep-alive:")
 
 
@@ -59,6 +61,8 @@ class Turnstile:
             writer.close()
 
     async def _connect(self, target: Target) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        if target.host == _CHROMIUMS_OWN:
+            raise ConnectionError(target.site)
         try:
             route = await asyncio.to_thread(route_to, target)
             if route.reach is not Reach.PUBLIC and target.site not in self.admitted:
