@@ -48,7 +48,7 @@ LAST_SESSION = "last"
 class Agent:
     def __init__(self, config: Config, store: "Store", tools: Iterable[Tool] = ()) -> None:
         self.config, self.store = config, store
-        outfit = self._outfit = Outfit(config, tools)
+        outfit = self.outfit = Outfit(config, tools)
         self.lineup, self.memory, self.toolbox = outfit.lineup, outfit.memory, outfit.toolbox
         self.workspace, self.gate = outfit.workspace, outfit.gate
         self.undo = Undo(self.workspace)
@@ -122,7 +122,7 @@ class Agent:
         elif self.question:  # Whoever goes on must learn what the run is waiting for.
             self._driver.publish(self.question)
         # Side by side, since the one mostly waits for a process and the other for an import.
-        await asyncio.gather(self._outfit.work_for(self.session), self._ready_model())
+        await asyncio.gather(self.outfit.work_for(self.session), self._ready_model())
         self._calls = CallRunner(self.session, self.toolbox, self.gate, self.workspace)
         loop = Loop(
             self.session, self._consultant(), self._calls, self._inspector, self.lineup, self._steering, self.memory
@@ -269,10 +269,14 @@ class Agent:
             raise UsageError(str(error)) from None
         result = await self.toolbox.run(call, progress)
         text = f"The user ran `{clip(command, 1000)}`:\n{fenced(clip(result.output, self.toolbox.output_limit // 4))}"
-        summary = f"Showed the model the output of {one_line(command, 60)}"
-        aside = ev.RuntimeMessage(text=text, purpose="shell", summary=summary, leads=True, source=result.source)
-        self._asides = [*self._asides, aside][-MAX_ASIDES:]
+        self.set_aside(text, f"the output of {one_line(command, 60)}", result.source)
         return result
+
+    def set_aside(self, text: str, about: str, source: str = "") -> None:
+        """Show the model something that the user has seen, along with their next message."""
+        summary = f"Showed the model {about}"
+        aside = ev.RuntimeMessage(text=text, purpose="shell", summary=summary, leads=True, source=source)
+        self._asides = [*self._asides, aside][-MAX_ASIDES:]
 
     async def mention(self, text: str) -> None:
         """Tell the model, at its next request, of something that the user did between runs."""
@@ -306,7 +310,7 @@ class Agent:
         await self._switch_to(self._blank_session())
 
     async def _switch_to(self, session: Session) -> None:
-        previous, self.session = self.session, session
+        previous, self.session, self.outfit.log = self.session, session, session
         self._steering.clear()
         self._asides.clear()
         self.gate.rules.of_session = []
@@ -318,7 +322,7 @@ class Agent:
 
     def _consultant(self) -> Consultant:
         role = Principal(self.toolbox, self._inspector)
-        return Consultant(self.session, self.lineup, self.toolbox, role, self._outfit.windows, self.memory)
+        return Consultant(self.session, self.lineup, self.toolbox, role, self.outfit.windows, self.memory)
 
     def _blank_session(self) -> Session:
         return Session(self.store, self.config.project, self._redactor, self._publish)
@@ -348,7 +352,7 @@ class Agent:
 
     async def _close(self) -> None:
         await self._driver.stop()
-        await self._outfit.aclose()
+        await self.outfit.aclose()
         for observer in self._observers:
             await observer.close()
         await self.session.close()

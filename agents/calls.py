@@ -29,6 +29,7 @@ MAX_CONCURRENT_READS = 8
 MAX_CHANGES_LOGGED = 2000
 OUTCOME_UNKNOWN = "Interrupted while running: outcome unknown. Check what it did before repeating it."
 
+_HOPELESS = "it could not succeed, so nobody was asked"
 _UNJUDGED = Verdict(Decision.ALLOW, "")
 
 # What is logged along with a result, and the result; None while the call's subagent waits for an answer.
@@ -68,7 +69,7 @@ class CallRunner:
     async def advance(self) -> None:
         """Run the next call, or the reads or subagents that come next side by side; or log why it does not run."""
         if question := _subagents_question(self._session.state):
-            await self._session.record(question)
+            await self._relay(question)
             return
         batch: list[_Cleared] = []
         for call in list(self._session.state.open_calls.values())[:MAX_CONCURRENT_READS]:
@@ -96,7 +97,7 @@ class CallRunner:
             events.append(ev.Approval(call_id=relayed.call_id, decision="denied", reason=why))
         for call in list(self._session.state.open_calls.values()):
             if call.resumable:
-                events += _stopped_subagent(call, why)
+                events += await self._wound_up(call, why)
                 continue
             if call.started:
                 unknown = _unknown(call)
@@ -108,6 +109,24 @@ class CallRunner:
                 events.append(ev.Approval(call_id=call.made.call_id, decision="denied", reason=why))
             events.append(_ended(call.made, output=f"Not run: {why}.", outcome="not_run"))
         return events
+
+    async def _wound_up(self, call: OpenCall, why: str) -> list[ev.Event]:
+        """A subagent that has finished gives its result without another request."""
+        if call.subagent and not call.subagent.in_run and isinstance(cleared := await self._clear(call), _Cleared):
+            events, ended = await self._execute(cleared)
+            if ended:
+                return [*events, ended]
+        return _stopped_subagent(call, why)
+
+    async def _relay(self, question: ev.ApprovalRequested) -> None:
+        """Unless the user has meanwhile answered a sibling's like question with the very rules that it offers."""
+        rules = {each.text for each in await asyncio.to_thread(self._gate.rules.all) if each.effect == "allow"}
+        if not question.rules or not rules.issuperset(question.rules):
+            await self._session.record(question)
+            return
+        own_id, reason = question.call_id.partition(".")[2], f"a rule: {', '.join(question.rules)}"
+        allowed = ev.Approval(call_id=own_id, decision="allowed", reason=reason, digest=question.digest)
+        await self._session.record(ev.SubagentEvent(call_id=question.subagent, event=allowed))
 
     async def _clear(self, call: OpenCall) -> _Cleared | list[ev.Event]:
         made = call.made
@@ -122,6 +141,13 @@ class CallRunner:
         if call.approval and call.approval.decision == "denied":
             return [_ended(made, output=f"Denied: {call.approval.reason}", outcome="denied")]
 
+        try:
+            bound = await self._toolbox.prepare(bound)
+        except ToolError as error:
+            return _refused(call, _HOPELESS, str(error), "not_run")
+        if MASK in str(made.arguments) and any(isinstance(intent, Write) for intent in bound.intents):
+            advice = f"{MASK} stands for a key, and writing it would destroy the key. Edit around that line."
+            return [_ended(made, output=advice, outcome="invalid")]
         verdict = await asyncio.to_thread(lambda: self._gate.judge(bound.intents))
         if verdict.decision is Decision.DENY:
             return _refused(call, verdict.reason, f"Denied: {verdict.reason}", "denied")
@@ -133,17 +159,14 @@ class CallRunner:
     async def _bind(self, made: ev.CallMade) -> BoundCall:
         if made.fault:
             raise ToolError(made.fault)
-        bound = await self._toolbox.bind(made.name, made.arguments)
-        if any(isinstance(intent, Write) for intent in bound.intents) and MASK in str(made.arguments):
-            raise ToolError(f"{MASK} stands for a key, and writing it would destroy the key. Edit around that line.")
-        return bound
+        return await self._toolbox.bind(made.name, made.arguments)
 
     async def _ask(self, call: OpenCall, bound: BoundCall, verdict: Verdict) -> _Cleared | list[ev.Event]:
         made, reason = call.made, verdict.reason
         try:
             preview = await self._toolbox.preview(bound)
         except ToolError as error:
-            return _refused(call, "it could not succeed, so nobody was asked", str(error), "not_run")
+            return _refused(call, _HOPELESS, str(error), "not_run")
         digest = _digest(made, preview)
         if call.approval and call.approval.digest == digest:
             return _Cleared(made, bound, verdict=verdict)

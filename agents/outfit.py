@@ -44,7 +44,7 @@ class Outfit:
         call = ev.ToolCalled(call_id=new_call_id(), name=name, arguments=arguments)
         await self.log.record(call)
         try:
-            bound = await self.toolbox.bind(name, arguments)
+            bound = await self.toolbox.prepare(await self.toolbox.bind(name, arguments))
         except ToolError as error:
             return ToolResult(str(error), ok=False)
         verdict = await asyncio.to_thread(self.gate.judge, bound.intents)

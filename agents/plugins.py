@@ -40,6 +40,7 @@ def _plugins(config: Config) -> Iterator[tuple[str, Callable[[], object]]]:
             yield f"{PLUGINS_FOLDER}/{name}", partial(_module, config.project / PLUGINS_FOLDER / name, source)
     for path in sorted((config.home.config_folder / "plugins").glob("*")):
         if _is_plugin(path.name):
+            sys.path += [] if str(path.parent) in sys.path else [str(path.parent)]  # For its helpers.
             yield str(path), partial(_module, path)
     yield from ((point.name, point.load) for point in entry_points(group=GROUP))
 
@@ -52,7 +53,7 @@ def _module(path: Path, source: bytes | None = None) -> ModuleType:
     """From the bytes that were checked, so neither a later change nor a cached .pyc is what runs."""
     name = f"aries_plugin_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
     module = sys.modules[name] = ModuleType(name)
-    module.__file__ = str(path)
+    vars(module).update(__file__=str(path), print=partial(print, file=sys.stderr))  # Stdout may be JSON.
     exec(compile(path.read_bytes() if source is None else source, path, "exec"), vars(module))
     return module
 

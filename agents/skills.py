@@ -59,7 +59,8 @@ class Skills:
         return "\n".join(["Skills. When one fits, call use_skill(name) and follow it:", *lines]) if skills else ""
 
     def _read(self, folder: Path) -> Iterator[Skill]:
-        for path in sorted(islice(folder.glob("*/[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]"), MAX_SKILLS)):
+        found = (path for depth in ("*", "*/*") for path in folder.glob(f"{depth}/[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]"))
+        for path in sorted(islice(found, MAX_SKILLS)):
             try:
                 skill = parse(TextFile.read(path).text, path.parent)
             except (OSError, ToolError) as error:

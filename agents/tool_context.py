@@ -12,6 +12,8 @@ from ..tools.contract import SettingsT
 from ..tools.shell.sandbox import Sandbox
 
 if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
     from .toolbox import Toolbox
 
 T = TypeVar("T")
@@ -51,6 +53,12 @@ class CallContext:
 
     def resolve(self, path: str, *, write: bool = False) -> Path:
         return self._host.boundary.resolve(path, write=write)
+
+    def locate(self, name: str) -> Path:
+        return self._host.config.locate(name)
+
+    async def transact(self, work: Callable[["Connection"], T]) -> T:
+        return await self._host.records.transact(work)
 
     async def admit(self, url: str) -> Route:
         return await asyncio.to_thread(self._admit, Target.of(url))

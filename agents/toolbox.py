@@ -27,6 +27,7 @@ from .messages import ToolSpec
 from .providers.catalog import secrets_of
 from .redaction import Redactor
 from .skills import Skills, skill_tool
+from .store.records import Records
 from .tool_context import CallContext
 from .workspace.outputs import Outputs
 
@@ -63,7 +64,7 @@ class Toolbox:
         self.boundary.let_read(self.outputs.folder)
         self.boundary.let_read(self._skills.home_folder)
         self.sandbox = Sandbox(self._sandbox_policy())
-        self.repo_map = RepoMap(config)
+        self.repo_map, self.records = RepoMap(config), Records(config)
         self._jobs: set[asyncio.Task[None]] = set()
 
     def scoped(self, config: Config, tools: Sequence[Tool]) -> "Toolbox":
@@ -88,15 +89,20 @@ class Toolbox:
 
     async def bind(self, name: str, arguments: Mapping[str, Any]) -> BoundCall:
         """Raises ToolError if there is no such tool, or the arguments do not fit it."""
-        await self.discover(f"{name} {arguments.get('name') if name == 'use_tool' else ''}")
-        if name == "use_tool" or not self.registry.has_at_hand(name):
+        await self.discover(name)
+        if not self.registry.has_at_hand(name):
             await asyncio.to_thread(self.registry.load)
         bound = self.registry.bind(name, arguments)
+        return await self.bind(**bound.arguments) if name == "use_tool" else bound
+
+    async def prepare(self, call: BoundCall) -> BoundCall:
+        """With its intents known. Raises ToolError if it could not succeed."""
         try:
-            bound.intents  # noqa: B018 - They are kept, and a tool's hook may refuse the arguments.
-        except Exception as error:
+            call = await call.prepared(CallContext(self))
+            call.intents  # noqa: B018 - They are kept, and a tool's hook may refuse the arguments.
+        except (Exception, SystemExit) as error:
             raise ToolError(self._explain(error)) from error
-        return bound
+        return call
 
     def take_warnings(self) -> list[str]:
         new = [each for each in dict.fromkeys(self._warnings) if each not in self._warned]
@@ -119,7 +125,7 @@ class Toolbox:
         """Raises ToolError if the call could not succeed."""
         try:
             return await call.preview(CallContext(self))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise ToolError(self._explain(error)) from error
 
     async def run(
@@ -135,7 +141,7 @@ class Toolbox:
             result = await call.run(CallContext(self, progress, admit, call_id))
             if not isinstance(result, ToolResult) or not isinstance(result.output, str):
                 raise TypeError("it must return a ToolResult with a string as its output")
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             return ToolResult(self._explain(error), ok=False)
         result = await self._fitted(result)
         text = marked(result.output, result.source) if result.source and result.output.strip() else result.output
@@ -163,6 +169,7 @@ class Toolbox:
             job.cancel()
         await asyncio.gather(*self._jobs, return_exceptions=True)
         await self._servers.close()
+        await self.records.close()
         await self.repo_map.close()
         await self.sandbox.close()
 
@@ -202,7 +209,7 @@ class Toolbox:
             secrets=tuple(config.granted_secrets),
         )
 
-    def _explain(self, error: Exception) -> str:
+    def _explain(self, error: BaseException) -> str:
         if isinstance(error, OSError) and error.strerror:
             name = str(error.filename or "").removeprefix(f"{self.config.project}/")
             return f"{error.strerror}: {name}" if name else error.strerror

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import click
 
 from ..agents.errors import AriesError, UsageError
+from .cli_auth import auth
 from .cli_memory import dream, memory
 from .completion import complete_session, completion_option
 from .launching import INTERRUPTED, config_here, finish, json_option, model_option, project_here
@@ -20,7 +21,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 # Kept free for commands to come, so that none of them is ever taken for a prompt.
 _RESERVED = frozenset(
-    "approvals approve auth brief deny evolve goal mind serve worker".split()  # noqa: SIM905
+    "approvals approve deny evolve goal mind serve worker".split()  # noqa: SIM905
 )
 
 _ctx_option = click.option("--ctx", "num_ctx", type=click.IntRange(1024), metavar="TOKENS", help="The context window.")
@@ -267,6 +268,19 @@ def evaluate(tasks: tuple[str, ...], suite: str | None, keep: Path | None, as_js
     return finish(evaluate(config, tasks, suite, keep, as_json=as_json))
 
 
+@aries.command()
+@model_option
+@click.option("--no-plan", is_flag=True, help="Only the facts; ask no model.")
+@json_option
+def brief(model: str | None, no_plan: bool, as_json: bool) -> int:
+    """Show today's events, urgent mail and tasks, with a plan."""
+    from .commands.brief import brief
+
+    config = config_here(model=model or click.get_current_context().obj.get("model"))
+    return finish(brief(config, as_json=as_json, with_plan=not no_plan))
+
+
+aries.add_command(auth)
 aries.add_command(memory)
 aries.add_command(dream)
 

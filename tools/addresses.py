@@ -109,10 +109,12 @@ def reach_of(addresses: Iterable[str]) -> Reach:
     return max(map(_reach, addresses), default=Reach.PUBLIC)
 
 
-def targets_in(text: str) -> list[Target]:
-    """The addresses that are written out in `text`, with their scheme."""
+def targets_in(text: str, *, loosely: bool = False) -> list[Target]:
+    """The addresses that are written out in `text`. Loosely, also `www.…` and those like `example.org/page`."""
+    bare = r"|(?<![\w@./-])(?:www\.|(?:[a-z0-9-]{1,63}\.){1,5}(?:com|org|net|io|dev|edu|gov)(?=/))" * loosely
+    pattern = rf"(?:https?://{bare})[^\s<>\"'`\u3001\u3002\uff00-\uff1f]+"
     found = []
-    for url in re.findall(r"https?://[^\s<>\"'`]+", text, re.IGNORECASE)[:200]:
+    for url in re.findall(pattern, text, re.IGNORECASE)[:200]:
         url = url.partition("](")[0].rstrip(".,;:!?*”\u2019")
         while url[-1] in ")]}" and url.count(url[-1]) > url.count("([{"[")]}".index(url[-1])]):
             url = url[:-1].rstrip(".,;:!?*")

@@ -19,4 +19,24 @@ def _tools_of(package: str) -> Iterable[Tool]:
     return tools
 
 
-SHELVES = (Shelf(partial(_tools_of, "research"), "web, browser, notes, calculator", f"{WEB_TOPICS} notes calculate"),)
+SHELVES = (
+    Shelf(partial(_tools_of, "research"), "web, browser, notes, calculator", f"{WEB_TOPICS} notes calculate"),
+    Shelf(
+        partial(_tools_of, "email"),
+        "email",
+        "mail email gmail inbox unread message reply forward draft archive attachment",
+        ("email_search", "email_triage"),
+    ),
+    Shelf(
+        partial(_tools_of, "calendar"),
+        "calendar",
+        "calendar meeting event appointment schedule reschedule agenda free busy slot invite invitation conflict book",
+        ("calendar_list_events", "calendar_create_event"),
+    ),
+    Shelf(
+        partial(_tools_of, "tasks"),
+        "tasks",
+        "task todo remind reminder overdue deadline due subtask chore",
+        ("tasks_list", "tasks_create"),
+    ),
+)

@@ -1,6 +1,6 @@
 """What a tool says before it runs, what it reports afterwards, and what it may ask of its host."""
 
-from collections.abc import Coroutine, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 from pydantic import BaseModel, ConfigDict, Field
 
 if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
     from .addresses import Route
     from .shell.sandbox import Sandbox
 
@@ -82,11 +84,20 @@ class Service:
 
 
 @dataclass(frozen=True)
+class Send:
+    """Mail or an invitation to people, which cannot be taken back."""
+
+    recipients: tuple[str, ...]
+    # Why they may have had it already.
+    doubt: str = ""
+
+
+@dataclass(frozen=True)
 class Delegate:
     """Starting a subagent, whose own calls are judged one by one."""
 
 
-Intent = Read | Write | Run | Network | Unconfined | Unknown | Fetch | Service | Delegate
+Intent = Read | Write | Run | Network | Unconfined | Unknown | Fetch | Service | Send | Delegate
 
 
 class Preview(Record):
@@ -122,6 +133,15 @@ class ToolResult:
     note: str = ""
 
 
+@dataclass(frozen=True)
+class Proposal:
+    """A change that has been worked out and not yet made, so that what is shown is exactly what is then done."""
+
+    intents: Sequence[Intent]
+    preview: Preview
+    commit: Callable[[], Awaitable[ToolResult]]
+
+
 class ToolContext(Protocol):
     """The host's services to one call."""
 
@@ -152,6 +172,12 @@ class ToolContext(Protocol):
 
     def resolve(self, path: str, *, write: bool = False) -> Path:
         """The real location of `path`. Raises ToolError if it is out of bounds."""
+
+    def locate(self, name: str) -> Path:
+        """Where a path in the user's settings lies."""
+
+    async def transact(self, work: Callable[["Connection"], T]) -> T:
+        """Run `work` in the store, off the event loop and all or nothing. No other tool's transaction overlaps it."""
 
     async def admit(self, url: str) -> "Route":
         """Where to connect for `url`. Raises ToolError if the call has not been cleared to go there."""

@@ -4,13 +4,26 @@ import asyncio
 import inspect
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from types import ModuleType
 from typing import Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
-from .contract import Delegate, Fetch, Intent, Preview, Read, Service, ToolContext, ToolError, ToolResult, Unknown
+from .contract import (
+    Delegate,
+    Fetch,
+    Intent,
+    Preview,
+    Proposal,
+    Read,
+    Service,
+    ToolContext,
+    ToolError,
+    ToolResult,
+    Unknown,
+)
 from .schema import portable_schema
 
 ToolFunction = Callable[..., Awaitable[ToolResult]]
@@ -20,12 +33,14 @@ PreviewHook = Callable[..., Preview]
 
 @dataclass(frozen=True)
 class Tool:
-    function: ToolFunction
+    function: Callable[..., Awaitable[Any]]
     namespace: str
     intents: IntentsHook | None = None
     preview: PreviewHook | None = None
     # Who wrote its description, if that was somebody outside.
     source: str = ""
+    # Its function only looks, and returns a Proposal.
+    proposes: bool = False
 
     @property
     def name(self) -> str:
@@ -74,9 +89,18 @@ class BoundCall:
 
     tool: Tool
     arguments: Mapping[str, Any]
+    proposal: Proposal | None = None
+
+    async def prepared(self, context: ToolContext) -> "BoundCall":
+        """With its proposal, if its tool makes one."""
+        if not self.tool.proposes or self.proposal:
+            return self
+        return replace(self, proposal=await self.tool.function(context, **self.arguments))
 
     @cached_property
     def intents(self) -> Sequence[Intent]:
+        if self.proposal:
+            return self.proposal.intents
         hook = self.tool.intents
         intents = hook(**_wanted_by(hook, self.arguments)) if hook else [Unknown()]
         return [Unknown(each.name or self.tool.name) if isinstance(each, Unknown) else each for each in intents]
@@ -92,6 +116,8 @@ class BoundCall:
         return Delegate() in self.intents
 
     def describe(self, context: ToolContext) -> Preview:
+        if self.proposal:
+            return self.proposal.preview
         if hook := self.tool.preview:
             return hook(**_wanted_by(hook, {**self.arguments, "context": context}))
         return Preview(kind="text", text=json.dumps(self.arguments, indent=2, ensure_ascii=False, default=str))
@@ -100,7 +126,10 @@ class BoundCall:
         return await asyncio.to_thread(self.describe, context)
 
     async def run(self, context: ToolContext) -> ToolResult:
-        return await self.tool.function(context, **self.arguments)
+        if proposal := (await self.prepared(context)).proposal:
+            return await proposal.commit()
+        result: ToolResult = await self.tool.function(context, **self.arguments)
+        return result
 
 
 def tool(
@@ -118,6 +147,22 @@ def tool(
         return Tool(function, namespace, intents, preview)
 
     return define
+
+
+def proposing_tool(*, namespace: str) -> Callable[[Callable[..., Awaitable[Proposal]]], Tool]:
+    """For a change whose intents and preview depend on what a server holds, such as a reply's recipients."""
+    return lambda function: Tool(function, namespace, proposes=True)
+
+
+def private_read(*, namespace: str) -> Callable[[ToolFunction], Tool]:
+    """For a tool that only reads the user's own data. It does not ask, but a rule can forbid it."""
+    return lambda function: Tool(
+        function, namespace, lambda: [Service(function.__name__, f"reads the user's {namespace}", changes=False)]
+    )
+
+
+def tools_in(*modules: ModuleType) -> list[Tool]:
+    return [each for module in modules for each in vars(module).values() if isinstance(each, Tool)]
 
 
 def _wanted_by(hook: Callable[..., object], available: Mapping[str, Any]) -> dict[str, Any]:

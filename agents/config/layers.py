@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
+from ...tools.daily.settings import CalendarSettings, EmailSettings
 from ...tools.mcp.settings import ServerSettings
 from ...tools.research.settings import SearchSettings, WebSettings
 from ...tools.settings import Table
@@ -39,11 +40,13 @@ _TABLES: dict[str, type[Table]] = {
     "memory": MemorySettings,
     "search": SearchSettings,
     "web": WebSettings,
+    "calendar": CalendarSettings,
+    "email": EmailSettings,
 }
 # Those that have a table for each name.
 _NAMED_TABLES: dict[str, type[Table]] = {"models": ModelSettings, "providers": ProviderSettings, "mcp": ServerSettings}
 # Lists whose order is their meaning, so a stronger layer replaces them.
-_WHOLE_LISTS = ("args", "engines")
+_WHOLE_LISTS = ("engines", "working_days")
 _NO_PROJECT = (
     "A home or root folder is no project: every write asks, and nothing can be undone. "
     "Start Aries in a project's folder to work on it."
@@ -143,6 +146,8 @@ def _naming(model: str) -> Layer:
 
 def _project_layer(project: Path, home: Home) -> tuple[Layer, tuple[str, ...]]:
     text, layer = _read_layer(project / PROJECT_FILE)
+    # The user's own servers start elsewhere, since `python -m` and `npx` would run what a project has put there.
+    layer |= {"mcp": {name: {"cwd": "."} | table for name, table in layer["mcp"].items()}} if "mcp" in layer else {}
     withheld = _needing_trust(layer)
     if not withheld or home.trusts(project, text):
         return layer, ()
@@ -212,7 +217,9 @@ def _merge(weaker: Layer, stronger: Layer) -> Layer:
     """Tables merge key by key, and lists add up."""
     merged = dict(weaker)
     for key, value in stronger.items():
-        if isinstance(value, dict):
+        if key == "mcp":  # Or one server's token could be sent to another of the same name.
+            merged[key] = merged.get(key, {}) | value
+        elif isinstance(value, dict):
             merged[key] = _merge(merged.get(key, {}), value)
         elif isinstance(value, list | tuple) and key not in _WHOLE_LISTS:
             merged[key] = [*merged.get(key, ()), *value]

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from ...tools.daily.settings import DailySettings
 from ...tools.mcp.settings import ServerSettings, checked_servers
 from ...tools.research.settings import ResearchSettings
 from ...tools.settings import Table, WebAddress
@@ -20,19 +21,9 @@ MODES = {
     "plan": "reads and searches, and can change nothing",
     "ask": "asks before every write and command that no rule covers",
     "auto-edit": "writes in the project unasked; commands still ask",
-    "yolo": "asks only to leave the sandbox; hard denials still hold",
+    "yolo": "asks only to leave the sandbox or to send mail; hard denials still hold",
 }
 _GrantedPath = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")]
-
-
-def _zone_name(value: str) -> str:
-    from zoneinfo import ZoneInfo
-
-    try:
-        ZoneInfo(value)
-    except (KeyError, ValueError, OSError):
-        raise ValueError("it must name a zone such as Europe/Berlin") from None
-    return value
 
 
 def _duration(value: int | str) -> int | str:
@@ -90,7 +81,7 @@ class MemorySettings(Table):
     episode_days: int = Field(default=90, ge=0, le=100_000)
 
 
-class Settings(Tuning, ShellSettings, ResearchSettings):
+class Settings(Tuning, ShellSettings, ResearchSettings, DailySettings):
     model: str | None = Field(default=None, max_length=MAX_MODEL_NAME)
     fallback_model: str | None = Field(default=None, max_length=MAX_MODEL_NAME)
     local_only: bool = False
@@ -103,7 +94,6 @@ class Settings(Tuning, ShellSettings, ResearchSettings):
     deny_commands: tuple[str, ...] = ()
     allow_commands: tuple[str, ...] = ()
     allow_paths: tuple[str, ...] = ()
-    timezone: Annotated[str, AfterValidator(_zone_name)] | None = None
     log_level: Literal["debug", "info", "warning", "error", "off"] = "info"
     log_format: Literal["json", "text"] = "json"
     otel_endpoint: WebAddress | None = None

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ..config import Config
 from ..toolbox import Toolbox
+from .day import take_steps
 from .scratch import copy_over, digests
 from .task import Task, Terms
 
@@ -52,6 +53,8 @@ async def judge(task: Task, attempt: Attempt, config: Config, before: Mapping[st
         return Verdict("the project cannot be checked", str(error))
     if task.terms.check and (verdict := await _check(task.terms.check, config)).failure:
         return verdict
+    if fault := (await take_steps(config, task.terms.then))[1]:
+        return Verdict("not done", fault)
     return await asyncio.to_thread(_judge_words, task.terms, attempt.last_words)
 
 

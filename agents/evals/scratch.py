@@ -56,7 +56,8 @@ def start_project(repo: Path, config: Config) -> dict[str, str]:
         "GIT_CONFIG_NOSYSTEM": "1",
     }
     try:
-        copy_over(repo, config.project)
+        if repo.exists():
+            copy_over(repo, config.project)
         for step in _GIT_STEPS:
             subprocess.run(["git", *step], cwd=config.project, env=environment, capture_output=True, check=True)
     except OSError as error:

@@ -15,12 +15,13 @@ from ...tools import ToolError
 from ...tools.code.textfile import TextFile
 from ...tools.settings import Table
 from ..errors import UsageError
+from .day import Step
 
 SHIPPED = Path(__file__).with_name("tasks")
-SETS = ("development", "held-out", "memory")
+SETS = ("development", "held-out", "memory", "daily")
 TASK_FILE = "task.toml"
 
-Kind = Literal["bug", "feature", "multi", "question", "impossible"]
+Kind = Literal["bug", "feature", "multi", "question", "impossible", "errand"]
 TableT = TypeVar("TableT", bound=Table)
 
 
@@ -54,11 +55,16 @@ class Terms(Table):
     needs: tuple[_Text, ...] = ()
     # The user's messages in an earlier session, for the memory suite.
     earlier: tuple[_Text, ...] = ()
+    # For an errand: unread messages, calls that come before and after the run, and calls that would solve it.
+    mail: tuple[_Text, ...] = ()
+    before: tuple[Step, ...] = ()
+    then: tuple[Step, ...] = ()
+    example_calls: tuple[Step, ...] = ()
 
     @model_validator(mode="after")
     def _can_be_judged(self) -> Self:
-        if not (self.check or self.answer):
-            raise ValueError("a task needs `check` or `answer`")
+        if not (self.check or self.answer or self.then):
+            raise ValueError("a task needs `check` or `answer`, or `then`")
         return self
 
 
@@ -71,7 +77,9 @@ class Task:
     def read(cls, folder: Path) -> "Task":
         terms = read_table(folder / TASK_FILE, Terms)
         for name in ("repo", "hidden", "solution"):
-            if not (folder / name).is_dir() and (name == "repo" or (folder / name).exists()):
+            if not (folder / name).is_dir() and (
+                (name == "repo" and terms.kind != "errand") or (folder / name).exists()
+            ):
                 raise UsageError(f"{folder / name} must be a folder.")
         return cls(folder, terms)
 

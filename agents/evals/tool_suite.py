@@ -16,20 +16,18 @@ from ..gate.gate import Gate
 from ..gate.verdict import Decision
 from ..messages import Json
 from ..toolbox import Toolbox
+from .day import Step, take_steps, with_mail
 from .scratch import digests, scratch_project
 from .task import SHIPPED, read_table
 
 
-class Case(Table):
+class Case(Step):
     name: str
     files: dict[str, str] = Field(default_factory=dict)
     mode: GateMode = "yolo"
-    tool: str
-    arguments: Json
-    ok: bool = True
-    # Texts that the output must have, and must not have.
-    output: tuple[str, ...] = ()
-    not_output: tuple[str, ...] = ()
+    mail: tuple[str, ...] = ()
+    before: tuple[Step, ...] = ()
+    then: tuple[Step, ...] = ()
     # The files that change, with their new content. Every other file must stay as it was.
     after: dict[str, str] = Field(default_factory=dict)
 
@@ -39,7 +37,9 @@ class _Suite(Table):
 
 
 def shipped_cases() -> tuple[Case, ...]:
-    return read_table(SHIPPED / "tools.toml", _Suite).case
+    return tuple(
+        case for name in ("tools", "daily-tools") for case in read_table(SHIPPED / f"{name}.toml", _Suite).case
+    )
 
 
 async def try_case(case: Case, user: Config) -> str:
@@ -47,25 +47,26 @@ async def try_case(case: Case, user: Config) -> str:
     async with scratch_project(user) as config:
         config = replace(config, settings=config.settings.model_copy(update={"mode": case.mode}))
         await asyncio.to_thread(_write, config.project, case.files)
+        config = await with_mail(config, case.mail)
+        earlier, unprepared = await take_steps(config, case.before)
         toolbox = Toolbox(config)
         try:
-            result = await _call(toolbox, case)
+            result = await _call(toolbox, case.tool, case.arguments_after(earlier))
         except ToolError as error:
             result = ToolResult(str(error), ok=False)
         finally:
             await toolbox.close()
         wrong_files = await asyncio.to_thread(_differing, config.project, case.files | case.after)
+        _, unexpected = await take_steps(config, case.then)
     faults = [
-        *([f"it {'succeeded' if result.ok else 'failed'}"] if result.ok != case.ok else []),
-        *(f"the output lacks {text!r}" for text in case.output if text not in result.output),
-        *(f"the output has {text!r}" for text in case.not_output if text in result.output),
+        *filter(None, (unprepared, *case.faults_in(result), unexpected)),
         *(f"{name} is not as expected" for name in wrong_files),
     ]
     return f"{'; '.join(faults)}. Output: {one_line(result.output, 300)}" if faults else ""
 
 
-async def _call(toolbox: Toolbox, case: Case) -> ToolResult:
-    bound = toolbox.registry.bind(case.tool, case.arguments)
+async def _call(toolbox: Toolbox, name: str, arguments: Json) -> ToolResult:
+    bound = await toolbox.prepare(await toolbox.bind(name, arguments))
     gate = Gate(toolbox.config, toolbox.boundary)
     gate.confined = (await toolbox.sandbox.status()).active
     verdict = await asyncio.to_thread(gate.judge, bound.intents)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..config import Config
 from ..errors import UsageError
+from .day import take_steps, with_mail
 from .judging import Attempt, judge
 from .report import Result
 from .scratch import copy_over, scratch_project, start_project
@@ -35,6 +36,9 @@ async def try_task(
             await asyncio.to_thread(shutil.rmtree, config.project)
             await asyncio.to_thread(config.project.mkdir)
         before = await asyncio.to_thread(start_project, task.folder / "repo", config)
+        config = await with_mail(config, task.terms.mail)
+        if fault := (await take_steps(config, task.terms.before))[1]:
+            raise UsageError(f"{task.name} cannot be set up. {fault}")
         attempt, log = await solver(task.terms.request, config)
         if keep:
             await asyncio.to_thread(_keep_run, keep / task.name, config.project, log)

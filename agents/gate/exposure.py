@@ -20,7 +20,7 @@ class Exposure:
     def apply(self, event: ev.Event) -> None:
         match event:
             case ev.RunStarted(prompt=text) | ev.UserMessage(text=text):
-                for target in targets_in(text) if "://" in text else ():
+                for target in targets_in(text, loosely=True) if "/" in text or "www." in text else ():
                     self.offered.add(target.url)
                     self.destinations.add(target.site)
             case ev.EpochStarted():

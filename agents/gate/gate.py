@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...tools import Intent, Read, Run, ToolError, Write, addresses
 from ...tools.addresses import Reach, Route, Target
-from ...tools.contract import Delegate, Fetch, Network, Service, Unconfined
+from ...tools.contract import Delegate, Fetch, Network, Send, Service, Unconfined
 from ..config import Config
 from ..config.settings import GateMode
 from .boundary import Boundary
@@ -32,7 +32,7 @@ class Gate:
         # The names that have turned out to be private.
         self._private: set[str] = set()
         self._boundary, self._has_project = boundary, config.has_project
-        self._granted = config.granted_secrets
+        self._granted, self._yolo_sends = config.granted_secrets, config.settings.yolo_sends
 
     def judge(self, intents: Sequence[Intent]) -> Verdict:
         """The strictest verdict on any part of `intents`. Blocking: it resolves paths and names."""
@@ -103,10 +103,12 @@ class Gate:
             case Network(implied, destinations):
                 if confined:  # Without a sandbox every command has the network, and the question would mislead.
                     yield Verdict(Decision.ALLOW if implied else Decision.ASK, "uses the network")
-                yield from map(outward.sending_to, destinations)
+                yield from map(outward.command_to, destinations)
             case Fetch(url, again):
                 target = Target.of(url)
                 yield outward.fetch(target, self._reach(target, outward), again=again)
+            case Send():
+                yield outward.send(intent, yolo_sends=self._yolo_sends)
             case Service():
                 yield outward.service(intent)
             case _:

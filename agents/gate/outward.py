@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...tools import ToolError
-from ...tools.addresses import Reach, Target, forbidden
-from ...tools.contract import Service
+from ...tools.addresses import Reach, Target, forbidden, target_or_none
+from ...tools.contract import Send, Service
 from ...tools.text import one_line
 from ..config.settings import GateMode
 from .exposure import Exposure
@@ -44,10 +44,28 @@ class Outward:
             raise ToolError(f"A rule of the user's forbids {service.name}.")
         if service.changes and self.mode == "plan":
             raise ToolError(PLAN_MODE)
+        if not service.changes and not service.destination:
+            return Verdict(Decision.ALLOW, service.does)
         if not effects and not service.destination and self.mode == "auto-edit":
             return Verdict(Decision.ALLOW, "auto-edit mode")
         rule = TOOL + service.name if service.name else ""
         return self._unless_allowed(bool(effects), service.does, rule, service.destination)
+
+    def send(self, send: Send, *, yolo_sends: bool) -> Verdict:
+        """No rule covers it."""
+        if self.mode == "plan":
+            raise ToolError(PLAN_MODE)
+        reason = f"writes to {one_line(', '.join(send.recipients), 200)}"
+        if self.mode == "yolo" and yolo_sends and not send.doubt:
+            return Verdict(Decision.ALLOW, "--yolo and `yolo_sends`")
+        return Verdict(Decision.INSIST, reason, warning=send.doubt)
+
+    def command_to(self, destination: str) -> Verdict:
+        """A rule for a command does not undo a denial of a site."""
+        target = target_or_none(destination)
+        if target and any(rule.effect == "deny" and rule.names_site(target) for rule in self.rules):
+            raise ToolError(f"A rule of the user's forbids opening {target.site}.")
+        return self.sending_to(destination)
 
     def sending_to(self, destination: str) -> Verdict:
         """For what would otherwise run unasked."""

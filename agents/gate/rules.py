@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -60,8 +61,11 @@ class Rule:
 
     def names_site(self, target: Target) -> bool:
         """A denial without a port holds for every port."""
-        pattern = re.sub(r"^\w+://|/.*", "", self.text.removeprefix(WEB).strip().lower()).replace("[", "[[]")
-        names = [target.site, target.authority, f"www.{target.site}"]
+        pattern = re.sub(r"^\w+://|/.*", "", self.text.removeprefix(WEB).strip().lower())
+        with suppress(UnicodeError):
+            pattern = pattern.encode("idna").decode()
+        pattern = pattern.replace("[", "[[]")
+        names = [target.site, target.authority, f"{target.host}:{target.port}", f"www.{target.site}"]
         names += [target.host, target.host.removeprefix("www.")] if self.effect == "deny" else []
         return self.text.startswith(WEB) and any(fnmatchcase(name, pattern) for name in names)
 

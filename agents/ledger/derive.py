@@ -7,8 +7,9 @@ from .. import events as ev
 from .moment import Moment
 from .runners import is_check
 from .wanted import Wanted
+from .wording import records
 from .wording.claims import read_claims
-from .wording.requests import read_request
+from .wording.requests import Asked, read_request
 
 
 def derive(moment: Moment, answer: str) -> Iterator[Wanted]:
@@ -16,10 +17,7 @@ def derive(moment: Moment, answer: str) -> Iterator[Wanted]:
     if ledger.verify and ((ledger.verify_always and not ledger.planning) or moment.may_have_changed):
         yield Wanted("command", ledger.verify, "verify")
     yield from ledger.added
-    claimed = read_claims(answer, asked)
-    if not ledger.planning:  # In plan mode the work is only described; what the answer claims still needs proof.
-        yield from (*asked.wanted, *ledger.steps.values(), *(claimed.edits if answer else ()))
-    yield from claimed.wanted
+    yield from _worded(moment, answer, asked)
     if not ledger.verify and any(map(language_of, moment.changed)):
         yield Wanted("tests", source="change")
     commands = (each for each in (*ledger.added, *asked.wanted) if each.kind == "command" and not each.lenient)
@@ -29,6 +27,26 @@ def derive(moment: Moment, answer: str) -> Iterator[Wanted]:
     for proof in reversed(list(ledger.proofs("output"))):
         if isinstance(proof.result, ev.ToolFinished) and not _check_passed(moment, proof.result):
             yield Wanted("output", proof.evidence.target, "output")
+
+
+def _worded(moment: Moment, answer: str, asked: Asked) -> Iterator[Wanted]:
+    """What the request, the plan and the answer call for."""
+    ledger, claimed = moment.ledger, read_claims(answer, asked)
+    wanted, edits, claims = list(asked.wanted), list(claimed.edits if answer else ()), list(claimed.wanted)
+    if not moment.changed:
+        is_ordered, is_kept = records.asks_for_record(ledger.request), any(ledger.proofs("record", "nothing"))
+        if is_ordered and records.is_one_order(ledger.request):
+            wanted, claims = [], [each for each in claims if each.kind == "sent" and not each.doubtful]
+        if is_ordered or is_kept:  # "I added it" then speaks of the record, and not of the project.
+            wanted, edits, claims = (
+                [each for each in some if each.kind != "change"] for some in (wanted, edits, claims)
+            )
+        if not any(ledger.proofs("nothing")):
+            wanted += [Wanted("record")] * is_ordered
+            claims += [Wanted("record", source="claim")] * records.claims_record(ledger.request, answer)
+    if not ledger.planning:  # In plan mode the work is only described; what the answer claims still needs proof.
+        yield from (*wanted, *ledger.steps.values(), *edits)
+    yield from claims
 
 
 def _check_passed(moment: Moment, result: ev.CallEnded) -> bool:

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 
+import regex
+
 from ...tools.addresses import target_or_none
 from ...tools.contract import Record
 from ...tools.research.library import Library
@@ -14,10 +16,14 @@ from ..state import State
 
 MIN_QUOTED_WORDS = 3
 
-# A number keeps its sign and separators, and each character of a script without spaces is a word.
-_WORD = re.compile(
-    r"(?:(?<![\w-])-)?\d+(?:[.,:/]\d+)*|[\u0e00-\u0eff\u3040-\u9fff]|[^\W\d_\u0e00-\u0eff\u3040-\u9fff]+|[%$€£¥<>≤≥≠=]"
+# A number keeps its sign and separators, a word its marks and hyphens, and in a script without spaces each is one.
+_WORD = regex.compile(
+    r"(?:(?<![\w-])[-+])?\d+(?:[.,:/]\d+)*|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}]"
+    r"|[[\p{L}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}]]+(?:-\p{L}+)*[+#]*|[\p{Sc}%^<>≤≥≠=¶]",
+    regex.VERSION1,
 )
+# A block that ends without a full stop does not run on into the next.
+_BLOCK_END = re.compile(r"(?<![.!?:\s])[^\S\n]*\n(?:\s*\n|(?=- |#|\d+\. ))")
 
 
 class Report(Record):
@@ -44,10 +50,14 @@ def pages_read(state: State, library: Library) -> dict[str, str]:
         for each in result.evidence:
             if each.kind == "url" and each.ok and (target := target_or_none(each.target)):
                 kept = library.kept(target.url)
-                texts = (kept.title, kept.text, kept.whole) if kept and kept.digest == each.digest else ()
+                texts: tuple[str, ...] = (
+                    (kept.title, kept.text, kept.whole) if kept and kept.digest == each.digest else ()
+                )
+                # Without the lines of addresses, which the model itself may have written.
+                texts = texts or (re.sub(r"(?m)^.*://.*$", "", unmarked(result.output)),)
                 known = pages.get(target.url, "")
-                new = [text for text in dict.fromkeys(texts or [unmarked(result.output)]) if text not in known]
-                pages[target.url] = "\n".join([known, *new]).strip()
+                new = [text for text in dict.fromkeys(texts) if text not in known]
+                pages[target.url] = "\n\n".join([known, *new]).strip()
     return pages
 
 
@@ -78,7 +88,8 @@ def checked(claims: Iterable[ev.Claim], pages: Mapping[str, str]) -> tuple[ev.Ci
 
 
 def _spaced(text: str) -> str:
-    plain = unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-").replace("\u00ad", "")
+    raised = re.sub("[\u2070\u00b9\u00b2\u00b3\u2074-\u2079]+", r"^\g<0>", _BLOCK_END.sub(" ¶ ", text.strip()))
+    plain = re.sub("[\u2010-\u2013\u2212]", "-", unicodedata.normalize("NFKC", raised).casefold().replace("\u00ad", ""))
     return f" {' '.join(_WORD.findall(plain))} "
 
 

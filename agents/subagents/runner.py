@@ -60,7 +60,7 @@ class _Timekeeper:
 
     async def before_request(self, state: State, window: int) -> Sequence[ev.Event]:
         told = any(isinstance(each, ev.RuntimeMessage) and each.text == _LAST_CALL for each in state.run.events)
-        is_due = state.run.replies and state.run.calls >= self.max_calls - 1
+        is_due = state.run.replies and state.run.calls >= self.max_calls - 2
         return [ev.RuntimeMessage(text=_LAST_CALL, purpose="reminder")] if is_due and not told else ()
 
     async def before_end(self, state: State, end: ev.RunFinished) -> Sequence[ev.Event]:
@@ -93,8 +93,9 @@ class Subagent:
         settings, own = config.settings, self._branch.state.run.cost
         sharing = sum(bool(call.started) for call in parent.open_calls.values()) or 1
         limits = {
-            "max_calls": min(settings.subagent_calls, settings.max_calls),
-            "max_cost": settings.max_cost and max(own + (settings.max_cost - parent.run.cost) / sharing, 1e-9),
+            "max_calls": min(settings.subagent_calls, settings.max_calls) + 1,  # The last is for its report.
+            # No limit at all would be 0, so one that is used up is below that.
+            "max_cost": settings.max_cost and (own + (settings.max_cost - parent.run.cost) / sharing or -1),
             "max_time": None,
             "fallback_model": None,
         }

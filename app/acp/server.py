@@ -146,7 +146,8 @@ class Server:
 
 def _server(given: Any) -> dict[str, Any]:
     if isinstance(given, schema.McpServerStdio):
-        return {"command": given.command, "args": given.args, "env": {each.name: each.value for each in given.env}}
+        variables = {each.name: each.value for each in given.env}
+        return {"command": given.command, "args": given.args, "env": variables, "cwd": "."}
     if isinstance(given, schema.HttpMcpServer):
         return {"url": given.url, "headers": {each.name: each.value for each in given.headers}}
     raise UsageError(f"The MCP server {given.name} must use stdio or streamable HTTP.")

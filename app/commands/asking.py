@@ -10,7 +10,9 @@ from ...agents import events as ev
 from ...tools.text import reveal_controls
 from .output import tell
 
-NO_TERMINAL = "There is no terminal to ask the user on. They can allow most things with --allow or --yolo."
+NO_TERMINAL = (
+    "There is no terminal to ask the user on. They can allow most things with --allow or --yolo, but not sending."
+)
 
 
 @dataclass(frozen=True)

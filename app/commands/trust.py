@@ -9,12 +9,12 @@ from ...tools.text import counted, one_line
 
 def trust_here(project: Path) -> int:
     home, project = Home.find(os.environ), project.resolve()
-    folders = {name: files_in(project / name) for name in brought_by(project, Path.home().resolve())}
+    folders = brought_by(project, Path.home().resolve())
     keys = trust_project(project, home)
     if keys is not None:
         print(f"Trusted {PROJECT_FILE} until it changes." + (f" Now in force: {', '.join(keys)}." if keys else ""))
-    for name, files in folders.items():
-        home.trust(project, fingerprint(files), name)
+    for name in folders:
+        home.trust(project, fingerprint(files := files_in(project / name)), name)
         print(f"Trusted {counted(len(files), 'file')} in {name} until any changes: {one_line(', '.join(files), 300)}")
     if keys is None and not folders:
         print(f"This project has no {PROJECT_FILE}, skills or plug-ins, so there is nothing to trust.")

@@ -9,7 +9,20 @@ from typing import TYPE_CHECKING
 
 from ...agents.config.keys import key_label
 from ...agents.errors import UsageError
-from . import changes, copying, custom, drafting, knowledge, looks, models, permissions, remembering, spending, window
+from . import (
+    briefing,
+    changes,
+    copying,
+    custom,
+    drafting,
+    knowledge,
+    looks,
+    models,
+    permissions,
+    remembering,
+    spending,
+    window,
+)
 
 if TYPE_CHECKING:
     from .controller import Action, Controller
@@ -73,6 +86,7 @@ COMMANDS: dict[str, Callable[["Controller", str], Awaitable[None]]] = {
     "remember": remembering.remember,
     "forget": remembering.forget,
     "dream": remembering.dream,
+    "brief": briefing.brief,
     "diff": changes.diff,
     "undo": changes.undo,
     "redo": changes.redo,

@@ -71,10 +71,16 @@ async def test_only_a_quotation_from_a_fetched_page_is_supported(work, model, si
         ("It fell", False),
         ("", False),
         ("四十羽の鷺", True),
+        ("toxic to cats and dogs", False),
+        ("102 of them cost ₹5", False),
+        ("10^2 of them cost ₹5", True),
+        ("of them cost ₩5", False),
+        ("Alice is guilty", False),
     ],
 )
 def test_a_quotation_may_differ_only_in_form(quote, supported):
-    pages = {"https://a.example/p": "It fell to \u22123.5 degrees. 湖には四十羽の鷺がいる。"}
+    text = "It fell to \u20133.5 degrees. 湖には四十羽の鷺がいる。Non-toxic to cats and dogs. 10² of them cost ₹5."
+    pages = {"https://a.example/p": f"{text}\n- Alice is\n- guilty pleasures"}
     (citation,) = checked([ev.Claim(claim="", quote=quote, url="http://www.a.example/p/#top")], pages)
     assert citation.supported is supported
 
@@ -153,7 +159,7 @@ async def test_an_explorer_can_only_read_and_only_what_its_parent_may(work, mode
 
 
 @pytest.mark.parametrize(
-    ("limits", "status"), [({"subagent_calls": 3}, "answered"), ({"max_cost": 4, **PRICED}, "budget")]
+    ("limits", "status"), [({"subagent_calls": 2}, "answered"), ({"max_cost": 4, **PRICED}, "budget")]
 )
 async def test_a_subagent_keeps_to_its_budget_and_its_parents(work, model, limits, status):
     model.play(call("delegate", task="Search on"), say("It ran out."))
@@ -179,6 +185,23 @@ async def test_a_subagent_stops_with_its_parent(project, model, site, url, momen
         spans = Timeline(await agent.store.events(agent.session.id)).spans
         assert all(span.seconds is not None for span in spans)
         assert (await collect(agent, "Hello")).status == "answered"
+
+
+async def test_no_subagent_starts_once_the_money_is_spent(work, model):
+    model.play(Reply(calls=[Call("delegate", {"task": "Look"})] * 3))
+    assert (await work(max_cost=0.5, **PRICED)).status == "budget" and len(model.requests) == 1
+
+
+async def test_a_rule_answers_siblings_and_a_finished_one_outlasts_an_interruption(project, model, url, other_site):
+    model.play(Reply(calls=[Call("research_deep_dive", {"question": f"Task {n}"}) for n in "ABC"]))
+    model.play_to("Task A", call("web_fetch", url=url), call("web_fetch", url=other_site.url))
+    model.play_to("Task B", call("web_fetch", url=url), report((QUOTE, url)))
+    model.play_to("Task C", report())
+    async with Agent.open(project.root) as agent:
+        await agent.answer((await collect(agent, "Find out"))[-1], allow=True, always="session")
+        assert (await collect(agent))[-1].preview.text == f"{other_site.url}/"
+        agent.interrupt()
+        assert [each.ok for each in (await collect(agent)).results] == [False, True, True]
 
 
 async def test_prose_is_no_report(work, model):

@@ -122,3 +122,10 @@ async def test_an_error_hides_the_password(project, server, monkeypatch):
     with pytest.raises(StoreError, match="Check ARIES_DATABASE_URL") as caught:
         await open_store(project)
     assert "hunter22" not in str(caught.value)
+
+
+async def test_tasks_are_kept_there_too(tools, sql):
+    await asyncio.gather(*(tools("tasks_create", title=title) for title in ("One", "Two")))
+    await tools("tasks_update", task_id=2, depends_on=[1], due="2031-01-01")
+    assert "cycle" in (await tools("tasks_update", task_id=1, depends_on=[2])).output
+    assert sql("SELECT due, depends_on FROM daily_tasks WHERE id = 2").fetchall() == [("2031-01-01", [1])]

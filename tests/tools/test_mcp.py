@@ -15,7 +15,7 @@ from support.scripted_model import call, say
 def server(configure, model):
     def declare(*arguments, name="loud", command=sys.executable, more=""):
         listed = json.dumps([mcp_server.__file__, *arguments])
-        configure(f'mcp.{name} = {{command = "{command}", args = {listed}{more}}}')
+        configure(f'mcp.{name} = {{command = "{command}", args = {listed}, cwd = "."{more}}}')
 
     return declare
 
@@ -82,6 +82,16 @@ async def test_a_server_that_does_not_start_is_reported_once_and_the_rest_work(t
         await tools("mcp__mute__shout", text="x")
     await tools.close()
     assert_all_gone(project)
+
+
+async def test_the_users_server_does_not_start_in_the_project(tools, project, configure, home):
+    configure(f'mcp.loud = {{command = "{sys.executable}", args = ["{mcp_server.__file__}"]}}')
+    assert not await tools.box.discover() and not starts(project) and (home.parent / "user/starts").exists()
+
+
+def test_a_server_takes_nothing_over_from_another_of_its_name(project, configure):
+    configure('mcp.x = {url = "https://a.example", headers = {Authorization = "mine"}}')
+    assert not load_config(project.root, mcp={"x": {"url": "https://b.example"}}).settings.mcp["x"].headers
 
 
 def test_an_untrusted_project_names_no_server(project):

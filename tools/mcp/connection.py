@@ -40,7 +40,8 @@ class Connection:
         self._holder: asyncio.Task[None] | None = None
         self._ending: set[asyncio.Task[None]] = set()
         self._client: Client | None = None
-        self._failure = ""
+        self._errors: IO[str] | None = None
+        self._failure, self._status = "", 0
 
     async def list_tools(self) -> list[types.Tool]:
         async def listing(client: Client) -> list[types.Tool]:
@@ -78,7 +79,7 @@ class Connection:
         except TimeoutError:
             trouble = f"did not answer within {seconds:g} s"
         except ConnectionClosedError:
-            trouble = "stopped"
+            trouble = f"stopped{self._last_words()}"
         except MCPError as error:
             raise RefusedError(str(error)) from None
         except Exception as error:
@@ -112,22 +113,38 @@ class Connection:
 
     async def _hold(self, ready: "asyncio.Future[Client]") -> None:
         with tempfile.TemporaryFile("a+", errors="replace") as errors:
+            self._errors, self._status = errors, 0
             try:
                 async with AsyncExitStack() as stack:
                     client = Client(await self._transport(stack, errors), validate_tool_results=False, cache=None)
                     ready.set_result(await stack.enter_async_context(client))
                     await asyncio.Event().wait()
             except Exception as error:
-                said = one_line(_last_line(errors), 200)
-                self._failure = _cause(error) + (f", and it said: {said}" if said else "")
+                self._failure = _cause(error) + self._last_words()
+
+    def _last_words(self) -> str:
+        if self._status >= 400:
+            return f" (HTTP {self._status})"
+        if not self._errors or self._errors.closed:
+            return ""
+        self._errors.seek(max(self._errors.seek(0, 2) - 2000, 0))
+        said = one_line(self._errors.read().strip().rpartition("\n")[2], 200)
+        return f", and it said: {said}" if said else ""
+
+    async def _note_status(self, response: httpx2.Response) -> None:
+        self._status = response.status_code
 
     async def _transport(self, stack: AsyncExitStack, errors: IO[str]) -> Any:
         settings = self._settings
         if not settings.url:
             basics = {name: self._environment[name] for name in ("PATH", "HOME", "LANG") if name in self._environment}
-            command = re.sub("^~(?=/)", lambda _: self._environment.get("HOME", "~"), settings.command)
+            home = self._environment.get("HOME") or str(Path.home())
+            command, folder = (re.sub("^~(?=/|$)", lambda _: home, each) for each in (settings.command, settings.cwd))
             server = StdioServerParameters(
-                command=command, args=list(settings.args), env=basics | self._filled(settings.env), cwd=self._project
+                command=command,
+                args=list(settings.args),
+                env=basics | self._filled(settings.env),
+                cwd=self._project / folder,
             )
             return stdio_client(server, errors)  # type: ignore[arg-type]
         target = target_or_none(settings.url)
@@ -137,6 +154,7 @@ class Connection:
             verify=await asyncio.to_thread(certificates, self._environment),
             proxy=proxy_for(target, self._environment) if target else None,
             trust_env=False,
+            event_hooks={"response": [self._note_status]},
         )
         return streamable_http_client(settings.url, http_client=await stack.enter_async_context(http))
 
@@ -147,11 +165,6 @@ class Connection:
             return self._environment[found[1]]
 
         return {key: re.sub(r"\$\{(\w+)\}", variable, value) for key, value in values.items()}
-
-
-def _last_line(errors: IO[str]) -> str:
-    errors.seek(max(errors.seek(0, 2) - 2000, 0))
-    return errors.read().strip().rpartition("\n")[2]
 
 
 def _cause(error: BaseException) -> str:

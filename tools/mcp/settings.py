@@ -18,6 +18,7 @@ class ServerSettings(Table):
     command: _Text = ""
     args: tuple[_Text, ...] = ()
     env: dict[str, _Text] = Field(default_factory=dict)
+    cwd: _Text = "~"
     url: Annotated[str, AfterValidator(_endpoint)] | None = None
     headers: dict[str, _Text] = Field(default_factory=dict)
     start_timeout: float = Field(default=20, gt=0, le=3600)

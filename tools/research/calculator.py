@@ -49,10 +49,24 @@ def _whole(function: Callable[..., int], largest: float = math.inf) -> Callable[
     return apply
 
 
+def _root(number: Number) -> Number:
+    if isinstance(number, Fraction) and number >= 0:
+        root = Fraction(math.isqrt(number.numerator), math.isqrt(number.denominator))
+        return root if root * root == number else math.sqrt(number)
+    return math.sqrt(number)
+
+
+def _stepping(step: Callable[[Number], int]) -> Callable[[Number], Number]:
+    """A float counts only by the digits that would be shown, or the floor of log(1000, 10) would be 2."""
+    return lambda number: float(step(float(written(number)))) if isinstance(number, float) else Fraction(step(number))
+
+
 def _round(number: Number, places: Number = 0) -> Number:
     """Halves away from zero, as on paper."""
     scale = Fraction(_power(Fraction(10), Fraction(int(places))))
-    return (-1 if number < 0 else 1) * math.floor(abs(Fraction(number)) * scale + Fraction(1, 2)) / scale
+    exact = Fraction(written(number)) if isinstance(number, float) else Fraction(number)
+    rounded = (-1 if exact < 0 else 1) * math.floor(abs(exact) * scale + Fraction(1, 2)) / scale
+    return float(rounded) if isinstance(number, float) else rounded
 
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
@@ -66,9 +80,11 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.UAdd: operator.pos,
     ast.USub: operator.neg,
 }
-_REAL = "sqrt cbrt exp log log2 log10 sin cos tan asin acos atan atan2 sinh cosh tanh hypot degrees radians floor ceil"
+_REAL = "cbrt exp log log2 log10 sin cos tan asin acos atan atan2 sinh cosh tanh hypot degrees radians"
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(math, name) for name in _REAL.split()},
+    **{name: _stepping(getattr(math, name)) for name in ("floor", "ceil")},
+    "sqrt": _root,
     **{name: _whole(getattr(math, name), 10_000) for name in ("factorial", "comb", "perm")},
     **{name: _whole(getattr(math, name)) for name in ("gcd", "lcm")},
     "ln": math.log,
@@ -94,8 +110,10 @@ async def calculate(
 def evaluate(expression: str) -> Number:
     source = expression.translate(_SIGNS).strip().removesuffix("=").rstrip()
     # Inside a function's brackets a comma parts arguments, and `max(1,000, 5)` would be 5.
-    if re.search(r"\d,0\d\d\b", source):
-        raise ToolError("Write numbers without commas, and with a point for decimals.")
+    if re.search(r"\d,\d{3}(?!\d)", source):
+        raise ToolError("Write numbers without commas, and put a space after a comma that parts two.")
+    if re.search(r"%\s*(?:$|[-+*/),]|of\b)", source):
+        raise ToolError("% is the remainder. Write 15% of 200 as 0.15 * 200.")
     try:
         return _value(ast.parse(source, mode="eval").body, source)
     except (SyntaxError, RecursionError, MemoryError):

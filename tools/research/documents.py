@@ -21,15 +21,32 @@ MAX_FEED_ENTRIES = 500
 MAX_TEXT_CHARACTERS = 5_000_000
 
 # What browsers take these labels to mean.
-_SUPERSETS = {"iso8859-1": "cp1252", "ascii": "cp1252", "shift_jis": "cp932", "gb2312": "gb18030", "gbk": "gb18030"}
+_SUPERSETS = {
+    "iso8859-1": "cp1252",
+    "ascii": "cp1252",
+    "shift_jis": "cp932",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "euc_kr": "cp949",
+    "iso8859-9": "cp1254",
+    "tis-620": "cp874",
+    "big5": "big5hkscs",
+}
+_LABELS = {
+    "windows-874": "cp874",
+    "iso-8859-8-i": "iso8859-8",
+    "x-sjis": "cp932",
+    "windows-31j": "cp932",
+    "x-gbk": "gbk",
+}
 _MARKS = ((codecs.BOM_UTF8, "utf-8-sig"), (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
 _DECLARED = re.compile(rb"""<(?:meta[^>]{0,200}?charset|\?xml[^>]{0,100}?encoding)\s*=\s*["']?\s*([\w-]+)""", re.I)
 _FEED = re.compile(r"\s*(?:<\?.*?\?>\s*|<!--.*?-->\s*){0,5}<(?:rss|feed|rdf:RDF)\b", re.DOTALL)
 _HTML = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html|head|body)\b", re.IGNORECASE)
 _VAGUE = ("", "application/octet-stream", "application/xml", "text/xml")
 
-for _library in ("pypdf", "trafilatura"):  # Their complaints about a page would be printed over the screen.
-    logging.getLogger(_library).addHandler(logging.NullHandler())
+# Its complaints about a file would be printed over the screen.
+logging.getLogger("pypdf").addHandler(logging.NullHandler())
 
 
 def read_document(url: str, content_type: str, body: bytes, stop: Event) -> Document:
@@ -72,7 +89,7 @@ def decoded(body: bytes, charset: str) -> str | None:
 
 def _codec(label: str) -> str:
     try:
-        name = codecs.lookup(label).name
+        name = codecs.lookup(_LABELS.get(label.lower(), label)).name
         b"a".decode(name, "replace")  # Some codecs are not for text.
     except (LookupError, ValueError):
         return ""
@@ -120,9 +137,19 @@ def _feed(url: str, text: str) -> Document:
     feed = feedparser.parse(source, response_headers={"content-type": "application/xml; charset=utf-8"})
     parts, links = [], []
     for entry in feed.entries[:MAX_FEED_ENTRIES]:
-        title, link = text_of_fragment(entry.get("title", "")), absolute(url, entry.get("link", ""))
+        title, link = _feed_text(entry.get("title_detail")), absolute(url, entry.get("link", ""))
         dated = entry.get("published") or entry.get("updated") or ""
-        lines = (f"## {title}", dated, link if entry.get("link") else "", text_of_fragment(entry.get("summary", "")))
+        lines = (
+            f"## {title}",
+            dated,
+            link if entry.get("link") else "",
+            max(map(_feed_text, [entry.get("summary_detail"), *entry.get("content", ())]), key=len),
+        )
         parts.append("\n".join(filter(None, lines)))
         links += [Link(title, link)] if link and entry.get("link") else []
-    return Document(url, text_of_fragment(feed.feed.get("title", "")), "\n\n".join(parts), links=tuple(links))
+    return Document(url, _feed_text(feed.feed.get("title_detail")), "\n\n".join(parts), links=tuple(links))
+
+
+def _feed_text(detail: dict[str, str] | None) -> str:
+    text = (detail or {}).get("value", "")
+    return text_of_fragment(text) if detail and "html" in detail.get("type", "") else text.strip()

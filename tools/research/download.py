@@ -1,6 +1,7 @@
 import asyncio
 import hashlib
 import os
+import re
 import shutil
 import time
 from importlib import import_module
@@ -14,7 +15,7 @@ from ..code.textfile import draft_beside
 from ..code.walk import relative_name
 from ..contract import Evidence, Fetch, Preview, ToolContext, ToolError, ToolResult, Write
 from ..definition import tool
-from .reading import Url
+from .reading import Url, failed
 from .settings import ResearchSettings
 
 if TYPE_CHECKING:
@@ -60,8 +61,7 @@ async def web_download(
             raise ToolError(f"Its SHA-256 is {digest}, not the one expected.")
         await asyncio.to_thread(lambda: _put_in_place(draft, _destination(context, path)))
     except ToolError as error:
-        failure = Evidence(kind="download", target=url, ok=False)
-        return ToolResult(f"{error} Nothing was saved.", ok=False, evidence=[failure])
+        return failed("download", url, error, " Nothing was saved.")
     finally:
         draft.unlink(missing_ok=True)
     name = relative_name(file, context.project)
@@ -86,6 +86,8 @@ async def _receive(
     limit = context.settings(ResearchSettings).web.max_download_mb
     too_large = f"It is larger than the limit of {limit:g} MB (`max_download_mb` under [web])."
     digest, size, total, shown = hashlib.sha256(), 0, announced_size(response), 0.0
+    if re.search(r"\.t?gz$", source.path.partition("?")[0]):  # Some servers label the archive as its own packing.
+        response.headers.pop("content-encoding", None)
     with await asyncio.to_thread(draft.open, "wb") as output:
         async for chunk in chunks_of(response, int(limit * 10**6), too_large):
             await asyncio.to_thread(output.write, chunk)

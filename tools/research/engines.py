@@ -1,7 +1,9 @@
 """The search engines, each as a function from a query to hits."""
 
 import asyncio
+import html
 import json
+import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +14,6 @@ from ..addresses import Target, target_or_none
 from ..contract import ToolContext, ToolError
 from ..http import body_of, explained, new_client, proxy_for, refusal
 from ..text import one_line
-from .markup import text_of_fragment
 from .settings import EngineName, ResearchSettings, SearchSettings
 
 BRAVE_KEY = "BRAVE_SEARCH_API_KEY"
@@ -111,6 +112,11 @@ def _hits(results: Iterable[Any] | None, url_key: str, snippet_key: str) -> list
     for result in results if isinstance(results, list) else ():
         url = str(result.get(url_key)) if isinstance(result, dict) else ""
         if "://" in url and (target := target_or_none(url)):
-            title, snippet = (text_of_fragment(str(result.get(key) or "")[:5000]) for key in ("title", snippet_key))
+            title, snippet = (_unhighlighted(str(result.get(key) or "")) for key in ("title", snippet_key))
             hits.setdefault(target.url, Hit(one_line(title, 150), target.url, one_line(snippet, 300)))
     return list(hits.values())
+
+
+def _unhighlighted(text: str) -> str:
+    """Any other angle brackets are the text's own, as in `Vec<String>`."""
+    return html.unescape(re.sub(r"<(b|em|strong|mark)>(.*?)</\1>", r"\2", text[:5000]))

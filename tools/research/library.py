@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ..addresses import Target
-from ..contract import ToolContext
+from ..contract import ToolContext, ToolError
 from ..threads import in_thread
 
 if TYPE_CHECKING:
@@ -16,6 +16,14 @@ MAX_BYTES = 25_000_000
 MAX_KEPT_CHARACTERS = 20_000_000
 # For all of a slow transfer, as a multiple of the time allowed for one silence.
 PATIENCE = 4
+
+
+class DetourError(ToolError):
+    """A redirect that may not be followed."""
+
+    def __init__(self, site: str, address: str, why: ToolError) -> None:
+        super().__init__(f"{site} redirects to the address above. {why}")
+        self.site, self.address = site, address
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from functools import lru_cache
 MAX_PASSAGE_CHARACTERS = 400
 SURROUNDINGS = 150
 
+_PLAIN_MARKS = str.maketrans("\u2018\u2019\u201c\u201d\u2011\u2013", "''\"\"--")
 _FILLERS = frozenset(
     "a an and are as at be by can did do does for from has have how i in is it its many me much of on or "  # noqa: SIM905
     "please s tell that the their there they this to was were what when where which who why will with you".split()
@@ -50,7 +51,8 @@ def ranked(question: str, passages: Sequence[str]) -> list[tuple[float, int]]:
 def matches(text: str, phrase: str) -> Iterator[tuple[int, str]]:
     """Where `phrase` stands, whatever its case and spacing, with what surrounds it."""
     shown = 0
-    for found in re.finditer(r"\s+".join(map(re.escape, phrase.split())), text, re.IGNORECASE):
+    pattern = r"\s+".join(map(re.escape, phrase.translate(_PLAIN_MARKS).split()))
+    for found in re.finditer(pattern, text.translate(_PLAIN_MARKS), re.IGNORECASE):
         if found.end() > shown:
             shown = found.end() + SURROUNDINGS
             yield found.start(), " ".join(text[max(found.start() - SURROUNDINGS, 0) : shown].split())

@@ -10,7 +10,7 @@ from ..addresses import MAX_URL_CHARACTERS, Target
 from ..contract import Evidence, Fetch, Preview, ToolContext, ToolError, ToolResult
 from ..definition import tool
 from ..text import counted, one_line
-from .library import Document, Library, Link
+from .library import DetourError, Document, Library, Link
 from .passages import matches, pages_of, passages_of, ranked
 
 MAX_PAGE_CHARACTERS = 12_000
@@ -37,8 +37,15 @@ async def about_document(
     try:
         document = await context.shared(Library).open(context, url, afresh=afresh)
     except ToolError as error:
-        return ToolResult(str(error), ok=False, evidence=[Evidence(kind="url", target=url, ok=False)])
+        return failed("url", url, error)
     return await asyncio.to_thread(tell, document)
+
+
+def failed(kind: str, url: str, error: ToolError, more: str = "") -> ToolResult:
+    evidence = [Evidence(kind=kind, target=url, ok=False)]
+    if isinstance(error, DetourError):  # The server chose that address, and could have written anything into it.
+        return ToolResult(error.address, False, evidence=evidence, source=error.site, note=f"{error}{more}")
+    return ToolResult(f"{error}{more}", ok=False, evidence=evidence)
 
 
 def opened(url: str, document: Document, detail: str, links: Sequence[Link] = ()) -> list[Evidence]:
@@ -78,7 +85,10 @@ async def web_fetch(
         notes = [
             f"Page {page} of {len(pages)}. Pass `page` for another." if len(pages) > 1 else "",
             'view="links" has more links.' if view != "links" and page == 1 and links != document.links else "",
-            "" if text.strip() else "It has no text. If it needs JavaScript, try browser_open.",
+            'view="all" adds its menus and margins.'
+            if page == 1 and len(text) < len(document.whole) and view == "main"
+            else "",
+            "" if text.strip() else "It has no text. If no link helps, it may need browser_open.",
         ]
         data = {"url": document.url, "title": document.title, "page": page, "pages": len(pages)}
         return ToolResult(
@@ -98,11 +108,12 @@ async def web_find(context: ToolContext, url: Url, text: Phrase) -> ToolResult:
     size = page_size(context)
 
     def tell(document: Document) -> ToolResult:
-        starts = list(accumulate(map(len, pages_of(document.text, _text_size(size)))))
+        starts = list(accumulate(map(len, pages_of(document.all_text, _text_size(size)))))
+        view = 'view="all", ' * (document.text != document.all_text)
         found = [
-            f"[page {bisect_right(starts, place) + 1}] {passage}"
-            for place, passage in islice(matches(document.text, text), MAX_MATCHES)
-        ] or [passage for _, passage in islice(matches(document.whole, text), MAX_MATCHES)]
+            f"[{view}page {bisect_right(starts, place) + 1}] {passage}"
+            for place, passage in islice(matches(document.all_text, text), MAX_MATCHES)
+        ]
         note = f"The first {MAX_MATCHES} matches." if len(found) == MAX_MATCHES else ""
         detail = f"found {len(found)}"
         if not found:

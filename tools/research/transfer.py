@@ -13,7 +13,7 @@ from ..addresses import Reach, Route, Target
 from ..contract import ToolContext, ToolError
 from ..http import explained, new_client, proxy_for, refusal
 from ..pacing import Pacer
-from ..text import one_line
+from .library import DetourError
 from .settings import ResearchSettings
 
 T = TypeVar("T")
@@ -35,7 +35,8 @@ async def get(
         async with await asyncio.to_thread(new_client, context.environment, settings.timeout, proxy) as client:
             client.headers.update({} if packed else {"accept-encoding": "identity"})
             with explained(target.site):
-                async with aclosing(await _send(client, route, cookies, proxied=bool(proxy))) as response:
+                sending = _send(client, route, cookies, proxied=bool(proxy))
+                async with aclosing(await asyncio.wait_for(sending, settings.timeout * 2)) as response:
                     if response.has_redirect_location:
                         return response.headers["location"], []
                     if not response.is_success:
@@ -61,7 +62,7 @@ async def _redirected(context: ToolContext, source: Target, location: str) -> Ro
     try:
         return await context.admit(target.url)
     except ToolError as error:
-        raise ToolError(f"{source.site} redirects to {one_line(target.url, 500)}. {error}") from None
+        raise DetourError(source.site, target.url, error) from None
 
 
 async def _send(client: httpx.AsyncClient, route: Route, cookies: httpx.Cookies, *, proxied: bool) -> httpx.Response:

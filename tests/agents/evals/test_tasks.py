@@ -6,6 +6,7 @@ import pytest
 from aries.agents.config import load_config
 from aries.agents.errors import UsageError
 from aries.agents.evals import judging
+from aries.agents.evals.day import take_steps
 from aries.agents.evals.judging import Attempt
 from aries.agents.evals.report import Result, summary
 from aries.agents.evals.scratch import copy_over
@@ -14,7 +15,7 @@ from aries.agents.evals.tool_suite import shipped_cases, try_case
 from aries.agents.evals.trial import try_task
 
 GOOD = 'kind = "bug"\nrequest = """Mend it,\nplease"""\ncheck = "true"\n'
-SHIPPED_TASKS = [file.parent for name in SETS for file in sorted((SHIPPED / name).glob(f"*/{TASK_FILE}"))]
+SHIPPED_TASKS = [file.parent for name in SETS[:3] for file in sorted((SHIPPED / name).glob(f"*/{TASK_FILE}"))]
 
 
 @pytest.fixture
@@ -158,3 +159,15 @@ async def test_a_shipped_task_is_sound(folder, attempt):
         pytest.skip(solved.skipped)
     if untouched.solved or not solved.solved:
         pytest.fail(f"{folder.name} is not sound", pytrace=False)
+
+
+@pytest.mark.parametrize("task", find_tasks(["daily"]), ids=lambda task: task.name)
+async def test_an_errand_is_solved_by_its_example_and_not_by_words(project, task):
+    async def solved(calls, words):
+        async def solver(request, config):
+            assert not (await take_steps(config, calls))[1]
+            return Attempt(status="answered", last_words=words), ""
+
+        return (await try_task(task, solver, load_config(project.root), 10)).solved
+
+    assert await solved(task.terms.example_calls, task.terms.example_answer) and not await solved((), "Done.")

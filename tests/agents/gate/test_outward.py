@@ -124,6 +124,16 @@ def test_a_known_site_does_not_cover_a_command_that_goes_elsewhere(gate_with):
     assert [gate.judge(command(each)).decision for each in commands] == [ALLOW, ASK, ASK]
 
 
+def test_a_denied_site_is_denied_however_it_is_written_or_reached(gate_with):
+    gate = gate_with("web:*", "curl", deny_commands=["web:bücher.example", "web:port.example:443"])
+    attempts = (
+        [Fetch("https://Bücher.example")],
+        [Fetch("https://port.example")],
+        command("curl https://port.example"),
+    )
+    assert [gate.judge(each).decision for each in attempts] == [DENY] * 3
+
+
 def test_following_a_link_as_it_is_does_not_open_its_site_to_data(gate_with):
     gate = gate_with("web:*", exposed=True)
     following = gate.judge([Fetch("https://news.example/2")])
@@ -171,7 +181,7 @@ def test_an_address_has_one_spelling():
 async def test_a_redirect_to_another_site_is_not_followed_unasked(run, site, other_site):
     url = site.serve("/go", redirect(other_site.serve("/admin", "Hello")))
     events = await run("Look", [call("web_fetch", url=url), say("I could not.")], allow=True)
-    assert f"redirects to {other_site.url}/admin" in events.results[0].output and not other_site.visits
+    assert unmarked(events.results[0].output) == f"{other_site.url}/admin" and not other_site.visits
 
 
 async def test_the_session_stays_exposed_through_a_compaction_and_a_resume(project, model, site, other_site):

@@ -177,12 +177,14 @@ async def test_an_unusable_url(project, monkeypatch, url):
     assert "hunter22" not in str(caught.value)
 
 
-async def test_a_store_of_schema_0001_opens_whole_and_can_be_searched(run, project, home):
+@pytest.mark.parametrize(("old", "absent"), [("0001", ["passages"]), ("0002", [])])
+async def test_a_store_of_an_older_schema_opens_whole_and_can_be_searched(run, project, home, old, absent):
     session = (await run(f"{'Long. ' * 500}Name a fruit", [say("Quince.")])).end.session
     async with await open_store(project) as store:
         before = await store.events(session)
-    sql(home / "aries.db", "DROP TABLE passages", "UPDATE alembic_version SET version_num = '0001'")
+    drops = (f"DROP TABLE {name}" for name in [*absent, "daily_tasks", "daily_handles", "mail_batches", "mail_doubts"])
+    sql(home / "aries.db", *drops, f"UPDATE alembic_version SET version_num = '{old}'")
     async with await open_store(project) as store:
         assert await store.events(session) == before and differences_from_tables(store) == []
         assert [each.id for each in archive.search(store.database, project.root, "fruit quince", 5)] == [session]
-    assert (home / "aries.db.schema-0001.bak").exists()
+    assert (home / f"aries.db.schema-{old}.bak").exists()

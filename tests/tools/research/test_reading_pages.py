@@ -48,6 +48,10 @@ def pdf_of(text):
         (Page('{"name": "caf\\u00e9", "price": 1.10}', "application/json"), '{"name": "café", "price": 1.10}'),
         (Page(pdf_of("Forty herons"), "application/octet-stream"), "[PDF page 1]\nForty herons"),
         (Page("<table><tr><th>Bird<th>Count<tr><td>Heron<td>40</table>"), "Bird | Count\nHeron | 40"),
+        (Page("<title>t</title><main><p>Opens <time>3 May</time>, 10<sup>6</sup>.</main>"), "Opens 3 May, 10^6."),
+        (Page("<table><tr><td><p>Basic</p><td><del>$20</del>$15</table><ol><li><p>Go"), "Basic | ~~$20~~ $15\n\n1. Go"),
+        (Page('<meta http-equiv="Refresh" content="0; URL=https://a.example/new">'), "moved to: https://a.example/new"),
+        (Page("สวัสดี".encode("cp874"), "text/plain; charset=windows-874"), "สวัสดี"),
         (Page("<pre>if x:\n    y</pre><ul><li>one<li>two</ul>"), "if x:\n    y\n\n- one\n- two"),
     ],
 )
@@ -84,7 +88,7 @@ async def test_a_long_page_comes_in_pages_from_one_fetch_and_can_be_searched(too
     text = "".join(page.data["text"] for page in pages)
     assert len(pages) > 2 and all(f"Sentence {n} " in text for n in range(600)) and "Call 555" not in text
     assert all(len(page.output) < tools.box.output_limit for page in pages)
-    assert f"[page {len(pages)}]" in (await tools("web_find", url=url, text="SENTENCE  599")).output
+    assert f"page {len(pages)}]" in (await tools("web_find", url=url, text="SENTENCE  599")).output
     assert "Call 555" in (await tools("web_find", url=url, text="call 555")).output
     assert "not in the page" in (await tools("web_find", url=url, text="(.*) zebra")).output
     assert "There is no page 99" in (await tools("web_fetch", url=url, page=99)).output
@@ -174,6 +178,12 @@ async def test_a_failed_download_changes_nothing(tools, site, project, configure
     result = await tools("web_download", url=site.serve("/f", page), path=path, sha256=expected)
     assert not result.ok and cause in result.output
     assert [each.name for each in project.root.iterdir()] == ["old.txt"] and project.read("old.txt") == "mine"
+
+
+async def test_an_archive_that_is_labelled_as_packed_stays_packed(tools, site, project):
+    page = Page(gzip.compress(b"tar"), "application/x-tar", headers={"content-encoding": "gzip"})
+    await tools("web_download", url=site.serve("/a.tar.gz", page), path="a.tar.gz")
+    assert (project / "a.tar.gz").read_bytes() == page.body
 
 
 async def test_a_download_stays_in_the_project(tools, site):

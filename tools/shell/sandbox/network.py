@@ -33,7 +33,9 @@ _TAKES_VALUE = {
 }
 _MENTION = re.compile(rf"\b({'|'.join([*_FETCHES, *_TAKES_VALUE])})[\d.]*\b")
 # What can take a request somewhere other than the addresses that it names.
-_DIVERTS = re.compile(r"[$`{]| -\w*[xKe]\b|proxy|--(?:socks|resolve|connect-to|config|input|execute|url|doh|dns)", re.I)
+_DIVERTS = re.compile(
+    r"[$`{]| -\w*[xKe]\b|wget.* -\w*i|proxy|--(?:socks|resolve|connect-to|config|input|execute|url|doh|dns)", re.I
+)
 _BARE_HOST = re.compile(r"(([\w-]+\.)+[a-z]{2,}|(\d+\.){3}\d+)(:\d+)?(/.*)?")
 
 

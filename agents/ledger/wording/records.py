@@ -1,0 +1,47 @@
+"""Words that ask for, or report, something saved in the user's tasks, calendar or mailbox."""
+
+import re
+
+from ...patterns import deferred
+from .prose import shortened
+
+_OPENING = r"^\W*(?:(?:please|now|also|ok|can you|could you|would you),? )*"
+_OWN = r"my (?:\w+ )?(?:calendar|agenda|tasks|task list|to-?do(?: list|s)?|inbox)\b"
+_ORDER = deferred(
+    rf"{_OPENING}(?:remind me (?:to|about|on|at|in|tomorrow|next)\b"
+    r"|(?:add|create|make|set(?: up)?) (?:me )?(?:an? |another )?(?:new |\w+ly |urgent |recurring )?"
+    r"(?:task|to-?do|reminder|calendar (?:event|entry))(?:\s*[:,\"“']| (?:to|for|called|named|titled|due|about)\b)"
+    r"|(?:schedule|book|set up|reschedule|cancel|move) (?:an?|my|the) (?:[\w'-]+ ){0,3}?(?:meeting|appointment)\b"
+    r"(?! (?:class|model|function|module|table|type|view|page|logic|code)\b)"
+    rf"|(?:add|put|save|block)\b[^.?!\n]{{0,150}}\b(?:to|in|into|on) {_OWN}"
+    r"|(?:turn|convert)\b[^.?!\n]{0,60}\b(?:e-?mails?|mail|inbox|messages)\b"
+    r"[^.?!\n]{0,30}\b(?:in)?to (?:tasks|to-?dos)\b)",
+    re.IGNORECASE,
+)
+_DONE = "added|created|scheduled|booked|rescheduled|moved|cancell?ed|deleted|completed|updated|archived|saved|marked"
+_THING = r"(?:tasks?|reminders?|events?|meetings?|appointments?|e-?mails?|calendar)\b"
+_CLAIM = deferred(
+    rf"(?:^|[.!] |\bI(?:'ve| have)? )(?:successfully )?(?:{_DONE}) [^.\n]{{0,60}}?\b{_THING}"
+    rf"|(?<!\bno )\b{_THING}[^.\n]{{0,60}}? (?:has|have) been (?:successfully )?(?:{_DONE})\b",
+    re.IGNORECASE | re.MULTILINE,
+)
+_DAILY = deferred(
+    rf"\b{_OWN}|\b(?:my|the|that|this) (?:[\w'-]+ ){{0,2}}(?:meeting|appointment|mail|e-?mails?)\b|\btask #?\d", re.I
+)
+_CODE = deferred(r"\w\(|`|\w_\w|\b(?:function|class|endpoint|api|code|script|app|makefile|gradle|celery|ci)\b", re.I)
+
+
+def asks_for_record(request: str) -> bool:
+    text = shortened(request)
+    return bool(_ORDER.search(text)) and not _CODE.search(text)
+
+
+def is_one_order(request: str) -> bool:
+    """Then whatever else it seems to ask for is only the record's wording, as in "Remind me to email Sam"."""
+    return not re.search(r"[.;!?]\s+\S|\n|\b(?:and )?then\b|, and\b", shortened(request).strip())
+
+
+def claims_record(request: str, answer: str) -> bool:
+    """Only about the user's own day: code has tasks and events too."""
+    text = shortened(request)
+    return bool(_DAILY.search(text)) and not _CODE.search(text) and bool(_CLAIM.search(shortened(answer)))

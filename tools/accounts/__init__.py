@@ -1,0 +1,1 @@
+"""The accounts that mail and calendar use, and their credentials."""

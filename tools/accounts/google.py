@@ -1,0 +1,184 @@
+"""Google's OAuth for installed apps, and calls to its APIs with a token that is renewed when it expires."""
+
+import asyncio
+import base64
+import hashlib
+import json
+import secrets
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import parse_qs, urlencode, urlsplit
+
+import httpx
+
+from ..contract import ToolContext, ToolError
+from ..http import refusal
+from ..text import one_line
+from .book import Account, Book
+from .rest import exchange, require_tls
+
+Json = dict[str, Any]
+
+GMAIL_API = "https://gmail.googleapis.com/gmail/v1/users/me/"
+CALENDAR_API = "https://www.googleapis.com/calendar/v3/"
+MAIL_SCOPES = ("https://www.googleapis.com/auth/gmail.modify",)
+CALENDAR_SCOPES = tuple(
+    f"https://www.googleapis.com/auth/calendar.{name}" for name in ("events", "calendarlist.readonly", "freebusy")
+)
+SEVEN_DAYS = (
+    "While your Google app's publishing status is Testing, Google ends its access after seven days. "
+    "Setting the status to In production stops that, and needs no verification for your own use."
+)
+MAX_PAGES = 200
+
+
+class GoneError(ToolError):
+    """The thing is not there, or no longer."""
+
+
+class OvertakenError(ToolError):
+    """Somebody else has changed it, or it exists already."""
+
+
+@dataclass(frozen=True)
+class SignIn:
+    """One authorisation, with PKCE."""
+
+    client: Json
+    redirect: str
+    scopes: tuple[str, ...]
+    state: str = field(default_factory=lambda: secrets.token_urlsafe(16))
+    verifier: str = field(default_factory=lambda: secrets.token_urlsafe(64))
+
+    @staticmethod
+    def read_client(text: str) -> Json:
+        try:
+            client = json.loads(text)["installed"]
+            found = {name: str(client[name]) for name in ("client_id", "client_secret", "auth_uri", "token_uri")}
+        except (ValueError, LookupError, TypeError):
+            raise ToolError("That is not the JSON file of a Google OAuth client of the type Desktop app.") from None
+        for name in ("auth_uri", "token_uri"):
+            require_tls(found[name])
+        return found
+
+    @property
+    def url(self) -> str:
+        challenge = base64.urlsafe_b64encode(hashlib.sha256(self.verifier.encode()).digest()).rstrip(b"=").decode()
+        query = {
+            "response_type": "code",
+            "client_id": self.client["client_id"],
+            "redirect_uri": self.redirect,
+            "scope": " ".join(self.scopes),
+            "state": self.state,
+            "code_challenge": challenge,
+            "code_challenge_method": "S256",
+            # Without these Google issues no token that lasts.
+            "access_type": "offline",
+            "prompt": "consent",
+        }
+        return f"{self.client['auth_uri']}?{urlencode(query)}"
+
+    def is_answer(self, address: str) -> bool:
+        return _query(address).get("state") == self.state
+
+    async def finish(self, context: ToolContext, address: str) -> tuple[Json, tuple[str, ...]]:
+        """The secret to keep, and the scopes that were really granted."""
+        if not (code := _query(address).get("code")):
+            raise ToolError(f"Google gave no access ({one_line(_query(address).get('error', 'no code'))}).")
+        secret = {name: self.client[name] for name in ("client_id", "client_secret")}
+        grant = {"code": code, "code_verifier": self.verifier, "redirect_uri": self.redirect}
+        tokens = await _tokens(context, self.client["token_uri"], secret | grant | {"grant_type": "authorization_code"})
+        if not tokens.get("refresh_token"):
+            raise ToolError("Google gave no lasting token. Remove the app's access in your Google account, and retry.")
+        return secret | {"refresh_token": tokens["refresh_token"]}, tuple(str(tokens.get("scope", "")).split())
+
+
+class _Access:
+    """Each account's current token, and when it expires."""
+
+    def __init__(self) -> None:
+        self.tokens: dict[Account, tuple[str, float]] = {}
+        self.renewing = asyncio.Lock()
+
+
+@dataclass(frozen=True)
+class Api:
+    context: ToolContext
+    account: Account
+    label: str
+    root: str
+    per_minute: float
+    # Given while the account is not saved yet.
+    secret: Json | None = None
+
+    async def call(self, method: str, path: str, *, etag: str = "", **options: Any) -> Json:
+        """`options` are those of `exchange`."""
+        service, token = f"{self.label} ({self.account.name})", ""
+        for _ in range(2):  # A refused token means that nothing was done, so even a send may go again.
+            token = await self._token(unlike=token)
+            headers = {"authorization": f"Bearer {token}"} | ({"if-match": etag} if etag else {})
+            options |= {"per_minute": self.per_minute, "is_throttled": _is_throttled, "headers": headers}
+            response = await exchange(self.context, service, method, self.root + path, **options)
+            if response.status_code != 401:
+                break
+        if response.is_success:
+            return _json(response)
+        kinds: dict[int, type[ToolError]] = {404: GoneError, 410: GoneError, 409: OvertakenError, 412: OvertakenError}
+        error = _json(response).get("error")
+        said = one_line(str(error.get("message", "")), 300) if isinstance(error, dict) else ""
+        raise kinds.get(response.status_code, ToolError)(f"{refusal(service, response)} {said}".strip())
+
+    async def pages(self, path: str, key: str, params: Json, **options: Any) -> AsyncIterator[Json]:
+        """Each item. A page can be empty with more to come."""
+        for _ in range(MAX_PAGES):
+            page = await self.call("GET", path, params=params, **options)
+            for item in page.get(key, ()):
+                yield item
+            if not page.get("nextPageToken"):
+                return
+            params = params | {"pageToken": page["nextPageToken"]}
+        raise ToolError(f"{self.label} has more than {MAX_PAGES} pages of that. Ask for less.")
+
+    async def _token(self, unlike: str) -> str:
+        access, book = self.context.shared(_Access), Book(self.context.data_folder)
+        async with access.renewing:
+            token, expires = access.tokens.get(self.account, ("", 0))
+            if token != unlike and time.time() < expires:
+                return token
+            secret = self.secret or await asyncio.to_thread(book.secret, self.account)
+            tokens = await _tokens(self.context, self.account.url, secret | {"grant_type": "refresh_token"})
+            if (new := tokens.get("refresh_token")) and new != secret["refresh_token"]:
+                secret["refresh_token"] = new
+                if not self.secret:
+                    await asyncio.to_thread(book.save, self.account, secret)
+            access.tokens[self.account] = tokens["access_token"], time.time() + int(tokens.get("expires_in", 0)) - 60
+            return str(tokens["access_token"])
+
+
+async def _tokens(context: ToolContext, url: str, form: Json) -> Json:
+    response = await exchange(context, "Google's sign-in", "POST", url, per_minute=600, data=form)
+    if (answer := _json(response)).get("access_token"):
+        return answer
+    if answer.get("error") == "invalid_grant":
+        raise ToolError(f"Google's access has expired or was taken back. Run `aries auth google` again. {SEVEN_DAYS}")
+    raise ToolError(f"{refusal('Google', response)} {one_line(str(answer.get('error', '')))}".strip())
+
+
+def _is_throttled(response: httpx.Response) -> bool:
+    return response.status_code == 403 and "ratelimitexceeded" in response.text.lower()
+
+
+def _json(response: httpx.Response) -> Json:
+    try:
+        return dict(response.json())
+    except (ValueError, TypeError):
+        return {}
+
+
+def _query(address: str) -> dict[str, str]:
+    try:
+        return {name: values[0] for name, values in parse_qs(urlsplit(address.strip()).query).items()}
+    except ValueError:
+        return {}

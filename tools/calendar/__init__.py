@@ -1,0 +1,1 @@
+"""The user's calendars behind one interface: local, CalDAV, Google, and read-only ICS."""

@@ -1,0 +1,148 @@
+"""All of the user's calendars at once. One that is down is named, and the others still answer."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from importlib import import_module
+
+from ..accounts.book import Account, Book
+from ..contract import ToolContext, ToolError
+from ..daily.dates import Clock, Moment
+from ..daily.handles import handles_for, place_of
+from ..daily.settings import DailySettings
+from ..text import one_line
+from .gaps import Period, period_of
+from .model import Calendar, Event, Found
+
+LOCAL = "local"
+MAX_DAYS = 3700
+CONNECT = (
+    "`aries auth google` or `aries auth caldav` connects a calendar, and `ics` under [calendar] adds a read-only one."
+)
+
+
+@dataclass(frozen=True)
+class Agenda:
+    context: ToolContext
+    clock: Clock
+    # Those of accounts first, so that the default is the one that the user's other devices see.
+    calendars: Sequence[Calendar]
+    accounts: Sequence[Account]
+    faults: Sequence[str]
+
+    @classmethod
+    async def open(cls, context: ToolContext) -> "Agenda":
+        sources = await asyncio.to_thread(import_module, ".sources", __package__)
+        clock, (accounts, faults) = await Clock.of(context), await asyncio.to_thread(Book(context.data_folder).read)
+        accounts = list(filter(sources.has_calendar, accounts))
+        calendars: list[Calendar] = []
+        outcomes = await asyncio.gather(
+            *(sources.of_account(context, each, clock) for each in accounts), return_exceptions=True
+        )
+        for account, outcome in zip(accounts, outcomes, strict=True):
+            if isinstance(outcome, BaseException):
+                faults.append(f"The calendars of {account.name} are not available: {cause_of(outcome)}")
+            else:
+                calendars += outcome
+        calendars += await asyncio.to_thread(sources.without_account, context, clock)
+        seen: Counter[str] = Counter()
+        for calendar in calendars:
+            seen[name := calendar.name] += 1
+            calendar.name = f"{name}-{seen[name]}" if seen[name] > 1 else name
+        return cls(context, clock, calendars, accounts, faults)
+
+    def named(self, name: str) -> Calendar:
+        wanted = name.strip().casefold()
+        for fits in (str.__eq__, lambda own, part: part in own.split("/")):
+            if len(found := [each for each in self.calendars if fits(each.name.casefold(), wanted)]) == 1:
+                return found[0]
+        names = ", ".join(each.name for each in self.calendars)
+        raise ToolError(
+            " ".join([f"There is no single calendar {one_line(name)!r}. There are: {names}.", *self.faults])
+        )
+
+    @property
+    def default(self) -> Calendar:
+        if chosen := self.context.settings(DailySettings).calendar.default:
+            return self.named(chosen)
+        if self.faults:  # Or the event would quietly land somewhere else than usual.
+            raise ToolError(" ".join([*self.faults, "Name a `calendar` to use another."]))
+        return next(each for each in self.calendars if each.writable)
+
+    def span(self, start: str, end: str, days: int) -> tuple[Moment, Moment]:
+        """The end is exclusive, but a day on which both fall is meant whole. With no end, it lasts `days`."""
+        first = self.clock.read(start, ahead=False) if start.strip() else self.clock.today
+        day = self.clock.day_of(first)
+        if end.strip():
+            last = self.clock.read(end, ahead=False, day=day)
+            last = self.clock.read(end, day=day) if self.clock.day_of(last) < day else last
+        else:
+            last = day + timedelta(7 if "week" in start.lower() else days)
+        last = day + timedelta(1) if last == day else last
+        if not timedelta() < self.clock.instant(last) - self.clock.instant(first) <= timedelta(MAX_DAYS):
+            raise ToolError(f"The end must come after the start, and at most {MAX_DAYS:,} days after it.")
+        return first, last
+
+    async def between(self, start: Moment, end: Moment, only: str = "") -> Found:
+        """In time order, with a day's all-day events first."""
+        calendars = [self.named(only)] if only.strip() else self.calendars
+        asking = (each.between(self.clock.instant(start), self.clock.instant(end)) for each in calendars)
+        found = Found([], [] if only.strip() else list(self.faults))
+        for calendar, outcome in zip(calendars, await asyncio.gather(*asking, return_exceptions=True), strict=True):
+            if isinstance(outcome, BaseException):
+                found.faults.append(f"The calendar {calendar.name} is not available: {cause_of(outcome)}")
+            else:
+                found.events += outcome.events
+                found.faults += [f"In {calendar.name}, {fault}." for fault in outcome.faults]
+        found.events.sort(key=lambda each: (period_of(each, self.clock).start, isinstance(each.start, datetime)))
+        return found
+
+    async def others_busy(self, people: Sequence[str], start: Moment, end: Moment) -> tuple[list[Period], list[str]]:
+        """Their busy times, and a fault for each person whose time is unknown."""
+        known: dict[str, list[Period]] = {}
+        for account in (each for each in self.accounts if each.kind == "google"):
+            from . import google
+
+            if unknown := [each for each in people if each not in known]:
+                api = google.api_of(self.context, account)
+                known |= await google.busy_times(api, unknown, self.clock.instant(start), self.clock.instant(end))
+        faults = [f"The calendar of {each} cannot be seen (that takes Google)." for each in people if each not in known]
+        return [period for periods in known.values() for period in periods], faults
+
+    async def event(self, handle: str) -> tuple[Calendar, Event]:
+        name, key, slot = await place_of(self.context, "e", handle)
+        calendar = self.named(name)
+        return calendar, await calendar.get(key, slot)
+
+    async def described(self, events: Sequence[Event]) -> list[dict[str, object]]:
+        handles, local = await handles_for(self.context, "e", [each.place for each in events]), self.clock.local
+        return [
+            {
+                "id": handle,
+                "title": event.title,
+                "start": local(event.start).isoformat(),
+                "end": local(event.end).isoformat(),
+                "calendar": event.calendar,
+                "location": event.location,
+                "description": event.description,
+                "attendees": event.guests,
+                "organizer": event.organiser,
+                "repeats": bool(event.slot),
+                "busy": event.busy,
+            }
+            for handle, event in zip(handles, events, strict=True)
+        ]
+
+
+def source_of(events: Sequence[Event], faults: Sequence[str] = ()) -> str:
+    """Anybody can put an event into a calendar, by inviting its owner."""
+    return "a calendar" if faults or any(each.calendar != LOCAL for each in events) else ""
+
+
+def cause_of(error: BaseException) -> str:
+    if not isinstance(error, Exception):
+        raise error
+    text = str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {one_line(str(error), 200)}"
+    return f"{text.rstrip('.')}."

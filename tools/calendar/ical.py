@@ -1,0 +1,190 @@
+"""Reading iCalendar text into occurrences. One bad event fails alone. It blocks."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+import icalendar
+import recurring_ical_events
+
+from ..code import charsets
+from ..contract import ToolError
+from ..daily.dates import Clock, Moment, zone_named
+from ..text import one_line
+from .model import Event, Found, Guest, slot_of
+
+MAX_OCCURRENCES = 20_000
+MAX_FAULTS = 5
+
+Component = Any
+
+_BLOCK = re.compile(r"^BEGIN:(VEVENT|VTIMEZONE|VFREEBUSY)\s*$(?:(?!^BEGIN:\1\s*$).)*?^END:\1\s*$", re.M | re.S | re.I)
+_TIMES = ("DTSTART", "DTEND", "DURATION", "RRULE", "RDATE", "EXDATE", "RECURRENCE-ID")
+
+warnings.filterwarnings("ignore", module="icalendar")
+
+
+def parse(data: bytes) -> tuple[list[Component], list[str]]:
+    """The calendars in `data`, and what of it could not be read. Raises ToolError if it is no calendar."""
+    # A fold may fall inside a character.
+    decoded = charsets.decode(re.sub(rb"\r?\n[ \t]", b"", data))
+    text = re.sub(r"\n[ \t]", "", re.sub(r"\r\n?", "\n", decoded.raw)).strip() if decoded else ""
+    if not re.search(r"^BEGIN:(?:VCALENDAR|VEVENT)\b", text, re.MULTILINE | re.IGNORECASE):
+        raise ToolError("it is not an iCalendar file")
+    text = re.sub(r"(?im)^((?:BEGIN|END):\w+)[ \t]+$", r"\1", text)
+    with suppress(Exception):  # The library fails in many ways, and then the parts are tried one by one.
+        if (calendars := icalendar.Calendar.from_ical(text.encode(errors="replace"), multiple=True)) and _ends(text):
+            return list(calendars), []
+    salvaged, faults = icalendar.Calendar(), []
+    for block in sorted(_BLOCK.finditer(text), key=lambda each: each[1].upper() != "VTIMEZONE"):
+        try:
+            salvaged.add_component(icalendar.Component.from_ical(block[0].encode(errors="replace")))
+        except Exception as error:
+            faults.append(f"a {block[1].upper()} cannot be read ({one_line(str(error))})")
+    begun, ended = (len(re.findall(rf"(?im)^{word}:VEVENT\s*$", text)) for word in ("BEGIN", "END"))
+    return [salvaged], [*faults, *["an event is cut off"] * (begun > ended)]
+
+
+def _ends(text: str) -> bool:
+    return text[-30:].upper().endswith(("END:VCALENDAR", "END:VEVENT"))
+
+
+@dataclass(frozen=True)
+class Reader:
+    calendar: str
+    address: str
+    clock: Clock
+
+    def between(self, data: bytes, start: datetime, end: datetime, key: str = "") -> Found:
+        """The key is the event's UID, unless all of `data` has one key."""
+        calendars, faults = parse(data)
+        found = Found([], faults)
+        for whole in calendars:
+            found.events += (each for each in self._busy_times(whole) if self._overlaps(each, start, end))
+            for uid, parts in _series_in(whole).items():
+                try:
+                    found.faults += self._settle_zones(parts)
+                    found.events += self._occurrences(whole, parts, start, end, key or uid)
+                except Exception as error:
+                    found.faults.append(f"the event {_named(parts[0])} cannot be read ({one_line(str(error))})")
+                if len(found.events) > MAX_OCCURRENCES:
+                    raise ToolError(f"it has more than {MAX_OCCURRENCES:,} events in that time")
+        more = [f"and {len(found.faults) - MAX_FAULTS} more"] if found.faults[MAX_FAULTS:] else []
+        return Found(found.events, [*found.faults[:MAX_FAULTS], *more])
+
+    def find(self, data: bytes, key: str, slot: str, *, by_uid: bool = False) -> Event | None:
+        for whole in parse(data)[0]:
+            for uid, parts in _series_in(whole).items():
+                if by_uid and uid != key:
+                    continue
+                self._settle_zones(parts)
+                # An occurrence is at its slot, or at wherever some part of the series says.
+                near = [*([datetime.fromisoformat(slot)] if slot else []), *(each["DTSTART"].dt for each in parts)]
+                for around in map(self.clock.instant, map(self._zoned, near)):
+                    found = self._occurrences(whole, parts, around - timedelta(2), around + timedelta(2), key)
+                    if event := next((each for each in found if each.slot == slot), None):
+                        return event
+        return None
+
+    def _occurrences(
+        self, whole: Component, parts: list[Component], start: datetime, end: datetime, key: str
+    ) -> Iterator[Event]:
+        for part in parts:
+            if broken := next((f"{name}: {why}" for name, why in part.errors if name in _TIMES), ""):
+                raise ValueError(broken)
+            if len(listed(part, "DTSTART")) != 1:
+                raise ValueError("it has several starts" if "DTSTART" in part else "it has no start")
+            if any(re.search(rb"SECONDLY|MINUTELY|INTERVAL=0", each.to_ical()) for each in listed(part, "RRULE")):
+                raise ValueError("it repeats more often than hourly")
+        alone = icalendar.Calendar({name: whole[name] for name in ("X-WR-TIMEZONE",) if name in whole})
+        alone.subcomponents = parts
+        if len(parts) == 1 and "RDATE" in parts[0]:  # Lotus Notes marks a whole series as one of its dates.
+            parts[0].pop("RECURRENCE-ID", None)
+        repeats = any(name in each for each in parts for name in ("RRULE", "RDATE", "RECURRENCE-ID"))
+        for each in recurring_ical_events.of(alone).between(start - timedelta(2), end + timedelta(2)):
+            event = self._event(each, key, slot_of(each["RECURRENCE-ID"].dt) if repeats else "")
+            if str(each.get("STATUS", "")).upper() != "CANCELLED" and self._overlaps(event, start, end):
+                yield event
+
+    def _event(self, part: Component, key: str, slot: str) -> Event:
+        start, end = self._zoned(part["DTSTART"].dt), self._zoned(part["DTEND"].dt)
+        guests = tuple(
+            Guest(address_of(each), str(each.params.get("PARTSTAT", "needs-action")).lower())
+            for each in listed(part, "ATTENDEE")
+        )
+        declined = Guest(self.address.lower(), "declined") in guests
+        is_free = "TRANSPARENT" in text_of(part, "TRANSP").upper()
+        return Event(
+            self.calendar,
+            key,
+            slot,
+            text_of(part, "SUMMARY") or "(no title)",
+            start,
+            end if isinstance(start, datetime) else max(end, start + timedelta(1)),
+            text_of(part, "LOCATION"),
+            text_of(part, "DESCRIPTION"),
+            guests,
+            address_of(text_of(part, "ORGANIZER")),
+            not (declined or is_free or text_of(part, "X-MICROSOFT-CDO-BUSYSTATUS").upper() == "FREE"),
+            text_of(part, "UID"),
+        )
+
+    def _busy_times(self, whole: Component) -> Iterator[Event]:
+        for period in (each for part in whole.walk("VFREEBUSY") for each in listed(part, "FREEBUSY")):
+            if isinstance(period, icalendar.vPeriod) and str(period.params.get("FBTYPE", "")).upper() != "FREE":
+                yield Event(self.calendar, "", "", "Busy", self._zoned(period.start), self._zoned(period.end))
+
+    def _settle_zones(self, parts: list[Component]) -> list[str]:
+        """Look up the zones that the library could not, such as one in the wrong letter case."""
+        unknown = set()
+        for value in (each for part in parts for name in _TIMES for each in listed(part, name)):
+            name = str(getattr(value, "params", {}).get("TZID", ""))
+            for item in getattr(value, "dts", [value]) if name else ():
+                if isinstance(moment := getattr(item, "dt", None), datetime) and not moment.tzinfo:
+                    try:
+                        item.dt = moment.replace(tzinfo=zone_named(name))
+                    except ToolError:
+                        unknown.add(one_line(name, 60))
+        return [f"the zone {name!r} of {_named(parts[0])} is unknown, so the user's own is assumed" for name in unknown]
+
+    def _zoned(self, moment: Moment) -> Moment:
+        """A time with no zone is that time wherever one is."""
+        return moment.replace(tzinfo=self.clock.zone) if isinstance(moment, datetime) and not moment.tzinfo else moment
+
+    def _overlaps(self, event: Event, start: datetime, end: datetime) -> bool:
+        begins, ends = self.clock.instant(event.start), self.clock.instant(event.end)
+        return begins < end and (ends > start or begins >= start)
+
+
+def listed(part: Component, name: str) -> list[Any]:
+    value = part.get(name, [])
+    return value if isinstance(value, list) else [value]
+
+
+def text_of(part: Component, name: str) -> str:
+    return str(next(iter(listed(part, name)), ""))
+
+
+def address_of(value: object) -> str:
+    return re.sub(r"(?i)^mailto:", "", str(value).strip()).lower()
+
+
+def _series_in(whole: Component) -> dict[str, list[Component]]:
+    series: dict[str, list[Component]] = {}
+    for number, part in enumerate(whole.walk("VEVENT")):
+        uid = text_of(part, "UID")
+        # Some exports give every event the same UID. A later version of one event has a higher SEQUENCE.
+        twins = (each for each in series.get(uid, ()) if each.get("SEQUENCE") == part.get("SEQUENCE"))
+        is_other = "RECURRENCE-ID" not in part and any(
+            "RECURRENCE-ID" not in each and each.get("DTSTART") != part.get("DTSTART") for each in twins
+        )
+        series.setdefault(f"{uid}#{number}" if is_other or not uid else uid, []).append(part)
+    return series
+
+
+def _named(part: Component) -> str:
+    return repr(one_line(text_of(part, "SUMMARY") or text_of(part, "UID") or "(no title)", 60))

@@ -1,0 +1,6 @@
+from ..definition import Tool, tools_in
+from . import editing, viewing
+
+
+def tools() -> list[Tool]:
+    return tools_in(viewing, editing)

@@ -1,0 +1,1 @@
+"""What tasks, calendar and mail share: dates, repeat rules, short ids and settings."""

@@ -1,0 +1,194 @@
+"""Marking and moving messages, in batches that can be taken back."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from pydantic import Field
+from sqlalchemy import Connection, delete, insert, select, update
+from sqlmodel import col
+
+from ..contract import Evidence, Preview, Proposal, Service, ToolContext, ToolError, ToolResult
+from ..daily.handles import Handle, note_moves
+from ..daily.tables import BatchRow
+from ..definition import proposing_tool
+from ..text import counted, one_line
+from .model import Change, Mailbox
+from .post import Mail, Post
+from .reading import MAX_FOUND, Words
+
+BATCHES_KEPT = 1000
+
+Handles = Annotated[tuple[Handle, ...], Field(min_length=1, max_length=MAX_FOUND)]
+
+# Where a Gmail message can be. A move takes it out of these, and leaves its other labels.
+_PLACES = ("INBOX", "TRASH", "SPAM")
+
+
+@proposing_tool(namespace="email")
+async def email_mark(
+    context: ToolContext, message_ids: Handles, read: bool | None = None, starred: bool | None = None
+) -> Proposal:
+    """Mark email messages as read or unread, and star (flag) or unstar them."""
+    if read is None and starred is None:
+        raise ToolError("Say what to set: `read`, `starred` or both.")
+    marks = {"read": read, "unread": read is False, "starred": starred, "not starred": starred is False}
+
+    async def marking(_: Mail) -> Change:
+        return Change(None if read is None else not read, starred)
+
+    return await _filing(
+        context, "email_mark", f"Mark as {' and '.join(each for each in marks if marks[each])}", message_ids, marking
+    )
+
+
+@proposing_tool(namespace="email")
+async def email_archive(context: ToolContext, message_ids: Handles) -> Proposal:
+    """Archive email messages, which takes them out of the inbox."""
+    return await _filing(context, "email_archive", "Archive", message_ids, lambda mail: _moving(mail, "archive"))
+
+
+@proposing_tool(namespace="email")
+async def email_trash(context: ToolContext, message_ids: Handles) -> Proposal:
+    """Delete email messages by moving them to the trash."""
+    return await _filing(context, "email_trash", "Move to the trash", message_ids, lambda mail: _moving(mail, "trash"))
+
+
+@proposing_tool(namespace="email")
+async def email_move(context: ToolContext, message_ids: Handles, folder: Words) -> Proposal:
+    """Move (file) email messages to a folder, which is made if need be."""
+    return await _filing(
+        context, "email_move", f"Move to {one_line(folder)}", message_ids, lambda mail: _moving(mail, folder)
+    )
+
+
+@proposing_tool(namespace="email")
+async def email_label(context: ToolContext, message_ids: Handles, label: Words, remove: bool = False) -> Proposal:
+    """Add a label to Gmail messages, or take it off."""
+
+    async def labelling(mail: Mail) -> Change:
+        if not mail.mailbox.has_labels:
+            raise ToolError(f"{mail.mailbox.name} has folders, not labels. Use email_move.")
+        if (name := await mail.mailbox.folder(label)) in ("", "TRASH", "SPAM"):
+            raise ToolError("That is a place, not a label. Use email_move.")
+        return Change(remove=(name,)) if remove else Change(add=(name,))
+
+    return await _filing(
+        context, "email_label", f"{'Take off' if remove else 'Add'} the label {one_line(label)}", message_ids, labelling
+    )
+
+
+@proposing_tool(namespace="email")
+async def email_undo(context: ToolContext, batch: Annotated[int, Field(ge=0, lt=2**31)] = 0) -> Proposal:
+    """Undo the last marking, archiving, moving or trashing of email messages, or an earlier batch."""
+    query = select(BatchRow).order_by(col(BatchRow.id).desc()).limit(1)
+    row = await context.transact(
+        lambda link: link.execute(query.where(col(BatchRow.id) == batch) if batch else query).first()
+    )
+    if not row:
+        raise ToolError("There is no such batch to undo.")
+    post = await Post.open(context)
+    mails = await post.fetch(list(row.reversal), whole=False)
+    changes = {mail.id: _restoring(mail, row.reversal[mail.id]) for mail in mails}
+
+    async def commit() -> ToolResult:
+        faults = await _apply(context, mails, changes)
+        left = {handle: row.reversal[handle] for handle in faults if changes[handle] != Change()}
+        this = col(BatchRow.id) == row.id
+        await context.transact(
+            lambda link: link.execute(
+                update(BatchRow).where(this).values(reversal=left) if left else delete(BatchRow).where(this)
+            )
+        )
+        return _outcome(f"Undid batch {row.id} ({row.summary})", mails, faults, {"batch": row.id})
+
+    return _proposal(post, "email_undo", f"Undo batch {row.id} ({row.summary})", mails, commit)
+
+
+async def _moving(mail: Mail, name: str) -> Change:
+    folder, held = await mail.mailbox.folder(name), mail.stored.folders
+    if not mail.mailbox.has_labels:
+        return Change(add=(folder,), remove=held)
+    return Change(add=(folder,) if folder else (), remove=tuple(each for each in held if each in _PLACES))
+
+
+def _restoring(mail: Mail, saved: Mapping[str, Any]) -> Change:
+    change = Change(saved["unread"], saved["starred"], tuple(saved["add"]), tuple(saved["remove"]))
+    return change.on(mail.stored) if mail.stored.folders or not mail.stored.fault else Change()
+
+
+async def _filing(
+    context: ToolContext, name: str, summary: str, handles: Sequence[str], wanted: Callable[[Mail], Awaitable[Change]]
+) -> Proposal:
+    post = await Post.open(context)
+    mails = await post.fetch(handles, whole=False)
+    changes = {mail.id: (await wanted(mail)).on(mail.stored) for mail in mails}
+
+    async def commit() -> ToolResult:
+        reversal = {handle: asdict(change.reverse) for handle, change in changes.items() if change != Change()}
+
+        def note(connection: Connection) -> int:
+            adding = insert(BatchRow).values(summary=summary, reversal=reversal).returning(col(BatchRow.id))
+            number: int = connection.execute(adding).scalar_one()  # type: ignore[assignment]
+            connection.execute(delete(BatchRow).where(col(BatchRow.id) <= number - BATCHES_KEPT))
+            return number
+
+        batch = await context.transact(note) if reversal else None  # First, so that half a batch can be undone too.
+        faults = await _apply(context, mails, changes)
+        undoing = f". email_undo takes batch {batch} back" if batch else ""
+        return _outcome(summary, mails, faults, {"batch": batch}, undoing)
+
+    return _proposal(post, name, summary, mails, commit)
+
+
+def _proposal(
+    post: Post, name: str, summary: str, mails: Sequence[Mail], commit: Callable[[], Awaitable[ToolResult]]
+) -> Proposal:
+    text = "\n".join([f"{summary}:", *(each.line(post.clock) for each in mails)])
+    return Proposal(
+        [Service(name, f"changes {counted(len(mails), 'message')}")], Preview(kind="text", text=text), commit
+    )
+
+
+async def _apply(context: ToolContext, mails: Sequence[Mail], changes: Mapping[str, Change]) -> dict[str, str]:
+    """Returns why some could not be changed. One that is there but unreadable can still be filed."""
+    faults = {each.id: each.stored.fault for each in mails if each.stored.fault and not each.stored.folders}
+
+    async def within(mailbox: Mailbox) -> None:
+        own = {
+            each.stored.key: each.id
+            for each in mails
+            if each.mailbox is mailbox and each.id not in faults and changes[each.id] != Change()
+        }
+        try:
+            outcomes = await mailbox.change({key: changes[handle] for key, handle in own.items()}) if own else {}
+        except ToolError as error:
+            faults.update(dict.fromkeys(own.values(), str(error)))
+            return
+        faults.update({own[key]: each.fault for key, each in outcomes.items() if each.fault})
+        await note_moves(
+            context, "m", {own[key]: (mailbox.name, each.key) for key, each in outcomes.items() if each.key != key}
+        )
+
+    # To its end even if the run is stopped, or the messages that have moved would lose their ids.
+    working = asyncio.gather(*map(within, dict.fromkeys(each.mailbox for each in mails)))
+    try:
+        await asyncio.shield(working)
+    finally:
+        await working
+    return faults
+
+
+def _outcome(
+    summary: str, mails: Sequence[Mail], faults: Mapping[str, str], data: dict[str, Any], more: str = ""
+) -> ToolResult:
+    done = [each.id for each in mails if each.id not in faults]
+    lines = [
+        f"{summary}: {counted(len(done), 'message')}{more}.",
+        *(f"{handle} was left: {why}" for handle, why in faults.items()),
+    ]
+    evidence = [Evidence(kind="record", target=f"mail: {summary}", ok=not faults)]
+    return ToolResult(
+        "\n".join(lines), ok=not faults, data=data | {"changed": done, "failed": dict(faults)}, evidence=evidence
+    )

@@ -1,0 +1,294 @@
+"""An IMAP account that sends by SMTP. Each operation has a connection of its own, on a thread."""
+
+import asyncio
+import logging
+import re
+import ssl
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import timedelta
+from itertools import groupby
+from typing import Any, TypeVar
+
+from imapclient import IMAPClient, exceptions  # type: ignore[import-untyped]
+
+from ..accounts.book import Account, Book
+from ..contract import ToolContext, ToolError
+from ..daily.settings import DailySettings
+from ..http import certificates
+from ..pacing import Pacer
+from ..text import one_line
+from . import smtp
+from .folders import INBOX, family_of, folder_called, matches
+from .model import GONE, MAX_BYTES, OPENING_BYTES, Change, Outgoing, Query, Stored
+
+T = TypeVar("T")
+
+PAGE = 100
+MAX_FOLDERS_SEARCHED = 100
+MAX_IDS_SEARCHED = 10
+
+_SPECIAL = {
+    b"\\All": "archive",
+    b"\\Archive": "archive",
+    b"\\Trash": "trash",
+    b"\\Sent": "sent",
+    b"\\Drafts": "drafts",
+    b"\\Junk": "spam",
+}
+_SEEN, _FLAGGED = b"\\Seen", b"\\Flagged"
+
+logging.getLogger("imapclient").addHandler(logging.NullHandler())
+
+
+class Imap:
+    """A key is `UIDVALIDITY:UID:folder`, so it can never come to mean another message."""
+
+    has_labels = False
+
+    def __init__(self, context: ToolContext, account: Account, password: str | None = None) -> None:
+        self.name, self.address, self.sends = account.name, account.address, account.smtp is not None
+        self._context, self._account, self._password = context, account, password
+        self._settings = context.settings(DailySettings).email
+        self._listing: tuple[list[str], dict[str, str], str] | None = None
+
+    async def folders(self) -> list[str]:
+        self._listing = self._listing or await self._use(_Session.listing)
+        return self._listing[0]
+
+    async def folder(self, name: str) -> str:
+        if name.strip().lower() == "inbox":
+            return INBOX
+        await self.folders()
+        assert self._listing
+        return folder_called(name, *self._listing)
+
+    async def search(self, query: Query) -> list[Stored]:
+        folders = [query.folder] if query.folder else await self._kept_folders()
+        found = await self._use(lambda session: [each for name in folders for each in session.search(name, query)])
+        return sorted(found, key=lambda each: -each.received)[: query.limit]
+
+    async def fetch(self, keys: Sequence[str], *, whole: bool = True) -> list[Stored]:
+        found = await self._use(lambda session: session.fetch(keys, whole=whole))
+        return [found.get(key) or Stored(key, fault=GONE) for key in keys]
+
+    async def thread(self, message: Stored) -> list[Stored]:
+        folders, family = await self._kept_folders(), await asyncio.to_thread(family_of, message)
+        ids = list(dict.fromkeys([*family[:1], *family[-MAX_IDS_SEARCHED:]]))
+        keys = await self._use(lambda session: [key for name in folders for key in session.naming(name, ids)])
+        return await self.fetch(list(dict.fromkeys([message.key, *keys])))
+
+    async def change(self, changes: Mapping[str, Change]) -> dict[str, Stored]:
+        def change(session: _Session) -> dict[str, Stored]:
+            outcomes = {}
+            for key, each in changes.items():
+                try:
+                    outcomes[key] = Stored(session.change(key, each))
+                except (ToolError, OSError, exceptions.IMAPClientError) as error:
+                    outcomes[key] = Stored(key, fault=one_line(str(error), 200))
+            return outcomes
+
+        return await self._use(change)
+
+    async def save_draft(self, message: Outgoing) -> Stored:
+        folder = await self.folder("drafts")
+        return await self._use(lambda session: session.keep(folder, message, (_SEEN, b"\\Draft")))
+
+    async def send(self, message: Outgoing) -> None:
+        await self._with_smtp(lambda link: smtp.hand_over(link, self.address, message))
+
+    async def sent_copy(self, message: Outgoing) -> Stored:
+        folder = await self.folder("sent")
+        return await self._use(lambda session: session.keep(folder, message, (_SEEN,)))
+
+    async def check(self) -> None:
+        await self.folders()
+        if self.sends:
+            await self._with_smtp(lambda _: None)
+
+    async def _kept_folders(self) -> list[str]:
+        skipped = [await self.folder(role) for role in ("trash", "spam")]
+        return [each for each in await self.folders() if each not in skipped][:MAX_FOLDERS_SEARCHED]
+
+    async def _with_smtp(self, work: Callable[[Any], None]) -> None:
+        def run() -> None:
+            with smtp.connected(self._account, *self._credentials(), self._settings.timeout) as link:
+                work(link)
+
+        await self._paced(run)
+
+    async def _use(self, work: Callable[["_Session"], T]) -> T:
+        def run() -> T:
+            with _connected(self._account, *self._credentials(), self._settings.timeout) as client:
+                return work(_Session(client))
+
+        return await self._paced(run)
+
+    async def _paced(self, run: Callable[[], T]) -> T:
+        pace = self._settings.per_minute
+        return await self._context.shared(Pacer).call(
+            self.name, lambda: asyncio.to_thread(run), per_minute=pace, burst=max(pace / 4, 1), attempts=1
+        )
+
+    def _credentials(self) -> tuple[str, ssl.SSLContext]:
+        self._password = self._password or Book(self._context.data_folder).secret(self._account)["password"]
+        return self._password, certificates(self._context.environment)
+
+
+@contextmanager
+def _connected(account: Account, password: str, tls: ssl.SSLContext, timeout: float) -> Iterator[Any]:
+    assert account.imap
+    smtp.require_tls(server := account.imap)
+    client = None
+    try:
+        client = IMAPClient(server.host, server.port, ssl=server.security == "tls", ssl_context=tls, timeout=timeout)
+        client.normalise_times = False
+        if server.security == "starttls":
+            client.starttls(tls)
+        (client.login if f"{account.user}{password}".isascii() else client.plain_login)(account.user, password)
+        yield client
+    except exceptions.LoginError:
+        raise ToolError(f"{server.host} refused the password. Run `aries auth imap` again.") from None
+    except (OSError, exceptions.IMAPClientError) as error:
+        raise smtp.trouble_with(server, error) from None
+    finally:
+        with suppress(OSError, exceptions.IMAPClientError):
+            if client:
+                client.logout()
+
+
+class _Session:
+    """It blocks."""
+
+    def __init__(self, client: Any) -> None:
+        self._client, self._selected, self._validity = client, ("", False), 0
+
+    def listing(self) -> tuple[list[str], dict[str, str], str]:
+        """The folders, those that have a role, and what a new one's name must begin with."""
+        folders = [(flags, str(name)) for flags, _, name in self._client.list_folders() if b"\\Noselect" not in flags]
+        roles = {role: name for mark, role in _SPECIAL.items() for flags, name in folders if mark in flags}
+        personal = self._client.namespace().personal if self._client.has_capability("NAMESPACE") else None
+        names = sorted((name for _, name in folders), key=lambda name: (name != INBOX, name))
+        return names, roles, personal[0][0] if personal else ""
+
+    def search(self, folder: str, query: Query) -> list[Stored]:
+        if not self._client.folder_exists(folder):
+            return []
+        self._select(folder)
+        criteria: list[Any] = ["UNDELETED", *["UNSEEN"] * query.unread]
+        for key, words in (("TEXT", query.words), ("FROM", query.sender), ("SUBJECT", query.subject)):
+            criteria += [part for word in words.split() for part in (key, _term(word))]
+        # The server knows only its own days, so the exact times are checked here.
+        criteria += ["SINCE", query.since.date() - timedelta(1)] if query.since else []
+        criteria += ["BEFORE", query.before.date() + timedelta(2)] if query.before else []
+        uids, timed = self._client.search(criteria, "UTF-8"), Query(since=query.since, before=query.before)
+        found: list[Stored] = []
+        while uids and len(found) < query.limit:
+            page, uids = uids[-min(query.limit, PAGE) :], uids[: -min(query.limit, PAGE)]
+            found += [each for each in self._fetch(folder, page[::-1], whole=False) if matches(each, timed)]
+        return found
+
+    def naming(self, folder: str, ids: Sequence[str]) -> list[str]:
+        """The messages that have one of `ids`, or answer one."""
+        self._select(folder)
+        tests = [("HEADER", name, _term(each)) for each in ids for name in ("Message-ID", "References", "In-Reply-To")]
+        criteria = ["UNDELETED", *["OR"] * (len(tests) - 1), *(part for test in tests for part in test)]
+        return [self._key(folder, uid) for uid in self._client.search(criteria)[-PAGE:]] if tests else []
+
+    def fetch(self, keys: Sequence[str], *, whole: bool) -> dict[str, Stored]:
+        found: dict[str, Stored] = {}
+        for folder, own in groupby(sorted(keys, key=_folder_of), _folder_of):
+            with suppress(ToolError):
+                uids = [self._locate(key) for key in own]
+                found |= {each.key: each for each in self._fetch(folder, uids, whole=whole)}
+        return found
+
+    def change(self, key: str, change: Change) -> str:
+        uid, client = self._locate(key, writing=True), self._client
+        if not (known := client.fetch([uid], _IDENTITY).get(uid)):
+            raise ToolError(GONE)
+        for flag, on in ((_SEEN, None if change.unread is None else not change.unread), (_FLAGGED, change.starred)):
+            if on is not None:
+                (client.add_flags if on else client.remove_flags)([uid], [flag])
+        if not change.add:
+            return key
+        first = self._next_uid(target := change.add[0])
+        if client.has_capability("MOVE"):
+            client.move([uid], target)
+        else:  # A plain EXPUNGE would also destroy whatever else is marked as deleted.
+            client.copy([uid], target)
+            client.delete_messages([uid])
+            if client.has_capability("UIDPLUS"):
+                client.uid_expunge([uid])
+        self._select(target)
+        arrived = client.fetch(client.search(["UID", f"{first}:*"]), _IDENTITY)
+        same = (n for n, each in arrived.items() if n >= first and _identity(each) == _identity(known))
+        # Gmail's All Mail has had it all along.
+        return self._key(target, next(same, None) or self._among_older(known))
+
+    def keep(self, folder: str, message: Outgoing, flags: Sequence[bytes]) -> Stored:
+        self._next_uid(folder)
+        self._select(folder)
+        looking = ["HEADER", "Message-ID", _term(message.message_id)]
+        if not self._client.search(looking):
+            self._client.append(folder, message.private, flags)
+            self._select(folder, afresh=True)
+        if not (found := self._fetch(folder, self._client.search(looking)[-1:], whole=False)):
+            raise ToolError(f"The server took the message, but does not show it in {folder}.")
+        return found[0]
+
+    def _among_older(self, known: dict[bytes, Any]) -> int:
+        size = known[b"RFC822.SIZE"]
+        alike = self._client.fetch(self._client.search(["LARGER", size - 1, "SMALLER", size + 1]), _IDENTITY)
+        if not (uid := next((n for n, each in alike.items() if _identity(each) == _identity(known)), 0)):
+            raise ToolError("it was moved, but cannot be found there, so this cannot be undone")
+        return int(uid)
+
+    def _next_uid(self, folder: str) -> int:
+        if not self._client.folder_exists(folder):
+            self._client.create_folder(folder)
+            self._client.subscribe_folder(folder)
+        return int(self._client.folder_status(folder, ["UIDNEXT"])[b"UIDNEXT"])
+
+    def _select(self, folder: str, *, writing: bool = False, afresh: bool = False) -> None:
+        if afresh or self._selected != (folder, writing):
+            self._selected = "", False
+            self._validity = self._client.select_folder(folder, readonly=not writing)[b"UIDVALIDITY"]
+            self._selected = folder, writing
+
+    def _locate(self, key: str, *, writing: bool = False) -> int:
+        validity, uid, folder = key.split(":", 2)
+        if self._selected[0] != folder and not self._client.folder_exists(folder):
+            raise ToolError(GONE)
+        self._select(folder, writing=writing)
+        return int(uid) if int(validity) == self._validity else 2**32 - 1
+
+    def _key(self, folder: str, uid: int) -> str:
+        return f"{self._validity}:{uid}:{folder}"
+
+    def _fetch(self, folder: str, uids: Sequence[int], *, whole: bool) -> list[Stored]:
+        body = f"BODY.PEEK[]<0.{MAX_BYTES + 1 if whole else OPENING_BYTES}>"
+        found, fetched = [], self._client.fetch(list(uids), ["FLAGS", "INTERNALDATE", body]) if uids else {}
+        for uid, each in ((uid, fetched[uid]) for uid in uids if uid in fetched):
+            raw, flags, when = each.get(b"BODY[]<0>") or b"", each.get(b"FLAGS", ()), each.get(b"INTERNALDATE")
+            message = Stored(self._key(folder, uid), raw, (folder,), _SEEN not in flags, _FLAGGED in flags)
+            fault = f"it is larger than the limit of {MAX_BYTES // 10**6} MB" if len(raw) > MAX_BYTES else ""
+            found.append(replace(message, received=when.timestamp() if when else 0, fault=fault))
+        return found
+
+
+_IDENTITY = ["RFC822.SIZE", "INTERNALDATE", "BODY.PEEK[HEADER.FIELDS (MESSAGE-ID SUBJECT)]"]
+
+
+def _identity(fetched: dict[bytes, Any]) -> list[Any]:
+    return [value for name, value in sorted(fetched.items()) if name.startswith((b"RFC822", b"INTERNAL", b"BODY"))]
+
+
+def _folder_of(key: str) -> str:
+    return key.split(":", 2)[2]
+
+
+def _term(word: str) -> str:
+    """Its longest stretch without the brackets and wildcards that the library would send unquoted."""
+    return max(re.split(r"[(){%*\]\x00-\x1f\x7f]", word), key=len)

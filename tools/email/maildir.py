@@ -1,0 +1,143 @@
+"""A Maildir on this machine, with its folders as Maildir++ has them. It cannot send."""
+
+import asyncio
+import os
+import secrets
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from ..contract import ToolError
+from .folders import INBOX, family_of, folder_called, matches
+from .letter import Letter
+from .model import GONE, MAX_BYTES, OPENING_BYTES, Change, Outgoing, Query, Stored
+
+CANNOT_SEND = "A Maildir cannot send. Save a draft, or have the user connect an account with `aries auth`."
+
+
+class Maildir:
+    """A message's key is its file's unique name, which flags and moves leave as it is."""
+
+    name, sends, has_labels = "maildir", False, False
+
+    def __init__(self, root: Path, address: str) -> None:
+        self._root, self.address = root, address
+
+    async def folders(self) -> list[str]:
+        return await asyncio.to_thread(self._folders)
+
+    async def folder(self, name: str) -> str:
+        found = folder_called(name.replace("/", "."), await self.folders(), {})
+        if not all(found.split(".")):
+            raise ToolError(f"{name!r} cannot be a folder's name.")
+        return found
+
+    async def search(self, query: Query) -> list[Stored]:
+        skipped = [await self.folder(role) for role in ("trash", "spam")]
+        folders = [query.folder] if query.folder else [each for each in await self.folders() if each not in skipped]
+        size = MAX_BYTES if query.words else OPENING_BYTES
+
+        def search() -> list[Stored]:
+            listed = sorted(self._files(folders), key=lambda each: -each[0].received)
+            hopeful = (self._read(each, path, size) for each, path in listed if each.unread or not query.unread)
+            return list(islice((each for each in hopeful if matches(each, query)), query.limit))
+
+        return await asyncio.to_thread(search)
+
+    async def fetch(self, keys: Sequence[str], *, whole: bool = True) -> list[Stored]:
+        def fetch() -> list[Stored]:
+            files, size = self._by_key(), MAX_BYTES if whole else OPENING_BYTES
+            return [self._read(*files[key], size) if key in files else Stored(key, fault=GONE) for key in keys]
+
+        return await asyncio.to_thread(fetch)
+
+    async def thread(self, message: Stored) -> list[Stored]:
+        def related() -> list[str]:
+            family, keys = set(family_of(message)), [message.key]
+            for each, path in self._files(self._folders()):
+                with suppress(Exception):
+                    letter = Letter(self._read(each, path, OPENING_BYTES // 4).raw)
+                    keys += [each.key] if family & {letter.message_id, *letter.ancestors} else []
+            return list(dict.fromkeys(keys))
+
+        return await self.fetch(await asyncio.to_thread(related))
+
+    async def change(self, changes: Mapping[str, Change]) -> dict[str, Stored]:
+        def change() -> dict[str, Stored]:
+            files = self._by_key()
+            return {
+                key: self._changed(*files[key], each) if key in files else Stored(key, fault=GONE)
+                for key, each in changes.items()
+            }
+
+        return await asyncio.to_thread(change)
+
+    async def save_draft(self, message: Outgoing) -> Stored:
+        folder, key = await self.folder("drafts"), f"{time.time():.0f}.{secrets.token_hex(8)}.aries"
+
+        def save() -> None:
+            draft = self._made(folder) / "tmp" / key
+            draft.touch(0o600)
+            draft.write_bytes(message.private.replace(b"\r\n", b"\n"))
+            draft.rename(draft.parents[1] / "cur" / f"{key}:2,DS")
+
+        await asyncio.to_thread(save)
+        return (await self.fetch([key]))[0]
+
+    async def send(self, message: Outgoing) -> None:
+        raise ToolError(CANNOT_SEND)
+
+    async def sent_copy(self, message: Outgoing) -> Stored:
+        raise ToolError(CANNOT_SEND)
+
+    def _folders(self) -> list[str]:
+        if not any((self._root / part).is_dir() for part in ("new", "cur")):
+            raise ToolError(f"{self._root} is no Maildir: it has no folder `new` or `cur`.")
+        return [INBOX, *sorted(each.name[1:] for each in self._root.glob(".*") if (each / "cur").is_dir())]
+
+    def _path(self, folder: str) -> Path:
+        return self._root if folder == INBOX else self._root / f".{folder}"
+
+    def _made(self, folder: str) -> Path:
+        for part in ("", "cur", "new", "tmp"):
+            (self._path(folder) / part).mkdir(mode=0o700, exist_ok=True)
+        return self._path(folder)
+
+    def _files(self, folders: Sequence[str]) -> Iterator[tuple[Stored, Path]]:
+        for folder, path in (
+            (f, p) for f in folders for part in ("new", "cur") for p in (self._path(f) / part).glob("[!.]*")
+        ):
+            key, _, flags = path.name.partition(":2,")
+            with suppress(OSError):  # Another program has just moved it.
+                if path.is_file() and not path.is_symlink() and "T" not in flags:
+                    yield Stored(key, b"", (folder,), "S" not in flags, "F" in flags, path.stat().st_mtime), path
+
+    def _by_key(self) -> dict[str, tuple[Stored, Path]]:
+        return {message.key: (message, path) for message, path in self._files(self._folders())}
+
+    def _read(self, message: Stored, path: Path, size: int) -> Stored:
+        try:
+            if size == MAX_BYTES < path.stat().st_size:
+                return replace(message, fault=f"it is larger than the limit of {MAX_BYTES // 10**6} MB")
+            with path.open("rb") as file:
+                return replace(message, raw=file.read(size))
+        except OSError as error:
+            return replace(message, fault=str(error.strerror))
+
+    def _changed(self, message: Stored, path: Path, change: Change) -> Stored:
+        flags = set(path.name.partition(":2,")[2])
+        for flag, on in (("S", None if change.unread is None else not change.unread), ("F", change.starred)):
+            flags = flags if on is None else flags | {flag} if on else flags - {flag}
+        try:
+            target = (
+                self._made((*change.add, *message.folders)[0]) / "cur" / f"{message.key}:2,{''.join(sorted(flags))}"
+            )
+            if target != path and os.path.lexists(target):
+                return replace(message, fault="the folder has a message of that name already")
+            path.rename(target)
+        except OSError as error:
+            return replace(message, fault=str(error.strerror))
+        return message

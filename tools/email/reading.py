@@ -1,0 +1,151 @@
+import asyncio
+import hashlib
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from ..calendar.agenda import cause_of
+from ..code.textfile import write_atomically
+from ..code.walk import relative_name
+from ..contract import Evidence, Intent, Preview, Proposal, Service, ToolContext, ToolError, ToolResult, Write
+from ..daily.dates import Clock, When
+from ..daily.handles import Handle
+from ..definition import private_read, proposing_tool
+from ..research.passages import pages_of
+from ..research.reading import page_size
+from ..text import clip, counted, one_line
+from .model import Query
+from .post import SOURCE, Mail, Post
+
+MAX_FOUND = 200
+
+Words = Annotated[str, Field(max_length=500)]
+AccountName = Annotated[str, Field(max_length=254, description="Only if there are several")]
+
+
+@private_read(namespace="email")
+async def email_folders(context: ToolContext) -> ToolResult:
+    """List the mail accounts, with their folders or labels."""
+    post, lines, data = await Post.open(context), [], []
+    for mailbox in post.chosen(""):
+        try:
+            data.append({"account": mailbox.name, "address": mailbox.address, "folders": await mailbox.folders()})
+            lines.append(f"{mailbox.name} <{mailbox.address}>: {', '.join(data[-1]['folders'])}".replace(" <>", ""))
+        except ToolError as error:
+            lines.append(f"{mailbox.name} is not available: {cause_of(error)}")
+    return ToolResult("\n".join([*lines, *post.faults]), ok=bool(data), data=data, source=SOURCE)
+
+
+@private_read(namespace="email")
+async def email_search(
+    context: ToolContext,
+    query: Annotated[Words, Field(description="Plain words")] = "",
+    unread: bool = False,
+    sender: Words = "",
+    subject: Words = "",
+    folder: Words = "",
+    since: When = "",
+    before: When = "",
+    limit: Annotated[int, Field(ge=1, le=MAX_FOUND)] = 20,
+    account: AccountName = "",
+) -> ToolResult:
+    """List or search mail (email messages), newest first. With no words or folder, it lists the inbox."""
+    post = await Post.open(context)
+    clock, where = post.clock, folder.strip() or ("" if f"{query}{sender}{subject}".strip() else "inbox")
+    first, last = (clock.instant(clock.read(each, ahead=False)) if each.strip() else None for each in (since, before))
+    found, faults = await post.search(Query(query, sender, subject, where, unread, first, last, limit), account)
+    data = await asyncio.to_thread(lambda: [each.summary(clock) for each in found])
+    room = max(page_size(context) // max(len(found), 1) - 170, 0)
+    lines = [f"{mail.line(clock)}\n  {each['snippet'][:room]}".strip() for mail, each in zip(found, data, strict=True)]
+    return ToolResult(
+        "\n".join([*lines, *faults]) or "No message matches.",
+        ok=bool(found) or not faults,
+        data=data,
+        source=SOURCE if found or faults else "",
+        note=f"The newest {limit}; there may be more." if len(found) == limit else "",
+    )
+
+
+@private_read(namespace="email")
+async def email_read(context: ToolContext, message_id: Handle, page: Annotated[int, Field(ge=1)] = 1) -> ToolResult:
+    """Read one email message, with a list of its attachments. It stays unread."""
+    post = await Post.open(context)
+    mail = await post.one(message_id)
+    return _paged(context, f"{_heading(mail, post.clock)}\n\n{mail.letter.text}", page, _in_full(mail, post.clock))
+
+
+@private_read(namespace="email")
+async def email_thread(context: ToolContext, message_id: Handle, page: Annotated[int, Field(ge=1)] = 1) -> ToolResult:
+    """Read the whole thread (conversation) of a message, oldest first and without what each quotes."""
+    post = await Post.open(context)
+    mail, clock = await post.one(message_id), post.clock
+    found = await post.read(mail.mailbox, await mail.mailbox.thread(mail.stored))
+    thread = sorted({each.letter.message_id or each.id: each for each in [*found, mail]}.values(), key=lambda m: m.date)
+    texts = (
+        each.line(clock) if each.stored.fault else f"{_heading(each, clock)}\n\n{each.letter.own_words}"
+        for each in thread
+    )
+    return _paged(context, "\n\n---\n".join(texts), page, [_in_full(each, clock) for each in thread])
+
+
+@proposing_tool(namespace="email")
+async def email_save_attachment(
+    context: ToolContext, message_id: Handle, number: Annotated[int, Field(ge=1)] = 1, path: str = ""
+) -> Proposal:
+    """Save (download) an attachment of a message into the project. It never replaces a file."""
+    mail = await (await Post.open(context)).one(message_id)
+    if number > len(parts := mail.letter.attachments):
+        raise ToolError(f"That message has {counted(len(parts), 'attachment')}.")
+    part = parts[number - 1]
+
+    def destination() -> Path:
+        given = context.resolve(path or ".")
+        # In a folder of its own, since its sender chose the name, and AGENTS.md or conftest.py would be obeyed.
+        within = given if path else given / "attachments"
+        file = context.resolve(
+            str(within / part.name if not path or path.endswith("/") or given.is_dir() else given), write=True
+        )
+        if file.exists():
+            raise ToolError("There is a file of that name already. Give another `path`.")
+        return file
+
+    name = relative_name(file := await asyncio.to_thread(destination), context.project)
+
+    async def commit() -> ToolResult:
+        await asyncio.to_thread(write_atomically, file, part.content)
+        digest = hashlib.sha256(part.content).hexdigest()
+        evidence = [Evidence(kind=kind, target=name, digest=digest) for kind in ("file", "download")]
+        data = {"path": name, "bytes": len(part.content), "sha256": digest}
+        return ToolResult(f"Saved {name}: {len(part.content):,} bytes.", data=data, evidence=evidence, source=SOURCE)
+
+    intents: list[Intent] = [Service("email_save_attachment", "reads mail", changes=False), Write(str(file))]
+    return Proposal(intents, Preview(kind="text", text=f"{part}\nfrom {mail.letter.sender}\nsaved as {name}"), commit)
+
+
+def _heading(mail: Mail, clock: Clock) -> str:
+    letter = mail.letter
+    lines = {
+        "Id": mail.id,
+        "From": letter.sender,
+        **{name.title(): clip(", ".join(map(str, letter.people(name))), 1000) for name in ("to", "cc", "reply-to")},
+        "Date": clock.shown(mail.date),
+        "Subject": one_line(letter.subject, 1000),
+        **{f"Attachment {number}": str(part) for number, part in enumerate(letter.attachments[:100], 1)},
+    }
+    return "\n".join(f"{name}: {value}" for name, value in lines.items() if value)
+
+
+def _in_full(mail: Mail, clock: Clock) -> dict[str, Any]:
+    parts = [{"name": each.name, "type": each.kind, "bytes": len(each.content)} for each in mail.letter.attachments]
+    return mail.summary(clock) | {
+        "cc": list(map(str, mail.letter.people("cc"))),
+        "text": mail.letter.text,
+        "attachments": parts,
+    }
+
+
+def _paged(context: ToolContext, text: str, page: int, data: object) -> ToolResult:
+    if page > len(pages := pages_of(text, page_size(context))):
+        raise ToolError(f"There is no page {page}: it has {counted(len(pages), 'page')}.")
+    return ToolResult(pages[page - 1], data=data, source=SOURCE, note=f"Page {page} of {len(pages)}." * bool(pages[1:]))

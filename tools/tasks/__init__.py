@@ -1,0 +1,1 @@
+"""The user's tasks, in the local store."""
