@@ -26,17 +26,20 @@ SHELVES = (
         "email",
         "mail email gmail inbox unread message reply forward draft archive attachment",
         ("email_search", "email_triage"),
+        is_daily=True,
     ),
     Shelf(
         partial(_tools_of, "calendar"),
         "calendar",
         "calendar meeting event appointment schedule reschedule agenda free busy slot invite invitation conflict book",
         ("calendar_list_events", "calendar_create_event"),
+        is_daily=True,
     ),
     Shelf(
         partial(_tools_of, "tasks"),
         "tasks",
         "task todo remind reminder overdue deadline due subtask chore",
         ("tasks_list", "tasks_create"),
+        is_daily=True,
     ),
 )

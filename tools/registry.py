@@ -33,6 +33,8 @@ class Shelf:
     topics: str = ""
     # The tools that it is then shown first.
     leads: tuple[str, ...] = ()
+    # It holds the user's tasks, calendar or mail.
+    is_daily: bool = False
 
 
 class Registry:
@@ -87,13 +89,16 @@ class Registry:
         return self[name].bind(arguments)
 
     def search(self, query: str, among: Iterable[Tool] | None = None) -> list[Tool]:
-        """A word counts for more the fewer tools have it, and twice in a tool's name."""
-        wanted, tools = stems(query[:MAX_QUERY_CHARACTERS]), list(self if among is None else among)
+        return [each for _, each in self.scored(query, self if among is None else among)[:MAX_FOUND]]
+
+    def scored(self, query: str, among: Iterable[Tool]) -> list[tuple[float, Tool]]:
+        """Best first. A word counts for more the fewer tools have it, and twice in a tool's name."""
+        wanted, tools = stems(query[:MAX_QUERY_CHARACTERS]), list(among)
         hits = {each.name: wanted & stems(f"{each.namespace} {each.name} {each.description}") for each in tools}
         spread = Counter(word for words in hits.values() for word in words)
         scores = {name: sum((1 + (word in stems(name))) / spread[word] for word in hits[name]) for name in hits}
-        found = (each for each in tools if scores[each.name])
-        return sorted(found, key=lambda each: (each.name != query.strip(), -scores[each.name]))[:MAX_FOUND]
+        found = ((scores[each.name], each) for each in tools if scores[each.name])
+        return sorted(found, key=lambda pair: (pair[1].name != query.strip(), -pair[0]))
 
     def _listing(self, missed: str) -> str:
         """The first tools and those of a like name, so that the error is short however many there are."""

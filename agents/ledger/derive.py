@@ -34,7 +34,8 @@ def _worded(moment: Moment, answer: str, asked: Asked) -> Iterator[Wanted]:
     ledger, claimed = moment.ledger, read_claims(answer, asked)
     wanted, edits, claims = list(asked.wanted), list(claimed.edits if answer else ()), list(claimed.wanted)
     if not moment.changed:
-        is_ordered, is_kept = records.asks_for_record(ledger.request), any(ledger.proofs("record", "nothing"))
+        ordered = records.record_asked_for(ledger.request)
+        is_ordered, is_kept = ordered is not None, any(ledger.proofs("record", "nothing"))
         if is_ordered and records.is_one_order(ledger.request):
             wanted, claims = [], [each for each in claims if each.kind == "sent" and not each.doubtful]
         if is_ordered or is_kept:  # "I added it" then speaks of the record, and not of the project.
@@ -42,7 +43,7 @@ def _worded(moment: Moment, answer: str, asked: Asked) -> Iterator[Wanted]:
                 [each for each in some if each.kind != "change"] for some in (wanted, edits, claims)
             )
         if not any(ledger.proofs("nothing")):
-            wanted += [Wanted("record")] * is_ordered
+            wanted += [Wanted("record", ordered or "")] * is_ordered
             claims += [Wanted("record", source="claim")] * records.claims_record(ledger.request, answer)
     if not ledger.planning:  # In plan mode the work is only described; what the answer claims still needs proof.
         yield from (*wanted, *ledger.steps.values(), *edits)

@@ -56,7 +56,7 @@ async def email_triage(
 async def email_to_tasks(
     context: ToolContext, message_ids: Annotated[tuple[Handle, ...], Field(max_length=MAX_FOUND)] = ()
 ) -> Proposal:
-    """Turn the action items in unread email, or in these messages, into tasks that link back to them."""
+    """Turn unread email, or these messages, into tasks: make one for each action that they ask for."""
     post = await Post.open(context)
     faults: list[str] = []
     if message_ids:

@@ -31,7 +31,10 @@ def source_of(tasks: Sequence[Task]) -> str:
 
 
 def recorded(tasks: Sequence[Task]) -> list[Evidence]:
-    return [Evidence(kind="record", target=f"task #{each.id} {one_line(each.title, 200)}") for each in tasks]
+    return [
+        Evidence(kind="record", target=f"task{' from mail' * bool(each.email)} #{each.id} {one_line(each.title, 200)}")
+        for each in tasks
+    ]
 
 
 async def proposing(

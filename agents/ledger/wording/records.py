@@ -14,6 +14,7 @@ _ORDER = deferred(
     r"|(?:schedule|book|set up|reschedule|cancel|move) (?:an?|my|the) (?:[\w'-]+ ){0,3}?(?:meeting|appointment)\b"
     r"(?! (?:class|model|function|module|table|type|view|page|logic|code)\b)"
     rf"|(?:add|put|save|block)\b[^.?!\n]{{0,150}}\b(?:to|in|into|on) {_OWN}"
+    r"|(?:make|create) tasks (?:out of|from|for)\b[^.?!\n]{0,60}\b(?:e-?mails?|mail|inbox)\b"
     r"|(?:turn|convert)\b[^.?!\n]{0,60}\b(?:e-?mails?|mail|inbox|messages)\b"
     r"[^.?!\n]{0,30}\b(?:in)?to (?:tasks|to-?dos)\b)",
     re.IGNORECASE,
@@ -26,14 +27,31 @@ _CLAIM = deferred(
     re.IGNORECASE | re.MULTILINE,
 )
 _DAILY = deferred(
-    rf"\b{_OWN}|\b(?:my|the|that|this) (?:[\w'-]+ ){{0,2}}(?:meeting|appointment|mail|e-?mails?)\b|\btask #?\d", re.I
+    rf"\b{_OWN}|\b(?:my|the|that|this|any|unread|new) (?:[\w'-]+ ){{0,2}}(?:meeting|appointment|e-?mail|mail)s?\b"
+    r"(?! (?:address|field|valid|templat|regex|format|column|server|sender|client|handl|pars|module|model|form|test))"
+    r"|\b(?:task #?\d|(?:that|the) task (?:as|is) done|sent me an e-?mail|am I (?:free|busy)|plan my day)\b"
+    rf"|\b(?:tasks|meetings|events|appointments) do I have\b|{_OPENING}(?:send|write|draft) an? (?:e-?)?mail to\b",
+    re.IGNORECASE,
 )
+_TARGETS = {
+    "task from mail": r"(?:turn|convert|tasks) .*(?:mail|inbox|message)",
+    "task": r"task|to-?do",
+    "event": "calendar|meeting|appointment",
+}
 _CODE = deferred(r"\w\(|`|\w_\w|\b(?:function|class|endpoint|api|code|script|app|makefile|gradle|celery|ci)\b", re.I)
 
 
-def asks_for_record(request: str) -> bool:
+def is_about_the_day(request: str) -> bool:
     text = shortened(request)
-    return bool(_ORDER.search(text)) and not _CODE.search(text)
+    return bool(_ORDER.search(text) or _DAILY.search(text)) and not _CODE.search(text)
+
+
+def record_asked_for(request: str) -> str | None:
+    """A word that the record's evidence must have; None if the request orders none."""
+    text = shortened(request)
+    if not (order := _ORDER.search(text)) or _CODE.search(text):
+        return None
+    return next((target for target, words in _TARGETS.items() if re.search(words, order[0], re.IGNORECASE)), "")
 
 
 def is_one_order(request: str) -> bool:
@@ -43,5 +61,4 @@ def is_one_order(request: str) -> bool:
 
 def claims_record(request: str, answer: str) -> bool:
     """Only about the user's own day: code has tasks and events too."""
-    text = shortened(request)
-    return bool(_DAILY.search(text)) and not _CODE.search(text) and bool(_CLAIM.search(shortened(answer)))
+    return is_about_the_day(request) and bool(_CLAIM.search(shortened(answer)))

@@ -39,6 +39,7 @@ class Menu:
     old_names: Sequence[str] = ()
     new_names: Sequence[str] = ()
     may_run: bool = True
+    may_search: bool = True
     # Tools beyond the built-in ones that fit the request, and whether there are more to find.
     others: Sequence[Tool] = ()
     may_find: bool = False
@@ -54,7 +55,8 @@ class Menu:
         options += [_option("read_file", path=_one_of(self.readable))] if self.readable else []
         if self.must_mend and self.editable:
             return {"anyOf": options}
-        options += [_option("grep", pattern=_TEXT), *([_option("bash", command=_TEXT)] if self.may_run else [])]
+        options += [_option("grep", pattern=_TEXT)] if self.may_search else []
+        options += [_option("bash", command=_TEXT)] if self.may_run else []
         options += [_option(each.name, arguments=each.parameters) for each in self.others]
         options += [_option("find_tools", query=_TEXT)] if self.may_find else []
         if self.may_answer:

@@ -10,6 +10,7 @@ from ...toolbox import Toolbox
 from . import wishes
 from .actions import Menu
 from .attempts import Fate, fate, is_failing, is_the_job
+from .errands import errand_for
 from .extras import extras_for
 from .premises import lacking
 from .progress import Progress
@@ -18,6 +19,11 @@ from .sources import Sources
 
 def menu_for(sources: Sources, toolbox: Toolbox, ledger: Ledger, progress: Progress) -> Menu:
     request, failing = ledger.request, is_failing(progress, ledger)
+    if errand := errand_for(toolbox.registry, request, progress):
+        may_find = bool(errand.open) and not progress.searches_for_tools
+        return Menu(
+            [], [], False, errand.may_answer, may_run=False, may_search=False, others=errand.open, may_find=may_find
+        )
     # Given the chance, a small model invents what is missing, or changes something else in its place.
     is_short = not failing and not progress.changed and bool(lacking(sources, request))
     extras, has = extras_for(toolbox, sources, request, progress), toolbox.registry.has_at_hand

@@ -9,6 +9,7 @@ from ....tools.threads import in_thread
 from ... import events as ev
 from ...ledger.examiner import Examiner
 from ...ledger.inspector import check_call
+from ...ledger.wording import records
 from ...messages import Call, Json, ToolSpec
 from ...providers.base import Reply, Request, parse_call
 from ...state import State
@@ -145,7 +146,7 @@ class GuidedMode:
         if progress.check_call:
             again = progress.latest and progress.unchecked and not progress.waiting and not progress.attempt.retreating
             return check_call(progress.command, by_user=progress.check_call.by_user) if again else None
-        if not progress.briefed:
+        if not progress.briefed and not records.is_about_the_day(state.ledger.request):
             return await self._inspector.first_check(state.ledger)
         if not progress.changed and any(map(language_of, progress.waiting)):
             # Without knowing how things stood, nobody could tell what the change did.

@@ -56,6 +56,7 @@ class Progress:
     # Code has come to nothing, perhaps because the reply was stopped at a fence that only quoted the old.
     stops_early: bool = False
     searches_for_tools: list[str] = field(default_factory=list)
+    results: list[tuple[ev.ToolCalled, ev.ToolFinished]] = field(default_factory=list)
     # The files that the model chose to write, and has not yet been asked for.
     waiting: list[str] = field(default_factory=list)
     # The runtime's question that the next reply answers in plain text.
@@ -149,6 +150,7 @@ class Progress:
             self.attempt.checks += 1
 
     def _note_result(self, call: ev.ToolCalled, result: ev.ToolFinished) -> None:
+        self.results.append((call, result))
         self.reminded, self.has_acted = False, self.has_acted or call.name != "edit_file"
         self.in_view.update(each.target for each in result.evidence if each.kind == "read")
         self.in_view.difference_update(result.changed)

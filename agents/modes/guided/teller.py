@@ -11,6 +11,7 @@ from . import wishes
 from .actions import RENAMING, describe_tools
 from .attempts import Fate, fate, is_failing, is_the_job
 from .briefing import Briefing
+from .errands import errand_for
 from .extras import Extras, extras_for
 from .premises import lacking
 from .progress import Progress
@@ -32,6 +33,8 @@ class Teller:
 
     async def opening(self) -> ev.RuntimeMessage:
         """What the request and the failing check point to."""
+        if errand := await asyncio.to_thread(errand_for, self._toolbox.registry, self._request, self._progress):
+            return _message([describe_tools(errand.described, more=True)], ()).model_copy(update={"leads": True})
         briefing = await self._briefing()
         absent = [] if briefing.failure else await asyncio.to_thread(lacking, briefing.sources, self._request)
         extras = await asyncio.to_thread(extras_for, self._toolbox, briefing.sources, self._request, self._progress)

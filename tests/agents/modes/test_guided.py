@@ -338,3 +338,21 @@ async def test_a_repair_may_not_add_an_error_that_nobody_asked_for(run, project)
     strict = code("def add(a, b):\n    if a < 0:\n        raise ValueError(a)\n    return a + b\n")
     await run("Fix the failing test", [edit("calc.py"), strict, edit("calc.py"), MENDED, DONE], yolo=True)
     assert project.read("calc.py") == FIXED
+
+
+async def test_an_errand_offers_only_real_ids_and_the_users_own_dates(run, model, tools):
+    event = (await tools("calendar_create_event", title="Budget", start="2031-03-11 10:00")).data["id"]
+    listing = {"action": "calendar_list_events", "arguments": {"start": "11 March 2031"}}
+    moving = {"action": "calendar_move_event", "arguments": {"event_id": event, "start": "15:00"}}
+    script = [*(say(json.dumps(each)) for each in (listing, moving, {"action": "answer"})), say("Moved.")]
+    events = await run("Move the budget meeting on 11 March 2031 to 15:00.", script, yolo=True, tool_mode="guided")
+    first, second, third = (
+        {each["properties"]["action"]["enum"][0]: each["properties"] for each in request.body["format"]["anyOf"]}
+        for request in model.requests[:3]
+    )
+    assert list(first) == ["calendar_list_events", "find_tools", "blocked"] and list(third) == ["answer", "blocked"]
+    assert second["calendar_move_event"]["arguments"]["properties"] == {
+        "event_id": {"enum": [event]},
+        "start": {"enum": ["11 March 2031", "15:00"]},
+    }
+    assert events.status == "verified"
