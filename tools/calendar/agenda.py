@@ -1,6 +1,8 @@
 """All of the user's calendars at once. One that is down is named, and the others still answer."""
 
 import asyncio
+import re
+from calendar import monthrange
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -79,7 +81,9 @@ class Agenda:
             last = self.clock.read(end, ahead=False, day=day)
             last = self.clock.read(end, day=day) if self.clock.day_of(last) < day else last
         else:
-            last = day + timedelta(7 if "week" in start.lower() else days)
+            period = re.fullmatch(r"(?:this|next|last) (weekend|week|month)", start.strip().lower())
+            lengths = {"weekend": 7 - day.weekday(), "week": 7, "month": monthrange(day.year, day.month)[1]}
+            last = day + timedelta(lengths[period[1]] if period else days)
         last = day + timedelta(1) if last == day else last
         if not timedelta() < self.clock.instant(last) - self.clock.instant(first) <= timedelta(MAX_DAYS):
             raise ToolError(f"The end must come after the start, and at most {MAX_DAYS:,} days after it.")
@@ -89,9 +93,10 @@ class Agenda:
         """In time order, with a day's all-day events first."""
         calendars = [self.named(only)] if only.strip() else self.calendars
         asking = (each.between(self.clock.instant(start), self.clock.instant(end)) for each in calendars)
-        found = Found([], [] if only.strip() else list(self.faults))
+        found = Found([], [] if only.strip() else list(self.faults), bool(self.faults) and not only.strip())
         for calendar, outcome in zip(calendars, await asyncio.gather(*asking, return_exceptions=True), strict=True):
             if isinstance(outcome, BaseException):
+                found.has_gap = True
                 found.faults.append(f"The calendar {calendar.name} is not available: {cause_of(outcome)}")
             else:
                 found.events += outcome.events

@@ -1,11 +1,13 @@
 import asyncio
-from datetime import datetime, timedelta
+import re
+from dataclasses import replace
+from datetime import datetime, time, timedelta
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from ..contract import Proposal, ToolContext, ToolError
-from ..daily.dates import Clock, Moment, When
+from ..daily.dates import WEEKDAY, Clock, Moment, When
 from ..daily.handles import Handle
 from ..daily.repeats import Repeat, Rule
 from ..definition import proposing_tool
@@ -31,9 +33,8 @@ def _times(clock: Clock, start: str, end: str, minutes: int, old: Event | None =
         first = clock.at(datetime.combine(first, before.time()))
     timed = isinstance(first, datetime)
     if end.strip():
-        last = clock.read(end, day=clock.day_of(first))
-        last = first + timedelta(1) if last == first and not timed else last
-    elif minutes and timed:
+        last = _end_after(first, end, clock)
+    elif minutes:
         last = later(first, timedelta(minutes=minutes))
     elif old and isinstance(old.start, datetime) == timed:
         last = later(first, length_of(old.start, old.end))
@@ -44,6 +45,24 @@ def _times(clock: Clock, start: str, end: str, minutes: int, old: Event | None =
     if clock.instant(last) <= clock.instant(first):
         raise ToolError(f"The end, {clock.shown(last)}, must come after the start, {clock.shown(first)}.")
     return first, last
+
+
+def _end_after(first: Moment, end: str, clock: Clock) -> Moment:
+    """In the start's zone. A bare time or weekday is the next one after the start."""
+    if not isinstance(first, datetime):
+        last = clock.read(end)
+        last = (
+            replace(clock, now=clock.at(datetime.combine(first, time(12)))).read(end)
+            if clock.day_of(last) < first
+            else last
+        )
+        return first + timedelta(1) if last == first else last
+    own = replace(clock, zone=first.tzinfo or clock.zone)
+    readings = [own.read(end, day=first.date() + timedelta(days)) for days in (0, 1)]
+    readings += (
+        [replace(own, now=first - timedelta(1)).read(end)] if re.search(rf"\b(?:{WEEKDAY})\b", end.lower()) else []
+    )
+    return next((each for each in readings if clock.instant(each) > first), readings[0])
 
 
 def _repeating(repeat: str, start: Moment, end: Moment, clock: Clock) -> tuple[Rule | None, Moment, Moment]:
@@ -65,6 +84,9 @@ async def calendar_create_event(
     description: Notes = "",
     attendees: Guests = (),
     repeat: Repeat = "",
+    busy: Annotated[
+        bool | None, Field(description="Whether it blocks the time; an all-day event usually does not")
+    ] = None,
     timezone: Zone = "",
     calendar: Name = "",
 ) -> Proposal:
@@ -77,6 +99,7 @@ async def calendar_create_event(
 
     rule, first, last = await asyncio.to_thread(timing)
     changes = Changes(title, location or None, description or None, first, last, rule, bare_addresses(attendees))
+    changes = replace(changes, busy=isinstance(first, datetime) if busy is None else busy)
     target = agenda.named(calendar) if calendar.strip() else agenda.default
     return await propose(agenda, Request("calendar_create_event", "Create", target, None, changes, None))
 

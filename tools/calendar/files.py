@@ -4,7 +4,6 @@ import asyncio
 import fcntl
 import hashlib
 import os
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -15,7 +14,7 @@ from ..code.textfile import write_atomically
 from ..contract import ToolError
 from ..daily.dates import Clock
 from .ical import Reader
-from .model import GONE, OVERTAKEN, Changes, Edit, Event, Found, Saved, Scope, slot_of
+from .model import GONE, OVERTAKEN, Changes, Edit, Event, Found, Notice, Saved, Scope, slot_of
 from .series import Series
 
 
@@ -66,7 +65,7 @@ class FileCalendar:
         async def save() -> Saved:
             await self._put(key := f"{series.uid}.ics", series, "")
             event = await self._find(key, slot_of(series.first) if changes.rule else "")
-            return await self._saved(event, [("REQUEST", lambda: series.encode("REQUEST"))] * bool(changes.invite))
+            return Saved(event, await asyncio.to_thread(series.notices, "REQUEST"))
 
         return Edit(changes.invite, save)
 
@@ -88,9 +87,7 @@ class FileCalendar:
                     if plan.rest and not isinstance(error, UnsureError) and (made := await self._files.read(key)):
                         await self._files.write(key, None, made[1])
                 raise
-            return await self._saved(
-                await self._find(key, plan.slot, or_first=bool(changes and changes.rule)), plan.notices
-            )
+            return Saved(await self._find(key, plan.slot, or_first=bool(changes and changes.rule)), plan.notices)
 
         return Edit(plan.guests, save)
 
@@ -104,10 +101,6 @@ class FileCalendar:
 
         return await asyncio.to_thread(find, file[0]) if (file := await self._files.read(key)) else None
 
-    async def _saved(self, event: Event | None, notices: Sequence[tuple[str, Callable[[], bytes]]]) -> Saved:
-        wanted = () if self.notifies else notices
-        return Saved(event, [(method, await asyncio.to_thread(encode)) for method, encode in wanted])
-
 
 class _Plan:
     """What a change makes of a series: what stays in its file, what goes into a new one, and what guests are told."""
@@ -115,14 +108,14 @@ class _Plan:
     def __init__(self, series: Series, event: Event, changes: Changes | None, scope: Scope) -> None:
         self.kept: Series | None = series
         self.rest: Series | None = None
-        self.slot, self.notices = event.slot, list[tuple[str, Callable[[], bytes]]]()
+        self.slot, self.notices = event.slot, list[Notice]()
         if scope == "following" and series.begins_with(event.slot):
             scope = "all"
         known = [each.address for each in event.guests] if scope == "this" else series.guests
         self.guests = [*known, *(changes.invite if changes else ())]
         if scope == "following" and not (changes and changes.response):
             self.rest = series.split(event.slot)
-            self.notices.append(("REQUEST", lambda: series.encode("REQUEST")))
+            self.notices += series.notices("REQUEST")
         if changes is None:
             self._cancel(series, event, scope)
             return
@@ -132,21 +125,18 @@ class _Plan:
             changed = changed.only(event.slot)
         else:
             self.slot = changed.change_all(event.slot, changes)
-        self.notices.append(
-            ("REPLY", changed.as_reply) if changes.response else ("REQUEST", lambda: changed.encode("REQUEST"))
-        )
-        if changes.uninvite:
-            self.notices.append(("UNINVITE", changed.as_cancellation))
+        self.notices += changed.notices("REPLY", [event.organiser]) if changes.response else changed.notices("REQUEST")
+        self.notices += changed.notices("CANCEL", changes.uninvite) if changes.uninvite else []
 
     def _cancel(self, series: Series, event: Event, scope: Scope) -> None:
         if self.rest:
             self.rest = None
         elif scope == "this" and event.slot:
-            self.notices.append(("CANCEL", series.cancel_one(event.slot).as_cancellation))
+            self.notices += series.cancel_one(event.slot).notices("CANCEL")
             self.kept = None if series.is_empty else series
         else:
             self.kept = None
-            self.notices.append(("CANCEL", series.as_cancellation))
+            self.notices += series.notices("CANCEL")
 
 
 class Folder:

@@ -96,7 +96,7 @@ class GoogleCalendar:
         assert changes.start and changes.end
         body = self._fields({}, changes) | self._times(changes.start, changes.end)
         body |= {"recurrence": [f"RRULE:{changes.rule}"]} if changes.rule else {}
-        body |= {} if isinstance(changes.start, datetime) else {"transparency": "transparent"}
+        body |= {} if changes.busy else {"transparency": "transparent"}
 
         async def save() -> Saved:
             return await self._read_back(await self._insert(body))
@@ -116,7 +116,7 @@ class GoogleCalendar:
             first, was = self._moment(target["start"]), self._moment(item["originalStartTime"])
             around = changes.start if changes and changes.start else was
             if scope == "following" and wall(was, first) > wall(first):
-                patch, rest = await self._split(target, was)
+                patch, rest = await self._split(target, was, goes_on=changes is not None)
                 rest = rest | self._fields(rest, changes) | self._whole(rest, was, changes) if changes else None
             elif changes:
                 patch = self._fields(target, changes) | self._whole(target, was, changes)
@@ -155,17 +155,22 @@ class GoogleCalendar:
         start = next(rule.starts(start), start) if changes.rule else start
         return self._times(start, later(start, length)) | {"recurrence": _lines(rule, dates)}
 
-    async def _split(self, master: Json, at: Moment) -> tuple[Json, Json]:
+    async def _split(self, master: Json, at: Moment, *, goes_on: bool) -> tuple[Json, Json]:
         """The patch that ends a series before `at`, and a new one for the rest, in which cancelled dates stay so."""
         first, (rule, dates) = self._moment(master["start"]), _recurrence(master)
         at = at.astimezone(first.tzinfo) if isinstance(at, datetime) and isinstance(first, datetime) else at
         before, after = rule.cut(first, at)
         asked = {"iCalUID": master["iCalUID"], "showDeleted": "true"}
-        cancelled = [
-            ("EXDATE", self._moment(each["originalStartTime"]))
+        exceptions = [
+            (each.get("status"), self._moment(each["originalStartTime"]))
             async for each in self._api.pages(self._events, "items", asked)
-            if each.get("status") == "cancelled" and "originalStartTime" in each
+            if "originalStartTime" in each
         ]
+        cancelled = [("EXDATE", slot) for status, slot in exceptions if status == "cancelled"]
+        if goes_on and any(status != "cancelled" and wall(slot, first) >= wall(at) for status, slot in exceptions):
+            raise ToolError(
+                'Some of those dates were changed one by one, which Google would lose. Use "this" or "all".'
+            )
         is_later: Callable[[tuple[str, Moment]], bool] = lambda each: wall(each[1], first) >= wall(at)  # noqa: E731
         rest = {name: master[name] for name in _COPIED.split() if name in master}
         rest |= self._times(at, later(at, length_of(first, self._moment(master["end"]))))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
 import icalendar
@@ -19,6 +20,7 @@ from .model import Event, Found, Guest, slot_of
 
 MAX_OCCURRENCES = 20_000
 MAX_FAULTS = 5
+LARGE_BYTES = 100_000
 
 Component = Any
 
@@ -49,6 +51,10 @@ def parse(data: bytes) -> tuple[list[Component], list[str]]:
     return [salvaged], [*faults, *["an event is cut off"] * (begun > ended)]
 
 
+# A feed is read several times in one call, and a large one takes seconds.
+_parse_once = lru_cache(4)(parse)
+
+
 def _ends(text: str) -> bool:
     return text[-30:].upper().endswith(("END:VCALENDAR", "END:VEVENT"))
 
@@ -61,14 +67,18 @@ class Reader:
 
     def between(self, data: bytes, start: datetime, end: datetime, key: str = "") -> Found:
         """The key is the event's UID, unless all of `data` has one key."""
-        calendars, faults = parse(data)
-        found = Found([], faults)
+        calendars, faults = _parse_once(data) if len(data) > LARGE_BYTES else parse(data)
+        found = Found([], list(faults))
         for whole in calendars:
             found.events += (each for each in self._busy_times(whole) if self._overlaps(each, start, end))
             for uid, parts in _series_in(whole).items():
                 try:
-                    found.faults += self._settle_zones(parts)
-                    found.events += self._occurrences(whole, parts, start, end, key or uid)
+                    doubts, events = (
+                        self._settle_zones(parts),
+                        list(self._occurrences(whole, parts, start, end, key or uid)),
+                    )
+                    found.events += events
+                    found.faults += doubts if events else []
                 except Exception as error:
                     found.faults.append(f"the event {_named(parts[0])} cannot be read ({one_line(str(error))})")
                 if len(found.events) > MAX_OCCURRENCES:
@@ -105,10 +115,17 @@ class Reader:
         if len(parts) == 1 and "RDATE" in parts[0]:  # Lotus Notes marks a whole series as one of its dates.
             parts[0].pop("RECURRENCE-ID", None)
         repeats = any(name in each for each in parts for name in ("RRULE", "RDATE", "RECURRENCE-ID"))
+        if not repeats and all(self._is_far(each, start, end) for each in parts):
+            return
         for each in recurring_ical_events.of(alone).between(start - timedelta(2), end + timedelta(2)):
             event = self._event(each, key, slot_of(each["RECURRENCE-ID"].dt) if repeats else "")
             if str(each.get("STATUS", "")).upper() != "CANCELLED" and self._overlaps(event, start, end):
                 yield event
+
+    def _is_far(self, part: Component, start: datetime, end: datetime) -> bool:
+        """Quicker than expanding it."""
+        times = [self.clock.instant(self._zoned(part[name].dt)) for name in ("DTSTART", "DTEND") if name in part]
+        return min(times) > end + timedelta(2) or ("DURATION" not in part and max(times) < start - timedelta(2))
 
     def _event(self, part: Component, key: str, slot: str) -> Event:
         start, end = self._zoned(part["DTSTART"].dt), self._zoned(part["DTEND"].dt)

@@ -71,20 +71,33 @@ class Changes:
     uninvite: tuple[str, ...] = ()
     # The user's own answer.
     response: Response | None = None
+    # For a new event.
+    busy: bool = True
 
 
 @dataclass
 class Found:
     events: list[Event] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
+    # A whole calendar is missing, and not just an event.
+    has_gap: bool = False
+
+
+@dataclass(frozen=True)
+class Notice:
+    """An iCalendar object for some of an event's people."""
+
+    method: str
+    data: bytes
+    to: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Saved:
-    """As read back from the calendar. `notices` are iCalendar objects for the guests, where it does not tell them."""
+    """As read back from the calendar. It has `notices` where it does not tell the guests itself."""
 
     event: Event | None
-    notices: Sequence[tuple[str, bytes]] = ()
+    notices: Sequence[Notice] = ()
 
 
 @dataclass(frozen=True)
@@ -149,7 +162,8 @@ def following(first: Moment, was: Moment, becomes: Moment) -> Callable[[Moment],
     step = wall(becomes, first) - wall(was, first)
 
     def moved(moment: Moment) -> Moment:
-        then = wall(moment, first) + step
+        timed = moment if isinstance(moment, datetime) else datetime.combine(moment, wall(first).time())
+        then = wall(timed, first) + step
         return then.replace(tzinfo=first.tzinfo) if isinstance(first, datetime) else then.date()
 
     return moved

@@ -13,10 +13,10 @@ from ..email.sending import deliver, doubt_about
 from ..text import one_line
 from .agenda import Agenda, source_of
 from .gaps import clashes
-from .model import Calendar, Changes, Edit, Event, Saved, Scope
+from .model import Calendar, Changes, Edit, Event, Saved, Scope, moment_of, wall
 
 _SCOPES = {"this": "only this date", "following": "this date and all after it", "all": "every date of the series"}
-_SUBJECTS = {"REQUEST": "Invitation", "CANCEL": "Cancelled", "UNINVITE": "Cancelled", "REPLY": "Answer"}
+_SUBJECTS = {"REQUEST": "Invitation", "CANCEL": "Cancelled", "REPLY": "Answer"}
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,9 @@ async def propose(agenda: Agenda, request: Request) -> Proposal:
         raise ToolError(f"The calendar {calendar.name} is read-only.")
     if event and event.slot and not request.scope:
         raise ToolError('This event repeats. Say which dates are meant: scope="this", "following" or "all".')
+    is_displaced = event and event.slot and wall(moment_of(event.slot), event.start) != wall(event.start)
+    if is_displaced and request.scope != "this" and changes and changes.start:
+        raise ToolError("This date has been moved on its own. To move the series, start from one that has not.")
     if request.is_guest and changes and not changes.response:
         raise ToolError("Somebody else organises this event. The user can only answer it, or cancel their own copy.")
     if event:
@@ -154,14 +157,15 @@ async def _overlaps(agenda: Agenda, request: Request, saved: Event) -> list[str]
 
 async def _tell(agenda: Agenda, request: Request, saved: Saved, people: Sequence[str], sender: str) -> list[ToolResult]:
     mailbox, results = (await Post.open(agenda.context)).named(sender), []
-    event, removed = saved.event or request.outcome, request.changes.uninvite if request.changes else ()
-    for kind, data in saved.notices:
-        to = [Person("", each) for each in people if is_address(each) and (each in removed) == (kind == "UNINVITE")]
-        method = "CANCEL" if kind == "UNINVITE" else kind
+    event = saved.event or request.outcome
+    for notice in saved.notices:
+        to = [Person("", each) for each in notice.to if each in people and is_address(each)]
         body = "\n".join(
             filter(None, [event.title, f"{event.when(agenda.clock)}, {agenda.clock.zone}", event.location])
         )
-        part = Part("invite.ics", f"text/calendar; method={method}", data)
-        draft = Draft(mailbox.address, to, f"{_SUBJECTS[kind]}: {one_line(event.title, 200)}", body, invitation=part)
+        part = Part("invite.ics", f"text/calendar; method={notice.method}", notice.data)
+        draft = Draft(
+            mailbox.address, to, f"{_SUBJECTS[notice.method]}: {one_line(event.title, 200)}", body, invitation=part
+        )
         results += [await deliver(agenda.context, mailbox, draft)] if to else []
     return results

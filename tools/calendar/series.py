@@ -2,7 +2,7 @@
 
 import copy
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 
@@ -12,7 +12,7 @@ from ..contract import ToolError
 from ..daily.dates import Moment
 from ..daily.repeats import Rule
 from .ical import Component, address_of, listed, parse, text_of
-from .model import GONE, Changes, following, later, length_of, moment_of, slot_of, wall
+from .model import GONE, Changes, Notice, following, later, length_of, moment_of, slot_of, wall
 
 PRODUCT = "-//Aries//EN"
 
@@ -37,8 +37,7 @@ class Series:
         assert changes.start and changes.end
         _set_times(part, changes.start, changes.end)
         _set_rule(part, changes.rule)
-        # A birthday or a deadline leaves the day free.
-        part["TRANSP"] = "OPAQUE" if isinstance(changes.start, datetime) else "TRANSPARENT"
+        part["TRANSP"] = "OPAQUE" if changes.busy else "TRANSPARENT"
         series._apply(part, changes)
         return series
 
@@ -119,19 +118,24 @@ class Series:
             part["UID"] = uid
         return rest
 
-    def as_cancellation(self) -> bytes:
-        notice = self._holding(copy.deepcopy(self._parts))
-        for part in notice._parts:
-            part["STATUS"] = "CANCELLED"
-            _stamp(part)
-        return notice.encode("CANCEL")
-
-    def as_reply(self) -> bytes:
-        notice = self._holding(copy.deepcopy(self._parts))
-        for part in notice._parts:
-            part["ATTENDEE"] = [each for each in listed(part, "ATTENDEE") if address_of(each) == self._address.lower()]
-            part.subcomponents = []
-        return notice.encode("REPLY")
+    def notices(self, method: str, to: Sequence[str] = ()) -> list[Notice]:
+        """Each guest is sent only the dates to which they are invited, unless `to` says who gets all of it."""
+        groups: dict[tuple[int, ...], list[str]] = {}
+        for guest in to or self.guests:
+            own = (n for n, part in enumerate(self._parts) if to or guest in map(address_of, listed(part, "ATTENDEE")))
+            groups.setdefault(tuple(own), []).append(guest)
+        notices = []
+        for numbers, guests in groups.items():
+            parts = [copy.deepcopy(self._parts[n]) for n in numbers]
+            for part in parts:
+                part.subcomponents = []  # Its alarms are the user's own.
+                if method == "CANCEL":
+                    part["STATUS"] = "CANCELLED"
+                    _stamp(part)
+                elif method == "REPLY":
+                    part["ATTENDEE"] = [e for e in listed(part, "ATTENDEE") if address_of(e) == self._address.lower()]
+            notices.append(Notice(method, self._holding(parts).encode(method), guests))
+        return notices
 
     @property
     def _parts(self) -> list[Component]:

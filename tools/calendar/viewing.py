@@ -27,8 +27,8 @@ async def _listing(agenda: Agenda, found: Found, if_none: str) -> ToolResult:
     lines = [f"{each['id']} {event.line(agenda.clock)}" for each, event in zip(data, found.events, strict=True)]
     shown = lines[: min(MAX_LINES, agenda.context.output_limit // 120)]
     return ToolResult(
-        "\n".join([*(shown or ([] if found.faults else [if_none])), *found.faults]),
-        ok=bool(lines) or not found.faults,
+        "\n".join([*(shown or ([] if found.has_gap else [if_none])), *found.faults]),
+        ok=bool(lines) or not found.has_gap,
         data=data,
         source=source_of(found.events, found.faults),
         note=f"The first {len(shown)} of {len(lines):,}. Ask for a shorter time." if lines[len(shown) :] else "",
@@ -117,17 +117,17 @@ async def calendar_free_busy(
     """Show when the user is busy and when free, alone or with other people."""
     agenda = await Agenda.open(context)
     (first, last), clock = agenda.span(start, end, 1), agenda.clock
-    busy, faults = await _busy(agenda, first, last, people)
+    busy, faults, has_gap = await _busy(agenda, first, last, people)
     whole = Period(clock.instant(first), clock.instant(last))
-    free = [] if faults else free_periods([whole], busy, whole.start - timedelta(1))
+    free = [] if has_gap else free_periods([whole], busy, whole.start - timedelta(1))
     busy = [Period(max(each.start, whole.start), min(each.end, whole.end)) for each in busy]
     periods = sorted([*((each, "busy") for each in busy), *((each, "free") for each in free)])
     return ToolResult(
         "\n".join([*(f"{period.line(clock)} {state}" for period, state in periods[:MAX_LINES]), *faults]),
-        ok=not faults,
+        ok=not has_gap,
         data={"busy": [each.local(clock) for each in busy], "free": [each.local(clock) for each in free]},
         source=source_of((), faults),
-        note="So the rest of the time is unknown, not free." if faults else "",
+        note="So the rest of the time is unknown, not free." if has_gap else "",
     )
 
 
@@ -142,7 +142,7 @@ async def calendar_find_slots(
     """Find free slots for a meeting within working hours; by default in the next seven days."""
     agenda = await Agenda.open(context)
     (first, last), clock = agenda.span(start, end, 7 if start in ("", "today") else 1), agenda.clock
-    busy, faults = await _busy(agenda, first, last, people)
+    busy, faults, has_gap = await _busy(agenda, first, last, people)
     hours = working_periods(
         context.settings(DailySettings).calendar, clock, clock.day_of(first), clock.day_of(last) + timedelta(1)
     )
@@ -155,18 +155,20 @@ async def calendar_find_slots(
     ]
     return ToolResult(
         "\n".join([*lines, *faults]),
-        ok=not faults,
+        ok=not has_gap,
         data=[each.local(clock) for each in slots],
         source=source_of((), faults),
         note="So these slots may not really be free." if faults else "",
     )
 
 
-async def _busy(agenda: Agenda, start: Moment, end: Moment, people: Sequence[str]) -> tuple[list[Period], list[str]]:
+async def _busy(
+    agenda: Agenda, start: Moment, end: Moment, people: Sequence[str]
+) -> tuple[list[Period], list[str], bool]:
     addresses = bare_addresses(people)
     found = await agenda.between(start, end)
     try:
         others, faults = await agenda.others_busy(addresses, start, end)
     except ToolError as error:
         others, faults = [], [str(error)]
-    return busy_periods(found.events, agenda.clock, others), [*found.faults, *faults]
+    return busy_periods(found.events, agenda.clock, others), [*found.faults, *faults], found.has_gap or bool(faults)

@@ -28,15 +28,30 @@ MONTH = (
     "|nov(?:ember)?|dec(?:ember)?"
 )
 WEEKDAY = "mon(?:day)?|tue(?:s|sday)?|wed(?:nesday)?|thu(?:rs?|rsday)?|fri(?:day)?|sat(?:urday)?|sun(?:day)?"
-_COUNTS = {"a": 1, "an": 1} | {
+COUNTS = {"a": 1, "an": 1} | {
     w: n for n, w in enumerate(["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"], 1)
 }
 _NEAR = {"today": 0, "tonight": 0, "eod": 0, "tomorrow": 1, "yesterday": -1, "day after tomorrow": 2}
 _TIME = re.compile(
-    r"(?<![\w:/.-])(?:(?P<word>noon|midday)|(?P<h>\d\d?)(?:[:.](?P<m>\d\d))? ?(?P<half>[ap])\.?m\b\.?"
-    r"|(?P<h24>\d\d?):(?P<m24>\d\d)(?::00)?)(?![\w:])"
+    r"(?<![\w:/.-])(?:(?P<word>(?:12 )?(?:noon|midday)|midnight)"
+    r"|(?P<h>\d\d?)(?:[:.](?P<m>\d\d)(?::00)?)? ?(?P<half>[ap])\.?m\b\.?"
+    r"|(?P<h24>\d\d?):(?P<m24>\d\d)(?::00)?|(?<=\bat )(?P<bare>\d\d?)(?:\.(?P<dotted>\d\d))?(?![./-]\d))(?![\w:])"
 )
-_ZONE = re.compile(r" \(?([A-Za-z_]+(?:/[\w+-]+)+|utc|gmt|(?:utc|gmt)?[+-]\d\d:?\d\d)\)?$", re.IGNORECASE)
+_PART_OF_DAY = re.compile(r"\b(?:in the |this )?(morning|afternoon|evening|night|eod)\b")
+_RANGE = re.compile(r"(?<![T:\d])\d\d?:\d\d ?[-\u2013] ?\d\d?:\d\d")
+# Only those that stand for one place. CST, IST and BST each stand for several.
+_SHORT_ZONES = {
+    **dict.fromkeys(("et", "est", "edt"), "America/New_York"),
+    **dict.fromkeys(("pt", "pst", "pdt"), "America/Los_Angeles"),
+    **dict.fromkeys(("cet", "cest"), "Europe/Berlin"),
+    "jst": "Asia/Tokyo",
+}
+_ZONE = re.compile(
+    rf" \(?([A-Za-z_]+(?:/[\w+-]+)+|(?:utc|gmt)(?:[+-]\d\d?(?::?\d\d)?)?|[+-]\d\d:?\d\d|{'|'.join(_SHORT_ZONES)})\)?$",
+    re.IGNORECASE,
+)
+# A date with no year that is at most this far back is taken for the past, where the past may be meant.
+RECENT_DAYS = 60
 
 
 @dataclass(frozen=True)
@@ -75,8 +90,10 @@ class Clock:
         return format(self.local(moment), "%a %Y-%m-%d %H:%M" if isinstance(moment, datetime) else "%a %Y-%m-%d")
 
     def read(self, text: str, *, ahead: bool = True, day: date | None = None) -> Moment:
-        """Raises ToolError. With no year it is the next such date, or the nearest; with no date, `day` or today."""
+        """Raises ToolError. With no year it is the next such date, or a recent one; with no date, `day` or today."""
         plain = " ".join(text.split())
+        if _RANGE.search(plain):
+            raise ToolError(f"{one_line(text)!r} is a span of time. Give its start and its end apart.")
         try:
             if (named := _ZONE.search(plain)) and _TIME.search(re.sub(r"(?<=\d)T", " ", plain).lower()):
                 return self.within(named[1]).read(plain[: named.start()], ahead=ahead, day=day)
@@ -108,19 +125,29 @@ class Clock:
     def _words(self, text: str, ahead: bool, day: date | None) -> Moment | None:
         if text == "now":
             return self.now.replace(second=0, microsecond=0)
+        text = text.replace("half an hour", "30 minutes")
         if soon := re.fullmatch(r"in (\d{1,4}|[a-z]+) (hour|min(?:ute)?)s?", text):
             seconds = _count(soon[1]) * (3600 if soon[2] == "hour" else 60)
             # To five minutes, so that a preview still holds when it is answered.
             return datetime.fromtimestamp(-(-(self.now.timestamp() + seconds) // 300) * 300, self.zone)
-        found = _TIME.search(text)
-        rest = f"{text[: found.start()]} {text[found.end() :]}" if found else text
-        rest = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|\b(?:on|at|by|due|the|of)\b|,|(?<=[a-z])\.|\.$", " ", rest)
-        on = self._day(words, ahead) if (words := " ".join(rest.split())) else (day or self.today) if found else None
-        return self.at(datetime.combine(on, _time_of(found))) if on and found else on
+        part, found = _PART_OF_DAY.search(text.replace("tonight", "today night")), _TIME.search(text)
+        rest = _PART_OF_DAY.sub(" ", f"{text[: found.start()]} {text[found.end() :]}" if found else text)
+        rest = re.sub(
+            r"(?<=\d)(?:st|nd|rd|th)\b(?=.)|\b(?:on|at|by|due|the|of)\b|,|(?<=[a-z])\.|\.$", " ", rest.rstrip()
+        )
+        words = " ".join(rest.split())
+        on = self._day(words, ahead) if words else (day or self.today) if found or part else None
+        return self.at(datetime.combine(on, _time_of(found, part[1] if part else ""))) if on and found else on
 
     def _day(self, text: str, ahead: bool) -> date | None:
         if relative := self._relative(text, ahead):
             return relative
+        if alone := re.fullmatch(r"(\d\d?)(?:st|nd|rd|th)", text):
+            days = (self.today + timedelta(n) for n in range(63))
+            return next((each for each in days if each.day == int(alone[1])), None)
+        if month := re.fullmatch(rf"end ({MONTH})", text):
+            return self._dated(None, _MONTHS.index(month[1][:3]) + 1, 28, ahead) + relativedelta(day=31)
+        text = re.sub(r"^((?:this|next) week) (.+)", r"\2 \1", re.sub(r"(?<=\d)(?:st|nd|rd|th)$", "", text))
         if not (named := re.fullmatch(rf"({WEEKDAY}) (.+)", text)):
             return self._written(text, ahead)
         weekday = WEEKDAYS.index(named[1][:3])
@@ -147,6 +174,8 @@ class Clock:
             "this week": monday if not ahead else max(monday + timedelta(4), today),
             "next week": monday + timedelta(7),
             "last week": monday - timedelta(7),
+            "this weekend": max(monday + timedelta(5), today),
+            "this month": first if not ahead else first + relativedelta(day=31),
             "next month": first + relativedelta(months=1),
             "end day": today,
             "end week": max(monday + timedelta(4), today),
@@ -184,14 +213,25 @@ class Clock:
         for each in range(self.today.year - 1, self.today.year + 9):
             with suppress(ValueError):
                 candidates.append(date(each, month, day))
-        return min(candidates, key=lambda each: (ahead and each < self.today, abs(each - self.today)))
+        return min(each for each in candidates if each >= self.today - timedelta(0 if ahead else RECENT_DAYS))
 
 
 def zone_named(name: str) -> tzinfo:
     """An IANA name in any letter case, one of Outlook's, or an offset. Raises ToolError."""
-    if offset := re.fullmatch(r"(?:utc|gmt)?([+-])([01]\d):?([0-5]\d)", name.strip(), re.IGNORECASE):
-        return timezone(int(f"{offset[1]}1") * timedelta(hours=int(offset[2]), minutes=int(offset[3])))
-    if not (key := _zone_keys().get(name.strip().lower())):
+    plain, keys = name.strip().lower(), _zone_keys()
+    if offset := re.fullmatch(r"(?:utc|gmt)?([+-])([01]?\d)(?::?([0-5]\d))?", plain):
+        return timezone(int(f"{offset[1]}1") * timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)))
+    # As Outlook shows them: "(UTC-05:00) Eastern Time (US & Canada)" or "(UTC+01:00) Amsterdam, Berlin".
+    shown = re.fullmatch(r"\((?:utc|gmt)[^)]*\) ?([^,(]+).*", plain)
+    place = shown[1].strip() if shown else "/"
+    city = (key for lower, key in keys.items() if lower.endswith(f"/{place.replace(' ', '_')}"))
+    key = (
+        _SHORT_ZONES.get(plain)
+        or keys.get(plain)
+        or keys.get(place.replace(" time", " standard time"))
+        or next(city, "")
+    )
+    if not key:
         raise ToolError(f"There is no zone {one_line(name)!r}. Name one such as Europe/Berlin.")
     return ZoneInfo(key)
 
@@ -214,14 +254,17 @@ def _system_zone() -> tzinfo:
 
 
 def _count(word: str) -> int:
-    return _COUNTS.get(word) or int(word)
+    return COUNTS.get(word) or int(word)
 
 
-def _time_of(found: re.Match[str]) -> time:
-    if found["word"]:
-        return time(12)
-    if found["h24"]:
-        return time(int(found["h24"]), int(found["m24"]))
-    if not 1 <= int(found["h"]) <= 12:
+def _time_of(found: re.Match[str], part_of_day: str) -> time:
+    if found["word"]:  # By midnight on Friday, people mean its end.
+        return time(23, 59) if found["word"] == "midnight" else time(12)
+    written = found["h"] or found["h24"] or found["bare"]
+    hour, minute = int(written), int(found["m"] or found["m24"] or found["dotted"] or 0)
+    half = found["half"] or ("" if not part_of_day or not 1 <= hour <= 11 else "a" if part_of_day == "morning" else "p")
+    if half and not 1 <= hour <= 12:
         raise ValueError(found[0])
-    return time(int(found["h"]) % 12 + 12 * (found["half"] == "p"), int(found["m"] or 0))
+    if not half and len(written) == 1 and 1 <= hour <= 6:
+        raise ToolError(f"{found[0]} could be {hour:02}:{minute:02} or {hour + 12}:{minute:02}. Write one of those.")
+    return time(hour % 12 + 12 * (half == "p") if half else hour, minute)

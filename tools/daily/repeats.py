@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import takewhile
 from typing import Annotated
@@ -12,7 +12,7 @@ from pydantic import Field
 
 from ..contract import ToolError
 from ..text import one_line
-from .dates import LAST_YEAR, WEEKDAY, Clock, Moment
+from .dates import COUNTS, LAST_YEAR, WEEKDAY, Clock, Moment
 
 Repeat = Annotated[str, Field(max_length=300, description="Such as daily, every 2 weeks, every Monday until 1 May")]
 
@@ -26,10 +26,12 @@ _SYNONYMS = {
     r"\bannually\b": "year",
     r"\b(week|month|year)ly\b": r"\1",
     r"\bother\b": "2",
-    r"\b(?:week|work)days?\b": "mon tue wed thu fri",
+    r"\b(?:week|work)days?\b|\bmon(?:day)?(?:-| to )fri(?:day)?\b": "mon tue wed thu fri",
+    r"\bweekends?\b": "sat sun",
+    **{rf"\b{word}\b": str(number) for word, number in COUNTS.items() if number > 1},
     r"\b(?:every|each|on|and|the|of)\b|,": " ",
 }
-_PLACES = {"first": 1, "second": 2, "third": 3, "fourth": 4, "last": -1}
+_PLACES = {"first": 1, "second": 2, "third": 3, "fourth": 4, "last": -1, "1st": 1, "2nd": 2, "3rd": 3, "4th": 4}
 _PARTS = "FREQ INTERVAL COUNT UNTIL BYDAY BYMONTHDAY BYMONTH BYSETPOS BYYEARDAY BYWEEKNO WKST"
 
 
@@ -71,13 +73,19 @@ class Rule:
                 return
             yield each.replace(tzinfo=first.tzinfo) if isinstance(first, datetime) else each.date()
 
+    def pinned(self, first: Moment) -> "Rule":
+        """With its day spelt out, so that putting one date off does not move all that follow."""
+        days = {"WEEKLY": {"BYDAY": DAYS[first.weekday()]}, "MONTHLY": {"BYMONTHDAY": str(first.day)}}
+        picks = any(name.startswith("BY") for name in self.parts)
+        return self if picks else Rule(self.parts | days.get(self.parts["FREQ"], {}))
+
     def cut(self, first: Moment, at: Moment) -> tuple["Rule", "Rule"]:
         """The rule for what comes before `at`, and the rule from there on."""
         ending = self._ending(at - (timedelta(seconds=1) if isinstance(at, datetime) else timedelta(1)), first)
         if "COUNT" not in self.parts:
             return ending, self
         used = sum(1 for _ in takewhile(lambda each: each < at, self.starts(first)))
-        return ending, Rule(self.parts | {"COUNT": str(max(int(self.parts["COUNT"]) - used, 1))})
+        return ending, Rule(self.parts | {"COUNT": str(max(int(self.parts["COUNT"]) - max(used, 1), 1))})
 
     def shifted(self, old: Moment, new: Moment) -> "Rule":
         """For a series whose first start moves. Raises ToolError if its days could not simply follow."""
@@ -122,12 +130,17 @@ def _wall(moment: date) -> datetime:
 
 def _from_words(text: str, start: Moment, clock: Clock) -> Rule:
     text, _, until = text.partition(" until ")
-    parts = {"UNTIL": f"{clock.day_of(clock.read(until)):%Y%m%d}"} if until else {}
-    if count := re.search(r"(?:for )?\b(\d+) (?:times|occurrences)$", text.strip()):
-        parts["COUNT"], text = count[1], text.strip()[: count.start()]
+    at_start = replace(clock, now=max(clock.now, clock.instant(start).astimezone(clock.zone)))
+    parts = {"UNTIL": f"{clock.day_of(at_start.read(until)):%Y%m%d}"} if until else {}
     for words, meaning in _SYNONYMS.items():
         text = re.sub(words, meaning, text)
     text = " ".join(text.split())
+    if count := re.search(r" (?:for )?(\d+) (?:times|occurrences)$", text):
+        parts["COUNT"], text = count[1], text[: count.start()]
+    elif lasting := re.search(r" for (\d+ (?:day|week|month|year)s?)$", text):
+        parts["UNTIL"], text = f"{at_start.read(f'in {lasting[1]}') - timedelta(1):%Y%m%d}", text[: lasting.start()]
+    if found := re.fullmatch(r"(?:month )?(\d\d?)(?:st|nd|rd|th)(?: month)?", text):
+        return Rule({"FREQ": "MONTHLY", "BYMONTHDAY": found[1], **parts})
     if found := re.fullmatch(rf"(?:month )?({'|'.join(_PLACES)}) (day|{WEEKDAY})(?: month)?", text):
         place = _PLACES[found[1]]
         pick = {"BYMONTHDAY": str(place)} if found[2] == "day" else {"BYDAY": f"{place}{found[2][:2].upper()}"}

@@ -30,11 +30,12 @@ Level = Annotated[Priority, BeforeValidator(lambda level: str(level).strip().low
 
 def _timed(task: Task, due: str | None, repeat: str | None, clock: Clock) -> Task:
     """None leaves a value as it is, and an empty text clears it."""
-    deadline = task.deadline if due is None else clock.read(due) if due.strip() else None
+    day = clock.day_of(task.deadline) if task.deadline else None
+    deadline = task.deadline if due is None else clock.read(due, day=day) if due.strip() else None
     rule = task.repeat if repeat is None else ""
     if repeat and repeat.strip().lower() not in ("", "none", "never"):
         read = Rule.read(repeat, first := clock.local(deadline or clock.today), clock)
-        rule, deadline = str(read), deadline or next(read.starts(first))
+        rule, deadline = str(read.pinned(first)), deadline or next(read.starts(first))
     if rule and not deadline:
         raise ToolError('A task that repeats needs a due date. Pass repeat="" as well to end that.')
     return task.model_copy(update={"due": clock.local(deadline).isoformat() if deadline else None, "repeat": rule})

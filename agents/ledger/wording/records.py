@@ -7,12 +7,13 @@ from .prose import shortened
 
 _OPENING = r"^\W*(?:(?:please|now|also|ok|can you|could you|would you),? )*"
 _OWN = r"my (?:\w+ )?(?:calendar|agenda|tasks|task list|to-?do(?: list|s)?|inbox)\b"
+_OWN += r"(?! (?:page|view|screen|component|widget|module|model|table|folder|file|route|app)s?\b)"
 _ORDER = deferred(
-    rf"{_OPENING}(?:remind me (?:to|about|on|at|in|tomorrow|next)\b"
+    rf"{_OPENING}(?:remind me (?:to|on|at|in|tomorrow|next)\b(?! (?:which|what|how|why|where))"
     r"|(?:add|create|make|set(?: up)?) (?:me )?(?:an? |another )?(?:new |\w+ly |urgent |recurring )?"
     r"(?:task|to-?do|reminder|calendar (?:event|entry))(?:\s*[:,\"“']| (?:to|for|called|named|titled|due|about)\b)"
     r"|(?:schedule|book|set up|reschedule|cancel|move) (?:an?|my|the) (?:[\w'-]+ ){0,3}?(?:meeting|appointment)\b"
-    r"(?! (?:class|model|function|module|table|type|view|page|logic|code)\b)"
+    r"(?! (?:class|model|function|module|table|type|view|page|logic|code|notes)\b)"
     rf"|(?:add|put|save|block)\b[^.?!\n]{{0,150}}\b(?:to|in|into|on) {_OWN}"
     r"|(?:make|create) tasks (?:out of|from|for)\b[^.?!\n]{0,60}\b(?:e-?mails?|mail|inbox)\b"
     r"|(?:turn|convert)\b[^.?!\n]{0,60}\b(?:e-?mails?|mail|inbox|messages)\b"
@@ -38,18 +39,22 @@ _TARGETS = {
     "task": r"task|to-?do",
     "event": "calendar|meeting|appointment",
 }
-_CODE = deferred(r"\w\(|`|\w_\w|\b(?:function|class|endpoint|api|code|script|app|makefile|gradle|celery|ci)\b", re.I)
+_CODE = deferred(
+    r"\w\(|`|\w_\w|\.(?:py|toml|[jt]sx?|json|ya?ml|md|txt|go|rs)\b|\w/(?:\s|$)"
+    r"|\b(?:function|class|endpoint|api|code|script|app|makefile|gradle|celery|ci)\b",
+    re.IGNORECASE,
+)
 
 
 def is_about_the_day(request: str) -> bool:
     text = shortened(request)
-    return bool(_ORDER.search(text) or _DAILY.search(text)) and not _CODE.search(text)
+    return record_asked_for(request) is not None or (bool(_DAILY.search(text)) and not _CODE.search(text))
 
 
 def record_asked_for(request: str) -> str | None:
     """A word that the record's evidence must have; None if the request orders none."""
     text = shortened(request)
-    if not (order := _ORDER.search(text)) or _CODE.search(text):
+    if not (order := _ORDER.search(text)) or (_CODE.search(text) and "remind" not in order[0].lower()):
         return None
     return next((target for target, words in _TARGETS.items() if re.search(words, order[0], re.IGNORECASE)), "")
 

@@ -72,3 +72,13 @@ async def test_leaving(project, model, keys):
         assert (screen.draft, screen.app.return_code) == ("", None)
         screen.strike(*keys)
         await screen.until(lambda: screen.app.return_code == 0)
+
+
+async def test_the_briefing_is_shown_and_the_model_then_knows_it(project, model, tools):
+    await tools("tasks_create", title="Return [books]", due="2020-01-01")
+    async with open_screen(project) as screen:
+        await screen.send("/brief")
+        await screen.sees("Hello.")
+        assert screen.shows("Return [books]") and screen.shows("No mail account is connected")
+        await screen.ask("Do the first")
+        assert "Return [books]" in model.requests[-1].text

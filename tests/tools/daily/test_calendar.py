@@ -69,6 +69,36 @@ async def test_a_cancelled_date_stays_cancelled_when_the_series_is_cut(series, l
     ]
 
 
+async def test_a_date_that_was_moved_alone_neither_drags_the_series_nor_is_lost(series, starts, use, tools):
+    await use("calendar_move_event", event_id=series[2], start="2031-04-02 15:00", scope="this")
+    before = await starts()
+    assert not (await tools("calendar_update_event", event_id=series[2], end="17:00", scope="all")).ok
+    await tools("calendar_update_event", event_id=series[1], title="Check-in", scope="following")
+    assert await starts() == before
+
+
+@pytest.mark.parametrize(
+    ("times", "end"),
+    [
+        ({"start": "2031-03-03 20:00 America/New_York", "end": "21:00"}, "2031-03-04T03:00:00+01:00"),
+        ({"start": "2031-03-03 22:00", "end": "1am"}, "2031-03-04T01:00:00+01:00"),
+        ({"start": "2031-03-03 09:00", "end": "Wednesday 17:00"}, "2031-03-05T17:00:00+01:00"),
+        ({"start": "2031-03-03", "minutes": 4320}, "2031-03-06"),
+    ],
+)
+async def test_an_end_is_read_from_its_start(use, times, end):
+    assert (await use("calendar_create_event", title="Trip", **times))["end"] == end
+
+
+async def test_a_guest_of_one_date_is_mailed_only_that(gmail, use, listed):
+    await use("calendar_create_event", **STAND_UP, calendar="local")
+    series = [each["id"] for each in await listed()]
+    await use("calendar_invite", event_id=series[1], attendees=["once@example.org"], scope="this")
+    await use("calendar_move_event", event_id=series[2], start="11:00", scope="following")
+    sent = [email.message_from_bytes(raw).get_payload(1).get_payload(decode=True) for _, raw in gmail.delivered]
+    assert sent and not any(b"FREQ=WEEKLY" in each for each in sent)
+
+
 async def test_a_new_rule_from_one_date_on(series, starts, use):
     await use("calendar_update_event", event_id=series[2], repeat="every Thursday until 2031-04-10", scope="following")
     assert await starts() == [*MONDAYS[:2], "04-03T10:00:00+02", "04-10T10:00:00+02"]
@@ -228,6 +258,7 @@ async def test_a_feed_is_read_and_its_bad_events_fail_alone(tools, project, conf
     events = [
         timed("outlook", "DTSTART;TZID=Pacific Standard Time:20310317T090000"),
         timed("lower", "DTSTART;TZID=europe/london:20310318T090000"),
+        timed("shown", 'DTSTART;TZID="(UTC-05:00) Eastern Time (US & Canada)":20310318T090000'),
         timed("floating", "DTSTART:20310319T090000"),
         timed("nowhere", "DTSTART;TZID=Mars/Olympus:20310320T090000"),
         timed("broken", "DTSTART:soon"),
@@ -237,7 +268,7 @@ async def test_a_feed_is_read_and_its_bad_events_fail_alone(tools, project, conf
     site.serve("/real", Page(saved_as(ics(*events)), "text/calendar"))
     configure(f'calendar.ics = ["{site.serve("/secret-token", redirect("/real"))}", "absent.ics"]')
     result = await tools("calendar_list_events", start="2031-03-01", end="2031-04-01")
-    assert [each["start"][8:16] for each in result.data] == ["17T17:00", "18T10:00", "19T09:00", "20T09:00"]
+    assert [each["start"][8:16] for each in result.data] == ["17T17:00", "18T10:00", "18T14:00", "19T09:00", "20T09:00"]
     assert all(
         word in result.output
         for word in ("'broken' cannot be read", "frantic", "Mars/Olympus", "absent is not available")

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from aries.agents.ledger.wording.records import is_about_the_day
 from aries.tools import ToolError
 from aries.tools.daily.dates import Clock
 from aries.tools.daily.repeats import Rule
@@ -34,6 +35,14 @@ CLOCK = Clock(BERLIN, None, datetime(2027, 3, 10, 14, 2, tzinfo=BERLIN))
         ("in two weeks", "2027-03-24"),
         ("in 1 hour", "2027-03-10T15:05:00+01:00"),
         ("by the end of the month", "2027-03-31"),
+        ("the 15th", "2027-03-15"),
+        ("March 15th", "2027-03-15"),
+        ("end of April", "2027-04-30"),
+        ("next week Tuesday", "2027-03-16"),
+        ("tomorrow morning", "2027-03-11"),
+        ("tonight at 8", "2027-03-10T20:00:00+01:00"),
+        ("tomorrow at 14.30", "2027-03-11T14:30:00+01:00"),
+        ("Friday 3:00:00 PM EST", "2027-03-12T15:00:00-05:00"),
         ("12am", "2027-03-10T00:00:00+01:00"),
         ("2027-03-10T23:30:00Z", "2027-03-11T00:30:00+01:00"),
         ("2027-03-20 09:00 america/new_york", "2027-03-20T09:00:00-04:00"),
@@ -47,7 +56,8 @@ def test_dates_as_people_write_them(text, meant):
     ("text", "cause"),
     [
         ("03/04/2027", "3 April 2027 .* or 4 March 2027"),
-        ("3.4. 10:00", "3 April 2027 .* or 4 March 2028|Cannot read"),
+        ("tomorrow at 3:30", "03:30 or 15:30"),
+        ("2027-03-12 10:00-11:00", "a span of time"),
         ("30 Feb 2027", "no such date"),
         ("Tuesday 29 March 2027", "is a Monday"),
         ("2027-03-28 02:30", "clocks go forward"),
@@ -91,13 +101,17 @@ def test_any_words_give_a_date_or_a_refusal():
         ("every weekday", "02-01 02-02 02-03"),
         ("Mondays and Thursdays", "02-01 02-04 02-08"),
         ("every last Friday of the month", "02-26 03-26 04-30"),
+        ("every two weeks for 3 weeks", "01-31 02-14"),
+        ("monthly on the 15th", "02-15 03-15 04-15"),
         ("daily 2 times", "01-31 02-01"),
         ("every 10 days until 10 Feb 2027", "01-31 02-10"),
         ("RRULE:FREQ=YEARLY;COUNT=1", "01-31"),
     ],
 )
 def test_repeats(text, dates):
-    starts = Rule.read(text, date(2027, 1, 31), CLOCK).starts(date(2027, 1, 31))
+    starts = Rule.read(text, date(2027, 1, 31), Clock(BERLIN, None, datetime(2027, 1, 1, tzinfo=BERLIN))).starts(
+        date(2027, 1, 31)
+    )
     assert " ".join(f"{each:%m-%d}" for each, _ in zip(starts, range(3), strict=False)) == dates
 
 
@@ -160,6 +174,27 @@ async def test_a_repeating_task_keeps_its_day_and_hour_and_comes_back_once(use):
         "tasks_complete", task_id=(await use("tasks_create", title="Missed", due="2020-01-06", repeat="weekly")).id
     )
     assert timedelta() <= (await use("tasks_list"))[0].deadline - datetime.now(BERLIN).date() < timedelta(7)
+
+
+async def test_putting_one_date_off_leaves_the_rule_and_a_new_time_leaves_the_day(use):
+    await use("tasks_create", title="Rent", due="2031-03-01", repeat="monthly")
+    await use("tasks_update", task_id=1, due="2031-03-04")
+    await use("tasks_complete", task_id=1)
+    assert (await use("tasks_update", task_id=2, due="18:00")).due == "2031-04-01T18:00:00+02:00"
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Remind me about how the parser works",
+        "Add pagination to my tasks page",
+        "Add a TODO to main.py about the retry limit",
+        "Move the meeting notes to docs/",
+        "Validate the email address",
+    ],
+)
+def test_talk_of_code_is_not_about_the_day(prompt):
+    assert not is_about_the_day(prompt)
 
 
 async def test_a_days_plan_fits_the_free_time_and_the_order(use):
