@@ -76,7 +76,9 @@ async def connect(config: Config, kind: str, given: Given, *, as_json: bool) -> 
         except ToolError as error:
             raise AriesError(f"{error} Nothing was saved.") from None
     # Connecting again renews an account. A calendar with the address of a mail account is another.
-    others = {each.name for each in book.read()[0] if (each.kind, each.address) != (kind, account.address)}
+    known = {each.name: (each.kind, each.address.lower()) == (kind, account.address.lower()) for each in book.read()[0]}
+    others = {each for each, is_same in known.items() if not is_same}
+    name = name or next((each for each, is_same in known.items() if is_same), "")
     if name in others:
         raise UsageError(f"Another account is called {name}. Choose another --name, or remove that one.")
     name = name or (f"{account.name[:70]}-{kind}" if account.name in others else account.name)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Annotated, Any
 
@@ -14,7 +15,7 @@ from ..daily.handles import Handle, note_moves
 from ..daily.tables import BatchRow
 from ..definition import proposing_tool
 from ..text import counted, one_line
-from .model import Change, Mailbox
+from .model import GONE, Change, Mailbox
 from .post import Mail, Post
 from .reading import MAX_FOUND, Words
 
@@ -94,14 +95,15 @@ async def email_undo(context: ToolContext, batch: Annotated[int, Field(ge=0, lt=
 
     async def commit() -> ToolResult:
         faults = await _apply(context, mails, changes)
-        left = {handle: row.reversal[handle] for handle in faults if changes[handle] != Change()}
+        left = {handle: row.reversal[handle] for handle in faults if faults[handle] != GONE}
         this = col(BatchRow.id) == row.id
         await context.transact(
             lambda link: link.execute(
                 update(BatchRow).where(this).values(reversal=left) if left else delete(BatchRow).where(this)
             )
         )
-        return _outcome(f"Undid batch {row.id} ({row.summary})", mails, faults, {"batch": row.id})
+        touched = [each for each in mails if each.id in faults or changes[each.id] != Change()]
+        return _outcome(f"Undid batch {row.id} ({row.summary})", touched, faults, {"batch": row.id})
 
     return _proposal(post, "email_undo", f"Undo batch {row.id} ({row.summary})", mails, commit)
 
@@ -136,10 +138,21 @@ async def _filing(
 
         batch = await context.transact(note) if reversal else None  # First, so that half a batch can be undone too.
         faults = await _apply(context, mails, changes)
+        if batch and faults.keys() >= reversal.keys() and await _as_they_were(post, mails):
+            await context.transact(lambda link: link.execute(delete(BatchRow).where(col(BatchRow.id) == batch)))
+            batch = None
         undoing = f". email_undo takes batch {batch} back" if batch else ""
         return _outcome(summary, mails, faults, {"batch": batch}, undoing)
 
     return _proposal(post, name, summary, mails, commit)
+
+
+async def _as_they_were(post: Post, mails: Sequence[Mail]) -> bool:
+    """A change that was reported as failed may have been made all the same."""
+    with suppress(ToolError):
+        now = await post.fetch([each.id for each in mails], whole=False)
+        return [each.stored for each in now] == [each.stored for each in mails]
+    return False
 
 
 def _proposal(

@@ -22,11 +22,11 @@ ARCHIVE = ""
 # Gmail's own units of quota.
 _COSTS = {"list": 5, "get": 20, "thread": 40, "modify": 50, "trash": 20, "draft": 10, "send": 100}
 _ROLES = {"trash": "TRASH", "sent": "SENT", "drafts": "DRAFT", "spam": "SPAM", "archive": ARCHIVE}
-_NOT_PLACES = ("UNREAD", "STARRED", "IMPORTANT", "CHAT")
 
 
 class Gmail:
     sends = has_labels = True
+    unseen = ()
 
     def __init__(self, context: ToolContext, account: Account, secret: Json | None = None) -> None:
         self.name, self.address = account.name, account.address
@@ -43,9 +43,11 @@ class Gmail:
             self._labels = {
                 each["name"]: each["id"] for each in (await self._api.call("GET", "labels")).get("labels", ())
             }
-        return [name for name in self._labels if name not in _NOT_PLACES and not name.startswith("CATEGORY_")]
+        return [name for name in self._labels if not _is_mark(name)]
 
     async def folder(self, name: str) -> str:
+        if _is_mark(name.strip().upper()):
+            raise ToolError(f"Gmail keeps {name.strip().upper()} for itself. email_mark sets read and starred.")
         return folder_called(name, await self.folders(), _ROLES)
 
     async def search(self, query: Query) -> list[Stored]:
@@ -83,9 +85,7 @@ class Gmail:
                 raw, labels = base64.urlsafe_b64decode(item["raw"] + "==="), item.get("labelIds", ())
             except (ToolError, ValueError, KeyError) as error:
                 return Stored(key, fault=GONE if isinstance(error, GoneError) else str(error))
-            folders = tuple(
-                names.get(each, each) for each in labels if each not in _NOT_PLACES and not each.startswith("CATEGORY_")
-            )
+            folders = tuple(names.get(each, each) for each in labels if not _is_mark(each))
             received = int(item.get("internalDate", 0)) / 1000
             return Stored(
                 key, raw, folders, "UNREAD" in labels, "STARRED" in labels, received, item.get("threadId", "")
@@ -144,6 +144,10 @@ class Gmail:
         if name not in self._labels:
             self._labels[name] = (await self._api.call("POST", "labels", json={"name": name}, cost=5))["id"]
         return self._labels[name]
+
+
+def _is_mark(label: str) -> bool:
+    return label in ("UNREAD", "STARRED", "IMPORTANT", "CHAT") or label.startswith("CATEGORY_")
 
 
 def _path(key: str) -> str:

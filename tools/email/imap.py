@@ -28,6 +28,7 @@ T = TypeVar("T")
 PAGE = 100
 MAX_FOLDERS_SEARCHED = 100
 MAX_IDS_SEARCHED = 10
+MAX_SORTED = 5000
 
 _SPECIAL = {
     b"\\All": "archive",
@@ -37,6 +38,7 @@ _SPECIAL = {
     b"\\Drafts": "drafts",
     b"\\Junk": "spam",
 }
+_NO_FOLDER = {b"\\noselect", b"\\nonexistent"}
 _SEEN, _FLAGGED = b"\\Seen", b"\\Flagged"
 
 logging.getLogger("imapclient").addHandler(logging.NullHandler())
@@ -51,7 +53,8 @@ class Imap:
         self.name, self.address, self.sends = account.name, account.address, account.smtp is not None
         self._context, self._account, self._password = context, account, password
         self._settings = context.settings(DailySettings).email
-        self._listing: tuple[list[str], dict[str, str], str] | None = None
+        self._listing: tuple[list[str], dict[str, str], str, str] | None = None
+        self.unseen: list[str] = []
 
     async def folders(self) -> list[str]:
         self._listing = self._listing or await self._use(_Session.listing)
@@ -62,11 +65,14 @@ class Imap:
             return INBOX
         await self.folders()
         assert self._listing
-        return folder_called(name, *self._listing)
+        names, roles, prefix, delimiter = self._listing
+        return folder_called(name if name in names else name.replace("/", delimiter), names, roles, prefix)
 
     async def search(self, query: Query) -> list[Stored]:
-        folders = [query.folder] if query.folder else await self._kept_folders()
-        found = await self._use(lambda session: [each for name in folders for each in session.search(name, query)])
+        if query.folder:
+            found = await self._use(lambda session: session.search(query.folder, query))
+        else:
+            found = await self._everywhere(lambda session, name: session.search(name, query))
         return sorted(found, key=lambda each: -each.received)[: query.limit]
 
     async def fetch(self, keys: Sequence[str], *, whole: bool = True) -> list[Stored]:
@@ -74,9 +80,9 @@ class Imap:
         return [found.get(key) or Stored(key, fault=GONE) for key in keys]
 
     async def thread(self, message: Stored) -> list[Stored]:
-        folders, family = await self._kept_folders(), await asyncio.to_thread(family_of, message)
+        family = await asyncio.to_thread(family_of, message)
         ids = list(dict.fromkeys([*family[:1], *family[-MAX_IDS_SEARCHED:]]))
-        keys = await self._use(lambda session: [key for name in folders for key in session.naming(name, ids)])
+        keys = await self._everywhere(lambda session, name: session.naming(name, ids))
         return await self.fetch(list(dict.fromkeys([message.key, *keys])))
 
     async def change(self, changes: Mapping[str, Change]) -> dict[str, Stored]:
@@ -107,9 +113,24 @@ class Imap:
         if self.sends:
             await self._with_smtp(lambda _: None)
 
-    async def _kept_folders(self) -> list[str]:
+    async def _everywhere(self, look: Callable[["_Session", str], list[T]]) -> list[T]:
+        """In all but the trash and the spam. A folder that the server refuses fails alone."""
         skipped = [await self.folder(role) for role in ("trash", "spam")]
-        return [each for each in await self.folders() if each not in skipped][:MAX_FOLDERS_SEARCHED]
+        folders = [each for each in await self.folders() if each not in skipped]
+        self.unseen = folders[MAX_FOLDERS_SEARCHED:]
+
+        def run(session: _Session) -> list[T]:
+            found = []
+            for name in folders[:MAX_FOLDERS_SEARCHED]:
+                try:
+                    found += look(session, name)
+                except exceptions.IMAPClientError as error:
+                    if name == INBOX or isinstance(error, exceptions.IMAPClientAbortError):
+                        raise
+                    self.unseen.append(name)
+            return found
+
+        return await self._use(run)
 
     async def _with_smtp(self, work: Callable[[Any], None]) -> None:
         def run() -> None:
@@ -164,13 +185,15 @@ class _Session:
     def __init__(self, client: Any) -> None:
         self._client, self._selected, self._validity = client, ("", False), 0
 
-    def listing(self) -> tuple[list[str], dict[str, str], str]:
-        """The folders, those that have a role, and what a new one's name must begin with."""
-        folders = [(flags, str(name)) for flags, _, name in self._client.list_folders() if b"\\Noselect" not in flags]
+    def listing(self) -> tuple[list[str], dict[str, str], str, str]:
+        """The folders, those that have a role, what a new one's name must begin with, and what separates its levels."""
+        listed = self._client.list_folders()
+        folders = [(flags, str(name)) for flags, _, name in listed if not _NO_FOLDER & {f.lower() for f in flags}]
+        delimiter = next((each.decode() for _, each, _ in listed if each), "/")
         roles = {role: name for mark, role in _SPECIAL.items() for flags, name in folders if mark in flags}
         personal = self._client.namespace().personal if self._client.has_capability("NAMESPACE") else None
         names = sorted((name for _, name in folders), key=lambda name: (name != INBOX, name))
-        return names, roles, personal[0][0] if personal else ""
+        return names, roles, personal[0][0] if personal else "", delimiter
 
     def search(self, folder: str, query: Query) -> list[Stored]:
         if not self._client.folder_exists(folder):
@@ -182,7 +205,9 @@ class _Session:
         # The server knows only its own days, so the exact times are checked here.
         criteria += ["SINCE", query.since.date() - timedelta(1)] if query.since else []
         criteria += ["BEFORE", query.before.date() + timedelta(2)] if query.before else []
-        uids, timed = self._client.search(criteria, "UTF-8"), Query(since=query.since, before=query.before)
+        # Some servers know no character set but ASCII.
+        uids = self._by_arrival(self._client.search(criteria, None if str(criteria).isascii() else "UTF-8"))
+        timed = Query(since=query.since, before=query.before)
         found: list[Stored] = []
         while uids and len(found) < query.limit:
             page, uids = uids[-min(query.limit, PAGE) :], uids[: -min(query.limit, PAGE)]
@@ -237,6 +262,14 @@ class _Session:
         if not (found := self._fetch(folder, self._client.search(looking)[-1:], whole=False)):
             raise ToolError(f"The server took the message, but does not show it in {folder}.")
         return found[0]
+
+    def _by_arrival(self, uids: list[int]) -> list[int]:
+        """An old message that is moved here gets the highest number, so numbers alone do not tell."""
+        older, latest, dates = uids[:-MAX_SORTED], uids[-MAX_SORTED:], dict[int, float]()
+        for start in range(0, len(latest), 1000):
+            fetched = self._client.fetch(latest[start : start + 1000], ["INTERNALDATE"]).items()
+            dates |= {uid: each[b"INTERNALDATE"].timestamp() for uid, each in fetched if each.get(b"INTERNALDATE")}
+        return older + sorted(latest, key=lambda uid: dates.get(uid, 0))
 
     def _among_older(self, known: dict[bytes, Any]) -> int:
         size = known[b"RFC822.SIZE"]

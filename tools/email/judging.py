@@ -22,7 +22,7 @@ _PRESSING = (
     r"\b(urgent(?:ly)?|asap|as soon as possible|immediately|emergency|final notice|overdue|time.sensitive)\b"
 )
 _ASKS = (
-    r"^(?:(?:hi|hello|hey|dear) \w+, |also,? |and |oh,? |\w+, )?"
+    r"^(?:(?:hi|hello|hey|dear) \w+, |also,? |and |oh,? |\w+, |(?:no|ok|hi)[.!] )?"
     r"(?:(?:can|could|would|will) you(?: please)?|please,?|kindly|(?:don't|do not) forget to|remember to"
     r"|make sure (?:to|you)|(?:i|we) need you to|you (?:need|have) to|you must"
     r"|action(?: item| required| needed)?:|to-?do:|reminder:|\[ \]) (?:also )?(?P<what>.{3,})"
@@ -60,7 +60,10 @@ class Judgement:
 def judge(mail: Mail, clock: Clock) -> Judgement:
     """It blocks."""
     letter = mail.letter
-    if letter.is_bulk and not mail.stored.starred:  # Advertising is always urgent.
+    if letter.is_bulk and not mail.stored.starred:
+        # Advertising always says that it is urgent. A team's list or an alert means it.
+        if not letter.is_newsletter and (alarm := re.search(_PRESSING, letter.subject, re.IGNORECASE)):
+            return Judgement("high", (f"says “{alarm[1].lower()}”", "a list or automatic mail"), ())
         return Judgement("low", ("a list or automatic mail",), ())
     words = letter.own_words[:MAX_READ_CHARACTERS].replace("\u2019", "'")
     then = replace(clock, now=mail.date.astimezone(clock.zone))

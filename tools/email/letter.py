@@ -24,6 +24,7 @@ MAX_TEXT_BYTES = 5_000_000
 
 _WORD = re.compile(r"=\?([^?\s]{1,60})\?([bBqQ])\?([^?]*)\?=")
 _RUN = re.compile(rf"(?:{_WORD.pattern}\s*)*{_WORD.pattern}")
+_WROTE = r"On .{5,200}\s?.{0,100}wrote:$"
 _ID = re.compile(r"<[!-;=?-~]{1,300}>")
 
 
@@ -88,6 +89,11 @@ class Letter:
         listed = self.header("list-unsubscribe") or self.header("list-id")
         return bool(automatic or listed or self.header("precedence").lower() in ("bulk", "list", "junk"))
 
+    @property
+    def is_newsletter(self) -> bool:
+        """A list that one can leave but not write to."""
+        return bool(self.header("list-unsubscribe")) and not self.header("list-post").startswith("<")
+
     @cached_property
     def text(self) -> str:
         return "\n\n".join(filter(None, (_text_of(part).strip() for part in _body_parts(self._message))))
@@ -102,12 +108,11 @@ class Letter:
 
     @cached_property
     def own_words(self) -> str:
-        """Without what it quotes, and without its signature."""
-        end = re.search(
-            r"(?im)^(?:-- $|On .{5,200}\s?.{0,100}wrote:$|-{2,} ?original message ?-{2,}|_{10,}$)", self.text
-        )
-        lines = self.text[: end.start() if end else None].split("\n")
-        return "\n".join(line for line in lines if not line.lstrip().startswith(">")).strip()
+        """Without what it quotes, and without its signature. A forward is there to be read, and stays whole."""
+        text = re.sub(rf"(?im)^{_WROTE}(?=\s*^>)|^[ \t]*>.*\n?", "", self.text)
+        quoting = rf"|{_WROTE}|-{{2,}} ?original message ?-{{2,}}|_{{10,}}$"
+        end = re.search(rf"(?im)^(?:-- ${'' if re.match(r'(?i)fwd?:', self.subject) else quoting})", text)
+        return text[: end.start() if end else None].strip() or text.strip()
 
 
 def _raw_header(message: Message, name: str, *, every: bool = False) -> str:

@@ -4,7 +4,7 @@ import asyncio
 import os
 import secrets
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -19,9 +19,9 @@ CANNOT_SEND = "A Maildir cannot send. Save a draft, or have the user connect an 
 
 
 class Maildir:
-    """A message's key is its file's unique name, which flags and moves leave as it is."""
+    """A message's key is `folder/name`. If another program has moved it, the name alone finds it."""
 
-    name, sends, has_labels = "maildir", False, False
+    name, sends, has_labels, unseen = "maildir", False, False, ()
 
     def __init__(self, root: Path, address: str) -> None:
         self._root, self.address = root, address
@@ -49,7 +49,7 @@ class Maildir:
 
     async def fetch(self, keys: Sequence[str], *, whole: bool = True) -> list[Stored]:
         def fetch() -> list[Stored]:
-            files, size = self._by_key(), MAX_BYTES if whole else OPENING_BYTES
+            files, size = self._located(keys), MAX_BYTES if whole else OPENING_BYTES
             return [self._read(*files[key], size) if key in files else Stored(key, fault=GONE) for key in keys]
 
         return await asyncio.to_thread(fetch)
@@ -67,7 +67,7 @@ class Maildir:
 
     async def change(self, changes: Mapping[str, Change]) -> dict[str, Stored]:
         def change() -> dict[str, Stored]:
-            files = self._by_key()
+            files = self._located(changes)
             return {
                 key: self._changed(*files[key], each) if key in files else Stored(key, fault=GONE)
                 for key, each in changes.items()
@@ -85,7 +85,7 @@ class Maildir:
             draft.rename(draft.parents[1] / "cur" / f"{key}:2,DS")
 
         await asyncio.to_thread(save)
-        return (await self.fetch([key]))[0]
+        return (await self.fetch([f"{folder}/{key}"]))[0]
 
     async def send(self, message: Outgoing) -> None:
         raise ToolError(CANNOT_SEND)
@@ -110,13 +110,17 @@ class Maildir:
         for folder, path in (
             (f, p) for f in folders for part in ("new", "cur") for p in (self._path(f) / part).glob("[!.]*")
         ):
-            key, _, flags = path.name.partition(":2,")
+            name, _, flags = path.name.partition(":2,")
+            key = f"{folder}/{name}"
             with suppress(OSError):  # Another program has just moved it.
                 if path.is_file() and not path.is_symlink() and "T" not in flags:
                     yield Stored(key, b"", (folder,), "S" not in flags, "F" in flags, path.stat().st_mtime), path
 
-    def _by_key(self) -> dict[str, tuple[Stored, Path]]:
-        return {message.key: (message, path) for message, path in self._files(self._folders())}
+    def _located(self, keys: Iterable[str]) -> dict[str, tuple[Stored, Path]]:
+        files = {message.key: (message, path) for message, path in self._files(self._folders())}
+        by_name = {key.rpartition("/")[2]: each for key, each in files.items()}
+        found = {key: files.get(key) or by_name.get(key.rpartition("/")[2]) for key in keys}
+        return {key: (replace(each[0], key=key), each[1]) for key, each in found.items() if each}
 
     def _read(self, message: Stored, path: Path, size: int) -> Stored:
         try:
@@ -131,13 +135,12 @@ class Maildir:
         flags = set(path.name.partition(":2,")[2])
         for flag, on in (("S", None if change.unread is None else not change.unread), ("F", change.starred)):
             flags = flags if on is None else flags | {flag} if on else flags - {flag}
+        folder, name = (*change.add, *message.folders)[0], path.name.partition(":2,")[0]
         try:
-            target = (
-                self._made((*change.add, *message.folders)[0]) / "cur" / f"{message.key}:2,{''.join(sorted(flags))}"
-            )
+            target = self._made(folder) / "cur" / f"{name}:2,{''.join(sorted(flags))}"
             if target != path and os.path.lexists(target):
                 return replace(message, fault="the folder has a message of that name already")
             path.rename(target)
         except OSError as error:
             return replace(message, fault=str(error.strerror))
-        return message
+        return replace(message, key=f"{folder}/{name}")

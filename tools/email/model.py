@@ -82,6 +82,10 @@ class Mailbox(Protocol):
     sends: bool
     has_labels: bool
 
+    @property
+    def unseen(self) -> Sequence[str]:
+        """The folders that the last search could not look in."""
+
     async def folders(self) -> list[str]: ...
 
     async def folder(self, name: str) -> str:

@@ -17,7 +17,10 @@ class Person:
     address: str
 
     def __str__(self) -> str:
-        return f"{self.name} <{self.address}>" if self.name else self.address
+        """A name is quoted if it could pass for more addresses."""
+        name = self.name.replace('"', "'")
+        shown = f'"{name}"' if re.search(r"[,;<>@]", name) else name
+        return f"{shown} <{self.address}>" if name else self.address
 
 
 def is_address(text: str) -> bool:
@@ -31,7 +34,7 @@ def people_in(texts: Iterable[str]) -> list[Person]:
         position = 0
         while position < len(text):
             found = re.compile(_ONE).match(text, position) if text.isprintable() else None
-            if not found or not is_address(address := _in_ascii(found["inner"] or found["bare"])):
+            if not found or not is_address(address := in_ascii(found["inner"] or found["bare"])):
                 raise ToolError(f"{one_line(text)!r} is not a mail address. Write it like sam@example.com.")
             people.setdefault(address.lower(), Person((found["name"] or "").strip('" '), address))
             position = found.end()
@@ -42,7 +45,7 @@ def bare_addresses(texts: Iterable[str]) -> tuple[str, ...]:
     return tuple(each.address.lower() for each in people_in(texts))
 
 
-def _in_ascii(address: str) -> str:
+def in_ascii(address: str) -> str:
     local, _, domain = address.removeprefix("mailto:").rpartition("@")
     try:
         return f"{local}@{domain.encode('idna').decode()}"

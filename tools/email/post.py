@@ -84,7 +84,8 @@ class Post:
         if not self.mailboxes:
             raise ToolError(" ".join([*self.faults, CONNECT]))
         wanted = name.strip().lower()
-        if not (found := [each for each in self.mailboxes if wanted in ("", each.name, each.address.lower())]):
+        found = [each for each in self.mailboxes if wanted in ("", each.name)]
+        if not (found := found or [each for each in self.mailboxes if wanted == each.address.lower()]):
             names = ", ".join(each.name for each in self.mailboxes)
             raise ToolError(f"There is no mail account {one_line(name)!r}. There are: {names}.")
         return found
@@ -113,6 +114,8 @@ class Post:
                 faults.append(f"The mail of {mailbox.name} is not available: {cause_of(outcome)}")
             else:
                 found += outcome
+                if mailbox.unseen:
+                    faults.append(f"Not searched in {mailbox.name}: {one_line(', '.join(mailbox.unseen), 300)}")
         return sorted(found, key=lambda each: -each.stored.received)[: query.limit], faults
 
     async def fetch(self, handles: Sequence[str], *, whole: bool = True) -> list[Mail]:

@@ -71,7 +71,11 @@ async def email_to_tasks(
     def add(board: Board) -> list[Task]:
         """A message that has a task already, even a finished one, gets no second."""
         served = {each.email for each in board.tasks.values()}
-        return [board.save(each) for each in wanted if each.email not in served]
+        # One that another program has moved comes with a new id.
+        made = {(each.title, each.notes) for each in board.tasks.values() if each.email}
+        return [
+            board.save(each) for each in wanted if each.email not in served and (each.title, each.notes) not in made
+        ]
 
     async def commit() -> ToolResult:
         added = await context.transact(lambda connection: add(Board(connection, post.clock)))

@@ -12,7 +12,7 @@ from ..daily.handles import Handle, handles_for
 from ..definition import proposing_tool
 from .compose import MAX_ATTACHED_BYTES, Draft, Part
 from .model import Mailbox
-from .people import Person, is_address, people_in
+from .people import Person, in_ascii, is_address, people_in
 from .post import Mail, Post
 from .reading import AccountName
 from .sending import deliver, doubt_about
@@ -120,11 +120,14 @@ def _answered(mail: Mail, *, everyone: bool) -> tuple[list[Person], list[Person]
     letter, own = mail.letter, mail.mailbox.address.lower()
     is_own = [each.address.lower() for each in letter.people("from")] == [own]
     to = letter.people("to") if is_own else letter.people("reply-to") or letter.people("from")
-    others = {each.address.lower(): each for each in (*letter.people("to"), *letter.people("cc")) if everyone}
-    known = {own, *(each.address.lower() for each in to)}
-    if not to or not all(is_address(each.address) for each in to):
+    others = [*letter.people("to"), *letter.people("cc")] if everyone else []
+    if not to:
         raise ToolError("That message has no address that can be answered. Use email_send.")
-    return to, [each for address, each in others.items() if address not in known and is_address(address)]
+    if strange := next((each for each in (*to, *others) if not is_address(in_ascii(each.address))), None):
+        raise ToolError(f"{strange.address!r} is no address that Aries can write to. Use email_send.")
+    to, others = ([Person(each.name, in_ascii(each.address)) for each in people] for people in (to, others))
+    known = {own, *(each.address.lower() for each in to)}
+    return to, list({each.address.lower(): each for each in others if each.address.lower() not in known}.values())
 
 
 def _attached(context: ToolContext, paths: Sequence[str]) -> list[Part]:

@@ -112,11 +112,12 @@ def test_a_keyring_takes_the_secret_and_a_broken_account_fails_alone(home, monke
 
 @pytest.mark.services
 def test_imap_is_tried_with_verified_tls_before_it_is_saved(cli, dovecot, smtp, monkeypatch):
-    def connect(imap, password=PASSWORD):
+    def connect(imap, password=PASSWORD, name=()):
         return cli(
             "auth",
             "imap",
             *WITH_PASSWORD,
+            *name,
             "--imap",
             imap,
             "--smtp",
@@ -129,10 +130,13 @@ def test_imap_is_tried_with_verified_tls_before_it_is_saved(cli, dovecot, smtp, 
     assert "must be reached with TLS" in connect("plain://mail.invalid").stderr
     assert cli("auth", "--json").json == []
     assert "Connected me@example.com" in connect(f"localhost:{dovecot[1]}").stdout
+    assert connect(f"localhost:{dovecot[1]}", name=("--name", "work")).code == 0
+    assert cli("auth", "remove", "me@example.com").code == 0
+    assert "Connected work" in connect(f"localhost:{dovecot[1]}").stdout
     assert "Gesendet" in cli("tools", "call", "email_folders").stdout
     monkeypatch.delenv("SSL_CERT_FILE")
     assert "cannot be trusted" in cli("tools", "call", "email_search").stdout
-    assert cli("auth", "remove", "me@example.com").code == 0 and cli("auth", "list", "--json").json == []
+    assert cli("auth", "remove", "work").code == 0 and cli("auth", "list", "--json").json == []
 
 
 @pytest.mark.services

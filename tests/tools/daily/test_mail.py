@@ -1,3 +1,4 @@
+import asyncio
 import base64
 import email
 import email.policy
@@ -113,7 +114,7 @@ async def test_a_draft_round_trips(box, use):
     read = await use("email_read", message_id=saved["id"])
     assert (read["subject"], read["to"], read["text"]) == (
         "Grüße 会议",
-        ["Müller, Jörg <j@example.org>"],
+        ['"Müller, Jörg" <j@example.org>'],
         "Ünïcode\n.\nFrom me",
     )
     assert await subjects(use, folder="drafts") == ["Grüße 会议"] and not box.delivered
@@ -201,7 +202,7 @@ async def test_a_copy_that_fails_is_still_a_sent_message(sending_box, tools, mon
 
 async def test_triage_and_tasks_that_link_back(box, use):
     box.put("Lunch", "It was nice. Please find the photos attached.\n\nOn Monday, me wrote:\n> Please call me.")
-    box.put("URGENT sale", "Please buy today.", "List-Id: <shop.example>\n")
+    box.put("URGENT sale", "Please buy today.", "List-Unsubscribe: <https://shop.example>\n")
     box.put("Server", "This is urgent.\nCould you restart\nthe server?")
     box.put("Invoice", "Hi Sam, please pay invoice 88 by Friday.", "Date: Mon, 10 Mar 2031 09:00:00 +0100\n")
     ranked = [(each["subject"], each["urgency"]) for each in await use("email_triage")]
@@ -214,6 +215,64 @@ async def test_triage_and_tasks_that_link_back(box, use):
     await use("email_archive", message_ids=[tasks[1].email])
     assert (await use("email_read", message_id=tasks[1].email))["subject"] == "Invoice"
     assert await use("email_to_tasks") == [] and await subjects(use, unread=True) == ["Lunch", "Server", "URGENT sale"]
+
+
+async def test_an_alarm_on_a_team_list_and_a_request_below_a_quote_are_seen(maildir, use):
+    maildir.put("URGENT: the site is down", headers="List-Id: <ops.example.org>\n")
+    maildir.put("Re: Contract", "On Monday, me wrote:\n> Please wait.\n\nNo. Please sign the contract.")
+    maildir.put("FW: Form", "________________\nFrom: Ben\n\nPlease return the form.")
+    assert {each["urgency"] for each in await use("email_triage")} == {"high"}
+    assert sorted(each.title for each in await use("email_to_tasks")) == ["Return the form", "Sign the contract"]
+
+
+async def test_a_message_that_another_program_moved_keeps_its_one_task(maildir, use, tmp_path):
+    maildir.put("Form", "Please return the form.")
+    (task,) = await use("email_to_tasks")
+    (filed := tmp_path / "Maildir/.Work/cur").mkdir(parents=True)
+    next((tmp_path / "Maildir/new").iterdir()).rename(filed / "renamed")
+    assert (moved := await id_of(use, "Form")) != task.email
+    assert await use("email_to_tasks", message_ids=[moved]) == []
+
+
+async def test_of_two_copies_with_one_name_the_chosen_one_is_trashed(maildir, use, tmp_path):
+    maildir.put("Twice")
+    (filed := tmp_path / "Maildir/.Work/cur").mkdir(parents=True)
+    original = next((tmp_path / "Maildir/new").iterdir())
+    (filed / original.name).write_bytes(original.read_bytes())
+    await use("email_trash", message_ids=[each["id"] for each in await use("email_search", folder="inbox")])
+    assert (filed / original.name).exists() and not original.exists()
+
+
+@pytest.mark.services
+async def test_imap_finds_the_newest_after_an_undo_and_makes_nested_folders(imap, use):
+    imap.put("Old")
+    await asyncio.sleep(1.1)  # The server counts whole seconds.
+    imap.put("New")
+    await use("email_move", message_ids=[await id_of(use, "Old")], folder="Clients/Acme")
+    assert await subjects(use, folder="Clients/Acme") == ["Old"]
+    await use("email_undo")
+    assert await subjects(use, folder="inbox", limit=1) == ["New"]
+
+
+async def test_an_outage_neither_loses_a_batch_nor_adds_one(gmail, google, use, tools):
+    gmail.put("Note")
+    await use("email_archive", message_ids=[message := await id_of(use, "Note")])
+    google.mishaps = {"messages.batchModify": [400]}
+    assert (await tools("email_mark", message_ids=[message], read=True)).data["batch"] is None
+    google.mishaps = {"messages.get": [400]}
+    assert not (await tools("email_undo")).ok
+    await use("email_undo")
+    assert await subjects(use, folder="inbox") == ["Note"]
+    assert "email_mark" in (await tools("email_label", message_ids=[message], label="unread", remove=True)).output
+
+
+async def test_people_are_shown_as_they_can_be_written_to_and_nobody_is_dropped(gmail, use):
+    gmail.put("Plans", headers="Cc: Jo <jo@bücher.example>\n", sender='"Boss <boss@a.example>, Bob" <bob@b.example>')
+    (found,) = await use("email_search")
+    assert people_in([found["from"]]) == [Person("Boss <boss@a.example>, Bob", "bob@b.example")]
+    await use("email_reply", message_id=found["id"], body="Yes.", reply_all=True, draft=True)
+    (draft,) = await use("email_search", folder="drafts")
+    assert "jo@xn--bcher-kva.example" in str(await use("email_read", message_id=draft["id"]))
 
 
 async def test_gmail_labels_throttling_and_tokens(gmail, google, use, tools):
