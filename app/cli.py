@@ -259,7 +259,7 @@ def evaluate(tasks: tuple[str, ...], suite: str | None, keep: Path | None, as_js
     """Score a model on tasks with hidden checks.
 
     Each of TASKS is a task folder, a folder of those, a shipped task, or a shipped set: development (the default),
-    held-out, or tools, which needs no model.
+    held-out, daily, or tools, which needs no model.
     """
     from .commands.eval import evaluate
 

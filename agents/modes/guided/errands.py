@@ -126,7 +126,7 @@ def _narrowed(tool: Tool, request: str, dates: list[str], seen: str) -> Tool:
             continue
         if name in _IDS:
             ids = list(dict.fromkeys(re.findall(_IDS[name][0], seen)))[:MAX_IDS]
-            choice = {"enum": list(map(int, ids)) if name == "task_id" else ids}
+            choice = {"enum": _tasks_named(request, seen) or list(map(int, ids)) if name == "task_id" else ids}
             shape = (
                 {"type": "array", "items": choice, "minItems": 1, "maxItems": MAX_IDS} if name.endswith("s") else choice
             )
@@ -135,6 +135,15 @@ def _narrowed(tool: Tool, request: str, dates: list[str], seen: str) -> Tool:
             shape = {"enum": dates if tool.proposes else whole_days or dates}
         arguments[name] = shape
     return _Narrowed(tool.function, tool.namespace, proposes=tool.proposes, arguments=arguments)
+
+
+def _tasks_named(request: str, seen: str) -> list[int]:
+    """Those whose whole title is in the request. Given all, it tends to take the first."""
+    if re.search(r"(?i)\b(?:all|every|other|except|but|not|and)\b|n't|\d", request):
+        return []
+    listed = ((int(number), stems(title)) for number, title in re.findall(r"(?m)^#(\d+) ([^(\n]+)", seen))
+    said = stems(request)
+    return [n for n, title in listed if title and all(any(word.startswith(each) for word in said) for each in title)]
 
 
 def _dates_in(request: str) -> list[str]:

@@ -356,3 +356,20 @@ async def test_an_errand_offers_only_real_ids_and_the_users_own_dates(run, model
         "start": {"enum": ["11 March 2031", "15:00"]},
     }
     assert events.status == "verified"
+
+
+@pytest.mark.parametrize(
+    ("said", "offered"),
+    [
+        ("I have watered the plants. Mark that task as done.", [2]),
+        ("Complete my tasks, but not water the plants.", [1, 2]),
+    ],
+)
+async def test_a_task_that_is_named_is_the_only_choice(run, model, tools, said, offered):
+    for title in ("Buy stamps", "Water the plants"):
+        await tools("tasks_create", title=title)
+    steps = ({"action": "tasks_list", "arguments": {}}, {"action": "tasks_complete", "arguments": {"task_id": 2}})
+    script = [*(say(json.dumps(each)) for each in (*steps, {"action": "answer"})), say("Done.")]
+    await run(said, script, yolo=True, tool_mode="guided")
+    menu = {each["properties"]["action"]["enum"][0]: each for each in model.requests[1].body["format"]["anyOf"]}
+    assert menu["tasks_complete"]["properties"]["arguments"]["properties"]["task_id"] == {"enum": offered}
