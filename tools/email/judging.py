@@ -65,7 +65,7 @@ def judge(mail: Mail, clock: Clock) -> Judgement:
         if not letter.is_newsletter and (alarm := re.search(_PRESSING, letter.subject, re.IGNORECASE)):
             return Judgement("high", (f"says “{alarm[1].lower()}”", "a list or automatic mail"), ())
         return Judgement("low", ("a list or automatic mail",), ())
-    words = letter.own_words[:MAX_READ_CHARACTERS].replace("\u2019", "'")
+    words = letter.own_words[:MAX_READ_CHARACTERS].replace("\u2019", "'").replace("\xa0", " ")
     then = replace(clock, now=mail.date.astimezone(clock.zone))
     actions = _actions(letter.subject, words, then)
     pressing = re.search(_PRESSING, f"{letter.subject}\n{words}", re.IGNORECASE)

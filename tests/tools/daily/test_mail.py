@@ -220,7 +220,7 @@ async def test_triage_and_tasks_that_link_back(box, use):
 async def test_an_alarm_on_a_team_list_and_a_request_below_a_quote_are_seen(maildir, use):
     maildir.put("URGENT: the site is down", headers="List-Id: <ops.example.org>\n")
     maildir.put("Re: Contract", "On Monday, me wrote:\n> Please wait.\n\nNo. Please sign the contract.")
-    maildir.put("FW: Form", "________________\nFrom: Ben\n\nPlease return the form.")
+    maildir.put("FW: Form", "________________\nFrom: Ben\n\nPlease\xa0return the form.")
     assert {each["urgency"] for each in await use("email_triage")} == {"high"}
     assert sorted(each.title for each in await use("email_to_tasks")) == ["Return the form", "Sign the contract"]
 
