@@ -1,0 +1,1 @@
+"""A module for each group of routes. Their docstrings go into the OpenAPI document."""

@@ -1,0 +1,85 @@
+"""Goals' questions and chats' alike. A chat's has the id SESSION-SEQ, which names the very event that was shown."""
+
+import asyncio
+import re
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Path
+from sqlalchemy import Connection
+from sqlmodel import col
+
+from ....agents import events as ev
+from ....agents.errors import NotFoundError
+from ....agents.goals import rows
+from ....agents.goals.model import Question
+from ....agents.goals.tables import QuestionRow
+from ....agents.state import State
+from ..chats import Chats, Ruling, approval_of
+from ..failures import RefusedError, described
+from ..records import Found, Records
+from ..services import Served, Stored
+from ..shapes import MAX_ID_CHARACTERS, Answer, Answered, Approval
+from ..walls import walled_off
+
+router = APIRouter(prefix="/approvals", tags=["approvals"])
+
+_OF_CHAT = re.compile(r"(\w+)-([0-9]{1,9})")
+
+
+@router.get("")
+async def list_approvals(records: Stored) -> list[Approval]:
+    """What waits for an answer, less what is walled off."""
+    project, found = records.config.project, []
+    for question in await records.desk.questions(project):
+        with suppress(RefusedError, NotFoundError):
+            await records.screen_goal((await records.tree(question.goal)).goal)
+            found.append(Approval.model_validate(question.summary()))
+    of_goals = {session for session, goal in (await records.goals_by_session()).items() if not goal.is_over}
+    for session in reversed(await records.store.recent(project, None)):
+        if session.status == "waiting" and session.id not in of_goals:
+            with suppress(RefusedError):
+                asked = await asyncio.to_thread(_open_question, await records.log(Found(session, None)))
+                found += [approval_of(asked)] if asked else []
+    return found
+
+
+@router.post("/{approval}", responses=described(400, 404, 409))
+async def answer_approval(
+    approval: Annotated[str, Path(max_length=MAX_ID_CHARACTERS)], given: Answer, services: Served, records: Stored
+) -> Answered:
+    """Answer it, once. A chat's run goes on at once, and its reply comes back here."""
+    if match := _OF_CHAT.fullmatch(approval):
+        return await _answer_chat(services.chats, records, match[1], Ruling(int(match[2]), given))
+    question = await _question(records, approval)
+    goal = (await records.tree(question.goal)).goal
+    await records.screen_goal(goal)
+    if given.words.strip() and (reach := records.reach_of(goal)):
+        raise walled_off(reach[0], "`words` would instruct a run that can reach")
+    await records.desk.answer(question.id, allow=given.allow, words=given.words)
+    return Answered(id=question.id, decision="allowed" if given.allow else "denied")
+
+
+async def _answer_chat(chats: Chats, records: Records, session: str, ruling: Ruling) -> Answered:
+    found = await records.session(session)
+    name, log = f"{found.session.id}-{ruling.seq}", await records.store.events(found.session.id, start=ruling.seq)
+    if not log or log[0].seq != ruling.seq or not isinstance(log[0], ev.ApprovalRequested):
+        raise NotFoundError(f"There is no approval {name}. GET /approvals lists them.")
+    reply = await chats.begin(records, found, ruling).reply()
+    return Answered(id=name, decision="allowed" if ruling.answer.allow else "denied", chat=reply)
+
+
+async def _question(records: Records, prefix: str) -> Question:
+    """Answered or not, so that a second answer is told that it is late."""
+
+    def find(connection: Connection) -> Question:
+        return rows.questions(connection, col(QuestionRow.id) == rows.whole_id(connection, QuestionRow, prefix))[0]
+
+    return await records.store.read(find)
+
+
+def _open_question(log: list[ev.Event]) -> ev.ApprovalRequested | None:
+    state = State()
+    for event in log:
+        state.apply(event)
+    return state.question

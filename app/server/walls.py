@@ -1,0 +1,85 @@
+"""Keeping mail and global memory from a caller. The server's own runs cannot reach them, but other runs could."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+
+from ...agents import events as ev
+from ...agents.config import Config
+from ...agents.config.layers import GLOBAL_MEMORY, MAIL
+from ...agents.memory.keeper import Keeper
+from ...agents.memory.library import Library
+from ...agents.memory.model import GLOBAL
+from ...agents.memory.recall import line_of
+from .failures import RefusedError
+
+_NAMES = {MAIL: ("mail", "mail"), GLOBAL_MEMORY: ("global memory", "global_memory")}
+# Of the mail tools, and of a briefing.
+_MAIL_SOURCES = frozenset({"mail", "mail and calendars"})
+_RULES_HEADING = "The user's standing rules:\n"
+# Episodes are always a project's.
+_EPISODE = "- A record of "
+
+
+def walled_off(part: str, cause: str = "That may hold") -> RefusedError:
+    words, setting = _NAMES[part]
+    way_out = f"Use the terminal, or set `server.{setting}` to true."
+    return RefusedError("walled_off", f"{cause} {words}, which this server keeps from its callers. {way_out}")
+
+
+class Screen:
+    """Reads one session's log from its start, and raises as soon as that holds something that is walled off."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._tools: dict[str, str] = {}
+        self._has_mail = False
+        self._memories: set[str] = set()
+
+    async def check(self, events: Sequence[ev.Event]) -> None:
+        await asyncio.to_thread(self._read, events)
+        if self._has_mail and MAIL in self._config.closed:
+            raise walled_off(MAIL)
+        if self._memories and GLOBAL_MEMORY in self._config.closed and await self._has_foreign_memory():
+            raise walled_off(GLOBAL_MEMORY)
+        self._memories.clear()
+
+    def _read(self, events: Iterable[ev.Event]) -> None:
+        for event in events:
+            self._has_mail |= getattr(event, "source", "") in _MAIL_SOURCES
+            match event:
+                case ev.SubagentEvent():
+                    self._read([event.event])
+                case ev.ToolCalled():
+                    self._tools[event.call_id] = _tool_of(event)
+                # A call to a tool that is out of reach gets to neither.
+                case ev.ApprovalRequested() | ev.CallStarted():
+                    self._has_mail |= self._tools.get(event.call_id, "").startswith("email_")
+                case ev.ToolFinished() if self._tools.get(event.call_id) == "recall":
+                    self._note(event.output)
+                case ev.RuntimeMessage(purpose="memory"):
+                    self._note(event.text)
+                case ev.EpochStarted():
+                    self._note(event.system.partition(_RULES_HEADING)[2].partition("\n\n")[0])
+
+    def _note(self, text: str) -> None:
+        self._memories.update(each for each in text.split("\n") if each[:2] == "- " and not each.startswith(_EPISODE))
+
+    async def _has_foreign_memory(self) -> bool:
+        """A log does not say where a memory came from, so any that the project does not have may be global."""
+
+        def own(library: Library) -> set[str]:
+            return set(map(line_of, library.listing(everything=True)))
+
+        keeper = Keeper(self._config)
+        try:
+            return bool(await asyncio.to_thread(keeper.folder.stamp, GLOBAL) and self._memories - await keeper.use(own))
+        finally:
+            await keeper.close()
+
+
+def _tool_of(call: ev.ToolCalled) -> str:
+    name, arguments = call.name, call.arguments
+    while name == "use_tool":
+        name, inner = str(arguments.get("name")), arguments.get("arguments")
+        arguments = inner if isinstance(inner, dict) else {}
+    return name
