@@ -67,7 +67,7 @@ class Tasks(RequestHandler):
     async def on_cancel_task(self, params: a2a.CancelTaskRequest, context: ServerCallContext) -> a2a.Task:
         with _as_protocol_errors():
             tree, records = await self._tree(params.id), await self._services.archive.records()
-            return _task(tree if tree.goal.cancelled else await records.desk.cancel(tree.goal.id))
+            return _task(tree if tree.status == "interrupted" else await records.desk.cancel(tree.goal.id))
 
     async def _tree(self, task: str) -> Tree:
         """The user's own goals are no tasks."""
@@ -120,7 +120,7 @@ def _order(message: a2a.Message) -> Order:
 
 def _task(tree: Tree) -> a2a.Task:
     goal, outcome = tree.goal, tree.goal.outcome
-    if goal.cancelled:
+    if tree.status == "interrupted":
         state, remark = a2a.TaskState.TASK_STATE_CANCELED, "It was cancelled."
     elif goal.is_over:
         state = a2a.TaskState.TASK_STATE_COMPLETED if goal.stage in GOOD else a2a.TaskState.TASK_STATE_FAILED
@@ -140,7 +140,9 @@ def _task(tree: Tree) -> a2a.Task:
         for name, (text, kind) in results.items()
         if text and goal.is_over
     ]
-    return a2a.Task(id=goal.id, context_id=goal.id, status=a2a.TaskStatus(state=state, message=said), artifacts=artifacts)
+    return a2a.Task(
+        id=goal.id, context_id=goal.id, status=a2a.TaskStatus(state=state, message=said), artifacts=artifacts
+    )
 
 
 def _card(url: str) -> a2a.AgentCard:
