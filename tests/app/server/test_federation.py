@@ -1,14 +1,19 @@
 import asyncio
+import re
+import signal
 
+import httpx
 import pytest
 
 pytest.importorskip("a2a")
+pytest.importorskip("fastapi")
 
 from aries.agents.errors import AriesError
 from aries.agents.goals import rows, stages
 from aries.agents.goals.model import Outcome
 from aries.agents.goals.peers import Peer, Report
 from aries.agents.goals.settings import PeerSettings
+from support.scripted_model import call, say
 
 pytestmark = pytest.mark.services
 
@@ -68,3 +73,27 @@ async def test_a_sender_waits_unless_it_asks_not_to(serve):
         "/a2a", json=request | {"method": "SendStreamingMessage"}, headers={"A2A-Version": "1.0"}
     )
     assert streamed.json()["error"]["code"] == -32004
+
+
+async def test_the_command_runs_a_task_under_its_own_gate(cli, model, project, monkeypatch):
+    async def once_it_is(state):
+        async with asyncio.timeout(30):
+            while (report := await peer.look(task)).state != state:
+                await asyncio.sleep(0.2)
+        return report
+
+    monkeypatch.setenv("ARIES_TOKEN", "otter-token")
+    project.commit_all()
+    model.play(call("write_file", path="out.txt", content="x\n"), say("Written."))
+    server = cli.start("serve", "--federate")
+    url = re.search(r"http://\S+", server.stderr.readline().decode())[0]
+    with httpx.Client(base_url=url, headers={"Authorization": "Bearer otter-token"}, timeout=30) as http:
+        task = (await (peer := peer_at(http)).send("Produce the output", "m1")).task
+        await once_it_is("waiting")
+        (approval,) = http.get("/approvals").json()
+        http.post(f"/approvals/{approval['id']}", json={"allow": True})
+        assert "+++ b/out.txt" in (await once_it_is("done")).patch and not project.has("out.txt")
+        assert http.get("/health").json()["dependencies"]["worker"] == "ok"
+        assert "event: run_finished" in http.get(f"/goals/{task}/events").text
+    server.send_signal(signal.SIGINT)
+    assert cli.finish(server).code == 0
