@@ -23,6 +23,7 @@ from .context.privacy import cleared
 from .driver import Driver
 from .errors import UsageError
 from .gate.rules import Rule, Scope
+from .hooks import Hook, Hooks
 from .ledger.inspector import Inspector
 from .ledger.wording.intent import only_urges_on
 from .loop import Loop
@@ -33,7 +34,7 @@ from .providers.catalog import secrets_of
 from .providers.model import Model
 from .redaction import Redactor
 from .session import Session
-from .store.summary import project_key
+from .store.summary import LAST_SESSION
 from .workspace.undo import Undo
 
 if TYPE_CHECKING:
@@ -42,16 +43,18 @@ if TYPE_CHECKING:
 
 MAX_PROMPT_CHARACTERS = 2_000_000
 MAX_ASIDES = 3
-LAST_SESSION = "last"
 
 
 class Agent:
-    def __init__(self, config: Config, store: "Store", tools: Iterable[Tool] = ()) -> None:
-        self.config, self.store = config, store
+    def __init__(self, config: Config, store: "Store", tools: Iterable[Tool] = (), *, owns_store: bool = True) -> None:
+        self.config, self.store, self._owns_store = config, store, owns_store
         outfit = self.outfit = Outfit(config, tools)
         self.lineup, self.memory, self.toolbox = outfit.lineup, outfit.memory, outfit.toolbox
         self.workspace, self.gate = outfit.workspace, outfit.gate
         self.undo = Undo(self.workspace)
+        self.hooks: list[Hook] = [self.memory]
+        # Whether its prompts come from another agent.
+        self.delegated = False
         self.set_mode(self.gate.mode)
         self._redactor = Redactor(secrets_of(config))
         self._driver = Driver()
@@ -59,6 +62,7 @@ class Agent:
         self._calls: CallRunner | None = None
         self._required: list[ev.RequirementAdded] = []
         self._asides: list[ev.RuntimeMessage] = []
+        self._preamble: list[ev.Event] = []
         self._observers = observers_for(config)
         self._steering: deque[str] = deque()
         self.session = self._blank_session()
@@ -125,12 +129,18 @@ class Agent:
         await asyncio.gather(self.outfit.work_for(self.session), self._ready_model())
         self._calls = CallRunner(self.session, self.toolbox, self.gate, self.workspace)
         loop = Loop(
-            self.session, self._consultant(), self._calls, self._inspector, self.lineup, self._steering, self.memory
+            self.session,
+            self._consultant(),
+            self._calls,
+            self._inspector,
+            self.lineup,
+            self._steering,
+            Hooks(self.hooks),
         )
         first: list[ev.Event] = []
         if opening:
             first = [opening.model_copy(update={"known_tests": await self._inspector.known_tests()}), *self._required]
-            first, self._required, self._asides = [*first, *self._asides], [], []
+            first, self._required, self._asides, self._preamble = [*first, *self._preamble, *self._asides], [], [], []
         async with aclosing(self._driver.drive(loop, first)) as events:
             async for event in events:
                 yield event
@@ -172,6 +182,10 @@ class Agent:
     def interrupt(self) -> None:
         """End the run, even one that waits for an answer. Iterate on to get its last events."""
         self._driver.interrupt()
+
+    def pause(self) -> None:
+        """Stop after the step in hand. A run with no prompt goes on from there."""
+        self._driver.pause()
 
     def disclosure(self) -> str:
         """What of a local session the chosen model will be sent, if it is a cloud's."""
@@ -278,6 +292,14 @@ class Agent:
         aside = ev.RuntimeMessage(text=text, purpose="shell", summary=summary, leads=True, source=source)
         self._asides = [*self._asides, aside][-MAX_ASIDES:]
 
+    def open_with(self, *events: ev.Event) -> None:
+        """Log these at the start of the next run."""
+        self._preamble += events
+
+    async def conclude(self, result: ToolResult) -> None:
+        """Give the call that was handed over its result. A run with no prompt goes on from there."""
+        await CallRunner(self.session, self.toolbox, self.gate, self.workspace).conclude(result)
+
     async def mention(self, text: str) -> None:
         """Tell the model, at its next request, of something that the user did between runs."""
         if self.session.state.history.messages and not self.session.state.in_run:
@@ -286,14 +308,7 @@ class Agent:
     async def resume(self, session_id: str = LAST_SESSION) -> None:
         """Take over a stored session of this project, by a prefix of its id."""
         self._check_idle()
-        if session_id != LAST_SESSION:
-            summary = await self.store.find(session_id)
-        elif latest := await self.store.recent(self.config.project, 1):
-            summary = latest[0]
-        else:
-            raise UsageError("This project has no session to resume yet.")
-        if summary.project != project_key(self.config.project):
-            raise UsageError(f"Session {summary.id} belongs to {summary.project}. Resume it from that folder.")
+        summary = await self.store.of_project(self.config.project, session_id)
         if summary.id == self.session.id:
             return
         session = self._blank_session()
@@ -322,7 +337,7 @@ class Agent:
 
     def _consultant(self) -> Consultant:
         role = Principal(self.toolbox, self._inspector)
-        return Consultant(self.session, self.lineup, self.toolbox, role, self.outfit.windows, self.memory)
+        return Consultant(self.session, self.lineup, self.toolbox, role, self.outfit.windows, Hooks(self.hooks))
 
     def _blank_session(self) -> Session:
         return Session(self.store, self.config.project, self._redactor, self._publish)
@@ -338,6 +353,8 @@ class Agent:
 
     def _opening(self, prompt: str | None) -> ev.RunStarted | None:
         state = self.session.state
+        if prompt is None and state.handed_over:
+            raise UsageError("This run waits for its subgoals. `aries worker` goes on with them.")
         if prompt is None and state.in_run:
             return None
         if prompt is None and not state.run.events:
@@ -348,6 +365,7 @@ class Agent:
             verify=self.config.settings.verify,
             verify_always="verify" in self.config.flags,
             continues=prompt is None or state.run.status == "budget" or (unfinished and only_urges_on(prompt)),
+            delegated=self.delegated,
         )
 
     async def _close(self) -> None:
@@ -356,7 +374,8 @@ class Agent:
         for observer in self._observers:
             await observer.close()
         await self.session.close()
-        await self.store.close()
+        if self._owns_store:
+            await self.store.close()
 
 
 def _checked(text: str) -> str:

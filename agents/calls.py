@@ -11,6 +11,7 @@ from typing import Any
 from ..tools import Preview, ToolError, ToolResult, Write
 from ..tools.code.roles import language_of
 from ..tools.definition import BoundCall
+from ..tools.shell.bash import bash
 from ..tools.text import one_line
 from ..tools.untrusted import apparent_order, unmarked
 from . import events as ev
@@ -41,6 +42,14 @@ class Parked(ToolResult):
     """No result yet: the call's subagent has a question, and the call is made again once that is answered."""
 
     output: str = "The subagent needs an approval that cannot be asked for here."
+    ok: bool = False
+
+
+@dataclass(frozen=True)
+class HandOver(ToolResult):
+    """No result yet: whoever drives the run has the work done, and then concludes the call."""
+
+    output: str = "Nothing here could take the work over."
     ok: bool = False
 
 
@@ -85,6 +94,13 @@ class CallRunner:
         if batch:
             await self._run(batch)
 
+    async def conclude(self, result: ToolResult) -> None:
+        """End the call that was handed over. What has changed meanwhile counts as its doing."""
+        call = self._session.state.handed_over
+        assert call and call.handed_over
+        ended = _ended(call.made, result.ok, output=result.output, source=result.source)
+        await self._session.record(await self._with_changes(ended, call.handed_over.before))
+
     def skip(self, call_id: str) -> None:
         """End one running call, and let the run go on."""
         if task := self._running.get(call_id):
@@ -98,6 +114,9 @@ class CallRunner:
         for call in list(self._session.state.open_calls.values()):
             if call.resumable:
                 events += await self._wound_up(call, why)
+                continue
+            if call.handed_over:
+                events.append(_ended(call.made, output=f"No longer waited for: {why}.", outcome="skipped"))
                 continue
             if call.started:
                 unknown = _unknown(call)
@@ -159,6 +178,8 @@ class CallRunner:
     async def _bind(self, made: ev.CallMade) -> BoundCall:
         if made.fault:
             raise ToolError(made.fault)
+        if isinstance(made, ev.CheckCalled):  # A role that may run no commands is checked all the same.
+            return bash.bind(made.arguments)
         return await self._toolbox.bind(made.name, made.arguments)
 
     async def _ask(self, call: OpenCall, bound: BoundCall, verdict: Verdict) -> _Cleared | list[ev.Event]:
@@ -203,6 +224,7 @@ class CallRunner:
                 events, ended = ((), _skipped(each.made)) if task.cancelled() else task.result()
                 if not ended:  # The others get as far as they can, and their results wait their turn.
                     await asyncio.wait(self._running.values())
+                    await self._session.record(*events)
                     break
                 await uninterrupted(self._record_end(events, ended, before))
         finally:
@@ -220,6 +242,8 @@ class CallRunner:
         )
         if isinstance(result, Parked):
             return (), None
+        if isinstance(result, HandOver):
+            return [ev.HandedOver(call_id=call_id, before=await self._workspace.fingerprint())], None
         subagent = self._session.state.open_calls[call_id].subagent
         seconds = round(subagent.run.seconds if subagent else time.monotonic() - began, 3)
         facts = {"output": result.output, "evidence": result.evidence, "diff": result.diff, "source": result.source}
@@ -235,12 +259,14 @@ class CallRunner:
         await self._session.record(*events, ended if before is None else await self._with_effects(ended, before))
 
     async def _with_effects(self, ended: ev.CallEnded, checkpoint: Checkpoint) -> ev.CallEnded:
-        before = checkpoint.fingerprint
+        ended = await self._with_changes(ended, checkpoint.fingerprint)
+        await self._note_for_undo(ended.call_id, checkpoint, ended.after, _written(ended))
+        return ended
+
+    async def _with_changes(self, ended: ev.CallEnded, before: str) -> ev.CallEnded:
         after = await self._workspace.fingerprint() if before else ""
-        written = [each.target for each in ended.evidence if each.kind == "file" and not each.facts.get("unchanged")]
-        changed = list(dict.fromkeys([*written, *(await self._workspace.changes(before, after) or ())]))
+        changed = list(dict.fromkeys([*_written(ended), *(await self._workspace.changes(before, after) or ())]))
         changed.sort(key=lambda path: language_of(path) is None)  # So that the limit never hides a change to code.
-        await self._note_for_undo(ended.call_id, checkpoint, after, written)
         effects = {"acted": True, "before": before, "after": after, "changed": tuple(changed[:MAX_CHANGES_LOGGED])}
         return ended.model_copy(update=effects)
 
@@ -256,7 +282,12 @@ class CallRunner:
 
 def outcomes_unknown(state: State) -> list[ev.Event]:
     """The results of the calls that were running when the session's last writer died."""
-    return [_unknown(call) for call in state.open_calls.values() if call.started and not call.resumable]
+    running = (call for call in state.open_calls.values() if call.started)
+    return [_unknown(call) for call in running if not (call.resumable or call.handed_over)]
+
+
+def _written(ended: ev.CallEnded) -> list[str]:
+    return [each.target for each in ended.evidence if each.kind == "file" and not each.facts.get("unchanged")]
 
 
 def _subagents_question(state: State) -> ev.ApprovalRequested | None:

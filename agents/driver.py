@@ -38,6 +38,10 @@ class Driver:
             self._cancellable = False
             self._work[1].cancel()
 
+    def pause(self) -> None:
+        if self._work:
+            self._work[0].pausing = True
+
     def forget_interrupt(self) -> None:
         self._interrupted = False
 
@@ -83,7 +87,7 @@ class Driver:
             await asyncio.wait([self._errand])
         if self._work:
             loop, task = self._work
-            if not loop.waiting:
+            if not loop.waiting or (loop.pausing and not task.done()):
                 self.interrupt()
             await asyncio.wait([task])
             self._work, self._interrupted = None, False

@@ -10,5 +10,17 @@ class UsageError(AriesError):
     exit_code = 2
 
 
+class NotFoundError(UsageError):
+    """Nothing has that id."""
+
+
+class ConflictError(UsageError):
+    """It is too late, or too early, for that."""
+
+
 class StoreError(AriesError):
     """The store cannot be read or written."""
+
+
+class InUseError(StoreError):
+    """Another process is the session's writer."""

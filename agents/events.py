@@ -43,6 +43,14 @@ class RunStarted(Event):
     # Whether the previous run's request and ledger still stand.
     continues: bool = False
     known_tests: KnownTests | None = None
+    # The prompt and the check are another agent's words, and carry none of the user's authority.
+    delegated: bool = False
+
+
+class Resumed(Event):
+    """A worker takes the run up. The time since the last event was no working time."""
+
+    type: Literal["resumed"] = "resumed"
 
 
 class EpochStarted(Event):
@@ -105,6 +113,7 @@ class RuntimeMessage(Event):
         "check",
         "memory",
         "shell",
+        "goal",
     ]
     # What the user is shown in its place.
     summary: str = ""
@@ -170,13 +179,24 @@ class ModelUsed(Event):
     seconds: float = 0
 
 
-class CheckpointWritten(ModelUsed):
-    """The model's notes on steps that are about to be dropped. They are never an answer."""
+class AskedAside(ModelUsed):
+    """A request of its own, beside the conversation. Its reply is never an answer."""
 
-    type: Literal["checkpoint"] = "checkpoint"
     system: str
     prompt: str
     text: str
+
+
+class CheckpointWritten(AskedAside):
+    """The model's notes on steps that are about to be dropped."""
+
+    type: Literal["checkpoint"] = "checkpoint"
+
+
+class SplitProposed(AskedAside):
+    """How a guided model would divide a goal."""
+
+    type: Literal["split"] = "split"
 
 
 class ModelReply(ModelUsed):
@@ -246,6 +266,15 @@ class CallStarted(Event):
     # The project's fingerprint, before a call that could change it.
     before: str = ""
     destinations: tuple[str, ...] = ()
+
+
+class HandedOver(Event):
+    """The call's work is done elsewhere, and the run waits for its result."""
+
+    type: Literal["handed_over"] = "handed_over"
+    call_id: str
+    # The project's fingerprint.
+    before: str = ""
 
 
 class CallEnded(Event):

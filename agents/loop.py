@@ -41,16 +41,18 @@ class Loop:
         self._session, self._state, self._limits = session, session.state, lineup.config.settings
         self._consultant, self._calls, self._inspector = consultant, calls, inspector
         self._lineup, self._steering, self._hook = lineup, steering, hook
+        # Return after the step in hand, and leave the run open.
+        self.pausing = False
 
     @property
     def waiting(self) -> bool:
-        return self._state.question is not None
+        return bool(self._state.question or self._state.handed_over or self.pausing)
 
     async def begin(self, opening: Sequence[ev.Event]) -> None:
         await self._session.record(*await self._calls.abandoned("the user went on to something else"), *opening)
 
     async def run(self) -> None:
-        """Work until the run ends or has a question for the user."""
+        """Work until the run ends, has a question for the user, or waits for something else."""
         limit = self._limits.max_time
         deadline = asyncio.timeout(limit and limit - self._state.run.seconds)
         try:

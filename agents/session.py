@@ -76,9 +76,9 @@ class Session:
             match event:
                 case ev.RunStarted(seq=1):
                     summary |= {"title": one_line(event.prompt, 80), "status": "running"}
-                case ev.RunStarted() | ev.Approval():
+                case ev.RunStarted() | ev.Approval() | ev.Resumed():
                     summary["status"] = "running"
-                case ev.ApprovalRequested():
+                case ev.ApprovalRequested() | ev.HandedOver():
                     summary["status"] = "waiting"
                 case ev.RunFinished():
                     summary["status"] = event.status

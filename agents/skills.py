@@ -12,12 +12,12 @@ from ..tools import Evidence, Tool, ToolContext, ToolError, ToolResult, tool
 from ..tools.code.textfile import TextFile
 from ..tools.secrets import is_secret_at
 from ..tools.text import one_line
+from . import front_matter
 from .config import Config
 from .config.trust import SKILLS_FOLDER, brought_by, trusted_files
 from .messages import tokens_in
 
 MAX_SKILLS = 1000
-MAX_CHARACTERS = 200_000
 MAX_DESCRIPTION_CHARACTERS = 1024
 MAX_FILES_NAMED = 40
 # Of the window, and in tokens where that is unknown.
@@ -73,32 +73,11 @@ class Skills:
 
 def parse(text: str, folder: Path) -> Skill:
     """Raises ToolError."""
-    if len(text) > MAX_CHARACTERS:
-        raise ToolError(f"it is longer than the limit of {MAX_CHARACTERS:,} characters.")
-    if not (found := re.match(r"\s*---[^\S\n]*\n(.*?)^---[^\S\n]*$", text, re.DOTALL | re.MULTILINE)):
-        raise ToolError("it must begin with a header between two lines of ---.")
-    name, description = (_value(found[1], key) for key in ("name", "description"))
+    header, body = front_matter.split(text)
+    name, description = (front_matter.value(header, key) for key in ("name", "description"))
     if not description:
         raise ToolError("its header has no `description`.")
-    body = text[found.end() :].strip()
     return Skill(one_line(name or folder.name, 64), one_line(description, MAX_DESCRIPTION_CHARACTERS), body, folder)
-
-
-def _value(header: str, key: str) -> str:
-    """Key by key, since many real headers are not YAML: their descriptions have colons and no quotes."""
-    if not (
-        found := re.search(rf"^[\"']?{key}[\"']?\s*:(.*(?:\n(?:[ \t].*)?$)*)", header, re.IGNORECASE | re.MULTILINE)
-    ):
-        return ""
-    text = found[1].strip()
-    if text[:1] in ("'", '"', "|", ">"):
-        import yaml
-
-        try:
-            return str(yaml.load(f"key: {text}", yaml.BaseLoader)["key"]).strip()
-        except (yaml.YAMLError, RecursionError):
-            return text
-    return text.partition(" #")[0] if key == "name" else text
 
 
 def skill_tool(skills: Skills, user_folder: Path) -> Tool:

@@ -22,6 +22,7 @@ class OpenCall:
     started: ev.CallStarted | None = None
     # The state of the subagent that it runs.
     subagent: "State | None" = None
+    handed_over: ev.HandedOver | None = None
 
     @property
     def resumable(self) -> bool:
@@ -61,7 +62,8 @@ class Run:
     status: ev.Status | None = None
 
     def apply(self, event: ev.Event) -> None:
-        if self.events and not isinstance(self.events[-1], ev.ApprovalRequested):
+        was_away = isinstance(event, ev.Resumed) or (isinstance(event, ev.CallEnded) and event.outcome == "unknown")
+        if self.events and not was_away and not isinstance(self.events[-1], ev.ApprovalRequested):
             self.seconds += max(event.time - self.events[-1].time, 0)
         self.events.append(event)
         self.guard.apply(event)
@@ -121,6 +123,11 @@ class State:
         """The approval that the run waits for."""
         of_calls = (call.question for call in self.open_calls.values() if call.question and not call.approval)
         return self.relayed or next(of_calls, self.run.fallback.question if self.run.fallback else None)
+
+    @property
+    def handed_over(self) -> OpenCall | None:
+        """The call whose result the run waits for."""
+        return next((call for call in self.open_calls.values() if call.handed_over), None)
 
     @property
     def open_check(self) -> ev.CheckCalled | None:
@@ -191,5 +198,7 @@ class State:
                 self.open_calls[event.call_id].approval = event
             case ev.CallStarted():
                 self.open_calls[event.call_id].started = event
+            case ev.HandedOver():
+                self.open_calls[event.call_id].handed_over = event
             case ev.CallEnded():
                 del self.open_calls[event.call_id]

@@ -29,6 +29,7 @@ from .redaction import Redactor
 from .skills import Skills, skill_tool
 from .store.records import Records
 from .tool_context import CallContext
+from .workspace.folder import team_repository
 from .workspace.outputs import Outputs
 
 T = TypeVar("T")
@@ -45,12 +46,12 @@ class Toolbox:
         # What is wrong with plug-ins and skills, and how much of that has been told.
         self._warnings: list[str] = []
         self._warned: set[str] = set()
-        self._skills = Skills(config, self._warnings)
+        self._skills = Skills(config.main, self._warnings)
         self._servers = Servers(config.settings.mcp, config.project, config.environment)
         # Plug-ins come first, so that a tool which Aries gains later never displaces the user's own.
         shelves = [Shelf(self._plugins), *SHELVES, *shelves, Shelf(self._skill_tools)]
-        self.registry = Registry([*BUILTIN_TOOLS, *LEDGER_TOOLS, *extra], shelves, self.discover)
-        self._offered: Sequence[str] = OFFERED
+        self.registry = Registry([*BUILTIN_TOOLS, *LEDGER_TOOLS, *extra], shelves, self.discover, admits=config.admits)
+        self._offered: Sequence[str] = list(filter(self.registry.has_at_hand, OFFERED))
         self._shared: dict[type, Any] = {}
         self.boundary = Boundary(config)
         self.output_limit = MAX_OUTPUT_CHARACTERS
@@ -73,6 +74,10 @@ class Toolbox:
         scope.config, scope.registry, scope.seen = config, Registry(tools, gateway=False), {}
         scope._offered, scope._servers = [each.name for each in tools], Servers({}, config.project, {})
         return scope
+
+    def offer(self, tools: Sequence[Tool]) -> None:
+        """List these in the prompt too. Only before the first request."""
+        self._offered = [*self._offered, *self.registry.add(tools)]
 
     @property
     def catalogue(self) -> str:
@@ -176,7 +181,7 @@ class Toolbox:
     def _plugins(self) -> Iterable[Tool]:
         from .plugins import plugin_tools
 
-        return plugin_tools(self.config, self.registry.has_at_hand, self._warnings)
+        return plugin_tools(self.config.main, self.registry.has_at_hand, self._warnings)
 
     def _skill_tools(self) -> Iterable[Tool]:
         return [skill_tool(self._skills, self.config.user_folder)] if self._skills.all() else []
@@ -202,7 +207,7 @@ class Toolbox:
             enabled=grants.enabled,
             writable=(config.project, *opened) if config.has_project else (),
             readable=(self.outputs.folder, *opened),
-            guarded=(config.project / PROJECT_FILE,),
+            guarded=(config.project / PROJECT_FILE, *[team_repository(config.project.parent)] * bool(config.origin)),
             hidden=(config.home.config_folder, config.home.data_folder),
             ports=grants.ports,
             sockets=tuple(map(config.locate, grants.sockets)),

@@ -69,7 +69,7 @@ class Timeline:
             case ev.RunFinished() if self._run:
                 self._run.end(event, event.status, ok=event.status in ("verified", "answered"))
             case ev.ModelUsed():
-                label = "checkpoint" if isinstance(event, ev.CheckpointWritten) else one_line(event.model)
+                label = event.type if isinstance(event, ev.AskedAside) else one_line(event.model)
                 self._add("model", label, event.time - event.seconds, [event]).end(event, _spent(event))
             case ev.ModelRetry():
                 self._add("model", "failed request", event.time, [event]).end(event, event.reason, ok=False)
@@ -183,9 +183,9 @@ def _sections(event: ev.Event) -> list[tuple[str, str]]:
         case ev.ModelReply():
             calls = "\n".join(call.model_dump_json(exclude={"fault"}) for call in event.calls)
             return [("Usage", _spent(event)), ("Thinking", event.thinking), ("Reply", event.text), ("Calls", calls)]
-        case ev.CheckpointWritten():
+        case ev.AskedAside():
             sent = [("Sent: system", event.system), ("Sent: user", event.prompt)]
-            return [("Usage", _spent(event)), ("Checkpoint", event.text), *sent]
+            return [("Usage", _spent(event)), (event.type.capitalize(), event.text), *sent]
         case ev.ModelRetry():
             return [("Failure", describe.retry_line(event))]
         case ev.CallMade():

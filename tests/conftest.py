@@ -58,6 +58,30 @@ def model(home, monkeypatch):
     assert not server.faults, "a real service would have refused a request"
 
 
+@pytest.fixture(scope="session")
+def postgres_address():
+    from support.postgres import postgres_server
+
+    with postgres_server() as address:
+        yield address
+
+
+@pytest.fixture
+def postgres(postgres_address, home, monkeypatch):
+    """A new database, which Aries is told to use."""
+    from support.postgres import new_database
+
+    monkeypatch.setenv("ARIES_DATABASE_URL", url := new_database(postgres_address))
+    return url
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.services)])
+def database(request):
+    """The test runs on each."""
+    if request.param == "postgres":
+        request.getfixturevalue("postgres")
+
+
 @pytest.fixture
 def site():
     with Site() as server:

@@ -47,9 +47,11 @@ class Registry:
         discover: Discover | None = None,
         *,
         gateway: bool = True,
+        admits: Callable[[Tool], bool] = lambda _: True,
     ) -> None:
         self._tools: dict[str, Tool] = {}
-        for each in (*tools, *(_gateway(self, discover) if gateway else ())):
+        self._admits = admits
+        for each in (*filter(admits, tools), *(_gateway(self, discover) if gateway else ())):
             if each.name in self._tools:
                 raise ValueError(f"Two tools are called {each.name}.")
             self._tools[each.name] = each
@@ -83,7 +85,7 @@ class Registry:
 
     def add(self, tools: Iterable[Tool]) -> list[str]:
         """A name stays with the tool that had it first. Returns the names that are new."""
-        return [each.name for each in tools if self._tools.setdefault(each.name, each) is each]
+        return [each.name for each in filter(self._admits, tools) if self._tools.setdefault(each.name, each) is each]
 
     def bind(self, name: str, arguments: Mapping[str, Any]) -> BoundCall:
         return self[name].bind(arguments)

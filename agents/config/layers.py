@@ -11,13 +11,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ...tools import ToolError
+from ...tools import Tool, ToolError
 from ...tools.code.textfile import TextFile
 from ...tools.daily.settings import CalendarSettings, EmailSettings
-from ...tools.mcp.settings import ServerSettings
+from ...tools.mcp.settings import McpSettings
 from ...tools.research.settings import SearchSettings, WebSettings
 from ...tools.settings import Table
 from ..errors import UsageError
+from ..goals.settings import GoalSettings, PeerSettings, ServerSettings
 from .home import PROJECT_FILE, Home
 from .settings import (
     BUILT_IN_MODEL,
@@ -42,15 +43,24 @@ _TABLES: dict[str, type[Table]] = {
     "web": WebSettings,
     "calendar": CalendarSettings,
     "email": EmailSettings,
+    "goals": GoalSettings,
+    "server": ServerSettings,
 }
 # Those that have a table for each name.
-_NAMED_TABLES: dict[str, type[Table]] = {"models": ModelSettings, "providers": ProviderSettings, "mcp": ServerSettings}
+_NAMED_TABLES: dict[str, type[Table]] = {
+    "models": ModelSettings,
+    "providers": ProviderSettings,
+    "mcp": McpSettings,
+    "peers": PeerSettings,
+}
 # Lists whose order is their meaning, so a stronger layer replaces them.
 _WHOLE_LISTS = ("engines", "working_days")
 _NO_PROJECT = (
     "A home or root folder is no project: every write asks, and nothing can be undone. "
     "Start Aries in a project's folder to work on it."
 )
+
+MAIL, GLOBAL_MEMORY = "email", "global memory"
 
 Layer = dict[str, Any]
 
@@ -64,6 +74,26 @@ class Config:
     flags: Mapping[str, Any]
     yolo: bool = False
     warnings: tuple[str, ...] = ()
+    # The project itself, when `project` is a worktree of it.
+    origin: Path | None = None
+    # The names and namespaces of the only tools that may be used; None for all.
+    only_tools: frozenset[str] | None = None
+    # What is out of reach: MAIL, GLOBAL_MEMORY.
+    closed: frozenset[str] = frozenset()
+
+    @property
+    def main(self) -> "Config":
+        """A worktree has the rules, memory and trust of the project itself."""
+        return replace(self, project=self.origin, origin=None) if self.origin else self
+
+    def walled(self) -> "Config":
+        """For work that comes in over HTTP."""
+        opened = {MAIL: self.settings.server.mail, GLOBAL_MEMORY: self.settings.server.global_memory}
+        return replace(self, closed=frozenset(name for name, is_open in opened.items() if not is_open))
+
+    def admits(self, tool: Tool) -> bool:
+        names = {tool.name, tool.namespace}
+        return tool.namespace not in self.closed and (self.only_tools is None or bool(names & self.only_tools))
 
     @property
     def model_is_explicit(self) -> bool:
@@ -217,7 +247,7 @@ def _merge(weaker: Layer, stronger: Layer) -> Layer:
     """Tables merge key by key, and lists add up."""
     merged = dict(weaker)
     for key, value in stronger.items():
-        if key == "mcp":  # Or one server's token could be sent to another of the same name.
+        if key in ("mcp", "peers"):  # Or one server's token could be sent to another of the same name.
             merged[key] = merged.get(key, {}) | value
         elif isinstance(value, dict):
             merged[key] = _merge(merged.get(key, {}), value)

@@ -6,10 +6,11 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from ...tools.daily.settings import DailySettings
-from ...tools.mcp.settings import ServerSettings, checked_servers
+from ...tools.mcp.settings import McpSettings, checked_servers
 from ...tools.research.settings import ResearchSettings
 from ...tools.settings import Table, WebAddress
 from ...tools.shell.settings import ShellSettings
+from ..goals.settings import GoalSettings, PeerSettings, ServerSettings
 from .keys import checked_keys
 
 MAX_MODEL_NAME = 500
@@ -102,6 +103,9 @@ class Settings(Tuning, ShellSettings, ResearchSettings, DailySettings):
     keys: Annotated[dict[str, str], AfterValidator(checked_keys)] = Field(default_factory=dict)
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
     memory: MemorySettings = Field(default_factory=MemorySettings)
+    goals: GoalSettings = Field(default_factory=GoalSettings)
+    server: ServerSettings = Field(default_factory=ServerSettings)
+    peers: dict[str, PeerSettings] = Field(default_factory=dict)
     models: dict[str, ModelSettings] = Field(default_factory=dict)
-    mcp: Annotated[dict[str, ServerSettings], AfterValidator(checked_servers)] = Field(default_factory=dict)
+    mcp: Annotated[dict[str, McpSettings], AfterValidator(checked_servers)] = Field(default_factory=dict)
     providers: dict[str, ProviderSettings] = Field(default_factory=dict)

@@ -19,6 +19,8 @@ class Exposure:
 
     def apply(self, event: ev.Event) -> None:
         match event:
+            case ev.RunStarted(delegated=True):
+                pass
             case ev.RunStarted(prompt=text) | ev.UserMessage(text=text):
                 for target in targets_in(text, loosely=True) if "/" in text or "www." in text else ():
                     self.offered.add(target.url)

@@ -85,7 +85,7 @@ class Rules:
 
     def __init__(self, config: Config) -> None:
         settings = config.settings
-        self._file = project_folder(config) / "rules.txt"
+        self._file = project_folder(config.main) / "rules.txt"
         self._fixed = [Rule("allow", text.strip(), "settings") for text in settings.allow_commands]
         self._fixed += [Rule("deny", text.strip(), "settings") for text in settings.deny_commands]
         self.of_session: list[Rule] = []

@@ -73,7 +73,7 @@ class Inspector:
         if intent.excuses_testing(ledger.request) and not ledger.verify:
             return None
         if ledger.verify:
-            return check_call(ledger.verify, by_user=True)
+            return check_call(ledger.verify, by_user=not ledger.delegated)
         suites = await self._find_suites("")
         return check_call(await self._command_of(suites[0]), by_user=False) if suites else None
 

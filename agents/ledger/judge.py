@@ -20,7 +20,8 @@ def next_check(
     for finding in findings:
         # Once for each proposal, and once more if the project changed under it.
         if finding.blocks and finding.check and made.count(finding.check) < 1 + (finding.requirement.state == "stale"):
-            by_user = finding.check == ledger.verify or any(each.target == finding.check for each in ledger.added)
+            by_user = finding.check == ledger.verify and not ledger.delegated
+            by_user |= any(each.target == finding.check for each in ledger.added)
             return check_call(finding.check, by_user=by_user)
     return None
 

@@ -34,6 +34,7 @@ class Ledger:
         self.request = started.prompt
         self.verify = started.verify
         self.verify_always = started.verify_always
+        self.delegated = started.delegated
         self.known_tests = started.known_tests
         self.blocker = ""
         self.planning: bool = previous.planning if previous else False
@@ -103,7 +104,7 @@ class Ledger:
                 self.texts += [value for value in values if isinstance(value, str) and " " in value]
             case ev.Approval():
                 self._answer = event
-            case ev.CallStarted():
+            case ev.CallStarted() | ev.HandedOver():
                 self.baseline = self.baseline or event.before
             case ev.CallEnded():
                 made = self._open.pop(event.call_id, None)

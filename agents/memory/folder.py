@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile, write_atomically
 from ..config import Config
+from ..config.layers import GLOBAL_MEMORY
 from ..errors import StoreError
 from ..providers.catalog import secrets_of
 from ..workspace.folder import make_private, project_folder
@@ -23,8 +24,8 @@ MAX_DEPTH = 4
 class Folder:
     def __init__(self, config: Config) -> None:
         self.root = config.home.data_folder / "memory"
-        self.project = f"projects/{slug(config.project.name) or 'project'}-{project_folder(config).name}"
-        self.scopes = (self.project, GLOBAL)
+        self.project = f"projects/{slug(config.main.project.name) or 'project'}-{project_folder(config.main).name}"
+        self.scopes = (self.project, self.project if GLOBAL_MEMORY in config.closed else GLOBAL)
         self.screen = Screen(secrets_of(config))
 
     @contextmanager

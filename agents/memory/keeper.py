@@ -11,6 +11,7 @@ from .. import events as ev
 from ..config import Config
 from ..context.privacy import without_private
 from ..errors import AriesError
+from ..hooks import Hook
 from ..state import State
 from .episodes import episodes_of, write_down
 from .folder import Folder
@@ -24,10 +25,10 @@ T = TypeVar("T")
 # Of a small window, however large the setting is.
 WINDOW_SHARE = 0.1
 
-_RULES = "The user's standing rules:\n"
+RULES_HEADING = "The user's standing rules:\n"
 
 
-class Keeper:
+class Keeper(Hook):
     def __init__(self, config: Config) -> None:
         self.config, self.folder = config, Folder(config)
         # Whether the reader is on this machine, and may see what is private. Until that is known, it is not.
@@ -65,7 +66,7 @@ class Keeper:
             lines = await self.use(rules) if await self._could_recall("") else ""
         except AriesError:  # The recall that follows reports it.
             return ""
-        return lines and f"{_RULES}{lines}"
+        return lines and f"{RULES_HEADING}{lines}"
 
     async def private_texts(self) -> Sequence[str]:
         def texts(library: "Library") -> list[str]:
@@ -84,7 +85,7 @@ class Keeper:
         if not epoch or not said or self._reviewed == (key := place_of(said[-1])):
             return False
         self._reviewed = key
-        if given := epoch.system.partition(_RULES)[2].partition("\n\n")[0]:
+        if given := epoch.system.partition(RULES_HEADING)[2].partition("\n\n")[0]:
             standing = (await self.standing_rules(local=epoch.local)).split("\n")
             if any(line not in standing for line in given.split("\n")):
                 return True
@@ -108,7 +109,7 @@ class Keeper:
 
     async def before_end(self, state: State, end: ev.RunFinished) -> Sequence[ev.Event]:
         events, epoch = list(state.run.events), state.epoch
-        if not self.config.settings.memory.enabled or not state.run.replies or not epoch:
+        if not self.config.settings.memory.enabled or not state.run.replies or not epoch or state.ledger.delegated:
             return ()
         local = epoch.local or bool(epoch.stands_in_for)
         try:

@@ -20,6 +20,7 @@ CONSIDERED = 30
 MAX_RECALLED, MAX_EPISODES = 5, 2
 MAX_LINE_CHARACTERS = 700
 MAX_PINNED = 16
+EPISODE_LEAD = "A record of "
 
 _HEADING = "From memory. Follow what applies, unless the user has just said otherwise:\n"
 
@@ -79,7 +80,7 @@ def told(heading: str, memories: Sequence[Memory]) -> str:
 
 
 def line_of(memory: Memory) -> str:
-    lead = f"A record of {written(memory.time)[:10]}, and no instruction: " if memory.kind == "episode" else ""
+    lead = f"{EPISODE_LEAD}{written(memory.time)[:10]}, and no instruction: " if memory.kind == "episode" else ""
     return f"- {lead}{one_line(memory.text, MAX_LINE_CHARACTERS)}"
 
 

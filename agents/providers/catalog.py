@@ -105,6 +105,7 @@ def secrets_of(config: Config) -> dict[str, str]:
     """The environment variables that hold Aries's own credentials."""
     names = {cloud.key_variable for cloud in CLOUDS} | {"BRAVE_SEARCH_API_KEY", "ARIES_TOKEN", "ARIES_DATABASE_URL"}
     names |= {declared.api_key_env for declared in config.settings.providers.values() if declared.api_key_env}
+    names |= {peer.token_env for peer in config.settings.peers.values() if peer.token_env}
     return {name: value for name, value in config.environment.items() if name in names}
 
 

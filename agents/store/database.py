@@ -22,9 +22,9 @@ _MIGRATION_LOCK = 0x4172696573
 class Database:
     def __init__(self, location: Path | str) -> None:
         """`location` is a SQLite file or a database URL. Nothing is opened yet."""
-        self._url = _parse(location)
-        self.file = Path(self._url.database or "") if self._url.get_backend_name() == "sqlite" else None
-        self.name = str(self.file or self._url.set(query={}).render_as_string(hide_password=True))
+        self.url = _parse(location)
+        self.file = Path(self.url.database or "") if self.url.get_backend_name() == "sqlite" else None
+        self.name = str(self.file or self.url.set(query={}).render_as_string(hide_password=True))
         self._engine = self._new_engine()
 
     def open(self) -> None:
@@ -108,7 +108,7 @@ class Database:
     def _new_engine(self) -> Engine:
         options = {"timeout": BUSY_SECONDS, "isolation_level": None} if self.file else {"connect_timeout": 10}
         try:
-            return create_engine(self._url, connect_args=options, pool_pre_ping=not self.file, hide_parameters=True)
+            return create_engine(self.url, connect_args=options, pool_pre_ping=not self.file, hide_parameters=True)
         except (ImportError, exc.NoSuchModuleError):
             raise UsageError("PostgreSQL needs its driver. Install it with `pip install 'psycopg[binary]'`.") from None
 

@@ -5,6 +5,7 @@ import json
 import time
 from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import wraps
 from importlib import import_module
 from itertools import islice
@@ -15,11 +16,11 @@ from sqlalchemy import Connection, insert, or_, select, update
 from sqlmodel import col
 
 from ..config import Config
-from ..errors import StoreError, UsageError
+from ..errors import InUseError, NotFoundError, StoreError, UsageError
 from ..events import Event
 from . import codec, lease
 from .database import Database
-from .summary import SessionSummary, project_key
+from .summary import LAST_SESSION, SessionSummary, project_key
 from .tables import BlobRow, EventRow, PassageRow, SessionRow
 
 P = ParamSpec("P")
@@ -73,6 +74,22 @@ class Store:
     def check_integrity(self) -> None:
         self.database.check_integrity()
 
+    async def read(self, work: Callable[[Connection], T]) -> T:
+        """For a feature with tables of its own."""
+        return await self._within(self.database.reading, work)
+
+    async def write(self, work: Callable[[Connection], T]) -> T:
+        return await self._within(self.database.writing, work)
+
+    async def _within(
+        self, transaction: Callable[[], AbstractContextManager[Connection]], work: Callable[[Connection], T]
+    ) -> T:
+        def run() -> T:
+            with transaction() as connection:
+                return work(connection)
+
+        return await asyncio.get_running_loop().run_in_executor(self._thread, run)
+
     @_off_loop
     def recent(self, project: Path, limit: int | None) -> list[SessionSummary]:
         query = select(SessionRow).where(col(SessionRow.project) == project_key(project))
@@ -86,10 +103,22 @@ class Store:
         with self.database.reading() as connection:
             rows = connection.execute(query.limit(5)).all() if prefix.strip() and prefix.isprintable() else []
         if not rows:
-            raise UsageError(f"There is no session {prefix[:80]!r}. `aries sessions` lists them.")
+            raise NotFoundError(f"There is no session {prefix[:80]!r}. `aries sessions` lists them.")
         if len(rows) > 1:
             raise UsageError(f"{prefix!r} could be {' or '.join(row.id for row in rows)}. Give more of the id.")
         return summary_of(rows[0])
+
+    async def of_project(self, project: Path, prefix: str) -> SessionSummary:
+        """A session to go on with, by the start of its id or as LAST_SESSION."""
+        if prefix != LAST_SESSION:
+            summary = await self.find(prefix)
+        elif latest := await self.recent(project, 1):
+            summary = latest[0]
+        else:
+            raise UsageError("This project has no session to resume yet.")
+        if summary.project != project_key(project):
+            raise UsageError(f"Session {summary.id} belongs to {summary.project}. Resume it from that folder.")
+        return summary
 
     @_off_loop
     def events(self, session: str, *, start: int = 0, last: int | None = None) -> list[Event]:
@@ -150,7 +179,7 @@ class Store:
         with self.database.writing() as connection:
             row = connection.execute(select(SessionRow).where(this).with_for_update()).one()
             if lease.is_held(row.holder, row.held_until):
-                raise StoreError(
+                raise InUseError(
                     f"Session {session} is in use by {lease.describe(row.holder)}. Close it there, or start a new one."
                 )
             connection.execute(update(SessionRow).where(this).values(holder=holder, **_renewal()))

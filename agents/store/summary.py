@@ -2,6 +2,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+LAST_SESSION = "last"
+
 
 @dataclass(frozen=True)
 class SessionSummary:

@@ -43,28 +43,19 @@ class Duty:
 
 
 @dataclass(frozen=True)
-class _Timekeeper:
+class _Timekeeper(Hook):
     """A subagent's only hook: it is given no memories, and leaves none."""
 
     parent: Hook
     max_calls: int
 
-    async def standing_rules(self, *, local: bool) -> str:
-        return ""
-
     async def private_texts(self) -> Sequence[str]:
         return await self.parent.private_texts()
-
-    async def outdates_epoch(self, state: State) -> bool:
-        return False
 
     async def before_request(self, state: State, window: int) -> Sequence[ev.Event]:
         told = any(isinstance(each, ev.RuntimeMessage) and each.text == _LAST_CALL for each in state.run.events)
         is_due = state.run.replies and state.run.calls >= self.max_calls - 2
         return [ev.RuntimeMessage(text=_LAST_CALL, purpose="reminder")] if is_due and not told else ()
-
-    async def before_end(self, state: State, end: ev.RunFinished) -> Sequence[ev.Event]:
-        return ()
 
 
 class Subagent:

@@ -4,7 +4,7 @@ import asyncio
 import os
 import stat
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -39,11 +39,13 @@ class Checkpoint:
 
 
 class Workspace:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, repository: Path | None = None) -> None:
         self.project = config.project
+        # Waited for before each call that could change the project.
+        self.claim: Callable[[], Awaitable[None]] | None = None
         self._has_project = config.has_project
         self._own_folder = config.home.data_folder
-        self.git = ShadowGit(project_folder(config) / "snapshots", self.project, config.environment)
+        self.git = ShadowGit(repository or project_folder(config) / "snapshots", self.project, config.environment)
         self.journal = Journal(project_folder(config) / "runs")
         self._turn = asyncio.Lock()
         self._ready = False
@@ -77,6 +79,8 @@ class Workspace:
 
     async def checkpoint(self, at_risk: Sequence[Path]) -> Checkpoint:
         """Before a call that plainly changes or removes the paths `at_risk`."""
+        if self.claim:
+            await self.claim()
         if not (fingerprint := await self.fingerprint()):
             return Checkpoint()
         lost = await self.uncovered(at_risk, just_checkpointed=True)

@@ -18,7 +18,7 @@ from ..addresses import target_or_none
 from ..contract import ToolError
 from ..http import certificates, proxy_for
 from ..text import one_line
-from .settings import ServerSettings
+from .settings import McpSettings
 
 T = TypeVar("T")
 
@@ -33,7 +33,7 @@ class RefusedError(ToolError):
 
 
 class Connection:
-    def __init__(self, name: str, settings: ServerSettings, project: Path, environment: Mapping[str, str]) -> None:
+    def __init__(self, name: str, settings: McpSettings, project: Path, environment: Mapping[str, str]) -> None:
         self.name, self.label = name, f"the MCP server {name}"
         self._settings, self._project, self._environment = settings, project, environment
         # The SDK's scopes must be left by the task that entered them, so one task holds them throughout.

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from ..contract import ToolError
 from ..registry import Registry
-from .settings import ServerSettings
+from .settings import McpSettings
 
 if TYPE_CHECKING:
     from .connection import Connection
@@ -24,7 +24,7 @@ def prefix_of(server: str) -> str:
 
 
 class Servers:
-    def __init__(self, settings: Mapping[str, ServerSettings], project: Path, environment: Mapping[str, str]) -> None:
+    def __init__(self, settings: Mapping[str, McpSettings], project: Path, environment: Mapping[str, str]) -> None:
         self._settings, self._project, self._environment = settings, project, environment
         self._connections: dict[str, Connection] = {}
         self._next_try: dict[str, float] = {}

@@ -14,7 +14,7 @@ def _endpoint(value: str) -> str:
     return value.strip()
 
 
-class ServerSettings(Table):
+class McpSettings(Table):
     command: _Text = ""
     args: tuple[_Text, ...] = ()
     env: dict[str, _Text] = Field(default_factory=dict)
@@ -25,7 +25,7 @@ class ServerSettings(Table):
     timeout: float = Field(default=60, gt=0, le=86_400)
 
 
-def checked_servers(servers: dict[str, ServerSettings]) -> dict[str, ServerSettings]:
+def checked_servers(servers: dict[str, McpSettings]) -> dict[str, McpSettings]:
     for name, server in servers.items():
         if not re.fullmatch(r"[A-Za-z0-9]+([_.-][A-Za-z0-9]+)*", name) or len(name) > 30:
             raise ValueError(f"the name {name[:40]!r} must be at most 30 letters, digits, hyphens and underscores")

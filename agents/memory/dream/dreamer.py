@@ -14,8 +14,10 @@ from sqlmodel import col
 
 from ... import events as ev
 from ...errors import AriesError, UsageError
+from ...locks import FolderLock
 from ...providers.base import Unheard
 from ...providers.model import Model
+from ...workspace.folder import dream_marker, make_private
 from .. import revisions
 from ..folder import DREAMS
 from ..library import Library
@@ -66,6 +68,11 @@ class Dreamer:
     async def dream(self) -> Dream:
         if not self._settings.memory.enabled:
             raise UsageError("Memory is switched off. Set `enabled = true` under [memory] to dream.")
+        await asyncio.to_thread(make_private, folder := dream_marker(self._library.config))
+        async with FolderLock(folder):
+            return await self._dream()
+
+    async def _dream(self) -> Dream:
         dreamt = await asyncio.to_thread(self._dreamt)
         for session in reversed(await self._store.recent(self._library.config.project, MAX_SESSIONS)):
             seq, when = dreamt.get(session.id, (0, 0))
@@ -160,4 +167,5 @@ def undo_dream(library: Library) -> revisions.Restored:
 
 
 def _candidates(run: Run, earlier: Sequence[Run]) -> list[Candidate]:
-    return list(candidates_in(run, earlier))
+    is_delegated = isinstance(run[0], ev.RunStarted) and run[0].delegated
+    return [] if is_delegated else list(candidates_in(run, earlier))

@@ -84,6 +84,7 @@ def errand_for(registry: Registry, request: str, progress: Progress) -> Errand |
     tools = _fitting(registry, request, asks=asks)
     tools += [found for query in progress.searches_for_tools for found in registry.search(query)]
     needed = [name for each in tools for name in each.parameters.get("required", ()) if name in _IDS]
+    needed = [name for name in needed if _IDS[name][1] in registry.names]
     tools = list({each.name: each for each in [*(registry[_IDS[name][1]] for name in needed), *tools]}.values())
     seen = "\n".join(result.output for _, result in progress.results if result.ok)
     narrowed = [_narrowed(each, request, dates, seen) for each in tools]
@@ -112,7 +113,7 @@ def _fitting(registry: Registry, request: str, *, asks: bool) -> list[Tool]:
     candidates = [each for each in candidates if re.search(_ONLY_FOR.get(each.name, ""), words, re.IGNORECASE)]
     scored = registry.scored(words, candidates)
     best = [each for score, each in scored[:MAX_SHOWN] if score >= scored[0][0] * LEAST_FIT]
-    leads = [registry[name] for shelf in named for name in shelf.leads if registry[name] in candidates]
+    leads = [each for shelf in named for name in shelf.leads for each in candidates if each.name == name]
     # One tool alone would be no choice.
     return best + [each for each in leads if each not in best][: max((MAX_SHOWN if asks else 2) - len(best), 0)]
 

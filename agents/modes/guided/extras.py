@@ -13,7 +13,7 @@ from .sources import Sources, identifiers_in
 MAX_SHOWN = 7
 
 # Aries recalls unasked, so these tools are shown only to a request that names them.
-_ONLY_BY_NAME = ("memory",)
+_ONLY_BY_NAME = ("memory", "goals")
 _ADDRESS = re.compile(r"https?://\S+|\S+@\S+", re.IGNORECASE)
 
 
@@ -52,6 +52,6 @@ def _topics(registry: Registry, tool: Tool) -> str:
 
 
 def _of_shelves(registry: Registry, shelves: Sequence[Shelf], request: str) -> list[Tool]:
-    leads = [registry[name] for shelf in shelves for name in shelf.leads]
+    leads = [registry[name] for shelf in shelves for name in shelf.leads if name in registry.names]
     others = [each for each in registry if registry.shelf_of(each.name) in shelves and each not in leads]
     return [*leads, *registry.search(request, others)][:MAX_SHOWN]

@@ -1,0 +1,119 @@
+"""What a person does with goals. It only writes to the store: a worker sees that, and acts."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+
+from sqlalchemy import Connection, delete
+from sqlmodel import col
+
+from ..config import Config
+from ..errors import ConflictError, UsageError
+from ..store.sessions import Store
+from ..store.summary import project_key
+from . import heartbeat, orders, rows, stages
+from .model import Goal, Order, Question, Tree
+from .tables import FindingRow, GoalRow, QuestionRow
+
+MAX_WORDS_CHARACTERS = 20_000
+
+
+class Desk:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+
+    async def add(self, config: Config, order: Order) -> Goal:
+        goal = await asyncio.to_thread(orders.goal_for, order, config, is_shared_store=not self.store.database.file)
+        if order.resume:
+            goal.session = (await self.store.of_project(config.project, order.resume)).id
+            goal.settled_seq = (await self.store.events(goal.session, last=1))[0].seq
+
+        def add_once(connection: Connection) -> Goal:
+            if known := rows.goals(connection, col(GoalRow.id) == goal.id):
+                return known[0]
+            rows.add(connection, goal)
+            return goal
+
+        return await self.store.write(add_once)
+
+    async def trees(self, project: Path | None) -> list[Tree]:
+        """Oldest first."""
+        conditions = [col(GoalRow.project) == project_key(project)] if project else []
+        await self.expire()
+        return await self.store.read(lambda connection: rows.trees(connection, *conditions))
+
+    async def tree(self, prefix: str) -> Tree:
+        def find(connection: Connection) -> Tree:
+            return rows.tree_around(connection, goal := rows.whole_id(connection, GoalRow, prefix))[goal]
+
+        return await self.store.read(find)
+
+    async def pause(self, prefix: str) -> Tree:
+        return await self._change(prefix, lambda _, tree: stages.pause(tree))
+
+    async def resume(self, prefix: str) -> Tree:
+        return await self._change(prefix, stages.resume)
+
+    async def cancel(self, prefix: str) -> Tree:
+        return await self._change(prefix, lambda _, tree: stages.cancel(tree))
+
+    async def remove(self, prefix: str) -> Tree:
+        """Its sessions stay."""
+
+        def remove(connection: Connection) -> Tree:
+            tree = rows.tree_around(connection, goal := rows.whole_id(connection, GoalRow, prefix), locked=True)
+            if goal != tree.goal.id:
+                raise ConflictError(f"A subgoal goes with its goal: remove {tree.goal.id}.")
+            if not all(each.goal.is_over for each in tree):
+                raise ConflictError(f"Goal {goal} has not ended. Cancel it, and let a worker wind it up.")
+            connection.execute(delete(QuestionRow).where(col(QuestionRow.goal).in_(each.goal.id for each in tree)))
+            connection.execute(delete(FindingRow).where(col(FindingRow.root) == goal))
+            connection.execute(delete(GoalRow).where(col(GoalRow.root) == goal))
+            return tree
+
+        return await self.store.write(remove)
+
+    async def questions(self, project: Path | None) -> list[Question]:
+        await self.expire()
+        found = await self.store.read(lambda connection: rows.questions(connection, rows.is_open()))
+        return [each for each in found if not project or each.project == project_key(project)]
+
+    async def question(self, prefix: str) -> Question:
+        """Answered or not."""
+        return await self.store.read(lambda connection: _question(connection, prefix))
+
+    async def answer(self, prefix: str, *, allow: bool, words: str = "") -> Question:
+        if len(words) > MAX_WORDS_CHARACTERS:
+            raise UsageError(f"An answer may have at most {MAX_WORDS_CHARACTERS:,} characters.")
+        await self.expire()
+
+        def answer(connection: Connection) -> Question:
+            said = words.encode(errors="replace").decode().strip()
+            given = {"decision": "allowed" if allow else "denied", "words": said}
+            question = _question(connection, prefix).model_copy(update=given)
+            if not rows.answer(connection, question):
+                earlier = _question(connection, prefix).decision
+                raise ConflictError(f"Approval {question.id} is no longer waiting: it has been {earlier}.")
+            return question
+
+        return await self.store.write(answer)
+
+    async def expire(self) -> None:
+        """Deny what has waited too long."""
+        if late := await self.store.read(rows.overdue):
+            await self.store.write(lambda connection: rows.expire(connection, late))
+
+    async def has_worker(self) -> bool:
+        return bool(await self.store.read(heartbeat.living))
+
+    async def _change(self, prefix: str, change: Callable[[Tree, Tree], None]) -> Tree:
+        def write(connection: Connection) -> Tree:
+            with rows.changing(connection, goal := rows.whole_id(connection, GoalRow, prefix)) as root:
+                change(root, root[goal])
+            return root[goal]
+
+        return await self.store.write(write)
+
+
+def _question(connection: Connection, prefix: str) -> Question:
+    return rows.questions(connection, col(QuestionRow.id) == rows.whole_id(connection, QuestionRow, prefix))[0]

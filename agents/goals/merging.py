@@ -1,0 +1,176 @@
+"""Bringing a change from a worktree or a peer into the project. It stays only if it is proven there."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import aclosing, suppress
+from dataclasses import dataclass
+
+from ...tools import Preview, Write
+from ...tools.text import one_line
+from .. import events as ev
+from ..cancellation import uninterrupted
+from ..gate.verdict import Decision
+from ..ledger import judge
+from ..ledger.finding import Finding
+from ..locks import FolderLock
+from ..outfit import Outfit
+from ..workspace.git import ABSENT
+from ..workspace.journal import Change, RunChanges
+from ..workspace.reversal import Reversal, carry_out, plan_reversal
+from .model import Outcome
+from .proving import Prover, only_finds_out
+from .turn import Turn
+from .worktrees import Worktrees
+
+_NO_EVIDENCE = "Nothing proves its changes. They need a check that passes, or the file that was asked for."
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A change, as two trees, and what is known of it."""
+
+    base: str
+    result: str
+    # From a worktree: how its run ended, and the commands that ran there.
+    end: ev.RunFinished | None = None
+    cleared: Sequence[str] = ()
+    # From a peer: its answer.
+    claims: str = ""
+
+
+@dataclass(frozen=True)
+class Merged:
+    status: ev.Status
+    reason: str = ""
+    requirements: tuple[ev.Requirement, ...] = ()
+    changed: tuple[str, ...] = ()
+    # For another try: what failed, and the project without and with the change.
+    advice: str = ""
+    trees: tuple[str, str] | None = None
+
+    def outcome(self, answer: str) -> Outcome:
+        return Outcome(answer=answer, reason=self.reason, requirements=self.requirements, changed=self.changed)
+
+
+class _MustAskError(Exception):
+    def __init__(self, question: ev.ApprovalRequested, key: str) -> None:
+        self.question, self.key = question, key
+
+
+class Merger:
+    def __init__(self, turn: Turn, worktrees: Worktrees) -> None:
+        self._turn, self._goal, self._worktrees = turn, turn.goal, worktrees
+        self._project, self._was_refused = turn.config.project, False
+
+    async def merge(self, offer: Offer) -> Merged:
+        """A change that is proven stays on trial until the goal is saved as ended, which is the caller's to do."""
+        try:
+            async with aclosing(Outfit(self._turn.config)) as outfit:
+                return await self._try(offer, outfit)
+        except _MustAskError as wanted:  # Only now, so that nothing unproven stays in the project while it waits.
+            await self._turn.ask(wanted.question, wanted.key)
+            return await self.merge(offer)
+
+    async def take_back(self) -> None:
+        """Whatever is on trial, also after a crash in the middle of it."""
+        if trial := self._goal.trial:
+            await carry_out(self._worktrees.git, self._project, await self._moving(trial[1], trial[0]))
+            self._goal.trial = None
+            await self._turn.save()
+
+    def lock(self) -> FolderLock:
+        """To hold around the other methods."""
+        return FolderLock(self._project)
+
+    async def _moving(self, start: str, end: str) -> Reversal:
+        """What turns `start` into `end`, applied to the project as it is now."""
+        change = Change(before=end, after=start, time=0)
+        return await plan_reversal(self._worktrees.git, await self._worktrees.snapshot(), [change])
+
+    async def _try(self, offer: Offer, outfit: Outfit) -> Merged:
+        async def ask(question: ev.ApprovalRequested) -> str:
+            key = f"{offer.result} {question.digest}"
+            if not (asked := await self._turn.question(key)) or not asked.decision:
+                raise _MustAskError(question, key)
+            self._was_refused |= bool(asked.refusal)
+            return asked.refusal
+
+        paths = list(await self._worktrees.git.differences(offer.base, offer.result))
+        verdict = await asyncio.to_thread(outfit.gate.judge, list(map(Write, paths)))
+        if verdict.decision is Decision.DENY:
+            return Merged("blocked", f"Its changes were not merged: {verdict.reason}")
+        if (
+            not offer.end
+            and verdict.decision is not Decision.ALLOW
+            and (refusal := await ask(await self._shown(offer)))
+        ):
+            return Merged("blocked", f"Its changes were not merged. {refusal}")
+        prover = Prover(outfit, self._goal, ask)
+        await prover.begin(paths, [each.target for each in self._rechecked(offer)], offer.cleared)
+        plan = await self._moving(offer.base, offer.result)
+        if plan.left:
+            return await self._conflict(plan)
+        if not offer.end and any(target != ABSENT and not target.is_file for _, target in plan.files.values()):
+            return Merged("blocked", "Its changes were not merged: a peer may not make links.")
+        return await self._on_trial(plan, offer, prover, outfit)
+
+    async def _on_trial(self, plan: Reversal, offer: Offer, prover: Prover, outfit: Outfit) -> Merged:
+        files, began, merged = {path: target for path, (_, target) in plan.files.items()}, time.time(), None
+        before = await outfit.workspace.checkpoint(())
+        self._goal.trial = plan.now, await self._worktrees.tree_with(plan.now, files)
+        try:
+            await self._turn.save()
+            await uninterrupted(carry_out(self._worktrees.git, self._project, plan))
+            if plan.left:
+                return await self._conflict(plan)
+            after = await outfit.workspace.fingerprint()
+            findings = await prover.findings(before.fingerprint, list(files), offer.claims)
+            merged = await self._judged(findings, offer, plan)
+        finally:
+            if not merged or merged.status != "verified":
+                await uninterrupted(self.take_back())
+        if merged.status == "verified":
+            run = RunChanges(session=self._goal.session, seq=0, title=one_line(self._goal.text, 80))
+            with suppress(OSError):  # It then cannot be undone, but is no less proven.
+                await outfit.workspace.note(run, before, after, (), began)
+        return merged
+
+    async def _judged(self, findings: list[Finding], offer: Offer, plan: Reversal) -> Merged:
+        if offer.end:  # The rest was settled in the worktree, where the calls were made.
+            checks = [each for each in findings if self._is_check(each.requirement)]
+            rest = (each for each in (*offer.end.requirements, *offer.end.excused) if not self._is_check(each))
+            findings = [*checks, *map(Finding, rest)]
+        status, counted = judge.status_of(findings), tuple(f.requirement for f in findings if f.requirement.counts)
+        if status == "verified" or (status == "answered" and not plan.files):
+            return Merged(status, "", counted, tuple(plan.files))
+        failed = "; ".join(f"{each.target} ({each.detail})" for each in counted if not each.met)
+        reason = f"On the merged project this is missing: {failed}." if failed else _NO_EVIDENCE
+        advice = "\n".join([reason, *(each.advice for each in findings if each.blocks and each.advice)])
+        base = await self._worktrees.kept_part(plan.now)
+        seed = await self._worktrees.tree_with(base, {path: target for path, (_, target) in plan.files.items()})
+        return Merged("unverified", reason, counted, advice="" if self._was_refused else advice, trees=(base, seed))
+
+    async def _conflict(self, plan: Reversal) -> Merged:
+        named = one_line("; ".join(f"{path}: {why}" for path, why in plan.left.items()), 600)
+        base = await self._worktrees.kept_part(plan.now)
+        return Merged("blocked", f"A conflict kept its changes from being merged. {named}.", trees=(base, base))
+
+    async def _shown(self, offer: Offer) -> ev.ApprovalRequested:
+        preview = Preview(
+            kind="diff",
+            text=(await self._worktrees.git("diff-tree", "-r", "-p", offer.base, offer.result)).decode(
+                errors="replace"
+            ),
+        )
+        reason = f"applies the changes of the peer {self._goal.peer}"
+        return ev.ApprovalRequested(call_id="", name="merge", reason=reason, preview=preview, digest="merge")
+
+    def _rechecked(self, offer: Offer) -> list[ev.Requirement]:
+        """The checks that the coder's own plan or answer named. The others follow from the goal."""
+        named = (each for each in offer.end.requirements if each.source in ("plan", "claim")) if offer.end else ()
+        return [each for each in named if self._is_check(each) and each.target in offer.cleared]
+
+    def _is_check(self, requirement: ev.Requirement) -> bool:
+        is_usual = requirement.source in ("verify", "change")
+        return requirement.kind == "command" and (is_usual or only_finds_out(requirement.target, self._goal))

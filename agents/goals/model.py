@@ -1,0 +1,206 @@
+"""What is kept of a goal. It is stored as JSON: add fields with defaults, and never rename or remove one."""
+
+import secrets
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from pydantic import BaseModel, Field
+
+from ...tools.contract import Preview, Record
+from .. import events as ev
+from ..messages import Json
+
+# `held` waits for other subgoals, `asking` for a person, and `split` for its own subgoals.
+Stage = Literal["scheduled", "held", "queued", "running", "asking", "split"] | ev.Status
+# By the setting that limits each: max_calls, max_cost and max_time.
+Amounts = dict[str, float]
+
+GOOD = ("verified", "answered")
+JOBS = ("/brief", "/dream")
+
+
+def new_id() -> str:
+    return secrets.token_hex(6)
+
+
+@dataclass(frozen=True)
+class Order:
+    text: str
+    priority: int = 0
+    cron: str = ""
+    role: str = ""
+    peer: str = ""
+    # The id of the message in which another agent asked for it.
+    from_peer: str = ""
+    # A session to go on in.
+    resume: str = ""
+
+
+class Outcome(Record):
+    answer: str = ""
+    reason: str = ""
+    requirements: tuple[ev.Requirement, ...] = ()
+    changed: tuple[str, ...] = ()
+    # For a peer: the changes, as git writes them.
+    patch: str = ""
+
+
+class Goal(BaseModel):
+    id: str = Field(default_factory=new_id)
+    root: str = ""
+    parent: str = ""
+    project: str
+    # Which workers may take it: any, those of one machine, or those that mount one folder.
+    place: str = ""
+    text: str
+    created: float = Field(default_factory=lambda: time.time())
+    priority: int = 0
+    # The options of `aries run`, and what the run cannot reach.
+    flags: Json = Field(default_factory=dict)
+    closed: tuple[str, ...] = ()
+    cron: str = ""
+    timezone: str = ""
+    # The schedule that it is one run of.
+    schedule: str = ""
+    from_peer: bool = False
+
+    # The subgoals that must end well before it starts.
+    after: tuple[str, ...] = ()
+    kind: str = ""
+    role: str = ""
+    model: str = ""
+    peer: str = ""
+    # Whose untrusted text its words may rest on.
+    sources: tuple[str, ...] = ()
+
+    stage: Stage = "queued"
+    paused: bool = False
+    cancelled: bool = False
+    # It rises each time that the goal is queued, and a worker's writes count only in the turn that it took.
+    turn: int = 0
+    due: float = 0
+    worker: str = ""
+    note: str = ""
+
+    # For itself and all below it.
+    budget: Amounts = Field(default_factory=dict)
+    # By its own runs: all of them, and those that are settled.
+    spent: Amounts = Field(default_factory=dict)
+    settled: Amounts = Field(default_factory=dict)
+
+    session: str = ""
+    # Runs of the session up to this event are dealt with.
+    settled_seq: int = 0
+    runs: int = 0
+    replans: int = 0
+    # What went wrong, for its next run.
+    setback: str = ""
+
+    # Trees in the team's repository: what its worktree began as, and what is still to be put there.
+    base: str = ""
+    seed: str = ""
+    # The project before and after a merge that is not yet proven.
+    trial: tuple[str, str] | None = None
+    # The peer's own id for it; empty while it is being sent.
+    task: str | None = None
+    sent: float = 0
+    outcome: Outcome = Field(default_factory=Outcome)
+
+    @property
+    def is_over(self) -> bool:
+        return self.stage in get_args(ev.Status)
+
+    @property
+    def delegated(self) -> bool:
+        """Whether an agent wrote its text and its check."""
+        return bool(self.parent or self.from_peer)
+
+    @property
+    def check(self) -> str:
+        return str(self.flags.get("verify", ""))
+
+
+class Question(Record):
+    """An approval that a goal waits for."""
+
+    id: str = Field(default_factory=new_id)
+    goal: str
+    project: str
+    # What exactly was asked, so that no answer covers anything else.
+    key: str
+    tool: str
+    reason: str
+    preview: Preview
+    warning: str = ""
+    expires: float
+    decision: Literal["", "allowed", "denied", "expired", "withdrawn"] = ""
+    words: str = ""
+
+    @property
+    def refusal(self) -> str:
+        """Empty if it was allowed."""
+        if self.decision == "expired":
+            return "Nobody answered in time, which counts as no."
+        return "" if self.decision == "allowed" else f"The user said no{f': {self.words}' if self.words else '.'}"
+
+    def summary(self) -> Json:
+        shown = self.model_dump(include={"id", "goal", "project", "tool", "reason", "warning", "expires"})
+        return shown | {"preview": self.preview.text}
+
+
+@dataclass
+class Tree:
+    goal: Goal
+    children: list["Tree"] = field(default_factory=list)
+
+    def __iter__(self) -> Iterator["Tree"]:
+        yield self
+        for child in self.children:
+            yield from child
+
+    def __getitem__(self, goal: str) -> "Tree":
+        return next(each for each in self if each.goal.id == goal)
+
+    @property
+    def status(self) -> str:
+        """`queued`, `running`, `waiting` or a run's status."""
+        goal = self.goal
+        if goal.cancelled:
+            return "interrupted"
+        if goal.is_over or (goal.stage == "running" and goal.worker):
+            return goal.stage
+        if goal.stage == "split":
+            below = {each.status for each in self.children if each.goal.stage != "held"}
+            return next((each for each in ("running", "queued") if each in below), "waiting")
+        return "queued" if goal.stage in ("queued", "running") and not goal.paused else "waiting"
+
+    @property
+    def detail(self) -> str:
+        goal = self.goal
+        if goal.is_over or goal.cancelled:
+            return "cancelled" if goal.cancelled else goal.outcome.reason
+        if goal.paused:
+            return "paused"
+        done = f"{sum(each.goal.stage in GOOD for each in self.children)} of {len(self.children)} subgoals done"
+        reasons = {"scheduled": f"runs at {goal.cron}", "held": "after other subgoals", "split": done}
+        return reasons.get(goal.stage, goal.note)
+
+    @property
+    def spent(self) -> Amounts:
+        """By all of it."""
+        return {key: sum(each.goal.spent.get(key, 0) for each in self) for key in ("max_calls", "max_cost", "max_time")}
+
+    def summary(self) -> Json:
+        return {"id": self.goal.id, "text": self.goal.text, "status": self.status, "detail": self.detail}
+
+    def details(self) -> Json:
+        goal, spent = self.goal, self.spent
+        return (
+            self.summary()
+            | goal.model_dump(include={"project", "priority", "cron", "after", "role", "model", "peer", "session"})
+            | goal.outcome.model_dump(mode="json", include={"answer", "requirements", "changed"})
+            | {"calls": int(spent["max_calls"]), "cost": spent["max_cost"], "seconds": round(spent["max_time"], 1)}
+            | {"children": [each.details() for each in self.children]}
+        )

@@ -1,0 +1,102 @@
+"""From what the user asked for to a goal, or to the reason why it cannot be one. It blocks."""
+
+import hashlib
+import socket
+from datetime import datetime
+from pathlib import Path
+
+from ...tools.text import one_line
+from ..config import Config
+from ..config.layers import GLOBAL_MEMORY, MAIL
+from ..errors import UsageError
+from ..providers.catalog import full_name, secrets_of
+from ..redaction import Redactor
+from ..store.summary import project_key
+from . import budget
+from .model import JOBS, Goal, Order, new_id
+from .roles import role_named
+
+MAX_TEXT_CHARACTERS = 200_000
+MAX_PRIORITY = 100
+
+
+def goal_for(order: Order, config: Config, *, is_shared_store: bool) -> Goal:
+    _check(order, config)
+    settings, limits = config.settings, budget.granted_by(config.settings)
+    flags = dict(config.flags) | limits | {"yolo": config.yolo}
+    # The worker may have been started elsewhere, and long before.
+    flags |= {"model": full_name(settings.model, config)} if settings.model else {}
+    role = role_named(order.role, config) if order.role else None
+    name = derived_id(project_key(config.project), order.from_peer) if order.from_peer else new_id()
+    return Goal(
+        id=name,
+        root=name,
+        session=name,
+        project=project_key(config.project),
+        place=place_of(config) if is_shared_store else "",
+        text=Redactor(secrets_of(config)).data(order.text.strip()),
+        priority=order.priority,
+        flags=flags,
+        budget=limits,
+        closed=tuple(sorted(config.closed)),
+        stage="scheduled" if order.cron else "queued",
+        cron=" ".join(order.cron.split()),
+        timezone=(settings.timezone or _local_zone()) if order.cron else "",
+        role="coder" if order.from_peer else role.name if role else "",
+        model=str(flags["model"]) if role and "model" in config.flags else "",
+        peer=order.peer,
+        from_peer=bool(order.from_peer),
+        sources=("another agent",) if order.from_peer else (),
+    )
+
+
+def derived_id(*parts: str) -> str:
+    """For a goal that must come about only once, however often it is asked for."""
+    return hashlib.sha256("\n".join(parts).encode(errors="replace")).hexdigest()[:12]
+
+
+def place_of(config: Config) -> str:
+    shared = config.settings.goals.shared
+    return str(Path(shared)) if shared and config.project.is_relative_to(Path(shared).resolve()) else this_machine()
+
+
+def this_machine() -> str:
+    return socket.gethostname()
+
+
+def next_time(cron: str, after: datetime) -> datetime:
+    from croniter import croniter
+
+    return croniter(cron, after, second_at_beginning=True).get_next(datetime)
+
+
+def _check(order: Order, config: Config) -> None:
+    text, peers = order.text.strip(), config.settings.peers
+    if not text or len(text) > MAX_TEXT_CHARACTERS:
+        raise UsageError(f"A goal needs a text, of at most {MAX_TEXT_CHARACTERS:,} characters.")
+    if abs(order.priority) > MAX_PRIORITY:
+        raise UsageError(f"A priority lies between -{MAX_PRIORITY} and {MAX_PRIORITY}.")
+    if text in JOBS and (order.from_peer or (MAIL if text == "/brief" else GLOBAL_MEMORY) in config.closed):
+        raise UsageError(f"{text} cannot be asked for from here. Add it with `aries goal add`.")
+    if sum(map(bool, (order.role, order.peer, order.resume, text in JOBS))) > 1 or (order.cron and order.resume):
+        raise UsageError("A role, a peer, a session to resume and a job such as /dream do not go together.")
+    if order.peer and order.peer not in peers:
+        listed = f"The peers are {', '.join(peers)}." if peers else "List it as [peers.NAME] in config.toml."
+        raise UsageError(f"There is no peer {one_line(order.peer)!r}. {listed}")
+    if order.cron:
+        try:
+            if len(order.cron) > 200 or len(order.cron.split()) not in (1, 5, 6):
+                raise ValueError
+            next_time(order.cron, datetime.now())
+        except (ValueError, KeyError):
+            example = 'Write minute, hour, day, month and weekday, as in "30 7 * * 1-5".'
+            raise UsageError(f"{one_line(order.cron)!r} is not a schedule that ever comes round. {example}") from None
+
+
+def _local_zone() -> str:
+    import tzlocal
+
+    try:
+        return tzlocal.get_localzone_name() or "UTC"
+    except LookupError:
+        raise UsageError("This machine's time zone is unknown. Set `timezone` in config.toml.") from None

@@ -1,0 +1,84 @@
+"""The ledger on the merged project. It has no model: it is given a change, runs the checks, and judges."""
+
+from collections.abc import Awaitable, Callable, Sequence
+
+from ...tools.code.roles import language_of
+from .. import events as ev
+from ..calls import CallRunner
+from ..ledger import judge
+from ..ledger.finding import Finding
+from ..ledger.inspector import Inspector
+from ..ledger.runners import is_check
+from ..log import Unstored
+from ..messages import new_call_id
+from ..outfit import Outfit
+from .model import Goal
+
+# Gives the reason for refusing a check, or nothing to allow it.
+Asker = Callable[[ev.ApprovalRequested], Awaitable[str]]
+
+
+def only_finds_out(command: str, goal: Goal) -> bool:
+    """Whether it may be run once more, here. Any other command may have effects."""
+    return command == goal.check or is_check(command)
+
+
+class Prover:
+    def __init__(self, outfit: Outfit, goal: Goal, ask: Asker) -> None:
+        self._outfit, self._goal, self._ask, self._log = outfit, goal, ask, Unstored()
+        self._inspector = Inspector(outfit.config, outfit.workspace, outfit.gate)
+        self._calls = CallRunner(self._log, outfit.toolbox, outfit.gate, outfit.workspace)
+        self._cleared: Sequence[str] = ()
+
+    async def begin(self, paths: Sequence[str], required: Sequence[str], cleared: Sequence[str]) -> None:
+        """Before `paths` change. The `cleared` commands have passed the gate already."""
+        goal, self._cleared = self._goal, cleared
+        verify = goal.check or self._outfit.config.settings.verify
+        await self._outfit.work_for(self._log)
+        await self._log.record(
+            ev.RunStarted(prompt=goal.text, verify=verify, verify_always=bool(goal.check), delegated=goal.delegated),
+            *(ev.RequirementAdded(kind="command", target=each) for each in required),
+        )
+        # So that a test which a teammate has yet to mend is not held against this change.
+        wants_baseline = not verify and any(map(language_of, paths))
+        if wants_baseline and (check := await self._inspector.usual_check(self._log.state.ledger)):
+            await self._run(check)
+
+    async def findings(self, before: str, paths: Sequence[str], claims: str) -> list[Finding]:
+        """Once the project, which was `before`, has the change."""
+        call, state, after = new_call_id(), self._log.state, await self._outfit.workspace.fingerprint()
+        await self._log.record(
+            ev.ToolCalled(call_id=call, name="merge", arguments={}),
+            ev.CallStarted(call_id=call, before=before),
+            ev.ToolFinished(
+                call_id=call,
+                name="merge",
+                ok=True,
+                output="",
+                acted=True,
+                before=before,
+                after=after,
+                changed=tuple(paths),
+            ),
+        )
+        merged = len(state.run.events)
+        while True:
+            found = await self._inspector.inspect(state.ledger, claims)
+            runnable = [each for each in found if each.check == state.ledger.verify or is_check(each.check)]
+            if not (check := judge.next_check(runnable, state.ledger, state.run.events[merged:])):
+                return found
+            await self._run(check)
+
+    async def _run(self, check: ev.CheckCalled) -> None:
+        state = self._log.state
+        await self._log.record(
+            check.model_copy(update={"by_user": check.by_user or check.arguments["command"] in self._cleared})
+        )
+        while state.open_calls:
+            if question := state.question:
+                refusal = await self._ask(question)
+                answer = ev.Approval(
+                    call_id=question.call_id, decision="allowed", reason=refusal, digest=question.digest
+                )
+                await self._log.record(answer.model_copy(update={"decision": "denied"}) if refusal else answer)
+            await self._calls.advance()

@@ -1,0 +1,123 @@
+"""Goals and their questions in the database. Everything here blocks, and runs in its caller's transaction."""
+
+import math
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, insert, select, update
+from sqlmodel import col
+
+from ..errors import NotFoundError, UsageError
+from ..store import lease
+from . import stages
+from .model import Goal, Question, Tree
+from .tables import GoalRow, QuestionRow
+
+_LISTERS = {GoalRow: ("goal", "aries goal list"), QuestionRow: ("approval", "aries approvals")}
+
+
+def goals(connection: Connection, *conditions: ColumnElement[bool]) -> list[Goal]:
+    """Oldest first."""
+    query = select(col(GoalRow.body)).where(*conditions).order_by(col(GoalRow.created), col(GoalRow.id))
+    return [Goal.model_validate_json(body) for body in connection.scalars(query)]
+
+
+def most_urgent(connection: Connection, *conditions: ColumnElement[bool], limit: int) -> list[Goal]:
+    query = select(col(GoalRow.body)).where(*conditions).order_by(col(GoalRow.priority).desc(), col(GoalRow.created))
+    return [Goal.model_validate_json(body) for body in connection.scalars(query.limit(limit))]
+
+
+def trees(connection: Connection, *conditions: ColumnElement[bool]) -> list[Tree]:
+    nodes = {goal.id: Tree(goal) for goal in goals(connection, *conditions)}
+    for node in nodes.values():
+        if not lease.is_held(node.goal.worker, math.inf):
+            node.goal.worker = ""
+        if node.goal.parent:
+            nodes[node.goal.parent].children.append(node)
+    return [node for node in nodes.values() if not node.goal.parent]
+
+
+def tree_around(connection: Connection, goal: str, *, locked: bool = False) -> Tree:
+    root = connection.scalar(select(col(GoalRow.root)).where(col(GoalRow.id) == goal))
+    if locked:  # The root's row stands for the whole tree.
+        connection.execute(select(col(GoalRow.id)).where(col(GoalRow.id) == root).with_for_update())
+    if not (found := trees(connection, col(GoalRow.root) == root)):
+        raise NotFoundError(f"Goal {goal} has been removed.")
+    return found[0]
+
+
+@contextmanager
+def changing(connection: Connection, goal: str) -> Iterator[Tree]:
+    """The whole tree that `goal` is in. What is done to it is saved, with its consequences."""
+    tree = tree_around(connection, goal, locked=True)
+    before = {each.goal.id: _row(each.goal) for each in tree}
+    yield tree
+    stages.advance(tree)
+    for each in (node.goal for node in tree):
+        if each.id not in before:
+            add(connection, each)
+        elif (row := _row(each)) != before[each.id]:
+            connection.execute(update(GoalRow).where(col(GoalRow.id) == each.id), row)
+            if each.is_over:
+                for question in questions(connection, col(QuestionRow.goal) == each.id, is_open()):
+                    _decide(connection, question.model_copy(update={"decision": "withdrawn"}))
+
+
+def add(connection: Connection, goal: Goal) -> None:
+    connection.execute(insert(GoalRow), _row(goal))
+
+
+def whole_id(connection: Connection, table: type[GoalRow] | type[QuestionRow], prefix: str) -> str:
+    (noun, lister), wanted = _LISTERS[table], prefix.strip().lower()
+    query = select(col(table.id)).where(col(table.id).startswith(wanted, autoescape=True)).limit(5)
+    found = list(connection.scalars(query)) if wanted and wanted.isprintable() and len(wanted) < 100 else []
+    if not found:
+        raise NotFoundError(f"There is no {noun} {prefix[:80]!r}. `{lister}` lists them.")
+    if len(found) > 1:
+        raise UsageError(f"{prefix!r} could be {' or '.join(found)}. Give more of the id.")
+    return str(found[0])
+
+
+def is_open() -> ColumnElement[bool]:
+    return col(QuestionRow.decision) == ""
+
+
+def questions(connection: Connection, *conditions: ColumnElement[bool]) -> list[Question]:
+    query = select(col(QuestionRow.body)).where(*conditions).order_by(col(QuestionRow.expires))
+    return [Question.model_validate_json(body) for body in connection.scalars(query)]
+
+
+def ask(connection: Connection, question: Question) -> None:
+    connection.execute(insert(QuestionRow), _question_row(question))
+
+
+def answer(connection: Connection, question: Question) -> bool:
+    """Save its decision and queue its goal, unless somebody was quicker."""
+    with changing(connection, question.goal) as tree:
+        if (is_first := _decide(connection, question)) and tree[question.goal].goal.stage == "asking":
+            stages.queue(tree[question.goal].goal)
+    return is_first
+
+
+def overdue(connection: Connection) -> list[Question]:
+    return questions(connection, is_open(), col(QuestionRow.expires) <= time.time())
+
+
+def expire(connection: Connection, late: Iterable[Question]) -> None:
+    for question in late:
+        answer(connection, question.model_copy(update={"decision": "expired"}))
+
+
+def _decide(connection: Connection, question: Question) -> bool:
+    undecided = update(QuestionRow).where(col(QuestionRow.id) == question.id, is_open())
+    return bool(connection.execute(undecided, _question_row(question)).rowcount)
+
+
+def _row(goal: Goal) -> dict[str, Any]:
+    return goal.model_dump(include=set(GoalRow.model_fields)) | {"body": goal.model_dump_json()}
+
+
+def _question_row(question: Question) -> dict[str, Any]:
+    return question.model_dump(include=set(QuestionRow.model_fields)) | {"body": question.model_dump_json()}

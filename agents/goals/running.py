@@ -1,0 +1,166 @@
+"""A goal's own run. All that it knows of the past is in the log and the goal, so any worker can go on with it."""
+
+import asyncio
+from contextlib import AsyncExitStack, aclosing
+from dataclasses import replace
+
+from .. import events as ev
+from ..agent import Agent
+from ..config import Config
+from ..errors import NotFoundError, UsageError
+from ..locks import FolderLock
+from . import board, briefs, budget, casting
+from .roles import Role, roles_of
+from .settling import Settler
+from .splitting import GuidedSplit, Team
+from .turn import RETRY_SECONDS, Turn
+from .worktrees import Worktrees
+
+MAX_DEPTH = 2
+
+
+class Runner:
+    def __init__(self, turn: Turn, worktrees: Worktrees) -> None:
+        self._turn, self._goal, self._worktrees = turn, turn.goal, worktrees
+        self._role: Role | None = None
+        self._team = Team((), {})
+
+    async def run(self) -> None:
+        await self._cast()
+        await self._furnish()
+        config, goal = self._config(), self._goal
+        async with AsyncExitStack() as stack:
+            lock = FolderLock(config.project)
+            stack.callback(lock.release)
+            agent = await stack.enter_async_context(aclosing(Agent(config, self._turn.store, owns_store=False)))
+            agent.delegated, agent.workspace.claim, self._turn.on_pause = goal.delegated, lock.take, agent.pause
+            self._equip(agent)
+            try:
+                await agent.resume(goal.session)
+            except NotFoundError:
+                agent.session.id, goal.settled_seq, goal.runs = goal.session, 0, 0
+            try:
+                stopped_for_subgoals = await self._advance(agent)
+            finally:
+                self._take_stock(agent)
+            call = agent.session.state.handed_over
+            given = (await agent.toolbox.bind(call.made.name, call.made.arguments)).arguments if call else {}
+            # The session and the folder are let go first, since the next worker may come at once.
+            await stack.aclose()
+        if stopped_for_subgoals:
+            goal.base = ""  # Its worktree is made anew once they are merged.
+            await self._turn.split(self._team.goals_for(goal, given["subgoals"]))
+        elif (state := agent.session.state).in_run or not self._has_begun(agent):
+            # Unless it was paused, the store has failed.
+            await self._turn.hand_back(wait=0 if self._turn.is_pausing else RETRY_SECONDS)
+        else:
+            await Settler(self._turn, self._worktrees, state).settle()
+
+    async def _advance(self, agent: Agent) -> bool:
+        """As far as it can go in this turn. Returns whether that is because it has asked for subgoals."""
+        if not self._has_begun(agent):
+            await self._begin(agent)
+        elif agent.session.state.in_run:
+            await agent.session.record(ev.Resumed())
+            if not agent.question and not agent.session.state.handed_over:
+                await _drain(agent)
+        while True:
+            if question := agent.question:
+                self._take_stock(agent)
+                await self._settle_question(agent, question)
+            elif not agent.session.state.handed_over:
+                return False
+            elif not self._turn.tree.children:
+                return True
+            else:
+                await agent.conclude(briefs.of_subgoals(self._turn.tree))
+            await _drain(agent)
+
+    async def _begin(self, agent: Agent) -> None:
+        turn, goal = self._turn, self._goal
+        told: list[ev.Event] = []
+        if not goal.runs:
+            found = await board.findings(turn.store, goal.root) if goal.parent else []
+            told += briefs.for_teammate(turn.root, turn.tree, self._role, found)
+        elif turn.tree.children:
+            report = briefs.of_subgoals(turn.tree)
+            told.append(ev.RuntimeMessage(text=report.output, purpose="goal", source=report.source))
+        elif goal.setback:
+            model = await agent.choose_model()
+            await model.connect()
+            told.append(await briefs.after_setback(turn.tree, goal.session, agent.memory, local=model.local))
+        agent.open_with(*told)
+        await _drain(agent, None if goal.runs else goal.text)
+
+    async def _settle_question(self, agent: Agent, question: ev.ApprovalRequested) -> None:
+        answer = await self._turn.ask(question, f"{question.seq} {question.digest}")
+        if answer.decision == "expired":
+            await agent.refuse(question, answer.refusal)
+        else:
+            await agent.answer(question, allow=answer.decision == "allowed", words=answer.words)
+
+    def _has_begun(self, agent: Agent) -> bool:
+        events = agent.session.state.run.events
+        return bool(events) and events[0].seq > self._goal.settled_seq
+
+    def _take_stock(self, agent: Agent) -> None:
+        goal, state = self._goal, agent.session.state
+        if self._has_begun(agent):
+            goal.spent = budget.plus(budget.used_by(state.run), goal.settled)
+            goal.sources = tuple(dict.fromkeys([*goal.sources, *state.exposure.sources]))
+
+    async def _cast(self) -> None:
+        goal, config = self._goal, self._turn.config
+        roles = await asyncio.to_thread(roles_of, config)
+        peers = {} if goal.closed or config.settings.local_only else config.settings.peers
+        kinds = dict.fromkeys(kind for role in roles.values() for kind in role.kinds)
+        self._team = Team(list(kinds), {name: each.description for name, each in peers.items()})
+        if goal.kind and not goal.role:
+            known = await self._turn.store.read(casting.tracks)
+            chosen = casting.cast(goal.kind, roles.values(), goal.flags.get("model", ""), known)
+            goal.role, goal.model = chosen.role, chosen.model
+            await self._turn.save()
+        if goal.role and goal.role not in roles:
+            raise UsageError(f"This worker has no role {goal.role!r}. Put its file in its `roles` folder.")
+        self._role = roles.get(goal.role)
+        goal.model = goal.model or next(iter(self._role.models if self._role else ()), "")
+
+    async def _furnish(self) -> None:
+        """Give a coder its worktree. Where the project can have none, coders take turns in the project itself."""
+        goal, worktrees = self._goal, self._worktrees
+        if goal.delegated and self._role and self._role.changes_files and not goal.base:
+            async with FolderLock(self._turn.config.project):  # Or it could see a merge that is only on trial.
+                snapshot = await worktrees.snapshot()
+            if not snapshot and goal.from_peer:
+                raise UsageError("This project can have no worktree: it needs git, and must not be a home folder.")
+            goal.base = goal.seed = snapshot and await worktrees.kept_part(snapshot)
+        if goal.seed:
+            await worktrees.check_out(goal)
+            goal.seed = ""
+            await self._turn.save()
+
+    def _config(self) -> Config:
+        goal = self._goal
+        config = self._worktrees.config_in(goal) if goal.base else self._turn.config
+        changes: dict[str, object] = {**budget.limits_for_run(self._turn.tree)}
+        changes |= {"model": goal.model} if goal.model else {}
+        if goal.from_peer:  # Whatever it recalled could go back to the peer.
+            changes["memory"] = config.settings.memory.model_copy(update={"enabled": False})
+        tools = self._role.tools | {"core", "memory", "goals"} if self._role and self._role.tools is not None else None
+        return replace(config, settings=config.settings.model_copy(update=changes), only_tools=tools)
+
+    def _equip(self, agent: Agent) -> None:
+        turn, goal = self._turn, self._goal
+        depth = 0 if not goal.parent else 1 if goal.parent == goal.root else MAX_DEPTH
+        # A role that the user chose would lose its limits if it could give work to others.
+        if depth < MAX_DEPTH and (goal.parent or not goal.role):
+            agent.toolbox.offer([self._team.tool(has_split=bool(turn.tree.children))])
+            agent.hooks += [GuidedSplit(self._team, agent.lineup)] if not (depth or turn.tree.children) else []
+        if not goal.from_peer:
+            agent.toolbox.offer(board.board_tools(turn.store, goal, lambda: agent.session.state))
+
+
+async def _drain(agent: Agent, prompt: str | None = None) -> None:
+    async with aclosing(agent.run(prompt)) as events:
+        async for _ in events:
+            pass

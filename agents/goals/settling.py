@@ -1,0 +1,93 @@
+"""What follows from a run that has ended: a merge, another plan, or the goal's own end."""
+
+from ...tools.text import one_line
+from .. import events as ev
+from ..errors import AriesError
+from ..ledger.ledger import NO_PROOF
+from ..state import State
+from . import briefs, budget
+from .merging import Merged, Merger, Offer
+from .model import GOOD, Outcome
+from .turn import Turn
+from .worktrees import Worktrees
+
+MAX_PATCH_CHARACTERS = 2_000_000
+
+
+class Settler:
+    def __init__(self, turn: Turn, worktrees: Worktrees, state: State) -> None:
+        self._turn, self._goal, self._worktrees, self._state = turn, turn.goal, worktrees, state
+        self._end = next(each for each in reversed(state.run.events) if isinstance(each, ev.RunFinished))
+
+    async def settle(self) -> None:
+        goal, end = self._goal, self._end
+        own = Merged(end.status, briefs.setback_of(end), end.requirements, end.changed, briefs.setback_of(end))
+        if end.status == "interrupted":
+            self._close_run("")
+            await self._turn.hand_back()
+        elif not goal.base or goal.from_peer or not self._is_worth_merging():
+            await self._conclude(own)
+        else:
+            merger = Merger(self._turn, self._worktrees)
+            async with merger.lock():
+                await self._conclude(await merger.merge(await self._offer()))
+
+    def _is_worth_merging(self) -> bool:
+        """A check that fails in a worktree may pass in the project, which has its environment and ignored files."""
+        end = self._end
+        missing = [each for each in end.requirements if not each.met]
+        could_pass = all(each.kind == "command" and not each.detail.startswith(NO_PROOF) for each in missing)
+        return end.status in GOOD or (end.status == "unverified" and not end.reason and could_pass)
+
+    async def _offer(self) -> Offer:
+        if not (result := await self._worktrees.result(self._goal)):
+            raise AriesError(f"Its worktree {self._worktrees.config_in(self._goal).project} cannot be read.")
+        ran = [proof.evidence.target for proof in self._state.ledger.proofs("command")]
+        return Offer(self._goal.base, result, self._end, ran)
+
+    async def _conclude(self, merged: Merged) -> None:
+        turn, goal = self._turn, self._goal
+        status, reason = self._with_subgoals(merged)
+        self._close_run(merged.advice or reason)
+        goal.trial = None
+        goal.base, goal.seed = merged.trees or (goal.base, "")
+        if status == "unverified" and merged.advice and self._may_plan_again():
+            goal.replans += 1
+            await turn.hand_back(f"planning again ({goal.replans} of {turn.config.settings.goals.replans})")
+            return
+        if status == "budget":
+            reason = f"Its budget of {budget.exhausted(turn.tree) or 'tool calls'} is used up."
+        patch = await self._patch() if goal.from_peer and status in GOOD else ""
+        is_kept = bool(goal.base) and status not in GOOD and bool(self._end.changed)
+        if is_kept and not goal.from_peer:
+            reason += f" Its work is in {self._worktrees.config_in(goal).project}."
+        changed = () if is_kept else merged.changed
+        said = Outcome(
+            answer=self._end.answer, reason=reason, requirements=merged.requirements, changed=changed, patch=patch
+        )
+        await turn.end(status, said)
+
+    def _with_subgoals(self, merged: Merged) -> tuple[ev.Status, str]:
+        """A parent is no better than the worst of its subgoals."""
+        below = [each.goal for each in self._turn.tree.children]
+        if merged.status in GOOD and (failed := next((each for each in below if each.stage not in GOOD), None)):
+            return "unverified", f"The subgoal “{one_line(failed.text, 60)}” ended {failed.stage}."
+        if merged.status == "verified" and any(each.stage == "answered" for each in below):
+            return "answered", "Its own check passes, and some subgoals had nothing to prove."
+        return merged.status, merged.reason
+
+    def _may_plan_again(self) -> bool:
+        """After a refusal it would only press the user again."""
+        tree, is_in_bounds = self._turn.tree, self._goal.replans < self._turn.config.settings.goals.replans
+        return is_in_bounds and not (tree.children or self._state.ledger.refused or budget.exhausted(tree))
+
+    def _close_run(self, setback: str) -> None:
+        goal = self._goal
+        goal.settled, goal.settled_seq, goal.runs, goal.setback = goal.spent, self._end.seq, goal.runs + 1, setback
+
+    async def _patch(self) -> str:
+        await self._worktrees.snapshot()
+        patch = await self._worktrees.patch(self._goal.base, (await self._offer()).result)
+        if len(patch) > MAX_PATCH_CHARACTERS:
+            raise AriesError(f"Its changes are over the limit of {MAX_PATCH_CHARACTERS:,} characters for a patch.")
+        return patch

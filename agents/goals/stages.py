@@ -1,0 +1,92 @@
+"""How a goal moves from stage to stage. These functions change a tree in place, and touch nothing else."""
+
+import time
+
+from ...tools.text import one_line
+from .. import events as ev
+from ..errors import ConflictError
+from . import budget
+from .model import GOOD, Goal, Outcome, Tree
+
+
+def queue(goal: Goal, note: str = "", *, wait: float = 0) -> None:
+    goal.stage, goal.turn, goal.note, goal.worker = "queued", goal.turn + 1, note, ""
+    goal.due = time.time() + wait if wait else 0
+
+
+def end(goal: Goal, status: ev.Status, outcome: Outcome) -> None:
+    goal.stage, goal.outcome, goal.worker, goal.paused, goal.cancelled = status, outcome, "", False, False
+
+
+def advance(tree: Tree) -> None:
+    """Draw the consequences of a change: start what is now ready, and give up what never can be."""
+    for child in tree.children:
+        advance(child)
+    goal = tree.goal
+    # A worker has to wind up a run that it has in hand, take back a merge that is not proven, or tell a peer.
+    needs_worker = goal.stage == "running" or (goal.stage == "queued" and (goal.trial or goal.task))
+    if goal.cancelled and not needs_worker:
+        end(goal, "interrupted", Outcome(reason="It was cancelled."))
+    if goal.stage != "split":
+        return
+    for child in tree.children:  # Each comes after those that it waits for.
+        if child.goal.stage != "held":
+            continue
+        needed = [tree[name].goal for name in child.goal.after]
+        if failed := next((each for each in needed if each.is_over and each.stage not in GOOD), None):
+            reason = f"It needs “{one_line(failed.text, 60)}”, which ended {failed.stage}."
+            end(child.goal, "blocked", Outcome(reason=reason))
+        elif all(each.is_over for each in needed):
+            child.goal.budget = budget.plus(budget.share(tree), child.spent)
+            _start(child)
+    if all(each.goal.is_over for each in tree.children):
+        queue(goal)
+
+
+def pause(tree: Tree) -> None:
+    _check_open(tree)
+    for each in tree:
+        each.goal.paused = not each.goal.is_over
+
+
+def cancel(tree: Tree) -> None:
+    _check_open(tree)
+    for each in tree:
+        if not each.goal.is_over:
+            each.goal.cancelled, each.goal.paused = True, False
+            if each.goal.stage == "queued":  # Whatever it was waiting for.
+                queue(each.goal)
+
+
+def resume(root: Tree, tree: Tree) -> None:
+    """Lift a pause; or go on with a goal that has ended badly, on a fresh budget."""
+    if any(each.goal.paused for each in tree):
+        for each in tree:
+            each.goal.paused = False
+        return
+    if not tree.goal.is_over or tree.goal.stage in GOOD:
+        raise ConflictError(f"Goal {tree.goal.id} is {tree.status}, and neither paused nor failed.")
+    if tree is not root:
+        raise ConflictError(f"A subgoal goes on with its goal: resume {root.goal.id}.")
+    if not all(each.goal.is_over for each in tree):
+        raise ConflictError("Its subgoals are still being stopped. Try again in a moment.")
+    for goal in (each.goal for each in tree if each.goal.stage not in GOOD):
+        goal.setback = goal.setback or goal.outcome.reason
+        goal.stage, goal.replans, goal.task, goal.outcome = "held", 0, None, Outcome()
+    tree.goal.budget = budget.plus({key: tree.goal.flags[key] for key in tree.goal.budget}, tree.spent)
+    _start(tree)
+
+
+def _start(tree: Tree) -> None:
+    if tree.goal.cron:
+        tree.goal.stage = "scheduled"
+    elif tree.children:
+        tree.goal.stage = "split"
+        advance(tree)
+    else:
+        queue(tree.goal)
+
+
+def _check_open(tree: Tree) -> None:
+    if tree.goal.is_over or tree.goal.cancelled:
+        raise ConflictError(f"Goal {tree.goal.id} has already ended {tree.status}.")

@@ -1,0 +1,142 @@
+"""One worker's hold on one goal, from taking it until it ends, waits or is handed back."""
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from sqlalchemy import Connection
+from sqlmodel import col
+
+from .. import events as ev
+from ..cancellation import uninterrupted
+from ..config import Config, load_config
+from ..errors import StoreError, UsageError
+from ..providers.catalog import secrets_of
+from ..redaction import Redactor
+from ..store.sessions import Store
+from . import board, orders, rows, stages
+from .model import Goal, Outcome, Question, Tree
+from .tables import QuestionRow
+
+RETRY_SECONDS = 30
+
+
+class ParkedError(Exception):
+    """The goal now waits for an answer, and the turn is over."""
+
+
+class Turn:
+    """Its `goal` is the worker's to change. Each way of saving raises StoreError if another has taken it over."""
+
+    config: Config
+
+    def __init__(self, store: Store, root: Tree, goal: str) -> None:
+        self.store, self.root, self.goal = store, root, root[goal].goal
+        self._hold = self.goal.turn, self.goal.worker
+        self._redactor = Redactor({})
+        self.is_pausing = False
+        self.on_pause: Callable[[], None] = lambda: None
+
+    @classmethod
+    async def take(cls, store: Store, goal: str, turn: int, worker: str) -> "Turn | None":
+        def take(connection: Connection) -> Turn | None:
+            with rows.changing(connection, goal) as root:
+                found = root[goal].goal
+                if found.turn != turn or found.stage not in ("queued", "running"):
+                    return None
+                if found.paused and not found.trial:
+                    stages.queue(found)
+                    return None
+                found.stage, found.worker = "running", worker
+            return cls(store, root, goal)
+
+        return await store.write(take)
+
+    @property
+    def tree(self) -> Tree:
+        return self.root[self.goal.id]
+
+    def pause(self) -> None:
+        """Ask the work in hand to stop at its next step."""
+        self.is_pausing = True
+        self.on_pause()
+
+    async def configure(self, environment: Mapping[str, str]) -> None:
+        """The goal's own project and flags, and the worker's keys."""
+        goal = self.goal
+
+        def load() -> Config:
+            if not Path(goal.project).is_dir():
+                raise UsageError(f"The worker on {orders.this_machine()} has no folder {goal.project}.")
+            return load_config(Path(goal.project), environment=environment, **goal.flags)
+
+        self.config = replace(await asyncio.to_thread(load), closed=frozenset(goal.closed))
+        self._redactor = Redactor(secrets_of(self.config))
+
+    async def save(self, then: Callable[[Connection, Tree], None] = lambda *_: None) -> None:
+        def write(connection: Connection) -> Tree:
+            with rows.changing(connection, self.goal.id) as root:
+                tree = root[self.goal.id]
+                if (tree.goal.turn, tree.goal.worker) != self._hold:
+                    raise StoreError(f"Another worker has taken goal {self.goal.id} over.")
+                asked = tree.goal.model_dump(include={"paused", "cancelled"})
+                tree.goal = Goal.model_validate(self._redactor.data(self.goal.model_dump()) | asked)
+                then(connection, tree)
+            return root
+
+        self.root = await uninterrupted(self.store.write(write))
+        self.goal.paused, self.goal.cancelled = self.tree.goal.paused, self.tree.goal.cancelled
+        if self.tree.goal.stage == "running":
+            self.tree.goal = self.goal
+
+    async def hand_back(self, note: str = "", *, wait: float = 0) -> None:
+        await self.save(lambda _, tree: stages.queue(tree.goal, note, wait=wait))
+
+    async def end(self, status: ev.Status, outcome: Outcome) -> None:
+        cleaned = Outcome.model_validate(self._redactor.data(outcome.model_dump()))
+
+        def end(connection: Connection, tree: Tree) -> None:
+            stages.end(tree.goal, status, cleaned)
+            if tree.goal.parent:
+                board.post(connection, board.result_of(tree.goal))
+
+        await self.save(end)
+
+    async def split(self, subgoals: list[Goal]) -> None:
+        def split(_: Connection, tree: Tree) -> None:
+            tree.goal.stage, tree.goal.worker = "split", ""
+            asked = tree.goal.model_dump(include={"paused", "cancelled"})
+            tree.children = [Tree(each.model_copy(update=asked)) for each in subgoals]
+
+        await self.save(split)
+
+    async def question(self, key: str) -> Question | None:
+        this = col(QuestionRow.goal) == self.goal.id, col(QuestionRow.decision) != "withdrawn"
+        earlier = await self.store.read(lambda connection: rows.questions(connection, *this))
+        return next((each for each in earlier if each.key == key), None)
+
+    async def ask(self, asked: ev.ApprovalRequested, key: str) -> Question:
+        """The answer, if there is one by now. If not, raises ParkedError."""
+        if (question := await self.question(key)) and question.decision:
+            return question
+        new = Question(
+            goal=self.goal.id,
+            project=self.goal.project,
+            key=key,
+            tool=asked.name,
+            expires=time.time() + self.config.settings.goals.approval_hours * 3600,
+            **self._redactor.data(asked.model_dump(include={"reason", "preview", "warning"})),
+        )
+
+        def park(connection: Connection, tree: Tree) -> None:
+            tree.goal.stage, tree.goal.worker = "asking", ""
+            tree.goal.note = f"{asked.name} needs approval {(question or new).id}"
+            if not question:
+                rows.ask(connection, new)
+            elif not rows.questions(connection, col(QuestionRow.id) == question.id, rows.is_open()):
+                stages.queue(tree.goal)  # It was answered this very moment.
+
+        await self.save(park)
+        raise ParkedError

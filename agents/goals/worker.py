@@ -1,0 +1,189 @@
+"""A worker: it offers the goals that can advance to the queue, and attends to the turns that the queue gives it."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from sqlalchemy import Connection
+from sqlmodel import col
+
+from ...tools.text import one_line
+from ..config import Config
+from ..errors import AriesError, StoreError
+from ..locks import FolderLock
+from ..providers.catalog import endpoint_of, full_name
+from ..store import lease
+from ..store.sessions import Store
+from ..workspace.folder import dream_marker
+from . import heartbeat, orders, rows, schedules, stages
+from .attending import attend
+from .desk import Desk
+from .model import Goal
+from .queue import Queue
+from .tables import GoalRow
+from .turn import RETRY_SECONDS, Turn
+
+LOOK_SECONDS = 0.3
+CHORES_SECONDS = 2
+# How long a step in hand may take to end, once the worker has been told to stop.
+GRACE_SECONDS = 5
+CLOUD_JOBS = 4
+MAX_OFFERED = 200
+
+
+class Worker:
+    _store: Store
+    _queue: Queue
+
+    def __init__(self, config: Config, tell: Callable[[str], None]) -> None:
+        self._config, self._tell, self._name = config, tell, lease.new_holder()
+        self._jobs = config.settings.goals.jobs or _usual_jobs(config)
+        self._room = asyncio.Semaphore(self._jobs)
+        self._turns: dict[Turn, asyncio.Task[None]] = {}
+        self._stirred, self._stopping, self._dreaming = asyncio.Event(), False, False
+        self._places, self._trouble = [""], ""
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._stirred.set()
+
+    async def run(self, *, until_idle: bool = False) -> None:
+        loop = asyncio.get_running_loop()
+
+        def take_turn(goal: str, number: int) -> None:
+            asyncio.run_coroutine_threadsafe(self._take_turn(goal, number), loop).result()
+
+        async with await Store.open(self._config) as self._store:
+            if not self._store.database.file:
+                shared = self._config.settings.goals.shared
+                self._places = [orders.this_machine(), *([str(Path(shared))] if shared else [])]
+            self._queue = Queue(self._store.database, self._name, self._places)
+            await self._store.write(lambda connection: heartbeat.beat(connection, self._name))
+            self._dreaming = FolderLock(dream_marker(self._config), shared=True).is_taken()
+            beating = asyncio.create_task(self._beat())
+            try:
+                await asyncio.to_thread(self._queue.open, self._jobs, take_turn, self._fire)
+                await self._keep_going(until_idle)
+            finally:
+                await self._wind_up()
+                beating.cancel()
+                await asyncio.to_thread(self._queue.close)
+                with suppress(StoreError):
+                    await self._store.write(lambda connection: heartbeat.stop(connection, self._name))
+
+    async def _keep_going(self, until_idle: bool) -> None:
+        chores_due = tidying_due = 0.0
+        while not self._stopping:
+            self._stirred.clear()
+            try:
+                if (now := time.monotonic()) >= chores_due:
+                    chores_due = now + CHORES_SECONDS
+                    await Desk(self._store).expire()
+                    await asyncio.to_thread(self._queue.keep_schedules, self._scheduled)
+                if now >= tidying_due:
+                    tidying_due = now + 3600
+                    await asyncio.to_thread(self._queue.forget_old_turns)
+                if not await self._look() and until_idle:
+                    return
+                self._trouble = ""
+            except StoreError as error:
+                if until_idle:
+                    raise
+                self._complain(error)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._stirred.wait(), LOOK_SECONDS)
+
+    async def _look(self) -> bool:
+        """Returns whether any goal is advancing, here or elsewhere, or is about to."""
+        self._dreaming = FolderLock(dream_marker(self._config), shared=True).is_taken()
+        active = await self._store.read(self._active)
+        for turn, task in self._turns.items():
+            goal = next((each for each in active if each.id == turn.goal.id), turn.goal)
+            if goal.cancelled and not (turn.goal.cancelled or task.cancelling()):
+                task.cancel()
+            elif goal.paused or self._dreaming:
+                turn.pause()
+        for goal in await asyncio.to_thread(self._queue.offer, active, self._is_alive):
+            await self._store.write(lambda connection, goal=goal: _queue_again(connection, goal))  # type: ignore[misc]
+        return bool(self._turns) or any(each.due < time.time() + RETRY_SECONDS / 2 for each in active)
+
+    def _active(self, connection: Connection) -> list[Goal]:
+        here, stage = col(GoalRow.place).in_(self._places), col(GoalRow.stage)
+        queued = rows.most_urgent(connection, here, stage == "queued", ~col(GoalRow.paused), limit=MAX_OFFERED)
+        return [*queued, *rows.goals(connection, here, stage == "running")]
+
+    async def _take_turn(self, goal: str, number: int) -> None:
+        try:
+            async with self._room:
+                while self._dreaming and not self._stopping:  # noqa: ASYNC110 - It is another process's lock.
+                    await asyncio.sleep(LOOK_SECONDS)
+                if not self._stopping and (turn := await Turn.take(self._store, goal, number, self._name)):
+                    await self._attend(turn)
+        except AriesError as error:
+            self._complain(error)
+        self._stirred.set()
+
+    async def _attend(self, turn: Turn) -> None:
+        task = self._turns[turn] = asyncio.create_task(attend(turn, self._config.environment))
+        if not turn.goal.task:
+            self._tell(f"{turn.goal.id}  running  {one_line(turn.goal.text, 70)}")
+        try:
+            await asyncio.wait([task])
+        finally:
+            del self._turns[turn]
+        if not task.cancelled() and task.result() is None and not turn.goal.task:
+            self._tell(f"{turn.goal.id}  {turn.tree.status}  {one_line(turn.tree.detail, 300)}".rstrip())
+
+    async def _wind_up(self) -> None:
+        self._stopping = True
+        deadline = time.monotonic() + GRACE_SECONDS
+        while self._turns:
+            for turn, task in self._turns.items():
+                task.cancel() if time.monotonic() > deadline and not task.cancelling() else turn.pause()
+            await asyncio.sleep(0.05)
+        if self._dreaming:
+            await asyncio.sleep(LOOK_SECONDS)
+
+    async def _beat(self) -> None:
+        while True:
+            await asyncio.sleep(lease.RENEW_SECONDS)
+            with suppress(StoreError):  # The next look reports it.
+                await self._store.write(lambda connection: heartbeat.beat(connection, self._name))
+
+    def _is_alive(self, worker: str) -> bool:
+        if worker == self._name:
+            return True
+        with self._store.database.reading() as connection:
+            return worker in heartbeat.living(connection)
+
+    def _scheduled(self) -> list[Goal]:
+        with self._store.database.reading() as connection:
+            return rows.goals(connection, col(GoalRow.stage) == "scheduled", ~col(GoalRow.paused))
+
+    def _fire(self, schedule: str, when: datetime) -> None:
+        with self._store.database.writing() as connection:
+            schedules.fire(connection, schedule, when)
+
+    def _complain(self, error: AriesError) -> None:
+        if str(error) != self._trouble:
+            self._trouble = str(error)
+            self._tell(f"warning: {error}")
+
+
+def _queue_again(connection: Connection, seen: Goal) -> None:
+    """If it is still in the turn that has ended, a worker was stopping or could not save."""
+    with rows.changing(connection, seen.id) as tree:
+        goal = tree[seen.id].goal
+        if goal.turn == seen.turn and goal.stage in ("queued", "running"):
+            stages.queue(goal, goal.note, wait=5 if goal.stage == "running" else 0)
+
+
+def _usual_jobs(config: Config) -> int:
+    """Two runs on one local model would each push the other's prompt out of its cache."""
+    with suppress(AriesError):
+        provider = full_name(config.settings.model or "ollama/any", config).partition("/")[0]
+        return 1 if endpoint_of(provider, config).local else CLOUD_JOBS
+    return 1

@@ -1,0 +1,107 @@
+"""The team's git repository, and a worktree of it for each coder. The user's own repository is never touched.
+
+A worktree starts as the project stands, uncommitted files included, less what is ignored, secret or very large.
+"""
+
+import asyncio
+import os
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from ..config import Config
+from ..workspace.folder import project_folder, team_repository
+from ..workspace.git import ABSENT, Entry, ShadowGit
+from ..workspace.workspace import Workspace
+from .model import Goal
+
+_AUTHOR = ("-c", "user.name=Aries", "-c", "user.email=aries@localhost")
+
+
+def team_folder(config: Config, goal: Goal) -> Path:
+    is_shared = goal.place.startswith("/")
+    return (Path(goal.place, ".aries-worktrees") if is_shared else config.home.data_folder / "worktrees") / goal.root
+
+
+class Worktrees:
+    def __init__(self, config: Config, goal: Goal) -> None:
+        self._config, self.folder = config, team_folder(config, goal)
+        self._repository = team_repository(self.folder)
+        self._project = Workspace(config, self._repository)
+        self.git = self._project.git
+
+    async def aclose(self) -> None:
+        await asyncio.to_thread(self.git.close)
+
+    def config_in(self, goal: Goal) -> Config:
+        return replace(self._config, project=self.folder.resolve() / goal.id, origin=self._config.project)
+
+    async def snapshot(self) -> str:
+        """The project's tree; empty if it can have none."""
+        return await self._project.fingerprint()
+
+    async def kept_part(self, tree: str) -> str:
+        entries = await self.git.entries(tree)
+        missing = await self.git.missing({each.blob for each in entries.values()})
+        return await self.tree_with(tree, {path: ABSENT for path, each in entries.items() if each.blob in missing})
+
+    async def check_out(self, goal: Goal) -> None:
+        """Make the goal's worktree anew, with its `base` as HEAD and its `seed` as the files."""
+        await self.snapshot()
+        await self.remove(goal)
+        commit = (await self.git(*_AUTHOR, "commit-tree", goal.base, "-m", "The project as it stood")).decode().strip()
+        path, index = self.config_in(goal).project, self._repository / "worktrees" / goal.id / "index"
+        await self.git("worktree", "add", "--detach", "--no-checkout", str(path), commit)
+        git = ShadowGit(self._repository, path, self._config.environment)
+        await git("read-tree", "--reset", "-u", goal.seed, index=index)
+        await git("read-tree", goal.base, index=index)
+
+    async def result(self, goal: Goal) -> str:
+        """The tree of its worktree as it is now."""
+        workspace = Workspace(self.config_in(goal), self._repository)
+        try:
+            return await workspace.fingerprint()
+        finally:
+            await asyncio.to_thread(workspace.git.close)
+
+    async def remove(self, goal: Goal) -> None:
+        for folder in (self.config_in(goal).project, self._repository / "worktrees" / goal.id):
+            await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+
+    async def forget(self, goal: Goal) -> None:
+        """Its worktree, and the checkpoints and map that its runs made there."""
+        await self.remove(goal)
+        await asyncio.to_thread(shutil.rmtree, project_folder(self.config_in(goal)), ignore_errors=True)
+
+    async def tree_with(self, tree: str, files: Mapping[str, Entry]) -> str:
+        listing = b"".join(os.fsencode(f"{each.mode} {each.blob}\t{path}\0") for path, each in files.items())
+        return await self._changed(tree, ("update-index", "-z", "--index-info"), listing) if files else tree
+
+    async def patched(self, tree: str, patch: str) -> str:
+        """Raises GitError if it does not apply."""
+        applying = ("apply", "--cached", "--3way", "--whitespace=nowarn")
+        return await self._changed(tree, applying, patch.encode(errors="surrogateescape"))
+
+    async def patch(self, base: str, result: str) -> str:
+        diffing = ("diff-tree", "-r", "-p", "--binary", "--full-index", base, result)
+        try:
+            return (await self.git(*diffing)).decode()
+        except UnicodeDecodeError:  # Every file then counts as binary, which git writes in ASCII.
+            return (await self.git("-c", "core.bigFileThreshold=0", *diffing)).decode()
+
+    async def _changed(self, tree: str, change: tuple[str, ...], given: bytes) -> str:
+        async with self._index() as index:
+            await self.git("read-tree", tree, index=index)
+            await self.git(*change, stdin=given, index=index)
+            return (await self.git("write-tree", "--missing-ok", index=index)).decode().strip()
+
+    @asynccontextmanager
+    async def _index(self) -> AsyncIterator[Path]:
+        folder = await asyncio.to_thread(tempfile.mkdtemp, prefix="index-", dir=self._repository)
+        try:
+            yield Path(folder, "index")
+        finally:
+            await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)

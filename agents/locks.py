@@ -1,0 +1,52 @@
+"""Locks between the processes of one machine. The system lets go of one whose holder is killed."""
+
+import asyncio
+import fcntl
+import os
+from contextlib import suppress
+from pathlib import Path
+
+LOOK_SECONDS = 0.05
+
+
+class FolderLock:
+    """On the folder itself, so that it leaves no file there."""
+
+    def __init__(self, folder: Path, *, shared: bool = False) -> None:
+        self._folder, self._kind = folder, fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+        self._handle: int | None = None
+
+    async def __aenter__(self) -> None:
+        await self.take()
+
+    async def __aexit__(self, *_: object) -> None:
+        self.release()
+
+    async def take(self) -> None:
+        while self._handle is None and not self._try():  # noqa: ASYNC110 - A thread that waited could not be cancelled.
+            await asyncio.sleep(LOOK_SECONDS)
+
+    def is_taken(self) -> bool:
+        """By another holder."""
+        try:
+            return not self._try()
+        finally:
+            self.release()
+
+    def release(self) -> None:
+        if self._handle is not None:
+            with suppress(OSError):  # A child that has just been forked shares the handle.
+                fcntl.flock(self._handle, fcntl.LOCK_UN)
+            os.close(self._handle)
+            self._handle = None
+
+    def _try(self) -> bool:
+        try:
+            self._handle = os.open(self._folder, os.O_RDONLY | os.O_DIRECTORY)
+            fcntl.flock(self._handle, self._kind | fcntl.LOCK_NB)
+        except BlockingIOError:
+            self.release()
+            return False
+        except OSError:  # There is no such folder yet, or its file system has no locks.
+            pass
+        return True
