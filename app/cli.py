@@ -4,55 +4,22 @@ import gc
 import io
 import os
 import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from ..agents.errors import AriesError, UsageError
 from .cli_auth import auth
+from .cli_goals import GOAL_COMMANDS
 from .cli_memory import dream, memory
 from .completion import complete_session, completion_option
 from .launching import INTERRUPTED, config_here, finish, json_option, model_option, project_here
+from .run_options import Command, ctx_option, launched_with, run_options
 from .starting import hurry, settle
 
-Command = TypeVar("Command", bound=Callable[..., Any])
-
 # Kept free for commands to come, so that none of them is ever taken for a prompt.
-_RESERVED = frozenset(
-    "approvals approve deny evolve goal mind serve worker".split()  # noqa: SIM905
-)
-
-_ctx_option = click.option("--ctx", "num_ctx", type=click.IntRange(1024), metavar="TOKENS", help="The context window.")
-_RUN_OPTIONS = (
-    model_option,
-    _ctx_option,
-    click.option(
-        "--resume",
-        is_flag=False,
-        flag_value="last",
-        metavar="[ID]",
-        shell_complete=complete_session,
-        help="Go on with a session, or the last.",
-    ),
-    click.option("--verify", metavar="COMMAND", help="A check that must pass for the run to count as done."),
-    click.option("--allow", "allow_commands", multiple=True, metavar="PREFIX", help="A command that need not ask."),
-    click.option("--yolo", is_flag=True, help="Answer yes to ordinary questions. Hard denials still hold."),
-    click.option(
-        "--mode", type=click.Choice(["plan", "ask", "auto-edit", "yolo"], False), help="What needs approval (ask)."
-    ),
-    click.option("--max-calls", type=click.IntRange(1), metavar="N", help="Stop after N tool calls (100)."),
-    click.option("--max-cost", type=float, metavar="USD", help="Stop once the run has cost this much."),
-    click.option("--max-time", type=float, metavar="SECONDS", help="Stop after this much working time."),
-    click.version_option(package_name="aries-agent", prog_name="aries", message="%(prog)s %(version)s"),
-)
-
-
-def _run_options(command: Command) -> Command:
-    for option in reversed(_RUN_OPTIONS):
-        command = option(command)
-    return command
+_RESERVED = frozenset({"evolve", "mind"})
 
 
 class _PromptOrCommand(click.Group):
@@ -70,7 +37,7 @@ class _PromptOrCommand(click.Group):
     subcommand_metavar="[PROMPT | COMMAND ...]",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-@_run_options
+@run_options
 @completion_option
 @click.pass_context
 def aries(context: click.Context, /, **flags: Any) -> int:
@@ -81,10 +48,10 @@ def aries(context: click.Context, /, **flags: Any) -> int:
 
 @click.command()
 @click.argument("prompt", required=False)
-@_run_options
+@run_options
 def open_terminal(prompt: str | None, **flags: Any) -> int:
     """Open the app, and send PROMPT."""
-    given, prompt, resume = _launch(prompt, flags)
+    given, prompt, resume = launched_with(prompt, flags)
     if not (sys.stdin.isatty() and sys.stdout.isatty()) and "web_driver" not in os.environ.get("TEXTUAL_DRIVER", ""):
         config_here(**given)
         raise UsageError('The app needs a terminal. Without one, use `aries run "PROMPT"`.')
@@ -97,11 +64,11 @@ def open_terminal(prompt: str | None, **flags: Any) -> int:
 
 @aries.command()
 @click.argument("prompt", required=False)
-@_run_options
+@run_options
 @click.option("--json", "as_json", is_flag=True, help="Print each event as a line of JSON.")
 def run(prompt: str | None, as_json: bool, **flags: Any) -> int:
     """One run without the app. A PROMPT of - is read from stdin."""
-    given, prompt, resume = _launch(prompt, flags)
+    given, prompt, resume = launched_with(prompt, flags)
     config = config_here(**given)
     if prompt is None and resume is None:
         raise UsageError('Give a prompt, as in `aries run "Fix the failing test"`, or --resume.')
@@ -145,7 +112,7 @@ def prune(days: int, **flags: bool) -> int:
 @model_option
 def web(port: int, model: str | None) -> int:
     """Serve the app to a browser on this machine."""
-    given, _, resume = _launch(None, {"model": model})
+    given, _, resume = launched_with(None, {"model": model})
     config_here(**given)
     try:
         from .web import serve
@@ -159,7 +126,7 @@ def web(port: int, model: str | None) -> int:
 @model_option
 def acp(model: str | None) -> int:
     """Let an editor drive Aries, over the Agent Client Protocol on stdin and stdout."""
-    given, _, _ = _launch(None, {"model": model})
+    given, _, _ = launched_with(None, {"model": model})
     config_here(**given)
     from .acp.server import serve
 
@@ -248,7 +215,7 @@ def doctor(model: str | None, as_json: bool) -> int:
     "--suite", metavar="NAME", help="A shipped set. `memory` runs its tasks without and with what was learnt."
 )
 @model_option
-@_ctx_option
+@ctx_option
 @click.option("--tool-mode", type=click.Choice(["auto", "native", "guided"], False), help="How the model acts (auto).")
 @click.option("--max-time", type=float, metavar="SECONDS", help="The time for each task (150).")
 @click.option(
@@ -280,9 +247,8 @@ def brief(model: str | None, no_plan: bool, as_json: bool) -> int:
     return finish(brief(config, as_json=as_json, with_plan=not no_plan))
 
 
-aries.add_command(auth)
-aries.add_command(memory)
-aries.add_command(dream)
+for command in (auth, memory, dream, *GOAL_COMMANDS):
+    aries.add_command(command)
 
 
 def main() -> None:
@@ -324,14 +290,3 @@ def _as_arguments(flags: dict[str, Any]) -> list[str]:
         values = value if isinstance(value, tuple) else [value] if value not in (None, False) else []
         arguments += [option.opts[0] if each is True else f"{option.opts[0]}={each}" for each in values]
     return arguments
-
-
-def _launch(prompt: str | None, flags: dict[str, Any]) -> tuple[dict[str, Any], str | None, str | None]:
-    """The settings' flags, prompt and session to resume, from the flags on either side of the command's name."""
-    outer = click.get_current_context().obj
-    given = {key: value for layer in (outer, flags) for key, value in layer.items() if value not in (None, ())}
-    given["yolo"] = any(layer.get("yolo") for layer in (outer, flags))
-    resume = given.pop("resume", None)
-    if prompt is None and resume and " " in resume.strip():
-        prompt, resume = resume, "last"  # As in `--resume "Go on"`.
-    return given, prompt, resume

@@ -12,12 +12,27 @@ from ..agents import events as ev
 from ..tools.text import one_line
 from . import content
 from .pane import Pane
-from .styles import MUTED
+from .styles import BAD, GOOD, MUTED, WARN
+
+_GOAL_STYLES = {"verified": GOOD, "answered": "", "running": "", "queued": MUTED, "waiting": WARN, "interrupted": MUTED}
+
+
+@dataclass(frozen=True)
+class GoalLine:
+    goal: str
+    text: str
+    status: str
+    detail: str
+    paused: bool
+
+    def drawn(self) -> Content:
+        style = _GOAL_STYLES.get(self.status, BAD)
+        return Content.assemble((self.text, style), (f"  {one_line(self.detail or self.status, 80)}", MUTED))
 
 
 class PlanPane(Pane):
     TITLE = "Plan"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("w", "waive"), Binding("a", "add")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("w", "waive"), Binding("a", "add"), Binding("p", "pause")]
 
     @dataclass
     class ProofWanted(Pane.Request):
@@ -26,6 +41,11 @@ class PlanPane(Pane):
     @dataclass
     class Waived(Pane.Request):
         requirement: ev.Requirement
+
+    @dataclass
+    class GoalActed(Pane.Request):
+        verb: str
+        goal: str
 
     class AdditionWanted(Pane.Request):
         pass
@@ -37,6 +57,8 @@ class PlanPane(Pane):
         self._plan: ev.PlanRecorded | None = None
         self._requirements: Sequence[ev.Requirement] = ()
         self._by_row: dict[int | None, ev.Requirement] = {}
+        self._goals: Sequence[GoalLine] = ()
+        self._goal_by_row: dict[int | None, GoalLine] = {}
 
     def compose(self) -> ComposeResult:
         self._draw()
@@ -62,9 +84,21 @@ class PlanPane(Pane):
         with self.guarded():
             self._draw()
 
+    def show_goals(self, goals: Sequence[GoalLine]) -> None:
+        if list(goals) != list(self._goals):
+            self._goals = goals
+            with self.guarded():
+                self._draw()
+
+    def action_pause(self) -> None:
+        if line := self._goal_by_row.get(self._rows.highlighted):
+            self.post_message(self.GoalActed("resume" if line.paused else "pause", line.goal))
+
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         event.stop()
-        if (requirement := self._by_row.get(event.option_index)) and requirement.call_id:
+        if line := self._goal_by_row.get(event.option_index):
+            self.post_message(self.GoalActed("show", line.goal))
+        elif (requirement := self._by_row.get(event.option_index)) and requirement.call_id:
             self.post_message(self.ProofWanted(requirement.call_id))
         elif requirement:
             self.notify("No call has proved or disproved this yet.")
@@ -83,18 +117,21 @@ class PlanPane(Pane):
         chosen = self._by_row.get(place)
         outline = self._outline()
         self._by_row = dict(enumerate(self._requirements, len(outline)))
-        self._rows.set_options(
-            [*map(Option, outline), *(Option(content.requirement(each)) for each in self._requirements)]
-        )
+        rows = [*outline, *map(content.requirement, self._requirements)]
+        rows += [Content.styled("Goals", "bold")] if self._goals else []
+        self._goal_by_row = dict(enumerate(self._goals, len(rows)))
+        self._rows.set_options(map(Option, [*rows, *(each.drawn() for each in self._goals)]))
         same = (row for row, each in self._by_row.items() if chosen and each.target == chosen.target)
         # Whoever is reading the pane keeps their place; otherwise it waits on the first requirement.
         start = place if self._rows.has_focus else next(iter(self._by_row), 0)
         self._rows.highlighted = next(same, start)
-        self.show_keys("Enter proof · w waive · a add" if self._requirements else "a add")
+        keys = "Enter proof · w waive · a add" if self._requirements else "a add"
+        self.show_keys(keys + " · p pause" * bool(self._goals))
 
     def _outline(self) -> list[Content]:
         if not (objective := self._plan.objective if self._plan else self._request):
-            return [Content.styled("The objective, its steps and their proof will appear here.", MUTED)]
+            empty = Content.styled("The objective, its steps and their proof will appear here.", MUTED)
+            return [] if self._goals else [empty]
         parts = [Content.styled(one_line(objective, 200), "bold")]
         if self._plan:
             for number, step in enumerate(self._plan.steps, 1):

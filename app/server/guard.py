@@ -20,6 +20,7 @@ MAX_BODY_BYTES = 1_000_000
 BODY_SECONDS = 30
 DISCARD_SECONDS = 5
 
+_FOR_PEERS = ("/a2a", "/.well-known/agent-card.json")
 # On any port, since a tunnel's end has one of its own.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?", re.IGNORECASE)
 
@@ -43,9 +44,9 @@ class Rate:
 
 class Guard:
     def __init__(self, app: ASGIApp, token: str, per_minute: int) -> None:
-        self._app, self._token = app, _digest(token)
+        self._app, self._token, self._peer_token = app, _digest(token), _digest(peer_token(token))
         # Apart, so that nobody without the token can use up the user's share, or a monitor's.
-        self._user, self._strangers, self._monitors = Rate(per_minute), Rate(per_minute), Rate(per_minute)
+        self._user, self._strangers, self._monitors, self._peers = (Rate(per_minute) for _ in range(4))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         started = False
@@ -71,7 +72,7 @@ class Guard:
                 await response(scope, receive, send_on)
 
     def _admit(self, scope: Scope) -> bool:
-        """Returns whether it is the user who asks."""
+        """Returns whether the caller has a token."""
         headers = Headers(scope=scope)
         # A web page can reach loopback from the user's browser, under a name of its own.
         if not _LOOPBACK.fullmatch(headers.get("host", "")):
@@ -80,12 +81,20 @@ class Guard:
         if hmac.compare_digest(_digest(given.strip()), self._token) and scheme.lower() == "bearer":
             self._user.count()
             return True
+        if hmac.compare_digest(_digest(given.strip()), self._peer_token) and scope["path"] in _FOR_PEERS:
+            self._peers.count()
+            return True
         if scope["path"] == HEALTH and scope["method"] in ("GET", "HEAD"):
             self._monitors.count()
             return False
         self._strangers.count()
         message = "The token is missing or wrong. Send the server's as `Authorization: Bearer TOKEN`."
         raise RefusedError("unauthorized", message, {"WWW-Authenticate": "Bearer"})
+
+
+def peer_token(token: str) -> str:
+    """It opens only A2A, so that a peer cannot approve its own task."""
+    return hmac.new(token.encode(), b"peers", hashlib.sha256).hexdigest()[:32]
 
 
 def _digest(token: str) -> bytes:

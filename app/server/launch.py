@@ -19,6 +19,7 @@ from ...agents.gate.boundary import Boundary
 from ...agents.gate.gate import Gate
 from ..commands.output import tell
 from .failures import fault_of
+from .guard import peer_token
 from .services import Services
 from .site import site
 
@@ -51,6 +52,8 @@ async def serve(config: Config, port: int, *, federate: bool) -> int:
         tell(f"Serving {config.project} at {url}")
         if not given:
             tell(f"Token: {token}")
+        if federate:
+            tell(f"Token for peers, which opens only A2A: {peer_token(token)}")
         tell("One token is one user: whoever has it can run commands as you. Ctrl+C stops.")
         await (_keep_working(config, stop) if federate else stop.wait())
     return 0

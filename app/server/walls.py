@@ -3,21 +3,19 @@
 import asyncio
 from collections.abc import Iterable, Sequence
 
+from ...agents import briefing
 from ...agents import events as ev
 from ...agents.config import Config
 from ...agents.config.layers import GLOBAL_MEMORY, MAIL
-from ...agents.memory.keeper import Keeper
+from ...agents.memory.keeper import RULES_HEADING, Keeper
 from ...agents.memory.library import Library
 from ...agents.memory.model import GLOBAL
-from ...agents.memory.recall import line_of
+from ...agents.memory.recall import EPISODE_LEAD, line_of
+from ...tools.email import post
 from .failures import RefusedError
 
 _NAMES = {MAIL: ("mail", "mail"), GLOBAL_MEMORY: ("global memory", "global_memory")}
-# Of the mail tools, and of a briefing.
-_MAIL_SOURCES = frozenset({"mail", "mail and calendars"})
-_RULES_HEADING = "The user's standing rules:\n"
-# Episodes are always a project's.
-_EPISODE = "- A record of "
+_MAIL_SOURCES = frozenset({post.SOURCE, briefing.SOURCE})
 
 
 def walled_off(part: str, cause: str = "That may hold") -> RefusedError:
@@ -59,10 +57,13 @@ class Screen:
                 case ev.RuntimeMessage(purpose="memory"):
                     self._note(event.text)
                 case ev.EpochStarted():
-                    self._note(event.system.partition(_RULES_HEADING)[2].partition("\n\n")[0])
+                    self._note(event.system.partition(RULES_HEADING)[2].partition("\n\n")[0])
 
     def _note(self, text: str) -> None:
-        self._memories.update(each for each in text.split("\n") if each[:2] == "- " and not each.startswith(_EPISODE))
+        """Episodes are always a project's."""
+        self._memories.update(
+            each for each in text.split("\n") if each[:2] == "- " and not each[2:].startswith(EPISODE_LEAD)
+        )
 
     async def _has_foreign_memory(self) -> bool:
         """A log does not say where a memory came from, so any that the project does not have may be global."""

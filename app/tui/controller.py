@@ -27,6 +27,7 @@ from .archive import Archive
 from .completing import Completer
 from .custom import Custom, custom_commands
 from .dreaming import Sleep
+from .goals import GoalWatch
 from .looks import Wardrobe
 from .memory import MemoryDesk
 from .proof import ProofDesk
@@ -54,7 +55,7 @@ class Controller:
         self.commands: dict[str, Custom] = {}
         self.stage, self.router, self.completer = Stage(self), Router(self), Completer(self)
         self.proof, self.memory, self.archive = ProofDesk(self), MemoryDesk(self), Archive(self)
-        self.sleep, self.wardrobe = Sleep(self), Wardrobe(self)
+        self.sleep, self.wardrobe, self.goals = Sleep(self), Wardrobe(self), GoalWatch(self)
 
     @property
     def agent(self) -> Agent:
@@ -94,7 +95,7 @@ class Controller:
 
     async def serve(self) -> None:
         """Carry out actions, one at a time."""
-        for work in (self.proof.keep_current, self.memory.keep_current, self.sleep.keep_watch):
+        for work in (self.proof.keep_current, self.memory.keep_current, self.sleep.keep_watch, self.goals.keep_current):
             self.app.run_worker(self.attempt(work))
         await self.attempt(self._greet)
         while True:
@@ -249,11 +250,15 @@ class Controller:
 
         self._occupy(see_through)
 
-    def show_rest(self) -> None:
-        question = None if self.viewing else self.agent.question
+    def show_question(self) -> None:
+        """The session's own goes before a goal's."""
+        question = (None if self.viewing else self.agent.question) or self.goals.question
         if question is not self.panes.approvals.question:
             self.panes.approvals.ask(question)
-        self.app.status.show_activity(_IN_REPLAY if self.viewing else "waiting for you" if question else "")
+
+    def show_rest(self) -> None:
+        self.show_question()
+        self.app.status.show_activity(_IN_REPLAY if self.viewing else "waiting for you" if self.agent.question else "")
 
     def require_idle(self) -> None:
         """A dream gives way."""

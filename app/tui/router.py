@@ -76,11 +76,14 @@ class Router:
             case ApprovalsPane.Changed(asking=asking):
                 self._app.deck.show_asking(asking)
             case ApprovalsPane.Answered():
-                do(partial(controller.answer, request.question, request.allow, request.words))
+                answer = controller.goals.answer if controller.goals.is_asking(request.question) else controller.answer
+                do(partial(answer, request.question, request.allow, request.words))
             case ApprovalsPane.RuleWanted():
                 do(partial(permissions.offer_rules, controller, request.question))
             case PlanPane.Waived(requirement=requirement):
                 do(partial(controller.proof.waive, requirement.kind, requirement.target))
+            case PlanPane.GoalActed():
+                do(partial(controller.goals.act, request.verb, request.goal))
             case PlanPane.AdditionWanted():
                 do(controller.proof.ask_for_requirement)
             case TracePane.Opened():

@@ -6,14 +6,9 @@ from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Path
-from sqlalchemy import Connection
-from sqlmodel import col
 
 from ....agents import events as ev
 from ....agents.errors import NotFoundError
-from ....agents.goals import rows
-from ....agents.goals.model import Question
-from ....agents.goals.tables import QuestionRow
 from ....agents.state import State
 from ..chats import Chats, Ruling, approval_of
 from ..failures import RefusedError, described
@@ -51,7 +46,7 @@ async def answer_approval(
     """Answer it, once. A chat's run goes on at once, and its reply comes back here."""
     if match := _OF_CHAT.fullmatch(approval):
         return await _answer_chat(services.chats, records, match[1], Ruling(int(match[2]), given))
-    question = await _question(records, approval)
+    question = await records.desk.question(approval)
     goal = (await records.tree(question.goal)).goal
     await records.screen_goal(goal)
     if given.words.strip() and (reach := records.reach_of(goal)):
@@ -67,15 +62,6 @@ async def _answer_chat(chats: Chats, records: Records, session: str, ruling: Rul
         raise NotFoundError(f"There is no approval {name}. GET /approvals lists them.")
     reply = await chats.begin(records, found, ruling).reply()
     return Answered(id=name, decision="allowed" if ruling.answer.allow else "denied", chat=reply)
-
-
-async def _question(records: Records, prefix: str) -> Question:
-    """Answered or not, so that a second answer is told that it is late."""
-
-    def find(connection: Connection) -> Question:
-        return rows.questions(connection, col(QuestionRow.id) == rows.whole_id(connection, QuestionRow, prefix))[0]
-
-    return await records.store.read(find)
 
 
 def _open_question(log: list[ev.Event]) -> ev.ApprovalRequested | None:

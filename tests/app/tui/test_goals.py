@@ -1,0 +1,22 @@
+from support.crew import Crew, split
+from support.screen import open_screen
+from support.scripted_model import call, say
+from support.stores import open_store
+
+
+async def test_a_goal_is_queued_followed_and_answered_in_the_app(project, model, monkeypatch):
+    monkeypatch.setattr("aries.app.tui.goals.LOOK_SECONDS", 0.05)
+    model.play(split("Write [b]it", {"text": "Review it", "kind": "review", "after": [1]}), say("Fine."))
+    model.play_to("Write [b]it", call("write_file", path="note.txt", content="a new line\n"), say("Over."))
+    async with await open_store(project) as store, open_screen(project) as screen:
+        await screen.send("/goal --priority 3 Make a note")
+        await screen.sees("No worker is running", "Conversation")
+        (tree,) = await (crew := Crew(project, store)).desk.trees(None)
+        await crew.work(tree.goal.id)
+        await screen.sees("[coder] Write [b]it", "Plan")
+        await screen.sees("+a new line", "Approvals")
+        await screen.answer("ctrl+y")
+        await screen.sees("Writes and commands wait here", "Approvals")
+        await screen.send(f"/goal cancel {tree.goal.id[:4]}")
+        await screen.sees("It was cancelled", "Plan")
+        assert tree.goal.priority == 3 and await crew.desk.questions(None) == []
