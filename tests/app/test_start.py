@@ -30,7 +30,7 @@ main()
             FIRST_FRAME,
             "pydantic httpx sqlalchemy markdown_it watchfiles aries.agents.events aries.widgets.conversation",
         ),
-        (HEADLESS, "textual rich pygments openai anthropic genai_prices alembic yaml numpy aiohttp"),
+        (HEADLESS, "textual rich pygments openai anthropic genai_prices alembic yaml numpy aiohttp dbos fastapi a2a"),
     ],
     ids=["first-frame", "headless-run"],
 )

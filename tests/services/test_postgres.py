@@ -1,59 +1,21 @@
 """The store on a throw-away PostgreSQL server."""
 
 import asyncio
-import os
-import secrets
-import shutil
-import socket
-import subprocess
-import tempfile
-from pathlib import Path
 
+import psycopg
 import pytest
 
 from aries.agents import events as ev
-from aries.agents.errors import StoreError
+from aries.agents.errors import InUseError, StoreError
 from support.scripted_model import call, say
 from support.stores import add_revision, differences_from_tables, new_session, open_store, save, writers
 
-psycopg = pytest.importorskip("psycopg")
 pytestmark = pytest.mark.services
 
 
-@pytest.fixture(scope="module")
-def server():
-    initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    if not initdb:
-        pytest.skip("PostgreSQL is not installed")
-    user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program, *arguments):
-            command = [Path(initdb).with_name(program), "-D", f"{folder}/data", *arguments]
-            subprocess.run(
-                command, user=user, cwd=folder, env={"PATH": os.defpath, "LC_ALL": "C"}, check=True, timeout=120
-            )
-
-        run("initdb", "-U", "aries", "-A", "trust", "-E", "UTF8", "--no-sync")
-        run("pg_ctl", "start", "-w", "-l", f"{folder}/log", "-o", f"-F -h 127.0.0.1 -p {port} -k {folder}")
-        try:
-            yield f"postgresql://aries:hunter22@127.0.0.1:{port}"
-        finally:
-            run("pg_ctl", "stop", "-m", "immediate")
-
-
 @pytest.fixture(autouse=True)
-def sql(server, home, monkeypatch):
-    """A new database for each test, and a way to run statements in it."""
-    name = f"test_{secrets.token_hex(4)}"
-    with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
-    monkeypatch.setenv("ARIES_DATABASE_URL", f"{server}/{name}")
-    with psycopg.connect(f"{server}/{name}", autocommit=True) as connection:
+def sql(postgres):
+    with psycopg.connect(postgres, autocommit=True) as connection:
         yield connection.execute
 
 
@@ -83,7 +45,7 @@ async def test_processes_share_a_new_store_and_one_rival_takes_a_killed_ones_ses
             process.kill()
             process.wait()
             outcomes = await asyncio.gather(*(each.take_over(name) for each in rivals), return_exceptions=True)
-            assert {type(each) for each in outcomes} == {type(None), StoreError}
+            assert {type(each) for each in outcomes} == {type(None), InUseError}
             for each in rivals:
                 await each.close()
 
@@ -117,8 +79,8 @@ async def test_another_programs_tables_are_left_alone(project, sql, theirs):
     assert sql("SELECT count(*) FROM pg_tables WHERE schemaname = 'public'").fetchone() == (1,)
 
 
-async def test_an_error_hides_the_password(project, server, monkeypatch):
-    monkeypatch.setenv("ARIES_DATABASE_URL", f"{server}/missing")
+async def test_an_error_hides_the_password(project, postgres_address, monkeypatch):
+    monkeypatch.setenv("ARIES_DATABASE_URL", f"{postgres_address}/missing")
     with pytest.raises(StoreError, match="Check ARIES_DATABASE_URL") as caught:
         await open_store(project)
     assert "hunter22" not in str(caught.value)

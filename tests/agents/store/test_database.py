@@ -13,6 +13,8 @@ from aries.agents.store import archive, database, schema
 from support.scripted_model import say
 from support.stores import add_revision, differences_from_tables, new_session, open_store, save
 
+DAILY_TABLES = ["daily_tasks", "daily_handles", "mail_batches", "mail_doubts"]
+
 
 def sql(file, *statements):
     with closing(sqlite3.connect(file, isolation_level=None)) as connection:
@@ -177,12 +179,14 @@ async def test_an_unusable_url(project, monkeypatch, url):
     assert "hunter22" not in str(caught.value)
 
 
-@pytest.mark.parametrize(("old", "absent"), [("0001", ["passages"]), ("0002", [])])
+@pytest.mark.parametrize(
+    ("old", "absent"), [("0001", ["passages", *DAILY_TABLES]), ("0002", DAILY_TABLES), ("0003", [])]
+)
 async def test_a_store_of_an_older_schema_opens_whole_and_can_be_searched(run, project, home, old, absent):
     session = (await run(f"{'Long. ' * 500}Name a fruit", [say("Quince.")])).end.session
     async with await open_store(project) as store:
         before = await store.events(session)
-    drops = (f"DROP TABLE {name}" for name in [*absent, "daily_tasks", "daily_handles", "mail_batches", "mail_doubts"])
+    drops = (f"DROP TABLE {name}" for name in [*absent, "goals", "goal_questions", "goal_findings", "goal_workers"])
     sql(home / "aries.db", *drops, f"UPDATE alembic_version SET version_num = '{old}'")
     async with await open_store(project) as store:
         assert await store.events(session) == before and differences_from_tables(store) == []

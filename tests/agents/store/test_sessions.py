@@ -1,6 +1,3 @@
-import sqlite3
-from contextlib import closing
-
 import pytest
 
 from aries.agents import Agent
@@ -13,6 +10,8 @@ from support.harness import eventually
 from support.scripted_model import call, say
 from support.stores import new_session, open_store, save, writers
 
+pytestmark = pytest.mark.usefixtures("database")
+
 
 @pytest.fixture
 async def store(project):
@@ -21,8 +20,9 @@ async def store(project):
 
 
 def execute(store, statement):
-    with closing(sqlite3.connect(store.database.file, isolation_level=None)) as connection:
-        return connection.execute(statement).fetchall()
+    with store.database.writing() as connection:
+        result = connection.exec_driver_sql(statement)
+        return result.all() if result.returns_rows else []
 
 
 async def test_events_come_back_as_they_were_and_long_strings_are_stored_once(store, project):
@@ -57,8 +57,8 @@ async def test_sessions_are_listed_by_project_and_found_by_prefix(store, project
         ("UPDATE events SET body = '{'", "is damaged"),
         ("UPDATE events SET body = CAST(x'ff' AS TEXT)", "is damaged"),
         ("DELETE FROM blobs", "is damaged"),
-        ("UPDATE events SET body = json_set(body, '$.type', 'dream')", "newer Aries"),
-        ("UPDATE events SET body = json_set(body, '$.version', 99)", "newer Aries"),
+        ("UPDATE events SET body = replace(body, 'notice', 'dream')", "newer Aries"),
+        ("""UPDATE events SET body = replace(body, '"version":1', '"version":99')""", "newer Aries"),
     ],
 )
 async def test_an_event_that_cannot_be_read(store, project, statement, words):
