@@ -53,8 +53,8 @@ class Agent:
         self.workspace, self.gate = outfit.workspace, outfit.gate
         self.undo = Undo(self.workspace)
         self.hooks: list[Hook] = [self.memory]
-        # Whether its prompts come from another agent.
-        self.delegated = False
+        # The goal that it works for, and whether another agent wrote that.
+        self.goal, self.delegated = "", False
         self.set_mode(self.gate.mode)
         self._redactor = Redactor(secrets_of(config))
         self._driver = Driver()
@@ -366,6 +366,7 @@ class Agent:
             verify_always="verify" in self.config.flags,
             continues=prompt is None or state.run.status == "budget" or (unfinished and only_urges_on(prompt)),
             delegated=self.delegated,
+            goal=self.goal,
         )
 
     async def _close(self) -> None:

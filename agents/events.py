@@ -45,6 +45,8 @@ class RunStarted(Event):
     known_tests: KnownTests | None = None
     # The prompt and the check are another agent's words, and carry none of the user's authority.
     delegated: bool = False
+    # The goal whose run it is.
+    goal: str = ""
 
 
 class Resumed(Event):

@@ -25,9 +25,10 @@ class GoalLine:
     detail: str
     paused: bool
 
-    def drawn(self) -> Content:
-        style = _GOAL_STYLES.get(self.status, BAD)
-        return Content.assemble((self.text, style), (f"  {one_line(self.detail or self.status, 80)}", MUTED))
+    def drawn(self, width: int) -> Content:
+        note = Content.styled(f"  {one_line(self.detail or self.status, max(width // 3, 10))}", MUTED)
+        text = Content.styled(self.text, _GOAL_STYLES.get(self.status, BAD))
+        return text.truncate(max(width - note.cell_length, 10), ellipsis=True) + note
 
 
 class PlanPane(Pane):
@@ -90,6 +91,10 @@ class PlanPane(Pane):
             with self.guarded():
                 self._draw()
 
+    def on_resize(self) -> None:
+        if self._goals:
+            self._draw()
+
     def action_pause(self) -> None:
         if line := self._goal_by_row.get(self._rows.highlighted):
             self.post_message(self.GoalActed("resume" if line.paused else "pause", line.goal))
@@ -120,7 +125,7 @@ class PlanPane(Pane):
         rows = [*outline, *map(content.requirement, self._requirements)]
         rows += [Content.styled("Goals", "bold")] if self._goals else []
         self._goal_by_row = dict(enumerate(self._goals, len(rows)))
-        self._rows.set_options(map(Option, [*rows, *(each.drawn() for each in self._goals)]))
+        self._rows.set_options(map(Option, [*rows, *(each.drawn(self.size.width - 3) for each in self._goals)]))
         same = (row for row, each in self._by_row.items() if chosen and each.target == chosen.target)
         # Whoever is reading the pane keeps their place; otherwise it waits on the first requirement.
         start = place if self._rows.has_focus else next(iter(self._by_row), 0)

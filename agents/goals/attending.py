@@ -12,7 +12,7 @@ from ..errors import AriesError, InUseError, StoreError, UsageError
 from ..workspace.folder import team_repository
 from ..workspace.git import GitError
 from . import budget
-from .merging import Merger
+from .claims import Claim
 from .model import GOOD, JOBS, Outcome
 from .running import Runner
 from .turn import RETRY_SECONDS, ParkedError, Turn
@@ -44,8 +44,8 @@ async def attend(turn: Turn, environment: Mapping[str, str]) -> None:
 async def _work(turn: Turn, worktrees: Worktrees) -> None:
     goal = turn.goal
     if goal.trial:
-        async with (merger := Merger(turn, worktrees)).lock():
-            await merger.take_back()
+        async with Claim(turn):
+            await turn.save()
     if goal.cancelled and goal.task:
         with suppress(AriesError):  # It ends here all the same.
             await (await _delegation(turn, worktrees)).call_off()

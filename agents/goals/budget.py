@@ -8,7 +8,7 @@ _NAMES = {"max_calls": "tool calls", "max_cost": "cost", "max_time": "working ti
 
 
 def granted_by(settings: Settings) -> Amounts:
-    return {key: limit for key in _NAMES if (limit := getattr(settings, key))}
+    return {key: min(limit, 10**12) for key in _NAMES if (limit := getattr(settings, key))}
 
 
 def used_by(run: Run) -> Amounts:

@@ -9,6 +9,7 @@ from .. import events as ev
 from ..errors import AriesError, UsageError
 from ..workspace.git import GitError
 from . import board
+from .claims import Claim
 from .merging import Merged, Merger, Offer
 from .model import Outcome
 from .peers import Peer, PeerUnreachableError, Report
@@ -97,7 +98,7 @@ class Delegation:
             return
         goal.outcome = Outcome(answer=report.text, patch=report.patch)
         merger = Merger(self._turn, self._worktrees)
-        async with merger.lock():
+        async with Claim(self._turn):
             if not (base := await self._worktrees.snapshot()):
                 raise UsageError("A peer's work cannot be checked here: that needs git, and a project's folder.")
             try:
@@ -113,7 +114,7 @@ class Delegation:
     async def _conclude(self, merged: Merged, report: Report) -> None:
         turn, goal = self._turn, self._goal
         goal.trial, goal.task, goal.outcome, goal.runs = None, None, Outcome(), goal.runs + 1
-        if merged.advice and goal.replans < turn.config.settings.goals.replans:
+        if merged.advice and not goal.left and goal.replans < turn.config.settings.goals.replans:
             # Only what failed goes back, and none of what the check printed.
             goal.replans, goal.setback = goal.replans + 1, f"An earlier try was not kept. {merged.reason}"
             await turn.hand_back(f"asking {goal.peer} again")

@@ -13,11 +13,10 @@ from ..cancellation import uninterrupted
 from ..gate.verdict import Decision
 from ..ledger import judge
 from ..ledger.finding import Finding
-from ..locks import FolderLock
 from ..outfit import Outfit
 from ..workspace.git import ABSENT
-from ..workspace.journal import Change, RunChanges
-from ..workspace.reversal import Reversal, carry_out, plan_reversal
+from ..workspace.journal import RunChanges
+from ..workspace.reversal import Reversal, carry_out
 from .model import Outcome
 from .proving import Prover, only_finds_out
 from .turn import Turn
@@ -64,7 +63,7 @@ class Merger:
         self._project, self._was_refused = turn.config.project, False
 
     async def merge(self, offer: Offer) -> Merged:
-        """A change that is proven stays on trial until the goal is saved as ended, which is the caller's to do."""
+        """The caller holds a Claim until it has saved the goal as ended. Till then a proven change is on trial."""
         try:
             async with aclosing(Outfit(self._turn.config)) as outfit:
                 return await self._try(offer, outfit)
@@ -72,21 +71,9 @@ class Merger:
             await self._turn.ask(wanted.question, wanted.key)
             return await self.merge(offer)
 
-    async def take_back(self) -> None:
-        """Whatever is on trial, also after a crash in the middle of it."""
-        if trial := self._goal.trial:
-            await carry_out(self._worktrees.git, self._project, await self._moving(trial[1], trial[0]))
-            self._goal.trial = None
-            await self._turn.save()
-
-    def lock(self) -> FolderLock:
-        """To hold around the other methods."""
-        return FolderLock(self._project)
-
-    async def _moving(self, start: str, end: str) -> Reversal:
-        """What turns `start` into `end`, applied to the project as it is now."""
-        change = Change(before=end, after=start, time=0)
-        return await plan_reversal(self._worktrees.git, await self._worktrees.snapshot(), [change])
+    async def _take_back(self) -> None:
+        await self._worktrees.take_back(self._goal)
+        await self._turn.save()
 
     async def _try(self, offer: Offer, outfit: Outfit) -> Merged:
         async def ask(question: ev.ApprovalRequested) -> str:
@@ -106,9 +93,9 @@ class Merger:
             and (refusal := await ask(await self._shown(offer)))
         ):
             return Merged("blocked", f"Its changes were not merged. {refusal}")
-        prover = Prover(outfit, self._goal, ask)
+        prover = Prover(outfit, self._goal, self._turn.users_check, ask)
         await prover.begin(paths, [each.target for each in self._rechecked(offer)], offer.cleared)
-        plan = await self._moving(offer.base, offer.result)
+        plan = await self._worktrees.moving(offer.base, offer.result)
         if plan.left:
             return await self._conflict(plan)
         if not offer.end and any(target != ABSENT and not target.is_file for _, target in plan.files.values()):
@@ -129,7 +116,7 @@ class Merger:
             merged = await self._judged(findings, offer, plan)
         finally:
             if not merged or merged.status != "verified":
-                await uninterrupted(self.take_back())
+                await uninterrupted(self._take_back())
         if merged.status == "verified":
             run = RunChanges(session=self._goal.session, seq=0, title=one_line(self._goal.text, 80))
             with suppress(OSError):  # It then cannot be undone, but is no less proven.
@@ -172,5 +159,5 @@ class Merger:
         return [each for each in named if self._is_check(each) and each.target in offer.cleared]
 
     def _is_check(self, requirement: ev.Requirement) -> bool:
-        is_usual = requirement.source in ("verify", "change")
+        is_usual = requirement.source in ("verify", "user", "change")
         return requirement.kind == "command" and (is_usual or only_finds_out(requirement.target, self._goal))

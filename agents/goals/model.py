@@ -62,6 +62,8 @@ class Goal(BaseModel):
     closed: tuple[str, ...] = ()
     cron: str = ""
     timezone: str = ""
+    # No time up to this one is still due.
+    fired: float = 0
     # The schedule that it is one run of.
     schedule: str = ""
     from_peer: bool = False
@@ -103,6 +105,8 @@ class Goal(BaseModel):
     seed: str = ""
     # The project before and after a merge that is not yet proven.
     trial: tuple[str, str] | None = None
+    # The files of such a merge that could not be taken back.
+    left: tuple[str, ...] = ()
     # The peer's own id for it; empty while it is being sent.
     task: str | None = None
     sent: float = 0

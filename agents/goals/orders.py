@@ -27,7 +27,7 @@ def goal_for(order: Order, config: Config, *, is_shared_store: bool) -> Goal:
     # The worker may have been started elsewhere, and long before.
     flags |= {"model": full_name(settings.model, config)} if settings.model else {}
     role = role_named(order.role, config) if order.role else None
-    name = derived_id(project_key(config.project), order.from_peer) if order.from_peer else new_id()
+    name = _derived_id(project_key(config.project), order.from_peer) if order.from_peer else new_id()
     return Goal(
         id=name,
         root=name,
@@ -50,7 +50,7 @@ def goal_for(order: Order, config: Config, *, is_shared_store: bool) -> Goal:
     )
 
 
-def derived_id(*parts: str) -> str:
+def _derived_id(*parts: str) -> str:
     """For a goal that must come about only once, however often it is asked for."""
     return hashlib.sha256("\n".join(parts).encode(errors="replace")).hexdigest()[:12]
 
@@ -62,12 +62,6 @@ def place_of(config: Config) -> str:
 
 def this_machine() -> str:
     return socket.gethostname()
-
-
-def next_time(cron: str, after: datetime) -> datetime:
-    from croniter import croniter
-
-    return croniter(cron, after, second_at_beginning=True).get_next(datetime)
 
 
 def _check(order: Order, config: Config) -> None:
@@ -84,10 +78,12 @@ def _check(order: Order, config: Config) -> None:
         listed = f"The peers are {', '.join(peers)}." if peers else "List it as [peers.NAME] in config.toml."
         raise UsageError(f"There is no peer {one_line(order.peer)!r}. {listed}")
     if order.cron:
+        from croniter import croniter
+
         try:
             if len(order.cron) > 200 or len(order.cron.split()) not in (1, 5, 6):
                 raise ValueError
-            next_time(order.cron, datetime.now())
+            croniter(order.cron, datetime.now(), second_at_beginning=True).get_next(datetime)
         except (ValueError, KeyError):
             example = 'Write minute, hour, day, month and weekday, as in "30 7 * * 1-5".'
             raise UsageError(f"{one_line(order.cron)!r} is not a schedule that ever comes round. {example}") from None

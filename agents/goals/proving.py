@@ -7,7 +7,7 @@ from .. import events as ev
 from ..calls import CallRunner
 from ..ledger import judge
 from ..ledger.finding import Finding
-from ..ledger.inspector import Inspector
+from ..ledger.inspector import Inspector, check_call
 from ..ledger.runners import is_check
 from ..log import Unstored
 from ..messages import new_call_id
@@ -24,14 +24,15 @@ def only_finds_out(command: str, goal: Goal) -> bool:
 
 
 class Prover:
-    def __init__(self, outfit: Outfit, goal: Goal, ask: Asker) -> None:
+    def __init__(self, outfit: Outfit, goal: Goal, users_check: str, ask: Asker) -> None:
+        self._users_check, self._was_sound = users_check, False
         self._outfit, self._goal, self._ask, self._log = outfit, goal, ask, Unstored()
         self._inspector = Inspector(outfit.config, outfit.workspace, outfit.gate)
         self._calls = CallRunner(self._log, outfit.toolbox, outfit.gate, outfit.workspace)
         self._cleared: Sequence[str] = ()
 
     async def begin(self, paths: Sequence[str], required: Sequence[str], cleared: Sequence[str]) -> None:
-        """Before `paths` change. The `cleared` commands have passed the gate already."""
+        """Before `paths` change. The `cleared` commands have run in a worktree, with the gate's leave."""
         goal, self._cleared = self._goal, cleared
         verify = goal.check or self._outfit.config.settings.verify
         await self._outfit.work_for(self._log)
@@ -43,6 +44,8 @@ class Prover:
         wants_baseline = not verify and any(map(language_of, paths))
         if wants_baseline and (check := await self._inspector.usual_check(self._log.state.ledger)):
             await self._run(check)
+        if paths and self._users_check not in ("", verify):
+            self._was_sound = await self._run(check_call(self._users_check, by_user=True))
 
     async def findings(self, before: str, paths: Sequence[str], claims: str) -> list[Finding]:
         """Once the project, which was `before`, has the change."""
@@ -61,24 +64,32 @@ class Prover:
                 changed=tuple(paths),
             ),
         )
+        if self._was_sound:  # What the user's own check passed before, it must still pass.
+            await self._log.record(ev.RequirementAdded(kind="command", target=self._users_check))
         merged = len(state.run.events)
         while True:
             found = await self._inspector.inspect(state.ledger, claims)
-            runnable = [each for each in found if each.check == state.ledger.verify or is_check(each.check)]
+            runnable = [
+                each for each in found if each.check in (state.ledger.verify, self._users_check) or is_check(each.check)
+            ]
             if not (check := judge.next_check(runnable, state.ledger, state.run.events[merged:])):
-                return found
+                # It guards the merge, and its passing is no evidence for this goal.
+                guard = self._users_check if self._was_sound else None
+                return [each for each in found if each.blocks or each.requirement.target != guard]
             await self._run(check)
 
-    async def _run(self, check: ev.CheckCalled) -> None:
-        state = self._log.state
-        await self._log.record(
-            check.model_copy(update={"by_user": check.by_user or check.arguments["command"] in self._cleared})
-        )
+    async def _run(self, check: ev.CheckCalled) -> bool:
+        """Returns whether it passed."""
+        state, command = self._log.state, check.arguments["command"]
+        await self._log.record(check.model_copy(update={"by_user": command == self._users_check}))
         while state.open_calls:
             if question := state.question:
-                refusal = await self._ask(question)
+                # What else was allowed in a worktree could do more here, among the ignored files.
+                is_allowed = command in self._cleared and is_check(command) and not question.warning
+                refusal = "" if is_allowed else await self._ask(question)
                 answer = ev.Approval(
                     call_id=question.call_id, decision="allowed", reason=refusal, digest=question.digest
                 )
                 await self._log.record(answer.model_copy(update={"decision": "denied"}) if refusal else answer)
             await self._calls.advance()
+        return any(each.ok and each.call_id == check.call_id for each in state.ledger.results)

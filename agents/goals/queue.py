@@ -95,7 +95,6 @@ class Queue:
                             "schedule": goal.cron,
                             "cron_timezone": goal.timezone,
                             "context": goal.id,
-                            "automatic_backfill": True,
                         }
                     ]
                 )

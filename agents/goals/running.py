@@ -10,6 +10,7 @@ from ..config import Config
 from ..errors import NotFoundError, UsageError
 from ..locks import FolderLock
 from . import board, briefs, budget, casting
+from .claims import Claim
 from .roles import Role, roles_of
 from .settling import Settler
 from .splitting import GuidedSplit, Team
@@ -30,10 +31,11 @@ class Runner:
         await self._furnish()
         config, goal = self._config(), self._goal
         async with AsyncExitStack() as stack:
-            lock = FolderLock(config.project)
+            lock = FolderLock(config.project) if goal.base else Claim(self._turn)
             stack.callback(lock.release)
             agent = await stack.enter_async_context(aclosing(Agent(config, self._turn.store, owns_store=False)))
-            agent.delegated, agent.workspace.claim, self._turn.on_pause = goal.delegated, lock.take, agent.pause
+            agent.goal, agent.delegated = goal.id, goal.delegated
+            agent.workspace.claim, self._turn.on_pause = lock.take, agent.pause
             self._equip(agent)
             try:
                 await agent.resume(goal.session)
@@ -79,7 +81,7 @@ class Runner:
     async def _begin(self, agent: Agent) -> None:
         turn, goal = self._turn, self._goal
         told: list[ev.Event] = []
-        if not goal.runs:
+        if not (goal.runs or turn.tree.children):
             found = await board.findings(turn.store, goal.root) if goal.parent else []
             told += briefs.for_teammate(turn.root, turn.tree, self._role, found)
         elif turn.tree.children:
@@ -90,7 +92,7 @@ class Runner:
             await model.connect()
             told.append(await briefs.after_setback(turn.tree, goal.session, agent.memory, local=model.local))
         agent.open_with(*told)
-        await _drain(agent, None if goal.runs else goal.text)
+        await _drain(agent, None if self._is_own(agent) else goal.text)
 
     async def _settle_question(self, agent: Agent, question: ev.ApprovalRequested) -> None:
         answer = await self._turn.ask(question, f"{question.seq} {question.digest}")
@@ -100,8 +102,14 @@ class Runner:
             await agent.answer(question, allow=answer.decision == "allowed", words=answer.words)
 
     def _has_begun(self, agent: Agent) -> bool:
-        events = agent.session.state.run.events
-        return bool(events) and events[0].seq > self._goal.settled_seq
+        return self._is_own(agent) and agent.session.state.run.events[0].seq > self._goal.settled_seq
+
+    def _is_own(self, agent: Agent) -> bool:
+        """Whether the session's last run is the goal's. The user may have resumed the session for something else."""
+        return any(
+            isinstance(each, ev.RunStarted) and each.goal == self._goal.id
+            for each in agent.session.state.run.events[:1]
+        )
 
     def _take_stock(self, agent: Agent) -> None:
         goal, state = self._goal, agent.session.state
@@ -129,7 +137,7 @@ class Runner:
         """Give a coder its worktree. Where the project can have none, coders take turns in the project itself."""
         goal, worktrees = self._goal, self._worktrees
         if goal.delegated and self._role and self._role.changes_files and not goal.base:
-            async with FolderLock(self._turn.config.project):  # Or it could see a merge that is only on trial.
+            async with Claim(self._turn):  # Or it could see a merge that is only on trial.
                 snapshot = await worktrees.snapshot()
             if not snapshot and goal.from_peer:
                 raise UsageError("This project can have no worktree: it needs git, and must not be a home folder.")

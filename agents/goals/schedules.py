@@ -3,24 +3,29 @@
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from croniter import croniter
 from sqlalchemy import Connection
 from sqlmodel import col
 
-from . import orders, rows
+from . import rows
+from .model import new_id
 from .tables import GoalRow
 
 
-def fire(connection: Connection, schedule: str, when: datetime) -> None:
-    """Queue one run. Of the times that were missed only the last counts, and none while the last run is open."""
+def fire(connection: Connection, schedule: str, now: datetime) -> None:
+    """Queue one run if a time has come, however many were missed; but none while the last run is open."""
     if not rows.goals(connection, col(GoalRow.id) == schedule):
         return
-    model = rows.tree_around(connection, schedule, locked=True).goal
-    if model.stage != "scheduled" or model.paused:
-        return
-    zone, name = ZoneInfo(model.timezone), orders.derived_id(schedule, str(when.timestamp()))
-    following = orders.next_time(model.cron, when.astimezone(zone))
-    is_open = col(GoalRow.stage).in_(("queued", "running", "asking", "split")) & (col(GoalRow.project) == model.project)
-    rivals = rows.goals(connection, is_open | (col(GoalRow.id) == name))
-    if following > datetime.now(zone) and not any(each.schedule == schedule for each in rivals):
-        own = {"id": name, "root": name, "session": name, "created": when.timestamp(), "stage": "queued"}
-        rows.add(connection, model.model_copy(update=own | {"cron": "", "schedule": schedule}))
+    with rows.changing(connection, schedule) as tree:
+        model = tree.goal
+        since = datetime.fromtimestamp(max(model.fired, model.created), ZoneInfo(model.timezone))
+        due = croniter(model.cron, since, second_at_beginning=True).get_next(float)
+        if model.stage != "scheduled" or model.paused or due > now.timestamp():
+            return
+        model.fired, name = now.timestamp(), new_id()
+        is_open = col(GoalRow.stage).in_(("queued", "running", "asking", "split"))
+        if all(
+            each.schedule != schedule for each in rows.goals(connection, is_open, col(GoalRow.project) == model.project)
+        ):
+            own = {"id": name, "root": name, "session": name, "created": model.fired, "stage": "queued"}
+            rows.add(connection, model.model_copy(update=own | {"cron": "", "schedule": schedule}))

@@ -6,6 +6,7 @@ from ..errors import AriesError
 from ..ledger.ledger import NO_PROOF
 from ..state import State
 from . import briefs, budget
+from .claims import Claim
 from .merging import Merged, Merger, Offer
 from .model import GOOD, Outcome
 from .turn import Turn
@@ -29,15 +30,25 @@ class Settler:
             await self._conclude(own)
         else:
             merger = Merger(self._turn, self._worktrees)
-            async with merger.lock():
-                await self._conclude(await merger.merge(await self._offer()))
+            async with Claim(self._turn):
+                offer = await self._offer()
+                await self._conclude(await self._unmergeable(offer) or await merger.merge(offer))
+
+    async def _unmergeable(self, offer: Offer) -> Merged | None:
+        required = (each.target for each in self._end.requirements if each.kind == "file")
+        written = (proof.evidence.target for proof in self._state.ledger.proofs("file", "download"))
+        lost = await self._worktrees.stranded(self._goal, offer.result, [*required, *written])
+        named = one_line(", ".join(lost), 300)
+        return Merged("blocked", f"Nothing was merged, since the project ignores {named}.") if lost else None
 
     def _is_worth_merging(self) -> bool:
         """A check that fails in a worktree may pass in the project, which has its environment and ignored files."""
         end = self._end
         missing = [each for each in end.requirements if not each.met]
         could_pass = all(each.kind == "command" and not each.detail.startswith(NO_PROOF) for each in missing)
-        return end.status in GOOD or (end.status == "unverified" and not end.reason and could_pass)
+        return end.status in GOOD or (
+            end.status == "unverified" and not (end.reason or self._state.ledger.refused) and could_pass
+        )
 
     async def _offer(self) -> Offer:
         if not (result := await self._worktrees.result(self._goal)):
@@ -58,7 +69,7 @@ class Settler:
         if status == "budget":
             reason = f"Its budget of {budget.exhausted(turn.tree) or 'tool calls'} is used up."
         patch = await self._patch() if goal.from_peer and status in GOOD else ""
-        is_kept = bool(goal.base) and status not in GOOD and bool(self._end.changed)
+        is_kept = bool(goal.base) and status not in GOOD and bool(self._state.ledger.actions)
         if is_kept and not goal.from_peer:
             reason += f" Its work is in {self._worktrees.config_in(goal).project}."
         changed = () if is_kept else merged.changed
@@ -79,7 +90,9 @@ class Settler:
     def _may_plan_again(self) -> bool:
         """After a refusal it would only press the user again."""
         tree, is_in_bounds = self._turn.tree, self._goal.replans < self._turn.config.settings.goals.replans
-        return is_in_bounds and not (tree.children or self._state.ledger.refused or budget.exhausted(tree))
+        return is_in_bounds and not (
+            tree.children or self._goal.left or self._state.ledger.refused or budget.exhausted(tree)
+        )
 
     def _close_run(self, setback: str) -> None:
         goal = self._goal

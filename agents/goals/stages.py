@@ -63,6 +63,7 @@ def resume(root: Tree, tree: Tree) -> None:
     if any(each.goal.paused for each in tree):
         for each in tree:
             each.goal.paused = False
+        tree.goal.fired = time.time()
         return
     if not tree.goal.is_over or tree.goal.stage in GOOD:
         raise ConflictError(f"Goal {tree.goal.id} is {tree.status}, and neither paused nor failed.")
@@ -72,14 +73,14 @@ def resume(root: Tree, tree: Tree) -> None:
         raise ConflictError("Its subgoals are still being stopped. Try again in a moment.")
     for goal in (each.goal for each in tree if each.goal.stage not in GOOD):
         goal.setback = goal.setback or goal.outcome.reason
-        goal.stage, goal.replans, goal.task, goal.outcome = "held", 0, None, Outcome()
+        goal.stage, goal.replans, goal.task, goal.left, goal.outcome = "held", 0, None, (), Outcome()
     tree.goal.budget = budget.plus({key: tree.goal.flags[key] for key in tree.goal.budget}, tree.spent)
     _start(tree)
 
 
 def _start(tree: Tree) -> None:
     if tree.goal.cron:
-        tree.goal.stage = "scheduled"
+        tree.goal.stage, tree.goal.fired = "scheduled", time.time()
     elif tree.children:
         tree.goal.stage = "split"
         advance(tree)

@@ -31,12 +31,14 @@ class Turn:
     """Its `goal` is the worker's to change. Each way of saving raises StoreError if another has taken it over."""
 
     config: Config
+    # As against a subgoal's, which a model wrote.
+    users_check: str
 
     def __init__(self, store: Store, root: Tree, goal: str) -> None:
         self.store, self.root, self.goal = store, root, root[goal].goal
         self._hold = self.goal.turn, self.goal.worker
         self._redactor = Redactor({})
-        self.is_pausing = False
+        self.is_pausing, self.is_winding_up = False, self.goal.cancelled
         self.on_pause: Callable[[], None] = lambda: None
 
     @classmethod
@@ -70,9 +72,13 @@ class Turn:
         def load() -> Config:
             if not Path(goal.project).is_dir():
                 raise UsageError(f"The worker on {orders.this_machine()} has no folder {goal.project}.")
-            return load_config(Path(goal.project), environment=environment, **goal.flags)
+            return load_config(Path(goal.project), environment=environment, **goal.flags | {"verify": None})
 
-        self.config = replace(await asyncio.to_thread(load), closed=frozenset(goal.closed))
+        config = await asyncio.to_thread(load)
+        self.users_check = self.root.goal.check or config.settings.verify
+        settings = config.settings.model_copy(update={"verify": goal.check or config.settings.verify})
+        flags = {**config.flags, "verify": goal.check} if goal.check else config.flags
+        self.config = replace(config, settings=settings, flags=flags, closed=frozenset(goal.closed))
         self._redactor = Redactor(secrets_of(self.config))
 
     async def save(self, then: Callable[[Connection, Tree], None] = lambda *_: None) -> None:
@@ -95,6 +101,9 @@ class Turn:
         await self.save(lambda _, tree: stages.queue(tree.goal, note, wait=wait))
 
     async def end(self, status: ev.Status, outcome: Outcome) -> None:
+        if left := self.goal.left:
+            warning = f"Unproven changes stay in {', '.join(left[:10])}, where something else changed them as well."
+            outcome = outcome.model_copy(update={"reason": f"{warning} {outcome.reason}".strip()})
         cleaned = Outcome.model_validate(self._redactor.data(outcome.model_dump()))
 
         def end(connection: Connection, tree: Tree) -> None:
@@ -132,7 +141,7 @@ class Turn:
 
         def park(connection: Connection, tree: Tree) -> None:
             tree.goal.stage, tree.goal.worker = "asking", ""
-            tree.goal.note = f"{asked.name} needs approval {(question or new).id}"
+            tree.goal.note = f"{asked.name} needs approval"
             if not question:
                 rows.ask(connection, new)
             elif not rows.questions(connection, col(QuestionRow.id) == question.id, rows.is_open()):

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -66,6 +66,7 @@ class Worker:
             beating = asyncio.create_task(self._beat())
             try:
                 await asyncio.to_thread(self._queue.open, self._jobs, take_turn, self._fire)
+                await asyncio.to_thread(self._catch_up)
                 await self._keep_going(until_idle)
             finally:
                 await self._wind_up()
@@ -102,7 +103,7 @@ class Worker:
         active = await self._store.read(self._active)
         for turn, task in self._turns.items():
             goal = next((each for each in active if each.id == turn.goal.id), turn.goal)
-            if goal.cancelled and not (turn.goal.cancelled or task.cancelling()):
+            if goal.cancelled and not (turn.is_winding_up or task.cancelling()):
                 task.cancel()
             elif goal.paused or self._dreaming:
                 turn.pause()
@@ -165,7 +166,12 @@ class Worker:
 
     def _fire(self, schedule: str, when: datetime) -> None:
         with self._store.database.writing() as connection:
-            schedules.fire(connection, schedule, when)
+            schedules.fire(connection, schedule, max(when, datetime.now(UTC)))
+
+    def _catch_up(self) -> None:
+        """With the times that came while no worker ran."""
+        for each in self._scheduled():
+            self._fire(each.id, datetime.now(UTC))
 
     def _complain(self, error: AriesError) -> None:
         if str(error) != self._trouble:

@@ -7,7 +7,7 @@ import asyncio
 import os
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +15,8 @@ from pathlib import Path
 from ..config import Config
 from ..workspace.folder import project_folder, team_repository
 from ..workspace.git import ABSENT, Entry, ShadowGit
+from ..workspace.journal import Change
+from ..workspace.reversal import Reversal, carry_out, plan_reversal
 from ..workspace.workspace import Workspace
 from .model import Goal
 
@@ -66,6 +68,26 @@ class Worktrees:
             return await workspace.fingerprint()
         finally:
             await asyncio.to_thread(workspace.git.close)
+
+    async def moving(self, start: str, end: str) -> Reversal:
+        """What turns `start` into `end`, applied to the project as it is now."""
+        return await plan_reversal(self.git, await self.snapshot(), [Change(before=end, after=start, time=0)])
+
+    async def take_back(self, goal: Goal) -> None:
+        """Its merge that is on trial, however far that got. A file that has been changed since is left, and noted."""
+        if goal.trial:
+            await carry_out(self.git, self._config.project, plan := await self.moving(goal.trial[1], goal.trial[0]))
+            goal.trial, goal.left = None, (*goal.left, *plan.left)
+
+    async def stranded(self, goal: Goal, result: str, paths: Collection[str]) -> list[str]:
+        """Those that are in its worktree, but that no merge would bring."""
+        kept, folder = await self.git.entries(result), self.config_in(goal).project
+
+        def find() -> list[str]:
+            names = {os.path.relpath(folder / each, folder) for each in paths} - kept.keys()
+            return [each for each in sorted(names) if not each.startswith("..") and (folder / each).is_file()]
+
+        return await asyncio.to_thread(find)
 
     async def remove(self, goal: Goal) -> None:
         for folder in (self.config_in(goal).project, self._repository / "worktrees" / goal.id):

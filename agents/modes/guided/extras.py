@@ -14,6 +14,8 @@ MAX_SHOWN = 7
 
 # Aries recalls unasked, so these tools are shown only to a request that names them.
 _ONLY_BY_NAME = ("memory", "goals")
+# NOTES.md says nothing about notes.
+_FILE_NAME = re.compile(r"(?<!\S)(?!https?:|www\.)\S+\.\w{1,4}\b")
 _ADDRESS = re.compile(r"https?://\S+|\S+@\S+", re.IGNORECASE)
 
 
@@ -29,7 +31,8 @@ def extras_for(toolbox: Toolbox, sources: Sources, request: str, progress: Progr
     registry = toolbox.registry
     if not registry.has_at_hand("find_tools"):
         return Extras()
-    words, everything = stems(request[:2000]), [each for each in registry if each.name not in OFFERED]
+    words = stems(_FILE_NAME.sub(" ", request[:2000]))
+    everything = [each for each in registry if each.name not in OFFERED]
     named = set(re.findall(r"\w+", request[:2000].lower()))
     # The user's own tools are few, and are there because they are wanted.
     own = [each for each in everything if not _topics(registry, each) and each.namespace not in _ONLY_BY_NAME]

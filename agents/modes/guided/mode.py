@@ -35,10 +35,8 @@ MAX_TEXT_TOKENS = 2000
 # The same request would get the same reply, so each setback loosens the sampling.
 TEMPERATURES = (0, 0.6, 0.8, 1.0)
 
-_ASK_FOR_ANSWER = ev.RuntimeMessage(text="Answer briefly, in plain words.", purpose="answer")
-_ASK_FOR_REPORT = ev.RuntimeMessage(
-    text="Your first edit is saved. Tell the user in one short sentence what it does.", purpose="answer"
-)
+_ASK_FOR_ANSWER = "Answer briefly, in plain words."
+_ASK_FOR_REPORT = "Your first edit is saved. Tell the user in one short sentence what it does."
 
 
 class GuidedMode:
@@ -64,7 +62,7 @@ class GuidedMode:
         if progress.untold or not progress.reported:
             return [await teller.news()]
         if attempt.fruitless and is_content(progress, state.ledger):  # It finds nothing more to change.
-            return [_ASK_FOR_REPORT]
+            return [ev.RuntimeMessage(text=_ASK_FOR_REPORT, purpose="answer")]
         # What has been learnt or refused so far must not be forgotten with a later attempt.
         return [ev.RuntimeMessage(text="", purpose="context")] if attempt.binding and not attempt.edits else ()
 
@@ -166,7 +164,8 @@ def _invented(call: Call, state: State) -> str:
 def _chosen(text: str, action: str, arguments: Json, progress: Progress) -> Turn:
     if action in ("answer", "done"):
         answer = str(arguments.get("reply") or "").strip()
-        return Turn("answer", answer) if answer else Turn("choice", text, then=[_ASK_FOR_ANSWER])
+        asking = ev.RuntimeMessage(text=_ASK_FOR_ANSWER, purpose="answer")
+        return Turn("answer", answer) if answer else Turn("choice", text, then=[asking])
     path = str(arguments.get("path") or "")
     if action == "read_file" and path in progress.in_view and not progress.reminded:
         reminder = f"{path} is shown above. Next action?"

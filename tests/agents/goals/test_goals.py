@@ -131,17 +131,24 @@ async def test_a_goal_goes_on_in_a_session(crew, model, run):
     assert (tree.status, tree.goal.session) == ("answered", session) and "quince" in model.requests[-1].text
 
 
-async def test_only_the_latest_missed_time_fires_and_not_while_a_run_is_open(crew):
+async def test_missed_times_fire_once_and_not_while_a_run_is_open(crew):
     schedule, now = await crew.add("/dream", cron="0 * * * *", timezone="UTC"), datetime.now(UTC)
-    latest = now.replace(minute=0, second=0, microsecond=0)
 
-    async def fire(when):
-        await crew.store.write(lambda connection: schedules.fire(connection, schedule, when))
+    async def fire(hours):
+        await crew.store.write(lambda connection: schedules.fire(connection, schedule, now + timedelta(hours=hours)))
         return len(await crew.ready())
 
-    assert [await fire(latest + timedelta(hours=n)) for n in (-2, 0, 0, 1)] == [0, 1, 1, 1]
+    assert [await fire(hours) for hours in (0, 5, 5, 6)] == [0, 1, 1, 1]
     assert (await crew.work((await crew.ready())[0].id)).status == "answered"
-    assert [await fire(latest + timedelta(hours=n)) for n in (0, 1)] == [0, 1]
+    assert [await fire(hours) for hours in (6, 7)] == [0, 1]
+
+
+async def test_a_run_of_the_users_in_its_session_is_not_the_goals(crew, model, run):
+    model.play(*WRITE)
+    goal = (await crew.do("Produce the output", verify=CHECK)).goal.id
+    assert (await run("Hello", [say("Hello.")], resume="last")).status == "answered"
+    await crew.answer()
+    assert (await crew.work(goal)).status == "unverified" and "Produce the output" in model.requests[1].text[-400:]
 
 
 async def test_the_briefing_is_a_goal(crew, model, tools):

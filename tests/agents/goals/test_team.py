@@ -118,6 +118,39 @@ async def test_weakened_tests_and_changes_without_evidence_are_not_merged(crew, 
     assert project.read("test_calc.py") == before and not project.has("stray.dat")
 
 
+@pytest.mark.parametrize(
+    ("command", "check", "status", "words", "ok"),
+    [
+        ("echo bad > ok.txt", "true", "unverified", "grep good ok.txt (exit 1)", "good\n"),
+        ("mkdir out; echo x > out/a.txt", "", "blocked", "ignores out/a.txt", "good\n"),
+        ("echo good2 > ok.txt", "test ! -d out || ! sed -i s/2/3/ ok.txt", "unverified", "stay in ok.txt", "good3\n"),
+    ],
+)
+async def test_what_keeps_a_merge_from_counting_is_named(crew, model, project, command, check, status, words, ok):
+    project.write("ok.txt", "good\n")
+    project.write(".gitignore", "out/\n")
+    project.write("out/mine", "")
+    text = "Potter" if check else "Create out/a.txt"
+    model.play(split({"text": text, "check": check}, {"text": "Look", "kind": "review"}), say("."))
+    model.play_to(text, call("bash", command=command), say("Over."))
+    subgoal = (await crew.do("Go", verify="grep good ok.txt", yolo=True)).children[0]
+    assert (subgoal.status, project.read("ok.txt")) == (status, ok) and words in subgoal.detail
+
+
+async def test_a_check_with_effects_asks_again_before_it_runs_in_the_project(crew, model, project):
+    project.write(".gitignore", "data/\n")
+    project.write("data/precious", "x")
+    model.play(
+        split(part("a") | {"check": "rm -rf data && test -s a.txt"}, {"text": "Look", "kind": "review"}), say(".")
+    )
+    write_parts(model, "a")
+    goal = (await crew.do("Go", mode="auto-edit")).goal.id
+    await crew.answer()
+    await crew.work(goal)
+    assert not project.has("a.txt") and "Undo cannot restore data" in (await crew.answer(allow=False)).warning
+    assert (await crew.work(goal)).children[0].status == "unverified" and project.has("data/precious")
+
+
 async def test_a_parent_needs_its_own_check_too(crew, model):
     model.play(split(part("a"), part("b")), say("Over."))
     write_parts(model, "a", "b")
@@ -144,11 +177,14 @@ async def test_a_merge_that_was_cut_off_is_taken_back_and_made_again(crew, model
     work = asyncio.create_task(attend(turn, os.environ))
     await eventually(lambda: project.has("a.txt"))
     with monkeypatch.context() as killed:  # As after kill -9, nothing is tidied or saved.
-        killed.setattr("aries.agents.goals.merging.Merger.take_back", lambda _: asyncio.sleep(0))
+        killed.setattr("aries.agents.goals.merging.Merger._take_back", lambda _: asyncio.sleep(0))
         killed.setattr(Turn, "hand_back", lambda _: asyncio.sleep(0))
         work.cancel()
         await work
     assert project.has("a.txt")
+    await crew.add("Lean on it", verify="test -s a.txt", yolo=True)
+    await crew.step(other := (await crew.ready())[-1])
+    assert (await crew.desk.tree(other.id)).status == "unverified"
     await crew.desk.cancel(goal)
     assert set(statuses(await crew.work(goal))) == {"interrupted"} and not project.has("a.txt")
     await crew.desk.resume(goal)

@@ -75,6 +75,13 @@ async def test_a_schedule_fires_once_among_workers_until_it_is_paused(crew, cli,
 
 
 @slow
+def test_a_time_that_came_with_no_worker_is_made_up(cli, model):
+    cli("goal", "add", "Tick", "--cron", "* * * * * *")
+    worker = cli.start("worker", "--until-idle")
+    assert cli.finish(worker).code == 0 and "answered" in statuses(cli)
+
+
+@slow
 async def test_goals_pause_during_a_dream(cli, model, project, home):
     model.play(call("bash", command="touch one; sleep 1.5"), say("Over."))
     cli("goal", "add", "Go", "--yolo")

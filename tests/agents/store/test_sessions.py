@@ -46,6 +46,8 @@ async def test_sessions_are_listed_by_project_and_found_by_prefix(store, project
     for prefix in ("", "%", "_", "\0", "\udcff"):
         with pytest.raises(UsageError, match="no session"):
             await store.find(prefix)
+    for table in ("events", "passages"):
+        execute(store, f"DELETE FROM {table}")
     execute(store, "UPDATE sessions SET id = 'ab' || id")
     with pytest.raises(UsageError, match="Give more of the id"):
         await store.find("ab")
