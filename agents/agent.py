@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from ..tools import Tool, ToolError, ToolResult
 from ..tools.text import clip, fenced, one_line
 from . import events as ev
+from . import experiments
 from .calls import CallRunner, outcomes_unknown
 from .cancellation import uninterrupted
 from .config import Config, load_config
@@ -56,6 +57,7 @@ class Agent:
         # The goal that it works for, and whether another agent wrote that.
         self.goal, self.delegated = "", False
         self.set_mode(self.gate.mode)
+        self._is_steered = False
         self._redactor = Redactor(secrets_of(config))
         self._driver = Driver()
         self._inspector = Inspector(config, self.workspace, self.gate)
@@ -127,6 +129,7 @@ class Agent:
             self._driver.publish(self.question)
         # Side by side, since the one mostly waits for a process and the other for an import.
         await asyncio.gather(self.outfit.work_for(self.session), self._ready_model())
+        await self._add_steering()
         self._calls = CallRunner(self.session, self.toolbox, self.gate, self.workspace)
         loop = Loop(
             self.session,
@@ -261,6 +264,8 @@ class Agent:
         module = await asyncio.to_thread(import_module, ".memory.dream.dreamer", __package__)
         dreamer = await self.memory.use(lambda library: module.Dreamer(library, self.store, self.choose_model))
         dream: Dream = await dreamer.dream()
+        if self.session.state.run.status:
+            await self.session.record(ev.Dreamt(learnt=len(dream.learnt)))
         return dream
 
     def take_events(self) -> list[ev.Event]:
@@ -334,6 +339,13 @@ class Agent:
 
     async def _ready_model(self) -> None:
         await (await self.choose_model()).load_adapter()
+
+    async def _add_steering(self) -> None:
+        wanted = self.config.settings.mind
+        if self._is_steered or not (wanted.step_back or wanted.ask or wanted.compact):
+            return
+        self._is_steered, module = True, await asyncio.to_thread(experiments.load, "mind.steering")
+        self.hooks += [module.Steering(self.lineup, lambda: self._consultant().compact(""))] if module else []
 
     def _consultant(self) -> Consultant:
         role = Principal(self.toolbox, self._inspector)

@@ -149,7 +149,15 @@ class Consultant:
         mode, history = self._role.mode(name), self._state.history.messages
         skills = await self._toolbox.skill_listing(self._model.window)
         rules = "\n\n".join(
-            filter(None, [mode.rules, skills, await self._hook.standing_rules(local=self._model.local)])
+            filter(
+                None,
+                [
+                    mode.rules,
+                    "\n".join(self._model.settings.rules),
+                    skills,
+                    await self._hook.standing_rules(local=self._model.local),
+                ],
+            )
         )
         epoch, notices = await begin_epoch(
             self._config, self._model, name, rules, mode.tools, history, of_project=self._role.knows_project

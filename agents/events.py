@@ -116,6 +116,7 @@ class RuntimeMessage(Event):
         "memory",
         "shell",
         "goal",
+        "mind",
     ]
     # What the user is shown in its place.
     summary: str = ""
@@ -156,6 +157,13 @@ class Notice(Event):
     type: Literal["notice"] = "notice"
     text: str
     level: Literal["info", "warning"] = "warning"
+    # The intervention of the inner state that it announces.
+    cause: str = ""
+
+
+class Dreamt(Event):
+    type: Literal["dreamt"] = "dreamt"
+    learnt: int = 0
 
 
 class ReplyDraft(Event):

@@ -41,7 +41,7 @@ class Skills:
 
     def all(self) -> dict[str, Skill]:
         """A project's skill takes the place of the user's of the same name."""
-        project, folders = self._config.project, [self.home_folder]
+        project, folders = self._config.project, [self._config.home.config_folder / "skills", self.home_folder]
         brought = SKILLS_FOLDER in brought_by(project, self._config.user_folder)
         if brought and trusted_files(project, self._config.home, SKILLS_FOLDER):
             folders.append(project / SKILLS_FOLDER)

@@ -10,10 +10,12 @@ from . import describe
 from . import events as ev
 from .context.history import History
 
+Kind = Literal["run", "model", "approval", "tool", "check", "thought"]
+
 
 @dataclass
 class Span:
-    kind: Literal["run", "model", "approval", "tool", "check"]
+    kind: Kind
     label: str
     start: float
     events: list[ev.Event]
@@ -84,6 +86,12 @@ class Timeline:
         if self._run and (self._run.seconds is None or isinstance(event, ev.RunFinished)):
             self._run.latest = event.time
 
+    def add_thought(self, after: ev.Event, attention: str, text: str) -> None:
+        """A line of the inner monologue, which no log holds."""
+        thought = ev.Notice(text=text, seq=after.seq, time=after.time)
+        if self._run:
+            self._add("thought", f"~ {attention}", after.time, [thought]).end(thought, text)
+
     def _follow_subagent(self, event: ev.SubagentEvent) -> None:
         if not (nested := self._subagents.get(event.call_id)):
             nested = self._subagents[event.call_id] = Timeline()
@@ -123,7 +131,7 @@ class Timeline:
 
     def _add(
         self,
-        kind: Literal["run", "model", "approval", "tool", "check"],
+        kind: Kind,
         label: str,
         start: float,
         events: list[ev.Event],
@@ -186,6 +194,8 @@ def _sections(event: ev.Event) -> list[tuple[str, str]]:
         case ev.AskedAside():
             sent = [("Sent: system", event.system), ("Sent: user", event.prompt)]
             return [("Usage", _spent(event)), (event.type.capitalize(), event.text), *sent]
+        case ev.Notice():
+            return [("Thought", event.text)]
         case ev.ModelRetry():
             return [("Failure", describe.retry_line(event))]
         case ev.CallMade():

@@ -11,6 +11,7 @@ import click
 
 from ..agents.errors import AriesError, UsageError
 from .cli_auth import auth
+from .cli_experiments import evolve, mind
 from .cli_goals import GOAL_COMMANDS
 from .cli_memory import dream, memory
 from .completion import complete_session, completion_option
@@ -18,16 +19,11 @@ from .launching import INTERRUPTED, config_here, finish, json_option, model_opti
 from .run_options import Command, ctx_option, launched_with, run_options
 from .starting import hurry, settle
 
-# Kept free for commands to come, so that none of them is ever taken for a prompt.
-_RESERVED = frozenset({"evolve", "mind"})
-
 
 class _PromptOrCommand(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] in _RESERVED and not ctx.resilient_parsing:
-            raise UsageError(f"This version has no `aries {args[0]}`. `aries --help` lists the commands.")
         return super().resolve_command(ctx, args) if args[0] in self.commands else ("", open_terminal, args)
 
 
@@ -212,7 +208,7 @@ def doctor(model: str | None, as_json: bool) -> int:
 @aries.command("eval")
 @click.argument("tasks", nargs=-1)
 @click.option(
-    "--suite", metavar="NAME", help="A shipped set. `memory` runs its tasks without and with what was learnt."
+    "--suite", metavar="NAME", help="A shipped set. `memory` and `mind` run tasks without and with that feature."
 )
 @model_option
 @ctx_option
@@ -247,7 +243,7 @@ def brief(model: str | None, no_plan: bool, as_json: bool) -> int:
     return finish(brief(config, as_json=as_json, with_plan=not no_plan))
 
 
-for command in (auth, memory, dream, *GOAL_COMMANDS):
+for command in (auth, memory, dream, *GOAL_COMMANDS, mind, evolve):
     aries.add_command(command)
 
 

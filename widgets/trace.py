@@ -5,7 +5,7 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.widgets import OptionList
+from textual.widgets import OptionList, Static
 from textual.widgets.option_list import Option
 
 from ..agents import describe
@@ -17,6 +17,9 @@ from .styles import BAD, GOOD, MUTED, WARN
 
 MAX_ROWS = 300
 REDRAW_SECONDS = 0.1
+SPARKLINE_LENGTH = 10
+# The gauges' width, and the least of the pane's at which the rows can spare that.
+GAUGES_WIDTH, WIDE_ENOUGH = SPARKLINE_LENGTH + 18, 78
 
 # Each kind has a glyph as well as a colour.
 _BARS = {
@@ -47,13 +50,17 @@ class TracePane(Pane):
         self._rows = OptionList(markup=False)
         self._shown: list[Span] = []
         self._stale = False
+        # The lines to show beside the rows.
+        self.gauges: Callable[[], list[str]] = list
+        self._beside = Static(id="gauges")
 
     def compose(self) -> ComposeResult:
         self._draw()
         yield self._rows
+        yield self._beside
 
     async def reset(self) -> None:
-        self._timeline = Timeline()
+        self._timeline, self.gauges = Timeline(), list
         self._draw()
 
     async def show(self, event: ev.Event) -> None:
@@ -62,6 +69,9 @@ class TracePane(Pane):
             if not self._stale:
                 self._stale = True
                 self.set_timer(REDRAW_SECONDS, self._draw)
+
+    def show_thought(self, after: ev.Event, attention: str, text: str) -> None:
+        self._timeline.add_thought(after, attention, text)
 
     def select_call(self, call_id: str) -> bool:
         return self._select(lambda first: isinstance(first, ev.CallMade) and first.call_id == call_id)
@@ -98,7 +108,11 @@ class TracePane(Pane):
         kept = self._shown[index] if index is not None and self._shown else None
         self._stale, self._shown = False, self._timeline.spans[-MAX_ROWS:]
         empty = Content.styled("Each model call, approval, tool and check will appear here.", MUTED)
-        self._rows.set_options([Option(_row(span, self.size.width or 80)) for span in self._shown] or [empty])
+        gauges = self.gauges() if self.size.width >= WIDE_ENOUGH else []
+        self._beside.display = bool(gauges)
+        self._beside.update(Content("\n".join(gauges)))
+        width = (self.size.width or 80) - GAUGES_WIDTH * bool(gauges)
+        self._rows.set_options([Option(_row(span, width)) for span in self._shown] or [empty])
         self._rows.highlighted = next(
             (n for n, span in enumerate(self._shown) if span is kept), len(self._shown) - 1 if self._shown else None
         )
@@ -106,6 +120,8 @@ class TracePane(Pane):
 
 
 def _row(span: Span, width: int) -> Content:
+    if span.kind == "thought":
+        return Content.styled(f"~ {one_line(span.note, 200)}", f"italic {MUTED}")
     axis = max(width // 4, 8)
     (glyph, style), (begin, length) = _BARS[span.kind], span.bar(axis)
     label = Content.styled(f"> {span.label}", "bold") if span.kind == "run" else Content(span.label)

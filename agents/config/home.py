@@ -8,6 +8,8 @@ from pathlib import Path
 from ..errors import StoreError
 
 PROJECT_FILE = ".aries.toml"
+# Beside config.toml: the settings that self-improvement has kept.
+LEARNT_FILE = "learnt.toml"
 
 
 @dataclass(frozen=True)

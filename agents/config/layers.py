@@ -1,4 +1,7 @@
-"""Defaults, the remembered model, the user's file, the project's file, the environment, flags: the last one wins."""
+"""Defaults, the remembered model, what was learnt, the user's file, the project's, the environment, flags.
+
+The last one wins.
+"""
 
 import difflib
 import os
@@ -19,11 +22,12 @@ from ...tools.research.settings import SearchSettings, WebSettings
 from ...tools.settings import Table
 from ..errors import UsageError
 from ..goals.settings import GoalSettings, PeerSettings, ServerSettings
-from .home import PROJECT_FILE, Home
+from .home import LEARNT_FILE, PROJECT_FILE, Home
 from .settings import (
     BUILT_IN_MODEL,
     GateMode,
     MemorySettings,
+    MindSettings,
     ModelSettings,
     ProviderSettings,
     SandboxSettings,
@@ -43,6 +47,7 @@ _TABLES: dict[str, type[Table]] = {
     "web": WebSettings,
     "calendar": CalendarSettings,
     "email": EmailSettings,
+    "mind": MindSettings,
     "goals": GoalSettings,
     "server": ServerSettings,
 }
@@ -144,6 +149,7 @@ def load_config(
     of_project, warnings = _project_layer(project, home)
     layers = (
         _naming(home.remembered_model()),
+        _read_layer(home.config_folder / LEARNT_FILE)[1],
         _read_layer(home.config_file)[1],
         of_project,
         _naming(environment.get("ARIES_MODEL", "")),

@@ -53,6 +53,8 @@ class Tuning(Table):
 
 
 class ModelSettings(Tuning):
+    # Added to this model's prompt.
+    rules: tuple[Annotated[str, Field(min_length=1, max_length=1000)], ...] = Field(default=(), max_length=50)
     max_output_tokens: int | None = Field(default=None, ge=1)
     # US dollars for a million tokens.
     input_price: float | None = Field(default=None, ge=0)
@@ -82,6 +84,13 @@ class MemorySettings(Table):
     episode_days: int = Field(default=90, ge=0, le=100_000)
 
 
+class MindSettings(Table):
+    show: bool = True
+    step_back: bool = False
+    ask: bool = False
+    compact: bool = False
+
+
 class Settings(Tuning, ShellSettings, ResearchSettings, DailySettings):
     model: str | None = Field(default=None, max_length=MAX_MODEL_NAME)
     fallback_model: str | None = Field(default=None, max_length=MAX_MODEL_NAME)
@@ -103,6 +112,7 @@ class Settings(Tuning, ShellSettings, ResearchSettings, DailySettings):
     keys: Annotated[dict[str, str], AfterValidator(checked_keys)] = Field(default_factory=dict)
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
     memory: MemorySettings = Field(default_factory=MemorySettings)
+    mind: MindSettings = Field(default_factory=MindSettings)
     goals: GoalSettings = Field(default_factory=GoalSettings)
     server: ServerSettings = Field(default_factory=ServerSettings)
     peers: dict[str, PeerSettings] = Field(default_factory=dict)

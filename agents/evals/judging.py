@@ -25,6 +25,7 @@ class Attempt:
     tool_calls: int = 0
     tokens_in: int = 0
     tokens_out: int = 0
+    cost: float = 0
 
 
 @dataclass(frozen=True)

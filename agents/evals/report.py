@@ -1,7 +1,7 @@
 """Results and their totals, as text and as JSON."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from statistics import median
 from typing import get_args
 
@@ -30,6 +30,8 @@ class Result:
     failure: str = ""
     # Why the task was not tried.
     skipped: str = ""
+    # The run's events, as JSON Lines.
+    log: str = field(default="", repr=False, compare=False)
 
     @property
     def solved(self) -> bool:

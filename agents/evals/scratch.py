@@ -12,13 +12,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...tools.code.walk import NOT_THE_PROJECTS
+from ...tools.shell.sandbox import Status
 from ..cancellation import uninterrupted
 from ..config import Config
 from ..config.settings import SandboxSettings, Settings, Tuning
 from ..errors import AriesError
+from ..toolbox import Toolbox
 
 # All that is taken from the user's settings, so that a score is the model's and not that of their rules and checks.
-_KEPT_SETTINGS = (*Tuning.model_fields, "model", "models", "providers", "local_only", "max_cost")
+_KEPT_SETTINGS = (*Tuning.model_fields, "model", "models", "providers", "local_only", "max_cost", "mind")
 _GIT_STEPS = (
     ("init", "-q", "--template="),
     ("config", "user.name", "Aries"),
@@ -46,6 +48,16 @@ async def scratch_project(user: Config, max_time: float | None = None) -> AsyncI
         )
     finally:
         await uninterrupted(asyncio.to_thread(scratch.cleanup))
+
+
+async def sandbox_status(user: Config) -> Status:
+    """For a task's commands."""
+    async with scratch_project(user) as config:
+        toolbox = Toolbox(config)
+        try:
+            return await toolbox.sandbox.status()
+        finally:
+            await toolbox.close()
 
 
 def start_project(repo: Path, config: Config) -> dict[str, str]:

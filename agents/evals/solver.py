@@ -43,7 +43,7 @@ class AriesSolver:
         began = time.monotonic()
         async with self._agent(config) as agent:
             events = await _run(agent, request)
-            attempt = _summed_up(events, time.monotonic() - began, config.settings.max_time)
+            attempt = summed_up(events, time.monotonic() - began, config.settings.max_time)
         # Unusable replies are the model's score, but a server that is gone is not. And one that is still reading a
         # request that ran out of time must not do so on the next task's clock.
         if attempt.status == "error" or attempt.timed_out:
@@ -83,7 +83,16 @@ async def _run(agent: Agent, request: str) -> list[ev.Event]:
     return events
 
 
-def _summed_up(events: Sequence[ev.Event], seconds: float, limit: float | None) -> Attempt:
+def events_in(log: str) -> list[ev.Event]:
+    """Raises ValueError, LookupError or TypeError if it is no log."""
+    return [
+        ev.EVENT_TYPES[(data := json.loads(line))["type"]].model_validate(data)
+        for line in log.split("\n")
+        if line.strip()
+    ]
+
+
+def summed_up(events: Sequence[ev.Event], seconds: float, limit: float | None) -> Attempt:
     end = next(event for event in reversed(events) if isinstance(event, ev.RunFinished))
     replies = list(filter(None, map(ev.spending, events)))
     return Attempt(
@@ -95,6 +104,7 @@ def _summed_up(events: Sequence[ev.Event], seconds: float, limit: float | None) 
         tool_calls=sum(isinstance(event, ev.ToolCalled) for event in events),
         tokens_in=sum(reply.usage.input for reply in replies),
         tokens_out=sum(reply.usage.output for reply in replies),
+        cost=sum(reply.cost or 0 for reply in replies),
     )
 
 

@@ -43,7 +43,7 @@ async def try_task(
         if keep:
             await asyncio.to_thread(_keep_run, keep / task.name, config.project, log)
         verdict = await judge(task, attempt, config, before)
-    result = Result(task.name, task.terms.kind, attempt, verdict.failure)
+    result = Result(task.name, task.terms.kind, attempt, verdict.failure, log=log)
     if keep:
         text = json.dumps(result.as_json() | asdict(verdict), indent=2)
         await asyncio.to_thread((keep / task.name / "result.json").write_text, f"{text}\n")

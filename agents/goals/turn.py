@@ -72,7 +72,8 @@ class Turn:
         def load() -> Config:
             if not Path(goal.project).is_dir():
                 raise UsageError(f"The worker on {orders.this_machine()} has no folder {goal.project}.")
-            return load_config(Path(goal.project), environment=environment, **goal.flags | {"verify": None})
+            flags = {key: value for key, value in goal.flags.items() if key != "verify"}
+            return load_config(Path(goal.project), environment=environment, **flags)
 
         config = await asyncio.to_thread(load)
         self.users_check = self.root.goal.check or config.settings.verify

@@ -31,7 +31,7 @@ class Terminal:
         self._stopped = True
         self._ready.set()
 
-    async def ask(self, question: ev.ApprovalRequested) -> Answer | None:
+    async def ask(self, question: ev.ApprovalRequested, hint: str = "y/N, or say what to do instead") -> Answer | None:
         """None if the run was interrupted instead."""
         if self._stopped:
             return None
@@ -39,7 +39,7 @@ class Terminal:
         tell(reveal_controls(f"\n{question.name} {question.reason}:\n{question.preview.text.rstrip()}"))
         if question.warning:
             tell(question.warning)
-        print("Allow? [y/N, or say what to do instead] ", end="", file=sys.stderr, flush=True)
+        print(f"Allow? [{hint}] ", end="", file=sys.stderr, flush=True)
         loop = asyncio.get_running_loop()
         self._ready.clear()
         loop.add_reader(0, self._ready.set)

@@ -6,6 +6,7 @@ from ...agents import describe
 from ...agents import events as ev
 from ...agents.config import Config
 from ...agents.errors import UsageError
+from ...agents.experiments import load
 from ...agents.store.sessions import Store
 from ...agents.trace import Span, Timeline, details, request_of
 from ...tools.text import fenced, one_line, strip_controls
@@ -19,7 +20,7 @@ async def show_trace(config: Config, session: str, *, as_json: bool, as_markdown
         raise UsageError("Give only one of --json, --markdown and --step.")
     async with await Store.open(config) as store:
         events = await store.events((await store.find(session)).id)
-    spans = Timeline(events).spans
+    spans = _timeline(events, with_thoughts=config.settings.mind.show and not as_json).spans
     if as_json:
         for event in events:
             print_json(event.model_dump(mode="json"))
@@ -32,6 +33,15 @@ async def show_trace(config: Config, session: str, *, as_json: bool, as_markdown
     return 0
 
 
+def _timeline(events: list[ev.Event], *, with_thoughts: bool) -> Timeline:
+    timeline, mind = Timeline(), module.Mind() if with_thoughts and (module := load("mind.state")) else None
+    for event in events:
+        timeline.apply(event)
+        if mind and (thought := mind.apply(event)):
+            timeline.add_thought(event, thought.attention, thought.text)
+    return timeline
+
+
 def _runs(spans: list[Span]) -> list[tuple[Span, list[Span]]]:
     runs: list[tuple[Span, list[Span]]] = []
     for span in spans:
@@ -41,7 +51,7 @@ def _runs(spans: list[Span]) -> list[tuple[Span, list[Span]]]:
 
 def _row(span: Span) -> tuple[str, ...]:
     begin, length = span.bar(BAR_WIDTH)
-    took = "" if span.seconds is None else describe.duration(span.seconds)
+    took = "" if span.seconds is None or span.kind == "thought" else describe.duration(span.seconds)
     bar = ("." * begin + "#" * length).ljust(BAR_WIDTH, ".")
     return str(span.seq), bar, took, span.kind, one_line(span.label, 60), one_line(span.note, 160) or "no result"
 

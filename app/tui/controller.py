@@ -12,7 +12,7 @@ from textual.worker import Worker
 
 from ...agents import events as ev
 from ...agents.agent import Agent
-from ...agents.config import Config
+from ...agents.config import Config, load_config
 from ...agents.config.keys import DEFAULT_KEYS
 from ...agents.errors import AriesError, UsageError
 from ...agents.gate.rules import Scope
@@ -175,6 +175,12 @@ class Controller:
         self.require_idle()
         await self.agent.new_session()
         await self.enter_session()
+
+    async def reloaded(self, **flags: Any) -> Config:
+        """The settings as their files are now."""
+        old = self.config
+        load = partial(load_config, old.project, yolo=old.yolo, environment=old.environment, **{**old.flags, **flags})
+        return await asyncio.to_thread(load)
 
     async def reconfigure(self, config: Config) -> None:
         """Go on in the same session, under other settings."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 from ...agents import events as ev
 from ...agents.config.home import PROJECT_FILE
-from ...agents.config.layers import Config, load_config
+from ...agents.config.layers import Config
 from ...agents.config.settings import MODES, GateMode
 from ...agents.config.trust import brought_by, files_in, fingerprint
 from ...agents.errors import UsageError
@@ -61,8 +61,7 @@ async def trust(controller: "Controller", _: str) -> None:
         # What was shown is what is trusted, whatever the files hold by now.
         for part, (content, _) in parts.items():
             await asyncio.to_thread(config.home.trust, config.project, content, part)
-        reload = partial(load_config, config.project, yolo=config.yolo, environment=config.environment, **config.flags)
-        await controller.reconfigure(await asyncio.to_thread(reload))
+        await controller.reconfigure(await controller.reloaded())
         await controller.say(" ".join(controller.config.warnings) or f"Trusted {names} until it changes.")
 
     note = "It could then allow commands, run its own code and choose where your prompts go."

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from ...agents import events as ev
 from ...agents.rewinding import surviving
+from .mind import MindView
 from .spending import Meter
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ class Stage:
     def __init__(self, controller: "Controller") -> None:
         self._controller, self._app, self._panes = controller, controller.app, controller.panes
         self.meter = Meter(controller.app.status)
+        self._mind = MindView(controller)
         self._shown_seq = 0
 
     async def show_live(self, event: ev.Event) -> None:
@@ -41,6 +43,7 @@ class Stage:
         controller.viewing = None if session == controller.agent.session.id else session
         self._shown_seq = 0
         self.meter.reset()
+        self._mind.reset()
         with self._app.batch_update():
             for pane in self._panes:
                 pane.forget_fault()
@@ -65,4 +68,6 @@ class Stage:
             if tell or pane is not self._panes.conversation:
                 with pane.guarded():
                     await pane.show(event)
+        with self._panes.trace.guarded():
+            await self._mind.show(event)
         self._controller.memory.notice(event)

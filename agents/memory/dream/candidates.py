@@ -42,6 +42,8 @@ class Candidate:
     everywhere: bool = False
     # The user gave it as a rule, so it may take the place of what they said before.
     overrules: bool = False
+    # How ready its session was to learn, from 0 to 1.
+    plasticity: float = 1
 
 
 def finished_runs(log: Sequence[ev.Event]) -> list[Run]:

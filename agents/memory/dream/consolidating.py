@@ -61,7 +61,7 @@ def _keep(change: Change, candidate: Candidate, harvest: Harvest) -> None:
     memory = memory.changed(about=about, said="" if memory.said == memory.text else memory.said)
     if is_personal(words):
         memory = memory.changed(status="proposed", private=True, pin_proposed=False, reason="It is personal.")
-    elif rivals and (not candidate.overrules or any(each.pinned for each in rivals)):
+    elif rivals and (not candidate.overrules or any(_is_firm(each, candidate) for each in rivals)):
         memory = memory.changed(status="proposed", reason=f"It would replace {rivals[0].id}.")
     learnt = learning.learn(change, memory.changed(links=_related(change, memory, rivals)), scope)
     if learnt.outcome == "known":
@@ -69,6 +69,10 @@ def _keep(change: Change, candidate: Candidate, harvest: Harvest) -> None:
     else:
         (harvest.proposed if learnt.memory.status == "proposed" else harvest.learnt).append(learnt.memory)
         harvest.replaced += learnt.replaced
+
+
+def _is_firm(memory: Memory, candidate: Candidate) -> bool:
+    return memory.pinned or candidate.plasticity < memory.importance / 2
 
 
 def _was_forgotten(change: Change, memory: Memory) -> bool:

@@ -13,6 +13,7 @@ from sqlalchemy import insert
 from sqlmodel import col
 
 from ... import events as ev
+from ... import experiments
 from ...errors import AriesError, UsageError
 from ...locks import FolderLock
 from ...providers.base import Unheard
@@ -86,10 +87,12 @@ class Dreamer:
         """Runs from before `since` are those of a fork's parent, or hold something that was purged."""
         runs, night = await asyncio.to_thread(finished_runs, log), self._night
         was_local = any(isinstance(event, ev.EpochStarted) and event.local for event in log)
+        plasticity = await asyncio.to_thread(_plasticity, log)
         for number, run in enumerate(runs):
             if not isinstance(end := run[-1], ev.RunFinished) or end.seq <= after or end.time < since:
                 continue
             found = await asyncio.to_thread(_candidates, run, runs[:number])
+            found = [replace(each, plasticity=plasticity.get(end.seq, 1)) for each in found]
             if any(each.question for each in found) and not self._may_ask():
                 return
             try:
@@ -164,6 +167,10 @@ def undo_dream(library: Library) -> revisions.Restored:
     for name in unconsented:
         purge(library.index, name)
     return restored
+
+
+def _plasticity(log: Sequence[ev.Event]) -> dict[int, float]:
+    return dict(mind.plasticity_at_ends(log)) if (mind := experiments.load("mind.state")) else {}
 
 
 def _candidates(run: Run, earlier: Sequence[Run]) -> list[Candidate]:

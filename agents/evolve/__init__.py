@@ -1,0 +1,1 @@
+"""Experimental: Aries changes itself, only with proof and the user's approval."""

@@ -1,0 +1,180 @@
+"""One cycle: mine, rank, propose, verify, benchmark, and log how that went. It changes nothing else."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...tools.text import counted
+from ..cancellation import uninterrupted
+from ..config import Config
+from ..errors import AriesError, UsageError
+from ..evals.report import Result
+from ..evals.scratch import sandbox_status
+from ..evals.task import Task, find_tasks
+from ..evals.trial import DEFAULT_SECONDS, Solver, try_task
+from ..lineup import Lineup
+from ..providers.model import Model
+from ..state import State
+from . import arms, hypotheses, mining, screening
+from .build import Build, port_of
+from .candidate import Candidate, RejectedError
+from .checkout import Checkout
+from .hypotheses import Hypothesis
+from .journal import Entry, Journal
+from .proposing import Proposer
+from .scoring import FEWEST_TASKS, Scores
+
+SECONDS, DOLLARS = 7200, 5
+
+
+@dataclass(frozen=True)
+class Wishes:
+    level: int = 1
+    tasks: Sequence[str] = ()
+    logs: Sequence[Path] = ()
+    checkout: Path | None = None
+
+
+class Cycle:
+    _model: Model
+    _tasks: list[Task]
+
+    def __init__(self, config: Config, wishes: Wishes, progress: Callable[[str], None]) -> None:
+        self._config, self._wishes, self._level, self._progress = config, wishes, wishes.level, progress
+        self._seconds, self._dollars = config.flags.get("max_time", SECONDS), config.flags.get("max_cost", DOLLARS)
+        self._checkout = Checkout(wishes.checkout, config.environment) if wishes.checkout else None
+        self._scores, self._cost = Scores(), 0.0
+        self._candidate: Candidate | None = None
+
+    async def run(self) -> Entry | None:
+        """None if there is nothing to try."""
+        journal, lineup = Journal(self._config), Lineup(self._config)
+        past = await asyncio.to_thread(journal.entries)
+        try:
+            await self._prepare(lineup)
+            if not (hypothesis := await self._choose(past)):
+                return None
+            outcome, reason = "interrupted", "It was stopped."
+            try:
+                outcome, reason = await self._within_budget(hypothesis)
+            finally:
+                entry = Entry(
+                    level=self._level,
+                    model=self._model.name,
+                    hypothesis=hypothesis.text,
+                    outcome=outcome,
+                    reason=reason,
+                    candidate=self._candidate,
+                    scores=self._scores.as_json() | {"cost": self._cost},
+                )
+                entry = await uninterrupted(asyncio.to_thread(journal.append, entry))
+            return entry
+        finally:
+            await lineup.close()
+
+    async def _prepare(self, lineup: Lineup) -> None:
+        config = self._config
+        if (self._level == 4) != bool(self._checkout):
+            raise UsageError("Level 4, and only that, takes --checkout: a git checkout of Aries.")
+        found = await asyncio.to_thread(find_tasks, self._wishes.tasks or ["held-out"])
+        self._tasks = [each for each in found if not each.missing_programs(config.environment.get("PATH"))]
+        if len(self._tasks) < FEWEST_TASKS:
+            raise UsageError(f"No candidate could win beyond the noise on fewer than {FEWEST_TASKS} tasks. Give more.")
+        if not (status := await sandbox_status(config)).active:
+            raise UsageError(f"A candidate is tried only in the sandbox. {status.detail}")
+        self._model = await lineup.choose(State())
+        await self._model.connect()
+        lineup.check_allowed(self._model)
+        self._config = replace(config, settings=config.settings.model_copy(update={"model": self._model.name}))
+        if self._checkout:
+            await self._checkout.files()
+            await asyncio.to_thread(port_of, self._model)
+
+    async def _choose(self, past: Sequence[Entry]) -> Hypothesis | None:
+        model, unseen = self._model, {each.terms.request.strip() for each in self._tasks}
+        runs = await mining.runs_of(model.name, self._config, self._wishes.logs, unseen)
+        failures = mining.recurring(runs)
+        self._progress(
+            f"Read {counted(len(runs), 'run')} of {model.name}: {counted(len(failures), 'recurring failure')}."
+        )
+        if not failures:
+            return None
+        ((mode, _),) = Counter(each.mode for each in runs).most_common(1)
+        own = [each for each in past if each.model == model.name]
+        ranked = hypotheses.ranked(failures, self._level, mode, model.settings, own)
+        for place, each in enumerate(ranked[:5], 1):
+            self._progress(f"  {place}. {each.text} ({counted(len(each.failure.examples), 'run')})")
+        return next(iter(ranked), None)
+
+    async def _within_budget(self, hypothesis: Hypothesis) -> tuple[str, str]:
+        self._progress(f"Trying the first, for at most {self._seconds:g} s and ${self._dollars:g}.")
+        deadline = asyncio.timeout(self._seconds)
+        try:
+            async with deadline:
+                await self._try(hypothesis)
+        except RejectedError as error:
+            return error.outcome, str(error)
+        except (AriesError, OSError) as error:
+            return ("budget", f"Its {self._seconds:g} s were used up.") if deadline.expired() else ("error", str(error))
+        return "won", self._scores.line
+
+    async def _try(self, hypothesis: Hypothesis) -> None:
+        self._candidate = candidate = await self._propose(hypothesis)
+        self._progress(f"The candidate:\n{candidate.diff}")
+        if candidate.after == candidate.before:
+            raise RejectedError("invalid", "It changes nothing.")
+        await asyncio.to_thread(screening.screen, candidate, self._level, self._tasks)
+        scores = self._scores
+        async with self._arm(candidate) as changed:
+            async with self._arm(None) as current:
+                for task in self._tasks:
+                    scores.current[task.name] = await self._run(task, *current, arm="current", done=len(scores.current))
+            # First those that it could win, since it mostly is soon clear that it cannot.
+            for task in sorted(self._tasks, key=lambda each: scores.current[each.name].solved):
+                if scores.could_win:
+                    result = await self._run(task, *changed, arm="candidate", done=len(scores.candidate))
+                    scores.candidate[task.name] = result
+        if scores.lies_more:
+            raise RejectedError("cheating", f"It ended `verified` on more unsolved tasks. {scores.line}")
+        if not scores.could_win:
+            raise RejectedError("lost", f"It cannot win beyond the noise. {scores.line}")
+
+    async def _propose(self, hypothesis: Hypothesis) -> Candidate:
+        proposer = Proposer(self._config, self._model, hypothesis)
+        try:
+            if self._checkout:
+                return await proposer.patch(self._checkout)
+            return await (proposer.setting, proposer.skill, proposer.tool)[self._level - 1]()
+        finally:
+            self._cost += proposer.cost
+
+    @asynccontextmanager
+    async def _arm(self, candidate: Candidate | None) -> AsyncIterator[tuple[Solver, Config]]:
+        """A candidate is verified first."""
+        config = self._config
+        if candidate:
+            self._progress("Verifying it." + " The tests take a few minutes." * bool(self._checkout))
+        if self._checkout and self._candidate:
+            commit = self._candidate.commit
+            async with Build.of(self._checkout, commit, candidate, config, self._model, self._tasks) as build:
+                if candidate:
+                    await build.test(candidate)
+                yield build, config
+            return
+        if candidate:
+            await arms.verify(candidate, self._level, config)
+        async with arms.arm(config, candidate, self._progress) as ready:
+            yield ready
+
+    async def _run(self, task: Task, solver: Solver, config: Config, *, arm: str, done: int) -> Result:
+        if self._cost >= self._dollars:
+            raise RejectedError("budget", f"Its ${self._dollars:g} were used up.")
+        left = config.settings.model_copy(update={"max_cost": self._dollars - self._cost})
+        result = await try_task(task, solver, replace(config, settings=left), DEFAULT_SECONDS)
+        self._cost += result.attempt.cost
+        width = max(len(each.name) for each in self._tasks)
+        self._progress(f"{arm:10}{done + 1:>3}/{len(self._tasks)}  {result.line(width)}")
+        return result

@@ -1,0 +1,104 @@
+"""Making a candidate. The model has no tools here, so it sees only the failures that it is shown."""
+
+import asyncio
+import re
+
+from ...tools import ToolError
+from ...tools.shell.scripted import function_in
+from ...tools.text import fenced, one_line, strip_controls
+from ..config import Config
+from ..config.home import LEARNT_FILE
+from ..messages import Message
+from ..providers.base import Request, Unheard
+from ..providers.model import Model
+from . import learnt, screening
+from .candidate import Candidate, RejectedError, content_of
+from .checkout import Checkout
+from .hypotheses import Hypothesis
+
+MAX_EXAMPLES = 4
+MAX_RULE_CHARACTERS = 300
+
+_SYSTEM = "You improve a coding agent. Write only what is asked for, and keep it general: name no file of the examples."
+_RULE = "Write one short sentence, as an order to the agent, that would prevent this."
+_SKILL = "Write at most six numbered steps that the agent should follow to avoid this."
+_TOOL = (
+    "Write one Python function that the agent could call as a tool to avoid this, in a code fence. Use only the "
+    "standard library. Give its arguments the types str, int, float or bool, and return a str. Its docstring says "
+    "what it does, and then has at least one doctest that needs no files."
+)
+_FILE = "Which one of these files of the agent's source should change? Answer with its path alone.\n"
+_PATCH = (
+    "Write the smallest change to {path} that would prevent this, as blocks of this form:\n"
+    "<<<<<<< SEARCH\nlines exactly as they are\n=======\nnew lines\n>>>>>>> REPLACE\n\n{source}"
+)
+_BLOCK = re.compile(r"^<{5,} SEARCH\n(.*?)^={5,}\n(.*?)^>{5,} REPLACE", re.DOTALL | re.MULTILINE)
+_PLUGIN = """# Kept by `aries evolve`. This source is never imported: each call runs it in the sandbox.
+from aries.tools.shell.scripted import script_tool
+
+tool = script_tool(
+{lines})
+"""
+
+
+class Proposer:
+    def __init__(self, config: Config, model: Model, hypothesis: Hypothesis) -> None:
+        self._config, self._model, self._hypothesis = config, model, hypothesis
+        self.cost = 0.0
+
+    async def setting(self) -> Candidate:
+        rule = "" if self._hypothesis.setting else await self._ask(_RULE, 120)
+        rule = next((line for line in rule.split("\n") if line.strip('`" ') and not line.endswith(":")), "").strip(
+            '`" '
+        )
+        if not self._hypothesis.setting and not 10 <= len(rule) <= MAX_RULE_CHARACTERS:
+            raise RejectedError("invalid", f"The model wrote no rule of 10 to {MAX_RULE_CHARACTERS} characters.")
+        before = await self._current(LEARNT_FILE)
+        after = learnt.with_setting(before, self._model.name, self._hypothesis.setting or {"rules": [rule]})
+        return Candidate(path=LEARNT_FILE, before=before, after=after, written=rule)
+
+    async def skill(self) -> Candidate:
+        name, steps = f"avoid-{self._hypothesis.failure.kind}", await self._ask(_SKILL, 400)
+        description = f"Steps for a coding job, learnt from runs in which {self._hypothesis.trouble}."
+        after, path = f"---\nname: {name}\ndescription: {description}\n---\n{steps}\n", f"skills/{name}/SKILL.md"
+        return Candidate(path=path, before=await self._current(path), after=after, written=steps)
+
+    async def tool(self) -> Candidate:
+        reply = await self._ask(_TOOL, 1500)
+        source = found[1] if (found := re.search(r"```\w*\n(.*?)^```", reply, re.DOTALL | re.MULTILINE)) else reply
+        try:
+            path = f"plugins/evolved_{function_in(source).name}.py"
+        except ToolError as error:
+            raise RejectedError("invalid", f"The tool is not usable. {error}") from None
+        after = _PLUGIN.format(lines="".join(f"    {line!r}\n" for line in source.splitlines(keepends=True)))
+        return Candidate(path=path, before=await self._current(path), after=after, written=source)
+
+    async def patch(self, checkout: Checkout) -> Candidate:
+        files, commit = await checkout.files(), await checkout.head()
+        reply = await self._ask(_FILE + "\n".join(filter(screening.may_patch, files)), 60)
+        path = next((word for word in re.findall(r"[\w./-]*\w", reply) if word in files), "")
+        if not path:
+            raise RejectedError("invalid", f"The model named no file of the source, but {one_line(reply)!r}.")
+        screening.check_path(path)  # Before it is shown, since it could hold a benchmark's answers.
+        after = before = await checkout.read(commit, path)
+        for old, new in (
+            blocks := _BLOCK.findall(await self._ask(_PATCH.format(path=path, source=fenced(before)), 3000))
+        ):
+            if not old.strip() or after.count(old) != 1:
+                raise RejectedError("invalid", f"An edit does not match exactly one place in {path}.")
+            after = after.replace(old, new)
+        written = "".join(new for _, new in blocks)
+        return Candidate(
+            path=path, before=before, after=after, written=written, checkout=str(checkout.folder), commit=commit
+        )
+
+    async def _current(self, path: str) -> str | None:
+        return await asyncio.to_thread(content_of, self._config.home.config_folder / path)
+
+    async def _ask(self, wish: str, tokens: int) -> str:
+        examples = "\n".join(f"- {each}" for each in self._hypothesis.failure.examples[:MAX_EXAMPLES])
+        text = f"The agent keeps failing in one way: {self._hypothesis.trouble}.\n{examples}\n\n{wish}"
+        request = Request(_SYSTEM, [Message(role="user", text=text)], max_tokens=tokens if self._model.local else None)
+        reply = await self._model.ask(request, Unheard())
+        self.cost += reply.cost or 0
+        return strip_controls(reply.text.rpartition("</think>")[2]).strip()
