@@ -3,7 +3,6 @@
 import asyncio
 import os
 import re
-import signal
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -20,6 +19,7 @@ from ...agents.config import Config, load_config
 from ...agents.config.settings import MODES, GateMode
 from ...agents.errors import AriesError, UsageError
 from ...agents.store.sessions import Store
+from ..signals import cancel_on_stop
 from .conversation import Conversation
 
 MAX_LISTED = 200
@@ -28,10 +28,8 @@ _INVALID, _FAILED = -32602, -32603
 
 
 async def serve(flags: Mapping[str, Any]) -> int:
-    server, task = Server(flags), asyncio.current_task()
-    assert task
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+    server = Server(flags)
+    cancel_on_stop()
     usual = sys.stdout
     # What a plug-in prints must not get between the messages.
     sys.stdout = os.fdopen(os.dup(1), "w")

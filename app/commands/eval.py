@@ -1,7 +1,6 @@
 """`aries eval`: a line as each task ends, then the totals."""
 
 import asyncio
-import signal
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from ...agents.evals.trial import DEFAULT_SECONDS, Solver, prepare_keep, try_tas
 from ...agents.events import Event
 from ...agents.experiments import require
 from ...agents.messages import Json
+from ..signals import cancel_on_stop
 from .output import print_json, print_table, print_text, tell
 
 _ARMS = ("without", "with")
@@ -30,7 +30,7 @@ async def evaluate(config: Config, names: Sequence[str], suite: str | None, keep
         raise UsageError("`aries eval tools` runs by itself. For a folder of that name, write ./tools.")
     for warning in config.warnings if "tools" not in names else ():
         _warn(warning)
-    stop_on_signals()
+    cancel_on_stop()
     if "tools" in names:
         return await _run_tool_suite(config, as_json=as_json)
     tasks = await asyncio.to_thread(find_tasks, names or ["development"])
@@ -129,15 +129,6 @@ async def run_tasks(
             print_table(report.table(results))
         if not complete:
             tell(f"Stopped after {len(results)} of {len(tasks)} tasks.")
-
-
-def stop_on_signals() -> None:
-    """Let SIGTERM and SIGHUP clean up and report, as Ctrl+C does."""
-    task = asyncio.current_task()
-    assert task
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
-            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
 
 
 async def _run_tool_suite(config: Config, *, as_json: bool) -> int:

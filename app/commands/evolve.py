@@ -9,6 +9,7 @@ from ...agents.errors import UsageError
 from ...agents.experiments import require
 from ...tools import Preview
 from ...tools.text import one_line, reveal_controls
+from ..signals import cancel_on_stop
 from .asking import Terminal
 from .output import print_json, print_table, print_text, tell
 
@@ -21,9 +22,7 @@ NOTHING_TO_TRY = (
 
 
 async def run_cycle(config: Config, wishes: dict[str, Any], *, as_json: bool) -> int:
-    from .eval import stop_on_signals
-
-    stop_on_signals()
+    cancel_on_stop()
     module = require("evolve.cycle")
     entry = await module.Cycle(config, module.Wishes(**wishes), tell).run()
     if not entry:

@@ -1,9 +1,7 @@
 """`aries run`: the answer on stdout, progress and the receipt on stderr."""
 
-import asyncio
 import codecs
 import shlex
-import signal
 import sys
 from contextlib import aclosing
 
@@ -12,6 +10,7 @@ from ...agents import events as ev
 from ...agents.agent import MAX_PROMPT_CHARACTERS, Agent
 from ...agents.config import Config
 from ...agents.errors import UsageError
+from ..signals import on_stop
 from ..starting import settle
 from .asking import NO_TERMINAL, Terminal
 from .output import print_json, print_text, tell
@@ -43,9 +42,7 @@ async def run_headless(config: Config, prompt: str | None, resume: str | None, *
             agent.interrupt()
             terminal.stop_asking()
 
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
-                asyncio.get_running_loop().add_signal_handler(number, interrupt)
+        on_stop(interrupt)
         if resume:
             await agent.resume(resume)
         if not agent.model_name:

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import os
 import secrets
-import signal
 import socket
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -18,6 +17,7 @@ from ...agents.errors import AriesError, UsageError
 from ...agents.gate.boundary import Boundary
 from ...agents.gate.gate import Gate
 from ..commands.output import tell
+from ..signals import on_stop
 from .failures import fault_of
 from .guard import peer_token
 from .services import Services
@@ -43,9 +43,7 @@ async def serve(config: Config, port: int, *, federate: bool) -> int:
     config = replace(config, environment={**config.environment, "ARIES_TOKEN": token})
     Gate(config, Boundary(config))  # A rule that cannot be read is better refused now than at every request.
     stop = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
-            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    on_stop(stop.set)
     for warning in config.warnings:
         tell(f"warning: {warning}")
     async with listening(Services(config, federate=federate), port, token) as url:

@@ -30,8 +30,9 @@ from aries.agents.evals.task import find_tasks
 from aries.agents.evals.trial import DEFAULT_SECONDS, prepare_keep
 from aries.agents.ledger.detect import find_suites
 from aries.agents.providers.ollama import DEFAULT_WINDOW
-from aries.app.commands.eval import run_tasks, stop_on_signals
+from aries.app.commands.eval import run_tasks
 from aries.app.commands.output import tell
+from aries.app.signals import cancel_on_stop
 from aries.tools.code.roles import is_test, language_of
 from aries.tools.code.walk import walk
 from aries.tools.shell.process import started
@@ -136,7 +137,7 @@ async def compare(options):
         raise UsageError(f"Loopback must be the only network interface, but there is {others[0]}. Use `unshare -n`.")
     if not (program := shutil.which(options.aider)):
         raise UsageError(f"{options.aider} is not a program.")
-    stop_on_signals()
+    cancel_on_stop()
     model = f"ollama/{options.model.removeprefix('ollama/')}"
     user = load_config(Path.cwd(), model=model, num_ctx=options.ctx, max_time=options.max_time)
     tasks = find_tasks(options.tasks)
