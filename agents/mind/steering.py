@@ -12,7 +12,7 @@ from . import profile
 from .state import Mind
 
 INTERVENTIONS = ("step_back", "ask", "compact")
-FRUSTRATED, STUCK, UNSURE, TIRED = 0.55, 0.8, 0.15, 0.7
+FRUSTRATED, STUCK, UNSURE, TIRED = 0.55, 0.8, 0.15, 0.6
 # An impatient user is asked only at half the confidence.
 IMPATIENT = 0.5
 

@@ -5,6 +5,7 @@ import heapq
 import re
 import time
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from threading import Event
@@ -42,7 +43,7 @@ class Completer:
             ]
             self._offer(draft, sorted(named, key=lambda each: not each[0].startswith(draft.lower())))
         elif mention:
-            self._controller.app.run_worker(self._offer_paths(mention[0]), group="completion", exclusive=True)
+            self._controller.app.run_worker(partial(self._offer_paths, mention[0]), group="completion", exclusive=True)
         elif self.menu.display:
             self.close()
 

@@ -82,7 +82,7 @@ def test_a_terminal_is_asked(cli, model, project, typed, written):
         (["run", "Hi", "--max-cost", "0"], "max_cost"),
         (["run", "Hi", "--allow", ""], "start of a command"),
         (["Hi"], "needs a terminal"),
-        (["mind"], "no `aries mind`"),
+        (["mind"], "no session yet"),
     ],
 )
 def test_wrong_usage_is_a_sentence(cli, model, arguments, words):

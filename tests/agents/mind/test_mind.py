@@ -117,10 +117,9 @@ async def test_fatigue_compacts_before_the_window_would(run, project):
     for number in range(5):
         project.write(f"{number}.txt", f"line {number} of a long file\n" * 170)
     script = [*(call("read_file", path=f"{number}.txt") for number in range(5)), say("Notes."), say("So.")]
-    epochs = [
-        len((await run("Go", script, num_ctx=10_000, mind={"compact": on})).of("epoch_started")) for on in (False, True)
-    ]
-    assert epochs == [1, 2]
+    off, on = [await run("Go", script, num_ctx=8400, mind={"compact": each}) for each in (False, True)]
+    assert [len(each.of("epoch_started")) for each in (off, on)] == [1, 2]
+    assert Mind(on).fatigue < 0.6 < Mind(off).fatigue
 
 
 def test_the_suite_reruns_only_what_an_intervention_would_touch(cli, model, project):

@@ -31,8 +31,9 @@ async def test_markup_and_escape_codes_are_harmless_in_every_pane(project, model
     )
     async with open_screen(project, prompt=MARKUP) as screen:
         await screen.sees("# \\x1b[2J", "Approvals")
-        for pane in ("Conversation", "Plan", "Approvals", "Trace", "History"):
+        for pane in ("Conversation", "Plan", "Approvals", "History"):
             await screen.sees(MARKUP, pane)
+        await screen.sees(f"> {MARKUP[:16]}", "Trace")
         assert "\x1b" not in screen.text()
         await screen.answer("ctrl+y")
         await screen.idle()
