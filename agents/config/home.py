@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...tools.files import make_private
 from ..errors import StoreError
 
 PROJECT_FILE = ".aries.toml"
@@ -63,12 +64,11 @@ class Home:
             return ""
 
     def _write(self, name: str, text: str) -> None:
-        from ...tools.code.textfile import write_atomically
+        from ...tools.files import write_atomically
 
         path = self.data_folder / name
         try:
-            for folder in (self.data_folder, path.parent):
-                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_private(path.parent)
             write_atomically(path, f"{text}\n".encode(), new_mode=0o600)
         except OSError as error:
             raise StoreError(f"Cannot write {path}: {error.strerror}. Mend that, or set ARIES_HOME.") from None

@@ -8,12 +8,11 @@ from datetime import UTC, datetime
 
 from pydantic import Field, ValidationError
 
-from ...tools.code.textfile import write_atomically
 from ...tools.contract import Record
+from ...tools.files import make_private, write_atomically
 from ..config import Config
 from ..errors import NotFoundError, StoreError
 from ..messages import Json
-from ..workspace.folder import make_private
 from .candidate import Candidate
 
 MAX_BYTES = 200_000_000

@@ -12,10 +12,11 @@ from typing import Literal
 
 from ...tools import ToolError
 from ...tools.addresses import Target
-from ...tools.code.textfile import TextFile, write_atomically
+from ...tools.code.textfile import TextFile
+from ...tools.files import make_private, write_atomically
 from ..config import Config
 from ..errors import StoreError, UsageError
-from ..workspace.folder import make_private, project_folder
+from ..workspace.folder import project_folder
 from .programs import could_hide_options, git_subcommand, only_reads, risky_words
 from .steps import Step
 

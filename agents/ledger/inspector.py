@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ...tools import Run
 from ...tools.code.roles import language_of
-from ...tools.code.textfile import write_atomically
+from ...tools.files import write_atomically
 from ...tools.threads import in_thread
 from .. import events as ev
 from ..config import Config

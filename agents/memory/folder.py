@@ -1,18 +1,18 @@
 """The memory folder: where each file belongs, and reading and writing them. Everything here blocks."""
 
-import fcntl
 import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ...tools import ToolError
-from ...tools.code.textfile import TextFile, write_atomically
+from ...tools.code.textfile import TextFile
+from ...tools.files import locked, make_private, write_atomically
 from ..config import Config
 from ..config.layers import GLOBAL_MEMORY
 from ..errors import StoreError
 from ..providers.catalog import secrets_of
-from ..workspace.folder import make_private, project_folder
+from ..workspace.folder import project_folder
 from . import journal, markdown
 from .model import GLOBAL, BrokenFileError, Memory
 from .screening import Screen
@@ -32,9 +32,7 @@ class Folder:
     def locked(self) -> Iterator[None]:
         """One writer at a time, among threads and processes."""
         try:
-            make_private(self.root)
-            with os.fdopen(os.open(self.root / ".lock", os.O_RDWR | os.O_CREAT, 0o600)) as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
+            with locked(self.root / ".lock"):
                 yield
         except OSError as error:
             raise StoreError(f"Cannot write {error.filename or self.root}: {error.strerror}.") from None

@@ -5,11 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...tools import ToolError
-from ...tools.code.textfile import TextFile, write_atomically
+from ...tools.code.textfile import TextFile
+from ...tools.files import make_private, write_atomically
 from .. import front_matter
 from ..config import Config
 from ..errors import UsageError
-from ..workspace.folder import make_private
 from .user import MAX_PREFERENCES, User
 
 _LEVELS = ("expertise", "impatience")

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from ...tools.code.textfile import write_atomically
+from ...tools.files import write_atomically
 from ..config import Config
 
 FILE_NAME = "guided-models"

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import Any
 
+from ...tools.files import make_private
 from ...tools.text import clip
 from .. import events as ev
 from ..config import Config
@@ -51,7 +52,7 @@ class LogFile:
         stamp = {"timestamp": datetime.fromtimestamp(event.time, UTC).isoformat(), "level": level, "event": event.type}
         entry = _masked(stamp | fields)
         line = json.dumps(entry) if self._format == "json" else " ".join(f"{k}={v!r}" for k, v in entry.items())
-        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_private(self._path.parent)
         with os.fdopen(os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as file:
             file.write(f"{line}\n".encode())
             if file.tell() > MAX_BYTES:

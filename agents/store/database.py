@@ -1,7 +1,5 @@
 """Opening the database and running transactions on it. Everything here blocks."""
 
-import fcntl
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -9,6 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, create_engine, exc, inspect, make_url
 
+from ...tools.files import locked
 from ...tools.text import one_line
 from ..errors import StoreError, UsageError
 from . import schema
@@ -151,9 +150,7 @@ def _read_only(file: Path) -> sqlite3.Connection:
 @contextmanager
 def _claimed(file: Path) -> Iterator[None]:
     """Create the file for its owner alone, and let one process at a time set it up."""
-    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with os.fdopen(os.open(f"{file}.lock", os.O_RDWR | os.O_CREAT, 0o600)) as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(Path(f"{file}.lock")):
         if not file.exists():  # Opening and closing a file in use would drop this process's SQLite locks on it.
             file.touch(0o600)
         yield

@@ -18,10 +18,3 @@ def dream_marker(config: Config) -> Path:
 def team_repository(team_folder: Path) -> Path:
     """The repository of the worktrees that lie beside it."""
     return team_folder / "git"
-
-
-def make_private(folder: Path) -> None:
-    """Create `folder` and its missing parents for the user alone."""
-    if not folder.is_dir():
-        make_private(folder.parent)
-        folder.mkdir(mode=0o700, exist_ok=True)

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from pydantic import Field, ValidationError
 
-from ...tools.code.textfile import write_atomically
 from ...tools.contract import Record
-from .folder import make_private
+from ...tools.files import make_private, write_atomically
 
 KEPT_RUNS = 100
 KEPT_SECONDS = 30 * 86_400

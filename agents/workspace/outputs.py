@@ -6,10 +6,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from ...tools.code.textfile import write_atomically
+from ...tools.files import make_private, write_atomically
 from ..config import Config
 from ..redaction import Redactor
-from .folder import make_private, project_folder
+from .folder import project_folder
 
 KEPT_SECONDS = 7 * 86_400
 KEPT_FILES = 100

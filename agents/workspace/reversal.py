@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...tools.code.textfile import write_atomically
+from ...tools.files import write_atomically
 from .git import ABSENT, Entry, ShadowGit
 from .journal import Change
 

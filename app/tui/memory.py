@@ -15,7 +15,7 @@ from ...agents.context.instructions import Instructions, load_instructions
 from ...agents.errors import AriesError
 from ...agents.memory import views
 from ...agents.memory.views import Line, Node
-from ...agents.workspace.folder import make_private
+from ...tools.files import make_private
 from .drafting import open_editor
 
 if TYPE_CHECKING:

@@ -11,8 +11,9 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
-from ..code.textfile import TextFile, write_atomically
+from ..code.textfile import TextFile
 from ..contract import Record, ToolError
+from ..files import make_private, write_atomically
 
 NAME = r"[a-z0-9][a-z0-9_.@+-]{0,79}"
 # Those that need no account go by these names.
@@ -68,8 +69,7 @@ class Book:
             ) from None
 
     def save(self, account: Account, secret: dict[str, Any]) -> Account:
-        for folder in (self._folder.parent, self._folder):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_private(self._folder)
         in_keyring = self._into_keyring(account.name, json.dumps(secret))
         if not in_keyring:
             self._write(account.name, "secret", json.dumps(secret))

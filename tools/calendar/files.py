@@ -1,18 +1,16 @@
 """A calendar that is a collection of iCalendar files, one for each event or series, on this machine or a server."""
 
 import asyncio
-import fcntl
 import hashlib
-import os
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Protocol
 
 from ..accounts.rest import UnsureError
-from ..code.textfile import write_atomically
 from ..contract import ToolError
 from ..daily.dates import Clock
+from ..files import locked, write_atomically
 from .ical import Reader
 from .model import GONE, OVERTAKEN, Changes, Edit, Event, Found, Notice, Saved, Scope, slot_of
 from .series import Series
@@ -157,10 +155,7 @@ class Folder:
 
     async def write(self, key: str, data: bytes | None, version: str) -> None:
         def write() -> None:
-            for folder in (self._folder.parent, self._folder):
-                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with os.fdopen(os.open(self._folder / ".lock", os.O_RDWR | os.O_CREAT, 0o600)) as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
+            with locked(self._folder / ".lock"):
                 if (self._read(key) or (b"", ""))[1] != version:
                     raise ToolError(OVERTAKEN)
                 if data is None:

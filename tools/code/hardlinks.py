@@ -10,7 +10,7 @@ from pathlib import Path
 from threading import Event
 
 from ..contract import ToolContext, ToolError
-from .textfile import draft_beside
+from ..files import draft_beside
 from .walk import relative_name, walk
 
 MAX_FILES_SEARCHED = 50_000

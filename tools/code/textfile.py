@@ -1,13 +1,8 @@
 """A text file that can be changed and saved without disturbing its encoding, line endings or mode."""
 
 import hashlib
-import os
 import re
-import secrets
 import stat
-import sys
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -101,45 +96,3 @@ def plain(raw: str) -> str:
 def split_lines(text: str) -> list[str]:
     """Lines as an editor numbers them; `str.splitlines` also breaks at form feeds and the like."""
     return text.removesuffix("\n").split("\n") if text else []
-
-
-def write_atomically(
-    path: Path, data: bytes, *, new_mode: int = 0o666, last_check: Callable[[], None] = lambda: None
-) -> None:
-    """Replace the file at a resolved `path` all at once, keeping its mode and, where permitted, its owner.
-
-    `last_check` runs just before the swap, and calls it off by raising.
-    """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    before = path.stat() if path.exists() else None
-    if before and not os.access(path, os.W_OK):
-        raise PermissionError(13, "The file is read-only", str(path))
-    draft = draft_beside(path)
-    try:
-        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if before else new_mode)
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            if before:
-                with suppress(PermissionError):
-                    os.fchown(descriptor, before.st_uid, before.st_gid)
-                _copy_attributes(path, descriptor)
-                os.fchmod(descriptor, stat.S_IMODE(before.st_mode))
-            os.fsync(descriptor)
-        last_check()
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def draft_beside(path: Path) -> Path:
-    return path.with_name(f".aries-{secrets.token_hex(6)}.tmp")
-
-
-def _copy_attributes(path: Path, descriptor: int) -> None:
-    """Extended attributes, which hold access lists too."""
-    if sys.platform == "linux":
-        with suppress(OSError):
-            for name in os.listxattr(path):
-                with suppress(OSError):
-                    os.setxattr(descriptor, name, os.getxattr(path, name))

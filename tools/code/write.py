@@ -7,6 +7,7 @@ from pydantic import Field
 
 from ..contract import Evidence, Preview, ToolContext, ToolResult, Write
 from ..definition import tool
+from ..files import write_atomically
 from . import gutter
 from .diff import diff_stat, unified_diff
 from .faults import new_faults
@@ -16,7 +17,7 @@ from .outcomes import RefusedError
 from .patch import rewritten
 from .placeholders import refuse_placeholders
 from .splice import splice
-from .textfile import TextFile, write_atomically
+from .textfile import TextFile
 from .walk import relative_name
 
 MAX_CONTENT_CHARACTERS = 2_000_000

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from ..calendar.agenda import cause_of
-from ..code.textfile import write_atomically
 from ..code.walk import relative_name
 from ..contract import Evidence, Intent, Preview, Proposal, Service, ToolContext, ToolError, ToolResult, Write
 from ..daily.dates import Clock, When
 from ..daily.handles import Handle
 from ..definition import private_read, proposing_tool
+from ..files import write_atomically
 from ..research.passages import pages_of
 from ..research.reading import page_size
 from ..text import clip, counted, one_line

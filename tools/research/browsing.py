@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from ..addresses import Target
-from ..code.textfile import write_atomically
 from ..code.walk import relative_name
 from ..contract import Evidence, Fetch, Intent, Preview, Service, ToolContext, ToolError, ToolResult, Write
 from ..definition import Tool, tool
+from ..files import write_atomically
 from ..text import counted, one_line
 from .browser import Browser
 from .passages import pages_of

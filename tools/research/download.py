@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from ..addresses import Target
-from ..code.textfile import draft_beside
 from ..code.walk import relative_name
 from ..contract import Evidence, Fetch, Preview, ToolContext, ToolError, ToolResult, Write
 from ..definition import tool
+from ..files import draft_beside
 from .reading import Url, failed
 from .settings import ResearchSettings
 

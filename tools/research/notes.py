@@ -11,9 +11,10 @@ from typing import Annotated
 from pydantic import Field
 
 from ..code.diff import unified_diff
-from ..code.textfile import TextFile, write_atomically
+from ..code.textfile import TextFile
 from ..contract import Evidence, Preview, Service, ToolContext, ToolError, ToolResult
 from ..definition import tool
+from ..files import make_private, write_atomically
 from ..text import counted, one_line
 from .passages import pages_of, passages_of, ranked
 from .reading import Phrase, Url, page_size
@@ -87,8 +88,7 @@ async def notes_save(
 
     def save() -> ToolResult:
         path, before, after = _saving(context, title, text, sources)
-        for folder in (context.data_folder, path.parent):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_private(path.parent)
         write_atomically(path.resolve(), after.encode(), new_mode=0o600)
         saved = _Note(path, TextFile.read(path).text, path.stat().st_mtime)
         return ToolResult(

@@ -9,11 +9,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ..code.textfile import write_atomically
 from ..code.walk import relative_name
 from ..contract import Evidence, Preview, Proposal, ToolContext, ToolError, ToolResult, Write
 from ..daily.dates import Clock, When
 from ..definition import private_read, proposing_tool
+from ..files import write_atomically
 from ..research.passages import terms_of
 from ..text import clip, counted
 from .board import Board, Task

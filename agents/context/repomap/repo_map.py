@@ -11,10 +11,11 @@ from subprocess import DEVNULL, PIPE
 from threading import Event
 from typing import TypeVar
 
+from ....tools.files import make_private
 from ....tools.threads import in_thread
 from ...cancellation import uninterrupted
 from ...config import Config
-from ...workspace.folder import make_private, project_folder
+from ...workspace.folder import project_folder
 from .drawing import draw
 from .index import Index
 from .listing import list_files

@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING
 from sqlalchemy import insert
 from sqlmodel import col
 
+from ....tools.files import make_private
 from ... import events as ev
 from ... import experiments
 from ...errors import AriesError, UsageError
 from ...locks import FolderLock
 from ...providers.base import Unheard
 from ...providers.model import Model
-from ...workspace.folder import dream_marker, make_private
+from ...workspace.folder import dream_marker
 from .. import revisions
 from ..folder import DREAMS
 from ..library import Library

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
+from ....tools.files import make_private
 from ....tools.settings import web_address
 from ....tools.text import one_line
 from ....tools.threads import in_thread
@@ -64,8 +65,7 @@ class Download:
             raise AriesError(f"Cannot write {self._part}: {error.strerror}. Mend that, or set ARIES_HOME.") from None
 
     def _claim(self) -> BinaryIO:
-        for folder in (self.target.parent.parent, self.target.parent):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_private(self.target.parent)
         if shutil.disk_usage(self.target.parent).free < self._weights.size - self.bytes_kept():
             raise self._disk_full()
         file = self._part.open("a+b")
