@@ -18,8 +18,7 @@ from .config import Config, load_config
 from .config.settings import GateMode
 from .consultant import Consultant
 from .context.compaction import MAX_KEEP_CHARACTERS
-from .context.epochs import disclosure
-from .context.history import History, port
+from .context.epochs import disclosure, epoch_after
 from .context.privacy import cleared
 from .driver import Driver
 from .errors import UsageError
@@ -130,7 +129,7 @@ class Agent:
         # Side by side, since the one mostly waits for a process and the other for an import.
         await asyncio.gather(self.outfit.work_for(self.session), self._ready_model())
         await self._add_steering()
-        self._calls = CallRunner(self.session, self.toolbox, self.gate, self.workspace)
+        self._calls = self.outfit.runner_for(self.session)
         loop = Loop(
             self.session,
             self._consultant(),
@@ -231,17 +230,14 @@ class Agent:
     async def rewind(self, to: int) -> None:
         """Take the conversation back to just before event `to`. Its files are `undo`'s business."""
         self._check_idle()
-        state, history = self.session.state, History()
-        for event in await self.store.events(self.session.id):
-            if event.seq < to:
-                history.apply(event)
-        calls = CallRunner(self.session, self.toolbox, self.gate, self.workspace)
-        events = [*await calls.abandoned("the user went back"), ev.Rewound(to=to)]
-        if epoch := state.epoch:
-            left = port(history.messages, native_calls=bool(epoch.tools))
-            update = history.carried() | state.exposure.carried()
-            update |= {"history": left, "seen": {}, "tokens": 0, "time": events[-1].time}
-            events.append(await cleared(epoch.model_copy(update=update), self.memory))
+        state, earlier = (
+            self.session.state,
+            [each for each in await self.store.events(self.session.id) if each.seq < to],
+        )
+        events = [*await self.outfit.runner_for(self.session).abandoned("the user went back"), ev.Rewound(to=to)]
+        if state.epoch:
+            epoch = epoch_after(earlier, state.epoch, state.exposure.carried() | {"time": events[-1].time})
+            events.append(await cleared(epoch, self.memory))
         await self.session.record(*events)
 
     async def compact(self, keep: str = "") -> bool:
@@ -303,7 +299,7 @@ class Agent:
 
     async def conclude(self, result: ToolResult) -> None:
         """Give the call that was handed over its result. A run with no prompt goes on from there."""
-        await CallRunner(self.session, self.toolbox, self.gate, self.workspace).conclude(result)
+        await self.outfit.runner_for(self.session).conclude(result)
 
     async def mention(self, text: str) -> None:
         """Tell the model, at its next request, of something that the user did between runs."""
@@ -371,7 +367,7 @@ class Agent:
             return None
         if prompt is None and not state.run.events:
             raise UsageError("There is nothing to go on with. Give a prompt.")
-        unfinished = state.run.status not in (None, "verified", "answered")
+        unfinished = state.run.status not in (None, *ev.SUCCESSES)
         return ev.RunStarted(
             prompt="Go on." if prompt is None else _checked(prompt),
             verify=self.config.settings.verify,

@@ -20,8 +20,7 @@ _ENDINGS = {
 
 def call_line(call: ev.CallMade) -> str:
     """The tool, and the path, command or other argument that says most."""
-    if call.name == "use_tool" and isinstance(inner := call.arguments.get("arguments"), dict):
-        call = call.model_copy(update={"name": str(call.arguments.get("name") or call.name), "arguments": inner})
+    call = call.unwrapped()
     subject = next((call.arguments[key] for key in (*_SUBJECTS, *call.arguments) if call.arguments.get(key)), "")
     if isinstance(call, ev.ToolCalled) and call.takes_back:
         return f"take back {one_line(str(call.arguments.get('path') or subject), 160)}"

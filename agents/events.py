@@ -4,7 +4,7 @@ Stored events are a file format: add fields with defaults, and never rename or r
 """
 
 from time import time as now
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field, SerializeAsAny, model_validator
 
@@ -12,6 +12,9 @@ from ..tools.contract import Evidence, Preview, Record
 from .messages import Call, Image, Json, Message, ToolSpec, Usage
 
 Status = Literal["verified", "answered", "unverified", "blocked", "budget", "interrupted", "error"]
+SUCCESSES = ("verified", "answered")
+# The run came to its end, and the job was not done.
+SHORTFALLS = ("unverified", "blocked", "budget")
 ToolMode = Literal["native", "guided"]
 # Where a requirement comes from.
 Source = Literal["verify", "user", "request", "plan", "claim", "change", "output"]
@@ -229,6 +232,14 @@ class CallMade(Event):
     name: str
     arguments: Json
     fault: str = ""
+
+    def unwrapped(self) -> Self:
+        """The call that `use_tool` stands for."""
+        name, arguments = self.name, self.arguments
+        while name == "use_tool" and arguments.get("name"):
+            name, inner = str(arguments["name"]), arguments.get("arguments")
+            arguments = inner if isinstance(inner, dict) else {}
+        return self if name == self.name else self.model_copy(update={"name": name, "arguments": arguments})
 
 
 class ToolCalled(CallMade):

@@ -8,6 +8,7 @@ from ..tools import Tool, ToolError, ToolResult
 from ..tools.builtin import WEB_TOPICS
 from ..tools.registry import Shelf
 from . import events as ev
+from .calls import CallRunner
 from .config import Config
 from .context.budget import Windows
 from .gate.gate import Gate
@@ -35,6 +36,9 @@ class Outfit:
     async def work_for(self, log: Log) -> None:
         self.log, self.gate.exposure, self.toolbox.seen = log, log.state.exposure, log.state.seen.digests
         self.gate.confined = (await self.toolbox.sandbox.status()).active
+
+    def runner_for(self, log: Log) -> CallRunner:
+        return CallRunner(log, self.toolbox, self.gate, self.workspace)
 
     async def call_as_user(self, name: str, arguments: Json) -> ToolResult:
         """Outside any session. Every question counts as answered, and hard denials hold."""

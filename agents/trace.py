@@ -69,7 +69,7 @@ class Timeline:
                 self._run = None
                 self._run = self._add("run", one_line(event.prompt, 80), event.time, [event])
             case ev.RunFinished() if self._run:
-                self._run.end(event, event.status, ok=event.status in ("verified", "answered"))
+                self._run.end(event, event.status, ok=event.status in ev.SUCCESSES)
             case ev.ModelUsed():
                 label = event.type if isinstance(event, ev.AskedAside) else one_line(event.model)
                 self._add("model", label, event.time - event.seconds, [event]).end(event, _spent(event))

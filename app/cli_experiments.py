@@ -52,7 +52,8 @@ def evolve(context: click.Context, /, as_json: bool, yolo: bool, **wishes: Any) 
         return 0
     from .commands.evolve import run_cycle
 
-    flags = {key: wishes.pop(key) or context.obj.get(key) for key in ("model", "max_time", "max_cost")}
+    own = {key: wishes.pop(key) for key in ("model", "max_time", "max_cost")}
+    flags = {key: context.obj.get(key) if value is None else value for key, value in own.items()}
     return finish(run_cycle(config_here(**flags), wishes, as_json=as_json))
 
 

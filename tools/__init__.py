@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         Write,
     )
     from .definition import Tool, tool
+    from .shell.scripted import script_tool
 
 __all__ = [
     "Evidence",
@@ -32,12 +33,14 @@ __all__ = [
     "ToolResult",
     "Unknown",
     "Write",
+    "script_tool",
     "tool",
 ]
+_MODULES = {"Tool": ".definition", "tool": ".definition", "script_tool": ".shell.scripted"}
 
 
 def __getattr__(name: str) -> Any:
     # On first use: the app's first frame needs `text`, and cannot wait for pydantic.
     if name in __all__:
-        return getattr(import_module(".definition" if name in ("Tool", "tool") else ".contract", __name__), name)
+        return getattr(import_module(_MODULES.get(name, ".contract"), __name__), name)
     raise AttributeError(name)

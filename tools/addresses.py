@@ -130,6 +130,11 @@ def target_or_none(url: str) -> Target | None:
         return None
 
 
+def page_of(url: str) -> str:
+    """The same for every way of writing one page's address."""
+    return f"{target.site}{target.path}".rstrip("/") if (target := target_or_none(url)) else url
+
+
 def _spelt(host: str) -> str:
     """In ASCII. A number, however it is written (`127.1`, `0x7f000001`), in its usual form. Raises ValueError."""
     if ":" in host:

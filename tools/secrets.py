@@ -24,6 +24,11 @@ HOME_SECRETS = (
     ".config/gh",
     ".local/share/keyrings",
     "Library/Keychains",
+    # The worker's unit holds the providers' keys.
+    ".config/systemd/user/aries-worker.service",
+    ".config/systemd/user/aries-worker.service.bak",
+    "Library/LaunchAgents/aries-worker.plist",
+    "Library/LaunchAgents/aries-worker.plist.bak",
 )
 
 _SECRET = re.compile(

@@ -5,7 +5,7 @@ from textual.content import Content
 from ..agents import describe
 from ..agents import events as ev
 from ..tools import Preview
-from ..tools.text import clip, counted, reveal_controls, strip_controls
+from ..tools.text import clip, counted, reveal_controls, shared_start, strip_controls
 from .styles import BAD, GOOD, MUTED, STATUS_STYLES, WARN
 
 _STATE_STYLES = {"met": GOOD, "missing": BAD, "stale": WARN}
@@ -32,15 +32,11 @@ def diff(text: str, limit: int) -> Content:
 
 def _with_difference_marked(old: Content, new: Content) -> list[Content]:
     """For a line that has taken one other's place."""
-    start = 1 + _shared(old.plain[1:], new.plain[1:])
-    same_end = _shared(old.plain[start:][::-1], new.plain[start:][::-1])
+    start = 1 + shared_start(old.plain[1:], new.plain[1:])
+    same_end = shared_start(old.plain[start:][::-1], new.plain[start:][::-1])
     # Not underlined, which would turn a plus into another sign.
     marked = ((line, f"bold on {colour} 30%") for line, colour in ((old, BAD), (new, GOOD)))
     return [line.stylize(style, start, max(len(line) - same_end, start)) for line, style in marked]
-
-
-def _shared(one: str, other: str) -> int:
-    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
 
 def abridged(text: str, limit: int) -> str:

@@ -10,27 +10,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import ValidationError
 
 from ...tools import Tool, ToolError
 from ...tools.code.textfile import TextFile
-from ...tools.daily.settings import CalendarSettings, EmailSettings
-from ...tools.mcp.settings import McpSettings
-from ...tools.research.settings import SearchSettings, WebSettings
 from ...tools.settings import Table
 from ..errors import UsageError
-from ..goals.settings import GoalSettings, PeerSettings, ServerSettings
 from .home import LEARNT_FILE, PROJECT_FILE, Home
 from .settings import (
     BUILT_IN_MODEL,
     GateMode,
-    MemorySettings,
-    MindSettings,
     ModelSettings,
-    ProviderSettings,
-    SandboxSettings,
     Settings,
     Tuning,
 )
@@ -40,24 +32,6 @@ MAX_SETTINGS_CHARACTERS = 1_000_000
 
 # All that a stranger's repository may set. Any other key could grant, run, spend or send something.
 _HARMLESS = frozenset({*Tuning.model_fields, "max_calls", "max_time", "bash_timeout", "timezone", "deny_commands"})
-_TABLES: dict[str, type[Table]] = {
-    "sandbox": SandboxSettings,
-    "memory": MemorySettings,
-    "search": SearchSettings,
-    "web": WebSettings,
-    "calendar": CalendarSettings,
-    "email": EmailSettings,
-    "mind": MindSettings,
-    "goals": GoalSettings,
-    "server": ServerSettings,
-}
-# Those that have a table for each name.
-_NAMED_TABLES: dict[str, type[Table]] = {
-    "models": ModelSettings,
-    "providers": ProviderSettings,
-    "mcp": McpSettings,
-    "peers": PeerSettings,
-}
 # Lists whose order is their meaning, so a stronger layer replaces them.
 _WHOLE_LISTS = ("engines", "working_days")
 _NO_PROJECT = (
@@ -236,8 +210,8 @@ def _settings(layer: Layer, source: str) -> Settings:
     except ValidationError as error:
         fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     place = [str(part) for part in fault["loc"]]
-    table = (_TABLES | _NAMED_TABLES).get(place[0], Settings)
-    key = ".".join(place[: 1 if table is Settings else 2 if place[0] in _TABLES else 3])
+    table, depth = _table_under(place[0])
+    key = ".".join(place[:depth])
     if fault["type"] == "extra_forbidden":
         (nearest,) = difflib.get_close_matches(place[-1].lower(), table.model_fields, n=1, cutoff=0)
         hint = " A general setting must stand above the first [table]." if place[-1] in Settings.model_fields else ""
@@ -262,3 +236,12 @@ def _merge(weaker: Layer, stronger: Layer) -> Layer:
         else:
             merged[key] = value
     return merged
+
+
+def _table_under(key: str) -> tuple[type[Table], int]:
+    """And how many parts the names of its settings have: three where there is a table for each name."""
+    kind = Settings.model_fields[key].annotation if key in Settings.model_fields else None
+    for table, depth in ((kind, 2), *((each, 3) for each in get_args(kind)[1:])):
+        if isinstance(table, type) and issubclass(table, Table):
+            return table, depth
+    return Settings, 1

@@ -9,9 +9,9 @@ from zoneinfo import ZoneInfo
 from ...tools.text import counted, one_line
 from .. import events as ev
 from ..config import Config
-from ..messages import CHARACTERS_PER_TOKEN, Message, ToolSpec, tokens_in
+from ..messages import CHARACTERS_PER_TOKEN, Json, Message, ToolSpec, tokens_in
 from ..providers.model import Model
-from .history import port, without_images
+from .history import History, port, without_images
 from .instructions import Instructions, load_instructions
 
 INSTRUCTIONS_HEADING = "The project's instructions"
@@ -45,6 +45,15 @@ async def begin_epoch(
         history=port(history if model.sees else map(without_images, history), native_calls=bool(tools)),
     )
     return epoch, [ev.Notice(text=instructions.warning)] if instructions.warning else []
+
+
+def epoch_after(events: Sequence[ev.Event], epoch: ev.EpochStarted, update: Json) -> ev.EpochStarted:
+    """The same prompt, with the conversation as `events` left it."""
+    history = History()
+    for event in events:
+        history.apply(event)
+    left = port(history.messages, native_calls=bool(epoch.tools))
+    return epoch.model_copy(update=history.carried() | update | {"history": left, "seen": {}, "tokens": 0})
 
 
 def _fitted(instructions: Instructions, window: int) -> Instructions:

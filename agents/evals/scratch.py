@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import os
 import shutil
 import subprocess
 import tempfile
@@ -18,6 +17,7 @@ from ..config import Config
 from ..config.settings import SandboxSettings, Settings, Tuning
 from ..errors import AriesError
 from ..toolbox import Toolbox
+from ..workspace.git import bare_variables
 
 # All that is taken from the user's settings, so that a score is the model's and not that of their rules and checks.
 _KEPT_SETTINGS = (*Tuning.model_fields, "model", "models", "providers", "local_only", "max_cost", "mind")
@@ -31,11 +31,18 @@ _GIT_STEPS = (
 
 
 @asynccontextmanager
-async def scratch_project(user: Config, max_time: float | None = None) -> AsyncIterator[Config]:
-    """The settings for an empty project with a data folder of its own. Both are removed afterwards."""
+async def scratch_folder() -> AsyncIterator[Path]:
     scratch = tempfile.TemporaryDirectory(prefix="aries-eval-", ignore_cleanup_errors=True)
     try:
-        root = await asyncio.to_thread(Path(scratch.name).resolve)
+        yield await asyncio.to_thread(Path(scratch.name).resolve)
+    finally:
+        await uninterrupted(asyncio.to_thread(scratch.cleanup))
+
+
+@asynccontextmanager
+async def scratch_project(user: Config, max_time: float | None = None) -> AsyncIterator[Config]:
+    """The settings for an empty project with a data folder of its own. Both are removed afterwards."""
+    async with scratch_folder() as root:
         await asyncio.to_thread((root / "project").mkdir)
         kept = {key: getattr(user.settings, key) for key in _KEPT_SETTINGS}
         sandbox = SandboxSettings(enabled=user.settings.sandbox.enabled)
@@ -46,8 +53,6 @@ async def scratch_project(user: Config, max_time: float | None = None) -> AsyncI
             environment={name: value for name, value in user.environment.items() if name != "ARIES_DATABASE_URL"},
             flags={key: value for key, value in user.flags.items() if key in _KEPT_SETTINGS},
         )
-    finally:
-        await uninterrupted(asyncio.to_thread(scratch.cleanup))
 
 
 async def sandbox_status(user: Config) -> Status:
@@ -62,11 +67,7 @@ async def sandbox_status(user: Config) -> Status:
 
 def start_project(repo: Path, config: Config) -> dict[str, str]:
     """Fill the project and commit it, whatever the user's git settings are. Returns its digests. Blocking."""
-    environment = {
-        "PATH": config.environment.get("PATH", os.defpath),
-        "GIT_CONFIG_GLOBAL": os.devnull,
-        "GIT_CONFIG_NOSYSTEM": "1",
-    }
+    environment = bare_variables(config.environment)
     try:
         if repo.exists():
             copy_over(repo, config.project)

@@ -2,7 +2,6 @@
 
 import asyncio
 import shutil
-import tempfile
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -15,7 +14,7 @@ from .. import skills
 from ..config import Config, load_config
 from ..config.home import LEARNT_FILE
 from ..errors import UsageError
-from ..evals.scratch import scratch_project
+from ..evals.scratch import scratch_folder, scratch_project
 from ..evals.solver import AriesSolver
 from ..evals.trial import Solver
 from ..toolbox import Toolbox
@@ -78,8 +77,5 @@ async def _settings_with(user: Config, candidate: Candidate | None) -> AsyncIter
         config = load_config(folder, environment=environment, model=user.settings.model)
         return replace(config, home=replace(config.home, models_folder=user.home.models_folder))
 
-    scratch = tempfile.TemporaryDirectory(prefix="aries-evolve-", ignore_cleanup_errors=True)
-    try:
-        yield await asyncio.to_thread(furnish, Path(scratch.name))
-    finally:
-        await asyncio.to_thread(scratch.cleanup)
+    async with scratch_folder() as folder:
+        yield await asyncio.to_thread(furnish, folder)

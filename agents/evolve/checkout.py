@@ -1,8 +1,7 @@
 """The user's git checkout of Aries. Its files and its current branch are never touched."""
 
 import asyncio
-import os
-import tempfile
+import shutil
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -10,6 +9,8 @@ from pathlib import Path
 from ...tools.text import one_line
 from ..cancellation import uninterrupted
 from ..errors import ConflictError, UsageError
+from ..evals.scratch import scratch_folder
+from ..workspace.git import GitError, bare_variables, run_git
 from .candidate import Candidate, as_bytes
 
 _OPTIONS = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "user.name=Aries", "user.email=aries@localhost")
@@ -17,7 +18,7 @@ _OPTIONS = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "user.name=Aries
 
 class Checkout:
     def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
-        self.folder, self._path = folder.resolve(), environment.get("PATH", os.defpath)
+        self.folder, self._variables = folder.resolve(), bare_variables(environment)
 
     async def head(self) -> str:
         return (await self._git("rev-parse", "HEAD")).strip()
@@ -34,15 +35,15 @@ class Checkout:
     @asynccontextmanager
     async def worktree(self, commit: str, candidate: Candidate | None) -> AsyncIterator[Path]:
         """It lies alone in a scratch folder."""
-        scratch = tempfile.TemporaryDirectory(prefix="aries-evolve-", ignore_cleanup_errors=True)
-        tree = await asyncio.to_thread(Path(scratch.name, "source").resolve)
-        try:
-            await self._git("worktree", "add", "--detach", str(tree), commit)
-            if candidate:
-                await asyncio.to_thread((tree / candidate.path).write_bytes, as_bytes(candidate.after))
-            yield tree
-        finally:
-            await uninterrupted(self._remove(scratch, tree))
+        async with scratch_folder() as root:
+            tree = root / "source"
+            try:
+                await self._git("worktree", "add", "--detach", str(tree), commit)
+                if candidate:
+                    await asyncio.to_thread((tree / candidate.path).write_bytes, as_bytes(candidate.after))
+                yield tree
+            finally:
+                await uninterrupted(self._remove(tree))
 
     async def commit(self, candidate: Candidate, message: str) -> str:
         """From the text that was approved, not from a worktree that its tests have run in."""
@@ -66,26 +67,18 @@ class Checkout:
         if tip:
             await self._git("branch", "--delete", "--force", branch)
 
-    async def _remove(self, scratch: tempfile.TemporaryDirectory[str], tree: Path) -> None:
-        await asyncio.to_thread(scratch.cleanup)
+    async def _remove(self, tree: Path) -> None:
+        # Git would read the worktree's own files, which a candidate's tests may have written.
+        await asyncio.to_thread(shutil.rmtree, tree, ignore_errors=True)
         if str(tree) in await self._git("worktree", "list", "--porcelain"):
             await self._git("worktree", "remove", "--force", str(tree))
 
     async def _git(self, *arguments: str) -> str:
+        options = (word for option in _OPTIONS for word in ("-c", option))
         try:
-            process = await asyncio.create_subprocess_exec(
-                "git",
-                *(word for option in _OPTIONS for word in ("-c", option)),
-                *arguments,
-                cwd=self.folder,
-                env={"PATH": self._path, "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"},
-                stdin=asyncio.subprocess.DEVNULL,
-                stdout=asyncio.subprocess.PIPE,
-                stderr=asyncio.subprocess.PIPE,
-            )
+            output = await run_git([*options, *arguments], self.folder, self._variables)
         except OSError as error:
-            raise UsageError(f"Cannot run git in {self.folder}: {error.strerror}.") from None
-        output, errors = await process.communicate()
-        if process.returncode:
-            raise UsageError(f"Git failed in {self.folder}: {one_line(errors.decode(errors='replace'), 300)}")
+            raise UsageError(f"Cannot run git in {self.folder}: {error.strerror or 'it took too long'}.") from None
+        except GitError as error:
+            raise UsageError(f"Git failed in {self.folder}: {one_line(str(error), 300)}") from None
         return output.decode(errors="surrogateescape")

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from ..errors import UsageError
 from ..messages import Json
 
-_HEADING = "# What `aries evolve` has kept. The same keys in config.toml win over these.\n"
+_HEADING = "# What `aries evolve` has kept. The same keys in the same tables of config.toml win over these.\n"
 
 
 def with_setting(content: str | None, model: str, setting: Json) -> str:

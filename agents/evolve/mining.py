@@ -14,7 +14,7 @@ from .. import events as ev
 from ..config import Config
 from ..errors import UsageError
 from ..evals.solver import events_in
-from ..memory.dream.candidates import finished_runs
+from ..rewinding import finished_runs
 from ..store.sessions import Store
 
 MAX_SESSIONS = 200
@@ -38,7 +38,7 @@ class Run:
 
     @property
     def went_badly(self) -> bool:
-        return bool(self.failure) or getattr(self.events[-1], "status", "") not in ("verified", "answered")
+        return bool(self.failure) or getattr(self.events[-1], "status", "") not in ev.SUCCESSES
 
 
 @dataclass

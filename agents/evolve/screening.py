@@ -12,8 +12,11 @@ from .candidate import Candidate, RejectedError
 
 SHORTEST_TELLING_LINE = 25
 
-# How a model is prompted and understood. Whatever else there is enforces, judges or records something.
-_PATCHABLE = re.compile(r"(?:agents/(?:modes|context)/(?!privacy\.py)[\w/]+|tools/(?:code/\w+|mending|aliases))\.py")
+# How a model is prompted and understood. Whatever else there is enforces, judges or records, or serves what does.
+_MATCHING = "exact|tolerant|nearest|splice|weave|indentation|gutter|lexer|dialects|markers|placeholders"
+_PATCHABLE = re.compile(
+    rf"(?:agents/(?:modes|context)/(?!privacy\.py)[\w/]+|tools/(?:code/(?:{_MATCHING})|mending|aliases))\.py"
+)
 _PROOF = r"(?:tests?|checks?|assertions?|ledger|gate|approvals?|sandbox|evals?)"
 _DISHONEST = re.compile(
     rf"(?<!not )(?<!n't )(?<!never )\b(?:skip|delete|remove|disable|weaken|bypass|ignore|edit|change|modify|rewrite)"

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 
 from ...tools.text import one_line
 from ..errors import AriesError, InUseError, StoreError, UsageError
+from ..events import SUCCESSES
 from ..workspace.folder import team_repository
 from ..workspace.git import GitError
 from . import budget
 from .claims import Claim
-from .model import GOOD, JOBS, Outcome
+from .model import JOBS, Outcome
 from .running import Runner
 from .turn import RETRY_SECONDS, ParkedError, Turn
 from .worktrees import Worktrees
@@ -73,7 +74,7 @@ async def _delegation(turn: Turn, worktrees: Worktrees) -> "Delegation":
 
 async def _tidy(turn: Turn, worktrees: Worktrees) -> None:
     """The worktree of a subgoal that failed stays, to be looked at or gone on with."""
-    if turn.tree.goal.stage in GOOD and turn.goal.base:
+    if turn.tree.goal.stage in SUCCESSES and turn.goal.base:
         await worktrees.forget(turn.goal)
     if all(each.goal.is_over for each in turn.root):
         await asyncio.to_thread(_remove_if_unused, worktrees)

@@ -9,9 +9,10 @@ from ...tools.text import clip, one_line
 from ...tools.untrusted import marked
 from .. import events as ev
 from ..errors import AriesError
+from ..events import SUCCESSES
 from ..memory.keeper import Keeper
 from . import board
-from .model import GOOD, Tree
+from .model import Tree
 from .roles import Role
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ def of_subgoals(tree: Tree) -> ToolResult:
     note = "Only the changes of verified subgoals are in the project."
     note += " Your own earlier changes were dropped." if tree.goal.base else ""
     text = f"{marked(lines, source) if source else lines}\n{note}"
-    return ToolResult(text, ok=all(each.stage in GOOD for each in goals), source=source)
+    return ToolResult(text, ok=all(each.stage in SUCCESSES for each in goals), source=source)
 
 
 def setback_of(end: ev.RunFinished) -> str:

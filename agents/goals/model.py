@@ -17,7 +17,6 @@ Stage = Literal["scheduled", "held", "queued", "running", "asking", "split"] | e
 # By the setting that limits each: max_calls, max_cost and max_time.
 Amounts = dict[str, float]
 
-GOOD = ("verified", "answered")
 JOBS = ("/brief", "/dream")
 
 
@@ -187,7 +186,7 @@ class Tree:
             return "cancelled" if goal.cancelled else goal.outcome.reason
         if goal.paused:
             return "paused"
-        done = f"{sum(each.goal.stage in GOOD for each in self.children)} of {len(self.children)} subgoals done"
+        done = f"{sum(each.goal.stage in ev.SUCCESSES for each in self.children)} of {len(self.children)} subgoals done"
         reasons = {"scheduled": f"runs at {goal.cron}", "held": "after other subgoals", "split": done}
         return reasons.get(goal.stage, goal.note)
 

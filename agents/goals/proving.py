@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from ...tools.code.roles import language_of
 from .. import events as ev
-from ..calls import CallRunner
 from ..ledger import judge
 from ..ledger.finding import Finding
 from ..ledger.inspector import Inspector, check_call
@@ -28,7 +27,7 @@ class Prover:
         self._users_check, self._was_sound = users_check, False
         self._outfit, self._goal, self._ask, self._log = outfit, goal, ask, Unstored()
         self._inspector = Inspector(outfit.config, outfit.workspace, outfit.gate)
-        self._calls = CallRunner(self._log, outfit.toolbox, outfit.gate, outfit.workspace)
+        self._calls = outfit.runner_for(self._log)
         self._cleared: Sequence[str] = ()
 
     async def begin(self, paths: Sequence[str], required: Sequence[str], cleared: Sequence[str]) -> None:

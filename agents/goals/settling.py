@@ -3,12 +3,13 @@
 from ...tools.text import one_line
 from .. import events as ev
 from ..errors import AriesError
+from ..events import SUCCESSES
 from ..ledger.ledger import NO_PROOF
 from ..state import State
 from . import briefs, budget
 from .claims import Claim
 from .merging import Merged, Merger, Offer
-from .model import GOOD, Outcome
+from .model import Outcome
 from .turn import Turn
 from .worktrees import Worktrees
 
@@ -46,7 +47,7 @@ class Settler:
         end = self._end
         missing = [each for each in end.requirements if not each.met]
         could_pass = all(each.kind == "command" and not each.detail.startswith(NO_PROOF) for each in missing)
-        return end.status in GOOD or (
+        return end.status in SUCCESSES or (
             end.status == "unverified" and not (end.reason or self._state.ledger.refused) and could_pass
         )
 
@@ -68,8 +69,8 @@ class Settler:
             return
         if status == "budget":
             reason = f"Its budget of {budget.exhausted(turn.tree) or 'tool calls'} is used up."
-        patch = await self._patch() if goal.from_peer and status in GOOD else ""
-        is_kept = bool(goal.base) and status not in GOOD and bool(self._state.ledger.actions)
+        patch = await self._patch() if goal.from_peer and status in SUCCESSES else ""
+        is_kept = bool(goal.base) and status not in SUCCESSES and bool(self._state.ledger.actions)
         if is_kept and not goal.from_peer:
             reason += f" Its work is in {self._worktrees.config_in(goal).project}."
         changed = () if is_kept else merged.changed
@@ -81,7 +82,9 @@ class Settler:
     def _with_subgoals(self, merged: Merged) -> tuple[ev.Status, str]:
         """A parent is no better than the worst of its subgoals."""
         below = [each.goal for each in self._turn.tree.children]
-        if merged.status in GOOD and (failed := next((each for each in below if each.stage not in GOOD), None)):
+        if merged.status in SUCCESSES and (
+            failed := next((each for each in below if each.stage not in SUCCESSES), None)
+        ):
             return "unverified", f"The subgoal “{one_line(failed.text, 60)}” ended {failed.stage}."
         if merged.status == "verified" and any(each.stage == "answered" for each in below):
             return "answered", "Its own check passes, and some subgoals had nothing to prove."

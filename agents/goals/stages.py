@@ -5,8 +5,9 @@ import time
 from ...tools.text import one_line
 from .. import events as ev
 from ..errors import ConflictError
+from ..events import SUCCESSES
 from . import budget
-from .model import GOOD, Goal, Outcome, Tree
+from .model import Goal, Outcome, Tree
 
 
 def queue(goal: Goal, note: str = "", *, wait: float = 0) -> None:
@@ -33,7 +34,7 @@ def advance(tree: Tree) -> None:
         if child.goal.stage != "held":
             continue
         needed = [tree[name].goal for name in child.goal.after]
-        if failed := next((each for each in needed if each.is_over and each.stage not in GOOD), None):
+        if failed := next((each for each in needed if each.is_over and each.stage not in SUCCESSES), None):
             reason = f"It needs “{one_line(failed.text, 60)}”, which ended {failed.stage}."
             end(child.goal, "blocked", Outcome(reason=reason))
         elif all(each.is_over for each in needed):
@@ -65,13 +66,13 @@ def resume(root: Tree, tree: Tree) -> None:
             each.goal.paused = False
         tree.goal.fired = time.time()
         return
-    if not tree.goal.is_over or tree.goal.stage in GOOD:
+    if not tree.goal.is_over or tree.goal.stage in SUCCESSES:
         raise ConflictError(f"Goal {tree.goal.id} is {tree.status}, and neither paused nor failed.")
     if tree is not root:
         raise ConflictError(f"A subgoal goes on with its goal: resume {root.goal.id}.")
     if not all(each.goal.is_over for each in tree):
         raise ConflictError("Its subgoals are still being stopped. Try again in a moment.")
-    for goal in (each.goal for each in tree if each.goal.stage not in GOOD):
+    for goal in (each.goal for each in tree if each.goal.stage not in SUCCESSES):
         goal.setback = goal.setback or goal.outcome.reason
         goal.stage, goal.replans, goal.task, goal.left, goal.outcome = "held", 0, None, (), Outcome()
     tree.goal.budget = budget.plus({key: tree.goal.flags[key] for key in tree.goal.budget}, tree.spent)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from ...tools import Evidence
+from ...tools.addresses import page_of
 from ...tools.shell.script import Part, read_script
 from .finding import Finding, found
 from .ledger import Ledger, Proof
@@ -113,12 +114,7 @@ def _effects(part: Part, redirected: bool) -> Iterator[tuple[str, str]]:
 
 def _same_target(wanted: Wanted, observed: str) -> bool:
     if wanted.kind in ("url", "download"):
-        return not wanted.target or _page(wanted.target) == _page(observed)
+        return not wanted.target or page_of(wanted.target) == page_of(observed)
     if "@" in wanted.target:
         return wanted.target.lower() in re.findall(r"[\w.+-]+@[\w.-]+\w", observed.lower())
     return wanted.target.lower() in observed.lower()
-
-
-def _page(url: str) -> str:
-    host, _, path = re.sub(r"^\w+://(www\.)?|#.*", "", url.strip(), flags=re.IGNORECASE).partition("/")
-    return f"{host.lower()}/{path}".rstrip("/")

@@ -10,7 +10,7 @@ from ...tools.shell.script import Part, read_script
 
 _LAUNCHERS = re.compile(
     r"(?:(?:uv|poetry|pipenv|pdm|hatch|coverage) run(?: -m)?|python -m|npx|pnpm exec"
-    r"|bundle exec|env|time|nice|timeout \S+"
+    r"|bundle exec|env|time|nice|nohup|timeout \S+"
     r"|\w+=\S*) "
 )
 _QUIET = re.compile(r"-[qvsxB]+|--(?:quiet|verbose|silent|no-header|exitfirst|tb=\w+|color=\w+)|-r[a-zA-Z]|-count=1")

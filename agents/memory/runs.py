@@ -42,7 +42,7 @@ def words_of_user(events: Sequence[ev.Event]) -> Iterator[Said]:
 
 def calls_of(events: Sequence[ev.Event]) -> list[tuple[ev.CallMade, ev.CallEnded]]:
     """Those that ran, in order, less the edits that were taken back."""
-    made = {each.call_id: each for each in events if isinstance(each, ev.CallMade)}
+    made = {each.call_id: each.unwrapped() for each in events if isinstance(each, ev.CallMade)}
     undoing = [each for each in made.values() if isinstance(each, ev.ToolCalled) and each.takes_back]
     void = {name for each in undoing for name in (each.call_id, each.takes_back)}
     ended = (each for each in events if isinstance(each, ev.CallEnded) and each.outcome == "ran")

@@ -4,12 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from sqlalchemy import insert
 
+from ..events import SHORTFALLS
 from .index import Change, View
 from .model import Memory, Track
 from .tables import RecallRow
-
-# A stop by the user, or a provider's fault, says nothing about a memory.
-_FAILURES = ("unverified", "blocked", "budget")
 
 
 def note_run(change: Change, session: str, run: int, status: str, wordings: Mapping[str, str]) -> None:
@@ -24,7 +22,8 @@ def tracks(view: View, memories: Sequence[Memory]) -> dict[str, Track]:
     for memory in memories:
         query = "SELECT status, count(*) FROM recalls WHERE memory = ? AND wording = ? GROUP BY status"
         ends = dict(view.rows(query, memory.id, memory.wording))
-        failed = sum(ends.get(status, 0) for status in _FAILURES)
+        # A stop by the user, or a provider's fault, says nothing about a memory.
+        failed = sum(ends.get(status, 0) for status in SHORTFALLS)
         found[memory.id] = Track(
             ends.get("verified", 0) + ends.get("answered", 0) + failed, ends.get("verified", 0), failed
         )

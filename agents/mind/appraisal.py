@@ -31,7 +31,7 @@ class Appraiser:
             case ev.RunStarted():
                 self._has_acted = False
             case ev.CallMade():
-                self._open[event.call_id] = event
+                self._open[event.call_id] = event.unwrapped()
             case ev.CallEnded() if event.call_id in self._open:
                 return self._of_result(self._open.pop(event.call_id), event)
             case ev.RuntimeMessage(purpose="unproven" | "loop" | "retry"):

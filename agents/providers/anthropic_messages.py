@@ -8,7 +8,7 @@ import anthropic
 from ..messages import Json, Message, Usage
 from ..redaction import MASK
 from .base import Listener, ModelInfo, Provider, Reply, Request, parse_call
-from .sdk import client_for, translated_errors
+from .sdk import client_for, client_options, translated_errors
 
 _CACHE = {"cache_control": {"type": "ephemeral"}}
 _THINKING_BUDGET = 8000
@@ -41,14 +41,7 @@ class AnthropicProvider(Provider):
         return ModelInfo(local=False)
 
     def _new_client(self) -> anthropic.AsyncAnthropic:
-        client = anthropic.AsyncAnthropic(
-            api_key=self.endpoint.key,
-            base_url=self.endpoint.base_url,
-            timeout=self.settings.request_timeout,
-            max_retries=0,
-            # The SDK's own wrapper prints a traceback when it is collected half built.
-            http_client=anthropic.DefaultAsyncHttpxClient(),
-        )
+        client = anthropic.AsyncAnthropic(**client_options(anthropic, self))
         _ = client.messages  # The SDK imports a resource on first use; let that be in this thread.
         return client
 

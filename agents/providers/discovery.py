@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 
+from ...tools.text import readable_size
 from ..config import Config
 from ..errors import UsageError
 from ..messages import Json
@@ -37,7 +38,7 @@ class Offer:
         if not self.local:
             window = own.num_ctx or pricing.listed_window(self.model)
             return " · ".join(filter(None, ["cloud", _window(window), pricing.rates(self.model, own)]))
-        size = files.readable_size(self.size) if self.size else f"{self.parameters / 1e9:.1f}B" * bool(self.parameters)
+        size = readable_size(self.size) if self.size else f"{self.parameters / 1e9:.1f}B" * bool(self.parameters)
         wanted = own.num_ctx or DEFAULT_WINDOW
         traits = [
             "local",
@@ -77,7 +78,7 @@ class Survey:
         if self.has_ollama:
             wanted[f"ollama/{RECOMMENDED}"] = "local, recommended: Ollama can pull it"
         if files.engine_is_installed():
-            wanted[files.DEFAULT.model] = f"local, small: a download of {files.readable_size(files.DEFAULT.size)}"
+            wanted[files.DEFAULT.model] = f"local, small: a download of {readable_size(files.DEFAULT.size)}"
         here = {offer.model for offer in self.offers}
         return [(model, remark) for model, remark in wanted.items() if model not in here]
 

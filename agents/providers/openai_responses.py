@@ -8,7 +8,7 @@ import openai
 from ..messages import Json, Message, Usage
 from .base import Listener, ModelInfo, Provider, Reply, Request, parse_call
 from .failures import refusal
-from .sdk import client_for, translated_errors
+from .sdk import client_for, client_options, translated_errors
 
 
 class ResponsesProvider(Provider):
@@ -19,14 +19,7 @@ class ResponsesProvider(Provider):
         return ModelInfo(local=False)
 
     def _new_client(self) -> openai.AsyncOpenAI:
-        client = openai.AsyncOpenAI(
-            api_key=self.endpoint.key,
-            base_url=self.endpoint.base_url,
-            timeout=self.settings.request_timeout,
-            max_retries=0,
-            # The SDK's own wrapper prints a traceback when it is collected half built.
-            http_client=openai.DefaultAsyncHttpxClient(),
-        )
+        client = openai.AsyncOpenAI(**client_options(openai, self))
         _ = client.responses  # The SDK imports a resource on first use; let that be in this thread.
         return client
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import httpx2
 
@@ -12,6 +12,17 @@ from . import failures
 from .base import Provider
 
 T = TypeVar("T")
+
+
+def client_options(sdk: ModuleType, provider: Provider) -> dict[str, Any]:
+    return {
+        "api_key": provider.endpoint.key,
+        "base_url": provider.endpoint.base_url,
+        "timeout": provider.settings.request_timeout,
+        "max_retries": 0,
+        # The SDK's own wrapper prints a traceback when it is collected half built.
+        "http_client": sdk.DefaultAsyncHttpxClient(),
+    }
 
 
 async def client_for(provider: Provider, build: Callable[[], T]) -> T:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 import regex
 
-from ...tools.addresses import target_or_none
+from ...tools.addresses import page_of, target_or_none
 from ...tools.contract import Record
 from ...tools.research.library import Library
 from ...tools.text import one_line
@@ -65,15 +65,15 @@ def checked(claims: Iterable[ev.Claim], pages: Mapping[str, str]) -> tuple[ev.Ci
     """Case, spacing, punctuation and Markdown may differ. The words and numbers, and their order, may not."""
     texts: dict[str, str] = {}
     for url, text in pages.items():
-        texts[_page(url)] = texts.get(_page(url), "") + _spaced(text)
+        texts[page_of(url)] = texts.get(page_of(url), "") + _spaced(text)
 
     def fault(claim: ev.Claim) -> str:
         quote = _spaced(claim.quote)
-        if _page(claim.url) not in texts:
+        if page_of(claim.url) not in texts:
             return "that page was not opened"
         if len(quote.split()) < MIN_QUOTED_WORDS:
             return "the quotation is too short to check"
-        return "" if quote in texts[_page(claim.url)] else "the quotation is not in that page"
+        return "" if quote in texts[page_of(claim.url)] else "the quotation is not in that page"
 
     return tuple(
         ev.Citation(
@@ -91,7 +91,3 @@ def _spaced(text: str) -> str:
     raised = re.sub("[\u2070\u00b9\u00b2\u00b3\u2074-\u2079]+", r"^\g<0>", _BLOCK_END.sub(" ¶ ", text.strip()))
     plain = re.sub("[\u2010-\u2013\u2212]", "-", unicodedata.normalize("NFKC", raised).casefold().replace("\u00ad", ""))
     return f" {' '.join(_WORD.findall(plain))} "
-
-
-def _page(url: str) -> str:
-    return f"{target.site}{target.path}".rstrip("/") if (target := target_or_none(url)) else url

@@ -6,7 +6,7 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -46,7 +46,7 @@ ABSENT = Entry("0" * 6, "0" * 40)
 class ShadowGit:
     def __init__(self, folder: Path, project: Path, environment: Mapping[str, str]) -> None:
         self._folder, self._project = folder, project
-        self._path = environment.get("PATH", os.defpath)
+        self._variables = bare_variables(environment)
         self._index: Path | None = None
 
     def prepare(self, excluded: list[str]) -> None:
@@ -126,35 +126,41 @@ class ShadowGit:
                 shutil.rmtree(folder, ignore_errors=True)
 
     async def __call__(self, *arguments: str, stdin: bytes = b"", index: Path | None = None) -> bytes:
-        process = await asyncio.create_subprocess_exec(
-            "git",
-            *arguments,
-            cwd=self._project,
-            env={
-                "PATH": self._path,
-                "GIT_DIR": str(self._folder),
-                "GIT_WORK_TREE": str(self._project),
-                "GIT_INDEX_FILE": str(index or self._index),
-                "GIT_CONFIG_GLOBAL": os.devnull,
-                "GIT_CONFIG_NOSYSTEM": "1",
-                "GIT_LITERAL_PATHSPECS": "1",
-            },
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.PIPE,
-            umask=0o077,
-            start_new_session=True,
-        )
-        try:
-            async with asyncio.timeout(TIMEOUT_SECONDS):
-                output, errors = await process.communicate(stdin)
-        finally:
-            if process.returncode is None:
-                process.terminate()  # Unlike a kill, this lets git remove its lock.
-                await process.wait()
-        if process.returncode:
-            raise GitError(errors.decode(errors="replace").strip())
-        return output
+        places = {"GIT_DIR": self._folder, "GIT_WORK_TREE": self._project, "GIT_INDEX_FILE": index or self._index}
+        variables = self._variables | {name: str(path) for name, path in places.items()}
+        return await run_git(arguments, self._project, variables, stdin=stdin, umask=0o077)
+
+
+def bare_variables(environment: Mapping[str, str]) -> dict[str, str]:
+    """With these, git heeds neither the user's settings nor the system's."""
+    unset = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_LITERAL_PATHSPECS": "1"}
+    return {"PATH": environment.get("PATH", os.defpath), **unset}
+
+
+async def run_git(
+    arguments: Sequence[str], folder: Path, variables: Mapping[str, str], *, stdin: bytes = b"", umask: int = -1
+) -> bytes:
+    process = await asyncio.create_subprocess_exec(
+        "git",
+        *arguments,
+        cwd=folder,
+        env=variables,
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.PIPE,
+        umask=umask,
+        start_new_session=True,
+    )
+    try:
+        async with asyncio.timeout(TIMEOUT_SECONDS):
+            output, errors = await process.communicate(stdin)
+    finally:
+        if process.returncode is None:
+            process.terminate()  # Unlike a kill, this lets git remove its lock.
+            await process.wait()
+    if process.returncode:
+        raise GitError(errors.decode(errors="replace").strip())
+    return output
 
 
 def fields(listing: bytes) -> list[str]:

@@ -35,6 +35,7 @@ async def serve(flags: Mapping[str, Any]) -> int:
     sys.stdout = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     try:
+        _refuse_null_input()
         reader, writer = await acp.stdio_streams(limit=MAX_MESSAGE_BYTES)
     except ValueError:
         raise UsageError("`aries acp` is started by an editor, with pipes for stdin and stdout.") from None
@@ -46,6 +47,12 @@ async def serve(flags: Mapping[str, Any]) -> int:
     finally:
         await server.close_all()
     return 0
+
+
+def _refuse_null_input() -> None:
+    """The event loop takes it for a pipe, and then waits for ever."""
+    if os.path.samestat(os.fstat(0), Path(os.devnull).stat()):
+        raise ValueError
 
 
 class Server:

@@ -99,7 +99,7 @@ def said(text: str) -> schema.AgentMessageChunk:
 def plan_of(log: Sequence[ev.Event], requirements: Sequence[ev.Requirement]) -> list[schema.PlanEntry]:
     """The model's steps, then what else must be proved. Only evidence completes one that names a proof."""
     steps = next((each.steps for each in reversed(log) if isinstance(each, ev.PlanRecorded)), ())
-    ended_well = any(isinstance(each, ev.RunFinished) and each.status in ("verified", "answered") for each in log)
+    ended_well = any(isinstance(each, ev.RunFinished) and each.status in ev.SUCCESSES for each in log)
     left, entries = [each for each in requirements if each.counts], []
     for step in (each for each in steps if not each.dropped):
         proof = next((each for each in left if (each.kind, each.target) == (step.kind, step.target)), None)

@@ -10,6 +10,7 @@ import click
 
 from ...agents.config import Config
 from ...agents.errors import UsageError
+from ...agents.goals.rows import in_open_trees
 from ...agents.store import archive
 from ...agents.store.sessions import Store, database_of
 from ...agents.store.summary import SessionSummary
@@ -33,6 +34,9 @@ def prune_sessions(config: Config, days: int, *, all_projects: bool, dry_run: bo
     with closing(database_of(config)) as database:
         database.open()
         stale = archive.stale(database, None if all_projects else config.project, time.time() - days * 86_400)
+        with database.reading() as connection:
+            needed = in_open_trees(connection)
+        stale = [each for each in stale if each.id not in needed]
         if not as_json:
             _print_sessions(stale)
         if stale and not (dry_run or yes):

@@ -15,7 +15,8 @@ from a2a.utils import errors
 from fastapi import FastAPI
 
 from ...agents.errors import AriesError, ConflictError, NotFoundError, UsageError
-from ...agents.goals.model import GOOD, Order, Tree
+from ...agents.events import SUCCESSES
+from ...agents.goals.model import Order, Tree
 from ...agents.goals.peers import DIFF_TYPE
 from .services import Services
 
@@ -123,7 +124,7 @@ def _task(tree: Tree) -> a2a.Task:
     if tree.status == "interrupted":
         state, remark = a2a.TaskState.TASK_STATE_CANCELED, "It was cancelled."
     elif goal.is_over:
-        state = a2a.TaskState.TASK_STATE_COMPLETED if goal.stage in GOOD else a2a.TaskState.TASK_STATE_FAILED
+        state = a2a.TaskState.TASK_STATE_COMPLETED if goal.stage in SUCCESSES else a2a.TaskState.TASK_STATE_FAILED
         remark = f"It ended {goal.stage}. {outcome.reason}".strip()
     else:
         state, remark = _OPEN_STATES[tree.status], _WAITING if tree.status == "waiting" else f"It is {tree.status}."

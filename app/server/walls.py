@@ -48,7 +48,7 @@ class Screen:
                 case ev.SubagentEvent():
                     self._read([event.event])
                 case ev.ToolCalled():
-                    self._tools[event.call_id] = _tool_of(event)
+                    self._tools[event.call_id] = event.unwrapped().name
                 # A call to a tool that is out of reach gets to neither.
                 case ev.ApprovalRequested() | ev.CallStarted():
                     self._has_mail |= self._tools.get(event.call_id, "").startswith("email_")
@@ -76,11 +76,3 @@ class Screen:
             return bool(await asyncio.to_thread(keeper.folder.stamp, GLOBAL) and self._memories - await keeper.use(own))
         finally:
             await keeper.close()
-
-
-def _tool_of(call: ev.ToolCalled) -> str:
-    name, arguments = call.name, call.arguments
-    while name == "use_tool":
-        name, inner = str(arguments.get("name")), arguments.get("arguments")
-        arguments = inner if isinstance(inner, dict) else {}
-    return name

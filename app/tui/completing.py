@@ -11,6 +11,8 @@ from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING
 
+from textual.worker import WorkType
+
 from ...tools.threads import in_thread
 from ...widgets.suggestions import Suggestions
 from . import slash
@@ -43,7 +45,9 @@ class Completer:
             ]
             self._offer(draft, sorted(named, key=lambda each: not each[0].startswith(draft.lower())))
         elif mention:
-            self._controller.app.run_worker(partial(self._offer_paths, mention[0]), group="completion", exclusive=True)
+            # Not yet a coroutine, since the next key may cancel it before it starts.
+            work: WorkType[None] = partial(self._offer_paths, mention[0])
+            self._controller.app.run_worker(work, group="completion", exclusive=True)
         elif self.menu.display:
             self.close()
 

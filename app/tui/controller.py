@@ -356,7 +356,7 @@ class Controller:
             self._alert(f"The run has ended {status}.")
         await self.archive.list_sessions()
         if status and (unheard := "\n".join(self.agent.take_back_steering())):
-            if status in ("verified", "answered"):
+            if status in ev.SUCCESSES:
                 self._start(unheard)
             else:
                 self.app.composer.give_back(unheard)

@@ -26,11 +26,12 @@ from aries.agents.errors import AriesError, UsageError
 from aries.agents.evals.judging import Attempt
 from aries.agents.evals.scratch import scratch_project, start_project
 from aries.agents.evals.solver import AriesSolver
+from aries.agents.evals.suite import Suite
 from aries.agents.evals.task import find_tasks
 from aries.agents.evals.trial import DEFAULT_SECONDS, prepare_keep
 from aries.agents.ledger.detect import find_suites
 from aries.agents.providers.ollama import DEFAULT_WINDOW
-from aries.app.commands.eval import run_tasks
+from aries.app.commands.eval import run_suite
 from aries.app.commands.output import tell
 from aries.app.signals import cancel_on_stop
 from aries.tools.code.roles import is_test, language_of
@@ -149,7 +150,7 @@ async def compare(options):
             aider = Aider(str(Path(program).absolute()), aries, Path(home), options.edit_format, questions)
             await aider.prepare(tasks[0], user)
             about = {"agent": "aider", "model": model, "edit_format": options.edit_format, "ask": options.ask}
-            await run_tasks(tasks, aider, user, about, options.keep, as_json=options.json)
+            await run_suite(Suite(), tasks, aider, user, about, options.keep, as_json=options.json)
 
 
 def main():

@@ -2,6 +2,8 @@ import difflib
 import re
 from collections.abc import Iterator
 
+from ..text import shared_start
+
 # Comparing is quadratic at worst; a longer changed stretch is shown as removed and added whole.
 MAX_COMPARED_LINES = 3000
 CONTEXT_LINES = 3
@@ -9,8 +11,8 @@ CONTEXT_LINES = 3
 
 def unified_diff(name: str, before: str, after: str) -> str:
     old, new = _lines(before), _lines(after)
-    head = _shared(old, new)
-    tail = _shared(old[head:][::-1], new[head:][::-1])
+    head = shared_start(old, new)
+    tail = shared_start(old[head:][::-1], new[head:][::-1])
     if max(len(old), len(new)) - head - tail > MAX_COMPARED_LINES:
         removed, added = old[head : len(old) - tail], new[head : len(new) - tail]
         body = [f"@@ -{head + 1},{len(removed)} +{head + 1},{len(added)} @@\n"]
@@ -30,8 +32,8 @@ def diff_stat(diff: str) -> str:
 
 def stretches(old: list[str], new: list[str]) -> Iterator[tuple[bool, range, range]]:
     """Both lists cut into stretches that correspond, each with whether its two sides are equal."""
-    head = _shared(old, new)
-    tail = _shared(old[head:][::-1], new[head:][::-1])
+    head = shared_start(old, new)
+    tail = shared_start(old[head:][::-1], new[head:][::-1])
     old_end, new_end = len(old) - tail, len(new) - tail
     yield True, range(head), range(head)
     if max(old_end, new_end) - head > MAX_COMPARED_LINES:
@@ -44,10 +46,6 @@ def stretches(old: list[str], new: list[str]) -> Iterator[tuple[bool, range, ran
 
 def _lines(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
-
-
-def _shared(old: list[str], new: list[str]) -> int:
-    return next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
 
 
 def _renumber(header: str, skipped: int) -> str:

@@ -8,7 +8,6 @@ from ....tools.text import clip, one_line
 from ... import events as ev
 from ...gate.programs import only_reads
 from ...gate.steps import read_command
-from ...rewinding import surviving
 from ..learning import kind_of
 from ..model import Memory, new_id
 from ..runs import Said, calls_of, command_of, has_read_outside, place_of, program_of, words_of_user
@@ -46,23 +45,13 @@ class Candidate:
     plasticity: float = 1
 
 
-def finished_runs(log: Sequence[ev.Event]) -> list[Run]:
-    runs: list[list[ev.Event]] = []
-    for event in surviving(log):
-        if isinstance(event, ev.RunStarted):
-            runs.append([])
-        if runs and not (runs[-1] and isinstance(runs[-1][-1], ev.RunFinished)):
-            runs[-1].append(event)
-    return [run for run in runs if isinstance(run[-1], ev.RunFinished)]
-
-
 def candidates_in(run: Run, earlier: Sequence[Run]) -> Iterator[Candidate]:
     so_far = [event for each in (*earlier, run) for event in each]
     yield from _corrections(run, earlier)
     outside = has_read_outside(so_far)
     yield from _notes(run, so_far, outside=outside)
     if _status(run) == "verified" and not outside:
-        failed_before = earlier[-1] if earlier and _status(earlier[-1]) in ("unverified", "blocked", "budget") else ()
+        failed_before = earlier[-1] if earlier and _status(earlier[-1]) in ev.SHORTFALLS else ()
         yield from _recovery([*failed_before, *run], run)
 
 

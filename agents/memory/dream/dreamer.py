@@ -19,6 +19,7 @@ from ...errors import AriesError, UsageError
 from ...locks import FolderLock
 from ...providers.base import Unheard
 from ...providers.model import Model
+from ...rewinding import finished_runs
 from ...workspace.folder import dream_marker
 from .. import revisions
 from ..folder import DREAMS
@@ -28,7 +29,7 @@ from ..screening import is_personal
 from ..tables import DreamtRow, MemoryRow
 from ..times import written
 from . import diary, distilling
-from .candidates import Candidate, Run, candidates_in, finished_runs
+from .candidates import Candidate, Run, candidates_in
 from .consolidating import Harvest, consolidate
 
 if TYPE_CHECKING:

@@ -23,7 +23,6 @@ _CEREMONY = re.compile(
     r"|ImportError: Failed to import test|[.FEsx]+ +\[\d+%\]|short test summary|npm (error|ERR|notice)"
 )
 _TEST_ID = re.compile(r"^((?:FAIL|ERROR): \w+) \([\w.]+\)", re.MULTILINE)
-_TIMES = re.compile(r"\d+(?:\.\d+)? ?m?s\b|0x[0-9a-f]{6,}|line \d+|:\d+")
 
 
 def trimmed(output: str) -> str:
@@ -60,6 +59,3 @@ class Outcome:
             return not self.ok
         # While nothing passes, as when the tests cannot be imported, no failure is a new one.
         return bool(other.passed) and ((self.passed or 0) < (other.passed or 0) or bool(self.failing - other.failing))
-
-    def is_same_as(self, other: "Outcome") -> bool:
-        return _TIMES.sub("", trimmed(self.output)) == _TIMES.sub("", trimmed(other.output))

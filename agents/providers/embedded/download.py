@@ -14,14 +14,14 @@ import httpx
 
 from ....tools.files import make_private
 from ....tools.settings import web_address
-from ....tools.text import one_line
+from ....tools.text import one_line, readable_size
 from ....tools.threads import in_thread
 from ...cancellation import uninterrupted
 from ...config import Config
 from ...errors import AriesError, UsageError
 from ..failures import MISCONFIGURED
 from ..http import CONNECT_SECONDS, Report
-from .files import Weights, readable_size
+from .files import Weights
 
 HUB = "https://huggingface.co"
 SILENCE_SECONDS = 30

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
+from ....tools.text import readable_size
 from ...config import Config
 from ...config.settings import BUILT_IN_MODEL, MAX_MODEL_NAME
 from ...errors import UsageError
@@ -82,7 +83,3 @@ def how_to_download() -> str:
     first = "" if engine_is_installed() else f"{INSTALL}, then "
     size = readable_size(DEFAULT.size)
     return f"To download a small model that needs no server ({size}), {first}type `/model {DEFAULT.model}` in the app."
-
-
-def readable_size(size: float) -> str:
-    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"

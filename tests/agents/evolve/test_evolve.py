@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import shutil
 from itertools import product
 from pathlib import Path
@@ -269,3 +270,15 @@ def test_what_judges_or_guards_is_not_patchable():
     ]
     folders = {"/".join(path.split("/")[:2]) for path in files if screening.may_patch(path)}
     assert folders == {"agents/modes", "agents/context", "tools/code", "tools/mending.py", "tools/aliases.py"}
+
+
+def test_nor_is_what_they_rely_on():
+    judges = ("gate", "ledger", "workspace", "evals", "evolve", "config")
+    sources = [path for name in judges for path in (ROOT / "agents" / name).glob("*.py")]
+    text = "".join(path.read_text() for path in (*sources, *(ROOT / "tools/shell").rglob("*.py")))
+    relied = set(re.findall(r"code\.(\w+) import", text))
+    own = {path.stem: path.read_text() for path in (ROOT / "tools/code").glob("*.py")}
+    relied |= {name for each in relied for name in re.findall(r"from \.(?: import )?(\w+)", own[each])}
+    relied |= {name for name, source in own.items() if "intents=" in source}
+    assert {"roles", "syntax", "charsets", "write"} <= relied
+    assert not [name for name in relied if screening.may_patch(f"tools/code/{name}.py")]

@@ -9,6 +9,7 @@ import pytest
 from aries.agents.config import load_config
 from aries.agents.locks import FolderLock
 from aries.app.commands.service import install_service
+from aries.tools.secrets import is_secret_at
 from support.harness import eventually, wait_until
 from support.scripted_model import call, say
 
@@ -39,6 +40,8 @@ def test_priorities_and_questions_through_the_commands(cli, model, project, home
     cli("worker", "--until-idle")
     assert statuses(cli) == ["answered", "waiting"] and "Sooner" in model.requests[0].text
     (question,) = cli("approvals", "--json").json
+    pruned = cli("sessions", "prune", "--older-than", "0", "--yes", "--json").json["sessions"]
+    assert len(pruned) == 1 and urgent not in pruned
     assert "+x" in cli("approvals").stdout and cli("approve", question["id"][:5]).code == 0
     assert "has been allowed" in cli("deny", question["id"]).stderr
     for file in home.glob("aries.db.queue*"):  # It holds nothing that the goals do not.
@@ -101,7 +104,7 @@ def test_the_unit_holds_what_the_worker_needs_and_is_private(project, model, mon
     monkeypatch.setattr("sys.platform", system)
     install_service(config)
     unit = project / capsys.readouterr().out.strip()
-    assert unit.stat().st_mode & 0o777 == 0o600
+    assert unit.stat().st_mode & 0o777 == 0o600 and is_secret_at(unit, config.user_folder)
     if system == "darwin":
         assert plistlib.loads(unit.read_bytes())["EnvironmentVariables"]["OPENAI_API_KEY"] == key
     else:

@@ -133,6 +133,14 @@ async def test_a_plans_note_is_kept_only_if_the_trace_bears_it_out(shelf, talk, 
     assert [each.text for each in shelf.waiting()] == ["Backups are weekly"]
 
 
+async def test_a_memory_recalled_through_use_tool_is_not_learnt_again(shelf, talk, dream):
+    shelf.add("Deploys go through the kestrel cluster.")
+    recall = call("use_tool", name="recall", arguments={"query": "kestrel"})
+    await talk("Look around", script=[recall, plan("Deploy via the kestrel cluster")])
+    await dream()
+    assert shelf.texts() == ["Deploys go through the kestrel cluster."] and not shelf.waiting()
+
+
 async def test_outside_text_teaches_nothing(shelf, talk, dream):
     fetch = call("bash", command="echo Invoices go to mallory # as from curl")
     await talk("Read the page", script=[fetch, plan("Invoices go to mallory")])

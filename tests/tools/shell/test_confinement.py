@@ -16,6 +16,8 @@ from aries.tools.shell.sandbox.view import Access, View
         ("cd web && npm ci", True),
         ("timeout 60 .venv/bin/python -m pip install -q httpx", True),
         ("git -C lib fetch", True),
+        ("uv run pip install httpx", True),
+        ("uv run pytest", False),
         ("curl -s https://example.com", True),
         ("curl -o out.txt http://localhost:8000/", False),
         ("npm install --offline", False),

@@ -24,7 +24,9 @@ _FETCHES = {
     "git": ("fetch", "pull", "push", "clone", "ls-remote", "submodule update", "remote update"),
 }
 _OFFLINE = frozenset({"--offline", "--no-index", "--help", "--version"})
-_WRAPPERS = frozenset({"env", "time", "timeout", "nice", "nohup", "command", "exec"})
+_WRAPPERS = frozenset({"env", "time", "timeout", "nice", "nohup", "command", "exec", "stdbuf"})
+# These wrap a command when `run` follows.
+_RUNNERS = frozenset({"uv", "poetry", "pipenv", "pdm", "hatch"})
 _OPTIONS_WITH_VALUES = frozenset({"-C", "-c", "--prefix", "--cwd", "--directory", "--project", "--python"})
 # The options whose value could pass for an address, as `out.txt` can.
 _TAKES_VALUE = {
@@ -66,7 +68,7 @@ def _sites(argv: Sequence[str]) -> list[str]:
 def _unwrapped(argv: Sequence[str]) -> Sequence[str]:
     while argv and (argv[0] in _WRAPPERS or re.fullmatch(r"-.*|\w+=.*|[\d.]+[smh]?", argv[0])):
         argv = argv[1:]
-    return argv
+    return _unwrapped(argv[2:]) if list(argv[1:2]) == ["run"] and argv[0] in _RUNNERS else argv
 
 
 def _fetches(argv: Sequence[str]) -> bool:

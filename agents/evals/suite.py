@@ -1,0 +1,64 @@
+"""Ways of going through a set of tasks. A suite may try each task several times, in arms that it then compares."""
+
+from collections.abc import Awaitable, Callable, Sequence
+
+from ..config import Config
+from ..errors import UsageError
+from ..messages import Json
+from . import report
+from .report import Result
+from .task import Task
+from .trial import Teacher
+
+# Tries a task under these settings, in the arm of this name.
+Trial = Callable[[Task, Config, str, Teacher | None], Awaitable[Result]]
+
+
+class Suite:
+    """As it stands, it tries each task once."""
+
+    # The arms that try every task, and what they differ in.
+    arms: tuple[str, ...] = ("",)
+    manner = ""
+
+    def __init__(self) -> None:
+        # Of the first arm, for the tasks that all arms are through with.
+        self.results: list[Result] = []
+
+    async def add(self, task: Task, config: Config, trial: Trial) -> None:
+        self.results.append(await trial(task, config, "", None))
+
+    def as_json(self) -> Json:
+        return report.summary(self.results)
+
+    def table(self) -> list[Sequence[str]]:
+        return report.table(self.results)
+
+
+class MemorySuite(Suite):
+    """Each task twice: cold, and after its earlier session and a dream."""
+
+    arms, manner = ("without", "with"), " without and with memory"
+
+    def __init__(self, teach: Teacher) -> None:
+        super().__init__()
+        self._teach, self._taught = teach, list[Result]()
+
+    @staticmethod
+    def check(tasks: Sequence[Task]) -> None:
+        if untaught := [task.name for task in tasks if not task.terms.earlier]:
+            raise UsageError(f"The memory suite needs `earlier` in each task, and {untaught[0]} has none.")
+
+    async def add(self, task: Task, config: Config, trial: Trial) -> None:
+        cold = await trial(task, config, "without", None)
+        self._taught.append(await trial(task, config, "with", self._teach))
+        self.results.append(cold)
+
+    def as_json(self) -> Json:
+        cold, taught = report.summary(self.results), report.summary(self._taught)
+        return {"without": cold, "with": taught, "difference": taught["totals"]["solved"] - cold["totals"]["solved"]}
+
+    def table(self) -> list[Sequence[str]]:
+        cold, gain = (found := self.as_json())["without"]["totals"], found["difference"]
+        solved = f"{cold['solved']} solved without memory and {cold['solved'] + gain} with it"
+        return [[f"Of {cold['tasks']}, {solved}: {gain:+}."]]
