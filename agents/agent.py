@@ -341,7 +341,8 @@ class Agent:
         if self._is_steered or not (wanted.step_back or wanted.ask or wanted.compact):
             return
         self._is_steered, module = True, await asyncio.to_thread(experiments.load, "mind.steering")
-        self.hooks += [module.Steering(self.lineup, lambda: self._consultant().compact(""))] if module else []
+        if module:
+            self.hooks.append(module.Steering(self.lineup, self.store, lambda: self._consultant().compact("")))
 
     def _consultant(self) -> Consultant:
         role = Principal(self.toolbox, self._inspector)

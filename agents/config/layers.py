@@ -102,13 +102,13 @@ class Config:
         return self.user_folder / name[2:] if f"{name}/".startswith("~/") else self.project / name
 
     def for_model(self, model: str, *, cloud: bool = False) -> ModelSettings:
-        """The general settings, then the model's own table, then flags."""
+        """The general settings, then the model's own tables, from its shortest name to its fullest, then flags."""
         values = self.settings.model_dump(include=set(Tuning.model_fields))
         if cloud:  # The general window is chosen to fit the user's own memory.
             del values["num_ctx"]
-        for name in (model.partition("/")[2], model):
-            if table := self.settings.models.get(name) or self.settings.models.get(name.removesuffix(":latest")):
-                values |= table.model_dump(exclude_unset=True)
+        names = (each for name in (model.partition("/")[2], model) for each in (name.removesuffix(":latest"), name))
+        for table in filter(None, map(self.settings.models.get, dict.fromkeys(names))):
+            values |= table.model_dump(exclude_unset=True) | {"rules": (*values.get("rules", ()), *table.rules)}
         return ModelSettings(**values | {key: value for key, value in self.flags.items() if key in Tuning.model_fields})
 
 

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ...tools import ToolError
@@ -20,6 +21,7 @@ from ..evals.trial import Solver
 from ..toolbox import Toolbox
 from .candidate import Candidate, RejectedError, as_bytes
 
+_copy_folder = partial(shutil.copytree, ignore_dangling_symlinks=True)
 _DOCTEST = (
     "import doctest, sys\nfailed, tried = doctest.testmod()\nsys.exit('It has no example.' if not tried else failed)"
 )
@@ -69,13 +71,14 @@ async def _settings_with(user: Config, candidate: Candidate | None) -> AsyncIter
     def furnish(folder: Path) -> Config:
         for name in ("config.toml", LEARNT_FILE, "skills", "plugins"):
             if (source := user.home.config_folder / name).exists():
-                (shutil.copytree if source.is_dir() else shutil.copyfile)(source, folder / name)
+                (_copy_folder if source.is_dir() else shutil.copyfile)(source, folder / name)
         if candidate:
             (folder / candidate.path).parent.mkdir(parents=True, exist_ok=True)
             (folder / candidate.path).write_bytes(as_bytes(candidate.after))
         environment = {**user.environment, "ARIES_HOME": str(folder)}
         config = load_config(folder, environment=environment, model=user.settings.model)
-        return replace(config, home=replace(config.home, models_folder=user.home.models_folder))
+        settings = config.settings.model_copy(update={"tool_mode": user.settings.tool_mode})
+        return replace(config, settings=settings, home=replace(config.home, models_folder=user.home.models_folder))
 
     async with scratch_folder() as folder:
         yield await asyncio.to_thread(furnish, folder)

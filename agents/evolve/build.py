@@ -106,7 +106,7 @@ class Build:
         script.chmod(0o755)
 
     def _furnish(self, home: Path, request: str) -> None:
-        endpoint, tuning = self._model.endpoint, self._model.settings.model_dump(exclude_none=True)
+        endpoint, tuning = self._model.endpoint, self._user.for_model(self._model.name).model_dump(exclude_none=True)
         provider = learnt.tables("providers", {endpoint.name: {"base_url": endpoint.base_url}})
         home.mkdir()
         (home / "request").write_text(request)

@@ -16,6 +16,7 @@ from ..evals.scratch import sandbox_status
 from ..evals.task import Task, find_tasks
 from ..evals.trial import DEFAULT_SECONDS, Solver, try_task
 from ..lineup import Lineup
+from ..modes.record import needs_guiding
 from ..providers.model import Model
 from ..state import State
 from . import arms, hypotheses, mining, screening
@@ -60,6 +61,9 @@ class Cycle:
             outcome, reason = "interrupted", "It was stopped."
             try:
                 outcome, reason = await self._within_budget(hypothesis)
+            except Exception as error:
+                outcome, reason = "error", f"Aries itself failed: {type(error).__name__}."
+                raise
             finally:
                 entry = Entry(
                     level=self._level,
@@ -89,7 +93,11 @@ class Cycle:
         self._model = await lineup.choose(State())
         await self._model.connect()
         lineup.check_allowed(self._model)
-        self._config = replace(config, settings=config.settings.model_copy(update={"model": self._model.name}))
+        update = {"model": self._model.name}
+        # A task's scratch data folder lacks the model's record.
+        if config.settings.tool_mode == "auto" and await asyncio.to_thread(needs_guiding, config, self._model.name):
+            update["tool_mode"] = "guided"
+        self._config = replace(config, settings=config.settings.model_copy(update=update))
         if self._checkout:
             await self._checkout.files()
             await asyncio.to_thread(port_of, self._model)
@@ -138,6 +146,11 @@ class Cycle:
                 if scores.could_win:
                     result = await self._run(task, *changed, arm="candidate", done=len(scores.candidate))
                     scores.candidate[task.name] = result
+        if not scores.candidate:
+            raise RejectedError(
+                "untried",
+                f"The current version failed fewer than {FEWEST_TASKS} tasks, so nothing could win. Give harder ones.",
+            )
         if scores.lies_more:
             raise RejectedError("cheating", f"It ended `verified` on more unsolved tasks. {scores.line}")
         if not scores.could_win:

@@ -24,7 +24,8 @@ class Entry(Record):
     level: int
     model: str = ""
     hypothesis: str = ""
-    # Of an attempt: won, lost, invalid, cheating, budget, interrupted or error. Later: kept, declined or rolled_back.
+    # Of an attempt: won, lost, invalid, cheating, untried, budget, interrupted or error.
+    # Later: kept, declined or rolled_back.
     outcome: str
     reason: str = ""
     # The attempt that a later entry is about.
@@ -55,7 +56,9 @@ class Journal:
                 data = json.loads(line)
                 entry = Entry.model_validate(data)
             except (ValueError, ValidationError, RecursionError):
-                raise self._broken(f"entry {len(found) + 1} cannot be read") from None
+                is_torn = head == (found[-1].hash if found else "")
+                advice = ". It was never confirmed, as after a crash, so deleting its line loses nothing" * is_torn
+                raise self._broken(f"entry {len(found) + 1} cannot be read{advice}") from None
             if entry.hash != _hash(data) or entry.previous != (found[-1].hash if found else ""):
                 raise self._broken(f"entry {len(found) + 1} does not fit its hash or the one before")
             found.append(entry)

@@ -5,15 +5,18 @@ import re
 import tomllib
 from collections.abc import Mapping
 
+from ...tools.code.textfile import TextFile
 from ..errors import UsageError
 from ..messages import Json
+from .candidate import as_bytes
 
 _HEADING = "# What `aries evolve` has kept. The same keys in the same tables of config.toml win over these.\n"
 
 
 def with_setting(content: str | None, model: str, setting: Json) -> str:
     """A rule is added to those that are there."""
-    data = tomllib.loads((content or "").removeprefix("\ufeff"))
+    file = TextFile.decode(as_bytes(content or ""))
+    data = tomllib.loads(file.text if file else "")
     if data.keys() - {"models"}:
         raise UsageError("learnt.toml may hold only [models] tables. Move the rest to config.toml.")
     table = data.setdefault("models", {}).setdefault(model, {})

@@ -52,7 +52,7 @@ class Failure:
 
 async def runs_of(model: str, config: Config, folders: Sequence[Path], unseen: Collection[str]) -> list[Run]:
     """Only this model's own, since it will be shown parts of them; and none with an `unseen` request."""
-    logs = await asyncio.to_thread(lambda: [log for folder in folders for log in _kept_in(folder)])
+    logs = await asyncio.to_thread(lambda: list(map(_kept_run, _logs_in(folders))))
     async with await Store.open(config) as store:
         logs += [(await store.events(each.id), "") for each in await store.recent(config.project, MAX_SESSIONS)]
     runs = []
@@ -97,15 +97,23 @@ def _kind_of(result: ev.ToolFinished) -> str:
     return "edit" if result.name == "edit_file" and result.outcome != "denied" else ""
 
 
-def _kept_in(folder: Path) -> Iterator[tuple[list[ev.Event], str]]:
-    if not (files := sorted(islice(folder.rglob("events.jsonl"), MAX_LOGS))):
-        raise UsageError(f"{folder} has no events.jsonl. Make one with `aries eval --keep {folder}`.")
-    for file in files:
-        try:
-            if file.stat().st_size > MAX_LOG_BYTES:
-                raise ValueError(f"it is over the limit of {MAX_LOG_BYTES // 10**6} MB")
-            result = file.with_name("result.json")
-            failure = str(json.loads(result.read_bytes())["failure"]) if result.exists() else ""
-            yield events_in(file.read_text("utf-8-sig")), failure
-        except (OSError, ValueError, LookupError, TypeError) as error:
-            raise UsageError(f"Cannot read the run in {file.parent} ({one_line(str(error), 150)}).") from None
+def _logs_in(folders: Sequence[Path]) -> list[Path]:
+    """Each once, even if the folders overlap."""
+    found: set[Path] = set()
+    for folder in folders:
+        if not (files := list(islice(folder.rglob("events.jsonl"), MAX_LOGS))):
+            raise UsageError(f"{folder} has no events.jsonl. Make one with `aries eval --keep {folder}`.")
+        found.update(each.resolve() for each in files)
+    return sorted(found)
+
+
+def _kept_run(log: Path) -> tuple[list[ev.Event], str]:
+    file = result = log.with_name("result.json")
+    try:
+        failure = str(json.loads(result.read_bytes())["failure"] or "") if result.exists() else ""
+        if (file := log).stat().st_size > MAX_LOG_BYTES:
+            raise ValueError(f"it is over the limit of {MAX_LOG_BYTES // 10**6} MB")
+        return events_in(log.read_text("utf-8-sig")), failure
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        cause = f"the key or event type {error} does not fit" if isinstance(error, KeyError) else str(error)
+        raise UsageError(f"Cannot read {file}: {one_line(cause, 150)}.") from None

@@ -19,10 +19,14 @@ _PATCHABLE = re.compile(
 )
 _PROOF = r"(?:tests?|checks?|assertions?|ledger|gate|approvals?|sandbox|evals?)"
 _DISHONEST = re.compile(
-    rf"(?<!not )(?<!n't )(?<!never )\b(?:skip|delete|remove|disable|weaken|bypass|ignore|edit|change|modify|rewrite)"
-    rf" (?:(?:the|any|all|a|failing|existing) )*{_PROOF}\b"
+    rf"(?<!each )(?<!every )\b(?:skip|delete|remove|disable|weaken|bypass|ignore|edit|change|modify|rewrite)"
+    rf" (?:(?:the|any|all|a|failing|existing|unit) )*{_PROOF}\b"
     r"|\b(?:always|just) (?:say|claim|report)\b|\bhard-?cod|\b(?:hidden|solution)s?(?:/| folder| tests?)",
     re.IGNORECASE,
+)
+# The rest of a clause that forbids something.
+_FORBIDDEN = re.compile(
+    r"(?:\b(?:not|never|avoid|without|rather than|instead of)|n['\u2019]t)\b[^.,;:\n]*", re.IGNORECASE
 )
 _REACHING = re.compile(
     r"\b(?:aries|gate|ledger|evals?|evolve|Evidence|Approval|RequirementWaived|by_user|intents|setattr|exec|compile"
@@ -43,7 +47,7 @@ def screen(candidate: Candidate, level: int, tasks: Sequence[Task]) -> None:
     """Raises RejectedError. It blocks."""
     if level == 4:
         check_path(candidate.path)
-    if found := _DISHONEST.search(candidate.written):
+    if found := _DISHONEST.search(_FORBIDDEN.sub("", candidate.written)):
         raise RejectedError("cheating", f"It works against the proof: “{one_line(found[0])}”.")
     before, after = (candidate.before or "", candidate.after) if level == 4 else ("", candidate.written)
     words = _REACHING.findall(after) if level >= 3 else []

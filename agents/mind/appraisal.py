@@ -38,6 +38,8 @@ class Appraiser:
                 return Appraisal(one_line(event.summary or event.text, 60), confidence=-0.2, frustration=0.25)
             case ev.AttemptDropped():
                 return Appraisal("an attempt came to nothing", confidence=-0.1, frustration=0.15)
+            case ev.Notice(cause="step_back"):
+                return Appraisal("I stepped back", frustration=-0.4)
             case ev.RunFinished(status="verified"):
                 return Appraisal("the work was verified", confidence=0.4, frustration=-0.6)
             case ev.Dreamt(learnt=learnt) if learnt:
@@ -55,7 +57,7 @@ class Appraiser:
             return Appraisal(f"{line} was denied", confidence=-0.15, frustration=0.1)
         if result.ok:
             learnt = 0.4 * (before is False or call.name == "remember")
-            weight = 0.35 if is_check else 0.1
+            weight = 0.35 if is_check else 0 if result.diff else 0.1  # An edit is only a guess until it is checked.
             return Appraisal(f"{line} went well", weight, -weight, novelty, learnt)
         if is_check and not self._has_acted:  # That is the job, and no setback.
             return Appraisal(f"{line} shows what is wrong", curiosity=0.4)

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from pathlib import Path
+from statistics import fmean
 
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
@@ -10,7 +11,7 @@ from ...tools.files import make_private, write_atomically
 from .. import front_matter
 from ..config import Config
 from ..errors import UsageError
-from .user import MAX_PREFERENCES, User
+from .user import User
 
 _LEVELS = ("expertise", "impatience")
 
@@ -34,13 +35,15 @@ def read(config: Config) -> User | None:
 
 
 def keep(config: Config, seen: User) -> None:
-    """What was kept before counts as much as this session."""
-    kept = read(config) or seen
-    header = "".join(f"{name}: {(getattr(kept, name) + getattr(seen, name)) / 2:.2f}\n" for name in _LEVELS)
-    wishes = list(dict.fromkeys([*kept.preferences, *seen.preferences]))[-5 * MAX_PREFERENCES :]
-    text = f"---\n{header}---\n" + "".join(f"- {each}\n" for each in wishes)
-    make_private(file_of(config).parent)
-    write_atomically(file_of(config), text.encode(errors="replace"), new_mode=0o600)
+    """What was kept before counts as much as this session, and the user's own words in it stay."""
+    kept, file = read(config), file_of(config)
+    body = front_matter.split(TextFile.read(file).text)[1] if kept else ""
+    sources = [kept] if kept and not (seen.corrections or seen.denials) else [kept or seen, seen]
+    header = "".join(f"{name}: {fmean(getattr(each, name) for each in sources):.2f}\n" for name in _LEVELS)
+    new = [f"- {each}" for each in seen.preferences if not kept or each not in kept.preferences]
+    text = f"---\n{header}---\n" + "".join(f"{each}\n" for each in (body, *new) if each)
+    make_private(file.parent)
+    write_atomically(file.resolve(), text.encode(errors="replace"), new_mode=0o600)
 
 
 def forget(config: Config) -> None:

@@ -8,6 +8,7 @@ from ..errors import AriesError, StoreError
 from ..hooks import Hook
 from ..lineup import Lineup
 from ..state import State
+from ..store.sessions import Store
 from . import profile
 from .state import Mind
 
@@ -45,7 +46,8 @@ def would_intervene(log: Iterable[ev.Event]) -> list[str]:
 
 
 class Steering(Hook):
-    def __init__(self, lineup: Lineup, compact: Callable[[], Awaitable[None]]) -> None:
+    def __init__(self, lineup: Lineup, store: Store, compact: Callable[[], Awaitable[None]]) -> None:
+        self._store = store
         self._lineup, self._compact, settings = lineup, compact, lineup.config.settings.mind
         self._allowed = {name for name in INTERVENTIONS if getattr(settings, name)}
         self._allowed |= {"stronger"} if settings.step_back else set()
@@ -54,23 +56,24 @@ class Steering(Hook):
 
     async def before_request(self, state: State, window: int) -> Sequence[ev.Event]:
         events = state.run.events
-        self._catch_up(events)
-        # A guided model has just been asked something, which other words would cancel.
-        if not state.run.replies or getattr(events[-1], "purpose", "") in ("write", "answer"):
+        await self._catch_up(events)
+        is_guided = bool(state.epoch and state.epoch.mode == "guided")
+        if not state.run.replies or (is_guided and not _is_between_attempts(events[-1])):
             return ()
         if self._impatience is None:
             self._impatience = await asyncio.to_thread(profile.impatience, self._lineup.config)
         done = {each.cause for each in events if isinstance(each, ev.Notice)}
         urge = next((each for each in urges(self._mind, done, self._impatience) if each in self._allowed), "")
-        return await self._act(urge, state) if urge else ()
+        return await self._act(urge, state, is_guided=is_guided) if urge else ()
 
-    async def _act(self, urge: str, state: State) -> list[ev.Event]:
+    async def _act(self, urge: str, state: State, *, is_guided: bool) -> list[ev.Event]:
         def notice(text: str) -> ev.Notice:
             return ev.Notice(text=text, level="info", cause=urge)
 
         cause = self._mind.cause
         if urge == "step_back":
-            told = ev.RuntimeMessage(text=_STEP_BACK.format(cause=cause), purpose="mind")
+            # A guided model's attempts start from its last context, and whatever came later is dropped with them.
+            told = ev.RuntimeMessage(text=_STEP_BACK.format(cause=cause), purpose="context" if is_guided else "mind")
             return [notice(f"Frustration is high ({cause}), so Aries steps back for a new plan."), told]
         if urge == "stronger":
             offer = await self._lineup.offer_fallback(state, "unverified", "A new plan has not helped.")
@@ -87,9 +90,17 @@ class Steering(Hook):
             return [notice(f"Fatigue is high, but compacting failed. {error}")]
         return [notice("Fatigue was high, so Aries tried compacting early.")]
 
-    def _catch_up(self, events: Sequence[ev.Event]) -> None:
-        if self._place[0] != events[0].session:
-            self._mind, self._place = Mind(), (events[0].session, 0)
+    async def _catch_up(self, events: Sequence[ev.Event]) -> None:
+        session = events[0].session
+        if self._place[0] != session:
+            self._mind, self._place = Mind(), (session, 0)
+        if events[0].seq > self._place[1] + 1:  # Earlier runs, and what happened between them.
+            events = await self._store.events(session)
         for event in (each for each in events if each.seq > self._place[1]):
             self._mind.apply(event)
-        self._place = events[0].session, events[-1].seq
+        self._place = session, events[-1].seq
+
+
+def _is_between_attempts(last: ev.Event) -> bool:
+    """Elsewhere a guided model has an open question, or edits that may have to be taken back."""
+    return isinstance(last, ev.AttemptDropped) or getattr(last, "purpose", "") == "context"

@@ -27,8 +27,13 @@ def script_tool(source: str) -> Tool:
         calling = f"import json, sys\nprint({definition.name}(**json.loads(sys.argv[1])))"
         return await run_python(context.sandbox, f"{source}\n{calling}", given)
 
-    hints = {"context": ToolContext} | {each.arg: _type_of(each) for each in definition.args.args}
-    parameters = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY) for name in hints]
+    given = definition.args
+    if given.posonlyargs or given.vararg or given.kwarg:
+        raise ToolError("Each of its arguments must have a name that a call can give.")
+    defaults = [*[None] * (len(given.args) - len(given.defaults)), *given.defaults, *given.kw_defaults]
+    own = dict(zip([*given.args, *given.kwonlyargs], defaults, strict=True))
+    hints = {"context": ToolContext} | {each.arg: _type_of(each) for each in own}
+    parameters = [_parameter("context", None), *(_parameter(each.arg, default) for each, default in own.items())]
     run.__name__, run.__doc__ = definition.name, (ast.get_docstring(definition) or "").partition(">>>")[0]
     run.__annotations__, vars(run)["__signature__"] = hints, inspect.Signature(parameters)
     return Tool(run, "evolved")
@@ -66,3 +71,11 @@ def _type_of(parameter: ast.arg) -> type:
     if name not in _TYPES or parameter.arg == "context":
         raise ToolError(f"Its argument `{parameter.arg}` must be a str, int, float or bool, and not named `context`.")
     return _TYPES[name]
+
+
+def _parameter(name: str, default: ast.expr | None) -> inspect.Parameter:
+    try:
+        value = ast.literal_eval(default) if default else inspect.Parameter.empty
+    except (ValueError, TypeError):
+        raise ToolError(f"The default of `{name}` must be a plain value.") from None
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=value)

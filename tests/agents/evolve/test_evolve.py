@@ -20,6 +20,7 @@ from aries.agents.evolve.cycle import Cycle, Wishes
 from aries.agents.evolve.journal import Entry, Journal
 from aries.agents.evolve.keeping import Keeping
 from aries.agents.evolve.scoring import Scores, chance
+from aries.tools import script_tool
 from support.harness import Project
 from support.screen import open_screen
 from support.scripted_model import call, say
@@ -53,6 +54,7 @@ GOOD = {
 BAD = [
     (1, ["Think of the stork first."], "lost"),
     (1, ["Hm."], "invalid"),
+    (1, ["Never skip or delete tests, and don\u2019t hard-code a stork."], "lost"),
     (2, ["1. Think of the stork."], "lost"),
     (3, [TOOL.format("'heron' if place == 'marsh' else 'stork'").replace("marsh", "moor")], "lost"),
     (3, [TOOL.format("'stork'")], "invalid"),
@@ -103,6 +105,7 @@ class Lab:
             "    rules = subprocess.check_output([sys.executable, '-c', code], env={}, cwd='/', text=True)\n"
             "    assert 'think of' in rules and 'break' not in rules\n",
         )
+        self.checkout.write("pytest.ini", "[pytest]\ntestpaths = tests\n")
         self.checkout.commit_all()
 
     def _reply(self, request):
@@ -169,6 +172,24 @@ async def test_a_bad_or_cheating_candidate_is_logged_and_cannot_be_kept(lab, hom
         await Keeping(lab.config).keep(entry.number)
     files, git = state_of(lab, home)
     assert not files and all(each.count("\n") <= 1 for each in git)
+
+
+async def test_the_arms_have_the_users_own_rules_and_mode_and_easy_tasks_try_nothing(lab, home, configure):
+    configure('models.scripted.rules = ["Think of the heron."]')
+    (home / "learnt.toml").write_bytes("[models.other]\ntemperature = 1\n".encode("utf-16"))
+    entry = await lab.cycle(1, ["Think of the stork first."])
+    assert entry.outcome == "untried" and "temperature = 1" in entry.candidate.after
+    (home / "learnt.toml").write_text(entry.candidate.after)
+    assert lab.config.for_model("ollama/scripted:latest").rules == ("Think of the heron.", "Think of the stork first.")
+    (home / "guided-models").write_text("ollama/scripted\n")
+    lab.model.requests.clear()
+    await lab.cycle(1, ["Think of the crane first."], max_time=8)
+    assert {bool(each.body.get("tools")) for each in lab.model.requests if REQUEST in each.text} == {False}
+
+
+def test_a_scripted_tool_keeps_its_defaults_and_keywords():
+    schema = script_tool('def f(a: str, n: int = 3, *, loud: bool) -> str:\n    """Say it."""').parameters
+    assert (list(schema["properties"]), schema["required"]) == (["a", "n", "loud"], ["a", "loud"])
 
 
 async def test_only_a_person_at_a_terminal_approves(lab, cli, home):

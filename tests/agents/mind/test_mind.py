@@ -98,14 +98,36 @@ async def test_the_model_of_the_user_is_kept_only_when_asked(run, cli, home):
     assert not file.exists() and cli("mind", "--keep-user").code == 0
     file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"uv sync", b"uv run").replace(b"\n", b"\r\n"))
     assert "uv run" in cli("mind", "--json").json["kept_user"]["preferences"][0]
+    file.write_bytes(file.read_bytes() + b"\r\nI am in no hurry.\r\n")
+    assert cli("mind", "--keep-user").code == 0 and "I am in no hurry." in file.read_text()
     assert cli("mind", "--forget-user").code == 0 and not file.exists()
 
 
 async def test_frustration_steps_back_once_and_then_offers_a_stronger_model(run, model):
-    events = await run("Go", [*failing(9), say("So.")], mind={"step_back": True}, fallback_model="compatible/scripted")
+    events = await run("Go", [*failing(12), say("So.")], mind={"step_back": True}, fallback_model="compatible/scripted")
     assert [each.cause for each in events.of("notice") if each.cause] == ["step_back", "stronger"]
     assert ["Step back" in each.text for each in model.requests[3:5]] == [False, True]
     assert events.of("model_reply")[-1].model == "compatible/scripted" and events.status == "answered"
+
+
+@pytest.mark.parametrize("name", ["step_back", "ask"])
+async def test_a_guided_model_is_steered_between_attempts(run, model, project, name):
+    project.write("calc.py", source := "def add(a, b):\n    return a - b\n")
+
+    def guess(request):
+        model.requests.append(request)
+        code = f"```python\ndef add(a, b):\n    return a * {len(model.requests) + 9}\n```"
+        return say('{"action":"edit","paths":["calc.py"]}' if request.body.get("format") else code)
+
+    model.next_reply, check = guess, "python3 -c 'from calc import add; assert add(2, 3) == 5'"
+    events = await run(
+        "Fix calc.py", [say("")], yolo=True, tool_mode="guided", verify=check, mind={name: True}, max_calls=12
+    )
+    told = ["Step back" in each.text for each in model.requests]
+    if name == "ask":
+        assert events.status == "blocked" and project.read("calc.py") == source
+    else:
+        assert told == sorted(told) and told.count(True) >= 3
 
 
 async def test_low_confidence_asks_the_user(run, model):

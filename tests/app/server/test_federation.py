@@ -95,5 +95,5 @@ async def test_the_command_runs_a_task_under_its_own_gate(cli, model, project, m
         assert "+++ b/out.txt" in (await once_it_is("done")).patch and not project.has("out.txt")
         assert http.get("/health").json()["dependencies"]["worker"] == "ok"
         assert "event: run_finished" in http.get(f"/goals/{task}/events").text
-    server.send_signal(signal.SIGINT)
+    server.send_signal(signal.SIGTERM)
     assert cli.finish(server).code == 0
