@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -44,7 +45,7 @@ class Run:
 @dataclass
 class Failure:
     kind: str
-    # One for each run that had it.
+    # One for each run that had it. Different requests come first, or a cure would be written for just one.
     examples: list[str] = field(default_factory=list)
     # A run that ended badly counts twice.
     weight: int = 0
@@ -65,10 +66,13 @@ async def runs_of(model: str, config: Config, folders: Sequence[Path], unseen: C
 
 def recurring(runs: Sequence[Run]) -> list[Failure]:
     found: dict[str, Failure] = {}
+    asked: dict[str, set[str]] = defaultdict(set)
     for run in runs:
         for kind, example in dict(_failures(run)).items():
             failure = found.setdefault(kind, Failure(kind))
-            failure.examples.append(f"Asked: {one_line(run.request, 150)} Then: {one_line(example, 200)}")
+            place = len(failure.examples) if run.request in asked[kind] else len(asked[kind])
+            asked[kind].add(run.request)
+            failure.examples.insert(place, f"Asked: {one_line(run.request, 150)} Then: {one_line(example, 200)}")
             failure.weight += 1 + run.went_badly
     return [each for each in found.values() if len(each.examples) >= RECURRING]
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from aries.agents import events as ev
 from aries.agents.config import load_config
 from aries.agents.errors import ConflictError, StoreError, UsageError
 from aries.agents.evals.judging import Attempt
@@ -227,6 +228,15 @@ async def test_a_cycle_ends_with_its_budget(lab, configure):
     configure('models."ollama/scripted" = {input_price = 1000, output_price = 1000}')
     entry = await lab.cycle(1, GOOD[1], max_cost=1)
     assert entry.outcome == "budget" and entry.scores["cost"] >= 1 and not entry.scores["candidate"]
+
+
+def test_examples_of_different_requests_come_before_repeats():
+    runs = [
+        mining.Run([ev.RunStarted(prompt=request), ev.AttemptDropped(reason="No better.")], "guided")
+        for request in ("oak", "oak", "oak", "elm", "elm", "ash")
+    ]
+    (failure,) = mining.recurring(runs)
+    assert [each.split()[1] for each in failure.examples] == ["oak", "elm", "ash", "oak", "oak", "elm"]
 
 
 async def test_mining_needs_recurrence_leaves_the_benchmark_out_and_ranks_down_what_was_tried(lab):
