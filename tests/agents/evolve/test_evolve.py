@@ -232,7 +232,7 @@ async def test_a_cycle_ends_with_its_budget(lab, configure):
 
 def test_examples_of_different_requests_come_before_repeats():
     runs = [
-        mining.Run([ev.RunStarted(prompt=request), ev.AttemptDropped(reason="No better.")], "guided")
+        mining.Run([ev.RunStarted(prompt=request), ev.AttemptDropped(to=0, reason="No better.")], "guided")
         for request in ("oak", "oak", "oak", "elm", "elm", "ash")
     ]
     (failure,) = mining.recurring(runs)
