@@ -70,6 +70,7 @@ class CallRunner:
     def __init__(self, session: Log, toolbox: Toolbox, gate: Gate, workspace: Workspace) -> None:
         self._session, self._toolbox, self._gate, self._workspace = session, toolbox, gate, workspace
         self._running: dict[str, asyncio.Task[_Outcome]] = {}
+        self._to_skip = ""
 
     @property
     def planning(self) -> bool:
@@ -102,9 +103,11 @@ class CallRunner:
         await self._session.record(await self._with_changes(ended, call.handed_over.before))
 
     def skip(self, call_id: str) -> None:
-        """End one running call, and let the run go on."""
+        """End one call that is running or about to, and let the run go on."""
         if task := self._running.get(call_id):
             task.cancel()
+        else:
+            self._to_skip = call_id
 
     async def abandoned(self, why: str) -> list[ev.Event]:
         """The events that close every open call without running it."""
@@ -217,6 +220,8 @@ class CallRunner:
                     *each.approval, ev.CallStarted(call_id=call_id, before=fingerprint, destinations=places)
                 )
         self._running = {each.made.call_id: asyncio.create_task(self._execute(each)) for each in batch}
+        if self._to_skip in self._running:
+            self._running[self._to_skip].cancel()
         try:
             for each in batch:  # In the order of the calls, which is how some providers pair them with results.
                 task = self._running[each.made.call_id]

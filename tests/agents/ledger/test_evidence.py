@@ -5,6 +5,7 @@ import re
 import pytest
 
 from aries.agents import Agent
+from aries.agents.workspace.workspace import Workspace
 from support.harness import BUGGY, CHECK, TEST, collect
 from support.scripted_model import Reply, call, say
 
@@ -200,6 +201,20 @@ async def test_waiving_a_running_check_ends_it(project, model):
             if event.type == "call_progress":
                 await agent.waive("command", "echo begun; sleep 60")
     assert (event.status, event.excused[0].state, len(model.requests)) == ("answered", "waived", 1)
+
+
+async def test_a_check_that_is_waived_just_before_it_starts_never_runs(project, model, monkeypatch):
+    model.play(DONE)
+    async with Agent.open(project.root, verify="touch begun") as agent:
+        checkpoint = Workspace.checkpoint
+
+        async def meanwhile(*arguments):
+            await agent.waive("command", "touch begun")
+            return await checkpoint(*arguments)
+
+        monkeypatch.setattr(Workspace, "checkpoint", meanwhile)
+        end = (await collect(agent, "Go on")).end
+    assert end.excused[0].state == "waived" and not (project.root / "begun").exists()
 
 
 async def test_without_a_fingerprint_evidence_still_goes_stale(run, red, monkeypatch):
