@@ -59,7 +59,7 @@ async def after_setback(tree: Tree, session: str, memory: Keeper, *, local: bool
 def of_subgoals(tree: Tree) -> ToolResult:
     goals = [each.goal for each in tree.children]
     lines, source = "\n".join(board.result_of(each).line(2000) for each in goals), board.source_of(goals)
-    note = "Only the changes of verified subgoals are in the project."
+    note = "The changes of a subgoal that failed are not in the project."
     note += " Your own earlier changes were dropped." if tree.goal.base else ""
     text = f"{marked(lines, source) if source else lines}\n{note}"
     return ToolResult(text, ok=all(each.stage in SUCCESSES for each in goals), source=source)

@@ -115,9 +115,9 @@ class Merger:
             findings = await prover.findings(before.fingerprint, list(files), offer.claims)
             merged = await self._judged(findings, offer, plan)
         finally:
-            if not merged or merged.status != "verified":
+            if not merged or merged.status not in ev.SUCCESSES:
                 await uninterrupted(self._take_back())
-        if merged.status == "verified":
+        if files and merged.status in ev.SUCCESSES:
             run = RunChanges(session=self._goal.session, seq=0, title=one_line(self._goal.text, 80))
             with suppress(OSError):  # It then cannot be undone, but is no less proven.
                 await outfit.workspace.note(run, before, after, (), began)
@@ -129,8 +129,12 @@ class Merger:
             rest = (each for each in (*offer.end.requirements, *offer.end.excused) if not self._is_check(each))
             findings = [*checks, *map(Finding, rest)]
         status, counted = judge.status_of(findings), tuple(f.requirement for f in findings if f.requirement.counts)
-        if status == "verified" or (status == "answered" and not plan.files):
-            return Merged(status, "", counted, tuple(plan.files))
+        # A guided coder's change is merged on the same evidence as any other, though it takes more to be verified.
+        doubt = next((each for each in findings if each.requirement.kind == "effect"), None)
+        is_proven = judge.status_of([each for each in findings if each is not doubt]) == "verified"
+        if is_proven or (status == "answered" and not plan.files):
+            caveat = f"{doubt.requirement.detail.capitalize()}." if doubt else ""
+            return Merged(status, caveat, counted, tuple(plan.files))
         failed = "; ".join(f"{each.target} ({each.detail})" for each in counted if not each.met)
         reason = f"On the merged project this is missing: {failed}." if failed else _NO_EVIDENCE
         advice = "\n".join([reason, *(each.advice for each in findings if each.blocks and each.advice)])

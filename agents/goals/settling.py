@@ -87,7 +87,7 @@ class Settler:
         ):
             return "unverified", f"The subgoal “{one_line(failed.text, 60)}” ended {failed.stage}."
         if merged.status == "verified" and any(each.stage == "answered" for each in below):
-            return "answered", "Its own check passes, and some subgoals had nothing to prove."
+            return "answered", "Its own check passes, and some subgoals were only answered."
         return merged.status, merged.reason
 
     def _may_plan_again(self) -> bool:

@@ -15,7 +15,7 @@ from aries.agents.goals.model import Goal, Outcome, Tree
 from aries.agents.goals.roles import roles_of
 from aries.agents.goals.turn import Turn
 from support.crew import split
-from support.harness import CHECK, eventually
+from support.harness import CHECK, TEST, eventually
 from support.scripted_model import call, say
 
 pytestmark = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
@@ -215,6 +215,20 @@ async def test_a_guided_model_may_split_a_goal_only_into_its_own_parts(crew, mod
     model.play(say(proposal), say('{"action": "answer", "reply": "So it is."}'))
     tree = await crew.do("Explain the parser and explain the lexer", tool_mode="guided")
     assert statuses(tree) == ["answered"] * (count + 1)
+
+
+async def test_a_guided_coders_new_code_is_merged_if_the_tests_pass_but_is_not_verified(crew, model, project):
+    project.write("calc.py", "def add(a, b):\n    return a + b\n")
+    project.write("test_calc.py", TEST)
+    parts = {name: f"Add {name}(a) to calc.py" for name in ("twice", "thrice")}
+    done = say('{"action": "done", "reply": "It is there."}')
+    model.play(say(json.dumps({"tasks": [{"text": text, "kind": "code"} for text in parts.values()]})), done)
+    for name, text in parts.items():
+        edit = say('{"action": "edit", "paths": ["calc.py"]}')
+        model.play_to(text, edit, say(f"```python\ndef {name}(a):\n    return a\n```"), done)
+    tree = await crew.do(f"- {'. '.join(parts.values())}.", tool_mode="guided", yolo=True)
+    assert statuses(tree) == ["answered"] * 3 and "not tested" in tree.children[0].detail
+    assert all(f"def {name}" in project.read("calc.py") for name in parts)
 
 
 async def test_a_role_has_its_own_tools_prompt_and_model_and_shares_the_board(crew, model, home, site):
