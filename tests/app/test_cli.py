@@ -44,6 +44,7 @@ def test_the_command_that_a_budget_prints_goes_on(cli, model):
 
 
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)])
+@pytest.mark.slow
 def test_a_stopped_command_dies_and_is_not_repeated(cli, model, project, number, code):
     model.play(call("bash", command="exec 3>held; echo once >> count; sleep 60"))
     os.mkfifo(project / "held")

@@ -68,6 +68,7 @@ async def test_stubs_come_first_and_seldom(run, model):
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
+@pytest.mark.slow
 async def test_what_binds_survives_checkpoints_and_a_resume(project, model, provider):
     settings = {"num_ctx": 8192, "model": f"{provider}/scripted"}
     model.play(PLAN, *talk(), call("blocked", reason="Tired"))

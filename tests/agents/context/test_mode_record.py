@@ -19,6 +19,7 @@ def modes(events):
 
 
 @pytest.mark.parametrize("failing", [[Reply()] * 4, [REFUSAL]])
+@pytest.mark.slow
 async def test_a_model_that_fails_at_native_calls_is_guided_from_then_on(run, model, home, cli, failing):
     events = await run("Hello", [*failing, Reply()])
     assert modes(events) == ["native", "guided"] and not model.requests[len(failing)].tool_names

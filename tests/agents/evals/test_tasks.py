@@ -129,6 +129,7 @@ def test_totals_tell_the_two_false_endings_apart():
     assert totals.items() >= {"tasks": 3, "false_verified": 1, "false_answered": 1, "median_seconds": 2}.items()
 
 
+@pytest.mark.slow
 def test_the_tool_suite_passes(cli):
     done = cli("eval", "tools", "--json")
     assert [each for each in done.json["cases"] if not each["passed"]] == []

@@ -193,6 +193,7 @@ def test_a_scripted_tool_keeps_its_defaults_and_keywords():
     assert (list(schema["properties"]), schema["required"]) == (["a", "n", "loud"], ["a", "loud"])
 
 
+@pytest.mark.slow
 async def test_only_a_person_at_a_terminal_approves(lab, cli, home):
     lab.proposals = list(GOOD[1])
     outcome = cli("--yolo", "evolve", "--yolo", "--tasks", str(lab.tasks), stdin=b"y\n")
@@ -209,6 +210,7 @@ async def test_only_a_person_at_a_terminal_approves(lab, cli, home):
     assert [each["outcome"] for each in cli("evolve", "log", "--json").json] == ["won", "kept"]
 
 
+@pytest.mark.slow
 async def test_a_kept_tool_is_in_the_running_app(lab, project):
     lab.proposals = list(GOOD[3])
     async with open_screen(project) as screen:

@@ -111,6 +111,7 @@ async def test_frustration_steps_back_once_and_then_offers_a_stronger_model(run,
 
 
 @pytest.mark.parametrize("name", ["step_back", "ask"])
+@pytest.mark.slow
 async def test_a_guided_model_is_steered_between_attempts(run, model, project, name):
     project.write("calc.py", source := "def add(a, b):\n    return a - b\n")
 

@@ -102,6 +102,7 @@ async def test_progress_is_kept_and_built_on(run, model, project):
     assert events.status == "verified" and not events.of("attempt_dropped")
 
 
+@pytest.mark.slow
 async def test_a_model_that_never_gets_there_leaves_the_project_as_it_was(run, project):
     project.plant_bug()
     script = [step for n in range(20) for step in (edit("calc.py"), adding(f"a - b + 0 * {n}"))]

@@ -33,6 +33,7 @@ def made(events):
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
+@pytest.mark.slow
 async def test_every_form_however_it_is_chunked(run, project, monkeypatch, provider):
     chance = random.Random(provider)
 

@@ -1,5 +1,7 @@
 """Rules, modes, trust, and taking changes back."""
 
+import pytest
+
 from support.screen import SMALL, open_screen
 from support.scripted_model import call, say
 
@@ -63,6 +65,7 @@ async def test_diff_undo_redo_and_stats(project, model):
         await screen.sees("model calls ok create ollama/scripted 1 100% 1", "Conversation")
 
 
+@pytest.mark.slow
 async def test_rewind_takes_back_files_and_conversation(project, model):
     model.play(*writes("a.txt"), *writes("b.txt"), say("Hello."))
     async with open_screen(project, yolo=True) as screen:

@@ -90,6 +90,7 @@ async def test_a_fault_in_one_pane_does_not_end_the_run(project, fix, monkeypatc
         assert screen.shows("VERIFIED")
 
 
+@pytest.mark.slow
 async def test_scrolling_up_holds_still_while_text_streams(project, model):
     go_on = threading.Event()
     lines = "\n\n".join(f"Line {n}." for n in range(60))

@@ -95,6 +95,7 @@ async def test_history_is_searched_renamed_and_forked_and_a_fork_outlives_its_pa
     assert [each["title"] for each in cli("sessions", "--json").json] == ["Fork of [b]Orchard", "Name a bird"]
 
 
+@pytest.mark.slow
 async def test_pruning_asks_first_frees_space_and_spares_what_is_open(project, model, cli):
     async with await open_store(project) as store:
         await save(store, project, Notice(text="Quince medlar. " * 20_000))

@@ -37,6 +37,7 @@ main()
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGUSR1], ids=["sigterm", "crash"])
+@pytest.mark.slow
 def test_an_end_in_mid_stream_restores_the_terminal_and_ends_the_run(cli, model, endless, tmp_path, ending):
     (tmp_path / "aries").write_text(CRASHING.format(python=sys.executable))
     (tmp_path / "aries").chmod(0o755)
