@@ -170,7 +170,7 @@ class Cycle:
         """A candidate is verified first."""
         config = self._config
         if candidate:
-            self._progress("Verifying it." + " The tests take a few minutes." * bool(self._checkout))
+            self._progress("Verifying it." + " The tests can take ten minutes or more." * bool(self._checkout))
         if self._checkout and self._candidate:
             commit = self._candidate.commit
             async with Build.of(self._checkout, commit, candidate, config, self._model, self._tasks) as build:
