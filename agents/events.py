@@ -424,6 +424,29 @@ class Citation(Record):
     quote: str = ""
 
 
+class Proof(Record):
+    """What the tests said of a change, by running on the old code and on the new. Each list names tests or checks."""
+
+    # They failed on the old code, and pass on the new.
+    shown_by: tuple[str, ...] = ()
+    broken: tuple[str, ...] = ()
+    already_failing: tuple[str, ...] = ()
+    # They were changed, skipped or removed, and fail as they were.
+    changed_tests: tuple[str, ...] = ()
+    # Those of the changed tests that were failing at the start.
+    bent: tuple[str, ...] = ()
+    flaky: tuple[str, ...] = ()
+    # By name: what a test that shows the change asserts, or why a test fails.
+    details: dict[str, str] = Field(default_factory=dict)
+    # The commands that ran, and how many tests are known to pass on the new code.
+    checks: tuple[str, ...] = ()
+    passing: int = 0
+    # What could not be found out, such as after a timeout. With any of these a change is at best unproven.
+    unknown: tuple[str, ...] = ()
+    # What else a reader should know.
+    notes: tuple[str, ...] = ()
+
+
 class RunFinished(Event):
     type: Literal["run_finished"] = "run_finished"
     status: Status
@@ -433,6 +456,10 @@ class RunFinished(Event):
     excused: tuple[Requirement, ...] = ()
     changed: tuple[str, ...] = ()
     citations: tuple[Citation, ...] = ()
+    # After a change to code.
+    proof: Proof | None = None
+    # The status is `answered` because code changed and nothing shows the change.
+    unproven: bool = False
     # Why the run ended, where the status does not say it all.
     reason: str = ""
 

@@ -1,0 +1,81 @@
+"""What is run, where, and what a run reports."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Check:
+    """A command that judges the project."""
+
+    command: str
+    # Where it runs, relative to the project.
+    folder: str = ""
+    # A lint or type check can be broken by a change, but does not show one.
+    kind: Literal["tests", "lint"] = "tests"
+    # Other commands for the same job, best first, in case this one cannot start.
+    alternatives: tuple[str, ...] = ()
+
+    @property
+    def line(self) -> str:
+        """As typed in the project's own folder."""
+        return f"cd {shlex.quote(self.folder)} && {self.command}" if self.folder else self.command
+
+
+@dataclass(frozen=True)
+class File:
+    # For a symbolic link, where it leads.
+    content: bytes
+    mode: Literal["file", "executable", "link"] = "file"
+
+
+# The project as it stands, but for these paths. None is a file that does not exist.
+Tree = Mapping[str, File | None]
+
+Outcome = Literal["passed", "failed", "skipped"]
+
+
+@dataclass(frozen=True)
+class TestResult:
+    __test__ = False
+
+    # Unique in its check, and the same in every tree, as in `tests/test_cart.py::Cart::test_total[0-200]`.
+    name: str
+    outcome: Outcome
+    # Relative to the project; empty if unknown.
+    file: str = ""
+    # Its classes, modules or `describe` blocks, and then its own name or title, without parameters or subtests.
+    path: tuple[str, ...] = ()
+    # Why it failed.
+    message: str = ""
+    # It failed for want of a module, attribute, function or parameter, before it could check anything.
+    missing_name: bool = False
+    # It is a linter or type checker that the test command runs along with the tests.
+    is_lint: bool = False
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Part of a suite: these tests if there are any, else these files. A runner that cannot select runs more."""
+
+    files: tuple[str, ...] = ()
+    tests: tuple[TestResult, ...] = ()
+
+
+@dataclass(frozen=True)
+class Report:
+    """One run of a check."""
+
+    # None after a timeout.
+    exit_code: int | None
+    output: str = ""
+    tests: Mapping[str, TestResult] = field(default_factory=dict)
+    # What could not be imported or compiled, with the error: a file, a folder that ends in "/", or "" for everything.
+    unloaded: Mapping[str, str] = field(default_factory=dict)
+    # There was no report, and `tests` holds only the failures that the output names.
+    only_failures: bool = False
+    # The program or the test runner is not installed.
+    cannot_start: bool = False
+    seconds: float = 0
