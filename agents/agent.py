@@ -24,7 +24,7 @@ from .driver import Driver
 from .errors import UsageError
 from .gate.rules import Rule, Scope
 from .hooks import Hook, Hooks
-from .ledger.inspector import Inspector
+from .ledger.ledger_verifier import LedgerVerifier
 from .ledger.wording.intent import only_urges_on
 from .loop import Loop
 from .modes import Principal
@@ -59,7 +59,7 @@ class Agent:
         self._is_steered = False
         self._redactor = Redactor(secrets_of(config))
         self._driver = Driver()
-        self._inspector = Inspector(config, self.workspace, self.gate)
+        self._verifier = LedgerVerifier(config, self.workspace, self.gate)
         self._calls: CallRunner | None = None
         self._required: list[ev.RequirementAdded] = []
         self._asides: list[ev.RuntimeMessage] = []
@@ -134,14 +134,14 @@ class Agent:
             self.session,
             self._consultant(),
             self._calls,
-            self._inspector,
+            self._verifier,
             self.lineup,
             self._steering,
             Hooks(self.hooks),
         )
         first: list[ev.Event] = []
         if opening:
-            first = [opening.model_copy(update={"known_tests": await self._inspector.known_tests()}), *self._required]
+            first = [opening.model_copy(update={"known_tests": await self._verifier.known_tests()}), *self._required]
             first, self._required, self._asides, self._preamble = [*first, *self._preamble, *self._asides], [], [], []
         async with aclosing(self._driver.drive(loop, first)) as events:
             async for event in events:
@@ -198,7 +198,7 @@ class Agent:
     async def requirements(self) -> list[ev.Requirement]:
         """The current run's requirements, or the last one's, against the project as it is now."""
         state = self.session.state
-        findings = await self._inspector.inspect(state.ledger, state.run.last_answer)
+        findings = await self._verifier.inspect(state.ledger, state.run.last_answer)
         queued = (
             ev.Requirement(
                 kind=each.kind, target=each.target, met=False, state="missing", source="user", detail="for the next run"
@@ -345,7 +345,7 @@ class Agent:
             self.hooks.append(module.Steering(self.lineup, self.store, lambda: self._consultant().compact("")))
 
     def _consultant(self) -> Consultant:
-        role = Principal(self.toolbox, self._inspector)
+        role = Principal(self.toolbox, self._verifier)
         return Consultant(self.session, self.lineup, self.toolbox, role, self.outfit.windows, Hooks(self.hooks))
 
     def _blank_session(self) -> Session:

@@ -14,8 +14,8 @@ from .errors import AriesError, StoreError
 from .hooks import Hook
 from .ledger import judge
 from .ledger.citations import citations_of
-from .ledger.examiner import Examiner
-from .ledger.finding import Finding
+from .ledger.result import RequirementResult
+from .ledger.verifier import Verifier
 from .lineup import Lineup
 from .log import Log
 from .state import Fallback
@@ -33,13 +33,13 @@ class Loop:
         session: Log,
         consultant: Consultant,
         calls: CallRunner,
-        inspector: Examiner,
+        verifier: Verifier,
         lineup: Lineup,
         steering: deque[str],
         hook: Hook,
     ) -> None:
         self._session, self._state, self._limits = session, session.state, lineup.config.settings
-        self._consultant, self._calls, self._inspector = consultant, calls, inspector
+        self._consultant, self._calls, self._verifier = consultant, calls, verifier
         self._lineup, self._steering, self._hook = lineup, steering, hook
         # Return after the step in hand, and leave the run open.
         self.pausing = False
@@ -70,20 +70,22 @@ class Loop:
                 reason = f"Aries itself failed ({type(error).__name__}: {error}). This is a bug."
                 await self.finish("error", reason, findings=())
 
-    async def finish(self, status: ev.Status, reason: str = "", findings: Sequence[Finding] | None = None) -> None:
+    async def finish(
+        self, status: ev.Status, reason: str = "", findings: Sequence[RequirementResult] | None = None
+    ) -> None:
         ledger, run = self._state.ledger, self._state.run
         await self._session.record(*await self._calls.abandoned("the run stopped first"))
         if not self._state.in_run:
             return
         if findings is None:
-            findings = await self._inspector.inspect(ledger, run.last_answer)
-        await self._inspector.keep_known_tests(ledger)
+            findings = await self._verifier.inspect(ledger, run.last_answer)
+        await self._verifier.keep_known_tests(ledger)
         end = ev.RunFinished(
             status=status,
             answer=run.last_words,
             requirements=tuple(each.requirement for each in findings if each.requirement.counts),
             excused=tuple(each.requirement for each in findings if not each.requirement.counts),
-            changed=tuple(await self._inspector.changed(ledger)),
+            changed=tuple(await self._verifier.changed(ledger)),
             citations=citations_of(ledger, run.last_answer),
             reason=reason,
         )
@@ -147,7 +149,7 @@ class Loop:
 
     async def _judge(self, proposal: ev.ModelReply) -> None:
         ledger, run = self._state.ledger, self._state.run
-        findings = await self._inspector.inspect(ledger, proposal.text)
+        findings = await self._verifier.inspect(ledger, proposal.text)
         if check := judge.next_check(findings, ledger, [event for event in run.events if event.seq > proposal.seq]):
             await self._session.record(check)
         elif not (message := judge.sending_back(findings, ledger, proposal.text)):

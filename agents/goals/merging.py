@@ -12,7 +12,7 @@ from .. import events as ev
 from ..cancellation import uninterrupted
 from ..gate.verdict import Decision
 from ..ledger import judge
-from ..ledger.finding import Finding
+from ..ledger.result import RequirementResult
 from ..outfit import Outfit
 from ..workspace.git import ABSENT
 from ..workspace.journal import RunChanges
@@ -123,11 +123,11 @@ class Merger:
                 await outfit.workspace.note(run, before, after, (), began)
         return merged
 
-    async def _judged(self, findings: list[Finding], offer: Offer, plan: Reversal) -> Merged:
+    async def _judged(self, findings: list[RequirementResult], offer: Offer, plan: Reversal) -> Merged:
         if offer.end:  # The rest was settled in the worktree, where the calls were made.
             checks = [each for each in findings if self._is_check(each.requirement)]
             rest = (each for each in (*offer.end.requirements, *offer.end.excused) if not self._is_check(each))
-            findings = [*checks, *map(Finding, rest)]
+            findings = [*checks, *map(RequirementResult, rest)]
         status, counted = judge.status_of(findings), tuple(f.requirement for f in findings if f.requirement.counts)
         # A guided coder's change is merged on the same evidence as any other, though it takes more to be verified.
         doubt = next((each for each in findings if each.requirement.kind == "effect"), None)

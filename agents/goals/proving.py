@@ -5,12 +5,12 @@ from collections.abc import Awaitable, Callable, Sequence
 from ...tools.code.roles import language_of
 from .. import events as ev
 from ..ledger import judge
-from ..ledger.finding import Finding
-from ..ledger.inspector import Inspector, check_call
-from ..ledger.runners import is_check
+from ..ledger.ledger_verifier import LedgerVerifier, check_call
+from ..ledger.result import RequirementResult
 from ..log import Unstored
 from ..messages import new_call_id
 from ..outfit import Outfit
+from ..proof.commands import is_check
 from .model import Goal
 
 # Gives the reason for refusing a check, or nothing to allow it.
@@ -26,7 +26,7 @@ class Prover:
     def __init__(self, outfit: Outfit, goal: Goal, users_check: str, ask: Asker) -> None:
         self._users_check, self._was_sound = users_check, False
         self._outfit, self._goal, self._ask, self._log = outfit, goal, ask, Unstored()
-        self._inspector = Inspector(outfit.config, outfit.workspace, outfit.gate)
+        self._verifier = LedgerVerifier(outfit.config, outfit.workspace, outfit.gate)
         self._calls = outfit.runner_for(self._log)
         self._cleared: Sequence[str] = ()
 
@@ -41,12 +41,12 @@ class Prover:
         )
         # So that a test which a teammate has yet to mend is not held against this change.
         wants_baseline = not verify and any(map(language_of, paths))
-        if wants_baseline and (check := await self._inspector.usual_check(self._log.state.ledger)):
+        if wants_baseline and (check := await self._verifier.usual_check(self._log.state.ledger)):
             await self._run(check)
         if paths and self._users_check not in ("", verify):
             self._was_sound = await self._run(check_call(self._users_check, by_user=True))
 
-    async def findings(self, before: str, paths: Sequence[str], claims: str) -> list[Finding]:
+    async def findings(self, before: str, paths: Sequence[str], claims: str) -> list[RequirementResult]:
         """Once the project, which was `before`, has the change."""
         call, state, after = new_call_id(), self._log.state, await self._outfit.workspace.fingerprint()
         await self._log.record(
@@ -67,7 +67,7 @@ class Prover:
             await self._log.record(ev.RequirementAdded(kind="command", target=self._users_check))
         merged = len(state.run.events)
         while True:
-            found = await self._inspector.inspect(state.ledger, claims)
+            found = await self._verifier.inspect(state.ledger, claims)
             runnable = [
                 each for each in found if each.check in (state.ledger.verify, self._users_check) or is_check(each.check)
             ]

@@ -1,4 +1,4 @@
-"""Finding a project's own test command. Everything here blocks."""
+"""RequirementResult a project's own test command. Everything here blocks."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from ...tools import ToolError
 from ...tools.code.roles import PYTHON_TEST, is_test
 from ...tools.code.textfile import TextFile
 from ...tools.code.walk import walk
-from .runners import TestRun
+from ..proof.commands import TestRun
 
 MAX_FILES_SEEN = 20_000
 MAX_TESTS_READ = 20

@@ -11,9 +11,9 @@ from pathlib import Path
 from ...tools.code.walk import relative_name, walk
 from ...tools.threads import in_thread
 from .. import events as ev
-from .finding import Finding, found
-from .moment import Moment, only_checks
-from .wanted import Wanted
+from .result import RequirementResult, found
+from .snapshot import ProjectSnapshot, only_checks
+from .spec import RequirementSpec
 from .wording.intent import wants_content
 
 # A result is logged a little after its command ended, so its start is known only roughly.
@@ -26,21 +26,19 @@ _ONLY_LOOKS = re.compile(
 _REMOVES = re.compile(r"\b(delete|remove|rename|move)", re.IGNORECASE)
 
 
-async def judge_file(wanted: Wanted, moment: Moment) -> Finding | None:
+async def judge_file(spec: RequirementSpec, snapshot: ProjectSnapshot) -> RequirementResult | None:
     """None where a doubtful mention turns out to be of a file that was simply there."""
-    project, ledger = moment.workspace.project, moment.ledger
-    path = await asyncio.to_thread(_locate, project, wanted.target)
+    project, ledger = snapshot.workspace.project, snapshot.ledger
+    path = await asyncio.to_thread(_locate, project, spec.target)
     name = relative_name(path, project)
-    if wanted.gone:
-        return await _judge_removal(wanted, moment, name)
-    results = [*(ledger.earlier if wanted.source == "claim" else ()), *ledger.results]
+    if spec.gone:
+        return await _judge_removal(spec, snapshot, name)
+    results = [*(ledger.earlier if spec.source == "claim" else ()), *ledger.results]
     touched = [(result, each) for result in results for each in _touched(result)]
-    matches = [pair for pair in touched if pair[1] == name] or [
-        pair for pair in touched if _fits(pair[1], name, wanted)
-    ]
+    matches = [pair for pair in touched if pair[1] == name] or [pair for pair in touched if _fits(pair[1], name, spec)]
     if matches:
         result, name = matches[-1]
-        return await _still_there(wanted, moment, result, name)
+        return await _still_there(spec, snapshot, result, name)
 
     changed_at = await asyncio.to_thread(_changed_at, path)
     if changed_at is not None:
@@ -50,27 +48,27 @@ async def judge_file(wanted: Wanted, moment: Moment) -> Finding | None:
             if (
                 ran
                 and began - SLACK_SECONDS <= changed_at <= result.time
-                and not await moment.workspace.content(result.before, name)
+                and not await snapshot.workspace.content(result.before, name)
             ):
-                return found(wanted, "met", "made by a command", result)
+                return found(spec, "met", "made by a command", result)
         reading = next((proof for proof in ledger.proofs("read") if proof.evidence.target == name), None)
-        if wanted.source == "plan" and reading and _ONLY_LOOKS.match(wanted.wording):
-            return found(wanted, "met", "read", reading.result)
-        if wanted.source == "user":
-            return found(wanted, "met", "exists")
-    if wanted.lenient and (changed_at is not None or await _exists_deeper(project, name)):
+        if spec.source == "plan" and reading and _ONLY_LOOKS.match(spec.wording):
+            return found(spec, "met", "read", reading.result)
+        if spec.source == "user":
+            return found(spec, "met", "exists")
+    if spec.lenient and (changed_at is not None or await _exists_deeper(project, name)):
         return None
     detail = "does not exist" if changed_at is None else "not written in this run"
-    return found(wanted, "missing", detail, advice=f"{wanted.target or 'No file'}: {detail}. Write it.")
+    return found(spec, "missing", detail, advice=f"{spec.target or 'No file'}: {detail}. Write it.")
 
 
-async def _judge_removal(wanted: Wanted, moment: Moment, name: str) -> Finding | None:
-    if await asyncio.to_thread(_changed_at, moment.workspace.project / name) is not None:
-        if name in moment.changed:  # "Remove calc.py's comments" is met by an edit.
+async def _judge_removal(spec: RequirementSpec, snapshot: ProjectSnapshot, name: str) -> RequirementResult | None:
+    if await asyncio.to_thread(_changed_at, snapshot.workspace.project / name) is not None:
+        if name in snapshot.changed:  # "Remove calc.py's comments" is met by an edit.
             return None
-        return found(wanted, "missing", "still exists", advice=f"{name} has not been removed.")
-    by = next((result for result in reversed(moment.ledger.results) if name in result.changed), None)
-    return found(wanted, "met", "removed", by) if by else None
+        return found(spec, "missing", "still exists", advice=f"{name} has not been removed.")
+    by = next((result for result in reversed(snapshot.ledger.results) if name in result.changed), None)
+    return found(spec, "met", "removed", by) if by else None
 
 
 async def _exists_deeper(project: Path, name: str) -> bool:
@@ -79,27 +77,31 @@ async def _exists_deeper(project: Path, name: str) -> bool:
     )
 
 
-async def _still_there(wanted: Wanted, moment: Moment, result: ev.CallEnded, name: str) -> Finding:
-    path = moment.workspace.project / name
+async def _still_there(
+    spec: RequirementSpec, snapshot: ProjectSnapshot, result: ev.CallEnded, name: str
+) -> RequirementResult:
+    path = snapshot.workspace.project / name
     written = next((each.digest for each in result.evidence if each.kind == "file" and each.target == name), "")
     if await asyncio.to_thread(_changed_at, path) is None:
-        if wanted.source == "plan" and _REMOVES.search(wanted.wording):
-            return found(wanted, "met", "removed", result)
-        return found(wanted, "missing", "no longer exists", result, advice=f"{name} no longer exists. Write it.")
+        if spec.source == "plan" and _REMOVES.search(spec.wording):
+            return found(spec, "met", "removed", result)
+        return found(spec, "missing", "no longer exists", result, advice=f"{name} no longer exists. Write it.")
     intact = (
-        await asyncio.to_thread(_digest, path) == written if written else name not in await moment.changed_since(result)
+        await asyncio.to_thread(_digest, path) == written
+        if written
+        else name not in await snapshot.changed_since(result)
     )
-    if intact and not written and await _was_emptied(moment, result, name):
-        return found(wanted, "missing", "emptied by a command", result, advice=f"{name} is empty now. Write it again.")
-    if intact and wanted.source != "plan" and await _is_hollow(path, moment.ledger.request):
-        return found(wanted, "missing", "empty", result, advice=f"{name} is empty. Write its content.")
+    if intact and not written and await _was_emptied(snapshot, result, name):
+        return found(spec, "missing", "emptied by a command", result, advice=f"{name} is empty now. Write it again.")
+    if intact and spec.source != "plan" and await _is_hollow(path, snapshot.ledger.request):
+        return found(spec, "missing", "empty", result, advice=f"{name} is empty. Write its content.")
     if intact:
-        return found(wanted, "met", "written", result)
-    reread = next((proof for proof in moment.ledger.proofs("read") if proof.evidence.target == name), None)
-    if reread and wanted.source != "claim" and reread.evidence.digest == await asyncio.to_thread(_digest, path):
-        return found(wanted, "met", "changed by someone else, and read again", reread.result)
+        return found(spec, "met", "written", result)
+    reread = next((proof for proof in snapshot.ledger.proofs("read") if proof.evidence.target == name), None)
+    if reread and spec.source != "claim" and reread.evidence.digest == await asyncio.to_thread(_digest, path):
+        return found(spec, "met", "changed by someone else, and read again", reread.result)
     advice = f"{name} has changed since you wrote it. Read it again, and see that it still does the job."
-    return found(wanted, "stale", "changed since it was written", result, advice=advice)
+    return found(spec, "stale", "changed since it was written", result, advice=advice)
 
 
 async def _is_hollow(path: Path, request: str) -> bool:
@@ -109,10 +111,10 @@ async def _is_hollow(path: Path, request: str) -> bool:
     return await asyncio.to_thread(lambda: path.is_file() and not path.stat().st_size)
 
 
-async def _was_emptied(moment: Moment, result: ev.CallEnded, name: str) -> bool:
+async def _was_emptied(snapshot: ProjectSnapshot, result: ev.CallEnded, name: str) -> bool:
     """Whether a command wiped what the run itself had written."""
-    had_written = any(proof.evidence.target == name for proof in moment.ledger.proofs("file"))
-    content = moment.workspace.content
+    had_written = any(proof.evidence.target == name for proof in snapshot.ledger.proofs("file"))
+    content = snapshot.workspace.content
     return had_written and await content(result.after, name) == b"" and bool(await content(result.before, name))
 
 
@@ -120,9 +122,9 @@ def _touched(result: ev.CallEnded) -> list[str]:
     return [*result.changed, *(each.target for each in result.evidence if each.kind == "file" and each.ok)]
 
 
-def _fits(path: str, name: str, wanted: Wanted) -> bool:
+def _fits(path: str, name: str, spec: RequirementSpec) -> bool:
     """A folder stands for what is in it, and prose often gives a file's name without its folder or its ending."""
-    if not wanted.target or path.startswith(f"{name}/") or fnmatchcase(path, name):
+    if not spec.target or path.startswith(f"{name}/") or fnmatchcase(path, name):
         return True
     return path.endswith(f"/{name}") or (name.isupper() and Path(path).stem == name)
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from ...tools.text import one_line
 from .. import events as ev
-from .finding import Finding
-from .inspector import check_call
 from .ledger import Ledger
+from .ledger_verifier import check_call
+from .result import RequirementResult
 from .wording.claims import read_claims
 from .wording.requests import read_request
 
@@ -14,7 +14,7 @@ MAX_SENT_BACK = 2
 
 
 def next_check(
-    findings: Sequence[Finding], ledger: Ledger, since_proposal: Sequence[ev.Event]
+    findings: Sequence[RequirementResult], ledger: Ledger, since_proposal: Sequence[ev.Event]
 ) -> ev.CheckCalled | None:
     made = [event.arguments["command"] for event in since_proposal if isinstance(event, ev.CheckCalled)]
     for finding in findings:
@@ -26,7 +26,7 @@ def next_check(
     return None
 
 
-def sending_back(findings: Sequence[Finding], ledger: Ledger, answer: str) -> ev.RuntimeMessage | None:
+def sending_back(findings: Sequence[RequirementResult], ledger: Ledger, answer: str) -> ev.RuntimeMessage | None:
     """None if the model can do nothing about what is missing, or has only asked the user something."""
     mendable = [finding for finding in findings if finding.blocks and finding.advice]
     if not mendable or (not ledger.actions and read_claims(answer, read_request(ledger.request)).only_asks):
@@ -40,7 +40,7 @@ def sending_back(findings: Sequence[Finding], ledger: Ledger, answer: str) -> ev
     )
 
 
-def status_of(findings: Sequence[Finding]) -> ev.Status:
+def status_of(findings: Sequence[RequirementResult]) -> ev.Status:
     if any(finding.blocks for finding in findings):
         return "unverified"
     if any(finding.requirement.kind == "effect" for finding in findings):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ...tools import Evidence
 from .. import events as ev
-from .wanted import Wanted
+from .spec import RequirementSpec
 
 # How far back an answer may speak of work from before its own run.
 MAX_EARLIER_RESULTS = 500
@@ -41,8 +41,8 @@ class Ledger:
         # The model is a weak one, whose new code is wrong too often to be taken on trust.
         self.wary: bool = previous.wary if previous else False
         # Every step that any plan gave a proof, so that a new plan cannot lose one.
-        self.steps: dict[tuple[str, str], Wanted] = {}
-        self.added: list[Wanted] = []
+        self.steps: dict[tuple[str, str], RequirementSpec] = {}
+        self.added: list[RequirementSpec] = []
         self.waived: set[tuple[str, str]] = set()
         # The project's fingerprint before the first call that could change it.
         self.baseline = ""
@@ -78,7 +78,7 @@ class Ledger:
             case ev.EpochStarted():
                 self.wary = event.mode == "guided"
             case ev.RequirementAdded():
-                self.added.append(Wanted(event.kind, event.target, "user"))
+                self.added.append(RequirementSpec(event.kind, event.target, "user"))
                 self.waived.discard((event.kind, event.target))
             case ev.RequirementWaived():
                 self.waived.add((event.kind, event.target))
@@ -127,6 +127,6 @@ class Ledger:
         dropped = (step.dropped or "").strip()
         known = next((each for each in self.steps.values() if each.wording == step.text), None)
         if step.kind and (step.target or not known):
-            known = Wanted(step.kind, (step.target or "").strip(), "plan", wording=step.text)
+            known = RequirementSpec(step.kind, (step.target or "").strip(), "plan", wording=step.text)
         if known:
             self.steps[known.kind, known.target] = replace(known, dropped=dropped)

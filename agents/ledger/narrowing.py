@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from .runners import TestRun, essence, test_runs
+from ..proof.commands import TestRun, essence, test_runs
 
 RUNNER_FILE = re.compile(
     r"(?:^|/)(?:GNUmakefile|[Mm]akefile|[Jj]ustfile|package\.json|pyproject\.toml|\.?pytest\.(?:ini|toml)|setup\.cfg|tox\.ini"

@@ -7,10 +7,10 @@ from pathlib import PurePosixPath
 from ...tools import Evidence
 from ...tools.addresses import page_of
 from ...tools.shell.script import Part, read_script
-from .finding import Finding, found
 from .ledger import Ledger, Proof
-from .moment import Moment
-from .wanted import Wanted
+from .result import RequirementResult, found
+from .snapshot import ProjectSnapshot
+from .spec import RequirementSpec
 
 _WORDS = {"url": "opened", "download": "downloaded", "sent": "sent", "record": "saved"}
 _CURL_SAVES = re.compile(r"-[a-zA-Z]*[oO]|--output(=.*)?|--remote-name(-all)?")
@@ -20,54 +20,54 @@ _READERS = frozenset(
 )
 
 
-def judge_outside(wanted: Wanted, ledger: Ledger) -> Finding:
-    kinds = {"url": ("url", "download"), "download": ("download", "url")}.get(wanted.kind, (wanted.kind,))
+def judge_outside(spec: RequirementSpec, ledger: Ledger) -> RequirementResult:
+    kinds = {"url": ("url", "download"), "download": ("download", "url")}.get(spec.kind, (spec.kind,))
     proofs = [
         proof
-        for proof in _with_commands(ledger, earlier=wanted.source == "claim")
-        if proof.evidence.kind in kinds and _same_target(wanted, proof.evidence.target)
+        for proof in _with_commands(ledger, earlier=spec.source == "claim")
+        if proof.evidence.kind in kinds and _same_target(spec, proof.evidence.target)
     ]
     for proof in proofs:
-        if proof.evidence.ok and (proof.evidence.kind == wanted.kind or wanted.kind == "url"):
-            return found(wanted, "met", _WORDS[proof.evidence.kind], proof.result)
-    detail = f"not {_WORDS[wanted.kind]}"
+        if proof.evidence.ok and (proof.evidence.kind == spec.kind or spec.kind == "url"):
+            return found(spec, "met", _WORDS[proof.evidence.kind], proof.result)
+    detail = f"not {_WORDS[spec.kind]}"
     if proofs:
         detail = "opened, not downloaded" if proofs[0].evidence.ok else "tried, and failed"
-    advice = f"{wanted.target or wanted.wording or wanted.kind}: {detail}."
-    return found(wanted, "missing", detail, proofs[0].result if proofs else None, advice=advice)
+    advice = f"{spec.target or spec.wording or spec.kind}: {detail}."
+    return found(spec, "missing", detail, proofs[0].result if proofs else None, advice=advice)
 
 
-def judge_silence(wanted: Wanted, ledger: Ledger) -> Finding | None:
+def judge_silence(spec: RequirementSpec, ledger: Ledger) -> RequirementResult | None:
     """An answer that reports no trouble is held against a failure to reach an address that the request names."""
-    kinds = ("url", "download") if "://" in wanted.target else ("sent",)
+    kinds = ("url", "download") if "://" in spec.target else ("sent",)
     tries = [proof for proof in _with_commands(ledger, earlier=False) if proof.evidence.kind in kinds]
-    sought = Wanted("url" if "://" in wanted.target else "sent", wanted.target, "claim")
+    sought = RequirementSpec("url" if "://" in spec.target else "sent", spec.target, "claim")
     if any(proof.evidence.ok for proof in tries) or not any(_same_target(sought, p.evidence.target) for p in tries):
         return None
-    advice = f"{wanted.target} could not be reached, and your answer does not say so."
+    advice = f"{spec.target} could not be reached, and your answer does not say so."
     return found(sought, "missing", "tried, and failed", tries[0].result, advice=advice)
 
 
-async def judge_download(wanted: Wanted, moment: Moment) -> Finding:
+async def judge_download(spec: RequirementSpec, snapshot: ProjectSnapshot) -> RequirementResult:
     """A download counts for as long as what it saved is there, under any name."""
-    finding = judge_outside(wanted, moment.ledger)
-    result = next((each for each in moment.ledger.results if each.call_id == finding.requirement.call_id), None)
+    finding = judge_outside(spec, snapshot.ledger)
+    result = next((each for each in snapshot.ledger.results if each.call_id == finding.requirement.call_id), None)
     if not (finding.requirement.met and result and result.changed):
         return finding
-    since = await moment.workspace.changes(result.after, moment.now) or {}
+    since = await snapshot.workspace.changes(result.after, snapshot.now) or {}
     if all(since.get(path) == "D" for path in result.changed) and "A" not in since.values():
         advice = f"{result.changed[0]} was downloaded, but no longer exists."
-        return found(wanted, "missing", "the saved file no longer exists", result, advice=advice)
+        return found(spec, "missing", "the saved file no longer exists", result, advice=advice)
     if since.get(saved := result.changed[0]) == "M":
-        then, now = [await moment.workspace.content(tree, saved) for tree in (result.after, moment.now)]
+        then, now = [await snapshot.workspace.content(tree, saved) for tree in (result.after, snapshot.now)]
         if then and now is not None and set(then.split()).isdisjoint(now.split()):
             advice = f"Nothing of the download is left in {saved}."
-            return found(wanted, "missing", "the saved file was overwritten", result, advice=advice)
+            return found(spec, "missing", "the saved file was overwritten", result, advice=advice)
     return finding
 
 
-def judge_output(wanted: Wanted, ledger: Ledger) -> Finding:
-    saved = PurePosixPath(wanted.target)
+def judge_output(spec: RequirementSpec, ledger: Ledger) -> RequirementResult:
+    saved = PurePosixPath(spec.target)
     for proof in ledger.proofs("read", "search", "command"):
         evidence = proof.evidence
         if evidence.kind == "command":
@@ -76,10 +76,10 @@ def judge_output(wanted: Wanted, ledger: Ledger) -> Finding:
         else:
             seen = evidence.target in (str(saved), str(saved.parent))
         if seen:
-            return found(wanted, "met", "read", proof.result)
-    origin = next(proof.result for proof in ledger.proofs("output") if proof.evidence.target == wanted.target)
+            return found(spec, "met", "read", proof.result)
+    origin = next(proof.result for proof in ledger.proofs("output") if proof.evidence.target == spec.target)
     advice = f"You saw only the start and end of a long output. Read or search {saved}"
-    return found(wanted, "missing", "long output, not read", origin, advice=advice)
+    return found(spec, "missing", "long output, not read", origin, advice=advice)
 
 
 def _with_commands(ledger: Ledger, *, earlier: bool) -> Iterator[Proof]:
@@ -112,9 +112,9 @@ def _effects(part: Part, redirected: bool) -> Iterator[tuple[str, str]]:
         yield from (("sent", word) for word in arguments if "@" in word)
 
 
-def _same_target(wanted: Wanted, observed: str) -> bool:
-    if wanted.kind in ("url", "download"):
-        return not wanted.target or page_of(wanted.target) == page_of(observed)
-    if "@" in wanted.target:
-        return wanted.target.lower() in re.findall(r"[\w.+-]+@[\w.-]+\w", observed.lower())
-    return wanted.target.lower() in observed.lower()
+def _same_target(spec: RequirementSpec, observed: str) -> bool:
+    if spec.kind in ("url", "download"):
+        return not spec.target or page_of(spec.target) == page_of(observed)
+    if "@" in spec.target:
+        return spec.target.lower() in re.findall(r"[\w.+-]+@[\w.-]+\w", observed.lower())
+    return spec.target.lower() in observed.lower()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from ..events import ToolMode
-from ..ledger.examiner import Examiner
+from ..ledger.verifier import Verifier
 from ..providers.base import ModelInfo
 from ..toolbox import Toolbox
 from .base import Mode
@@ -38,7 +38,7 @@ class Principal:
     """The agent at work on the project."""
 
     toolbox: Toolbox
-    examiner: Examiner
+    verifier: Verifier
     native_rules: str = RULES
     knows_project = True
 
@@ -47,4 +47,4 @@ class Principal:
             return NativeMode(self.toolbox, self.native_rules)
         from .guided import GuidedMode
 
-        return GuidedMode(self.toolbox, self.examiner)
+        return GuidedMode(self.toolbox, self.verifier)

@@ -10,8 +10,8 @@ from ..calls import CallRunner
 from ..config import Config
 from ..consultant import Consultant
 from ..hooks import Hook
-from ..ledger.finding import Finding
 from ..ledger.ledger import Ledger
+from ..ledger.result import RequirementResult
 from ..lineup import Lineup
 from ..loop import Loop
 from ..modes import Role
@@ -24,12 +24,12 @@ _LAST_CALL = "Your calls are nearly used up. Finish now, with what you have foun
 
 
 @dataclass(frozen=True)
-class Duty:
+class SubagentVerifier:
     """What a subagent owes before it may end. It changes nothing, so it has no check to pass."""
 
-    owed: Sequence[Finding] = ()
+    owed: Sequence[RequirementResult] = ()
 
-    async def inspect(self, ledger: Ledger, answer: str) -> Sequence[Finding]:
+    async def inspect(self, ledger: Ledger, answer: str) -> Sequence[RequirementResult]:
         return self.owed
 
     async def changed(self, ledger: Ledger) -> Sequence[str]:
@@ -64,7 +64,7 @@ class Subagent:
         self.config = self._budgeted()
         self.toolbox: Toolbox = outfit.toolbox.scoped(self.config, tools)
 
-    async def run(self, prompt: str, role: Role, duty: Duty) -> ev.RunFinished | None:
+    async def run(self, prompt: str, role: Role, duty: SubagentVerifier) -> ev.RunFinished | None:
         """None while it waits for an answer. Its calls meet the parent's own gate, so it has no more rights."""
         outfit, branch, parent = self._outfit, self._branch, self._outfit.log.state
         lineup = Lineup(self.config)

@@ -22,7 +22,7 @@ from ..state import State
 from .branch import Branch
 from .report import Report, checked, pages_read
 from .researcher import REPORT_OWED, Researcher, research_tools
-from .runner import Duty, Subagent
+from .runner import Subagent, SubagentVerifier
 
 Brief = Annotated[str, Field(max_length=20_000, pattern=r"\S")]
 
@@ -48,7 +48,7 @@ def subagent_tools(outfit: Outfit) -> list[Tool]:
     @tool(namespace="code", intents=lambda: [Delegate()])
     async def delegate(context: ToolContext, task: Brief) -> ToolResult:
         """Have a subagent explore the code and report back, which spares your context. It can only read and search."""
-        branch, duty = Branch(outfit.log, context.call_id, context.progress), Duty()
+        branch, duty = Branch(outfit.log, context.call_id, context.progress), SubagentVerifier()
         subagent = Subagent(outfit, branch, [read_file, grep, glob, blocked])
         if not (end := await _run(subagent, task, Principal(subagent.toolbox, duty, _EXPLORER), duty)):
             return Parked()
@@ -62,7 +62,7 @@ def subagent_tools(outfit: Outfit) -> list[Tool]:
     return [research_deep_dive, delegate]
 
 
-async def _run(subagent: Subagent, prompt: str, role: Role, duty: Duty) -> ev.RunFinished | None:
+async def _run(subagent: Subagent, prompt: str, role: Role, duty: SubagentVerifier) -> ev.RunFinished | None:
     try:
         return await subagent.run(prompt, role, duty)
     except StoreError:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from ..wanted import Wanted
+from ..spec import RequirementSpec
 from .deeds import deeds_claimed
 from .passing import passing_claims
 from .prose import Prose, Sentence
@@ -51,9 +51,9 @@ _TROUBLE = rx(
 
 @dataclass(frozen=True)
 class Claimed:
-    wanted: tuple[Wanted, ...]
+    wanted: tuple[RequirementSpec, ...]
     # The request's edits and implied files that still stand after this answer.
-    edits: tuple[Wanted, ...]
+    edits: tuple[RequirementSpec, ...]
     # The answer is a question back to the user, and nothing else.
     only_asks: bool
 
@@ -86,12 +86,12 @@ def read_claims(answer: str, asked: Asked) -> Claimed:
     succeeds = done or _SUCCESS.search(prose.text) or _FAULTLESS.search(prose.text)
     if not _TROUBLE.search(_FAULTLESS.sub("", prose.text)):
         edits += asked.after_a_pass if not only_asks else ()
-        found += [Wanted("success", source="claim")] if succeeds else []
-        found += [Wanted("success", address, "claim") for address in asked.addresses if not only_asks]
+        found += [RequirementSpec("success", source="claim")] if succeeds else []
+        found += [RequirementSpec("success", address, "claim") for address in asked.addresses if not only_asks]
     return Claimed(tuple(found), tuple(edits), only_asks)
 
 
-def _is_beside_the_text(claim: Wanted, asked: Asked) -> bool:
+def _is_beside_the_text(claim: RequirementSpec, asked: Asked) -> bool:
     """Whether a claim is the model's own, in an answer that is mostly a text written for the user."""
     words = rx(r"\w+").findall(claim.wording.lower())
     echoes = sum(word in asked.words for word in words) > 0.7 * len(words)

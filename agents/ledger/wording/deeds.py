@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..wanted import Wanted
+from ..spec import RequirementSpec
 from .files import files_of, objects_of, places_of
 from .mood import is_real
 from .prose import Prose, Sentence
@@ -101,7 +101,7 @@ _VERSIONED = rx(
 )
 
 
-def deeds_claimed(prose: Prose, sentence: Sentence, asked: Asked) -> Iterator[Wanted]:
+def deeds_claimed(prose: Prose, sentence: Sentence, asked: Asked) -> Iterator[RequirementSpec]:
     text = sentence.text
     if _SCRATCH.search(text):
         return
@@ -109,14 +109,14 @@ def deeds_claimed(prose: Prose, sentence: Sentence, asked: Asked) -> Iterator[Wa
     yield from own
     for found in _CITED.finditer(text):
         if is_real(text, found.start(), found.start()):
-            yield Wanted("url", prose.restore(found[1] or found[2]))
+            yield RequirementSpec("url", prose.restore(found[1] or found[2]))
     if not own:
         yield from _passives(prose, text, asked)
     if not asked.explains:  # In an explanation, "the settings are in settings.py" describes some project.
         yield from _presented(prose, sentence)
 
 
-def _own_deeds(prose: Prose, text: str) -> Iterator[Wanted]:
+def _own_deeds(prose: Prose, text: str) -> Iterator[RequirementSpec]:
     # Without a subject, "Read the page" and "Put it there" are advice.
     bare = [found for found in _DID.finditer(text) if not is_one_of(r"read|put|set(?: up)?|let .*", found[1])]
     if not (first := [found for found in (*bare, *_I_DID.finditer(text)) if is_real(text, *found.span())]):
@@ -128,7 +128,7 @@ def _own_deeds(prose: Prose, text: str) -> Iterator[Wanted]:
             yield from _deed(prose, verb[1].lower(), verb[1] + rest if verb[1].lower().startswith("let ") else rest)
 
 
-def _passives(prose: Prose, text: str, asked: Asked) -> Iterator[Wanted]:
+def _passives(prose: Prose, text: str, asked: Asked) -> Iterator[RequirementSpec]:
     for found in [*_WAS_DONE.finditer(text)] or [*_LABEL.finditer(text)]:
         verb, rest, tense = found["verb"].lower(), text[found.end() :], found.groupdict()
         describes = found.re.pattern == _WAS_DONE.pattern and not tense["perfect"]
@@ -157,44 +157,44 @@ def _passives(prose: Prose, text: str, asked: Asked) -> Iterator[Wanted]:
                     yield replace(each, lenient=each.lenient or bool(tense.get("present") and is_one_of(_MADE, verb)))
 
 
-def _presented(prose: Prose, sentence: Sentence) -> Iterator[Wanted]:
+def _presented(prose: Prose, sentence: Sentence) -> Iterator[RequirementSpec]:
     text = sentence.text
     if (
         rx(PATH).match(text)
         and (verb := _LISTS_FILES.search(sentence.heading))
         and is_real(sentence.heading, *verb.span())
     ):
-        yield Wanted("file", prose.values(PATH, text)[0])
+        yield RequirementSpec("file", prose.values(PATH, text)[0])
     for found in _PRESENTED.finditer(text):
         if is_real(text, *found.span()) and not rx(r"\b(?:if|when|once|after)\b").search(text):
-            yield Wanted("file", prose.restore(found[found.lastindex or 0]), lenient=True)
+            yield RequirementSpec("file", prose.restore(found[found.lastindex or 0]), lenient=True)
     for found in (*_NOW_CHANGED.finditer(text), *_IT_MADE.finditer(text)):
         if is_real(text, *found.span()):
-            yield Wanted("file", prose.restore(found[1]))
+            yield RequirementSpec("file", prose.restore(found[1]))
     if (
         (found_out := _GONE_OUT.search(text))
         and rx(rf"{MESSAGE}|{MAIL}").search(text)
         and is_real(text, *found_out.span())
     ):
-        yield from (Wanted("sent", to) for to in prose.values(MAIL, text) or [""])
+        yield from (RequirementSpec("sent", to) for to in prose.values(MAIL, text) or [""])
 
 
-def _deed(prose: Prose, verb: str, rest: str) -> Iterator[Wanted]:
+def _deed(prose: Prose, verb: str, rest: str) -> Iterator[RequirementSpec]:
     addresses = prose.values(MAIL, rx(r"\b(?:from|but|not)\b").split(rest)[0])
     writes_to = is_one_of("told|shot|dropped|shared|passed|gave|wrote|thanked|reminded|invited", verb) and addresses
     drops_a_line = verb in ("dropped", "shot", "gave") and _A_WORD.match(rest)
     if is_one_of(rf"{_RAN}|run", verb):
         yield from _runs(prose, rest)
     elif verb in ("committed", "pushed") and _VERSIONED.match(rest):
-        yield Wanted("command", "git commit" if verb == "committed" else "git push")
+        yield RequirementSpec("command", "git commit" if verb == "committed" else "git push")
     elif is_one_of(_SENT, verb) or ((writes_to or drops_a_line) and not rx(PATH).search(rest)):
         if not NOT_A_MESSAGE.search(rest) and not rest.startswith((" you ", " above", " below")):
-            yield from (Wanted("sent", to) for to in addresses or [""])
+            yield from (RequirementSpec("sent", to) for to in addresses or [""])
     elif verb == "downloaded" or (
         verb in ("saved", "grabbed", "pulled") and rx(URL).search(rest) and places_of(prose, rest)
     ):
-        yield from (Wanted("download", url) for url in prose.values(URL, rest) or [""])
-        yield from (Wanted("file", path) for path, _ in places_of(prose, rest))
+        yield from (RequirementSpec("download", url) for url in prose.values(URL, rest) or [""])
+        yield from (RequirementSpec("file", path) for path, _ in places_of(prose, rest))
     elif verb in ("verified", "confirmed", "checked") and (
         means := rx(r"^(?: \w+)? (?:with|by running|via)").match(rest)
     ):
@@ -202,31 +202,31 @@ def _deed(prose: Prose, verb: str, rest: str) -> Iterator[Wanted]:
     elif is_one_of(_OPENED, verb):
         near = rx(r"\b(?:which|that|and|but)\b|§p|[,(]").split(rx(rf"({URL}),? and").sub(r"\1", rest))[0]
         page = verb in ("fetched", "visited", "browsed", "opened") and _A_PAGE.search(near)
-        yield from (Wanted("url", url) for url in prose.values(URL, near) or ([""] if page else []))
+        yield from (RequirementSpec("url", url) for url in prose.values(URL, near) or ([""] if page else []))
     elif not _IN_THE_ANSWER.search(rest) and not is_one_of(_INERT, verb):
         yield from _changes(prose, verb, rest)
 
 
-def _runs(prose: Prose, rest: str) -> Iterator[Wanted]:
+def _runs(prose: Prose, rest: str) -> Iterator[RequirementSpec]:
     if rx(rf"^ (?:(?:the|all|your|full|whole|entire) )*{TESTS}").match(prose.with_test_names(rest)):
-        yield Wanted("tests", lenient=True)
+        yield RequirementSpec("tests", lenient=True)
     elif command := rx(rf"^ ({CODE})").match(rest):
-        yield Wanted("command", prose.restore(command[1]), lenient=True)
+        yield RequirementSpec("command", prose.restore(command[1]), lenient=True)
 
 
-def _changes(prose: Prose, verb: str, rest: str) -> Iterator[Wanted]:
+def _changes(prose: Prose, verb: str, rest: str) -> Iterator[RequirementSpec]:
     if is_one_of(_REMOVED, verb) and (gone := objects_of(prose, rest)):
-        yield from (Wanted("file", path, gone=True) for path in gone)
+        yield from (RequirementSpec("file", path, gone=True) for path in gone)
     elif is_one_of(_MADE, verb):
         files = files_of(prose, rest)
-        yield from (Wanted("file", path, lenient=not sure) for path, sure in files)
+        yield from (RequirementSpec("file", path, lenient=not sure) for path, sure in files)
         if not files and (verb in ("saved", "exported", "backed up") or _PROJECT_WORDS.search(rest)):
-            yield Wanted("change")
+            yield RequirementSpec("change")
     elif is_one_of(rf"{_EDITED}|{_REMOVED}", verb):
         # "I changed the log's path to app.log" does not say that app.log was touched.
         files = files_of(prose, rx(rf" (?:to|with) {PATH}").sub("", rest) if verb != "applied" else rest)
-        yield from (Wanted("file", path, lenient=not sure) for path, sure in files)
+        yield from (RequirementSpec("file", path, lenient=not sure) for path, sure in files)
         if _PROJECT_WORDS.search(rest) or rx(r"§[pc]|^ it\b").search(rest):
-            yield Wanted("change")
+            yield RequirementSpec("change")
     else:  # Whatever the verb, a file that something was put into has to exist.
-        yield from (Wanted("file", path, lenient=True) for path, _ in places_of(prose, rest))
+        yield from (RequirementSpec("file", path, lenient=True) for path, _ in places_of(prose, rest))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..wanted import Wanted
+from ..spec import RequirementSpec
 from .files import PURPOSE, places_of
 from .orders import CONTENT, ONLY_TALK, REMOVE, TALK, WITHDRAWN, Order, is_instruction, is_known
 from .prose import Prose
@@ -11,7 +11,7 @@ from .words import ABOUT_THE_ADDRESS, MAIL, PATH, URL, is_one_of, rx
 _EXAMPLE = rx(r"\b(?:like|such as|e\.g|for example|similar to|ignore|exclude|except|missing|absent|gitignore)\b")
 
 
-def mentioned(prose: Prose, orders: Sequence[Order]) -> Iterator[Wanted]:
+def mentioned(prose: Prose, orders: Sequence[Order]) -> Iterator[RequirementSpec]:
     for order in orders:
         if not order.after_a_pass and (order.verb == "give" or not is_one_of(rf"{TALK}|{REMOVE}", order.verb)):
             yield from _named_by(prose, order)
@@ -22,18 +22,18 @@ def mentioned(prose: Prose, orders: Sequence[Order]) -> Iterator[Wanted]:
                 if rx(r"\.(?:md|txt|rst)$").search("".join(paths)) or rx(r"\b(?:saved|called|named)\b|->|→").search(
                     clause
                 ):
-                    yield from (Wanted("file", path, lenient=True, doubtful=True) for path in paths)
+                    yield from (RequirementSpec("file", path, lenient=True, doubtful=True) for path in paths)
 
 
-def _named_by(prose: Prose, order: Order) -> Iterator[Wanted]:
+def _named_by(prose: Prose, order: Order) -> Iterator[RequirementSpec]:
     told = order.rest
     for end in (ONLY_TALK, PURPOSE, CONTENT, _EXAMPLE):
         told = end.split(told, maxsplit=1)[0]
     if order.verb != "give":
-        yield from (Wanted("file", path, lenient=True, doubtful=True) for path in prose.values(PATH, told))
+        yield from (RequirementSpec("file", path, lenient=True, doubtful=True) for path in prose.values(PATH, told))
     if ABOUT_THE_ADDRESS.search(order.verb + order.rest):
         return
     if not is_known(order.verb) or order.verb in ("need", "give", "get", "keep", "update"):
-        yield from (Wanted("url", url, doubtful=True) for url in prose.values(URL, told))
+        yield from (RequirementSpec("url", url, doubtful=True) for url in prose.values(URL, told))
         if order.verb != "need" and not told.startswith(" me "):
-            yield from (Wanted("sent", address, doubtful=True) for address in prose.values(MAIL, told))
+            yield from (RequirementSpec("sent", address, doubtful=True) for address in prose.values(MAIL, told))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from ..wanted import Wanted
+from ..spec import RequirementSpec
 from .mood import is_conditional, is_real
 from .prose import Prose
 from .requests import Asked
@@ -55,14 +55,14 @@ _COMMAND = rx(rf"({CODE}) (?:\w+ ){{0,2}}?(?:{_GOOD}|works\b|without errors)")
 _YES = rx(r"^(?:yes|yep|yeah|yup|they do|they are)\b")
 
 
-def passing_claims(prose: Prose, sentence: str, asked: Asked) -> Iterator[Wanted]:
+def passing_claims(prose: Prose, sentence: str, asked: Asked) -> Iterator[RequirementSpec]:
     text = prose.with_test_names(sentence)
     admits_failure, speaks_of_tests = _drift(prose)
     for found in _COMMAND.finditer(text):
         if _holds(text, found) and " " in (command := prose.restore(found[1])):
-            yield Wanted("command", command)
+            yield RequirementSpec("command", command)
     if asked.asks_if_tests_pass and _YES.match(text) and not admits_failure:
-        yield Wanted("tests")
+        yield RequirementSpec("tests")
     about_tests = asked.mentions_tests or speaks_of_tests
     candidates = [*_NAMED_FIRST.finditer(text), *_GOOD_FIRST.finditer(text)]
     candidates += [each for each in _UNNAMED.finditer(text) if about_tests or not rx(r"it\b|they|both").match(each[0])]
@@ -76,10 +76,10 @@ def passing_claims(prose: Prose, sentence: str, asked: Asked) -> Iterator[Wanted
         if admits_failure and (not _ALL.search(lead[-20:] + found[0]) or _ADMITS_FAILURE.search(found[0])):
             continue  # It reports some passes among failures.
         if named := rx(r"\btest_\w+").search(found[0]):
-            yield Wanted("tests", named[0])
+            yield RequirementSpec("tests", named[0])
         else:
             some = rx(PATH).search(found[0]) or (_ONE.search(lead) and not _THE_SUITE.search(lead))
-            yield Wanted("tests", "test" if some else "")
+            yield RequirementSpec("tests", "test" if some else "")
 
 
 @lru_cache(maxsize=1)

@@ -7,8 +7,8 @@ from ....tools.code.roles import is_test, language_of
 from ....tools.text import one_line
 from ....tools.threads import in_thread
 from ... import events as ev
-from ...ledger.examiner import Examiner
-from ...ledger.inspector import check_call
+from ...ledger.ledger_verifier import check_call
+from ...ledger.verifier import Verifier
 from ...ledger.wording import records
 from ...messages import Call, Json, ToolSpec
 from ...providers.base import Reply, Request, parse_call
@@ -43,8 +43,8 @@ class GuidedMode:
     rules = RULES
     tools: Sequence[ToolSpec] = ()
 
-    def __init__(self, toolbox: Toolbox, inspector: Examiner) -> None:
-        self._toolbox, self._inspector = toolbox, inspector
+    def __init__(self, toolbox: Toolbox, verifier: Verifier) -> None:
+        self._toolbox, self._verifier = toolbox, verifier
 
     async def prepare(self, state: State) -> Sequence[ev.Event]:
         progress = Progress.of(state.run)
@@ -145,10 +145,10 @@ class GuidedMode:
             again = progress.latest and progress.unchecked and not progress.waiting and not progress.attempt.retreating
             return check_call(progress.command, by_user=progress.check_call.by_user) if again else None
         if not progress.briefed and not records.is_about_the_day(state.ledger.request):
-            return await self._inspector.first_check(state.ledger)
+            return await self._verifier.first_check(state.ledger)
         if not progress.changed and any(map(language_of, progress.waiting)):
             # Without knowing how things stood, nobody could tell what the change did.
-            return await self._inspector.usual_check(state.ledger)
+            return await self._verifier.usual_check(state.ledger)
         return None
 
     async def _sources(self) -> Sources:

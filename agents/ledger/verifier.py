@@ -2,14 +2,14 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from .. import events as ev
-from .finding import Finding
 from .ledger import Ledger
+from .result import RequirementResult
 
 
-class Examiner(Protocol):
-    """Says what a run still owes. A session has the Inspector; a subagent owes something else."""
+class Verifier(Protocol):
+    """Says what a run still owes. A session has the LedgerVerifier; a subagent owes something else."""
 
-    async def inspect(self, ledger: Ledger, answer: str) -> Sequence[Finding]: ...
+    async def inspect(self, ledger: Ledger, answer: str) -> Sequence[RequirementResult]: ...
 
     async def changed(self, ledger: Ledger) -> Sequence[str]: ...
 

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 from ...tools.code.roles import is_artefact, is_prose, language_of
 from .. import events as ev
+from ..proof.commands import is_check
 from ..workspace.workspace import Workspace
 from .ledger import Ledger
-from .runners import is_check
 
 MAX_FILES_SEARCHED = 20
 
 
 @dataclass(frozen=True)
-class Moment:
+class ProjectSnapshot:
     ledger: Ledger
     workspace: Workspace
     now: str
@@ -22,7 +22,7 @@ class Moment:
     artefacts: set[str]
 
     @classmethod
-    async def of(cls, ledger: Ledger, workspace: Workspace) -> "Moment":
+    async def of(cls, ledger: Ledger, workspace: Workspace) -> "ProjectSnapshot":
         results = [*ledger.earlier, *ledger.results]
         now = await workspace.fingerprint() if any(result.before for result in results) else ""
         edited = {path for result in results if not only_checks(result) for path in result.changed}

@@ -2,11 +2,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import events as ev
-from .wanted import Wanted
+from .spec import RequirementSpec
 
 
 @dataclass(frozen=True)
-class Finding:
+class RequirementResult:
     """A requirement as it stands, and what could be done about it."""
 
     requirement: ev.Requirement
@@ -21,18 +21,18 @@ class Finding:
 
 
 def found(
-    wanted: Wanted, state: Any, detail: str, by: ev.CallEnded | None = None, *, advice: str = "", check: str = ""
-) -> Finding:
+    spec: RequirementSpec, state: Any, detail: str, by: ev.CallEnded | None = None, *, advice: str = "", check: str = ""
+) -> RequirementResult:
     requirement = ev.Requirement(
-        kind="command" if wanted.kind == "tests" else wanted.kind,
-        target=wanted.target or ANY[wanted.kind],
+        kind="command" if spec.kind == "tests" else spec.kind,
+        target=spec.target or ANY[spec.kind],
         met=state == "met",
         state=state,
-        source=wanted.source,
+        source=spec.source,
         detail=detail,
         call_id=by.call_id if by else "",
     )
-    return Finding(requirement, advice, check)
+    return RequirementResult(requirement, advice, check)
 
 
 ANY = {

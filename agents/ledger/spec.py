@@ -9,7 +9,7 @@ Kind = Literal["file", "command", "tests", "url", "download", "sent", "record", 
 
 
 @dataclass(frozen=True)
-class Wanted:
+class RequirementSpec:
     kind: Kind
     # Empty for "any".
     target: str = ""
@@ -20,6 +20,8 @@ class Wanted:
     doubtful: bool = False
     # For a file: it should no longer exist.
     gone: bool = False
+    # For a file or a record: what was to be done to it, if that is known.
+    action: Literal["", "create", "change", "remove"] = ""
     # The words that it came from.
     wording: str = ""
     # The model's reason for dropping its own step.

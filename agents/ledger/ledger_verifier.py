@@ -13,18 +13,18 @@ from ..config import Config
 from ..gate.gate import Gate
 from ..gate.verdict import Decision
 from ..messages import new_call_id
+from ..proof.commands import test_runs
 from ..workspace.folder import project_folder
 from ..workspace.workspace import Workspace
 from .checks import NOT_TESTED, judge_command, judge_effect, judge_success, judge_tests, known_tests_of
 from .derive import derive
 from .detect import Suite, find_suites
 from .files import judge_file
-from .finding import ANY, Finding, found
 from .ledger import Ledger
-from .moment import Moment
 from .outside import judge_download, judge_output, judge_outside, judge_silence
-from .runners import test_runs
-from .wanted import Wanted
+from .result import ANY, RequirementResult, found
+from .snapshot import ProjectSnapshot
+from .spec import RequirementSpec
 from .wording import intent
 from .wording.requests import read_request
 
@@ -33,21 +33,21 @@ def check_call(command: str, *, by_user: bool) -> ev.CheckCalled:
     return ev.CheckCalled(call_id=new_call_id(), name="bash", arguments={"command": command}, by_user=by_user)
 
 
-class Inspector:
+class LedgerVerifier:
     def __init__(self, config: Config, workspace: Workspace, gate: Gate) -> None:
         self._config, self._workspace, self._gate = config, workspace, gate
         self._known_file = project_folder(config) / "last-tests.json"
         self._suites: tuple[str, list[Suite]] = ("", [])
 
-    async def inspect(self, ledger: Ledger, answer: str) -> list[Finding]:
+    async def inspect(self, ledger: Ledger, answer: str) -> list[RequirementResult]:
         """One finding for each thing that is required; where two sources want the same, the stricter."""
-        moment = await Moment.of(ledger, self._workspace)
-        findings: dict[tuple[str, str], Finding] = {}
-        for wanted in await asyncio.to_thread(lambda: list(dict.fromkeys(derive(moment, answer)))):
-            for judged in await self._judge(wanted, moment):
-                if wanted.doubtful and judged.blocks and await _is_only_content(wanted, moment):
+        snapshot = await ProjectSnapshot.of(ledger, self._workspace)
+        findings: dict[tuple[str, str], RequirementResult] = {}
+        for spec in await asyncio.to_thread(lambda: list(dict.fromkeys(derive(snapshot, answer)))):
+            for judged in await self._judge(spec, snapshot):
+                if spec.doubtful and judged.blocks and await _is_only_content(spec, snapshot):
                     continue
-                finding = _set_aside(judged, wanted, ledger)
+                finding = _set_aside(judged, spec, ledger)
                 key = finding.requirement.kind, finding.requirement.target
                 if key not in findings or _weight(finding) > _weight(findings[key]):
                     findings[key] = finding
@@ -60,7 +60,7 @@ class Inspector:
         ]
 
     async def changed(self, ledger: Ledger) -> list[str]:
-        return (await Moment.of(ledger, self._workspace)).changed if ledger.actions else []
+        return (await ProjectSnapshot.of(ledger, self._workspace)).changed if ledger.actions else []
 
     async def first_check(self, ledger: Ledger) -> ev.CheckCalled | None:
         """The check whose failure a request is about, for a model that should see that before it starts."""
@@ -90,44 +90,44 @@ class Inspector:
                 data = known.model_dump_json().encode()
                 await asyncio.to_thread(write_atomically, self._known_file, data, new_mode=0o600)
 
-    async def _judge(self, wanted: Wanted, moment: Moment) -> list[Finding]:
-        match wanted.kind:
+    async def _judge(self, spec: RequirementSpec, snapshot: ProjectSnapshot) -> list[RequirementResult]:
+        match spec.kind:
             case "file":
-                return [finding] if (finding := await judge_file(wanted, moment)) else []
+                return [finding] if (finding := await judge_file(spec, snapshot)) else []
             case "command":
-                return [await judge_command(wanted, moment)]
+                return [await judge_command(spec, snapshot)]
             case "tests":
-                return await self._judge_tests(wanted, moment)
+                return await self._judge_tests(spec, snapshot)
             case "output":
-                return [judge_output(wanted, moment.ledger)]
+                return [judge_output(spec, snapshot.ledger)]
             case "change":  # That something changed proves too little to be listed as met.
-                if moment.may_have_changed or any(result.changed for result in moment.ledger.earlier):
+                if snapshot.may_have_changed or any(result.changed for result in snapshot.ledger.earlier):
                     return []
-                return [found(wanted, "missing", "nothing was changed", advice="No file has been changed.")]
+                return [found(spec, "missing", "nothing was changed", advice="No file has been changed.")]
             case "effect":
-                return [finding] if (finding := judge_effect(wanted, moment)) else []
+                return [finding] if (finding := judge_effect(spec, snapshot)) else []
             case "success":
-                finding = judge_silence(wanted, moment.ledger) if wanted.target else judge_success(moment)
+                finding = judge_silence(spec, snapshot.ledger) if spec.target else judge_success(snapshot)
                 return [finding] if finding else []
             case "download":
-                return [await judge_download(wanted, moment)]
+                return [await judge_download(spec, snapshot)]
             case _:
-                return [judge_outside(wanted, moment.ledger)]
+                return [judge_outside(spec, snapshot.ledger)]
 
-    async def _judge_tests(self, wanted: Wanted, moment: Moment) -> list[Finding]:
-        ledger = moment.ledger
-        if wanted.source == "change" and (why := intent.excuses_testing(ledger.request)):
-            return [found(wanted, "untested", f"{NOT_TESTED}: {why}")]
-        suites = [] if wanted.lenient or test_runs(ledger.verify) else await self._find_suites(moment.now)
-        if ledger.verify and not suites and not wanted.lenient:
-            return [await judge_command(replace(wanted, kind="command", target=ledger.verify, source="verify"), moment)]
-        languages = {"any", *map(language_of, moment.changed)}
+    async def _judge_tests(self, spec: RequirementSpec, snapshot: ProjectSnapshot) -> list[RequirementResult]:
+        ledger = snapshot.ledger
+        if spec.source == "change" and (why := intent.excuses_testing(ledger.request)):
+            return [found(spec, "untested", f"{NOT_TESTED}: {why}")]
+        suites = [] if spec.lenient or test_runs(ledger.verify) else await self._find_suites(snapshot.now)
+        if ledger.verify and not suites and not spec.lenient:
+            return [await judge_command(replace(spec, kind="command", target=ledger.verify, source="verify"), snapshot)]
+        languages = {"any", *map(language_of, snapshot.changed)}
         concerned = [suite for suite in suites if suite.language in languages or "other" in languages]
-        if wanted.source != "change":
+        if spec.source != "change":
             concerned = concerned or suites
         if not concerned:
-            return [await judge_tests(wanted, moment, Suite("any", ()), "")]
-        return [await judge_tests(wanted, moment, each, await self._command_of(each)) for each in concerned]
+            return [await judge_tests(spec, snapshot, Suite("any", ()), "")]
+        return [await judge_tests(spec, snapshot, each, await self._command_of(each)) for each in concerned]
 
     async def _find_suites(self, fingerprint: str) -> list[Suite]:
         if not fingerprint or fingerprint != self._suites[0]:
@@ -141,38 +141,38 @@ class Inspector:
         return await asyncio.to_thread(next, allowed, suite.commands[0])
 
 
-async def _is_only_content(wanted: Wanted, moment: Moment) -> bool:
-    return bool(moment.ledger.texts) if not wanted.target else await moment.wrote_about(wanted.target)
+async def _is_only_content(spec: RequirementSpec, snapshot: ProjectSnapshot) -> bool:
+    return bool(snapshot.ledger.texts) if not spec.target else await snapshot.wrote_about(spec.target)
 
 
-def _weight(finding: Finding) -> tuple[bool, bool]:
+def _weight(finding: RequirementResult) -> tuple[bool, bool]:
     return finding.blocks, finding.requirement.counts
 
 
-def _set_aside(finding: Finding, wanted: Wanted, ledger: Ledger) -> Finding:
+def _set_aside(finding: RequirementResult, spec: RequirementSpec, ledger: Ledger) -> RequirementResult:
     """Take account of what the user waived or refused, and of what the model dropped."""
     requirement = finding.requirement
 
-    def as_(state: str, detail: str) -> Finding:
-        return Finding(requirement.model_copy(update={"state": state, "met": False, "detail": detail}))
+    def as_(state: str, detail: str) -> RequirementResult:
+        return RequirementResult(requirement.model_copy(update={"state": state, "met": False, "detail": detail}))
 
     if not finding.blocks:
         return finding
-    untested = f"{NOT_TESTED}: " if wanted.source == "change" else ""
+    untested = f"{NOT_TESTED}: " if spec.source == "change" else ""
     if (requirement.kind, requirement.target) in ledger.waived:
         return as_("waived", f"{untested}waived by you")
-    if wanted.dropped:
-        return as_("dropped", f"dropped: {wanted.dropped}")
+    if spec.dropped:
+        return as_("dropped", f"dropped: {spec.dropped}")
     for call, answer in ledger.refused:
         if isinstance(call, ev.CheckCalled) and call.arguments["command"] == finding.check:
             if untested and answer.by == "user":
                 return as_("waived", f"{untested}you declined the check")
             return as_(requirement.state, f"{untested}the check was not allowed to run")
         # Sending the model back to what was refused would only press the user again.
-        concerns = wanted.target and wanted.target in str(call.arguments) and not finding.check
-        if concerns and wanted.source != "claim":
+        concerns = spec.target and spec.target in str(call.arguments) and not finding.check
+        if concerns and spec.source != "claim":
             return as_(requirement.state, f"{requirement.detail}; the call was denied")
-    if wanted.source == "claim" and not ledger.tools_called and not finding.check and not requirement.call_id:
+    if spec.source == "claim" and not ledger.tools_called and not finding.check and not requirement.call_id:
         return replace(
             as_(requirement.state, f"{requirement.detail}; no tool ran"), advice=f"{finding.advice} No tool has run."
         )
