@@ -159,7 +159,7 @@ async def running(
     """Start `command` in a process group that ends with the block, or with this process."""
     watcher = None
     try:
-        async with started([*wrapper, *SHELL, command], folder, {**environment, **UNATTENDED}) as process:
+        async with started([*wrapper, *SHELL, command], folder, environment) as process:
             watcher = await after_us(f"kill -s KILL -- -{process.family.leader}")
             yield process
     finally:

@@ -73,8 +73,17 @@ class Bubblewrap:
         outside, inside = host.listening_ports(), host.listening_ports(self._init)
         return inside - outside - set(self._policy.ports) if online else outside - inside
 
+    def listening_sockets(self) -> set[str]:
+        """Blocks."""
+        return host.listening_sockets(self._init)
+
+    def has_servers(self) -> bool:
+        """Whether anything listens on the session's network, be it only a granted port. Blocks."""
+        return bool(host.listening_ports(self._init) or self.listening_sockets())
+
     @asynccontextmanager
-    async def run(self, command: str, view: View, *, online: bool) -> AsyncIterator[Command]:
+    async def run(self, command: str, view: View, *, online: bool, alone: bool = False) -> AsyncIterator[Command]:
+        """`alone` gives the command a network of its own, with nothing but loopback."""
         async with self._lock:
             if not self._keeper or self._keeper.returncode is not None:
                 await self._start_keeper()
@@ -83,6 +92,7 @@ class Bubblewrap:
             ours.setblocking(False)
             hold = stack.enter_context(theirs.dup())
             options = [*_options(view, command), "--info-fd", str(theirs.fileno()), "--block-fd", str(hold.fileno())]
+            options += ["--unshare-net", "--unshare-ipc"] if alone else []
             file = stack.enter_context(os.fdopen(os.memfd_create("options"), "wb", buffering=0))
             file.write(b"".join(os.fsencode(option) + b"\0" for option in options))
             file.seek(0)
@@ -146,6 +156,9 @@ def _options(view: View, command: str) -> Iterator[str]:
     rules = view.rules
     for rule in rules:
         path, source = str(rule.path), str(rule.source or rule.path)
+        if rule.layer:
+            yield from ("--overlay-src", source, "--overlay", str(rule.layer.changes), str(rule.layer.work), path)
+            continue
         yield from {
             Access.READ: ("--ro-bind-try", source, path),
             Access.WRITE: ("--bind-try", source, path),

@@ -41,7 +41,7 @@ class Disguises:
             if repository := Repository.around(secret.parent):
                 groups[repository].append(secret)
         for repository, paths in groups.items():
-            if view.can_change(repository.own):
+            if view.can_change(repository.own) or view.rule_for(repository.own).layer:
                 with suppress(OSError, subprocess.SubprocessError):  # The plain masks remain.
                     self._disguise(view, repository, tuple(paths))
 

@@ -55,6 +55,11 @@ def sockets() -> set[Path]:
     return {real(name) for name in names if is_socket(name)}
 
 
+def listening_sockets(process: int) -> set[str]:
+    """The names of the Unix sockets that listen in the network namespace of `process`."""
+    return set(re.findall(r"^(?:\S+ +){3}00010000 +(?:\S+ +){3}(.+)$", _table("unix", process), re.MULTILINE))
+
+
 def is_socket(path: Path | str) -> bool:
     try:
         return stat.S_ISSOCK(Path(path).stat().st_mode)

@@ -2,16 +2,17 @@
 
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from ...secrets import HOME_SECRETS
+from ...secrets import HOME_SECRETS, is_secret
 from ..process import UNATTENDED
 from . import host
 from .caches import Cache
 from .disguise import Disguises
+from .enclosure import Enclosure
 from .finder import SecretFinder
 from .paths import exists, is_folder, real, within
 from .policy import Policy
@@ -42,10 +43,12 @@ class Layout:
         self._finder = SecretFinder()
         self._disguises = Disguises(policy, scratch.folder("git"))
         self._lock = threading.Lock()
-        self._base = View(variables=self._variables())
+        self._base = View()
         if mounts:
             self._replace_shared_folders()
         self._place_caches(caches, layers)
+        self._moved_caches = dict(self._base.variables)
+        self._base.variables = self._variables(policy.environment)
         self._base.add(Access.HIDE, scratch.root)
         self._base.add(Access.READ, scratch.folder("git"))
         self._base.add(Access.WRITE, scratch.folder("tmp"))
@@ -64,11 +67,70 @@ class Layout:
                 _enclose(view)
             return view, repository
 
-    def _variables(self) -> dict[str, str]:
+    def enclosed_view(self, enclosure: Enclosure, variables: Mapping[str, str], sockets: Iterable[str]) -> View:
+        """A view in which none of the user's files can change. `sockets` are those of the session's own servers."""
+        with self._lock:
+            view = self._base.copy()
+            view.variables = self._variables(enclosure.environment) | dict(variables)
+            for path in self._usually_writable(enclosure.project):
+                if not view.shows(path):
+                    view.add(Access.READ, path)
+            view.add(Access.WRITE, enclosure.writable)
+            if enclosure.is_overlay:
+                self._add_overlays(view, enclosure, sockets)
+            self._guard(view, None)
+            self._hide_secrets(view)
+            self._mask_sockets(view)
+            self._follow_changes(view, enclosure)
+            if self._mounts:
+                _enclose(view)
+            return view
+
+    def _usually_writable(self, project: Path) -> list[Path]:
+        """Outermost first."""
+        paths = [project, *filter(exists, self._policy.writable)]
+        repository = Repository.around(project)
+        if repository and repository.is_genuine and not self._policy.user_folder.is_relative_to(repository.top):
+            paths += [repository.top, repository.common]
+        return sorted(set(paths) - {host.TMP})
+
+    def _add_overlays(self, view: View, enclosure: Enclosure, sockets: Iterable[str]) -> None:
+        for rule in view.rules:
+            if rule.access is Access.READ and rule.path.is_relative_to(enclosure.project):
+                view.remove(rule.path)
+        temporary = self._scratch.folder("tmp")
+        view.overlay(enclosure.project, enclosure.layer("project"))
+        # The overlay is a file system of its own, at whose edge git would stop looking for the repository.
+        view.variables.setdefault("GIT_DISCOVERY_ACROSS_FILESYSTEM", "1")
+        view.overlay(host.TMP, enclosure.layer("shared"), self._scratch.folder("shared"))
+        view.overlay(temporary, enclosure.layer("tmp"))
+        # No connection passes through an overlay.
+        for path in map(Path, sockets):
+            rule = view.rule_for(path)
+            source = (rule.source or rule.path) / path.relative_to(rule.path) if rule.layer else None
+            if source and real(source) == source and host.is_socket(source):
+                view.add(Access.READ, path, source)
+
+    def _follow_changes(self, view: View, enclosure: Enclosure) -> None:
+        """A mask would bring back a file that is gone, and a secret is one in every version."""
+        displaced = {enclosure.root / name for name in enclosure.displaced}
+        changed = displaced | {enclosure.root / name for name in enclosure.written}
+        for rule in view.rules:
+            if rule.path in displaced or not changed.isdisjoint(rule.path.parents):
+                view.remove(rule.path)
+        for name in enclosure.written:
+            original = enclosure.project / name
+            rule = view.rule_for(original)
+            if rule.path == original and not view.shows(original):
+                view.add(rule.access, enclosure.root / name, rule.source)
+            elif is_secret(name) and not within(original, self._policy.secrets):
+                view.add(Access.MASK, enclosure.root / name)
+
+    def _variables(self, environment: Mapping[str, str]) -> dict[str, str]:
         granted = [str(path) for path in self._policy.sockets]
         variables = {
             name: value
-            for name, value in self._policy.environment.items()
+            for name, value in environment.items()
             if name not in _AGENTS or any(path in value for path in granted)
         }
         temporary = str(self._scratch.folder("tmp"))
@@ -76,7 +138,7 @@ class Layout:
         variables["PWD"] = str(self._policy.project)
         if os.getuid() == 0:  # Root's tar would fail to give files to users that the sandbox does not know.
             variables.setdefault("TAR_OPTIONS", "--no-same-owner")
-        return variables
+        return variables | self._moved_caches
 
     def _replace_shared_folders(self) -> None:
         """/tmp and /run are where other programs keep their sockets."""

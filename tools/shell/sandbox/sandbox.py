@@ -2,20 +2,23 @@
 
 import asyncio
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from ...contract import ToolError
-from ..process import Command, after_us, running
+from ...secrets import HOME_SECRETS
+from ..process import UNATTENDED, Command, running
 from .blame import explain
 from .bubblewrap import Bubblewrap
 from .caches import find_caches
+from .enclosure import Enclosure
 from .layout import Layout
 from .policy import Policy, UnavailableError
 from .repository import Repository
-from .scratch import Scratch
+from .scratch import Scratch, removed_afterwards, temporary_folder
 from .seatbelt import Seatbelt
 from .view import View
 
@@ -46,6 +49,7 @@ class _Confinement:
     policy: Policy
     backend: Bubblewrap | Seatbelt
     layout: Layout
+    scratch: Scratch
 
 
 class Sandbox:
@@ -62,9 +66,47 @@ class Sandbox:
     async def prepare(self, command: str, *, online: bool, confined: bool = True) -> Launch:
         status = await self.status()
         if not (confined and self._confinement):
-            return _Plain(command, self._policy, escapes=status.active)
+            return _Plain(
+                command, self._policy.project, {**self._policy.environment, **UNATTENDED}, escapes=status.active
+            )
         view, repository = await asyncio.to_thread(self._confinement.layout.view)
         return _Confined(command, online, view, repository, self._confinement)
+
+    async def prepare_in(
+        self, enclosure: Enclosure, command: str, variables: Mapping[str, str], *, online: bool
+    ) -> Launch:
+        """With no sandbox, nothing holds the command to its enclosure, which must then be a copy."""
+        await self.status()
+        if not self._confinement:
+            if enclosure.is_overlay:
+                raise ToolError("The sandbox has closed, so nothing ran.")
+            return _Plain(command, enclosure.root, {**enclosure.environment, **UNATTENDED, **variables}, escapes=False)
+        backend = self._confinement.backend
+        sockets = await asyncio.to_thread(backend.listening_sockets) if isinstance(backend, Bubblewrap) else set()
+        view = await asyncio.to_thread(self._confinement.layout.enclosed_view, enclosure, variables, sockets)
+        alone = enclosure.is_overlay and not online and not await self.has_servers()
+        return _Confined(command, online, view, None, self._confinement, alone)
+
+    async def scratch_folder(self) -> Path:
+        """Where to make an enclosure's folder."""
+        await self.status()
+        if self._confinement:
+            return self._confinement.scratch.root
+        return await asyncio.to_thread(temporary_folder, self._policy)
+
+    async def can_mount(self) -> bool:
+        await self.status()
+        return bool(self._confinement and self._confinement.backend.mounts)
+
+    async def has_servers(self) -> bool:
+        """Whether anything listens on the network that the session's commands have to themselves."""
+        backend = self._confinement and self._confinement.backend
+        return isinstance(backend, Bubblewrap) and await asyncio.to_thread(backend.has_servers)
+
+    @property
+    def hidden(self) -> tuple[Path, ...]:
+        """The host's own folders and the user's secret ones, of which no copy may be made."""
+        return (*self._policy.hidden, *(self._policy.user_folder / name for name in HOME_SECRETS))
 
     async def close(self) -> None:
         if self._opening:
@@ -89,30 +131,24 @@ class Sandbox:
     async def _confine(self) -> _Confinement:
         policy = await asyncio.to_thread(self._policy.resolved)
         scratch = await asyncio.to_thread(Scratch.create, policy)
-        janitor = await after_us(scratch.removal)
-        self._resources.push_async_callback(_set_off, janitor)
+        await self._resources.enter_async_context(removed_afterwards(scratch.root))
         caches = await asyncio.to_thread(find_caches, policy, scratch)
         backend = Seatbelt(policy) if sys.platform == "darwin" else await asyncio.to_thread(Bubblewrap, policy, caches)
         self._resources.push_async_callback(backend.close)
         await backend.open()
         layout = await asyncio.to_thread(Layout, policy, scratch, caches, mounts=backend.mounts, layers=backend.layers)
-        return _Confinement(policy, backend, layout)
-
-
-async def _set_off(janitor: asyncio.subprocess.Process) -> None:
-    assert janitor.stdin
-    janitor.stdin.close()
-    await janitor.wait()
+        return _Confinement(policy, backend, layout, scratch)
 
 
 @dataclass(frozen=True)
 class _Plain:
     command: str
-    policy: Policy
+    folder: Path
+    environment: Mapping[str, str]
     escapes: bool
 
     def start(self) -> AbstractAsyncContextManager[Command]:
-        return running(self.command, self.policy.project, self.policy.environment)
+        return running(self.command, self.folder, self.environment)
 
     async def explain(self, output: str) -> str:
         return ""
@@ -125,12 +161,14 @@ class _Confined:
     view: View
     repository: Repository | None
     confinement: _Confinement
+    alone: bool = False
     escapes = False
 
     @asynccontextmanager
     async def start(self) -> AsyncIterator[Command]:
+        backend = self.confinement.backend
         try:
-            async with self.confinement.backend.run(self.command, self.view, online=self.online) as process:
+            async with backend.run(self.command, self.view, online=self.online, alone=self.alone) as process:
                 yield process
         except UnavailableError as error:
             raise ToolError(f"The sandbox stopped working, so nothing ran: {error}") from None

@@ -51,7 +51,10 @@ class Seatbelt:
     def ports_out_of_reach(self, *, online: bool) -> set[int]:
         return set()
 
-    def run(self, command: str, view: View, *, online: bool) -> AbstractAsyncContextManager[Command]:
+    def run(
+        self, command: str, view: View, *, online: bool, alone: bool = False
+    ) -> AbstractAsyncContextManager[Command]:
+        assert not alone, "Seatbelt has no network namespaces"
         wrapper = (PROGRAM, "-p", profile(view, self._policy, online=online))
         return running(command, self._policy.project, view.variables, wrapper)
 

@@ -15,6 +15,16 @@ class Access(Enum):
     MASK = auto()
     # A symbolic link to `source`.
     LINK = auto()
+    # A folder whose changes go to a layer over it.
+    OVERLAY = auto()
+
+
+@dataclass(frozen=True)
+class Layer:
+    """The upper and the work folder of an overlay."""
+
+    changes: Path
+    work: Path
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,7 @@ class Rule:
     path: Path
     # What appears at `path`, if not the host's own file.
     source: Path | None = None
+    layer: Layer | None = None
 
 
 _ROOT = Rule(Access.READ, Path("/"))
@@ -44,13 +55,19 @@ class View:
     def shows(self, path: Path) -> bool:
         """Whether a command finds the host's own file at `path`."""
         rule = self.rule_for(path)
-        return rule.access in (Access.READ, Access.WRITE) and rule.source is None
+        return rule.access in (Access.READ, Access.WRITE, Access.OVERLAY) and rule.source is None
 
     def can_change(self, path: Path) -> bool:
         return self.shows(path) and self.rule_for(path).access is Access.WRITE
 
     def add(self, access: Access, path: Path, source: Path | None = None) -> None:
         self._rules[path] = Rule(access, path, source)
+
+    def overlay(self, path: Path, layer: Layer, source: Path | None = None) -> None:
+        self._rules[path] = Rule(Access.OVERLAY, path, source, layer)
+
+    def remove(self, path: Path) -> None:
+        del self._rules[path]
 
     def anchor(self, path: Path) -> None:
         """Keep the folders above `path` from being renamed, which would carry it out from under its rule."""
