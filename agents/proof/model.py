@@ -78,4 +78,6 @@ class Report:
     only_failures: bool = False
     # The program or the test runner is not installed.
     cannot_start: bool = False
+    # The runner says that it found no tests, as opposed to saying nothing.
+    ran_nothing: bool = False
     seconds: float = 0
