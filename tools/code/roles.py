@@ -5,9 +5,38 @@ from pathlib import PurePosixPath
 
 # The names that Python's runners collect.
 PYTHON_TEST = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
-_TEST = re.compile(
-    r"(^|/)(tests?|__tests__|specs?|testdata)/|(^|/)(test_[^/]*|tests?\.\w+|conftest\.py)$"
-    r"|[._](test|spec)\.\w+$|[a-z]Tests?\.\w+$"
+_JS = r"\.(?:[cm]?[jt]s|[jt]sx|coffee)$"
+_TEST_NAME = re.compile(
+    r"(^|/)(test_[^/]*|[^/]*_tests?|tests)\.py$|^test\.py$|_test\.(go|exs|dart|c|cc|cpp|sh)$|[_.](test|spec)\.(rb|lua)$"
+    rf"|(\.(spec|cy|e2e|e2e-spec|test-d|spec-d)|_spec|[._-]tests?){_JS}|(^|/)test[_-][^/]*{_JS}"
+    # Directly in `lib` or `src`, it is the part of a library that is called "test".
+    rf"|(^|(?<!\blib)(?<!\bsrc)/)tests?{_JS}|(^|[/_])tests\.rs$|(^|/)test_[^/]*\.(rb|c|cc|cpp|sh)$|\.bats$"
+    r"|\wTests?\.(java|kt|scala|groovy|cs|php|swift)$"
+)
+# Runners that take whatever they find in a folder.
+_COLLECTED_BY_FOLDER = re.compile(
+    rf"(^|/)(tests?|__tests__|test-d)/.*{_JS}|(^|/)tests/([^/]+|[^/]+/main)\.rs$|(^|/)tests?/(.*/)?test[^/]*\.py$"
+)
+_TEST_FOLDER = re.compile(
+    r"(^|/)([Tt]ests?|__(tests?|snapshots|mocks|fixtures|testfixtures)__|e2e|cypress|test-d|[\w.]+\.Tests"
+    r"|tests?[_-]?(data|files|cases|fixtures|utils?|helpers?)|(unit|integration|functional|e2e|dts)[_-]?tests?)/"
+    # Deeper down, `testing` is what a library offers for its users' tests.
+    rf"|^testing/(?!.*\.go$)|^fixtures/|(^|(?<!\blib)(?<!\bsrc)/)specs?/(.*({_JS}|\.(rb|lua)$)|fixtures/|support/)"
+)
+_TEST_SUPPORT = re.compile(
+    rf"(^|/)(conftest\.py$|test_[^/]*$|tests?\.(sh|rb|c|cpp)$|(setupTests|(jest|vitest)[.-]setup){_JS})"
+    r"|\.(snap|ambr|golden)$"
+)
+_NOT_COLLECTED = re.compile(
+    r"(^|/)(_*(test)?fixtures?_*|testdata|__mocks__|__snapshots__|node_modules)/|\.d\.[cm]?ts$"
+    rf"|(^|/)(test[_-])?(helpers?|utils?|setup|common|support){_JS}|(^|/)tests/(common|helpers?|utils?|mod)\.rs$"
+)
+_HELPER_FOLDER = re.compile(r"(^|/)(helpers?|support|utils?|common|mocks|data)/|(^|/)_[^/]*$")
+# The source of a published package, even if that is named after testing.
+_PUBLISHED = re.compile(r"^(packages|crates|libs)/(@[^/]+/)?[^/]+/(?=(src|lib)/)|(^|/)django/test/")
+_SETTINGS = re.compile(
+    r"\.(json[c5]?|ya?ml|toml|ini|cfg|conf|xml|properties|plist|env)$|(^|/)\.(env(\.[\w.-]+)?|\w+rc|editorconfig)$",
+    re.IGNORECASE,
 )
 _PROSE = re.compile(
     r"\.(md|markdown|rst|adoc)$|(^|/)(README|LICEN[CS]E|CHANGELOG|CHANGES|NOTICE|AUTHORS|CONTRIBUTING|TODO|NOTES?)(\.txt)?$"
@@ -29,7 +58,20 @@ _LANGUAGE_OF = {mark: language for language, marks in _LANGUAGES.items() for mar
 
 
 def is_test(path: str) -> bool:
-    return bool(_TEST.search(path))
+    """Whether it belongs to the tests: a test, or a helper, fixture or snapshot of theirs."""
+    path = _PUBLISHED.sub("", path)
+    return any(pattern.search(path) for pattern in (_TEST_FOLDER, _TEST_NAME, _TEST_SUPPORT))
+
+
+def holds_tests(path: str) -> bool:
+    """Whether a runner would collect tests from it."""
+    path = _PUBLISHED.sub("", path)
+    is_collected = _TEST_NAME.search(path) or (_COLLECTED_BY_FOLDER.search(path) and not _HELPER_FOLDER.search(path))
+    return bool(is_collected) and not _NOT_COLLECTED.search(path)
+
+
+def is_settings(path: str) -> bool:
+    return bool(_SETTINGS.search(path))
 
 
 def is_prose(path: str) -> bool:

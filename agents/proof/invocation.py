@@ -1,0 +1,283 @@
+"""A command that runs tests or a linter, taken apart into how it is launched, what it calls and what it selects."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Literal
+
+from ...tools.code.roles import holds_tests
+from .model import Check
+from .steps import Step, Token, moved, read_steps
+
+Words = tuple[Token, ...]
+
+LINT_TASK = re.compile(
+    r"lint|(?:test[:_-])?(?:type[:_-]?check|types)|check[:_-]?types|lint[:_-](?:types|check)|tsc|mypy|pyright"
+    r"|ruff|flake8|eslint|vet|clippy"
+)
+MANAGERS = ("npm", "pnpm", "yarn", "bun")
+
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+# These read words that are joined by NUL, so that a blank inside a word parts nothing.
+_WORD = r"[^\0]+\0"
+_WRAPPER = rf"(?:time|nice|nohup|command|env)\0|timeout\0(?:-[ks]\0{_WORD}|-{_WORD})*\d[\d.]*[smh]?\0"
+_LAUNCHER = re.compile(
+    rf"(?P<wrapper>{_WRAPPER})|(?:uv|poetry|pipenv|pdm|hatch|rye|pixi|conda|mamba|micromamba)\0run\0"
+    rf"(?:(?:--(?:with|extra|group|python|package|name|prefix|env-file)|-[npe])\0{_WORD}|-{_WORD})*"
+    rf"|coverage\0run\0(?:--{_WORD})*-m\0|python\0(?:-[WX]\0{_WORD}|-[BuIsEb]+\0|-[WX]{_WORD})*-m\0"
+    rf"|(?:npx|bunx|uvx|(?:npm|pnpm|yarn|bundle)\0exec)\0(?:-[^\0]*\0)*|(?:xvfb-run|cross-env|corepack|c8|nyc)\0(?:-{_WORD})*"
+    r"|(?:pnpm|yarn)\0(?=(?:jest|vitest|mocha)\0)"
+)
+_FOLDER_OPTIONS = {"npm": "--prefix", "pnpm": "-C --dir", "yarn": "--cwd", "make": "-C --directory", "go": "-C"}
+_WORKSPACE_OPTIONS = ("--filter", "-F", "--workspace", "-w", "workspace")
+_TEST_TASK = re.compile(r"t|check|unit|(?:tests?|unit-?tests?)(?:[:_-].+)?")
+_TEST_SCRIPT = re.compile(r"(?:^|[/_.-])(?:run)?(?:tests?|checks?|verify)(?:[_.-][^/]*)?\.(?:py|[cm]?[jt]s|sh)$")
+_INTERPRETERS = ("python", "node", "sh", "bash", "tsx", "ts-node")
+_RUNS_NOTHING = re.compile(
+    r"--(?:co|collect-?only|version|help|list|listTests|fixtures|markers|no-run|dry-run)|-h|-list"
+)
+_REWRITES = re.compile(r"--(?:fix|write|apply|unsafe-fixes|add-noqa)(?:-only|=true)?")
+# Variables that can choose among the tests, or change what counts as passing.
+_NARROWING = re.compile(
+    r"(?:PYTEST_\w+|MAKEFLAGS|npm_config_\w+|PYTHONOPTIMIZE|TESTS?|\w*(?:ARGS|SKIP|ONLY|FILTER|GREP|UPDATE|BLESS)\w*)="
+    r"|GOFLAGS=.*-(?:run|skip|short|list|exec)|NODE_OPTIONS=.*--test-"
+)
+_PRINTING = r"--(?:quiet|verbose|silent|no-colou?r|colou?rs?(?:=\w+)?)"
+_JS_PRINTING = (
+    r"--(?:run|ci|bail|coverage|no-coverage|runInBand|watch(?:All)?=false|no-watch)|--(?:test-)?reporters?[= ]\S+"
+)
+
+
+@dataclass(frozen=True)
+class Runner:
+    name: str
+    language: str
+    # How it is called, if not by its name.
+    call: str = ""
+    kind: Literal["tests", "lint"] = "tests"
+    # Options that leave the same tests: those that only change the printing or the pace, and those it may need.
+    harmless: str = ""
+    needed: str = ""
+
+
+_RUNNERS = (
+    Runner(
+        "pytest",
+        "python",
+        r"py\.?test",
+        harmless=r"-[qvsxl]+|-r[a-zA-Z]+|--(?:no-header|no-summary|exitfirst|disable-warnings|showlocals|no-cov|ff)"
+        r"|--(?:tb|maxfail|durations|color|capture|cov-report|junit-?xml)[= ]\S+|--cov(?:=\S+)?|-n ?\w+"
+        r"|-p no:(?:cacheprovider|warnings)|\./?",
+        needed=r"-p (?!no:(?:python|unittest|doctest))\S+|-W ?\S+|--(?:import-mode|ds|asyncio-mode|rootdir)[= ]\S+"
+        r"|(?:-o|--override-ini)[= ](?:pythonpath=\S+|addopts=)",
+    ),
+    Runner("unittest", "python", harmless=r"-[qvbfc]+|--(?:buffer|failfast|locals)|discover|-[st] \./?"),
+    Runner(
+        "django", "python", r"(?:python )?manage\.py test", harmless=r"-v ?\d|--noinput", needed=r"--settings[= ]\S+"
+    ),
+    Runner("tox", "python", harmless="-[qv]+"),
+    Runner("nox", "python"),
+    Runner("node", "node", r"node(?: --[\w=./-]+| --(?:import|require|loader) \S+)* --test", harmless=_JS_PRINTING),
+    Runner("jest", "node", r"jest|react-scripts test", harmless=f"{_JS_PRINTING}|-i"),
+    Runner("vitest", "node", r"vitest(?: run)?", harmless=_JS_PRINTING),
+    Runner("mocha", "node", r"_?mocha", harmless=rf"{_JS_PRINTING}|-R \S+"),
+    *(Runner(name, "node") for name in ("ava", "tap", "tape", "uvu", "jasmine", "borp", "bun test", "deno test")),
+    Runner(
+        "go test",
+        "go",
+        harmless=r"-(?:v|json|race|cover|failfast)|-count[= ]1|-(?:timeout|coverprofile|p)[= ]\S+",
+        needed=r"-(?:mod|tags|vet)[= ]\S+",
+    ),
+    Runner(
+        "cargo test",
+        "rust",
+        r"cargo(?: \+\S+)? (?:test|nextest run)",
+        harmless=r"-[qv]|--(?:no-fail-fast|nocapture|show-output|release)|--test-threads[= ]\d+",
+        needed=r"--(?:offline|locked|frozen|all-features)|--features[= ]\S+",
+    ),
+    *(Runner(name, "other") for name in ("ctest", "rspec", "phpunit", "bats")),
+    *(Runner(f"{name} test", "other", rf"{name}w? test") for name in ("mvn", "gradle", "dotnet", "mix", "swift")),
+    Runner("ruff", "python", "ruff check", "lint", r"-q|\./?"),
+    *(Runner(name, "python", kind="lint") for name in ("mypy", "pyright", "flake8", "pylint")),
+    *(Runner(name, "node", kind="lint") for name in ("eslint", "tsc", "vue-tsc", "oxlint", "xo", "standard")),
+    Runner("biome", "node", "biome (?:check|lint|ci)", "lint"),
+    *(Runner(name, "go", kind="lint") for name in ("go vet", "golangci-lint run", "staticcheck")),
+    *(Runner(name, "rust", kind="lint") for name in ("cargo clippy", "cargo check")),
+    Runner("shellcheck", "other", kind="lint"),
+)
+
+
+@dataclass(frozen=True)
+class Invocation:
+    runner: Runner
+    step: Step
+    # Assignments, and programs such as `poetry run` or `.venv/bin/python -m`.
+    launcher: Words
+    call: Words
+    arguments: Words
+
+    @property
+    def check(self) -> Check:
+        """Exactly as narrow as it was run."""
+        return Check(_line(*self.step.setup, self.step.words), self.step.folder or "", self.runner.kind)
+
+    @property
+    def selection(self) -> frozenset[str]:
+        """Whatever may make it run less than everything."""
+        surroundings = [word for words in (*self.step.setup, self.launcher) for word in words]
+        variables = [word.text for word in surroundings if _NARROWING.match(word.text)]
+        options = [_text(words) for role, words in self._options() if role == "selects"]
+        return frozenset([*variables, *(each.removeprefix("./").rstrip("/") for each in options)])
+
+    @property
+    def has_own_environment(self) -> bool:
+        """Whether it takes more than what is on the PATH."""
+        words = [word.text for word in (*self.launcher, self.call[0])]
+        return bool(self.step.setup) or any(re.search(r"/|=|^run$", word) for word in words)
+
+    def with_arguments(self, arguments: Words) -> str:
+        """Launched in the same way, but with these arguments in place of its own selection."""
+        setup = [words for words in self.step.setup if not any(_NARROWING.match(word.text) for word in words)]
+        launcher = [word for word in self.launcher if not _NARROWING.match(word.text)]
+        needed = [word for role, words in self._options() if role == "needed" for word in words]
+        added = [*needed, *arguments]
+        if self.call[0].text == "npm" and added:
+            added.insert(0, Token.of("--"))
+        return _line(*setup, [*launcher, *self.call, *added])
+
+    def _options(self) -> Iterator[tuple[str, Words]]:
+        roles = {"harmless": f"{_PRINTING}|{self.runner.harmless or '--'}", "needed": self.runner.needed or "--"}
+        rest = self.arguments
+        while rest:
+            known = (
+                (role, rest[:length])
+                for length in (2, 1)
+                for role, pattern in roles.items()
+                if re.fullmatch(pattern, _text(rest[:length]))
+            )
+            has_value = re.fullmatch(r"-[^= ]+ [^-].*", _text(rest[:2]))
+            role, words = next(known, ("selects", rest[: 2 if has_value else 1]))
+            yield role, words
+            rest = rest[len(words) :]
+
+
+def invocations(command: str, project: Path | None = None) -> list[Invocation]:
+    """Those that stay in the project, and can be run again by themselves."""
+    found = filter(None, map(recognise, read_steps(command, project)))
+    return [each for each in found if each.step.understood and each.step.folder is not None and not _leaves(each)]
+
+
+def recognise(step: Step) -> Invocation | None:
+    step = _in_own_folder(step)
+    launcher, words = split_launcher(step.words)
+    if not words or any(_RUNS_NOTHING.fullmatch(word.text) or _REWRITES.fullmatch(word.text) for word in words):
+        return None
+    names = [program_name(words[0].text), *(word.text for word in words[1:])]
+    if not (found := _known_runner(names) or _task(names) or _script([word.text for word in words])):
+        return None
+    runner, called = found
+    call = tuple(word for index, word in enumerate(words) if index in called)
+    arguments = tuple(word for index, word in enumerate(words) if index not in called and word.text != "--")
+    return Invocation(runner, step, launcher, call, arguments)
+
+
+def split_launcher(words: Words) -> tuple[Words, Words]:
+    """What launches a command, less wrappers such as `timeout 60`, and the command itself."""
+    launcher: Words = ()
+    while words:
+        text = "\0".join([program_name(words[0].text), *(word.text for word in words[1:]), ""])
+        if _ASSIGNMENT.match(words[0].source):
+            launcher += words[:1]
+            words = words[1:]
+        elif match := _LAUNCHER.match(text):
+            length = match[0].count("\0")
+            launcher += () if match["wrapper"] else words[:length]
+            words = words[length:]
+        else:
+            break
+    return launcher, words
+
+
+def plain_command(step: Step) -> str:
+    """Without its launcher, its quotes and the folder of its program."""
+    words = split_launcher(step.words)[1]
+    return " ".join([program_name(words[0].text), *(word.text for word in words[1:])]) if words else ""
+
+
+def program_name(path: str) -> str:
+    return re.sub(r"^(?:python|pypy)[\d.]*$", "python", posixpath.basename(path))
+
+
+def _known_runner(names: Sequence[str]) -> tuple[Runner, Sequence[int]] | None:
+    for runner in _RUNNERS:
+        for length in range(min(len(names), 6), 0, -1):
+            if re.fullmatch(runner.call or runner.name, " ".join(names[:length])):
+                return runner, range(length)
+    return None
+
+
+def _task(names: Sequence[str]) -> tuple[Runner, Sequence[int]] | None:
+    """A package's script, or a target of make."""
+    is_script = names[0] in MANAGERS
+    if not is_script and names[0] not in ("make", "just"):
+        return None
+    called = [0]
+    for index, name in enumerate(names[1:], 1):
+        if name in ("run", "run-script") and is_script:
+            called.append(index)
+        elif not (re.search(r"^-|=|^\d+$|^workspace$", name) or names[index - 1] in _WORKSPACE_OPTIONS):
+            if not (LINT_TASK.fullmatch(name) or _TEST_TASK.fullmatch(name)):
+                return None
+            runner = Runner(
+                f"{'script' if is_script else names[0]} {'test' if name == 't' else name}",
+                "node" if is_script else "other",
+                kind="lint" if LINT_TASK.fullmatch(name) else "tests",
+                harmless=f"-s|{_JS_PRINTING}" if is_script else r"-[sBk]|-j ?\d*|--no-print-directory",
+            )
+            return runner, [*called, index]
+    return None
+
+
+def _script(argv: Sequence[str]) -> tuple[Runner, Sequence[int]] | None:
+    """A file that is a test by its name, run as a program."""
+    is_interpreted = program_name(argv[0]) in _INTERPRETERS
+    index = next((at for at, word in enumerate(argv) if at and word not in ("-u", "-B", "-e")), 0) * is_interpreted
+    path = posixpath.normpath(argv[index])
+    if (
+        (is_interpreted or "/" in argv[0])
+        and not path.startswith("-")
+        and (holds_tests(path) or _TEST_SCRIPT.search(path))
+    ):
+        return Runner(f"file {path}", "other", harmless="-[qv]"), range(index + 1)
+    return None
+
+
+def _in_own_folder(step: Step) -> Step:
+    """`make -C lib test` as `cd lib && make test`."""
+    options = _FOLDER_OPTIONS.get(step.argv[0], "").split()
+    for index, word in enumerate(step.argv):
+        name, equals, value = word.partition("=")
+        if name in options and (equals or index + 1 < len(step.words)):
+            rest = step.words[:index] + step.words[index + (1 if equals else 2) :]
+            return moved(replace(step, words=rest), value if equals else step.argv[index + 1])
+    return step
+
+
+def _leaves(run: Invocation) -> bool:
+    """Whether it is pointed at tests outside the project."""
+    is_file = run.runner.name.startswith("file ")
+    words = [word.text for word in (run.call[-1:] if is_file else (run.call[-1], *run.arguments))]
+    after_option = {path for option, path in pairwise(words) if re.fullmatch(r"--[\w-]+", option)}
+    paths = [posixpath.join(run.step.folder or "", word) for word in words[not is_file :] if word not in after_option]
+    return any(f"{posixpath.normpath(path)}/".startswith(("/", "../", "~")) for path in paths)
+
+
+def _text(words: Sequence[Token]) -> str:
+    return " ".join(word.text for word in words)
+
+
+def _line(*commands: Sequence[Token]) -> str:
+    return " && ".join(" ".join(word.source for word in words) for words in commands)
