@@ -9,6 +9,7 @@ from ..tools.text import clip, counted, reveal_controls, shared_start, strip_con
 from .styles import BAD, GOOD, MUTED, STATUS_STYLES, WARN
 
 _STATE_STYLES = {"met": GOOD, "missing": BAD, "stale": WARN}
+_MARK_STYLES = {"✓": GOOD, "✗": BAD, "!": WARN, "?": WARN}
 _DIFF_STYLES = {"+": f"{GOOD} on {GOOD} 10%", "-": f"{BAD} on {BAD} 10%", "@": MUTED, "\\": MUTED}
 
 
@@ -52,6 +53,16 @@ def preview(shown: Preview, limit: int) -> Content:
 
 def requirement(each: ev.Requirement) -> Content:
     return Content(describe.requirement_line(each)).stylize(_STATE_STYLES.get(each.state, MUTED), 0, 1)
+
+
+def proof(found: ev.Proof) -> Content:
+    """Empty if there is nothing to name."""
+    return lines(*map(finding, describe.proof_lines(found)))
+
+
+def finding(line: str) -> Content:
+    """A line that begins with a mark."""
+    return Content(line).stylize(_MARK_STYLES.get(line[:1], MUTED), 0, 1)
 
 
 def receipt(end: ev.RunFinished) -> Content:
