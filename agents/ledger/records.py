@@ -1,8 +1,9 @@
 """Errands, each held against a record of its own: a task, an event, a note, a draft or a filed message."""
 
 from calendar import day_name
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 from ...tools import Evidence
@@ -40,6 +41,13 @@ class _Record:
     def summary(self) -> str:
         action = "created" if "created" in self.actions else self.evidence.facts.get("action", _SAVED)
         return f"{action} {one_line(self.evidence.target, 200)}"
+
+    @cached_property
+    def terms(self) -> set[str]:
+        """All that it may be called by, with the weekday that its time abbreviates."""
+        time = terms_of(self.evidence.facts.get("time", ""))
+        days = (day for day in map(term_of, day_name) if day[:3] in time)
+        return {*terms_of(f"{self.result.name} {self.evidence.target} {self.about}"), *days}
 
     def shows(self, action: str) -> bool:
         return not action or bool(self.actions & {_SAVED, *_ACTIONS[action]})
@@ -104,21 +112,22 @@ def _records(ledger: Ledger, *, earlier: bool) -> list[_Record]:
 def _fits(specs: Sequence[RequirementSpec], records: Sequence[_Record], request: str) -> list[dict[int, float]]:
     """For each spec, the records that its words could mean, and how well."""
     fits: list[dict[int, float]] = [{} for _ in specs]
-    asked = terms_of(request)
+    asked = set(terms_of(request))
+    targets = [terms_of(spec.target) for spec in specs]
     for n, record in enumerate(records):
         scores = [_fit(spec.target, record) for spec in specs]
-        shared = [_shared(terms_of(spec.target), record) for spec in specs]
+        shared = [_shared(terms, record) if score else set() for terms, score in zip(targets, scores, strict=True)]
         for place, spec in enumerate(specs):
-            terms = terms_of(spec.target)
+            terms = targets[place]
             # "Call mum" is not "call dad" where both are wanted, though they share a word.
-            is_anothers = any(score and shared[place] < theirs for score, theirs in zip(scores, shared, strict=True))
+            is_anothers = any(shared[place] < theirs for theirs in shared)
             # A review may put the request into another language, and then only the request can vouch for a title.
             is_vouched = (
                 spec.source == "request"
                 and not any(scores)
                 and _share(terms, asked) < 0.5 <= _share(terms_of(record.title), asked)
             )
-            if scores[place] and (not is_anothers or _share(terms, _known(record)) == 1):
+            if scores[place] and (not is_anothers or _share(terms, record.terms) == 1):
                 fits[place][n] = scores[place]
             elif not terms or is_vouched:
                 fits[place][n] = 0
@@ -131,30 +140,21 @@ def _fit(target: str, record: _Record) -> float:
     title = terms_of(record.title)
     if not terms or _differ_plainly(target, record):
         return 0
-    of_target = _share(terms, _known(record))
+    of_target = _share(terms, record.terms)
     of_title = _share(title, terms)
-    named = [term for term in terms if is_among(term, [*title, *terms_of(record.about)])]
+    names = {*title, *terms_of(record.about)}
+    named = [term for term in terms if is_among(term, names)]
     if named and (max(of_title, _share(terms, named)) >= 0.5 or max(map(len, named)) >= LONG_WORD):
         return of_target + of_title
     # It may go by its kind, number or time alone, as in "task 3".
-    return of_target if _share([term for term in terms if len(term) > 2 or term.isdigit()], _known(record)) == 1 else 0
-
-
-def _known(record: _Record) -> list[str]:
-    return terms_of(f"{record.result.name} {record.evidence.target} {record.about}") + _weekdays(record)
-
-
-def _weekdays(record: _Record) -> list[str]:
-    """A record's time abbreviates the day."""
-    time = terms_of(record.evidence.facts.get("time", ""))
-    return [day for day in map(term_of, day_name) if day[:3] in time]
+    return of_target if _share([term for term in terms if len(term) > 2 or term.isdigit()], record.terms) == 1 else 0
 
 
 def _shared(terms: Sequence[str], record: _Record) -> set[str]:
-    return {term for term in _known(record) if is_among(term, terms)}
+    return {term for term in record.terms if is_among(term, terms)}
 
 
-def _share(terms: Sequence[str], others: Sequence[str]) -> float:
+def _share(terms: Sequence[str], others: Collection[str]) -> float:
     """How much of `terms` is among `others`. Long words count for more."""
     return sum(len(term) for term in terms if is_among(term, others)) / (sum(map(len, terms)) or 1)
 
@@ -163,9 +163,8 @@ def _differ_plainly(target: str, record: _Record) -> bool:
     """They run alike, but for a name or the first word: "lunch with Tom" is not "with Anna", nor "dinner with Tom"."""
     ours = words_of(target)
     theirs = words_of(record.title)
-    known = _known(record)
     terms = terms_of(target)
-    only_ours = {word for word in ours if not is_among(term_of(word), known)}
+    only_ours = {word for word in ours if not is_among(term_of(word), record.terms)}
     only_theirs = {word for word in theirs if not is_among(term_of(word), terms)}
     after_ours = {term_of(before) for before, word in pairwise(ours) if word in only_ours and word.istitle()}
     after_theirs = {term_of(before) for before, word in pairwise(theirs) if word in only_theirs and word.istitle()}

@@ -2,12 +2,14 @@
 
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 MAX_CHARACTERS = 1000
 MIN_STEM = 4
 
 
-def words_of(text: str) -> list[str]:
+@lru_cache(4096)
+def words_of(text: str) -> tuple[str, ...]:
     """Runs of letters or of digits, as written. Chinese, Japanese and Korean go by the character."""
     words: list[str] = []
     previous = ""
@@ -19,9 +21,10 @@ def words_of(text: str) -> list[str]:
         elif kind:
             words.append(character)
         previous = "" if is_wide else kind
-    return words
+    return tuple(words)
 
 
+@lru_cache(4096)
 def term_of(word: str) -> str:
     """Without case, accents or leading zeros."""
     letters = unicodedata.normalize("NFD", word.casefold())
@@ -38,6 +41,7 @@ def is_among(term: str, others: Iterable[str]) -> bool:
     return any(term == other or _share_stem(term, other) for other in others)
 
 
+@lru_cache(65_536)
 def _share_stem(one: str, other: str) -> bool:
     short, long = sorted((one, other), key=len)
     if short.isdigit() or len(short) < MIN_STEM - 1:

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from ..contract import Evidence, Intent, Preview, Proposal, Send, Service, ToolError, ToolResult
 from ..daily.dates import Clock
+from ..daily.evidence import Action, record_evidence
 from ..email.compose import Draft, Part
 from ..email.people import Person, is_address
 from ..email.post import Post
@@ -123,8 +124,7 @@ async def _commit(
     shown = saved.event or request.outcome
     proven = (saved.event is None) == (request.changes is None)
     (data,) = await agenda.described([shown])
-    target = f"event {one_line(shown.title, 200)} {shown.when(agenda.clock)}"
-    evidence = [Evidence(kind="record", target=target, ok=proven, detail="read back" if proven else "not as expected")]
+    evidence = [_recorded(request, shown, agenda.clock, proven=proven)]
     notes = [] if proven else ["The calendar took the change, but does not show it. List the events to see."]
     if people and request.calendar.notifies:
         evidence.append(Evidence(kind="sent", target=", ".join(people), ok=proven))
@@ -147,6 +147,17 @@ async def _commit(
         source=source_of([shown]) if request.event else "",
         note=" ".join(notes),
     )
+
+
+def _recorded(request: Request, shown: Event, clock: Clock, *, proven: bool) -> Evidence:
+    old = request.event or shown
+    action: Action = "deleted" if not request.changes else "changed" if request.event else "created"
+    # To cancel one date of a series is not to cancel the series.
+    date = old.slot if request.event and request.scope != "all" else ""
+    key = f"event {old.calendar} {old.uid or old.key} {date}".strip()
+    about = " ".join([old.title, shown.location, *(each.address for each in shown.guests)])
+    evidence = record_evidence(action, "event", key, shown.title, shown.when(clock), about=about, ok=proven)
+    return evidence.model_copy(update={"detail": "read back" if proven else "not as expected"})
 
 
 async def _overlaps(agenda: Agenda, request: Request, saved: Event) -> list[str]:

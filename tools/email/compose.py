@@ -60,6 +60,10 @@ class Draft:
         return list({each.address.lower(): each.address for each in (*self.to, *self.cc, *self.bcc)}.values())
 
     @property
+    def names(self) -> list[str]:
+        return [each.name for each in (*self.to, *self.cc, *self.bcc) if each.name]
+
+    @property
     def preview(self) -> str:
         """All of it. The hash ties an approval to an attachment's very bytes."""
         people = {"To": self.to, "Cc": self.cc, "Bcc": self.bcc}

@@ -10,7 +10,8 @@ from pydantic import Field
 from sqlalchemy import Connection, delete, insert, select, update
 from sqlmodel import col
 
-from ..contract import Evidence, Preview, Proposal, Service, ToolContext, ToolError, ToolResult
+from ..contract import Preview, Proposal, Service, ToolContext, ToolError, ToolResult
+from ..daily.evidence import record_evidence
 from ..daily.handles import Handle, note_moves
 from ..daily.tables import BatchRow
 from ..definition import proposing_tool
@@ -25,6 +26,7 @@ Handles = Annotated[tuple[Handle, ...], Field(min_length=1, max_length=MAX_FOUND
 
 # Where a Gmail message can be. A move takes it out of these, and leaves its other labels.
 _PLACES = ("INBOX", "TRASH", "SPAM")
+_TO_TRASH = "Move to the trash"
 
 
 @proposing_tool(namespace="email")
@@ -53,7 +55,7 @@ async def email_archive(context: ToolContext, message_ids: Handles) -> Proposal:
 @proposing_tool(namespace="email")
 async def email_trash(context: ToolContext, message_ids: Handles) -> Proposal:
     """Delete email messages by moving them to the trash."""
-    return await _filing(context, "email_trash", "Move to the trash", message_ids, lambda mail: _moving(mail, "trash"))
+    return await _filing(context, "email_trash", _TO_TRASH, message_ids, lambda mail: _moving(mail, "trash"))
 
 
 @proposing_tool(namespace="email")
@@ -103,7 +105,7 @@ async def email_undo(context: ToolContext, batch: Annotated[int, Field(ge=0, lt=
             )
         )
         touched = [each for each in mails if each.id in faults or changes[each.id] != Change()]
-        return _outcome(f"Undid batch {row.id} ({row.summary})", touched, faults, {"batch": row.id})
+        return _outcome(post, f"Undid batch {row.id} ({row.summary})", touched, faults, {"batch": row.id})
 
     return _proposal(post, "email_undo", f"Undo batch {row.id} ({row.summary})", mails, commit)
 
@@ -142,7 +144,7 @@ async def _filing(
             await context.transact(lambda link: link.execute(delete(BatchRow).where(col(BatchRow.id) == batch)))
             batch = None
         undoing = f". email_undo takes batch {batch} back" if batch else ""
-        return _outcome(summary, mails, faults, {"batch": batch}, undoing)
+        return _outcome(post, summary, mails, faults, {"batch": batch}, undoing)
 
     return _proposal(post, name, summary, mails, commit)
 
@@ -194,14 +196,26 @@ async def _apply(context: ToolContext, mails: Sequence[Mail], changes: Mapping[s
 
 
 def _outcome(
-    summary: str, mails: Sequence[Mail], faults: Mapping[str, str], data: dict[str, Any], more: str = ""
+    post: Post, summary: str, mails: Sequence[Mail], faults: Mapping[str, str], data: dict[str, Any], more: str = ""
 ) -> ToolResult:
     done = [each.id for each in mails if each.id not in faults]
     lines = [
         f"{summary}: {counted(len(done), 'message')}{more}.",
         *(f"{handle} was left: {why}" for handle, why in faults.items()),
     ]
-    evidence = [Evidence(kind="record", target=f"mail: {summary}", ok=not faults)]
+    # Each filing of a message is a record, since "mark it as read and archive it" asks for two.
+    evidence = [
+        record_evidence(
+            "deleted" if summary == _TO_TRASH else "changed",
+            f"mail ({summary}):",
+            f"mail {each.id} {summary}",
+            each.letter.subject,
+            "" if each.stored.fault else post.clock.shown(each.date),
+            about=f"{summary} {each.letter.sender}",
+            ok=not faults,
+        )
+        for each in mails
+    ]
     return ToolResult(
         "\n".join(lines), ok=not faults, data=data | {"changed": done, "failed": dict(faults)}, evidence=evidence
     )

@@ -38,19 +38,20 @@ async def deliver(context: ToolContext, mailbox: Mailbox, draft: Draft) -> ToolR
             connection.execute(insert(DoubtRow), left)
         return before
 
+    facts: dict[str, object] = {"names": draft.names}
     # Before it leaves, so that the doubt also outlasts a crash.
     earlier = await context.transact(lambda connection: settle(connection, rows))
     try:
         await mailbox.send(message)
     except UnsureError as error:
-        evidence = Evidence(kind="sent", target=to, ok=False, detail="outcome unknown")
+        evidence = Evidence(kind="sent", target=to, ok=False, detail="outcome unknown", facts=facts)
         text = f"Outcome unknown: {error} It may have been delivered. Do not send it again; tell the user."
         return ToolResult(
             text, ok=False, data={"status": "unknown", "recipients": draft.recipients}, evidence=[evidence]
         )
     except ToolError as error:
         await context.transact(lambda connection: settle(connection, earlier))
-        evidence = Evidence(kind="sent", target=to, ok=False)
+        evidence = Evidence(kind="sent", target=to, ok=False, facts=facts)
         return ToolResult(f"{error} Nothing was sent.", ok=False, data={"status": "failed"}, evidence=[evidence])
     handle, detail = None, "sent, and read back"
     try:
@@ -63,5 +64,5 @@ async def deliver(context: ToolContext, mailbox: Mailbox, draft: Draft) -> ToolR
     return ToolResult(
         f"The message to {to} was {detail}.",
         data={"status": "sent", "id": handle, "recipients": draft.recipients},
-        evidence=[Evidence(kind="sent", target=to, detail=detail, facts={"message_id": message.message_id})],
+        evidence=[Evidence(kind="sent", target=to, detail=detail, facts=facts | {"message_id": message.message_id})],
     )

@@ -88,7 +88,8 @@ async def email_to_tasks(
             *(f"No request found in {each.line(post.clock)}" for each in passed[:20]),
             *faults,
         ]
-        evidence = recorded(added) or [Evidence(kind="nothing", target="tasks from mail")]
+        made = [recorded(each, "created", post.clock) for each in added]
+        evidence = made or [Evidence(kind="nothing", target="tasks from mail")]
         return ToolResult("\n".join(lines), data=added, evidence=evidence, source=SOURCE)
 
     foreseen = await looking(context, add)

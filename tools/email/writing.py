@@ -7,7 +7,8 @@ from typing import Annotated
 from pydantic import Field
 
 from ..code.textfile import size_of_file
-from ..contract import Evidence, Intent, Preview, Proposal, Send, Service, ToolContext, ToolError, ToolResult
+from ..contract import Intent, Preview, Proposal, Send, Service, ToolContext, ToolError, ToolResult
+from ..daily.evidence import record_evidence
 from ..daily.handles import Handle, handles_for
 from ..definition import proposing_tool
 from .compose import MAX_ATTACHED_BYTES, Draft, Part
@@ -146,7 +147,9 @@ async def _posting(context: ToolContext, name: str, mailbox: Mailbox, draft: Dra
         if (stored := await mailbox.save_draft(await asyncio.to_thread(draft.build))).fault:
             raise ToolError(f"The draft was saved, but cannot be read back: {stored.fault}")
         (handle,) = await handles_for(context, "m", [(mailbox.name, stored.key)])
-        evidence = Evidence(kind="record", target=f"draft to {', '.join(draft.recipients)}", detail="read back")
+        kind = f"draft to {', '.join(draft.recipients)}:"
+        people = " ".join([*draft.recipients, *draft.names])
+        evidence = record_evidence("created", kind, f"mail {handle}", draft.subject, about=people)
         return ToolResult(f"Saved the draft {handle}. Nothing was sent.", data={"id": handle}, evidence=[evidence])
 
     preview = Preview(kind="text", text=draft.preview)

@@ -96,7 +96,7 @@ def browser_tools() -> list[Tool]:
         async with tab.browser.tab(context, starting=True) as page:
             response = await page.goto(Target.of(url).url, wait_until="domcontentloaded")
             if response and response.status >= 400:
-                failure = Evidence(kind="url", target=url, ok=False)
+                failure = Evidence(kind="url", target=url, ok=False, detail=f"HTTP {response.status}")
                 return ToolResult(f"{Target.of(url).site} answered {response.status}.", ok=False, evidence=[failure])
             return await tab.read(context, page, settling=True)
 

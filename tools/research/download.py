@@ -15,6 +15,7 @@ from ..code.walk import relative_name
 from ..contract import Evidence, Fetch, Preview, ToolContext, ToolError, ToolResult, Write
 from ..definition import tool
 from ..files import draft_beside
+from .filetypes import HEAD_BYTES, is_misnamed_page, type_of
 from .reading import Url, failed
 from .settings import ResearchSettings
 
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     import httpx
 
 PROGRESS_SECONDS = 0.2
+# The ledger compares whichever of these the user gave, even after the file is gone.
+ALGORITHMS = ("md5", "sha1", "sha256", "sha512")
 
 
 def _destination(context: ToolContext, path: str) -> Path:
@@ -56,7 +59,11 @@ async def web_download(
         await asyncio.to_thread(next, (each for each in (file, *file.parents) if each.parent.is_dir()))
     )
     try:
-        source, size, digest = await get(context, url, lambda *got: _receive(context, draft, *got), packed=False)
+        source, size, digests = await get(context, url, lambda *got: _receive(context, draft, *got), packed=False)
+        digest = digests["sha256"]
+        head = await asyncio.to_thread(_head, draft)
+        if is_misnamed_page(head, file.name, Target.of(url).path.partition("?")[0]):
+            return _only_a_page(url, path)
         if sha256 and digest != sha256.lower():
             raise ToolError(f"Its SHA-256 is {digest}, not the one expected.")
         await asyncio.to_thread(lambda: _put_in_place(draft, _destination(context, path)))
@@ -65,38 +72,62 @@ async def web_download(
     finally:
         draft.unlink(missing_ok=True)
     name = relative_name(file, context.project)
+    kind = await asyncio.to_thread(type_of, head, name)
+    facts = {"type": kind, "digests": digests}
     return ToolResult(
         "",
-        data={"url": source.url, "path": name, "bytes": size, "sha256": digest},
+        data={"url": source.url, "path": name, "type": kind, "bytes": size, "sha256": digest},
         evidence=[
-            Evidence(kind="download", target=url, digest=digest, detail=f"{size:,} bytes"),
+            Evidence(kind="download", target=url, digest=digest, detail=f"{size:,} bytes", facts=facts),
             Evidence(kind="file", target=name, digest=digest),
         ],
         # The model may go on to read the file.
         source=source.site,
-        note=f"Saved {name}: {size:,} bytes, SHA-256 {digest}.",
+        note=f"Saved {name}: {kind}, {size:,} bytes, SHA-256 {digest}.",
+    )
+
+
+def _head(file: Path) -> bytes:
+    with file.open("rb") as content:
+        return content.read(HEAD_BYTES)
+
+
+def _only_a_page(url: str, path: str) -> ToolResult:
+    return ToolResult(
+        f"The server sent a web page (HTML), not the file {path}. Nothing was saved. "
+        "It may be a sign-in, error or download page: web_fetch can read it.",
+        ok=False,
+        evidence=[Evidence(kind="download", target=url, ok=False, detail="a web page", facts={"web_page": True})],
     )
 
 
 async def _receive(
     context: ToolContext, draft: Path, source: Target, response: "httpx.Response"
-) -> tuple[Target, int, str]:
+) -> tuple[Target, int, dict[str, str]]:
     from ..http import announced_size, chunks_of
 
     limit = context.settings(ResearchSettings).web.max_download_mb
     too_large = f"It is larger than the limit of {limit:g} MB (`max_download_mb` under [web])."
-    digest, size, total, shown = hashlib.sha256(), 0, announced_size(response), 0.0
+    hashes = {name: hashlib.new(name, usedforsecurity=False) for name in ALGORITHMS}
+    total = announced_size(response)
+    size = 0
+    shown = 0.0
+
+    def keep(chunk: bytes) -> None:
+        output.write(chunk)
+        for each in hashes.values():
+            each.update(chunk)
+
     if re.search(r"\.t?gz$", source.path.partition("?")[0]):  # Some servers label the archive as its own packing.
         response.headers.pop("content-encoding", None)
     with await asyncio.to_thread(draft.open, "wb") as output:
         async for chunk in chunks_of(response, int(limit * 10**6), too_large):
-            await asyncio.to_thread(output.write, chunk)
-            digest.update(chunk)
+            await asyncio.to_thread(keep, chunk)
             size += len(chunk)
             if time.monotonic() - shown > PROGRESS_SECONDS:
                 shown = time.monotonic()
                 context.progress(f"{size / 1e6:,.1f}{f' of {total / 1e6:,.1f}' if total >= size else ''} MB")
-    return source, size, digest.hexdigest()
+    return source, size, {name: each.hexdigest() for name, each in hashes.items()}
 
 
 def _put_in_place(draft: Path, file: Path) -> None:

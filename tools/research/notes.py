@@ -12,7 +12,8 @@ from pydantic import Field
 
 from ..code.diff import unified_diff
 from ..code.textfile import TextFile
-from ..contract import Evidence, Preview, Service, ToolContext, ToolError, ToolResult
+from ..contract import Preview, Service, ToolContext, ToolError, ToolResult
+from ..daily.evidence import record_evidence
 from ..definition import tool
 from ..files import make_private, write_atomically
 from ..text import counted, one_line
@@ -91,10 +92,11 @@ async def notes_save(
         make_private(path.parent)
         write_atomically(path.resolve(), after.encode(), new_mode=0o600)
         saved = _Note(path, TextFile.read(path).text, path.stat().st_mtime)
+        evidence = record_evidence("changed" if before.text else "created", "note", f"note {path.stem}", saved.title)
         return ToolResult(
             f"{'Added to' if before.text else 'Saved'} the note {path.stem}.",
             data=saved.summary,
-            evidence=[Evidence(kind="record", target=f"note {saved.title}", digest=after.digest)],
+            evidence=[evidence.model_copy(update={"digest": after.digest})],
         )
 
     return await asyncio.to_thread(save)

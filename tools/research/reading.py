@@ -42,7 +42,7 @@ async def about_document(
 
 
 def failed(kind: str, url: str, error: ToolError, more: str = "") -> ToolResult:
-    evidence = [Evidence(kind=kind, target=url, ok=False)]
+    evidence = [Evidence(kind=kind, target=url, ok=False, detail=one_line(str(error), 200))]
     if isinstance(error, DetourError):  # The server chose that address, and could have written anything into it.
         return ToolResult(error.address, False, evidence=evidence, source=error.site, note=f"{error}{more}")
     return ToolResult(f"{error}{more}", ok=False, evidence=evidence)

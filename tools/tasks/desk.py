@@ -5,7 +5,8 @@ from typing import TypeVar
 
 from ..contract import Evidence, Preview, Proposal, Service, ToolContext, ToolResult
 from ..daily.dates import Clock
-from ..text import clip, one_line
+from ..daily.evidence import Action, record_evidence
+from ..text import clip
 from .board import Board, Task
 
 T = TypeVar("T")
@@ -30,23 +31,33 @@ def source_of(tasks: Sequence[Task]) -> str:
     return "mail" if any(each.email for each in tasks) else ""
 
 
-def recorded(tasks: Sequence[Task]) -> list[Evidence]:
-    return [
-        Evidence(kind="record", target=f"task{' from mail' * bool(each.email)} #{each.id} {one_line(each.title, 200)}")
-        for each in tasks
-    ]
+def recorded(task: Task, action: Action, clock: Clock, former_title: str = "") -> Evidence:
+    kind = f"task{' from mail' * bool(task.email)} #{task.id}"
+    due = clock.shown(task.deadline) if task.deadline else ""
+    return record_evidence(action, kind, f"task {task.id}", task.title, due, about=f"{former_title} {task.project}")
 
 
 async def proposing(
-    context: ToolContext, name: str, does: str, done: str, change: Callable[[Board], Sequence[Task]]
+    context: ToolContext, name: str, does: str, done: str, action: Action, change: Callable[[Board], Sequence[Task]]
 ) -> Proposal:
     """`change` runs twice: for the preview, and then for good on the board as it is by then."""
     clock, foreseen = await Clock.of(context), await looking(context, change)
 
+    def apply(board: Board) -> tuple[Sequence[Task], list[Evidence]]:
+        before = dict(board.tasks)
+        tasks = change(board)
+        # Completing a task that repeats also makes its next one.
+        return tasks, [
+            recorded(each, action, clock, before[each.id].title)
+            if each.id in before
+            else recorded(each, "created", clock)
+            for each in tasks
+        ]
+
     async def commit() -> ToolResult:
-        tasks = await context.transact(lambda connection: change(Board(connection, clock)))
+        tasks, evidence = await context.transact(lambda connection: apply(Board(connection, clock)))
         lines = "\n".join(each.line(clock) for each in tasks)
-        return ToolResult(f"{done} {lines}", data=tasks[0], evidence=recorded(tasks), source=source_of(tasks))
+        return ToolResult(f"{done} {lines}", data=tasks[0], evidence=evidence, source=source_of(tasks))
 
     shown = (each.line(clock) + (f"\n{clip(each.notes, 2000)}" if each.notes else "") for each in foreseen)
     return Proposal([Service(name, does)], Preview(kind="text", text="\n".join(shown)), commit)

@@ -72,7 +72,7 @@ async def tasks_create(
         inherited = board[parent].project if parent and not project else project
         return [board.change(task, project=inherited)]
 
-    return await proposing(context, "tasks_create", "adds a task", "Added", create)
+    return await proposing(context, "tasks_create", "adds a task", "Added", "created", create)
 
 
 @proposing_tool(namespace="tasks")
@@ -100,7 +100,7 @@ async def tasks_update(
     def change(board: Board) -> list[Task]:
         return [board.change(_timed(board[task_id], due, repeat, board.clock), **values)]
 
-    return await proposing(context, "tasks_update", "changes a task to this", "Now", change)
+    return await proposing(context, "tasks_update", "changes a task to this", "Now", "changed", change)
 
 
 @proposing_tool(namespace="tasks")
@@ -110,7 +110,7 @@ async def tasks_complete(context: ToolContext, task_id: TaskId) -> Proposal:
     def complete(board: Board) -> list[Task]:
         return [board[task_id]] if board[task_id].completed else board.complete(board[task_id])
 
-    return await proposing(context, "tasks_complete", "completes a task", "Completed", complete)
+    return await proposing(context, "tasks_complete", "completes a task", "Completed", "completed", complete)
 
 
 @proposing_tool(namespace="tasks")
@@ -121,6 +121,7 @@ async def tasks_reopen(context: ToolContext, task_id: TaskId) -> Proposal:
         "tasks_reopen",
         "reopens a task",
         "Open:",
+        "changed",
         lambda board: board.reopen(board[task_id]) or [board[task_id]],
     )
 
@@ -134,7 +135,7 @@ async def tasks_delete(context: ToolContext, task_id: TaskId, with_subtasks: boo
             raise ToolError(f"#{task_id} has subtasks. Pass with_subtasks to delete them too.")
         return board.remove(board[task_id])
 
-    return await proposing(context, "tasks_delete", "deletes a task for good", "Deleted", remove)
+    return await proposing(context, "tasks_delete", "deletes a task for good", "Deleted", "deleted", remove)
 
 
 async def _message(context: ToolContext, handle: Handle) -> str:
