@@ -287,3 +287,19 @@ async def test_sample_calendars(tools, configure):
     ]
     told = "".join(each.output for each in results) + str([each.data for each in results])
     assert [each.stem for each in paths if b"BEGIN:VEVENT" in each.read_bytes() and each.stem not in told] == []
+
+
+async def test_evidence_follows_an_event_through_its_changes(calendar, tools):
+    made = await tools("calendar_create_event", title="Dentist", start="2031-03-17 09:00")
+    moved = await tools("calendar_move_event", event_id=made.data["id"], start="2031-03-19 09:00")
+    gone = await tools("calendar_cancel_event", event_id=moved.data["id"])
+    other = await tools("calendar_create_event", title="Dentist", start="2031-03-17 09:00")
+    facts = [each.evidence[0].facts for each in (made, moved, gone, other)]
+    assert [each["action"] for each in facts] == ["created", "changed", "deleted", "created"]
+    assert [each["id"] == facts[0]["id"] for each in facts] == [True, True, True, False]
+    assert moved.evidence[0].target.startswith("event Dentist Wed 2031-03-19 09:00")
+
+
+async def test_two_dates_of_a_series_are_two_records(series, tools):
+    results = [await tools("calendar_cancel_event", event_id=each, scope="this") for each in series[:2]]
+    assert len({each.evidence[0].facts["id"] for each in results}) == 2

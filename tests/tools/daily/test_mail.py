@@ -12,7 +12,7 @@ from aries.tools import ToolError
 from aries.tools.email.compose import Draft, Part
 from aries.tools.email.letter import Letter
 from aries.tools.email.people import Person, people_in
-from support.scripted_model import call, say
+from support.scripted_model import call, needs, say
 
 ATTACHED = (
     b'--b\r\nContent-Type: text/html; charset=iso-8859-1\r\n\r\n<p>Gr\xfc\xdfe, <a href="https://a.example/x">see</a></p>\r\n'
@@ -170,7 +170,8 @@ async def test_a_refused_recipient_or_a_secret_attachment_sends_nothing(sending_
 
 
 @pytest.mark.parametrize("settings", [{"yolo": True}, {"allow_commands": ["tool:*"], "yolo_sends": True}])
-async def test_sending_always_asks_and_shows_everything(gmail, run, settings):
+async def test_sending_always_asks_and_shows_everything(gmail, run, model, settings):
+    model.aside = needs("sent", "ada@example.org")
     events = await run("Email ada@example.org that the report is late", [SEND, say("I sent it.")], **settings)
     question = events.of("approval_requested")[0]
     assert (
@@ -182,7 +183,8 @@ async def test_sending_always_asks_and_shows_everything(gmail, run, settings):
     assert len(gmail.delivered) == 1 and events.status == "verified"
 
 
-async def test_an_unknown_outcome_is_not_repeated_unasked(sending_box, run):
+async def test_an_unknown_outcome_is_not_repeated_unasked(sending_box, run, model):
+    model.aside = needs("sent", "ada@example.org")
     sending_box.lose()
     reworded = call("email_send", to=["ADA@example.org"], subject="Hello", body="Late.")
     events = await run("Email ada@example.org", [SEND, reworded, say("I sent it.")], yolo=True, yolo_sends=True)
@@ -356,3 +358,22 @@ async def test_sample_messages(maildir, use):
     assert len(found) == len(paths) and not [each for each in found if each["error"] or "=?" in each["subject"]]
     for each in found:
         await use("email_read", message_id=each["id"])
+
+
+async def test_evidence_names_each_message_and_recipient(gmail, use, tools):
+    gmail.put("Invoice")
+    gmail.put("Digest")
+    messages = [await id_of(use, subject) for subject in ("Invoice", "Digest")]
+    letter = {"to": ["Ada King <ak@example.org>"], "subject": "Hi", "body": "Hello."}
+    results = [
+        await tools("email_archive", message_ids=messages),
+        await tools("email_trash", message_ids=messages[1:]),
+        await tools("email_draft", **letter),
+    ]
+    assert [(each.facts["action"], each.facts["title"]) for result in results for each in result.evidence] == [
+        ("changed", "Invoice"),
+        ("changed", "Digest"),
+        ("deleted", "Digest"),
+        ("created", "Hi"),
+    ]
+    assert (await tools("email_send", **letter)).evidence[0].facts["names"] == ["Ada King"]

@@ -6,11 +6,11 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from aries.agents.ledger.wording.records import is_about_the_day
+from aries.agents.modes.guided.wording.records import is_about_the_day
 from aries.tools import ToolError
 from aries.tools.daily.dates import Clock
 from aries.tools.daily.repeats import Rule
-from support.scripted_model import call, say
+from support.scripted_model import call, needs, say
 
 BERLIN = ZoneInfo("Europe/Berlin")
 # A Wednesday.
@@ -245,7 +245,25 @@ async def test_export_and_writers_side_by_side(use, project):
         ),
     ],
 )
-async def test_a_saved_record_is_evidence_and_words_are_not(run, prompt, made, answer):
+async def test_a_saved_record_is_evidence_and_words_are_not(run, model, prompt, made, answer):
+    model.aside = needs("record", prompt)
     assert (await run(prompt, [say(answer)], yolo=True)).status == "unverified"
     assert (await run(prompt, [made, say(answer)])).status == "unverified"
     assert (await run(prompt, [made, say(answer)], yolo=True)).status == "verified"
+
+
+async def test_evidence_says_what_was_done_to_which_task(tools):
+    results = [
+        await tools("tasks_create", title="Water", due="2031-03-17", repeat="weekly"),
+        await tools("tasks_update", task_id=1, title="Ferns"),
+        await tools("tasks_complete", task_id=1),
+        await tools("tasks_delete", task_id=2),
+    ]
+    assert [(each.facts["action"], each.target) for result in results for each in result.evidence] == [
+        ("created", "task #1 Water Mon 2031-03-17"),
+        ("changed", "task #1 Ferns Mon 2031-03-17"),
+        ("completed", "task #1 Ferns Mon 2031-03-17"),
+        ("created", "task #2 Ferns Mon 2031-03-24"),
+        ("deleted", "task #2 Ferns Mon 2031-03-24"),
+    ]
+    assert results[1].evidence[0].facts["about"] == "Water"

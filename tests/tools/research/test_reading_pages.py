@@ -180,6 +180,31 @@ async def test_a_failed_download_changes_nothing(tools, site, project, configure
     assert [each.name for each in project.root.iterdir()] == ["old.txt"] and project.read("old.txt") == "mine"
 
 
+@pytest.mark.parametrize(
+    ("body", "path", "kind"),
+    [
+        (b"PK\x03\x04\x14\x00\x00\x00", "a.tar", "application/zip"),
+        (b"%PDF-1.4\n", "a.zip", "application/pdf"),
+        (b"\x89PNG\r\n\x1a\n\x00", "a.jpg", "image/png"),
+        (b"BMW,1\n", "a.csv", "text/plain"),
+        (b"", "a.bin", "text/plain"),
+        (b"\x00\x07\x03", "a.bin", "application/octet-stream"),
+        (b"<!doctype html><p>Hi", "a.html", "text/html"),
+        (b"<!doctype html><p>Hi", "saved", "text/html"),
+    ],
+)
+async def test_a_download_names_its_real_type(tools, site, body, path, kind):
+    result = await tools("web_download", url=site.serve("/f", Page(body, "application/x-tar")), path=path)
+    assert result.data["type"] == kind and kind in result.output
+
+
+@pytest.mark.parametrize("path", ["a.zip", "a.pdf", "a.csv", "a.safetensors", "a"])
+@pytest.mark.parametrize("start", ["<!DOCTYPE html>", "\ufeff\n<!-- x -->\n<HTML>", '<?xml version="1.0"?><html>'])
+async def test_a_web_page_is_not_saved_as_something_else(tools, site, project, path, start):
+    result = await tools("web_download", url=site.serve("/a.zip", Page(start, "application/zip")), path=path)
+    assert not result.ok and "a web page" in result.output and not any(project.root.iterdir())
+
+
 async def test_an_archive_that_is_labelled_as_packed_stays_packed(tools, site, project):
     page = Page(gzip.compress(b"tar"), "application/x-tar", headers={"content-encoding": "gzip"})
     await tools("web_download", url=site.serve("/a.tar.gz", page), path="a.tar.gz")
