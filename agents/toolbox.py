@@ -13,11 +13,10 @@ from ..tools.contract import Unconfined
 from ..tools.definition import BoundCall
 from ..tools.mcp.servers import Servers
 from ..tools.registry import Registry, Shelf
-from ..tools.shell.sandbox import Policy, Sandbox
+from ..tools.shell.sandbox import Sandbox
 from ..tools.text import clip
 from ..tools.untrusted import marked
 from .config import Config
-from .config.home import PROJECT_FILE
 from .context.repomap import RepoMap
 from .gate.boundary import Boundary
 from .gate.gate import check_command
@@ -26,10 +25,10 @@ from .ledger.tools import LEDGER_TOOLS
 from .messages import ToolSpec
 from .providers.catalog import secrets_of
 from .redaction import Redactor
+from .sandboxing import sandbox_policy
 from .skills import Skills, skill_tool
 from .store.records import Records
 from .tool_context import CallContext
-from .workspace.folder import team_repository
 from .workspace.outputs import Outputs
 
 T = TypeVar("T")
@@ -59,12 +58,12 @@ class Toolbox:
         self.seen: Mapping[str, str] = {}
         # Whether every command has the network, as in yolo mode.
         self.online = False
-        hidden = secrets_of(config)
-        self.environment = {name: value for name, value in config.environment.items() if name not in hidden}
-        self.outputs = Outputs(config, Redactor(hidden))
+        self.outputs = Outputs(config, Redactor(secrets_of(config)))
         self.boundary.let_read(self.outputs.folder)
         self.boundary.let_read(self._skills.home_folder)
-        self.sandbox = Sandbox(self._sandbox_policy())
+        policy = sandbox_policy(config, self.outputs.folder)
+        self.environment = policy.environment
+        self.sandbox = Sandbox(policy)
         self.repo_map, self.records = RepoMap(config), Records(config)
         self._jobs: set[asyncio.Task[None]] = set()
 
@@ -196,23 +195,6 @@ class Toolbox:
                 await asyncio.to_thread(check_command, reading, self.boundary, confined, self.config.granted_secrets)
             except ToolError as error:
                 raise ToolError(f"Denied: {error}") from None
-
-    def _sandbox_policy(self) -> Policy:
-        config, grants = self.config, self.config.settings.sandbox
-        opened = tuple(map(config.locate, config.settings.allow_paths))
-        return Policy(
-            project=config.project,
-            user_folder=config.user_folder,
-            environment=self.environment,
-            enabled=grants.enabled,
-            writable=(config.project, *opened) if config.has_project else (),
-            readable=(self.outputs.folder, *opened),
-            guarded=(config.project / PROJECT_FILE, *[team_repository(config.project.parent)] * bool(config.origin)),
-            hidden=(config.home.config_folder, config.home.data_folder),
-            ports=grants.ports,
-            sockets=tuple(map(config.locate, grants.sockets)),
-            secrets=tuple(config.granted_secrets),
-        )
 
     def _explain(self, error: BaseException) -> str:
         if isinstance(error, OSError) and error.strerror:

@@ -14,6 +14,7 @@ from .cli_auth import auth
 from .cli_experiments import evolve, mind
 from .cli_goals import GOAL_COMMANDS
 from .cli_memory import dream, memory
+from .cli_prove import prove
 from .completion import complete_session, completion_option
 from .launching import INTERRUPTED, config_here, finish, json_option, model_option, project_here
 from .run_options import Command, ctx_option, launched_with, run_options
@@ -243,7 +244,7 @@ def brief(model: str | None, no_plan: bool, as_json: bool) -> int:
     return finish(brief(config, as_json=as_json, with_plan=not no_plan))
 
 
-for command in (auth, memory, dream, *GOAL_COMMANDS, mind, evolve):
+for command in (prove, auth, memory, dream, *GOAL_COMMANDS, mind, evolve):
     aries.add_command(command)
 
 

@@ -1,0 +1,31 @@
+"""`aries prove`: the receipt on stdout, progress on stderr."""
+
+import asyncio
+import os
+from pathlib import Path
+from typing import Literal
+
+from ...agents.config import load_config
+from ...agents.proof.repository import Repository
+from ...agents.proof.work_tree import Options as Options
+from ...agents.proof.work_tree import prove_work_tree
+from ..signals import cancel_on_stop
+from .output import print_json, print_text, tell
+
+NOT_PROVED = 3
+
+
+async def prove_here(
+    folder: Path, base: str, options: Options, *, strict: bool, form: Literal["text", "json", "markdown"]
+) -> int:
+    cancel_on_stop()
+    repository = await Repository.around(folder, os.environ)
+    difference, config = await asyncio.gather(repository.since(base), asyncio.to_thread(load_config, repository.root))
+    for warning in config.warnings:
+        tell(f"warning: {warning}")
+    receipt = await prove_work_tree(config, difference, options, lambda text: tell(f"· {text}"))
+    if form == "json":
+        print_json(receipt.as_json())
+    else:
+        print_text("\n".join(receipt.lines()))
+    return NOT_PROVED if receipt.status == "unverified" or (strict and receipt.status != "verified") else 0
