@@ -81,7 +81,7 @@ class Session:
                 case ev.ApprovalRequested() | ev.HandedOver():
                     summary["status"] = "waiting"
                 case ev.RunFinished():
-                    summary["status"] = event.status
+                    summary |= {"status": event.status, "unproven": event.unproven}
                 case ev.Rewound() if self.state.in_run:
                     summary["status"] = "interrupted"
                 case ev.EpochStarted():

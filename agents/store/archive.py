@@ -73,7 +73,9 @@ def fork(database: Database, session: str) -> str:
             "title": one_line(f"Fork of {parent.title}", MAX_TITLE_CHARACTERS),
             "holder": "",
         }
-        own |= {"status": json.loads(end.body)["status"], "resume_seq": 0 if unfinished else parent.resume_seq}
+        ending = json.loads(end.body)
+        own |= {"status": ending["status"], "unproven": ending.get("unproven", False)}
+        own |= {"resume_seq": 0 if unfinished else parent.resume_seq}
         connection.execute(insert(SessionRow), parent._asdict() | own | {"created": now, "updated": now})
         mark = f'"session":"{session}"', f'"session":"{name}"'
         connection.execute(

@@ -237,6 +237,7 @@ def _blobs(connection: Connection, digests: set[str]) -> dict[str, bytes]:
 def summary_of(row: Any) -> SessionSummary:
     died = row.status == "running" and not lease.is_held(row.holder, row.held_until)
     status = "interrupted" if died else row.status
+    unproven = status == "answered" and row.unproven
     return SessionSummary(
-        row.id, row.title, status, row.model, row.cost, row.updated, row.project, row.resume_seq, row.created
+        row.id, row.title, status, row.model, row.cost, row.updated, row.project, row.resume_seq, row.created, unproven
     )

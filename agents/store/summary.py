@@ -17,6 +17,8 @@ class SessionSummary:
     project: str
     resume_seq: int
     created: float = 0
+    # The status is `answered` because nothing shows a change to code.
+    unproven: bool = False
     # The words that a search found it by.
     passage: str = ""
 

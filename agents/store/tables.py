@@ -14,6 +14,8 @@ class SessionRow(SQLModel, table=True):
     project: str
     title: str = ""
     status: str = "running"
+    # Of the last run that ended.
+    unproven: bool = False
     model: str = ""
     cost: float = 0
     created: float

@@ -14,6 +14,7 @@ from support.scripted_model import say
 from support.stores import add_revision, differences_from_tables, new_session, open_store, save
 
 DAILY_TABLES = ["daily_tasks", "daily_handles", "mail_batches", "mail_doubts"]
+DROP_UNPROVEN = "ALTER TABLE sessions DROP COLUMN unproven"
 
 
 def sql(file, *statements):
@@ -187,8 +188,32 @@ async def test_a_store_of_an_older_schema_opens_whole_and_can_be_searched(run, p
     async with await open_store(project) as store:
         before = await store.events(session)
     drops = (f"DROP TABLE {name}" for name in [*absent, "goals", "goal_questions", "goal_findings", "goal_workers"])
-    sql(home / "aries.db", *drops, f"UPDATE alembic_version SET version_num = '{old}'")
+    sql(home / "aries.db", *drops, DROP_UNPROVEN, f"UPDATE alembic_version SET version_num = '{old}'")
     async with await open_store(project) as store:
         assert await store.events(session) == before and differences_from_tables(store) == []
         assert [each.id for each in archive.search(store.database, project.root, "fruit quince", 5)] == [session]
     assert (home / f"aries.db.schema-{old}.bak").exists()
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.services)])
+def backend(request):
+    if request.param == "postgres":
+        request.getfixturevalue("postgres")
+    return request.param
+
+
+async def test_sessions_from_before_the_unproven_column_are_kept(backend, project, home):
+    async with await open_store(project) as store:
+        old = await save(store, project, ev.RunFinished(status="answered"))
+        with store.database.writing() as connection:
+            connection.exec_driver_sql(DROP_UNPROVEN)
+            connection.exec_driver_sql("UPDATE alembic_version SET version_num = '0004'")
+    async with await open_store(project) as store:
+        new = await save(store, project, ev.RunFinished(status="answered", unproven=True))
+        forks = [archive.fork(store.database, each) for each in (old, new)]
+        again = await save(store, project, ev.RunFinished(status="answered", unproven=True), ev.RunStarted(prompt="On"))
+        found = [(await store.find(each)).unproven for each in (old, new, *forks, again)]
+        assert found == [False, True, False, True, False] and differences_from_tables(store) == []
+    if backend == "sqlite":
+        backup = home / "aries.db.schema-0004.bak"
+        assert sql(backup, "SELECT version_num, id FROM alembic_version, sessions") == [("0004", old)]
