@@ -1,11 +1,24 @@
 """The words in which every front end speaks of calls and endings. Plain text, safe to print."""
 
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
 from ..tools.code.diff import diff_stat
 from ..tools.text import counted, one_line
 from ..tools.untrusted import unmarked
 from . import events as ev
+from .failure_line import failure_line
 
 MAX_FILES_NAMED = 8
+MAX_TESTS_NAMED = 5
+# Of those that were failing before, or are flaky.
+MAX_BYSTANDERS_NAMED = 3
+# The name of the call that runs the experiment.
+PROVE = "prove"
+UNPROVEN_MARK = "○"
+DETAIL_INDENT = " " * 4
+PROVING = "Running the tests on the old code and on the new"
+REVIEWING = "Reviewing the answer"
 COMPACTING = "Asking the model for a checkpoint, to make room"
 
 _MARKS = {"met": "✓", "missing": "✗", "stale": "!"}
@@ -24,8 +37,23 @@ def call_line(call: ev.CallMade) -> str:
     subject = next((call.arguments[key] for key in (*_SUBJECTS, *call.arguments) if call.arguments.get(key)), "")
     if isinstance(call, ev.ToolCalled) and call.takes_back:
         return f"take back {one_line(str(call.arguments.get('path') or subject), 160)}"
-    name = "check" if isinstance(call, ev.CheckCalled) else one_line(call.name, 40)
+    name = "check" if isinstance(call, ev.CheckCalled) and call.name != PROVE else one_line(call.name, 40)
     return f"{name} {one_line(str(subject), 160)}".rstrip()
+
+
+def call_mark(result: ev.CallEnded) -> str:
+    """An experiment that shows nothing has not failed, and gets no tick either."""
+    proofs = [each for each in result.evidence if each.kind == "proof"]
+    if result.ok and proofs and not any(each.facts.get("shown_by") for each in proofs):
+        return UNPROVEN_MARK
+    return "✓" if result.ok else "✗"
+
+
+def asking(tool: str, reason: str) -> tuple[str, str]:
+    """Who asks for an approval, and why."""
+    if tool == PROVE:
+        return "Aries's own check", f"on the old code and on the new; it {one_line(reason, 400)}"
+    return one_line(tool), one_line(reason, 400)
 
 
 def outcome(result: ev.CallEnded) -> str:
@@ -43,15 +71,19 @@ def outcome(result: ev.CallEnded) -> str:
     return counted(lines, "line") if result.ok and lines > 1 else one_line(text, 160)
 
 
+def status_word(status: str, *, unproven: bool) -> str:
+    """What screens call a status."""
+    return "unproven" if unproven else status
+
+
 def verdict(end: ev.RunFinished) -> str:
     """What stands after the status on a receipt's first line."""
+    if end.unproven:
+        return one_line(end.reason, 1000) or why_unproven(end.proof)
     proven = f"{sum(each.met for each in end.requirements)} of {len(end.requirements)} proven"
-    untested = (
-        "changed, not tested"
-        if any(each.source == "change" and each.state != "predates" for each in end.excused)
-        else ""
-    )
-    summary = "; ".join(filter(None, [proven if end.requirements else "", untested]))
+    summary = proven if end.requirements else ""
+    if any(each.source == "change" and each.state != "predates" for each in end.excused):
+        summary = "; ".join(filter(None, [summary, "the change is not proved"]))
     if end.citations and not summary and end.status == "answered":
         summary = (
             f"{sum(each.supported for each in end.citations)} of {counted(len(end.citations), 'source')} checked out"
@@ -59,9 +91,105 @@ def verdict(end: ev.RunFinished) -> str:
     return one_line(end.reason, 1000) or summary or ("nothing proven" if end.excused else _ENDINGS.get(end.status, ""))
 
 
-def requirement_line(requirement: ev.Requirement) -> str:
-    detail = f"stale: {requirement.detail}" if requirement.state == "stale" else requirement.detail
-    return f"{_MARKS.get(requirement.state, '-')} {one_line(requirement.target, 160)}  ({one_line(detail, 300)})"
+def why_unproven(proof: ev.Proof | None) -> str:
+    if not proof or not proof.checks:
+        return "the change was not tested"
+    if proof.changed_tests:
+        return "the old tests do not pass as they were"
+    if proof.unknown or proof.shown_by:
+        return "the tests have not all run"
+    return "no test shows the change"
+
+
+def requirement_line(requirement: ev.Requirement, proof: ev.Proof | None = None) -> str:
+    """With `proof`, it leaves out what the lines of that proof will say."""
+    mark, detail = _MARKS.get(requirement.state, "-"), requirement.detail
+    if requirement.state == "stale":
+        detail = f"stale: {detail}"
+    elif proof and detail.startswith(summary := proof_summary(proof)):
+        detail = (_tally(proof, requirement) + detail.removeprefix(summary)).removeprefix("; ")
+    if (requirement.source, requirement.state) == ("change", "untested"):
+        mark = UNPROVEN_MARK
+    return f"{mark} {one_line(requirement.target, 160)}{f'  ({one_line(detail, 300)})' * bool(detail)}"
+
+
+def _tally(proof: ev.Proof, requirement: ev.Requirement) -> str:
+    if requirement.met:
+        return _turned(len(proof.shown_by))
+    failing = len({*proof.broken, *proof.already_failing, *proof.added_failing})
+    if proof.changed_tests and not failing:
+        return "passes with its tests rewritten"
+    if not proof.passing:
+        return "" if failing or proof.unknown else "passes"
+    passing = f"{counted(proof.passing, 'test')} {_passes(proof.passing)}"
+    return f"{passing}, {failing:,} {'does' if failing == 1 else 'do'} not" if failing else passing
+
+
+def proof_summary(proof: ev.Proof) -> str:
+    groups = (
+        (proof.broken, "broken"),
+        (proof.bent, "bent to the bug"),
+        (proof.changed_tests[len(proof.bent) :], "with a changed expectation"),
+        (proof.added_failing, "new and failing"),
+        (proof.already_failing, "already failing"),
+    )
+    parts = [f"{len(names):,} {what}" for names, what in groups if names]
+    if proof.shown_by:
+        parts.insert(0, _turned(len(proof.shown_by)))
+    elif not (proof.broken or proof.bent):
+        parts.insert(0, "no result" if proof.unknown else "no test shows the change")
+    return ", ".join(parts)
+
+
+def proof_rows(proof: ev.Proof) -> list[tuple[str, str, tuple[str, ...]]]:
+    """Each kind of finding that there is: its mark, what it is called, and its tests."""
+    rows = [
+        ("✓", "Shown by", proof.shown_by),
+        ("✗", "Broken", proof.broken),
+        ("✗", "Bent to the bug", proof.bent),
+        ("!", "Changed expectation", tuple(name for name in proof.changed_tests if name not in proof.bent)),
+        ("!", "New and failing", proof.added_failing),
+        ("-", "Already failing", proof.already_failing),
+        ("-", "Flaky", proof.flaky),
+    ]
+    return [row for row in rows if row[2]]
+
+
+def proof_lines(proof: ev.Proof) -> list[str]:
+    """A heading with a mark for each kind of finding; under it the tests, and under those their details."""
+    lines = []
+    for mark, label, names in proof_rows(proof):
+        limit = MAX_BYSTANDERS_NAMED if mark == "-" else MAX_TESTS_NAMED
+        lines += [f"{mark} {label}", *_test_lines(proof, names[:limit])]
+        if more := names[limit:]:
+            lines.append(f"  and {len(more):,} more")
+    return [
+        *lines,
+        *(f"? {one_line(each, 300)}" for each in proof.unknown),
+        *(f"- {one_line(each, 300)}" for each in proof.notes),
+    ]
+
+
+def detail_of(proof: ev.Proof, name: str) -> str:
+    """What a test that shows the change asserts, or why another fails."""
+    detail = proof.details.get(name, "")
+    return one_line(detail, 160) if name in proof.shown_by else failure_line(detail)
+
+
+def _test_lines(proof: ev.Proof, names: Sequence[str]) -> Iterator[str]:
+    """The cases of one test often have the same detail, which is then given once."""
+    for detail, alike in groupby(names, lambda name: detail_of(proof, name)):
+        yield from (f"  {one_line(name, 160)}" for name in alike)
+        if detail:
+            yield DETAIL_INDENT + detail
+
+
+def _turned(number: int) -> str:
+    return f"{counted(number, 'test')} failed before and {_passes(number)} now"
+
+
+def _passes(number: int) -> str:
+    return "passes" if number == 1 else "pass"
 
 
 def citation_line(citation: ev.Citation) -> str:
@@ -74,10 +202,20 @@ def changed_line(end: ev.RunFinished) -> str:
     return f"Changed: {one_line(', '.join(end.changed[:MAX_FILES_NAMED]), 500)}{more}" if end.changed else ""
 
 
+def evidence_lines(requirements: Sequence[ev.Requirement], proof: ev.Proof | None) -> list[str]:
+    return [*(requirement_line(each, proof) for each in requirements), *(proof_lines(proof) if proof else ())]
+
+
+def is_worth_a_receipt(end: ev.RunFinished) -> bool:
+    """In a conversation, a plain answer stands alone."""
+    return bool(end.status != "answered" or end.unproven or end.excused or end.changed or end.citations)
+
+
 def receipt(end: ev.RunFinished) -> list[str]:
-    details = [*map(requirement_line, (*end.requirements, *end.excused)), *map(citation_line, end.citations)]
-    details.append(changed_line(end))
-    return [f"{end.status.upper()}  {verdict(end)}", *(f"  {line}" for line in details if line)]
+    details = evidence_lines((*end.requirements, *end.excused), end.proof)
+    details += [*map(citation_line, end.citations), changed_line(end)]
+    word = status_word(end.status, unproven=end.unproven).upper()
+    return [f"{word}  {verdict(end)}", *(f"  {line}" for line in details if line)]
 
 
 def retry_line(retry: ev.ModelRetry) -> str:

@@ -12,6 +12,8 @@ from .context.history import History
 
 Kind = Literal["run", "model", "approval", "tool", "check", "thought"]
 
+_REVIEWS = {"request": "review of the request", "finish": "review of the answer"}
+
 
 @dataclass
 class Span:
@@ -69,7 +71,11 @@ class Timeline:
                 self._run = None
                 self._run = self._add("run", one_line(event.prompt, 80), event.time, [event])
             case ev.RunFinished() if self._run:
-                self._run.end(event, event.status, ok=event.status in ev.SUCCESSES)
+                word = describe.status_word(event.status, unproven=event.unproven)
+                self._run.end(event, word, ok=event.status in ev.SUCCESSES)
+            case ev.Reviewed():
+                span = self._add("model", _REVIEWS[event.part], event.time - event.seconds, [event])
+                span.end(event, _spent(event) + "; no usable reply" * (not event.review), ok=bool(event.review))
             case ev.ModelUsed():
                 label = event.type if isinstance(event, ev.AskedAside) else one_line(event.model)
                 self._add("model", label, event.time - event.seconds, [event]).end(event, _spent(event))
@@ -193,7 +199,7 @@ def _sections(event: ev.Event) -> list[tuple[str, str]]:
             return [("Usage", _spent(event)), ("Thinking", event.thinking), ("Reply", event.text), ("Calls", calls)]
         case ev.AskedAside():
             sent = [("Sent: system", event.system), ("Sent: user", event.prompt)]
-            return [("Usage", _spent(event)), (event.type.capitalize(), event.text), *sent]
+            return [("Model", event.model), ("Usage", _spent(event)), (event.type.capitalize(), event.text), *sent]
         case ev.Notice():
             return [("Thought", event.text)]
         case ev.ModelRetry():

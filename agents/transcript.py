@@ -29,7 +29,7 @@ def _parts(log: Sequence[ev.Event]) -> Iterator[str]:
                 calls[event.call_id] = describe.call_line(event)
             case ev.CallEnded():
                 yield fenced(
-                    f"{'✓' if event.ok else '✗'} {calls.get(event.call_id, event.name)}  {describe.outcome(event)}"
+                    f"{describe.call_mark(event)} {calls.get(event.call_id, event.name)}  {describe.outcome(event)}"
                 )
                 yield from [fenced(event.diff).replace("\n", "diff\n", 1)] if event.diff else ()
             case ev.RunFinished():

@@ -18,7 +18,12 @@ DARK = Theme(
     success="#8cc084",
     warning="#e5c07b",
     error="#e5807b",
-    variables={"muted": "#8b909a", "block-cursor-background": "#3d4555", "block-cursor-foreground": "#f0f2f5"},
+    variables={
+        "muted": "#8b909a",
+        "unproven": "#c49be8",
+        "block-cursor-background": "#3d4555",
+        "block-cursor-foreground": "#f0f2f5",
+    },
 )
 LIGHT = Theme(
     name="light",
@@ -32,7 +37,12 @@ LIGHT = Theme(
     success="#22692b",
     warning="#7d5a00",
     error="#b3261e",
-    variables={"muted": "#62666f", "block-cursor-background": "#e0d9c8", "block-cursor-foreground": "#15171c"},
+    variables={
+        "muted": "#62666f",
+        "unproven": "#7038a8",
+        "block-cursor-background": "#e0d9c8",
+        "block-cursor-foreground": "#15171c",
+    },
 )
 HIGH_CONTRAST = Theme(
     name="high-contrast",
@@ -45,6 +55,11 @@ HIGH_CONTRAST = Theme(
     success="#6dff8a",
     warning="#ffd24a",
     error="#ff9c94",
-    variables={"muted": "#d0d0d0", "block-cursor-background": "#003a8c", "block-cursor-foreground": "#ffffff"},
+    variables={
+        "muted": "#d0d0d0",
+        "unproven": "#e8b8ff",
+        "block-cursor-background": "#003a8c",
+        "block-cursor-foreground": "#ffffff",
+    },
 )
 BUILT_IN = {theme.name: theme for theme in (DARK, LIGHT, HIGH_CONTRAST)}

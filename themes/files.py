@@ -12,7 +12,7 @@ from . import BUILT_IN
 MAX_BYTES = 100_000
 
 _COLOURS = ("primary", "secondary", "foreground", "background", "surface", "panel", "success", "warning", "error")
-_VARIABLES = {"muted": "muted", "selection": "block-cursor-background"}
+_VARIABLES = {"muted": "muted", "unproven": "unproven", "selection": "block-cursor-background"}
 
 
 def theme_files(folder: Path) -> dict[str, Path]:

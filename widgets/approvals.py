@@ -7,8 +7,8 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
+from ..agents import describe
 from ..agents import events as ev
-from ..tools.text import one_line
 from . import content
 from .pane import Pane, key_for
 from .styles import MUTED, WARN
@@ -113,8 +113,9 @@ class ApprovalsPane(Pane):
         if question is None:
             self._body.update(Content.styled("Writes and commands wait here.", MUTED))
             return
-        name = "check" if question.call_id == self._check_id else one_line(question.name)
-        heading = Content.assemble((name, "bold"), " ", one_line(question.reason, 400))
+        is_check = question.call_id == self._check_id and question.name != describe.PROVE
+        name, reason = describe.asking("check" if is_check else question.name, question.reason)
+        heading = Content.assemble((name, "bold"), " ", reason)
         warning = [content.plain(f"! {question.warning}", WARN)] if question.warning else []
         self._body.update(content.lines(heading, *warning, content.preview(question.preview, MAX_PREVIEW_LINES)))
 

@@ -1,4 +1,4 @@
-"""Styled text for diffs, previews and requirements."""
+"""Styled text for diffs, previews and receipts."""
 
 from textual.content import Content
 
@@ -6,10 +6,8 @@ from ..agents import describe
 from ..agents import events as ev
 from ..tools import Preview
 from ..tools.text import clip, counted, reveal_controls, shared_start, strip_controls
-from .styles import BAD, GOOD, MUTED, STATUS_STYLES, WARN
+from .styles import BAD, GOOD, MARK_STYLES, MUTED, STATUS_STYLES, WARN
 
-_STATE_STYLES = {"met": GOOD, "missing": BAD, "stale": WARN}
-_MARK_STYLES = {"✓": GOOD, "✗": BAD, "!": WARN, "?": WARN}
 _DIFF_STYLES = {"+": f"{GOOD} on {GOOD} 10%", "-": f"{BAD} on {BAD} 10%", "@": MUTED, "\\": MUTED}
 
 
@@ -51,29 +49,25 @@ def preview(shown: Preview, limit: int) -> Content:
     return diff(shown.text, limit) if shown.kind == "diff" else Content(reveal_controls(shown.text).expandtabs(4))
 
 
-def requirement(each: ev.Requirement) -> Content:
-    return Content(describe.requirement_line(each)).stylize(_STATE_STYLES.get(each.state, MUTED), 0, 1)
-
-
 def proof(found: ev.Proof) -> Content:
     """Empty if there is nothing to name."""
     return lines(*map(finding, describe.proof_lines(found)))
 
 
 def finding(line: str) -> Content:
-    """A line that begins with a mark."""
-    return Content(line).stylize(_MARK_STYLES.get(line[:1], MUTED), 0, 1)
+    """A line of a receipt: one with a mark, or a test or its detail under that."""
+    if line.startswith(describe.DETAIL_INDENT):
+        return Content.styled(line, MUTED)
+    return Content(line).stylize(MARK_STYLES.get(line[:1], MUTED), 0, 1)
+
+
+def headline(word: str, verdict: str) -> Content:
+    return Content.assemble((word.upper(), f"bold {STATUS_STYLES.get(word, WARN)}"), "  ", verdict)
 
 
 def receipt(end: ev.RunFinished) -> Content:
-    status = (end.status.upper(), f"bold {STATUS_STYLES.get(end.status, WARN)}")
-    parts = [
-        Content.assemble(status, "  ", describe.verdict(end)),
-        *map(requirement, (*end.requirements, *end.excused)),
-        *(
-            Content(describe.citation_line(each)).stylize(GOOD if each.supported else BAD, 0, 1)
-            for each in end.citations
-        ),
-    ]
+    head = headline(describe.status_word(end.status, unproven=end.unproven), describe.verdict(end))
+    found = describe.evidence_lines((*end.requirements, *end.excused), end.proof)
+    found += map(describe.citation_line, end.citations)
     notes = [describe.changed_line(end), "Send a message to go on." if end.status == "budget" else ""]
-    return lines(*parts, *(Content.styled(note, MUTED) for note in notes if note))
+    return lines(head, *map(finding, found), *(Content.styled(note, MUTED) for note in notes if note))

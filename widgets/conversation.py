@@ -48,6 +48,7 @@ class ConversationPane(Pane):
         self._calls: dict[str, CallLine] = {}
         self._reply: Reply | None = None
         self._thought: Thought | None = None
+        self._reviewing: Line | None = None
         self._selected: Entry | None = None
         self._recalled: dict[str, str] = {}
         self._live = self._choosing = self.verbose = False
@@ -90,9 +91,15 @@ class ConversationPane(Pane):
                     line.follow(event)
                 if isinstance(event, ev.CallEnded):
                     self._calls.pop(event.call_id, None)
+            case ev.ReviewStarted():
+                self._reviewing = Line(Content.assemble(("…", WARN), " ", (describe.REVIEWING, MUTED)))
+                await self._add(self._reviewing)
+            case ev.Reviewed():
+                await self._end_review()
             case ev.RunFinished():
                 await self._end_reply()
-                if event.status != "answered" or event.excused or event.changed or event.citations:
+                await self._end_review()
+                if describe.is_worth_a_receipt(event):
                     await self._add(Line(content.receipt(event), "receipt"))
             case _:
                 await self._show_aside(event)
@@ -188,6 +195,11 @@ class ConversationPane(Pane):
                 if event.thinking.strip():
                     (await self._open_thought()).think(event.thinking, done=True)
                 await self._end_reply("" if event.kind == "choice" else event.text, event.seq)
+
+    async def _end_review(self) -> None:
+        line, self._reviewing = self._reviewing, None
+        if line:
+            await line.remove()
 
     async def _open_thought(self) -> Thought:
         if self._thought is None:

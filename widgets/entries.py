@@ -13,7 +13,7 @@ from ..agents import events as ev
 from ..tools.text import clip, one_line
 from . import content
 from .pane import key_for
-from .styles import BAD, GOOD, MUTED, WARN
+from .styles import MARK_STYLES, MUTED, WARN
 
 if TYPE_CHECKING:
     from textual.timer import Timer
@@ -112,7 +112,8 @@ class CallLine(Static, Entry):
         match self._latest:
             case ev.CallEnded() as ended:
                 took = f" · {describe.duration(ended.seconds)}" if ended.seconds >= 2 else ""
-                return *(("✓", GOOD) if ended.ok else ("✗", BAD)), describe.outcome(ended) + took
+                mark = describe.call_mark(ended)
+                return mark, MARK_STYLES[mark], describe.outcome(ended) + took
             case ev.ApprovalRequested():
                 return "?", WARN, f"waiting for your answer{skips}"
             case ev.CallStarted() | ev.CallProgress():

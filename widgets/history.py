@@ -9,7 +9,7 @@ from textual.content import Content
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
-from ..agents.describe import dollars
+from ..agents.describe import dollars, status_word
 from ..agents.store.summary import SessionSummary
 from ..tools.text import one_line
 from .pane import Pane
@@ -84,10 +84,11 @@ class HistoryPane(Pane):
             self.show_keys(keys if self._sessions else "")
 
     def _row(self, session: SessionSummary) -> Content:
+        word = status_word(session.status, unproven=session.unproven)
         head = Content.assemble(
             ("▸" if session.id == self._current else " ", "$primary"),
             (f"{datetime.fromtimestamp(session.updated):%b %d %H:%M} ", MUTED),
-            (f"{session.status:<11} ", STATUS_STYLES.get(session.status, WARN)),
+            (f"{word:<11} ", STATUS_STYLES.get(word, WARN)),
         )
         facts = Content.styled(f"{dollars(session.cost)} · {one_line(session.model, 40)}", MUTED)
         passage = [Content.styled(f"  {one_line(session.passage, 200)}", "italic")] if session.passage else []

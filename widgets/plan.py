@@ -8,19 +8,29 @@ from textual.content import Content
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
+from ..agents import describe
 from ..agents import events as ev
 from ..tools.text import one_line
 from . import content
 from .pane import Pane
-from .styles import BAD, GOOD, MUTED, WARN
+from .styles import BAD, GOOD, MUTED, UNPROVEN, WARN
 
-_GOAL_STYLES = {"verified": GOOD, "answered": "", "running": "", "queued": MUTED, "waiting": WARN, "interrupted": MUTED}
+_GOAL_STYLES = {
+    "verified": GOOD,
+    "unproven": UNPROVEN,
+    "answered": "",
+    "running": "",
+    "queued": MUTED,
+    "waiting": WARN,
+    "interrupted": MUTED,
+}
 
 
 @dataclass(frozen=True)
 class GoalLine:
     goal: str
     text: str
+    # As screens call it.
     status: str
     detail: str
     paused: bool
@@ -57,7 +67,10 @@ class PlanPane(Pane):
         self._request = ""
         self._plan: ev.PlanRecorded | None = None
         self._requirements: Sequence[ev.Requirement] = ()
+        self._proof: ev.Proof | None = None
+        self._unproven = False
         self._by_row: dict[int | None, ev.Requirement] = {}
+        self._proof_rows = range(0)
         self._goals: Sequence[GoalLine] = ()
         self._goal_by_row: dict[int | None, GoalLine] = {}
 
@@ -78,10 +91,14 @@ class PlanPane(Pane):
                 self._plan = event
                 self._draw()
             case ev.RunFinished():
-                self.show_requirements((*event.requirements, *event.excused))
+                self.show_requirements((*event.requirements, *event.excused), event.proof, unproven=event.unproven)
 
-    def show_requirements(self, requirements: Sequence[ev.Requirement]) -> None:
+    def show_requirements(
+        self, requirements: Sequence[ev.Requirement], proof: ev.Proof | None = None, *, unproven: bool = False
+    ) -> None:
         self._requirements = requirements
+        self._proof = proof
+        self._unproven = unproven
         with self.guarded():
             self._draw()
 
@@ -103,7 +120,7 @@ class PlanPane(Pane):
         event.stop()
         if line := self._goal_by_row.get(event.option_index):
             self.post_message(self.GoalActed("show", line.goal))
-        elif (requirement := self._by_row.get(event.option_index)) and requirement.call_id:
+        elif (requirement := self._requirement_at(event.option_index)) and requirement.call_id:
             self.post_message(self.ProofWanted(requirement.call_id))
         elif requirement:
             self.notify("No call has proved or disproved this yet.")
@@ -117,12 +134,19 @@ class PlanPane(Pane):
     def action_add(self) -> None:
         self.post_message(self.AdditionWanted())
 
+    def _requirement_at(self, row: int) -> ev.Requirement | None:
+        """The lines of the proof belong to the change."""
+        if row in self._proof_rows:
+            return next((each for each in self._requirements if each.source == "change"), None)
+        return self._by_row.get(row)
+
     def _draw(self) -> None:
         place = self._rows.highlighted
         chosen = self._by_row.get(place)
         outline = self._outline()
         self._by_row = dict(enumerate(self._requirements, len(outline)))
-        rows = [*outline, *map(content.requirement, self._requirements)]
+        rows = [*outline, *map(content.finding, describe.evidence_lines(self._requirements, self._proof))]
+        self._proof_rows = range(len(outline) + len(self._requirements), len(rows))
         rows += [Content.styled("Goals", "bold")] if self._goals else []
         self._goal_by_row = dict(enumerate(self._goals, len(rows)))
         self._rows.set_options(map(Option, [*rows, *(each.drawn(self.size.width - 3) for each in self._goals)]))
@@ -143,4 +167,6 @@ class PlanPane(Pane):
                 dropped = f" (dropped: {step.dropped})" if step.dropped else ""
                 parts.append(content.plain(f"{number}. {step.text}{dropped}", MUTED if dropped else ""))
             parts += [content.plain(f"Constraint: {constraint}", MUTED) for constraint in self._plan.constraints]
+        if self._unproven:
+            parts.append(content.headline("unproven", describe.why_unproven(self._proof)))
         return parts

@@ -5,7 +5,7 @@ from textual.widgets import Static
 
 from ..tools.text import one_line
 from .pane import key_for
-from .styles import WARN
+from .styles import UNPROVEN, WARN
 
 
 class StatusLine(Static):
@@ -15,6 +15,7 @@ class StatusLine(Static):
         self._progress = self._fullness = self._activity = self._spent = ""
         self._sandboxed: bool | None = None
         self._since = 0.0
+        self._unproven = False
 
     def on_mount(self) -> None:
         self._ticker = self.set_interval(1, self.refresh, pause=True)
@@ -29,6 +30,11 @@ class StatusLine(Static):
 
     def show_sandbox(self, *, active: bool) -> None:
         self._sandboxed = active
+        self.refresh()
+
+    def show_unproven(self, unproven: bool) -> None:
+        """Whether the last run left a change that nothing shows."""
+        self._unproven = unproven
         self.refresh()
 
     def show_spending(self, spent: str, fullness: str) -> None:
@@ -55,6 +61,7 @@ class StatusLine(Static):
             Content.styled("no sandbox" if self._sandboxed is False else "", WARN),
             Content.styled(self._activity + elapsed, WARN),
             Content(self._progress),
+            Content.styled("UNPROVEN" if self._unproven else "", UNPROVEN),
             Content(self._fullness),
             Content(self._spent),
             Content("sandbox on" if self._sandboxed else ""),

@@ -1,4 +1,14 @@
 """The few styles that everything is drawn in."""
 
 MUTED, GOOD, BAD, WARN = "$muted", "$success", "$error", "$warning"
-STATUS_STYLES = {"verified": GOOD, "answered": MUTED, "running": MUTED, "error": BAD, "unverified": BAD}
+UNPROVEN = "$unproven"
+# By the word that screens use for a status.
+STATUS_STYLES = {
+    "verified": GOOD,
+    "unproven": UNPROVEN,
+    "answered": MUTED,
+    "running": MUTED,
+    "error": BAD,
+    "unverified": BAD,
+}
+MARK_STYLES = {"✓": GOOD, "✗": BAD, "!": WARN, "?": WARN, "○": UNPROVEN}

@@ -13,7 +13,7 @@ from ..agents import events as ev
 from ..agents.trace import Span, Timeline
 from ..tools.text import one_line
 from .pane import Pane
-from .styles import BAD, GOOD, MUTED, WARN
+from .styles import BAD, GOOD, MUTED, UNPROVEN, WARN
 
 MAX_ROWS = 300
 REDRAW_SECONDS = 0.1
@@ -131,5 +131,12 @@ def _row(span: Span, width: int) -> Content:
         (glyph * length, style if span.ok else BAD),
         " " * (axis - begin - length),
         (f"{'…' if span.seconds is None else describe.duration(span.seconds):>7} ", MUTED),
-        (("" if span.ok else "✗ ") + one_line(span.note, 200), MUTED if span.ok else BAD),
+        (("" if span.ok else "✗ ") + one_line(span.note, 200), _note_style(span)),
     )
+
+
+def _note_style(span: Span) -> str:
+    last = span.events[-1]
+    if isinstance(last, ev.RunFinished) and last.unproven:
+        return UNPROVEN
+    return MUTED if span.ok else BAD

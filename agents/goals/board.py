@@ -11,6 +11,7 @@ from sqlmodel import col
 from ...tools import Tool, ToolContext, ToolResult, tool
 from ...tools.contract import Record
 from ...tools.text import clip, one_line
+from ..describe import status_word
 from ..state import State
 from ..store.sessions import Store
 from .model import Goal, new_id
@@ -29,12 +30,14 @@ class Finding(Record):
     text: str
     # The status of the subgoal whose result it is. With none, it is only the author's claim.
     status: str = ""
+    unproven: bool = False
     # Where the author says that it comes from, and whose untrusted text the author had read.
     origin: str = ""
     sources: tuple[str, ...] = ()
 
     def line(self, limit: int = MAX_CHARACTERS) -> str:
-        about = [f"{self.role} in {self.goal}", self.status or "unchecked", self.origin and f"from {self.origin}"]
+        word = status_word(self.status, unproven=self.unproven)
+        about = [f"{self.role} in {self.goal}", word or "unchecked", self.origin and f"from {self.origin}"]
         return f"- [{', '.join(filter(None, about))}] {one_line(self.text, limit)}"
 
 
@@ -43,7 +46,10 @@ def result_of(goal: Goal) -> Finding:
     changed = f"Changed {', '.join(outcome.changed[:10])}." if outcome.changed else ""
     said = " ".join(filter(None, [outcome.reason, changed, clip(outcome.answer, MAX_CHARACTERS)]))
     text, author = f"{one_line(goal.text, 200)}: {said}", goal.role or goal.peer
-    return Finding(root=goal.root, goal=goal.id, role=author, text=text, status=goal.stage, sources=goal.sources)
+    unproven = goal.stage == "answered" and outcome.unproven
+    return Finding(
+        root=goal.root, goal=goal.id, role=author, text=text, status=goal.stage, unproven=unproven, sources=goal.sources
+    )
 
 
 def post(connection: Connection, finding: Finding) -> None:

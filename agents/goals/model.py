@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from ...tools.contract import Preview, Record
 from .. import events as ev
+from ..describe import status_word
 from ..messages import Json
 
 # `held` waits for other subgoals, `asking` for a person, and `split` for its own subgoals.
@@ -42,6 +43,9 @@ class Outcome(Record):
     reason: str = ""
     requirements: tuple[ev.Requirement, ...] = ()
     changed: tuple[str, ...] = ()
+    proof: ev.Proof | None = None
+    # It changed code, and nothing shows the change.
+    unproven: bool = False
     # For a peer: the changes, as git writes them.
     patch: str = ""
 
@@ -180,6 +184,15 @@ class Tree:
         return "queued" if goal.stage in ("queued", "running") and not goal.paused else "waiting"
 
     @property
+    def unproven(self) -> bool:
+        return self.status == "answered" and self.goal.outcome.unproven
+
+    @property
+    def word(self) -> str:
+        """What screens call its status."""
+        return status_word(self.status, unproven=self.unproven)
+
+    @property
     def detail(self) -> str:
         goal = self.goal
         if goal.is_over or goal.cancelled:
@@ -196,14 +209,15 @@ class Tree:
         return {key: sum(each.goal.spent.get(key, 0) for each in self) for key in ("max_calls", "max_cost", "max_time")}
 
     def summary(self) -> Json:
-        return {"id": self.goal.id, "text": self.goal.text, "status": self.status, "detail": self.detail}
+        standing = {"status": self.status, "unproven": self.unproven, "detail": self.detail}
+        return {"id": self.goal.id, "text": self.goal.text} | standing
 
     def details(self) -> Json:
         goal, spent = self.goal, self.spent
         return (
             self.summary()
             | goal.model_dump(include={"project", "priority", "cron", "after", "role", "model", "peer", "session"})
-            | goal.outcome.model_dump(mode="json", include={"answer", "requirements", "changed"})
+            | goal.outcome.model_dump(mode="json", include={"answer", "requirements", "changed", "proof"})
             | {"calls": int(spent["max_calls"]), "cost": spent["max_cost"], "seconds": round(spent["max_time"], 1)}
             | {"children": [each.details() for each in self.children]}
         )

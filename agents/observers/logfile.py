@@ -19,6 +19,7 @@ MAX_VALUE_CHARACTERS = 2000
 _LEVELS = ("debug", "info", "warning", "error")
 # All that is logged above `debug`: what happened, but no prompt, argument or output.
 _FACTS = {"model", "mode", "name", "call_id", "ok", "outcome", "decision", "by", "status", "purpose", "kind", "reason"}
+_FACTS |= {"unproven", "part"}
 _FIGURES = {"seconds", "cost", "usage", "wait"}
 _CREDENTIAL = re.compile(
     r"""((?:token|secret|password|passwd|api[_-]?key)\w{0,30}["']?\s?[=:]\s?["']?|bearer |://[^\s/:@]{1,100}:(?=[^\s/@]+@))[^\s"'@]+""",

@@ -60,9 +60,12 @@ class Telemetry:
 
         tracer = self._provider.get_tracer("aries")
         shared = {"gen_ai.conversation.id": end.session}
-        about = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "aries", "aries.status": end.status}
+        about = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "aries"}
+        ending: dict[str, Any] = {"aries.status": end.status, "aries.unproven": end.unproven}
         began = spans[0].start if spans else end.time
-        root = tracer.start_span("invoke_agent aries", attributes=shared | about, start_time=_nanoseconds(began))
+        root = tracer.start_span(
+            "invoke_agent aries", attributes=shared | about | ending, start_time=_nanoseconds(began)
+        )
         exported: dict[int, trace.Span] = {}
         for span in spans:
             if span.kind != "run":
@@ -85,6 +88,9 @@ def _describe(span: Span) -> tuple[str, dict[str, Any]]:
     match span.events[0]:
         case ev.ModelUsed(usage=usage) as reply:
             provider, _, model = reply.model.partition("/")
+            own: dict[str, Any] = {} if reply.cost is None else {"aries.cost": reply.cost}
+            if isinstance(reply, ev.Reviewed):
+                own["aries.review"] = reply.part
             return f"chat {model}", {
                 "gen_ai.operation.name": "chat",
                 "gen_ai.provider.name": _PROVIDER_NAMES.get(provider, provider),
@@ -93,7 +99,7 @@ def _describe(span: Span) -> tuple[str, dict[str, Any]]:
                 "gen_ai.usage.output_tokens": usage.output,
                 "gen_ai.usage.cache_read.input_tokens": usage.cache_read,
                 "gen_ai.usage.cache_creation.input_tokens": usage.cache_write,
-            } | ({} if reply.cost is None else {"aries.cost": reply.cost})
+            } | own
         case ev.CallMade() as call if span.kind != "approval":
             return f"execute_tool {call.name}", {
                 "gen_ai.operation.name": "execute_tool",

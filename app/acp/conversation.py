@@ -43,7 +43,9 @@ class Conversation:
         if end.status == "error":
             raise AriesError(end.reason)
         stop_reason = _STOP_REASONS.get(end.status, "end_turn")
-        return schema.PromptResponse(stop_reason=stop_reason, field_meta={"aries": {"status": end.status}})
+        return schema.PromptResponse(
+            stop_reason=stop_reason, field_meta={"aries": {"status": end.status, "unproven": end.unproven}}
+        )
 
     def cancel(self) -> None:
         self._cancelled = True

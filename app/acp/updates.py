@@ -15,6 +15,7 @@ _KINDS: dict[str, Any] = {
     "write_file": "edit",
     "edit_file": "edit",
     "bash": "execute",
+    describe.PROVE: "execute",
     "grep": "search",
     "glob": "search",
     "plan": "think",
@@ -55,9 +56,13 @@ class Narrator:
     def asking(self, question: ev.ApprovalRequested) -> schema.ToolCallUpdate:
         title, preview = self._titles.get(question.call_id, question.name), question.preview
         shown = _block(reveal_controls(preview.text), {"diff": "diff", "command": "sh"}.get(preview.kind, ""))
+        if question.name == describe.PROVE:
+            title = " ".join(describe.asking(question.name, question.reason))
+        else:
+            title = f"{title}: {question.reason}"
         return schema.ToolCallUpdate(
             tool_call_id=question.call_id,
-            title=f"{title}: {question.reason}",
+            title=title,
             kind=_KINDS.get(question.name, "other"),
             content=[*([_block(question.warning)] if question.warning else []), shown],
         )
@@ -86,9 +91,11 @@ class Narrator:
                 yield said("\n\n" if self._streamed else f"{event.text}\n\n")
             case ev.Notice(text=text) | ev.RuntimeMessage(summary=text) | ev.AttemptDropped(reason=text) if text:
                 yield said(f"{fenced(text)}\n\n")
+            case ev.ReviewStarted():
+                yield schema.AgentThoughtChunk(content=schema.TextContentBlock(text=f"{describe.REVIEWING}.\n"))
             case ev.ModelRetry():
                 yield said(f"\n\n{fenced(describe.retry_line(event))}\n\n")
-            case ev.RunFinished() if event.status != "answered" or event.excused or event.changed or event.citations:
+            case ev.RunFinished() if describe.is_worth_a_receipt(event):
                 yield said(fenced("\n".join(describe.receipt(event))))
 
 

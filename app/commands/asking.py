@@ -6,6 +6,7 @@ import sys
 import termios
 from dataclasses import dataclass
 
+from ...agents import describe
 from ...agents import events as ev
 from ...tools.text import reveal_controls
 from .output import tell
@@ -36,7 +37,8 @@ class Terminal:
         if self._stopped:
             return None
         termios.tcflush(0, termios.TCIFLUSH)  # What was typed before the question is no answer to it.
-        tell(reveal_controls(f"\n{question.name} {question.reason}:\n{question.preview.text.rstrip()}"))
+        name, reason = describe.asking(question.name, question.reason)
+        tell(reveal_controls(f"\n{name} {reason}:\n{question.preview.text.rstrip()}"))
         if question.warning:
             tell(question.warning)
         print(f"Allow? [{hint}] ", end="", file=sys.stderr, flush=True)

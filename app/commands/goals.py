@@ -33,7 +33,7 @@ async def list_goals(config: Config, *, everywhere: bool, as_json: bool) -> int:
     if as_json:
         print_json([each.summary() for each in trees])
     elif trees:
-        print_table([(t.goal.id, t.status, one_line(t.goal.text, 60), one_line(t.detail, 80)) for t in trees])
+        print_table([(t.goal.id, t.word, one_line(t.goal.text, 60), one_line(t.detail, 80)) for t in trees])
     else:
         tell("There are no goals yet. `aries goal add TEXT` queues one.")
     if is_stuck:
@@ -54,7 +54,7 @@ async def show_goal(config: Config, name: str, *, as_json: bool) -> int:
     parts = [
         "\n".join(["Board", *(each.line(300) for each in found)]) if found else "",
         outcome.answer,
-        "\n".join(map(describe.requirement_line, outcome.requirements)),
+        "\n".join(describe.evidence_lines(outcome.requirements, outcome.proof)),
         f"Spent {', '.join(used)} and {describe.duration(spent['max_time'])}.",
     ]
     print_text("\n" + "\n\n".join(filter(None, parts)))

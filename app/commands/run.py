@@ -36,6 +36,9 @@ async def run_headless(config: Config, prompt: str | None, resume: str | None, *
     for warning in config.warnings:
         tell(f"warning: {warning}")
     terminal, progress, end = Terminal(), _Progress(), None
+    # A person reads an answer while it is being checked. A pipe gets only the last one.
+    is_watched = sys.stdout.isatty() and not as_json
+    printed = ""
     async with aclosing(await Agent.start(config)) as agent:
 
         def interrupt() -> None:
@@ -54,13 +57,22 @@ async def run_headless(config: Config, prompt: str | None, resume: str | None, *
                 progress.show(event, quietly=as_json)
                 if isinstance(event, ev.ApprovalRequested):
                     await _settle(agent, terminal, event)
+                elif isinstance(event, ev.ModelReply) and event.kind == "answer" and is_watched:
+                    printed = _print_if_new(event.text.strip(), printed)
                 elif isinstance(event, ev.RunFinished):
                     end = event
     assert end
-    if not as_json and end.answer and end.status != "error":
-        print_text(end.answer)
+    if not as_json and end.status != "error":
+        _print_if_new(end.answer, printed)
     _print_receipt(end, config)
     return EXIT_CODES[end.status]
+
+
+def _print_if_new(answer: str, printed: str) -> str:
+    """Returns the answer that was printed last."""
+    if answer and answer != printed:
+        print_text(answer)
+    return answer or printed
 
 
 async def _settle(agent: Agent, terminal: Terminal, question: ev.ApprovalRequested) -> None:
@@ -80,6 +92,7 @@ def _print_receipt(end: ev.RunFinished, config: Config) -> None:
 class _Progress:
     def __init__(self, indent: str = "") -> None:
         self._calls: dict[str, str] = {}
+        self._experiment = ""
         self._indent, self._subagents = indent, dict[str, _Progress]()
 
     def show(self, event: ev.Event, *, quietly: bool) -> None:
@@ -90,16 +103,29 @@ class _Progress:
                 tell(f"{event.level}: {event.text}")
             case ev.ModelRetry():
                 tell(f"warning: {describe.retry_line(event)}")
-            case ev.CompactionStarted() if not quietly:
-                tell(f"· {describe.COMPACTING}")
             case ev.SubagentEvent(event=ev.CallMade() | ev.CallEnded() as inner) if not quietly:
                 self._subagents.setdefault(event.call_id, _Progress("  ")).show(inner, quietly=False)
             case ev.CallMade():
                 self._calls[event.call_id] = describe.call_line(event)
+                if isinstance(event, ev.CheckCalled) and event.name == describe.PROVE:
+                    self._experiment = event.call_id
             case ev.CallEnded() if not quietly or event.outcome == "unknown":
                 line = self._calls.pop(event.call_id, event.name)
-                tell(f"{self._indent}{'✓' if event.ok else '✗'} {line}  {describe.outcome(event)}")
+                tell(f"{self._indent}{describe.call_mark(event)} {line}  {describe.outcome(event)}")
             case ev.ModelReply(kind="work") if event.text.strip() and not quietly:
                 tell(event.text.strip())
-            case ev.RuntimeMessage(summary=text) | ev.AttemptDropped(reason=text) if text and not quietly:
-                tell(f"· {text}")
+            case _ if not quietly and (remark := self._remark(event)):
+                tell(f"· {remark}")
+
+    def _remark(self, event: ev.Event) -> str:
+        """What Aries itself is doing."""
+        match event:
+            case ev.CompactionStarted():
+                return describe.COMPACTING
+            case ev.ReviewStarted():
+                return describe.REVIEWING
+            case ev.CallStarted() if event.call_id == self._experiment:
+                return describe.PROVING
+            case ev.RuntimeMessage(summary=text) | ev.AttemptDropped(reason=text):
+                return text
+        return ""

@@ -9,6 +9,7 @@ from datetime import datetime
 import click
 
 from ...agents.config import Config
+from ...agents.describe import status_word
 from ...agents.errors import UsageError
 from ...agents.goals.rows import in_open_trees
 from ...agents.store import archive
@@ -22,7 +23,9 @@ async def list_sessions(config: Config, limit: int | None, *, as_json: bool) -> 
     async with await Store.open(config) as store:
         found = await store.recent(config.project, limit)
     if as_json:
-        print_json([{"id": each.id, "title": each.title, "status": each.status} for each in found])
+        print_json(
+            [{"id": each.id, "title": each.title, "status": each.status, "unproven": each.unproven} for each in found]
+        )
     elif found:
         _print_sessions(found)
     else:
@@ -58,4 +61,9 @@ def prune_sessions(config: Config, days: int, *, all_projects: bool, dry_run: bo
 
 
 def _print_sessions(found: Sequence[SessionSummary]) -> None:
-    print_table([(s.id, f"{datetime.fromtimestamp(s.updated):%Y-%m-%d %H:%M}", s.status, s.title) for s in found])
+    print_table(list(map(_row, found)))
+
+
+def _row(session: SessionSummary) -> tuple[str, ...]:
+    word = status_word(session.status, unproven=session.unproven)
+    return session.id, f"{datetime.fromtimestamp(session.updated):%Y-%m-%d %H:%M}", word, session.title

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import dataclass
 
+from ...agents import describe
 from ...agents import events as ev
 from ...agents.agent import Agent
 from ...agents.errors import AriesError, ConflictError
@@ -67,8 +68,8 @@ class Turn:
                     end = event if isinstance(event, ev.RunFinished) else end
         settle()
         if end:
-            facts = end.model_dump(include={"status", "reason", "requirements", "changed"})
-            return Reply(reply=end.answer, session=self.session, **facts)
+            facts = end.model_dump(include={"status", "unproven", "reason", "requirements", "changed", "proof"})
+            return Reply(reply=end.answer, session=self.session, receipt="\n".join(describe.receipt(end)), **facts)
         approval = approval_of(agent.question) if agent.question else None
         return Reply(
             reply=agent.session.state.run.last_words, status="waiting", session=self.session, approval=approval

@@ -125,7 +125,7 @@ def _task(tree: Tree) -> a2a.Task:
         state, remark = a2a.TaskState.TASK_STATE_CANCELED, "It was cancelled."
     elif goal.is_over:
         state = a2a.TaskState.TASK_STATE_COMPLETED if goal.stage in SUCCESSES else a2a.TaskState.TASK_STATE_FAILED
-        remark = f"It ended {goal.stage}. {outcome.reason}".strip()
+        remark = f"It ended {tree.word}. {outcome.reason}".strip()
     else:
         state, remark = _OPEN_STATES[tree.status], _WAITING if tree.status == "waiting" else f"It is {tree.status}."
     said = a2a.Message(

@@ -15,6 +15,7 @@ MAX_ID_CHARACTERS = 64
 MAX_LISTED = 1000
 MAX_SEQ = 2**31 - 2
 
+Unproven = Annotated[bool, Field(description="The status is `answered` because nothing shows a change to code.")]
 Id = Annotated[str, Path(max_length=MAX_ID_CHARACTERS, description="An id, or a unique start of one.")]
 
 
@@ -59,10 +60,13 @@ class Approval(BaseModel):
 class Reply(BaseModel):
     reply: str
     status: ev.Status | Literal["waiting"]
+    unproven: Unproven = False
     session: str
     reason: str = ""
     requirements: tuple[ev.Requirement, ...] = ()
     changed: tuple[str, ...] = ()
+    proof: ev.Proof | None = None
+    receipt: str = Field(default="", description="As `aries run` prints it.")
     approval: Approval | None = Field(default=None, description="What a waiting run waits for.")
 
 
@@ -80,6 +84,7 @@ class Session(BaseModel):
     id: str
     title: str
     status: str
+    unproven: Unproven
     model: str
     cost: float
     created: float
@@ -107,6 +112,7 @@ class Goal(BaseModel):
     id: str
     text: str
     status: str
+    unproven: Unproven
 
 
 class GoalDetails(Goal):
@@ -117,6 +123,7 @@ class GoalDetails(Goal):
     answer: str
     requirements: tuple[ev.Requirement, ...]
     changed: tuple[str, ...]
+    proof: ev.Proof | None
     children: list["GoalDetails"]
 
 

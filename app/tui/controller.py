@@ -14,6 +14,7 @@ from ...agents import events as ev
 from ...agents.agent import Agent
 from ...agents.config import Config, load_config
 from ...agents.config.keys import DEFAULT_KEYS
+from ...agents.describe import status_word
 from ...agents.errors import AriesError, UsageError
 from ...agents.gate.rules import Scope
 from ...agents.providers.embedded.files import DownloadWantedError
@@ -341,22 +342,22 @@ class Controller:
 
     async def _follow(self, prompt: str | None) -> None:
         self.app.status.show_activity("working", timed=True)
-        status, began = None, time.monotonic()
+        end, began = None, time.monotonic()
         try:
             async with aclosing(self.agent.run(prompt)) as events:
                 async for event in events:
                     await self.stage.show_live(event)
-                    status = event.status if isinstance(event, ev.RunFinished) else None
+                    end = event if isinstance(event, ev.RunFinished) else None
         finally:
             if self.app.is_running:
                 self.show_rest()
         if self.agent.question:
             self._alert("An approval is waiting.")
-        elif status and status != "interrupted" and time.monotonic() - began >= LONG_RUN_SECONDS:
-            self._alert(f"The run has ended {status}.")
+        elif end and end.status != "interrupted" and time.monotonic() - began >= LONG_RUN_SECONDS:
+            self._alert(f"The run has ended {status_word(end.status, unproven=end.unproven)}.")
         await self.archive.list_sessions()
-        if status and (unheard := "\n".join(self.agent.take_back_steering())):
-            if status in ev.SUCCESSES:
+        if end and (unheard := "\n".join(self.agent.take_back_steering())):
+            if end.status in ev.SUCCESSES:
                 self._start(unheard)
             else:
                 self.app.composer.give_back(unheard)

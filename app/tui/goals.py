@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ...agents import events as ev
+from ...agents.describe import evidence_lines
 from ...agents.errors import NotFoundError, StoreError, UsageError
 from ...widgets.plan import GoalLine
 
@@ -79,7 +80,9 @@ class GoalWatch:
         acts = {"show": desk.tree, "pause": desk.pause, "resume": desk.resume, "cancel": desk.cancel}
         tree = await acts[verb](name)
         lines = [f"{each.goal.id}  {line}  {standing(each, 600)}" for each, line in outline(tree)]
-        await self._controller.say("\n".join([*lines, tree.goal.outcome.answer]).strip(), "")
+        outcome = tree.goal.outcome
+        lines += [outcome.answer, *evidence_lines(outcome.requirements, outcome.proof)]
+        await self._controller.say("\n".join(filter(None, lines)), "")
         await self.refresh()
 
     async def note_missing_worker(self) -> None:
@@ -136,4 +139,4 @@ def _options_in(words: str) -> tuple[dict[str, str], str]:
 def _lines(tree: "Tree") -> list[GoalLine]:
     from ...agents.goals.describe import outline
 
-    return [GoalLine(each.goal.id, line, each.status, each.detail, each.goal.paused) for each, line in outline(tree)]
+    return [GoalLine(each.goal.id, line, each.word, each.detail, each.goal.paused) for each, line in outline(tree)]

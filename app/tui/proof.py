@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from ...agents import events as ev
 from ...agents.errors import UsageError
+from ...agents.ledger.verifier import Assessment
 from ...agents.trace import Span, details, request_of
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ _BEARING = (
     ev.UserMessage,
     ev.CallEnded,
     ev.CheckCalled,
+    ev.Reviewed,
     ev.RequirementAdded,
     ev.RequirementWaived,
 )
@@ -57,8 +59,13 @@ class ProofDesk:
             ledger, requirements = agent.session.state.ledger, []
             with self._controller.panes.plan.guarded():
                 requirements = await agent.requirements()
+                # Only a check can have a proof behind it.
+                found = (
+                    await agent.assessment() if any(each.kind == "command" for each in requirements) else Assessment()
+                )
+                unproven = found.unproven and found.status == "answered"
                 if ledger is agent.session.state.ledger and not self._controller.viewing:
-                    self._controller.panes.plan.show_requirements(requirements)
+                    self._controller.panes.plan.show_requirements(requirements, found.proof, unproven=unproven)
             # Setting up a watch takes a moment in a large tree, so it waits until there has been a run.
             if (requirements or agent.session.state.run.events) and not self._watching:
                 self._watching = True

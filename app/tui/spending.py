@@ -44,7 +44,8 @@ async def cost(controller: "Controller", _: str) -> None:
     by_model: dict[str, list[ev.ModelUsed]] = {}
     for event in await controller.agent.store.events(controller.shown_session):
         if used := ev.spending(event):
-            by_model.setdefault(one_line(used.model) + " in subagents" * (used is not event), []).append(used)
+            where = " in reviews" if isinstance(used, ev.Reviewed) else " in subagents" * (used is not event)
+            by_model.setdefault(one_line(used.model) + where, []).append(used)
     if len(by_model) > 1:
         by_model["In all"] = [each for calls in by_model.values() for each in calls]
     lines = [f"{name}: {_summed(calls)}" for name, calls in by_model.items()]

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from ...agents import describe
 from ...agents import events as ev
 from ...agents.rewinding import surviving
 from .mind import MindView
@@ -30,6 +31,10 @@ class Stage:
         match event:
             case ev.EpochStarted():
                 self._app.status.show_model(event.model, local=event.local)
+            case ev.ReviewStarted():
+                self._app.status.show_progress(describe.REVIEWING.lower())
+            case ev.Reviewed():
+                self._app.status.show_progress("")
             case ev.RunStarted() | ev.Approval(by="user"):
                 await self._controller.archive.list_sessions()
 
@@ -44,6 +49,7 @@ class Stage:
         self._shown_seq = 0
         self.meter.reset()
         self._mind.reset()
+        self._app.status.show_unproven(False)
         with self._app.batch_update():
             for pane in self._panes:
                 pane.forget_fault()
@@ -63,6 +69,8 @@ class Stage:
     async def _show(self, event: ev.Event, *, tell: bool = True) -> None:
         self._shown_seq = event.seq or self._shown_seq
         self.meter.show(event)
+        if isinstance(event, ev.RunStarted | ev.RunFinished):
+            self._app.status.show_unproven(isinstance(event, ev.RunFinished) and event.unproven)
         self._controller.proof.notice(event)
         for pane in self._panes:
             if tell or pane is not self._panes.conversation:

@@ -71,7 +71,7 @@ async def cancel_goal(goal: Id, records: Stored) -> Goal:
 def _listed(tree: Tree) -> Goal:
     """No model's words, which a subgoal's text is, so that it needs no screening."""
     text = f"A subgoal of {tree.goal.root}" if tree.goal.parent else tree.goal.text
-    return Goal(id=tree.goal.id, text=text, status=tree.status)
+    return Goal(id=tree.goal.id, text=text, status=tree.status, unproven=tree.unproven)
 
 
 def _lowered(config: Config, given: NewGoal) -> Config:
