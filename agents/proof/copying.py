@@ -13,6 +13,7 @@ from pathlib import Path
 from ...tools.secrets import could_be_secret, holds_token, is_secret
 from ...tools.shell.sandbox.paths import exists, real, within
 from ...tools.shell.sandbox.repository import Repository
+from .node_modules import dependents_of_project
 
 
 @dataclass(frozen=True)
@@ -60,11 +61,15 @@ class Copy:
 
 def copy_project(project: Path, parent: Path, hidden: Iterable[Path], stop: threading.Event) -> Copy:
     """Make a copy in `parent`, under the same name. What is `hidden` is linked. Setting `stop` leaves it unfinished."""
+    if parent.is_relative_to(project):
+        raise ValueError("the folder for temporary files lies inside the project")
     private = frozenset(str(real(path)) for path in hidden)
     repository = Repository.around(project)
-    if repository and repository.top != project and not any(within(Path(each), [repository.top]) for each in private):
+    top = repository.top if repository else project
+    # A repository that spans the home folder is not the project's own.
+    if top != project and not any(within(Path(each), [top]) for each in (*private, str(parent))):
         with suppress(TooLargeError):
-            return _Copier(repository.top, parent, private, MAX_REPOSITORY, stop).run()
+            return _Copier(top, parent, private, MAX_REPOSITORY, stop).run()
     return _Copier(project, parent, private, MAX_PROJECT, stop).run()
 
 
@@ -82,6 +87,9 @@ class _Copier:
         self._steps: list[Callable[[], object]] = []
         self._bytes = 0
         self._environments: list[Path] = []
+        # Installed packages that are copied after all, and the folders above them.
+        self._dependents: set[Path] = set()
+        self._above_dependents: set[Path] = set()
 
     def run(self) -> Copy:
         self._folder(self._original, self._path, self._entry)
@@ -120,24 +128,26 @@ class _Copier:
     def _subfolder(self, entry: os.DirEntry[str], target: Path) -> None:
         source = Path(entry.path)
         if entry.name == "node_modules":
+            dependents = dependents_of_project(source, self._original)
+            self._dependents |= dependents
+            self._above_dependents.update(folder for each in dependents for folder in each.parents)
             self._folder(source, target, self._package)
         elif exists(f"{entry.path}/pyvenv.cfg") or exists(f"{entry.path}/conda-meta"):
             self._environments.append(source)
             self._link(entry, target)
-        elif not (_is_disposable(source) or self._path.is_relative_to(source)):
+        elif not _is_disposable(source):
             self._folder(source, target, self._entry)
 
     def _package(self, entry: os.DirEntry[str], target: Path) -> None:
         """An entry of node_modules."""
-        if not entry.is_dir(follow_symlinks=False):
+        source = Path(entry.path)
+        is_scope = entry.name.startswith("@") and target.parent.name == "node_modules"
+        if not entry.is_dir(follow_symlinks=False) or source in self._dependents:
             self._entry(entry, target)
         elif entry.name == ".bin":
-            self._folder(Path(entry.path), target, self._program)
-        elif (target.parent.name == "node_modules" and entry.name.startswith("@")) or entry.name in (
-            ".pnpm",
-            "node_modules",
-        ):
-            self._folder(Path(entry.path), target, self._package)
+            self._folder(source, target, self._program)
+        elif is_scope or entry.name in (".pnpm", "node_modules") or source in self._above_dependents:
+            self._folder(source, target, self._package)
         elif entry.name not in _PACKAGE_CACHES:
             self._link(entry, target)
 

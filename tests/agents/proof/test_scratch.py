@@ -90,7 +90,8 @@ async def output(tree, command, folder="", **variables):
 
 async def python_output(tree, command, folder=""):
     probes = await tree.new_folder()
-    shutil.copy(Path(scratch.__file__).parent / "reports/probes/aries_redirect.py", probes / "sitecustomize.py")
+    for name in ("sitecustomize.py", "aries_redirect.py"):
+        shutil.copy(Path(scratch.__file__).parent / "reports/probes" / name, probes)
     return await output(tree, command, folder, PYTHONPATH=str(probes))
 
 
@@ -222,7 +223,9 @@ async def test_secrets_stay_hidden_and_other_folders_read_only(project, spaces, 
     assert contents(project.root) == before
 
 
-@pytest.mark.parametrize("install", ["path", "finder", "late"])
+@pytest.mark.parametrize(
+    "install", ["path", *(pytest.param(each, marks=pytest.mark.slow) for each in ("finder", "late"))]
+)
 async def test_an_editable_install_leads_into_the_tree(project, space, install):
     packages = make_environment(project)
     for name in ("src/shop/__init__.py", "src/shop/added.py", "src/extra.py"):
@@ -284,6 +287,42 @@ async def test_a_workspace_link_leads_into_the_tree(project, space, manager):
     assert contents(project.root) == before
 
 
+@needs("node")
+@pytest.mark.parametrize("manager", ["npm", "pnpm"])
+async def test_an_installed_package_finds_a_workspace_package_in_the_tree(project, space, manager):
+    def link(name, target):
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).symlink_to(os.path.relpath(target, (project / name).parent))
+
+    inner = project.write("packages/core/index.js", "module.exports = 'new'").parent
+    for name, needed in (("@other/plugin", "core"), ("preset", "@other/plugin")):
+        store = f"node_modules/.pnpm/{name.replace('/', '+')}@1/node_modules" if manager == "pnpm" else "node_modules"
+        if not project.has(f"{store}/{needed}"):
+            link(f"{store}/{needed}", inner)
+        project.write(f"{store}/{name}/package.json", json.dumps({"peerDependencies": {needed: "*"}}))
+        inner = project.write(f"{store}/{name}/index.js", f"module.exports = require('{needed}')").parent
+    if manager == "pnpm":
+        link("node_modules/preset", inner)
+    async with space.open({"packages/core/index.js": File(b"module.exports = 'old'")}) as tree:
+        assert await output(tree, "node -p \"require('preset')\"") == "old"
+
+
+@pytest.mark.services
+@pytest.mark.parametrize("manager", [pytest.param(name, marks=needs(name)) for name in ("uv", "poetry")])
+async def test_a_python_manager_uses_the_projects_environment_and_leaves_it_alone(project, spaces, manager):
+    settings = "[project]\nname = 'shop'\nversion = '1'\nrequires-python = '>=3.9'\n"
+    settings += "[build-system]\nrequires = ['poetry-core']\nbuild-backend = 'poetry.core.masonry.api'\n"
+    project.write("pyproject.toml", settings)
+    project.write("src/shop/__init__.py", NEW)
+    install = {"uv": ["uv", "sync"], "poetry": ["poetry", "install"]}[manager]
+    subprocess.run(install, cwd=project.root, env={**os.environ, "UV_SYSTEM_CERTS": "1"}, check=True)
+    before = contents(project.root), contents(Path.home() / ".cache/pypoetry")
+    tree = {"src/shop/__init__.py": OLD, "pyproject.toml": File(settings.replace("'1'", "'0'").encode())}
+    async with spaces()[0].open(tree) as opened:
+        assert await python_output(opened, f"{manager} run python -c 'import shop; print(shop.VALUE)'") == "old"
+    assert (contents(project.root), contents(Path.home() / ".cache/pypoetry")) == before
+
+
 @copied
 async def test_variables_that_name_the_project_name_the_copy(project, spaces, monkeypatch):
     make_environment(project)
@@ -307,7 +346,10 @@ async def test_a_copy_has_limits_and_a_path_that_is_used_again(project, space, m
     for name, size in {"target/big": 3_000_000, "dist/small": 10, ".mypy_cache/big": 3_000_000, ".env": 10}.items():
         project.write(name, bytes(size))
     async with space.open({}) as first:
-        assert sorted(each.name for each in first.root.iterdir()) == [".env", "dist"] and (first.root / ".env").is_symlink()
+        assert (
+            sorted(each.name for each in first.root.iterdir()) == [".env", "dist"]
+            and (first.root / ".env").is_symlink()
+        )
     async with space.open({}) as second:
         assert second.root == first.root and not await space.is_isolated()
     project.write("data", bytes(3_000_000))
@@ -357,6 +399,7 @@ async def test_a_granted_port_is_in_reach(spaces):
             assert await output(tree, f": < /dev/tcp/127.0.0.1/{port} && echo reached") == "reached"
 
 
+@pytest.mark.slow
 async def test_cancelling_at_any_moment_leaves_nothing(project, space, tmp_path):
     for number in range(200):
         project.write(f"src/{number}", "")
