@@ -1,112 +1,26 @@
 """Recognising the commands that test or check a project, however they are launched."""
 
 import os
-import posixpath
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection
 from itertools import islice
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from threading import Event
 
 from ...tools.code.roles import holds_tests, language_of
 from ...tools.code.walk import walk
-from ...tools.shell.script import Part, read_script
+from ...tools.shell.script import read_script
 from .invocation import Invocation, invocations, plain_command, recognise
 from .model import Check
 from .steps import Step, read_steps
 
 MAX_FILES_SEEN = 20_000
 
-_LAUNCHERS = re.compile(
-    r"(?:(?:uv|poetry|pipenv|pdm|hatch|coverage) run(?: -m)?|python -m|npx|pnpm exec"
-    r"|bundle exec|env|time|nice|nohup|timeout \S+"
-    r"|\w+=\S*) "
-)
-_QUIET = re.compile(r"-[qvsxB]+|--(?:quiet|verbose|silent|no-header|exitfirst|tb=\w+|color=\w+)|-r[a-zA-Z]|-count=1")
-# How each runner is called, its language, and the arguments that still leave the whole suite.
-_RUNNERS = (
-    (r"pytest|py\.test", "python", r"(?: (?:\.|(?:\./)?tests?/?|-n ?\w+|--cov\S*|--maxfail=\d+|-p \S+|-W ?\S+))*"),
-    (r"unittest", "python", r"(?: (?:discover|-s|-t|-b|-f|\.|tests?/?))*"),
-    (r"tox|nox|python manage\.py test", "python", ""),
-    (
-        r"(?:npm|pnpm|yarn|bun)(?: run)? test|npm t|node --test|jest|vitest(?: run)?|mocha",
-        "node",
-        r"(?: --(?:run|ci|coverage)?)*",
-    ),
-    (r"go test", "go", r"(?: -(?:race|cover))* \./\.\.\."),
-    (r"cargo (?:test|nextest run)", "rust", r"(?: --(?:all|workspace|all-features|offline|release))*"),
-    (r"(?:make|just) (?:tests?|check)|ctest|(?:mvnw?|gradlew?|dotnet|mix|swift) test|rspec|phpunit", "any", ""),
-)
-_BUILDS = re.compile(
-    r"(?:ruff check|mypy|pyright|flake8|pylint|eslint|tsc|shellcheck|go (?:vet|build)|cargo (?:check|clippy|build)"
-    r"|(?:npm|pnpm|yarn)(?: run)? (?:lint|build|typecheck|check)|make(?: (?:lint|build|all))?$)(?: |$)"
-)
+_BUILDS = re.compile(r"(?:(?:go|cargo) build|(?:npm|pnpm|yarn)(?: run)? build|make(?: (?:build|all))?$)(?: |$)")
 _LOOKS = re.compile(r"(?:test|diff|cmp|grep|cd|head|tail)(?: |$)")
 _ASKS = re.compile(
     r"(?:test|\[|diff|cmp|grep|rg|ls|which|command|type|stat|find|pgrep|head|git (?:diff|status|log|grep))(?: |$)"
 )
-_RUNNER_VARIABLE = re.compile(r"PYTEST|MAKEFLAGS|GOFLAGS|NODE_OPTIONS|npm_config")
-
-
-@dataclass(frozen=True)
-class TestRun:
-    __test__ = False
-
-    language: str
-    whole: bool
-    # Whether the script's exit status is the runner's own.
-    decisive: bool
-    argv: Sequence[str]
-    # Where a `cd` had taken it, and the folder of tests that it was pointed at.
-    folder: str = ""
-    scope: str = ""
-
-
-def essence(argv: Sequence[str]) -> str:
-    """A command without what launches it or only changes how much it prints."""
-    if not argv:
-        return ""
-    program = re.sub(r"^python[\d.]*$", "python", PurePosixPath(argv[0]).name)
-    kept = [word for word in argv[1:] if not _QUIET.fullmatch(word)]
-    text = " ".join([program, *kept])
-    if launcher := _LAUNCHERS.match(text):
-        return essence(text[launcher.end() :].split(" "))
-    # Elsewhere those flags may mean anything.
-    return text if _is_runner(text) else " ".join([program, *argv[1:]])
-
-
-def test_runs(command: str) -> list[TestRun]:
-    runs, folder, altered = [], "", False
-    for part in read_script(command).parts:
-        text = essence(part.argv)
-        if text.startswith("cd ") and text != "cd .":
-            folder = posixpath.normpath(posixpath.join(folder, part.argv[-1])).removesuffix(".")
-        narrowing = _may_narrow(part)
-        altered |= narrowing and not part.words
-        for call, language, whole in _RUNNERS:
-            if re.match(rf"(?:{call})(?: |$)", text) and not re.search(r" --(?:co|collect-only|version|help)\b", text):
-                is_whole = bool(re.fullmatch(rf"(?:{call}){whole}", text)) and not (narrowing or altered)
-                scope = re.search(r"(?<!manage\.py) (?:\./)?(tests?)/?(?: |$)", text) if language == "python" else None
-                runs.append(TestRun(language, is_whole, part.decisive, part.argv, folder, scope[1] if scope else ""))
-                break
-        else:
-            if re.fullmatch(r"(?:python|node) \S*(?:test_\w+|_test|\.test|tests?)\.\w+.*", text):
-                runs.append(TestRun("any", False, part.decisive, part.argv, folder))
-    return runs
-
-
-def _may_narrow(part: Part) -> bool:
-    return any(map(_RUNNER_VARIABLE.match, [*part.assignments, *(word for word in part.argv if "=" in word)]))
-
-
-def may_run_tests(command: str) -> bool:
-    texts = (essence(part.argv) for part in read_script(command).parts)
-    return any(not _LOOKS.match(text) and (not _BUILDS.match(text) or text == "make") for text in texts)
-
-
-def _is_runner(text: str) -> bool:
-    return any(re.match(rf"(?:{call})(?: |$)", text) for call, *_ in _RUNNERS)
 
 
 def checks_in(command: str, project: Path) -> list[Check]:
@@ -127,7 +41,7 @@ def passed_whole(command: str, check: Check, project: Path) -> bool:
 
 def same_check(a: Check, b: Check) -> bool:
     """Whether they run the same tests in the same folder, however they are launched and whatever they print."""
-    first, second = ([(run.step.folder, run.runner.name, run.selection) for run in _runs_of(each)] for each in (a, b))
+    first, second = ([_essence(run.step) for run in _runs_of(each)] for each in (a, b))
     return a.line == b.line or (bool(first) and first == second)
 
 
@@ -155,7 +69,7 @@ def contains(command: str, wanted: str, *, decisively: bool, exactly: bool) -> b
     ran = [step for step in read_steps(command) if step.decisive or not decisively]
     # More arguments, or a variable, could narrow a check.
     if decisively and (exactly or any(run.runner.kind == "tests" for run in invocations(wanted))):
-        return {(step.folder, _essence(step)) for step in sought} <= {(step.folder, _essence(step)) for step in ran}
+        return set(map(_essence, sought)) <= set(map(_essence, ran))
     return all(any(_extends(step, each) for step in ran) for each in sought)
 
 
@@ -167,16 +81,17 @@ def _only_checks(step: Step) -> bool:
     return not is_make or all(re.search(r"^-|=|^\d+$|^lint$", word.text) for word in run.arguments)
 
 
-def _essence(step: Step) -> tuple[str, frozenset[str]]:
-    """A command without what launches it or only changes how much it prints."""
-    run = recognise(step)
-    return (run.runner.name, run.selection) if run else (plain_command(step), frozenset())
+def _essence(step: Step) -> tuple[str | None, str, frozenset[str]]:
+    """A command's folder, name and options, without what launches it or only changes how much it prints."""
+    if run := recognise(step):
+        return run.step.folder, run.runner.name, run.selection | run.settings
+    return step.folder, plain_command(step), frozenset()
 
 
 def _extends(step: Step, wanted: Step) -> bool:
-    name, selection = _essence(step)
-    wanted_name, wanted_selection = _essence(wanted)
-    return f"{name} ".startswith(f"{wanted_name} ") and wanted_selection <= selection
+    _, name, options = _essence(step)
+    _, wanted_name, wanted_options = _essence(wanted)
+    return f"{name} ".startswith(f"{wanted_name} ") and wanted_options <= options
 
 
 def _runs_of(check: Check, project: Path | None = None) -> list[Invocation]:
@@ -190,6 +105,8 @@ def _runs_of(check: Check, project: Path | None = None) -> list[Invocation]:
 
 def _covers(run: Invocation, wanted: Invocation, project: Path) -> bool:
     if (run.runner.name, run.step.folder) != (wanted.runner.name, wanted.step.folder):
+        return False
+    if not wanted.settings <= run.settings:
         return False
     if run.selection == wanted.selection:
         return True

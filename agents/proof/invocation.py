@@ -15,7 +15,7 @@ from .steps import Step, Token, moved, read_steps
 Words = tuple[Token, ...]
 
 LINT_TASK = re.compile(
-    r"lint|(?:test[:_-])?(?:type[:_-]?check|types)|check[:_-]?types|lint[:_-](?:types|check)|tsc|mypy|pyright"
+    r"lint|(?:test[:_-])?type[:_-]?check|(?:check|test)[:_-]?types|lint[:_-](?:types|check)|tsc|mypy|pyright"
     r"|ruff|flake8|eslint|vet|clippy"
 )
 MANAGERS = ("npm", "pnpm", "yarn", "bun")
@@ -33,13 +33,16 @@ _LAUNCHER = re.compile(
 )
 _FOLDER_OPTIONS = {"npm": "--prefix", "pnpm": "-C --dir", "yarn": "--cwd", "make": "-C --directory", "go": "-C"}
 _WORKSPACE_OPTIONS = ("--filter", "-F", "--workspace", "-w", "workspace")
-_TEST_TASK = re.compile(r"t|check|unit|(?:tests?|unit-?tests?)(?:[:_-].+)?")
+_TEST_TASK = re.compile(r"t|check|unit|(?:tests?|unit-?tests?)(?:[:_-](?!.*(?:watch|update|debug)).+)?")
 _TEST_SCRIPT = re.compile(r"(?:^|[/_.-])(?:run)?(?:tests?|checks?|verify)(?:[_.-][^/]*)?\.(?:py|[cm]?[jt]s|sh)$")
 _INTERPRETERS = ("python", "node", "sh", "bash", "tsx", "ts-node")
 _RUNS_NOTHING = re.compile(
     r"--(?:co|collect-?only|version|help|list|listTests|fixtures|markers|no-run|dry-run)|-h|-list"
 )
-_REWRITES = re.compile(r"--(?:fix|write|apply|unsafe-fixes|add-noqa)(?:-only|=true)?")
+# With one of these it changes files, or never ends.
+_DOES_MORE = re.compile(
+    r"--(?:fix|write|apply|add-noqa|watch|watchAll|update(?:-snapshots?|Snapshot)?|snapshot-update)(?:-only|=true)?"
+)
 # Variables that can choose among the tests, or change what counts as passing.
 _NARROWING = re.compile(
     r"(?:PYTEST_\w+|MAKEFLAGS|npm_config_\w+|PYTHONOPTIMIZE|TESTS?|\w*(?:ARGS|SKIP|ONLY|FILTER|GREP|UPDATE|BLESS)\w*)="
@@ -71,7 +74,7 @@ _RUNNERS = (
         harmless=r"-[qvsxl]+|-r[a-zA-Z]+|--(?:no-header|no-summary|exitfirst|disable-warnings|showlocals|no-cov|ff)"
         r"|--(?:tb|maxfail|durations|color|capture|cov-report|junit-?xml)[= ]\S+|--cov(?:=\S+)?|-n ?\w+"
         r"|-p no:(?:cacheprovider|warnings)|\./?",
-        needed=r"-p (?!no:(?:python|unittest|doctest))\S+|-W ?\S+|--(?:import-mode|ds|asyncio-mode|rootdir)[= ]\S+"
+        needed=r"-p (?!no:(?:python|unittest|doctest))\S+|--(?:import-mode|ds|asyncio-mode|rootdir)[= ]\S+"
         r"|(?:-o|--override-ini)[= ](?:pythonpath=\S+|addopts=)",
     ),
     Runner("unittest", "python", harmless=r"-[qvbfc]+|--(?:buffer|failfast|locals)|discover|-[st] \./?"),
@@ -88,15 +91,15 @@ _RUNNERS = (
     Runner(
         "go test",
         "go",
-        harmless=r"-(?:v|json|race|cover|failfast)|-count[= ]1|-(?:timeout|coverprofile|p)[= ]\S+",
-        needed=r"-(?:mod|tags|vet)[= ]\S+",
+        harmless=r"-(?:v|json|cover|failfast)|-count[= ]1|-(?:timeout|coverprofile|p)[= ]\S+",
+        needed=r"-race|-(?:mod|tags|vet)[= ]\S+",
     ),
     Runner(
         "cargo test",
         "rust",
         r"cargo(?: \+\S+)? (?:test|nextest run)",
-        harmless=r"-[qv]|--(?:no-fail-fast|nocapture|show-output|release)|--test-threads[= ]\d+",
-        needed=r"--(?:offline|locked|frozen|all-features)|--features[= ]\S+",
+        harmless=r"-[qv]|--(?:no-fail-fast|nocapture|show-output)|--test-threads[= ]\d+",
+        needed=r"--(?:offline|locked|frozen|release|all-features)|--features[= ]\S+",
     ),
     *(Runner(name, "other") for name in ("ctest", "rspec", "phpunit", "bats")),
     *(Runner(f"{name} test", "other", rf"{name}w? test") for name in ("mvn", "gradle", "dotnet", "mix", "swift")),
@@ -131,6 +134,11 @@ class Invocation:
         variables = [word.text for word in surroundings if _NARROWING.match(word.text)]
         options = [_text(words) for role, words in self._options() if role == "selects"]
         return frozenset([*variables, *(each.removeprefix("./").rstrip("/") for each in options)])
+
+    @property
+    def settings(self) -> frozenset[str]:
+        """The options that change how the tests are built or loaded."""
+        return frozenset(_text(words) for role, words in self._options() if role == "needed")
 
     @property
     def has_own_environment(self) -> bool:
@@ -173,12 +181,14 @@ def invocations(command: str, project: Path | None = None) -> list[Invocation]:
 def recognise(step: Step) -> Invocation | None:
     step = _in_own_folder(step)
     launcher, words = split_launcher(step.words)
-    if not words or any(_RUNS_NOTHING.fullmatch(word.text) or _REWRITES.fullmatch(word.text) for word in words):
+    if not words or any(_RUNS_NOTHING.fullmatch(word.text) or _DOES_MORE.fullmatch(word.text) for word in words):
         return None
     names = [program_name(words[0].text), *(word.text for word in words[1:])]
     if not (found := _known_runner(names) or _task(names) or _script([word.text for word in words])):
         return None
     runner, called = found
+    if runner.language == "node" and "-u" in names:  # It would rewrite the snapshots.
+        return None
     call = tuple(word for index, word in enumerate(words) if index in called)
     arguments = tuple(word for index, word in enumerate(words) if index not in called and word.text != "--")
     return Invocation(runner, step, launcher, call, arguments)

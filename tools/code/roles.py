@@ -3,8 +3,6 @@
 import re
 from pathlib import PurePosixPath
 
-# The names that Python's runners collect.
-PYTHON_TEST = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
 _JS = r"\.(?:[cm]?[jt]s|[jt]sx|coffee)$"
 _TEST_NAME = re.compile(
     r"(^|/)(test_[^/]*|[^/]*_tests?|tests)\.py$|^test\.py$|_test\.(go|exs|dart|c|cc|cpp|sh)$|[_.](test|spec)\.(rb|lua)$"
@@ -24,8 +22,8 @@ _TEST_FOLDER = re.compile(
     rf"|^testing/(?!.*\.go$)|^fixtures/|(^|(?<!\blib)(?<!\bsrc)/)specs?/(.*({_JS}|\.(rb|lua)$)|fixtures/|support/)"
 )
 _TEST_SUPPORT = re.compile(
-    rf"(^|/)(conftest\.py$|test_[^/]*$|tests?\.(sh|rb|c|cpp)$|(setupTests|(jest|vitest)[.-]setup){_JS})"
-    r"|\.(snap|ambr|golden)$"
+    rf"(^|/)(conftest\.py$|test_[^/]*$|tests?\.(sh|rb|c|cpp)$|(setupTests|setup-(jest|vitest)|(jest|vitest)[.-]setup){_JS})"
+    r"|(^|/)test(utils?|helpers?)\.\w+$|\.(snap|ambr|golden)$"
 )
 _NOT_COLLECTED = re.compile(
     r"(^|/)(_*(test)?fixtures?_*|testdata|__mocks__|__snapshots__|node_modules)/|\.d\.[cm]?ts$"

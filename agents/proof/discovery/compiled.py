@@ -20,7 +20,7 @@ def module(layout: Layout, folder: str) -> Package:
 
 
 def go_suite(layout: Layout, folder: str) -> Suite | None:
-    tests = layout.tests(folder, "go", partial(is_module, layout))
+    tests = layout.tests(folder, "go", partial(is_module, layout), limit=1)
     return Suite("go", (Check("go test ./...", folder),)) if tests else None
 
 
@@ -42,5 +42,5 @@ def crate(layout: Layout, folder: str) -> Package:
 def rust_suite(layout: Layout, folder: str) -> Suite:
     manifest = layout.table(folder, "Cargo.toml")
     if "workspace" in manifest and "package" not in manifest:
-        return Suite("rust", (Check("cargo test --workspace", folder),), has_own_tests=False)
+        return Suite("rust", (Check("cargo test --workspace", folder),), has_own_tests=False, delegates=True)
     return Suite("rust", (Check("cargo test", folder),))

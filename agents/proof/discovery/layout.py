@@ -20,10 +20,9 @@ from ....tools.code.textfile import TextFile
 from ....tools.code.walk import NOT_THE_PROJECTS
 from ..model import Check
 
-# How many names are listed in all: at the start of a session, and for a change.
-MAX_NAMES_AT_START = 6_000
+# How many names one search lists: at the start of a session, and for a change.
+MAX_NAMES_AT_START = 4_000
 MAX_NAMES = 200_000
-MAX_TESTS_SEEN = 300
 
 _NOT_SOURCE = NOT_THE_PROJECTS | {"build", "dist", "target", "vendor", "third_party", "site-packages", "htmlcov"}
 _SAMPLES = re.compile(r"(^|/)(_*(test)?fixtures?_*|testdata|node_modules)(/|$)")
@@ -35,8 +34,10 @@ class Suite:
 
     language: str
     checks: tuple[Check, ...]
-    # False if all that it runs belongs to the packages below it.
+    # Whether there are tests here that belong to no package below it.
     has_own_tests: bool = True
+    # All that it does is run the suites of the packages below it.
+    delegates: bool = False
     # The packages below it whose tests it leaves to them, though its runner would collect them.
     leaves_out: tuple[str, ...] = ()
     # The lint checks that it runs as well, by the names of their runners.
@@ -63,12 +64,16 @@ class Layout:
     changed: Collection[str]
     environment: Mapping[str, str]
     stop: Event
-    _names_listed: int = 0
     _listings: dict[str, Listing] = field(default_factory=dict)
     _texts: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def _limit(self) -> int:
+        return MAX_NAMES if self.changed else MAX_NAMES_AT_START
+
     def has(self, folder: str, *names: str) -> bool:
-        return any(os.path.exists(os.path.join(self.project, folder, name)) for name in names)  # noqa: PTH110, PTH118
+        base = posixpath.join(self.project, folder)
+        return any(os.path.exists(f"{base}/{name}") for name in names)  # noqa: PTH110
 
     def which(self, program: str) -> str | None:
         return shutil.which(program, path=self.environment.get("PATH", os.defpath))
@@ -94,18 +99,12 @@ class Layout:
 
     def listing(self, folder: str) -> Listing:
         if folder not in self._listings:
-            limit = MAX_NAMES if self.changed else MAX_NAMES_AT_START
-            if self._names_listed >= limit or self.stop.is_set():
-                return Listing()
             try:
                 with os.scandir(self.project / folder) as found:
-                    entries = sorted(
-                        (each.name, each.is_dir(follow_symlinks=False)) for each in islice(found, limit // 4)
-                    )
+                    first = islice(found, self._limit // 2)
+                    entries = sorted((each.name, each.is_dir(follow_symlinks=False)) for each in first)
             except (OSError, ValueError):
                 entries = []
-            # Opening a folder costs about as much as ten names.
-            self._names_listed += len(entries) + 10
             files = tuple(name for name, is_folder in entries if not is_folder)
             self._listings[folder] = Listing(files, tuple(name for name, is_folder in entries if is_folder))
         return self._listings[folder]
@@ -118,31 +117,33 @@ class Layout:
     def folders(self, top: str, is_entered: Callable[[str], bool]) -> Iterator[str]:
         """`top` and what is below it: folders of tests first, and then the nearest."""
         waiting = deque([top])
-        while waiting:
+        left = self._limit
+        while waiting and left > 0 and not self.stop.is_set():
             folder = waiting.popleft()
-            files = self.listing(folder).files
-            if folder != top and (not self.listing(folder).folders + files or "pyvenv.cfg" in files):
-                continue
-            if folder != top and ("conda-meta" in self.listing(folder).folders or not is_entered(folder)):
+            listing = self.listing(folder)
+            # Opening a folder costs about as much as ten names.
+            left -= len(listing.files) + len(listing.folders) + 10
+            is_environment = "pyvenv.cfg" in listing.files or "conda-meta" in listing.folders
+            if folder != top and (is_environment or not is_entered(folder)):
                 continue
             yield folder
             for below in self.subfolders(folder):
                 (waiting.appendleft if posixpath.basename(below).startswith("test") else waiting.append)(below)
 
-    def tests(self, top: str, language: str, is_package: Callable[[str], bool]) -> list[str]:
+    def tests(self, top: str, language: str, is_package: Callable[[str], bool], limit: int) -> list[str]:
         """A package's own test files, as seen from its folder. Changed ones come first, even if they are gone."""
         start = len(top) + bool(top)
         changed = [
             path for path in self.changed if next((f for f in above(path) if f == top or is_package(f)), None) == top
         ]
         listed = (
-            posixpath.join(folder, name)
+            f"{folder}/{name}" if folder else name
             for folder in self.folders(top, lambda folder: not is_package(folder))
             for name in self.listing(folder).files
         )
         likely = (path[start:] for paths in (sorted(changed), listed) for path in paths if _may_be_test(path))
         tests = (path for path in likely if holds_tests(path) and language_of(path) == language)
-        return list(dict.fromkeys(islice(tests, MAX_TESTS_SEEN)))
+        return list(dict.fromkeys(islice(tests, limit)))
 
 
 def above(path: str) -> list[str]:

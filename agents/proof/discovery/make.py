@@ -94,11 +94,13 @@ class Targets:
         alternatives = (own[0].command, *own[0].alternatives) if len(own) == 1 else ()
         check = Check(self._command(target), self.folder, alternatives=alternatives)
         made = [replace(each, checks=(check,), lints=recipe.lints) for each in replaced]
-        made = made or [Suite("other", (check,), not delegates, lints=recipe.lints)]
+        made = made or [Suite("other", (check,), not delegates, delegates, lints=recipe.lints)]
         return [*made, *(each for each in suites if each not in replaced)]
 
     def lints(self) -> list[tuple[Check, frozenset[str]]]:
         recipes = {name: self._recipe(name) for name in self.makefile.recipes if LINT_TASK.fullmatch(name)}
+        if not recipes and (check := self._recipe("check")).only_lints:
+            recipes["check"] = check
         return [
             (Check(self._command(name), self.folder, "lint"), recipe.lints)
             for name, recipe in recipes.items()

@@ -46,24 +46,27 @@ def suite(layout: Layout, folder: str) -> Suite | None:
     names = scripts.test_scripts()
     if not names and (not is_package(layout, folder) or any(map(partial(_has_tests, layout), upwards(folder)[1:]))):
         return None
-    tests = layout.tests(folder, "node", partial(_has_tests, layout))
+    tests = layout.tests(folder, "node", partial(_has_tests, layout), limit=1 if names else MAX_TESTS_READ)
     if not names:
-        is_native = any("node:test" in layout.text(folder, name) for name in tests[:MAX_TESTS_READ])
+        is_native = any("node:test" in layout.text(folder, name) for name in tests)
         return Suite("node", (Check("node --test", folder),)) if is_native else None
     recipe = scripts.recipe(names[0])
     first, *rest = dict.fromkeys(command for name in names[:2] for command in scripts.commands(name))
     runs = [run.runner.name for run in recipe.runs if run.runner.kind == "tests" and run.step.folder == ""]
     direct = [name for name in runs if not name.startswith("script ")]
-    delegates = any(map(_DELEGATES.match, recipe.commands)) or any(step.folder != "" for step in recipe.steps)
-    has_own_tests = (bool(tests) or any(name.startswith("file ") for name in direct)) and bool(direct or not delegates)
+    goes_below = any(map(_DELEGATES.match, recipe.commands)) or any(step.folder != "" for step in recipe.steps)
+    delegates = goes_below and not direct
+    has_own_tests = not delegates and (bool(tests) or any(name.startswith("file ") for name in direct))
     lints = recipe.lints | {f"script {name}" for name in scripts.called_by(names[0])}
-    return Suite("node", (Check(first, folder, alternatives=tuple(rest)),), has_own_tests, lints=lints)
+    return Suite("node", (Check(first, folder, alternatives=tuple(rest)),), has_own_tests, delegates, lints=lints)
 
 
 def lints(layout: Layout, folder: str) -> list[tuple[Check, frozenset[str]]]:
     scripts = _Scripts(layout, folder)
     found = []
-    for name in filter(LINT_TASK.fullmatch, scripts.table):
+    for name in scripts.table:
+        if not (LINT_TASK.fullmatch(name) or (name == "check" and scripts.recipe(name).only_lints)):
+            continue
         recipe = scripts.recipe(name)
         if scripts.can_work(name) and not recipe.rewrites and not scripts.watches(name):
             first, *rest = scripts.commands(name)
@@ -94,7 +97,9 @@ class _Scripts:
     def test_scripts(self) -> list[str]:
         """Best first."""
         names = [name for name in _TEST_SCRIPTS if name in self.table and not self._is_placeholder(name)]
-        return sorted(names, key=lambda name: (not self.can_work(name), self.watches(name), self._only_lints(name)))
+        return sorted(
+            names, key=lambda name: (not self.can_work(name), self.watches(name), self.recipe(name).only_lints)
+        )
 
     def commands(self, name: str) -> list[str]:
         """The ways to run a script once, best first."""
@@ -148,10 +153,6 @@ class _Scripts:
 
     def _is_placeholder(self, name: str) -> bool:
         return all(re.match(r"(?:echo|exit|true)\b", each) for each in Recipe([self.table[name]]).commands)
-
-    def _only_lints(self, name: str) -> bool:
-        runs = [run for run in self.recipe(name).runs if not run.runner.name.startswith("script ")]
-        return bool(runs) and all(run.runner.kind == "lint" for run in runs)
 
     def _is_installed(self, program: str) -> bool:
         if "/" in program:

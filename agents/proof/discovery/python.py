@@ -16,6 +16,7 @@ from ..model import Check
 from ..steps import relative
 from .layout import Layout, Package, Suite, above, is_sample, upwards
 
+MAX_TESTS_SEEN = 300
 MAX_TESTS_READ = 40
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
@@ -90,10 +91,10 @@ def suite(layout: Layout, folder: str) -> Suite | None:
         ways = _unittest_ways(layout, folder, tests, pythons, pytest)
         if len(ways) > 1 and _has_module(layout, found[0], "pytest") and all(map(_is_named_for_pytest, tests)):
             ways = [pytest]
-        elif settings:
+        elif any(_pytest_settings(layout, each) for each in upwards(folder)):
             ways = [list(dict.fromkeys([*pytest, *(ways[0] if len(ways) == 1 else ())]))]
     checks = tuple(Check(first, folder, alternatives=tuple(rest)) for first, *rest in ways)
-    return Suite("python", checks, bool(tests), tuple(nested) if tests else ())
+    return Suite("python", checks, bool(tests), bool(nested and not tests), tuple(nested) if tests else ())
 
 
 def lints(layout: Layout, folder: str) -> list[tuple[Check, frozenset[str]]]:
@@ -176,7 +177,11 @@ def _has_module(layout: Layout, environment: Environment, name: str) -> bool:
 
 
 def _tests(layout: Layout, folder: str) -> list[str]:
-    return layout.tests(folder, "python", partial(is_package, layout))
+    """Less the modules of the source that only have a name like a test's."""
+    names = layout.tests(folder, "python", partial(is_package, layout), MAX_TESTS_SEEN)
+    doubtful = [name for name in names if name.startswith("src/") and not is_test(f"{posixpath.dirname(name)}/")]
+    texts = {name: layout.text(folder, name) for name in doubtful[:MAX_TESTS_READ]}
+    return [name for name in names if name not in texts or re.search(r"def test|Test", texts[name])]
 
 
 def _pytest_settings(layout: Layout, folder: str) -> str:

@@ -55,6 +55,11 @@ class Recipe:
         return frozenset(run.runner.name for run in self.runs if run.runner.kind == "lint")
 
     @property
+    def only_lints(self) -> bool:
+        runs = [run for run in self.runs if not run.runner.name.startswith(("script ", "make "))]
+        return bool(runs) and all(run.runner.kind == "lint" for run in runs)
+
+    @property
     def rewrites(self) -> bool:
         return any(map(_REWRITES.match, self.commands))
 

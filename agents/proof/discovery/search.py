@@ -78,8 +78,16 @@ class _Search:
     _packages: dict[str, dict[str, Package]] = field(default_factory=dict)
 
     def usual_suites(self) -> list[Suite]:
-        below = filter(None, map(self._suites_in, self._folders(MAX_USUAL_DEPTH)))
-        return self._suites_in("") or [suite for suites in islice(below, MAX_USUAL_PACKAGES) for suite in suites]
+        own = self._suites_in("")
+        if not all(suite.delegates and suite.language != "other" for suite in own):
+            return own
+        others = [name for name in _LANGUAGES if all(suite.language != name for suite in own)]
+        folders = self._folders(1 if own else MAX_USUAL_DEPTH)
+        if own:
+            below = (suite for each in folders for name in others for suite in self._suites_of(each, name))
+        else:
+            below = (suite for each in folders for suite in self._suites_in(each))
+        return [*own, *islice(below, MAX_USUAL_PACKAGES)]
 
     def suites_for(self, folder: str, language: str, is_test_file: bool) -> list[Suite]:
         """For a file of this language in this folder."""
@@ -89,22 +97,25 @@ class _Search:
         # What no suite of its own language tests is data to the package that holds it.
         nearest = nearest or next(iter(held), [])
         languages = {language, *(suite.language for suite in nearest)}
-        found = list(nearest)
-        if is_test_file or not nearest:
-            return found + ([] if is_test_file else self._dependents(folder, language))
-        home = nearest[0].checks[0].folder
+        holding = [suite for suite in nearest if self._holds(suite, folder)]
+        # For a package with no tests, one that delegates would run only those of its siblings.
+        found = [suite for suite in nearest if suite in holding or not suite.delegates]
+        if is_test_file:
+            return found
         found += [each for suites in held for each in suites if each.language in languages and each.has_own_tests]
-        if next(each for each in upwards(folder) if python.is_package(self.layout, each)) == home:
-            found += [
-                each for suite in nearest for left in suite.leaves_out for each in self._suites_of(left, "python")
-            ]
-        # A script at the root that runs every package has run the dependents too.
-        if home or all(suite.has_own_tests for suite in nearest):
-            found += [each for name in sorted(languages) for each in self._dependents(folder, name)]
-        return found
+        left_out = [each for suite in holding for each in suite.leaves_out][:MAX_DEPENDENTS]
+        found += [suite for each in left_out for suite in self._suites_of(each, "python")]
+        languages -= {suite.language for suite in holding if suite.delegates}
+        return found + [each for name in sorted(languages) for each in self._dependents(folder, name)]
 
     def lints_for(self, folder: str, language: str) -> list[Lint]:
         return next(filter(None, (self._lints_in(each, language) for each in upwards(folder))), [])
+
+    def _holds(self, suite: Suite, folder: str) -> bool:
+        """Whether no other package lies between the suite and a folder below it."""
+        kind = _LANGUAGES.get(suite.language)
+        between = upwards(folder)[: upwards(folder).index(suite.checks[0].folder)]
+        return not kind or not any(kind.is_package(self.layout, each) for each in between)
 
     def _suites_in(self, folder: str) -> list[Suite]:
         if folder not in self._suites:
@@ -114,7 +125,8 @@ class _Search:
         return self._suites[folder]
 
     def _suites_of(self, folder: str, language: str) -> list[Suite]:
-        return [suite for suite in self._suites_in(folder) if suite.language == language]
+        suites = self._suites_in(folder) if _LANGUAGES[language].is_package(self.layout, folder) else []
+        return [suite for suite in suites if suite.language == language]
 
     def _lints_in(self, folder: str, language: str) -> list[Lint]:
         if (folder, language) not in self._lints:
@@ -144,7 +156,7 @@ class _Search:
                 name for name, other in packages.items() if packages[each].name in other.needs and name not in reached
             ]
         suites = (suite for each in reached[1:] if not _is_example(each) for suite in self._suites_of(each, language))
-        return list(islice((each for each in suites if each.has_own_tests or each.checks[0].folder), MAX_DEPENDENTS))
+        return list(islice((each for each in suites if not each.delegates), MAX_DEPENDENTS))
 
     @cached_property
     def _all_folders(self) -> list[str]:

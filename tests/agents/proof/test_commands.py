@@ -39,7 +39,7 @@ from aries.agents.proof.model import Check
         ("pytest $(cat list)", []),
         ("for f in a b; do pytest $f; done", []),
         ("pytest --collect-only", []),
-        ("ruff check --fix", []),
+        ("ruff check --fix; npx jest -u; npm run test:watch", []),
         ("python latest.py; cat test_a.py; echo pytest; npm install test; pip install pytest", []),
         ("pytest 'unclosed", []),
     ],
@@ -114,6 +114,8 @@ def test_the_same_check(a, b, same):
         ("pytest || true", "pytest", False),
         ("pytest -k a", "pytest", False),
         ("cd a && pytest", "pytest", False),
+        ("make -C a test", "make test", False),
+        ("go test ./...", "go test -race ./...", False),
         ("python3 build.py | tail", "python build.py", True),
     ],
 )

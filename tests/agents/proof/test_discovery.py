@@ -142,6 +142,7 @@ CRATES = {
         (WORKSPACE, "packages/core/test/fixtures/app/a.js", ["cd packages/core && pnpm test"]),
         (WORKSPACE, "tsconfig.json", ["pnpm test"]),
         (WORKSPACE, "README.md", []),
+        ({**WORKSPACE, "packages/bare/package.json": package("bare")}, "packages/bare/a.js", []),
         (
             {**WORKSPACE, "package.json": package(test="jest"), "test/a.js": ""},
             "packages/web/a.js",
