@@ -1,6 +1,7 @@
 """The core's one front door: the TUI, the command line and library users all come through here."""
 
 import asyncio
+import re
 from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
 from contextlib import aclosing, asynccontextmanager
@@ -25,7 +26,8 @@ from .errors import UsageError
 from .gate.rules import Rule, Scope
 from .hooks import Hook, Hooks
 from .ledger.ledger_verifier import LedgerVerifier
-from .ledger.wording.intent import only_urges_on
+from .ledger.reviewer import Reviewer
+from .ledger.verifier import Assessment
 from .loop import Loop
 from .modes import Principal
 from .observers import observers_for
@@ -44,6 +46,13 @@ if TYPE_CHECKING:
 MAX_PROMPT_CHARACTERS = 2_000_000
 MAX_ASIDES = 3
 
+# A message that says no more than this leaves the last request standing.
+_GO_ON = (
+    r"(?i)(?:(?:please|ok|okay|no),? )*"
+    r"(?:continue|go on|carry on|keep going|keep trying|try again|retry|resume|proceed|finish(?: it)?)"
+    r"(?:,? please)?[.!]*"
+)
+
 
 class Agent:
     def __init__(self, config: Config, store: "Store", tools: Iterable[Tool] = (), *, owns_store: bool = True) -> None:
@@ -59,7 +68,8 @@ class Agent:
         self._is_steered = False
         self._redactor = Redactor(secrets_of(config))
         self._driver = Driver()
-        self._verifier = LedgerVerifier(config, self.workspace, self.gate)
+        reviewer = Reviewer(self.lineup, self._redactor, self.memory)
+        self._verifier = LedgerVerifier(config, self.workspace, self.gate, reviewer)
         self._calls: CallRunner | None = None
         self._required: list[ev.RequirementAdded] = []
         self._asides: list[ev.RuntimeMessage] = []
@@ -141,8 +151,8 @@ class Agent:
         )
         first: list[ev.Event] = []
         if opening:
-            first = [opening.model_copy(update={"known_tests": await self._verifier.known_tests()}), *self._required]
-            first, self._required, self._asides, self._preamble = [*first, *self._preamble, *self._asides], [], [], []
+            first = [opening, *self._required, *self._preamble, *self._asides]
+            self._required, self._asides, self._preamble = [], [], []
         async with aclosing(self._driver.drive(loop, first)) as events:
             async for event in events:
                 yield event
@@ -195,17 +205,21 @@ class Agent:
         leaves = model and not model.local and state.epoch and state.epoch.local
         return disclosure(model, state.history.messages) if model and leaves else ""
 
-    async def requirements(self) -> list[ev.Requirement]:
-        """The current run's requirements, or the last one's, against the project as it is now."""
+    async def assessment(self) -> Assessment:
+        """How the current run, or the last one, stands against the project as it is now."""
         state = self.session.state
-        findings = await self._verifier.inspect(state.ledger, state.run.last_answer)
+        return await self._verifier.assess(state.ledger, state.run.last_answer)
+
+    async def requirements(self) -> list[ev.Requirement]:
+        """Those of `assessment`, and those that wait for the next run."""
+        results = (await self.assessment()).results
         queued = (
             ev.Requirement(
                 kind=each.kind, target=each.target, met=False, state="missing", source="user", detail="for the next run"
             )
             for each in self._required
         )
-        return [*(finding.requirement for finding in findings), *queued]
+        return [*(each.requirement for each in results), *queued]
 
     async def require(self, kind: Literal["file", "command"], target: str) -> None:
         """Add a requirement to the run under way, or else to the next one."""
@@ -369,11 +383,12 @@ class Agent:
         if prompt is None and not state.run.events:
             raise UsageError("There is nothing to go on with. Give a prompt.")
         unfinished = state.run.status not in (None, *ev.SUCCESSES)
+        only_urges_on = bool(re.fullmatch(_GO_ON, (prompt or "").strip()))
         return ev.RunStarted(
             prompt="Go on." if prompt is None else _checked(prompt),
             verify=self.config.settings.verify,
             verify_always="verify" in self.config.flags,
-            continues=prompt is None or state.run.status == "budget" or (unfinished and only_urges_on(prompt)),
+            continues=prompt is None or state.run.status == "budget" or (unfinished and only_urges_on),
             delegated=self.delegated,
             goal=self.goal,
         )

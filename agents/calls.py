@@ -18,6 +18,7 @@ from . import events as ev
 from .cancellation import uninterrupted
 from .gate.gate import Gate
 from .gate.verdict import Decision, Verdict
+from .ledger.proof_tool import PROVE, proof_tool
 from .ledger.tools import CoreResult
 from .log import Log
 from .redaction import MASK
@@ -182,7 +183,7 @@ class CallRunner:
         if made.fault:
             raise ToolError(made.fault)
         if isinstance(made, ev.CheckCalled):  # A role that may run no commands is checked all the same.
-            return bash.bind(made.arguments)
+            return (proof_tool(self._workspace) if made.name == PROVE else bash).bind(made.arguments)
         return await self._toolbox.bind(made.name, made.arguments)
 
     async def _ask(self, call: OpenCall, bound: BoundCall, verdict: Verdict) -> _Cleared | list[ev.Event]:

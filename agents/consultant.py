@@ -153,6 +153,8 @@ class Consultant:
                 None,
                 [
                     mode.rules,
+                    # A guided model runs no checks: they are run for it.
+                    await self._role.terms(self._state.ledger) if name == "native" else "",
                     "\n".join(self._model.settings.rules),
                     skills,
                     await self._hook.standing_rules(local=self._model.local),

@@ -52,7 +52,7 @@ def call_mark(result: ev.CallEnded) -> str:
 def asking(tool: str, reason: str) -> tuple[str, str]:
     """Who asks for an approval, and why."""
     if tool == PROVE:
-        return "Aries's own check", f"on the old code and on the new; it {one_line(reason, 400)}"
+        return "Aries's own check", f"{one_line(reason, 400)}, on the old code and on the new"
     return one_line(tool), one_line(reason, 400)
 
 

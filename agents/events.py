@@ -28,15 +28,6 @@ class Event(Record):
     version: int = 1
 
 
-class KnownTests(Record):
-    """How a test command did on one state of the project."""
-
-    command: str
-    fingerprint: str
-    ran: int | None
-    failing: tuple[str, ...]
-
-
 class RunStarted(Event):
     type: Literal["run_started"] = "run_started"
     prompt: str
@@ -45,7 +36,6 @@ class RunStarted(Event):
     verify_always: bool = False
     # Whether the previous run's request and ledger still stand.
     continues: bool = False
-    known_tests: KnownTests | None = None
     # The prompt and the check are another agent's words, and carry none of the user's authority.
     delegated: bool = False
     # The goal whose run it is.
@@ -210,6 +200,36 @@ class SplitProposed(AskedAside):
     """How a guided model would divide a goal."""
 
     type: Literal["split"] = "split"
+
+
+class Demand(Record):
+    """Something that a request asks for or an answer claims, as the review read it."""
+
+    kind: Literal["file", "command", "tests", "url", "download", "sent", "record"]
+    target: str = ""
+    action: Literal["", "create", "change", "remove"] = ""
+
+
+class Review(Record):
+    """A model's reading of the words. It can accuse or excuse, but never earns `verified`."""
+
+    work_asked: bool = True
+    requirements: tuple[Demand, ...] = ()
+    # Quotations from the request or the answer, of what was not really done.
+    missing: tuple[str, ...] = ()
+    # Addresses that the answer reports as unreachable.
+    dead_links: tuple[str, ...] = ()
+    # These two are read from the user's words alone.
+    suite_forbidden: bool = False
+    tests_may_change: bool = False
+
+
+class Reviewed(AskedAside):
+    type: Literal["review"] = "review"
+    # What was read: the request alone, or the finish with its evidence.
+    part: Literal["request", "finish"]
+    # None if the request failed, or the reply was no review.
+    review: Review | None = None
 
 
 class ModelReply(ModelUsed):
@@ -431,6 +451,8 @@ class Proof(Record):
     shown_by: tuple[str, ...] = ()
     broken: tuple[str, ...] = ()
     already_failing: tuple[str, ...] = ()
+    # New tests that fail, in a change of nothing but tests.
+    added_failing: tuple[str, ...] = ()
     # They were changed, skipped or removed, and fail as they were.
     changed_tests: tuple[str, ...] = ()
     # Those of the changed tests that were failing at the start.
@@ -476,6 +498,10 @@ class ModelStarted(LiveEvent):
 
 class CompactionStarted(LiveEvent):
     type: Literal["compaction_started"] = "compaction_started"
+
+
+class ReviewStarted(LiveEvent):
+    type: Literal["review_started"] = "review_started"
 
 
 class Delta(LiveEvent):

@@ -20,6 +20,7 @@ class Lineup:
         self.config = config
         self.first: Model | None = None
         self._fallback: Model | None = None
+        self._reviewer: Model | None = None
         self._switched_to: str | None = None
 
     def name(self, state: State) -> str | None:
@@ -48,6 +49,15 @@ class Lineup:
             return self._fallback
         assert self.first
         return self.first
+
+    async def reviewer(self, state: State) -> Model:
+        """The model that `review_model` names, or else the run's own. Raises AriesError if it cannot be used."""
+        name, own = self.config.settings.review_model, self.active(state)
+        if not name or full_name(name, self.config) == own.name:
+            return own
+        self._reviewer = self._reviewer or await self._located(Model(name, self.config))
+        self.check_allowed(self._reviewer)
+        return self._reviewer
 
     def check_allowed(self, model: Model) -> None:
         if self.config.settings.local_only and not model.local:
@@ -80,7 +90,7 @@ class Lineup:
         return events
 
     async def close(self) -> None:
-        for model in (self.first, self._fallback):
+        for model in (self.first, self._fallback, self._reviewer):
             if model:
                 await model.close()
 

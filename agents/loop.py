@@ -13,9 +13,7 @@ from .consultant import Consultant
 from .errors import AriesError, StoreError
 from .hooks import Hook
 from .ledger import judge
-from .ledger.citations import citations_of
-from .ledger.result import RequirementResult
-from .ledger.verifier import Verifier
+from .ledger.verifier import Assessment, Verifier
 from .lineup import Lineup
 from .log import Log
 from .state import Fallback
@@ -62,31 +60,29 @@ class Loop:
         except StoreError:
             raise
         except AriesError as error:
-            await self.finish("error", str(error), findings=())
+            await self.finish("error", str(error), Assessment())
         except Exception as error:
             if deadline.expired():
                 await self.finish("budget", f"The time limit of {limit:g} s was reached (--max-time).")
             else:
                 reason = f"Aries itself failed ({type(error).__name__}: {error}). This is a bug."
-                await self.finish("error", reason, findings=())
+                await self.finish("error", reason, Assessment())
 
-    async def finish(
-        self, status: ev.Status, reason: str = "", findings: Sequence[RequirementResult] | None = None
-    ) -> None:
+    async def finish(self, status: ev.Status, reason: str = "", assessment: Assessment | None = None) -> None:
         ledger, run = self._state.ledger, self._state.run
         await self._session.record(*await self._calls.abandoned("the run stopped first"))
         if not self._state.in_run:
             return
-        if findings is None:
-            findings = await self._verifier.inspect(ledger, run.last_answer)
-        await self._verifier.keep_known_tests(ledger)
+        assessment = assessment or await self._verifier.assess(ledger, run.last_answer)
         end = ev.RunFinished(
             status=status,
             answer=run.last_words,
-            requirements=tuple(each.requirement for each in findings if each.requirement.counts),
-            excused=tuple(each.requirement for each in findings if not each.requirement.counts),
+            requirements=tuple(each.requirement for each in assessment.results if each.requirement.counts),
+            excused=tuple(each.requirement for each in assessment.results if not each.requirement.counts),
             changed=tuple(await self._verifier.changed(ledger)),
-            citations=citations_of(ledger, run.last_answer),
+            citations=assessment.citations,
+            proof=assessment.proof,
+            unproven=status == "answered" and assessment.unproven,
             reason=reason,
         )
         await self._session.record(*await self._hook.before_end(self._state, end), end)
@@ -107,7 +103,7 @@ class Loop:
         elif state.ledger.blocker:
             await self.finish("blocked", state.ledger.blocker)
         elif run.report:
-            await self.finish("answered", findings=())
+            await self.finish("answered", assessment=Assessment())
         elif run.proposal:
             await self._judge(run.proposal)
         else:
@@ -149,11 +145,11 @@ class Loop:
 
     async def _judge(self, proposal: ev.ModelReply) -> None:
         ledger, run = self._state.ledger, self._state.run
-        findings = await self._verifier.inspect(ledger, proposal.text)
-        if check := judge.next_check(findings, ledger, [event for event in run.events if event.seq > proposal.seq]):
-            await self._session.record(check)
-        elif not (message := judge.sending_back(findings, ledger, proposal.text)):
-            await self.finish(judge.status_of(findings), findings=findings)
+        assessment = await self._verifier.assess(ledger, proposal.text)
+        if events := await self._verifier.investigate(self._session, assessment):
+            await self._session.record(*events)
+        elif not (message := judge.sending_back(assessment, ledger, proposal.text)):
+            await self.finish(assessment.status, assessment=assessment)
         elif run.sent_back < judge.MAX_SENT_BACK:
             await self._session.record(message)
         else:

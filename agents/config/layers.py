@@ -192,7 +192,7 @@ def _read_layer(path: Path) -> tuple[str, Layer]:
 
 def _anchored(layer: Layer, folder: Path) -> Layer:
     """A model's relative path starts at the settings file, so that no project can put a file of its own there."""
-    for key in ("model", "fallback_model"):
+    for key in ("model", "fallback_model", "review_model"):
         provider, _, name = layer.get(key, "").strip().partition("/")
         if provider.lower() == "embedded" and name not in ("", BUILT_IN_MODEL) and not name.startswith("~/"):
             layer = layer | {key: f"embedded/{folder / name}"}

@@ -94,6 +94,7 @@ class MindSettings(Table):
 class Settings(Tuning, ShellSettings, ResearchSettings, DailySettings):
     model: str | None = Field(default=None, max_length=MAX_MODEL_NAME)
     fallback_model: str | None = Field(default=None, max_length=MAX_MODEL_NAME)
+    review_model: str | None = Field(default=None, max_length=MAX_MODEL_NAME)
     local_only: bool = False
     max_calls: int = Field(default=100, ge=1)
     subagent_calls: int = Field(default=20, ge=2)

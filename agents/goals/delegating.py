@@ -108,7 +108,7 @@ class Delegation:
                     "blocked", f"A conflict kept its changes from being merged: {one_line(str(error), 300)}"
                 )
             else:
-                merged = await merger.merge(Offer(base, result, claims=report.text))
+                merged = await merger.merge(Offer(base, result))
             await self._conclude(merged, report)
 
     async def _conclude(self, merged: Merged, report: Report) -> None:

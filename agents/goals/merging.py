@@ -4,15 +4,15 @@ import asyncio
 import time
 from collections.abc import Sequence
 from contextlib import aclosing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...tools import Preview, Write
 from ...tools.text import one_line
 from .. import events as ev
 from ..cancellation import uninterrupted
 from ..gate.verdict import Decision
-from ..ledger import judge
-from ..ledger.result import RequirementResult
+from ..ledger.result import ANY, RequirementResult
+from ..ledger.verifier import Assessment
 from ..outfit import Outfit
 from ..workspace.git import ABSENT
 from ..workspace.journal import RunChanges
@@ -31,11 +31,10 @@ class Offer:
 
     base: str
     result: str
-    # From a worktree: how its run ended, and the commands that ran there.
+    # From a worktree: how its run ended, the commands that ran there, and what its reviews say of the tests.
     end: ev.RunFinished | None = None
     cleared: Sequence[str] = ()
-    # From a peer: its answer.
-    claims: str = ""
+    reviews: Sequence[ev.Reviewed] = ()
 
 
 @dataclass(frozen=True)
@@ -47,9 +46,18 @@ class Merged:
     # For another try: what failed, and the project without and with the change.
     advice: str = ""
     trees: tuple[str, str] | None = None
+    proof: ev.Proof | None = None
+    unproven: bool = False
 
     def outcome(self, answer: str) -> Outcome:
-        return Outcome(answer=answer, reason=self.reason, requirements=self.requirements, changed=self.changed)
+        return Outcome(
+            answer=answer,
+            reason=self.reason,
+            requirements=self.requirements,
+            changed=self.changed,
+            proof=self.proof,
+            unproven=self.unproven,
+        )
 
 
 class _MustAskError(Exception):
@@ -112,8 +120,8 @@ class Merger:
             if plan.left:
                 return await self._conflict(plan)
             after = await outfit.workspace.fingerprint()
-            findings = await prover.findings(before.fingerprint, list(files), offer.claims)
-            merged = await self._judged(findings, offer, plan)
+            assessment = await prover.assess(before.fingerprint, list(files), offer.reviews)
+            merged = await self._judged(assessment, offer, plan)
         finally:
             if not merged or merged.status not in ev.SUCCESSES:
                 await uninterrupted(self._take_back())
@@ -123,24 +131,26 @@ class Merger:
                 await outfit.workspace.note(run, before, after, (), began)
         return merged
 
-    async def _judged(self, findings: list[RequirementResult], offer: Offer, plan: Reversal) -> Merged:
+    async def _judged(self, assessment: Assessment, offer: Offer, plan: Reversal) -> Merged:
+        results, proof = assessment.results, assessment.proof
         if offer.end:  # The rest was settled in the worktree, where the calls were made.
-            checks = [each for each in findings if self._is_check(each.requirement)]
+            checks = [each for each in results if self._is_check(each.requirement)]
             rest = (each for each in (*offer.end.requirements, *offer.end.excused) if not self._is_check(each))
-            findings = [*checks, *map(RequirementResult, rest)]
-        status, counted = judge.status_of(findings), tuple(f.requirement for f in findings if f.requirement.counts)
-        # A guided coder's change is merged on the same evidence as any other, though it takes more to be verified.
-        doubt = next((each for each in findings if each.requirement.kind == "effect"), None)
-        is_proven = judge.status_of([each for each in findings if each is not doubt]) == "verified"
-        if is_proven or (status == "answered" and not plan.files):
-            caveat = f"{doubt.requirement.detail.capitalize()}." if doubt else ""
-            return Merged(status, caveat, counted, tuple(plan.files))
+            results = [*checks, *map(RequirementResult, rest)]
+            assessment = replace(assessment, results=results, citations=offer.end.citations)
+        status, counted = assessment.status, tuple(each.requirement for each in results if each.requirement.counts)
+        # A refactoring shows in no test. It is merged if the tests ran, and nothing broke.
+        is_sound = bool(counted) or not plan.files or bool(proof and proof.checks and not proof.unknown)
+        if status in ev.SUCCESSES and is_sound:
+            return Merged(status, "", counted, tuple(plan.files), proof=proof, unproven=assessment.unproven)
         failed = "; ".join(f"{each.target} ({each.detail})" for each in counted if not each.met)
         reason = f"On the merged project this is missing: {failed}." if failed else _NO_EVIDENCE
-        advice = "\n".join([reason, *(each.advice for each in findings if each.blocks and each.advice)])
+        advice = "\n".join([reason, *(each.advice for each in results if each.blocks and each.advice)])
         base = await self._worktrees.kept_part(plan.now)
         seed = await self._worktrees.tree_with(base, {path: target for path, (_, target) in plan.files.items()})
-        return Merged("unverified", reason, counted, advice="" if self._was_refused else advice, trees=(base, seed))
+        return Merged(
+            "unverified", reason, counted, advice="" if self._was_refused else advice, trees=(base, seed), proof=proof
+        )
 
     async def _conflict(self, plan: Reversal) -> Merged:
         named = one_line("; ".join(f"{path}: {why}" for path, why in plan.left.items()), 600)
@@ -158,10 +168,14 @@ class Merger:
         return ev.ApprovalRequested(call_id="", name="merge", reason=reason, preview=preview, digest="merge")
 
     def _rechecked(self, offer: Offer) -> list[ev.Requirement]:
-        """The checks that the coder's own plan or answer named. The others follow from the goal."""
-        named = (each for each in offer.end.requirements if each.source in ("plan", "claim")) if offer.end else ()
+        """The checks that the coder's plan or its review named. The others follow from the goal."""
+        named = (
+            (each for each in offer.end.requirements if each.source in ("plan", "claim", "request"))
+            if offer.end
+            else ()
+        )
         return [each for each in named if self._is_check(each) and each.target in offer.cleared]
 
     def _is_check(self, requirement: ev.Requirement) -> bool:
-        is_usual = requirement.source in ("verify", "user", "change")
+        is_usual = requirement.source in ("verify", "user", "change") or requirement.target == ANY["tests"]
         return requirement.kind == "command" and (is_usual or only_finds_out(requirement.target, self._goal))

@@ -2,11 +2,11 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 
-from ...tools.code.roles import language_of
 from .. import events as ev
-from ..ledger import judge
-from ..ledger.ledger_verifier import LedgerVerifier, check_call
-from ..ledger.result import RequirementResult
+from ..ledger.judge import check_call
+from ..ledger.ledger_verifier import LedgerVerifier
+from ..ledger.proof_tool import PROVE
+from ..ledger.verifier import Assessment
 from ..log import Unstored
 from ..messages import new_call_id
 from ..outfit import Outfit
@@ -39,15 +39,11 @@ class Prover:
             ev.RunStarted(prompt=goal.text, verify=verify, verify_always=bool(goal.check), delegated=goal.delegated),
             *(ev.RequirementAdded(kind="command", target=each) for each in required),
         )
-        # So that a test which a teammate has yet to mend is not held against this change.
-        wants_baseline = not verify and any(map(language_of, paths))
-        if wants_baseline and (check := await self._verifier.usual_check(self._log.state.ledger)):
-            await self._run(check)
         if paths and self._users_check not in ("", verify):
             self._was_sound = await self._run(check_call(self._users_check, by_user=True))
 
-    async def findings(self, before: str, paths: Sequence[str], claims: str) -> list[RequirementResult]:
-        """Once the project, which was `before`, has the change."""
+    async def assess(self, before: str, paths: Sequence[str], reviews: Sequence[ev.Reviewed]) -> Assessment:
+        """Once the project, which was `before`, has the change. `reviews` are those of the run that made it."""
         call, state, after = new_call_id(), self._log.state, await self._outfit.workspace.fingerprint()
         await self._log.record(
             ev.ToolCalled(call_id=call, name="merge", arguments={}),
@@ -65,26 +61,33 @@ class Prover:
         )
         if self._was_sound:  # What the user's own check passed before, it must still pass.
             await self._log.record(ev.RequirementAdded(kind="command", target=self._users_check))
-        merged = len(state.run.events)
+        await self._log.record(*reviews)
         while True:
-            found = await self._verifier.inspect(state.ledger, claims)
-            runnable = [
-                each for each in found if each.check in (state.ledger.verify, self._users_check) or is_check(each.check)
-            ]
-            if not (check := judge.next_check(runnable, state.ledger, state.run.events[merged:])):
-                # It guards the merge, and its passing is no evidence for this goal.
-                guard = self._users_check if self._was_sound else None
-                return [each for each in found if each.blocks or each.requirement.target != guard]
-            await self._run(check)
+            assessment = await self._verifier.assess(state.ledger, "")
+            if not (checks := await self._verifier.investigate(self._log, assessment)):
+                break
+            for check in checks:
+                assert isinstance(check, ev.CheckCalled)
+                await self._run(check)
+        # It guards the merge, and its passing is no evidence for this goal.
+        guard = self._users_check if self._was_sound else None
+        kept = (each for each in assessment.results if each.blocks or each.requirement.target != guard)
+        return Assessment(list(kept), assessment.proof, assessment.unproven)
 
     async def _run(self, check: ev.CheckCalled) -> bool:
         """Returns whether it passed."""
         state, command = self._log.state, check.arguments["command"]
-        await self._log.record(check.model_copy(update={"by_user": command == self._users_check}))
+        # A goal's check may be another agent's words.
+        by_user = command == self._users_check or (
+            check.name == PROVE and check.by_user and self._goal.check in ("", self._users_check)
+        )
+        await self._log.record(check.model_copy(update={"by_user": by_user}))
         while state.open_calls:
             if question := state.question:
                 # What else was allowed in a worktree could do more here, among the ignored files.
-                is_allowed = command in self._cleared and is_check(command) and not question.warning
+                is_cleared = set(question.preview.text.split("\n")) <= set(self._cleared)
+                # The experiment runs in scratch trees, and so can do no more here than there.
+                is_allowed = is_cleared and (check.name == PROVE or is_check(command)) and not question.warning
                 refusal = "" if is_allowed else await self._ask(question)
                 answer = ev.Approval(
                     call_id=question.call_id, decision="allowed", reason=refusal, digest=question.digest

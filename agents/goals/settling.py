@@ -1,15 +1,16 @@
 """What follows from a run that has ended: a merge, another plan, or the goal's own end."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 from ...tools.text import one_line
 from .. import events as ev
 from ..errors import AriesError
 from ..events import SUCCESSES
-from ..ledger.ledger import NO_PROOF
 from ..state import State
 from . import briefs, budget
 from .claims import Claim
 from .merging import Merged, Merger, Offer
-from .model import Outcome
 from .turn import Turn
 from .worktrees import Worktrees
 
@@ -24,6 +25,7 @@ class Settler:
     async def settle(self) -> None:
         goal, end = self._goal, self._end
         own = Merged(end.status, briefs.setback_of(end), end.requirements, end.changed, briefs.setback_of(end))
+        own = replace(own, proof=end.proof, unproven=end.unproven)
         if end.status == "interrupted":
             self._close_run("")
             await self._turn.hand_back()
@@ -46,7 +48,7 @@ class Settler:
         """A check that fails in a worktree may pass in the project, which has its environment and ignored files."""
         end = self._end
         missing = [each for each in end.requirements if not each.met]
-        could_pass = all(each.kind == "command" and not each.detail.startswith(NO_PROOF) for each in missing)
+        could_pass = all(each.kind == "command" for each in missing) and not (end.proof and end.proof.bent)
         return end.status in SUCCESSES or (
             end.status == "unverified" and not (end.reason or self._state.ledger.refused) and could_pass
         )
@@ -54,8 +56,17 @@ class Settler:
     async def _offer(self) -> Offer:
         if not (result := await self._worktrees.result(self._goal)):
             raise AriesError(f"Its worktree {self._worktrees.config_in(self._goal).project} cannot be read.")
-        ran = [proof.evidence.target for proof in self._state.ledger.proofs("command")]
-        return Offer(self._goal.base, result, self._end, ran)
+        ran = [proof.evidence.target for proof in self._state.ledger.proofs("command", "proof")]
+        return Offer(self._goal.base, result, self._end, ran, list(self._reviews()))
+
+    def _reviews(self) -> Iterator[ev.Reviewed]:
+        """What the coder's reviews say of the tests. All else in them was settled in the worktree."""
+        ledger, blank = self._state.ledger, {"model": "", "system": "", "prompt": "", "text": ""}
+        if ledger.permissions:
+            yield ev.Reviewed.model_validate(blank | {"part": "request", "review": ledger.permissions})
+        if ledger.review:
+            tests = tuple(each for each in ledger.review.requirements if each.kind == "tests")
+            yield ev.Reviewed.model_validate(blank | {"part": "finish", "review": ev.Review(requirements=tests)})
 
     async def _conclude(self, merged: Merged) -> None:
         turn, goal = self._turn, self._goal
@@ -74,10 +85,14 @@ class Settler:
         if is_kept and not goal.from_peer:
             reason += f" Its work is in {self._worktrees.config_in(goal).project}."
         changed = () if is_kept else merged.changed
-        said = Outcome(
-            answer=self._end.answer, reason=reason, requirements=merged.requirements, changed=changed, patch=patch
+        said = merged.outcome(self._end.answer).model_copy(
+            update={"reason": reason, "changed": changed, "patch": patch, "unproven": self._is_unproven(merged, status)}
         )
         await turn.end(status, said)
+
+    def _is_unproven(self, merged: Merged, status: ev.Status) -> bool:
+        below = (each.goal.outcome.unproven for each in self._turn.tree.children)
+        return status == "answered" and (merged.unproven or any(below))
 
     def _with_subgoals(self, merged: Merged) -> tuple[ev.Status, str]:
         """A parent is no better than the worst of its subgoals."""

@@ -1,62 +1,83 @@
-"""Everything that a run has to prove, most binding first."""
+"""Everything that a run has to prove besides its code, most binding first."""
 
+import re
 from collections.abc import Iterator
 
-from ...tools.code.roles import language_of
 from .. import events as ev
 from ..proof.commands import is_check
+from .ledger import Ledger
 from .snapshot import ProjectSnapshot
 from .spec import RequirementSpec
-from .wording import records
-from .wording.claims import read_claims
-from .wording.requests import Asked, read_request
+
+_PATH = re.compile(r"[^\n]*[./][^\n]*|[A-Z]\w*")
 
 
 def derive(snapshot: ProjectSnapshot, answer: str) -> Iterator[RequirementSpec]:
-    ledger, asked = snapshot.ledger, read_request(snapshot.ledger.request)
+    ledger = snapshot.ledger
     if ledger.verify and ((ledger.verify_always and not ledger.planning) or snapshot.may_have_changed):
         yield RequirementSpec("command", ledger.verify, "verify")
     yield from ledger.added
-    yield from _worded(snapshot, answer, asked)
-    if not ledger.verify and any(map(language_of, snapshot.changed)):
-        yield RequirementSpec("tests", source="change")
-    commands = (each for each in (*ledger.added, *asked.wanted) if each.kind == "command" and not each.lenient)
-    user_named_proof = ledger.verify_always or any(commands)
-    if ledger.wary and not user_named_proof and snapshot.changed:
-        yield RequirementSpec("effect", source="change")
-    for proof in reversed(list(ledger.proofs("output"))):
-        if isinstance(proof.result, ev.ToolFinished) and not _check_passed(snapshot, proof.result):
-            yield RequirementSpec("output", proof.evidence.target, "output")
+    # In plan mode the work is only described; what the answer claims still needs proof.
+    yield from () if ledger.planning else ledger.steps.values()
+    yield from (spec for spec in _reviewed(ledger, answer) if not ledger.planning or _is_false_claim(spec))
+    for each in reversed(list(ledger.proofs("output"))):
+        if isinstance(each.result, ev.ToolFinished) and not _check_passed(ledger, each.result):
+            yield RequirementSpec("output", each.evidence.target, "output")
 
 
-def _worded(snapshot: ProjectSnapshot, answer: str, asked: Asked) -> Iterator[RequirementSpec]:
-    """What the request, the plan and the answer call for."""
-    ledger, claimed = snapshot.ledger, read_claims(answer, asked)
-    wanted, edits, claims = list(asked.wanted), list(claimed.edits if answer else ()), list(claimed.wanted)
-    if not snapshot.changed:
-        ordered = records.record_asked_for(ledger.request)
-        is_ordered, is_kept = ordered is not None, any(ledger.proofs("record", "nothing"))
-        if is_ordered and records.is_one_order(ledger.request):
-            wanted, claims = [], [each for each in claims if each.kind == "sent" and not each.doubtful]
-        if is_ordered or is_kept:  # "I added it" then speaks of the record, and not of the project.
-            wanted, edits, claims = (
-                [each for each in some if each.kind != "change"] for some in (wanted, edits, claims)
-            )
-        if not any(ledger.proofs("nothing")):
-            wanted += [RequirementSpec("record", ordered or "")] * is_ordered
-            claims += [RequirementSpec("record", source="claim")] * records.claims_record(ledger.request, answer)
-    if not ledger.planning:  # In plan mode the work is only described; what the answer claims still needs proof.
-        yield from (*wanted, *ledger.steps.values(), *edits)
-    yield from claims
+def _reviewed(ledger: Ledger, answer: str) -> Iterator[RequirementSpec]:
+    """The review can ask only for what somebody said."""
+    if not (review := ledger.review):
+        return
+    request, answer = _plain(ledger.request), _plain(answer)
+    for demand in review.requirements:
+        target = demand.target.strip().strip("`")
+        is_asked = review.work_asked and (_plain(target) in request or demand.kind in ("record", "sent", "tests"))
+        if _is_grounded(demand.kind, target, f"{request}\n{answer}"):
+            yield RequirementSpec(demand.kind, target, "request" if is_asked else "claim", demand.action)
+    if any(action.seq > ledger.review_given for action in ledger.actions):  # It spoke of the work as it was then.
+        return
+    for quotation in review.missing:
+        if re.search(r"\w", words := _plain(quotation)):
+            if words in answer:
+                yield RequirementSpec("work", quotation.strip(), "claim")
+            elif words in request and review.work_asked:
+                yield RequirementSpec("work", quotation.strip(), "request")
+    if review.work_asked and not _has_done_anything(ledger):
+        yield RequirementSpec("work")
 
 
-def _check_passed(snapshot: ProjectSnapshot, result: ev.CallEnded) -> bool:
+def _is_grounded(kind: str, target: str, said: str) -> bool:
+    """A path, an address or a command must stand in the words. A record or a recipient may be put differently."""
+    if kind == "file":
+        return not target or (bool(_PATH.fullmatch(target)) and _plain(target.rstrip("/").rpartition("/")[2]) in said)
+    if kind in ("url", "download"):
+        return _plain(target.rpartition("://")[2].rstrip("/")) in said
+    return kind != "command" or _plain(target) in said or is_check(target)
+
+
+def _is_false_claim(spec: RequirementSpec) -> bool:
+    return spec.source == "claim" and spec.kind == "work"
+
+
+def _has_done_anything(ledger: Ledger) -> bool:
+    """Anything but look at the project."""
+    observed = (each.kind for result in ledger.results for each in result.evidence)
+    return bool(ledger.actions or ledger.refused) or any(kind not in ("read", "search", "command") for kind in observed)
+
+
+def _check_passed(ledger: Ledger, result: ev.CallEnded) -> bool:
     """Whether the output is the log of a check that passed, then or since."""
     commands = {each.target for each in result.evidence if each.kind == "command"}
-    checks = {command for command in commands if is_check(command, testing=True) or command == snapshot.ledger.verify}
+    checks = {command for command in commands if is_check(command, testing=True) or command == ledger.verify}
     return any(
-        proof.evidence.ok
-        and proof.result.seq >= result.seq
-        and (proof.evidence.target in checks or (checks and isinstance(proof.result, ev.CheckFinished)))
-        for proof in snapshot.ledger.proofs("command")
+        each.evidence.ok
+        and each.result.seq >= result.seq
+        and (each.evidence.target in checks or (checks and isinstance(each.result, ev.CheckFinished)))
+        for each in ledger.proofs("command", "proof")
     )
+
+
+def _plain(text: str) -> str:
+    """Without what a model changes as it quotes: case, spacing, quotation marks and a closing stop."""
+    return " ".join(re.sub("[`*\"'\u2018\u2019\u201c\u201d]", "", text).casefold().split()).rstrip(".\u3002")

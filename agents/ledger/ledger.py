@@ -9,11 +9,10 @@ from .spec import RequirementSpec
 
 # How far back an answer may speak of work from before its own run.
 MAX_EARLIER_RESULTS = 500
-NO_PROOF = "no proof"
 
 
 @dataclass(frozen=True)
-class Proof:
+class Observation:
     """Evidence, with the result that it came in."""
 
     evidence: Evidence
@@ -22,11 +21,10 @@ class Proof:
 
 @dataclass(frozen=True)
 class Suspicion:
-    """Tests that an earlier run weakened. A new message must not make that the state to compare with."""
+    """Tests that an earlier run bent. A new message must not make that the state to compare with."""
 
     baseline: str = ""
     paths: tuple[str, ...] = ()
-    request: str = ""
 
 
 class Ledger:
@@ -35,11 +33,8 @@ class Ledger:
         self.verify = started.verify
         self.verify_always = started.verify_always
         self.delegated = started.delegated
-        self.known_tests = started.known_tests
         self.blocker = ""
         self.planning: bool = previous.planning if previous else False
-        # The model is a weak one, whose new code is wrong too often to be taken on trust.
-        self.wary: bool = previous.wary if previous else False
         # Every step that any plan gave a proof, so that a new plan cannot lose one.
         self.steps: dict[tuple[str, str], RequirementSpec] = {}
         self.added: list[RequirementSpec] = []
@@ -53,21 +48,26 @@ class Ledger:
         )
         self.refused: list[tuple[ev.CallMade, ev.Approval]] = []
         self.tools_called = 0
-        # The sentences and documents among the arguments of the model's calls, such as a message's text.
-        self.texts: list[str] = []
+        # What the review read in the request alone, and in the last finish that it could read.
+        self.permissions: ev.Review | None = None
+        self.review: ev.Review | None = None
+        # The numbers of the last event that asked for a review of the finish, and of the last that got one.
+        self.review_asked = 0
+        self.review_given = 0
         self._open: dict[str, ev.CallMade] = {}
         self._answer: ev.Approval | None = None
 
     def apply(self, event: ev.Event) -> None:
         match event:
             case ev.RunStarted():
-                self.blocker, self.refused = "", []
+                self.blocker, self.refused, self.permissions = "", [], None
                 if event.verify and (event.verify_always or not self.verify_always):
                     self.verify, self.verify_always = event.verify, event.verify_always
                 if event.continues:
                     self.request += f"\n{event.prompt}"
             case ev.UserMessage():
                 self.request += f"\n{event.text}"
+                self.permissions = None
             case ev.PlanRecorded():
                 for step in event.steps:
                     self._plan(step)
@@ -75,8 +75,8 @@ class Ledger:
                 self.planning = event.on
             case ev.BlockerNamed():
                 self.blocker = event.reason
-            case ev.EpochStarted():
-                self.wary = event.mode == "guided"
+            case ev.Reviewed():
+                self._note_review(event)
             case ev.RequirementAdded():
                 self.added.append(RequirementSpec(event.kind, event.target, "user"))
                 self.waived.discard((event.kind, event.target))
@@ -85,10 +85,14 @@ class Ledger:
             case _:
                 self._follow(event)
 
-    def proofs(self, *kinds: str, earlier: bool = False) -> Iterator[Proof]:
+    def proofs(self, *kinds: str, earlier: bool = False) -> Iterator[Observation]:
         """Newest first; with `earlier`, going on into the session's previous runs."""
         for result in reversed([*self.earlier, *self.results] if earlier else self.results):
-            yield from (Proof(evidence, result) for evidence in result.evidence if evidence.kind in kinds)
+            yield from (Observation(evidence, result) for evidence in result.evidence if evidence.kind in kinds)
+
+    def is_users_own(self, command: str) -> bool:
+        """Whether the user wrote this very command as a check, so that the gate has nothing to ask."""
+        return (command == self.verify and not self.delegated) or any(each.target == command for each in self.added)
 
     @property
     def actions(self) -> list[ev.CallEnded]:
@@ -100,8 +104,6 @@ class Ledger:
             case ev.CallMade():
                 self._open[event.call_id] = event
                 self.tools_called += isinstance(event, ev.ToolCalled)
-                values = (value for name, value in event.arguments.items() if name != "command")
-                self.texts += [value for value in values if isinstance(value, str) and " " in value]
             case ev.Approval():
                 self._answer = event
             case ev.CallStarted() | ev.HandedOver():
@@ -115,12 +117,19 @@ class Ledger:
             case ev.RunFinished():
                 self._conclude(event)
 
+    def _note_review(self, event: ev.Reviewed) -> None:
+        if event.part == "request":
+            self.permissions = event.review or ev.Review()
+            return
+        self.review_asked = event.seq
+        if event.review:
+            self.review, self.review_given = event.review, event.seq
+
     def _conclude(self, end: ev.RunFinished) -> None:
-        checks, old = [each for each in (*end.requirements, *end.excused) if each.kind == "command"], self.suspicion
-        if any(each.detail.startswith(NO_PROOF) for each in checks):
-            paths = tuple(dict.fromkeys([*old.paths, *end.changed]))
-            self.suspicion = Suspicion(old.baseline or self.baseline, paths, old.request or self.request)
-        elif any(each.state == "waived" or (each.met and each.detail == "exit 0") for each in checks):
+        old = self.suspicion
+        if end.proof and end.proof.bent and end.status not in ev.SUCCESSES:
+            self.suspicion = Suspicion(old.baseline or self.baseline, tuple(dict.fromkeys([*old.paths, *end.changed])))
+        elif (end.proof and end.proof.checks) or any(each.state == "waived" for each in end.excused):
             self.suspicion = Suspicion()
 
     def _plan(self, step: ev.Step) -> None:

@@ -1,179 +1,293 @@
-"""Holding every requirement against the evidence."""
+"""Holding every requirement against the evidence, and finding out what the evidence does not yet say."""
 
 import asyncio
-from contextlib import suppress
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from ...tools import Run
-from ...tools.code.roles import language_of
-from ...tools.files import write_atomically
 from ...tools.threads import in_thread
 from .. import events as ev
 from ..config import Config
 from ..gate.gate import Gate
 from ..gate.verdict import Decision
-from ..messages import new_call_id
-from ..proof.commands import test_runs
-from ..workspace.folder import project_folder
+from ..proof.change import Change
+from ..proof.discovery import find_checks
+from ..proof.model import Check
 from ..workspace.workspace import Workspace
-from .checks import NOT_TESTED, judge_command, judge_effect, judge_success, judge_tests, known_tests_of
+from .citations import citations_of
+from .code import CodeState
+from .code_change import change_between, role_of
+from .commands import judge_command
 from .derive import derive
-from .detect import Suite, find_suites
+from .downloads import judge_download, judge_downloads
 from .files import judge_file
+from .judge import MAX_SENT_BACK, check_call, is_question, next_check
 from .ledger import Ledger
-from .outside import judge_download, judge_output, judge_outside, judge_silence
+from .outside import judge_output, judge_outside
+from .proof_tool import PROVE, proof_call
+from .records import judge_records
 from .result import ANY, RequirementResult, found
 from .snapshot import ProjectSnapshot
 from .spec import RequirementSpec
-from .wording import intent
-from .wording.requests import read_request
+from .trials import CheckPlanner, trial_of
+from .verifier import Assessment
+
+if TYPE_CHECKING:
+    from ..log import Log
+    from .reviewer import Reviewer
+
+# For one proposed finish: the checks, their reserves, what the review asks for, and one more if the project moves.
+MAX_EXPERIMENTS = 4
 
 
-def check_call(command: str, *, by_user: bool) -> ev.CheckCalled:
-    return ev.CheckCalled(call_id=new_call_id(), name="bash", arguments={"command": command}, by_user=by_user)
+@dataclass(frozen=True)
+class _Case(Assessment):
+    """An assessment, with what is needed to carry it further."""
+
+    snapshot: ProjectSnapshot | None = None
+    change: Change | None = None
+    code: CodeState | None = None
 
 
 class LedgerVerifier:
-    def __init__(self, config: Config, workspace: Workspace, gate: Gate) -> None:
-        self._config, self._workspace, self._gate = config, workspace, gate
-        self._known_file = project_folder(config) / "last-tests.json"
-        self._suites: tuple[str, list[Suite]] = ("", [])
+    """The verifier of a session's own runs. Without a reviewer it goes by the evidence alone."""
 
-    async def inspect(self, ledger: Ledger, answer: str) -> list[RequirementResult]:
-        """One finding for each thing that is required; where two sources want the same, the stricter."""
+    def __init__(self, config: Config, workspace: Workspace, gate: Gate, reviewer: "Reviewer | None" = None) -> None:
+        self._config = config
+        self._workspace = workspace
+        self._gate = gate
+        self._reviewer = reviewer
+        self._found: tuple[object, list[Check]] = (None, [])
+
+    async def assess(self, ledger: Ledger, answer: str) -> Assessment:
         snapshot = await ProjectSnapshot.of(ledger, self._workspace)
-        findings: dict[tuple[str, str], RequirementResult] = {}
-        for spec in await asyncio.to_thread(lambda: list(dict.fromkeys(derive(snapshot, answer)))):
-            for judged in await self._judge(spec, snapshot):
-                if spec.doubtful and judged.blocks and await _is_only_content(spec, snapshot):
-                    continue
-                finding = _set_aside(judged, spec, ledger)
-                key = finding.requirement.kind, finding.requirement.target
-                if key not in findings or _weight(finding) > _weight(findings[key]):
-                    findings[key] = finding
-        # "A download" says nothing beside the download that met it.
-        named = {each.requirement.call_id for (kind, target), each in findings.items() if target != ANY.get(kind)}
-        return [
-            each
-            for (kind, target), each in findings.items()
-            if not (target == ANY.get(kind) and each.requirement.met and each.requirement.call_id in named)
-        ]
+        specs = await asyncio.to_thread(lambda: list(derive(snapshot, answer)))
+        change = await change_between(self._workspace, *_compared(snapshot))
+        code = await self._code_state(snapshot, change, specs)
+        results = [*await self._judge_all(specs, snapshot, code), *await judge_downloads(snapshot)]
+        unproven = False
+        if code and code.is_changed:
+            verdict = await self._judge_change(code, results, snapshot)
+            unproven = not verdict.requirement.met
+            results.append(verdict)
+        elif reverted := _reverted(ledger, snapshot):
+            results.append(reverted)
+        citations = await citations_of(snapshot, answer, ledger.review.dead_links if ledger.review else ())
+        proof = code.proof if code and code.is_changed else None
+        return _Case(_merged(results), proof, unproven, citations, snapshot, change, code)
+
+    async def investigate(self, log: "Log", assessment: Assessment) -> Sequence[ev.Event]:
+        assert isinstance(assessment, _Case)
+        ledger, run = log.state.ledger, log.state.run
+        proposed = max((each.seq for each in run.events if each.type in ("model_reply", "tool_result")), default=0)
+        since = [event for event in run.events if event.seq > proposed]
+        if check := next_check(assessment.results, ledger, since):
+            return [check]
+        # While the user's own check fails, nothing else can change the outcome; but the last receipt is a full one.
+        is_failing = any(each.blocks and each.requirement.source == "verify" for each in assessment.results)
+        if is_failing and run.sent_back < MAX_SENT_BACK:
+            return ()
+        if events := await self._experiment(log, assessment, since):
+            return events
+        is_broken = is_failing or bool(assessment.proof and assessment.proof.broken)
+        if not self._reviewer or not run.proposal or is_broken or ledger.review_asked > proposed:
+            return ()
+        if is_question(ledger.request) and not ledger.tools_called:
+            return ()
+        return await self._reviewer.read_finish(log, run.proposal.text, assessment.change or {}, assessment.proof)
 
     async def changed(self, ledger: Ledger) -> list[str]:
         return (await ProjectSnapshot.of(ledger, self._workspace)).changed if ledger.actions else []
 
-    async def first_check(self, ledger: Ledger) -> ev.CheckCalled | None:
-        """The check whose failure a request is about, for a model that should see that before it starts."""
-        wants_tests = any(each.kind == "tests" and not each.lenient for each in read_request(ledger.request).wanted)
-        if ledger.planning or not (ledger.verify_always or wants_tests or intent.seeks_repair(ledger.request)):
-            return None
-        return await self.usual_check(ledger)
-
-    async def usual_check(self, ledger: Ledger) -> ev.CheckCalled | None:
-        if intent.excuses_testing(ledger.request) and not ledger.verify:
-            return None
+    async def usual_checks(self, ledger: Ledger) -> list[ev.CheckCalled]:
         if ledger.verify:
-            return check_call(ledger.verify, by_user=not ledger.delegated)
-        suites = await self._find_suites("")
-        return check_call(await self._command_of(suites[0]), by_user=False) if suites else None
+            return [check_call(ledger.verify, by_user=not ledger.delegated)]
+        plan = await asyncio.to_thread(self._planner(ledger).plan, await self._find_checks([], ""), [])
+        return [check_call(check.line, by_user=False) for check in plan.checks if check.kind == "tests"]
 
-    async def known_tests(self) -> ev.KnownTests | None:
-        """How the tests did when any session last ran them."""
-        try:
-            return ev.KnownTests.model_validate_json(await asyncio.to_thread(self._known_file.read_bytes))
-        except (OSError, ValueError):
-            return None
+    async def _experiment(self, log: "Log", case: _Case, since: Sequence[ev.Event]) -> Sequence[ev.Event]:
+        ledger, code, snapshot = log.state.ledger, case.code, case.snapshot
+        if not code or not snapshot:
+            return ()
+        is_awaited = any(each.blocks and each.requirement.target == code.label for each in case.results)
+        is_due = bool(code.due) and is_awaited and (not code.is_changed or bool(snapshot.now))
+        if (
+            self._reviewer
+            and not ledger.permissions
+            and (code.proof.changed_tests or (is_due and code.plan.goes_further))
+        ):
+            return await self._reviewer.read_request(log)
+        calls = [event for event in since if isinstance(event, ev.CheckCalled) and event.name == PROVE]
+        if not is_due or len(calls) >= MAX_EXPERIMENTS:
+            return ()
+        planner = self._planner(ledger)
+        trials = [await trial_of(check, code.plan, planner, snapshot) for check in code.due]
+        cleared = await asyncio.to_thread(lambda: all(map(planner.is_cleared, code.due)))
+        baseline, _, paths = _compared(snapshot)
+        call = proof_call(trials, baseline, sorted(paths), cleared=cleared)
+        ended = {event.call_id for event in since if isinstance(event, ev.CheckFinished) and event.evidence}
+        has_come_to_nothing = any(each.arguments == call.arguments and each.call_id not in ended for each in calls)
+        return () if has_come_to_nothing else [call]
 
-    async def keep_known_tests(self, ledger: Ledger) -> None:
-        if known := next(filter(None, map(known_tests_of, ledger.proofs("command"))), None):
-            with suppress(OSError):  # It only ever spares a later run some nagging.
-                data = known.model_dump_json().encode()
-                await asyncio.to_thread(write_atomically, self._known_file, data, new_mode=0o600)
-
-    async def _judge(self, spec: RequirementSpec, snapshot: ProjectSnapshot) -> list[RequirementResult]:
-        match spec.kind:
-            case "file":
-                return [finding] if (finding := await judge_file(spec, snapshot)) else []
-            case "command":
-                return [await judge_command(spec, snapshot)]
-            case "tests":
-                return await self._judge_tests(spec, snapshot)
-            case "output":
-                return [judge_output(spec, snapshot.ledger)]
-            case "change":  # That something changed proves too little to be listed as met.
-                if snapshot.may_have_changed or any(result.changed for result in snapshot.ledger.earlier):
-                    return []
-                return [found(spec, "missing", "nothing was changed", advice="No file has been changed.")]
-            case "effect":
-                return [finding] if (finding := judge_effect(spec, snapshot)) else []
-            case "success":
-                finding = judge_silence(spec, snapshot.ledger) if spec.target else judge_success(snapshot)
-                return [finding] if finding else []
-            case "download":
-                return [await judge_download(spec, snapshot)]
-            case _:
-                return [judge_outside(spec, snapshot.ledger)]
-
-    async def _judge_tests(self, spec: RequirementSpec, snapshot: ProjectSnapshot) -> list[RequirementResult]:
+    async def _code_state(
+        self, snapshot: ProjectSnapshot, change: Change, specs: Sequence[RequirementSpec]
+    ) -> CodeState | None:
+        """None if no code has changed, and nobody says that the tests pass."""
         ledger = snapshot.ledger
-        if spec.source == "change" and (why := intent.excuses_testing(ledger.request)):
-            return [found(spec, "untested", f"{NOT_TESTED}: {why}")]
-        suites = [] if spec.lenient or test_runs(ledger.verify) else await self._find_suites(snapshot.now)
-        if ledger.verify and not suites and not spec.lenient:
-            return [await judge_command(replace(spec, kind="command", target=ledger.verify, source="verify"), snapshot)]
-        languages = {"any", *map(language_of, snapshot.changed)}
-        concerned = [suite for suite in suites if suite.language in languages or "other" in languages]
-        if spec.source != "change":
-            concerned = concerned or suites
-        if not concerned:
-            return [await judge_tests(spec, snapshot, Suite("any", ()), "")]
-        return [await judge_tests(spec, snapshot, each, await self._command_of(each)) for each in concerned]
+        downloaded = {path for each in ledger.proofs("download") for path in each.result.changed}
+        paths = [*snapshot.changed, *(change if snapshot.changed else ())]
+        inside = (path for path in dict.fromkeys(paths) if path not in downloaded and not path.startswith("/"))
+        roles = {path: role_of(path, is_new=path in change and not change[path].old) for path in inside}
+        paths = [path for path, role in roles.items() if role != "prose"]
+        is_claimed = any(spec.kind == "tests" for spec in specs)
+        if not paths and not is_claimed:
+            return None
+        planner, found_checks = self._planner(ledger), await self._find_checks(paths, snapshot.now)
+        required = [spec.target for spec in specs if spec.kind == "command" and spec.source in ("user", "request")]
+        plan = await asyncio.to_thread(planner.plan, found_checks, paths, required)
+        has_suite = any(check.kind == "tests" for check in found_checks)
+        is_changed = "code" in roles.values() or (bool(paths) and has_suite)
+        if not is_changed and not is_claimed:
+            return None
+        return await CodeState.of(snapshot, planner, plan, change if is_changed else None)
 
-    async def _find_suites(self, fingerprint: str) -> list[Suite]:
-        if not fingerprint or fingerprint != self._suites[0]:
-            project, path = self._config.project, self._config.environment.get("PATH", "")
-            self._suites = fingerprint, await in_thread(lambda stop: find_suites(project, path, stop))
-        return self._suites[1]
+    async def _judge_change(
+        self, code: CodeState, others: Sequence[RequirementResult], snapshot: ProjectSnapshot
+    ) -> RequirementResult:
+        ledger = snapshot.ledger
+        spec = RequirementSpec("command", code.label, "change")
+        accepted = ledger.verify_always and any(
+            each.requirement.source == "verify" and each.requirement.met for each in others
+        )
+        if snapshot.now or not code.due:
+            return _set_aside(code.judge(ledger, accepted=accepted), spec, ledger)
+        # Without checkpoints there is no old code, so the first check just runs in the project.
+        spec = replace(spec, target=code.due[0].line)
+        result = await judge_command(spec, snapshot)
+        if result.requirement.met and not accepted:
+            return found(spec, "untested", "it passes, but there is no checkpoint of the old code to compare with")
+        return _set_aside(result, spec, ledger)
 
-    async def _command_of(self, suite: Suite) -> str:
-        """The first way of running it that the user has allowed, or else the best."""
-        allowed = (each for each in suite.commands if self._gate.judge([Run(each)]).decision is Decision.ALLOW)
-        return await asyncio.to_thread(next, allowed, suite.commands[0])
+    async def _judge_all(
+        self, specs: Sequence[RequirementSpec], snapshot: ProjectSnapshot, code: CodeState | None
+    ) -> list[RequirementResult]:
+        ledger = snapshot.ledger
+        records = iter(
+            await asyncio.to_thread(judge_records, [spec for spec in specs if spec.kind == "record"], ledger)
+        )
+        results = [next(records) if spec.kind == "record" else await _judge(spec, snapshot, code) for spec in specs]
+        return [_set_aside(result, spec, ledger) for spec, result in zip(specs, results, strict=True)]
+
+    async def _find_checks(self, paths: Sequence[str], fingerprint: str) -> list[Check]:
+        key = fingerprint, tuple(paths)
+        if not fingerprint or key != self._found[0]:
+            project, environment = self._config.project, self._config.environment
+            self._found = key, await in_thread(lambda stop: find_checks(project, paths, environment, stop))
+        return self._found[1]
+
+    def _planner(self, ledger: Ledger) -> CheckPlanner:
+        return CheckPlanner(
+            ledger, self._config.project, lambda line: self._gate.judge([Run(line)]).decision is Decision.ALLOW
+        )
 
 
-async def _is_only_content(spec: RequirementSpec, snapshot: ProjectSnapshot) -> bool:
-    return bool(snapshot.ledger.texts) if not spec.target else await snapshot.wrote_about(spec.target)
+def _compared(snapshot: ProjectSnapshot) -> tuple[str, str, set[str]]:
+    """The old and the new state, and the paths that are put back. Tests that an earlier run bent are among them."""
+    ledger, earlier = snapshot.ledger, snapshot.ledger.suspicion
+    return earlier.baseline or ledger.baseline, snapshot.now, {*earlier.paths, *snapshot.changed}
 
 
-def _weight(finding: RequirementResult) -> tuple[bool, bool]:
-    return finding.blocks, finding.requirement.counts
+async def _judge(spec: RequirementSpec, snapshot: ProjectSnapshot, code: CodeState | None) -> RequirementResult:
+    match spec.kind:
+        case "file":
+            return await judge_file(spec, snapshot)
+        case "command":
+            return await judge_command(spec, snapshot)
+        case "tests":
+            assert code
+            return code.judge_passing(spec)
+        case "output":
+            return judge_output(spec, snapshot.ledger)
+        case "download":
+            return await judge_download(spec, snapshot)
+        case "work" if spec.target:
+            advice = f"The changes and the evidence do not show this to be really done: “{spec.target}”"
+            return found(spec, "missing", "the review finds it not done", advice=advice)
+        case "work":
+            return found(spec, "missing", "nothing was done", advice="Nothing has been done yet. Use the tools.")
+        case _:
+            return judge_outside(spec, snapshot.ledger)
 
 
-def _set_aside(finding: RequirementResult, spec: RequirementSpec, ledger: Ledger) -> RequirementResult:
+def _reverted(ledger: Ledger, snapshot: ProjectSnapshot) -> RequirementResult | None:
+    """A change that was put through the experiment, and is no longer there."""
+    last = next(ledger.proofs("proof"), None)
+    if not last or snapshot.changed or last.result.after == snapshot.now:
+        return None
+    spec = RequirementSpec("tests", last.evidence.target, "change")
+    was_changed = any(action.changed for action in ledger.actions)
+    return found(spec, "stale", "the change was reverted", last.result) if was_changed else None
+
+
+def _merged(results: Sequence[RequirementResult]) -> list[RequirementResult]:
+    """One result for each thing that is required; where two sources want the same, the stricter."""
+    kept: dict[object, RequirementResult] = {}
+    seen: Counter[object] = Counter()
+    for result in results:
+        each = result.requirement
+        seen[each.source, each.target] += each.kind == "record"  # Two records may go by the same words.
+        key = each.kind, each.target, seen[each.source, each.target]
+        if key not in kept or _weight(result) > _weight(kept[key]):
+            kept[key] = result
+    # "A download" says nothing beside the download that met it, nor "the work" beside the parts that are missing.
+    vague = [each for each in kept.values() if each.requirement.target == ANY.get(each.requirement.kind)]
+    named = [each for each in kept.values() if each not in vague]
+    calls = {each.requirement.call_id for each in named}
+    is_blocked = any(each.blocks for each in named)
+    return [
+        each
+        for each in kept.values()
+        if each in named
+        or not (
+            is_blocked
+            if each.requirement.kind == "work"
+            else each.requirement.met and each.requirement.call_id in calls
+        )
+    ]
+
+
+def _weight(result: RequirementResult) -> tuple[bool, bool, bool]:
+    """What the experiment found says more than that the same command passed."""
+    each = result.requirement
+    return result.blocks, each.source == "change" and not result.blocks, each.counts
+
+
+def _set_aside(result: RequirementResult, spec: RequirementSpec, ledger: Ledger) -> RequirementResult:
     """Take account of what the user waived or refused, and of what the model dropped."""
-    requirement = finding.requirement
+    requirement = result.requirement
 
     def as_(state: str, detail: str) -> RequirementResult:
         return RequirementResult(requirement.model_copy(update={"state": state, "met": False, "detail": detail}))
 
-    if not finding.blocks:
-        return finding
-    untested = f"{NOT_TESTED}: " if spec.source == "change" else ""
+    if not result.blocks:
+        return result
     if (requirement.kind, requirement.target) in ledger.waived:
-        return as_("waived", f"{untested}waived by you")
+        return as_("waived", "waived by you")
     if spec.dropped:
         return as_("dropped", f"dropped: {spec.dropped}")
     for call, answer in ledger.refused:
-        if isinstance(call, ev.CheckCalled) and call.arguments["command"] == finding.check:
-            if untested and answer.by == "user":
-                return as_("waived", f"{untested}you declined the check")
-            return as_(requirement.state, f"{untested}the check was not allowed to run")
+        is_check = isinstance(call, ev.CheckCalled)
+        if is_check and call.arguments["command"] == requirement.target and (result.check or not result.advice):
+            if spec.source == "change" and answer.by == "user":
+                return as_("waived", "you declined the check")
+            return as_(requirement.state, "the check was not allowed to run")
         # Sending the model back to what was refused would only press the user again.
-        concerns = spec.target and spec.target in str(call.arguments) and not finding.check
-        if concerns and spec.source != "claim":
+        concerns = spec.kind == "work" or (spec.target and spec.target in str(call.arguments) and not result.check)
+        if concerns and not is_check and spec.source not in ("claim", "change"):
             return as_(requirement.state, f"{requirement.detail}; the call was denied")
-    if spec.source == "claim" and not ledger.tools_called and not finding.check and not requirement.call_id:
-        return replace(
-            as_(requirement.state, f"{requirement.detail}; no tool ran"), advice=f"{finding.advice} No tool has run."
-        )
-    return finding
+    if spec.source == "claim" and not ledger.tools_called and result.advice and not requirement.call_id:
+        unsupported = as_(requirement.state, f"{requirement.detail}; no tool ran")
+        return replace(unsupported, advice=f"{result.advice} No tool has run.")
+    return result

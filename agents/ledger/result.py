@@ -43,6 +43,5 @@ ANY = {
     "download": "a download",
     "sent": "a sent message",
     "record": "a saved record",
-    "change": "a change to the project",
-    "effect": "what the change does",
+    "work": "the work that was asked for",
 }

@@ -8,8 +8,6 @@ from ..proof.commands import is_check
 from ..workspace.workspace import Workspace
 from .ledger import Ledger
 
-MAX_FILES_SEARCHED = 20
-
 
 @dataclass(frozen=True)
 class ProjectSnapshot:
@@ -52,18 +50,6 @@ class ProjectSnapshot:
         seen = await self.workspace.changes(result.after, self.now)
         unseen = (each for each in self.after(result) if seen is None or each.before == each.after)
         return [*(seen or ()), *(path for each in unseen for path in each.changed)]
-
-    async def wrote_about(self, target: str) -> bool:
-        """Whether `target` is a file that the run changed, or stands in something that it wrote or took out."""
-        name = target.rstrip("/").rpartition("/")[2] if "://" not in target else target
-        changed = [path for result in self.ledger.results for path in result.changed]
-        if any(name in text for text in (*self.ledger.texts, *changed)):
-            return True
-        for path in self.changed[:MAX_FILES_SEARCHED]:
-            for tree in (self.now, self.ledger.baseline):
-                if name.encode(errors="replace") in (await self.workspace.content(tree, path) or b""):
-                    return True
-        return False
 
     def affecting(self, paths: list[str], command: str) -> list[str]:
         """Those of `paths` that could change what a check finds."""

@@ -1,20 +1,47 @@
+"""What the loop asks of whoever decides that a run is done."""
+
 from collections.abc import Sequence
-from typing import Protocol
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
 
 from .. import events as ev
 from .ledger import Ledger
 from .result import RequirementResult
 
+if TYPE_CHECKING:
+    from ..log import Log
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """How a run stands against its evidence."""
+
+    results: Sequence[RequirementResult] = ()
+    # After a change to code; and whether that change has yet to be shown.
+    proof: ev.Proof | None = None
+    unproven: bool = False
+    citations: tuple[ev.Citation, ...] = ()
+
+    @property
+    def status(self) -> ev.Status:
+        if any(each.blocks for each in self.results):
+            return "unverified"
+        # A researcher's quotation that failed its check is listed, but the answer need not rest on it.
+        if self.unproven or any(not each.supported and not each.quote for each in self.citations):
+            return "answered"
+        return "verified" if any(each.requirement.met for each in self.results) else "answered"
+
 
 class Verifier(Protocol):
     """Says what a run still owes. A session has the LedgerVerifier; a subagent owes something else."""
 
-    async def inspect(self, ledger: Ledger, answer: str) -> Sequence[RequirementResult]: ...
+    async def assess(self, ledger: Ledger, answer: str) -> Assessment:
+        """From the log and the project as it is. It runs nothing."""
+
+    async def investigate(self, log: "Log", assessment: Assessment) -> Sequence[ev.Event]:
+        """The next step in judging a proposed finish: a check to run, or a review. Nothing, once all is known."""
 
     async def changed(self, ledger: Ledger) -> Sequence[str]: ...
 
-    async def first_check(self, ledger: Ledger) -> ev.CheckCalled | None: ...
-
-    async def usual_check(self, ledger: Ledger) -> ev.CheckCalled | None: ...
-
-    async def keep_known_tests(self, ledger: Ledger) -> None: ...
+    async def usual_checks(self, ledger: Ledger) -> Sequence[ev.CheckCalled]:
+        """The calls that would run the project's tests."""

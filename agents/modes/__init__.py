@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+from ...tools.text import one_line
 from ..events import ToolMode
+from ..ledger.ledger import Ledger
 from ..ledger.verifier import Verifier
 from ..providers.base import ModelInfo
 from ..toolbox import Toolbox
@@ -13,6 +15,9 @@ from .native import RULES, NativeMode
 __all__ = ["Mode", "Principal", "Role", "choose_mode"]
 
 LARGEST_GUIDED_PARAMETERS = 10e9
+MAX_CHECKS_NAMED = 4
+
+_TERMS = "Aries holds changed code to {checks}. A change is proved by a test that fails without it and passes with it."
 
 
 def choose_mode(info: ModelInfo, setting: str, *, needs_guiding: bool = False) -> ToolMode:
@@ -32,6 +37,9 @@ class Role(Protocol):
 
     def mode(self, name: ToolMode) -> Mode: ...
 
+    async def terms(self, ledger: Ledger) -> str:
+        """What its work will be held to, for the start of its prompt."""
+
 
 @dataclass(frozen=True)
 class Principal:
@@ -48,3 +56,8 @@ class Principal:
         from .guided import GuidedMode
 
         return GuidedMode(self.toolbox, self.verifier)
+
+    async def terms(self, ledger: Ledger) -> str:
+        checks = await self.verifier.usual_checks(ledger)
+        named = ", ".join(f"`{one_line(str(each.arguments['command']), 300)}`" for each in checks[:MAX_CHECKS_NAMED])
+        return _TERMS.format(checks=named) if checks else ""

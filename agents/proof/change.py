@@ -13,16 +13,16 @@ class FileChange:
 
     @property
     def old_text(self) -> str:
-        return _text(self.old)
+        return text_in(self.old)
 
     @property
     def new_text(self) -> str:
-        return _text(self.new)
+        return text_in(self.new)
 
 
 # By path, relative to the project. The new side is what the project holds now.
 Change = Mapping[str, FileChange]
 
 
-def _text(file: File | None) -> str:
+def text_in(file: File | None) -> str:
     return file.content.decode("utf-8-sig", errors="replace") if file else ""

@@ -18,9 +18,6 @@ MAX_FILES_SEEN = 20_000
 
 _BUILDS = re.compile(r"(?:(?:go|cargo) build|(?:npm|pnpm|yarn)(?: run)? build|make(?: (?:build|all))?$)(?: |$)")
 _LOOKS = re.compile(r"(?:test|diff|cmp|grep|cd|head|tail)(?: |$)")
-_ASKS = re.compile(
-    r"(?:test|\[|diff|cmp|grep|rg|ls|which|command|type|stat|find|pgrep|head|git (?:diff|status|log|grep))(?: |$)"
-)
 
 
 def checks_in(command: str, project: Path) -> list[Check]:
@@ -52,11 +49,6 @@ def is_check(command: str, *, testing: bool = False) -> bool:
     looks = [step for step in steps if _LOOKS.match(plain_command(step))]
     is_plain = all(step.understood for step in steps) and "--fix" not in command
     return is_plain and len(checks) + len(looks) == len(steps) and bool(checks if testing else steps)
-
-
-def only_looks(command: str) -> bool:
-    """Whether a failure of `command` may just be its way of saying no."""
-    return any(_ASKS.match(plain_command(step)) for step in read_steps(command)[-1:])
 
 
 def contains(command: str, wanted: str, *, decisively: bool, exactly: bool) -> bool:

@@ -15,6 +15,7 @@ from ...tools.research.passages import pages_of, passages_of, ranked
 from ...tools.research.reading import Phrase, Url, about_document, opened, page_size, show_address, web_fetch
 from ...tools.research.search import web_search
 from .. import events as ev
+from ..ledger.ledger import Ledger
 from ..ledger.result import RequirementResult
 from ..ledger.tools import CoreResult, blocked
 from ..modes import Mode
@@ -50,6 +51,9 @@ class Researcher:
 
     def mode(self, name: ev.ToolMode) -> Mode:
         return NativeMode(self.toolbox, _RULES) if name == "native" else GuidedResearch(self.toolbox)
+
+    async def terms(self, ledger: Ledger) -> str:
+        return ""
 
 
 def research_tools(state: State) -> list[Tool]:

@@ -12,7 +12,9 @@ from ..consultant import Consultant
 from ..hooks import Hook
 from ..ledger.ledger import Ledger
 from ..ledger.result import RequirementResult
+from ..ledger.verifier import Assessment
 from ..lineup import Lineup
+from ..log import Log
 from ..loop import Loop
 from ..modes import Role
 from ..outfit import Outfit
@@ -29,17 +31,17 @@ class SubagentVerifier:
 
     owed: Sequence[RequirementResult] = ()
 
-    async def inspect(self, ledger: Ledger, answer: str) -> Sequence[RequirementResult]:
-        return self.owed
+    async def assess(self, ledger: Ledger, answer: str) -> Assessment:
+        return Assessment(self.owed)
+
+    async def investigate(self, log: Log, assessment: Assessment) -> Sequence[ev.Event]:
+        return ()
 
     async def changed(self, ledger: Ledger) -> Sequence[str]:
         return ()
 
-    async def first_check(self, ledger: Ledger) -> None: ...
-
-    async def usual_check(self, ledger: Ledger) -> None: ...
-
-    async def keep_known_tests(self, ledger: Ledger) -> None: ...
+    async def usual_checks(self, ledger: Ledger) -> Sequence[ev.CheckCalled]:
+        return ()
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Subagent:
         self.config = self._budgeted()
         self.toolbox: Toolbox = outfit.toolbox.scoped(self.config, tools)
 
-    async def run(self, prompt: str, role: Role, duty: SubagentVerifier) -> ev.RunFinished | None:
+    async def run(self, prompt: str, role: Role, verifier: SubagentVerifier) -> ev.RunFinished | None:
         """None while it waits for an answer. Its calls meet the parent's own gate, so it has no more rights."""
         outfit, branch, parent = self._outfit, self._branch, self._outfit.log.state
         lineup = Lineup(self.config)
@@ -72,7 +74,7 @@ class Subagent:
         hook = _Timekeeper(outfit.memory, self.config.settings.max_calls)
         consultant = Consultant(branch, lineup, self.toolbox, role, outfit.windows, hook)
         calls = CallRunner(branch, self.toolbox, outfit.gate, outfit.workspace)
-        loop = Loop(branch, consultant, calls, duty, lineup, deque(), hook)
+        loop = Loop(branch, consultant, calls, verifier, lineup, deque(), hook)
         if not branch.state.run.events:
             await loop.begin([ev.RunStarted(prompt=prompt)])
         await loop.run()

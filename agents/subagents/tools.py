@@ -48,9 +48,9 @@ def subagent_tools(outfit: Outfit) -> list[Tool]:
     @tool(namespace="code", intents=lambda: [Delegate()])
     async def delegate(context: ToolContext, task: Brief) -> ToolResult:
         """Have a subagent explore the code and report back, which spares your context. It can only read and search."""
-        branch, duty = Branch(outfit.log, context.call_id, context.progress), SubagentVerifier()
+        branch, verifier = Branch(outfit.log, context.call_id, context.progress), SubagentVerifier()
         subagent = Subagent(outfit, branch, [read_file, grep, glob, blocked])
-        if not (end := await _run(subagent, task, Principal(subagent.toolbox, duty, _EXPLORER), duty)):
+        if not (end := await _run(subagent, task, Principal(subagent.toolbox, verifier, _EXPLORER), verifier)):
             return Parked()
         read = list(dict.fromkeys(each.evidence.target for each in branch.state.ledger.proofs("read")))[::-1]
         return ToolResult(
@@ -62,9 +62,9 @@ def subagent_tools(outfit: Outfit) -> list[Tool]:
     return [research_deep_dive, delegate]
 
 
-async def _run(subagent: Subagent, prompt: str, role: Role, duty: SubagentVerifier) -> ev.RunFinished | None:
+async def _run(subagent: Subagent, prompt: str, role: Role, verifier: SubagentVerifier) -> ev.RunFinished | None:
     try:
-        return await subagent.run(prompt, role, duty)
+        return await subagent.run(prompt, role, verifier)
     except StoreError:
         raise
     except AriesError as error:

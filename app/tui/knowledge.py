@@ -42,7 +42,7 @@ def _require_project(config: Config) -> None:
 
 
 def _drafting_request(config: Config, stop: Event) -> str:
-    from ...agents.ledger.detect import find_suites
+    from ...agents.proof.discovery import find_checks
 
     instructions = load_instructions(config.project)
     if instructions.warning and not instructions.file:
@@ -55,8 +55,8 @@ def _drafting_request(config: Config, stop: Event) -> str:
     lines.append(
         "It has at most 20 lines, under three headings: Purpose, Layout, Commands. It states only known facts."
     )
-    for suite in find_suites(config.project, config.environment.get("PATH", ""), stop):
-        lines.append(f"The project's test command is: {suite.commands[0]}")
+    for check in find_checks(config.project, (), config.environment, stop):
+        lines.append(f"The project's {'test' if check.kind == 'tests' else 'lint'} command is: {check.line}")
     readme = config.project / "README.md"
     if readme.is_file() and readme.stat().st_size <= MAX_README_BYTES:
         lines.append("Its README is @README.md.")

@@ -6,12 +6,12 @@ from enum import Enum, auto
 
 from ... import events as ev
 from ...ledger.ledger import Ledger
-from ...ledger.wording import intent
 from ...messages import new_call_id
 from ...state import State
 from .failures import Outcome
 from .progress import Progress
 from .sources import Sources
+from .wording import intent
 
 MAX_CHECKS_IN_ATTEMPT = 2
 

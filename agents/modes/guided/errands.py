@@ -12,10 +12,10 @@ from datetime import UTC, datetime
 from ....tools import Tool, ToolError
 from ....tools.daily.dates import Clock
 from ....tools.registry import Registry, stems
-from ...ledger.wording import records
 from ...messages import Json
 from . import wishes
 from .progress import Progress
+from .wording import records
 
 MAX_SHOWN = 3
 MAX_CALLS = 6

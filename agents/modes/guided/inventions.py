@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from ....tools.code.roles import is_prose, language_of
-from ...ledger.wording.prose import shortened
+from .wording.prose import shortened
 
 # The request is after one particular value, which exists somewhere outside the project.
 _OUTSIDE_FACT = re.compile(

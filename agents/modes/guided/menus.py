@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from ....tools.code.roles import is_prose, is_test
 from ...ledger.ledger import Ledger
-from ...ledger.wording.intent import permits_test_changes
 from ...toolbox import Toolbox
 from . import wishes
 from .actions import Menu
@@ -15,6 +14,7 @@ from .extras import extras_for
 from .premises import lacking
 from .progress import Progress
 from .sources import Sources
+from .wording.intent import permits_test_changes
 
 
 def menu_for(sources: Sources, toolbox: Toolbox, ledger: Ledger, progress: Progress) -> Menu:

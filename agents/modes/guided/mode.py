@@ -7,9 +7,9 @@ from ....tools.code.roles import is_test, language_of
 from ....tools.text import one_line
 from ....tools.threads import in_thread
 from ... import events as ev
-from ...ledger.ledger_verifier import check_call
+from ...ledger.judge import check_call
+from ...ledger.ledger import Ledger
 from ...ledger.verifier import Verifier
-from ...ledger.wording import records
 from ...messages import Call, Json, ToolSpec
 from ...providers.base import Reply, Request, parse_call
 from ...state import State
@@ -28,6 +28,8 @@ from .questions import stop_for, would_write_blind
 from .renaming import renaming
 from .sources import Sources
 from .teller import Teller
+from .wording import intent, records
+from .wording.requests import read_request
 
 # Under a schema a model can write white space without end.
 MAX_CHOICE_TOKENS = 400
@@ -145,14 +147,25 @@ class GuidedMode:
             again = progress.latest and progress.unchecked and not progress.waiting and not progress.attempt.retreating
             return check_call(progress.command, by_user=progress.check_call.by_user) if again else None
         if not progress.briefed and not records.is_about_the_day(state.ledger.request):
-            return await self._verifier.first_check(state.ledger)
+            return await self._usual_check(state.ledger) if _starts_from_a_failure(state.ledger) else None
         if not progress.changed and any(map(language_of, progress.waiting)):
             # Without knowing how things stood, nobody could tell what the change did.
-            return await self._verifier.usual_check(state.ledger)
+            return await self._usual_check(state.ledger)
         return None
+
+    async def _usual_check(self, ledger: Ledger) -> ev.CheckCalled | None:
+        if intent.excuses_testing(ledger.request) and not ledger.verify:
+            return None
+        return next(iter(await self._verifier.usual_checks(ledger)), None)
 
     async def _sources(self) -> Sources:
         return await in_thread(lambda stop: Sources.of(self._toolbox.boundary, stop))
+
+
+def _starts_from_a_failure(ledger: Ledger) -> bool:
+    """Whether the request is about a failing check, which the model should see before it starts."""
+    wants_tests = any(each.kind == "tests" and not each.lenient for each in read_request(ledger.request).wanted)
+    return not ledger.planning and (ledger.verify_always or wants_tests or intent.seeks_repair(ledger.request))
 
 
 def _invented(call: Call, state: State) -> str:

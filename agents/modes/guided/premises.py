@@ -3,8 +3,8 @@
 import re
 
 from ....tools.code.roles import language_of
-from ...ledger.wording.intent import seeks_repair
 from .sources import MAX_FILES_SEARCHED, Sources
+from .wording.intent import seeks_repair
 
 # A longer request holds pasted output, with names from elsewhere.
 MAX_REQUEST_CHARACTERS = 600

@@ -2,10 +2,10 @@
 
 import re
 
-from ...ledger.wording import intent
-from ...ledger.wording.orders import orders_in
-from ...ledger.wording.prose import Prose, shortened
-from ...ledger.wording.requests import read_request
+from .wording import intent
+from .wording.orders import orders_in
+from .wording.prose import Prose, shortened
+from .wording.requests import read_request
 
 _WH = "what|which|who|whose|why|how|where|when|whether"
 _ENQUIRES = re.compile(

@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from aries.agents.proof.commands import checks_in, contains, is_check, only_looks, passed_whole, same_check
+from aries.agents.proof.commands import checks_in, contains, is_check, passed_whole, same_check
 from aries.agents.proof.model import Check
 
 
@@ -128,7 +128,6 @@ def test_commands_that_only_find_out():
     assert is_check("grep -q a b") and not is_check("grep -q a b", testing=True)
     assert not any(map(is_check, ["pytest && rm -r a", "ruff check --fix", "pytest $(rm a)", "make deploy", ""]))
     assert not any(map(is_check, ["make test deploy", "source deploy.sh && pytest"]))
-    assert only_looks("cd a && grep b c") and not only_looks("pytest")
 
 
 def test_arguments_survive_any_quoting_and_noise(project):

@@ -33,6 +33,11 @@ _LEAVE = "If that is needed, call again with `sandbox: false`, which asks the us
 _CONNECT = "If that is needed, call again with `network: true`, which asks the user."
 
 
+def lacks_network(output: str) -> bool:
+    """Whether a failure reads as one that the network, or a server on this machine, could mend."""
+    return bool(_OFFLINE.search(output) or _REFUSED.search(output))
+
+
 def explain(command: str, output: str, view: View, policy: Policy, *, online: bool, ports: Set[int]) -> str:
     """Advice for the model, or nothing for an ordinary failure. `ports` listen where the command cannot reach."""
     if len(output) > 2 * _EXAMINED_CHARACTERS:

@@ -152,8 +152,6 @@ class Order:
     # In lower case; `need` for a wish, such as "I need a README.md".
     verb: str
     rest: str
-    # It may be part of what an earlier order wants written, as in "ask Sam to read it and create notes.md".
-    doubtful: bool = False
     # As in "if they pass, tell Sam".
     after_a_pass: bool = False
 
@@ -213,13 +211,12 @@ def _orders(sentence: Sentence) -> Iterator[Order]:
             return
     if wish := _WISH.match(_REASON.sub("", text)):
         yield Order("need", f" {(wish[1] or wish[2]).strip()}")
-    suspended = doubtful = False
+    suspended = False
     for clause, joint in _clauses(text):
         suspended &= not _RESUMES.match(clause)
         order = _ORDER.match(clause) or (None if wish else _OTHER_ORDER.match(clause))
         if order and not suspended and not _DOUBTFUL.search(clause):
-            yield Order(order[1].lower(), order[2], doubtful)
-        doubtful |= bool(order and CONTENT.search(order[2]))
+            yield Order(order[1].lower(), order[2])
         # In "explain how to build it and save the result", the second verb is still being talked about.
         suspended |= bool(ONLY_TALK.search(order[2] if order else clause)) or not is_asserted(clause)
         suspended |= bool(order and _introduces_content(order, joint))

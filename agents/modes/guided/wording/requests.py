@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from ..spec import RequirementSpec
 from .files import files_of, objects_of, places_of
 from .mentions import mentioned
 from .orders import (
@@ -25,6 +24,7 @@ from .orders import (
     wonders,
 )
 from .prose import Prose
+from .wish import Wish
 from .words import ABOUT_THE_ADDRESS, CODE, MAIL, MESSAGE, NOT_A_MESSAGE, PATH, TESTS, URL, any_of, is_one_of, rx
 
 _NOTHING_WRITTEN = rx(
@@ -67,27 +67,19 @@ _IT = rx(r"^(?: (?:it|them|that|this|the (?:bug|code|cause)))?\W*(?:please|thank
 _GOAL = rx(r"^(?:make|get|ensure|keep|turn|need|verify that|check that|confirm)\b|\b(?:so|until|such that)\b")
 _A_BUG = rx(any_of("bugs?, errors?, crash, failures?, problem, issue"))
 _ONLY_ASKS = rx(any_of("if, whether, why"))
-_ABOUT_THE_PRESENT = rx(rf"^(?:do|does|did|are|is)\b.*{TESTS}{_GAP} {_PASSING}")
 
 
 @dataclass(frozen=True)
 class Asked:
-    wanted: tuple[RequirementSpec, ...]
+    wanted: tuple[Wish, ...]
     # Changes to existing files, which an answer may show to be needless.
-    edits: tuple[RequirementSpec, ...]
+    edits: tuple[Wish, ...]
     # What it only mentions. That should be dealt with, unless the answer says why not.
-    implied: tuple[RequirementSpec, ...]
-    # What is to follow if the tests pass.
-    after_a_pass: tuple[RequirementSpec, ...]
-    addresses: tuple[str, ...]
-    words: frozenset[str]
+    implied: tuple[Wish, ...]
     # It asks for a text, so the answer's words are that text and no report.
     composes: bool
     # It seeks knowledge, so the answer will describe things rather than report work.
     explains: bool
-    has_code: bool
-    mentions_tests: bool
-    asks_if_tests_pass: bool
 
     @property
     def wants_nothing_done(self) -> bool:
@@ -99,23 +91,18 @@ def read_request(request: str) -> Asked:
     prose = Prose(request)
     orders, sentences = orders_in(prose), [sentence.text for sentence in prose.sentences]
     wanted = [
-        replace(each, doubtful=each.doubtful or order.doubtful)
-        for order in orders
-        for each in (*_checks(prose, order), *_things(prose, order))
-        if not order.after_a_pass
+        each for order in orders for each in (*_checks(prose, order), *_things(prose, order)) if not order.after_a_pass
     ]
     if rx(rf"\b(?:it|that|which){_MUST}").search(prose.text):
         wanted = [replace(each, lenient=False) if each.kind in ("command", "tests") else each for each in wanted]
     demands = " ".join(ONLY_TALK.split(text)[0] for text in sentences if is_asserted(text))
-    wanted += [RequirementSpec("tests")] if _MUST_PASS.search(demands) else []
-    wanted += [
-        RequirementSpec("command", command) for command in prose.values(f"{CODE}(?={_MUST})", demands) if " " in command
-    ]
+    wanted += [Wish("tests")] if _MUST_PASS.search(demands) else []
+    wanted += [Wish("command", command) for command in prose.values(f"{CODE}(?={_MUST})", demands) if " " in command]
     if _OTHER_RECIPIENT.search(prose.text):
-        wanted = [RequirementSpec("sent") if each.kind == "sent" else each for each in wanted]
+        wanted = [Wish("sent") if each.kind == "sent" else each for each in wanted]
     implied = [] if prose.has_code or any(map(is_question, sentences)) else list(mentioned(prose, orders))
     if _ALTERNATIVE.search(prose.text) or _OTHER_RECIPIENT.search(prose.text):
-        implied = [each if each.kind == "file" else RequirementSpec(each.kind) for each in implied]
+        implied = [each if each.kind == "file" else Wish(each.kind) for each in implied]
     if corrected := _CORRECTION.search(prose.text):
         earlier = prose.values(rf"{corrected[1][:2]}\d+", prose.text[: corrected.start()])[-1:]
         later = prose.restore(corrected[1])
@@ -131,20 +118,14 @@ def read_request(request: str) -> Asked:
         wanted=tuple(each for each in wanted if each.kind not in barred),
         edits=tuple(each for each in edits if each.kind not in barred),
         implied=tuple(each for each in implied if each.kind not in barred),
-        after_a_pass=tuple(each for order in orders if order.after_a_pass for each in _things(prose, order)),
-        addresses=tuple(prose.values(f"{URL}|{MAIL}", prose.text)),
-        words=frozenset(rx(r"\w+").findall(request.lower())),
         composes=not wanted and bool(_COMPOSES.search(prose.text)) and all(each.lenient for each in edits),
         explains=not (implied and "give" in verbs)
         and all(talks)
         and (bool(talks) or any(map(wonders, sentences)) or not is_asserted(prose.text)),
-        has_code=prose.has_code,
-        mentions_tests=bool(rx(TESTS).search(prose.with_test_names(prose.text))),
-        asks_if_tests_pass=len(sentences) < 3 and any(map(_ABOUT_THE_PRESENT.match, sentences)),
     )
 
 
-def _things(prose: Prose, order: Order) -> Iterator[RequirementSpec]:
+def _things(prose: Prose, order: Order) -> Iterator[Wish]:
     verb, told = order.verb, ONLY_TALK.split(order.rest, maxsplit=1)[0]
     urls, places = prose.values(URL, told), places_of(prose, told)
     if not urls and _THAT_PAGE.match(f"{verb}{told}") and not rx(PATH).search(prose.text.split("§u")[0]):
@@ -157,26 +138,26 @@ def _things(prose: Prose, order: Order) -> Iterator[RequirementSpec]:
     )
     if verb in ("download", "mirror") or (copies and is_one_of(rf"{DOWNLOAD}|save|fetch|need", verb)):
         urls = urls or prose.values(URL, prose.text)[:1]
-        yield from (RequirementSpec("download", url) for url in (urls if urls and not any_will_do else [""]))
-        yield from (RequirementSpec("file", path) for path, _ in places)
+        yield from (Wish("download", url) for url in (urls if urls and not any_will_do else [""]))
+        yield from (Wish("file", path) for path, _ in places)
         return
     if is_one_of(rf"{OPEN}|{DOWNLOAD}|summari[sz]e|compare", verb) and not ABOUT_THE_ADDRESS.search(
         rx(r",| and ").split(told)[0]
     ):
-        yield from (RequirementSpec("url", "" if any_will_do else url) for url in urls)
+        yield from (Wish("url", "" if any_will_do else url) for url in urls)
     yield from _files(prose, order)
     if is_one_of(rf"{SEND}|drop|write", verb):
         yield from _messages(prose, verb, told)
 
 
-def _files(prose: Prose, order: Order) -> Iterator[RequirementSpec]:
+def _files(prose: Prose, order: Order) -> Iterator[Wish]:
     verb, rest = order.verb, rx(r"\b(?:asking|telling|reminding)\b").split(order.rest)[0]
     if verb == "make" and (rest.startswith(" sure") or rx(_PASSING).search(rest)):
         if rx(r"\bexists?\b").search(rest):
-            yield from (RequirementSpec("file", path, lenient=True) for path in prose.values(PATH, rest))
+            yield from (Wish("file", path, lenient=True) for path in prose.values(PATH, rest))
     elif verb in ("need", "give", "get", "keep"):
         yield from (
-            RequirementSpec("file", path, lenient=True, doubtful=verb == "give")
+            Wish("file", path, lenient=True)
             for path, _ in files_of(prose, rest)
             if verb != "give" or rx(" an? ").search(rest)
         )
@@ -184,40 +165,35 @@ def _files(prose: Prose, order: Order) -> Iterator[RequirementSpec]:
         return
     elif is_one_of(MAKE, verb) and _IT.match(rest):
         yield from (
-            RequirementSpec("file", path, lenient=True)
-            for path in prose.values(f"(?:(?<=called )|(?<=named )){PATH}", prose.text)
+            Wish("file", path, lenient=True) for path in prose.values(f"(?:(?<=called )|(?<=named )){PATH}", prose.text)
         )
     elif is_one_of(MAKE, verb):
         sources = objects_of(prose, rest) if verb in ("convert", "copy", "move", "duplicate", "back up") else []
-        yield from (
-            RequirementSpec("file", path, lenient=not sure)
-            for path, sure in files_of(prose, rest)
-            if path not in sources
-        )
+        yield from (Wish("file", path, lenient=not sure) for path, sure in files_of(prose, rest) if path not in sources)
     elif is_one_of(DERIVE, verb):
         into = bool(rx(rf"\b(?:to|into|as) (?:\w+ ){{0,3}}{PATH}").search(rest))
         if into or verb not in ("list", "count", "sum", "total", "describe"):
-            yield from (RequirementSpec("file", path, lenient=not into) for path, _ in places_of(prose, rest))
+            yield from (Wish("file", path, lenient=not into) for path, _ in places_of(prose, rest))
     elif is_one_of(REMOVE, verb):
-        yield from (RequirementSpec("file", path, gone=True) for path in objects_of(prose, rest))
+        yield from (Wish("file", path) for path in objects_of(prose, rest))
 
 
-def _edits(prose: Prose, order: Order) -> Iterator[RequirementSpec]:
+def _edits(prose: Prose, order: Order) -> Iterator[Wish]:
     if not is_one_of(rf"{EDIT}|{REMOVE}|add|rename", order.verb):
         return
     if is_one_of(EDIT, order.verb) and not _A_BUG.search(order.rest):  # A bug may lie elsewhere than it shows.
         subject = rx(r" (?:to|with) ").split(order.rest, maxsplit=1)[0]
-        yield from (RequirementSpec("file", path) for path, sure in files_of(prose, subject) if sure)
-    yield RequirementSpec("change", lenient=not rx(PATH).search(order.rest))
+        yield from (Wish("file", path) for path, sure in files_of(prose, subject) if sure)
+    yield Wish("change", lenient=not rx(PATH).search(order.rest))
 
 
-def _checks(prose: Prose, order: Order) -> Iterator[RequirementSpec]:
+def _checks(prose: Prose, order: Order) -> Iterator[Wish]:
     verb, rest = order.verb, prose.with_test_names(order.rest)
     if is_one_of(RUN, verb):
         if _THE_TESTS.match(rest):
-            yield RequirementSpec("tests", lenient=True)
+            yield Wish("tests", lenient=True)
         elif command := rx(rf"^:? ({CODE})").match(rest):
-            yield RequirementSpec("command", prose.restore(command[1]), lenient=True)
+            yield Wish("command", prose.restore(command[1]), lenient=True)
     if is_one_of(TALK, verb) or _ONLY_ASKS.search(rest):
         return
     aims, about_tests = _GOAL.search(verb + rest), rx(TESTS).search(prose.with_test_names(prose.text))
@@ -225,7 +201,7 @@ def _checks(prose: Prose, order: Order) -> Iterator[RequirementSpec]:
     if aims and _THEY_PASS.match(rest) and not about_tests:
         commands = prose.values(CODE, prose.text)[-1:]
     if commands := [command for command in commands if " " in command or "/" in command]:
-        yield from (RequirementSpec("command", command) for command in commands)
+        yield from (Wish("command", command) for command in commands)
         return
     mends = verb in ("fix", "repair", "sort out", "resolve") and (
         _THE_TESTS.match(rest)
@@ -234,18 +210,18 @@ def _checks(prose: Prose, order: Order) -> Iterator[RequirementSpec]:
     )
     if mends or (aims and (_TESTS_PASS.search(rest) or (_THEY_PASS.match(rest) and about_tests))):
         named = rx(r"\btest_\w+").search(rest)
-        yield RequirementSpec("tests", named[0] if named else "")
+        yield Wish("tests", named[0] if named else "")
 
 
-def _messages(prose: Prose, verb: str, told: str) -> Iterator[RequirementSpec]:
+def _messages(prose: Prose, verb: str, told: str) -> Iterator[Wish]:
     if told.startswith((" me ", " us ")) or (verb == "write" and not rx(rf"^ to {MAIL}").match(told)):
         return
     addressing = rx(
         r"\b(?:that|saying|about|from|with(?! §m)|mentioning|not|but|leave|leaving|except|asking)\b(?!.* to §m)"
     ).split(told)[0]
     if addresses := prose.values(MAIL, addressing):
-        yield from (RequirementSpec("sent", address) for address in addresses)
+        yield from (Wish("sent", address) for address in addresses)
     elif not NOT_A_MESSAGE.search(told) and not rx(r"^ (?:e-?mails|messages)\b").match(told):
         plainly = verb in ("email", "e-mail", "mail", "notify", "dm")
         if plainly or (verb in ("send", "forward", "shoot") and rx(rf"{MESSAGE}|^ it\b").search(told)):
-            yield RequirementSpec("sent")
+            yield Wish("sent")

@@ -2,7 +2,7 @@
 
 import re
 
-from ...patterns import deferred
+from ....patterns import deferred
 from .prose import shortened
 
 _OPENING = r"^\W*(?:(?:please|now|also|ok|can you|could you|would you),? )*"
@@ -62,8 +62,3 @@ def record_asked_for(request: str) -> str | None:
 def is_one_order(request: str) -> bool:
     """Then whatever else it seems to ask for is only the record's wording, as in "Remind me to email Sam"."""
     return not re.search(r"[.;!?]\s+\S|\n|\b(?:and )?then\b|, and\b", shortened(request).strip())
-
-
-def claims_record(request: str, answer: str) -> bool:
-    """Only about the user's own day: code has tasks and events too."""
-    return is_about_the_day(request) and bool(_CLAIM.search(shortened(answer)))

@@ -65,24 +65,9 @@ def permits_test_changes(request: str) -> bool:
     return bool(_CHANGES_TESTS.search(shortened(request).replace("\u2019", "'")))
 
 
-def improves_tests(request: str) -> bool:
-    """Whether tests are to be made better, which rewrites their lines but takes none away."""
-    return bool(_IMPROVES_TESTS.search(shortened(request)))
-
-
-def keeps_behaviour(request: str) -> bool:
-    return bool(_KEEPS_BEHAVIOUR.search(shortened(request)))
-
-
 def only_urges_on(request: str) -> bool:
     """Whether it says no more than "continue", so that the last request still stands."""
     return bool(_URGES_ON.fullmatch(request.strip()))
-
-
-def wants_content(request: str, name: str) -> bool:
-    holding = r"`?,? (?:containing|describing|listing|explaining|summari[sz]ing|that (?:says|lists|explains)|with)\b"
-    text = shortened(request)
-    return bool(rx(re.escape(name) + holding).search(text)) and not rx(any_of("empty, blank, nothing, no")).search(text)
 
 
 def excuses_testing(request: str) -> str:
@@ -91,15 +76,6 @@ def excuses_testing(request: str) -> str:
         return "you asked for no test run"
     then_mends = rx(r"(?<!not )(?<!n't )\b(?:fix|implement|make it pass)\b").search(request)
     return "you asked for a failing test" if _WANTS_FAILURE.search(request) and not then_mends else ""
-
-
-def removed_things(request: str) -> set[str]:
-    """The names in what the request asks to remove: their tests go with them."""
-    return {
-        word
-        for phrase in _REMOVES.findall(shortened(request))
-        for word in words_of(re.split(r"\b(?:from|in|and|so)\b", phrase)[0])
-    }
 
 
 def is_about(request: str, failing: Iterable[str]) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 
-from ...patterns import deferred
+from ....patterns import deferred
 
 
 def rx(pattern: str) -> re.Pattern[str]:

@@ -1,0 +1,36 @@
+"""What a run has changed, as the proof needs it: each file on both sides, read from the checkpoints."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Literal
+
+from ...tools.code.roles import is_artefact, is_prose, is_settings, is_test, language_of
+from ..proof.change import Change, FileChange
+from ..proof.model import File
+from ..workspace.git import ABSENT, Entry, GitError
+from ..workspace.workspace import Workspace
+
+
+async def change_between(workspace: Workspace, old: str, new: str, paths: Collection[str] | None = None) -> Change:
+    """Without the files that were not kept: ignored, secret and very large ones."""
+    if await workspace.changes(old, new):
+        with suppress(GitError, OSError):
+            pairs = await workspace.git.differences(old, new)
+            pairs = {path: pair for path, pair in pairs.items() if paths is None or path in paths}
+            blobs = await workspace.git.blobs({each.blob for pair in pairs.values() for each in pair if each != ABSENT})
+            kept = (path for path, pair in pairs.items() if all(each == ABSENT or each.blob in blobs for each in pair))
+            return {path: FileChange(*(_file(each, blobs) for each in pairs[path])) for path in kept}
+    return {}
+
+
+def role_of(path: str, *, is_new: bool) -> Literal["code", "data", "prose"]:
+    """Code always needs proof, and data where there are tests that could read it."""
+    if is_prose(path) or is_artefact(path) or (is_new and path.endswith(".txt") and not is_test(path)):
+        return "prose"
+    return "code" if language_of(path) or (is_settings(path) and not is_new) else "data"
+
+
+def _file(entry: Entry, blobs: dict[str, bytes]) -> File | None:
+    if entry == ABSENT:
+        return None
+    return File(blobs[entry.blob], "executable" if entry.is_executable else "file" if entry.is_file else "link")

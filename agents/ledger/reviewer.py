@@ -1,0 +1,92 @@
+"""The review: a model reads the request and the answer, in any language, into a typed answer."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from .. import events as ev
+from ..context.privacy import without_private
+from ..errors import AriesError
+from ..hooks import Hook
+from ..lineup import Lineup
+from ..log import Log
+from ..messages import CHARACTERS_PER_TOKEN, Message
+from ..proof.change import Change
+from ..providers.base import Request, Unheard
+from ..providers.model import Model
+from ..redaction import Redactor
+from . import review
+
+# A local model reads slowly, and may think before it writes.
+LOCAL_PROMPT_TOKENS, CLOUD_PROMPT_TOKENS = 1200, 12_000
+LOCAL_REPLY_TOKENS = 1000
+MAX_RETRY_WAIT_SECONDS = 10
+
+
+class _Impatient(Unheard):
+    """The work is done, so a failing server gets one more try and no long wait."""
+
+    def __init__(self) -> None:
+        self._has_retried = False
+
+    async def retry(self, reason: str, wait: float) -> None:
+        if self._has_retried or wait > MAX_RETRY_WAIT_SECONDS:
+            raise AriesError(reason)
+        self._has_retried = True
+
+
+class Reviewer:
+    """Asks for a review. However that fails, the result is events that say so."""
+
+    def __init__(self, lineup: Lineup, redactor: Redactor, hook: Hook) -> None:
+        self._lineup = lineup
+        self._redactor = redactor
+        self._hook = hook
+
+    async def read_request(self, log: Log) -> Sequence[ev.Event]:
+        """What the user's words alone permit."""
+        return await self._ask(log, "request", lambda room: review.request_question(log.state.ledger, room))
+
+    async def read_finish(self, log: Log, answer: str, change: Change, proof: ev.Proof | None) -> Sequence[ev.Event]:
+        ledger = log.state.ledger
+        return await self._ask(log, "finish", lambda room: review.finish_question(ledger, answer, change, proof, room))
+
+    async def _ask(
+        self, log: Log, part: Literal["request", "finish"], write: Callable[[int], review.Question]
+    ) -> Sequence[ev.Event]:
+        log.show(ev.ReviewStarted())
+        began = time.monotonic()
+        event = ev.Reviewed(part=part, model=self._lineup.active(log.state).name, system="", prompt="", text="", cost=0)
+        try:
+            model = await self._lineup.reviewer(log.state)
+            await model.connect()
+            question = await asyncio.to_thread(write, _room(model))
+            prompt = await self._cleared(question.prompt, model)
+            event = event.model_copy(update={"model": model.name, "system": question.system, "prompt": prompt})
+            request = Request(
+                question.system,
+                [Message(role="user", text=prompt)],
+                schema=question.schema,
+                max_tokens=LOCAL_REPLY_TOKENS if model.local else None,
+                temperature=0 if model.local else None,
+            )
+            reply = await model.ask(request, _Impatient())
+        except AriesError as error:
+            failed = event.model_copy(update={"text": str(error), "seconds": round(time.monotonic() - began, 3)})
+            return [failed, ev.Notice(text=f"There is no review, so the evidence alone decides. {error}")]
+        facts = {"usage": reply.usage, "cost": reply.cost, "seconds": round(time.monotonic() - began, 3)}
+        return [event.model_copy(update=facts | {"text": reply.text, "review": review.read(reply.text, question)})]
+
+    async def _cleared(self, prompt: str, model: Model) -> str:
+        """Without keys; and for a cloud, without the private memories that a local model may have quoted."""
+        prompt = self._redactor.text(prompt)
+        if model.local or not (texts := await self._hook.private_texts()):
+            return prompt
+        return (await asyncio.to_thread(without_private, [Message(role="user", text=prompt)], texts))[0].text
+
+
+def _room(model: Model) -> int:
+    """For the prompt, in characters."""
+    tokens = LOCAL_PROMPT_TOKENS if model.local else CLOUD_PROMPT_TOKENS
+    return int(min(tokens, model.window // 3 or tokens) * CHARACTERS_PER_TOKEN)

@@ -1,1 +1,0 @@
-"""Reading English requests and answers for what they ask and claim. Rules only: no model is called."""
