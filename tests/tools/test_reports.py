@@ -23,6 +23,11 @@ from aries.tools.shell.reports import Report, read_report
         ("test result: ok. 2 passed; 0 failed; 0 ignored\ntest result: ok. 0 passed; 0 failed", Report(2)),
         ("not ok 1 - adds\n# tests 2\n# pass 1\n# fail 1", Report(2, 1, ("adds",))),
         ("  ● sums\nTests:       1 failed, 2 passed, 3 total", Report(3, 1, ("sums",))),
+        (
+            "    1) adds\n\n  1 passing (4ms)\n  2 failing\n\n  1) sum\n       of two\n         adds:\n\n"
+            "      Error: no\n\n  2) alone:\n     Error: no\n",
+            Report(3, 2, ("sum > of two > adds", "alone")),
+        ),
         ("passed", Report(None)),
     ],
 )

@@ -16,6 +16,9 @@ _FAILING = re.compile(
     r"|\s*● (.+)| FAIL +(\S+ > .+))",  # jest, vitest
     re.MULTILINE,
 )
+# Mocha numbers its failures after the summary, with each enclosing block on a line of its own.
+_MOCHA_SUMMARY = re.compile(r"^ +\d+ failing$", re.MULTILINE)
+_MOCHA_FAILING = re.compile(r"^  \d+\) ((?:.+\n {5,}){0,20}?.+):$", re.MULTILINE)
 _UNITTEST = re.compile(r"^Ran (\d+) tests? in [\d.]+s\s+(OK|FAILED|NO TESTS RAN)(.*)", re.MULTILINE)
 _TALLY_LINE = re.compile(
     r"^(?:=* ?(?:\d+ [a-z]+(?:, )?)+(?: in [\d.]+s.*)?|\s*Tests:? +\d+ [a-z]+.*|test result: .*)$", re.MULTILINE
@@ -40,7 +43,7 @@ class Report:
 def read_report(output: str) -> Report:
     text = output[-MAX_READ_CHARACTERS:]
     names = (next(filter(None, groups)).strip() for groups in _FAILING.findall(text))
-    failing = tuple(dict.fromkeys(names))[:MAX_NAMES]
+    failing = tuple(dict.fromkeys([*names, *_mocha_failures(text)]))[:MAX_NAMES]
     tallies = _tallies(text)
     if tallies:
         # A test may print another runner's summary; the real one is last. Cargo has one for each target.
@@ -49,6 +52,12 @@ def read_report(output: str) -> Report:
     if _NOTHING.search(text) and not _GO_PASSED.search(text) and not failing:
         return Report(ran=0)
     return Report(None, len(failing) if "--- FAIL: " in text else 0, failing)
+
+
+def _mocha_failures(text: str) -> list[str]:
+    summary = _MOCHA_SUMMARY.search(text)
+    titles = _MOCHA_FAILING.findall(text, summary.end()) if summary else []
+    return [" > ".join(line.strip() for line in title.split("\n")) for title in titles]
 
 
 def _tallies(text: str) -> list[tuple[int, int]]:

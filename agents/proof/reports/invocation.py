@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..model import Check, Selection
-from . import junit
+from . import junit, shims
 from .files import RECORDS
 
 _PROBES = Path(__file__).with_name("probes")
@@ -38,6 +38,9 @@ def instrument(
     environment: Mapping[str, str],
 ) -> Invocation:
     """Put the probes in `folder`, and say how to run `check` on the tree at `root` so that they report there."""
+    if selection and not all(test.file or test.is_lint for test in selection.tests):
+        selection = None
+    search_path = environment.get("PATH", os.defpath)
     probes = folder / "probes"
     shutil.copytree(_PROBES, probes, ignore=shutil.ignore_patterns("__pycache__"), copy_function=shutil.copyfile)
     (folder / RECORDS).mkdir()
@@ -53,11 +56,13 @@ def instrument(
     variables = {
         # A runner sets this, so that the runners that its tests start are left alone.
         "ARIES_RUNNER": "",
+        "PATH": _join(os.pathsep, str(folder / "bin"), search_path),
         "PYTHONPATH": _join(os.pathsep, str(probes), environment.get("PYTHONPATH")),
         "PYTEST_ADDOPTS": _join(" ", environment.get("PYTEST_ADDOPTS"), pytest_options),
         "NODE_OPTIONS": _join(" ", require, environment.get("NODE_OPTIONS")),
     }
     command = _PYTHONPATH.sub(lambda match: f"{match[0]}{shlex.quote(str(probes))}{os.pathsep}", check.command)
+    command = shims.install(command, selection, project=project, root=root, folder=folder, path=search_path)
     return Invocation(command, variables)
 
 
@@ -67,8 +72,6 @@ def _selection(selection: Selection | None) -> dict[str, object] | None:
     if not selection.tests:
         return {"files": selection.files, "tests": None, "linters": []}
     tests = [test for test in selection.tests if not test.is_lint]
-    if not all(test.file for test in tests):
-        return None
     paths: dict[str, list[tuple[str, ...]]] = {}
     for test in tests:
         paths.setdefault(test.file, []).append(test.path)

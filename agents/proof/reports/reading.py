@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ....tools.shell.reports import MAX_READ_CHARACTERS, read_report
 from ..model import Check, Report, TestResult
-from . import junit, records
+from . import cargo, go, junit, records
 from .results import Results, as_folder, is_missing_name
 
 _CANNOT_START = re.compile(
@@ -30,6 +30,8 @@ def read_run(check: Check, exit_code: int | None, output: str, *, root: Path, fo
     results = Results(root, folder, timed_out=exit_code is None)
     records.read(folder, results)
     junit.read(folder, check.folder, results)
+    cargo.read(folder, results)
+    output = go.read(folder, output, results)
     if exit_code:
         _read_python_load_error(output[-MAX_READ_CHARACTERS:], check, results)
     output = results.clean(output)

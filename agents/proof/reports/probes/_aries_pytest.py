@@ -1,11 +1,22 @@
 """A pytest plugin that records each test, and runs only the selected ones."""
 
+# Tests often replace pathlib with a fake.
+# ruff: noqa: PTH112, PTH118, PTH120
+
 from __future__ import annotations
 
 import os
-from typing import Any, Callable, Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
-from _aries_records import SELECTION, Recorder, is_nested, remove_pytest_options, selects_file, selects_test
+from _aries_records import (  # type: ignore[import-not-found]
+    SELECTION,
+    Recorder,
+    is_nested,
+    remove_pytest_options,
+    selects_file,
+    selects_test,
+)
 from pluggy import HookimplMarker
 
 _hook = HookimplMarker("pytest")
@@ -61,7 +72,7 @@ class _Collector:
         file = _file(collector)
         is_folder = os.path.isdir(file) or isinstance(collector, pytest.Package)
         if isinstance(collector, pytest.File) and not is_folder and not selects_file(file):
-            collector.collect = list  # Importing the file is most of the cost.
+            collector.collect = list  # type: ignore[method-assign]  # Importing the file is most of the cost.
         outcome: Any = yield
         if is_folder:
             file = os.path.join(file if os.path.isdir(file) else os.path.dirname(file), "")

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from json import dumps, loads
 from os import write
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any
 
 MAX_MESSAGE_CHARACTERS = 8_000
 

@@ -1,5 +1,8 @@
 """Records each test of the outermost `TextTestRunner`, and runs only the selected ones."""
 
+# Tests often replace pathlib with a fake.
+# ruff: noqa: PTH100, PTH112, PTH113, PTH118
+
 from __future__ import annotations
 
 import os
@@ -7,9 +10,17 @@ import re
 import sys
 import traceback
 import unittest
-from typing import Any, Callable, Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
-from _aries_records import SELECTION, Recorder, is_nested, remove_pytest_options, selects_file, selects_test
+from _aries_records import (  # type: ignore[import-not-found]
+    SELECTION,
+    Recorder,
+    is_nested,
+    remove_pytest_options,
+    selects_file,
+    selects_test,
+)
 
 _OUTCOMES = {
     "startTest": "running",
@@ -81,7 +92,7 @@ def _is_selected(test: Any) -> bool:
         file = _unloaded_file(test)
         return not file.endswith(".py") or selects_file(file)
     identity = _identity(test)
-    return selects_test(identity["file"], identity["path"])
+    return bool(selects_test(identity["file"], identity["path"]))
 
 
 def _is_unloaded(test: Any) -> bool:
@@ -89,7 +100,7 @@ def _is_unloaded(test: Any) -> bool:
 
 
 def _unloaded_file(test: Any) -> str:
-    name = getattr(test, "aries_module", test._testMethodName)
+    name: str = getattr(test, "aries_module", test._testMethodName)
     parts = name.split(".")
     for length in range(len(parts), 0, -1):
         for place in sys.path:

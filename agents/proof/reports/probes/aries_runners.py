@@ -18,9 +18,9 @@ def _patch(module: ModuleType) -> None:
     sys.path.append(_HERE)
     try:
         if module.__name__ == "unittest":
-            from _aries_unittest import install
+            from _aries_unittest import install  # type: ignore[import-not-found]
         else:
-            from _aries_pytest import install
+            from _aries_pytest import install  # type: ignore[import-not-found]
     finally:
         sys.path.pop()
     install(module)

@@ -1,5 +1,8 @@
 """Python imports this at startup. It loads each `aries_*` probe beside it, and then the module that it hides."""
 
+# Importing pathlib would slow the start of every Python process.
+# ruff: noqa: PTH100, PTH120, PTH208, UP036
+
 import os
 import sys
 

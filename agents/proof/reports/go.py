@@ -1,0 +1,135 @@
+"""`go test`: what its stand-in is told, and reading the events that it keeps."""
+
+import os
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..model import Outcome, Selection, TestResult
+from .files import json_object, read_files, string
+from .records import UNFINISHED
+from .results import Results, as_folder
+
+MAX_MESSAGE_LINES = 40
+
+_OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
+_DECLARATION = re.compile(r"(/.*_test\.go):func (\w+)\s*")
+_NOT_BUILT = re.compile(r"FAIL\t(\S+) \[(?:build|setup) failed\]")
+_FRAMING = re.compile(r"\s*(?:=== [A-Z]+ |--- [A-Z]+: |FAIL\b|exit status )")
+
+
+def plan(selection: Selection, root: Path) -> dict[str, list[str]]:
+    files = [test.file for test in selection.tests] or selection.files
+    folders = set()
+    for base in {str(root), os.path.realpath(root)}:
+        for file in files:
+            path = posixpath.join(base, re.sub(r"(?<![^/])testdata/.*", "testdata", file))
+            folders.add(path if path.endswith("/") else posixpath.dirname(path))
+    names = {test.path[0] if test.path else "" for test in selection.tests}
+    return {"go_folders": sorted(folders), "go_tests": sorted(names) if all(map(str.isidentifier, names)) else []}
+
+
+def read(folder: Path, output: str, results: Results) -> str:
+    """Returns `output` with each event replaced by the text that it carries."""
+    runs = list(read_files(folder, ".go.txt"))
+    if not runs:
+        return output
+    output = "".join(map(_text, output.splitlines(keepends=True)))
+    for text in runs:
+        run = _Run(results, output)
+        for line in text.split("\n"):
+            run.take(line)
+        run.finish()
+    return output
+
+
+def _text(line: str) -> str:
+    if not line.startswith(('{"Time":', '{"ImportPath":', '{"Action":')):
+        return line
+    text = string(json_object(line).get("Output"))
+    return "" if text.lstrip().startswith(("=== ", "--- PASS: ")) else text
+
+
+class _Run:
+    def __init__(self, results: Results, output: str) -> None:
+        self._results = results
+        self._output = output
+        self._folders: dict[str, str] = {}
+        self._files: dict[tuple[str, str], str] = {}
+        # By package and test. None while it runs.
+        self._outcomes: dict[tuple[str, str], Outcome | None] = {}
+        self._lines: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        # Each package that failed, with the one whose build was at fault.
+        self._failed: dict[str, str] = {}
+
+    def take(self, line: str) -> None:
+        if event := json_object(line):
+            self._take_event({key: string(value) for key, value in event.items()})
+        elif line.startswith("aries-package\t") and line.count("\t") == 2:
+            _, package, folder = line.split("\t")
+            if (relative := self._results.relative(folder)) is not None:
+                self._folders[package] = relative
+        elif declaration := _DECLARATION.fullmatch(line):
+            file = self._results.relative(declaration[1]) or ""
+            self._files[posixpath.dirname(file), declaration[2]] = file
+        elif failure := _NOT_BUILT.match(line):  # Before Go 1.24 this is no event.
+            self._failed[failure[1]] = ""
+        elif line == "aries-nothing":
+            self._results.reported = True
+
+    def _take_event(self, event: dict[str, str]) -> None:
+        self._results.reported = True
+        action = event.get("Action", "")
+        package = event.get("Package") or event.get("ImportPath", "")
+        test = event.get("Test", "")
+        key = (package, test)
+        if text := event.get("Output"):
+            if not _FRAMING.match(text) and len(self._lines[key]) < MAX_MESSAGE_LINES:
+                self._lines[key].append(text.strip())
+        elif test.startswith("Benchmark"):
+            return
+        elif test and self._outcomes.get(key) != "failed" and (action == "run" or action in _OUTCOMES):
+            self._outcomes[key] = _OUTCOMES.get(action)
+        elif not test and action == "fail":
+            self._failed[package] = event.get("FailedBuild", "")
+
+    def finish(self) -> None:
+        self._results.add(self._tests())
+        explained = {package for (package, _), outcome in self._outcomes.items() if outcome in ("failed", None)}
+        ran = {package for package, _ in self._outcomes}
+        for package, build in self._failed.items():
+            if package in explained:
+                continue
+            message = "\n".join(self._lines[build, ""] or self._lines[package, ""]) or self._compiler_output(package)
+            folder = self._folders.get(package)
+            if package in ran:  # Its tests passed, and then TestMain or a leak check failed.
+                name = f"{self._prefix(package)}::TestMain"
+                self._results.add([TestResult(name, "failed", as_folder(folder), (), message)])
+            else:
+                self._results.add_unloaded(as_folder(folder), message)
+
+    def _tests(self) -> Iterator[TestResult]:
+        causes: dict[tuple[str, str], str] = {}
+        for (package, test), outcome in self._outcomes.items():
+            if outcome == "failed" and self._lines[package, test]:
+                causes.setdefault((package, test.partition("/")[0]), "\n".join(self._lines[package, test]))
+        for (package, test), outcome in self._outcomes.items():
+            if outcome is None and self._results.timed_out:
+                continue
+            top = test.partition("/")[0]
+            folder = self._folders.get(package)
+            file = "" if folder is None else self._files.get((folder, top), as_folder(folder))
+            message = "\n".join(self._lines[package, test]) or causes.get((package, top), "" if outcome else UNFINISHED)
+            # By package and not by file, so that a test keeps its name when it moves.
+            yield TestResult(f"{self._prefix(package)}::{test}", outcome or "failed", file, (top,), message)
+
+    def _prefix(self, package: str) -> str:
+        return self._folders.get(package, package) or "."
+
+    def _compiler_output(self, package: str) -> str:
+        section = re.search(
+            rf"^# {re.escape(package)}(?:_test)?(?: .*)?\n((?:(?!# |FAIL|ok ).+\n)+)", self._output, re.M
+        )
+        return section[1] if section else "It did not build."
