@@ -154,7 +154,23 @@ class Timeline:
 
 def details(span: Span) -> list[tuple[str, str]]:
     """Everything that is known of a span, as headed sections."""
-    return [(heading, text) for event in span.events for heading, text in _sections(event) if text]
+    first, last = span.events[0], span.events[-1]
+    sections = [section for event in span.events for section in _sections(event)]
+    if isinstance(first, ev.CheckCalled) and first.name == describe.PROVE and isinstance(last, ev.CallEnded):
+        # What it found comes before its arguments, which are only of use to Aries.
+        sections = [("Found", last.output), *_failures(last), *(each for each in sections if each[0] != "Output")]
+    return [section for section in sections if section[1]]
+
+
+def _failures(experiment: ev.CallEnded) -> list[tuple[str, str]]:
+    """In full, where a receipt has a line of each."""
+    proofs = (ev.Proof.model_validate(each.facts) for each in experiment.evidence if each.kind == "proof")
+    return [
+        (one_line(name, 200), why)
+        for proof in proofs
+        for name, why in proof.details.items()
+        if name not in proof.shown_by
+    ]
 
 
 def request_of(reply: ev.ModelReply, log: Sequence[ev.Event]) -> list[tuple[str, str]]:

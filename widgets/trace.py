@@ -124,6 +124,8 @@ def _row(span: Span, width: int) -> Content:
         return Content.styled(f"~ {one_line(span.note, 200)}", f"italic {MUTED}")
     axis = max(width // 4, 8)
     (glyph, style), (begin, length) = _BARS[span.kind], span.bar(axis)
+    unproven = _is_unproven(span.events[-1])
+    style = UNPROVEN if unproven and span.kind == "check" else style
     label = Content.styled(f"> {span.label}", "bold") if span.kind == "run" else Content(span.label)
     return Content.assemble(
         label.truncate(width // 3, ellipsis=True, pad=True),
@@ -131,12 +133,11 @@ def _row(span: Span, width: int) -> Content:
         (glyph * length, style if span.ok else BAD),
         " " * (axis - begin - length),
         (f"{'…' if span.seconds is None else describe.duration(span.seconds):>7} ", MUTED),
-        (("" if span.ok else "✗ ") + one_line(span.note, 200), _note_style(span)),
+        (("" if span.ok else "✗ ") + one_line(span.note, 200), UNPROVEN if unproven else MUTED if span.ok else BAD),
     )
 
 
-def _note_style(span: Span) -> str:
-    last = span.events[-1]
-    if isinstance(last, ev.RunFinished) and last.unproven:
-        return UNPROVEN
-    return MUTED if span.ok else BAD
+def _is_unproven(end: ev.Event) -> bool:
+    if isinstance(end, ev.CallEnded):
+        return describe.call_mark(end) == describe.UNPROVEN_MARK
+    return isinstance(end, ev.RunFinished) and end.unproven

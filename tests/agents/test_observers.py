@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from support.scripted_model import call, say
+from support.scripted_model import call, review, say
 
 SCRIPT = [call("bash", command="echo DEMO_TOKEN=otter-123456 dummy-openai-key"), say("Seen.")]
 
@@ -30,10 +30,11 @@ async def test_a_quiet_level_logs_nothing_of_a_good_run(run, home, level):
     assert not (home / "aries.log").exists()
 
 
-async def test_a_run_is_exported_by_the_genai_conventions(run):
+async def test_a_run_is_exported_by_the_genai_conventions(run, model):
     pytest.importorskip("opentelemetry.sdk")
     from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+    model.aside = review()
     bodies = []
 
     class Collector(BaseHTTPRequestHandler):
@@ -48,7 +49,8 @@ async def test_a_run_is_exported_by_the_genai_conventions(run):
         server.shutdown()
     exported = [ExportTraceServiceRequest.FromString(body) for body in bodies]
     *children, root = [span for each in exported for span in each.resource_spans[0].scope_spans[0].spans]
-    assert [span.name for span in children] == ["chat scripted", "execute_tool bash", "chat scripted"]
+    assert [span.name for span in children] == ["chat scripted", "execute_tool bash", *["chat scripted"] * 2]
+    assert {each.key: each.value.string_value for each in children[-1].attributes}["aries.review"] == "finish"
     assert root.name == "invoke_agent aries" and {span.parent_span_id for span in children} == {root.span_id}
     assert {each.key: each.value.int_value for each in children[0].attributes}["gen_ai.usage.output_tokens"] == 10
     assert b"private" not in b"".join(bodies)

@@ -3,11 +3,14 @@ import os
 import pty
 import select
 import signal
+import threading
+from dataclasses import replace
 
 import pytest
 
 from support.harness import CHECK, wait_until
-from support.scripted_model import Reply, call, say
+from support.scenes import script_a_refactoring
+from support.scripted_model import Reply, call, needs, review, say
 
 WRITE = call("write_file", path="a.txt", content="whiskers\n")
 
@@ -27,13 +30,47 @@ def test_json_is_the_stored_log_and_the_trace_shows_it(cli, model, project):
     assert (done.code, done.lines[-1]["status"], project.has("a.txt")) == (3, "unverified", False)
     assert "no terminal" in model.requests[1].text
     assert cli("trace", session[:6], "--json").lines == done.lines
-    assert cli("sessions", "--json").json == [{"id": session, "title": "Go on", "status": "unverified"}]
+    assert cli("sessions", "--json").json == [
+        {"id": session, "title": "Go on", "status": "unverified", "unproven": False}
+    ]
     plain = cli("trace", session).stdout
     assert "ask write_file a.txt" in plain and "exit 1" in plain and "UNVERIFIED" in plain
     assert "| check |" in cli("trace", session, "--markdown").stdout
     second = [line["seq"] for line in done.lines if line["type"] == "model_reply"][1]
     sent = cli("trace", session, "--step", str(second)).stdout
     assert all(message["content"] in sent for message in model.requests[1].body["messages"])
+
+
+def test_a_terminal_gets_the_answer_before_the_review_and_only_once(cli, model):
+    seen = threading.Event()
+    model.aside = replace(review(work_asked=False), before=lambda: seen.wait(60))
+    model.play(call("glob", pattern="*"), say("Nothing."))
+    ours, theirs = pty.openpty()
+    process = cli.start("run", "Look", stdout=theirs)
+    assert select.select([ours], [], [], 30)[0] and process.poll() is None
+    seen.set()
+    assert process.wait(30) == 0 and os.read(ours, 4096) == b"Nothing.\r\n"
+
+
+def test_a_pipe_gets_only_the_last_answer(cli, model):
+    model.aside = needs("file", "a.txt")
+    model.play(say("Done."), WRITE, say("Now it is done."))
+    done = cli("run", "Write a.txt", "--yolo")
+    assert (done.code, done.stdout) == (0, "Now it is done.\n") and "Sent back" in done.stderr
+
+
+@pytest.mark.slow
+def test_an_unproven_run_and_goal_are_listed_as_such(cli, model, project):
+    script_a_refactoring(project, model)
+    done = cli("run", "Tidy calc.py", "--yolo")
+    assert done.code == 0 and "UNPROVEN  no test shows the change" in done.stderr
+    script_a_refactoring(project, model)
+    goal = cli("goal", "add", "Tidy calc.py", "--yolo", "--json").json["id"]
+    cli("worker", "--until-idle")
+    for listing in (["sessions"], ["goal", "list"]):
+        assert {(each["status"], each["unproven"]) for each in cli(*listing, "--json").json} == {("answered", True)}
+        assert "unproven" in (plain := cli(*listing).stdout) and "answered" not in plain
+    assert "○ Tidy calc.py  unproven" in cli("goal", "show", goal).stdout
 
 
 def test_the_command_that_a_budget_prints_goes_on(cli, model):

@@ -9,7 +9,7 @@ from aries.agents.config.keys import DEFAULT_KEYS
 from aries.agents.messages import Usage
 from aries.agents.session import Session
 from support.harness import CHECK
-from support.scenes import busy, empty, failed, verified
+from support.scenes import busy, empty, failed, unproven, verified
 from support.screen import SMALL, WIDE, Screen, make_app
 
 NOON = datetime(2026, 1, 15, 12, tzinfo=UTC).timestamp()
@@ -34,14 +34,14 @@ def pinned(monkeypatch):
 def looks_the_same(request, snap_compare, project, model, configure):
     configure(f'sandbox.enabled = false\ntheme = "{request.param}"')  # Not every machine has a sandbox.
 
-    def compare(scene, size, key=None):
+    def compare(scene, size, key=None, **flags):
         async def act(pilot):
             screen = Screen(pilot)
             await screen.started()
             await scene(screen, project, model)
             await screen.press(*filter(None, [key]))
 
-        return snap_compare(make_app(project, verify=CHECK), terminal_size=size, run_before=act)
+        return snap_compare(make_app(project, **flags or {"verify": CHECK}), terminal_size=size, run_before=act)
 
     return compare
 
@@ -49,6 +49,10 @@ def looks_the_same(request, snap_compare, project, model, configure):
 @pytest.mark.parametrize("scene", [empty, busy, failed, verified], ids=lambda scene: scene.__name__)
 def test_wide(looks_the_same, scene):
     assert looks_the_same(scene, WIDE)
+
+
+def test_unproven(looks_the_same):
+    assert looks_the_same(unproven, WIDE, yolo=True)
 
 
 @pytest.mark.slow

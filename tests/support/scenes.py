@@ -2,7 +2,8 @@
 
 import asyncio
 
-from .scripted_model import Reply, call, say
+from .harness import BUGGY
+from .scripted_model import Reply, call, needs, say
 
 REQUEST = "Fix the failing test in calc.py"
 
@@ -16,6 +17,7 @@ async def busy(screen, project, model):
     project.plant_bug()
     project.write("AGENTS.md", "Keep functions small.\n")
     steps = [{"text": "Read calc.py"}, {"text": "Mend the operator"}]
+    model.aside = needs("file", "calc.py")
     model.play(
         call("plan", objective="Make add() add", steps=steps, constraints=["Leave the tests alone"]),
         call("read_file", path="calc.py"),
@@ -32,6 +34,20 @@ async def verified(screen, project, model):
     await busy(screen, project, model)
     await screen.answer("ctrl+y")
     await screen.idle()
+    await settled(screen)
+
+
+def script_a_refactoring(project, model):
+    """The tests pass before it and after it."""
+    project.plant_bug()
+    project.write("calc.py", BUGGY.replace("a - b", "a + b"))
+    model.aside = needs("file", "calc.py")
+    model.play(call("edit_file", path="calc.py", search="a + b", replace="sum((a, b))"), say("It uses `sum` now."))
+
+
+async def unproven(screen, project, model):
+    script_a_refactoring(project, model)
+    await screen.ask("Tidy calc.py")
     await settled(screen)
 
 

@@ -11,6 +11,7 @@ from aries.agents.goals.model import Order, Question
 from aries.agents.memory.library import Library
 from aries.tools import Preview
 from support.harness import collect, eventually
+from support.scenes import script_a_refactoring
 from support.scripted_model import call, say
 
 pytestmark = pytest.mark.services
@@ -40,10 +41,19 @@ async def test_a_session_goes_on_and_can_be_read_back(serve, model):
     assert streamed[-1]["event"] == "reply" and json.loads(streamed[-1]["data"])["session"] == session
     assert [each["id"] for each in (await http.get("/sessions")).json()] == [session]
     trace = (await http.get(f"/sessions/{session}/trace")).json()
-    assert [each["kind"] for each in trace["steps"]] == ["run", "model"] * 2
+    assert [each["kind"] for each in trace["steps"]] == ["run", "model", "model"] * 2  # The second is the review.
     later = frames(await http.get(f"/sessions/{session}/events", headers={"Last-Event-ID": "2"}))
     assert [json.loads(each["data"]) for each in later] == trace["events"][2:]
     assert (await http.post("/agent/chat/stream", json={"message": " "})).status_code == 422
+
+
+async def test_an_unproven_change_is_typed_in_the_reply_and_the_list(serve, model, project):
+    script_a_refactoring(project, model)
+    http = await serve(yolo=True)
+    reply = (await chat(http, "Tidy calc.py")).json()
+    assert (reply["status"], reply["unproven"], reply["proof"]["shown_by"]) == ("answered", True, [])
+    assert reply["receipt"].startswith("UNPROVEN")
+    assert [(each["status"], each["unproven"]) for each in (await http.get("/sessions")).json()] == [("answered", True)]
 
 
 async def test_a_question_parks_a_run_and_is_answered_once(serve, model, project):

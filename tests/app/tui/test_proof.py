@@ -1,8 +1,14 @@
 """The Plan and Trace panes."""
 
+import threading
+from dataclasses import replace
+
+import pytest
+
 from support.harness import BUGGY, CHECK
+from support.scenes import script_a_refactoring
 from support.screen import SMALL, open_screen
-from support.scripted_model import call, say
+from support.scripted_model import call, needs, review, say
 
 
 async def test_the_plan_shows_its_steps_constraints_and_what_is_missing(project, model):
@@ -29,7 +35,8 @@ async def test_enter_leads_from_a_requirement_to_its_proof(project, fix):
         await screen.press("enter")
         assert screen.focus == "Trace"
         await screen.press("enter")
-        await screen.sees("Ran 1 test")
+        await screen.sees("1 test failed before and passes now")
+        await screen.sees("Found")
         await screen.press("f7", "escape")
         await screen.until(lambda: screen.focus == "Trace")
 
@@ -70,9 +77,20 @@ async def test_one_key_skips_a_check_that_waits_for_approval(project, fix):
     async with open_screen(project, prompt="Fix the failing test") as screen:
         await screen.answer("ctrl+y")
         await screen.sees("^S skip", "Approvals")
+        assert screen.shows("Aries's own check runs a command, on the old code and on the new", "Approvals")
         await screen.answer("ctrl+s")
         await screen.idle()
         await screen.sees("waived by you", "Conversation")
+        assert screen.shows("UNPROVEN the change was not tested", "Conversation")
+
+
+async def test_one_key_skips_a_running_experiment(project, fix):
+    project.write("test_slow.py", "import time\n\ntime.sleep(100)\n")
+    async with open_screen(project, prompt="Fix the failing test", yolo=True) as screen:
+        await screen.until(lambda: screen.shows("prove") and screen.shows("Running the tests"))
+        await screen.press("ctrl+s")
+        await screen.sees("UNPROVEN", "Conversation")
+        assert screen.shows("waived by you", "Conversation")
 
 
 async def test_the_trace_shows_each_step_and_what_the_model_was_sent(project, model):
@@ -81,8 +99,61 @@ async def test_the_trace_shows_each_step_and_what_the_model_was_sent(project, mo
     async with open_screen(project, prompt="Look") as screen:
         for words in ("answered", "read_file note.txt", "in, 10 out", "█", "▄"):
             await screen.sees(words, "Trace")
-        await screen.press("f5", "enter")
+        await screen.press("f5", "up", "enter")
         await screen.sees("Sent: system")
         await screen.press("end")
         await screen.sees("Sent: assistant")
         await screen.sees("a secret recipe")
+
+
+@pytest.mark.parametrize("by", ["editor", "git", "undo"])
+async def test_a_file_whose_change_is_reverted_loses_its_tick(project, model, fix, by):
+    project.commit_all()
+    model.aside = needs("file", "calc.py")
+    async with open_screen(project, prompt="Fix calc.py", yolo=True) as screen:
+        await screen.sees("VERIFIED", "Conversation")
+        await screen.idle()
+        for pane in ("Conversation", "Plan"):
+            await screen.sees("✓ Shown by test_calc.py::Add::test_add self.assertEqual(add(2, 3), 5)", pane)
+        assert screen.shows("✓ calc.py", "Plan")
+        if by == "editor":
+            project.write("calc.py", BUGGY)
+        elif by == "git":
+            project.git("checkout", "calc.py")
+        else:
+            await screen.send("/undo")
+            await screen.sees("go ahead")
+            await screen.press("y")
+        await screen.sees("! calc.py (stale: its change was reverted)", "Plan")
+        assert "✓" not in screen.text("Plan")
+
+
+async def test_a_change_that_nothing_shows_is_unproven_wherever_its_status_is(project, model):
+    script_a_refactoring(project, model)
+    async with open_screen(project, prompt="Tidy calc.py", yolo=True) as screen:
+        for pane in ("Conversation", "Plan"):
+            await screen.sees("UNPROVEN no test shows the change", pane)
+        for pane in ("Trace", "History"):
+            await screen.sees("unproven", pane)
+        assert screen.shows("UNPROVEN", "StatusLine") and screen.shows("○ prove", "Conversation")
+        await screen.idle()
+        await screen.send("/clear")
+        await screen.loses("UNPROVEN")
+
+
+async def test_the_review_shows_while_it_lasts_and_then_in_the_trace_and_the_cost(project, model):
+    reviewed = threading.Event()
+    model.aside = replace(review(work_asked=False), before=lambda: reviewed.wait(30))
+    model.play(call("glob", pattern="*"), say("Nothing is here."))
+    async with open_screen(project, prompt="Look") as screen:
+        await screen.sees("Nothing is here. … Reviewing the answer", "Conversation")
+        await screen.sees("reviewing the answer", "StatusLine")
+        reviewed.set()
+        await screen.idle()
+        await screen.until(lambda: "eviewing" not in screen.text())
+        await screen.send("/cost")
+        await screen.sees("ollama/scripted in reviews: $0.00 · 1 call")
+        await screen.sees("review of the answer", "Trace")
+        await screen.press("f5", "enter")
+        await screen.sees('{"work_asked": false')
+        await screen.sees("Sent: system")
