@@ -5,6 +5,8 @@ const LINTERS = new Set([
   '@biomejs/biome', 'eslint', 'jshint', 'markdownlint-cli', 'oxlint', 'prettier', 'semistandard', 'standard',
   'stylelint', 'ts-standard', 'tsd', 'tslint', 'typescript', 'vue-tsc', 'xo',
 ]);
+// These have no probe, but what their tests start must be left alone.
+const OTHER_RUNNERS = new Set(['@playwright/test', 'ava', 'jasmine', 'karma', 'qunit', 'tap', 'tape', 'uvu']);
 
 function start() {
   const { realPath } = require('./records.cjs');
@@ -16,6 +18,8 @@ function start() {
     require('./vitest.cjs').attach();
   } else if (name === 'mocha') {
     require('./mocha.cjs').attach(home);
+  } else if (OTHER_RUNNERS.has(name)) {
+    process.env.ARIES_RUNNER = 'node';
   } else if (LINTERS.has(name)) {
     require('./lint.cjs').attach(name === 'typescript' ? 'tsc' : name.split('/').pop());
   } else if (!['npm', 'pnpm', 'yarn', 'corepack'].includes(name)) {
