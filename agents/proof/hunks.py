@@ -100,18 +100,9 @@ def _line_hunks(path: str, old: File, new: File, stop: Event) -> Iterator[Hunk]:
 
 
 def _changed_runs(old: list[bytes], new: list[bytes]) -> list[tuple[range, range]]:
-    """The rows of each side. Line ends do not count, and runs with only blank lines between them are one."""
-    runs: list[tuple[range, range]] = []
+    """The rows of each side. Line ends do not count."""
     keys = ([line.replace(b"\r\n", b"\n").decode("latin-1") for line in side] for side in (old, new))
-    for same, old_rows, new_rows in stretches(*keys):
-        if same or not (old_rows or new_rows):
-            continue
-        if runs and not any(line.strip() for line in new[runs[-1][1].stop : new_rows.start]):
-            first_old, first_new = runs.pop()
-            runs.append((range(first_old.start, old_rows.stop), range(first_new.start, new_rows.stop)))
-        else:
-            runs.append((old_rows, new_rows))
-    return runs
+    return [(old_rows, new_rows) for same, old_rows, new_rows in stretches(*keys) if not same]
 
 
 def _first_line(removed: list[bytes], added: list[bytes]) -> tuple[int, str]:

@@ -60,19 +60,20 @@ class Receipt:
         total = len(self.hunks.noticed) + len(self.hunks.unnoticed) + len(self.hunks.untried)
         return f"Tests notice {len(self.hunks.noticed):,} of {counted(total, 'hunk')}" if total else "No hunk of source"
 
-    def findings(self) -> list[str]:
-        """The lines under the status, each with a mark or indented under one."""
-        return [*describe.proof_lines(self.proof), *self._hunk_lines()]
-
-    def footnotes(self) -> list[str]:
-        passing = f"  ({self.proof.passing:,} passing)" if self.proof.passing else ""
-        ran = f"Ran: {one_line('; '.join(self.proof.checks), 500)}{passing}" if self.proof.checks else ""
-        changed = describe.changed_line(RunFinished(status=self.status, changed=self.changed))
-        return list(filter(None, [ran, changed and f"{changed}  ({self.since})"]))
+    def as_event(self) -> RunFinished:
+        """For a screen that draws a run's receipt. It belongs to no session, and is not stored."""
+        return RunFinished(
+            status=self.status, unproven=self.unproven, proof=self.proof, changed=self.changed, reason=self.summary
+        )
 
     def as_text(self) -> str:
-        details = (f"  {line}" for line in (*self.findings(), *self.footnotes()))
-        return "\n".join([f"{self.word.upper()}  {self.summary}", *details])
+        passing = f"  ({self.proof.passing:,} passing)" if self.proof.passing else ""
+        details = [*describe.proof_lines(self.proof), *self.hunk_lines()]
+        if self.proof.checks:
+            details.append(f"Ran: {one_line('; '.join(self.proof.checks), 500)}{passing}")
+        if self.changed:
+            details.append(f"{describe.changed_line(self.as_event())}  ({self.since})")
+        return "\n".join([f"{self.word.upper()}  {self.summary}", *(f"  {line}" for line in details)])
 
     def as_json(self) -> dict[str, Any]:
         found = {
@@ -90,7 +91,7 @@ class Receipt:
             }
         return found
 
-    def _hunk_lines(self) -> list[str]:
+    def hunk_lines(self) -> list[str]:
         if not self.hunks or self.verdict is None:
             return []
         unnoticed, untried = self.hunks.unnoticed, self.hunks.untried

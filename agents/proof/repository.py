@@ -76,7 +76,8 @@ class Repository:
     async def since(self, ref: str) -> Difference:
         """All that has changed since HEAD parted from `ref`, committed or not."""
         try:
-            base, untracked = await asyncio.gather(self._merge_base(ref), self._untracked())
+            base = await self._merge_base(ref)
+            untracked = await self._untracked()
             listed = dict.fromkeys(untracked, _Listed(ABSENT, ABSENT.mode)) | await self._tracked(base)
             return await self._read(base, listed)
         except GitError as error:
