@@ -103,9 +103,9 @@ class Progress:
                 self._lose_sight()
             case ev.AttemptDropped():
                 self._start_again()
-            case ev.CheckCalled():
+            case ev.CheckCalled(name="bash"):  # The experiment is no command that could be run again.
                 self.check_call = event
-            case ev.CheckFinished():
+            case ev.CheckFinished(name="bash"):
                 self._note_check(event)
             case ev.ToolCalled():
                 self._calls[event.call_id] = event
@@ -125,8 +125,9 @@ class Progress:
             self.attempt.fruitless = False
         if message.purpose in ("context", "attachment"):
             self.supplied.update(message.files)
-        if message.purpose == "context":
-            self.briefed = True
+        self.briefed |= message.purpose == "context"
+        # A dropped attempt must not take with it the reason why the model was sent back.
+        if message.purpose == "context" or (message.purpose == "unproven" and not self.attempt.edits):
             self.attempt = Attempt(message.seq, frozenset(self.in_view), frozenset(self.changed), self.latest)
 
     def _lose_sight(self) -> None:

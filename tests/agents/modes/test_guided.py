@@ -3,9 +3,12 @@ import json
 import pytest
 
 from aries.agents import Agent
+from aries.agents import events as ev
+from aries.agents.modes.guided.progress import Progress
+from aries.agents.state import Run
 from aries.tools import ToolResult, tool
 from support.harness import BUGGY, CHECK, TEST, collect
-from support.scripted_model import Reply, call, say
+from support.scripted_model import Reply, call, needs, say
 
 FIXED = BUGGY.replace("-", "+")
 MENDED = say("It subtracts.\n```python\n# calc.py\ndef add(a, b):\n    return a + b\n\nprint(add(1, 2))\n```")
@@ -123,8 +126,9 @@ async def test_tests_that_passed_anyway_do_not_verify_new_code(run, project):
     project.write("test_calc.py", TEST)
     script = [edit("calc.py"), code("def root(a):\n    return math.sqrt(a)\n"), DONE]
     events = await run("Add root(a) to calc.py", script, yolo=True)
-    assert events.status == "answered" and "not tested" in events.end.excused[0].detail
-    assert project.read("calc.py").startswith("import math\n") and len(events.of("check_call")) == 2
+    assert (events.status, events.end.unproven) == ("answered", True)
+    assert project.read("calc.py").startswith("import math\n")
+    assert [each.name for each in events.of("check_call")] == ["bash", "bash", "prove"]
 
 
 async def test_a_failure_that_was_there_before_is_not_the_job(run, model, project):
@@ -374,3 +378,30 @@ async def test_a_task_that_is_named_is_the_only_choice(run, model, tools, said, 
     await run(said, script, yolo=True, tool_mode="guided")
     menu = {each["properties"]["action"]["enum"][0]: each for each in model.requests[1].body["format"]["anyOf"]}
     assert menu["tasks_complete"]["properties"]["arguments"]["properties"]["task_id"] == {"enum": offered}
+
+
+@pytest.mark.slow
+async def test_what_the_experiment_found_outlasts_a_failed_attempt_and_it_is_not_the_models_check(run, model, project):
+    project.write("calc.py", FIXED)
+    project.write("test_calc.py", TEST)
+    project.write("shapes.py", "def area(a):\n    return a * a\n")
+    model.aside = needs("file", "notes.md")
+    first = [edit("shapes.py"), code("def edge(a):\n    return 4 * a\n"), DONE]
+    worse = [edit("calc.py"), adding("a * b"), edit("calc.py"), adding("a * b * 2")]
+    notes = [choose("create", path="notes.md"), say("```\nThe edge.\n```"), DONE]
+    events = await run("Add edge(a) to shapes.py, and create notes.md", [*first, *worse, *notes], yolo=True)
+    assert (events.status, project.read("calc.py")) == ("answered", FIXED) and events.of("attempt_dropped")
+    afresh = model.requests[len(first) + len(worse)].text
+    assert "notes.md: does not exist" in afresh and "a * b" not in afresh
+
+
+def test_an_experiment_leaves_the_models_check_as_it_was():
+    own = ev.CheckCalled(call_id="1", name="bash", arguments={"command": CHECK}, by_user=False)
+    events = [
+        own,
+        ev.CheckFinished(call_id="1", name="bash", ok=False, output="-1 != 5"),
+        ev.CheckCalled(call_id="2", name="prove", arguments={"command": f"{CHECK}, npm test"}, by_user=True),
+        ev.CheckFinished(call_id="2", name="prove", ok=True, output="no test shows the change"),
+    ]
+    progress = Progress.of(Run(events))
+    assert (progress.check_call, progress.latest.ok, progress.attempt.checks) == (own, False, 0)

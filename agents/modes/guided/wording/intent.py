@@ -32,26 +32,11 @@ _CHANGES_TESTS = rx(
     r"(?! (?:must|should|pass|will|fail|is|are))"
     rf"|\bonly runs? \S*{TESTS}|\bruns? only\b"
 )
-_IMPROVES_TESTS = rx(
-    any_of(
-        "strengthen, extend, expand, improve, tighten, harden, beef up, parametri[sz]e, parameteri[sz]e, moderni[sz]e"
-    )
-    + rf"(?: \w+){{0,3}} `?{_A_TEST}"
-)
-_KEEPS_BEHAVIOUR = rx(
-    r"\b(?:refactor\w*|simplify|tidy|clean up|speed up|optimi[sz]e|(?:same|chang\w+(?: its| the)?) behaviou?r)\b"
-)
-_URGES_ON = rx(
-    r"(?:(?:please|ok|okay|no),? )*"
-    + any_of("continue, go on, carry on, keep going, keep trying, try again, retry, resume, proceed, finish(?: it)?")
-    + r"(?:,? please)?[.!]*"
-)
 _WANTS_FAILURE = rx(
     r"\b(?:write|add|create)\b[^.;]{0,30}\b(?:failing test|test (?:that|which) (?:fails"
     r"|reproduces|(?:currently|should) fails?))"
 )
 _NO_TESTING = rx(r"\b(?:don't|do not|no need to|without) (?:bother )?run(?:ning)? (?:the |any )?tests|\bskip running\b")
-_REMOVES = rx(r"\b(?:remove|delete|drop|get rid of)\b([^.;]*)")
 _COMMON = frozenset("test tests the and for with not that this py js ts should when from into returns case".split())  # noqa: SIM905
 
 
@@ -65,17 +50,11 @@ def permits_test_changes(request: str) -> bool:
     return bool(_CHANGES_TESTS.search(shortened(request).replace("\u2019", "'")))
 
 
-def only_urges_on(request: str) -> bool:
-    """Whether it says no more than "continue", so that the last request still stands."""
-    return bool(_URGES_ON.fullmatch(request.strip()))
-
-
-def excuses_testing(request: str) -> str:
-    """Why changed code need not pass the tests, if the request gives a reason."""
-    if _NO_TESTING.search(request := shortened(request)):
-        return "you asked for no test run"
+def excuses_testing(request: str) -> bool:
+    """Whether it wants no test run, or a test that fails."""
+    request = shortened(request)
     then_mends = rx(r"(?<!not )(?<!n't )\b(?:fix|implement|make it pass)\b").search(request)
-    return "you asked for a failing test" if _WANTS_FAILURE.search(request) and not then_mends else ""
+    return bool(_NO_TESTING.search(request) or (_WANTS_FAILURE.search(request) and not then_mends))
 
 
 def is_about(request: str, failing: Iterable[str]) -> bool:

@@ -1,4 +1,4 @@
-"""RequirementResult the imperatives in a request. A question, a supposition or a negation has none."""
+"""Finding the imperatives in a request. A question, a supposition or a negation has none."""
 
 import re
 from collections.abc import Iterator

@@ -1,21 +1,17 @@
+"""The patterns that choose what a guided model is offered."""
+
 import random
 
 import pytest
 
-from aries.agents.ledger.wording import intent
-from aries.agents.ledger.wording.claims import read_claims
-from aries.agents.ledger.wording.requests import read_request
+from aries.agents.modes.guided.wording import intent
+from aries.agents.modes.guided.wording.requests import read_request
 
 PAGE, SAM = "https://example.org/a", "sam@example.org"
 
 
 def asked(request):
     return {(each.kind, each.target) for each in read_request(request).wanted}
-
-
-def claimed(answer, request="Get on with it"):
-    found = read_claims(answer, read_request(request)).wanted
-    return {(each.kind, each.target) for each in found if each.kind != "success"}
 
 
 @pytest.mark.parametrize(
@@ -35,7 +31,7 @@ def claimed(answer, request="Get on with it"):
         ("Ticket 7\n- [ ] add CHANGELOG.md", {("file", "CHANGELOG.md")}),
     ],
 )
-def test_a_plain_request_is_a_requirement(request_, wanted):
+def test_a_plain_request_is_a_wish(request_, wanted):
     assert asked(request_) == wanted
 
 
@@ -56,39 +52,9 @@ def test_talk_is_no_request(request_):
     assert asked(request_) == set() and not read_request(request_).implied
 
 
-def test_an_unknown_verb_makes_a_doubtful_want():
-    (want,) = read_request(f"Nudge {SAM} about the invoice").implied
-    assert (want.kind, want.target, want.doubtful) == ("sent", SAM, True)
-
-
-@pytest.mark.parametrize(
-    ("answer", "wanted"),
-    [
-        ("Done, all tests pass.", ("tests", "")),
-        ("**Suite:** 12/12 ✅", ("tests", "")),
-        ("I've saved the summary to `report.md`.", ("file", "report.md")),
-        ("It exited 0 and generated data/out.json.", ("file", "data/out.json")),
-        (f"The reminder has been sent to {SAM}.", ("sent", SAM)),
-        (f"I downloaded {PAGE} for you.", ("download", PAGE)),
-    ],
-)
-def test_a_claim_is_a_requirement(answer, wanted):
-    assert wanted in claimed(answer)
-
-
-@pytest.mark.parametrize(
-    "answer",
-    [
-        "The tests do not pass yet.",
-        "Once it has been downloaded, the tests should pass.",
-        'The log says "all tests pass".',
-        "If you like, I could save this to report.md.",
-        "```\nI created a.txt\n```",
-        f"Nothing was sent to {SAM}.",
-    ],
-)
-def test_what_is_quoted_supposed_or_denied_is_no_claim(answer):
-    assert claimed(answer) == set()
+def test_an_unknown_verb_only_implies_a_wish():
+    (wish,) = read_request(f"Nudge {SAM} about the invoice").implied
+    assert (wish.kind, wish.target) == ("sent", SAM)
 
 
 @pytest.mark.parametrize(
@@ -108,6 +74,6 @@ def test_any_text_can_be_read():
     pieces = f"I we don't create send a.txt {PAGE} {SAM} `x y` \" ' ``` \n - : , . ? and if to tests pass §p1 actually"
     rng = random.Random(7)
     for _ in range(1500):
-        request, answer = (" ".join(rng.choices(pieces.split(" "), k=rng.randint(1, 25))) for _ in range(2))
-        wanted = (*read_request(request).wanted, *read_claims(answer, read_request(request)).wanted)
-        assert all(each.target in request + answer for each in wanted if each.kind in ("url", "download", "sent"))
+        request = " ".join(rng.choices(pieces.split(" "), k=rng.randint(1, 25)))
+        wanted = read_request(request).wanted
+        assert all(each.target in request for each in wanted if each.kind in ("url", "download", "sent"))
