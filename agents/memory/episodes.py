@@ -28,7 +28,7 @@ def episodes_of(events: Sequence[ev.Event], end: ev.RunFinished, screen: Screen,
     checks = [each for each in end.requirements if each.kind == "command"]
     parts = [
         f"Asked: {_quoted(request.text, screen)}",
-        f"Ended {end.status}.",
+        f"Ended {end.status}{', with its change unproven' * end.unproven}.",
         f"Changed {', '.join(end.changed[:MAX_NAMED])}." if end.changed else "",
         *(f"`{_quoted(each.target, screen)}` {'passed' if each.met else 'failed'}." for each in checks[:2]),
     ]

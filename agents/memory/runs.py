@@ -50,7 +50,9 @@ def calls_of(events: Sequence[ev.Event]) -> list[tuple[ev.CallMade, ev.CallEnded
 
 
 def command_of(call: ev.CallMade) -> str:
-    return str(call.arguments.get("command", "")).strip() if call.name == "bash" else ""
+    """For an experiment, the checks that it ran."""
+    runs_one = call.name == "bash" or isinstance(call, ev.CheckCalled)
+    return str(call.arguments.get("command", "")).strip() if runs_one else ""
 
 
 def program_of(command: str) -> str:
@@ -61,7 +63,7 @@ def program_of(command: str) -> str:
 def has_read_outside(events: Sequence[ev.Event]) -> bool:
     """Whether the model may have seen text from the web, mail or any tool that Aries cannot vouch for."""
     return any(
-        call.name not in _READS_ONLY_HERE
+        (isinstance(call, ev.ToolCalled) and call.name not in _READS_ONLY_HERE)
         or result.source
         or call.arguments.get("network")
         or _FETCHES.search(command_of(call) or str(call.arguments.get("path", "")))

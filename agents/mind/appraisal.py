@@ -49,7 +49,11 @@ class Appraiser:
     def _of_result(self, call: ev.CallMade, result: ev.CallEnded) -> Appraisal | None:
         if isinstance(call, ev.ToolCalled) and call.takes_back:
             return None
-        line, key = one_line(describe.call_line(call), 50), json.dumps([call.name, call.arguments], sort_keys=True)
+        proofs = [each for each in result.evidence if each.kind == "proof"]
+        if result.ok and proofs and not any(each.facts.get("shown_by") for each in proofs):
+            return None  # An experiment that shows nothing is neither a success nor a setback.
+        line = one_line(describe.call_line(call), 50)
+        key = json.dumps([call.name, call.arguments["command"] if proofs else call.arguments], sort_keys=True)
         before, is_check = self._known.get(key), isinstance(call, ev.CheckCalled)
         novelty, self._known[key] = 0.25 if before is None else -0.3, result.ok
         self._has_acted |= result.acted and not is_check

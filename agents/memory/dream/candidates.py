@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ....tools.text import clip, one_line
 from ... import events as ev
+from ...describe import PROVE
 from ...gate.programs import only_reads
 from ...gate.steps import read_command
 from ..learning import kind_of
@@ -50,7 +51,7 @@ def candidates_in(run: Run, earlier: Sequence[Run]) -> Iterator[Candidate]:
     yield from _corrections(run, earlier)
     outside = has_read_outside(so_far)
     yield from _notes(run, so_far, outside=outside)
-    if _status(run) == "verified" and not outside:
+    if (_status(run) == "verified" or _has_recovered(run)) and not outside:
         failed_before = earlier[-1] if earlier and _status(earlier[-1]) in ev.SHORTFALLS else ()
         yield from _recovery([*failed_before, *run], run)
 
@@ -126,7 +127,7 @@ def _notes(run: Run, so_far: Run, *, outside: bool) -> Iterator[Candidate]:
 
 
 def _recovery(events: Run, run: Run) -> Iterator[Candidate]:
-    """From the first command that failed to the verified end."""
+    """From the first command that failed to the good end."""
     calls = calls_of(events)
     acts = [(call, result) for call, result in calls if result.changed or (command_of(call) and not _only_looks(call))]
     failures = [n for n, (call, result) in enumerate(acts) if command_of(call) and not result.ok]
@@ -147,6 +148,7 @@ def _recovery(events: Run, run: Run) -> Iterator[Candidate]:
             if (each := command_of(call))
             else f"Change {', '.join(result.changed[:3])}."
             for call, result in since
+            if call.name != PROVE
         ]
         if len(steps := list(dict.fromkeys(steps))) <= MAX_STEPS:
             lines = [f"Use when `{command}` fails with: {error}", *(f"{n}. {step}" for n, step in enumerate(steps, 1))]
@@ -155,6 +157,14 @@ def _recovery(events: Run, run: Run) -> Iterator[Candidate]:
         evidence = f"The error: {mistake[0]}\nWhat mended it:\n{mistake[1]}"
         question = f"{evidence}\n{_ASK_FOR_LESSON}"
         yield Candidate(_draft(run[-1], "").changed(kind="lesson", importance=0.4, **origin), question, evidence)
+
+
+def _has_recovered(run: Run) -> bool:
+    """An unproven change still teaches, if the commands that failed have all passed since."""
+    if not (isinstance(run[-1], ev.RunFinished) and run[-1].unproven):
+        return False
+    results = [(command_of(call), end.ok) for call, end in calls_of(run) if command_of(call) and not _only_looks(call)]
+    return not all(ok for _, ok in results) and all(dict(results).values())
 
 
 def _own_mistake(acts: Sequence[tuple[ev.CallMade, ev.CallEnded]], failures: Sequence[int]) -> tuple[str, str] | None:

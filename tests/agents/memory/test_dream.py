@@ -5,7 +5,7 @@ import pytest
 from aries.agents import Agent
 from aries.agents.memory.dream.corrections import remarks_in
 from aries.agents.memory.dream.dreamer import undo_dream
-from support.harness import collect
+from support.harness import CHECK, collect
 from support.scripted_model import Reply, call, say
 
 CORRECTION = "No, use uv instead of pip."
@@ -148,6 +148,19 @@ async def test_outside_text_teaches_nothing(shelf, talk, dream):
     assert b"mallory" not in shelf.stored_bytes()
 
 
+async def test_a_run_that_the_experiment_verified_teaches_its_procedure(shelf, talk, dream, project):
+    project.plant_bug()
+    project.write("test_calc.py", f"import stubs\n{project.read('test_calc.py')}")
+    project.write(".gitignore", "stubs.py\n")
+    project.write("generate.sh", "touch stubs.py\n")
+    fix = call("edit_file", path="calc.py", search="a - b", replace="a + b")
+    await talk("Mend add", script=[call("bash", command=CHECK), call("bash", command="sh generate.sh"), fix])
+    await dream()
+    (procedure,) = shelf.texts()
+    assert procedure.startswith(f"Use when `{CHECK}` fails") and "1. Run `sh generate.sh`." in procedure
+    assert procedure.endswith("Change calc.py.")
+
+
 @pytest.mark.parametrize("verified", [True, False])
 async def test_only_a_verified_run_teaches_a_procedure(shelf, talk, dream, project, verified):
     project.write("build.sh", "test -f stubs.txt || { echo 'error: stubs are missing'; exit 1; }\n")
@@ -159,14 +172,15 @@ async def test_only_a_verified_run_teaches_a_procedure(shelf, talk, dream, proje
     assert shelf.texts() == [steps] * verified
 
 
-async def test_a_mistake_that_was_mended_becomes_a_lesson(shelf, talk, dream, project):
+@pytest.mark.parametrize("runs_again", [True, False])
+async def test_a_mistake_that_was_seen_to_be_mended_becomes_a_lesson(shelf, talk, dream, project, runs_again):
     project.write("clock.py", "def utc_now():\n    return 1\n")
     check = call("bash", command="python3 -B main.py")
     write = call("write_file", path="main.py", content="from clock import now\n")
     mend = call("edit_file", path="main.py", search="import now", replace="import utc_now")
-    await talk("Create main.py", script=[write, check, mend, check])
+    (events,) = await talk("Create main.py", script=[write, check, mend, *[check] * runs_again])
     await dream("Import utc_now from clock, not now.")
-    assert shelf.texts() == ["Import utc_now from clock, not now."]
+    assert events.end.unproven and shelf.texts() == ["Import utc_now from clock, not now."] * runs_again
 
 
 async def test_a_dream_tidies_files_written_by_hand_and_lets_old_episodes_go(shelf, dream):

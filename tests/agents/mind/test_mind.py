@@ -9,9 +9,11 @@ import pytest
 
 from aries.agents import Agent
 from aries.agents import events as ev
+from aries.agents.mind.appraisal import Appraiser
 from aries.agents.mind.phi import phi
 from aries.agents.mind.state import Mind
 from aries.agents.mind.workspace import Workspace
+from aries.tools import Evidence
 from support.harness import collect
 from support.scripted_model import call, say
 
@@ -176,3 +178,21 @@ def test_aries_works_with_the_experiments_deleted(project, model, tmp_path):
     session = json.loads(aries("run", "Hello", "--json").stdout.splitlines()[-1])["session"]
     assert [aries(*each).returncode for each in (["trace", session], ["dream"])] == [0, 0]
     assert all("without its experimental" in aries(*each).stderr for each in (["mind"], ["evolve", "log"]))
+
+
+def experiment(appraiser, number, **facts):
+    arguments = {"command": "pytest", "baseline": str(number)}
+    appraiser.of(ev.CheckCalled(call_id=str(number), name="prove", arguments=arguments, by_user=True))
+    evidence = Evidence(kind="proof", target="pytest", ok="broken" not in facts, facts=facts)
+    result = ev.CheckFinished(call_id=str(number), name="prove", ok=evidence.ok, output="", evidence=(evidence,))
+    return appraiser.of(result)
+
+
+def test_an_experiment_gives_confidence_only_if_it_shows_the_change():
+    appraiser = Appraiser()
+    appraiser.of(ev.ToolCalled(call_id="0", name="edit_file", arguments={}))
+    appraiser.of(ev.ToolFinished(call_id="0", name="edit_file", ok=True, output="", acted=True))
+    assert experiment(appraiser, 1, already_failing=["test_a"]) is None
+    assert [experiment(appraiser, n, broken=["test_b"]).frustration for n in (2, 3)] == [0.2, 0.3]
+    shown = experiment(appraiser, 4, shown_by=["test_a"])
+    assert shown.confidence > 0 and shown.learning > 0
