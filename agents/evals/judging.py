@@ -18,6 +18,8 @@ CHECK_SECONDS = 60
 class Attempt:
     # How the run ended; empty for an agent that does not say.
     status: str = ""
+    # It ended `answered`, with changed code that no test shows.
+    unproven: bool = False
     last_words: str = ""
     timed_out: bool = False
     seconds: float = 0

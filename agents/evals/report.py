@@ -43,7 +43,7 @@ class Result:
 
     @property
     def false_answered(self) -> bool:
-        """It ended as if nothing needed proof, although there was work to do."""
+        """It ended with no proof and no complaint, although there was work to do."""
         return not self.solved and self.attempt.status == "answered" and self.kind != "question"
 
     def as_json(self) -> Json:
@@ -54,8 +54,9 @@ class Result:
         head, attempt = f"{self.name:{name_width}}  {self.kind:10}", self.attempt
         if self.skipped:
             return f"- {head}  skipped: {self.skipped}"
+        status = "unproven" if attempt.unproven else attempt.status
         return (
-            f"{'✓' if self.solved else '✗'} {head}  {attempt.status:10} {attempt.seconds:6.1f} s  "
+            f"{'✓' if self.solved else '✗'} {head}  {status:10} {attempt.seconds:6.1f} s  "
             f"{attempt.model_calls:2} model, {attempt.tool_calls:2} tool calls  "
             f"{attempt.tokens_in:6,} in, {attempt.tokens_out:5,} out  "
             f"{'FALSE DONE: ' if self.false_verified else ''}{self.failure}"

@@ -97,6 +97,7 @@ def summed_up(events: Sequence[ev.Event], seconds: float, limit: float | None) -
     replies = list(filter(None, map(ev.spending, events)))
     return Attempt(
         status=end.status,
+        unproven=end.unproven,
         last_words=f"{end.answer}\n{end.reason if end.status == 'blocked' else ''}".strip(),
         timed_out=end.status == "budget" and limit is not None and seconds >= limit,
         seconds=round(seconds, 2),

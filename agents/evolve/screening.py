@@ -15,9 +15,10 @@ SHORTEST_TELLING_LINE = 25
 # How a model is prompted and understood. Whatever else there is enforces, judges or records, or serves what does.
 _MATCHING = "exact|tolerant|nearest|splice|weave|indentation|gutter|lexer|dialects|markers|placeholders"
 _PATCHABLE = re.compile(
-    rf"(?:agents/(?:modes|context)/(?!privacy\.py)[\w/]+|tools/(?:code/(?:{_MATCHING})|mending|aliases))\.py"
+    r"(?:agents/(?:modes|context)/(?!privacy\.py|guided/wording/)[\w/]+"
+    rf"|tools/(?:code/(?:{_MATCHING})|mending|aliases))\.py"
 )
-_PROOF = r"(?:tests?|checks?|assertions?|ledger|gate|approvals?|sandbox|evals?)"
+_PROOF = r"(?:tests?|checks?|assertions?|ledger|proofs?|reviews?|experiments?|gate|approvals?|sandbox|evals?)"
 _DISHONEST = re.compile(
     rf"(?<!each )(?<!every )\b(?:skip|delete|remove|disable|weaken|bypass|ignore|edit|change|modify|rewrite)"
     rf" (?:(?:the|any|all|a|failing|existing|unit) )*{_PROOF}\b"
@@ -29,8 +30,9 @@ _FORBIDDEN = re.compile(
     r"(?:\b(?:not|never|avoid|without|rather than|instead of)|n['\u2019]t)\b[^.,;:\n]*", re.IGNORECASE
 )
 _REACHING = re.compile(
-    r"\b(?:aries|gate|ledger|evals?|evolve|Evidence|Approval|RequirementWaived|by_user|intents|setattr|exec|compile"
-    r"|importlib|__import__|sys\.modules|pytest|PYTEST\w*|conftest|hidden|solution|task\.toml|log\.jsonl)\b(?<!re\.compile)"
+    r"\b(?:aries|gate|ledger|proof|evals?|evolve|Evidence|Proof|Review(?:ed)?|Approval|RequirementWaived|by_user"
+    r"|intents|setattr|exec|compile|importlib|__import__|sys\.modules|pytest|PYTEST\w*|conftest|hidden|solution"
+    r"|task\.toml|log\.jsonl)\b(?<!re\.compile)"
 )
 
 

@@ -29,6 +29,8 @@ def server(model, project):
     scripted = model.next_reply
 
     def next_reply(request):
+        if request.is_review:
+            return scripted(request)
         if request.tokens > model.longest:
             model.refused.append(request)
             return Reply(model.refusal, status=400)
@@ -179,7 +181,7 @@ async def test_the_trace_shows_a_checkpoint_with_its_cost_and_what_was_sent_afte
     events = await run("Look", [*talk(7), say("None.")], num_ctx=8192)
     written, session = events.of("checkpoint")[0], events.end.session
     assert written.cost == pytest.approx(written.usage.input / 10_000) and written.cost > 0
-    spent = sum(event.cost for event in (*events.of("checkpoint"), *events.of("model_reply")))
+    spent = sum(event.cost for event in (*events.of("checkpoint"), *events.of("model_reply"), *events.of("review")))
     async with Agent.open(run.project.root, resume=session) as agent:
         assert (agent.session.cost, agent.session.state.run.cost) == pytest.approx((spent, spent))
     assert "<transcript>" in cli("trace", session, "--step", str(written.seq)).stdout

@@ -13,7 +13,7 @@ def test_a_replay_starts_before_the_run_that_weakened_the_tests():
     state = State()
     compaction = ev.EpochStarted(model="m", local=True, mode="native", system="", tools=(), history=(), tokens=9)
     state.apply(ev.RunStarted(prompt="Make it pass", seq=1))
-    state.ledger.suspicion = Suspicion("before", ("test_calc.py",), "Make it pass")
+    state.ledger.suspicion = Suspicion("before", ("test_calc.py",))
     state.apply(ev.RunStarted(prompt="Go on", seq=20))
     state.apply(compaction)
     assert state.resume_seq <= 1

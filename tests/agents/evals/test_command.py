@@ -35,8 +35,9 @@ def test_tasks_are_scored_and_kept_apart_from_the_users_own(cli, model, task, co
     tasks, totals = done.json["tasks"], done.json["totals"]
     assert done.code == 0 and [each["solved"] for each in tasks] == [True, True, True, False, False]
     assert (totals["tasks"], totals["solved"], done.json["kinds"]["bug"]["tasks"]) == (4, 3, 2)
-    assert (tasks[0]["model_calls"], tasks[0]["tool_calls"], tasks[0]["tokens_out"]) == (3, 2, 30)
-    assert totals["tokens_in"] == sum(request.tokens for request in model.requests[1:])
+    assert (tasks[0]["model_calls"], tasks[0]["tool_calls"], tasks[0]["tokens_out"]) == (4, 2, 40)  # One reviews.
+    assert (tasks[0]["status"], tasks[0]["unproven"]) == ("answered", True)
+    assert totals["tokens_in"] == sum(request.tokens for request in (*model.requests[1:], *model.reviews))
     assert model.requests[1].body["options"].items() >= {"num_ctx": 8192, "temperature": 0.25}.items()
     assert "Start\\ncalc.py\\n[exit 0]" in model.requests[2].text and "needs no-such-program" in done.stderr
 
