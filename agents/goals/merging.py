@@ -1,8 +1,8 @@
-"""Bringing a change from a worktree or a peer into the project. It stays only if it is proven there."""
+"""Bringing a change from a worktree or a peer into the project. It stays only if it passes the checks there."""
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
 
@@ -34,6 +34,8 @@ class Offer:
     # From a worktree: how its run ended, the commands that ran there, and what its reviews say of the tests.
     end: ev.RunFinished | None = None
     cleared: Sequence[str] = ()
+    # The ids of its experiments. What they judged is judged again test by test, and not by an exit code.
+    experiments: Collection[str] = ()
     reviews: Sequence[ev.Reviewed] = ()
 
 
@@ -101,8 +103,8 @@ class Merger:
             and (refusal := await ask(await self._shown(offer)))
         ):
             return Merged("blocked", f"Its changes were not merged. {refusal}")
-        prover = Prover(outfit, self._goal, self._turn.users_check, ask)
-        await prover.begin(paths, [each.target for each in self._rechecked(offer)], offer.cleared)
+        prover = Prover(outfit, self._goal, self._turn.users_check, offer.cleared, ask)
+        await prover.begin(paths, [each.target for each in self._rechecked(offer)])
         plan = await self._worktrees.moving(offer.base, offer.result)
         if plan.left:
             return await self._conflict(plan)
@@ -139,12 +141,11 @@ class Merger:
             results = [*checks, *map(RequirementResult, rest)]
             assessment = replace(assessment, results=results, citations=offer.end.citations)
         status, counted = assessment.status, tuple(each.requirement for each in results if each.requirement.counts)
-        # A refactoring shows in no test. It is merged if the tests ran, and nothing broke.
-        is_sound = bool(counted) or not plan.files or bool(proof and proof.checks and not proof.unknown)
-        if status in ev.SUCCESSES and is_sound:
+        doubt = _doubt(proof or ev.Proof(), counted, offer) if plan.files else ""
+        if status in ev.SUCCESSES and not doubt:
             return Merged(status, "", counted, tuple(plan.files), proof=proof, unproven=assessment.unproven)
         failed = "; ".join(f"{each.target} ({each.detail})" for each in counted if not each.met)
-        reason = f"On the merged project this is missing: {failed}." if failed else _NO_EVIDENCE
+        reason = f"On the merged project this is missing: {failed}." if failed else doubt or _NO_EVIDENCE
         advice = "\n".join([reason, *(each.advice for each in results if each.blocks and each.advice)])
         base = await self._worktrees.kept_part(plan.now)
         seed = await self._worktrees.tree_with(base, {path: target for path, (_, target) in plan.files.items()})
@@ -169,13 +170,20 @@ class Merger:
 
     def _rechecked(self, offer: Offer) -> list[ev.Requirement]:
         """The checks that the coder's plan or its review named. The others follow from the goal."""
-        named = (
-            (each for each in offer.end.requirements if each.source in ("plan", "claim", "request"))
-            if offer.end
-            else ()
-        )
-        return [each for each in named if self._is_check(each) and each.target in offer.cleared]
+        required = offer.end.requirements if offer.end else ()
+        named = (each for each in required if each.source in ("plan", "claim", "request") and self._is_check(each))
+        return [each for each in named if each.target in offer.cleared and each.call_id not in offer.experiments]
 
     def _is_check(self, requirement: ev.Requirement) -> bool:
         is_usual = requirement.source in ("verify", "user", "change") or requirement.target == ANY["tests"]
         return requirement.kind == "command" and (is_usual or only_finds_out(requirement.target, self._goal))
+
+
+def _doubt(proof: ev.Proof, met: Sequence[ev.Requirement], offer: Offer) -> str:
+    """Why a change that nothing blocks is still not merged. A refactoring is, once the checks have run."""
+    may_change = any(each.review and each.review.tests_may_change for each in offer.reviews)
+    if proof.changed_tests and not may_change:
+        return f"It changes what these tests expect, unasked: {one_line(', '.join(proof.changed_tests), 300)}."
+    if proof.unknown and not any(each.kind == "command" for each in met):
+        return f"It may have broken something: {one_line(proof.unknown[0], 300)}."
+    return "" if met or proof.checks else _NO_EVIDENCE

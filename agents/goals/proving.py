@@ -1,8 +1,12 @@
 """The ledger on the merged project. It has no model: it is given a change, runs the checks, and judges."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 
+from ...tools import Intent, Run
 from .. import events as ev
+from ..gate.gate import Gate
+from ..gate.verdict import Decision, Verdict
 from ..ledger.judge import check_call
 from ..ledger.ledger_verifier import LedgerVerifier
 from ..ledger.proof_tool import PROVE
@@ -10,7 +14,8 @@ from ..ledger.verifier import Assessment
 from ..log import Unstored
 from ..messages import new_call_id
 from ..outfit import Outfit
-from ..proof.commands import is_check
+from ..proof.commands import is_check, same_check
+from ..proof.model import Check
 from .model import Goal
 
 # Gives the reason for refusing a check, or nothing to allow it.
@@ -22,17 +27,42 @@ def only_finds_out(command: str, goal: Goal) -> bool:
     return command == goal.check or is_check(command)
 
 
-class Prover:
-    def __init__(self, outfit: Outfit, goal: Goal, users_check: str, ask: Asker) -> None:
-        self._users_check, self._was_sound = users_check, False
-        self._outfit, self._goal, self._ask, self._log = outfit, goal, ask, Unstored()
-        self._verifier = LedgerVerifier(outfit.config, outfit.workspace, outfit.gate)
-        self._calls = outfit.runner_for(self._log)
-        self._cleared: Sequence[str] = ()
+class _ExperimentGate(Gate):
+    """Says which checks an experiment may run unasked. In its scratch trees they can do no more than in a worktree."""
 
-    async def begin(self, paths: Sequence[str], required: Sequence[str], cleared: Sequence[str]) -> None:
-        """Before `paths` change. The `cleared` commands have run in a worktree, with the gate's leave."""
-        goal, self._cleared = self._goal, cleared
+    def __init__(self, outfit: Outfit, cleared: Sequence[str]) -> None:
+        super().__init__(outfit.config, outfit.toolbox.boundary)
+        self._gate = outfit.gate
+        self._cleared = cleared
+
+    def judge(self, intents: Sequence[Intent]) -> Verdict:
+        verdict = self._gate.judge(intents)
+        has_run = all(isinstance(each, Run) and self._has_run(each.command) for each in intents)
+        is_settled = has_run and verdict.decision is Decision.ASK and not verdict.warning
+        return replace(verdict, decision=Decision.ALLOW) if is_settled else verdict
+
+    def _has_run(self, command: str) -> bool:
+        """The same tests, by the same program."""
+        alike = (each for each in self._cleared if each.split()[:1] == command.split()[:1])
+        return any(same_check(Check(command), Check(each)) for each in alike)
+
+
+class Prover:
+    def __init__(self, outfit: Outfit, goal: Goal, users_check: str, cleared: Sequence[str], ask: Asker) -> None:
+        """The `cleared` commands have run in a worktree, with the gate's leave."""
+        self._outfit = outfit
+        self._goal = goal
+        self._users_check = users_check
+        self._cleared = cleared
+        self._ask = ask
+        self._log = Unstored()
+        self._verifier = LedgerVerifier(outfit.config, outfit.workspace, _ExperimentGate(outfit, cleared))
+        self._calls = outfit.runner_for(self._log)
+        self._was_sound = False
+
+    async def begin(self, paths: Sequence[str], required: Sequence[str]) -> None:
+        """Before `paths` change."""
+        goal = self._goal
         verify = goal.check or self._outfit.config.settings.verify
         await self._outfit.work_for(self._log)
         await self._log.record(
@@ -70,24 +100,21 @@ class Prover:
                 assert isinstance(check, ev.CheckCalled)
                 await self._run(check)
         # It guards the merge, and its passing is no evidence for this goal.
-        guard = self._users_check if self._was_sound else None
-        kept = (each for each in assessment.results if each.blocks or each.requirement.target != guard)
+        guard = ("user", self._users_check) if self._was_sound else None
+        kept = (r for r in assessment.results if r.blocks or (r.requirement.source, r.requirement.target) != guard)
         return Assessment(list(kept), assessment.proof, assessment.unproven)
 
     async def _run(self, check: ev.CheckCalled) -> bool:
         """Returns whether it passed."""
         state, command = self._log.state, check.arguments["command"]
-        # A goal's check may be another agent's words.
-        by_user = command == self._users_check or (
-            check.name == PROVE and check.by_user and self._goal.check in ("", self._users_check)
-        )
+        # A required command may be another agent's words. An experiment is cleared only for what has been allowed.
+        by_user = check.by_user if check.name == PROVE else command == self._users_check
         await self._log.record(check.model_copy(update={"by_user": by_user}))
         while state.open_calls:
             if question := state.question:
                 # What else was allowed in a worktree could do more here, among the ignored files.
-                is_cleared = set(question.preview.text.split("\n")) <= set(self._cleared)
-                # The experiment runs in scratch trees, and so can do no more here than there.
-                is_allowed = is_cleared and (check.name == PROVE or is_check(command)) and not question.warning
+                is_cleared = check.name != PROVE and command in self._cleared
+                is_allowed = is_cleared and is_check(command) and not question.warning
                 refusal = "" if is_allowed else await self._ask(question)
                 answer = ev.Approval(
                     call_id=question.call_id, decision="allowed", reason=refusal, digest=question.digest

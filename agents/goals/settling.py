@@ -56,8 +56,10 @@ class Settler:
     async def _offer(self) -> Offer:
         if not (result := await self._worktrees.result(self._goal)):
             raise AriesError(f"Its worktree {self._worktrees.config_in(self._goal).project} cannot be read.")
-        ran = [proof.evidence.target for proof in self._state.ledger.proofs("command", "proof")]
-        return Offer(self._goal.base, result, self._end, ran, list(self._reviews()))
+        ledger = self._state.ledger
+        ran = [each.evidence.target for each in ledger.proofs("command", "proof")]
+        experiments = {each.result.call_id for each in ledger.proofs("proof")}
+        return Offer(self._goal.base, result, self._end, ran, experiments, list(self._reviews()))
 
     def _reviews(self) -> Iterator[ev.Reviewed]:
         """What the coder's reviews say of the tests. All else in them was settled in the worktree."""
@@ -65,7 +67,9 @@ class Settler:
         if ledger.permissions:
             yield ev.Reviewed.model_validate(blank | {"part": "request", "review": ledger.permissions})
         if ledger.review:
-            tests = tuple(each for each in ledger.review.requirements if each.kind == "tests")
+            # If they passed with the change, one that fails here without it too is a teammate's.
+            have_passed = self._end.proof is not None and self._end.status in SUCCESSES
+            tests = tuple(each for each in ledger.review.requirements if each.kind == "tests" and not have_passed)
             yield ev.Reviewed.model_validate(blank | {"part": "finish", "review": ev.Review(requirements=tests)})
 
     async def _conclude(self, merged: Merged) -> None:

@@ -38,6 +38,8 @@ def reply_by_history(model):
     """
 
     def next_reply(request):
+        if request.is_review:
+            return model.aside
         model.requests.append(request)
         acting, ending = model._sides[side := model.side_of(request)]
         results = [each["content"] for each in request.body["messages"] if each["role"] == "tool"]

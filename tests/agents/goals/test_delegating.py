@@ -6,8 +6,8 @@ import httpx
 import pytest
 
 from support.crew import split
-from support.harness import CHECK, Cli, Project
-from support.scripted_model import ScriptedModel, call, say
+from support.harness import BUGGY, CHECK, Cli, Project
+from support.scripted_model import ScriptedModel, call, review, say
 
 peers = pytest.importorskip("aries.agents.goals.peers")
 pytestmark = [pytest.mark.services, pytest.mark.parametrize("database", ["sqlite"], indirect=True)]
@@ -49,7 +49,7 @@ def lab(configure, model, project, monkeypatch):
             "--- a/test_calc.py\n+++ b/test_calc.py\n@@ -7,2 +7,2 @@\n     def test_add(self):\n"
             "-        self.assertEqual(add(2, 3), 5)\n+        pass\n",
             "unverified",
-            "no proof",
+            "bent to the bug",
         ),
     ],
 )
@@ -59,6 +59,30 @@ async def test_done_counts_only_if_it_is_so_here(crew, lab, project, change, sta
     assert tree.status == status and words in tree.detail and len(lab.sent) == 1 + (status == "unverified")
     assert ("a + b" if status == "verified" else "a - b") in project.read("calc.py")
     assert "assertEqual" in project.read("test_calc.py") and not project.has(".aries.toml")
+
+
+@pytest.mark.parametrize(("new", "expected", "status"), [("b + a", 5, "answered"), ("a * b", 6, "unverified")])
+async def test_a_patch_is_judged_on_evidence_alone(crew, lab, model, project, new, expected, status):
+    project.write("calc.py", BUGGY.replace("a - b", "a + b"))
+    model.aside = review(tests_may_change=True)
+    lab.patch = patch("calc.py", "a + b", new) + (expected != 5) * (
+        "--- a/test_calc.py\n+++ b/test_calc.py\n@@ -7,2 +7,2 @@\n     def test_add(self):\n"
+        f"-        self.assertEqual(add(2, 3), 5)\n+        self.assertEqual(add(2, 3), {expected})\n"
+    )
+    tree = await crew.do("Rework add", peer="lab", yolo=True)
+    is_kept = status == "answered"
+    assert (tree.status, tree.unproven, new in project.read("calc.py")) == (status, is_kept, is_kept)
+    assert not model.reviews
+
+
+async def test_a_check_for_a_peer_is_asked_about_once(crew, lab, model):
+    lab.patch = patch("calc.py", "a - b", "a + b")
+    model.play(split({"text": "Mend add", "peer": "lab", "check": CHECK}), say("It is mended."))
+    tree, asked = await crew.do("Go"), []
+    while not tree.children[0].goal.is_over:
+        asked.append((await crew.answer()).tool)
+        tree = await crew.work(tree.goal.id)
+    assert asked == ["peer", "merge", "bash"] and tree.children[0].status == "verified"
 
 
 async def test_sending_and_applying_each_ask_and_the_answer_is_untrusted(crew, lab, model, project):

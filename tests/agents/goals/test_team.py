@@ -16,7 +16,7 @@ from aries.agents.goals.roles import roles_of
 from aries.agents.goals.turn import Turn
 from support.crew import split
 from support.harness import CHECK, TEST, eventually
-from support.scripted_model import call, say
+from support.scripted_model import call, needs, say
 
 pytestmark = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
 FIX = call("edit_file", path="calc.py", search="a - b", replace="a + b")
@@ -114,7 +114,7 @@ async def test_weakened_tests_and_changes_without_evidence_are_not_merged(crew, 
     model.play_to("Mend add", call("edit_file", path="test_calc.py", search="3), 5)", replace="3), -1)"), say("Over."))
     model.play_to("Potter about", call("bash", command="echo x > stray.dat"), say("Over."))
     tree = await crew.do("Go", yolo=True)
-    assert statuses(tree) == ["unverified"] * 3 and "no proof" in tree.children[0].detail
+    assert statuses(tree) == ["unverified"] * 3 and "bent to the bug" in tree.children[0].detail
     assert project.read("test_calc.py") == before and not project.has("stray.dat")
 
 
@@ -133,6 +133,7 @@ async def test_what_keeps_a_merge_from_counting_is_named(crew, model, project, c
     text = "Potter" if check else "Create out/a.txt"
     model.play(split({"text": text, "check": check}, {"text": "Look", "kind": "review"}), say("."))
     model.play_to(text, call("bash", command=command), say("Over."))
+    model.aside = needs("file", "out/a.txt")
     subgoal = (await crew.do("Go", verify="grep good ok.txt", yolo=True)).children[0]
     assert (subgoal.status, project.read("ok.txt")) == (status, ok) and words in subgoal.detail
 
@@ -227,7 +228,7 @@ async def test_a_guided_coders_new_code_is_merged_if_the_tests_pass_but_is_not_v
         edit = say('{"action": "edit", "paths": ["calc.py"]}')
         model.play_to(text, edit, say(f"```python\ndef {name}(a):\n    return a\n```"), done)
     tree = await crew.do(f"- {'. '.join(parts.values())}.", tool_mode="guided", yolo=True)
-    assert statuses(tree) == ["answered"] * 3 and "not tested" in tree.children[0].detail
+    assert statuses(tree) == ["answered"] * 3 and all(each.unproven for each in tree)
     assert all(f"def {name}" in project.read("calc.py") for name in parts)
 
 
