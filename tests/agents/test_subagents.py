@@ -122,7 +122,7 @@ async def test_subagents_run_side_by_side_and_nest_with_their_own_cost(work, mod
     assert [each.output for each in events.results] == ["In calc.py.", "Nowhere."]
     spans = Timeline(events).spans
     asked = "└ ollama/scripted"
-    assert [span.label for span in spans[2:-1]] == [
+    assert [span.label for span in spans[2:-2]] == [
         "delegate Task A",
         asked,
         "└ grep add",
@@ -134,7 +134,7 @@ async def test_subagents_run_side_by_side_and_nest_with_their_own_cost(work, mod
     sent = str(request_of(spans[5].events[0], events))
     assert "Task A" in sent and "Task B" not in sent
     async with Agent.open(project.root, resume="last") as agent:
-        assert agent.session.cost == 5
+        assert agent.session.cost == 6 and len(model.reviews) == 1  # Only the parent's answer is reviewed.
 
 
 async def test_two_questions_are_put_one_at_a_time_and_results_keep_their_order(work, model, site, url):

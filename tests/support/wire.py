@@ -10,6 +10,8 @@ from typing import Any
 from aries.agents.messages import Message, ToolSpec
 from aries.agents.providers.base import Request
 
+from . import scripted_model
+
 READ = ToolSpec(name="read_file", description="Read", parameters={"type": "object", "properties": {}})
 HELLO = Request("Be brief.", [Message(role="user", text="Hello")], [READ])
 
@@ -156,7 +158,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class Wire(ThreadingHTTPServer):
-    """`routes` answer by path. Other requests take the played answers in order, and the last one repeats."""
+    """`routes` answer by path. Other requests take the played answers in order, and the last one repeats.
+
+    A request for a review gets the last answer, and is kept apart in `reviews`.
+    """
 
     daemon_threads = True
 
@@ -174,7 +179,9 @@ class Wire(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
 
     def play(self, *answers):
-        self._answers, self.requests = answers, []
+        self._answers = answers
+        self.requests = []
+        self.reviews = []
 
     @property
     def last(self):
@@ -186,6 +193,9 @@ class Wire(ThreadingHTTPServer):
             return self.routes["load"](seen.body)
         if seen.path in self.routes:
             return self.routes[seen.path](seen.body)
+        if seen.body and scripted_model.Request(seen.path, seen.body, 0).is_review:
+            self.reviews.append(seen)
+            return self._answers[-1]
         self.requests.append(seen)
         return self._answers[min(len(self.requests), len(self._answers)) - 1]
 

@@ -8,7 +8,7 @@ from aries.agents.modes.guided.progress import Progress
 from aries.agents.state import Run
 from aries.tools import ToolResult, tool
 from support.harness import BUGGY, CHECK, TEST, collect
-from support.scripted_model import Reply, call, needs, say
+from support.scripted_model import Reply, call, needs, review, say
 
 FIXED = BUGGY.replace("-", "+")
 MENDED = say("It subtracts.\n```python\n# calc.py\ndef add(a, b):\n    return a + b\n\nprint(add(1, 2))\n```")
@@ -135,6 +135,7 @@ async def test_a_failure_that_was_there_before_is_not_the_job(run, model, projec
     project.plant_bug()
     project.write("shapes.py", "def area(a):\n    return a * a\n")
     script = [edit("shapes.py"), code("def edge(a):\n    return 4 * a\n"), DONE]
+    model.aside = review()
     events = await run("Add edge(a) to shapes.py", script, yolo=True)
     assert (events.status, events.end.changed) == ("answered", ("shapes.py",))
     assert "-1 != 5" not in model.requests[-1].text
@@ -350,6 +351,7 @@ async def test_an_errand_offers_only_real_ids_and_the_users_own_dates(run, model
     listing = {"action": "calendar_list_events", "arguments": {"start": "11 March 2031"}}
     moving = {"action": "calendar_move_event", "arguments": {"event_id": event, "start": "15:00"}}
     script = [*(say(json.dumps(each)) for each in (listing, moving, {"action": "answer"})), say("Moved.")]
+    model.aside = needs("record", "Budget", action="change")
     events = await run("Move the budget meeting on 11 March 2031 to 15:00.", script, yolo=True, tool_mode="guided")
     first, second, third = (
         {each["properties"]["action"]["enum"][0]: each["properties"] for each in request.body["format"]["anyOf"]}
