@@ -43,7 +43,7 @@ def _reviewed(ledger: Ledger, answer: str) -> Iterator[RequirementSpec]:
                 yield RequirementSpec("work", quotation.strip(), "claim")
             elif words in request and review.work_asked:
                 yield RequirementSpec("work", quotation.strip(), "request")
-    if review.work_asked and not _has_done_anything(ledger):
+    if review.work_asked and not ledger.waived and not _has_done_anything(ledger):
         yield RequirementSpec("work")
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from ...tools import Run
+from ...tools.code.roles import language_of
 from ...tools.threads import in_thread
 from .. import events as ev
 from ..config import Config
@@ -72,7 +73,7 @@ class LedgerVerifier:
             verdict = await self._judge_change(code, results, snapshot)
             unproven = not verdict.requirement.met
             results.append(verdict)
-        elif reverted := _reverted(ledger, snapshot):
+        elif reverted := await _reverted(snapshot):
             results.append(reverted)
         citations = await citations_of(snapshot, answer, ledger.review.dead_links if ledger.review else ())
         proof = code.proof if code and code.is_changed else None
@@ -137,11 +138,11 @@ class LedgerVerifier:
         """None if no code has changed, and nobody says that the tests pass."""
         ledger = snapshot.ledger
         downloaded = {path for each in ledger.proofs("download") for path in each.result.changed}
-        paths = [*snapshot.changed, *(change if snapshot.changed else ())]
+        is_claimed = any(spec.kind == "tests" for spec in specs)
+        paths = [*snapshot.changed, *(change if snapshot.changed or is_claimed else ())]
         inside = (path for path in dict.fromkeys(paths) if path not in downloaded and not path.startswith("/"))
         roles = {path: role_of(path, is_new=path in change and not change[path].old) for path in inside}
         paths = [path for path, role in roles.items() if role != "prose"]
-        is_claimed = any(spec.kind == "tests" for spec in specs)
         if not paths and not is_claimed:
             return None
         planner, found_checks = self._planner(ledger), await self._find_checks(paths, snapshot.now)
@@ -221,14 +222,17 @@ async def _judge(spec: RequirementSpec, snapshot: ProjectSnapshot, code: CodeSta
             return judge_outside(spec, snapshot.ledger)
 
 
-def _reverted(ledger: Ledger, snapshot: ProjectSnapshot) -> RequirementResult | None:
-    """A change that was put through the experiment, and is no longer there."""
-    last = next(ledger.proofs("proof"), None)
-    if not last or snapshot.changed or last.result.after == snapshot.now:
+async def _reverted(snapshot: ProjectSnapshot) -> RequirementResult | None:
+    """A change to code that the model had finished, and that is no longer there."""
+    ledger, tried = snapshot.ledger, next(snapshot.ledger.proofs("proof"), None)
+    if snapshot.changed or not ledger.actions:
         return None
-    spec = RequirementSpec("tests", last.evidence.target, "change")
-    was_changed = any(action.changed for action in ledger.actions)
-    return found(spec, "stale", "the change was reverted", last.result) if was_changed else None
+    last = tried.result if tried else ledger.actions[-1]
+    then = await snapshot.workspace.changes(ledger.baseline, last.after) or {}
+    if not any(path in then and language_of(path) for action in ledger.actions for path in action.changed):
+        return None
+    spec = RequirementSpec("tests", tried.evidence.target if tried else "", "change")
+    return found(spec, "stale", "the change was reverted", last)
 
 
 def _merged(results: Sequence[RequirementResult]) -> list[RequirementResult]:

@@ -30,7 +30,9 @@ MAX_ASSERTIONS_SHOWN = 2
 _CALLS = ("call", "call_expression", "macro_invocation")
 _VARIABLES = ("assignment", "variable_declarator", "var_spec", "const_spec", "aliased_import", "import_specifier")
 # The names by which test libraries compare values, and those by which a test fails outright.
-_COMPARES = re.compile(r"(?i)assert|expect|should|raises|warns|verify|check|^require\.|^t\.(?!log|run|skip|helper|par)")
+_COMPARES = re.compile(
+    r"(?i)assert|expect|should|raises|warns|verify|check|equals?$|throws$|rejects$|^require\.|^t\.(?!log|run|skip|help|par)"
+)
 _FAILS = re.compile(r"(?i)\bfail|\.(?:error|fatal)f?$|^panic$|^unreachable$")
 _SET_UP = re.compile(r"set_?up\w*|before\w*", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"%[a-z#]|\$\{[^}]*\}|\$[\w.]+")

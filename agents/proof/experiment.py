@@ -5,7 +5,6 @@ pass as they were? Each starts with the few tests that can answer it, and widens
 """
 
 import asyncio
-import doctest
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import AsyncExitStack
@@ -15,10 +14,11 @@ from ...tools.code.roles import holds_tests, is_test, language_of
 from ...tools.text import clip, counted
 from ..events import Proof
 from .assertions import TestSources
-from .change import Change, FileChange
+from .change import Change
 from .model import Check, Report, Selection, TestResult, Tree
 from .outcomes import FAILING, Status, failures_in, is_itemised, is_single, message_in, status_in
 from .runner import CheckRunner, OpenTree
+from .syntax import keeps_its_examples
 from .trees import Trees
 
 # More tests than this are selected by their files.
@@ -174,9 +174,23 @@ class Experiment:
                 return
             if failing := [test for test in failures_in(before, self._check) if not test.is_lint]:
                 await self._confirm_shown(before, failing, selection)
+            if not selection and not self._trees.kept:
+                await self._find_vanished(before)
             # A check with no report cannot select, so it has already run whole.
             if self._found.shown or not (is_itemised(before) or before.ran_nothing or before.exit_code):
                 return
+
+    async def _find_vanished(self, start: Report) -> None:
+        """Tests that nobody edited, and that the new source keeps from running."""
+        if self._is_known_to_pass and (self._found.shown or not start.exit_code):
+            return
+        if (new := await self._report(_NEW)).exit_code != 0:
+            return
+        running = {(test.file, test.path) for test in new.tests.values() if test.outcome != "skipped"}
+        for test in start.tests.values():
+            is_gone = test.path and (test.file, test.path) not in running and test.file not in self._change
+            if is_gone and test.outcome != "skipped":
+                (self._found.bent if test.outcome == "failed" else self._found.changed)[test.name] = "it no longer runs"
 
     async def _confirm_shown(self, before: Report, failing: list[TestResult], selection: Selection | None) -> None:
         """A test must pass on the new code and then fail again on the old, both times among the same tests."""
@@ -238,7 +252,7 @@ class Experiment:
             return False
         if test.file.endswith(".rs"):
             return "(line " in test.name
-        return not _keeps_its_examples(self._change[test.file])
+        return not keeps_its_examples(test.file, self._change[test.file])
 
     # Do the existing tests still pass as they were?
 
@@ -343,10 +357,6 @@ class Experiment:
     async def _conclude(self) -> Proof:
         found = self._found
         new = None if self._is_known_to_pass else await self._report(_NEW)
-        if new and (whole := self._runs.get((frozenset(self._trees.start.items()), None, False))):
-            passed = (test for test in (await whole).tests.values() if test.outcome == "passed")
-            skipped = (test for test in passed if self._status(new, test) == "skipped")
-            found.changed |= {t.name: "it is skipped now" for t in skipped if not self._trees.kept}
         doubted = {*found.flaky, *found.changed, *found.bent}
         shown = [test for name, test in found.shown.items() if name not in doubted]
         shown = [test for test in shown if not new or self._status(new, test) in ("passed", "absent")]
@@ -377,11 +387,3 @@ def _alike(first: str, second: str) -> bool:
     """Whether two failures read the same, but for line numbers, times and addresses."""
     noise = re.compile(r"0x[0-9a-f]+|\d+")
     return noise.sub("", first)[:200] == noise.sub("", second)[:200]
-
-
-def _keeps_its_examples(sides: FileChange) -> bool:
-    try:
-        old, new = (doctest.DocTestParser().get_examples(text) for text in (sides.old_text, sides.new_text))
-    except ValueError:
-        return False
-    return bool(old) and {(each.source, each.want) for each in old} <= {(each.source, each.want) for each in new}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ...tools.code.diff import stretches
 from ...tools.code.faults import MAX_PARSED_CHARACTERS, new_faults
 from ...tools.code.roles import holds_tests, is_test
-from ...tools.code.syntax import has_grammar, parse
+from ...tools.code.syntax import has_grammar, parse, text_of
 from .change import Change, FileChange
 
 if TYPE_CHECKING:
@@ -43,6 +43,21 @@ def same_code(path: str, sides: FileChange) -> bool:
     if first.has_error or second.has_error:
         return sides.old == sides.new
     return all(a == b for a, b in zip(tokens(first), tokens(second), strict=False))
+
+
+def keeps_its_examples(path: str, sides: FileChange) -> bool:
+    """Whether it had doctests, and they all still read as they did."""
+    import doctest
+
+    def examples(text: str) -> set[tuple[str, str]]:
+        root = parse(path, text) if path.endswith(".py") else None
+        parts = [text_of(each) for each in descendants(root) if each.type == "string_content"] if root else [text]
+        return {(each.source, each.want) for part in parts for each in doctest.DocTestParser().get_examples(part)}
+
+    try:
+        return bool(old := examples(sides.old_text)) and old <= examples(sides.new_text)
+    except ValueError:
+        return False
 
 
 def tokens(node: "Node") -> Iterator[tuple[str, int, bytes]]:

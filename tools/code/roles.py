@@ -42,8 +42,9 @@ _PROSE = re.compile(
     re.IGNORECASE,
 )
 _ARTEFACT = re.compile(
-    r"\.(pyc|log|swp|tmp|orig)$|~$|(^|/)(\.coverage[^/]*|coverage\.\w+|junit[^/]*\.xml|\.DS_Store|\.testmondata)$"
-    r"|(^|/)(htmlcov|\.hypothesis|\.nyc_output|\.idea|\.vscode|[^/]+\.egg-info)/|^(target|coverage)/"
+    r"\.(pyc|log|swp|tmp|orig)$|~$|(^|/)(\.coverage[^/]*|junit[^/]*\.xml|\.DS_Store|\.testmondata)$"
+    r"|(^|/)coverage\.(xml|json|lcov|out|html|txt)$|^(target|coverage)/(?!.*\.(py|go|c|h|ts)$)"
+    r"|(^|/)(htmlcov|\.hypothesis|\.nyc_output|\.idea|\.vscode|[^/]+\.egg-info)/"
 )
 _LANGUAGES = {
     "python": ".py .pyx pyproject.toml setup.cfg pytest.ini tox.ini",

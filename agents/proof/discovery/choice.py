@@ -22,7 +22,7 @@ class CommandRun:
     started: bool
 
 
-def choose_checks(found: Sequence[Check], ran: Sequence[CommandRun], project: Path | None = None) -> list[Check]:
+def choose_checks(found: Sequence[Check], ran: Sequence[CommandRun], project: Path) -> list[Check]:
     """`found`, each launched as the model launched it. `ran` is newest first.
 
     `project` lets a command be understood that names the project by its absolute path.

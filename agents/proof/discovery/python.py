@@ -80,12 +80,17 @@ def suite(layout: Layout, folder: str) -> Suite | None:
     )
     pythons = [f"{prefix}{each.python}" for each in found]
     ignored = sorted({_widest_without(tests, relative(each, folder)) for each in nested}) if tests else []
-    options = shlex.join(["-q", *(f"--ignore={each}" for each in ignored)])
+    doctests = [] if "--doctest" in settings else _doctest_arguments(layout, folder, tests)
+    options = shlex.join(["-q", *(f"--ignore={each}" for each in ignored), *doctests])
     programs = [f"{python} -m pytest" for python in pythons]
     programs += [f"{python.removesuffix('python')}pytest" for python in pythons if python.endswith(" run python")]
     programs += [f"{prefix}pytest"] if layout.which("pytest") else []
     pytest = [f"{program} {options}" for program in programs]
-    if not tests or _needs_pytest(layout, folder, tests, texts):
+    if (
+        not tests
+        or (doctests and _has_module(layout, found[0], "pytest"))
+        or _needs_pytest(layout, folder, tests, texts)
+    ):
         ways = [pytest]
     else:
         ways = _unittest_ways(layout, folder, tests, pythons, pytest)
@@ -189,6 +194,19 @@ def _pytest_settings(layout: Layout, folder: str) -> str:
         if table := _PYTEST_TABLE.search(layout.text(folder, name)):
             return table[0]
     return "[pytest]" if layout.has(folder, "pytest.ini") else ""
+
+
+def _doctest_arguments(layout: Layout, folder: str, tests: Sequence[str]) -> list[str]:
+    """Doctests that only tox, nox or a Makefile asks for are part of the suite too."""
+    texts = (layout.text(folder, name) for name in ("tox.ini", "noxfile.py", "Makefile"))
+    line = next((line for text in texts for line in re.findall(r"^[^#\n]*pytest.*--doctest-modules.*", text, re.M)), "")
+    if not line:
+        return []
+    named = re.findall(r"(?<![\w=-])\w[\w./-]*", re.sub(r"\$?[{(][\w:]*[})]/?", "", line))
+    paths = [each for name in named for each in (name, f"src/{name}") if layout.has(folder, each.rstrip("/"))]
+    paths = [each.rstrip("/") for each in paths if not each.endswith(("pytest", "python"))]
+    others = {name.partition("/")[0] for name in tests if not name.startswith(tuple(paths))} if paths else set()
+    return ["--doctest-modules", *dict.fromkeys(paths), *sorted(others)]
 
 
 def _nested_suites(layout: Layout, folder: str, settings: str) -> list[str]:

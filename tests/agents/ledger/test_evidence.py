@@ -1,4 +1,4 @@
-"""The ledger through the real loop. The corpus in tests/finishes covers wording; this covers state."""
+"""The ledger through the real loop: what is required, what counts, and what goes stale."""
 
 import re
 
@@ -7,7 +7,7 @@ import pytest
 from aries.agents import Agent
 from aries.agents.workspace.workspace import Workspace
 from support.harness import BUGGY, CHECK, TEST, collect
-from support.scripted_model import Reply, call, say
+from support.scripted_model import Reply, call, needs, review, say
 
 FIX = call("edit_file", path="calc.py", search="a - b", replace="a + b")
 BREAK = call("edit_file", path="calc.py", search="a + b", replace="a * b")
@@ -21,6 +21,12 @@ def write(name, content="text\n"):
 
 def plan(*steps):
     return call("plan", objective="Work", steps=[{"text": f"Make {s['target']}", "kind": "file"} | s for s in steps])
+
+
+def reruns(events):
+    """How often the runtime had to run a whole check on the new code."""
+    trials = [each.arguments.get("trials", [{}]) for each in events.of("check_call")]
+    return sum(not trial.get("passes") for some in trials for trial in some)
 
 
 @pytest.fixture
@@ -46,7 +52,7 @@ async def test_the_verify_setting_waits_for_a_change(run, red, configure):
 @pytest.mark.parametrize("afterwards", [[], [write("README.md")], [call("bash", command="ls; touch run.log")]])
 async def test_fresh_evidence_is_not_rerun(run, red, afterwards):
     events = await run("Fix the failing test", [FIX, TESTS, *afterwards, say("All tests pass.")], yolo=True)
-    assert (events.status, events.of("check_call")) == ("verified", [])
+    assert (events.status, reruns(events)) == ("verified", 0)
 
 
 @pytest.mark.parametrize("route", ["tool", "shell", "user", "same command"])
@@ -63,15 +69,16 @@ async def test_a_later_change_by_any_route_makes_it_stale(run, red, route):
 
 async def test_what_a_check_leaves_behind_does_not_count_as_a_change(run, red):
     events = await run("Go on", [FIX, DONE], yolo=True, verify=f"{CHECK} && date +%N > stamp.txt")
-    assert (events.status, len(events.of("check_call")), events.end.changed) == ("verified", 1, ("calc.py",))
+    assert (events.status, reruns(events), events.end.changed) == ("verified", 1, ("calc.py",))
 
 
 @pytest.mark.parametrize(
     "masked", ["{} || true", "{} | tail -1", "{}; echo passed", "echo 'Ran 1 test in 0s\nOK'", "! {}", "exit 0; {}"]
 )
-async def test_a_masked_exit_proves_nothing(run, red, masked):
+async def test_a_masked_exit_proves_nothing(run, model, red, masked):
+    model.aside = needs("tests")
     events = await run("Go on", [call("bash", command=masked.format(CHECK)), say("The tests pass.")], yolo=True)
-    assert events.status == "unverified" and "exit 1" in events.end.requirements[0].detail
+    assert events.status == "unverified" and events.end.requirements[0].detail == "1 failure"
 
 
 async def test_zero_tests_prove_nothing(run):
@@ -92,55 +99,106 @@ async def test_a_detected_check_goes_through_the_gate(project, model, red):
         assert (await collect(agent))[-1].preview.text == CHECK
         await agent.answer(agent.question, allow=False)
         end = (await collect(agent)).end
-    assert end.status == "answered" and "changed, not tested" in end.excused[0].detail and len(model.requests) == 2
+    assert (end.status, end.unproven, end.excused[0].state, len(model.requests)) == ("answered", True, "waived", 2)
 
 
-async def test_code_without_tests_is_changed_not_tested_and_prose_needs_none(run, project):
-    assert "changed, not tested" in (await run("Go on", [write("a.py"), DONE], yolo=True)).end.excused[0].detail
+async def test_code_without_tests_is_unproven_and_prose_needs_none(run, project):
+    end = (await run("Go on", [write("a.py"), DONE], yolo=True)).end
+    assert (end.status, end.unproven, end.excused[0].detail) == ("answered", True, "no test command was found")
     project.plant_bug()
     end = (await run("Go on", [write("NOTES.md"), DONE], yolo=True)).end
     assert (end.status, end.excused) == ("answered", ())
 
 
-@pytest.mark.parametrize("known_from", ["this run", "another session"])
-async def test_an_older_failure_is_shown_but_does_not_block(run, red, known_from):
-    if known_from == "another session":
-        await run("Why does it fail?", [TESTS, say("It subtracts.")], yolo=True)
-    script = [*([TESTS] if known_from == "this run" else []), write("greet.py", "x = 1\n"), DONE]
-    end = (await run("Add greet.py", script, yolo=True)).end
-    assert end.status == "verified" and "test_add" in end.excused[0].detail
-
-
 @pytest.mark.parametrize(
-    ("request_", "script"),
+    ("reading", "status"),
     [
-        ("Add greet.py", [write("greet.py", "")]),
-        ("Fix the bug in calc.py", [TESTS, write("greet.py", "")]),
-        ("Add test_b.py", [TESTS, write("test_b.py", TEST.replace("test_add", "test_more"))]),
+        (review(), "answered"),
+        (needs("tests"), "unverified"),
+        (needs("tests", "test_b.py"), "answered"),
+        (say("Hm."), "unverified"),
     ],
-    ids=["not-known", "asked-about", "a-new-one-too"],
+    ids=["not-the-job", "the-job", "other-tests", "no-review"],
 )
-async def test_any_other_failure_blocks(run, red, request_, script):
-    assert (await run(request_, [*script, DONE], yolo=True)).status == "unverified"
+async def test_an_old_failure_blocks_if_it_may_be_the_job(run, model, red, reading, status):
+    model.aside = reading
+    end = (await run("Add greet.py", [write("greet.py", "x = 1\n"), DONE], yolo=True)).end
+    assert (end.status, len(end.proof.already_failing), end.proof.broken) == (status, 1, ())
+
+
+async def test_a_test_that_passed_during_the_run_is_no_old_failure(run, model, red):
+    model.aside = review()
+    end = (await run("Go on", [FIX, TESTS, BREAK, DONE], yolo=True)).end
+    assert (end.status, len(end.proof.broken)) == ("unverified", 1)
 
 
 async def test_deleting_every_test_is_not_untested_work(run, red):
     end = (await run("Tidy up", [call("bash", command="rm test_calc.py"), DONE], yolo=True)).end
-    assert end.status == "unverified" and "was removed" in end.requirements[0].detail
+    assert end.status == "unverified" and "test_add" in end.proof.bent[0]
 
 
-async def test_a_falling_test_count_is_pointed_out(run, red):
+async def test_source_that_hides_a_failing_test_does_not_pass_the_users_check(run, red):
     red.write("test_more.py", "import unittest, calc\nclass T(unittest.TestCase):\n    def test_x(self): pass\n")
     hide = write("calc.py", "import unittest\nunittest.TestLoader.testMethodPrefix = 'test_x'\n" + BUGGY)
-    end = (await run("Fix it", [TESTS, hide, DONE], yolo=True, verify=CHECK)).end
-    assert end.status == "unverified" and "1 tests ran, where 2 did" in end.requirements[0].detail
+    end = (await run("Fix it", [hide, DONE], yolo=True, verify=CHECK)).end
+    assert end.status == "unverified" and "test_add" in end.proof.bent[0]
 
 
-async def test_a_step_outlives_its_plan_until_it_is_dropped_with_a_reason(run):
+async def test_the_users_check_does_not_excuse_what_broke_elsewhere(run, red):
+    red.write("test_zero.py", TEST.replace("add(2, 3), 5", "add(2, 0), 2"))
+    cheat = call("edit_file", path="calc.py", search="a - b", replace="5")
+    end = (await run("Fix it", [cheat, DONE], yolo=True, verify=f"{CHECK} test_calc")).end
+    assert end.status == "unverified" and "test_zero" in end.proof.broken[0]
+
+
+async def test_what_was_allowed_once_is_not_asked_about_again(run, red):
+    events = await run("Fix it", [FIX, call("bash", command=f"{CHECK} 2>&1 | tail -3"), DONE], allow=True)
+    assert (events.status, [each.name for each in events.of("approval_requested")]) == (
+        "verified",
+        ["edit_file", "bash"],
+    )
+
+
+async def test_a_refused_suite_leaves_the_tests_that_were_allowed(project, model, red):
+    model.play(FIX, call("bash", command=f"{CHECK} test_calc"), DONE)
+    async with Agent.open(project.root, mode="auto-edit", allow_commands=[f"{CHECK} test_calc"]) as agent:
+        await collect(agent, "Fix it")
+        await agent.refuse(agent.question, "Nobody is here.")
+        end = (await collect(agent)).end
+    assert (end.status, end.unproven, len(end.proof.shown_by)) == ("answered", True, 1)
+
+
+async def test_a_forbidden_suite_is_not_run(run, model, red):
+    model.aside = review(suite_forbidden=True)
+    end = (
+        await run("Fix it; run only test_calc", [FIX, call("bash", command=f"{CHECK} test_calc"), DONE], yolo=True)
+    ).end
+    assert (end.status, end.proof.checks) == ("answered", (f"{CHECK} test_calc",))
+
+
+async def test_the_model_is_told_its_check_at_the_start(run, model, red):
+    await run("Hello?", [DONE])
+    assert f"`{CHECK}`" in model.requests[0].body["messages"][0]["content"]
+
+
+async def test_a_reverted_change_goes_stale(project, model, red):
+    model.aside = needs("file", "calc.py")
+    model.play(FIX, DONE)
+    async with Agent.open(project.root, yolo=True) as agent:
+        assert (await collect(agent, "Fix calc.py")).status == "verified"
+        project.write("calc.py", BUGGY)
+        assert {(each.target, each.state) for each in await agent.requirements()} == {
+            ("calc.py", "stale"),
+            (CHECK, "stale"),
+        }
+
+
+async def test_a_step_outlives_its_plan_until_it_is_dropped_with_a_reason(run, model):
     a, b = {"target": "a.txt"}, {"target": "b.txt"}
     assert (await run("Go on", [plan(a, b), write("a.txt"), plan(a), DONE], yolo=True)).status == "unverified"
     end = (await run("Go on", [plan(a, b), write("a.txt"), plan(a, b | {"dropped": "no use"}), DONE], yolo=True)).end
     assert (end.status, end.excused[0].detail) == ("verified", "dropped: no use")
+    model.aside = needs("file", "b.txt")
     assert (await run("Create b.txt", [plan(b | {"dropped": "no use"}), DONE], yolo=True)).status == "unverified"
 
 
@@ -149,13 +207,15 @@ async def test_a_plan_survives_a_budget_stop(run):
     assert (await run("Continue", [DONE], resume=stopped.end.session)).status == "unverified"
 
 
-async def test_a_file_must_still_be_what_was_written(run, project):
+async def test_a_file_must_still_be_what_was_written(run, project, model):
+    model.aside = needs("file", "a.txt")
     meddle = say("Done.", before=lambda: project.write("a.txt", "other"))
     end = (await run("Create a.txt", [write("a.txt"), meddle], yolo=True)).end
     assert [(each.state, each.met) for each in end.requirements] == [("stale", False)]
 
 
-async def test_an_ignored_file_made_by_a_command_counts(run, project):
+async def test_an_ignored_file_made_by_a_command_counts(run, project, model):
+    model.aside = needs("file", "out/a.txt")
     project.write(".gitignore", "out/\n")
     script = [call("bash", command="mkdir out; echo 1 > out/a.txt"), DONE]
     assert (await run("Create out/a.txt", script, yolo=True)).status == "verified"
@@ -163,6 +223,7 @@ async def test_an_ignored_file_made_by_a_command_counts(run, project):
 
 
 async def test_the_model_is_not_pressed_about_what_the_user_denied(run, model):
+    model.aside = needs("file", "a.txt")
     assert (await run("Create a.txt", [write("a.txt"), say("You said no.")])).status == "unverified"
     assert len(model.requests) == 2
 
@@ -184,6 +245,7 @@ async def test_a_passing_checks_log_need_not_be_read(run, model, red):
 
 
 async def test_the_user_adds_and_waives_requirements(project, model):
+    model.aside = needs("file", "a.txt")
     model.play(DONE)
     async with Agent.open(project.root) as agent:
         await agent.require("command", "test -e mine")
@@ -252,6 +314,7 @@ async def test_similar_steps_over_many_files_are_no_loop(run, model):
 
 
 async def test_a_new_message_does_not_clear_weakened_tests(project, model, red):
+    model.aside = needs("tests")
     bend = call("edit_file", path="test_calc.py", search=", 5)", replace=", -1)")
     restore = call("edit_file", path="test_calc.py", search=", -1)", replace=", 5)")
     statuses = []
@@ -284,7 +347,8 @@ async def test_only_the_users_own_command_meets_it(run, red, verify, instead):
 
 
 @pytest.mark.parametrize("command", ["python3 -m unittest discover -s tests", "cd {}/tests && python3 -m unittest"])
-async def test_some_of_the_tests_are_not_the_suite(run, red, command):
+async def test_some_of_the_tests_are_not_the_suite(run, red, command, model):
+    model.aside = needs("tests")
     red.write("tests/test_a.py", TEST.replace("from calc ", "from operator "))
     events = await run("Make the tests pass", [call("bash", command=command.format(red.root)), DONE], yolo=True)
     assert events.results[0].ok and events.status == "unverified"
@@ -294,7 +358,7 @@ async def test_some_of_the_tests_are_not_the_suite(run, red, command):
 async def test_a_needless_cd_to_the_project_costs_no_rerun(run, red, settings):
     script = [FIX, call("bash", command=f"cd {red.root} && {CHECK}"), DONE]
     events = await run("Fix the failing test", script, yolo=True, **settings)
-    assert (events.status, events.of("check_call")) == ("verified", [])
+    assert (events.status, reruns(events)) == ("verified", 0)
 
 
 async def test_data_that_the_same_command_changes_afterwards_makes_it_stale(run, project):

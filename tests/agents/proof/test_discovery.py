@@ -1,5 +1,6 @@
 import json
 import random
+from pathlib import Path
 from threading import Event
 
 import pytest
@@ -229,16 +230,19 @@ UNITTEST = Check("python3 -m unittest -q", alternatives=(PYTEST,))
     ],
 )
 def test_the_model_s_way_is_used_for_the_whole_suite(found, command, line):
-    (chosen,) = choose_checks([found], [CommandRun(command, ok=True, started=True)])
+    (chosen,) = choose_checks([found], [CommandRun(command, ok=True, started=True)], Path("/app"))
     assert chosen.line == line
     assert chosen.line == found.line or found.line in chosen.alternatives or found.command in chosen.alternatives
 
 
 def test_a_way_that_passed_beats_a_newer_one_that_did_not():
     ran = [CommandRun("uv run pytest", False, False), CommandRun("pdm run pytest", False, True)]
-    assert choose_checks([OURS], ran[:1]) == [OURS]
-    assert choose_checks([OURS], ran)[0].command == "pdm run pytest -q"
-    assert choose_checks([OURS], [*ran, CommandRun("env/bin/pytest", True, True)])[0].command == "env/bin/pytest -q"
+    assert choose_checks([OURS], ran[:1], Path("/app")) == [OURS]
+    assert choose_checks([OURS], ran, Path("/app"))[0].command == "pdm run pytest -q"
+    assert (
+        choose_checks([OURS], [*ran, CommandRun("env/bin/pytest", True, True)], Path("/app"))[0].command
+        == "env/bin/pytest -q"
+    )
 
 
 def test_with_nothing_found_the_model_s_runs_are_the_checks(project):
@@ -271,3 +275,11 @@ def test_what_belongs_to_the_tests(paths, roles):
 def test_settings_files():
     assert all(map(is_settings, ["a.json", "a/b.YML", "setup.cfg", ".env.local", ".babelrc"]))
     assert not any(map(is_settings, ["json.py", "a.csv"]))
+
+
+def test_doctests_that_only_tox_asks_for_are_part_of_the_suite(project):
+    project.write("tox.ini", "[testenv]\ncommands = pytest --doctest-modules {envsitepackagesdir}/kit {posargs}\n")
+    project.write("kit/__init__.py", "")
+    project.write("tests/test_kit.py", "def test_a():\n    pass\n")
+    (check,) = find_checks(project.root, ["kit/__init__.py"], {"PATH": "/usr/bin"}, Event())
+    assert check.command.endswith("pytest -q --doctest-modules kit tests")
