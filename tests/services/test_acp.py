@@ -61,7 +61,8 @@ async def test_an_editor_follows_a_fix_approves_it_and_loads_it_again(project, m
         session = (await agent.new_session(cwd=str(project.root), mcp_servers=[])).session_id
         link = schema.ResourceContentBlock(name="calc.py", uri=(project / "calc.py").as_uri())
         response = await agent.prompt(session_id=session, prompt=[*text("Mend add in"), link])
-    assert (response.stop_reason, response.field_meta) == ("end_turn", {"aries": {"status": "verified"}})
+    assert response.stop_reason == "end_turn"
+    assert response.field_meta == {"aries": {"status": "verified", "unproven": False}}
     assert "return a - b" in model.requests[0].text and "a + b" in project.read("calc.py")
     ((asked, kinds),) = editor.questions
     assert "+    return a + b" in asked.content[0].content.text and kinds == [
