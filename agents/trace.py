@@ -75,7 +75,7 @@ class Timeline:
                 self._run.end(event, word, ok=event.status in ev.SUCCESSES)
             case ev.Reviewed():
                 span = self._add("model", _REVIEWS[event.part], event.time - event.seconds, [event])
-                span.end(event, _spent(event) + "; no usable reply" * (not event.review), ok=bool(event.review))
+                span.end(event, "no usable reply; " * (not event.review) + _spent(event), ok=bool(event.review))
             case ev.ModelUsed():
                 label = event.type if isinstance(event, ev.AskedAside) else one_line(event.model)
                 self._add("model", label, event.time - event.seconds, [event]).end(event, _spent(event))

@@ -39,7 +39,7 @@ async def test_markup_and_escape_codes_are_harmless_in_every_pane(project, model
         await screen.idle()
         await screen.sees(f"thought: {MARKUP}")
         await screen.sees("answered", "Trace")
-        await screen.press("f5", "up", "enter")
+        await screen.press("f5", "up", "up", "enter")
         await screen.sees(f"│ done {MARKUP}")
 
 

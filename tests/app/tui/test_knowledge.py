@@ -1,7 +1,7 @@
 from aries.agents.context.repomap import index
 from support.harness import eventually
 from support.screen import open_screen
-from support.scripted_model import call, say
+from support.scripted_model import call, needs, say
 
 
 async def test_map_shows_the_project_as_text(project, model):
@@ -28,6 +28,7 @@ async def test_a_saved_file_is_parsed_before_anyone_asks(project, model, monkeyp
 async def test_init_drafts_the_file_with_approval(project, model):
     project.plant_bug()
     project.write("README.md", "Sums for schools.\n")
+    model.aside = needs("file", "AGENTS.md")
     model.play(call("write_file", path="AGENTS.md", content="# Purpose\nSums.\n"), say("I wrote AGENTS.md."))
     async with open_screen(project) as screen:
         await screen.send("/init")
@@ -41,6 +42,7 @@ async def test_init_drafts_the_file_with_approval(project, model):
 
 async def test_init_improves_the_file_that_is_in_use(project, model):
     project.write("CLAUDE.md", "Use tabs.\n")
+    model.aside = needs("file", "CLAUDE.md")
     model.play(call("edit_file", path="CLAUDE.md", search="tabs.", replace="tabs. Be brief."), say("Done."))
     async with open_screen(project) as screen:
         await screen.send("/init")
