@@ -210,16 +210,15 @@ class Agent:
         state = self.session.state
         return await self._verifier.assess(state.ledger, state.run.last_answer)
 
+    def queued_requirements(self) -> list[ev.Requirement]:
+        """Those that wait for the next run."""
+        unmet = {"met": False, "state": "missing", "source": "user", "detail": "for the next run"}
+        return [
+            ev.Requirement.model_validate(unmet | {"kind": each.kind, "target": each.target}) for each in self._required
+        ]
+
     async def requirements(self) -> list[ev.Requirement]:
-        """Those of `assessment`, and those that wait for the next run."""
-        results = (await self.assessment()).results
-        queued = (
-            ev.Requirement(
-                kind=each.kind, target=each.target, met=False, state="missing", source="user", detail="for the next run"
-            )
-            for each in self._required
-        )
-        return [*(each.requirement for each in results), *queued]
+        return [*(each.requirement for each in (await self.assessment()).results), *self.queued_requirements()]
 
     async def require(self, kind: Literal["file", "command"], target: str) -> None:
         """Add a requirement to the run under way, or else to the next one."""

@@ -16,9 +16,10 @@ from ..tools.text import one_line
 from ..tools.untrusted import apparent_order, unmarked
 from . import events as ev
 from .cancellation import uninterrupted
+from .describe import PROVE
 from .gate.gate import Gate
 from .gate.verdict import Decision, Verdict
-from .ledger.proof_tool import PROVE, proof_tool
+from .ledger.proof_tool import proof_tool
 from .ledger.tools import CoreResult
 from .log import Log
 from .redaction import MASK

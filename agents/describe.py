@@ -18,7 +18,7 @@ PROVE = "prove"
 UNPROVEN_MARK = "○"
 DETAIL_INDENT = " " * 4
 PROVING = "Running the tests on the old code and on the new"
-REVIEWING = "Reviewing the answer"
+REVIEWING = {"request": "Reading the request", "finish": "Reviewing the answer"}
 COMPACTING = "Asking the model for a checkpoint, to make room"
 
 _MARKS = {"met": "✓", "missing": "✗", "stale": "!"}

@@ -502,6 +502,7 @@ class CompactionStarted(LiveEvent):
 
 class ReviewStarted(LiveEvent):
     type: Literal["review_started"] = "review_started"
+    part: Literal["request", "finish"] = "finish"
 
 
 class Delta(LiveEvent):

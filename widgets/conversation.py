@@ -92,7 +92,7 @@ class ConversationPane(Pane):
                 if isinstance(event, ev.CallEnded):
                     self._calls.pop(event.call_id, None)
             case ev.ReviewStarted():
-                self._reviewing = Line(Content.assemble(("…", WARN), " ", (describe.REVIEWING, MUTED)))
+                self._reviewing = Line(Content.assemble(("…", WARN), " ", (describe.REVIEWING[event.part], MUTED)))
                 await self._add(self._reviewing)
             case ev.Reviewed():
                 await self._end_review()

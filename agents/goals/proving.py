@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from ...tools import Intent, Run
 from .. import events as ev
+from ..describe import PROVE
 from ..gate.gate import Gate
 from ..gate.verdict import Decision, Verdict
 from ..ledger.judge import check_call
 from ..ledger.ledger_verifier import LedgerVerifier
-from ..ledger.proof_tool import PROVE
 from ..ledger.verifier import Assessment
 from ..log import Unstored
 from ..messages import new_call_id

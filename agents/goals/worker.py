@@ -136,7 +136,7 @@ class Worker:
         finally:
             del self._turns[turn]
         if not task.cancelled() and task.result() is None and not turn.goal.task:
-            self._tell(f"{turn.goal.id}  {turn.tree.status}  {one_line(turn.tree.detail, 300)}".rstrip())
+            self._tell(f"{turn.goal.id}  {turn.tree.word}  {one_line(turn.tree.detail, 300)}".rstrip())
 
     async def _wind_up(self) -> None:
         self._stopping = True

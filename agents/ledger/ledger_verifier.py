@@ -11,6 +11,7 @@ from ...tools.code.roles import language_of
 from ...tools.threads import in_thread
 from .. import events as ev
 from ..config import Config
+from ..describe import PROVE
 from ..gate.gate import Gate
 from ..gate.verdict import Decision
 from ..proof.change import Change
@@ -27,7 +28,7 @@ from .files import judge_file
 from .judge import MAX_SENT_BACK, check_call, is_question, next_check
 from .ledger import Ledger
 from .outside import judge_output, judge_outside
-from .proof_tool import PROVE, proof_call
+from .proof_tool import proof_call
 from .records import judge_records
 from .result import ANY, RequirementResult, found
 from .snapshot import ProjectSnapshot

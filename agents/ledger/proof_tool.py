@@ -10,14 +10,12 @@ from ...tools.shell.sandbox.blame import lacks_network
 from ...tools.shell.sandbox.network import destinations_of, needs_network
 from ...tools.shell.settings import ShellSettings
 from .. import events as ev
-from ..describe import proof_lines, proof_summary
+from ..describe import PROVE, proof_lines, proof_summary
 from ..messages import new_call_id
 from ..proof.model import Check
 from ..proof.verdict import combined
 from ..workspace.workspace import Workspace
 from .code_change import change_between
-
-PROVE = "prove"
 
 
 class Trial(Record):

@@ -57,7 +57,7 @@ def finish_question(ledger: Ledger, answer: str, change: Change, proof: ev.Proof
     parts = [
         f"Request:\n{clip(ledger.request, room // 3)}",
         f"Answer:\n{clip(answer, room // 5)}",
-        "Evidence:\n" + clip("\n".join(f"- {line}" for line in evidence) or "No tool did anything.", room // 4),
+        "Evidence:\n" + clip("\n".join(f"- {line}" for line in evidence) or "None.", room // 4),
     ]
     parts.append(f"Changes:\n{_diff(change, room - sum(map(len, parts))) or 'No file changed.'}")
     demand = {

@@ -55,7 +55,7 @@ class Reviewer:
     async def _ask(
         self, log: Log, part: Literal["request", "finish"], write: Callable[[int], review.Question]
     ) -> Sequence[ev.Event]:
-        log.show(ev.ReviewStarted())
+        log.show(ev.ReviewStarted(part=part))
         began = time.monotonic()
         event = ev.Reviewed(part=part, model=self._lineup.active(log.state).name, system="", prompt="", text="", cost=0)
         try:
@@ -73,9 +73,9 @@ class Reviewer:
             )
             reply = await model.ask(request, _Impatient())
         except AriesError as error:
-            failed = event.model_copy(update={"text": str(error), "seconds": round(time.monotonic() - began, 3)})
+            failed = event.model_copy(update=_ending(began) | {"text": str(error)})
             return [failed, ev.Notice(text=f"There is no review, so the evidence alone decides. {error}")]
-        facts = {"usage": reply.usage, "cost": reply.cost, "seconds": round(time.monotonic() - began, 3)}
+        facts = _ending(began) | {"usage": reply.usage, "cost": reply.cost}
         return [event.model_copy(update=facts | {"text": reply.text, "review": review.read(reply.text, question)})]
 
     async def _cleared(self, prompt: str, model: Model) -> str:
@@ -84,6 +84,10 @@ class Reviewer:
         if model.local or not (texts := await self._hook.private_texts()):
             return prompt
         return (await asyncio.to_thread(without_private, [Message(role="user", text=prompt)], texts))[0].text
+
+
+def _ending(began: float) -> dict[str, object]:
+    return {"time": time.time(), "seconds": round(time.monotonic() - began, 3)}
 
 
 def _room(model: Model) -> int:

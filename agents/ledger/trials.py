@@ -8,12 +8,13 @@ from pathlib import Path
 
 from ...tools.code.roles import holds_tests
 from .. import events as ev
+from ..describe import PROVE
 from ..proof.commands import checks_in, passed_whole, same_check
 from ..proof.discovery import CommandRun, choose_checks
 from ..proof.model import Check
 from .commands import has_passed, staleness
 from .ledger import Ledger, Observation
-from .proof_tool import PROVE, Trial
+from .proof_tool import Trial
 from .snapshot import ProjectSnapshot
 
 MAX_OWN_CHECKS = 3
@@ -51,7 +52,9 @@ class CheckPlanner:
         own = self._own()
         users = [self._users_check()] if ledger.verify else []
         suites = [check for check in chosen if check.kind == "tests"]
-        if users:  # The setting takes the suite's place. Beside the flag, the suite runs if that needs no question.
+        # Another agent's check stands in for the tests only if it runs some.
+        if users and (not ledger.delegated or checks_in(ledger.verify, self._project)):
+            # The setting takes the suite's place. Beside the flag, the suite runs if that needs no question.
             suites = [check for check in suites if ledger.verify_always and self.is_cleared(check)]
         # Nobody is asked about a lint check alone.
         is_asking = not all(map(self.is_cleared, suites))

@@ -59,8 +59,12 @@ class Copy:
         return self.path / path.relative_to(self.original)
 
 
-def copy_project(project: Path, parent: Path, hidden: Iterable[Path], stop: threading.Event) -> Copy:
-    """Make a copy in `parent`, under the same name. What is `hidden` is linked. Setting `stop` leaves it unfinished."""
+def copy_project(project: Path, parent: Path, hidden: Iterable[Path], stop: threading.Event, *, masked: bool) -> Copy:
+    """Make a copy in `parent`, under the same name. What is `hidden` is linked. Setting `stop` leaves it unfinished.
+
+    Secret files that a sandbox has `masked` are linked too, so that the mask holds. With no sandbox a link would only
+    let a test overwrite them.
+    """
     if parent.is_relative_to(project):
         raise ValueError("the folder for temporary files lies inside the project")
     private = frozenset(str(real(path)) for path in hidden)
@@ -69,16 +73,17 @@ def copy_project(project: Path, parent: Path, hidden: Iterable[Path], stop: thre
     # A repository that spans the home folder is not the project's own.
     if top != project and not any(within(Path(each), [top]) for each in (*private, str(parent))):
         with suppress(TooLargeError):
-            return _Copier(top, parent, private, MAX_REPOSITORY, stop).run()
-    return _Copier(project, parent, private, MAX_PROJECT, stop).run()
+            return _Copier(top, parent, private, MAX_REPOSITORY, stop, masked).run()
+    return _Copier(project, parent, private, MAX_PROJECT, stop, masked).run()
 
 
 class _Copier:
     """Lists every step before it takes the first, so that a project that is too large costs little."""
 
     def __init__(
-        self, original: Path, parent: Path, hidden: frozenset[str], limit: Size, stop: threading.Event
+        self, original: Path, parent: Path, hidden: frozenset[str], limit: Size, stop: threading.Event, masked: bool
     ) -> None:
+        self._masked = masked
         self._original = original
         self._path = parent / original.name
         self._hidden = hidden
@@ -120,7 +125,7 @@ class _Copier:
             self._repoint(Path(entry.path), target)
         elif entry.is_dir():
             self._subfolder(entry, target)
-        elif could_be_secret(entry.path) and (is_secret(entry.path) or holds_token(Path(entry.path))):
+        elif self._masked and could_be_secret(entry.path) and (is_secret(entry.path) or holds_token(Path(entry.path))):
             self._link(entry, target)
         elif entry.is_file():
             self._file(entry, target)

@@ -8,6 +8,7 @@ from threading import Event
 
 from ...tools.code.diff import stretches
 from ...tools.code.faults import MAX_PARSED_CHARACTERS
+from ...tools.code.python import parse_module
 from ...tools.code.roles import is_prose, is_test
 from ...tools.text import one_line
 from .change import Change, FileChange
@@ -132,7 +133,7 @@ def _differ_only_in_docstrings(sides: FileChange) -> bool:
 
 
 def _without_docstrings(source: bytes) -> str:
-    module = ast.parse(source)
+    module = parse_module(source)
     for node in ast.walk(module):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
             node.body = node.body[ast.get_docstring(node) is not None :]

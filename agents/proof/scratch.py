@@ -193,7 +193,7 @@ class ScratchSpace:
     def _copy(self, enclosure: Enclosure, edits: Edits, stop: threading.Event) -> ScratchTree:
         parent = enclosure.writable / "copy"
         parent.mkdir()
-        copy = copy_project(enclosure.project, parent, self._sandbox.hidden, stop)
+        copy = copy_project(enclosure.project, parent, self._sandbox.hidden, stop, masked=self._sandbox.is_confining)
         root = copy.locate(enclosure.project)
         edits.apply_to_copy(root)
         return _CopiedTree(self._sandbox, replace(enclosure, root=root), self._host_network, copy, self._project)

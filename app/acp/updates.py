@@ -92,7 +92,9 @@ class Narrator:
             case ev.Notice(text=text) | ev.RuntimeMessage(summary=text) | ev.AttemptDropped(reason=text) if text:
                 yield said(f"{fenced(text)}\n\n")
             case ev.ReviewStarted():
-                yield schema.AgentThoughtChunk(content=schema.TextContentBlock(text=f"{describe.REVIEWING}.\n"))
+                yield schema.AgentThoughtChunk(
+                    content=schema.TextContentBlock(text=f"{describe.REVIEWING[event.part]}.\n")
+                )
             case ev.ModelRetry():
                 yield said(f"\n\n{fenced(describe.retry_line(event))}\n\n")
             case ev.RunFinished() if describe.is_worth_a_receipt(event):

@@ -123,7 +123,7 @@ class _Progress:
             case ev.CompactionStarted():
                 return describe.COMPACTING
             case ev.ReviewStarted():
-                return describe.REVIEWING
+                return describe.REVIEWING[event.part]
             case ev.CallStarted() if event.call_id == self._experiment:
                 return describe.PROVING
             case ev.RuntimeMessage(summary=text) | ev.AttemptDropped(reason=text):

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 from ...agents import events as ev
 from ...agents.errors import UsageError
-from ...agents.ledger.verifier import Assessment
 from ...agents.trace import Span, details, request_of
 
 if TYPE_CHECKING:
@@ -58,11 +57,8 @@ class ProofDesk:
             agent = self._controller.agent
             ledger, requirements = agent.session.state.ledger, []
             with self._controller.panes.plan.guarded():
-                requirements = await agent.requirements()
-                # Only a check can have a proof behind it.
-                found = (
-                    await agent.assessment() if any(each.kind == "command" for each in requirements) else Assessment()
-                )
+                found = await agent.assessment()
+                requirements = [*(each.requirement for each in found.results), *agent.queued_requirements()]
                 unproven = found.unproven and found.status == "answered"
                 if ledger is agent.session.state.ledger and not self._controller.viewing:
                     self._controller.panes.plan.show_requirements(requirements, found.proof, unproven=unproven)

@@ -32,7 +32,7 @@ class Stage:
             case ev.EpochStarted():
                 self._app.status.show_model(event.model, local=event.local)
             case ev.ReviewStarted():
-                self._app.status.show_progress(describe.REVIEWING.lower())
+                self._app.status.show_progress(describe.REVIEWING[event.part].lower())
             case ev.Reviewed():
                 self._app.status.show_progress("")
             case ev.RunStarted() | ev.Approval(by="user"):

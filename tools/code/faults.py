@@ -1,6 +1,5 @@
 """The syntax errors that a change brings in."""
 
-import ast
 import json
 import re
 import tomllib
@@ -9,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import PurePath
 
+from .python import parse_module
 from .syntax import parse
 
 # Parsers hold the interpreter's lock, and with it the event loop.
@@ -75,7 +75,7 @@ def _in_python(text: str, found: list[Fault]) -> list[Fault]:
     """Python places an error better, and sees wrong indentation; but it may be older than the project's Python."""
     warnings.filterwarnings("ignore", module=_FILENAME)
     try:
-        ast.parse(text, _FILENAME)
+        parse_module(text, _FILENAME)
     except SyntaxError as error:
         row = (error.lineno or 1) - 1
         if found or isinstance(error, IndentationError) or not re.search(r"f-string|^invalid syntax$|'\('", error.msg):

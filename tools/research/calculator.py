@@ -12,6 +12,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from ..code.python import parse_expression
 from ..contract import ToolContext, ToolError, ToolResult
 from ..definition import tool
 from ..text import one_line
@@ -115,7 +116,7 @@ def evaluate(expression: str) -> Number:
     if re.search(r"%\s*(?:$|[-+*/),]|of\b)", source):
         raise ToolError("% is the remainder. Write 15% of 200 as 0.15 * 200.")
     try:
-        return _value(ast.parse(source, mode="eval").body, source)
+        return _value(parse_expression(source), source)
     except (SyntaxError, RecursionError, MemoryError):
         raise ToolError("That is not an arithmetic expression. Write one such as (120 + 350) * 0.19.") from None
     except ZeroDivisionError:

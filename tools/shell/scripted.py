@@ -6,6 +6,7 @@ import json
 import shlex
 from typing import Any
 
+from ..code.python import parse_module
 from ..contract import ToolContext, ToolError, ToolResult
 from ..definition import Tool
 from .sandbox import Sandbox
@@ -43,7 +44,7 @@ def function_in(source: str) -> ast.FunctionDef:
     if len(source) > MAX_SOURCE_CHARACTERS:
         raise ToolError(f"It is longer than the limit of {MAX_SOURCE_CHARACTERS:,} characters.")
     try:
-        body = ast.parse(source).body
+        body = parse_module(source).body
     except (SyntaxError, ValueError, RecursionError) as error:
         raise ToolError(f"It is not valid Python: {error}.") from None
     public = [each for each in body if isinstance(each, ast.FunctionDef) and not each.name.startswith("_")]

@@ -348,7 +348,7 @@ async def test_a_copy_has_limits_and_a_path_that_is_used_again(project, space, m
     async with space.open({}) as first:
         assert (
             sorted(each.name for each in first.root.iterdir()) == [".env", "dist"]
-            and (first.root / ".env").is_symlink()
+            and not (first.root / ".env").is_symlink()
         )
     async with space.open({}) as second:
         assert second.root == first.root and not await space.is_isolated()

@@ -104,6 +104,11 @@ class Sandbox:
         return isinstance(backend, Bubblewrap) and await asyncio.to_thread(backend.has_servers)
 
     @property
+    def is_confining(self) -> bool:
+        """False as well until it has been opened."""
+        return self._confinement is not None
+
+    @property
     def hidden(self) -> tuple[Path, ...]:
         """The host's own folders and the user's secret ones, of which no copy may be made."""
         return (*self._policy.hidden, *(self._policy.user_folder / name for name in HOME_SECRETS))
