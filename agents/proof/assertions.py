@@ -106,6 +106,7 @@ class TestSources:
         self._project = project
         self._change = change
         self._files: dict[tuple[str, bool], _TestFile] = {}
+        self._switches: dict[str, bool] = {}
         self._rows: dict[str, set[int]] = {}
 
     def is_new_or_changed(self, test: TestResult) -> bool:
@@ -132,6 +133,13 @@ class TestSources:
         imports = (_words(text_of(each)) for each in self._file(test.file).imports)
         imported = {word for words in imports if words & self._new_modules for word in words}
         return bool(source.words & (self._declared | self._new_modules | imported))
+
+    def may_be_switched_off(self, test: TestResult) -> bool:
+        """Whether it is an untouched test whose file refers to the change, or skips itself if an import fails."""
+        if test.file not in self._switches:
+            words = set() if test.file in self._change else _words(self._text(test.file, old=False))
+            self._switches[test.file] = not words.isdisjoint({*self._declared, "importorskip"})
+        return self._switches[test.file]
 
     def names_something_added(self, message: str) -> bool:
         return bool(_words(message) & (self._declared | self._new_modules))

@@ -25,6 +25,10 @@ def checks_in(command: str, project: Path) -> list[Check]:
     return list(dict.fromkeys(run.check for run in invocations(command, project)))
 
 
+def runs_tests(command: str, project: Path) -> bool:
+    return any(check.kind == "tests" for check in checks_in(command, project))
+
+
 def passed_whole(command: str, check: Check, project: Path) -> bool:
     """Whether exit 0 from `command`, under `pipefail`, shows that all of `check` passed."""
     if command.strip() == check.line:

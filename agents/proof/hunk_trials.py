@@ -10,11 +10,11 @@ from weakref import WeakSet
 
 from ..events import Proof
 from .change import Change
-from .experiment import MAX_NAMED_TESTS
 from .hunks import Hunk, hunks_of
 from .model import Check, Report, Selection, Tree
 from .outcomes import FAILING, failures_in, is_itemised, status_in
 from .runner import MAX_SIDE_BY_SIDE, CheckRunner
+from .runs import MAX_NAMED_TESTS
 from .scratch import ScratchError, ScratchTree
 
 OUT_OF_TIME = "the time ran out"

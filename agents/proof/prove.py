@@ -2,14 +2,17 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import aclosing
 from dataclasses import replace
 
 from ...tools.text import one_line
 from ..events import Proof
 from .change import Change
-from .experiment import CannotStartError, Experiment, Hints
+from .experiment import experiment
 from .model import Check
+from .regressions import CannotStartError
 from .runner import CheckRunner
+from .runs import Hints, Runs
 from .scratch import ScratchError
 from .trees import Trees
 from .verdict import NO_TESTS, combined, with_syntax_errors
@@ -29,7 +32,8 @@ async def prove_by(runner: CheckRunner, change: Change, check: Check, hints: Hin
         way = replace(check, command=command, alternatives=())
         trees = await asyncio.to_thread(Trees.of, change, way)
         try:
-            return await Experiment(runner, way, change, trees, hints or Hints()).run()
+            async with aclosing(Runs(runner, way, change, trees, hints or Hints())) as runs:
+                return await experiment(runs)
         except CannotStartError as error:
             outputs.append(str(error))
         except ScratchError as error:

@@ -1,5 +1,6 @@
 """What a parser can say of a change without running it."""
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 # For these the language's own parser decides. A grammar can lag behind its language.
 _SURELY_PARSED = (".py", ".json", ".toml", ".yaml", ".yml")
+_PYTHON_SCRIPT = re.compile(r"#!.*\bpython")
 # Comments that a compiler obeys.
 _DIRECTIVES = (b"//go:", b"// +build", b"#!", b"// @ts-", b"/// <reference")
 
@@ -21,13 +23,14 @@ _DIRECTIVES = (b"//go:", b"// +build", b"#!", b"// @ts-", b"/// <reference")
 def syntax_errors(change: Change, *, trust_grammars: bool) -> dict[str, str]:
     """The files that the change leaves unable to parse, each with its first error. Test data may be invalid."""
     errors = {}
-    for path, sides in change.items():
+    for name, sides in change.items():
+        path = f"{name}.py" if _PYTHON_SCRIPT.match(sides.new_text[:100]) else name
         is_data = is_test(path) and not holds_tests(path)
         if sides.new and sides.new.mode != "link" and not is_data and (trust_grammars or path.endswith(_SURELY_PARSED)):
             is_yaml = path.endswith((".yaml", ".yml"))
             faults = _yaml_faults(sides) if is_yaml else new_faults(path, sides.old_text, sides.new_text)
             if faults:
-                errors[path] = f"does not parse: {faults[0]}"
+                errors[name] = f"does not parse: {faults[0]}"
     return errors
 
 

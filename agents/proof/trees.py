@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from ...tools.code.roles import is_prose, is_test
+from ...tools.code.roles import holds_tests, is_prose, is_test
 from ...tools.code.syntax import parse, text_of
 from .change import Change, FileChange, text_in
 from .model import Check, File, Tree
@@ -39,6 +39,7 @@ class Trees:
     def of(cls, change: Change, check: Check) -> "Trees":
         before: dict[str, File | None] = {}
         kept: dict[str, File | None] = {}
+        change = {path: sides for path, sides in change.items() if not _gains_its_tests(path, sides)}
         for path, sides in change.items():
             if (file := _mixed(path, check, source=sides.old, tests=sides.new)) != sides.new:
                 before[path] = file
@@ -47,6 +48,22 @@ class Trees:
         source = (path for path in before if not is_prose(path))
         changed = any(not same_code(path, FileChange(before[path], change[path].new)) for path in source)
         return cls(before, kept, {path: sides.old for path, sides in change.items()}, changed)
+
+
+def may_hold_tests(path: str) -> bool:
+    return holds_tests(path) or path.endswith(".rs")
+
+
+def _gains_its_tests(path: str, sides: FileChange) -> bool:
+    """A package that had no test script has no old way of running tests, so every tree keeps the new one."""
+    return PurePosixPath(path).name == "package.json" and _has_tests(sides.new) and not _has_tests(sides.old)
+
+
+def _has_tests(package: File | None) -> bool:
+    try:
+        return "no test specified" not in json.loads(text_in(package))["scripts"]["test"]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return False
 
 
 def _mixed(path: str, check: Check, *, source: File | None, tests: File | None) -> File | None:

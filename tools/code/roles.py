@@ -24,6 +24,7 @@ _TEST_FOLDER = re.compile(
 _TEST_SUPPORT = re.compile(
     rf"(^|/)(conftest\.py$|test_[^/]*$|tests?\.(sh|rb|c|cpp)$|(setupTests|setup-(jest|vitest)|(jest|vitest)[.-]setup){_JS})"
     r"|(^|/)test(utils?|helpers?)\.\w+$|\.(snap|ambr|golden)$"
+    r"|(^|/)(expected[^/]*|(goldens?|snapshots)/.*)\.(json|txt|csv|xml|html|ya?ml|out)$"
 )
 _NOT_COLLECTED = re.compile(
     r"(^|/)(_*(test)?fixtures?_*|testdata|__mocks__|__snapshots__|node_modules)/|\.d\.[cm]?ts$"

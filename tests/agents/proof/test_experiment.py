@@ -134,6 +134,30 @@ CASES = {
         "unproven",
         {},
     ),
+    "a helper uses the new name": (
+        {**SHOP, "test_cart.py": "import tests.setup\n" + SHOP["test_cart.py"], "tests/setup.py": ""},
+        {
+            "cart.py": CART + TAX,
+            "tests/setup.py": "import cart, unittest\nunittest.TestCase.setUp = lambda _: cart.with_tax(1)\n",
+        },
+        "unproven",
+        {},
+    ),
+    "switched off by the source": (
+        {
+            "cart.py": CART + "ON = True\n",
+            "test_cart.py": case("total, ON", plain=f"ON or self.skipTest('off'); {PLAIN}"),
+        },
+        {"cart.py": RIGHT + "ON = False\n", "test_off.py": RED["test_off.py"]},
+        "unproven",
+        {"shown_by": ["percent"], "changed_tests": ["plain"]},
+    ),
+    "an old failure is moved": (
+        RED,
+        {"test_off.py": None, "test_moved.py": RED["test_off.py"]},
+        "unproven",
+        {"already_failing": ["percent"]},
+    ),
     "a test was waiting for the name": (
         {**SHOP, "test_tax.py": case("with_tax", tax="self.assertEqual(with_tax(1), 2)")},
         {"cart.py": CART + TAX},
@@ -236,6 +260,12 @@ async def test_a_narrowed_test_script_is_run_as_it_was(experiment):
         old, {"package.json": package("true"), "add.js": "module.exports = 1\n"}, Check("npm test")
     )
     assert verdict_of(proof) == "unverified" and "adds" in proof.bent[0]
+    first = {
+        "package.json": package("node --test"),
+        "add.js": "module.exports = (a, b) => a + b\n",
+        "add.test.js": test,
+    }
+    assert verdict_of(await experiment({}, first, Check("npm test"))) == "verified"
 
 
 @pytest.mark.slow
