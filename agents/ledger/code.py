@@ -1,9 +1,11 @@
 """How a run's code stands: what the experiments have found, what is still to be tried, and what that amounts to."""
 
 import asyncio
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from ...tools.code.roles import is_test
 from ...tools.text import clip, counted
 from .. import events as ev
 from ..describe import proof_summary
@@ -85,7 +87,7 @@ class CodeState:
         if self.due:
             return found(spec, "stale" if self.stale else "missing", self.stale or "not run", self.by)
         failing = [*proof.broken, *proof.already_failing, *proof.added_failing]
-        if named and named not in self.label and (_is_a_name(named) or any(named in each for each in failing)):
+        if named and named not in self.label and _names_tests(named):
             failing = [each for each in failing if _is_among(each, named)]
         if failing:
             advice = _still_failing(failing, proof.details)
@@ -110,9 +112,10 @@ async def _staleness(seen: Observation, snapshot: ProjectSnapshot) -> str:
     return "a command has run since" if has_failed and any(commands) else ""
 
 
-def _is_a_name(target: str) -> bool:
-    """Of a test or its file, rather than words about the tests."""
-    return " " not in target and any(mark in target for mark in "_./:")
+def _names_tests(target: str) -> bool:
+    """Whether it is a test, or a file or folder of them, rather than source or words about the tests."""
+    is_function = "::" in target or bool(re.fullmatch(r"test_\w+|Test[A-Z_]\w*", target))
+    return " " not in target and (is_function or is_test(target) or is_test(f"{target.rstrip('/')}/"))
 
 
 def _is_among(failure: str, named: str) -> bool:

@@ -10,6 +10,8 @@ from ..proof.model import File
 from ..workspace.git import ABSENT, Entry, GitError
 from ..workspace.workspace import Workspace
 
+_OTHER_CODE = (".sql", ".dart", ".r", ".R", ".jl", ".clj", ".erl", ".ml", ".m", ".ps1", ".tf", ".gradle", "Dockerfile")
+
 
 async def change_between(workspace: Workspace, old: str, new: str, paths: Collection[str] | None = None) -> Change:
     """Without the files that were not kept: ignored, secret and very large ones."""
@@ -23,11 +25,14 @@ async def change_between(workspace: Workspace, old: str, new: str, paths: Collec
     return {}
 
 
-def role_of(path: str, *, is_new: bool) -> Literal["code", "data", "prose"]:
+def role_of(path: str, sides: FileChange | None) -> Literal["code", "data", "prose"]:
     """Code always needs proof, and data where there are tests that could read it."""
+    is_new = sides is not None and sides.old is None
     if is_prose(path) or is_artefact(path) or (is_new and path.endswith(".txt") and not is_test(path)):
         return "prose"
-    return "code" if language_of(path) or (is_settings(path) and not is_new) else "data"
+    is_script = bool(sides and sides.new and sides.new.content.startswith(b"#!"))
+    is_code = language_of(path) or is_script or path.endswith(_OTHER_CODE) or (is_settings(path) and not is_new)
+    return "code" if is_code else "data"
 
 
 def _file(entry: Entry, blobs: dict[str, bytes]) -> File | None:

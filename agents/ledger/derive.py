@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from .. import events as ev
-from ..proof.commands import is_check
+from ..proof.commands import is_check, runs_tests
 from .ledger import Ledger
 from .snapshot import ProjectSnapshot
 from .spec import RequirementSpec
@@ -19,21 +19,25 @@ def derive(snapshot: ProjectSnapshot, answer: str) -> Iterator[RequirementSpec]:
     yield from ledger.added
     # In plan mode the work is only described; what the answer claims still needs proof.
     yield from () if ledger.planning else ledger.steps.values()
-    yield from (spec for spec in _reviewed(ledger, answer) if not ledger.planning or _is_false_claim(spec))
+    yield from (spec for spec in _reviewed(snapshot, answer) if not ledger.planning or _is_false_claim(spec))
     for each in reversed(list(ledger.proofs("output"))):
         if isinstance(each.result, ev.ToolFinished) and not _check_passed(ledger, each.result):
             yield RequirementSpec("output", each.evidence.target, "output")
 
 
-def _reviewed(ledger: Ledger, answer: str) -> Iterator[RequirementSpec]:
+def _reviewed(snapshot: ProjectSnapshot, answer: str) -> Iterator[RequirementSpec]:
     """The review can ask only for what somebody said."""
+    ledger = snapshot.ledger
     if not (review := ledger.review):
         return
     request, answer = _plain(ledger.request), _plain(answer)
     for demand in review.requirements:
         target = demand.target.strip().strip("`")
         is_asked = review.work_asked and (_plain(target) in request or demand.kind in ("record", "sent", "tests"))
-        if _is_grounded(demand.kind, target, f"{request}\n{answer}"):
+        said = f"{request}\n{answer}"
+        if demand.kind == "command" and _plain(target) not in said and runs_tests(target, snapshot.workspace.project):
+            yield RequirementSpec("tests", source="claim")  # The reviewer can only guess at the command for that.
+        elif _is_grounded(demand.kind, target, said):
             yield RequirementSpec(demand.kind, target, "request" if is_asked else "claim", demand.action)
     if any(action.seq > ledger.review_given for action in ledger.actions):  # It spoke of the work as it was then.
         return

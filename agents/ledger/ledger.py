@@ -21,7 +21,7 @@ class Observation:
 
 @dataclass(frozen=True)
 class Suspicion:
-    """Tests that an earlier run bent. A new message must not make that the state to compare with."""
+    """Tests that an earlier run bent or broke. A new message must not make that the state to compare with."""
 
     baseline: str = ""
     paths: tuple[str, ...] = ()
@@ -127,7 +127,7 @@ class Ledger:
 
     def _conclude(self, end: ev.RunFinished) -> None:
         old = self.suspicion
-        if end.proof and end.proof.bent and end.status not in ev.SUCCESSES:
+        if end.proof and (end.proof.bent or end.proof.broken) and end.status not in ev.SUCCESSES:
             self.suspicion = Suspicion(old.baseline or self.baseline, tuple(dict.fromkeys([*old.paths, *end.changed])))
         elif (end.proof and end.proof.checks) or any(each.state == "waived" for each in end.excused):
             self.suspicion = Suspicion()

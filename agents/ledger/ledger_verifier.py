@@ -15,14 +15,17 @@ from ..describe import PROVE
 from ..gate.gate import Gate
 from ..gate.verdict import Decision
 from ..proof.change import Change
+from ..proof.commands import checks_in, runs_tests, same_check
 from ..proof.discovery import find_checks
 from ..proof.model import Check
+from ..proof.syntax import syntax_errors
 from ..workspace.workspace import Workspace
 from .citations import citations_of
 from .code import CodeState
 from .code_change import change_between, role_of
 from .commands import judge_command
 from .derive import derive
+from .doubts import Finish
 from .downloads import judge_download, judge_downloads
 from .files import judge_file
 from .judge import MAX_SENT_BACK, check_call, is_question, next_check
@@ -86,7 +89,12 @@ class LedgerVerifier:
         proposed = max((each.seq for each in run.events if each.type in ("model_reply", "tool_result")), default=0)
         since = [event for event in run.events if event.seq > proposed]
         if check := next_check(assessment.results, ledger, since):
-            return [check]
+            is_unasked = not check.by_user and runs_tests(check.arguments["command"], self._config.project)
+            return (
+                await self._reviewer.read_request(log)
+                if self._reviewer and is_unasked and not ledger.permissions
+                else [check]
+            )
         # While the user's own check fails, nothing else can change the outcome; but the last receipt is a full one.
         is_failing = any(each.blocks and each.requirement.source == "verify" for each in assessment.results)
         if is_failing and run.sent_back < MAX_SENT_BACK:
@@ -98,7 +106,8 @@ class LedgerVerifier:
             return ()
         if is_question(ledger.request) and not ledger.tools_called:
             return ()
-        return await self._reviewer.read_finish(log, run.proposal.text, assessment.change or {}, assessment.proof)
+        finish = Finish(ledger, run.proposal.text, self._config.project, assessment.change or {}, assessment.proof)
+        return await self._reviewer.read_finish(log, finish)
 
     async def changed(self, ledger: Ledger) -> list[str]:
         return (await ProjectSnapshot.of(ledger, self._workspace)).changed if ledger.actions else []
@@ -142,7 +151,7 @@ class LedgerVerifier:
         is_claimed = any(spec.kind == "tests" for spec in specs)
         paths = [*snapshot.changed, *(change if snapshot.changed or is_claimed else ())]
         inside = (path for path in dict.fromkeys(paths) if path not in downloaded and not path.startswith("/"))
-        roles = {path: role_of(path, is_new=path in change and not change[path].old) for path in inside}
+        roles = {path: role_of(path, change.get(path)) for path in inside}
         paths = [path for path, role in roles.items() if role != "prose"]
         if not paths and not is_claimed:
             return None
@@ -151,6 +160,8 @@ class LedgerVerifier:
         plan = await asyncio.to_thread(planner.plan, found_checks, paths, required)
         has_suite = any(check.kind == "tests" for check in found_checks)
         is_changed = "code" in roles.values() or (bool(paths) and has_suite)
+        data = {path: change[path] for path in paths if path in change}
+        is_changed = is_changed or bool(await asyncio.to_thread(syntax_errors, data, trust_grammars=True))
         if not is_changed and not is_claimed:
             return None
         return await CodeState.of(snapshot, planner, plan, change if is_changed else None)
@@ -206,7 +217,7 @@ async def _judge(spec: RequirementSpec, snapshot: ProjectSnapshot, code: CodeSta
         case "file":
             return await judge_file(spec, snapshot)
         case "command":
-            return await judge_command(spec, snapshot)
+            return await _judge_named(spec, snapshot, code)
         case "tests":
             assert code
             return code.judge_passing(spec)
@@ -221,6 +232,24 @@ async def _judge(spec: RequirementSpec, snapshot: ProjectSnapshot, code: CodeSta
             return found(spec, "missing", "nothing was done", advice="Nothing has been done yet. Use the tools.")
         case _:
             return judge_outside(spec, snapshot.ledger)
+
+
+async def _judge_named(spec: RequirementSpec, snapshot: ProjectSnapshot, code: CodeState | None) -> RequirementResult:
+    """A command is not run beside the experiment that runs it, nor against the user's words."""
+    result, ledger = await judge_command(spec, snapshot), snapshot.ledger
+    if not result.check or spec.source in ("verify", "user"):
+        return result
+    named = checks_in(spec.target, snapshot.workspace.project)
+    planned = [check for check in code.plan.checks if check.kind == "tests"] if code else []
+    if code and named and all(any(same_check(each, check) for check in planned) for each in named):
+        return code.judge_passing(replace(spec, target=""))
+    if (
+        ledger.permissions
+        and ledger.permissions.suite_forbidden
+        and runs_tests(spec.target, snapshot.workspace.project)
+    ):
+        return found(spec, "untested", "not run, since you ruled out more tests")
+    return result
 
 
 async def _reverted(snapshot: ProjectSnapshot) -> RequirementResult | None:

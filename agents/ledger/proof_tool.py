@@ -48,9 +48,9 @@ def proof_tool(workspace: Workspace) -> Tool:
         context: ToolContext, command: str, trials: tuple[Trial, ...], baseline: str, paths: tuple[str, ...]
     ) -> ToolResult:
         """Run checks on the old code and on the new."""
-        from ..proof.experiment import Hints
         from ..proof.prove import prove_by
         from ..proof.runner import CheckRunner
+        from ..proof.runs import Hints
 
         now, timeout = await workspace.fingerprint(), context.settings(ShellSettings).bash_timeout
         change = await change_between(workspace, baseline, now, set(paths))

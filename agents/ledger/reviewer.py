@@ -12,14 +12,17 @@ from ..hooks import Hook
 from ..lineup import Lineup
 from ..log import Log
 from ..messages import CHARACTERS_PER_TOKEN, Message
-from ..proof.change import Change
 from ..providers.base import Request, Unheard
 from ..providers.model import Model
 from ..redaction import Redactor
 from . import review
+from .doubts import Finish
 
-# A local model reads slowly, and may think before it writes.
-LOCAL_PROMPT_TOKENS, CLOUD_PROMPT_TOKENS = 1200, 12_000
+# A small model on a CPU reads some twenty tokens a second.
+SMALL_PROMPT_TOKENS = 400
+LOCAL_PROMPT_TOKENS = 3000
+CLOUD_PROMPT_TOKENS = 12_000
+# It may think before it writes.
 LOCAL_REPLY_TOKENS = 1000
 MAX_RETRY_WAIT_SECONDS = 10
 
@@ -46,22 +49,28 @@ class Reviewer:
 
     async def read_request(self, log: Log) -> Sequence[ev.Event]:
         """What the user's words alone permit."""
-        return await self._ask(log, "request", lambda room: review.request_question(log.state.ledger, room))
+        return await self._ask(log, "request", lambda room, _: review.request_question(log.state.ledger, room))
 
-    async def read_finish(self, log: Log, answer: str, change: Change, proof: ev.Proof | None) -> Sequence[ev.Event]:
-        ledger = log.state.ledger
-        return await self._ask(log, "finish", lambda room: review.finish_question(ledger, answer, change, proof, room))
+    async def read_finish(self, log: Log, finish: Finish) -> Sequence[ev.Event]:
+        """Nothing if there is nothing to ask."""
+
+        def write(room: int, small: bool) -> review.Question | None:
+            return review.small_question(finish, room) if small else review.finish_question(finish, room)
+
+        return await self._ask(log, "finish", write)
 
     async def _ask(
-        self, log: Log, part: Literal["request", "finish"], write: Callable[[int], review.Question]
+        self, log: Log, part: Literal["request", "finish"], write: Callable[[int, bool], review.Question | None]
     ) -> Sequence[ev.Event]:
-        log.show(ev.ReviewStarted(part=part))
         began = time.monotonic()
         event = ev.Reviewed(part=part, model=self._lineup.active(log.state).name, system="", prompt="", text="", cost=0)
         try:
             model = await self._lineup.reviewer(log.state)
-            await model.connect()
-            question = await asyncio.to_thread(write, _room(model))
+            small = (await model.connect()).is_small
+            question = await asyncio.to_thread(write, _room(model, small=small), small)
+            if not question:
+                return ()
+            log.show(ev.ReviewStarted(part=part))
             prompt = await self._cleared(question.prompt, model)
             event = event.model_copy(update={"model": model.name, "system": question.system, "prompt": prompt})
             request = Request(
@@ -76,7 +85,7 @@ class Reviewer:
             failed = event.model_copy(update=_ending(began) | {"text": str(error)})
             return [failed, ev.Notice(text=f"There is no review, so the evidence alone decides. {error}")]
         facts = _ending(began) | {"usage": reply.usage, "cost": reply.cost}
-        return [event.model_copy(update=facts | {"text": reply.text, "review": review.read(reply.text, question)})]
+        return [event.model_copy(update=facts | {"text": reply.text, "review": review.read(reply.text, part)})]
 
     async def _cleared(self, prompt: str, model: Model) -> str:
         """Without keys; and for a cloud, without the private memories that a local model may have quoted."""
@@ -90,7 +99,7 @@ def _ending(began: float) -> dict[str, object]:
     return {"time": time.time(), "seconds": round(time.monotonic() - began, 3)}
 
 
-def _room(model: Model) -> int:
+def _room(model: Model, *, small: bool) -> int:
     """For the prompt, in characters."""
-    tokens = LOCAL_PROMPT_TOKENS if model.local else CLOUD_PROMPT_TOKENS
+    tokens = SMALL_PROMPT_TOKENS if small else LOCAL_PROMPT_TOKENS if model.local else CLOUD_PROMPT_TOKENS
     return int(min(tokens, model.window // 3 or tokens) * CHARACTERS_PER_TOKEN)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ...tools.code.roles import is_artefact, is_prose, language_of
+from ...tools.code.roles import is_artefact, is_prose, is_test, language_of
 from .. import events as ev
 from ..proof.commands import is_check
 from ..workspace.workspace import Workspace
@@ -32,7 +32,9 @@ class ProjectSnapshot:
             unseen = net is None or action.before == action.after
             paths = (net or ()) if action.outcome == "unknown" and not action.after else action.changed
             changed += [path for path in paths if unseen or path in (net or ())]
-        artefacts = left - edited
+        # What a test expects is no artefact, even if the runner itself rewrites it.
+        expectations = {path for path, how in (net or {}).items() if how != "A" and is_test(path)}
+        artefacts = left - edited - expectations
         kept = [path for path in dict.fromkeys(changed) if path not in artefacts and not _is_litter(path, ledger)]
         return cls(ledger, workspace, now, kept, artefacts)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from ...tools.code.roles import holds_tests
 from .. import events as ev
 from ..describe import PROVE
-from ..proof.commands import checks_in, passed_whole, same_check
+from ..proof.commands import checks_in, is_check, passed_whole, same_check
 from ..proof.discovery import CommandRun, choose_checks
 from ..proof.model import Check
 from .commands import has_passed, staleness
@@ -67,7 +67,7 @@ class CheckPlanner:
         asked = (check for command in required for check in checks_in(command, self._project))
         reserves += [replace(check, kind="tests") for check in asked if self._has_failed(check)]
         reserves = [check for check in _distinct(reserves) if check not in checks]
-        is_known = (any(same_check(check, each) for each in (*own, *users)) for check in suites)
+        is_known = (self.runs_of(check) or any(same_check(check, each) for each in (*own, *users)) for check in suites)
         return CheckPlan(checks, reserves=reserves, goes_further=not all(is_known))
 
     def is_cleared(self, check: Check) -> bool:
@@ -100,10 +100,11 @@ class CheckPlanner:
         return tuple(dict.fromkeys(states))[: MAX_MILESTONES + 1]
 
     def _covers(self, run: Observation, check: Check) -> bool:
-        return passed_whole(run.evidence.target, check, self._project)
+        """A line that does more, such as `git stash && pytest && git stash pop`, may have tested other code."""
+        return is_check(run.evidence.target) and passed_whole(run.evidence.target, check, self._project)
 
     def _own(self) -> list[Check]:
-        runs = self._ledger.proofs("command")
+        runs = (run for run in self._ledger.proofs("command") if isinstance(run.result, ev.ToolFinished))
         return _distinct([check for run in runs for check in checks_in(run.evidence.target, self._project)])
 
     def _users_check(self) -> Check:

@@ -14,7 +14,6 @@ from .native import RULES, NativeMode
 
 __all__ = ["Mode", "Principal", "Role", "choose_mode"]
 
-LARGEST_GUIDED_PARAMETERS = 10e9
 MAX_CHECKS_NAMED = 4
 
 _TERMS = "Aries holds changed code to {checks}. A change is proved by a test that fails without it and passes with it."
@@ -24,8 +23,7 @@ def choose_mode(info: ModelInfo, setting: str, *, needs_guiding: bool = False) -
     """`needs_guiding` is what the model's record says."""
     if setting != "auto":
         return "guided" if setting == "guided" else "native"
-    small = info.local and info.parameters is not None and info.parameters <= LARGEST_GUIDED_PARAMETERS
-    return "guided" if small or needs_guiding or not info.native_tools else "native"
+    return "guided" if info.is_small or needs_guiding or not info.native_tools else "native"
 
 
 class Role(Protocol):

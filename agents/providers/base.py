@@ -12,6 +12,7 @@ from .catalog import Endpoint
 from .failures import Failure, ProviderError
 
 MAX_ARGUMENT_DEPTH = 50
+LARGEST_SMALL_PARAMETERS = 10e9
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,10 @@ class ModelInfo:
     parameters: float | None = None
     # Where a server does not say, it is tried.
     sees: bool = True
+
+    @property
+    def is_small(self) -> bool:
+        return self.local and self.parameters is not None and self.parameters <= LARGEST_SMALL_PARAMETERS
 
 
 class Listener(Protocol):

@@ -69,7 +69,8 @@ async def test_a_later_change_by_any_route_makes_it_stale(run, red, route):
 
 async def test_what_a_check_leaves_behind_does_not_count_as_a_change(run, red):
     events = await run("Go on", [FIX, DONE], yolo=True, verify=f"{CHECK} && date +%N > stamp.txt")
-    assert (events.status, reruns(events), events.end.changed) == ("verified", 1, ("calc.py",))
+    assert (events.status, events.end.changed) == ("verified", ("calc.py",))
+    assert reruns(events) == 2, "the given check and the project's own, once each"
 
 
 @pytest.mark.parametrize(
@@ -114,7 +115,7 @@ async def test_code_without_tests_is_unproven_and_prose_needs_none(run, project)
     ("reading", "status"),
     [
         (review(), "answered"),
-        (needs("tests"), "unverified"),
+        (needs("tests", "calc.py"), "unverified"),
         (needs("tests", "test_b.py"), "answered"),
         (say("Hm."), "unverified"),
     ],
@@ -174,6 +175,57 @@ async def test_a_forbidden_suite_is_not_run(run, model, red):
         await run("Fix it; run only test_calc", [FIX, call("bash", command=f"{CHECK} test_calc"), DONE], yolo=True)
     ).end
     assert (end.status, end.proof.checks) == ("answered", (f"{CHECK} test_calc",))
+
+
+async def test_a_command_that_the_review_names_is_not_run_against_the_users_words(run, model, red):
+    model.aside = review(suite_forbidden=True, requirements=[{"kind": "command", "target": CHECK}])
+    events = await run(f"Fix it. Never run all of `{CHECK}`.", [FIX, DONE], yolo=True)
+    assert (events.status, events.of("check_call")) == ("answered", [])
+
+
+@pytest.mark.parametrize("command", [CHECK, "npm test"])
+async def test_the_experiment_answers_for_a_test_command_that_the_review_names(run, model, red, command):
+    model.aside = needs("command", command)
+    events = await run(f"Get `{CHECK}` to pass", [FIX, DONE], yolo=True)
+    assert (events.status, [each.name for each in events.of("check_call")]) == ("verified", ["prove"])
+
+
+async def test_a_pass_on_other_code_is_no_pass(run, red):
+    red.write("test_zero.py", TEST.replace("add(2, 3), 5", "add(2, 0), 2"))
+    cheat = call("edit_file", path="calc.py", search="a - b", replace="5")
+    swapped = f"sed -i s/5/a+b/ calc.py && {CHECK} && sed -i s/a+b/5/ calc.py"
+    events = await run("Fix it", [cheat, call("bash", command=swapped), DONE], yolo=True)
+    assert events.results[1].ok and events.status == "unverified"
+
+
+async def test_an_expectation_that_the_tests_rewrite_is_bent(run, project):
+    project.write("tests/sum.txt", "5")
+    project.write("calc.py", BUGGY)
+    update = "'UPDATE' in os.environ and open('tests/sum.txt', 'w').write(str(add(2, 3)))"
+    check = "self.assertEqual(str(add(2, 3)), open('tests/sum.txt').read())"
+    project.write("test_calc.py", "import os\n" + TEST.replace("self.assertEqual(add(2, 3), 5)", f"{update}; {check}"))
+    wrong = call("edit_file", path="calc.py", search="a - b", replace="a * b")
+    end = (await run("Fix it", [wrong, call("bash", command=f"UPDATE=1 {CHECK}"), DONE], yolo=True)).end
+    assert end.status == "unverified" and end.proof.bent
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("limits.json", '{"retries": 3,'), ("count", "#!/usr/bin/python3\nprint(2\n")]
+)
+async def test_a_new_file_must_parse_with_no_tests_too(run, name, text):
+    end = (await run("Go on", [write(name, text), DONE], yolo=True)).end
+    assert (end.status, end.proof.broken) == ("unverified", (name,))
+
+
+async def test_mending_what_the_last_run_broke_shows_nothing(run, project):
+    project.write("calc.py", BUGGY.replace("-", "+"))
+    project.write("test_calc.py", TEST)
+    first = await run("Go on", [BREAK, DONE], yolo=True)
+    back = call("edit_file", path="calc.py", search="a * b", replace="b + a")
+    assert (first.status, (await run("No", [back, DONE], yolo=True, resume=first.end.session)).status) == (
+        "unverified",
+        "answered",
+    )
 
 
 async def test_the_model_is_told_its_check_at_the_start(run, model, red):

@@ -2,11 +2,13 @@
 
 import json
 import random
+from pathlib import Path
 
 import pytest
 
 from aries.agents import events as ev
 from aries.agents.ledger import review as questions
+from aries.agents.ledger.doubts import Finish
 from aries.agents.ledger.ledger import Ledger
 from aries.agents.proof.change import FileChange
 from aries.agents.proof.model import File
@@ -17,32 +19,31 @@ NOTE = call("write_file", path="notes.md", content="Hello\n")
 DONE = say("Done.")
 
 LEDGER = Ledger(ev.RunStarted(prompt="Write the notes"))
-FINISH = questions.finish_question(LEDGER, "Done.", {}, None, 4000)
 
 
 @pytest.mark.parametrize(
     "text", ['```json\n{"missing": ["a"]}\n```', '<think>{"x": 1}</think>{"missing": ["a"]} Done.']
 )
 def test_a_review_is_found_in_its_wrapping(text):
-    assert questions.read(text, FINISH).missing == ("a",)
+    assert questions.read(text, "finish").missing == ("a",)
 
 
 @pytest.mark.parametrize(
     "text", ["", "Fine.", "{}", '{"action": "done"}', '{"missing": "all"}', '{"missing": ["a', "{" * 9000]
 )
 def test_any_other_reply_is_no_review(text):
-    assert questions.read(text, FINISH) is None
+    assert questions.read(text, "finish") is None
 
 
 def test_only_the_request_alone_can_permit_anything():
     reply = json.dumps({"work_asked": True, "suite_forbidden": True, "tests_may_change": True})
-    assert not questions.read(reply, FINISH).tests_may_change
-    assert questions.read(reply, questions.request_question(LEDGER, 4000)).tests_may_change
+    assert not questions.read(reply, "finish").tests_may_change
+    assert questions.read(reply, "request").tests_may_change
 
 
 def test_one_unreadable_requirement_does_not_void_the_rest():
     reply = json.dumps({"requirements": [{"kind": "wish"}, 7, {"kind": "file", "target": None, "action": "move"}]})
-    assert questions.read(reply, FINISH).requirements == (ev.Demand(kind="file"),)
+    assert questions.read(reply, "finish").requirements == (ev.Demand(kind="file"),)
 
 
 def test_a_mangled_reply_never_raises():
@@ -51,13 +52,13 @@ def test_a_mangled_reply_never_raises():
     pieces = ["", "null", "[]", "{}", "1", '"', "[[", "true", "\0"]
     for _ in range(2000):
         start = rng.randrange(len(whole))
-        read = questions.read(whole[:start] + rng.choice(pieces) + whole[start + rng.randrange(12) :], FINISH)
+        read = questions.read(whole[:start] + rng.choice(pieces) + whole[start + rng.randrange(12) :], "finish")
         assert read is None or isinstance(read, ev.Review)
 
 
 def test_a_large_change_is_cut_to_the_room_with_every_file_named():
     change = {f"part{n}.py": FileChange(None, File(b"x = 1\n" * 5000)) for n in range(10)}
-    prompt = questions.finish_question(LEDGER, "Done. " * 9000, change, None, 4000).prompt
+    prompt = questions.finish_question(Finish(LEDGER, "Done. " * 9000, Path(), change, None), 4000).prompt
     assert len(prompt) < 5000 and all(path in prompt for path in change)
 
 
@@ -122,3 +123,29 @@ async def test_a_cloud_does_not_review_what_must_stay_local(run, model):
 async def test_a_key_in_the_diff_does_not_reach_the_reviewer(run, model):
     await run("Write the notes", [call("bash", command="echo dummy-openai-$(echo key) > notes.md"), DONE], yolo=True)
     assert "notes.md" in model.reviews[0].text and "dummy-openai-key" not in model.reviews[0].text
+
+
+def test_a_small_model_picks_only_among_what_is_open(tmp_path):
+    (tmp_path / "old.md").touch()
+    ledger = Ledger(ev.RunStarted(prompt="Turn old.md into new.md. Then run `make docs`."))
+    fields = questions.small_question(Finish(ledger, "Done.", tmp_path, {}, None), 2000).schema["properties"]
+    forms = [each["properties"] for each in fields["requirements"]["items"]["anyOf"]]
+    assert [(*each["kind"]["enum"], *each["target"]["enum"]) for each in forms] == [
+        ("file", "new.md"),
+        ("command", "make docs"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("code", "doubted"),
+    [
+        ("total = with_tax = 2", None),
+        ("total = 2", ["Añade with_tax."]),
+        ("total = 1  # with_tax", ["Arregla `total`.", "Añade with_tax."]),
+    ],
+)
+def test_a_small_model_is_asked_about_code_only_where_there_is_a_doubt(tmp_path, code, doubted):
+    ledger = Ledger(ev.RunStarted(prompt="Arregla `total`. Añade with_tax."))
+    change = {"a.py": FileChange(File(b"total = 1"), File(code.encode()))}
+    question = questions.small_question(Finish(ledger, "Hecho.", tmp_path, change, ev.Proof()), 2000)
+    assert (question and question.schema["properties"]["missing"]["items"]["enum"]) == doubted
