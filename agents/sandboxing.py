@@ -1,12 +1,13 @@
 """What the project's commands may see and touch, by the settings."""
 
+import shutil
 from pathlib import Path
 
 from ..tools.shell.sandbox import Policy
 from .config import Config
 from .config.home import PROJECT_FILE
 from .providers.catalog import secrets_of
-from .workspace.folder import team_repository
+from .workspace.folder import project_folder, team_repository
 
 
 def sandbox_policy(config: Config, *readable: Path) -> Policy:
@@ -26,4 +27,9 @@ def sandbox_policy(config: Config, *readable: Path) -> Policy:
         ports=grants.ports,
         sockets=tuple(map(config.locate, grants.sockets)),
         secrets=tuple(config.granted_secrets),
+        go_cache=project_folder(config.main) / "go-build" if _has_go(config) else None,
     )
+
+
+def _has_go(config: Config) -> bool:
+    return bool(shutil.which("go", path=config.environment.get("PATH")))

@@ -150,7 +150,7 @@ class TestSources:
         found = source.assertions if source else []
         rows = self._added_rows(test.file)
         new = [each for each in found if not rows.isdisjoint(range(each.start_point.row, each.end_point.row + 1))]
-        return "; ".join(_shown(each) for each in (new or found)[:MAX_ASSERTIONS_SHOWN])
+        return "; ".join(list(dict.fromkeys(map(_shown, new or found)))[:MAX_ASSERTIONS_SHOWN])
 
     def _find(self, test: TestResult, *, old: bool = False) -> _Source | None:
         return self._file(test.file, old=old).find(test)

@@ -1,5 +1,6 @@
 """What bubblewrap stops, and the everyday work that it must not. Every server here is the test's own."""
 
+import os
 import shutil
 import socket
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from aries.tools.shell.sandbox import Policy, Sandbox
 from support.harness import eventually
 from support.scripted_model import call, say
 
@@ -136,3 +138,14 @@ async def test_leaving_the_sandbox_asks_even_under_yolo(run):
 async def test_an_upstream_that_git_could_not_record_is_explained(project, tools):
     project.commit_all()
     assert "The sandbox protects" in (await tools.bash("git branch --track copy main; true")).output
+
+
+async def test_go_keeps_what_it_built_between_sessions_when_no_cache_can_be_layered(project, tmp_path):
+    kept, environment = tmp_path / "data/go-build", {"PATH": os.environ["PATH"], "HOME": str(tmp_path / "nobody")}
+    policy = Policy(project.root, tmp_path / "nobody", environment, writable=(project.root,), go_cache=kept)
+    for _ in range(2):
+        sandbox = Sandbox(policy)
+        async with (await sandbox.prepare('echo built >> "$GOCACHE/log"', online=False)).start() as process:
+            await process.wait(10)
+        await sandbox.close()
+    assert (kept / "log").read_text() == "built\nbuilt\n"

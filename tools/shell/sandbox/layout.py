@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from ...files import make_private
 from ...secrets import HOME_SECRETS, is_secret
 from ..process import UNATTENDED
 from . import host
@@ -164,6 +165,13 @@ class Layout:
                 place = self._scratch.folder("cache") / cache.private.name
                 self._base.add(Access.WRITE, place.parent)
                 self._base.variables[cache.variable] = str(place)
+        # With an empty cache, Go first compiles its whole standard library.
+        if (kept := self._policy.go_cache) and self._mounts and not layers:
+            with suppress(OSError):
+                make_private(kept)
+                place = self._scratch.folder("cache/go-build")
+                self._base.add(Access.WRITE, place, kept)
+                self._base.variables["GOCACHE"] = str(place)
 
     def _open_repository(self, view: View) -> Repository | None:
         """Committing writes outside the project when that is a subfolder, a submodule or a linked working tree."""

@@ -30,6 +30,8 @@ class Policy:
     sockets: tuple[Path, ...] = ()
     # Secret files and folders that commands may read after all.
     secrets: tuple[Path, ...] = ()
+    # Where Go keeps what it has built from one session to the next, if the user's own cache cannot be shown.
+    go_cache: Path | None = None
 
     def resolved(self) -> "Policy":
         """With links followed. Done once, so that a command cannot widen a grant by planting a link."""
