@@ -60,7 +60,7 @@ class Agent:
         outfit = self.outfit = Outfit(config, tools)
         self.lineup, self.memory, self.toolbox = outfit.lineup, outfit.memory, outfit.toolbox
         self.workspace, self.gate = outfit.workspace, outfit.gate
-        self.undo = Undo(self.workspace)
+        self.undo = Undo(outfit.recorder)
         self.hooks: list[Hook] = [self.memory]
         # The goal that it works for, and whether another agent wrote that.
         self.goal, self.delegated = "", False

@@ -4,11 +4,11 @@ import asyncio
 import hashlib
 import json
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence, Set
+from dataclasses import dataclass, replace
 from typing import Any
 
-from ..tools import Preview, ToolError, ToolResult, Write
+from ..tools import Preview, Run, ToolError, ToolResult
 from ..tools.code.roles import language_of
 from ..tools.definition import BoundCall
 from ..tools.shell.bash import bash
@@ -17,6 +17,7 @@ from ..tools.untrusted import apparent_order, unmarked
 from . import events as ev
 from .cancellation import uninterrupted
 from .describe import PROVE
+from .gate.footprint import footprint_of
 from .gate.gate import Gate
 from .gate.verdict import Decision, Verdict
 from .ledger.proof_tool import proof_tool
@@ -25,14 +26,16 @@ from .log import Log
 from .redaction import MASK
 from .state import OpenCall, State
 from .toolbox import Toolbox
+from .workspace.footprint import Footprint
 from .workspace.journal import RunChanges
-from .workspace.workspace import Checkpoint, Workspace
+from .workspace.recorder import Entry, Recorder
 
 MAX_CONCURRENT_READS = 8
 MAX_CHANGES_LOGGED = 2000
 OUTCOME_UNKNOWN = "Interrupted while running: outcome unknown. Check what it did before repeating it."
 
 _HOPELESS = "it could not succeed, so nobody was asked"
+_WRECKED = "That command destroyed git's history. `aries undo` brings it back."
 _UNJUDGED = Verdict(Decision.ALLOW, "")
 
 # What is logged along with a result, and the result; None while the call's subagent waits for an answer.
@@ -69,8 +72,10 @@ class _Cleared:
 
 
 class CallRunner:
-    def __init__(self, session: Log, toolbox: Toolbox, gate: Gate, workspace: Workspace) -> None:
-        self._session, self._toolbox, self._gate, self._workspace = session, toolbox, gate, workspace
+    def __init__(self, session: Log, toolbox: Toolbox, gate: Gate, recorder: Recorder) -> None:
+        self._session, self._toolbox, self._gate = session, toolbox, gate
+        self._recorder, self._workspace = recorder, recorder.workspace
+        self._entries: dict[str, Entry] = {}
         self._running: dict[str, asyncio.Task[_Outcome]] = {}
         self._to_skip = ""
 
@@ -111,8 +116,12 @@ class CallRunner:
         else:
             self._to_skip = call_id
 
+    async def run_has_ended(self) -> None:
+        await self._recorder.run_has_ended()
+
     async def abandoned(self, why: str) -> list[ev.Event]:
         """The events that close every open call without running it."""
+        await self._recorder.recover()
         events: list[ev.Event] = []
         if relayed := self._session.state.relayed:
             events.append(ev.Approval(call_id=relayed.call_id, decision="denied", reason=why))
@@ -124,10 +133,7 @@ class CallRunner:
                 events.append(_ended(call.made, output=f"No longer waited for: {why}.", outcome="skipped"))
                 continue
             if call.started:
-                unknown = _unknown(call)
-                events.append(
-                    await self._with_effects(unknown, Checkpoint(unknown.before)) if unknown.before else unknown
-                )
+                events += await self._with_effects(_unknown(call))
                 continue
             if not call.approval and isinstance(call.made, ev.ToolCalled):
                 events.append(ev.Approval(call_id=call.made.call_id, decision="denied", reason=why))
@@ -169,16 +175,34 @@ class CallRunner:
             bound = await self._toolbox.prepare(bound)
         except ToolError as error:
             return _refused(call, _HOPELESS, str(error), "not_run")
-        if MASK in str(made.arguments) and any(isinstance(intent, Write) for intent in bound.intents):
-            advice = f"{MASK} stands for a key, and writing it would destroy the key. Edit around that line."
+        if MASK in str(made.arguments) and _acts(bound):
+            advice = f"{MASK} stands for a secret, and writing it would destroy the secret. Work around that line."
             return [_ended(made, output=advice, outcome="invalid")]
         verdict = await asyncio.to_thread(lambda: self._gate.judge(bound.intents))
         if verdict.decision is Decision.DENY:
             return _refused(call, verdict.reason, f"Denied: {verdict.reason}", "denied")
+        verdict = await self._minding_losses(bound, verdict)
         if call.question or verdict.decision is not Decision.ALLOW:
             return await self._ask(call, bound, verdict)
         allowed = ev.Approval(call_id=made.call_id, decision="allowed", reason=verdict.reason)
         return _Cleared(made, bound, (allowed,), verdict)
+
+    async def _minding_losses(self, bound: BoundCall, verdict: Verdict) -> Verdict:
+        """What cannot be kept for undo is asked about, whatever the rules allow."""
+        if not _acts(bound) or (self._gate.mode == "yolo" and verdict.decision is Decision.ALLOW):
+            return verdict
+        lost = await asyncio.to_thread(lambda: self._recorder.copies.beyond_keeping(self._footprint(bound)))
+        if not lost:
+            return verdict
+        warning = f"{verdict.warning} Undo cannot restore {one_line(', '.join(lost[:50]), 150)}.".strip()
+        if verdict.decision is Decision.ALLOW:
+            return replace(verdict, decision=Decision.ASK, reason="destroys what cannot be kept", warning=warning)
+        return replace(verdict, warning=warning)
+
+    def _footprint(self, bound: BoundCall) -> Footprint:
+        if bound.tool.name == PROVE:  # It runs in scratch trees.
+            return Footprint()
+        return footprint_of(bound.intents, self._toolbox.boundary)
 
     async def _bind(self, made: ev.CallMade) -> BoundCall:
         if made.fault:
@@ -198,8 +222,6 @@ class CallRunner:
             return _Cleared(made, bound, verdict=verdict)
         if call.approval:
             reason = f"{reason}; this has changed since you were asked"
-        lost = await self._workspace.uncovered(verdict.changes)
-        warning = f"Undo cannot restore {one_line(', '.join(lost[:50]), 150)}." if lost else ""
         question = ev.ApprovalRequested(
             call_id=made.call_id,
             name=made.name,
@@ -207,17 +229,16 @@ class CallRunner:
             preview=preview,
             digest=digest,
             rules=verdict.rules,
-            warning=f"{verdict.warning} {warning}".strip(),
+            warning=verdict.warning,
         )
         return [question]
 
     async def _run(self, batch: list[_Cleared]) -> None:
-        first = batch[0].bound
-        acts = bool(first.intents) and not first.only_reads and not first.delegates
-        before = await self._workspace.checkpoint(batch[0].verdict.changes) if acts else None
+        entry = await self._begin(batch[0]) if _acts(batch[0].bound) else None
+        jobs = set(self._toolbox.jobs)
         for each in batch:
             if not self._session.state.open_calls[call_id := each.made.call_id].started:
-                places, fingerprint = each.verdict.destinations, before.fingerprint if before else ""
+                places, fingerprint = each.verdict.destinations, entry.change.before if entry else ""
                 await self._session.record(
                     *each.approval, ev.CallStarted(call_id=call_id, before=fingerprint, destinations=places)
                 )
@@ -233,7 +254,7 @@ class CallRunner:
                     await asyncio.wait(self._running.values())
                     await self._session.record(*events)
                     break
-                await uninterrupted(self._record_end(events, ended, before))
+                await uninterrupted(self._record_end(events, ended, each.bound, jobs))
         finally:
             for task in self._running.values():
                 task.cancel()
@@ -262,35 +283,55 @@ class CallRunner:
             events.append(ev.Notice(text=text))
         return events, _ended(call.made, result.ok, seconds=seconds, **facts)
 
-    async def _record_end(self, events: Sequence[ev.Event], ended: ev.CallEnded, before: Checkpoint | None) -> None:
-        await self._session.record(*events, ended if before is None else await self._with_effects(ended, before))
+    async def _begin(self, call: _Cleared) -> Entry:
+        """Keep what the call could destroy, and say so first if undo will miss something."""
+        state, call_id = self._session.state, call.made.call_id
+        if call_id not in self._entries:
+            title = one_line(state.ledger.request, 80)
+            run = RunChanges(session=self._session.id, seq=state.run.events[0].seq, title=title)
+            footprint = await asyncio.to_thread(self._footprint, call.bound)
+            self._entries[call_id] = await self._recorder.begin(run, footprint)
+        warning = self._entries[call_id].warning
+        if warning and not any(isinstance(each, ev.Notice) and each.text == warning for each in state.run.events):
+            await self._session.record(ev.Notice(text=warning))
+        return self._entries[call_id]
 
-    async def _with_effects(self, ended: ev.CallEnded, checkpoint: Checkpoint) -> ev.CallEnded:
-        ended = await self._with_changes(ended, checkpoint.fingerprint)
-        await self._note_for_undo(ended.call_id, checkpoint, ended.after, _written(ended))
-        return ended
+    async def _record_end(
+        self, events: Sequence[ev.Event], ended: ev.CallEnded, call: BoundCall, jobs: Set[asyncio.Task[None]]
+    ) -> None:
+        """`jobs` are those that were in the background before the call."""
+        started = self._toolbox.jobs - jobs
+        goes_on = started and any(isinstance(intent, Run) for intent in call.intents)
+        await self._session.record(*events, *await self._with_effects(ended, started if goes_on else ()))
 
-    async def _with_changes(self, ended: ev.CallEnded, before: str) -> ev.CallEnded:
-        after = await self._workspace.fingerprint() if before else ""
+    async def _with_effects(self, ended: ev.CallEnded, jobs: Collection[asyncio.Task[None]] = ()) -> list[ev.Event]:
+        """The end of a call with what it changed, and what the user must know of that. It has left `jobs` running."""
+        if not (entry := self._entries.pop(ended.call_id, None)):
+            return [await self._with_changes(ended, ended.before) if ended.before else ended]
+        try:
+            change = await self._recorder.end(entry, _written(ended), jobs)
+        except OSError as error:
+            notice = ev.Notice(text=f"This change cannot be undone yet: {error.strerror}.")
+            return [notice, await self._with_changes(ended, entry.change.before)]
+        notices = [ev.Notice(text=_WRECKED)] if change.repository else []
+        return [*notices, await self._with_changes(ended, change.before, change.after)]
+
+    async def _with_changes(self, ended: ev.CallEnded, before: str, after: str = "") -> ev.CallEnded:
+        after = after or (await self._workspace.fingerprint() if before else "")
         changed = list(dict.fromkeys([*_written(ended), *(await self._workspace.changes(before, after) or ())]))
         changed.sort(key=lambda path: language_of(path) is None)  # So that the limit never hides a change to code.
         effects = {"acted": True, "before": before, "after": after, "changed": tuple(changed[:MAX_CHANGES_LOGGED])}
         return ended.model_copy(update=effects)
-
-    async def _note_for_undo(self, call_id: str, before: Checkpoint, after: str, written: Sequence[str]) -> None:
-        state = self._session.state
-        started, opening = state.open_calls[call_id].started, state.run.events[0]
-        run = RunChanges(session=self._session.id, seq=opening.seq, title=one_line(state.ledger.request, 80))
-        try:
-            await self._workspace.note(run, before, after, written, started.time if started else 0)
-        except OSError as error:
-            await self._session.record(ev.Notice(text=f"This change cannot be undone: {error.strerror}."))
 
 
 def outcomes_unknown(state: State) -> list[ev.Event]:
     """The results of the calls that were running when the session's last writer died."""
     running = (call for call in state.open_calls.values() if call.started)
     return [_unknown(call) for call in running if not (call.resumable or call.handed_over)]
+
+
+def _acts(call: BoundCall) -> bool:
+    return bool(call.intents) and not call.only_reads and not call.delegates
 
 
 def _written(ended: ev.CallEnded) -> list[str]:

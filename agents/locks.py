@@ -23,13 +23,13 @@ class FolderLock:
         self.release()
 
     async def take(self) -> None:
-        while self._handle is None and not self._try():  # noqa: ASYNC110 - A thread that waited could not be cancelled.
+        while self._handle is None and not self.try_to_take():  # noqa: ASYNC110 - A thread that waited could not be cancelled.
             await asyncio.sleep(LOOK_SECONDS)
 
     def is_taken(self) -> bool:
         """By another holder."""
         try:
-            return not self._try()
+            return not self.try_to_take()
         finally:
             self.release()
 
@@ -40,7 +40,7 @@ class FolderLock:
             os.close(self._handle)
             self._handle = None
 
-    def _try(self) -> bool:
+    def try_to_take(self) -> bool:
         try:
             self._handle = os.open(self._folder, os.O_RDONLY | os.O_DIRECTORY)
             fcntl.flock(self._handle, self._kind | fcntl.LOCK_NB)

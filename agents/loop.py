@@ -71,6 +71,7 @@ class Loop:
     async def finish(self, status: ev.Status, reason: str = "", assessment: Assessment | None = None) -> None:
         ledger, run = self._state.ledger, self._state.run
         await self._session.record(*await self._calls.abandoned("the run stopped first"))
+        await self._calls.run_has_ended()
         if not self._state.in_run:
             return
         assessment = assessment or await self._verifier.assess(ledger, run.last_answer)

@@ -19,6 +19,7 @@ from .memory.keeper import Keeper
 from .memory.tools import memory_tools
 from .messages import Json, new_call_id
 from .toolbox import Toolbox
+from .workspace.recorder import Recorder
 from .workspace.workspace import Workspace
 
 
@@ -30,6 +31,7 @@ class Outfit:
         subagents = Shelf(self._subagent_tools, "subagents", WEB_TOPICS, ("research_deep_dive",))
         self.toolbox = Toolbox(config, extra, [subagents])
         self.workspace = Workspace(config)
+        self.recorder = Recorder(config, self.workspace)
         self.gate = Gate(config, self.toolbox.boundary)
         self.log: Log = Unstored()
 
@@ -38,7 +40,7 @@ class Outfit:
         self.gate.confined = (await self.toolbox.sandbox.status()).active
 
     def runner_for(self, log: Log) -> CallRunner:
-        return CallRunner(log, self.toolbox, self.gate, self.workspace)
+        return CallRunner(log, self.toolbox, self.gate, self.recorder)
 
     async def call_as_user(self, name: str, arguments: Json) -> ToolResult:
         """Outside any session. Every question counts as answered, and hard denials hold."""
@@ -58,7 +60,7 @@ class Outfit:
 
     async def aclose(self) -> None:
         await self.toolbox.close()
-        await self.workspace.close()
+        await self.recorder.close()
         await self.memory.close()
         await self.lineup.close()
 

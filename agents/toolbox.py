@@ -65,7 +65,7 @@ class Toolbox:
         self.environment = policy.environment
         self.sandbox = Sandbox(policy)
         self.repo_map, self.records = RepoMap(config), Records(config)
-        self._jobs: set[asyncio.Task[None]] = set()
+        self.jobs: set[asyncio.Task[None]] = set()
 
     def scoped(self, config: Config, tools: Sequence[Tool]) -> "Toolbox":
         """The same host with only these tools, and no way to find others. It needs no closing."""
@@ -165,13 +165,13 @@ class Toolbox:
 
     def keep_running(self, work: Coroutine[Any, Any, None]) -> None:
         job = asyncio.create_task(work)
-        self._jobs.add(job)
-        job.add_done_callback(self._jobs.discard)
+        self.jobs.add(job)
+        job.add_done_callback(self.jobs.discard)
 
     async def close(self) -> None:
-        for job in self._jobs:
+        for job in self.jobs:
             job.cancel()
-        await asyncio.gather(*self._jobs, return_exceptions=True)
+        await asyncio.gather(*self.jobs, return_exceptions=True)
         await self._servers.close()
         await self.records.close()
         await self.repo_map.close()

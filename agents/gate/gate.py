@@ -13,7 +13,7 @@ from .denials import refusal
 from .exposure import Exposure
 from .outward import Outward
 from .places import Places
-from .programs import git_subcommand, has_option, only_reads
+from .programs import git_subcommand, only_reads
 from .rules import EDIT, Rule, Rules, allows, denies, narrowest
 from .steps import Reading, Step, read_command
 from .verdict import PLAN_MODE, Decision, Verdict, offer
@@ -42,17 +42,15 @@ class Gate:
         except ToolError as error:
             return Verdict(Decision.DENY, str(error))
         decision = max((each.decision for each in verdicts), default=Decision.ALLOW)
-        changes = tuple(path for each in verdicts for path in each.changes)
         destinations = tuple(place for each in verdicts for place in each.destinations)
         if decision is Decision.ASK and self.mode == "yolo":
-            return Verdict(Decision.ALLOW, "--yolo", changes=changes, destinations=destinations)
+            return Verdict(Decision.ALLOW, "--yolo", destinations=destinations)
         deciding = [each for each in verdicts if each.decision >= min(decision, Decision.ASK)]
         offered = [rule for each in deciding for rule in each.rules] if all(each.rules for each in deciding) else []
         return Verdict(
             decision,
             "; ".join(dict.fromkeys(each.reason for each in deciding if each.reason)) or "changes nothing",
             tuple(dict.fromkeys(offered)),
-            changes,
             " ".join(dict.fromkeys(each.warning for each in verdicts if each.warning)),
             destinations,
         )
@@ -132,10 +130,10 @@ class Gate:
         if self.mode == "plan" or "deny" in effects:
             raise ToolError(PLAN_MODE if self.mode == "plan" else f"A rule of the user's forbids changing {name}.")
         if not self._has_project:
-            return Verdict(Decision.INSIST, f"writes {name}, and there is no project", changes=(path,))
+            return Verdict(Decision.INSIST, f"writes {name}, and there is no project")
         if effects or self.mode == "auto-edit":
-            return Verdict(Decision.ALLOW, "an allowed file" if effects else "auto-edit mode", changes=(path,))
-        return Verdict(Decision.ASK, f"writes {name}", offer(EDIT + glob.escape(name)), (path,))
+            return Verdict(Decision.ALLOW, "an allowed file" if effects else "auto-edit mode")
+        return Verdict(Decision.ASK, f"writes {name}", offer(EDIT + glob.escape(name)))
 
     def _judge_command(self, command: str, rules: Sequence[Rule], confined: bool) -> Iterator[Verdict]:
         reading = read_command(command)
@@ -143,8 +141,8 @@ class Gate:
         self._check_forbidden(reading, rules)
         yield from (self._judge_write(path, rules) for path in places.redirected)
         allowing = [rule for rule in rules if rule.effect == "allow"]
-        allowed = Verdict(Decision.ALLOW, "an allowed command", changes=tuple(places.changed))
-        yield replace(allowed, warning=" ".join(filter(None, map(_beyond_undo, reading.steps))))
+        warning = "Undo cannot restore git's history, index or stash." * any(map(_rewrites_history, reading.steps))
+        yield Verdict(Decision.ALLOW, "an allowed command", warning=warning)
         if not (self._has_project or confined):
             yield Verdict(Decision.INSIST, "runs a command with no project and no sandbox")
         if any(rule.text == command.strip() for rule in allowing):  # The user has read this very text.
@@ -189,13 +187,7 @@ def _only_looks(step: Step) -> bool:
     return only_reads(step) and _HARMLESS_VARIABLES.issuperset(step.assignments)
 
 
-def _beyond_undo(step: Step) -> str:
+def _rewrites_history(step: Step) -> bool:
     subcommand, rest = git_subcommand(step)
-    if subcommand == "clean" and has_option(rest, "-x -X"):
-        return "Undo cannot restore the ignored files that this deletes."
-    if subcommand == "clean" or (step.program == "find" and {"-delete", "rm"} & set(step.texts)):
-        return "Undo cannot restore any ignored, secret or very large file among those that this deletes."
     drops = (subcommand == "stash" and {"drop", "clear"} & set(rest)) or (subcommand == "branch" and "-D" in rest)
-    if drops or subcommand in ("push", "reset", "rebase"):
-        return "Undo cannot restore git's history, index or stash."
-    return ""
+    return bool(drops) or subcommand in ("push", "reset", "rebase")

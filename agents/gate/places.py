@@ -15,7 +15,7 @@ from .programs import Touch, Use, touches
 from .steps import Reading, Step
 
 MAX_FOLDERS_FOLLOWED = 16
-MAX_PATHS_EXPANDED = 500
+MAX_PATHS_EXPANDED = 20_000
 
 _DEVICE = re.compile(r"/dev/(?:null|zero|u?random|std(?:in|out|err)|tty|fd/[012])|-")
 # Installed software and facts about the machine, which a command may read if the user agrees.
@@ -33,9 +33,10 @@ class Places:
     private_tmp: bool
     # Secrets that the user has opened to commands.
     granted: frozenset[Path] = frozenset()
-    # Files that redirects write, and those that programs change or remove.
+    # Files that redirects write.
     redirected: list[Path] = field(default_factory=list)
-    changed: list[Path] = field(default_factory=list)
+    # Each step that runs a program, with where its arguments lead.
+    steps: list[tuple[Step, list[tuple[Use, Path]]]] = field(default_factory=list)
     # Why a rule is not enough.
     doubt: str = ""
     # The likeliest is last. A `cd` may fail or be skipped, so an earlier one stays possible.
@@ -50,12 +51,10 @@ class Places:
             elif item.program in ("cd", "pushd"):
                 self._change_folder(item)
             else:
-                for touch in touches(item):
-                    paths = self._check(touch)
-                    lost = touch.use == "remove"
-                    if lost and item.program == "rm" and any(map(_is_repository, paths)):
-                        raise ToolError(_DELETES_GIT)
-                    self.changed += [each for each in paths if lost or (touch.use == "write" and os.path.isfile(each))]  # noqa: PTH113
+                used = [(touch.use, path) for touch in touches(item) for path in self._check(touch)]
+                if item.program == "rm" and any(use == "remove" and _is_repository(path) for use, path in used):
+                    raise ToolError(_DELETES_GIT)
+                self.steps.append((item, used))
 
     def _change_folder(self, step: Step) -> None:
         target = step.arguments[-1] if step.arguments else Word("~")

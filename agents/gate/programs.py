@@ -140,6 +140,14 @@ def only_reads(step: Step) -> bool:
     return known and spelled_out and not (step.opaque or risky_words(step) or could_hide_options(step))
 
 
+def keeps_to_its_paths(step: Step) -> bool:
+    """Whether it can change nothing but what `touches` names."""
+    is_plain = not (step.opaque or step.assignments or any(word.dynamic or word.pattern for word in step.words))
+    is_known = step.program in _WRITERS | _REMOVERS | {"cp", "mv"} and "/" not in step.words[step.starts[-1]].text
+    has_usual_options = all(re.fullmatch(r"-[rRfvpa]+|--", text) for text in step.texts if text.startswith("-"))
+    return only_reads(step) or (is_plain and is_known and has_usual_options)
+
+
 def touches(step: Step) -> Iterator[Touch]:
     """The files that a step's arguments name."""
     program, operands = step.program, _operands(step)

@@ -1,6 +1,5 @@
 from dataclasses import dataclass
 from enum import IntEnum
-from pathlib import Path
 
 from .rules import MAX_RULE_CHARACTERS
 
@@ -23,8 +22,7 @@ class Verdict:
     reason: str
     # For a question: the rules that would spare it next time, if there are any.
     rules: tuple[str, ...] = ()
-    # The files that the call plainly changes, and what else it does that cannot be undone.
-    changes: tuple[Path, ...] = ()
+    # What it does to git that cannot be undone.
     warning: str = ""
     # Where it sends data.
     destinations: tuple[str, ...] = ()

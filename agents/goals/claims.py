@@ -1,17 +1,8 @@
 """Having the project's folder to oneself, with nothing in it that is only on trial."""
 
-from contextlib import aclosing
-from functools import partial
-
-from sqlalchemy import Connection
-from sqlmodel import col
-
 from ..locks import FolderLock
-from . import rows
-from .model import Goal
-from .tables import GoalRow
+from .abandoned import take_back_trials
 from .turn import Turn
-from .worktrees import Worktrees
 
 
 class Claim(FolderLock):
@@ -33,16 +24,6 @@ class Claim(FolderLock):
 
     async def _take_back_trials(self) -> None:
         turn = self._turn
-        on_trial = col(GoalRow.project) == turn.goal.project, col(GoalRow.stage).in_(("queued", "running"))
-        for goal in await turn.store.read(lambda connection: rows.goals(connection, *on_trial)):
-            if goal.trial:
-                async with aclosing(Worktrees(turn.config, goal)) as worktrees:
-                    await worktrees.take_back(goal)
-                await turn.store.write(partial(_note_taken_back, goal))
+        for goal in await take_back_trials(turn.config, turn.store):
             if goal.id == turn.goal.id:
                 turn.goal.trial, turn.goal.left = None, goal.left
-
-
-def _note_taken_back(goal: Goal, connection: Connection) -> None:
-    with rows.changing(connection, goal.id) as tree:
-        tree[goal.id].goal.trial, tree[goal.id].goal.left = None, goal.left

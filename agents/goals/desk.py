@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 
 from sqlalchemy import Connection, delete
@@ -55,7 +56,11 @@ class Desk:
         return await self._change(prefix, stages.resume)
 
     async def cancel(self, prefix: str) -> Tree:
-        return await self._change(prefix, lambda _, tree: stages.cancel(tree))
+        tree = await self._change(prefix, lambda _, tree: stages.cancel(tree))
+        if any(each.goal.trial for each in tree):  # Its worker may be dead.
+            module = await asyncio.to_thread(import_module, ".abandoned", __package__)
+            await module.clean_up(Path(tree.goal.project), self.store)
+        return tree
 
     async def remove(self, prefix: str) -> Tree:
         """Its sessions stay."""

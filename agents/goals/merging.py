@@ -1,9 +1,8 @@
 """Bringing a change from a worktree or a peer into the project. It stays only if it passes the checks there."""
 
 import asyncio
-import time
 from collections.abc import Collection, Sequence
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from dataclasses import dataclass, replace
 
 from ...tools import Preview, Write
@@ -14,9 +13,12 @@ from ..gate.verdict import Decision
 from ..ledger.result import ANY, RequirementResult
 from ..ledger.verifier import Assessment
 from ..outfit import Outfit
+from ..workspace.footprint import Footprint
 from ..workspace.git import ABSENT
 from ..workspace.journal import RunChanges
-from ..workspace.reversal import Reversal, carry_out
+from ..workspace.restoring import carry_out
+from ..workspace.reversal import Reversal
+from .abandoned import guarding
 from .model import Outcome
 from .proving import Prover, only_finds_out
 from .turn import Turn
@@ -113,24 +115,21 @@ class Merger:
         return await self._on_trial(plan, offer, prover, outfit)
 
     async def _on_trial(self, plan: Reversal, offer: Offer, prover: Prover, outfit: Outfit) -> Merged:
-        files, began, merged = {path: target for path, (_, target) in plan.files.items()}, time.time(), None
-        before = await outfit.workspace.checkpoint(())
-        self._goal.trial = plan.now, await self._worktrees.tree_with(plan.now, files)
-        try:
-            await self._turn.save()
-            await uninterrupted(carry_out(self._worktrees.git, self._project, plan))
-            if plan.left:
-                return await self._conflict(plan)
-            after = await outfit.workspace.fingerprint()
-            assessment = await prover.assess(before.fingerprint, list(files), offer.reviews)
-            merged = await self._judged(assessment, offer, plan)
-        finally:
-            if not merged or merged.status not in ev.SUCCESSES:
-                await uninterrupted(self._take_back())
-        if files and merged.status in ev.SUCCESSES:
-            run = RunChanges(session=self._goal.session, seq=0, title=one_line(self._goal.text, 80))
-            with suppress(OSError):  # It then cannot be undone, but is no less proven.
-                await outfit.workspace.note(run, before, after, (), began)
+        files, merged = {path: target for path, (_, target) in plan.files.items()}, None
+        run = RunChanges(session=self._goal.session, seq=0, title=one_line(self._goal.text, 80))
+        footprint = Footprint(written=[self._project / path for path in files])
+        async with outfit.recorder.recording(run, footprint) as entry, guarding(self._turn.config):
+            self._goal.trial = plan.now, await self._worktrees.tree_with(plan.now, files)
+            try:
+                await self._turn.save()
+                await uninterrupted(carry_out(self._worktrees.git, self._project, plan))
+                if plan.left:
+                    return await self._conflict(plan)
+                assessment = await prover.assess(entry.change.before, list(files), offer.reviews)
+                merged = await self._judged(assessment, offer, plan)
+            finally:
+                if not merged or merged.status not in ev.SUCCESSES:
+                    await uninterrupted(self._take_back())
         return merged
 
     async def _judged(self, assessment: Assessment, offer: Offer, plan: Reversal) -> Merged:

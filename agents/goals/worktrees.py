@@ -13,10 +13,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..config import Config
+from ..workspace.attribution import steps_of
 from ..workspace.folder import project_folder, team_repository
 from ..workspace.git import ABSENT, Entry, ShadowGit
 from ..workspace.journal import Change
-from ..workspace.reversal import Reversal, carry_out, plan_reversal
+from ..workspace.restoring import carry_out
+from ..workspace.reversal import Planner, Reversal
 from ..workspace.workspace import Workspace
 from .model import Goal
 
@@ -71,7 +73,9 @@ class Worktrees:
 
     async def moving(self, start: str, end: str) -> Reversal:
         """What turns `start` into `end`, applied to the project as it is now."""
-        return await plan_reversal(self.git, await self.snapshot(), [Change(before=end, after=start, time=0)])
+        now = await self.snapshot()
+        steps = await steps_of(self.git, None, [Change(before=end, after=start)], ())
+        return await Planner(self.git, self._config.project).plan(now, steps)
 
     async def take_back(self, goal: Goal) -> None:
         """Its merge that is on trial, however far that got. A file that has been changed since is left, and noted."""

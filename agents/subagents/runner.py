@@ -73,7 +73,7 @@ class Subagent:
         lineup.first = outfit.lineup.active(parent) if outfit.lineup.first else await outfit.lineup.choose(parent)
         hook = _Timekeeper(outfit.memory, self.config.settings.max_calls)
         consultant = Consultant(branch, lineup, self.toolbox, role, outfit.windows, hook)
-        calls = CallRunner(branch, self.toolbox, outfit.gate, outfit.workspace)
+        calls = CallRunner(branch, self.toolbox, outfit.gate, outfit.recorder)
         loop = Loop(branch, consultant, calls, verifier, lineup, deque(), hook)
         if not branch.state.run.events:
             await loop.begin([ev.RunStarted(prompt=prompt)])

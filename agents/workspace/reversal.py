@@ -1,16 +1,23 @@
-"""Taking changes back file by file, around whatever has been changed since."""
+"""Working out how to take changes back file by file, around whatever has been changed since."""
 
 import asyncio
-import os
-import stat
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...tools.files import write_atomically
+from .attribution import Step, Steps
+from .copies import FOLDER, NO_FILE, Copies, stamp_of
 from .git import ABSENT, Entry, ShadowGit
-from .journal import Change
+
+CONFLICT = "it has been changed since, in the same place"
+SWITCHED = "it changed with a switch of branch"
+NOT_KEPT = "no copy was kept: it is ignored, secret or very large, and the command did not plainly name it"
+TOO_LARGE = "no copy could be kept, or it has expired"
+SHARED = "another run was changing the project at the same time, and may have done this"
+LATE = "what was written there after the run had ended may be yours"
+
+# Given some paths, says which contents git's branches have had there.
+Committed = Callable[[Collection[str]], Awaitable[set[tuple[str, str]]]]
 
 
 @dataclass
@@ -20,95 +27,132 @@ class Reversal:
     now: str
     # For each file to be touched: as it is, and as it will be.
     files: dict[str, tuple[Entry, Entry]] = field(default_factory=dict)
+    # The same by their stamps, for files that no fingerprint holds; with the copy to put there.
+    copies: dict[str, tuple[str, str, Path | None]] = field(default_factory=dict)
+    # A git folder to bring back, and its backup.
+    repository: tuple[Path, Path] | None = None
     # Files that stay as they are, each with the reason.
     left: dict[str, str] = field(default_factory=dict)
+    # Those of them that could not be written, so that another try may succeed.
+    failed: set[str] = field(default_factory=set)
+    # Files that changed while a command ran which does not name them.
+    unsure: set[str] = field(default_factory=set)
     # The permissions of those that are recreated, where known.
     modes: dict[str, int] = field(default_factory=dict)
 
+    @property
+    def verbs(self) -> dict[str, str]:
+        sides = {path: (now != ABSENT, then != ABSENT) for path, (now, then) in self.files.items()}
+        sides |= {path: (now != NO_FILE, then != NO_FILE) for path, (now, then, _) in self.copies.items()}
+        sides |= {".git": (True, True)} if self.repository else {}
+        verbs = {(True, True): "restore", (False, True): "recreate", (True, False): "delete"}
+        return {path: verbs[each] for path, each in sorted(sides.items())}
+
     def lines(self) -> list[str]:
-        verbs = {
-            path: "delete" if target == ABSENT else "recreate" if current == ABSENT else "restore"
-            for path, (current, target) in self.files.items()
-        }
-        kept = [f"{'leave':<9}{path}: {why}" for path, why in sorted(self.left.items())]
-        return [*(f"{verb:<9}{path}" for path, verb in sorted(verbs.items())), *kept]
+        """What stays comes first, so that a long list cannot push it out of sight."""
+        left = [f"{'leave':<9}{path}: {why}" for path, why in sorted(self.left.items())]
+        return [*left, *(f"{verb:<9}{path}{' *' * (path in self.unsure)}" for path, verb in self.verbs.items())]
 
 
-CONFLICT = "it has been changed since, in the same place"
-SWITCHED = "it changed with a switch of branch"
-NOT_KEPT = "no copy was kept, as it is ignored, secret, very large or outside the project"
+@dataclass
+class _File:
+    """A file on its way back in time."""
+
+    entry: Entry
+    # None once only its entry is known.
+    stamp: str | None
+    copy: Path | None = None
 
 
-async def plan_reversal(git: ShadowGit, now: str, changes: Sequence[Change]) -> Reversal:
-    reversal, present = Reversal(now), await git.entries(now)
-    targets: dict[str, Entry] = {}
-    for change in reversed(changes):
-        reversal.left |= dict.fromkeys(change.uncovered, NOT_KEPT)
-        reversal.modes |= change.modes
-        for path, (before, after) in (await git.differences(change.before, change.after)).items():
-            if path in change.revealed or path in reversal.left:
+class Planner:
+    def __init__(
+        self, git: ShadowGit, project: Path, copies: Copies | None = None, committed: Committed | None = None
+    ) -> None:
+        self._git, self._project, self._copies, self._committed = git, project, copies, committed
+
+    async def plan(self, now: str, steps: Steps) -> Reversal:
+        reversal, present = Reversal(now), await self._git.entries(now) if now else {}
+        stamps = await asyncio.to_thread(lambda: {path: stamp_of(self._project / path) for path in steps})
+        switched = [path for path, some in steps.items() if any(step.change.switched for step in some)]
+        committed = await self._committed(switched) if switched and self._committed else set()
+        for path, some in steps.items():
+            current, timely = present.get(path, ABSENT), [step for step in some if not step.is_late]
+            file = _File(current, stamps[path])
+            why = await self._go_back(file, timely)
+            if _is_only_switched(path, timely, file, committed):
+                why = SWITCHED
+            elif file.stamp is None and current == ABSENT != file.entry and stamps[path] not in (NO_FILE, FOLDER):
+                why = CONFLICT
+            if why or len(timely) < len(some):
+                reversal.left[path] = why or LATE
+            if why:
                 continue
-            current = targets.get(path, present.get(path, ABSENT))
-            if change.switched:
-                reversal.left[path] = SWITCHED
-            elif target := before if current in (before, after) else await _merged(git, current, before, after):
-                targets[path] = target
-            else:
-                reversal.left[path] = CONFLICT
-    pairs = {path: (present.get(path, ABSENT), target) for path, target in targets.items() if path not in reversal.left}
-    pairs = {path: pair for path, pair in pairs.items() if pair[0] != pair[1]}
-    # What is replaced must have been kept too, or the undo could not itself be undone.
-    missing = await git.missing({entry.blob for pair in pairs.values() for entry in pair if entry != ABSENT})
-    for path, pair in pairs.items():
-        if missing.intersection(entry.blob for entry in pair):
+            if file.stamp is None and file.entry != current:
+                reversal.files[path] = current, file.entry
+            elif file.stamp not in (None, stamps[path]):
+                reversal.copies[path] = stamps[path], file.stamp or NO_FILE, file.copy
+            for step in timely:
+                reversal.unsure |= set() if step.is_certain else {path}
+                if path in step.change.modes:
+                    reversal.modes[path] = step.change.modes[path]
+        await self._leave_what_is_lost(reversal)
+        reversal.unsure &= reversal.verbs.keys()
+        return reversal
+
+    async def _go_back(self, file: _File, steps: Sequence[Step]) -> str:
+        """Returns why it cannot."""
+        waiting = list(steps)
+        while waiting:  # A background command's steps lie somewhere among the others.
+            fitting = (each for each in waiting if each.sides[1] in (file.entry, file.stamp))
+            step = next(fitting, waiting[0]) if any(each.change.in_background for each in waiting) else waiting[0]
+            waiting.remove(step)
+            if why := SHARED * step.is_shared or await self._take_back(file, step):
+                return why
+        return ""
+
+    async def _take_back(self, file: _File, step: Step) -> str:
+        if kept := step.kept:
+            is_as_left = file.stamp == kept.after if file.stamp is not None else file.entry == step.sides[1]
+            if file.stamp != kept.before:
+                if not is_as_left or not kept.can_be_restored:
+                    return CONFLICT if not is_as_left else TOO_LARGE if step.is_certain else NOT_KEPT
+                folder = self._copies.folder_of(step.change.id) if self._copies else Path()
+                file.stamp, file.copy = kept.before, folder / kept.copy if kept.copy else None
+            file.entry = step.entries[0] if step.entries else file.entry
+        elif step.entries:
+            before, after = step.entries
+            target = before if file.entry in (before, after) else await self._merged(file.entry, before, after)
+            if not target:
+                return CONFLICT
+            file.entry, file.stamp, file.copy = target, None, None
+        return ""
+
+    async def _merged(self, current: Entry, before: Entry, after: Entry) -> Entry | None:
+        """`current` without the change from `before` to `after`, if the two changes do not meet."""
+        if not all(entry.is_file for entry in (current, before, after)):
+            return None
+        mode = before.mode if current.mode == after.mode else current.mode
+        is_same = current.blob == after.blob
+        blob = before.blob if is_same else await self._git.merge(current.blob, after.blob, before.blob)
+        return Entry(mode, blob) if blob else None
+
+    async def _leave_what_is_lost(self, reversal: Reversal) -> None:
+        # Without copies, what is replaced must be stored too, or that could not itself be undone.
+        needed = {path: {each.blob for each in pair[bool(self._copies) :]} for path, pair in reversal.files.items()}
+        missing = await self._git.missing(set().union(*needed.values()) - {ABSENT.blob}) if needed else set()
+        for path in [path for path, blobs in needed.items() if blobs & missing]:
+            del reversal.files[path]
             reversal.left[path] = NOT_KEPT
-        else:
-            reversal.files[path] = pair
-    return reversal
+
+        def spoilt() -> list[str]:
+            return [path for path, (_, stamp, copy) in reversal.copies.items() if copy and stamp_of(copy) != stamp]
+
+        for path in await asyncio.to_thread(spoilt):
+            del reversal.copies[path]
+            reversal.left[path] = TOO_LARGE
 
 
-async def carry_out(git: ShadowGit, project: Path, reversal: Reversal) -> None:
-    """A file that cannot be written moves to `left`."""
-    blobs = await git.blobs({target.blob for _, target in reversal.files.values() if target != ABSENT})
-
-    def write_all() -> None:
-        # Deletions first: a folder may have to make room for a file.
-        for path, (current, target) in sorted(reversal.files.items(), key=lambda item: item[1][1] != ABSENT):
-            try:
-                _put(project, path, current, target, blobs.get(target.blob, b""))
-                if current == ABSENT and target.is_file and path in reversal.modes:
-                    (project / path).chmod(reversal.modes[path])
-            except OSError as error:
-                del reversal.files[path]
-                reversal.left[path] = error.strerror or str(error)
-
-    await asyncio.to_thread(write_all)
-
-
-async def _merged(git: ShadowGit, current: Entry, before: Entry, after: Entry) -> Entry | None:
-    """`current` without the change from `before` to `after`, if the two changes do not meet."""
-    if not all(entry.is_file for entry in (current, before, after)):
-        return None
-    mode = before.mode if current.mode == after.mode else current.mode
-    blob = before.blob if current.blob == after.blob else await git.merge(current.blob, after.blob, before.blob)
-    return Entry(mode, blob) if blob else None
-
-
-def _put(project: Path, name: str, current: Entry, target: Entry, data: bytes) -> None:
-    path = project / name
-    if path.parent.resolve() != path.parent or (current == ABSENT and os.path.lexists(path)):
-        raise OSError("something else is in its place now")
-    if current != ABSENT and not (current.is_file and target.is_file):
-        path.unlink()
-    if target == ABSENT:
-        with suppress(OSError):
-            for folder in path.relative_to(project).parents[:-1]:
-                (project / folder).rmdir()
-    elif not target.is_file:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.symlink_to(os.fsdecode(data))
-    else:
-        write_atomically(path, data)
-        if current.is_executable != target.is_executable:
-            mode = stat.S_IMODE(path.stat().st_mode)
-            path.chmod(mode | (mode & 0o444) >> 2 if target.is_executable else mode & ~0o111)
+def _is_only_switched(path: str, steps: Sequence[Step], file: _File, committed: set[tuple[str, str]]) -> bool:
+    """Whether it came with another branch, and going back would bring no uncommitted work to light."""
+    came_with_branch = any(s.change.switched and s.entries and (path, s.entries[1].blob) in committed for s in steps)
+    return came_with_branch and (file.entry == ABSENT or (path, file.entry.blob) in committed)

@@ -1,24 +1,30 @@
 """Undo, redo and the diff of what runs have changed."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from ...tools.code.diff import unified_diff
 from ...tools.code.textfile import TextFile
 from ...tools.text import counted
 from ..cancellation import uninterrupted
 from ..errors import AriesError, StoreError
-from .branch import current_branch
-from .git import ABSENT, Entry, GitError
+from . import git_backup
+from .attribution import Steps, steps_of
+from .footprint import Footprint
+from .git import ABSENT, GitError
 from .journal import Change, RunChanges
-from .reversal import Reversal, carry_out, plan_reversal
-from .workspace import Workspace
+from .recorder import Recorder
+from .restoring import carry_out
+from .reversal import NOT_KEPT, TOO_LARGE, Planner, Reversal
+from .users_git import current_branch
 
 MAX_FILES_DIFFED = 200
-NOT_COVERED = "Undo does not cover ignored, secret or very large files, git's history, or anything outside the project."
+MAX_FILES_LISTED = 200
+
+_UNSURE = "* It changed while a command ran that does not name it. If you saved it just then, your change goes too."
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,8 @@ class Proposal:
     runs: Sequence[RunChanges]
     reversal: Reversal
     redo: bool = False
+    # None of the differences was these runs' own.
+    is_void: bool = False
 
     @property
     def heading(self) -> str:
@@ -35,15 +43,23 @@ class Proposal:
         return f"{'Redo' if self.redo else 'Undo'} {what}"
 
 
+def listing(reversal: Reversal) -> list[str]:
+    lines = reversal.lines() or ["The files are already as they would be."]
+    more = [f"… and {len(lines) - MAX_FILES_LISTED:,} more"] if lines[MAX_FILES_LISTED:] else []
+    return [*lines[:MAX_FILES_LISTED], *more, *[_UNSURE] * bool(reversal.unsure)]
+
+
 class Undo:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._journal, self._git = workspace, workspace.journal, workspace.git
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder, self._journal, self._workspace = recorder, recorder.journal, recorder.workspace
+        self._git, self._project = self._workspace.git, self._workspace.project
 
     async def last_run(self) -> Proposal:
         """The latest run that changed files and has not been undone."""
-        if not (runs := await self._standing()):
-            raise AriesError(self._workspace.why_no_checkpoints() or "No run here has changes left to undo.")
-        return await self._propose(runs[-1:])
+        for run in reversed(await self._standing()):
+            if not (proposal := await self._propose([run])).is_void:
+                return proposal
+        raise AriesError("No run here has changes left to undo.")
 
     async def since(self, session: str, seq: int) -> Proposal | None:
         """A session's runs from one on; None if they changed nothing."""
@@ -51,16 +67,16 @@ class Undo:
         return await self._propose(runs) if runs else None
 
     async def redo(self) -> Proposal:
-        runs = await asyncio.to_thread(self._journal.runs)
-        last = max(filter(None, (run.undone_by for run in runs)), key=lambda change: change.time, default=None)
-        if last is None:
+        runs = [run for run in await asyncio.to_thread(self._journal.runs) if run.undos]
+        if not runs:
             raise AriesError("There is no undo to take back.")
-        return await self._propose([run for run in runs if run.undone_by == last], redo=True)
+        last = max((run.undos[-1] for run in runs), key=lambda change: change.time)
+        return await self._propose([run for run in runs if run.undos[-1] == last], redo=True)
 
     async def apply(self, proposal: Proposal) -> Reversal:
         """Returns what was really done. Refuses if that would no longer be what was shown."""
-        reversal = (await self._propose(proposal.runs, redo=proposal.redo)).reversal
-        if reversal.files != proposal.reversal.files:
+        reversal, shown = (await self._propose(proposal.runs, redo=proposal.redo)).reversal, proposal.reversal
+        if (reversal.files, reversal.copies) != (shown.files, shown.copies):
             raise AriesError("Those files have changed since they were listed, so nothing was done. Try again.")
         async with _explained():
             await uninterrupted(self._carry_out(proposal, reversal))
@@ -70,14 +86,12 @@ class Undo:
         """For each file that the session changed (or else the last run), its name and its diff up to now."""
         standing = await self._standing()
         runs = [run for run in standing if run.session == session] or standing[-1:]
-        if not runs:
+        if not runs or not (now := await self._workspace.fingerprint()):
             return []
         async with _explained():
-            present = await self._git.entries(await self._now())
-            first: dict[str, Entry] = {}
-            for change in reversed([change for run in runs for change in run.changes]):
-                differences = await self._git.differences(change.before, change.after)
-                first |= {path: pair[0] for path, pair in differences.items() if path not in change.revealed}
+            present = await self._git.entries(now)
+            steps = await self._steps([change for run in runs for change in run.changes])
+            first = {path: step.entries[0] for path, some in steps.items() for step in some if step.entries}
             pairs = [(path, old, present.get(path, ABSENT)) for path, old in sorted(first.items())]
             pairs = [(path, old, new) for path, old, new in pairs if old != new]
             shown = {entry.blob for _, *sides in pairs[:MAX_FILES_DIFFED] for entry in sides if entry != ABSENT}
@@ -87,33 +101,71 @@ class Undo:
         )
 
     async def _carry_out(self, proposal: Proposal, reversal: Reversal) -> None:
-        await carry_out(self._git, self._workspace.project, reversal)
-        branch = await asyncio.to_thread(current_branch, self._workspace.project)
-        done = Change(before=reversal.now, after=await self._now(), time=time.time(), branch=branch)
+        """An undo is itself a change, which a redo takes back."""
+        checkpoints = self._recorder.checkpoints
+        replaced = [self._project / path for path in (*reversal.files, *reversal.copies)]
+        begun, _ = await checkpoints.before(Footprint(removed=replaced))
+        if reversal.repository:
+            try:
+                aside = checkpoints.copies.folder_of(begun.id) / "git"
+                await asyncio.to_thread(git_backup.restore, *reversal.repository, aside)
+            except OSError as error:
+                reversal.repository, reversal.left[".git"] = None, error.strerror or str(error)
+                reversal.failed.add(".git")
+        await carry_out(self._git, self._project, reversal)
+        done, _ = await checkpoints.after(begun)
+        done = done.model_copy(update={"switched": False})
         for run in proposal.runs:
-            marked = run.model_copy(update={"undone_by": None if proposal.redo else done})
-            await asyncio.to_thread(self._journal.save, marked)
+            await asyncio.to_thread(self._journal.save, _marked(run, done, proposal, has_failed=bool(reversal.failed)))
 
     async def _propose(self, runs: Sequence[RunChanges], *, redo: bool = False) -> Proposal:
-        changes = [change for run in runs for change in run.changes]
-        if redo and runs[0].undone_by:
-            changes = [runs[0].undone_by]
-        branch = await asyncio.to_thread(current_branch, self._workspace.project)
+        changes = runs[0].undos if redo else [change for run in runs for change in run.changes]
+        branch = await asyncio.to_thread(current_branch, self._project)
         if changes[-1].branch not in ("", branch):
             raise AriesError(
                 f"Those changes were made on {changes[-1].branch}, and the project is now on {branch or 'no branch'}. "
                 "Nothing was done; switch back first."
             )
+        now = await self._workspace.fingerprint()
+        if not now and any(change.before for change in changes):
+            raise AriesError(self._workspace.why_no_checkpoints())
         async with _explained():
-            return Proposal(runs, await plan_reversal(self._git, await self._now(), changes), redo)
+            steps = await self._steps(changes)
+            planner = Planner(self._git, self._project, self._recorder.copies, self._workspace.users_git.committed)
+            reversal = await planner.plan(now, steps)
+            uncovered = [path for change in changes for path in change.uncovered]
+            reversal.left |= dict.fromkeys(uncovered, NOT_KEPT)
+            await asyncio.to_thread(self._plan_repository, reversal, changes)
+        return Proposal(runs, reversal, redo, is_void=not (steps or reversal.left or reversal.repository))
+
+    def _plan_repository(self, reversal: Reversal, changes: Sequence[Change]) -> None:
+        if not (wrecking := next((each for each in changes if each.repository), None)):
+            return
+        backup, repository = self._recorder.copies.folder_of(wrecking.id) / "git", Path(wrecking.repository)
+        if not backup.is_dir():
+            reversal.left |= {} if (repository / "HEAD").exists() else {".git": TOO_LARGE}
+        elif git_backup.last_commit_time(repository) > max(each.time for each in changes):
+            reversal.left[".git"] = f"it has had commits since. The old one is in {backup}"
+        else:
+            reversal.repository = backup, repository
+
+    async def _steps(self, changes: Sequence[Change]) -> Steps:
+        runs = await asyncio.to_thread(self._journal.runs)
+        others = [change for run in runs for change in (*run.changes, *run.undos) if change not in changes]
+        return await steps_of(self._git, self._recorder.copies, changes, others)
 
     async def _standing(self) -> list[RunChanges]:
+        await self._recorder.catch_up()
         return [run for run in await asyncio.to_thread(self._journal.runs) if not run.undone_by]
 
-    async def _now(self) -> str:
-        if now := await self._workspace.fingerprint():
-            return now
-        raise AriesError(self._workspace.why_no_checkpoints() or "The project cannot be checkpointed now.")
+
+def _marked(run: RunChanges, done: Change, proposal: Proposal, *, has_failed: bool) -> RunChanges:
+    """After a failure the run stays where it is, so that the next try is for the same one."""
+    if proposal.redo:
+        return run if has_failed else run.model_copy(update={"undone_by": None, "partly_undone_by": ()})
+    if has_failed:
+        return run.model_copy(update={"partly_undone_by": (*run.partly_undone_by, done)})
+    return run.model_copy(update={"undone_by": done})
 
 
 @asynccontextmanager

@@ -3,39 +3,25 @@
 import asyncio
 import os
 import stat
-import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from itertools import chain, islice
 from pathlib import Path
 from threading import Event
 
+from ...tools.code.ignores import outer_patterns
 from ...tools.code.walk import NOT_THE_PROJECTS, relative_name, walk
 from ...tools.secrets import holds_token, is_secret
+from ...tools.text import one_line
 from ...tools.threads import in_thread
 from ..config import Config
-from .branch import current_branch, git_folder
 from .folder import project_folder
 from .git import GitError, ShadowGit, fields
-from .journal import Change, Journal, RunChanges
+from .users_git import UsersGit
 
 MAX_FILES = 100_000
 MAX_KEPT_BYTES = 10_000_000
 MAX_HASHED_BYTES = 50_000_000
-MAX_MODES_KEPT = 2000
-# A file's times come from a coarser clock than ours.
-CLOCK_SLACK_SECONDS = 0.02
-
-
-@dataclass(frozen=True)
-class Checkpoint:
-    """A fingerprint, and what it does not hold about the files that a call is going to change."""
-
-    fingerprint: str = ""
-    branch: str = ""
-    uncovered: tuple[str, ...] = ()
-    modes: Mapping[str, int] = field(default_factory=dict)
+MAX_PATHS_NAMED = 500
 
 
 class Workspace:
@@ -46,7 +32,11 @@ class Workspace:
         self._has_project = config.has_project
         self._own_folder = config.home.data_folder
         self.git = ShadowGit(repository or project_folder(config) / "snapshots", self.project, config.environment)
-        self.journal = Journal(project_folder(config) / "runs")
+        self.users_git = UsersGit(self.project, config.environment)
+        # A goal's worktree ignores what its project does.
+        self._rules_folder = config.main.project
+        self._outer_patterns: list[str] = []
+        self._failure = ""
         self._turn = asyncio.Lock()
         self._ready = False
         self._too_large = False
@@ -59,7 +49,8 @@ class Workspace:
         async with self._turn:
             try:
                 return await self._fingerprint()
-            except (GitError, OSError):
+            except (GitError, OSError) as error:
+                self._failure = "git is not installed" if getattr(error, "filename", "") == "git" else str(error)
                 return ""
 
     async def changes(self, before: str, after: str) -> dict[str, str] | None:
@@ -77,81 +68,46 @@ class Workspace:
         """A file as it was, if it existed and was kept."""
         return await self._ask("cat-file", "blob", f"{fingerprint}:{path}")
 
-    async def checkpoint(self, at_risk: Sequence[Path]) -> Checkpoint:
-        """Before a call that plainly changes or removes the paths `at_risk`."""
-        if self.claim:
-            await self.claim()
-        if not (fingerprint := await self.fingerprint()):
-            return Checkpoint()
-        lost = await self.uncovered(at_risk, just_checkpointed=True)
-        return await asyncio.to_thread(
-            lambda: Checkpoint(fingerprint, current_branch(self.project), tuple(lost), self._modes(at_risk))
-        )
+    async def stored(self, paths: Sequence[Path]) -> set[str]:
+        """The files at or under `paths` whose content the last fingerprint has stored."""
+        names = [relative_name(path, self.project) for path in paths if path.is_relative_to(self.project)]
+        return (await self._listed(names if len(names) <= MAX_PATHS_NAMED else ["."]))[0] if names else set()
 
-    async def note(self, run: RunChanges, before: Checkpoint, after: str, written: Sequence[str], began: float) -> None:
-        """Put one call's change in the journal, for undo. `written` is what the call itself says that it wrote."""
-        changes = await self.changes(before.fingerprint, after)
-        if changes is None or not (changes or written or before.uncovered):
-            return
+    async def unstored(self) -> list[Path]:
+        """The files that are not ignored, and whose content it has not stored."""
+        large = fields(await self._ask("ls-files", "-z", "--others", "--exclude-standard") or b"")
+        return [self.project / name for name in (*large, *(await self._listed(["."]))[1])]
 
-        def add() -> None:
-            status = {path: _status(self.project / path) for path in before.uncovered}
-            lost = [path for path, now in status.items() if not now or now.st_ctime >= began - CLOCK_SLACK_SECONDS]
-            # What was there before the call, where no checkpoint looks, is not the call's to take back.
-            added = [path for path, how in changes.items() if how == "A"]
-            ignores_changed = any(Path(path).name == ".gitignore" for path in changes)
-            old = [
-                path
-                for path in added
-                if (lost or ignores_changed) and _is_older(self.project / path, began, moved=bool(lost))
-            ]
-            branch = current_branch(self.project)
-            change = Change(
-                before=before.fingerprint,
-                after=after,
-                time=time.time(),
-                branch=branch,
-                revealed=tuple(old),
-                uncovered=tuple(dict.fromkeys([*(path for path in written if path not in changes), *lost])),
-                modes={path: mode for path, mode in before.modes.items() if changes.get(path) == "D"},
-                switched=before.branch not in ("", branch),
-            )
-            if changes or change.uncovered:
-                self.journal.add(run, change)
-
-        await asyncio.to_thread(add)
-
-    async def uncovered(self, paths: Sequence[Path], *, just_checkpointed: bool = False) -> list[str]:
-        """What exists at or under `paths` and could not be brought back."""
-        present = await asyncio.to_thread(lambda: [path for path in paths if os.path.lexists(path)])
-        inside = [relative_name(path, self.project) for path in present if path.is_relative_to(self.project)]
-        if present and not (just_checkpointed or await self.fingerprint()):
-            return [relative_name(path, self.project) for path in present]
-        lost = [str(path) for path in present if not path.is_relative_to(self.project)]
-        if inside:
-            # Whatever a fingerprint has just left out of the index is not covered.
-            lost += fields(
-                await self._ask("ls-files", "-z", "--others", "--directory", "--no-empty-directory", "--", *inside)
-                or b""
-            )
-            rows = [
-                row.partition("\t") for row in fields(await self._ask("ls-files", "-z", "-s", "--", *inside) or b"")
-            ]
-            missing = await self.git.missing({about.split()[1] for about, _, _ in rows})
-            lost += [path for about, _, path in rows if about.split()[1] in missing]
-        return [path for path in lost if not any(part.endswith(("_cache", "__pycache__")) for part in Path(path).parts)]
+    async def unlisted(self) -> list[str]:
+        """The files and folders that it leaves out altogether."""
+        if self._too_large or not self._has_project:
+            return []
+        listed = fields(await self._ask("ls-files", "-z", "--others", "--directory", "--no-empty-directory") or b"")
+        return [name for name in listed if not (self.project / name).is_relative_to(self._own_folder)]
 
     def why_no_checkpoints(self) -> str:
         if not self._has_project:
             return "A home or root folder is no project, so nothing here is checkpointed."
-        return f"A project of over {MAX_FILES:,} files is not checkpointed." if self._too_large else ""
+        if self._too_large:
+            return f"A project of over {MAX_FILES:,} files is not checkpointed."
+        return f"The project cannot be checkpointed: {one_line(self._failure, 200) or 'git took too long'}."
+
+    async def is_due_for_pruning(self) -> bool:
+        return bool(self._last) and await asyncio.to_thread(self.git.is_due_for_pruning)
 
     async def close(self) -> None:
-        with suppress(GitError, OSError):  # Pruning can wait for another day.
-            is_due = await asyncio.to_thread(self.git.is_due_for_pruning)
-            if self._last and is_due:
-                await self.git.prune(await asyncio.to_thread(self.journal.prune))
         await asyncio.to_thread(self.git.close)
+
+    async def _listed(self, names: Collection[str]) -> tuple[set[str], set[str]]:
+        """The files there whose content is stored, and those of which there is only a hash."""
+        rows = [row.partition("\t") for row in fields(await self._ask("ls-files", "-z", "-s", "--", *names) or b"")]
+        blobs = {path: about.split()[1] for about, _, path in rows}
+        try:
+            missing = await self.git.missing(set(blobs.values())) if blobs else set()
+        except (GitError, OSError):
+            return set(), set(blobs)
+        hashed = {path for path, blob in blobs.items() if blob in missing}
+        return blobs.keys() - hashed, hashed
 
     async def _ask(self, *arguments: str) -> bytes | None:
         try:
@@ -165,6 +121,7 @@ class Workspace:
         if self._too_large or not self._has_project:
             return ""
         await self._prepare()
+        await self._follow_outer_rules()
         listed = await self.git("ls-files", "-z", "--others", "--modified", "--exclude-standard")
         names = set(fields(listed)) | await self._tracked_though_ignored()
         if not names and self._last:
@@ -181,28 +138,23 @@ class Workspace:
         self._last = (await self.git("write-tree", "--missing-ok")).decode().strip()
         return self._last
 
+    async def _follow_outer_rules(self) -> None:
+        """Git's ignore rules from outside the project's folder. What they have come to cover leaves the index."""
+        patterns = await asyncio.to_thread(outer_patterns, self._rules_folder)
+        if patterns == self._outer_patterns:
+            return
+        file = await asyncio.to_thread(self.git.ignore, patterns)
+        if covered := await self.git("ls-files", "-z", "--cached", "--ignored", f"--exclude-from={file}"):
+            await self.git("update-index", "-z", "--force-remove", "--stdin", stdin=covered)
+            self._knows_tracked, self._last = False, ""
+        self._outer_patterns = patterns
+
     async def _tracked_though_ignored(self) -> set[str]:
         """Files that were added to the user's repository by force. Once in our own index, they stay there."""
         if self._knows_tracked:
             return set()
         self._knows_tracked = True
-        try:
-            index = await asyncio.to_thread(lambda: git_folder(self.project) / "index")
-            return set(
-                fields(await self.git("ls-files", "-z", "--cached", "--ignored", "--exclude-standard", index=index))
-            )
-        except (GitError, OSError, ValueError):
-            return set()
-
-    def _modes(self, paths: Sequence[Path]) -> dict[str, int]:
-        inside = [path for path in paths if path.is_relative_to(self.project)]
-        files = chain(inside, *(path.rglob("*") for path in inside if not path.is_symlink()))
-        found = ((path, _status(path)) for path in islice(files, MAX_MODES_KEPT))
-        return {
-            str(path.relative_to(self.project)): stat.S_IMODE(status.st_mode)
-            for path, status in found
-            if status and stat.S_ISREG(status.st_mode)
-        }
+        return await self.users_git.tracked_though_ignored()
 
     async def _prepare(self) -> None:
         if not self._ready:
@@ -233,16 +185,3 @@ class Workspace:
             "--add --remove --replace --info-only": hashed,
             "--add --remove --replace": kept,
         }
-
-
-def _status(path: Path) -> os.stat_result | None:
-    try:
-        return path.lstat()
-    except OSError:
-        return None
-
-
-def _is_older(path: Path, moment: float, *, moved: bool) -> bool:
-    """A move renews a file's ctime. Its mtime is weaker proof, since an unpacked archive has old ones too."""
-    status = _status(path)
-    return bool(status and (status.st_mtime if moved else status.st_ctime) < moment - CLOCK_SLACK_SECONDS)

@@ -1,5 +1,6 @@
 """The slash commands that show changes and take them back."""
 
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -9,11 +10,13 @@ from ...agents.rewinding import surviving
 from ...tools.text import counted, one_line
 
 if TYPE_CHECKING:
+    from ...agents.workspace.reversal import Reversal
     from ...agents.workspace.undo import Proposal
     from .controller import Controller
 
-MAX_FILES_LISTED = 200
 MAX_PROMPTS_OFFERED = 100
+
+_UNFINISHED = "Some files could not be written. Mend the cause, and try again."
 
 
 async def undo(controller: "Controller", _: str) -> None:
@@ -84,9 +87,12 @@ async def _offer_rewind(controller: "Controller", start: ev.RunStarted) -> None:
 async def _rewind(controller: "Controller", start: ev.RunStarted, proposal: "Proposal | None") -> None:
     controller.require_own_idle()
     done = await controller.agent.undo.apply(proposal) if proposal else None
+    if done and done.failed:
+        await controller.say("\n".join([_UNFINISHED, *_lines(done)]))
+        return
     await controller.agent.rewind(start.seq)
     await controller.enter_session()
-    await controller.say("\n".join(["Rewound.", *(done.lines()[:MAX_FILES_LISTED] if done else ())]))
+    await controller.say("\n".join(["Rewound.", *(_lines(done) if done else ())]))
     controller.app.composer.give_back(start.prompt)
 
 
@@ -94,14 +100,18 @@ async def _apply(controller: "Controller", proposal: "Proposal") -> list[str]:
     controller.require_own_idle()
     done = await controller.agent.undo.apply(proposal)
     heading = "Redone." if proposal.redo else "Undone. /redo takes this back."
-    await controller.say("\n".join([heading, *done.lines()[:MAX_FILES_LISTED]]))
+    await controller.say("\n".join([_UNFINISHED if done.failed else heading, *_lines(done)]))
     controller.proof.notice()
-    return sorted(done.files)
+    return list(done.verbs)
 
 
 def _listing(proposal: "Proposal") -> str:
-    from ...agents.workspace.undo import NOT_COVERED
+    from ...agents.workspace.undo import listing
 
-    lines = proposal.reversal.lines() or ["The files are already as they would be."]
-    more = [f"… and {len(lines) - MAX_FILES_LISTED:,} more"] if lines[MAX_FILES_LISTED:] else []
-    return "\n".join([*lines[:MAX_FILES_LISTED], *more, "", NOT_COVERED])
+    return "\n".join(listing(proposal.reversal))
+
+
+def _lines(done: "Reversal") -> list[str]:
+    from ...agents.workspace.undo import listing
+
+    return listing(replace(done, unsure=set()))

@@ -70,11 +70,11 @@ class Completer:
 
 
 def _paths(project: Path, stop: Event) -> list[str]:
-    from ...tools.code.walk import repository_of, walk
+    from ...tools.code.walk import walk
     from ...tools.secrets import is_secret
 
     try:
-        names = list(islice(walk(project, stop, project=repository_of(project)), MAX_FILES))
+        names = list(islice(walk(project, stop), MAX_FILES))
     except OSError:
         return []
     files = [name for name in names if name.isprintable() and not is_secret(name)]

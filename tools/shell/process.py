@@ -167,7 +167,7 @@ async def running(
             await watcher.communicate(b"\n")
 
 
-async def after_us(script: str) -> asyncio.subprocess.Process:
+async def after_us(script: str, environment: Mapping[str, str] | None = None) -> asyncio.subprocess.Process:
     """A shell that runs `script` once its input closes, as it does when this process dies, even by SIGKILL.
 
     A line on its input calls it off.
@@ -178,7 +178,7 @@ async def after_us(script: str) -> asyncio.subprocess.Process:
         stdout=asyncio.subprocess.DEVNULL,
         stderr=asyncio.subprocess.DEVNULL,
         cwd="/",
-        env={"PATH": f"{os.defpath}:/run/current-system/sw/bin"},
+        env=environment or {"PATH": f"{os.defpath}:/run/current-system/sw/bin"},
         start_new_session=True,
     )
 

@@ -6,7 +6,7 @@ from itertools import islice
 from threading import Event
 
 from ....tools.code.syntax import has_grammar
-from ....tools.code.walk import repository_of, walk
+from ....tools.code.walk import walk
 from ....tools.secrets import HOME_SECRETS, could_be_secret
 from ...config import Config
 
@@ -26,7 +26,7 @@ def list_files(config: Config, stop: Event) -> dict[str, str]:
         f"{config.home.data_folder}/projects/",
     )
     stamps = {}
-    for name in islice(walk(project, stop, project=repository_of(project)), MAX_FILES):
+    for name in islice(walk(project, stop), MAX_FILES):
         path = root + name
         if not name.isprintable() or could_be_secret(path) or f"{path}/".startswith(closed):
             continue

@@ -12,7 +12,7 @@ from threading import Event
 from ....tools import ToolError
 from ....tools.code.roles import is_prose, is_test, language_of
 from ....tools.code.textfile import TextFile
-from ....tools.code.walk import repository_of, walk
+from ....tools.code.walk import walk
 from ....tools.secrets import is_secret
 from ...gate.boundary import Boundary
 
@@ -40,7 +40,7 @@ class Sources:
 
     @classmethod
     def of(cls, boundary: Boundary, stop: Event) -> "Sources":
-        names = islice(walk(boundary.project, stop, project=repository_of(boundary.project)), MAX_FILES_KNOWN)
+        names = islice(walk(boundary.project, stop), MAX_FILES_KNOWN)
         return cls(boundary, [name for name in names if name.isprintable() and not is_secret(name)])
 
     def read(self, name: str) -> str | None:

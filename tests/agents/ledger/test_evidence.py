@@ -5,7 +5,7 @@ import re
 import pytest
 
 from aries.agents import Agent
-from aries.agents.workspace.workspace import Workspace
+from aries.agents.workspace.recorder import Recorder
 from support.harness import BUGGY, CHECK, TEST, collect
 from support.scripted_model import Reply, call, needs, review, say
 
@@ -320,13 +320,13 @@ async def test_waiving_a_running_check_ends_it(project, model):
 async def test_a_check_that_is_waived_just_before_it_starts_never_runs(project, model, monkeypatch):
     model.play(DONE)
     async with Agent.open(project.root, verify="touch begun") as agent:
-        checkpoint = Workspace.checkpoint
+        checkpoint = Recorder.begin
 
         async def meanwhile(*arguments):
             await agent.waive("command", "touch begun")
             return await checkpoint(*arguments)
 
-        monkeypatch.setattr(Workspace, "checkpoint", meanwhile)
+        monkeypatch.setattr(Recorder, "begin", meanwhile)
         end = (await collect(agent, "Go on")).end
     assert end.excused[0].state == "waived" and not (project.root / "begun").exists()
 

@@ -1,0 +1,81 @@
+"""Taking back a merge that was still on trial when its worker died.
+
+A merge is on trial only under the lock of the project's folder, so one that is found on taking that lock is abandoned.
+"""
+
+import asyncio
+import shlex
+import sys
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from sqlalchemy import Connection
+from sqlmodel import col
+
+from ...tools.shell.process import after_us
+from ..cancellation import uninterrupted
+from ..config import Config, load_config
+from ..locks import FolderLock
+from ..store.sessions import Store
+from ..store.summary import project_key
+from . import rows
+from .model import Goal
+from .tables import GoalRow
+from .worktrees import Worktrees, team_folder
+
+# Whoever holds the lock for longer is a living worker, and sees to it.
+PATIENCE_SECONDS = 3
+
+
+async def take_back_trials(config: Config, store: Store) -> list[Goal]:
+    """Under the lock. Returns the project's goals that are under way."""
+    under_way = col(GoalRow.project) == project_key(config.project), col(GoalRow.stage).in_(("queued", "running"))
+    goals = await store.read(lambda connection: rows.goals(connection, *under_way))
+    for goal in (each for each in goals if each.trial):
+        if await asyncio.to_thread(team_folder(config, goal).is_dir):  # Else it is another machine's.
+            async with aclosing(Worktrees(config, goal)) as worktrees:
+                await worktrees.take_back(goal)
+            await store.write(partial(_note_taken_back, goal))
+    return goals
+
+
+async def clean_up(project: Path, store: Store) -> None:
+    if not await asyncio.to_thread(project.is_dir):
+        return
+    config, lock = await asyncio.to_thread(load_config, project), FolderLock(project)
+    with suppress(TimeoutError):
+        await asyncio.wait_for(lock.take(), PATIENCE_SECONDS)
+        try:
+            await uninterrupted(take_back_trials(config, store))
+        finally:
+            lock.release()
+
+
+@asynccontextmanager
+async def guarding(config: Config) -> AsyncIterator[None]:
+    """If this process dies within the block, even by SIGKILL, another cleans up at once."""
+    command = shlex.join([sys.executable, "-P", "-m", __name__, str(config.project)])
+    watcher = await after_us(f"exec {command}", config.environment)
+    try:
+        yield
+    finally:
+        await uninterrupted(watcher.communicate(b"\n"))
+
+
+def _note_taken_back(goal: Goal, connection: Connection) -> None:
+    with rows.changing(connection, goal.id) as tree:
+        tree[goal.id].goal.trial, tree[goal.id].goal.left = None, goal.left
+
+
+async def _main(project: Path) -> None:
+    store = await Store.open(load_config(project))
+    try:
+        await clean_up(project, store)
+    finally:
+        await store.close()
+
+
+if __name__ == "__main__":
+    asyncio.run(_main(Path(sys.argv[1])))

@@ -1,0 +1,90 @@
+"""Which of the differences between two checkpoints were a change's own, when others were made at the same time."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from .copies import Copies, Kept
+from .git import ABSENT, Entry, ShadowGit
+from .journal import Change, naming
+
+
+@dataclass(frozen=True)
+class Step:
+    """What one change did to one file."""
+
+    change: Change
+    # In the fingerprints; None if they show no difference.
+    entries: tuple[Entry, Entry] | None
+    kept: Kept | None = None
+    # The call names the file, or could write no other.
+    is_certain: bool = True
+    # Another run may have done it, or a part of it.
+    is_shared: bool = False
+    is_late: bool = False
+
+    @property
+    def sides(self) -> tuple[object, object]:
+        return self.entries or (self.kept[:2] if self.kept else (ABSENT, ABSENT))
+
+
+Steps = dict[str, list[Step]]
+
+
+async def steps_of(
+    git: ShadowGit, copies: Copies | None, changes: Sequence[Change], others: Collection[Change]
+) -> Steps:
+    """For each file, newest first. `others` are the changes that are not being taken back."""
+    rivals = [each for each in others if any(_overlap(each, change) for change in changes)]
+    seen = {id(each): await _differences(git, copies, each) for each in (*changes, *rivals)}
+    steps: Steps = defaultdict(list)
+    for change in reversed(changes):
+        meanwhile = [each for each in (*changes, *rivals) if each is not change and _overlap(each, change)]
+        for path, step in seen[id(change)].items():
+            likelier = [
+                other for each in meanwhile if (other := seen[id(each)].get(path)) and _is_likelier(other, step)
+            ]
+            if own := _without(step, likelier, [each for each in likelier if each.change not in changes]):
+                steps[path].append(own)
+    return steps
+
+
+async def _differences(git: ShadowGit, copies: Copies | None, change: Change) -> dict[str, Step]:
+    pairs = await git.differences(change.before, change.after) if change.before and change.after else {}
+    kept = await asyncio.to_thread(copies.of, change.id) if copies and change.id else {}
+    is_named, late = naming(change), set(change.late)
+    return {
+        path: Step(change, pairs.get(path), kept.get(path), change.is_complete or is_named(path), is_late=path in late)
+        for path in (pairs.keys() | kept.keys()) - set(change.revealed)
+    }
+
+
+def _overlap(one: Change, other: Change) -> bool:
+    return bool(one.began and other.began) and one.began < other.time and other.began < one.time
+
+
+def _is_likelier(other: Step, step: Step) -> bool:
+    def rank(each: Step) -> tuple[bool, float]:
+        return each.is_certain, each.change.began - each.change.time
+
+    return rank(other) > rank(step)
+
+
+def _without(step: Step, likelier: Sequence[Step], of_other_runs: Sequence[Step]) -> Step | None:
+    """`step` less those of the `likelier` ones that it begins or ends with. None if nothing is left of it."""
+    before, after = step.sides
+    rest = sorted(likelier, key=lambda each: each.change.time)
+    rest = [each for each in rest if each.sides[1] != before and each.sides[0] != after]
+    is_doubtful = any(not each.is_certain for each in rest if each in of_other_runs)
+    while rest and rest[0].sides[0] == before:
+        before = rest.pop(0).sides[1]
+    while rest and rest[-1].sides[1] == after:
+        after = rest.pop().sides[0]
+    if is_doubtful or any(each in of_other_runs for each in rest):
+        return replace(step, is_shared=True)
+    if before == after:
+        return None
+    if (before, after) != step.sides and isinstance(before, Entry) and isinstance(after, Entry):
+        return replace(step, entries=(before, after), kept=None)
+    return step
