@@ -1,15 +1,23 @@
-"""Keeps API keys out of the log, and so out of every request that is rebuilt from it."""
+"""Keeps secrets out of the log, and so out of every request that is rebuilt from it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
+from ..tools import secret_text
+
+MASK = secret_text.MASK
 # Shorter values are placeholders such as "ollama", and masking those would garble ordinary text.
 MIN_SECRET_LENGTH = 8
-MASK = "[hidden by Aries]"
 
+# The keys of the providers themselves, however little they look like one.
 _KEY_SHAPES = r"(?<![\w-])(?:sk-(?=[\w-]*\d)[\w-]{32,}|AIza[\w-]{35})(?![\w-])"
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# Fields that hold hashes, ids and a provider's sealed data. They look like tokens, and are no use once changed.
+_OPAQUE = frozenset(
+    {"id", "call_id", "session", "takes_back", "subagent", "before", "after", "digest", "digests", "seen", "wording"}
+    | {"edited_from", "replay", "images", "base", "seed", "trial"}
+)
 
 
 class Redactor:
@@ -19,20 +27,29 @@ class Redactor:
         self._shapes = re.compile(_KEY_SHAPES, re.ASCII)
 
     def text(self, text: str) -> str:
-        """Without secrets, and without the lone surrogates that no store or provider takes."""
+        """Without secrets. It blocks when it first meets something like a token, and has to load the rules."""
+        return secret_text.without_tokens(self.quickly(text))
+
+    def quickly(self, text: str) -> str:
+        """Without private keys, Aries's own keys, and the lone surrogates that no store or provider takes."""
         for value in self._values:
             text = text.replace(value, MASK)
         if "sk-" in text or "AIza" in text:
             text = self._shapes.sub(MASK, text)
         if not text.isascii() and _SURROGATE.search(text):
             text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        return text
+        return secret_text.without_private_keys(text)
 
-    def data(self, value: Any) -> Any:
+    def data(self, value: Any, mask: Callable[[str], str] | None = None) -> Any:
+        """`value` with `mask`, or else `text`, applied to each string."""
         if isinstance(value, str):
-            return self.text(value)
+            return (mask or self.text)(value)
         if isinstance(value, dict):
-            return {self.data(key): self.data(item) for key, item in value.items()}
+            # A call's arguments may have any name.
+            inner = {
+                key: self.text if key == "arguments" else self.quickly if key in _OPAQUE else None for key in value
+            }
+            return {self.data(key, self.quickly): self.data(item, mask or inner[key]) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            return [self.data(item) for item in value]
+            return [self.data(item, mask) for item in value]
         return value

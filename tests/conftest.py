@@ -1,6 +1,7 @@
 import hashlib
 import os
 import sys
+import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -24,6 +25,8 @@ def home(tmp_path, monkeypatch):
     for folder in ("user", "home"):
         (tmp_path / folder).mkdir()
     bare = {"PATH": path, "HOME": tmp_path / "user", "ARIES_HOME": tmp_path / "home", "LANG": "C.UTF-8", "TZ": "UTC"}
+    # Compiling the rules for secrets takes seconds, so the tests share the result.
+    bare["KF_RULE_CACHE_DIR"] = Path(tempfile.gettempdir(), f"aries-test-rules-{os.getuid()}")
     # Nothing listens on port 1, so a test without a server of its own cannot find a real Ollama or hub.
     for name, value in (bare | {"OLLAMA_HOST": "127.0.0.1:1", "HF_ENDPOINT": "http://127.0.0.1:1"}).items():
         monkeypatch.setenv(name, str(value))

@@ -1,5 +1,6 @@
 """What follows from a run that has ended: a merge, another plan, or the goal's own end."""
 
+import asyncio
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -7,6 +8,8 @@ from ...tools.text import one_line
 from .. import events as ev
 from ..errors import AriesError
 from ..events import SUCCESSES
+from ..providers.catalog import secrets_of
+from ..redaction import Redactor
 from ..state import State
 from . import briefs, budget
 from .claims import Claim
@@ -125,4 +128,6 @@ class Settler:
         patch = await self._worktrees.patch(self._goal.base, (await self._offer()).result)
         if len(patch) > MAX_PATCH_CHARACTERS:
             raise AriesError(f"Its changes are over the limit of {MAX_PATCH_CHARACTERS:,} characters for a patch.")
+        if await asyncio.to_thread(Redactor(secrets_of(self._turn.config)).text, patch) != patch:
+            raise AriesError("Its changes lie next to a secret, which a patch would give away.")
         return patch

@@ -5,37 +5,7 @@ import pytest
 
 from aries.agents import Agent, AriesError
 from aries.agents.workspace import journal
-from support.harness import collect
-from support.scripted_model import call, say
-
-LINES = "".join(f"line {n}\n" for n in range(1, 21))
-
-
-@pytest.fixture
-async def agent(project, model):
-    project.write("a.txt", LINES)
-    async with Agent.open(project.root, yolo=True) as opened:
-        yield opened
-
-
-@pytest.fixture
-def shell(agent, model):
-    async def run(command, prompt="Go"):
-        model.play(call("bash", command=command), say("Over."))
-        events = await collect(agent, prompt)
-        assert events.results[0].ok, events.results[0].output
-        return events
-
-    return run
-
-
-async def undone(agent):
-    return await agent.undo.apply(await agent.undo.last_run())
-
-
-def state(project):
-    paths = (path for path in project.root.rglob("*") if ".git" not in path.parts)
-    return {path: (path.lstat().st_mode, path.is_file() and path.read_bytes()) for path in paths}
+from support.undoing import LINES, state, undone
 
 
 async def test_a_commands_changes_are_undone_and_redone_outside_a_repository(project, agent, shell):
@@ -98,21 +68,6 @@ async def test_a_file_that_was_only_unignored_is_not_deleted(project, agent, she
     assert project.has("data.csv") and project.has(".gitignore")
 
 
-async def test_what_is_not_covered_is_said_before_and_after(project, agent, shell, model, monkeypatch):
-    monkeypatch.setattr("aries.agents.workspace.workspace.MAX_KEPT_BYTES", 1000)
-    project.write(".gitignore", "data/\n")
-    project.write("data/rows.csv", "1")
-    project.write("large.bin", "x" * 2000)
-    agent.set_mode("ask")
-    commands = ["rm -r data", "git clean -fdx", "rm large.bin", "rm a.txt"]
-    model.play(*(call("bash", command=each) for each in commands), say("Over."))
-    warnings = [each.warning for each in (await collect(agent, "Go", allow=False)).of("approval_requested")]
-    assert ["Undo cannot restore" in each for each in warnings] == [True, True, True, False]
-    agent.set_mode("yolo")
-    await shell("rm large.bin")
-    assert "no copy was kept" in (await undone(agent)).left["large.bin"]
-
-
 async def test_old_checkpoints_are_pruned(project, agent, shell, home, monkeypatch):
     monkeypatch.setattr(journal, "KEPT_RUNS", 1)
     for word in ("first", "second", "third"):
@@ -122,24 +77,24 @@ async def test_old_checkpoints_are_pruned(project, agent, shell, home, monkeypat
     for path in folder.rglob("*"):
         os.utime(path, (1, 1))
     stored = len(list(folder.glob("objects/??/*")))
-    await agent.workspace.close()
+    await agent.outfit.recorder.close()
     assert len(list(folder.glob("objects/??/*"))) < stored
     async with Agent.open(project.root) as later:
         await undone(later)
-        assert project.read("a.txt") == "second\n" and len(later.workspace.journal.runs()) == 1
+        assert project.read("a.txt") == "second\n" and len(later.outfit.recorder.journal.runs()) == 1
 
 
 async def test_the_command_lists_undoes_and_redoes(project, shell, cli):
     await shell("touch new.txt")
     assert "delete   new.txt" in cli("undo", "--dry-run").stdout and project.has("new.txt")
-    assert cli("undo", "--json").json == {"run": "Go", "changed": ["new.txt"], "left": {}}
+    assert cli("undo", "--json").json == {"run": "Go", "changed": ["new.txt"], "unsure": [], "left": {}}
     assert (cli("redo").code, project.has("new.txt")) == (0, True)
 
 
 async def test_the_only_copy_of_an_ignored_file_is_not_deleted(project, agent, shell):
     project.write(".gitignore", "*.log\n")
     os.utime(project.write("a.log", "precious"), (1e9, 1e9))
-    await shell("mv a.log b.txt; touch new.txt")
+    await shell("""python3 -c 'import os; os.rename("a.log", "b.txt")'; touch new.txt""")
     assert list((await undone(agent)).left) == ["a.log"]
     assert project.read("b.txt") == "precious" and not project.has("new.txt")
 

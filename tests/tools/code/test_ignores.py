@@ -1,0 +1,53 @@
+import random
+import subprocess
+from pathlib import Path
+from threading import Event
+
+import pytest
+
+from aries.agents.config import load_config
+from aries.agents.workspace.workspace import Workspace
+from aries.tools.code.walk import walk
+
+FILES = ["x.txt", "x.log", "keep.log", "b/x.txt", "b/y.txt", "out/x.txt", "c/out/x.txt", "c/x.log"]
+PATTERNS = [
+    *("*.log", "!keep.log", "/x.txt", "y.txt", "out/", "/a/b/x.txt", "a/b/b/", "a/*/x.log", "**/c/x.log", "b/x.txt"),
+    *("/a/**/x.txt", "**/b/b/y.txt", "!/a/b/x.log", "b/out", "/other/x.txt", "*/b/c/out/", "# x.txt"),
+]
+
+
+async def listed(folder):
+    workspace = Workspace(load_config(folder))
+    checkpointed = set(await workspace.git.entries(await workspace.fingerprint()))
+    await workspace.close()
+    return set(walk(folder, Event())), checkpointed
+
+
+@pytest.mark.parametrize("seed", range(10))
+async def test_search_and_checkpoints_in_a_package_see_what_git_sees(project, seed):
+    chance, package = random.Random(seed), project / "a/b"
+    project.git("init", "-q")
+    project.write("../user/.gitconfig", "[core]\nexcludesFile = ~/ignored\n" * (seed % 2))
+    everywhere = "../user/ignored" if seed % 2 else "../user/.config/git/ignore"
+    for rules in (everywhere, ".git/info/exclude", ".gitignore", "a/.gitignore", "a/b/.gitignore"):
+        project.write(rules, "\n".join(chance.sample(PATTERNS, 2)))
+    for name in FILES:
+        project.write(f"a/b/{name}", name)
+    asked = subprocess.run(["git", "ls-files", "-o", "--exclude-standard"], cwd=package, capture_output=True, text=True)
+    assert await listed(package) == (set(asked.stdout.split()),) * 2
+
+
+async def test_a_folder_that_is_itself_ignored_is_still_a_project(project):
+    project.git("init", "-q")
+    project.write(".gitignore", "*\n")
+    project.write("scratch/a.txt", "a")
+    assert await listed(project / "scratch") == ({"a.txt"},) * 2
+
+
+async def test_a_new_rule_takes_a_file_out_of_later_checkpoints_unless_git_tracks_it(project):
+    project.write("package/tracked.txt", "a")
+    project.commit_all()
+    project.write("package/diary.txt", "dear")
+    assert (await listed(project / "package"))[1] == {"diary.txt", "tracked.txt"}
+    Path(project / ".git/info/exclude").write_text("*.txt\n")
+    assert (await listed(project / "package"))[1] == {"tracked.txt"}
