@@ -62,10 +62,13 @@ class Skills:
         found = (path for depth in ("*", "*/*") for path in folder.glob(f"{depth}/[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]"))
         for path in sorted(islice(found, MAX_SKILLS)):
             try:
-                skill = parse(TextFile.read(path).text, path.parent)
+                file = TextFile.read(path)
+                skill = parse(file.text, path.parent)
             except (OSError, ToolError) as error:
                 self._warnings.append(f"The skill {path} was not loaded: {getattr(error, 'strerror', error)}")
                 continue
+            if file.doubt:
+                self._warnings.append(f"The skill {path} {file.doubt}.")
             if skill.name != path.parent.name or not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", skill.name):
                 self._warnings.append(f"The name in {path} should be its folder's, in lower case with hyphens.")
             yield skill

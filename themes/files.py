@@ -7,6 +7,7 @@ from pathlib import Path
 from textual.color import Color, ColorParseError
 from textual.theme import Theme
 
+from ..tools.code.textfile import TextFile
 from . import BUILT_IN
 
 MAX_BYTES = 100_000
@@ -29,8 +30,9 @@ def theme_named(name: str, folder: Path) -> Theme:
     try:
         if not file.is_file() or file.stat().st_size > MAX_BYTES:
             raise ValueError(f"it must be a file of at most {MAX_BYTES:,} bytes")
-        data = file.read_bytes()
-        return _theme(name.lower(), tomllib.loads(data.decode("utf-16" if data[:1] >= b"\xfe" else "utf-8-sig")))
+        if not (saved := TextFile.decode(file.read_bytes())):
+            raise ValueError("it is not text")
+        return _theme(name.lower(), tomllib.loads(saved.text))
     except (OSError, ValueError, RecursionError) as error:
         raise ValueError(f"The theme {file} cannot be used: {getattr(error, 'strerror', error)}.") from None
 

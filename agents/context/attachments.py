@@ -62,6 +62,7 @@ def attach(texts: Sequence[str], boundary: Boundary, room: int, stop: Event, *, 
             else:
                 file = TextFile.read(path)
                 contents[path], digests[path] = file.text, file.digest
+                events += [ev.Notice(text=f"{one_line(name, 500)} {file.doubt}.")] if file.doubt else []
         except (OSError, ToolError) as error:
             reason = f"{name}: {error.strerror}." if isinstance(error, OSError) else str(error)
             events.append(ev.Notice(text=NOT_ATTACHED + one_line(reason, 500)))

@@ -32,10 +32,10 @@ def load_instructions(project: Path) -> Instructions:
             raise ToolError("it links to a file outside the project")
         if is_secret_at(path.resolve(), Path.home()):
             raise ToolError("it links to a secret")
-        text = TextFile.read(path).text.strip()
+        file = TextFile.read(path)
     except (OSError, RuntimeError, ToolError) as error:
         return Instructions(warning=f"{path.name} was not loaded: {getattr(error, 'strerror', error)}")
+    text, warnings = file.text.strip(), [f"{path.name} {file.doubt}."] if file.doubt else []
     if len(text) > MAX_CHARACTERS:
-        warning = f"Only the first {MAX_CHARACTERS:,} characters of {path.name} were loaded."
-        return Instructions(path.name, text[:MAX_CHARACTERS], warning)
-    return Instructions(path.name, text)
+        warnings.append(f"Only the first {MAX_CHARACTERS:,} characters of {path.name} were loaded.")
+    return Instructions(path.name, text[:MAX_CHARACTERS], " ".join(warnings))

@@ -1,5 +1,7 @@
 """Google Calendar, over its REST API."""
 
+import html
+import re
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -43,6 +45,9 @@ _COPIED = (
     "summary description location attendees colorId reminders transparency visibility extendedProperties "
     "guestsCanInviteOthers guestsCanModify guestsCanSeeOtherGuests conferenceData attachments"
 )
+# A description may be HTML or plain text, and Google does not say which.
+_TAG = re.compile(r"</\w[\w-]*>|<(?:br|p|li|hr|img)(?:\s[^<>]*)?/?>", re.IGNORECASE)
+_ENTITY = re.compile(r"&#?\w+;")
 
 
 def api_of(context: ToolContext, account: Account, secret: Json | None = None) -> Api:
@@ -220,7 +225,8 @@ class GoogleCalendar:
         return f"{self._events}/{quote(key, safe='')}"
 
     def _fields(self, item: Json, changes: Changes) -> Json:
-        texts = {"summary": changes.title, "location": changes.location, "description": changes.description}
+        description = changes.description and _as_description(changes.description)
+        texts = {"summary": changes.title, "location": changes.location, "description": description}
         fields: Json = {name: text for name, text in texts.items() if text is not None}
         if changes.invite or changes.uninvite or changes.response:  # The list replaces the old one, so it goes whole.
             guests = [
@@ -271,7 +277,7 @@ class GoogleCalendar:
             self._moment(item["start"]),
             self._moment(item["end"]),
             item.get("location", ""),
-            text_of_fragment(item.get("description", "").replace("\n", "<br>")),
+            _description_of(item.get("description", "")),
             tuple(
                 Guest(each.get("email", "").lower(), each.get("responseStatus", "needsAction").replace("A", "-a"))
                 for each in guests
@@ -305,3 +311,13 @@ def _lines(rule: Rule, dates: Sequence[tuple[str, Moment]]) -> list[str]:
         return f"{name};VALUE=DATE:{moment:%Y%m%d}"
 
     return [f"RRULE:{rule}", *(line(name, moment) for name, moment in dates)]
+
+
+def _description_of(saved: str) -> str:
+    if _TAG.search(saved):
+        return text_of_fragment(saved.replace("\n", "<br>"))
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), saved)
+
+
+def _as_description(text: str) -> str:
+    return html.escape(text, quote=False) if _TAG.search(text) or _ENTITY.search(text) else text

@@ -1,62 +1,30 @@
 """Reading iCalendar text into occurrences. One bad event fails alone. It blocks."""
 
 import re
-import warnings
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache
-from typing import Any
 
 import icalendar
 import recurring_ical_events
 
-from ..code import charsets
 from ..contract import ToolError
 from ..daily.dates import Clock, Moment, zone_named
+from ..daily.repeats import Rule
 from ..text import one_line
-from .model import Event, Found, Guest, slot_of
+from .limits import check_series
+from .model import Event, Found, Guest, slot_of, wall
+from .parsing import Component, listed, parse
 
 MAX_OCCURRENCES = 20_000
 MAX_FAULTS = 5
 LARGE_BYTES = 100_000
 
-Component = Any
-
-_BLOCK = re.compile(r"^BEGIN:(VEVENT|VTIMEZONE|VFREEBUSY)\s*$(?:(?!^BEGIN:\1\s*$).)*?^END:\1\s*$", re.M | re.S | re.I)
 _TIMES = ("DTSTART", "DTEND", "DURATION", "RRULE", "RDATE", "EXDATE", "RECURRENCE-ID")
-
-warnings.filterwarnings("ignore", module="icalendar")
-
-
-def parse(data: bytes) -> tuple[list[Component], list[str]]:
-    """The calendars in `data`, and what of it could not be read. Raises ToolError if it is no calendar."""
-    # A fold may fall inside a character.
-    decoded = charsets.decode(re.sub(rb"\r?\n[ \t]", b"", data))
-    text = re.sub(r"\n[ \t]", "", re.sub(r"\r\n?", "\n", decoded.raw)).strip() if decoded else ""
-    if not re.search(r"^BEGIN:(?:VCALENDAR|VEVENT)\b", text, re.MULTILINE | re.IGNORECASE):
-        raise ToolError("it is not an iCalendar file")
-    text = re.sub(r"(?im)^((?:BEGIN|END):\w+)[ \t]+$", r"\1", text)
-    with suppress(Exception):  # The library fails in many ways, and then the parts are tried one by one.
-        if (calendars := icalendar.Calendar.from_ical(text.encode(errors="replace"), multiple=True)) and _ends(text):
-            return list(calendars), []
-    salvaged, faults = icalendar.Calendar(), []
-    for block in sorted(_BLOCK.finditer(text), key=lambda each: each[1].upper() != "VTIMEZONE"):
-        try:
-            salvaged.add_component(icalendar.Component.from_ical(block[0].encode(errors="replace")))
-        except Exception as error:
-            faults.append(f"a {block[1].upper()} cannot be read ({one_line(str(error))})")
-    begun, ended = (len(re.findall(rf"(?im)^{word}:VEVENT\s*$", text)) for word in ("BEGIN", "END"))
-    return [salvaged], [*faults, *["an event is cut off"] * (begun > ended)]
-
 
 # A feed is read several times in one call, and a large one takes seconds.
 _parse_once = lru_cache(4)(parse)
-
-
-def _ends(text: str) -> bool:
-    return text[-30:].upper().endswith(("END:VCALENDAR", "END:VEVENT"))
 
 
 @dataclass(frozen=True)
@@ -67,27 +35,28 @@ class Reader:
 
     def between(self, data: bytes, start: datetime, end: datetime, key: str = "") -> Found:
         """The key is the event's UID, unless all of `data` has one key."""
-        calendars, faults = _parse_once(data) if len(data) > LARGE_BYTES else parse(data)
+        calendars, faults, doubt = _parse_once(data) if len(data) > LARGE_BYTES else parse(data)
         found = Found([], list(faults))
         for whole in calendars:
             found.events += (each for each in self._busy_times(whole) if self._overlaps(each, start, end))
             for uid, parts in _series_in(whole).items():
+                # A daily series always fits. More frequent ones leave room for the rest of the calendar.
+                most = max(MAX_OCCURRENCES // 2 - len(found.events), (end - start).days + 400)
                 try:
-                    doubts, events = (
-                        self._settle_zones(parts),
-                        list(self._occurrences(whole, parts, start, end, key or uid)),
-                    )
+                    doubts = self._settle_zones(parts)
+                    events = list(self._occurrences(whole, parts, start, end, key or uid, most))
                     found.events += events
                     found.faults += doubts if events else []
                 except Exception as error:
                     found.faults.append(f"the event {_named(parts[0])} cannot be read ({one_line(str(error))})")
                 if len(found.events) > MAX_OCCURRENCES:
                     raise ToolError(f"it has more than {MAX_OCCURRENCES:,} events in that time")
+        found.faults += [f"{key or 'the file'} {doubt}"] if doubt and found.events else []
         more = [f"and {len(found.faults) - MAX_FAULTS} more"] if found.faults[MAX_FAULTS:] else []
         return Found(found.events, [*found.faults[:MAX_FAULTS], *more])
 
     def find(self, data: bytes, key: str, slot: str, *, by_uid: bool = False) -> Event | None:
-        for whole in parse(data)[0]:
+        for whole in parse(data).calendars:
             for uid, parts in _series_in(whole).items():
                 if by_uid and uid != key:
                     continue
@@ -101,15 +70,19 @@ class Reader:
         return None
 
     def _occurrences(
-        self, whole: Component, parts: list[Component], start: datetime, end: datetime, key: str
+        self,
+        whole: Component,
+        parts: list[Component],
+        start: datetime,
+        end: datetime,
+        key: str,
+        most: int = MAX_OCCURRENCES,
     ) -> Iterator[Event]:
         for part in parts:
             if broken := next((f"{name}: {why}" for name, why in part.errors if name in _TIMES), ""):
                 raise ValueError(broken)
             if len(listed(part, "DTSTART")) != 1:
                 raise ValueError("it has several starts" if "DTSTART" in part else "it has no start")
-            if any(re.search(rb"SECONDLY|MINUTELY|INTERVAL=0", each.to_ical()) for each in listed(part, "RRULE")):
-                raise ValueError("it repeats more often than hourly")
         alone = icalendar.Calendar({name: whole[name] for name in ("X-WR-TIMEZONE",) if name in whole})
         alone.subcomponents = parts
         if len(parts) == 1 and "RDATE" in parts[0]:  # Lotus Notes marks a whole series as one of its dates.
@@ -117,7 +90,9 @@ class Reader:
         repeats = any(name in each for each in parts for name in ("RRULE", "RDATE", "RECURRENCE-ID"))
         if not repeats and all(self._is_far(each, start, end) for each in parts):
             return
-        for each in recurring_ical_events.of(alone).between(start - timedelta(2), end + timedelta(2)):
+        span = (start - timedelta(2), end + timedelta(2))
+        _check_repeats(parts, *span, most)
+        for each in recurring_ical_events.of(alone).between(*span):
             event = self._event(each, key, slot_of(each["RECURRENCE-ID"].dt) if repeats else "")
             if str(each.get("STATUS", "")).upper() != "CANCELLED" and self._overlaps(event, start, end):
                 yield event
@@ -177,9 +152,23 @@ class Reader:
         return begins < end and (ends > start or begins >= start)
 
 
-def listed(part: Component, name: str) -> list[Any]:
-    value = part.get(name, [])
-    return value if isinstance(value, list) else [value]
+def _check_repeats(parts: list[Component], start: datetime, end: datetime, most: int) -> None:
+    if not (repeating := [each for each in parts if "RRULE" in each or "RDATE" in each]):
+        return
+    # An occurrence that is long, or was moved with all that follow it, reaches in from outside.
+    reach = max(map(_reach, parts))
+    span = (max(wall(start), datetime.min + reach) - reach, min(wall(end), datetime.max - reach) + reach)
+    for part in repeating:
+        rules = [Rule.of(each.to_ical().decode()) for each in listed(part, "RRULE")]
+        given = (item.dt for each in listed(part, "RDATE") for item in each.dts)
+        dates = [wall(each[0] if isinstance(each, tuple) else each) for each in given]
+        check_series(rules, dates, wall(part["DTSTART"].dt), span, most)
+
+
+def _reach(part: Component) -> timedelta:
+    is_range = "RECURRENCE-ID" in part and "RANGE" in part["RECURRENCE-ID"].params
+    times = [wall(part[name].dt) for name in ("DTSTART", "DTEND", *["RECURRENCE-ID"] * is_range) if name in part]
+    return max(times) - min(times) + (abs(part["DURATION"].dt) if "DURATION" in part else timedelta())
 
 
 def text_of(part: Component, name: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from ..code.textfile import plain
 from ..contract import Evidence, Intent, Preview, Proposal, Send, Service, ToolError, ToolResult
 from ..daily.dates import Clock
 from ..daily.evidence import Action, record_evidence
@@ -92,7 +93,7 @@ def _described(request: Request, clock: Clock) -> list[str]:
         "Invites": ", ".join(changes.invite),
         "Takes off": ", ".join(changes.uninvite),
         "Answer": changes.response,
-        "Description": outcome.description if request.changes and not changes.response else "",
+        "Description": plain(outcome.description) if request.changes and not changes.response else "",
     }
     lines += [f"{name}: {text}" for name, text in facts.items() if text]
     return lines + ["The description is removed."] * (changes.description == "")

@@ -11,8 +11,9 @@ import icalendar
 from ..contract import ToolError
 from ..daily.dates import Moment
 from ..daily.repeats import Rule
-from .ical import Component, address_of, listed, parse, text_of
+from .ical import address_of, text_of
 from .model import GONE, Changes, Notice, following, later, length_of, moment_of, slot_of, wall
+from .parsing import Component, listed, parse, serialised
 
 PRODUCT = "-//Aries//EN"
 
@@ -25,7 +26,9 @@ class Series:
 
     @classmethod
     def read(cls, data: bytes, address: str) -> "Series":
-        calendars, faults = parse(data)
+        calendars, faults, doubt = parse(data)
+        if doubt:
+            raise ToolError(f"That event's file {doubt}, so Aries will not rewrite it. Save it as UTF-8 first.")
         if faults or len(calendars) != 1 or len({text_of(each, "UID") for each in calendars[0].walk("VEVENT")}) != 1:
             raise ToolError("That event's file is damaged or holds other events, so Aries will not rewrite it.")
         return cls(calendars[0], address)
@@ -63,7 +66,7 @@ class Series:
             whole.add_missing_timezones(date(self._parts[0]["DTSTART"].dt.year - 1, 1, 1))
         if method:
             whole["METHOD"] = method
-        return bytes(whole.to_ical())
+        return serialised(whole)
 
     def change_one(self, slot: str, changes: Changes) -> None:
         part = self._occurrence(slot) if slot else self._master

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from ..code.textfile import plain
 from ..contract import ToolContext, ToolError, ToolResult
 from ..daily.dates import Moment, When
 from ..daily.handles import Handle
@@ -87,7 +88,7 @@ async def calendar_get_event(context: ToolContext, event_id: Handle) -> ToolResu
         event.line(agenda.clock),
         event.organiser and f"Organiser: {event.organiser}",
         *(f"Guest: {each.address} ({each.response})" for each in event.guests),
-        clip(event.description, context.output_limit // 2),
+        clip(plain(event.description), context.output_limit // 2),
     ]
     return ToolResult(
         "\n".join(filter(None, lines)), data=(await agenda.described([event]))[0], source=source_of([event])

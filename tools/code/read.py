@@ -36,15 +36,18 @@ def _read(context: ToolContext, path: Path, first: int, limit: int, stop: Event)
         file = TextFile.read(path)
         lines = whole = split_lines(file.text)
         total, digest, extent = len(whole), file.digest, str(len(whole))
+        doubt = file.doubt and f"[The file {file.doubt}.]"
     else:  # Counting its lines, or hashing it, would mean reading all of it for each page.
         lines, total, digest, extent = streamed_lines(path, stop), None, "", f"a file of {size:,} bytes"
+        doubt = ""
     waiting = iter(lines)
     passed = sum(1 for _ in islice(waiting, min(first - 1, size)))
-    shown, more, way_out = _page(waiting, name, first, limit, context.output_limit - FOOTER_CHARACTERS - len(name))
+    room = context.output_limit - FOOTER_CHARACTERS - len(name) - len(doubt)
+    shown, more, way_out = _page(waiting, name, first, limit, room)
     if not shown and first > 1:
         raise ToolError(f"The file ends at line {passed}, before offset {first}.")
     last = first + len(shown) - 1
-    footers = [way_out, f"[Lines {first}-{last} of {extent}. Go on with offset={last + 1}.]" if more else ""]
+    footers = [doubt, way_out, f"[Lines {first}-{last} of {extent}. Go on with offset={last + 1}.]" if more else ""]
     return ToolResult(
         "\n".join([*shown, *filter(None, footers)]) if shown else "[The file is empty.]",
         data={"path": name, "lines": total},

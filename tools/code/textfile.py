@@ -3,21 +3,29 @@
 import hashlib
 import re
 import stat
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from ..contract import ToolError
-from . import charsets
+from .encoding import STRAY, encoding_of
 from .outcomes import RefusedError
 
 MAX_FILE_BYTES = 20_000_000
 
 LINE_END = re.compile(r"\r\n|\r|\n")
 
+_WORD = re.compile(r"[A-Za-z\x80-\U0010ffff]+")
+
 
 @dataclass(frozen=True)
-class TextFile(charsets.Decoded):
+class TextFile:
+    raw: str = ""
+    encoding: str = "utf-8"
+    mark: bytes = b""
+    # Shift-JIS and Big5 have two codes for some characters. These lines use the one that Python would not write.
+    fixed_lines: dict[str, bytes] = field(default_factory=dict, compare=False)
+
     @classmethod
     def read(cls, path: Path) -> "TextFile":
         if (size := size_of_file(path)) > MAX_FILE_BYTES:
@@ -28,8 +36,32 @@ class TextFile(charsets.Decoded):
 
     @classmethod
     def decode(cls, data: bytes) -> "TextFile | None":
-        found = charsets.decode(data)
-        return cls(found.raw, found.encoding, found.mark, found.certain) if found else None
+        """None for binary data."""
+        if not (found := encoding_of(data)):
+            return None
+        mark, encoding = found
+        try:
+            raw = data[len(mark) :].decode(encoding, _errors(encoding))
+        except UnicodeDecodeError:
+            return None
+        if "\0" in raw:
+            return None
+        file = cls(raw, encoding, mark)
+        if encoding == "utf-8" or file.encode() == data:
+            return file
+        lines = zip(raw.split("\n"), data.split(b"\n"), strict=False)
+        file = replace(file, fixed_lines={line: saved for line, saved in lines if file._encoded(line) != saved})
+        return file if file.encode() == data else None
+
+    @property
+    def is_guessed(self) -> bool:
+        """Nothing in the bytes of a legacy encoding proves which one it is."""
+        return not self.encoding.startswith("utf")
+
+    @property
+    def doubt(self) -> str:
+        """What to say after the file's name, so that a wrong guess is never a silent one."""
+        return f"is not UTF-8, and was read in its likeliest encoding, {self.encoding}" if self.is_guessed else ""
 
     @cached_property
     def text(self) -> str:
@@ -50,18 +82,31 @@ class TextFile(charsets.Decoded):
 
     def holding(self, raw: str) -> "TextFile":
         """This file with other content, if its encoding can be trusted with that."""
-        if raw.count("\ufffd") > self.raw.count("\ufffd") and charsets.STRAY.search(self.raw):
+        if raw.count("\ufffd") > self.raw.count("\ufffd") and STRAY.search(self.raw):
             raise RefusedError("encoding", "\ufffd stands for bytes that would be lost. Edit around it.")
-        if not self.certain and (new := "".join(sorted(c for c in set(raw) - set(self.raw) if not c.isascii()))):
+        if self.is_guessed and (unsafe := self._unsafe_in(raw)):
             raise RefusedError(
                 "encoding",
-                f"the file's legacy encoding cannot be told for sure, so {new[0]!r} cannot go in. Use ASCII.",
+                f"the file is not UTF-8 but probably {self.encoding}, so {unsafe[:40]!r} cannot be written safely. "
+                f"Keep to ASCII, or ask the user whether to convert the file (iconv -f {self.encoding} -t utf-8).",
             )
         return replace(self, raw=raw)
 
+    def _unsafe_in(self, raw: str) -> str:
+        """A word that the file has keeps its bytes, whatever they mean. In a new one they may be other letters."""
+        known = set(_WORD.findall(self.raw))
+        new = (word for word in _WORD.findall(raw) if not word.isascii() and word not in known)
+        lines = set(raw.split("\n"))
+        return next(new, "") or next((line for line in self.fixed_lines if line not in lines), "")
+
     def encode(self) -> bytes:
+        if self.fixed_lines:
+            return b"\n".join(self.fixed_lines.get(line) or self._encoded(line) for line in self.raw.split("\n"))
+        return self.mark + self._encoded(self.raw)
+
+    def _encoded(self, text: str) -> bytes:
         try:
-            return self.mark + charsets.encode(self.raw, self.encoding)
+            return text.encode(self.encoding, _errors(self.encoding))
         except UnicodeEncodeError as error:
             character = error.object[error.start]
             raise RefusedError(
@@ -71,6 +116,11 @@ class TextFile(charsets.Decoded):
     @cached_property
     def digest(self) -> str:
         return hashlib.sha256(self.encode()).hexdigest()
+
+
+def _errors(encoding: str) -> str:
+    """Python can carry a damaged byte only where ASCII is one byte a character."""
+    return "strict" if encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
 
 
 def size_of_file(path: Path) -> int:
@@ -90,7 +140,7 @@ def not_text(path: Path) -> ToolError:
 def plain(raw: str) -> str:
     """With `\\n` line endings, and U+FFFD for each byte that is no character."""
     text = raw.replace("\r\n", "\n").replace("\r", "\n")
-    return text if text.isascii() else charsets.STRAY.sub("\ufffd", text)
+    return text if text.isascii() else STRAY.sub("\ufffd", text)
 
 
 def split_lines(text: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Repeat rules: read from words or from an RRULE, followed, cut in two and shifted."""
 
 import re
+from calendar import weekday
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
@@ -49,10 +50,12 @@ class Rule:
         """Raises ToolError unless it comes round at least once, and at most daily."""
         try:
             rule = cls.of(text.strip()) if "FREQ=" in text.upper() else _from_words(text.lower(), start, clock)
+            if rule.parts["FREQ"] in ("HOURLY", "MINUTELY", "SECONDLY") or rule.times_an_hour > 1:
+                raise ToolError(f"{one_line(text)!r} repeats more often than daily, which is the limit.")
             sound = rule.parts["FREQ"] in _FREQUENCIES.values() and set(rule.parts) <= set(_PARTS.split())
             if sound and all(0 < int(rule.parts.get(name, 1)) <= 10_000 for name in ("INTERVAL", "COUNT")):
                 rule = rule._ending(rule._until(start), start) if "UNTIL" in rule.parts else rule
-                if next(rule.starts(start), None):
+                if rule.comes_round(start) and next(rule.starts(start), None):
                     return rule
                 raise ToolError(f"{one_line(text)!r} never comes round after {start:%Y-%m-%d}.")
         except (ValueError, LookupError, TypeError):
@@ -68,10 +71,35 @@ class Rule:
     def starts(self, first: Moment) -> Iterator[Moment]:
         """By the wall clock, so that ten o'clock stays ten o'clock when the clocks change."""
         last = _wall(self._until(first)) if "UNTIL" in self.parts else datetime(LAST_YEAR, 12, 31)
-        for each in rrulestr(str(self._without("UNTIL")), dtstart=_wall(first)):
+        # Some programs write COUNT=-1 for a series with no end.
+        unused = ("UNTIL", "COUNT") if self.parts.get("COUNT", "").startswith("-") else ("UNTIL",)
+        for each in rrulestr(str(self._without(*unused)), dtstart=_wall(first)):
             if each > last:
                 return
             yield each.replace(tzinfo=first.tzinfo) if isinstance(first, datetime) else each.date()
+
+    def comes_round(self, first: Moment) -> bool:
+        """Within 40 years or so, whatever its end. Ask before `starts`, which would search up to the year 9999."""
+        if not any(name.startswith("BY") for name in self.parts):
+            return True
+        rule = self._without("UNTIL", "COUNT")
+        if self.parts.get("FREQ") in ("DAILY", "HOURLY") and (positions := self.values("BYSETPOS")):
+            # Every day or hour has the same times to pick from, so one look is enough.
+            hours = len(self.values("BYHOUR")) if self.parts["FREQ"] == "DAILY" else 1
+            if min(abs(int(each)) for each in positions) > max(hours, 1) * self.times_an_hour:
+                return False
+            rule = rule._without("BYSETPOS")
+        # Only that year stops dateutil, so the search starts just before it, in a year with the same calendar.
+        kind = (first.year % 4, weekday(first.year, 3, 1))
+        year = next(each for each in range(9932, 9960) if (each % 4, weekday(each, 3, 1)) == kind)
+        return any(rrulestr(str(rule), dtstart=_wall(first).replace(year=year)))
+
+    def values(self, name: str) -> set[str]:
+        return set(filter(None, self.parts.get(name, "").split(",")))
+
+    @property
+    def times_an_hour(self) -> int:
+        return (len(self.values("BYMINUTE")) or 1) * (len(self.values("BYSECOND")) or 1)
 
     def pinned(self, first: Moment) -> "Rule":
         """With its day spelt out, so that putting one date off does not move all that follow."""
@@ -120,8 +148,8 @@ class Rule:
             until = f"{last:%Y%m%d}"
         return Rule(self._without("COUNT").parts | {"UNTIL": until})
 
-    def _without(self, name: str) -> "Rule":
-        return Rule({key: value for key, value in self.parts.items() if key != name})
+    def _without(self, *names: str) -> "Rule":
+        return Rule({key: value for key, value in self.parts.items() if key not in names})
 
 
 def _wall(moment: date) -> datetime:

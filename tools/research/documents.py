@@ -11,7 +11,8 @@ from dataclasses import replace
 from email.message import Message
 from threading import Event
 
-from ..code import charsets
+from ..code.encoding import MARKS
+from ..code.textfile import TextFile, plain
 from ..contract import ToolError
 from .library import Document, Link
 from .markup import absolute, read_html, text_of_fragment
@@ -39,7 +40,6 @@ _LABELS = {
     "windows-31j": "cp932",
     "x-gbk": "gbk",
 }
-_MARKS = ((codecs.BOM_UTF8, "utf-8-sig"), (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
 _DECLARED = re.compile(rb"""<(?:meta[^>]{0,200}?charset|\?xml[^>]{0,100}?encoding)\s*=\s*["']?\s*([\w-]+)""", re.I)
 _FEED = re.compile(r"\s*(?:<\?.*?\?>\s*|<!--.*?-->\s*){0,5}<(?:rss|feed|rdf:RDF)\b", re.DOTALL)
 _HTML = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html|head|body)\b", re.IGNORECASE)
@@ -62,7 +62,7 @@ def read_document(url: str, content_type: str, body: bytes, stop: Event) -> Docu
     elif "html" in kind or (kind in _VAGUE and _HTML.match(text)):
         document = read_html(url, text)
     else:
-        document = Document(url, "", _tidy_json(text) if "json" in kind else text.replace("\r\n", "\n"))
+        document = Document(url, "", _tidy_json(text) if "json" in kind else plain(text))
     if max(len(document.text), len(document.whole)) > MAX_TEXT_CHARACTERS:
         raise ToolError(f"It has more than {MAX_TEXT_CHARACTERS:,} characters of text. web_download can save it.")
     return replace(document, digest=hashlib.sha256(body).hexdigest())
@@ -70,8 +70,8 @@ def read_document(url: str, content_type: str, body: bytes, stop: Event) -> Docu
 
 def decoded(body: bytes, charset: str) -> str | None:
     """By the BOM, the header, the page's own word, or else a guess. None for what is not text."""
-    if marked := next((name for mark, name in _MARKS if body.startswith(mark)), ""):
-        return body.decode(marked, "replace")
+    if mark := next(filter(body.startswith, MARKS), b""):
+        return body[len(mark) :].decode(MARKS[mark], "replace")
     declared = _DECLARED.search(body[:4096])
     names = list(filter(None, map(_codec, (charset, declared[1].decode() if declared else ""))))
     if b"\0" in body[:8192]:
@@ -83,8 +83,8 @@ def decoded(body: bytes, charset: str) -> str | None:
     lenient = body.decode(names[0] if names else "utf-8", "replace")
     if names and lenient.count("\ufffd") * 10 < sum(byte > 127 for byte in body[:200_000]):  # Only a few bad bytes.
         return lenient
-    guess = charsets.decode(body)
-    return guess.raw if guess else lenient
+    guess = TextFile.decode(body)
+    return guess.text if guess else lenient
 
 
 def _codec(label: str) -> str:

@@ -317,5 +317,5 @@ def test_nor_is_what_they_rely_on():
     own = {path.stem: path.read_text() for path in (ROOT / "tools/code").glob("*.py")}
     relied |= {name for each in relied for name in re.findall(r"from \.(?: import )?(\w+)", own[each])}
     relied |= {name for name, source in own.items() if "intents=" in source}
-    assert {"roles", "syntax", "charsets", "write"} <= relied
+    assert {"roles", "syntax", "encoding", "write"} <= relied
     assert not [name for name in relied if screening.may_patch(f"tools/code/{name}.py")]

@@ -88,7 +88,7 @@ async def test_the_cascade(edit, name, before, search, replace, after, level):
         ("a = {\n}\nb = {\n}\n", "}", "1}", "lines 2, 4"),
         ("a = 1\n", "a = 1", "a = 2\n=======\na = 3\n=======", "Edit markers"),
         (TOTAL, TOTAL, "def total():\n    # ... rest of the code unchanged ...\n", "Placeholder"),
-        ("# café\nn = 1\n".encode("cp1252"), "n = 1", "n = '中'", "cannot hold"),
+        ("# café\nn = 1\n".encode("cp1252"), "n = 1", "n = '中'", "cannot be written safely"),
         (b"\x89PNG\0\0\x01\x02", "PNG", "GIF", "not text"),
     ],
     ids=lambda value: repr(value)[:20],

@@ -77,6 +77,7 @@ def test_a_different_name_or_value_never_matches():
 
 def test_any_bytes_that_read_as_text_are_written_back_the_same():
     pieces = [b"a", b"\n", b"\r", b" ", b"\xef\xbb\xbf", b"\xff\xfe", b"\0", "é中".encode(), "中文".encode("gbk")]
+    pieces += [f"# coding: {name}\n".encode() for name in ("cp932", "big5", "cp037", "utf-16", "utf-7", "rot13")]
     readable = 0
     for seed in range(3000):
         dice = random.Random(seed)

@@ -1,10 +1,15 @@
 import email
 import os
+import random
+from datetime import date
 from pathlib import Path
 
 import pytest
 
 from aries.agents import Agent
+from aries.tools.calendar.model import Changes
+from aries.tools.calendar.parsing import parse
+from aries.tools.calendar.series import Series
 from support.harness import collect
 from support.scripted_model import call, say
 from support.site import Page, redirect
@@ -275,6 +280,102 @@ async def test_a_feed_is_read_and_its_bad_events_fail_alone(tools, project, conf
     )
     assert "secret-token" not in result.output and result.source
     assert "read-only" in (await tools("calendar_cancel_event", event_id=result.data[0]["id"])).output
+
+
+def numbers(count, first=0):
+    return ",".join(map(str, range(first, first + count)))
+
+
+def since(year, rule):
+    return timed("tick", f"DTSTART:{year:04}0101T090000Z", f"RRULE:{rule}")
+
+
+@pytest.mark.parametrize(
+    ("event", "reason"),
+    [
+        (since(2031, "freq=secondly"), "by the minute or the second"),
+        (since(2031, f"FREQ=HOURLY;BYMINUTE={numbers(60)};BYSECOND={numbers(60)}"), "86,400 times a day"),
+        (since(2031, f"FREQ=YEARLY;BYDAY=MO;BYHOUR={numbers(24)};BYMINUTE={numbers(60)}"), "1,440 times a day"),
+        (since(1700, "FREQ=HOURLY;COUNT=999999999"), "limit of 100,000"),
+        (since(1700, "FREQ=HOURLY;COUNT=-1"), "limit of 100,000"),
+        (since(1, "FREQ=DAILY;BYYEARDAY=1"), "before the year"),
+        (since(2026, "FREQ=HOURLY").replace("PT1H", "P3000D"), "ask for a shorter"),
+        (since(2031, "FREQ=DAILY;BYMONTH=2;BYMONTHDAY=30"), "never comes round"),
+        (since(2031, "FREQ=HOURLY;BYMONTH=4;BYMONTHDAY=31;COUNT=2"), "never comes round"),
+        (since(2031, "FREQ=HOURLY;BYMINUTE=5;BYSETPOS=2"), "never comes round"),
+        (since(2031, "FREQ=DAILY;INTERVAL=7;BYDAY=MO"), "never comes round"),
+        (since(2031, f"FREQ=WEEKLY;BYDAY=MO;BYSETPOS={numbers(300, 2)}"), "positions"),
+        (since(2031, "FREQ=DAILY;INTERVAL=0"), "interval"),
+        (timed("tick", more="RRULE:FREQ=DAILY\n" * 11), "10 rules"),
+        (timed("tick", more="RDATE:" + ",".join(["20310317T090001Z"] * 86_400)), "10,000 dates"),
+    ],
+    ids=lambda value: value[-30:],
+)
+async def test_a_series_past_a_limit_is_named_and_the_rest_is_listed(local, tools, event, reason):
+    local(ics(event, timed("dentist")))
+    result = await tools("calendar_list_events", start="2031-03-17", end="2031-03-24")
+    assert [each["title"] for each in result.data] == ["dentist"]
+    assert "'tick'" in result.output and reason in result.output
+
+
+async def test_a_zone_that_changes_every_second_is_left_out(local, tools):
+    period = "DTSTART:19700101T000000\nRRULE:FREQ=SECONDLY\nTZOFFSETFROM:+0100\nTZOFFSETTO:+0200\n"
+    zone = f"BEGIN:VTIMEZONE\nTZID:Restless\nBEGIN:STANDARD\n{period}END:STANDARD\nEND:VTIMEZONE\n"
+    local(ics(timed("dentist", "DTSTART;TZID=Restless:20310317T090000"), head=zone))
+    result = await tools("calendar_list_events", start="2031-03-17")
+    assert len(result.data) == 1 and "the zone 'Restless' cannot be read" in result.output
+
+
+@pytest.mark.parametrize(
+    ("event", "count"),
+    [
+        (since(2031, "FREQ=HOURLY"), 7 * 24),
+        (since(1604, "FREQ=YEARLY;BYMONTH=3;BYMONTHDAY=18"), 1),
+        (since(1700, "FREQ=HOURLY;COUNT=5"), 0),
+        (since(2031, "FREQ=DAILY;BYMONTH=2;BYMONTHDAY=29;BYDAY=MO"), 0),
+    ],
+    ids=lambda value: str(value)[-30:],
+)
+async def test_an_odd_but_modest_series_is_listed(local, tools, event, count):
+    local(ics(event))
+    result = await tools("calendar_list_events", start="2031-03-17", end="2031-03-24")
+    assert len(result.data) == count and "cannot be read" not in result.output
+
+
+@pytest.mark.parametrize("description", ["  C:\\Users\\Nina\\\n\t__x__ List<int> \\n ", "<b>a</b> &amp; b"])
+async def test_an_event_keeps_its_text_through_a_move(calendar, use, listed, description):
+    typed = {"title": "a\\N  b; c, 5%2C", "location": r"\\NAS\new", "description": description}
+    made = await use("calendar_create_event", start="2031-03-17 10:00", **typed)
+    await use("calendar_move_event", event_id=made["id"], start="11:00")
+    assert [{name: each[name] for name in typed} for each in await listed()] == [typed]
+
+
+def test_any_text_survives_being_written_and_read():
+    pieces = [*'\\\\\\Nn,;:"^ \t\n\u2028\u00a0é🙂', "%2C", "%5C", "x" * 30, "\nEND:VEVENT\n"]
+    for seed in range(400):
+        dice = random.Random(seed)
+        text = "".join(dice.choices(pieces, k=dice.randint(1, 25)))
+        series = Series.new(Changes(description=text, start=date(2031, 1, 1), end=date(2031, 1, 2)), "")
+        [event] = parse(Series.read(series.encode(), "").encode()).calendars[0].walk("VEVENT")
+        assert event["DESCRIPTION"] == text, seed
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [(r"C:\\Users\\Nina", r"C:\Users\Nina"), (r"C:\Users\Nina\nBye", "C:\\Users\\Nina\nBye"), (r"a\Nb", "a\nb")],
+)
+async def test_a_path_that_another_program_wrote(local, listed, written, meant):
+    local(ics(timed("review", more=f"DESCRIPTION:{written}")))
+    assert [each["description"] for each in await listed()] == [meant]
+
+
+async def test_a_file_in_a_legacy_encoding_is_read_but_not_rewritten(local, tools, home):
+    saved = ics(timed("x").replace("SUMMARY:x", "SUMMARY:Встреча в главном офисе")).encode("cp1251")
+    (home / "calendar/given.ics").write_bytes(saved)
+    result = await tools("calendar_list_events", start="2031-03-17")
+    assert result.data[0]["title"] == "Встреча в главном офисе" and "cp1251" in result.output
+    moved = await tools("calendar_move_event", event_id=result.data[0]["id"], start="15:00")
+    assert not moved.ok and "cp1251" in moved.output
 
 
 @pytest.mark.skipif("ARIES_TEST_ICS" not in os.environ, reason="needs sample calendars")
