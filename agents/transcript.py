@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
+from ..tools.code.textfile import plain
 from ..tools.text import fenced, strip_controls
 from . import describe
 from . import events as ev
@@ -11,7 +12,7 @@ from .rewinding import surviving
 
 def transcript_of(log: Sequence[ev.Event]) -> str:
     heading = f"# Aries session {log[0].session}, {datetime.fromtimestamp(log[0].time):%Y-%m-%d %H:%M}"
-    return "\n\n".join(map(strip_controls, [heading, *_parts(surviving(log))])) + "\n"
+    return "\n\n".join(strip_controls(plain(part)) for part in (heading, *_parts(surviving(log)))) + "\n"
 
 
 def _parts(log: Sequence[ev.Event]) -> Iterator[str]:
@@ -20,11 +21,12 @@ def _parts(log: Sequence[ev.Event]) -> Iterator[str]:
     for event in log:
         match event:
             case ev.RunStarted(prompt=text) | ev.UserMessage(text=text):
-                yield "## You\n\n" + "\n".join(f"> {line}".rstrip() for line in text.split("\n")) + "\n\n## Aries"
+                # The user's words are not Markdown, which would turn `__init__.py` into a bold "init".
+                yield f"## You\n\n{fenced(text)}\n\n## Aries"
             case ev.ModelReply(kind="answer" | "work") if event.text.strip():
                 yield event.text.strip()
             case ev.RuntimeMessage(purpose="attachment" | "shell"):
-                yield f"({event.summary})"
+                yield fenced(event.summary)
             case ev.CallMade():
                 calls[event.call_id] = describe.call_line(event)
             case ev.CallEnded():

@@ -5,6 +5,7 @@ from textual.content import Content
 from ..agents import describe
 from ..agents import events as ev
 from ..tools import Preview
+from ..tools.code import textfile
 from ..tools.text import clip, counted, reveal_controls, shared_start, strip_controls
 from .styles import BAD, GOOD, MARK_STYLES, MUTED, STATUS_STYLES, WARN
 
@@ -12,7 +13,7 @@ _DIFF_STYLES = {"+": f"{GOOD} on {GOOD} 10%", "-": f"{BAD} on {BAD} 10%", "@": M
 
 
 def plain(text: str, style: str = "") -> Content:
-    return Content.styled(strip_controls(text).expandtabs(4), style)
+    return Content.styled(strip_controls(textfile.plain(text)).expandtabs(4), style)
 
 
 def lines(*parts: Content) -> Content:

@@ -1,10 +1,12 @@
 import asyncio
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from textual.app import ComposeResult
 from textual.containers import VerticalGroup
 from textual.widgets import Markdown, Static
 
+from ..tools.code.textfile import plain
 from ..tools.text import strip_controls
 from . import content
 from .entries import Entry
@@ -51,7 +53,7 @@ class Reply(VerticalGroup, Entry):
                 return
             self._due = False
             # An escape code can be split between pieces, so they are cleaned as a whole.
-            self.words = text = strip_controls("".join(self._pieces))
+            self.words = text = strip_controls(plain("".join(self._pieces)))
             head = "".join(text[:HEAD_CHARACTERS].splitlines(keepends=True)[:HEAD_LINES])
             with self.query_ancestor(Pane).guarded():
                 self._draw_tail(text[len(head) :])
@@ -78,4 +80,14 @@ def _parser() -> MarkdownIt:
     parser = MarkdownIt("gfm-like", {"html": False})
     assert parser.linkify
     parser.linkify.set({"fuzzy_link": False})
+    parser.inline.ruler.before("emphasis", "underscores", _keep_underscores)
     return parser
+
+
+def _keep_underscores(state: StateInline, silent: bool) -> bool:
+    """Two underscores belong to a name such as `__init__.py` far more often than they mean bold."""
+    if not state.src.startswith("__", state.pos):
+        return False
+    state.pending += "" if silent else "__"
+    state.pos += 2
+    return True

@@ -12,6 +12,7 @@ from ...agents import events as ev
 from ...agents.errors import UsageError
 from ...agents.rewinding import surviving
 from ...agents.transcript import transcript_of
+from ...tools.code.textfile import plain
 from ...tools.text import counted, one_line, strip_controls
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ _UNCONFIRMED = (
 
 
 async def copy(controller: "Controller", text: str) -> None:
-    text, app = strip_controls(text), controller.app
+    text, app = strip_controls(plain(text)), controller.app
     if not app.is_web and await _handed_over(text, controller.config.environment):
         app.notify(f"Copied {counted(len(text), 'character')}.")
     else:

@@ -13,6 +13,7 @@ from email.message import Message
 from email.utils import getaddresses, parsedate_to_datetime
 from functools import cached_property
 
+from ..code.textfile import plain
 from ..research.documents import decoded
 from ..research.markup import text_of_fragment
 from ..text import one_line, strip_controls
@@ -175,7 +176,7 @@ def _body_parts(part: Message) -> list[Message]:
 
 
 def _text_of(part: Message) -> str:
-    text = _text(_bytes_of(part)[:MAX_TEXT_BYTES], part.get_content_charset() or "").replace("\r\n", "\n")
+    text = plain(_text(_bytes_of(part)[:MAX_TEXT_BYTES], part.get_content_charset() or ""))
     return text_of_fragment(text, links=True) if part.get_content_type() == "text/html" else text
 
 
@@ -190,12 +191,12 @@ def _bytes_of(part: Message) -> bytes:
 
 
 def _file_name(part: Message) -> str:
-    plain = Message()
+    headers = Message()
     for name in ("content-type", "content-disposition"):
         if value := _raw_header(part, name):
-            plain[name] = value
+            headers[name] = value
     with suppress(TypeError, ValueError):
-        return _words_decoded(plain.get_filename() or "")
+        return _words_decoded(headers.get_filename() or "")
     return ""
 
 

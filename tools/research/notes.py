@@ -11,7 +11,8 @@ from typing import Annotated
 from pydantic import Field
 
 from ..code.diff import unified_diff
-from ..code.textfile import TextFile
+from ..code.encoding import STRAY
+from ..code.textfile import LINE_END, TextFile, plain
 from ..contract import Preview, Service, ToolContext, ToolError, ToolResult
 from ..daily.evidence import record_evidence
 from ..definition import tool
@@ -36,9 +37,15 @@ class _Note:
     changed: float
     fault: str = ""
 
+    @classmethod
+    def read(cls, path: Path) -> "_Note":
+        file = TextFile.read(path)
+        # Line endings that differ from the file's own were typed.
+        return cls(path, file.text if file.is_uniform else STRAY.sub("\ufffd", file.raw), path.stat().st_mtime)
+
     @property
     def title(self) -> str:
-        heading = re.search(r"^# +(.+)", self.text[:5000], re.MULTILINE)
+        heading = re.search(r"^# +(.+)", plain(self.text[:5000]), re.MULTILINE)
         return one_line(heading[1] if heading else self.path.stem, 200)
 
     @property
@@ -52,7 +59,7 @@ def _all(context: ToolContext) -> list[_Note]:
     notes = []
     for path in (context.data_folder / "notes").glob("*.[mM][dD]"):
         try:
-            notes.append(_Note(path, TextFile.read(path).text, path.stat().st_mtime))
+            notes.append(_Note.read(path))
         except (OSError, ToolError) as error:
             notes.append(_Note(path, "", 0, f"cannot be read: {getattr(error, 'strerror', error)}"))
     return sorted(notes, key=lambda note: (-note.changed, note.path))
@@ -61,10 +68,13 @@ def _all(context: ToolContext) -> list[_Note]:
 def _saving(context: ToolContext, title: str, text: str, sources: tuple[str, ...]) -> tuple[Path, TextFile, TextFile]:
     """A note that has this title already is added to, so nothing is ever lost."""
     title, notes = one_line(title, 200), _all(context)
-    body = "\n\n".join(filter(None, [text.strip(), "\n".join(f"- Source: {one_line(url, 8000)}" for url in sources)]))
+    body = "\n\n".join(
+        filter(None, [text.strip("\r\n"), "\n".join(f"- Source: {one_line(url, 8000)}" for url in sources)])
+    )
     if same := next((note for note in notes if not note.fault and note.title.casefold() == title.casefold()), None):
         before = TextFile.read(same.path)
-        added = "" if f"\n{body}\n" in f"{before.text}\n" else f"\n{body}\n".replace("\n", before.line_ending)
+        added = "" if f"\n{plain(body)}\n" in f"{before.text}\n" else f"\n{body}\n"
+        added = added if before.line_ending == "\n" else LINE_END.sub(before.line_ending, added)
         ending = "" if before.text.endswith("\n") or not added else before.line_ending
         return same.path, before, before.holding(before.raw + ending + added)
     stem = "-".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", title).lower()))[:50].strip("-") or "note"
@@ -91,7 +101,7 @@ async def notes_save(
         path, before, after = _saving(context, title, text, sources)
         make_private(path.parent)
         write_atomically(path.resolve(), after.encode(), new_mode=0o600)
-        saved = _Note(path, TextFile.read(path).text, path.stat().st_mtime)
+        saved = _Note.read(path)
         evidence = record_evidence("changed" if before.text else "created", "note", f"note {path.stem}", saved.title)
         return ToolResult(
             f"{'Added to' if before.text else 'Saved'} the note {path.stem}.",
@@ -121,7 +131,7 @@ async def notes_search(context: ToolContext, query: Phrase) -> ToolResult:
         best = [notes[index] for _, index in ranked(query, [f"{note.title} {note.text}" for note in notes])]
         literal = [note for note in notes if query.strip().casefold() in note.text.casefold()]
         for note in list(dict.fromkeys([*best, *literal]))[:MAX_FOUND]:
-            passages = [each for each in passages_of(note.text) if each != note.title] or [""]
+            passages = [each for each in passages_of(plain(note.text)) if each != note.title] or [""]
             found.append(note.summary | {"passage": passages[next((n for _, n in ranked(query, passages)), 0)]})
         return found
 
@@ -143,4 +153,5 @@ async def notes_read(context: ToolContext, name: Title, page: Annotated[int, Fie
     if page > len(pages := pages_of(note.text, page_size(context))):
         raise ToolError(f"There is no page {page}: it has {counted(len(pages), 'page')}.")
     more = f"Page {page} of {len(pages)}." if pages[1:] else ""
-    return ToolResult(pages[page - 1], data=note.summary | {"text": pages[page - 1]}, source=_SOURCE, note=more)
+    text = pages[page - 1]
+    return ToolResult(plain(text), data=note.summary | {"text": text}, source=_SOURCE, note=more)

@@ -44,6 +44,10 @@ class Task(Record):
         return due is not None and due < (clock.now if isinstance(due, datetime) else clock.today)
 
     def line(self, clock: Clock) -> str:
+        return f"{f'#{self.id} ' if self.id else ''}{one_line(self.title, 300)}{self.about(clock)}"
+
+    def about(self, clock: Clock) -> str:
+        """What follows the title."""
         facts = [
             "done" if self.completed else "",
             f"{'overdue since' if self.is_overdue(clock) else 'due'} {clock.shown(due)}"
@@ -58,7 +62,7 @@ class Task(Record):
             self.email and f"from message {self.email}",
         ]
         about = "; ".join(str(fact) for fact in facts if fact)
-        return f"{f'#{self.id} ' if self.id else ''}{one_line(self.title, 300)}{f' ({about})' if about else ''}"
+        return f" ({about})" if about else ""
 
 
 class Board:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from ..code.textfile import plain
 from ..contract import Evidence, Preview, Proposal, Service, ToolContext, ToolResult
 from ..daily.dates import Clock
 from ..daily.evidence import Action, record_evidence
@@ -59,5 +60,5 @@ async def proposing(
         lines = "\n".join(each.line(clock) for each in tasks)
         return ToolResult(f"{done} {lines}", data=tasks[0], evidence=evidence, source=source_of(tasks))
 
-    shown = (each.line(clock) + (f"\n{clip(each.notes, 2000)}" if each.notes else "") for each in foreseen)
+    shown = (each.line(clock) + (f"\n{clip(plain(each.notes), 2000)}" if each.notes else "") for each in foreseen)
     return Proposal([Service(name, does)], Preview(kind="text", text="\n".join(shown)), commit)

@@ -3,25 +3,29 @@ import csv
 import hashlib
 import io
 import json
+import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Annotated, Literal
 
 from pydantic import Field
 
+from ..code.textfile import plain
 from ..code.walk import relative_name
 from ..contract import Evidence, Preview, Proposal, ToolContext, ToolError, ToolResult, Write
 from ..daily.dates import Clock, When
 from ..definition import private_read, proposing_tool
 from ..files import write_atomically
 from ..research.passages import terms_of
-from ..text import clip, counted
+from ..text import clip, counted, fenced
 from .board import Board, Task
 from .desk import listing, looking
 from .editing import Project
 
 Status = Literal["open", "done", "all"]
 Limit = Annotated[int, Field(ge=1, le=10_000)]
+
+_MARKUP = re.compile(r"[\\`*<\[~]|\b_|_\b|&#?\w+;|#$")
 
 
 def _with_status(board: Board, status: Status) -> list[Task]:
@@ -60,7 +64,7 @@ async def tasks_search(
     def look(board: Board) -> ToolResult:
         found = list(filter(matches, _with_status(board, status)))
         result = listing(found, board.clock, "No task matches.", 50)
-        lines = (f"{each.line(board.clock)}\n{clip(each.notes, 500)}".strip() for each in found[:50])
+        lines = (f"{each.line(board.clock)}\n{clip(plain(each.notes), 500)}".strip() for each in found[:50])
         return ToolResult("\n".join(lines) or result.output, data=result.data, source=result.source, note=result.note)
 
     return await looking(context, look)
@@ -122,11 +126,21 @@ async def tasks_export(context: ToolContext, path: str, status: Status = "all") 
 def _as_markdown(tasks: Sequence[Task], clock: Clock) -> str:
     lines = ["# Tasks"]
     for project in sorted({each.project for each in tasks}):
-        lines += ["", f"## {project}", ""] if project else [""]
+        lines += ["", f"## {_verbatim(project)}", ""] if project else [""]
         for task in (each for each in tasks if each.project == project):
-            lines += [f"- [{'x' if task.completed else ' '}] {task.line(clock)}"]
-            lines += [f"  {line}".rstrip() for line in task.notes.splitlines()]
+            # The heading names the project.
+            about = task.model_copy(update={"project": ""}).about(clock)
+            lines += [f"- [{'x' if task.completed else ' '}] #{task.id} {_verbatim(task.title)}{about}"]
+            lines += [f"  {line}" for line in fenced(plain(task.notes)).split("\n")] if task.notes.strip() else []
     return "\n".join(lines) + "\n"
+
+
+def _verbatim(line: str) -> str:
+    """In a code span if Markdown would change it, so that it reads as typed in the file and when rendered."""
+    if not _MARKUP.search(line):
+        return line
+    ticks = "`" * (1 + max(map(len, re.findall(r"`+", line)), default=0))
+    return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
 
 
 def _as_csv(tasks: Sequence[Task], _: Clock) -> str:

@@ -136,4 +136,18 @@ async def test_the_palette_runs_cost_and_export_overwrites_nothing(project, fix)
         await screen.send("/export run.md")
         await screen.press("f1")
         await screen.sees("Search your past messages")
-    assert all(words in project.read("run.md") for words in ("> Fix the failing test", "+    return a + b", "VERIFIED"))
+    assert all(
+        words in project.read("run.md") for words in ("\nFix the failing test\n", "+    return a + b", "VERIFIED")
+    )
+
+
+async def test_words_are_shown_and_exported_as_they_were_typed(project, model):
+    typed = r"Is __init__.py in C:\Users\*Nina* [b]here[/b]?"
+    model.play(say("Yes, __main__.py is too."))
+    async with open_screen(project) as screen:
+        await screen.ask(typed)
+        await screen.sees(typed, "Conversation")
+        await screen.sees("__main__.py", "Conversation")
+        await screen.send("/export run.md")
+        await screen.sees("Saved to", "Conversation")
+    assert f"```\n{typed}\n```" in project.read("run.md")

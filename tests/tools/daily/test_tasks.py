@@ -5,6 +5,7 @@ from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
+from markdown_it import MarkdownIt
 
 from aries.agents.modes.guided.wording.records import is_about_the_day
 from aries.tools import ToolError
@@ -267,3 +268,31 @@ async def test_evidence_says_what_was_done_to_which_task(tools):
         ("deleted", "task #2 Ferns Mon 2031-03-24"),
     ]
     assert results[1].evidence[0].facts["about"] == "Water"
+
+
+@pytest.mark.parametrize(
+    ("repeat", "reason"),
+    [
+        ("FREQ=SECONDLY", "more often than daily"),
+        ("FREQ=DAILY;BYSECOND=0,1,2", "more often than daily"),
+        ("FREQ=DAILY;BYMONTH=2;BYMONTHDAY=30", "never comes round"),
+        ("FREQ=DAILY;BYDAY=MO;BYSETPOS=2", "never comes round"),
+    ],
+)
+async def test_a_repeat_past_the_limits_is_refused(tools, repeat, reason):
+    result = await tools("tasks_create", title="Tick", due="2031-03-17", repeat=repeat)
+    assert not result.ok and reason in result.output
+
+
+async def test_a_task_comes_back_as_typed(tools, use, project):
+    title, notes = "Move  __init__.py to `a\\*b`", "first\rsecond\r\n\t# <third>  \n```\nlast"
+    await use("tasks_create", title=title, notes=notes, project="*x*")
+    assert [(each.title, each.notes) for each in await use("tasks_list")] == [(title, notes)]
+    assert "first\nsecond" in (await tools("tasks_search", query="first")).output
+    await use("tasks_export", path="tasks.md")
+    tokens = MarkdownIt().parse((project / "tasks.md").read_text())
+    assert [each.content for token in tokens for each in token.children or () if each.markup[:1] == "`"] == [
+        "*x*",
+        title,
+    ]
+    assert [each.content for each in tokens if each.type == "fence"] == ["first\nsecond\n\t# <third>  \n```\nlast\n"]

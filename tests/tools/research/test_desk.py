@@ -99,3 +99,12 @@ async def test_the_users_own_notes_read_like_clean_ones_and_a_broken_one_fails_a
     ).read_bytes() == "\ufeff\r\n# Bitterns\r\n\r\nThey boom.\r\n\r\nIn spring.\r\n".encode()
     assert (home / "notes/bitterns-too.md").read_bytes() == b"\0\1\2\xff"
     assert "bitterns-too: cannot be read" in (await tools("notes_list")).output
+
+
+async def test_a_note_comes_back_as_typed(tools):
+    text = "    indented\rsecond\r\nC:\\Users\\Nina\t__init__.py  "
+    for _ in range(2):
+        await tools("notes_save", title="Paths", text=text)
+    result = await tools("notes_read", name="Paths")
+    assert result.data["text"] == f"# Paths\n\n{text}\n"
+    assert "    indented\nsecond\n" in result.output
