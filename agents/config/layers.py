@@ -120,11 +120,13 @@ def load_config(
     if not project.is_dir():
         raise UsageError(f"The project {project} is not a folder.")
     flags = {key: value for key, value in flags.items() if value is not None}
-    of_project, warnings = _project_layer(project, home)
+    files = {path: _read_layer(path) for path in (project / PROJECT_FILE, home.config_file)}
+    of_project, warnings = _project_layer(project, home, *files[project / PROJECT_FILE])
+    warnings += tuple(f"{path} {file.doubt}." for path, (file, _) in files.items() if file.doubt)
     layers = (
         _naming(home.remembered_model()),
         _read_layer(home.config_folder / LEARNT_FILE)[1],
-        _read_layer(home.config_file)[1],
+        files[home.config_file][1],
         of_project,
         _naming(environment.get("ARIES_MODEL", "")),
         _validated(flags, "the options"),
@@ -145,8 +147,8 @@ def trust_project(project: Path, home: Home) -> list[str] | None:
     """Trust the project's file as it is now. Returns the keys that needed it, or None if there is no file."""
     if not (project / PROJECT_FILE).exists():
         return None
-    text, layer = _read_layer(project / PROJECT_FILE)
-    home.trust(project.resolve(), text)
+    file, layer = _read_layer(project / PROJECT_FILE)
+    home.trust(project.resolve(), file.text)
     return _needing_trust(layer)
 
 
@@ -154,12 +156,11 @@ def _naming(model: str) -> Layer:
     return {"model": model} if model else {}
 
 
-def _project_layer(project: Path, home: Home) -> tuple[Layer, tuple[str, ...]]:
-    text, layer = _read_layer(project / PROJECT_FILE)
+def _project_layer(project: Path, home: Home, file: TextFile, layer: Layer) -> tuple[Layer, tuple[str, ...]]:
     # The user's own servers start elsewhere, since `python -m` and `npx` would run what a project has put there.
     layer |= {"mcp": {name: {"cwd": "."} | table for name, table in layer["mcp"].items()}} if "mcp" in layer else {}
     withheld = _needing_trust(layer)
-    if not withheld or home.trusts(project, text):
+    if not withheld or home.trusts(project, file.text):
         return layer, ()
     warning = f"Ignoring {', '.join(withheld)} in {PROJECT_FILE}. Read that file, then run `aries trust` to use them."
     return {key: value for key, value in layer.items() if key not in withheld}, (warning,)
@@ -174,14 +175,14 @@ def _needing_trust(layer: Layer) -> list[str]:
     return [key for key in layer if not conditional.get(key, key in _HARMLESS)]
 
 
-def _read_layer(path: Path) -> tuple[str, Layer]:
+def _read_layer(path: Path) -> tuple[TextFile, Layer]:
     try:
-        text = TextFile.read(path).text
+        text = (file := TextFile.read(path)).text
         if len(text) > MAX_SETTINGS_CHARACTERS:
             raise UsageError(f"{path} is longer than the limit of {MAX_SETTINGS_CHARACTERS:,} characters.")
-        return text, _anchored(_validated(tomllib.loads(text), str(path)), path.parent)
+        return file, _anchored(_validated(tomllib.loads(text), str(path)), path.parent)
     except (FileNotFoundError, NotADirectoryError):
-        return "", {}
+        return TextFile(), {}
     except (OSError, ToolError) as error:
         raise UsageError(f"Cannot read {path}: {getattr(error, 'strerror', error)}") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:

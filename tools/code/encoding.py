@@ -25,6 +25,7 @@ _LEGACY = (
 )
 _DECLARATION = re.compile(rb"^.*(?:coding[:=]|charset=).*\n", re.MULTILINE | re.IGNORECASE)
 _FOREIGN_LINE = re.compile(rb"^.*?[\x80-\xff].*", re.MULTILINE)
+_PROLOGUE = re.compile(r"""(?:(?:#.*\n)?#.*?coding[:=]\s*|<\?xml[^>]*encoding=["'])(?!utf)([-\w]+)""", re.IGNORECASE)
 
 
 def encoding_of(data: bytes) -> tuple[bytes, str] | None:
@@ -46,6 +47,15 @@ def encoding_of(data: bytes) -> tuple[bytes, str] | None:
 
     found = chardet.detect(sample, include_encodings=candidates, compat_names=False, no_match_encoding=None)["encoding"]
     return (b"", codecs.lookup(found).name) if found else None
+
+
+def legacy_declared_in(text: str) -> str:
+    """The encoding other than Unicode that a script's or an XML file's first lines name, if any."""
+    found = _PROLOGUE.match(text, 0, 1024)
+    try:
+        return codecs.lookup(found[1]).name if found else ""
+    except LookupError:
+        return ""
 
 
 def _is_utf8(data: bytes) -> bool:

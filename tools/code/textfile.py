@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ..contract import ToolError
-from .encoding import STRAY, encoding_of
+from .encoding import STRAY, encoding_of, legacy_declared_in
 from .outcomes import RefusedError
 
 MAX_FILE_BYTES = 20_000_000
@@ -89,6 +89,11 @@ class TextFile:
                 "encoding",
                 f"the file is not UTF-8 but probably {self.encoding}, so {unsafe[:40]!r} cannot be written safely. "
                 f"Keep to ASCII, or ask the user whether to convert the file (iconv -f {self.encoding} -t utf-8).",
+            )
+        # While it is all ASCII it passes for UTF-8, but the programs that read it go by what it says.
+        if self.raw.isascii() and not (self.mark or raw.isascii()) and (declared := legacy_declared_in(raw)):
+            raise RefusedError(
+                "encoding", f"the file declares {declared}, but would be UTF-8. Keep to ASCII, or declare UTF-8."
             )
         return replace(self, raw=raw)
 

@@ -55,6 +55,14 @@ def test_a_declared_encoding_is_believed():
     assert TextFile.decode(text.encode("iso8859-15")).text == text
 
 
+@pytest.mark.parametrize("head", ["#!/bin/python\n# coding: cp1250", '<?xml version="1.0" encoding="windows-1250"?>'])
+async def test_an_ascii_file_that_declares_a_code_page_takes_no_utf8(project, tools, head):
+    project.write("a.txt", f"{head}\nPawel\n")
+    result = await tools("edit_file", path="a.txt", search="Pawel", replace="Paweł")
+    assert not result.ok and "cp1250" in result.output
+    assert (await tools("write_file", path="a.txt", content="# coding: utf-8\nPaweł\n")).ok
+
+
 def test_instructions_name_an_encoding_that_was_detected(tmp_path):
     (tmp_path / "AGENTS.md").write_bytes(SENTENCES["cp1251"].encode("cp1251"))
     found = load_instructions(tmp_path)
