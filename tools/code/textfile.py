@@ -15,7 +15,7 @@ MAX_FILE_BYTES = 20_000_000
 
 LINE_END = re.compile(r"\r\n|\r|\n")
 
-_WORD = re.compile(r"[A-Za-z\x80-\U0010ffff]+")
+_WORD = re.compile(r"(?:[A-Za-z]|[^\x00-\x7f])++")
 
 
 @dataclass(frozen=True)
