@@ -30,7 +30,8 @@ _ORDERS = (
 
 def marked(text: str, source: str) -> str:
     """Nothing in `text` can end the mark early."""
-    plain = re.sub(_TAG, "&lt;", re.sub(_INVISIBLE, "", strip_controls(text)))
+    # Here a carriage return ends a line, and does not redraw it.
+    plain = re.sub(_TAG, "&lt;", re.sub(_INVISIBLE, "", strip_controls(re.sub(r"\r\n?", "\n", text))))
     return _OPENING.format(re.sub(r'["<>]', "'", one_line(source, 100))) + plain + _CLOSING
 
 

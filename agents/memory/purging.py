@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from ...tools.code.textfile import TextFile
 from ...tools.text import one_line
 from ..errors import StoreError, UsageError
 from . import journal
@@ -129,7 +130,9 @@ def _files(folder: Folder) -> Iterator[tuple[str, str]]:
         each for each in folder.root.rglob("*") if each.is_file() and not each.name.startswith("index.db")
     ):
         with suppress(OSError):
-            yield str(file.relative_to(folder.root)), file.read_text("utf-8-sig", errors="replace")
+            data = file.read_bytes()
+            saved = TextFile.decode(data)
+            yield str(file.relative_to(folder.root)), saved.text if saved else data.decode(errors="replace")
 
 
 def _compact(index: Index) -> None:

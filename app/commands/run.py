@@ -1,6 +1,5 @@
 """`aries run`: the answer on stdout, progress and the receipt on stderr."""
 
-import codecs
 import shlex
 import sys
 from contextlib import aclosing
@@ -10,6 +9,7 @@ from ...agents import events as ev
 from ...agents.agent import MAX_PROMPT_CHARACTERS, Agent
 from ...agents.config import Config
 from ...agents.errors import UsageError
+from ...tools.code.textfile import TextFile
 from ..signals import on_stop
 from ..starting import settle
 from .asking import NO_TERMINAL, Terminal
@@ -21,15 +21,11 @@ EXIT_CODES = {"verified": 0, "answered": 0, "error": 1, "unverified": 3, "blocke
 def read_prompt(prompt: str | None) -> str | None:
     if prompt != "-":
         return prompt
-    data = sys.stdin.buffer.read(4 * MAX_PROMPT_CHARACTERS + 4)
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
-    if "\0" in text:
+    if not (piped := TextFile.decode(sys.stdin.buffer.read(4 * MAX_PROMPT_CHARACTERS + 4))):
         raise UsageError("The prompt on stdin is binary data, not text.")
-    return text.replace("\r\n", "\n").strip()
+    if piped.doubt:
+        tell(f"warning: The prompt on stdin {piped.doubt}.")
+    return piped.text.strip()
 
 
 async def run_headless(config: Config, prompt: str | None, resume: str | None, *, as_json: bool) -> int:
