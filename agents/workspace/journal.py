@@ -93,6 +93,12 @@ class Journal:
     def save(self, run: RunChanges) -> None:
         write_run(self._file(run), run)
 
+    def forget_words(self, session: str, from_seq: int = 0) -> None:
+        """Blank the titles of a session's runs from that event on. They can still be undone."""
+        for run in filter(None, map(read_run, self._folder.glob(f"{session}-*.json"))):
+            if run.seq >= from_seq and run.title:
+                self.save(run.model_copy(update={"title": ""}))
+
     def prune(self) -> Iterator[tuple[Change, bool]]:
         """Forget old runs. Gives every change, and whether it is still needed."""
         for rank, run in enumerate(reversed(self.runs())):
