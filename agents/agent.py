@@ -5,6 +5,7 @@ import re
 from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
 from contextlib import aclosing, asynccontextmanager
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -32,15 +33,18 @@ from .loop import Loop
 from .modes import Principal
 from .observers import observers_for
 from .outfit import Outfit
-from .providers.catalog import secrets_of
+from .providers.catalog import full_name, secrets_of
 from .providers.model import Model
 from .redaction import Redactor
-from .session import Session
+from .rewinding import surviving
+from .session import Session, title_of
 from .store.summary import LAST_SESSION
 from .workspace.undo import Undo
 
 if TYPE_CHECKING:
+    from .forgetting import Deletion, Forgetter
     from .memory.dream.dreamer import Dream
+    from .memory.unlearning import Unlearnt
     from .store.sessions import Store
 
 MAX_PROMPT_CHARACTERS = 2_000_000
@@ -64,6 +68,9 @@ class Agent:
         self.hooks: list[Hook] = [self.memory]
         # The goal that it works for, and whether another agent wrote that.
         self.goal, self.delegated = "", False
+        # Whether a cloud model reads its results, as a goal's lead does.
+        self.reports_to_cloud = False
+        self.memory.answers_stay_local = self._answers_stay_local
         self.set_mode(self.gate.mode)
         self._is_steered = False
         self._redactor = Redactor(secrets_of(config))
@@ -77,6 +84,7 @@ class Agent:
         self._observers = observers_for(config)
         self._steering: deque[str] = deque()
         self.session = self._blank_session()
+        self.toolbox.outputs.place = lambda: self.session.next_place
 
     @classmethod
     @asynccontextmanager
@@ -87,7 +95,7 @@ class Agent:
         config = await asyncio.to_thread(load_config, Path(project), **settings)
         async with aclosing(await cls.start(config, tools)) as agent:
             if resume:
-                await agent.resume(resume)
+                await agent.resume(resume, to_named_model=True)
             yield agent
 
     @classmethod
@@ -115,10 +123,12 @@ class Agent:
 
     async def choose_model(self) -> Model:
         """The model for the next run: the configured one, or else the best local one."""
-        return await self.lineup.choose(self.session.state)
+        model = await self.lineup.choose(self.session.state)
+        await self.lineup.check_agreed(model, self.session.state)
+        return model
 
     async def switch_model(self, name: str) -> Model:
-        """Use `name` from the next run on. Raises, and changes nothing, if it cannot be used."""
+        """Use `name` from the next run on, and let it have this session. Raises, and changes nothing, if it cannot."""
         self._check_idle()
         return await self.lineup.switch(name)
 
@@ -139,7 +149,7 @@ class Agent:
         # Side by side, since the one mostly waits for a process and the other for an import.
         await asyncio.gather(self.outfit.work_for(self.session), self._ready_model())
         await self._add_steering()
-        self._calls = self.outfit.runner_for(self.session)
+        self._calls, self.memory.state = self.outfit.runner_for(self.session), self.session.state
         loop = Loop(
             self.session,
             self._consultant(),
@@ -202,7 +212,7 @@ class Agent:
     def disclosure(self) -> str:
         """What of a local session the chosen model will be sent, if it is a cloud's."""
         state, model = self.session.state, self.lineup.first
-        leaves = model and not model.local and state.epoch and state.epoch.local
+        leaves = model and model.name == self.lineup.agreed and not model.local and state.epoch and state.epoch.local
         return disclosure(model, state.history.messages) if model and leaves else ""
 
     async def assessment(self) -> Assessment:
@@ -240,18 +250,37 @@ class Agent:
             elif self._calls:
                 self._calls.skip(check.call_id)
 
-    async def rewind(self, to: int) -> None:
-        """Take the conversation back to just before event `to`. Its files are `undo`'s business."""
+    async def rewind(self, to: int) -> "Unlearnt":
+        """Take the conversation, and what was learnt from it, back to just before event `to`.
+
+        Its files are `undo`'s business.
+        """
         self._check_idle()
-        state, earlier = (
-            self.session.state,
-            [each for each in await self.store.events(self.session.id) if each.seq < to],
-        )
-        events = [*await self.outfit.runner_for(self.session).abandoned("the user went back"), ev.Rewound(to=to)]
-        if state.epoch:
-            epoch = epoch_after(earlier, state.epoch, state.exposure.carried() | {"time": events[-1].time})
-            events.append(await cleared(epoch, self.memory))
-        await self.session.record(*events)
+        session, forgetter = self.session, await self.forgetter()
+        starts = [each for each in surviving(await self.store.events(session.id)) if isinstance(each, ev.RunStarted)]
+        title = title_of(starts[0]) if starts and starts[0].seq >= to else ""
+        async with forgetter.rewinding(session.id, to, title) as unlearnt:
+            await session.reload()
+            state, earlier = session.state, [each for each in await self.store.events(session.id) if each.seq < to]
+            events = [*await self.outfit.runner_for(session).abandoned("the user went back"), ev.Rewound(to=to)]
+            if state.epoch:
+                epoch = epoch_after(earlier, state.epoch, state.exposure.carried() | {"time": events[-1].time})
+                was_local = any(isinstance(each, ev.EpochStarted) and each.local for each in earlier)
+                events.append(await cleared(epoch, self.memory, was_local=was_local))
+            await session.record(*events)
+        return unlearnt
+
+    async def delete_session(self, session: str) -> "Deletion":
+        """Another session than its own, with all that was learnt from it."""
+        deletion = await (await self.forgetter()).delete([session])
+        if not self._driver.busy:  # It may have recalled something from there.
+            await self.session.reload()
+        return deletion
+
+    async def forgetter(self) -> "Forgetter":
+        module = await asyncio.to_thread(import_module, ".forgetting", __package__)
+        forgetter: Forgetter = module.Forgetter(self.config, self.store.database)
+        return forgetter
 
     async def compact(self, keep: str = "") -> bool:
         """Replace the older steps by a checkpoint that minds `keep`. Returns False if it was interrupted."""
@@ -271,7 +300,8 @@ class Agent:
 
     async def dream(self) -> "Dream":
         module = await asyncio.to_thread(import_module, ".memory.dream.dreamer", __package__)
-        dreamer = await self.memory.use(lambda library: module.Dreamer(library, self.store, self.choose_model))
+        choose = partial(self.lineup.choose, self.session.state)
+        dreamer = await self.memory.use(lambda library: module.Dreamer(library, self.store, choose))
         dream: Dream = await dreamer.dream()
         if self.session.state.run.status:
             await self.session.record(ev.Dreamt(learnt=len(dream.learnt)))
@@ -319,8 +349,11 @@ class Agent:
         if self.session.state.history.messages and not self.session.state.in_run:
             await self.session.record(ev.RuntimeMessage(text=text, purpose="undo"))
 
-    async def resume(self, session_id: str = LAST_SESSION) -> None:
-        """Take over a stored session of this project, by a prefix of its id."""
+    async def resume(self, session_id: str = LAST_SESSION, *, to_named_model: bool = False) -> None:
+        """Take over a stored session of this project, by a prefix of its id.
+
+        `to_named_model` says that the user gave the session and the `model` flag together, and so agrees to both.
+        """
         self._check_idle()
         summary = await self.store.of_project(self.config.project, session_id)
         if summary.id == self.session.id:
@@ -333,6 +366,8 @@ class Agent:
             await session.close()
             raise
         await self._switch_to(session)
+        if to_named_model and (name := self.config.flags.get("model")):
+            self.lineup.agreed = full_name(name, self.config)
 
     async def new_session(self) -> None:
         self._check_idle()
@@ -340,11 +375,15 @@ class Agent:
 
     async def _switch_to(self, session: Session) -> None:
         previous, self.session, self.outfit.log = self.session, session, session
+        self.lineup.agreed = ""
         self._steering.clear()
         self._asides.clear()
         self.gate.rules.of_session = []
         self._driver.forget_interrupt()
         await previous.close()
+
+    def _answers_stay_local(self) -> bool:
+        return bool(self.lineup.first and self.lineup.first.local) and not self.reports_to_cloud
 
     async def _ready_model(self) -> None:
         await (await self.choose_model()).load_adapter()

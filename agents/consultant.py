@@ -166,7 +166,8 @@ class Consultant:
         )
         first_choice = self._lineup.first.name if self._lineup.first and self._lineup.first is not self._model else ""
         epoch = epoch.model_copy(update=self._state.carried() | {"stands_in_for": first_choice})
-        return await cleared(epoch, self._hook), notices
+        was_local = bool(self._state.epoch and self._state.epoch.local)
+        return await cleared(epoch, self._hook, was_local=was_local), notices
 
     async def _recover(self, error: ProviderError, request: Request, listener: StreamListener) -> None:
         if error.kind is Failure.OVERFLOW:

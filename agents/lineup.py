@@ -12,7 +12,7 @@ from .errors import AriesError, UsageError
 from .messages import new_call_id
 from .providers.catalog import full_name
 from .providers.model import Model
-from .state import State
+from .state import CLOUD_REVIEW, State
 
 
 class Lineup:
@@ -22,6 +22,8 @@ class Lineup:
         self._fallback: Model | None = None
         self._reviewer: Model | None = None
         self._switched_to: str | None = None
+        # The model that the user has named for the session in hand, and which may therefore be sent all of it.
+        self.agreed = ""
 
     def name(self, state: State) -> str | None:
         """A resumed session keeps its own model, unless one was named for this launch or switched to since."""
@@ -40,7 +42,7 @@ class Lineup:
 
     async def switch(self, name: str) -> Model:
         model = await self._use(await self._located(Model(name, self.config)))
-        self._switched_to = model.name
+        self._switched_to = self.agreed = model.name
         return model
 
     def active(self, state: State) -> Model:
@@ -57,11 +59,41 @@ class Lineup:
             return own
         self._reviewer = self._reviewer or await self._located(Model(name, self.config))
         self.check_allowed(self._reviewer)
-        return self._reviewer
+        answer = state.answer_on_review(_digest(self._reviewer.name))
+        return own if own.local and answer and answer.decision == "denied" else self._reviewer
+
+    def review_question(self, state: State, reviewer: Model, prompt: str) -> ev.ApprovalRequested | None:
+        """What to ask before a cloud reviews a local run, unless it was named for this very launch."""
+        is_settled = "review_model" in self.config.flags or state.answer_on_review(_digest(reviewer.name))
+        if reviewer.local or not self.active(state).local or is_settled:
+            return None
+        text = (
+            f"This session is local. {reviewer.name}, a cloud model, would be sent its requests, answers and diffs, "
+            f"beginning with the text below. If you say no, the local model does the reviews.\n\n{prompt}"
+        )
+        return ev.ApprovalRequested(
+            call_id=new_call_id(),
+            name=CLOUD_REVIEW,
+            reason=f"lets {reviewer.name} review this session",
+            preview=Preview(kind="text", text=text),
+            digest=_digest(reviewer.name),
+        )
 
     def check_allowed(self, model: Model) -> None:
         if self.config.settings.local_only and not model.local:
             raise UsageError(f"{model.name} runs in a cloud, and `local_only` is set. Choose a local model.")
+
+    async def check_agreed(self, model: Model, state: State) -> None:
+        """Raises if `model` is a cloud's, and would be sent what was said to a local one without the user's word."""
+        epoch = state.epoch
+        if not (epoch and epoch.local and state.history.messages) or model.name in (self.agreed, epoch.stands_in_for):
+            return
+        if not (model.local if model.name == epoch.model else await is_local(model)):
+            raise UsageError(
+                f"This session has been local, and {model.name} runs in a cloud, so nothing was sent. To send it the "
+                f"session, use `/model {model.name}` in the app, or `aries run --resume {epoch.session} --model "
+                f"{model.name}`. Or go on with {epoch.model}, or in a new session."
+            )
 
     async def offer_fallback(self, state: State, status: ev.Status, reason: str) -> list[ev.Event]:
         """The events that hand the run to the fallback model, or that say why not; none if there is no fallback."""
@@ -84,7 +116,7 @@ class Lineup:
                 name="fallback_model",
                 reason=f"hands the run to {model.name}",
                 preview=Preview(kind="text", text=text),
-                digest=hashlib.sha256(text.encode(errors="replace")).hexdigest(),
+                digest=_digest(text),
             )
             events.append(question)
         return events
@@ -115,3 +147,13 @@ class Lineup:
             await model.close()
             raise
         return model
+
+
+async def is_local(model: Model) -> bool:
+    if model.endpoint.protocol == "ollama":
+        await model.connect()  # Only Ollama knows whether it passes the model on to its cloud.
+    return model.local
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()

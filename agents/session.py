@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from .store.sessions import Store
 
 
+def title_of(first: ev.RunStarted) -> str:
+    return one_line(first.prompt, 80)
+
+
 class Session:
     def __init__(self, store: "Store", project: Path, redactor: Redactor, publish: Callable[[ev.Event], None]) -> None:
         """A new session. Nothing is stored before its first event."""
@@ -27,6 +31,8 @@ class Session:
         self.cost = 0.0
         self._store, self._project, self._redactor, self._publish = store, project, redactor, publish
         self._seq = 0
+        # Whether the next message gives it its title.
+        self._untitled = True
         self._holder = lease.new_holder()
         self._turn = asyncio.Lock()
         self._renewing: asyncio.Task[None] | None = None
@@ -34,11 +40,20 @@ class Session:
     async def take_over(self, session_id: str) -> None:
         """Become the writer of a stored session, and rebuild its state."""
         summary = await self._store.acquire(session_id, self._holder)
-        self.id, self.cost = summary.id, summary.cost
+        self.id, self.cost, self._untitled = summary.id, summary.cost, not summary.title
         self._renewing = asyncio.create_task(self._keep_lease())
-        for event in await self._store.events(self.id, start=summary.resume_seq):
-            self.state.apply(event)
-            self._seq = event.seq
+        await self._replay(summary.resume_seq)
+
+    @property
+    def next_place(self) -> tuple[str, int]:
+        return self.id, self._seq + 1
+
+    async def reload(self) -> None:
+        """Read the log again, after words have been erased from it."""
+        if self._seq:
+            summary = await self._store.find(self.id)
+            self._untitled = not summary.title
+            await self._replay(summary.resume_seq)
 
     async def record(self, *events: ev.Event) -> None:
         """Store `events`, all or none. Cancellation waits, so the state never lags behind the log."""
@@ -56,12 +71,20 @@ class Session:
             with suppress(StoreError):  # The lease then lapses with this process.
                 await self._store.release(self.id, self._holder)
 
+    async def _replay(self, start: int) -> None:
+        state = State()
+        for event in await self._store.events(self.id, start=start):
+            state.apply(event)
+            self._seq = event.seq
+        self.state = state
+
     async def _record(self, given: Sequence[ev.Event]) -> None:
         async with self._turn:
             events = [self._stamped(event, self._seq + n) for n, event in enumerate(given, 1)]
             summary = self._summary(events)
             await self._store.append(self._project, self._holder, events, summary)
             self._seq, self.cost = events[-1].seq, summary["cost"]
+            self._untitled = self._untitled and "title" not in summary
             self._renewing = self._renewing or asyncio.create_task(self._keep_lease())
             for event in events:
                 self.state.apply(event)
@@ -74,8 +97,8 @@ class Session:
         summary: dict[str, Any] = {"cost": self.cost, "resume_seq": self.state.resume_seq}
         for event in events:
             match event:
-                case ev.RunStarted(seq=1):
-                    summary |= {"title": one_line(event.prompt, 80), "status": "running"}
+                case ev.RunStarted() if self._untitled:
+                    summary |= {"title": title_of(event), "status": "running"}
                 case ev.RunStarted() | ev.Approval() | ev.Resumed():
                     summary["status"] = "running"
                 case ev.ApprovalRequested() | ev.HandedOver():

@@ -11,6 +11,9 @@ from .ledger.guard import LoopGuard
 from .ledger.ledger import Ledger, Suspicion
 from .messages import Json
 
+# The name of the question whether a cloud model may review a local session.
+CLOUD_REVIEW = "review_model"
+
 
 @dataclass
 class OpenCall:
@@ -58,6 +61,7 @@ class Run:
     compactions: int = 0
     guard: LoopGuard = field(default_factory=LoopGuard)
     fallback: Fallback | None = None
+    review_question: ev.ApprovalRequested | None = None
     report: ev.Reported | None = None
     status: ev.Status | None = None
 
@@ -95,7 +99,7 @@ class Run:
             case ev.FallbackTaken() if self.fallback:
                 self.fallback.taken, self.sent_back, self.stumbles, self.failed_attempts = True, 0, 0, 0
             case ev.RunFinished():
-                self.status, self.fallback = event.status, None
+                self.status, self.fallback, self.review_question = event.status, None, None
 
 
 class State:
@@ -110,6 +114,7 @@ class State:
         self.exposure = Exposure()
         # A subagent's question that has been put to the user.
         self.relayed: ev.ApprovalRequested | None = None
+        self._review_answers: dict[str, ev.Approval] = {}
         # Where the ledger began, and the first event that a replay needs: the start of some epoch's ledger.
         self._ledger_seq = 0
         self.resume_seq = 0
@@ -122,7 +127,8 @@ class State:
     def question(self) -> ev.ApprovalRequested | None:
         """The approval that the run waits for."""
         of_calls = (call.question for call in self.open_calls.values() if call.question and not call.approval)
-        return self.relayed or next(of_calls, self.run.fallback.question if self.run.fallback else None)
+        of_fallback = self.run.fallback.question if self.run.fallback else None
+        return self.relayed or self.run.review_question or next(of_calls, of_fallback)
 
     @property
     def handed_over(self) -> OpenCall | None:
@@ -132,6 +138,11 @@ class State:
     @property
     def open_check(self) -> ev.CheckCalled | None:
         return next((call.made for call in self.open_calls.values() if isinstance(call.made, ev.CheckCalled)), None)
+
+    def answer_on_review(self, digest: str) -> ev.Approval | None:
+        """The user's holds for the session. A no because nobody could be asked holds for its run."""
+        answer = self._review_answers.get(digest)
+        return answer if answer and (answer.by == "user" or answer.seq > self.run.events[0].seq) else None
 
     def subagent(self, call_id: str) -> "State":
         call = self.open_calls[call_id]
@@ -188,6 +199,10 @@ class State:
         match event:
             case ev.CallMade():
                 self.open_calls[event.call_id] = OpenCall(event)
+            case ev.ApprovalRequested() if event.call_id not in self.open_calls and event.name == CLOUD_REVIEW:
+                self.run.review_question = event
+            case ev.Approval() if (asked := self.run.review_question) and asked.call_id == event.call_id:
+                self._review_answers[asked.digest], self.run.review_question = event, None
             case ev.ApprovalRequested() if event.call_id not in self.open_calls and self.run.fallback:
                 self.run.fallback.question = event
             case ev.Approval() if event.call_id not in self.open_calls and self.run.fallback:

@@ -50,11 +50,12 @@ def add(text: tuple[str, ...], as_json: bool, **flags: bool) -> None:
 
 @memory.command("list")
 @click.option("--all", "everything", is_flag=True, help="Also past runs, proposals and what was replaced.")
+@click.option("--private", is_flag=True, help="All that is held back from cloud models, past runs too.")
 @_limit_option
 @json_option
-def list_memories(everything: bool, limit: int | None, as_json: bool) -> None:
+def list_memories(everything: bool, private: bool, limit: int | None, as_json: bool) -> None:
     """List this project's memories and the global ones."""
-    _commands(as_json).list_all(limit, everything=everything)
+    _commands(as_json).list_all(limit, everything=everything, private=private)
 
 
 @memory.command(context_settings=_FREE_TEXT)
@@ -87,6 +88,17 @@ def mark(name: str, as_json: bool, **flags: bool | None) -> None:
     if not (given := {key: value for key, value in flags.items() if value is not None}):
         raise UsageError("Give --pin, --no-pin, --private or --no-private.")
     _commands(as_json).mark(name, given)
+
+
+@memory.command()
+@click.argument("name", metavar="[ID]", required=False)
+@click.option("--all", "everything", is_flag=True, help="All that has come from conversations so far.")
+@json_option
+def share(name: str | None, everything: bool, as_json: bool) -> None:
+    """Let cloud models have a private memory."""
+    if (name is None) != everything:
+        raise UsageError("Give either an id or --all. `aries memory list --private` shows what is held back.")
+    _commands(as_json).share(name)
 
 
 @memory.command("import")

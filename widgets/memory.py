@@ -18,7 +18,7 @@ from .styles import MUTED, WARN
 
 _SIGNS = {"episode": "·", "procedure": "»", "file": "□", "tool": "$", "instructions": "≡", "problem": "!"}
 _EMPTY = "What Aries learns will appear here."
-_ACTS = {"slash": "search", "e": "edit", "d": "forget", "p": "pin", "a": "accept", "r": "reject"}
+_ACTS = {"slash": "search", "e": "edit", "d": "forget", "p": "pin", "s": "share", "a": "accept", "r": "reject"}
 
 
 class MemoryPane(Pane):
@@ -86,6 +86,7 @@ class MemoryPane(Pane):
     def _show_keys(self) -> None:
         memory = self._node.memory if self._node else None
         own = "a accept · r reject" if memory and memory.waits else "e edit · d forget" if memory else ""
+        own = f"s share · {own}" if memory and memory.private and not memory.waits else own
         self.show_keys(
             " · ".join(filter(None, ["Enter read · ←→ move" * bool(self._node), own, "/ search" * bool(memory)]))
         )

@@ -80,5 +80,6 @@ def disclosure(model: Model, history: Sequence[Message]) -> str:
     return (
         f"This session has been local. Its history goes to {model.endpoint.name}, a cloud service, with the next "
         f"request: {counted(len(history), 'message')}, about {tokens:,} tokens, including the command output and "
-        f"the files that the model has read{among}."
+        f"the files that the model has read{among}. Private memories are left out, but not what the local model has "
+        "said of them in its own words."
     )

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from ...tools.text import one_line
 from .. import events as ev
 from ..hooks import Hook
 from ..messages import Message
@@ -28,11 +29,19 @@ def without_private(messages: Iterable[Message], texts: Sequence[str] = ()) -> t
     return tuple(cleaned)
 
 
-async def cleared(epoch: ev.EpochStarted, hook: Hook) -> ev.EpochStarted:
+def recalled(texts: Sequence[str], messages: Iterable[Message]) -> list[str]:
+    """Those that came into the conversation as memories. The same words from a file or a cloud are not private."""
+    told = "\n".join(each.text for each in messages if each.role != "assistant" and each.origin != "user")
+    return [text for text in texts if f"\n- {one_line(text).removesuffix('…')}" in told]
+
+
+async def cleared(epoch: ev.EpochStarted, hook: Hook, *, was_local: bool) -> ev.EpochStarted:
     """`epoch` with only what its model may see."""
     if epoch.local or not epoch.history:
         return epoch
     texts = await hook.private_texts()
+    if not was_local:
+        texts = await asyncio.to_thread(recalled, texts, epoch.history)
     history = await asyncio.to_thread(without_private, epoch.history, texts)
     return epoch.model_copy(update={"history": history, "notes": tuple(_scrubbed(list(epoch.notes), texts))})
 

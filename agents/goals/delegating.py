@@ -7,9 +7,11 @@ from ...tools import Preview
 from ...tools.text import clip, one_line
 from .. import events as ev
 from ..errors import AriesError, UsageError
+from ..providers.catalog import is_nearby
 from ..workspace.git import GitError
 from . import board
 from .claims import Claim
+from .confiding import local_lead
 from .merging import Merged, Merger, Offer
 from .model import Outcome
 from .peers import Peer, PeerUnreachableError, Report
@@ -68,10 +70,15 @@ class Delegation:
         return report
 
     async def _consent(self, text: str) -> str:
-        """The refusal, if there is one. Only the user's own first words go unasked, or in yolo mode a model's."""
+        """The refusal, if there is one. Only the user's own first words go unasked, or in yolo mode a model's.
+
+        A local model's words never leave its network unasked.
+        """
         goal, own = self._goal, f"the peer {self._goal.peer}"
         is_users = not goal.parent and not goal.setback
-        if is_users or (self._turn.config.mode == "yolo" and set(goal.sources) <= {own}):
+        is_near = is_nearby(self._turn.config.settings.peers[goal.peer].url)
+        may_go = is_near or not (goal.parent and await local_lead(self._turn))
+        if is_users or (may_go and self._turn.config.mode == "yolo" and set(goal.sources) <= {own}):
             return ""
         reason, preview = f"sends this to {own}", Preview(kind="text", text=text)
         warning = f"Its author had read untrusted text from {source}." if (source := board.source_of([goal])) else ""

@@ -70,8 +70,10 @@ class Reviewer:
             question = await asyncio.to_thread(write, _room(model, small=small), small)
             if not question:
                 return ()
+            prompt = await self._cleared(question.prompt, model, self._lineup.active(log.state))
+            if consent := self._lineup.review_question(log.state, model, prompt):
+                return [consent]
             log.show(ev.ReviewStarted(part=part))
-            prompt = await self._cleared(question.prompt, model)
             event = event.model_copy(update={"model": model.name, "system": question.system, "prompt": prompt})
             request = Request(
                 question.system,
@@ -87,10 +89,10 @@ class Reviewer:
         facts = _ending(began) | {"usage": reply.usage, "cost": reply.cost}
         return [event.model_copy(update=facts | {"text": reply.text, "review": review.read(reply.text, part)})]
 
-    async def _cleared(self, prompt: str, model: Model) -> str:
+    async def _cleared(self, prompt: str, model: Model, author: Model) -> str:
         """Without keys; and for a cloud, without the private memories that a local model may have quoted."""
         prompt = self._redactor.text(prompt)
-        if model.local or not (texts := await self._hook.private_texts()):
+        if model.local or not author.local or not (texts := await self._hook.private_texts()):
             return prompt
         return (await asyncio.to_thread(without_private, [Message(role="user", text=prompt)], texts))[0].text
 

@@ -8,9 +8,9 @@ from .. import events as ev
 from . import journal
 from .folder import Folder
 from .mentions import episode_id
-from .model import BrokenFileError, Memory
+from .model import BrokenFileError, Memory, Origin
 from .runs import calls_of, command_of, place_of, program_of, words_of_user
-from .screening import Screen, is_personal
+from .screening import Screen
 from .times import written
 
 MAX_QUOTED_CHARACTERS = 300
@@ -21,8 +21,7 @@ JOURNAL_EPISODES = 30
 _IMPORTANCE = {"verified": 0.4, "answered": 0.2}
 
 
-def episodes_of(events: Sequence[ev.Event], end: ev.RunFinished, screen: Screen, *, local: bool) -> list[Memory]:
-    """What was said to a local model stays private."""
+def episodes_of(events: Sequence[ev.Event], end: ev.RunFinished, screen: Screen, origin: Origin) -> list[Memory]:
     request, *turns = words_of_user(events)
     programs = [program_of(command_of(call)) for call, _ in calls_of(events)]
     checks = [each for each in end.requirements if each.kind == "command"]
@@ -36,7 +35,7 @@ def episodes_of(events: Sequence[ev.Event], end: ev.RunFinished, screen: Screen,
     def episode(event: ev.Event, text: str, **fields: object) -> Memory:
         place = place_of(event)
         bare = Memory(id=episode_id(place), text=screen.masked(text), kind="episode", events=(place,))
-        return bare.changed(source=f"session {event.session}", time=event.time, private=local, **fields)
+        return bare.changed(source=f"session {event.session}", time=event.time, **fields).from_origin(origin)
 
     summary = episode(
         request.event,
@@ -70,5 +69,4 @@ def write_down(folder: Folder, episodes: Sequence[Memory]) -> None:
 
 def _quoted(text: str, screen: Screen) -> str:
     # Masked before it is cut, since half a secret would not be recognised.
-    line = one_line(screen.masked(text[: 20 * MAX_QUOTED_CHARACTERS]), MAX_QUOTED_CHARACTERS)
-    return "(something personal, left out)" if is_personal(line) else line
+    return one_line(screen.masked(text[: 20 * MAX_QUOTED_CHARACTERS]), MAX_QUOTED_CHARACTERS)

@@ -23,6 +23,7 @@ MAX_DEPTH = 4
 
 class Folder:
     def __init__(self, config: Config) -> None:
+        self.config = config
         self.root = config.home.data_folder / "memory"
         self.project = f"projects/{slug(config.main.project.name) or 'project'}-{project_folder(config.main).name}"
         self.scopes = (self.project, self.project if GLOBAL_MEMORY in config.closed else GLOBAL)

@@ -13,7 +13,8 @@ from ..errors import StoreError
 from . import journal, markdown
 from .folder import Folder, scope_of
 from .mentions import nodes_of
-from .model import BrokenFileError, Memory, id_from, new_id
+from .model import LEARNERS, BrokenFileError, Memory, id_from, new_id
+from .origins import traced
 from .tables import FileRow, LinkRow, MemoryDatabase, MemoryRow, RevisionRow
 from .terms import terms_in
 
@@ -37,7 +38,7 @@ class Index:
         self._open()
         with self.database.reading() as connection:
             view = View(connection, self.folder)
-            if view.stamps() != self.folder.scan():
+            if view.stamps() != self.folder.scan() or view.without_origin():
                 with self.changing("edit"):
                     pass
             connection.exec_driver_sql("BEGIN")  # One state for all that follows, whatever others write meanwhile.
@@ -49,6 +50,7 @@ class Index:
         self._open()
         with self.folder.locked(), self.database.writing() as connection:
             Change(connection, self.folder, "edit").catch_up()
+            Change(connection, self.folder, "origin").add_origins()
             yield Change(connection, self.folder, cause)
 
     def _open(self) -> None:
@@ -84,6 +86,13 @@ class View:
     def named(self, ids: Sequence[str]) -> list[Memory]:
         return self.memories(col(MemoryRow.id).in_(ids)) if ids else []
 
+    def without_origin(self) -> list[Memory]:
+        """What an earlier version has learnt, also when a rollback has brought it back."""
+        # The plus keeps SQLite from the index by scope, which would lead it through every episode.
+        query = """SELECT data FROM memories WHERE row < 0 AND +scope IN (?, ?) AND source IN (?, ?)
+            AND json_extract(data, '$.origin') IS NULL"""
+        return [Memory.model_validate_json(data) for (data,) in self.rows(query, *self.folder.scopes, *LEARNERS)]
+
     def problems(self) -> dict[str, str]:
         """The files that are skipped, and why."""
         return dict(
@@ -114,6 +123,11 @@ class Change(View):
         for path in (*sorted(known.keys() - present.keys()), *sorted(present)):
             if known.get(path) != present.get(path):
                 self.take_in(path, min(self.folder.modified(path), self.time))
+
+    def add_origins(self) -> None:
+        if memories := self.without_origin():
+            for memory in traced(self.folder.config, memories):
+                self.save(memory)
 
     def save(self, memory: Memory) -> None:
         self._put(memory, memory)

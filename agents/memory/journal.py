@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from .model import BrokenFileError, Memory, id_from
 from .times import read_time, written
@@ -34,6 +34,12 @@ def parse(path: str, content: str) -> list[Memory]:
         except (ValueError, TypeError, RecursionError):
             raise BrokenFileError(f"the heading {heading[:40]!r}, or the comment under it, cannot be read") from None
     return [each for each in episodes if each.text]
+
+
+def without(content: str, goes: Callable[[str], bool]) -> str:
+    """Less the episodes whose details `goes` accepts. It works on a journal that cannot be parsed, too."""
+    entries = re.split(r"(?m)^(?=## )", content)
+    return "".join(each for each in entries if not ((found := _DETAILS.search(each)) and goes(found[1])))
 
 
 def render(episodes: Iterable[Memory]) -> str:

@@ -5,16 +5,17 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from .. import events as ev
 from ..config import Config
-from ..context.privacy import without_private
+from ..context.privacy import recalled
 from ..errors import AriesError
 from ..hooks import Hook
 from ..state import State
 from .episodes import episodes_of, write_down
 from .folder import Folder
+from .origins import origin_of_run
 from .runs import place_of, recalled_in, words_of_user
 
 if TYPE_CHECKING:
@@ -26,6 +27,10 @@ T = TypeVar("T")
 WINDOW_SHARE = 0.1
 
 RULES_HEADING = "The user's standing rules:\n"
+_HELD_BACK = (
+    "Private memories bear on this, and are held back from the cloud. `aries memory list --private` shows them, "
+    "and `aries memory share` or the Memory pane lets them go."
+)
 
 
 class Keeper(Hook):
@@ -33,6 +38,10 @@ class Keeper(Hook):
         self.config, self.folder = config, Folder(config)
         # Whether the reader is on this machine, and may see what is private. Until that is known, it is not.
         self.local = False
+        # False if what a local model says goes on to a cloud unasked, as when it stands in for one.
+        self.answers_stay_local: Callable[[], bool] = lambda: True
+        # The session that the tools are called in.
+        self.state = State()
         self._answered = self._reviewed = ""
         self._told: defaultdict[str, set[str]] = defaultdict(set)
         self._reported: set[str] = set()
@@ -59,7 +68,7 @@ class Keeper(Hook):
         def rules(library: "Library") -> str:
             from . import recall
 
-            lines = map(recall.line_of, recall.pinned(library, local=local))
+            lines = map(recall.line_of, recall.pinned(library, local=local and self.answers_stay_local()))
             return "\n".join(lines)
 
         try:
@@ -90,12 +99,11 @@ class Keeper(Hook):
             if any(line not in standing for line in given.split("\n")):
                 return True
         texts = () if epoch.local else await self.private_texts()
-        earlier = tuple(each for each in state.history.messages if each.origin != "user")
-        return bool(texts) and await asyncio.to_thread(without_private, earlier, texts) != earlier
+        return bool(texts and await asyncio.to_thread(recalled, texts, state.history.messages))
 
     async def before_request(self, state: State, window: int) -> Sequence[ev.Event]:
         assert state.epoch
-        self.local, said = state.epoch.local, _unanswered(state.run.events)
+        self.local, said = state.epoch.local and self.answers_stay_local(), _unanswered(state.run.events)
         if not said or self._answered == (key := place_of(said[-1])):
             return ()
         self._answered = key
@@ -111,10 +119,10 @@ class Keeper(Hook):
         events, epoch = list(state.run.events), state.epoch
         if not self.config.settings.memory.enabled or not state.run.replies or not epoch or state.ledger.delegated:
             return ()
-        local = epoch.local or bool(epoch.stands_in_for)
+        origin = origin_of_run(state)
         try:
             await asyncio.to_thread(
-                lambda: write_down(self.folder, episodes_of(events, end, self.folder.screen, local=local))
+                lambda: write_down(self.folder, episodes_of(events, end, self.folder.screen, origin))
             )
             if wordings := {each.id: each.wording for each in recalled_in(events)}:
                 await self.use(lambda library: library.note_run(events[0].session, events[0].seq, end.status, wordings))
@@ -131,7 +139,7 @@ class Keeper(Hook):
         )
 
     def _recall(self, library: "Library", state: State, session: str, words: str, window: int) -> list[ev.Event]:
-        from .recall import Turn, recall
+        from .recall import Turn, held_back, recall
 
         assert state.epoch
         tokens = self.config.settings.memory.recall_tokens
@@ -146,12 +154,14 @@ class Keeper(Hook):
         )
         message = recall(library, turn)
         self._told[turn.session].update(each.id for each in (message.recalled if message else ()))
-        return [*self._once(library.problems()[:5]), *([message] if message else [])]
+        is_due = not turn.local and _HELD_BACK not in self._reported and held_back(library, turn)
+        hint = self._once([_HELD_BACK], "info") if is_due else []
+        return [*self._once(library.problems()[:5]), *hint, *([message] if message else [])]
 
-    def _once(self, warnings: Sequence[str]) -> list[ev.Event]:
+    def _once(self, warnings: Sequence[str], level: Literal["info", "warning"] = "warning") -> list[ev.Event]:
         new = [each for each in warnings if each not in self._reported]
         self._reported.update(new)
-        return [ev.Notice(text=each) for each in new]
+        return [ev.Notice(text=each, level=level) for each in new]
 
 
 def _unanswered(events: Sequence[ev.Event]) -> list[ev.Event]:

@@ -116,15 +116,16 @@ def _settle(change: Change, memory: Memory, rivals: list[Memory]) -> Learnt:
 def _confirm(change: Change, known: Memory, again: Memory) -> Learnt:
     if again.status == "proposed":
         return Learnt(known, "known")
+    events = list(dict.fromkeys([*known.events, *again.events]))
     merged = known.changed(
-        events=tuple(dict.fromkeys([*known.events, *again.events]))[-MAX_EVENTS_KEPT:],
+        events=(*events[:1], *events[1:][1 - MAX_EVENTS_KEPT :]),
+        # What the user has now added themselves no longer rests on a conversation.
+        source="user" if again.source == "user" else known.source,
         pinned=known.pinned or again.pinned,
         pin_proposed=known.pin_proposed and not again.pinned,
         private=known.private or (again.private and again.source == "user"),
     )
     if known.status == "proposed":  # It has now come by a way that needs no consent, or with it.
-        if known.private and again.source != "user":
-            return Learnt(known, "known")
         return accept(change, merged.changed(pin_proposed=False))
     if merged.pinned and not known.pinned:
         check_pin(change, merged)

@@ -12,19 +12,20 @@ from ...tools.code.textfile import plain
 from ...tools.text import strip_controls
 from ..config import Config
 from ..errors import UsageError
-from . import importing, learning, revisions
+from . import importing, journal, learning, revisions
 from .embeddings import Embeddings
 from .folder import Folder, scope_of
 from .index import LONG_TERM, Index, View
 from .markdown import is_skill, render
 from .mentions import episode_id
 from .model import GLOBAL, MAX_TEXT_CHARACTERS, Hit, Memory, Track, new_id
-from .purging import purge
 from .search import MAX_QUERY_CHARACTERS, Query, search
 from .statements import tells
 from .tables import MemoryRow
 from .times import read_time
 from .usefulness import note_run, tracks
+
+_HELD_BACK = col(MemoryRow.private).is_(True), col(MemoryRow.status) == "active"
 
 
 class Library:
@@ -45,8 +46,10 @@ class Library:
         text = strip_controls(plain(text)).strip()
         if not text or len(text) > MAX_TEXT_CHARACTERS:
             raise UsageError(f"A memory needs 1 to {MAX_TEXT_CHARACTERS:,} characters of text.")
-        if self.folder.screen.has_secret(text):
-            raise UsageError("That seems to hold a secret, so nothing was stored. Say where it is kept instead.")
+        if self.folder.screen.refuses(text):
+            raise UsageError(
+                "That seems to hold a secret or a card number, so nothing was stored. Say where it is kept instead."
+            )
         memory = Memory(id=new_id(), text=text, kind=learning.kind_of(text), time=time.time(), importance=0.7)
         with self.index.changing("add") as change:
             return learning.learn(change, memory.changed(**fields), GLOBAL if everywhere else self.folder.project)
@@ -69,6 +72,25 @@ class Library:
     def waiting(self) -> list[Memory]:
         with self.index.reading() as view:
             return [each for each in view.memories(LONG_TERM) if each.waits]
+
+    def held_back(self, limit: int | None = None) -> list[Memory]:
+        """What no cloud model is given, episodes included."""
+        with self.index.reading() as view:
+            return view.memories(*_HELD_BACK, limit=limit)
+
+    def share_all(self) -> list[Memory]:
+        """Let cloud models have what has come from conversations so far. What the user added as private stays so."""
+        with self.index.changing("share") as change:
+            shared = [
+                each for each in change.memories(*_HELD_BACK) if each.origin or (each.kind == "episode" and each.events)
+            ]
+            for memory in (each for each in shared if not journal.is_journal(each.path)):
+                change.save(memory.changed(private=False))
+            names = {each.id for each in shared}
+            for path in {each.path for each in shared if journal.is_journal(each.path)}:
+                episodes = journal.parse(path, change.latest(path)[1] or "")
+                change.write(path, journal.render(e.changed(private=False) if e.id in names else e for e in episodes))
+            return shared
 
     def problems(self) -> list[str]:
         with self.index.reading() as view:
@@ -126,9 +148,7 @@ class Library:
     def reject(self, prefix: str) -> Memory:
         with self.index.changing("reject") as change:
             learning.reject(change, memory := _find(change, prefix))
-        if memory.status == "proposed" and memory.private:  # Without consent, no revision may keep it.
-            purge(self.index, memory.id)
-        return memory
+            return memory
 
     def pass_over(self, sessions: Sequence[str]) -> None:
         """No dream will learn from what these sessions hold so far."""

@@ -14,6 +14,10 @@ GLOBAL = "global"
 
 Kind = Literal["fact", "preference", "lesson", "procedure", "episode"]
 Standing = Literal["active", "proposed", "replaced"]
+Origin = Literal["local", "cloud"]
+
+# The sources of what Aries has learnt from conversations.
+LEARNERS = ("dream", "model")
 
 
 class Memory(Record):
@@ -28,7 +32,10 @@ class Memory(Record):
     importance: float = Field(default=0.5, ge=0, le=1, allow_inf_nan=False)
     status: Standing = "active"
     pinned: bool = False
+    # No cloud model is given it.
     private: bool = False
+    # Where the model ran that it was said to.
+    origin: Origin | Literal[""] = ""
     # A dream would like it pinned, which only the user can grant.
     pin_proposed: bool = False
     # Why a proposal waits.
@@ -37,7 +44,7 @@ class Memory(Record):
     about: str = ""
     # The user's own words, where the text is a model's summary of them.
     said: str = ""
-    # The events that it came from, as SESSION:SEQ.
+    # The events that it came from, as SESSION:SEQ. The first is the one at which it was learnt.
     events: tuple[str, ...] = ()
     # The ids of other memories.
     replaces: tuple[str, ...] = ()
@@ -59,6 +66,13 @@ class Memory(Record):
     @property
     def wording(self) -> str:
         return id_from(self.text)
+
+    @property
+    def sessions(self) -> set[str]:
+        return {event.partition(":")[0] for event in self.events}
+
+    def from_origin(self, origin: Origin) -> "Memory":
+        return self.changed(origin=origin, private=self.private or origin == "local")
 
     def changed(self, **fields: Any) -> "Memory":
         return self.model_copy(update=fields)

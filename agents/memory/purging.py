@@ -1,13 +1,15 @@
 """Erasing a memory from its file, its revisions, the index, and the episodes and dreams that quote it. It blocks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from ...tools import ToolError
 from ...tools.code.textfile import TextFile
 from ...tools.text import one_line
-from ..errors import StoreError, UsageError
+from ..errors import UsageError
+from ..store.erasing import shrink
 from . import journal
 from .folder import DREAMS, Folder
 from .index import Change, Index
@@ -40,29 +42,38 @@ def purge(index: Index, prefix: str) -> Purged:
         sessions = {session for (session,) in change.rows("SELECT session FROM recalls WHERE memory = ?", name)}
         change.rows("DELETE FROM recalls WHERE memory = ?", name)
         for path in (each for each in paths if not journal.is_journal(each)):
-            _erase_file(change, path)
+            erase_file(change, path)
         eraser = _Eraser(texts, {name, *map(episode_id, events)}, [each.path.rpartition("/")[2] for each in versions])
         # A word or two turn up in other episodes by chance, so those are only named.
         eraser.rewrites = versions[0].kind != "episode" and min(map(len, texts)) >= SHORTEST_QUOTATION
         elsewhere = _erase_quotations(change, eraser)
-        change.rows("DELETE FROM vectors WHERE wording NOT IN (SELECT wording FROM memories)")
-        change.rows("INSERT INTO words (words) VALUES ('rebuild')")
-    _compact(index)
+        sweep(change)
+    with index.folder.locked():
+        shrink(index.database)
     return Purged(name, texts, frozenset(sessions | {event.partition(":")[0] for event in events}), tuple(elsewhere))
+
+
+def quotations_of(texts: Sequence[str]) -> re.Pattern[str]:
+    """It finds each text, and each longer line of one."""
+    lines = [line for text in texts for line in (text, *text.split("\n")) if line == text or len(line) > 20]
+    phrases = (r"\s+".join(map(re.escape, line.rstrip(".!").split() or [line])) for line in lines)
+    return re.compile(rf"(?<!\w)(?:{'|'.join(phrases)})(?!\w)", re.IGNORECASE)
+
+
+def sweep(change: Change) -> None:
+    """The search index keeps the terms of a deleted row until it is rebuilt."""
+    change.rows("DELETE FROM vectors WHERE wording NOT IN (SELECT wording FROM memories)")
+    change.rows("INSERT INTO words (words) VALUES ('rebuild')")
 
 
 class _Eraser:
     rewrites = True
 
     def __init__(self, texts: tuple[str, ...], episodes: set[str], file_names: list[str]) -> None:
-        lines = [
-            line
-            for text in (*texts, *file_names)
-            for line in (text, *text.split("\n"))
-            if line in texts or len(line) > 20
-        ]
-        phrases = (r"\s+".join(map(re.escape, line.rstrip(".!").split() or [line])) for line in lines)
-        self._episodes, self.pattern = episodes, re.compile(rf"(?<!\w)(?:{'|'.join(phrases)})(?!\w)", re.IGNORECASE)
+        self._episodes, self.pattern = (
+            episodes,
+            quotations_of([*texts, *(each for each in file_names if len(each) > 20)]),
+        )
 
     def from_journal(self, path: str, content: str) -> str:
         if not self.pattern.search(content) and not any(name in content for name in self._episodes):
@@ -94,7 +105,7 @@ def _versions(change: Change, prefix: str) -> list[Memory]:
     return found
 
 
-def _erase_file(change: Change, path: str) -> None:
+def erase_file(change: Change, path: str) -> None:
     if (change.folder.root / path).is_symlink() and change.folder.stamp(path):
         change.folder.write(path, f"{ERASED}\n")
     change.folder.write(path, None)
@@ -109,7 +120,7 @@ def _erase_quotations(change: Change, eraser: _Eraser) -> list[str]:
         ((path, content),) = change.rows("SELECT path, content FROM revisions WHERE number = ?", number)
         if journal.is_journal(path) and (cleaned := eraser.from_journal(path, content)) != content:
             change.rows("UPDATE revisions SET content = ? WHERE number = ?", cleaned or None, number)
-    for path, content in _files(folder):
+    for path, content in files_in(folder):
         cleaned = content
         if f"/{DREAMS}/" in path:
             cleaned = eraser.pattern.sub(ERASED, content)
@@ -125,19 +136,9 @@ def _erase_quotations(change: Change, eraser: _Eraser) -> list[str]:
     return elsewhere
 
 
-def _files(folder: Folder) -> Iterator[tuple[str, str]]:
+def files_in(folder: Folder) -> Iterator[tuple[str, str]]:
     for file in sorted(
         each for each in folder.root.rglob("*") if each.is_file() and not each.name.startswith("index.db")
     ):
-        with suppress(OSError):
-            data = file.read_bytes()
-            saved = TextFile.decode(data)
-            yield str(file.relative_to(folder.root)), saved.text if saved else data.decode(errors="replace")
-
-
-def _compact(index: Index) -> None:
-    """SQLite keeps deleted rows in its free pages and its log until they are written over."""
-    with index.folder.locked(), index.database.reading() as connection:
-        connection.exec_driver_sql("VACUUM")
-        if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-            raise StoreError("The memory is erased, but may linger in the database's log until every Aries is closed.")
+        with suppress(OSError, ToolError):
+            yield str(file.relative_to(folder.root)), TextFile.read(file).text

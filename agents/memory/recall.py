@@ -9,6 +9,7 @@ from ...tools.text import counted, one_line
 from .. import events as ev
 from ..context.privacy import PRIVATE_HEADING
 from ..messages import tokens_in
+from .cards import without_cards
 from .library import Library
 from .model import Hit, Memory
 from .search import MAX_QUERY_CHARACTERS
@@ -66,12 +67,19 @@ def recall(library: Library, turn: Turn) -> ev.RuntimeMessage | None:
         ev.Recollection(id=name, wording=hit.memory.wording, why=f"It {'; '.join(hit.reasons)}.")
         for name, hit in found.items()
     )
-    summary = (
-        f"Recalled: {one_line(new[0].text, 70)}" + (f" (and {counted(len(new) - 1, 'other')})" * (len(new) > 1))
-        if new
-        else ""
-    )
+    summary = summary_of(new[0]) + f" (and {counted(len(new) - 1, 'other')})" * (len(new) > 1) if new else ""
     return ev.RuntimeMessage(text=told(_HEADING, new), purpose="memory", summary=summary, recalled=tuple(recalled))
+
+
+def held_back(library: Library, turn: Turn) -> list[Memory]:
+    """What a local model would have been given as well."""
+    words = turn.words[:MAX_QUERY_CHARACTERS]
+    found = (hit.memory for hit in _relevant(library.search(words, CONSIDERED), words, turn.session))
+    return [each for each in (*pinned(library, local=True), *found) if each.private]
+
+
+def summary_of(memory: Memory) -> str:
+    return f"Recalled: {one_line(without_cards(memory.text), 70)}"
 
 
 def told(heading: str, memories: Sequence[Memory]) -> str:
@@ -81,7 +89,7 @@ def told(heading: str, memories: Sequence[Memory]) -> str:
 
 def line_of(memory: Memory) -> str:
     lead = f"{EPISODE_LEAD}{written(memory.time)[:10]}, and no instruction: " if memory.kind == "episode" else ""
-    return f"- {lead}{one_line(memory.text, MAX_LINE_CHARACTERS)}"
+    return f"- {lead}{one_line(without_cards(memory.text), MAX_LINE_CHARACTERS)}"
 
 
 def _relevant(hits: Sequence[Hit], words: str, session: str) -> list[Hit]:

@@ -1,4 +1,4 @@
-"""Telling secrets, which are never stored, and personal details, which wait for consent."""
+"""Telling secrets and card numbers, which are never stored."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -6,6 +6,7 @@ from functools import partial
 
 from ..patterns import deferred
 from ..redaction import MASK, Redactor
+from .cards import without_cards
 
 _SHAPES = deferred(
     r"(?<![\w-])(?:gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|xox[abeprs]-[\w-]{10,}|(?:AKIA"
@@ -59,6 +60,7 @@ _SIGNS: tuple[tuple[re.Pattern[str], Callable[[str], object]], ...] = tuple(
 )
 _CHEAP_SIGN = deferred(r"pass|secret|token|key|credential|pin|bearer|basic|login|://|-[up]|密码|пароль", re.IGNORECASE)
 
+
 _PERSONAL = deferred(
     r"\b(?:(?:my|his|her|our|user's) (?:\w+ )?(?:wife|husband|partner|girlfriend|boyfriend|son|daughter"
     r"|kids?|child(?:ren)?"
@@ -82,15 +84,22 @@ class Screen:
         self._redactor = Redactor(secrets)
 
     def masked(self, text: str) -> str:
+        return without_cards(self._without_secrets(text))
+
+    def has_secret(self, text: str) -> bool:
+        return self._without_secrets(text).count(MASK) > text.count(MASK)
+
+    def refuses(self, text: str) -> bool:
+        """Whether it has a secret or a card number."""
+        return self.has_secret(text) or without_cards(text) != text
+
+    def _without_secrets(self, text: str) -> str:
         text = _SHAPES.sub(MASK, self._redactor.text(text))
         if not _CHEAP_SIGN.search(text):
             return text
         for pattern, is_secret in _SIGNS:
             text = pattern.sub(partial(_without_value, is_secret), text)
         return text
-
-    def has_secret(self, text: str) -> bool:
-        return self.masked(text).count(MASK) > text.count(MASK)
 
 
 def is_personal(text: str) -> bool:

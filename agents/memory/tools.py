@@ -8,7 +8,8 @@ from pydantic import Field
 from ...tools import Tool, ToolContext, ToolError, ToolResult, tool
 from ..errors import AriesError
 from .keeper import Keeper
-from .screening import is_personal
+from .origins import origin_of_run
+from .runs import place_of
 
 if TYPE_CHECKING:
     from .library import Library
@@ -36,11 +37,14 @@ def memory_tools(keeper: Keeper, but: Sequence[Tool] = ()) -> list[Tool]:
     @tool(namespace="memory", intents=lambda: ())
     async def remember(context: ToolContext, text: Annotated[str, Field(min_length=1, max_length=1000)]) -> ToolResult:
         """Propose one short fact or rule to keep in memory for later sessions."""
+        origin = origin_of_run(keeper.state)
         fields: dict[str, Any] = {
             "source": "model",
             "status": "proposed",
             "importance": 0.5,
-            "private": is_personal(text),
+            "origin": origin,
+            "private": origin == "local",
+            "events": tuple(map(place_of, keeper.state.run.events[-1:])),
         }
         try:
             learnt = await keeper.use(lambda library: library.add(text, reason="The model proposed it.", **fields))

@@ -1,5 +1,6 @@
 """Memory as a front end shows it: plain values and plain text. It is light enough for the first frame."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ from ...tools.text import counted, one_line
 if TYPE_CHECKING:
     from .learning import Learnt
     from .model import Memory, Track
+    from .unlearning import Unlearnt
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,22 @@ def farewell(memory: "Memory") -> str:
     return f"Forgot {memory.id}: {one_line(memory.text, 200)}"
 
 
+def sharing(memories: Sequence["Memory"]) -> str:
+    episodes = sum(each.kind == "episode" for each in memories)
+    lasting = len(memories) - episodes
+    lead = f"{lasting:,} long-term {'memory' if lasting == 1 else 'memories'} and {counted(episodes, 'episode')}"
+    return f"Cloud models may now be given {lead}."
+
+
+def unlearning(unlearnt: "Unlearnt") -> list[str]:
+    """What becomes of the memories that a conversation has taught."""
+    parts = (
+        ("Learnt there, and erased with it", unlearnt.erased),
+        ("Learnt there, but kept, since you pinned or reworded it", unlearnt.kept),
+    )
+    return [f"{lead}: {each.id} {one_line(each.text, 100)}" for lead, memories in parts for each in memories]
+
+
 def record_line(track: "Track") -> str:
     if not track.runs:
         return "Not recalled in any finished run yet."
@@ -72,6 +90,7 @@ def sections(memory: "Memory", track: "Track", file: str) -> list[tuple[str, str
     traits = ", ".join([memory.kind, f"importance {memory.importance:g}", *marks(memory)])
     steps = [f"aries trace {event.replace(':', ' (event ', 1)})" for event in memory.events if ":" in event]
     origin = [f"{memory.source or 'an import'}, {_day(memory.time)}", *steps]
+    origin += [f"A conversation with a {memory.origin} model"] if memory.origin else []
     origin += [f"You said: {memory.said}"] if memory.said else []
     origin += [f"It replaces {', '.join(memory.replaces)}"] if memory.replaces else []
     found = [

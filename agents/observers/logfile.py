@@ -4,8 +4,11 @@ import asyncio
 import json
 import os
 import re
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import filterfalse
 from typing import Any
 
 from ...tools.files import make_private
@@ -25,6 +28,8 @@ _CREDENTIAL = re.compile(
     r"""((?:token|secret|password|passwd|api[_-]?key)\w{0,30}["']?\s?[=:]\s?["']?|bearer |://[^\s/:@]{1,100}:(?=[^\s/@]+@))[^\s"'@]+""",
     re.IGNORECASE,
 )
+# A session's id, and in `aries.log` the event's number after it. A goal's session has the goal's id.
+_PLACE = re.compile(rb"\b([0-9a-f]{12})\b(?:\W+seq\W+(\d+))?")
 
 
 class LogFile:
@@ -58,6 +63,23 @@ class LogFile:
             file.write(f"{line}\n".encode())
             if file.tell() > MAX_BYTES:
                 self._path.replace(self._path.with_suffix(".log.1"))
+
+
+def forget(config: Config, is_void: Callable[[str, int], bool]) -> None:
+    """Take the lines of certain events, given by session and number, out of the logs. It blocks."""
+
+    def goes(line: bytes) -> bool:
+        return any(is_void(name.decode(), int(seq or 0)) for name, seq in _PLACE.findall(line))
+
+    for name in ("aries.log", "aries.log.1", "worker.log"):
+        # In place, since a worker keeps its log open.
+        with suppress(FileNotFoundError), (config.home.data_folder / name).open("r+b") as file:
+            lines = file.readlines()
+            if len(kept := list(filterfalse(goes, lines))) < len(lines):
+                kept += file.readlines()  # What another Aries has added meanwhile.
+                file.seek(0)
+                file.writelines(kept)
+                file.truncate()
 
 
 def _level_of(event: ev.Event) -> str:

@@ -1,4 +1,4 @@
-"""Searching, copying and removing whole sessions. Each function is one transaction, and blocks."""
+"""Searching, copying and listing whole sessions. Each function is one transaction, and blocks."""
 
 import json
 import secrets
@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, literal, or_, select, update
+from sqlalchemy import ColumnElement, exists, func, insert, literal, or_, select, update
 from sqlmodel import col
 
 from ...tools.text import one_line
@@ -17,7 +17,7 @@ from . import codec, lease
 from .database import Database
 from .sessions import summary_of
 from .summary import SessionSummary, project_key
-from .tables import BlobRow, EventRow, PassageRow, SessionRow
+from .tables import EventRow, PassageRow, SessionRow
 
 MAX_WORDS = 10
 MAX_TITLE_CHARACTERS = 200
@@ -93,46 +93,6 @@ def stale(database: Database, project: Path | None, before: float) -> list[Sessi
     with database.reading() as connection:
         rows = connection.execute(query.where(col(SessionRow.project) == project_key(project)) if project else query)
         return [summary_of(row) for row in rows if not lease.is_held(row.holder, row.held_until)]
-
-
-def remove(database: Database, sessions: Sequence[str]) -> list[str]:
-    """Returns those that it removed: one that is open somewhere stays."""
-    removed = []
-    with database.writing() as connection:
-        if database.file:
-            connection.exec_driver_sql("PRAGMA secure_delete=ON")
-        else:  # A writer that has just found its long string stored must not lose it.
-            connection.exec_driver_sql("LOCK TABLE sessions IN EXCLUSIVE MODE")
-        for session in sessions:
-            row = connection.execute(select(SessionRow).where(col(SessionRow.id) == session)).first()
-            if row and not lease.is_held(row.holder, row.held_until):
-                connection.execute(delete(PassageRow).where(col(PassageRow.session) == session))
-                connection.execute(delete(EventRow).where(col(EventRow.session) == session))
-                connection.execute(delete(SessionRow).where(col(SessionRow.id) == session))
-                removed.append(session)
-        _remove_unused_blobs(connection)
-    if database.file:
-        with database.reading() as connection:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
-    return removed
-
-
-def shrink(database: Database) -> int:
-    """Give the free pages of a SQLite file back to the disk. Returns how many bytes that was."""
-    if not (file := database.file):
-        return 0
-    with database.reading() as connection:
-        before = file.stat().st_size
-        connection.exec_driver_sql("VACUUM")
-        connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
-    return max(before - file.stat().st_size, 0)
-
-
-def _remove_unused_blobs(connection: Connection) -> None:
-    places = connection.execute(select(col(EventRow.blobs)).where(col(EventRow.blobs) != "")).scalars()
-    used = {digest for each in places for digest in codec.digests_in(each)}
-    for digest in set(connection.execute(select(col(BlobRow.digest))).scalars()) - used:
-        connection.execute(delete(BlobRow).where(col(BlobRow.digest) == digest))
 
 
 def _has(column: Any, word: str) -> ColumnElement[bool]:

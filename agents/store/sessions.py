@@ -3,7 +3,7 @@
 import asyncio
 import json
 import time
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import wraps
@@ -123,14 +123,8 @@ class Store:
     @_off_loop
     def events(self, session: str, *, start: int = 0, last: int | None = None) -> list[Event]:
         """A session's events in order: from `start` on, and of those at most the `last` so many."""
-        query = select(EventRow).where(col(EventRow.session) == session, col(EventRow.seq) >= start)
         with self.database.reading() as connection:
-            rows = connection.execute(query.order_by(col(EventRow.seq).desc()).limit(last)).all()[::-1]
-            try:
-                blobs = _blobs(connection, {digest for row in rows for digest in codec.digests_in(row.blobs)})
-                return [codec.decode(row.body, row.blobs, blobs) for row in rows]
-            except (ValueError, LookupError, TypeError):
-                raise self.database.damaged(f"an event of session {session} cannot be read") from None
+            return read_events(self.database, connection, session, start=start, last=last)
 
     @_off_loop
     def results_of(self, tools: Sequence[str], *, sessions: int, limit: int) -> list[dict[str, Any]]:
@@ -199,7 +193,6 @@ class Store:
     def append(self, project: Path, holder: str, events: Sequence[Event], summary: dict[str, Any]) -> None:
         """Store `events` and the changes to their session's `summary`, all or nothing. Event 1 creates the session."""
         encoded = [codec.encode(event) for event in events]
-        blobs = [{"digest": key, "content": value} for _, found in encoded for key, value in found.items()]
         session, changes = events[0].session, summary | _renewal() | {"updated": events[-1].time}
         with self.database.writing() as connection:
             if events[0].seq == 1:
@@ -207,12 +200,36 @@ class Store:
                 connection.execute(insert(SessionRow), first | changes)
             else:
                 _update_as(connection, session, holder, changes)
-            if blobs:
-                dialect = import_module(f"sqlalchemy.dialects.{connection.dialect.name}")
-                connection.execute(dialect.insert(BlobRow).on_conflict_do_nothing(), blobs)
+            add_blobs(connection, {key: value for _, found in encoded for key, value in found.items()})
             connection.execute(insert(EventRow), [row for row, _ in encoded])
             if passages := list(filter(None, map(codec.passage_of, events))):
                 connection.execute(insert(PassageRow), passages)
+
+
+def read_events(
+    database: Database,
+    connection: Connection,
+    session: str,
+    *,
+    start: int = 0,
+    last: int | None = None,
+    kinds: Sequence[str] = (),
+) -> list[Event]:
+    query = select(EventRow).where(col(EventRow.session) == session, col(EventRow.seq) >= start)
+    query = query.where(col(EventRow.type).in_(kinds)) if kinds else query
+    rows = connection.execute(query.order_by(col(EventRow.seq).desc()).limit(last)).all()[::-1]
+    try:
+        blobs = _blobs(connection, {digest for row in rows for digest in codec.digests_in(row.blobs)})
+        return [codec.decode(row.body, row.blobs, blobs) for row in rows]
+    except (ValueError, LookupError, TypeError):
+        raise database.damaged(f"an event of session {session} cannot be read") from None
+
+
+def add_blobs(connection: Connection, blobs: Mapping[str, bytes]) -> None:
+    if blobs:
+        dialect = import_module(f"sqlalchemy.dialects.{connection.dialect.name}")
+        rows = [{"digest": digest, "content": content} for digest, content in blobs.items()]
+        connection.execute(dialect.insert(BlobRow).on_conflict_do_nothing(), rows)
 
 
 def _update_as(connection: Connection, session: str, holder: str, changes: dict[str, Any]) -> None:

@@ -26,9 +26,20 @@ class MemoryCommands:
     def add(self, text: str, **flags: bool) -> None:
         self._learnt(self._library.add(text, **flags))
 
-    def list_all(self, limit: int | None, *, everything: bool) -> None:
+    def list_all(self, limit: int | None, *, everything: bool, private: bool) -> None:
         self._report_problems()
-        self._list(self._library.listing(limit, everything=everything), "Nothing is remembered here yet.")
+        if not private:
+            self._list(self._library.listing(limit, everything=everything), "Nothing is remembered here yet.")
+            return
+        self._list(held := self._library.held_back(limit), "Nothing is held back from cloud models.")
+        if held and not self._as_json:
+            tell("No cloud model is given these. `aries memory share ID` lets one go, and `share --all` the lot.")
+
+    def share(self, name: str | None) -> None:
+        shared = self._library.share_all() if name is None else [self._library.mark(name, private=False)]
+        self._print({"shared": [each.id for each in shared]}, views.sharing(shared))
+        if name is None and self._library.held_back(1):
+            tell("What you added as private is still held back. Share that by its id.")
 
     def review(self) -> None:
         self._list(waiting := self._library.waiting(), "No proposal is waiting.")

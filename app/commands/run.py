@@ -43,7 +43,7 @@ async def run_headless(config: Config, prompt: str | None, resume: str | None, *
 
         on_stop(interrupt)
         if resume:
-            await agent.resume(resume)
+            await agent.resume(resume, to_named_model=True)
         if not agent.model_name:
             tell(f"Using {(await agent.choose_model()).name}, the best local model here.")
         async with aclosing(agent.run(prompt)) as events:

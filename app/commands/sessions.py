@@ -1,5 +1,6 @@
 """`aries sessions`."""
 
+import asyncio
 import sys
 import time
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ import click
 from ...agents.config import Config
 from ...agents.describe import status_word
 from ...agents.errors import UsageError
-from ...agents.goals.rows import in_open_trees
+from ...agents.memory import views
 from ...agents.store import archive
 from ...agents.store.sessions import Store, database_of
 from ...agents.store.summary import SessionSummary
@@ -34,29 +35,34 @@ async def list_sessions(config: Config, limit: int | None, *, as_json: bool) -> 
 
 
 def prune_sessions(config: Config, days: int, *, all_projects: bool, dry_run: bool, yes: bool, as_json: bool) -> int:
+    from ...agents.forgetting import Forgetter
+
     with closing(database_of(config)) as database:
         database.open()
         stale = archive.stale(database, None if all_projects else config.project, time.time() - days * 86_400)
-        with database.reading() as connection:
-            needed = in_open_trees(connection)
-        stale = [each for each in stale if each.id not in needed]
+        forgetter = Forgetter(config, database)
+        deletion = asyncio.run(forgetter.preview([each.id for each in stale]))
+        sessions = counted(len(deletion.sessions), "session")
         if not as_json:
-            _print_sessions(stale)
-        if stale and not (dry_run or yes):
+            _print_sessions([each for each in stale if each.id in deletion.sessions])
+        for line in views.unlearning(deletion.memories):
+            tell(line)
+        if deletion.memories.erased and (dry_run or not yes):
+            tell("To keep a memory, pin it, or add it yourself with `aries memory add`.")
+        if deletion.sessions and not (dry_run or yes):
             if not sys.stdin.isatty():
-                raise UsageError(f"This would delete {counted(len(stale), 'session')} for good. Add --yes to do it.")
-            if not click.confirm(f"Delete {counted(len(stale), 'session')} for good?", err=True):
+                raise UsageError(f"This would delete {sessions} for good. Add --yes to do it.")
+            if not click.confirm(f"Delete {sessions} for good?", err=True):
                 return 1
-        names = [each.id for each in stale]
-        names, freed = (names, 0) if dry_run else (archive.remove(database, names), archive.shrink(database))
-        for backup in database.file.parent.glob("*.schema-*.bak") if database.file and names else ():
-            tell(f"The backup {backup} may still hold them. Delete it once you no longer need it.")
+        if not dry_run:
+            deletion = asyncio.run(forgetter.delete(deletion.sessions))
     if as_json:
-        print_json({"sessions": names, "freed": freed})
+        erased = [each.id for each in deletion.memories.erased]
+        print_json({"sessions": deletion.sessions, "memories": erased, "freed": deletion.freed})
     elif dry_run:
-        tell(f"This would delete {counted(len(names), 'session')}.")
+        tell(f"This would delete {sessions}.")
     else:
-        tell(f"Deleted {counted(len(names), 'session')}, and freed {freed / 1e6:.1f} MB.")
+        tell(f"Deleted {counted(len(deletion.sessions), 'session')}, and freed {deletion.freed / 1e6:.1f} MB.")
     return 0
 
 

@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ...agents.errors import UsageError
+from ...agents.memory import views
 from ...agents.store import archive
 from ...agents.store.database import Database
 from ...agents.store.summary import SessionSummary
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 SESSIONS_LISTED = 100
 PROMPTS_KEPT = 1000
+MEMORIES_LISTED = 10
 
 
 class Archive:
@@ -62,27 +64,32 @@ class Archive:
         elif act == "rename":
             await controller.ask("Rename", "A new title", partial(self.rename, session.id), session.title)
         elif act == "delete":
-            text = (
-                f"{session.title}\n\nThis cannot be undone. Its forks, its checkpoints and its episodes in memory stay."
-            )
-            await controller.confirm(
-                "Delete this session?", text, {"y": ("deletes", partial(self._delete, session.id))}
-            )
+            await self._offer_deletion(session)
         else:
             await {"preview": controller.view, "resume": controller.resume, "fork": self.fork}[act](session.id)
 
+    async def _offer_deletion(self, session: SessionSummary) -> None:
+        taught = views.unlearning(await (await self._controller.agent.forgetter()).taught_by([session.id]))
+        more = [f"… and {len(taught) - MEMORIES_LISTED:,} more"] if taught[MEMORIES_LISTED:] else []
+        warning = "This cannot be undone. Its episodes and saved outputs go too. Its forks and checkpoints stay."
+        text = "\n".join([session.title, "", warning, *taught[:MEMORIES_LISTED], *more])
+        delete = partial(self._delete, session.id)
+        await self._controller.confirm("Delete this session?", text, {"y": ("deletes", delete)})
+
     async def _delete(self, session: str) -> None:
         controller = self._controller
+        controller.sleep.wake()
         if session == controller.agent.session.id:
             await controller.clear()
         elif session == controller.viewing:
             await controller.leave_replay()
-        removed = await asyncio.to_thread(archive.remove, self._database, [session])
+        deletion = await controller.agent.delete_session(session)
+        controller.memory.notice()
         await self.list_sessions()
         controller.app.composer.forget_past()
         await self.load_prompts()
-        if not removed:
-            raise UsageError("That session is open in another Aries, or is gone already.")
+        if not deletion.sessions:
+            raise UsageError("That session is open in another Aries, belongs to a goal under way, or is gone already.")
 
     @property
     def _database(self) -> Database:

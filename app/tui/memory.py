@@ -98,12 +98,24 @@ class MemoryDesk:
 
         await self._controller.confirm("Forget this?", memory.text, {"y": ("forgets", forget)})
 
+    async def _confirm_sharing(self, memory: "Memory") -> None:
+        async def share(work: Callable[["Library"], list["Memory"]]) -> None:
+            await self._controller.say(views.sharing(await self.use(work)))
+
+        one = partial(share, lambda library: [library.mark(memory.id, private=False)])
+        every = partial(share, lambda library: library.share_all())
+        text = f"{memory.text}\n\nAll means every memory and episode that has come from a local conversation so far."
+        choices = {"y": ("shares this", one), "a": ("shares all", every)}
+        await self._controller.confirm("Let cloud models have this?", text, choices)
+
     async def _change(self, act: str, memory: "Memory") -> None:
         say = self._controller.say
         if act == "forget":
             await self.confirm_forgetting(memory)
         elif act == "pin":
             await self.use(lambda library: library.mark(memory.id, pinned=not memory.pinned))
+        elif act == "share" and memory.private:
+            await self._confirm_sharing(memory)
         elif act == "accept":
             await say(views.confirmation(await self.use(lambda library: library.accept(memory.id))))
         elif act == "reject":

@@ -1,7 +1,7 @@
 """Slash commands for memory."""
 
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ...agents.errors import UsageError
 from ...agents.memory import views
@@ -19,13 +19,15 @@ _FLAG = re.compile(rf"^({'|'.join(_FLAGS)})(?:\s+|$)|\s+({'|'.join(_FLAGS)})$")
 
 async def remember(controller: "Controller", text: str) -> None:
     """Keep a fact; it takes --global, --pin and --private"""
-    flags = {}
+    flags: dict[str, Any] = {}
     while found := _FLAG.search(text := text.strip()):
         flags[_FLAGS[found[1] or found[2]]], text = True, _FLAG.sub("", text, count=1)
     if not text:
         raise UsageError(
             "Say what to remember, as in `/remember Use uv for installs`. It takes --global, --pin and --private."
         )
+    if (model := controller.agent.lineup.first) and model.local:
+        flags |= {"private": True} if "private" in flags else {"private": True, "origin": "local"}
     await controller.say(views.confirmation(await controller.memory.use(lambda library: library.add(text, **flags))))
 
 

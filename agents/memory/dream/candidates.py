@@ -9,6 +9,7 @@ from ... import events as ev
 from ...describe import PROVE
 from ...gate.programs import only_reads
 from ...gate.steps import read_command
+from ..cards import without_cards
 from ..learning import kind_of
 from ..model import Memory, new_id
 from ..runs import Said, calls_of, command_of, has_read_outside, place_of, program_of, words_of_user
@@ -59,7 +60,9 @@ def candidates_in(run: Run, earlier: Sequence[Run]) -> Iterator[Candidate]:
 def _corrections(run: Run, earlier: Sequence[Run]) -> Iterator[Candidate]:
     for said in words_of_user(run):
         opens = said.event is run[0]
-        remarks = remarks_in(said.text, is_reply=bool(earlier) or not opens, is_refusal=bool(said.refused))
+        remarks = remarks_in(
+            without_cards(said.text), is_reply=bool(earlier) or not opens, is_refusal=bool(said.refused)
+        )
         # A message that is only about how to work speaks of the job before it.
         about = earlier[-1] if opens and earlier else run
         for remark in remarks:
@@ -67,11 +70,11 @@ def _corrections(run: Run, earlier: Sequence[Run]) -> Iterator[Candidate]:
 
 
 def _correction(remark: Remark, said: Said, about: Run) -> Candidate:
-    job = one_line(_request(about), 120) if about else ""
+    job = _line(_request(about), 120) if about else ""
     commands = [
         command for call, _ in calls_of(about) if isinstance(call, ev.ToolCalled) and (command := command_of(call))
     ]
-    deed = one_line(said.refused or (commands[-1] if commands else ""), 160)
+    deed = _line(said.refused or (commands[-1] if commands else ""), 160)
     draft = _draft(said.event, remark.text if remark.stands_alone else "", about=job).changed(
         kind=kind_of(remark.text) if remark.standing else "lesson",
         importance=0.8 if remark.standing else 0.6,
@@ -134,19 +137,17 @@ def _recovery(events: Run, run: Run) -> Iterator[Candidate]:
     if not failures:
         return
     (failed, failure), since = acts[failures[0]], [pair for pair in acts[failures[0] + 1 :] if pair[1].ok]
-    command, error = one_line(command_of(failed), 160), _error_in(failure.output)
+    command, error = _line(command_of(failed), 160), _error_in(failure.output)
     own = [command_of(call) for call, _ in since if isinstance(call, ev.ToolCalled) and command_of(call)]
     remedies = [each for each in own if each != command_of(failed)]
     edits = [result for call, result in since if result.diff]
-    origin = {"events": (place_of(failure), place_of(run[0])), "about": one_line(_request(events), 120)}
+    origin = {"events": (place_of(run[0]), place_of(failure)), "about": _line(_request(events), 120)}
     # Where the code was mended as well, a command that only ran the tests again is no remedy.
     if remedies and (
         not edits or any(program_of(each) != program_of(command) and "test" not in each for each in remedies)
     ):
         steps = [
-            f"Run `{one_line(each, 200)}`."
-            if (each := command_of(call))
-            else f"Change {', '.join(result.changed[:3])}."
+            f"Run `{_line(each, 200)}`." if (each := command_of(call)) else f"Change {', '.join(result.changed[:3])}."
             for call, result in since
             if call.name != PROVE
         ]
@@ -176,7 +177,12 @@ def _own_mistake(acts: Sequence[tuple[ev.CallMade, ev.CallEnded]], failures: Seq
     diff = "\n".join(
         line for _, each in acts[last:] for line in each.diff.split("\n") if re.match(r"[+-](?![+-])", line)
     )
-    return (error, clip(diff, 600)) if is_new and diff and "Assertion" not in error else None
+    return (error, clip(without_cards(diff), 600)) if is_new and diff and "Assertion" not in error else None
+
+
+def _line(text: str, limit: int) -> str:
+    """A card number that is cut short could no longer be told."""
+    return one_line(without_cards(text), limit)
 
 
 def _draft(event: ev.Event, text: str, about: str = "") -> Memory:
@@ -195,7 +201,7 @@ def _only_looks(call: ev.CallMade) -> bool:
 
 def _error_in(output: str) -> str:
     lines = [line for line in output[-20_000:].split("\n") if line.strip() and not re.match(r"\[|FAILED \(", line)]
-    return one_line((_ERROR.findall("\n".join(lines)) or lines or ["no output"])[-1], 120)
+    return _line((_ERROR.findall("\n".join(lines)) or lines or ["no output"])[-1], 120)
 
 
 def _request(run: Run) -> str:

@@ -13,7 +13,6 @@ from ..folder import scope_of
 from ..importing import IMPORTED
 from ..index import LONG_TERM, Change
 from ..model import GLOBAL, Memory
-from ..screening import is_personal
 from ..search import Query, search
 from ..statements import overrules, repeats, tells
 from ..tables import MemoryRow
@@ -54,14 +53,12 @@ def _keep(change: Change, candidate: Candidate, harvest: Harvest) -> None:
     words = f"{memory.text}\n{memory.said}"
     rivals = learning.rivals_of(change, memory, scope)
     is_outdated = any(each.time > memory.time for each in rivals) or _was_forgotten(change, memory)
-    if not memory.text or is_outdated or screen.has_secret(words) or MASK in words:
+    if not memory.text or is_outdated or screen.refuses(words) or MASK in words:
         harvest.dropped += 1
         return
-    about = "" if is_personal(memory.about) or screen.has_secret(memory.about) else memory.about
+    about = "" if screen.refuses(memory.about) else memory.about
     memory = memory.changed(about=about, said="" if memory.said == memory.text else memory.said)
-    if is_personal(words):
-        memory = memory.changed(status="proposed", private=True, pin_proposed=False, reason="It is personal.")
-    elif rivals and (not candidate.overrules or any(_is_firm(each, candidate) for each in rivals)):
+    if rivals and (not candidate.overrules or any(_is_firm(each, candidate) for each in rivals)):
         memory = memory.changed(status="proposed", reason=f"It would replace {rivals[0].id}.")
     learnt = learning.learn(change, memory.changed(links=_related(change, memory, rivals)), scope)
     if learnt.outcome == "known":

@@ -32,7 +32,7 @@ def lines_of(statuses: Sequence[str], harvest: Harvest) -> list[str]:
 
 
 def diff_of(harvest: Harvest) -> str:
-    """A proposal is left out: it may be personal, and is not memory yet."""
+    """A proposal is left out: it is not memory yet."""
     changes = (("-", (*harvest.replaced, *harvest.merged)), ("+", harvest.learnt))
     return "\n".join(
         f"{sign} {line}" for sign, memories in changes for each in memories for line in each.text.split("\n")

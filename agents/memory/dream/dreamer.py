@@ -10,7 +10,6 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from sqlalchemy import insert
-from sqlmodel import col
 
 from ....tools.files import make_private
 from ... import events as ev
@@ -24,9 +23,8 @@ from ...workspace.folder import dream_marker
 from .. import revisions
 from ..folder import DREAMS
 from ..library import Library
-from ..purging import purge
-from ..screening import is_personal
-from ..tables import DreamtRow, MemoryRow
+from ..origins import origin_of_session
+from ..tables import DreamtRow
 from ..times import written
 from . import diary, distilling
 from .candidates import Candidate, Run, candidates_in
@@ -88,17 +86,20 @@ class Dreamer:
     async def _read(self, log: Sequence[ev.Event], after: int, since: float) -> None:
         """Runs from before `since` are those of a fork's parent, or hold something that was purged."""
         runs, night = await asyncio.to_thread(finished_runs, log), self._night
-        was_local = any(isinstance(event, ev.EpochStarted) and event.local for event in log)
+        origin = origin_of_session(log)
         plasticity = await asyncio.to_thread(_plasticity, log)
         for number, run in enumerate(runs):
             if not isinstance(end := run[-1], ev.RunFinished) or end.seq <= after or end.time < since:
                 continue
             found = await asyncio.to_thread(_candidates, run, runs[:number])
-            found = [replace(each, plasticity=plasticity.get(end.seq, 1)) for each in found]
+            found = [
+                replace(each, draft=each.draft.from_origin(origin), plasticity=plasticity.get(end.seq, 1))
+                for each in found
+            ]
             if any(each.question for each in found) and not self._may_ask():
                 return
             try:
-                night.candidates += [await self._worded(each, was_local=was_local) for each in found]
+                night.candidates += [await self._worded(each) for each in found]
             except AriesError as error:
                 night.trouble = f"Some runs wait for a model. {error}"
                 return
@@ -111,13 +112,13 @@ class Dreamer:
             night.trouble = "Some runs wait for the next dream, since this one has reached its limit."
         return not night.trouble
 
-    async def _worded(self, candidate: Candidate, *, was_local: bool) -> Candidate:
+    async def _worded(self, candidate: Candidate) -> Candidate:
         """The model's wording if it holds up, or else the user's own, or else none."""
-        if not candidate.question or is_personal(candidate.question):
+        if not candidate.question:
             return candidate
         model = await self._choose_model()
         await model.connect()
-        if not model.local and (was_local or self._settings.local_only):
+        if not model.local and (candidate.draft.private or self._settings.local_only):
             return candidate
         question = self._library.folder.screen.masked(candidate.question)
         reply = await model.ask(distilling.request_for(replace(candidate, question=question)), Unheard())
@@ -161,14 +162,7 @@ def undo_dream(library: Library) -> revisions.Restored:
         if not (last := change.rows(query, *change.folder.scopes)):
             raise UsageError("No dream has changed anything that could be taken back.")
         change.cause = f"undo of dream {last[0][0]}"
-        made = [path for (path,) in change.rows("SELECT path FROM revisions WHERE change = ?", last[0][0])]
-        unconsented = [
-            each.id for each in change.memories(col(MemoryRow.path).in_(made)) if each.waits and each.private
-        ]
-        restored = revisions.take_back(change, last[0][0])
-    for name in unconsented:
-        purge(library.index, name)
-    return restored
+        return revisions.take_back(change, last[0][0])
 
 
 def _plasticity(log: Sequence[ev.Event]) -> dict[int, float]:

@@ -114,13 +114,10 @@ async def test_a_rule_is_pinned_only_once_that_is_accepted(shelf, talk, dream):
     assert shelf.found("installs", 1) == [rule.text] and not rule.pinned and shelf.accept(rule.id).memory.pinned
 
 
-async def test_secrets_are_dropped_and_personal_details_wait(shelf, talk, dream):
-    await talk("Remember that the wifi password is hunter2.", "Remember that I am allergic to walnuts.")
+async def test_secrets_are_dropped(shelf, talk, dream):
+    await talk("Remember that the wifi password is hunter2.")
     await dream()
-    (proposal,) = shelf.waiting()
-    assert shelf.found("walnuts wifi") != [proposal.text] and proposal.private and shelf.listing() == []
-    shelf.reject(proposal.id)
-    assert b"walnut" not in shelf.stored_bytes() and b"hunter2" not in shelf.stored_bytes()
+    assert shelf.listing() == shelf.waiting() == [] and b"hunter2" not in shelf.stored_bytes()
 
 
 async def test_a_plans_note_is_kept_only_if_the_trace_bears_it_out(shelf, talk, dream, project):

@@ -40,13 +40,19 @@ async def test_history_resumes_a_session(project, model, past, keys):
         assert "Quince." in model.requests[0].text
 
 
-async def test_a_message_in_a_local_replay_is_held_until_the_user_knows_it_goes_to_a_cloud(project, model, past):
+async def test_a_message_in_a_local_replay_is_held_until_the_user_agrees_that_it_goes_to_a_cloud(project, model, past):
     async with open_screen(project, model="anthropic/scripted") as screen:
         await screen.press("f7", "enter", "f7")
         await screen.ask("Another")
-        await screen.sees("Nothing was sent yet.")
+        await screen.sees("so nothing was sent")
         assert (model.requests, screen.draft) == ([], "Another")
         await screen.press("enter")
+        await screen.idle()
+        assert (model.requests, screen.draft) == ([], "Another")
+        await screen.press("ctrl+u")
+        await screen.send("/model anthropic/scripted")
+        await screen.sees("/clear first to send none of it.", "Conversation")
+        await screen.ask("Another")
         await screen.sees("Medlar.")
 
 
