@@ -52,7 +52,7 @@ async def test_a_deleted_session_is_in_no_file(agent, model, home):
     assert holders(home) == []
     await talk(agent, model, "Thanks")
     assert "Wexford" not in model.requests[0].text and ASKED in model.requests[0].text
-    assert len(await memories(agent)) == 2 and await agent.undo.last()
+    assert len(await memories(agent)) == 2 and [each.title for each in (await agent.undo.last_run()).runs] == [""]
 
 
 @pytest.mark.parametrize("how", ["pinned", "reworded", "added", "said again"])

@@ -12,9 +12,9 @@ def files(home):
 async def test_a_recalled_memory_is_lit_explained_and_follows_its_file(project, model, home):
     async with open_screen(project) as screen:
         await screen.send("/remember Deploys use [b]ship.sh")
-        await screen.sees("○ Deploys use [b]ship.sh", "Memory")
+        await screen.sees("○ private: Deploys use [b]ship.sh", "Memory")
         await screen.ask("How do we deploy?")
-        await screen.sees("● Deploys use [b]ship.sh └─□ ship.sh", "Memory")
+        await screen.sees("● private: Deploys use [b]ship.sh └─□ ship.sh", "Memory")
         await screen.press("f6", "enter")
         await screen.sees("It shares deploy")
         assert screen.shows("Recalled in 1 run")
@@ -28,9 +28,9 @@ async def test_the_graph_is_walked_searched_and_pruned_by_keyboard(project, mode
         await screen.send("/remember billing.py counts in cents")
         await screen.send("/remember --pin Invoices are made in billing.py")
         await screen.press("f6")
-        await screen.sees("pinned: Invoices", "Memory")
+        await screen.sees("pinned, private: Invoices", "Memory")
         await screen.press("home", "right")
-        await screen.sees("└─□ billing.py └─○ billing.py counts in cents", "Memory")
+        await screen.sees("└─□ billing.py └─○ private: billing.py counts in cents", "Memory")
         await screen.press("left", "slash")
         await screen.type("cents")
         await screen.press("enter")
@@ -42,6 +42,16 @@ async def test_the_graph_is_walked_searched_and_pruned_by_keyboard(project, mode
         await screen.press("escape")
         await screen.send("/forget invoices")
         await screen.until(lambda: not files(home))
+
+
+async def test_a_private_memory_is_shared_from_the_pane(project, model):
+    async with open_screen(project) as screen:
+        await screen.send("/remember Deploys go through kestrel")
+        await screen.sees("○ private: Deploys", "Memory")
+        await screen.press("f6", "s")
+        await screen.sees("Let cloud models have this?")
+        await screen.press("y")
+        await screen.sees("○ Deploys", "Memory")
 
 
 async def test_a_memory_opens_in_the_editor(project, model, monkeypatch):
@@ -58,9 +68,9 @@ async def test_an_idle_app_dreams_and_its_proposal_is_accepted(project, model, c
     configure("memory.idle_minutes = 0.002")
     async with open_screen(project) as screen:
         await screen.ask("Always use uv for installs.")
-        await screen.sees("? pin proposed: Always use uv", "Memory")
+        await screen.sees("? pin proposed, private: Always use uv", "Memory")
         await screen.press("f6", "a")
-        await screen.sees("○ pinned: Always use uv", "Memory")
+        await screen.sees("○ pinned, private: Always use uv", "Memory")
 
 
 async def test_a_dream_gives_way_to_a_message(project, model):
