@@ -26,7 +26,6 @@ from .memory.unlearning import Cuts, Unlearnt, foresee, unlearn
 from .observers import logfile
 from .store import erasing
 from .store.database import Database
-from .store.sessions import read_events
 from .workspace import outputs
 from .workspace.folder import dream_marker
 from .workspace.journal import Journal
@@ -117,9 +116,8 @@ class Forgetter:
     def _forget(self, cuts: Cuts, *, revives: bool = False) -> Unlearnt:
         @cache
         def mentioned() -> set[str]:
-            with self._database.reading() as connection:
-                logs = (read_events(self._database, connection, name, start=start) for name, start in cuts.items())
-                return {name for log in logs for each in log for name in _OUTPUT.findall(each.model_dump_json())}
+            logs = (erasing.legible_events(self._database, name, start=start) for name, start in cuts.items())
+            return {name for log in logs for each in log for name in _OUTPUT.findall(each.model_dump_json())}
 
         for folder in self._config.home.data_folder.glob("projects/*/"):
             outputs.forget(folder, cuts, lambda name: name in mentioned())
@@ -145,9 +143,8 @@ class Forgetter:
 
         places: set[tuple[str, int]] = set()
         for database in erasing.copies_of(self._database):
+            places |= erasing.reword(database, min(each.time for each in memories), without)
             with database.writing() as connection:
-                erasing.hold_writers(connection)
-                places |= erasing.reword(database, connection, min(each.time for each in memories), without)
                 _reword_dreams(connection, [each.text for each in memories if each.kind != "episode"])
         if places:
             logfile.forget(self._config, lambda *place: place in places)

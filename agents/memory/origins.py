@@ -1,12 +1,13 @@
 """Whether something was said to a local model, which decides whether what is learnt from it is private."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 
 from .. import events as ev
 from ..config import Config
 from ..state import State
 from .model import Memory, Origin
+from .runs import place_of
 
 
 def origin_of_run(state: State) -> Origin:
@@ -25,16 +26,31 @@ def origin_of_session(log: Sequence[ev.Event]) -> Origin:
 
 def traced(config: Config, memories: Sequence[Memory]) -> list[Memory]:
     """Memories that were stored without an origin, with that of their sessions. It blocks."""
-    from ..store.sessions import database_of, read_events
+    from ..store.archive import callers_of
+    from ..store.erasing import legible_events
+    from ..store.sessions import database_of
 
     with closing(database_of(config)) as database:
         database.open()
-        with database.reading() as connection:
-            origins = {
-                session: origin_of_session(read_events(database, connection, session, kinds=["epoch_started"]))
-                for session in {session for each in memories for session in each.sessions}
-            }
+        if not all(each.events for each in memories):
+            logs = (legible_events(database, each, kinds=["tool_call"]) for each in callers_of(database, "remember"))
+            places = _proposals_in(event for log in logs for event in log)
+            memories = [each.changed(events=each.events or places.get(each.text, ())) for each in memories]
+        origins = {
+            session: origin_of_session(legible_events(database, session, kinds=["epoch_started"]))
+            for session in {session for each in memories for session in each.sessions}
+        }
     return [
         each.from_origin("cloud" if {origins[session] for session in each.sessions} == {"cloud"} else "local")
         for each in memories
     ]
+
+
+def _proposals_in(events: Iterable[ev.Event]) -> dict[str, tuple[str, ...]]:
+    """By its text, the calls of `remember` that proposed a memory."""
+    places: dict[str, tuple[str, ...]] = {}
+    for call in (each.unwrapped() for each in events if isinstance(each, ev.ToolCalled)):
+        if call.name == "remember":
+            text = str(call.arguments.get("text", "")).strip()
+            places[text] = (*places.get(text, ()), place_of(call))
+    return places

@@ -47,6 +47,13 @@ def prompts(database: Database, project: Path, limit: int) -> list[str]:
         return list(dict.fromkeys(connection.execute(query.limit(limit)).scalars()))[::-1]
 
 
+def callers_of(database: Database, tool: str) -> list[str]:
+    """The sessions, of any project, that have called it."""
+    calls = col(EventRow.type) == "tool_call", col(EventRow.body).contains(f'"name":"{tool}"', autoescape=True)
+    with database.reading() as connection:
+        return list(connection.scalars(select(col(EventRow.session)).where(*calls).distinct()))
+
+
 def rename(database: Database, session: str, title: str) -> None:
     with database.writing() as connection:
         connection.execute(

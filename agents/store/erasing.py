@@ -2,13 +2,14 @@
 
 import glob
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 from sqlalchemy import Connection, delete, inspect, select, update
 from sqlmodel import col
 
 from ..errors import StoreError
+from ..events import Event
 from . import codec, lease
 from .database import Database
 from .sessions import add_blobs, read_events
@@ -57,14 +58,18 @@ def unlist(connection: Connection, session: str, start: int, title: str) -> None
         connection.execute(update(SessionRow).where(*named), {"title": ""})
 
 
-def reword(
-    database: Database, connection: Connection, since: float, change: Callable[[str], str]
-) -> set[tuple[str, int]]:
+def legible_events(database: Database, session: str, *, start: int = 0, kinds: Sequence[str] = ()) -> list[Event]:
+    """None of a damaged session, which must not stand in the way of a deletion."""
+    with database.reading() as connection, suppress(StoreError):
+        return read_events(database, connection, session, start=start, kinds=kinds)
+    return []
+
+
+def reword(database: Database, since: float, change: Callable[[str], str]) -> set[tuple[str, int]]:
     """Apply `change` to all text that can quote a memory, in the sessions that have been used since that time.
 
     Returns the session and number of each event that it changed.
     """
-    places = set()
 
     def changed(value: Any) -> Any:
         if isinstance(value, dict):
@@ -73,15 +78,19 @@ def reword(
             return type(value)(map(changed, value))
         return change(value) if isinstance(value, str) else value
 
-    for session in connection.scalars(select(col(SessionRow.id)).where(col(SessionRow.updated) >= since)).all():
-        for event in read_events(database, connection, session, kinds=_QUOTING):
-            if (new := changed(old := event.model_dump())) != old:
-                row, blobs = codec.encode(event.model_validate(new))
-                add_blobs(connection, blobs)
-                this = col(EventRow.session) == session, col(EventRow.seq) == event.seq
-                connection.execute(update(EventRow).where(*this), row)
-                places.add((session, event.seq))
-    return places
+    with database.reading() as connection:
+        sessions = connection.scalars(select(col(SessionRow.id)).where(col(SessionRow.updated) >= since)).all()
+    # Reading takes long in a large store, so other writers are held up only for what changes.
+    read = (event for session in sessions for event in legible_events(database, session, kinds=_QUOTING))
+    events = [each.model_validate(new) for each in read if (new := changed(old := each.model_dump())) != old]
+    with database.writing() as connection:
+        hold_writers(connection)
+        for event in events:
+            row, blobs = codec.encode(event)
+            add_blobs(connection, blobs)
+            this = col(EventRow.session) == event.session, col(EventRow.seq) == event.seq
+            connection.execute(update(EventRow).where(*this), row)
+    return {(each.session, each.seq) for each in events}
 
 
 def remove_unused_blobs(connection: Connection) -> None:

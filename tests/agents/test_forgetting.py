@@ -86,6 +86,13 @@ async def test_an_output_without_a_session_in_its_name_goes_with_the_session_tha
     assert list(other.parent.iterdir()) == [other]
 
 
+async def test_a_damaged_session_can_be_deleted(agent, model, home):
+    told = (await talk(agent, model, TOLD)).end.session
+    await agent.new_session()
+    await agent.store.write(lambda connection: connection.exec_driver_sql("UPDATE events SET body = '{' || body"))
+    assert (await agent.delete_session(told)).sessions == [told] and holders(home) == []
+
+
 async def test_a_rewound_message_is_never_recalled(agent, model, project, home):
     await talk(agent, model, "Remember that the database listens on port 5544.")
     await agent.dream()

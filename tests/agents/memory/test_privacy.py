@@ -58,9 +58,12 @@ async def test_a_cloud_does_not_word_what_a_local_session_taught(shelf, run, mod
 
 
 async def test_memories_without_an_origin_get_that_of_their_sessions(shelf, run):
-    sessions = {"here": await run("Hello", OK), "there": await run("Hello", OK, model=CLOUD)}
+    proposing = [call("remember", text="traced"), *OK]
+    sessions = {"here": await run("Hello", OK), "there": await run("Hello", proposing, model=CLOUD)}
+    shelf.reject(shelf.waiting()[0].id)
     headers = {name: f"source: dream\nevents: {each.end.session}:1" for name, each in sessions.items()}
     headers |= {"gone": "source: dream\nevents: 0123456789ab:1", "proposal": "source: model", "own": "source: user"}
+    headers |= {"traced": "source: model"}
     for name, header in headers.items():
         shelf.folder.write(f"{shelf.folder.project}/{name}.md", f"---\nprivate: false\n{header}\n---\n{name}\n")
     assert sorted(each.text for each in shelf.listing() if each.private) == ["gone", "here", "proposal"]
