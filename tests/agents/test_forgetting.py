@@ -23,7 +23,7 @@ def holders(home):
 
 
 @pytest.fixture
-async def agent(project, model, configure):
+async def agent(project, model, configure, database):
     configure('log_level = "debug"')
     async with Agent.open(project.root, yolo=True) as agent:
         yield agent
@@ -45,8 +45,9 @@ async def test_a_deleted_session_is_in_no_file(agent, model, home):
     await agent.new_session()
     await talk(agent, model, ASKED, call("recall", query="heron"))
     assert "Wexford" in model.requests[0].text
-    with closing(sqlite3.connect(home / "aries.db")) as source:
-        source.execute("VACUUM INTO ?", [str(home / "aries.db.schema-0004.bak")])
+    if file := agent.store.database.file:
+        with closing(sqlite3.connect(file)) as source:
+            source.execute("VACUUM INTO ?", [f"{file}.schema-0004.bak"])
     deletion = await agent.delete_session(told)
     assert deletion.sessions == [told] and len(deletion.memories.erased) == 2
     assert holders(home) == []

@@ -75,6 +75,15 @@ async def test_a_patch_is_judged_on_evidence_alone(crew, lab, model, project, ne
     assert not model.reviews
 
 
+async def test_a_local_models_words_go_to_a_distant_peer_only_when_allowed(crew, lab, model, monkeypatch):
+    monkeypatch.setattr("aries.agents.goals.delegating.is_nearby", lambda _: False)
+    model.play(split({"text": "Mend add", "peer": "lab"}), say("It is mended."))
+    tree = await crew.do("Go", yolo=True)
+    assert lab.sent == [] and (await crew.answer()).tool == "peer"
+    await crew.work(tree.goal.id)
+    assert lab.sent == ["Mend add"]
+
+
 async def test_a_check_for_a_peer_is_asked_about_once(crew, lab, model):
     lab.patch = patch("calc.py", "a - b", "a + b")
     model.play(split({"text": "Mend add", "peer": "lab", "check": CHECK}), say("It is mended."))
