@@ -4,13 +4,12 @@ import math
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, get_args
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, insert, select, update
 from sqlmodel import col
 
 from ..errors import NotFoundError, UsageError
-from ..events import Status
 from ..store import lease
 from . import stages
 from .model import Goal, Question, Tree
@@ -38,12 +37,6 @@ def trees(connection: Connection, *conditions: ColumnElement[bool]) -> list[Tree
         if node.goal.parent:
             nodes[node.goal.parent].children.append(node)
     return [node for node in nodes.values() if not node.goal.parent]
-
-
-def in_open_trees(connection: Connection) -> set[str]:
-    """The ids of goals, which are those of their sessions too."""
-    roots = select(col(GoalRow.root)).where(col(GoalRow.stage).not_in(get_args(Status)))
-    return set(connection.scalars(select(col(GoalRow.id)).where(col(GoalRow.root).in_(roots))))
 
 
 def tree_around(connection: Connection, goal: str, *, locked: bool = False) -> Tree:

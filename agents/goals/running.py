@@ -9,7 +9,7 @@ from ..agent import Agent
 from ..config import Config
 from ..errors import NotFoundError, UsageError
 from ..locks import FolderLock
-from . import board, briefs, budget, casting
+from . import board, briefs, budget, casting, confiding
 from .claims import Claim
 from .roles import Role, roles_of
 from .settling import Settler
@@ -41,6 +41,8 @@ class Runner:
                 await agent.resume(goal.session)
             except NotFoundError:
                 agent.session.id, goal.settled_seq, goal.runs = goal.session, 0, 0
+            if goal.parent:
+                await confiding.settle_model(self._turn, agent)
             try:
                 stopped_for_subgoals = await self._advance(agent)
             finally:
@@ -90,7 +92,8 @@ class Runner:
         elif goal.setback:
             model = await agent.choose_model()
             await model.connect()
-            told.append(await briefs.after_setback(turn.tree, goal.session, agent.memory, local=model.local))
+            local = agent.memory.answers_stay_local()
+            told.append(await briefs.after_setback(turn.tree, goal.session, agent.memory, local=local))
         agent.open_with(*told)
         await _drain(agent, None if self._is_own(agent) else goal.text)
 

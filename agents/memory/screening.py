@@ -61,24 +61,6 @@ _SIGNS: tuple[tuple[re.Pattern[str], Callable[[str], object]], ...] = tuple(
 _CHEAP_SIGN = deferred(r"pass|secret|token|key|credential|pin|bearer|basic|login|://|-[up]|密码|пароль", re.IGNORECASE)
 
 
-_PERSONAL = deferred(
-    r"\b(?:(?:my|his|her|our|user's) (?:\w+ )?(?:wife|husband|partner|girlfriend|boyfriend|son|daughter"
-    r"|kids?|child(?:ren)?"
-    r"|mother|father|mum|mom|dad|sister|brother|doctor|therapist|salary|income|debts?|mortgage|birthday|religion|health"
-    r"|(?:home|postal) address|address is|phone number|bank|visa|medication|meds)"
-    r"|diagnosed|diabet\w+|cancer|pregnan\w+|depress(?:ed|ion)|anxiety|adhd|autis\w+|dyslexi\w+|allerg\w+|asthma|hiv"
-    r"|colou?r.?blind|disability|divorc\w+|passport|social security|date of birth|iban|i (?:live|was born"
-    r"|earn|vote[d]?)"
-    r"|(?:i'm|i am|he is|she is|user is) (?:an? )?(?:gay|lesbian|bisexual|trans|muslim|jewish|christian"
-    r"|hindu|ill|sick))\b"
-    r"|(?<![\w.+-])(?!git@)[\w.+-]{1,64}@[\w-]{1,64}\.[a-z]{2,}|\+\d[\d ()-]{8,16}\d|\b\d{3}[- ]\d{2,3}[- ]\d{4}\b"
-    r"|\b(?:\d{4}[ -]){3}\d{4}\b|\b\d{1,4} \w+ (?:street|road|avenue|lane)\b|\bmy (?:flat|apartment|house)\b"
-    r"|\bi (?:take|am on|suffer from) \w+ (?:every|daily|for my|twice)"
-    r"|\bi (?:have|had|suffer from) (?:\w+ )?\w*(?:psy|itis|osis|emia|omnia|disease|disorder|syndrome|migraines?)\b",
-    re.IGNORECASE,
-)
-
-
 class Screen:
     def __init__(self, secrets: Mapping[str, str]) -> None:
         self._redactor = Redactor(secrets)
@@ -100,10 +82,6 @@ class Screen:
         for pattern, is_secret in _SIGNS:
             text = pattern.sub(partial(_without_value, is_secret), text)
         return text
-
-
-def is_personal(text: str) -> bool:
-    return bool(_PERSONAL.search(text))
 
 
 def _without_value(is_secret: Callable[[str], object], found: re.Match[str]) -> str:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from ...tools.text import one_line
 from .. import events as ev
+from ..memory.cards import without_cards
 from ..memory.dream.corrections import remarks_in
 from ..memory.runs import words_of_user
-from ..memory.screening import is_personal
 
 MAX_PREFERENCES = 20
 MAX_READ_CHARACTERS = 2000
@@ -47,6 +47,6 @@ class User:
             return False
         self.corrections += 1
         self.expertise = moved(self.expertise, 0.25 if _TECHNICAL.search(text) else -0.05)
-        wishes = (one_line(each.text, 200) for each in remarks if not is_personal(each.text))
+        wishes = (one_line(without_cards(each.text), 200) for each in remarks)
         self.preferences = list(dict.fromkeys([*self.preferences, *wishes]))[-MAX_PREFERENCES:]
         return True

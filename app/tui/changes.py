@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ...agents import events as ev
 from ...agents.errors import UsageError
+from ...agents.memory import views
 from ...agents.rewinding import surviving
 from ...tools.text import counted, one_line
 
@@ -79,7 +80,7 @@ async def _offer_rewind(controller: "Controller", start: ev.RunStarted) -> None:
     has_changed = any(isinstance(event, ev.RunFinished) and event.changed for event in surviving(since))
     stay = "The files stay as they are. This session has no checkpoint left for what was changed."
     files = _listing(proposal) if proposal else stay if has_changed else "No files have to change."
-    text = f"The model forgets this message and all that followed it.\n\n{files}"
+    text = f"The model forgets this message and all that followed it, and so does memory.\n\n{files}"
     go_back = partial(_rewind, controller, start, proposal)
     await controller.confirm(f'Rewind to before "{one_line(start.prompt, 60)}"', text, {"y": ("go ahead", go_back)})
 
@@ -90,9 +91,10 @@ async def _rewind(controller: "Controller", start: ev.RunStarted, proposal: "Pro
     if done and done.failed:
         await controller.say("\n".join([_UNFINISHED, *_lines(done)]))
         return
-    await controller.agent.rewind(start.seq)
+    taught = views.unlearning(await controller.agent.rewind(start.seq))
+    controller.memory.notice()
     await controller.enter_session()
-    await controller.say("\n".join(["Rewound.", *(_lines(done) if done else ())]))
+    await controller.say("\n".join(["Rewound.", *taught, *(_lines(done) if done else ())]))
     controller.app.composer.give_back(start.prompt)
 
 

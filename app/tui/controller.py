@@ -121,8 +121,6 @@ class Controller:
         try:
             if self.viewing:
                 await self.resume(self.viewing)
-                if self.agent.disclosure():
-                    raise UsageError("Nothing was sent yet. Enter sends it.")
             if self.busy:
                 self.agent.steer(text)
                 await self.say(f"Queued for the next step: {one_line(text)}")

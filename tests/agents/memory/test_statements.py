@@ -1,7 +1,7 @@
 import pytest
 
 from aries.agents.errors import UsageError
-from aries.agents.memory.screening import Screen, is_personal
+from aries.agents.memory.screening import Screen
 from aries.agents.memory.statements import overrules, repeats
 
 
@@ -98,8 +98,3 @@ def test_a_full_set_of_pins_is_reported_and_still_takes_a_correction(shelf):
 )
 def test_secrets_are_told_from_talk_of_them(text, secret):
     assert Screen({}).has_secret(text) == secret
-
-
-def test_personal_details_are_told_from_work():
-    assert all(map(is_personal, ["I am allergic to nuts", "My wife is called Ann", "Ring +44 20 7946 0000"]))
-    assert not any(map(is_personal, ["Add a health check", "Clone git@example.com:a/b", "Use port 5544"]))
