@@ -39,6 +39,7 @@ from .redaction import Redactor
 from .rewinding import surviving
 from .session import Session, title_of
 from .store.summary import LAST_SESSION
+from .workspace.journal import RunChanges
 from .workspace.undo import Undo
 
 if TYPE_CHECKING:
@@ -325,7 +326,12 @@ class Agent:
             call = self.toolbox.registry.bind("bash", {"command": command, "network": True})
         except ToolError as error:
             raise UsageError(str(error)) from None
-        result = await self.toolbox.run(call, progress)
+        session, seq = self.session.next_place
+        masked = await asyncio.to_thread(self._redactor.text, command)
+        # It comes before the next message, so a rewind to that leaves it be.
+        run = RunChanges(session=session, seq=seq - 1, title=one_line(f"!{masked}", 80))
+        async with self.outfit.undoable(call, run):
+            result = await self.toolbox.run(call, progress)
         text = f"The user ran `{clip(command, 1000)}`:\n{fenced(clip(result.output, self.toolbox.output_limit // 4))}"
         self.set_aside(text, f"the output of {one_line(command, 60)}", result.source)
         return result

@@ -175,7 +175,7 @@ class CallRunner:
             bound = await self._toolbox.prepare(bound)
         except ToolError as error:
             return _refused(call, _HOPELESS, str(error), "not_run")
-        if MASK in str(made.arguments) and _acts(bound):
+        if MASK in str(self._session.arguments_of(made)) and _acts(bound):
             advice = f"{MASK} stands for a secret, and writing it would destroy the secret. Work around that line."
             return [_ended(made, output=advice, outcome="invalid")]
         verdict = await asyncio.to_thread(lambda: self._gate.judge(bound.intents))
@@ -209,7 +209,7 @@ class CallRunner:
             raise ToolError(made.fault)
         if isinstance(made, ev.CheckCalled):  # A role that may run no commands is checked all the same.
             return (proof_tool(self._workspace) if made.name == PROVE else bash).bind(made.arguments)
-        return await self._toolbox.bind(made.name, made.arguments)
+        return await self._toolbox.bind(made.name, self._session.arguments_of(made))
 
     async def _ask(self, call: OpenCall, bound: BoundCall, verdict: Verdict) -> _Cleared | list[ev.Event]:
         made, reason = call.made, verdict.reason

@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from . import events as ev
+from .messages import Json
 from .state import State
 
 
@@ -15,6 +16,9 @@ class Log(Protocol):
 
     def show(self, event: ev.Event) -> None:
         """Publish an event without keeping it."""
+
+    def arguments_of(self, call: ev.CallMade) -> Json:
+        """As the model wrote them. A token that it made up for a test is masked in the log, and not in the test."""
 
 
 class Unstored:
@@ -29,3 +33,6 @@ class Unstored:
             self.state.apply(event.model_validate(event.model_dump() | {"seq": self._seq}))
 
     def show(self, event: ev.Event) -> None: ...
+
+    def arguments_of(self, call: ev.CallMade) -> Json:
+        return call.arguments

@@ -1,16 +1,20 @@
 """All that calls are made with. A session, its subagents and `aries tools call` share one."""
 
 import asyncio
-from collections.abc import Iterable
+import secrets
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
 from importlib import import_module
 
-from ..tools import Tool, ToolError, ToolResult
+from ..tools import Run, Tool, ToolError, ToolResult, Write
 from ..tools.builtin import WEB_TOPICS
+from ..tools.definition import BoundCall
 from ..tools.registry import Shelf
 from . import events as ev
 from .calls import CallRunner
 from .config import Config
 from .context.budget import Windows
+from .gate.footprint import footprint_of
 from .gate.gate import Gate
 from .gate.verdict import Decision
 from .lineup import Lineup
@@ -19,6 +23,7 @@ from .memory.keeper import Keeper
 from .memory.tools import memory_tools
 from .messages import Json, new_call_id
 from .toolbox import Toolbox
+from .workspace.journal import RunChanges
 from .workspace.recorder import Recorder
 from .workspace.workspace import Workspace
 
@@ -56,7 +61,18 @@ class Outfit:
         verdict = await asyncio.to_thread(self.gate.judge, bound.intents)
         if verdict.decision is Decision.DENY:
             return ToolResult(f"Denied: {verdict.reason}", ok=False)
-        return await self.toolbox.run(bound, admit=self.gate.admitting(bound.intents), call_id=call.call_id)
+        async with self.undoable(bound, RunChanges(session="", seq=0, title=name)):
+            return await self.toolbox.run(bound, admit=self.gate.admitting(bound.intents), call_id=call.call_id)
+
+    @asynccontextmanager
+    async def undoable(self, call: BoundCall, run: RunChanges) -> AsyncIterator[None]:
+        """For a call that the user makes, which undo takes back on its own."""
+        if not any(isinstance(intent, Run | Write) for intent in call.intents):
+            yield
+            return
+        footprint = await asyncio.to_thread(footprint_of, call.intents, self.toolbox.boundary)
+        async with self.recorder.recording(run.model_copy(update={"key": secrets.token_hex(4)}), footprint):
+            yield
 
     async def aclose(self) -> None:
         await self.toolbox.close()

@@ -31,14 +31,17 @@ class Redactor:
         return secret_text.without_tokens(self.quickly(text))
 
     def quickly(self, text: str) -> str:
-        """Without private keys, Aries's own keys, and the lone surrogates that no store or provider takes."""
+        return secret_text.without_private_keys(self.without_own_keys(text))
+
+    def without_own_keys(self, text: str) -> str:
+        """Without the providers' keys, and without the lone surrogates that no store or provider takes."""
         for value in self._values:
             text = text.replace(value, MASK)
         if "sk-" in text or "AIza" in text:
             text = self._shapes.sub(MASK, text)
         if not text.isascii() and _SURROGATE.search(text):
             text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        return secret_text.without_private_keys(text)
+        return text
 
     def data(self, value: Any, mask: Callable[[str], str] | None = None) -> Any:
         """`value` with `mask`, or else `text`, applied to each string."""

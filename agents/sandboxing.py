@@ -1,7 +1,6 @@
 """What the project's commands may see and touch, by the settings."""
 
 import shutil
-from pathlib import Path
 
 from ..tools.shell.sandbox import Policy
 from .config import Config
@@ -10,7 +9,7 @@ from .providers.catalog import secrets_of
 from .workspace.folder import project_folder, team_repository
 
 
-def sandbox_policy(config: Config, *readable: Path) -> Policy:
+def sandbox_policy(config: Config) -> Policy:
     """Its environment lacks Aries's own credentials."""
     grants = config.settings.sandbox
     opened = tuple(map(config.locate, config.settings.allow_paths))
@@ -21,7 +20,7 @@ def sandbox_policy(config: Config, *readable: Path) -> Policy:
         environment={name: value for name, value in config.environment.items() if name not in secrets},
         enabled=grants.enabled,
         writable=(config.project, *opened) if config.has_project else (),
-        readable=(*readable, *opened),
+        readable=opened,
         guarded=(config.project / PROJECT_FILE, *[team_repository(config.project.parent)] * bool(config.origin)),
         hidden=(config.home.config_folder, config.home.data_folder),
         ports=grants.ports,

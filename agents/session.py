@@ -11,6 +11,7 @@ from ..tools.text import one_line
 from . import events as ev
 from .cancellation import uninterrupted
 from .errors import StoreError
+from .messages import Json
 from .redaction import Redactor
 from .state import State
 from .store import lease
@@ -33,6 +34,7 @@ class Session:
         self._seq = 0
         # Whether the next message gives it its title.
         self._untitled = True
+        self._unmasked: dict[str, Json] = {}
         self._holder = lease.new_holder()
         self._turn = asyncio.Lock()
         self._renewing: asyncio.Task[None] | None = None
@@ -62,7 +64,10 @@ class Session:
 
     def show(self, event: ev.Event) -> None:
         """Publish an event without storing it."""
-        self._publish(self._stamped(event, 0))
+        self._publish(self._stamped(event, 0, self._redactor.quickly))
+
+    def arguments_of(self, call: ev.CallMade) -> Json:
+        return self._unmasked.get(call.call_id, call.arguments)
 
     async def close(self) -> None:
         if self._renewing:
@@ -80,7 +85,7 @@ class Session:
 
     async def _record(self, given: Sequence[ev.Event]) -> None:
         async with self._turn:
-            events = [self._stamped(event, self._seq + n) for n, event in enumerate(given, 1)]
+            events = await asyncio.to_thread(self._masked, given)
             summary = self._summary(events)
             await self._store.append(self._project, self._holder, events, summary)
             self._seq, self.cost = events[-1].seq, summary["cost"]
@@ -90,8 +95,19 @@ class Session:
                 self.state.apply(event)
                 self._publish(event)
 
-    def _stamped(self, event: ev.Event, seq: int) -> ev.Event:
-        return event.model_validate(self._redactor.data(event.model_dump()) | {"session": self.id, "seq": seq})
+    def _masked(self, given: Sequence[ev.Event]) -> list[ev.Event]:
+        events = [self._stamped(event, self._seq + n) for n, event in enumerate(given, 1)]
+        for event, masked in zip(given, events, strict=True):
+            if isinstance(event, ev.ToolCalled) and isinstance(masked, ev.ToolCalled):
+                self._unmasked.pop(event.call_id, None)
+                if event.arguments != masked.arguments:
+                    self._unmasked[event.call_id] = self._redactor.data(
+                        event.arguments, self._redactor.without_own_keys
+                    )
+        return events
+
+    def _stamped(self, event: ev.Event, seq: int, mask: Callable[[str], str] | None = None) -> ev.Event:
+        return event.model_validate(self._redactor.data(event.model_dump(), mask) | {"session": self.id, "seq": seq})
 
     def _summary(self, events: Sequence[ev.Event]) -> dict[str, Any]:
         summary: dict[str, Any] = {"cost": self.cost, "resume_seq": self.state.resume_seq}

@@ -59,9 +59,9 @@ class Toolbox:
         # Whether every command has the network, as in yolo mode.
         self.online = False
         self.outputs = Outputs(config, Redactor(secrets_of(config)))
-        self.boundary.let_read(self.outputs.folder)
-        self.boundary.let_read(self._skills.home_folder)
-        policy = sandbox_policy(config, self.outputs.folder)
+        self.boundary.let_read(self.outputs.may_read)
+        self.boundary.let_read(lambda path: path.is_relative_to(self._skills.home_folder))
+        policy = replace(sandbox_policy(config), outputs=self.outputs.own_folder)
         self.environment = policy.environment
         self.sandbox = Sandbox(policy)
         self.repo_map, self.records = RepoMap(config), Records(config)

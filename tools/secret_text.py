@@ -88,7 +88,7 @@ def _could_be_token(text: str, run: re.Match[str]) -> bool:
     if _HEX.fullmatch(word):
         return bool(_ASSIGNED.search(text, max(run.start() - 32, 0), run.end()))
     if word.isalpha():  # A name in the code has a capital now and then, and a random word in every other place.
-        return len(word) >= 32 or (len(word) >= 16 and sum(map(str.isupper, word)) * 3 > len(word))
+        return len(word) >= 16 and (sum(map(str.isupper, word)) * 4 > len(word) or (word.islower() and len(word) >= 24))
     return not word.isdigit()
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from ...tools import ToolError
@@ -23,10 +24,10 @@ class Boundary:
         self.project, self.user_folder = config.project, config.user_folder
         self._open = [config.project, *(self.real(path) for path in config.settings.allow_paths)]
         self._own = (config.home.config_folder, config.home.data_folder)
-        self._readable: list[Path] = []
+        self._readable: list[Callable[[Path], bool]] = []
 
-    def let_read(self, folder: Path) -> None:
-        self._readable.append(folder)
+    def let_read(self, is_readable: Callable[[Path], bool]) -> None:
+        self._readable.append(is_readable)
 
     def resolve(self, path: str, *, write: bool = False) -> Path:
         """The real location of `path`. Raises ToolError, with the reason, if it may not be touched."""
@@ -38,7 +39,7 @@ class Boundary:
         return real
 
     def check_place(self, real: Path, *, write: bool) -> None:
-        if not write and any(real.is_relative_to(folder) for folder in self._readable):
+        if not write and any(is_readable(real) for is_readable in self._readable):
             return
         if any(real.is_relative_to(folder) and not self.project.is_relative_to(folder) for folder in self._own):
             raise ToolError(f"{real} is among Aries's own settings and data.")

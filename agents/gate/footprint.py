@@ -50,7 +50,7 @@ def _add_command(footprint: Footprint, command: str, boundary: Boundary) -> None
 
 def _add_step(footprint: Footprint, step: Step, used: Sequence[tuple[Use, Path]]) -> None:
     removed, written, read = ([path for use, path in used if use == kind] for kind in ("remove", "write", "read"))
-    (footprint.written if step.program == "shred" else footprint.removed).extend(removed)
+    {"shred": footprint.written, "mv": footprint.moved}.get(step.program, footprint.removed).extend(removed)
     if step.program in _KEEPS_CONTENT:
         footprint.touched += written
     elif step.program == "find":

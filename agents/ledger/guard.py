@@ -11,7 +11,7 @@ LONGEST_CYCLE = 6
 WARN_AT_ROUNDS = 3
 
 # What differs between two runs of one command without meaning anything.
-_NOISE = re.compile(r"\d+(?:\.\d+)? ?m?s\b|duration_ms:? [\d.]+|0x[0-9a-f]{6,}|/outputs/\w+")
+_NOISE = re.compile(r"\d+(?:\.\d+)? ?m?s\b|duration_ms:? [\d.]+|0x[0-9a-f]{6,}|/outputs/[\w/-]+")
 
 
 class LoopGuard:

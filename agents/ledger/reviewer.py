@@ -91,7 +91,7 @@ class Reviewer:
 
     async def _cleared(self, prompt: str, model: Model, author: Model) -> str:
         """Without keys; and for a cloud, without the private memories that a local model may have quoted."""
-        prompt = self._redactor.text(prompt)
+        prompt = await asyncio.to_thread(self._redactor.text, prompt)
         if model.local or not author.local or not (texts := await self._hook.private_texts()):
             return prompt
         return (await asyncio.to_thread(without_private, [Message(role="user", text=prompt)], texts))[0].text

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from .. import describe
 from .. import events as ev
 from ..log import Log
+from ..messages import Json
 
 STEPS_SHOWN = 4
 
@@ -13,6 +14,9 @@ class Branch:
     def __init__(self, parent: Log, call_id: str, progress: Callable[[str], None]) -> None:
         self.id, self.state = parent.id, parent.state.subagent(call_id)
         self._parent, self._call_id, self._progress = parent, call_id, progress
+
+    def arguments_of(self, call: ev.CallMade) -> Json:
+        return call.arguments
 
     async def record(self, *events: ev.Event) -> None:
         """A warning is for the user, so it stands in the parent's own log."""

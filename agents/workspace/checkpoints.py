@@ -51,14 +51,14 @@ class Checkpoints:
         if before:
             if footprint.discards_unignored:
                 footprint = replace(footprint, removed=[*footprint.removed, *await workspace.unstored()])
-            stored = await workspace.stored([*footprint.written, *footprint.removed])
+            stored = await workspace.stored(footprint.at_risk)
         else:
             warning = f"{workspace.why_no_checkpoints()} Undo covers only the files that a call plainly names."
         try:
             await asyncio.to_thread(self.copies.keep, name, footprint, stored.__contains__, unlisted)
         except OSError as error:
             warning = f"Undo will miss ignored and large files, which cannot be copied: {error.strerror}."
-        branch, modes = await asyncio.to_thread(lambda: (current_branch(self._project), self._modes(footprint.removed)))
+        branch, modes = await asyncio.to_thread(lambda: (current_branch(self._project), self._modes(footprint.at_risk)))
         facts = {"branch": branch, "modes": modes, "named": named, "is_complete": is_complete, "repository": repository}
         return Change.model_validate(facts | {"id": name, "before": before, "began": time.time()}), warning
 

@@ -4,11 +4,12 @@ They are not hashed. A file is known by its stamp, which is its size and its tim
 """
 
 import json
+import math
 import os
 import shutil
 import stat
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -20,6 +21,8 @@ from .footprint import Footprint
 
 MAX_FILES = 200_000
 MAX_COPIED_BYTES = 2_000_000_000
+# A moved file lives on, and may then be changed under its link. So up to this much is copied too.
+MOVED_BYTES_COPIED = 100_000_000
 MAX_WATCHED = 5000
 KEPT_SECONDS = 7 * 86_400
 KEPT_BYTES = 10_000_000_000
@@ -67,7 +70,7 @@ class Copies:
         return self._folder / change
 
     def beyond_keeping(self, footprint: Footprint) -> list[str]:
-        if not (footprint.written or footprint.removed):
+        if not (footprint.at_risk):
             return []
         return [relative_name(each.path, self._project) for each in self._at_risk(footprint) if each.cost is None]
 
@@ -87,13 +90,17 @@ class Copies:
             kept[self._name(each.path)] = Kept(before, copy=copy)
         self._save(change, kept)
 
-    def settle(self, change: str, in_fingerprints: Collection[str]) -> dict[str, Kept]:
+    def settle(self, change: str, differences: Mapping[str, str]) -> dict[str, Kept]:
         """After the call: drop all that it left alone, and what the fingerprints tell of just as well."""
         changed = {}
         for name, kept in self.of(change).items():
             after = stamp_of(self._project / name)
-            is_news = after != kept.before and (kept.before, after) != (NO_FILE, FOLDER)
-            if is_news and (kept.copy or name not in in_fingerprints):
+            is_news = after != kept.before and (
+                (kept.before, after) != (NO_FILE, FOLDER) or not any((self._project / name).iterdir())
+            )
+            # A file that was too large for the first fingerprint looks new in the second.
+            is_known = name in differences and (differences[name] != "A" or kept.before == NO_FILE)
+            if is_news and (kept.copy or not is_known):
                 is_intact = kept.copy and stamp_of(self.folder_of(change) / kept.copy) == kept.before
                 changed[name] = Kept(kept.before, after, kept.copy if is_intact else "")
             if kept.copy and not (name in changed and changed[name].copy):
@@ -139,7 +146,9 @@ class Copies:
         place = next(each for each in (self._folder, *self._folder.parents) if each.exists())
         device, room = place.stat().st_dev, min(MAX_COPIED_BYTES, shutil.disk_usage(place).free // 2)
         seen: set[Path] = set()
-        for root, is_removed in (*((p, False) for p in footprint.written), *((p, True) for p in footprint.removed)):
+        copied = 0
+        groups = ((footprint.written, math.inf), (footprint.moved, MOVED_BYTES_COPIED), (footprint.removed, -1))
+        for root, copy_up_to in ((path, limit) for paths, limit in groups for path in paths):
             for path in _leaves(root, but=(self._project / ".git", self._folder)):
                 if path in seen or is_stored(self._name(path)):
                     continue
@@ -149,10 +158,10 @@ class Copies:
                 seen.add(path)
                 with suppress(FileNotFoundError):
                     status = path.lstat()
-                    can_be_linked = is_removed and status.st_dev == device
+                    can_be_linked = status.st_dev == device and copied + status.st_size > copy_up_to
                     cost = 0 if can_be_linked else status.st_size
-                    is_possible = cost <= room and (path.is_symlink() or os.access(path, os.R_OK))
-                    room -= cost * is_possible
+                    is_possible = copied + cost <= room and (path.is_symlink() or os.access(path, os.R_OK))
+                    copied += cost * is_possible
                     yield _AtRisk(path, can_be_linked, cost if is_possible else None)
 
 

@@ -8,7 +8,8 @@ class Footprint:
 
     # Their bytes may be changed in place, so only a copy keeps them.
     written: list[Path] = field(default_factory=list)
-    # They are unlinked or renamed, so a hard link keeps them.
+    moved: list[Path] = field(default_factory=list)
+    # They are unlinked, so a hard link keeps them.
     removed: list[Path] = field(default_factory=list)
     # They may be created, or get other permissions.
     touched: list[Path] = field(default_factory=list)
@@ -18,5 +19,9 @@ class Footprint:
     is_complete: bool = True
 
     @property
+    def at_risk(self) -> list[Path]:
+        return [*self.written, *self.moved, *self.removed]
+
+    @property
     def paths(self) -> list[Path]:
-        return list(dict.fromkeys([*self.written, *self.removed, *self.touched]))
+        return list(dict.fromkeys([*self.at_risk, *self.touched]))

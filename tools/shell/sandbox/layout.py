@@ -197,7 +197,7 @@ class Layout:
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if folder != policy.project:
                 self._hide(view, folder)
-        for path in filter(exists, policy.readable):
+        for path in filter(exists, (*policy.readable, *([real(policy.outputs())] if policy.outputs else []))):
             if not view.shows(path):
                 view.add(Access.READ, path)
 

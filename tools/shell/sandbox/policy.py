@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -32,6 +32,8 @@ class Policy:
     secrets: tuple[Path, ...] = ()
     # Where Go keeps what it has built from one session to the next, if the user's own cache cannot be shown.
     go_cache: Path | None = None
+    # Gives one more readable folder, which changes with the session.
+    outputs: Callable[[], Path] | None = None
 
     def resolved(self) -> "Policy":
         """With links followed. Done once, so that a command cannot widen a grant by planting a link."""
