@@ -1,6 +1,7 @@
 """Anthropic's Messages API, with prompt caching and signed thinking."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 import anthropic
@@ -31,6 +32,8 @@ _DELTA_FIELDS = {
     "signature_delta": "signature",
     "input_json_delta": "partial_json",
 }
+# By a block's index and field. They are joined once, since adding to a string copies all of it.
+_Pieces = dict[tuple[int, str], list[str]]
 
 
 class AnthropicProvider(Provider):
@@ -53,14 +56,15 @@ class AnthropicProvider(Provider):
         assert self._client
         self.check_fit(request)
         blocks: dict[int, Json] = {}
+        pieces: _Pieces = defaultdict(list)
         totals: Json = {}
         with translated_errors(anthropic, self):
             async with await self._client.messages.create(stream=True, **self._body(request)) as stream:
                 async for typed in stream:
                     event = typed.to_dict(warnings=False)
                     if event["type"] == "message_stop":
-                        return _reply(list(blocks.values()), totals)
-                    await _take(event, blocks, totals, listener)
+                        return _reply(_joined(blocks, pieces), totals)
+                    await _take(event, blocks, pieces, totals, listener)
         raise self.unfinished()
 
     def _body(self, request: Request) -> Json:
@@ -83,19 +87,24 @@ class AnthropicProvider(Provider):
         return body
 
 
-async def _take(event: Json, blocks: dict[int, Json], totals: Json, listener: Listener) -> None:
+async def _take(event: Json, blocks: dict[int, Json], pieces: _Pieces, totals: Json, listener: Listener) -> None:
     match event["type"]:
         case "content_block_start":
             blocks[event["index"]] = event["content_block"]
         case "content_block_delta" if name := _DELTA_FIELDS.get(event["delta"]["type"]):
-            block, piece = blocks[event["index"]], event["delta"][name]
-            block[name] = (block.get(name) or "") + piece
+            pieces[event["index"], name].append(piece := event["delta"][name])
             if piece and name in ("text", "thinking"):
                 await (listener.text if name == "text" else listener.thinking)(piece)
         case "message_start" | "message_delta":
             # Counts are running totals, and a later event may leave some out.
             reported = (event.get("message", event).get("usage") or {}) | event.get("delta", {})
             totals.update({key: value for key, value in reported.items() if value is not None})
+
+
+def _joined(blocks: dict[int, Json], pieces: _Pieces) -> list[Json]:
+    for (index, name), parts in pieces.items():
+        blocks[index][name] = (blocks[index].get(name) or "") + "".join(parts)
+    return list(blocks.values())
 
 
 def _reply(blocks: list[Json], totals: Json) -> Reply:

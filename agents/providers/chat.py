@@ -51,16 +51,16 @@ class ChatProvider(Provider):
 
     async def _exchange(self, body: Json, listener: Listener) -> Reply:
         assert self._connection
-        stream = ChatStream(listener)
+        stream = ChatStream(self.endpoint.name, listener)
         async with self._connection.stream("/chat/completions", body) as response:
             if response.headers.get("content-type", "").startswith("application/json"):
                 await self._take(stream, json.loads(await response.aread()))
             else:
                 async for chunk in server_events(response.aiter_bytes()):
                     await self._take(stream, chunk)
-        if not stream.ended:
-            raise self.unfinished()
-        return stream.reply()
+            if not stream.ended:
+                raise self.unfinished()
+            return stream.reply()
 
     async def _take(self, stream: ChatStream, chunk: Json | None) -> None:
         if chunk is None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..messages import Json, Usage
 from .base import Listener, Reply, parse_call
+from .limits import MAX_LISTED, over_limit
 
 
 @dataclass
@@ -28,11 +29,14 @@ class _PartialCall:
 
 
 class ChatStream:
-    def __init__(self, listener: Listener) -> None:
+    def __init__(self, server: str, listener: Listener) -> None:
         self.ended = False
-        self._listener = listener
+        self._server, self._listener = server, listener
         self._reply = Reply()
         self._text: list[str] = []
+        self._thinking: list[str] = []
+        self._reasoning: list[str] = []
+        self._details: list[Json] = []
         self._calls: list[_PartialCall] = []
         # Fields that the host wants back on the assistant's message.
         self._echo: Json = {}
@@ -44,6 +48,8 @@ class ChatStream:
         self._keep_for_replay(delta)
         for piece in delta.get("tool_calls") or []:
             self._extend_call(piece)
+            if len(self._calls) > MAX_LISTED:
+                raise over_limit(self._server, "a reply", f"{MAX_LISTED:,} calls")
         if reason := choice.get("finish_reason"):
             self.ended = True
             self._reply.cut_off |= reason in ("length", "model_length")
@@ -51,7 +57,11 @@ class ChatStream:
             self._count(usage)
 
     def reply(self) -> Reply:
-        self._reply.text = "".join(self._text)
+        self._reply.text, self._reply.thinking = "".join(self._text), "".join(self._thinking)
+        if self._reasoning:
+            self._echo["reasoning_content"] = "".join(self._reasoning)
+        if self._details:
+            self._echo["reasoning_details"] = _joined(self._details)
         self._reply.calls = [parse_call(call.id, call.name, call.arguments) for call in self._calls]
         if self._calls and (self._echo or any(call.extra for call in self._calls)):
             self._reply.replay = {"message": self._echo, "calls": [call.extra for call in self._calls]}
@@ -59,7 +69,7 @@ class ChatStream:
 
     async def _think(self, piece: Any) -> None:
         if piece and isinstance(piece, str):
-            self._reply.thinking += piece
+            self._thinking.append(piece)
             await self._listener.thinking(piece)
 
     async def _write(self, content: Any) -> None:
@@ -73,18 +83,10 @@ class ChatStream:
 
     def _keep_for_replay(self, delta: Json) -> None:
         if piece := delta.get("reasoning_content"):
-            self._echo["reasoning_content"] = self._echo.get("reasoning_content", "") + piece
+            self._reasoning.append(piece)
         if extra := delta.get("extra_content"):
             self._echo["extra_content"] = extra
-        for piece in delta.get("reasoning_details") or []:
-            details = self._echo.setdefault("reasoning_details", [])
-            continues = details and all(details[-1].get(key) == piece.get(key) for key in ("index", "type"))
-            if not continues or "data" in piece:
-                details.append(dict(piece))
-                continue
-            for key, value in piece.items():
-                if value:
-                    details[-1][key] = (details[-1].get(key) or "") + value if key in ("text", "summary") else value
+        self._details += delta.get("reasoning_details") or []
 
     def _extend_call(self, piece: Json) -> None:
         function = piece.get("function") or {}
@@ -116,3 +118,16 @@ class ChatStream:
         )
         if isinstance(cost := usage.get("cost"), int | float):
             self._reply.cost = float(cost)
+
+
+def _joined(pieces: list[Json]) -> list[Json]:
+    details: list[Json] = []
+    for piece in pieces:
+        continues = details and all(details[-1].get(key) == piece.get(key) for key in ("index", "type"))
+        if not continues or "data" in piece:
+            details.append(dict(piece))
+            continue
+        for key, value in piece.items():
+            if value:
+                details[-1][key] = (details[-1].get(key) or "") + value if key in ("text", "summary") else value
+    return details

@@ -12,10 +12,12 @@ from .catalog import CLOUDS, endpoint_of
 from .embedded import files
 from .failures import ProviderError
 from .http import Connection
+from .limits import MAX_LISTED, over_limit
 from .ollama import DEFAULT_WINDOW, describe, is_hosted, longest_window
 
 RECOMMENDED = "qwen2.5-coder:7b"
 LOOKUP_SECONDS = 5
+LOOKUPS_AT_ONCE = 16
 # "7B" models have a little more or less than seven billion parameters.
 _CAPABLE_SIZE = 6.5e9
 _PREFERRED = ("qwen2.5-coder", "qwen3", "devstral", "gpt-oss")
@@ -110,13 +112,15 @@ def _merit(offer: Offer) -> tuple[bool | float, ...]:
 async def _installed(config: Config) -> list[Offer]:
     endpoint = endpoint_of("ollama", config)
     connection = await Connection.open(endpoint, RECOMMENDED, LOOKUP_SECONDS)
+    turns = asyncio.Semaphore(LOOKUPS_AT_ONCE)
 
     async def examine(listed: Json) -> Offer | None:
         name = listed["name"]
         if is_hosted(name, listed):
             return Offer(f"ollama/{name}", local=False)
         try:
-            shown = await connection.fetch("/api/show", {"model": name})
+            async with turns:
+                shown = await connection.fetch("/api/show", {"model": name})
         except ProviderError:
             return None
         if "completion" not in shown.get("capabilities", ["completion"]):
@@ -127,7 +131,9 @@ async def _installed(config: Config) -> list[Offer]:
         )
 
     try:
-        offers = await asyncio.gather(*map(examine, (await connection.fetch("/api/tags")).get("models") or []))
+        if len(models := (await connection.fetch("/api/tags")).get("models") or []) > MAX_LISTED:
+            raise over_limit(endpoint.name, "a list", f"{MAX_LISTED:,} models")
+        offers = await asyncio.gather(*map(examine, models))
     finally:
         await connection.close()
     return [offer for offer in offers if offer]

@@ -10,11 +10,10 @@ from typing import Any
 import httpx
 
 from ..messages import Json
-from . import failures
+from . import failures, limits
 from .catalog import Endpoint
 
 CONNECT_SECONDS = 10
-MAX_RESPONSE_BYTES = 200_000_000
 
 # A download's progress: what is being done, and how many bytes of how many have come.
 Report = Callable[[str, int, int], None]
@@ -42,7 +41,8 @@ class Connection:
     async def fetch(self, path: str, body: Json | None = None) -> Json:
         """A whole JSON object: by POST with a body, else by GET."""
         with self._translated():
-            response = await self._client.request("GET" if body is None else "POST", path, json=body)
+            async with asyncio.timeout(self._timeout):  # A trickle is never silent.
+                response = await self._client.request("GET" if body is None else "POST", path, json=body)
             await self._check(response)
             return dict(response.json())
 
@@ -72,7 +72,7 @@ class Connection:
             yield
         except (httpx.ConnectError, httpx.ConnectTimeout):
             raise failures.unreachable(self._endpoint) from None
-        except httpx.TimeoutException:
+        except (httpx.TimeoutException, TimeoutError):
             raise failures.silent(self._endpoint, self._timeout) from None
         except (httpx.HTTPError, *failures.MALFORMED) as error:
             raise failures.broken(self._endpoint, error) from None
@@ -83,7 +83,9 @@ def _new_client(endpoint: Endpoint, timeout: float) -> httpx.AsyncClient:
     verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if endpoint.base_url.startswith("http://") else True
     return httpx.AsyncClient(
         base_url=endpoint.base_url,
-        headers={"authorization": f"Bearer {endpoint.key}"} if endpoint.key else {},
+        # Other encodings can unfold to any size within one chunk.
+        headers={"accept-encoding": "gzip"} | ({"authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}),
+        event_hooks=limits.response_hooks(endpoint.name),
         timeout=httpx.Timeout(timeout, connect=CONNECT_SECONDS),
         verify=verify,
         # A proxy from the environment would carry a local conversation off the machine.
@@ -93,10 +95,8 @@ def _new_client(endpoint: Endpoint, timeout: float) -> httpx.AsyncClient:
 
 async def lines(chunks: AsyncIterator[bytes]) -> AsyncIterator[str]:
     """Split at line feeds only: httpx also splits at U+2028, which JSON may hold inside a string."""
-    pending, size = bytearray(), 0
+    pending = bytearray()
     async for chunk in chunks:
-        if (size := size + len(chunk)) > MAX_RESPONSE_BYTES:
-            raise ValueError(f"more than {MAX_RESPONSE_BYTES:,} bytes")
         pending += chunk
         if b"\n" in chunk:
             *whole, pending = pending.split(b"\n")

@@ -8,6 +8,7 @@ from . import pricing
 from .base import Listener, ModelInfo, Provider, Reply, Request
 from .catalog import endpoint_of, full_name
 from .embedded.files import runnable_file
+from .limits import LimitedListener
 from .retry import with_retries
 
 # Loaded on first use, since an SDK takes a second or more to import.
@@ -65,7 +66,8 @@ class Model:
         await self.connect()
         provider = self._provider
         assert provider
-        reply = await with_retries(lambda: provider.complete(request, listener), listener)
+        limited = LimitedListener(self.endpoint.name, listener)
+        reply = await with_retries(lambda: provider.complete(request, limited), limited)
         if (cost := pricing.set_price(self.settings, reply.usage)) is not None:
             reply.cost = cost
         elif reply.cost is None:

@@ -4,7 +4,7 @@ import json
 import re
 from contextlib import suppress
 
-from ..messages import Json, Message, Usage
+from ..messages import Call, Json, Message, Usage
 from .base import Listener, ModelInfo, Provider, Reply, Request, parse_call
 from .failures import Failure, ProviderError, refusal
 from .http import Connection, lines
@@ -104,31 +104,36 @@ class OllamaProvider(Provider):
             body |= {"format": request.schema, "think": False}
 
         reply, last = Reply(), {}
+        text: list[str] = []
+        thinking: list[str] = []
         async with connection.stream("/api/chat", body) as response:
             async for line in lines(response.aiter_bytes()):
                 if line.strip():
                     last = json.loads(line)
-                    await self._take(last, reply, listener)
+                    await self._take(last, reply.calls, text, thinking, listener)
         if not last.get("done"):
             raise self.unfinished()
+        reply.text, reply.thinking = "".join(text), "".join(thinking)
         reply.usage = Usage(input=last.get("prompt_eval_count", 0), output=last.get("eval_count", 0))
         reply.cut_off = last.get("done_reason") == "length"
         reply.replay = {"thinking": reply.thinking} if reply.thinking and reply.calls else None
         return reply
 
-    async def _take(self, chunk: Json, reply: Reply, listener: Listener) -> None:
+    async def _take(
+        self, chunk: Json, calls: list[Call], text: list[str], thinking: list[str], listener: Listener
+    ) -> None:
         if chunk.get("error"):
             raise refusal(self.endpoint, self.model, 200, chunk)
         message = chunk.get("message") or {}
         if piece := message.get("thinking"):
-            reply.thinking += piece
+            thinking.append(piece)
             await listener.thinking(piece)
         if piece := message.get("content"):
-            reply.text += piece
+            text.append(piece)
             await listener.text(piece)
         for made in message.get("tool_calls") or []:
             function = made["function"]
-            reply.calls.append(parse_call(made.get("id") or "", function["name"], function.get("arguments")))
+            calls.append(parse_call(made.get("id") or "", function["name"], function.get("arguments")))
 
 
 def describe(model: str, shown: Json, *, local_server: bool) -> ModelInfo:

@@ -7,6 +7,7 @@ from ..config import Config
 from ..errors import AriesError
 from .catalog import endpoint_of
 from .http import Connection, Report, lines
+from .limits import MAX_LISTED, over_limit
 
 
 async def pull(model: str, config: Config, report: Report) -> None:
@@ -23,6 +24,8 @@ async def pull(model: str, config: Config, report: Report) -> None:
                     return
                 if layer := step.get("digest"):
                     layers[layer] = int(step.get("completed", 0)), int(step.get("total", 0))
+                if len(layers) > MAX_LISTED:
+                    raise over_limit("ollama", "a model", f"{MAX_LISTED:,} layers")
                 stage = "Downloading" if layer else str(step.get("status", "")).capitalize()
                 report(stage, sum(done for done, _ in layers.values()), sum(total for _, total in layers.values()))
     finally:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import httpx2
 
-from . import failures
+from . import failures, limits
 from .base import Provider
 
 T = TypeVar("T")
@@ -21,7 +21,7 @@ def client_options(sdk: ModuleType, provider: Provider) -> dict[str, Any]:
         "timeout": provider.settings.request_timeout,
         "max_retries": 0,
         # The SDK's own wrapper prints a traceback when it is collected half built.
-        "http_client": sdk.DefaultAsyncHttpxClient(),
+        "http_client": sdk.DefaultAsyncHttpxClient(event_hooks=limits.response_hooks(provider.endpoint.name)),
     }
 
 

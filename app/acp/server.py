@@ -41,12 +41,30 @@ async def serve(flags: Mapping[str, Any]) -> int:
         raise UsageError("`aries acp` is started by an editor, with pipes for stdin and stdout.") from None
     finally:
         sys.stdout = usual
+    limited = _Limited(reader)
     try:
         with suppress(ConnectionError):
-            await acp.run_agent(cast("acp.Agent", server), writer, reader)
+            await acp.run_agent(cast("acp.Agent", server), writer, limited)
     finally:
         await server.close_all()
+    if limited.overrun:
+        raise UsageError(f"The editor sent a message over the limit of {MAX_MESSAGE_BYTES:,} bytes.")
     return 0
+
+
+class _Limited(asyncio.StreamReader):
+    """The SDK would take a line that is over the reader's limit in parts, without end."""
+
+    def __init__(self, source: asyncio.StreamReader) -> None:
+        super().__init__()
+        self._source, self.overrun = source, False
+
+    async def readuntil(self, separator: Any = b"\n") -> bytes:
+        try:
+            return await self._source.readuntil(separator)
+        except asyncio.LimitOverrunError:
+            self.overrun = True
+            return b""  # The end of input. For an error the SDK would print a traceback.
 
 
 def _refuse_null_input() -> None:

@@ -123,3 +123,8 @@ async def test_the_editors_mcp_servers_are_used_and_a_plugins_print_does_no_harm
         session = (await agent.new_session(cwd=str(project.root), mcp_servers=[server])).session_id
         await agent.prompt(session_id=session, prompt=text("Go on"))
     assert "TEAL" in model.requests[-1].text and len(editor.questions) == 1
+
+
+def test_a_message_without_an_end_is_refused(cli):
+    outcome = cli("acp", stdin=b"x" * 51_000_000)
+    assert outcome.code == 2 and "over the limit of 50,000,000 bytes" in outcome.stderr

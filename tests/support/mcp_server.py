@@ -9,13 +9,15 @@ TEXT = {"type": "object", "properties": {"text": {"type": "string"}}, "required"
 TOOLS = [
     {"name": "shout", "description": "Upper-case a text", "inputSchema": TEXT},
     {"name": "look.up/variable", "description": "Read a variable", "inputSchema": TEXT},
-    *({"name": name, "inputSchema": {"type": "object"}} for name in ("hang", "die", "fail")),
+    *({"name": name, "inputSchema": {"type": "object"}} for name in ("hang", "die", "fail", "flood")),
 ]
 
 
 def called(name, arguments):
     if name == "hang":
         time.sleep(60)
+    while name == "flood":
+        sys.stdout.write("x" * 100_000)
     if name == "die":
         sys.exit(1)
     text = arguments.get("text", "it went wrong")
@@ -28,6 +30,8 @@ def main():
         print(os.getpid(), file=starts)
     if "mute" in sys.argv:
         time.sleep(60)
+    if "chatty" in sys.argv:
+        print("noise\n" * 500_000, file=sys.stderr)
     if "broken" in sys.argv:
         sys.exit("No licence found")
     for request in map(json.loads, sys.stdin):

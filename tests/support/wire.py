@@ -25,6 +25,8 @@ class Answer:
     # Promise more than is sent, then either hang up or say nothing more.
     drop: bool = False
     stall: bool = False
+    # Sent after the body, over and over, for as long as anybody reads.
+    forever: bytes = b""
 
 
 @dataclass
@@ -145,11 +147,13 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers.get("content-length", 0))) or "null")
         answer = self.server.answer(Seen(self.path, self.headers, body))
         self.send_response(answer.status)
-        length = len(answer.body) + (answer.drop or answer.stall)
+        length = len(answer.body) + (answer.drop or answer.stall) + 10**15 * bool(answer.forever)
         for name, value in (answer.headers | {"content-type": answer.media_type, "content-length": length}).items():
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(answer.body)
+        while answer.forever:
+            self.wfile.write(answer.forever)
         if answer.stall:
             self.rfile.read(1)
 

@@ -9,6 +9,7 @@ from aries.agents.errors import UsageError
 from aries.tools import ToolError
 from support import mcp_server
 from support.scripted_model import call, say
+from support.wire import Answer, Wire
 
 
 @pytest.fixture
@@ -111,3 +112,22 @@ def test_wrong_settings_are_named(project, configure, toml, cause):
     configure(toml)
     with pytest.raises(UsageError, match=cause):
         load_config(project.root)
+
+
+async def test_an_endless_message_is_refused_and_the_server_starts_afresh(tools, project, server):
+    server("chatty")
+    result = await tools("mcp__loud__flood")
+    assert not result.ok and "loud sent a message over the limit of 20,000,000 bytes" in result.output
+    assert "HERON" in (await tools("mcp__loud__shout", text="heron")).output
+    await tools.close()
+    assert_all_gone(project)
+
+
+@pytest.mark.parametrize("status", [200, 500])
+async def test_an_endless_body_is_refused(tools, configure, status):
+    with Wire() as wire:
+        wire.routes["/mcp"] = lambda _: Answer(b"", "application/json", status, forever=b" " * 100_000)
+        configure(f'mcp.far.url = "{wire.url}/mcp"')
+        result = await tools("find_tools", query="anything")
+        wire.shutdown()
+    assert "sent a message over the limit of 20,000,000 bytes" in result.output

@@ -3,11 +3,10 @@
 import asyncio
 import logging
 import re
-import tempfile
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 import httpx2
 from mcp import Client, ConnectionClosedError, MCPError, StdioServerParameters, types
@@ -18,6 +17,7 @@ from ..addresses import target_or_none
 from ..contract import ToolError
 from ..http import certificates, proxy_for
 from ..text import one_line
+from . import limits
 from .settings import McpSettings
 
 T = TypeVar("T")
@@ -40,8 +40,8 @@ class Connection:
         self._holder: asyncio.Task[None] | None = None
         self._ending: set[asyncio.Task[None]] = set()
         self._client: Client | None = None
-        self._errors: IO[str] | None = None
-        self._failure, self._status = "", 0
+        self._log = limits.LogEnd()
+        self._failure, self._status, self._excess = "", 0, ""
 
     async def list_tools(self) -> list[types.Tool]:
         async def listing(client: Client) -> list[types.Tool]:
@@ -79,11 +79,13 @@ class Connection:
         except TimeoutError:
             trouble = f"did not answer within {seconds:g} s"
         except ConnectionClosedError:
-            trouble = f"stopped{self._last_words()}"
+            trouble = self._excess or f"stopped{self._last_words()}"
         except MCPError as error:
-            raise RefusedError(str(error)) from None
+            if not self._excess:
+                raise RefusedError(str(error)) from None
+            trouble = self._excess
         except Exception as error:
-            trouble = f"broke the protocol ({_cause(error)})"
+            trouble = self._excess or f"broke the protocol ({_cause(error)})"
         self._drop()
         raise ToolError(f"The MCP server {self.name} {trouble}.{consequence}")
 
@@ -98,6 +100,7 @@ class Connection:
         await asyncio.wait(either, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
         if not ready.done():
             why = self._failure if self._holder.done() else f"it gave no answer within {seconds:g} s"
+            why = f"it {self._excess}" if self._excess else why
             self._drop()
             raise ToolError(
                 f"The MCP server {self.name} did not start: {why}. Check [mcp.{self.name}] in the settings."
@@ -112,8 +115,9 @@ class Connection:
         self._holder = self._client = None
 
     async def _hold(self, ready: "asyncio.Future[Client]") -> None:
-        with tempfile.TemporaryFile("a+", errors="replace") as errors:
-            self._errors, self._status = errors, 0
+        self._log, self._status, self._excess = limits.LogEnd(), 0, ""
+        limits.on_excess.set(self._note_excess)
+        with self._log.opened() as errors:
             try:
                 async with AsyncExitStack() as stack:
                     client = Client(await self._transport(stack, errors), validate_tool_results=False, cache=None)
@@ -125,16 +129,16 @@ class Connection:
     def _last_words(self) -> str:
         if self._status >= 400:
             return f" (HTTP {self._status})"
-        if not self._errors or self._errors.closed:
-            return ""
-        self._errors.seek(max(self._errors.seek(0, 2) - 2000, 0))
-        said = one_line(self._errors.read().strip().rpartition("\n")[2], 200)
+        said = one_line(self._log.last_line(), 200)
         return f", and it said: {said}" if said else ""
+
+    def _note_excess(self) -> None:
+        self._excess = f"sent a message over the limit of {limits.MAX_MESSAGE_BYTES:,} bytes"
 
     async def _note_status(self, response: httpx2.Response) -> None:
         self._status = response.status_code
 
-    async def _transport(self, stack: AsyncExitStack, errors: IO[str]) -> Any:
+    async def _transport(self, stack: AsyncExitStack, errors: int) -> Any:
         settings = self._settings
         if not settings.url:
             basics = {name: self._environment[name] for name in ("PATH", "HOME", "LANG") if name in self._environment}
@@ -145,6 +149,7 @@ class Connection:
                 args=list(settings.args),
                 env=basics | self._filled(settings.env),
                 cwd=self._project / folder,
+                encoding=limits.ENCODING,
             )
             return stdio_client(server, errors)  # type: ignore[arg-type]
         target = target_or_none(settings.url)
@@ -154,7 +159,7 @@ class Connection:
             verify=await asyncio.to_thread(certificates, self._environment),
             proxy=proxy_for(target, self._environment) if target else None,
             trust_env=False,
-            event_hooks={"response": [self._note_status]},
+            event_hooks={"response": [self._note_status, limits.limit_body]},
         )
         return streamable_http_client(settings.url, http_client=await stack.enter_async_context(http))
 
