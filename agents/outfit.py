@@ -39,6 +39,7 @@ class Outfit:
         self.recorder = Recorder(config, self.workspace)
         self.gate = Gate(config, self.toolbox.boundary)
         self.log: Log = Unstored()
+        self.gate.rules.session = lambda: self.log.id
 
     async def work_for(self, log: Log) -> None:
         self.log, self.gate.exposure, self.toolbox.seen = log, log.state.exposure, log.state.seen.digests

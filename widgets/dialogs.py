@@ -111,6 +111,8 @@ class Confirmation(Dialog[str]):
     def __init__(self, title: str, text: str, keys: Mapping[str, str]) -> None:
         super().__init__()
         self._heading, self._text, self._keys = title, text, keys
+        # It can be declined with `n`, too.
+        self.letters = frozenset({*keys, "n"})
 
     def compose(self) -> ComposeResult:
         keys = [f"{key} {does}" for key, does in self._keys.items()]
@@ -118,9 +120,9 @@ class Confirmation(Dialog[str]):
             yield Static(Content(reveal_controls(self._text.rstrip()).expandtabs(4)))
 
     def on_key(self, event: events.Key) -> None:
-        if event.key in self._keys and self.is_active:
+        if event.key in self.letters and self.is_active:
             event.stop()
-            self.dismiss(event.key)
+            self.dismiss(event.key if event.key in self._keys else None)
 
 
 class Diffs(Dialog[None]):

@@ -2,12 +2,12 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from ...tools import ToolError
@@ -82,23 +82,42 @@ class Rule:
 
 
 class Rules:
-    """Those of the project are in a file among Aries's data, so a repository cannot bring its own. Blocking."""
+    """A project's rules and a session's denials are in Aries's data, so a repository cannot bring any. Blocking."""
 
     def __init__(self, config: Config) -> None:
         settings = config.settings
-        self._file = project_folder(config.main) / "rules.txt"
+        self._folder = project_folder(config.main)
+        self._project = _RuleFile(self._folder / "rules.txt", "project")
         self._fixed = [Rule("allow", text.strip(), "settings") for text in settings.allow_commands]
         self._fixed += [Rule("deny", text.strip(), "settings") for text in settings.deny_commands]
+        # The id of the session in hand, if there is one, and of others whose denials hold as well.
+        self.session: Callable[[], str] = lambda: ""
+        self.bound_by: Sequence[str] = ()
+        # What is not kept: above all what the session allows, which ends when it is left.
         self.of_session: list[Rule] = []
 
     def all(self) -> list[Rule]:
-        return [*self._fixed, *self._of_project(), *self.of_session]
+        return [*self._fixed, *self.of_project(), *self.of_session, *self.denials_of(self.session(), *self.bound_by)]
+
+    def of_project(self) -> list[Rule]:
+        return self._project.read()
+
+    def denials_of(self, *sessions: str) -> list[Rule]:
+        kept = (rule for session in sessions if session for rule in self._file_of(session).read())
+        return list(dict.fromkeys(rule for rule in kept if rule.effect == "deny"))
 
     def add(self, rule: Rule) -> None:
-        if rule.scope == "session":
-            self.of_session = list(dict.fromkeys([*self.of_session, rule]))
+        if rule.scope != "session":
+            self._project.add(rule)
+        elif rule.effect == "deny" and self.session():
+            self._file_of(self.session()).add(rule)
         else:
-            self._save([*self._of_project(), rule])
+            self.of_session = list(dict.fromkeys([*self.of_session, rule]))
+
+    def inherit(self, session: str) -> None:
+        """Make the denials of `session` those of the one in hand, too."""
+        for rule in self.denials_of(session):
+            self.add(rule)
 
     def remove(self, effect: Effect, text: str) -> None:
         found = {rule for rule in self.all() if (rule.effect, rule.text) == (effect, text)}
@@ -106,30 +125,48 @@ class Rules:
             where = "It comes from a flag or a settings file; remove it there." if found else "There is no such rule."
             raise UsageError(f"Cannot remove `{text}`. {where}")
         self.of_session = [rule for rule in self.of_session if rule not in found]
-        self._save(rule for rule in self._of_project() if rule not in found)
+        self._project.remove(found)
+        if self.session():
+            self._file_of(self.session()).remove(found)
 
-    def _of_project(self) -> list[Rule]:
+    def _file_of(self, session: str) -> "_RuleFile":
+        return _RuleFile(self._folder / "denials" / f"{session}.txt", "session")
+
+
+@dataclass(frozen=True)
+class _RuleFile:
+    path: Path
+    scope: Scope
+
+    def read(self) -> list[Rule]:
         try:
-            lines = [line.strip() for line in TextFile.read(self._file).text.split("\n")]
+            lines = [line.strip() for line in TextFile.read(self.path).text.split("\n")]
         except (FileNotFoundError, NotADirectoryError):
             return []
         except (OSError, ToolError) as error:
-            raise UsageError(f"Cannot read the rules in {self._file}: {error}") from None
+            raise UsageError(f"Cannot read the rules in {self.path}: {error}") from None
         rules = []
         for line in lines:
             if found := re.fullmatch(r"(allow|deny)\s+(.+)", line, re.IGNORECASE):
-                rules.append(Rule("allow" if found[1].lower() == "allow" else "deny", found[2], "project"))
+                rules.append(Rule("allow" if found[1].lower() == "allow" else "deny", found[2], self.scope))
             elif line and not line.startswith("#"):
-                raise UsageError(f"Each line of {self._file} must begin with allow or deny, unlike {line[:80]!r}.")
+                raise UsageError(f"Each line of {self.path} must begin with allow or deny, unlike {line[:80]!r}.")
         return rules
+
+    def add(self, rule: Rule) -> None:
+        self._save([*self.read(), rule])
+
+    def remove(self, unwanted: set[Rule]) -> None:
+        if unwanted.intersection(rules := self.read()):
+            self._save(rule for rule in rules if rule not in unwanted)
 
     def _save(self, rules: Iterable[Rule]) -> None:
         text = "".join(f"{rule.effect} {rule.text}\n" for rule in dict.fromkeys(rules))
         try:
-            make_private(self._file.parent)
-            write_atomically(self._file, text.encode(), new_mode=0o600)
+            make_private(self.path.parent)
+            write_atomically(self.path, text.encode(), new_mode=0o600)
         except OSError as error:
-            raise StoreError(f"Cannot write {self._file}: {error.strerror}.") from None
+            raise StoreError(f"Cannot write {self.path}: {error.strerror}.") from None
 
 
 def allows(rules: Sequence[Rule], step: Step) -> bool:

@@ -36,6 +36,8 @@ class Order:
     from_peer: str = ""
     # A session to go on in.
     resume: str = ""
+    # The session in which it was asked for.
+    asked_in: str = ""
 
 
 class Outcome(Record):
@@ -70,6 +72,8 @@ class Goal(BaseModel):
     # The schedule that it is one run of.
     schedule: str = ""
     from_peer: bool = False
+    # The session in which it was asked for. What that denies later binds it too.
+    asked_in: str = ""
 
     # The subgoals that must end well before it starts.
     after: tuple[str, ...] = ()

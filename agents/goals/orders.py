@@ -9,6 +9,7 @@ from ...tools.text import one_line
 from ..config import Config
 from ..config.layers import GLOBAL_MEMORY, MAIL
 from ..errors import UsageError
+from ..gate.rules import Rules
 from ..providers.catalog import full_name, secrets_of
 from ..redaction import Redactor
 from ..store.summary import project_key
@@ -26,6 +27,8 @@ def goal_for(order: Order, config: Config, *, is_shared_store: bool) -> Goal:
     flags = dict(config.flags) | limits | {"yolo": config.yolo}
     # The worker may have been started elsewhere, and long before.
     flags |= {"model": full_name(settings.model, config)} if settings.model else {}
+    if denied := _denials(order, config, is_shared_store=is_shared_store):
+        flags["deny_commands"] = [*config.flags.get("deny_commands", ()), *denied]
     role = role_named(order.role, config) if order.role else None
     name = _derived_id(project_key(config.project), order.from_peer) if order.from_peer else new_id()
     return Goal(
@@ -46,8 +49,16 @@ def goal_for(order: Order, config: Config, *, is_shared_store: bool) -> Goal:
         model=str(flags["model"]) if role and "model" in config.flags else "",
         peer=order.peer,
         from_peer=bool(order.from_peer),
+        asked_in=order.asked_in,
         sources=("another agent",) if order.from_peer else (),
     )
+
+
+def _denials(order: Order, config: Config, *, is_shared_store: bool) -> list[str]:
+    """They go along with the goal, since a worker on another machine has none of the files that they are kept in."""
+    rules = Rules(config)
+    found = [*rules.denials_of(order.asked_in), *(rules.of_project() if is_shared_store else ())]
+    return [rule.text for rule in found if rule.effect == "deny"]
 
 
 def _derived_id(*parts: str) -> str:

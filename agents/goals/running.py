@@ -35,6 +35,7 @@ class Runner:
             stack.callback(lock.release)
             agent = await stack.enter_async_context(aclosing(Agent(config, self._turn.store, owns_store=False)))
             agent.goal, agent.delegated = goal.id, goal.delegated
+            agent.gate.rules.bound_by = self._turn.bound_by  # For what they deny while this turn lasts.
             agent.workspace.claim, self._turn.on_pause = lock.take, agent.pause
             self._equip(agent)
             try:

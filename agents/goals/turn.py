@@ -13,6 +13,7 @@ from .. import events as ev
 from ..cancellation import uninterrupted
 from ..config import Config, load_config
 from ..errors import StoreError, UsageError
+from ..gate.rules import Rules
 from ..providers.catalog import secrets_of
 from ..redaction import Redactor
 from ..store.sessions import Store
@@ -60,6 +61,11 @@ class Turn:
     def tree(self) -> Tree:
         return self.root[self.goal.id]
 
+    @property
+    def bound_by(self) -> tuple[str, str]:
+        """The sessions whose denials hold: the one that asked for the whole goal, and the one that it goes on in."""
+        return self.root.goal.asked_in, self.root.goal.session
+
     def pause(self) -> None:
         """Ask the work in hand to stop at its next step."""
         self.is_pausing = True
@@ -77,7 +83,10 @@ class Turn:
 
         config = await asyncio.to_thread(load)
         self.users_check = self.root.goal.check or config.settings.verify
-        settings = config.settings.model_copy(update={"verify": goal.check or config.settings.verify})
+        denials = await asyncio.to_thread(lambda: Rules(config).denials_of(*self.bound_by))
+        denied = (*config.settings.deny_commands, *(rule.text for rule in denials))
+        verify = goal.check or config.settings.verify
+        settings = config.settings.model_copy(update={"verify": verify, "deny_commands": denied})
         flags = {**config.flags, "verify": goal.check} if goal.check else config.flags
         self.config = replace(config, settings=settings, flags=flags, closed=frozenset(goal.closed))
         self._redactor = Redactor(secrets_of(self.config))

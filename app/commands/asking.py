@@ -3,12 +3,12 @@
 import asyncio
 import os
 import sys
-import termios
 from dataclasses import dataclass
 
 from ...agents import describe
 from ...agents import events as ev
 from ...tools.text import reveal_controls
+from ..typeahead import PAUSE_SECONDS, discard_typed
 from .output import tell
 
 NO_TERMINAL = (
@@ -32,11 +32,20 @@ class Terminal:
         self._stopped = True
         self._ready.set()
 
+    async def wait_for_quiet(self) -> None:
+        """Before a question. Otherwise the end of "why" could be taken for a yes."""
+        was_typing = False
+        while not self._stopped and discard_typed():
+            was_typing = True
+            await asyncio.sleep(PAUSE_SECONDS)
+        if was_typing:
+            tell("\nWhat you typed before this question was not taken as an answer.")
+
     async def ask(self, question: ev.ApprovalRequested, hint: str = "y/N, or say what to do instead") -> Answer | None:
         """None if the run was interrupted instead."""
+        await self.wait_for_quiet()
         if self._stopped:
             return None
-        termios.tcflush(0, termios.TCIFLUSH)  # What was typed before the question is no answer to it.
         name, reason = describe.asking(question.name, question.reason)
         tell(reveal_controls(f"\n{name} {reason}:\n{question.preview.text.rstrip()}"))
         if question.warning:

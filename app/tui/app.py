@@ -81,6 +81,13 @@ class AriesApp(App[AriesError | None]):
     async def on_event(self, event: events.Event) -> None:
         if self.loaded.is_set() and isinstance(event, events.Key | events.Paste | events.MouseDown):
             self.controller.sleep.stir()
+            if not isinstance(event, events.MouseDown) and not event.is_forwarded:
+                await self.controller.letters.take(event)
+                return
+        await self.deliver(event)
+
+    async def deliver(self, event: events.Event) -> None:
+        """To the bindings and the focus as they are now."""
         await super().on_event(event)
 
     def on_composer_submitted(self, message: Composer.Submitted) -> None:

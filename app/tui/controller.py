@@ -29,6 +29,7 @@ from .completing import Completer
 from .custom import Custom, custom_commands
 from .dreaming import Sleep
 from .goals import GoalWatch
+from .letters import Letters
 from .looks import Wardrobe
 from .memory import MemoryDesk
 from .proof import ProofDesk
@@ -57,6 +58,7 @@ class Controller:
         self.stage, self.router, self.completer = Stage(self), Router(self), Completer(self)
         self.proof, self.memory, self.archive = ProofDesk(self), MemoryDesk(self), Archive(self)
         self.sleep, self.wardrobe, self.goals = Sleep(self), Wardrobe(self), GoalWatch(self)
+        self.letters = Letters(app)
 
     @property
     def agent(self) -> Agent:
@@ -91,6 +93,7 @@ class Controller:
 
     async def start(self) -> None:
         self._agent = await Agent.start(self.config)
+        self._agent.outfit.log = self._agent.session
         if self.app.launch.resume:
             await self.resume(self.app.launch.resume)
 
@@ -170,6 +173,10 @@ class Controller:
         await self.agent.resume(session)
         await self.enter_session()
 
+    async def fork(self, session: str) -> None:
+        await self.archive.fork(session)
+        await asyncio.to_thread(self.agent.gate.rules.inherit, session)
+
     async def clear(self) -> None:
         self.require_idle()
         await self.agent.new_session()
@@ -189,6 +196,8 @@ class Controller:
         await old.aclose()
         if old.session.state.epoch or old.session.state.run.events:
             await new.resume(old.session.id)
+        else:  # Nothing is stored yet, but its denials and goals go by its id.
+            new.session.id, new.outfit.log = old.session.id, new.session
         new.gate.rules.of_session = old.gate.rules.of_session
         if old.gate.mode != old.config.mode:  # The user's own choice outranks a file's.
             new.set_mode(old.gate.mode)

@@ -112,8 +112,9 @@ async def goal(controller: "Controller", words: str) -> None:
     options, text = _options_in(words)
     if not re.fullmatch(r"-?[0-9]{1,9}", priority := options.get("priority", "0")):
         raise UsageError("--priority takes a whole number.")
-    order = Order(text, int(priority), options.get("cron", ""), options.get("role", ""), options.get("peer", ""))
     config, agent = controller.config, controller.agent
+    cron, role, peer = (options.get(name, "") for name in ("cron", "role", "peer"))
+    order = Order(text, int(priority), cron, role, peer, asked_in=agent.session.id)
     settings = config.settings.model_copy(update={"model": agent.model_name})
     added = await desk.add(replace(config, settings=settings, flags={**config.flags, "mode": agent.gate.mode}), order)
     await controller.say(f"{'Scheduled' if added.cron else 'Queued'} goal {added.id}, in {agent.gate.mode} mode.")

@@ -8,9 +8,12 @@ from textual._xterm_parser import XTermParser
 from textual.message import Message
 
 from ...tools.text import strip_controls
+from ...widgets.composer import MAX_PASTED_CHARACTERS
 
 PASTE_START, PASTE_END = "\x1b[200~", "\x1b[201~"
 TYPED_AHEAD_SECONDS = 0.1
+# Enough of a paste for the composer to refuse it, even once its control characters are gone.
+MAX_HELD_CHARACTERS = 4 * MAX_PASTED_CHARACTERS
 
 
 class Keyboard(XTermParser):
@@ -44,6 +47,8 @@ class Keyboard(XTermParser):
                     return ready
                 self._pasted = ""
             text, end, data = (self._pasted + data).partition(PASTE_END)
+            if len(text) > MAX_HELD_CHARACTERS:  # Its last characters may be the start of the end mark.
+                text = text[: MAX_HELD_CHARACTERS - len(PASTE_END)] + text[-len(PASTE_END) :]
             self._pasted = None if end else text
             if not end:
                 return ready

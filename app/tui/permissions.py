@@ -16,7 +16,7 @@ from ...tools.code.textfile import TextFile
 from ...tools.text import clip
 
 if TYPE_CHECKING:
-    from ...agents.gate.rules import Effect
+    from ...agents.gate.rules import Effect, Scope
     from .controller import Controller
 
 MAX_SHOWN_CHARACTERS = 100_000
@@ -90,7 +90,11 @@ async def offer_rules(controller: "Controller", question: ev.ApprovalRequested) 
     """Show what "always" would save, before it is saved."""
     if not question.rules:
         raise UsageError("No narrow rule would cover this call, so it can only be allowed once.")
-    answer = partial(controller.answer, question, True, "")
+
+    async def answer(scope: "Scope") -> None:
+        controller.router.go_back()
+        await controller.answer(question, True, "", scope)
+
     await controller.confirm(
         "Allow this, and from now on",
         "\n".join([*(f"allow {rule}" for rule in question.rules), "", _RULE_HELP]),
@@ -109,6 +113,8 @@ async def _manage(controller: "Controller", effect: "Effect", words: str) -> Non
         raise UsageError(f"Write /{effect} RULE, /{effect} --project RULE or /{effect} --remove RULE.")
     if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" and text.count(text[0]) == 2:
         text = text[1:-1]  # Quoted as for --allow.
+    if text and option != "--project" and controller.viewing:  # The rule would go to another session.
+        raise UsageError("This is a replay. Resume the session to change its rules.")
     if option == "--remove":
         await asyncio.to_thread(rules.remove, effect, text)
     elif text:

@@ -30,7 +30,7 @@ class Router:
         self._controller.do(partial(copying.copy, self._controller, text))
 
     def go_back(self) -> None:
-        self._app.set_focus(self._app.composer)
+        self._app.composer.screen.set_focus(self._app.composer)
         self._app.deck.go_to("Conversation", focus=False)
 
     async def open_at_once(self, action: str) -> None:
@@ -76,6 +76,7 @@ class Router:
             case ApprovalsPane.Changed(asking=asking):
                 self._app.deck.show_asking(asking)
             case ApprovalsPane.Answered():
+                self.go_back()
                 answer = controller.goals.answer if controller.goals.is_asking(request.question) else controller.answer
                 do(partial(answer, request.question, request.allow, request.words))
             case ApprovalsPane.RuleWanted():
@@ -90,11 +91,13 @@ class Router:
                 do(partial(controller.proof.show_details, request.span))
             case MemoryPane.Acted():
                 do(partial(controller.memory.act, request.act, request.node))
+            case HistoryPane.Acted(act="fork", session=session) if session:
+                do(partial(controller.fork, session.id))
+                self.go_back()
             case HistoryPane.Acted():
                 do(partial(controller.archive.act, request.act, request.session))
                 if request.session and (
-                    request.act in ("resume", "fork")
-                    or (request.act == "preview" and not self._panes.conversation.display)
+                    request.act == "resume" or (request.act == "preview" and not self._panes.conversation.display)
                 ):
                     self.go_back()
             case _:

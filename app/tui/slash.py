@@ -67,7 +67,7 @@ async def resume(controller: "Controller", session: str) -> None:
 
 async def fork(controller: "Controller", _: str) -> None:
     """Go on in a copy of this session"""
-    await controller.archive.fork(controller.shown_session)
+    await controller.fork(controller.shown_session)
 
 
 async def leave(controller: "Controller", _: str) -> None:

@@ -97,6 +97,21 @@ def test_a_stopped_command_dies_and_is_not_repeated(cli, model, project, number,
     assert "outcome unknown" in model.requests[0].text and project.read("count") == "once\n"
 
 
+def test_what_was_typed_before_a_question_does_not_answer_it(cli, model, project):
+    model.play(WRITE, say("Over."))
+    ours, theirs = pty.openpty()
+    os.write(ours, b"y\nwh")
+    process, shown = cli.start("run", "Go on", stdin=theirs, stderr=theirs), b""
+    wait_until(lambda: model.requests)
+    wait_until(lambda: not select.select([theirs], [], [], 0)[0])
+    os.write(ours, b"y\n")
+    while b"Allow?" not in shown:
+        assert select.select([ours], [], [], 30)[0]
+        shown += os.read(ours, 4096)
+    os.write(ours, b"n\n")
+    assert process.wait(30) == 0 and b"not taken as an answer" in shown and not project.has("a.txt")
+
+
 @pytest.mark.parametrize(("typed", "written"), [("y", True), ("", False), ("use b.txt", False)])
 def test_a_terminal_is_asked(cli, model, project, typed, written):
     model.play(WRITE, say("Over."))

@@ -11,7 +11,7 @@ from aries.agents.store import lease
 
 from .scripted_model import call
 
-ORDER_FIELDS = ("priority", "cron", "role", "peer", "from_peer", "resume")
+ORDER_FIELDS = ("priority", "cron", "role", "peer", "from_peer", "resume", "asked_in")
 
 
 def split(*subgoals):

@@ -83,6 +83,8 @@ class Screen:
 
     async def handled(self):
         """Wait until the keys so far, and the actions that they asked for, have been dealt with."""
+        await self.pilot.pause(0)
+        await self.until(lambda: not self.app.controller.letters.held, "a letter to count")
         for _ in range(3):  # A key goes down to a widget, whose message comes up to the App, which queues an action.
             await self.pilot.pause(0)
         await asyncio.wait_for(self.app.controller.caught_up(), PATIENCE)

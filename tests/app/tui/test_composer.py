@@ -6,7 +6,7 @@ import pytest
 from aries.agents.context.trimming import Trimming
 from aries.agents.messages import Message
 from aries.app.tui.custom import Custom
-from aries.app.tui.keyboard import Keyboard
+from aries.app.tui.keyboard import MAX_HELD_CHARACTERS, PASTE_END, PASTE_START, Keyboard
 from support.harness import PROVIDERS
 from support.screen import SMALL, open_screen
 from support.scripted_model import Reply, call, say
@@ -204,3 +204,11 @@ async def test_suggestions_are_closed_before_anything_is_allowed_or_stopped(proj
             await screen.press(key)
             await screen.loses("Tab completes")
         assert not project.has("a.txt") and screen.app.controller.agent.question
+
+
+def test_no_more_of_a_huge_paste_is_held_than_it_takes_to_refuse_it():
+    keyboard = Keyboard()
+    for chunk in (PASTE_START, *["x" * 100_000] * 50, PASTE_END[:3]):
+        assert not list(keyboard.feed(chunk))
+    paste, key = keyboard.feed(f"{PASTE_END[3:]}a")
+    assert 200_000 < len(paste.text) <= MAX_HELD_CHARACTERS and key.key == "a"
