@@ -84,7 +84,7 @@ class Agent:
         self._preamble: list[ev.Event] = []
         self._observers = observers_for(config)
         self._steering: deque[str] = deque()
-        self.session = self._blank_session()
+        self.session = outfit.log = self._blank_session()
         self.toolbox.outputs.place = lambda: self.session.next_place
 
     @classmethod

@@ -123,6 +123,8 @@ class Forgetter:
             outputs.forget(folder, cuts, lambda name: name in mentioned())
             for session, start in cuts.items():
                 Journal(folder / "runs").forget_words(session, start)
+                if not start:
+                    (folder / "denials" / f"{session}.txt").unlink(missing_ok=True)
         logfile.forget(self._config, lambda session, seq: session in cuts and seq >= cuts[session])
         return self._in_memory(lambda index: unlearn(index, cuts, self._unquote, revives=revives))
 

@@ -5,6 +5,8 @@ import os
 import sys
 from dataclasses import dataclass
 
+import click
+
 from ...agents import describe
 from ...agents import events as ev
 from ...tools.text import reveal_controls
@@ -62,3 +64,8 @@ class Terminal:
             return None
         line = os.read(0, 4096).decode(errors="replace").strip()
         return Answer(line.lower() in ("y", "yes"), "" if line.lower() in ("n", "no") else line)
+
+
+async def confirm(question: str) -> bool:
+    await Terminal().wait_for_quiet()
+    return click.confirm(question, err=True)

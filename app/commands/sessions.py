@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from contextlib import closing
 from datetime import datetime
 
-import click
-
 from ...agents.config import Config
 from ...agents.describe import status_word
 from ...agents.errors import UsageError
@@ -17,6 +15,7 @@ from ...agents.store import archive
 from ...agents.store.sessions import Store, database_of
 from ...agents.store.summary import SessionSummary
 from ...tools.text import counted
+from .asking import confirm
 from .output import print_json, print_table, tell
 
 
@@ -52,7 +51,7 @@ def prune_sessions(config: Config, days: int, *, all_projects: bool, dry_run: bo
         if deletion.sessions and not (dry_run or yes):
             if not sys.stdin.isatty():
                 raise UsageError(f"This would delete {sessions} for good. Add --yes to do it.")
-            if not click.confirm(f"Delete {sessions} for good?", err=True):
+            if not await confirm(f"Delete {sessions} for good?"):
                 return 1
         if not dry_run:
             deletion = asyncio.run(forgetter.delete(deletion.sessions))

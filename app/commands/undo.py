@@ -2,14 +2,13 @@
 
 import os
 
-import click
-
 from ...agents.config import Config
 from ...agents.workspace.recorder import Recorder
 from ...agents.workspace.reversal import Reversal
 from ...agents.workspace.undo import Undo, listing
 from ...agents.workspace.workspace import Workspace
 from ...tools.text import counted, reveal_controls
+from .asking import confirm
 from .output import print_json, tell
 
 MAX_FAILURES_LISTED = 20
@@ -25,7 +24,7 @@ async def take_back(config: Config, *, redo: bool, dry_run: bool, yes: bool, as_
             print(reveal_controls("\n  ".join([f"{proposal.heading}:", *listing(reversal)])), flush=True)
         asks = os.isatty(0) and os.isatty(2) and not (yes or as_json)
         if not dry_run:
-            if asks and not click.confirm("Go ahead?", err=True):
+            if asks and not await confirm("Go ahead?"):
                 return 1
             reversal = await undo.apply(proposal)
     finally:

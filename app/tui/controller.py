@@ -93,7 +93,6 @@ class Controller:
 
     async def start(self) -> None:
         self._agent = await Agent.start(self.config)
-        self._agent.outfit.log = self._agent.session
         if self.app.launch.resume:
             await self.resume(self.app.launch.resume)
 
@@ -197,7 +196,7 @@ class Controller:
         if old.session.state.epoch or old.session.state.run.events:
             await new.resume(old.session.id)
         else:  # Nothing is stored yet, but its denials and goals go by its id.
-            new.session.id, new.outfit.log = old.session.id, new.session
+            new.session.id = old.session.id
         new.gate.rules.of_session = old.gate.rules.of_session
         if old.gate.mode != old.config.mode:  # The user's own choice outranks a file's.
             new.set_mode(old.gate.mode)
