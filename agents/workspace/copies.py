@@ -28,6 +28,8 @@ KEPT_SECONDS = 7 * 86_400
 KEPT_BYTES = 10_000_000_000
 
 NO_FILE, FOLDER = "", "folder"
+# In place of a stamp: the file was in the fingerprint, and has grown too large for one.
+OUTGROWN = "outgrown"
 
 _CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"})
 
@@ -40,7 +42,7 @@ class Kept(NamedTuple):
 
     @property
     def can_be_restored(self) -> bool:
-        return bool(self.copy) or self.before in (NO_FILE, FOLDER)
+        return bool(self.copy) or self.before in (NO_FILE, FOLDER, OUTGROWN)
 
 
 class _AtRisk(NamedTuple):
@@ -105,6 +107,9 @@ class Copies:
                 changed[name] = Kept(kept.before, after, kept.copy if is_intact else "")
             if kept.copy and not (name in changed and changed[name].copy):
                 (self.folder_of(change) / kept.copy).unlink(missing_ok=True)
+        for name in (name for name, how in differences.items() if how == "D" and name not in changed):
+            if (after := stamp_of(self._project / name)) not in (NO_FILE, FOLDER):
+                changed[name] = Kept(OUTGROWN, after)
         self._save(change, changed)
         return changed
 

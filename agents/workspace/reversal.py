@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .attribution import Step, Steps
-from .copies import FOLDER, NO_FILE, Copies, stamp_of
+from .copies import FOLDER, NO_FILE, OUTGROWN, Copies, stamp_of
 from .git import ABSENT, Entry, ShadowGit
 
 CONFLICT = "it has been changed since, in the same place"
@@ -15,6 +15,8 @@ NOT_KEPT = "no copy was kept: it is ignored, secret or very large, and the comma
 TOO_LARGE = "no copy could be kept, or it has expired"
 SHARED = "another run was changing the project at the same time, and may have done this"
 LATE = "what was written there after the run had ended may be yours"
+
+_UNHASHED = Entry("100644", "f" * 40)
 
 # Given some paths, says which contents git's branches have had there.
 Committed = Callable[[Collection[str]], Awaitable[set[tuple[str, str]]]]
@@ -81,8 +83,10 @@ class Planner:
             why = await self._go_back(file, timely)
             if _is_only_switched(path, timely, file, committed):
                 why = SWITCHED
-            elif file.stamp is None and current == ABSENT != file.entry and stamps[path] not in (NO_FILE, FOLDER):
-                why = CONFLICT
+            elif file.stamp is None and current == ABSENT and stamps[path] not in (NO_FILE, FOLDER):
+                # It is there, but in no fingerprint. Only a stamp can have shown that it is as the run left it.
+                current = _UNHASHED if timely[0].kept else current
+                why = why or CONFLICT * (current == ABSENT != file.entry)
             if why or len(timely) < len(some):
                 reversal.left[path] = why or LATE
             if why:
@@ -119,6 +123,7 @@ class Planner:
                 folder = self._copies.folder_of(step.change.id) if self._copies else Path()
                 file.stamp, file.copy = kept.before, folder / kept.copy if kept.copy else None
             file.entry = step.entries[0] if step.entries else file.entry
+            file.stamp = None if file.stamp == OUTGROWN else file.stamp
         elif step.entries:
             before, after = step.entries
             target = before if file.entry in (before, after) else await self._merged(file.entry, before, after)

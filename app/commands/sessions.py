@@ -51,7 +51,7 @@ def prune_sessions(config: Config, days: int, *, all_projects: bool, dry_run: bo
         if deletion.sessions and not (dry_run or yes):
             if not sys.stdin.isatty():
                 raise UsageError(f"This would delete {sessions} for good. Add --yes to do it.")
-            if not await confirm(f"Delete {sessions} for good?"):
+            if not asyncio.run(confirm(f"Delete {sessions} for good?")):
                 return 1
         if not dry_run:
             deletion = asyncio.run(forgetter.delete(deletion.sessions))

@@ -45,6 +45,7 @@ def precious(project, monkeypatch):
         "cp a.txt a.log && mv large.bin huge.bin",
         "cp a.txt rows.csv && cp rows.csv data/deep",
         "mv a.log b.txt",
+        "cp huge.bin a.txt",
         "echo new > b.log",
     ],
 )
