@@ -116,7 +116,8 @@ class Planner:
 
     async def _take_back(self, file: _File, step: Step) -> str:
         if kept := step.kept:
-            is_as_left = file.stamp == kept.after if file.stamp is not None else file.entry == step.sides[1]
+            has_same_content = file.entry == step.sides[1] and (file.entry != ABSENT or file.stamp is None)
+            is_as_left = file.stamp == kept.after or has_same_content
             if file.stamp != kept.before:
                 if not is_as_left or not kept.can_be_restored:
                     return CONFLICT if not is_as_left else TOO_LARGE if step.is_certain else NOT_KEPT

@@ -310,6 +310,17 @@ def test_javascript_runners(project, install, package, command):
 
 @needs("npm")
 @pytest.mark.services
+@pytest.mark.parametrize("package", ["mocha@11", "jest@29"])
+def test_a_server_that_a_failing_test_leaves_open_does_not_hold_up_the_run(project, install, package):
+    project.write({"test/a.test.js": "it('leaks', () => { require('net').createServer().listen(); throw Error(); });"})
+    project.script(package.partition("@")[0])
+    install(project, package)
+    report = project.run("npm test")
+    assert report.exit_code and report.tests["test/a.test.js::leaks"].outcome == "failed"
+
+
+@needs("npm")
+@pytest.mark.services
 def test_a_linter_is_recorded_and_does_not_stop_the_tests(project, install):
     project.write(
         {

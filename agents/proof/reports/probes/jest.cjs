@@ -30,8 +30,8 @@ class Reporter {
 
   static attach() {
     process.env.ARIES_RUNNER = 'node';
-    records.removeOptions(/^(--bail(=.*)?|-b)$/);
-    records.addOptions('--bail=0');
+    records.removeOptions(/^(--(bail|forceExit|force-exit)(=.*)?|-b)$/);
+    records.addOptions('--bail=0', '--forceExit'); // A test that fails often leaves its server open.
     if (!records.hasOption(/^--reporters\b/)) records.addOptions('--reporters=default');
     records.addOptions(`--reporters=${__filename}`);
     if (!records.selection) return;

@@ -13,6 +13,7 @@ function attach(home) {
   } catch {
     return; // mocha will say why.
   }
+  records.addOptions('--exit'); // A test that fails often leaves its server open.
   const { loadFilesAsync, run } = Mocha.prototype;
   const unloaded = new Map();
   let outermost;
