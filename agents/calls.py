@@ -4,20 +4,19 @@ import asyncio
 import hashlib
 import json
 import time
-from collections.abc import Collection, Sequence, Set
-from dataclasses import dataclass, replace
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
 from typing import Any
 
 from ..tools import Preview, Run, ToolError, ToolResult
-from ..tools.code.roles import language_of
 from ..tools.definition import BoundCall
 from ..tools.shell.bash import bash
 from ..tools.text import one_line
 from ..tools.untrusted import apparent_order, unmarked
 from . import events as ev
+from .call_effects import CallEffects
 from .cancellation import uninterrupted
 from .describe import PROVE
-from .gate.footprint import footprint_of
 from .gate.gate import Gate
 from .gate.verdict import Decision, Verdict
 from .ledger.proof_tool import proof_tool
@@ -26,16 +25,12 @@ from .log import Log
 from .redaction import MASK
 from .state import OpenCall, State
 from .toolbox import Toolbox
-from .workspace.footprint import Footprint
-from .workspace.journal import RunChanges
-from .workspace.recorder import Entry, Recorder
+from .workspace.recorder import Recorder
 
 MAX_CONCURRENT_READS = 8
-MAX_CHANGES_LOGGED = 2000
 OUTCOME_UNKNOWN = "Interrupted while running: outcome unknown. Check what it did before repeating it."
 
 _HOPELESS = "it could not succeed, so nobody was asked"
-_WRECKED = "That command destroyed git's history. `aries undo` brings it back."
 _UNJUDGED = Verdict(Decision.ALLOW, "")
 
 # What is logged along with a result, and the result; None while the call's subagent waits for an answer.
@@ -75,7 +70,7 @@ class CallRunner:
     def __init__(self, session: Log, toolbox: Toolbox, gate: Gate, recorder: Recorder) -> None:
         self._session, self._toolbox, self._gate = session, toolbox, gate
         self._recorder, self._workspace = recorder, recorder.workspace
-        self._entries: dict[str, Entry] = {}
+        self._effects = CallEffects(session, recorder, toolbox.boundary)
         self._running: dict[str, asyncio.Task[_Outcome]] = {}
         self._to_skip = ""
 
@@ -107,7 +102,7 @@ class CallRunner:
         call = self._session.state.handed_over
         assert call and call.handed_over
         ended = _ended(call.made, result.ok, output=result.output, source=result.source)
-        await self._session.record(await self._with_changes(ended, call.handed_over.before))
+        await self._session.record(await self._effects.with_changes(ended, call.handed_over.before))
 
     def skip(self, call_id: str) -> None:
         """End one call that is running or about to, and let the run go on."""
@@ -133,7 +128,7 @@ class CallRunner:
                 events.append(_ended(call.made, output=f"No longer waited for: {why}.", outcome="skipped"))
                 continue
             if call.started:
-                events += await self._with_effects(_unknown(call))
+                events += await self._effects.end(_unknown(call))
                 continue
             if not call.approval and isinstance(call.made, ev.ToolCalled):
                 events.append(ev.Approval(call_id=call.made.call_id, decision="denied", reason=why))
@@ -181,28 +176,12 @@ class CallRunner:
         verdict = await asyncio.to_thread(lambda: self._gate.judge(bound.intents))
         if verdict.decision is Decision.DENY:
             return _refused(call, verdict.reason, f"Denied: {verdict.reason}", "denied")
-        verdict = await self._minding_losses(bound, verdict)
+        if _acts(bound) and (self._gate.mode != "yolo" or verdict.decision is not Decision.ALLOW):
+            verdict = await self._effects.minding_losses(bound, verdict)
         if call.question or verdict.decision is not Decision.ALLOW:
             return await self._ask(call, bound, verdict)
         allowed = ev.Approval(call_id=made.call_id, decision="allowed", reason=verdict.reason)
         return _Cleared(made, bound, (allowed,), verdict)
-
-    async def _minding_losses(self, bound: BoundCall, verdict: Verdict) -> Verdict:
-        """What cannot be kept for undo is asked about, whatever the rules allow."""
-        if not _acts(bound) or (self._gate.mode == "yolo" and verdict.decision is Decision.ALLOW):
-            return verdict
-        lost = await asyncio.to_thread(lambda: self._recorder.copies.beyond_keeping(self._footprint(bound)))
-        if not lost:
-            return verdict
-        warning = f"{verdict.warning} Undo cannot restore {one_line(', '.join(lost[:50]), 150)}.".strip()
-        if verdict.decision is Decision.ALLOW:
-            return replace(verdict, decision=Decision.ASK, reason="destroys what cannot be kept", warning=warning)
-        return replace(verdict, warning=warning)
-
-    def _footprint(self, bound: BoundCall) -> Footprint:
-        if bound.tool.name == PROVE:  # It runs in scratch trees.
-            return Footprint()
-        return footprint_of(bound.intents, self._toolbox.boundary)
 
     async def _bind(self, made: ev.CallMade) -> BoundCall:
         if made.fault:
@@ -234,14 +213,13 @@ class CallRunner:
         return [question]
 
     async def _run(self, batch: list[_Cleared]) -> None:
-        entry = await self._begin(batch[0]) if _acts(batch[0].bound) else None
+        first = batch[0]
+        before = await self._effects.begin(first.made.call_id, first.bound) if _acts(first.bound) else ""
         jobs = set(self._toolbox.jobs)
         for each in batch:
             if not self._session.state.open_calls[call_id := each.made.call_id].started:
-                places, fingerprint = each.verdict.destinations, entry.change.before if entry else ""
-                await self._session.record(
-                    *each.approval, ev.CallStarted(call_id=call_id, before=fingerprint, destinations=places)
-                )
+                started = ev.CallStarted(call_id=call_id, before=before, destinations=each.verdict.destinations)
+                await self._session.record(*each.approval, started)
         self._running = {each.made.call_id: asyncio.create_task(self._execute(each)) for each in batch}
         if self._to_skip in self._running:
             self._running[self._to_skip].cancel()
@@ -283,45 +261,13 @@ class CallRunner:
             events.append(ev.Notice(text=text))
         return events, _ended(call.made, result.ok, seconds=seconds, **facts)
 
-    async def _begin(self, call: _Cleared) -> Entry:
-        """Keep what the call could destroy, and say so first if undo will miss something."""
-        state, call_id = self._session.state, call.made.call_id
-        if call_id not in self._entries:
-            title = one_line(state.ledger.request, 80)
-            run = RunChanges(session=self._session.id, seq=state.run.events[0].seq, title=title)
-            footprint = await asyncio.to_thread(self._footprint, call.bound)
-            self._entries[call_id] = await self._recorder.begin(run, footprint)
-        warning = self._entries[call_id].warning
-        if warning and not any(isinstance(each, ev.Notice) and each.text == warning for each in state.run.events):
-            await self._session.record(ev.Notice(text=warning))
-        return self._entries[call_id]
-
     async def _record_end(
         self, events: Sequence[ev.Event], ended: ev.CallEnded, call: BoundCall, jobs: Set[asyncio.Task[None]]
     ) -> None:
         """`jobs` are those that were in the background before the call."""
         started = self._toolbox.jobs - jobs
         goes_on = started and any(isinstance(intent, Run) for intent in call.intents)
-        await self._session.record(*events, *await self._with_effects(ended, started if goes_on else ()))
-
-    async def _with_effects(self, ended: ev.CallEnded, jobs: Collection[asyncio.Task[None]] = ()) -> list[ev.Event]:
-        """The end of a call with what it changed, and what the user must know of that. It has left `jobs` running."""
-        if not (entry := self._entries.pop(ended.call_id, None)):
-            return [await self._with_changes(ended, ended.before) if ended.before else ended]
-        try:
-            change = await self._recorder.end(entry, _written(ended), jobs)
-        except OSError as error:
-            notice = ev.Notice(text=f"This change cannot be undone yet: {error.strerror}.")
-            return [notice, await self._with_changes(ended, entry.change.before)]
-        notices = [ev.Notice(text=_WRECKED)] if change.repository else []
-        return [*notices, await self._with_changes(ended, change.before, change.after)]
-
-    async def _with_changes(self, ended: ev.CallEnded, before: str, after: str = "") -> ev.CallEnded:
-        after = after or (await self._workspace.fingerprint() if before else "")
-        changed = list(dict.fromkeys([*_written(ended), *(await self._workspace.changes(before, after) or ())]))
-        changed.sort(key=lambda path: language_of(path) is None)  # So that the limit never hides a change to code.
-        effects = {"acted": True, "before": before, "after": after, "changed": tuple(changed[:MAX_CHANGES_LOGGED])}
-        return ended.model_copy(update=effects)
+        await self._session.record(*events, *await self._effects.end(ended, started if goes_on else ()))
 
 
 def outcomes_unknown(state: State) -> list[ev.Event]:
@@ -332,10 +278,6 @@ def outcomes_unknown(state: State) -> list[ev.Event]:
 
 def _acts(call: BoundCall) -> bool:
     return bool(call.intents) and not call.only_reads and not call.delegates
-
-
-def _written(ended: ev.CallEnded) -> list[str]:
-    return [each.target for each in ended.evidence if each.kind == "file" and not each.facts.get("unchanged")]
 
 
 def _subagents_question(state: State) -> ev.ApprovalRequested | None:
