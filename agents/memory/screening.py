@@ -8,13 +8,6 @@ from ..patterns import deferred
 from ..redaction import MASK, Redactor
 from .cards import without_cards
 
-_SHAPES = deferred(
-    r"(?<![\w-])(?:gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|xox[abeprs]-[\w-]{10,}|(?:AKIA"
-    r"|ASIA)[A-Z0-9]{16}"
-    r"|[sr]k_(?:live|test)_\w{10,}|sk-(?=[\w-]{0,200}\d)[\w-]{16,}|(?:hf|npm)_[A-Za-z0-9]{30,}|pypi-[\w-]{40,}"
-    r"|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})"
-    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,20}PRIVATE KEY-----|\Z)"
-)
 _PASSWORD = r"(?:pass(?:word|wd|phrase|code)|_pass|密码|пароль)"
 _KEY = r"(?:secret|token|(?:api|access|private|licen[cs]e)[ _-]?key|credentials?)"
 _VALUE = r"""["'`]?([^\s"'`]{4,200})"""
@@ -76,7 +69,7 @@ class Screen:
         return self.has_secret(text) or without_cards(text) != text
 
     def _without_secrets(self, text: str) -> str:
-        text = _SHAPES.sub(MASK, self._redactor.text(text))
+        text = self._redactor.text(text)
         if not _CHEAP_SIGN.search(text):
             return text
         for pattern, is_secret in _SIGNS:
