@@ -41,5 +41,7 @@ async def test_a_checkpoint_costs_at_most_two_git_statuses(project, call):
     assert len(recorder.journal.runs()[0].changes) == ROUNDS
     await recorder.close()
     status, before, after = map(statistics.median, (statuses, befores, afters))
-    print(f"\n{call}: git status {status * 1000:.0f} ms; before {before / status:.2f} times, after {after / status:.2f}")
+    print(
+        f"\n{call}: git status {status * 1000:.0f} ms; before {before / status:.2f} times, after {after / status:.2f}"
+    )
     assert max(before, after) <= 2 * status

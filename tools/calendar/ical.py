@@ -1,6 +1,7 @@
 """Reading iCalendar text into occurrences. One bad event fails alone. It blocks."""
 
 import re
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -19,6 +20,7 @@ from .parsing import Component, listed, parse
 
 MAX_OCCURRENCES = 20_000
 MAX_FAULTS = 5
+MAX_SECONDS = 30
 LARGE_BYTES = 100_000
 
 _TIMES = ("DTSTART", "DTEND", "DURATION", "RRULE", "RDATE", "EXDATE", "RECURRENCE-ID")
@@ -36,7 +38,7 @@ class Reader:
     def between(self, data: bytes, start: datetime, end: datetime, key: str = "") -> Found:
         """The key is the event's UID, unless all of `data` has one key."""
         calendars, faults, doubt = _parse_once(data) if len(data) > LARGE_BYTES else parse(data)
-        found = Found([], list(faults))
+        found, deadline = Found([], list(faults)), time.monotonic() + MAX_SECONDS
         for whole in calendars:
             found.events += (each for each in self._busy_times(whole) if self._overlaps(each, start, end))
             for uid, parts in _series_in(whole).items():
@@ -49,6 +51,8 @@ class Reader:
                     found.faults += doubts if events else []
                 except Exception as error:
                     found.faults.append(f"the event {_named(parts[0])} cannot be read ({one_line(str(error))})")
+                if time.monotonic() > deadline:
+                    raise ToolError(f"its repeats take more than {MAX_SECONDS} s to work out")
                 if len(found.events) > MAX_OCCURRENCES:
                     raise ToolError(f"it has more than {MAX_OCCURRENCES:,} events in that time")
         found.faults += [f"{key or 'the file'} {doubt}"] if doubt and found.events else []

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from itertools import groupby
 from typing import Any, TypeVar
 
@@ -165,6 +166,7 @@ def _connected(account: Account, password: str, tls: ssl.SSLContext, timeout: fl
     try:
         client = IMAPClient(server.host, server.port, ssl=server.security == "tls", ssl_context=tls, timeout=timeout)
         client.normalise_times = False
+        client._imap.read = partial(_read_within_limit, client._imap.read)
         if server.security == "starttls":
             client.starttls(tls)
         (client.login if f"{account.user}{password}".isascii() else client.plain_login)(account.user, password)
@@ -177,6 +179,13 @@ def _connected(account: Account, password: str, tls: ssl.SSLContext, timeout: fl
         with suppress(OSError, exceptions.IMAPClientError):
             if client:
                 client.logout()
+
+
+def _read_within_limit(read: Callable[[int], bytes], size: int) -> bytes:
+    """The server says how much it will send, and imaplib would believe it."""
+    if size > 2 * MAX_BYTES:
+        raise exceptions.IMAPClientAbortError(f"it sends a message of over {2 * MAX_BYTES // 10**6} MB")
+    return read(size)
 
 
 class _Session:
