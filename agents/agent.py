@@ -5,6 +5,7 @@ import re
 from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
 from contextlib import aclosing, asynccontextmanager
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -76,7 +77,7 @@ class Agent:
         self._is_steered = False
         self._redactor = Redactor(secrets_of(config))
         self._driver = Driver()
-        reviewer = Reviewer(self.lineup, self._redactor, self.memory)
+        reviewer = Reviewer(self.lineup, self.memory)
         self._verifier = LedgerVerifier(config, self.workspace, self.gate, reviewer)
         self._calls: CallRunner | None = None
         self._required: list[ev.RequirementAdded] = []
@@ -330,8 +331,12 @@ class Agent:
         masked = await asyncio.to_thread(self._redactor.text, command)
         # It comes before the next message, so a rewind to that leaves it be.
         run = RunChanges(session=session, seq=seq - 1, title=one_line(f"!{masked}", 80))
-        async with self.outfit.undoable(call, run):
+        warnings: list[str] = []
+        async with self.outfit.undoable(call, run, warnings.append):
+            for warning in warnings:
+                progress(warning)
             result = await self.toolbox.run(call, progress)
+        result = replace(result, output="\n".join([*warnings, result.output]))
         text = f"The user ran `{clip(command, 1000)}`:\n{fenced(clip(result.output, self.toolbox.output_limit // 4))}"
         self.set_aside(text, f"the output of {one_line(command, 60)}", result.source)
         return result

@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from importlib import import_module
 
@@ -48,7 +48,9 @@ class Outfit:
     def runner_for(self, log: Log) -> CallRunner:
         return CallRunner(log, self.toolbox, self.gate, self.recorder)
 
-    async def call_as_user(self, name: str, arguments: Json) -> ToolResult:
+    async def call_as_user(
+        self, name: str, arguments: Json, warn: Callable[[str], None] = lambda _: None
+    ) -> ToolResult:
         """Outside any session. Every question counts as answered, and hard denials hold."""
         await self.work_for(Unstored())
         self.memory.local = True
@@ -62,17 +64,19 @@ class Outfit:
         verdict = await asyncio.to_thread(self.gate.judge, bound.intents)
         if verdict.decision is Decision.DENY:
             return ToolResult(f"Denied: {verdict.reason}", ok=False)
-        async with self.undoable(bound, RunChanges(session="", seq=0, title=name)):
+        async with self.undoable(bound, RunChanges(session="", seq=0, title=name), warn):
             return await self.toolbox.run(bound, admit=self.gate.admitting(bound.intents), call_id=call.call_id)
 
     @asynccontextmanager
-    async def undoable(self, call: BoundCall, run: RunChanges) -> AsyncIterator[None]:
+    async def undoable(self, call: BoundCall, run: RunChanges, warn: Callable[[str], None]) -> AsyncIterator[None]:
         """For a call that the user makes, which undo takes back on its own."""
         if not any(isinstance(intent, Run | Write) for intent in call.intents):
             yield
             return
         footprint = await asyncio.to_thread(footprint_of, call.intents, self.toolbox.boundary)
-        async with self.recorder.recording(run.model_copy(update={"key": secrets.token_hex(4)}), footprint):
+        async with self.recorder.recording(run.model_copy(update={"key": secrets.token_hex(4)}), footprint) as entry:
+            if entry.warning:
+                warn(entry.warning)
             yield
 
     async def aclose(self) -> None:

@@ -58,7 +58,8 @@ class Toolbox:
         self.seen: Mapping[str, str] = {}
         # Whether every command has the network, as in yolo mode.
         self.online = False
-        self.outputs = Outputs(config, Redactor(secrets_of(config)))
+        self._redactor = Redactor(secrets_of(config))
+        self.outputs = Outputs(config, self._redactor)
         self.boundary.let_read(self.outputs.may_read)
         self.boundary.let_read(lambda path: path.is_relative_to(self._skills.home_folder))
         policy = replace(sandbox_policy(config), outputs=self.outputs.own_folder)
@@ -154,7 +155,8 @@ class Toolbox:
     async def _fitted(self, result: ToolResult) -> ToolResult:
         if len(result.output) <= self.output_limit:
             return result
-        evidence, inline = list(result.evidence), clip(result.output, self.output_limit - 300)
+        masked = await asyncio.to_thread(self._redactor.text, result.output)  # A cut could split a secret.
+        evidence, inline = list(result.evidence), clip(masked, self.output_limit - 300)
         try:
             path = await self.outputs.save(result.output)
             evidence.append(Evidence(kind="output", target=str(path)))

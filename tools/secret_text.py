@@ -32,6 +32,12 @@ _HEX = re.compile(r"[0-9a-f]+")
 # A hexadecimal number is a hash, unless something is set to it or it has a prefix.
 _ASSIGNED = re.compile(r"""(?:[=:>,]["'` ]{0,5}|[a-z0-9][_.-]|[Bb]earer )(?:[0-9a-f]{20}|(?:[0-9a-f]{4,8}-){4}\w)""")
 
+# Neither rule set knows a token of no particular shape, which only its name gives away.
+_NAMED_SECRET = re.compile(
+    rb"(?i)(?:(?:secret|token|passw(?:or)?d|auth|(?:api|access|private|secret)[_-]?key)(?:_key|_base)*"
+    rb"""["']?[ \t]*[:=][ \t]*["']?|bearer )([\w+/~-]{20,500}={0,2})(?![\w+/.(\[])"""
+)
+
 _KEY_BEGINS = re.compile(r"BEGIN[ A-Z0-9]{0,40} PRIVATE KEY|Private-Lines: ")
 _KEY_ENDS = re.compile(r"END[ A-Z0-9]{0,40} PRIVATE KEY|Private-MAC: ")
 # A key is Base64, whose lines a string may join by `\n`.
@@ -39,9 +45,12 @@ _KEY_LINE = re.compile(r"(?<!\\)(?=[A-Za-z]*[0-9+/])[A-Za-z0-9+/]{32,}={0,2}")
 _LAST_KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9+/]{2,31}={0,2}(?=(?:\\[nr]|[\s\"',+])+(?:\d+\W+)?-{4,6} ?\Z)")
 # One of its lines on its own, as a search or a page of the file shows it.
 _STRAY_KEY_LINE = re.compile(
-    r"(?<![\w+/=\\.-])[+-]?((?:MI[GHI]|MC4C|b3BlbnNzaC1r)[A-Za-z0-9+/]{36,66}|[A-Za-z0-9+/]{64}(?:[A-Za-z0-9+/]{6})?)\r?$",
+    r"(?<![\w+/=\\.-])[+-]?((?:MI[GHI]|MC4C|b3BlbnNzaC1r)[A-Za-z0-9+/]{36,66}|[A-Za-z0-9+/]{64}(?:[A-Za-z0-9+/]{6})?"
+    r"|[A-Za-z0-9+/]{16,70}={0,2}(?=\r?\n-----END[ A-Z]{0,40} PRIVATE KEY))(?:\\n[\"'+,; ]*)?\r?$",
     re.MULTILINE,
 )
+# The private numbers of a JSON Web Key.
+_WEB_KEY_PART = re.compile(r'("(?:d|p|q|dp|dq|qi|k)": ?")[\w-]{20,}')
 
 _loading = threading.Lock()
 
@@ -50,6 +59,7 @@ def without_private_keys(text: str) -> str:
     """The lines stay as many as they were. It finds a key that has been cut short or numbered, as no rule set does."""
     if len(text) < 40:
         return text
+    text = _WEB_KEY_PART.sub(rf"\1{MASK}", text) if '"kty"' in text else text
     pieces, done = [], 0
     for begins in _KEY_BEGINS.finditer(text):
         if begins.end() > done:
@@ -83,6 +93,11 @@ def _without_stray_line(found: re.Match[str]) -> str:
     return found[0].replace(line, MASK) if is_random else found[0]
 
 
+def _is_random(value: bytes) -> bool:
+    """Unlike a name or a path, it keeps changing between letters and digits, or between small and capital letters."""
+    return len(re.findall(rb"[0-9]+|[a-z]+|[A-Z]+", value)) * 5 >= len(value) * 2 and len(set(value)) >= 10
+
+
 def _could_be_token(text: str, run: re.Match[str]) -> bool:
     word = run[0]
     if _HEX.fullmatch(word):
@@ -97,8 +112,14 @@ def _tokens_in(data: bytes) -> Iterator[tuple[int, int]]:
     with _loading:
         scanner, shapes = _rules()
     for finding in scanner.scan(data):
-        if finding.visible and "PRIVATE KEY" not in finding.secret and not re.fullmatch(_WORD, finding.secret):
-            yield finding.location["start_offset"], finding.location["end_offset"]
+        start, end = finding.location["start_offset"], finding.location["end_offset"]
+        # What is not `visible` is half of a credential: mostly a name, but at times the secret.
+        is_secret = finding.visible or re.search(
+            r"secret|passphrase|security-token", finding.rule_id.rpartition("/")[2]
+        )
+        if is_secret and b"PRIVATE KEY" not in data[start:end] and not re.fullmatch(_WORD, finding.secret):
+            yield start, end
+    yield from (found.span(1) for found in _NAMED_SECRET.finditer(data) if _is_random(found[1]))
     for found in (found for shape in shapes for found in shape.finditer(data)):
         # Some rules have a group for the token, and others for its prefix.
         yield found.span(max((n for n, group in enumerate(found.groups(), 1) if len(group or b"") >= 20), default=0))

@@ -16,7 +16,7 @@ from .steps import Step, read_command
 _KEEPS_CONTENT = ("touch", "mkdir", "chmod", "chown", "chgrp")
 _COPIES = ("cp", "mv", "install", "rsync", "ln")
 # Git replaces a file by removing it first.
-_GIT_DISCARDS = ("clean", "reset", "checkout", "restore", "switch", "stash", "rm")
+_GIT_DISCARDS = ("clean", "reset", "checkout", "restore", "switch", "stash", "rm", "mv")
 
 
 def footprint_of(intents: Sequence[Intent], boundary: Boundary) -> Footprint:
@@ -42,6 +42,8 @@ def _add_command(footprint: Footprint, command: str, boundary: Boundary) -> None
     footprint.is_complete &= all(keeps_to_its_paths(step) for step, _ in places.steps)
     for step, used in places.steps:
         _add_step(footprint, step, used)
+        is_vague = any(word.dynamic for word in step.arguments) or bool(places.doubt) or not reading.understood
+        footprint.removes_unnamed |= is_vague and step.program in ("rm", "unlink", "mv")
         subcommand, rest = git_subcommand(step)
         footprint.discards_unignored |= subcommand in _GIT_DISCARDS
         if subcommand in ("clean", "stash") and has_option(rest, "-x -X -a --all"):

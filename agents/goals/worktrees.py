@@ -17,8 +17,9 @@ from ..workspace.attribution import steps_of
 from ..workspace.folder import project_folder, team_repository
 from ..workspace.git import ABSENT, Entry, ShadowGit
 from ..workspace.journal import Change
+from ..workspace.planning import Planner
 from ..workspace.restoring import carry_out
-from ..workspace.reversal import Planner, Reversal
+from ..workspace.reversal import Reversal
 from ..workspace.workspace import Workspace
 from .model import Goal
 

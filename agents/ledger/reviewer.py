@@ -14,7 +14,6 @@ from ..log import Log
 from ..messages import CHARACTERS_PER_TOKEN, Message
 from ..providers.base import Request, Unheard
 from ..providers.model import Model
-from ..redaction import Redactor
 from . import review
 from .doubts import Finish
 
@@ -42,9 +41,8 @@ class _Impatient(Unheard):
 class Reviewer:
     """Asks for a review. However that fails, the result is events that say so."""
 
-    def __init__(self, lineup: Lineup, redactor: Redactor, hook: Hook) -> None:
+    def __init__(self, lineup: Lineup, hook: Hook) -> None:
         self._lineup = lineup
-        self._redactor = redactor
         self._hook = hook
 
     async def read_request(self, log: Log) -> Sequence[ev.Event]:
@@ -90,8 +88,7 @@ class Reviewer:
         return [event.model_copy(update=facts | {"text": reply.text, "review": review.read(reply.text, part)})]
 
     async def _cleared(self, prompt: str, model: Model, author: Model) -> str:
-        """Without keys; and for a cloud, without the private memories that a local model may have quoted."""
-        prompt = await asyncio.to_thread(self._redactor.text, prompt)
+        """For a cloud, without the private memories that a local model may have quoted."""
         if model.local or not author.local or not (texts := await self._hook.private_texts()):
             return prompt
         return (await asyncio.to_thread(without_private, [Message(role="user", text=prompt)], texts))[0].text

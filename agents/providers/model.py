@@ -1,12 +1,14 @@
 """A named model, ready to ask: its provider, retries and prices."""
 
 import asyncio
+from dataclasses import replace
 from importlib import import_module
 
 from ..config import Config
+from ..redaction import Redactor
 from . import pricing
 from .base import Listener, ModelInfo, Provider, Reply, Request
-from .catalog import endpoint_of, full_name
+from .catalog import endpoint_of, full_name, secrets_of
 from .embedded.files import runnable_file
 from .limits import LimitedListener
 from .retry import with_retries
@@ -29,6 +31,7 @@ class Model:
         self.endpoint = endpoint_of(provider, config)
         self._served_as = str(runnable_file(name, config)) if provider == "embedded" else name
         self.settings = config.for_model(self.name, cloud=not self.endpoint.local and self.endpoint.name != "ollama")
+        self._redactor = Redactor(secrets_of(config))
         self._provider: Provider | None = None
         self._info: ModelInfo | None = None
         self._listed_window = 0
@@ -66,6 +69,8 @@ class Model:
         await self.connect()
         provider = self._provider
         assert provider
+        if len(request.messages) == 1:  # A conversation is rebuilt from the log, and so is masked already.
+            request = await asyncio.to_thread(self._masked, request)
         limited = LimitedListener(self.endpoint.name, listener)
         reply = await with_retries(lambda: provider.complete(request, limited), limited)
         if (cost := pricing.set_price(self.settings, reply.usage)) is not None:
@@ -73,6 +78,10 @@ class Model:
         elif reply.cost is None:
             reply.cost = 0 if self.local else await asyncio.to_thread(pricing.listed_price, self.name, reply.usage)
         return reply
+
+    def _masked(self, request: Request) -> Request:
+        messages = [each.model_copy(update={"text": self._redactor.text(each.text)}) for each in request.messages]
+        return replace(request, system=self._redactor.text(request.system), messages=messages)
 
     async def probe(self) -> None:
         if self._provider:

@@ -14,7 +14,7 @@ from pathlib import Path
 from ...tools.code.walk import relative_name
 from ...tools.shell.sandbox.repository import Repository
 from ..config import Config
-from .copies import Copies, Kept
+from .copies import WHOLE, Copies, Kept
 from .folder import project_folder
 from .footprint import Footprint
 from .git_backup import GitBackup
@@ -54,13 +54,16 @@ class Checkpoints:
             stored = await workspace.stored(footprint.at_risk)
         else:
             warning = f"{workspace.why_no_checkpoints()} Undo covers only the files that a call plainly names."
+        is_watched = False
         try:
-            await asyncio.to_thread(self.copies.keep, name, footprint, stored.__contains__, unlisted)
+            is_watched = await asyncio.to_thread(self.copies.keep, name, footprint, stored.__contains__, unlisted)
         except OSError as error:
             warning = f"Undo will miss ignored and large files, which cannot be copied: {error.strerror}."
-        branch, modes = await asyncio.to_thread(lambda: (current_branch(self._project), self._modes(footprint.at_risk)))
+        branch, modes = await asyncio.to_thread(lambda: (current_branch(self._project), self._modes(footprint.paths)))
         facts = {"branch": branch, "modes": modes, "named": named, "is_complete": is_complete, "repository": repository}
-        return Change.model_validate(facts | {"id": name, "before": before, "began": time.time()}), warning
+        return Change.model_validate(
+            facts | {"is_watched": is_watched, "id": name, "before": before, "began": time.time()}
+        ), warning
 
     async def after(self, begun: Change, written: Sequence[str] = ()) -> tuple[Change, bool]:
         """The change as it has turned out, and whether there is anything to it.
@@ -75,7 +78,8 @@ class Checkpoints:
         named, repository = tuple(dict.fromkeys([*begun.named, *written])), await self._wrecked_repository(begun)
         change = begun.model_copy(update={"after": after, "named": named, "uncovered": lost, "repository": repository})
         change = await asyncio.to_thread(self._examined, change, changes, kept)
-        return change, bool(changes.keys() - set(change.revealed) or kept or lost or repository)
+        is_notable = lost or repository or change.switched or change.permissions or change.moved_in
+        return change, bool(changes.keys() - set(change.revealed) or kept or is_notable)
 
     def _back_up_git(self, is_needed: bool) -> tuple[str, str]:
         """The folder that now has a backup, or else a warning."""
@@ -98,26 +102,34 @@ class Checkpoints:
     def _examined(self, change: Change, changes: Mapping[str, str], kept: Mapping[str, Kept]) -> Change:
         """With what only this moment can tell."""
         branch, is_named = current_branch(self._project), naming(change)
-        foreign = self._foreign(change, changes, has_lost=any(not each.can_be_restored for each in kept.values()))
+        added = [path for path, how in changes.items() if how == "A" and not is_named(path)]
+        is_blind = not change.is_watched or any(each.before == WHOLE for each in kept.values())
+        moved_in = [path for path in added if is_blind and _is_older(self._project / path, change.began, moved=True)]
+        foreign = {*moved_in, *self._foreign(change, changes)}
+        modes = self._modes([self._project / path for path in change.named]) if change.modes else {}
         facts = {
             "revealed": tuple(foreign),
             "late": tuple(path for path in {*changes, *kept} - foreign if self._is_late(change, path, is_named(path))),
             "modes": {path: mode for path, mode in change.modes.items() if changes.get(path) == "D"},
+            "permissions": {
+                path: (mode, modes[path]) for path, mode in change.modes.items() if modes.get(path, mode) != mode
+            },
+            "moved_in": () if change.is_complete else tuple(moved_in),
             "switched": change.branch not in ("", branch) and not change.repository,
             "branch": "" if change.repository else branch,
             "time": change.time if change.time and not change.in_background else time.time(),
         }
         return change.model_copy(update=facts)
 
-    def _foreign(self, change: Change, changes: Mapping[str, str], *, has_lost: bool) -> set[str]:
+    def _foreign(self, change: Change, changes: Mapping[str, str]) -> set[str]:
         foreign, is_named = set(), naming(change)
         if change.is_complete and (unnamed := [path for path in changes if not is_named(path)]):
             files = {_identity(self._project / name) for name in change.named} - {None}
             foreign = {path for path in unnamed if _identity(self._project / path) not in files}
         # What was there before the call, where no checkpoint looks, is not the call's to take back.
-        if has_lost or any(Path(path).name == ".gitignore" for path in changes):
+        if any(Path(path).name == ".gitignore" for path in changes):
             added = (path for path, how in changes.items() if how == "A")
-            foreign |= {path for path in added if _is_older(self._project / path, change.began, moved=has_lost)}
+            foreign |= {path for path in added if _is_older(self._project / path, change.began, moved=False)}
         return foreign
 
     def _is_late(self, change: Change, path: str, is_named: bool) -> bool:

@@ -11,6 +11,7 @@ import stat
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -24,12 +25,15 @@ MAX_COPIED_BYTES = 2_000_000_000
 # A moved file lives on, and may then be changed under its link. So up to this much is copied too.
 MOVED_BYTES_COPIED = 100_000_000
 MAX_WATCHED = 5000
+MAX_WATCHED_IN_FOLDER = 1000
 KEPT_SECONDS = 7 * 86_400
 KEPT_BYTES = 10_000_000_000
 
 NO_FILE, FOLDER = "", "folder"
 # In place of a stamp: the file was in the fingerprint, and has grown too large for one.
 OUTGROWN = "outgrown"
+# In place of a stamp: a folder that is watched only as a whole.
+WHOLE = "whole"
 
 _CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"})
 
@@ -39,10 +43,6 @@ class Kept(NamedTuple):
     after: str = NO_FILE
     # The name of the copy; empty if there is none.
     copy: str = ""
-
-    @property
-    def can_be_restored(self) -> bool:
-        return bool(self.copy) or self.before in (NO_FILE, FOLDER, OUTGROWN)
 
 
 class _AtRisk(NamedTuple):
@@ -76,11 +76,19 @@ class Copies:
             return []
         return [relative_name(each.path, self._project) for each in self._at_risk(footprint) if each.cost is None]
 
-    def keep(self, change: str, footprint: Footprint, is_stored: Callable[[str], bool], watched: Iterable[str]) -> None:
-        """Before a call. Of the `watched` paths only the stamps are kept, so that a loss can at least be named."""
+    def keep(
+        self, change: str, footprint: Footprint, is_stored: Callable[[str], bool], unlisted: Iterable[str]
+    ) -> bool:
+        """Before a call. Of the `unlisted` paths only the stamps are kept, so that a loss can at least be named.
+
+        Returns False if those were too many to watch one by one.
+        """
         folder = self.folder_of(change)
-        files = (path for name in watched for path in _watched_in(self._project / name))
-        kept = {self._name(path): Kept(stamp_of(path)) for path in islice(files, MAX_WATCHED)}
+        watched, is_all = self._watched(unlisted)
+        kept = {self._name(path): Kept(WHOLE if stamp_of(path) == FOLDER else stamp_of(path)) for path in watched}
+        if footprint.removes_unnamed:
+            files = [path for path in watched if kept[self._name(path)].before != WHOLE]
+            footprint = replace(footprint, removed=[*footprint.removed, *files])
         kept |= {self._name(path): Kept(NO_FILE) for path in footprint.paths if not os.path.lexists(path)}
         for number, each in enumerate(self._at_risk(footprint, is_stored)):
             before, copy = stamp_of(each.path), ""
@@ -91,15 +99,17 @@ class Copies:
                     copy = str(number)
             kept[self._name(each.path)] = Kept(before, copy=copy)
         self._save(change, kept)
+        return is_all
 
     def settle(self, change: str, differences: Mapping[str, str]) -> dict[str, Kept]:
         """After the call: drop all that it left alone, and what the fingerprints tell of just as well."""
-        changed = {}
+        changed: dict[str, Kept] = {}
         for name, kept in self.of(change).items():
             after = stamp_of(self._project / name)
-            is_news = after != kept.before and (
-                (kept.before, after) != (NO_FILE, FOLDER) or not any((self._project / name).iterdir())
-            )
+            is_news = after != kept.before and (kept.before, after) != (WHOLE, FOLDER)
+            if (kept.before, after) == (NO_FILE, FOLDER):
+                changed |= self._all_new_in(name, differences)
+                continue
             # A file that was too large for the first fingerprint looks new in the second.
             is_known = name in differences and (differences[name] != "A" or kept.before == NO_FILE)
             if is_news and (kept.copy or not is_known):
@@ -133,6 +143,22 @@ class Copies:
 
     def remove(self, change: str) -> None:
         shutil.rmtree(self.folder_of(change), ignore_errors=True)
+
+    def _watched(self, unlisted: Iterable[str]) -> tuple[list[Path], bool]:
+        watched: list[Path] = []
+        is_all = True
+        for root in (self._project / name for name in unlisted):
+            files = list(islice(_watched_in(root), MAX_WATCHED_IN_FOLDER + 1))
+            fits = len(files) <= max(min(MAX_WATCHED_IN_FOLDER, MAX_WATCHED - len(watched)), 1)
+            watched += files if fits else [root]
+            is_all &= fits
+        return watched[: 2 * MAX_WATCHED], is_all and len(watched) <= 2 * MAX_WATCHED
+
+    def _all_new_in(self, folder: str, differences: Mapping[str, str]) -> dict[str, Kept]:
+        """For one that the call has made."""
+        paths = list(islice(_leaves(self._project / folder), MAX_WATCHED + 1))
+        new = (path for path in paths if len(paths) <= MAX_WATCHED and self._name(path) not in differences)
+        return {self._name(path): Kept(NO_FILE, stamp_of(path)) for path in new}
 
     def _name(self, path: Path) -> str:
         return relative_name(path, self._project)

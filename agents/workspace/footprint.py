@@ -15,6 +15,8 @@ class Footprint:
     touched: list[Path] = field(default_factory=list)
     # Git may throw away any file that is not ignored.
     discards_unignored: bool = False
+    # It removes files that are known only once it runs.
+    removes_unnamed: bool = False
     # The call can change nothing else.
     is_complete: bool = True
 

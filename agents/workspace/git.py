@@ -63,14 +63,22 @@ class ShadowGit:
         with suppress(FileNotFoundError):  # The last one spares hashing every file again.
             shutil.copy2(self._folder / "index", self._index)
 
-    def ignore(self, patterns: Sequence[str]) -> Path:
-        """For this process alone, below the project's own rules. Returns the file that has them. Blocking."""
+    def ignore(self, patterns: Sequence[str]) -> None:
+        """For this process alone, below the project's own rules. Blocking."""
         assert self._index
         file = self._index.with_name("ignored")
         file.write_bytes(b"".join(os.fsencode(f"{line}\n") for line in patterns))
         settings = {"COUNT": "1", "KEY_0": "core.excludesFile", "VALUE_0": str(file)}
         self._variables = self._variables | {f"GIT_CONFIG_{name}": value for name, value in settings.items()}
-        return file
+
+    def note_nested(self, folder: str) -> None:
+        """Git tells of another repository in the project only until the index has a file from there. Blocking."""
+        if folder not in self.nested():
+            with (self._folder / "nested").open("ab") as file:
+                file.write(os.fsencode(folder) + b"\0")
+
+    def nested(self) -> list[str]:
+        return fields(file.read_bytes()) if (file := self._folder / "nested").exists() else []
 
     def close(self) -> None:
         if self._index:

@@ -59,6 +59,8 @@ class GitBackup:
         for names in (["HEAD"], ["index"], ["refs", "packed-refs", "reftable"]):
             if _has_files(self._folder, names) and not _has_files(repository, names):
                 return True
+        if any((self._folder / name).is_dir() and not (repository / name).is_dir() for name in ("refs/heads", "logs")):
+            return True
         return None if any(_missing(self._folder / "objects", repository / "objects")) else False
 
     def _mirror(self, source: Path, target: Path, *, are_objects: bool) -> None:

@@ -40,6 +40,11 @@ class Change(Record):
     uncovered: tuple[str, ...] = ()
     # The permissions of files that the call was about to remove. A fingerprint knows only what is executable.
     modes: dict[str, int] = Field(default_factory=dict)
+    # Those of the files that stayed, where they changed: before and after.
+    permissions: dict[str, tuple[int, int]] = Field(default_factory=dict)
+    # Every ignored file was watched. If not, new files that look old may have been moved out from among them.
+    is_watched: bool = True
+    moved_in: tuple[str, ...] = ()
     # The call also changed branch, so its files may be another branch's.
     switched: bool = False
     # The git folder that it wrecked, of which a backup lies among its copies.

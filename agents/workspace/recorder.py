@@ -38,6 +38,7 @@ class Recorder:
         self._pending = Pending(project_folder(config) / "pending")
         self._open: set[Entry] = set()
         self._followers: set[asyncio.Task[None]] = set()
+        self._wrecking: set[str] = set()
         # For the entries of background commands, which end when they will.
         self._turn = asyncio.Lock()
 
@@ -126,7 +127,9 @@ class Recorder:
 
     async def _enter(self, run: RunChanges, begun: Change, written: Sequence[str] = ()) -> Change:
         change, matters = await self.checkpoints.after(begun, written)
-        if matters:
+        if change.repository:  # From now on undo must know until when the run itself was at work there.
+            self._wrecking.add(run.name)
+        if matters or run.name in self._wrecking:
             await asyncio.to_thread(self.journal.add, run, change)
         return change
 

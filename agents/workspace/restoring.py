@@ -3,13 +3,15 @@
 import asyncio
 import os
 import stat
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from ...tools.code.walk import relative_name
 from ...tools.files import write_atomically
-from .copies import FOLDER, NO_FILE, put_back
+from .copies import FOLDER, NO_FILE, put_back, stamp_of
 from .git import ABSENT, Entry, ShadowGit
-from .reversal import Reversal
+from .reversal import Replacement, Reversal
 
 _IN_THE_WAY = "something else is in its place now"
 
@@ -17,42 +19,49 @@ _IN_THE_WAY = "something else is in its place now"
 async def carry_out(git: ShadowGit, project: Path, reversal: Reversal) -> None:
     """A file that cannot be written moves to `left` and `failed`."""
     wanted = {target.blob for _, target in reversal.files.values() if target != ABSENT}
-    blobs = await git.blobs(wanted) if wanted else {}
+    await asyncio.to_thread(_write_all, project, reversal, await git.blobs(wanted) if wanted else {})
 
-    def write(name: str) -> None:
-        if (project / name).parent.resolve() != (project / name).parent:
-            raise OSError(_IN_THE_WAY)
-        if name in reversal.copies:
-            _put_copy(project, name, *reversal.copies[name])
-            return
+
+def _write_all(project: Path, reversal: Reversal, blobs: Mapping[str, bytes]) -> None:
+    verbs = reversal.verbs
+    # Files that go back to where they were moved from, and where they are now.
+    sources = {name: relative_name(each.source, project) for name, each in reversal.copies.items() if each.source}
+    moves = {name: source for name, source in sources.items() if source in verbs}
+    # Those first, and then deletions: a folder may have to make room for a file.
+    for name in sorted(verbs.keys() - {".git"}, key=lambda name: (name not in moves, verbs[name] != "delete", name)):
+        try:
+            if name not in reversal.failed:
+                _write(project, name, reversal, blobs)
+        except OSError as error:
+            for each in filter(None, [name, moves.get(name)]):
+                reversal.leave(each, error.strerror or str(error))
+                reversal.failed.add(each)
+
+
+def _write(project: Path, name: str, reversal: Reversal, blobs: Mapping[str, bytes]) -> None:
+    path = project / name
+    if path.parent.resolve() != path.parent:
+        raise OSError(_IN_THE_WAY)
+    if name in reversal.copies:
+        _put_copy(project, path, reversal.copies[name])
+    elif name in reversal.files:
         current, target = reversal.files[name]
         _put(project, name, current, target, blobs.get(target.blob, b""))
         if current == ABSENT and target.is_file and name in reversal.modes:
-            (project / name).chmod(reversal.modes[name])
-
-    def write_all() -> None:
-        verbs = reversal.verbs
-        # Deletions first: a folder may have to make room for a file.
-        for name in sorted([*reversal.files, *reversal.copies], key=lambda name: verbs[name] != "delete"):
-            try:
-                write(name)
-            except OSError as error:
-                reversal.files.pop(name, None)
-                reversal.copies.pop(name, None)
-                reversal.left[name] = error.strerror or str(error)
-                reversal.failed.add(name)
-
-    await asyncio.to_thread(write_all)
+            path.chmod(reversal.modes[name])
+    if name in reversal.permissions and path.exists():
+        path.chmod(reversal.permissions[name])
 
 
-def _put_copy(project: Path, name: str, current: str, target: str, copy: Path | None) -> None:
-    path = project / name
-    if copy:
-        put_back(copy, path)
+def _put_copy(project: Path, path: Path, replacement: Replacement) -> None:
+    if replacement.source:
+        if stamp_of(replacement.source) != replacement.then:
+            raise OSError("its copy has changed")
+        put_back(replacement.source, path)
         return
-    if current != NO_FILE:
-        path.rmdir() if current == FOLDER else path.unlink()
-    if target == FOLDER:
+    if replacement.now != NO_FILE:
+        path.rmdir() if replacement.now == FOLDER else path.unlink()
+    if replacement.then == FOLDER:
         path.mkdir(parents=True, exist_ok=True)
     else:
         _remove_empty_parents(project, path)

@@ -1,8 +1,9 @@
 """Undo, redo and the diff of what runs have changed."""
 
 import asyncio
+import stat
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,9 +17,10 @@ from .attribution import Steps, steps_of
 from .footprint import Footprint
 from .git import ABSENT, GitError
 from .journal import Change, RunChanges
+from .planning import Planner
 from .recorder import Recorder
 from .restoring import carry_out
-from .reversal import NOT_KEPT, TOO_LARGE, Planner, Reversal
+from .reversal import MOVED_IN, NOT_KEPT, TOO_LARGE, Reversal
 from .users_git import current_branch
 
 MAX_FILES_DIFFED = 200
@@ -104,13 +106,15 @@ class Undo:
         """An undo is itself a change, which a redo takes back."""
         checkpoints = self._recorder.checkpoints
         replaced = [self._project / path for path in (*reversal.files, *reversal.copies)]
-        begun, _ = await checkpoints.before(Footprint(removed=replaced))
+        touched = [self._project / path for path in reversal.permissions]
+        begun, _ = await checkpoints.before(Footprint(removed=replaced, touched=touched))
         if reversal.repository:
             try:
                 aside = checkpoints.copies.folder_of(begun.id) / "git"
                 await asyncio.to_thread(git_backup.restore, *reversal.repository, aside)
             except OSError as error:
-                reversal.repository, reversal.left[".git"] = None, error.strerror or str(error)
+                reversal.repository = None
+                reversal.leave(".git", error.strerror or str(error))
                 reversal.failed.add(".git")
         await carry_out(self._git, self._project, reversal)
         done, _ = await checkpoints.after(begun)
@@ -120,12 +124,6 @@ class Undo:
 
     async def _propose(self, runs: Sequence[RunChanges], *, redo: bool = False) -> Proposal:
         changes = runs[0].undos if redo else [change for run in runs for change in run.changes]
-        branch = await asyncio.to_thread(current_branch, self._project)
-        if changes[-1].branch not in ("", branch):
-            raise AriesError(
-                f"Those changes were made on {changes[-1].branch}, and the project is now on {branch or 'no branch'}. "
-                "Nothing was done; switch back first."
-            )
         now = await self._workspace.fingerprint()
         if not now and any(change.before for change in changes):
             raise AriesError(self._workspace.why_no_checkpoints())
@@ -133,10 +131,25 @@ class Undo:
             steps = await self._steps(changes)
             planner = Planner(self._git, self._project, self._recorder.copies, self._workspace.users_git.committed)
             reversal = await planner.plan(now, steps)
-            uncovered = [path for change in changes for path in change.uncovered]
-            reversal.left |= dict.fromkeys(uncovered, NOT_KEPT)
+            for change in changes:
+                reversal.left |= dict.fromkeys(change.uncovered, NOT_KEPT) | dict.fromkeys(change.moved_in, MOVED_IN)
+            await asyncio.to_thread(self._plan_permissions, reversal, changes)
             await asyncio.to_thread(self._plan_repository, reversal, changes)
-        return Proposal(runs, reversal, redo, is_void=not (steps or reversal.left or reversal.repository))
+        branch = await asyncio.to_thread(current_branch, self._project)
+        if changes[-1].branch not in ("", branch) and not reversal.is_exact:
+            raise AriesError(
+                f"Those changes were made on {changes[-1].branch}, and the project is now on {branch or 'no branch'}. "
+                "Nothing was done; switch back first."
+            )
+        return Proposal(runs, reversal, redo, is_void=not (steps or reversal.left or reversal.verbs))
+
+    def _plan_permissions(self, reversal: Reversal, changes: Sequence[Change]) -> None:
+        for change in reversed(changes):
+            for path, (before, after) in change.permissions.items():
+                with suppress(OSError):
+                    mode = reversal.permissions.get(path, stat.S_IMODE((self._project / path).lstat().st_mode))
+                    if mode == after and path not in reversal.left:
+                        reversal.permissions[path] = before
 
     def _plan_repository(self, reversal: Reversal, changes: Sequence[Change]) -> None:
         if not (wrecking := next((each for each in changes if each.repository), None)):

@@ -35,12 +35,12 @@ class Workspace:
         self.users_git = UsersGit(self.project, config.environment)
         # A goal's worktree ignores what its project does.
         self._rules_folder = config.main.project
-        self._outer_patterns: list[str] = []
+        self._outer_patterns: list[str] | None = None
+        self._ignored: set[str] = set()
         self._failure = ""
         self._turn = asyncio.Lock()
         self._ready = False
         self._too_large = False
-        self._knows_tracked = False
         self._last = ""
         self._compared: dict[tuple[str, str], dict[str, str]] = {}
 
@@ -83,6 +83,7 @@ class Workspace:
         if self._too_large or not self._has_project:
             return []
         listed = fields(await self._ask("ls-files", "-z", "--others", "--directory", "--no-empty-directory") or b"")
+        listed += [f"{folder}.git" for folder in await asyncio.to_thread(self.git.nested)]
         return [name for name in listed if not (self.project / name).is_relative_to(self._own_folder)]
 
     def why_no_checkpoints(self) -> str:
@@ -121,9 +122,14 @@ class Workspace:
         if self._too_large or not self._has_project:
             return ""
         await self._prepare()
-        await self._follow_outer_rules()
-        listed = await self.git("ls-files", "-z", "--others", "--modified", "--exclude-standard")
-        names = set(fields(listed)) | await self._tracked_though_ignored()
+        patterns = await asyncio.to_thread(outer_patterns, self._rules_folder)
+        has_new_rules = patterns != self._outer_patterns
+        if has_new_rules:
+            await asyncio.to_thread(self.git.ignore, patterns)
+        names = set(fields(await self.git("ls-files", "-z", "--others", "--modified", "--exclude-standard")))
+        if has_new_rules or any(name.endswith(".gitignore") for name in names):
+            names |= await self._read_exceptions()
+            self._outer_patterns = patterns
         if not names and self._last:
             return self._last
         self._last = ""
@@ -138,23 +144,15 @@ class Workspace:
         self._last = (await self.git("write-tree", "--missing-ok")).decode().strip()
         return self._last
 
-    async def _follow_outer_rules(self) -> None:
-        """Git's ignore rules from outside the project's folder. What they have come to cover leaves the index."""
-        patterns = await asyncio.to_thread(outer_patterns, self._rules_folder)
-        if patterns == self._outer_patterns:
-            return
-        file = await asyncio.to_thread(self.git.ignore, patterns)
-        if covered := await self.git("ls-files", "-z", "--cached", "--ignored", f"--exclude-from={file}"):
-            await self.git("update-index", "-z", "--force-remove", "--stdin", stdin=covered)
-            self._knows_tracked, self._last = False, ""
-        self._outer_patterns = patterns
+    async def _read_exceptions(self) -> set[str]:
+        """Returns the ignored files that the user's repository tracks all the same, and that our index lacks.
 
-    async def _tracked_though_ignored(self) -> set[str]:
-        """Files that were added to the user's repository by force. Once in our own index, they stay there."""
-        if self._knows_tracked:
-            return set()
-        self._knows_tracked = True
-        return await self.users_git.tracked_though_ignored()
+        Others that were in our index before they were ignored stay there, so that undo can follow them.
+        """
+        listing = self.git("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+        tracked, listed = await asyncio.gather(self.users_git.tracked_though_ignored(), listing)
+        self._ignored = set(fields(listed)) - tracked
+        return tracked - set(fields(listed))
 
     async def _prepare(self) -> None:
         if not self._ready:
@@ -170,6 +168,7 @@ class Workspace:
         hashed: list[str] = []
         kept: list[str] = []
         for nested in [name for name in names if name.endswith("/")]:  # Git does not look into another repository.
+            self.git.note_nested(nested)
             names.update(nested + name for name in walk(self.project / nested, stop))
         for name in sorted(name for name in names if not name.endswith("/")):
             path, group = self.project / name, gone
@@ -178,7 +177,8 @@ class Workspace:
                 readable = stat.S_ISLNK(status.st_mode) or (stat.S_ISREG(status.st_mode) and os.access(path, os.R_OK))
                 if readable and status.st_size <= MAX_HASHED_BYTES:
                     # A hash is enough to show a change, and a secret is never copied.
-                    group = hashed if is_secret(name) or holds_token(path) or status.st_size > MAX_KEPT_BYTES else kept
+                    is_private = name in self._ignored or is_secret(name) or holds_token(path)
+                    group = hashed if is_private or status.st_size > MAX_KEPT_BYTES else kept
             group.append(name)
         return {
             "--force-remove": gone,

@@ -38,7 +38,9 @@ async def list_tools(config: Config, namespace: str | None, *, as_json: bool) ->
 async def call_tool(config: Config, name: str, arguments: str, *, as_json: bool) -> int:
     call = parse_call("", name, arguments.removeprefix("\ufeff"))
     async with aclosing(Outfit(config)) as outfit:
-        result = ToolResult(_NOT_JSON, ok=False) if call.fault else await outfit.call_as_user(name, call.arguments)
+        result = (
+            ToolResult(_NOT_JSON, ok=False) if call.fault else await outfit.call_as_user(name, call.arguments, tell)
+        )
     for warning in outfit.toolbox.take_warnings():
         tell(f"warning: {warning}")
     if as_json:

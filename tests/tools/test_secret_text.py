@@ -43,6 +43,28 @@ def test_a_token_is_masked_and_the_rest_stays(token, form):
     assert masked(form.format(token)) == form.format(MASK)
 
 
+@pytest.mark.parametrize(
+    ("form", "secret"),
+    [
+        ("AWS_SECRET_ACCESS_KEY={}", drawn(40)),
+        ("SECRET_KEY = '{}'", drawn(50)),
+        ('{{"api_key": "{}"}}', drawn(32, "0123456789abcdef")),
+        ("Authorization: Bearer {}", drawn(40)),
+        ("  tls.key: {}", base64.b64encode(KEY.encode()).decode()),
+    ],
+    ids=range(5),
+)
+def test_a_secret_of_no_particular_shape_is_masked(form, secret):
+    assert masked(form.format(secret)) == form.format(MASK)
+
+
+async def test_a_page_or_an_excerpt_shows_no_part_of_a_key(project, tools):
+    project.write("key.js", "\n".join(f'    "{line}\\n" +' for line in KEY.split("\n")))
+    project.write("key.json", json.dumps({"private_key": KEY, "client_email": "x" * 20, "pad": "y" * 400}))
+    results = [await tools("read_file", path="key.js", offset=4), await tools("grep", pattern="client_email")]
+    assert not [line for line in BODY[:-1] for each in results if line[-20:] in each.output]
+
+
 def test_a_password_in_an_address_is_masked_unless_it_is_a_short_word():
     assert masked("postgres://app:Xk29fjq0Zr@db.internal/app") == f"postgres://app:{MASK}@db.internal/app"
     assert MASK not in masked(f"postgres://app:postgres@db.internal/app {drawn(14)}")
@@ -60,8 +82,10 @@ def test_a_password_in_an_address_is_masked_unless_it_is_a_short_word():
         KEY[:500],
         "\n".join(BODY[3:9]),
         f"server.pem:4: {BODY[3]}",
+        f'key.py:4:    "{BODY[3]}\\n"',
+        json.dumps({"kty": "RSA", "d": BODY[0].replace("+", "-").replace("/", "_")[:60]}),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_private_key_is_masked_however_it_is_shown(shown):
     hidden = masked(shown)

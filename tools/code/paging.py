@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from threading import Event
 
+from ..secret_text import without_private_keys
 from .encoding import SAMPLE_BYTES, encoding_of
 from .textfile import MAX_FILE_BYTES, TextFile, not_text, size_of_file, split_lines
 
@@ -12,7 +13,8 @@ MAX_HELD_CHARACTERS = 1_000_000
 
 def lines_of(path: Path, stop: Event) -> Iterable[str]:
     if size_of_file(path) <= MAX_FILE_BYTES:
-        return split_lines(TextFile.read(path).text)
+        text = TextFile.read(path).text
+        return split_lines(without_private_keys(text) if "PRIVATE KEY" in text else text)
     return streamed_lines(path, stop)
 
 

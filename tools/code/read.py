@@ -9,6 +9,7 @@ from pydantic import Field
 
 from ..contract import Evidence, Read, ToolContext, ToolError, ToolResult
 from ..definition import tool
+from ..secret_text import without_private_keys
 from ..threads import in_thread
 from .paging import MAX_HELD_CHARACTERS, streamed_lines
 from .textfile import MAX_FILE_BYTES, TextFile, size_of_file, split_lines
@@ -34,7 +35,7 @@ def _read(context: ToolContext, path: Path, first: int, limit: int, stop: Event)
     lines: Iterable[str]
     if (size := size_of_file(path)) <= MAX_FILE_BYTES:
         file = TextFile.read(path)
-        lines = whole = split_lines(file.text)
+        lines = whole = split_lines(without_private_keys(file.text))
         total, digest, extent = len(whole), file.digest, str(len(whole))
         doubt = file.doubt and f"[The file {file.doubt}.]"
     else:  # Counting its lines, or hashing it, would mean reading all of it for each page.

@@ -5,20 +5,25 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from threading import Event
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from pathspec import PathSpec
 from pydantic import Field
 
 from ..contract import Evidence, Read, ToolContext, ToolError, ToolResult
 from ..definition import tool
+from ..secret_text import MASK, without_tokens
 from ..secrets import is_secret
 from ..threads import in_thread
 from .paging import lines_of
 from .walk import relative_name, walk
 
+if TYPE_CHECKING:
+    import regex
+
 MAX_MATCHES = 200
 MAX_MATCH_CHARACTERS = 300
+MAX_TOKEN_CHARACTERS = 2000
 MAX_SEARCH_SECONDS = 30
 MAX_LINE_SECONDS = 1
 MAX_ALTERNATIVES = 256
@@ -126,6 +131,14 @@ def _matching_lines(context: ToolContext, root: Path, pattern: str, stop: Event)
             except TimeoutError:
                 raise ToolError("The pattern takes too long to match. Use a simpler one.") from None
             if found:
-                start = max(found.start() - 80, 0) if len(line) > MAX_MATCH_CHARACTERS else 0
-                excerpt = line[start : start + MAX_MATCH_CHARACTERS]
-                yield f"{relative_name(root / name, context.project)}:{number}: {excerpt}"
+                yield f"{relative_name(root / name, context.project)}:{number}: {_excerpt(line, found)}"
+
+
+def _excerpt(line: str, found: "regex.Match[str]") -> str:
+    """Tokens are masked first, since a part of one could no longer be told."""
+    if len(line) <= MAX_MATCH_CHARACTERS:
+        return line
+    around = without_tokens(line[max(found.start() - MAX_TOKEN_CHARACTERS, 0) : found.start() + MAX_TOKEN_CHARACTERS])
+    match = around.find(found[0][:MAX_MATCH_CHARACTERS])
+    start = max((match if match >= 0 else around.find(MASK)) - 80, 0)
+    return around[start : start + MAX_MATCH_CHARACTERS]

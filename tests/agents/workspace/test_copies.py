@@ -46,6 +46,11 @@ def precious(project, monkeypatch):
         "cp a.txt rows.csv && cp rows.csv data/deep",
         "mv a.log b.txt",
         "cp huge.bin a.txt",
+        "git mv tracked.bin moved.bin",
+        "for f in *.log; do rm $f; done",
+        "ls *.log | xargs rm",
+        "chmod 644 data/deep/rows.csv",
+        """python3 -c 'import os; os.rename("large.bin", "moved.bin"); os.rename("a.log", "b.txt")'""",
         "echo new > b.log",
     ],
 )
@@ -79,6 +84,17 @@ async def test_what_a_script_destroys_among_ignored_files_is_named(project, prec
     )
     assert sorted((await undone(agent)).left) == ["a.log", "data/deep/rows.csv", "huge.bin"]
     assert project.has("earlier.txt")
+
+
+async def test_among_too_many_ignored_files_no_only_copy_is_deleted(project, precious, agent, shell, monkeypatch):
+    monkeypatch.setattr(copies, "MAX_WATCHED_IN_FOLDER", 1)
+    project.write("node_modules/a/index.js", "")
+    project.write("lib/a.py", "")
+    project.git("init", "-q", "lib")
+    os.utime(project / "data/deep/rows.csv", (1e9, 1e9))
+    script = 'os.rename("data/deep/rows.csv", "rows.csv"); shutil.rmtree("node_modules"); shutil.rmtree("lib/.git")'
+    await shell(f"python3 -c 'import os, shutil; {script}'")
+    assert sorted((await undone(agent)).left) == ["lib/.git", "node_modules", "rows.csv"] and project.has("rows.csv")
 
 
 async def test_nothing_stays_kept_of_what_a_call_left_alone(project, precious, shell, home):
@@ -140,7 +156,7 @@ def history(project, agent):
     [
         WRECK,
         """python3 -c 'import shutil; shutil.rmtree(".git/objects")'""",
-        """python3 -c 'import shutil; shutil.rmtree(".git/refs")'""",
+        """python3 -c 'import shutil; shutil.rmtree(".git/refs/heads")'""",
         f"{WRECK}; git init -q; git add -A; git {AUTHOR} commit -qm anew",
     ],
 )
@@ -154,6 +170,24 @@ async def test_git_survives_a_script(project, history, model, command, sandbox):
         events = await collect(agent, "Go")
         assert git_state(project) != before and "git's history" in events.of("notice")[0].text
         assert not (await undone(agent)).left and git_state(project) == before
+
+
+async def test_a_repository_that_the_run_itself_began_anew_is_replaced(project, history, agent, model):
+    before, anew = git_state(project), f"git init -q; git add -A; git {AUTHOR} commit -qm anew"
+    model.play(call("bash", command=WRECK), call("bash", command=anew), say("Over."))
+    await collect(agent, "Go")
+    assert not (await undone(agent)).left and git_state(project) == before
+
+
+@pytest.mark.parametrize("by_user", [True, False])
+async def test_a_new_branch_after_a_reset_does_not_stop_undo(project, agent, model, by_user):
+    project.commit_all()
+    project.write("a.txt", "a day's work")
+    commands = ["git reset --hard", "true" if by_user else "git checkout -b fix"]
+    model.play(*(call("bash", command=each) for each in commands), say("Over."))
+    await collect(agent, "Go")
+    project.git("checkout", "-qB", "fix")
+    assert not (await undone(agent)).left and project.read("a.txt") == "a day's work"
 
 
 async def test_packing_and_committing_are_no_loss(project, history, agent, shell):

@@ -91,12 +91,12 @@ async def test_the_command_lists_undoes_and_redoes(project, shell, cli):
     assert (cli("redo").code, project.has("new.txt")) == (0, True)
 
 
-async def test_the_only_copy_of_an_ignored_file_is_not_deleted(project, agent, shell):
+async def test_an_ignored_file_that_a_script_moved_is_moved_back(project, agent, shell):
     project.write(".gitignore", "*.log\n")
     os.utime(project.write("a.log", "precious"), (1e9, 1e9))
     await shell("""python3 -c 'import os; os.rename("a.log", "b.txt")'; touch new.txt""")
-    assert list((await undone(agent)).left) == ["a.log"]
-    assert project.read("b.txt") == "precious" and not project.has("new.txt")
+    assert not (await undone(agent)).left
+    assert project.read("a.log") == "precious" and not project.has("new.txt") and not project.has("b.txt")
 
 
 async def test_a_private_file_comes_back_private(project, agent, shell):

@@ -1,6 +1,5 @@
 import random
 import subprocess
-from pathlib import Path
 from threading import Event
 
 import pytest
@@ -44,10 +43,15 @@ async def test_a_folder_that_is_itself_ignored_is_still_a_project(project):
     assert await listed(project / "scratch") == ({"a.txt"},) * 2
 
 
-async def test_a_new_rule_takes_a_file_out_of_later_checkpoints_unless_git_tracks_it(project):
-    project.write("package/tracked.txt", "a")
+@pytest.mark.parametrize("rules", [".git/info/exclude", "package/.gitignore"])
+async def test_a_new_rule_stops_the_copying_of_a_file_unless_git_tracks_it(project, rules):
+    project.write("package/tracked.txt", "old")
     project.commit_all()
-    project.write("package/diary.txt", "dear")
-    assert (await listed(project / "package"))[1] == {"diary.txt", "tracked.txt"}
-    Path(project / ".git/info/exclude").write_text("*.txt\n")
-    assert (await listed(project / "package"))[1] == {"tracked.txt"}
+    project.write("package/diary.txt", "old")
+    workspace = Workspace(load_config(project / "package"))
+    await workspace.fingerprint()
+    project.write(rules, "*.txt\n")
+    for name in ("tracked.txt", "diary.txt"):
+        project.write(f"package/{name}", f"new {name}")
+    now = await workspace.fingerprint()
+    assert [await workspace.content(now, name) for name in ("tracked.txt", "diary.txt")] == [b"new tracked.txt", None]
