@@ -42,9 +42,10 @@ def repointed(text: str, copy: Copy, spellings: Mapping[str, Path]) -> str:
 
 
 def keeping_environment(folder: Path, top: Path, environment: Mapping[str, str]) -> dict[str, str]:
-    """Stops uv from installing the tree's version of the project, where `folder` has an environment. Blocks."""
+    """Stops pnpm from fetching another pnpm, and uv from installing the project where it has an environment. Blocks."""
     name = environment.get("UV_PROJECT_ENVIRONMENT") or ".venv"
-    return {"UV_NO_SYNC": "1"} if any(exists(each / name) for each in _up_to(top, folder)) else {}
+    has_environment = any(exists(each / name) for each in _up_to(top, folder))
+    return {"npm_config_manage_package_manager_versions": "false"} | ({"UV_NO_SYNC": "1"} if has_environment else {})
 
 
 def for_copy(copy: Copy, folder: Path, environment: Mapping[str, str]) -> dict[str, str]:

@@ -32,7 +32,6 @@ UNATTENDED = {
     "GIT_TERMINAL_PROMPT": "0",
     "SSH_ASKPASS_REQUIRE": "never",
     "TERM": "dumb",
-    "NO_COLOR": "1",
     "PYTHONUNBUFFERED": "1",
     # Python reuses bytecode after an edit that keeps a file's size and falls within the same second.
     "PYTHONDONTWRITEBYTECODE": "1",
