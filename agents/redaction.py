@@ -48,11 +48,16 @@ class Redactor:
         if isinstance(value, str):
             return (mask or self.text)(value)
         if isinstance(value, dict):
-            # A call's arguments may have any name.
-            inner = {
-                key: self.text if key == "arguments" else self.quickly if key in _OPAQUE else None for key in value
+            return {
+                self.data(key, self.without_own_keys): self.data(item, self._for(key, mask))
+                for key, item in value.items()
             }
-            return {self.data(key, self.quickly): self.data(item, mask or inner[key]) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [self.data(item, mask) for item in value]
         return value
+
+    def _for(self, field: str, mask: Callable[[str], str] | None) -> Callable[[str], str] | None:
+        """A call's arguments may have any name, so none of them is opaque."""
+        if mask in (None, self.quickly) and field in _OPAQUE:
+            return self.without_own_keys
+        return mask or (self.text if field == "arguments" else None)

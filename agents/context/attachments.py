@@ -92,7 +92,7 @@ def _named(texts: Sequence[str], boundary: Boundary) -> list[str]:
 def _listing(folder: Path, boundary: Boundary, stop: Event) -> str:
     if boundary.user_folder.is_relative_to(folder):
         raise ToolError(f"{folder} is too much to list. Name a folder inside it.")
-    names = list(islice(walk(folder, stop), MAX_LISTED + 1))
+    names = list(islice(walk(folder, stop, project=boundary.project), MAX_LISTED + 1))
     shown = [name for name in names[:MAX_LISTED] if name.isprintable() and _is_open(folder / name, boundary)]
     return "\n".join([*shown, *["(and more)"] * (len(names) > MAX_LISTED)])
 

@@ -34,7 +34,7 @@ async def test_a_run_is_exported_by_the_genai_conventions(run, model):
     pytest.importorskip("opentelemetry.sdk")
     from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-    model.aside = review()
+    model.aside = review(work_asked=False)
     bodies = []
 
     class Collector(BaseHTTPRequestHandler):

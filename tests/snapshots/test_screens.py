@@ -20,10 +20,10 @@ def pinned(monkeypatch):
     """An event's time follows from its place in the log, and token counts do not follow the prompt's wording."""
     stamped = Session._stamped
 
-    def stamp(session, event, seq):
+    def stamp(session, event, seq, *rest):
         fixed = {"time": NOON + seq / 2, "seconds": 0.5, "usage": Usage(input=1000, output=20)}
         known = {name: value for name, value in fixed.items() if name in type(event).model_fields}
-        return stamped(session, event.model_copy(update=known), seq)
+        return stamped(session, event.model_copy(update=known), seq, *rest)
 
     monkeypatch.setattr(Session, "_stamped", stamp)
     # A slow machine would log drafts of a reply, and so move every later event.

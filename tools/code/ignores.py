@@ -23,9 +23,14 @@ def own_patterns(folder: Path) -> list[str]:
     return [*_patterns_in(_common_git_folder(folder) / "info" / "exclude"), *_patterns_in(folder / ".gitignore")]
 
 
-def outer_patterns(folder: Path) -> list[str]:
-    """All that hold in `folder` but stand in no `.gitignore` there, as they would be written in one. Weakest first."""
+def outer_patterns(folder: Path, project: Path | None = None) -> list[str]:
+    """All that hold in `folder` but stand in no `.gitignore` there, as they would be written in one. Weakest first.
+
+    Outside a repository, those of the folders up to `project` count.
+    """
     top = repository_of(folder)
+    if project and not os.path.lexists(top / ".git") and folder.is_relative_to(project):
+        top = project
     everywhere = _patterns_in(global_ignore_file(top))
     patterns = [*everywhere, *_patterns_in(_common_git_folder(top) / "info" / "exclude")]
     for name in folder.relative_to(top).parts:

@@ -66,7 +66,7 @@ def _files(context: ToolContext, root: Path, stop: Event, deadline: float) -> It
     root.stat()  # A missing path is an error, not an empty result.
     if root.is_file() and is_secret(str(root)):
         raise ToolError(f"{root.name} holds secrets, so it is not searched.")
-    for name in walk(root, stop) if root.is_dir() else [""]:
+    for name in walk(root, stop, project=context.project) if root.is_dir() else [""]:
         _keep_to(deadline)
         if not is_secret(f"{root}/{name}"):
             yield name

@@ -16,10 +16,10 @@ NOT_THE_PROJECTS = frozenset(
 Rules = list[tuple[str, GitIgnoreSpec]]
 
 
-def walk(root: Path, stop: Event) -> Iterator[str]:
+def walk(root: Path, stop: Event, *, project: Path | None = None) -> Iterator[str]:
     """The files under `root` as relative paths, a folder's own before its subfolders'. Links are not followed."""
     start = len(os.path.join(root, ""))  # noqa: PTH118
-    waiting = [(str(root), _rules(root, outer_patterns(root)))]
+    waiting = [(str(root), _rules(root, outer_patterns(root, project)))]
     while waiting and not stop.is_set():
         folder, rules = waiting.pop()
         try:

@@ -148,7 +148,7 @@ async def test_a_check_with_effects_asks_again_before_it_runs_in_the_project(cre
     goal = (await crew.do("Go", mode="auto-edit")).goal.id
     await crew.answer()
     await crew.work(goal)
-    assert not project.has("a.txt") and "Undo cannot restore data" in (await crew.answer(allow=False)).warning
+    assert not project.has("a.txt") and "rm -rf data" in (await crew.answer(allow=False)).preview.text
     assert (await crew.work(goal)).children[0].status == "unverified" and project.has("data/precious")
 
 

@@ -77,9 +77,9 @@ async def test_an_earlier_answer_leads_to_its_memories(project, model):
         await screen.send("/remember Deploys go through kestrel")
         await screen.ask("How do we deploy?")
         await screen.ask("Thanks")
-        await screen.sees("○ Deploys", "Memory")
+        await screen.sees("○ private: Deploys", "Memory")
         await screen.press("f2", "k", "k", "k", "m")
-        await screen.sees("● Deploys", "Memory")
+        await screen.sees("● private: Deploys", "Memory")
 
 
 async def test_a_fault_in_one_pane_does_not_end_the_run(project, fix, monkeypatch):
