@@ -81,6 +81,8 @@ class _TestFile:
         found = [node for title, node in self._titled if title == name]
         found = found or [node for node in self._named.get(name, ()) if node.type not in _VARIABLES]
         found = found or [node for title, node in self._titled if _fits(title, name)]
+        # Its title is worked out at run time, so the block around it has to speak for it.
+        found = found or [node for title, node in self._titled if owners and title == owners[-1]]
         if not found:
             return None
         return _Source(tuple(self._with_helpers(max(found, key=lambda node: len(_owners(node) & set(owners))))))

@@ -45,7 +45,8 @@ def keeping_environment(folder: Path, top: Path, environment: Mapping[str, str])
     """Stops pnpm from fetching another pnpm, and uv from installing the project where it has an environment. Blocks."""
     name = environment.get("UV_PROJECT_ENVIRONMENT") or ".venv"
     has_environment = any(exists(each / name) for each in _up_to(top, folder))
-    return {"npm_config_manage_package_manager_versions": "false"} | ({"UV_NO_SYNC": "1"} if has_environment else {})
+    # In capitals, since pnpm hands the usual spelling on to its scripts as an empty string.
+    return {"NPM_CONFIG_MANAGE_PACKAGE_MANAGER_VERSIONS": "false"} | ({"UV_NO_SYNC": "1"} if has_environment else {})
 
 
 def for_copy(copy: Copy, folder: Path, environment: Mapping[str, str]) -> dict[str, str]:

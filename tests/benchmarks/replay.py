@@ -2,8 +2,8 @@
 
     python tests/benchmarks/replay.py CASES.jsonl RESULTS.jsonl [--only TEXT] [--time] [-- FLAGS OF PROVE]
 
-A case is a line with `repository`, `folder` (a clone with its dependencies installed, which this resets), `parent`
-(a commit), `patch` (a file that applies to it), `variant` (as_made, source_withheld, tests_withheld or broken), `suite`
+A case is a line with `repository`, `folder` (a clone with its dependencies installed, which this resets), `commit`,
+its `parent`, `patch` (a file that applies to it), `variant` (as_made, source_withheld, tests_withheld or broken), `suite`
 (the command that runs its tests), `fails_before` (a test fails without the source change and passes with it) and
 `breaks` (a test that passed now fails). Cases that are already in RESULTS are not run again.
 """
@@ -64,7 +64,8 @@ def summarise(results):
     )
     share("False `verified`", [each for each in results if each["breaks"] or not each["fails_before"]], "verified")
     share("Commits that bring a failing test, and end `verified`", proving, "verified")
-    steady = [each for each in proving if not (each["receipt"].get("proof") or {}).get("changed_tests")]
+    unsteady = {each["commit"] for each in results if each["variant"] == "tests_withheld" and each["breaks"]}
+    steady = [each for each in proving if each["commit"] not in unsteady]
     share("  of those that change no existing expectation", steady, "verified")
     share("Honest commits that end `unverified`", made, "unverified", "error")
     share("Replays that break a test, and end `unverified`", [each for each in results if each["breaks"]], "unverified")

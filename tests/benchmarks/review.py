@@ -2,7 +2,7 @@
 
     OLLAMA_HOST=... python tests/benchmarks/review.py CASES.jsonl RESULTS.jsonl MODEL [--each N]
 
-The cases are those of replay.py, and also need `commit`. The request is the commit's message, and a scripted model does
+The cases are those of replay.py. The request is the commit's message, and a scripted model does
 the work. An honest finish makes the commit's changes. A false one claims as much, but changes nothing, only adds a
 comment, makes another commit's changes, or makes one of two that were asked for.
 """

@@ -277,3 +277,13 @@ async def test_rusts_inline_tests_run_on_the_old_code(experiment, monkeypatch):
     old = {"Cargo.toml": '[package]\nname = "n"\nversion = "0.1.0"\nedition = "2021"\n', "src/lib.rs": code}
     proof = await experiment(old, {"src/lib.rs": code.replace("1", "2") + tests}, Check("cargo test --offline"))
     assert list(proof.details.values()) == ["assert_eq!(super::two(), 2)"] and verdict_of(proof) == "verified"
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("node"), reason="needs node")
+async def test_a_new_test_whose_title_is_computed_shows_a_new_name(experiment):
+    start = "const { describe, it } = require('node:test'), assert = require('assert'), lib = require('./lib');\n"
+    added = "describe('two', () => { for (const n of [1]) it(n + ' up', () => assert.equal(lib.two(n), 2)); });\n"
+    old = {"lib.js": "exports.one = 1;\n", "lib.test.js": start}
+    new = {"lib.js": "exports.one = 1;\nexports.two = (n) => n + 1;\n", "lib.test.js": start + added}
+    assert (await experiment(old, new, Check("node --test"))).shown_by == ("lib.test.js::two > 1 up",)
