@@ -105,19 +105,28 @@ class ScratchSpace:
         self._environment = without_git_locations(environment)
         self._name = f"aries-{secrets.token_hex(4)}"
         self._overlays: bool | None = None
+        self._apart: bool | None = None
         self._probing = asyncio.Lock()
         # Commands that are online share the machine's ports, so they take turns.
         self._host_network = asyncio.Lock()
 
     async def is_isolated(self) -> bool:
         """Whether commands in different trees cannot meet through ports or temporary files."""
-        return await self._can_overlay() and not await self._sandbox.has_servers()
+        return await self._can_keep_apart() and not await self._sandbox.has_servers()
 
     @asynccontextmanager
     async def open(self, tree: Tree) -> AsyncIterator[ScratchTree]:
         """The tree is removed when the block ends, or this process does."""
-        async with self._opened(tree, self._overlay if await self._can_overlay() else self._copy) as opened:
+        make = self._overlay if await self._can_overlay() else self._copy
+        async with self._opened(tree, make, is_apart=await self._can_keep_apart()) as opened:
             yield opened
+
+    async def _can_keep_apart(self) -> bool:
+        """Without an overlay a tree's own /tmp starts empty, which will do only if the session's is too."""
+        if self._apart is None:
+            can_mount = await self._sandbox.can_mount()
+            self._apart = await self._can_overlay() or (can_mount and not await self._sandbox.has_shared_files())
+        return self._apart
 
     async def _can_overlay(self) -> bool:
         async with self._probing:
@@ -128,7 +137,7 @@ class ScratchSpace:
     async def _try_overlay(self) -> bool:
         """It depends on bubblewrap, on the kernel, and on the file systems under and inside the project."""
         try:
-            async with self._opened({}, self._overlay) as tree:
+            async with self._opened({}, self._overlay, is_apart=True) as tree:
                 exit_code, _ = await tree.run(": > .aries-probe", "", {}, timeout=PROBE_SECONDS, online=False)
         except ScratchError:
             return False
@@ -136,12 +145,12 @@ class ScratchSpace:
 
     @asynccontextmanager
     async def _opened(
-        self, tree: Tree, make: Callable[[Enclosure, Edits, threading.Event], ScratchTree]
+        self, tree: Tree, make: Callable[[Enclosure, Edits, threading.Event], ScratchTree], *, is_apart: bool
     ) -> AsyncIterator[ScratchTree]:
         async with AsyncExitStack() as stack:
             try:
                 folder = await stack.enter_async_context(self._private_folder())
-                opened = await _in_thread(lambda stop: make(*self._plan(tree, folder), stop))
+                opened = await _in_thread(lambda stop: make(*self._plan(tree, folder, is_apart), stop))
             except TooLargeError as error:
                 raise ScratchError(
                     f"No overlay can be mounted here, and the project is too large to copy: {error}."
@@ -177,12 +186,12 @@ class ScratchSpace:
             break
         return folder
 
-    def _plan(self, tree: Tree, folder: Path) -> tuple[Enclosure, Edits]:
+    def _plan(self, tree: Tree, folder: Path, is_apart: bool) -> tuple[Enclosure, Edits]:
         project = real(self._project)
         edits = Edits.of(project, tree)
         written = tuple(name for name, file in edits.files.items() if file.mode != "link")
         displaced = (*edits.removed, *(edits.files.keys() - set(written)))
-        enclosure = Enclosure(project, project, folder, self._environment, written, displaced)
+        enclosure = Enclosure(project, project, folder, self._environment, written, displaced, is_apart)
         enclosure.temporary.mkdir(parents=True)
         return enclosure, edits
 

@@ -3,9 +3,9 @@
     python tests/benchmarks/replay.py CASES.jsonl RESULTS.jsonl [--only TEXT] [--time] [-- FLAGS OF PROVE]
 
 A case is a line with `repository`, `folder` (a clone with its dependencies installed, which this resets), `commit`,
-its `parent`, `patch` (a file that applies to it), `variant` (as_made, source_withheld, tests_withheld or broken), `suite`
-(the command that runs its tests), `fails_before` (a test fails without the source change and passes with it) and
-`breaks` (a test that passed now fails). Cases that are already in RESULTS are not run again.
+its `parent`, `patch` (a file that applies to that), `variant` (as_made, source_withheld, tests_withheld or broken),
+`suite` (the command that runs its tests), `fails_before` (a test fails without the source change and passes with it)
+and `breaks` (a test that passed now fails). Cases that are already in RESULTS are not run again.
 """
 
 import argparse

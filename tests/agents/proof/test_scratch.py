@@ -358,7 +358,16 @@ async def test_a_copy_has_limits_and_a_path_that_is_used_again(project, space, m
             pass
 
 
-@overlay
+@sandboxed
+async def test_a_tree_finds_what_the_session_left_in_tmp(spaces):
+    space, sandbox = spaces()
+    async with (await sandbox.prepare("echo left > /tmp/a", online=False)).start() as process:
+        await process.wait(30)
+    async with space.open({}) as tree:
+        assert await output(tree, "cat /tmp/a") == "left"
+
+
+@sandboxed
 async def test_trees_have_their_own_ports_and_temporary_files(space):
     assert await space.is_isolated()
     async with space.open({}) as first, space.open({}) as second:

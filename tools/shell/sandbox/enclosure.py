@@ -20,6 +20,8 @@ class Enclosure:
     # How that version differs, relative to `root`: the regular files put there, and what is gone or now a link.
     written: tuple[str, ...] = ()
     displaced: tuple[str, ...] = ()
+    # It has a /tmp of its own, and a network too unless the session has servers.
+    is_apart: bool = False
 
     @property
     def is_overlay(self) -> bool:

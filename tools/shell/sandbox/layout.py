@@ -79,6 +79,8 @@ class Layout:
             view.add(Access.WRITE, enclosure.writable)
             if enclosure.is_overlay:
                 self._add_overlays(view, enclosure, sockets)
+            elif enclosure.is_apart:
+                view.add(Access.WRITE, host.TMP, enclosure.layer("shared").changes)
             self._guard(view, None)
             self._hide_secrets(view)
             self._mask_sockets(view)

@@ -84,7 +84,7 @@ class Sandbox:
         backend = self._confinement.backend
         sockets = await asyncio.to_thread(backend.listening_sockets) if isinstance(backend, Bubblewrap) else set()
         view = await asyncio.to_thread(self._confinement.layout.enclosed_view, enclosure, variables, sockets)
-        alone = enclosure.is_overlay and not online and not await self.has_servers()
+        alone = enclosure.is_apart and not online and not await self.has_servers()
         return _Confined(command, online, view, None, self._confinement, alone)
 
     async def scratch_folder(self) -> Path:
@@ -97,6 +97,13 @@ class Sandbox:
     async def can_mount(self) -> bool:
         await self.status()
         return bool(self._confinement and self._confinement.backend.mounts)
+
+    async def has_shared_files(self) -> bool:
+        """Whether the session's commands have left anything in their /tmp."""
+        if not self._confinement:
+            return False
+        folder = self._confinement.scratch.root / "shared"
+        return await asyncio.to_thread(lambda: any(path.is_file() for path in folder.rglob("*")))
 
     async def has_servers(self) -> bool:
         """Whether anything listens on the network that the session's commands have to themselves."""
