@@ -1,6 +1,6 @@
 """What the project's commands may see and touch, by the settings."""
 
-import shutil
+from pathlib import Path
 
 from ..tools.shell.sandbox import Policy
 from .config import Config
@@ -26,9 +26,9 @@ def sandbox_policy(config: Config) -> Policy:
         ports=grants.ports,
         sockets=tuple(map(config.locate, grants.sockets)),
         secrets=tuple(config.granted_secrets),
-        go_cache=project_folder(config.main) / "go-build" if _has_go(config) else None,
+        go_cache=project_folder(config.main) / "go-build" if _has_go(config.project) else None,
     )
 
 
-def _has_go(config: Config) -> bool:
-    return bool(shutil.which("go", path=config.environment.get("PATH")))
+def _has_go(project: Path) -> bool:
+    return any((each / "go.mod").exists() for each in (project, *project.parents)) or any(project.glob("*/go.mod"))
