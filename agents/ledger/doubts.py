@@ -9,6 +9,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...tools.code.roles import is_prose, language_of
 from .. import events as ev
 from ..proof.change import Change
 from ..proof.syntax import same_code
@@ -42,9 +43,13 @@ class Finish:
 def open_requirements(finish: Finish) -> dict[str, list[str]]:
     """The kinds that could bear on the status, each with its possible targets; none for a target in free words."""
     ledger, proof = finish.ledger, finish.proof
-    if proof:
-        return {"tests": [""]} if proof.already_failing or proof.added_failing else {}
     request = ledger.request[:MAX_READ_CHARACTERS]
+    if proof:
+        named = (path for path in _PATH.findall(request) if language_of(path) or is_prose(path))
+        unchanged = (path for path in named if not any(each.endswith(path) for each in finish.change))
+        absent = [path for path in unchanged if not os.path.lexists(finish.project / path)]
+        failing = proof.already_failing or proof.added_failing
+        return ({"tests": [""]} if failing else {}) | ({"file": absent} if absent else {})
     paths = _PATH.findall(f"{request}\n{finish.answer[:MAX_READ_CHARACTERS]}")
     targets = {
         "file": [path for path in paths if path in finish.change or not os.path.lexists(finish.project / path)],

@@ -227,7 +227,7 @@ def _is_assertion(node: "Node") -> bool:
         return text_of(node.child_by_field_name("property")) == "should"
     if node.type not in _CALLS or _title_of(node) is not None:
         return False
-    callee = text_of(node.named_children[0]).partition("(")[0]
+    callee = re.sub(r"^require\(.((?:node:)?assert[\w/]*).\)", r"\1", text_of(node.named_children[0])).partition("(")[0]
     # What is compared must be more than constants.
     lists = (each for each in descendants(node) if each.type in ("argument_list", "arguments", "token_tree"))
     if _FAILS.search(callee) or (_COMPARES.search(callee) and any(map(_has_name, lists))):
