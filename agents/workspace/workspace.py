@@ -126,7 +126,8 @@ class Workspace:
         has_new_rules = patterns != self._outer_patterns
         if has_new_rules:
             await asyncio.to_thread(self.git.ignore, patterns)
-        names = set(fields(await self.git("ls-files", "-z", "--others", "--modified", "--exclude-standard")))
+        kinds = (("--others", "--exclude-standard"), ("--modified",))
+        names = set(fields(b"".join(await asyncio.gather(*(self.git("ls-files", "-z", *kind) for kind in kinds)))))
         if has_new_rules or any(name.endswith(".gitignore") for name in names):
             names |= await self._read_exceptions()
             self._outer_patterns = patterns
