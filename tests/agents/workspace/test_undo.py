@@ -1,3 +1,4 @@
+import json
 import os
 import time
 
@@ -133,3 +134,12 @@ async def test_a_token_in_npmrc_is_not_copied(project, agent):
     assert await agent.workspace.content(fingerprint, "a.txt") and not await agent.workspace.content(
         fingerprint, ".npmrc"
     )
+
+
+async def test_a_journal_with_only_the_first_releases_fields_is_undone(project, agent, shell, home):
+    await shell("echo more >> a.txt")
+    (file,) = home.glob("projects/*/runs/*.json")
+    run = json.loads(file.read_text())
+    changes = [{name: each[name] for name in ("before", "after", "time", "branch")} for each in run["changes"]]
+    file.write_text(json.dumps({name: run[name] for name in ("session", "seq", "title")} | {"changes": changes}))
+    assert not (await undone(agent)).left and project.read("a.txt") == LINES
