@@ -8,8 +8,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, SerializeAsAny, model_validator
 
-from ..tools.contract import Evidence, Preview, Record
-from .messages import Call, Image, Json, Message, ToolSpec, Usage
+from ..tools.contract import Evidence, Image, Preview, Record
+from .messages import Call, Json, Message, ToolSpec, Usage
 
 Status = Literal["verified", "answered", "unverified", "blocked", "budget", "interrupted", "error"]
 SUCCESSES = ("verified", "answered")
@@ -240,6 +240,7 @@ class ModelReply(ModelUsed):
     thinking: str = ""
     calls: tuple[Call, ...] = ()
     replay: Json | None = None
+    phase: str = ""
     window: int = 0
     # The request's tokens as Aries counted them, to hold against the usage.
     estimate: int = 0
@@ -326,6 +327,7 @@ class CallEnded(Event):
     outcome: Literal["ran", "invalid", "denied", "not_run", "skipped", "unknown"] = "ran"
     evidence: tuple[Evidence, ...] = ()
     diff: str = ""
+    images: tuple[Image, ...] = ()
     seconds: float = 0
     # Whether the call could have changed the project, and if so its fingerprint on either side, where known.
     acted: bool = False

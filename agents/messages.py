@@ -4,7 +4,7 @@ import secrets
 import string
 from typing import Any, Literal
 
-from ..tools.contract import Record
+from ..tools.contract import Image, Record
 
 Json = dict[str, Any]
 
@@ -35,22 +35,14 @@ class Call(Record):
     fault: str = ""
 
 
-class Image(Record):
-    media_type: str
-    # In Base64.
-    data: str
-
-    @property
-    def url(self) -> str:
-        return f"data:{self.media_type};base64,{self.data}"
-
-
 class Message(Record):
     role: Literal["user", "assistant", "tool"]
     text: str = ""
     calls: tuple[Call, ...] = ()
     # A provider's own record of an assistant turn, signatures included. It never leaves its epoch.
     replay: Json | None = None
+    # Whether an assistant turn was commentary or a final answer, if its model said so. It outlasts `replay`.
+    phase: str = ""
     # The call that a tool message answers, and how that went. A user message's name lists the files that it shows.
     call_id: str = ""
     name: str = ""
@@ -71,6 +63,9 @@ class Usage(Record):
     output: int = 0
     cache_read: int = 0
     cache_write: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(**{kind: count + getattr(other, kind) for kind, count in self})
 
 
 def new_call_id() -> str:

@@ -23,6 +23,16 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
+class Image(Record):
+    media_type: str
+    # In Base64.
+    data: str
+
+    @property
+    def url(self) -> str:
+        return f"data:{self.media_type};base64,{self.data}"
+
+
 class ToolError(Exception):
     """A failure that the model can act on. The message becomes the call's output."""
 
@@ -131,6 +141,8 @@ class ToolResult:
     # Whose text `output` is, if it comes from outside. It is then marked as data, and `note` follows in Aries's voice.
     source: str = ""
     note: str = ""
+    # For a model that can see. Another is told that they were left out.
+    images: Sequence[Image] = ()
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from ...tools.contract import Image
 from .. import events as ev
 from ..messages import Call, Json, Message, Origin
 
@@ -50,7 +51,7 @@ class History:
             case ev.ModelReply():
                 self._add_reply(event)
             case ev.ToolFinished() if event.call_id in self.unanswered:
-                self._add_result(self.unanswered.pop(event.call_id), event.output, ok=event.ok)
+                self._add_result(self.unanswered.pop(event.call_id), event.output, ok=event.ok, images=event.images)
                 self._keep_skills(event)
             case ev.RunFinished():
                 self._close_turn()
@@ -112,12 +113,13 @@ class History:
         self._close_turn()
         calls = reply.calls if self._native_calls else ()
         if reply.text.strip() or calls:
-            self.messages.append(Message(role="assistant", text=reply.text, calls=calls, replay=reply.replay))
+            turn = Message(role="assistant", text=reply.text, calls=calls, replay=reply.replay, phase=reply.phase)
+            self.messages.append(turn)
         self.unanswered = {call.id: call for call in reply.calls}
         self.call_ids.update(self.unanswered)
 
-    def _add_result(self, call: Call, output: str, *, ok: bool) -> None:
-        result = Message(role="tool", text=output, call_id=call.id, name=call.name, ok=ok)
+    def _add_result(self, call: Call, output: str, *, ok: bool, images: tuple[Image, ...] = ()) -> None:
+        result = Message(role="tool", text=output, call_id=call.id, name=call.name, ok=ok, images=images)
         self.messages.append(result if self._native_calls else _flat(result))
 
     def _close_turn(self) -> None:
@@ -149,7 +151,9 @@ def _origin(message: ev.RuntimeMessage) -> Origin:
 
 def _flat(message: Message) -> Message:
     if message.role == "tool":
-        return Message(role="user", text=f"Result of {message.name}:\n{message.text}", origin="output")
+        return Message(
+            role="user", text=f"Result of {message.name}:\n{message.text}", origin="output", images=message.images
+        )
     calls = (call.model_dump_json(include={"name", "arguments"}) for call in message.calls)
     text = "\n".join(filter(None, [message.text, *calls]))
     return message.model_copy(update={"text": text, "calls": (), "replay": None})

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 from ...tools import ToolError
+from ...tools.contract import Image
 from ...tools.text import one_line
 from .. import events as ev
-from ..messages import Image
 
 # Five megabytes in Base64, the least that any provider takes.
 MAX_BYTES = 3_750_000
