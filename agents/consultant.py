@@ -25,7 +25,7 @@ from .modes.record import needs_guiding, note_needs_guiding
 from .providers.base import ModelInfo, Reply, Request
 from .providers.failures import BadRequestError, Failure, ProviderError
 from .providers.model import Model
-from .providers.retry import with_retries
+from .providers.retry import patiently
 from .streaming import StreamListener
 from .toolbox import Toolbox
 
@@ -62,6 +62,8 @@ class Consultant:
             await self._session.record(*groundwork)
             return
         request = replace(await mode.request(self._state), window=self._model.window)
+        if not self._model.sees:
+            request = replace(request, messages=[*map(without_images, request.messages)])
         if await self._compactor.make_room(request):
             return
         began = time.monotonic()
@@ -124,7 +126,7 @@ class Consultant:
 
     async def _mode(self, listener: StreamListener) -> Mode:
         """The current epoch's mode, after starting a new epoch if the model has changed."""
-        info = await with_retries(self._model.connect, listener)
+        info = await patiently(self._model.connect, listener)
         self._lineup.check_allowed(self._model)
         self._toolbox.fit_to(self._window)
         epoch, wanted = self._state.epoch, self._model.settings.tool_mode
@@ -199,6 +201,7 @@ class Consultant:
                 thinking=reply.thinking,
                 calls=calls,
                 replay=turn.replay,
+                phase=reply.phase,
                 usage=reply.usage,
                 cost=reply.cost,
                 seconds=round(seconds, 3),

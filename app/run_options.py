@@ -28,6 +28,7 @@ _RUN_OPTIONS = (
     click.option(
         "--mode", type=click.Choice(["plan", "ask", "auto-edit", "yolo"], False), help="What needs approval (ask)."
     ),
+    click.option("--effort", type=click.Choice(["low", "medium", "high"], False), help="How hard the model thinks."),
     click.option("--max-calls", type=click.IntRange(1), metavar="N", help="Stop after N tool calls (100)."),
     click.option("--max-cost", type=float, metavar="USD", help="Stop once the run has cost this much."),
     click.option("--max-time", type=float, metavar="SECONDS", help="Stop after this much working time."),

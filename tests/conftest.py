@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from aries.agents.providers.embedded import download, files
+from aries.agents.providers.embedded import files
 from support.harness import Cli, Project, Runner, Tools
 from support.scripted_model import ScriptedModel
 from support.site import Site
@@ -31,7 +31,7 @@ def home(tmp_path, monkeypatch):
     for name, value in (bare | {"OLLAMA_HOST": "127.0.0.1:1", "HF_ENDPOINT": "http://127.0.0.1:1"}).items():
         monkeypatch.setenv(name, str(value))
     time.tzset()
-    monkeypatch.setattr("aries.tools.pacing.FIRST_WAIT_SECONDS", 0)
+    monkeypatch.setattr("aries.tools.retry.FIRST_WAIT_SECONDS", 0)
     return tmp_path / "home"
 
 
@@ -110,7 +110,6 @@ def hub(engine, monkeypatch):
     """A server in Hugging Face's place, and a default model of two megabytes."""
     small = replace(files.DEFAULT, size=len(WEIGHTS), sha256=hashlib.sha256(WEIGHTS).hexdigest())
     monkeypatch.setattr(files, "DEFAULT", small)
-    monkeypatch.setattr(download, "FIRST_WAIT_SECONDS", 0)
     with Hub() as server:
         monkeypatch.setenv("HF_ENDPOINT", server.url)
         yield server

@@ -1,72 +1,50 @@
-"""HTTP for tools: the user's proxy and certificates, bounded bodies, and failures in plain words."""
+"""The one place that builds HTTP clients; and for tools, bounded bodies and failures in plain words."""
 
-import ssl
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
-from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
+from types import ModuleType
+from typing import Any
 
 import httpx
 
-from .addresses import Target
 from .contract import ToolError
-from .pacing import PASSING_STATUSES, PassingError, retry_after
-from .text import one_line
+from .pacing import PASSING_STATUSES, PassingError
+from .retry import retry_after
+from .transport import Transport
 
 CONNECT_SECONDS = 10
 USER_AGENT = "Mozilla/5.0 (compatible; aries-agent)"
 
 
-def new_client(environment: Mapping[str, str], timeout: float, proxy: str | None) -> httpx.AsyncClient:
-    """It blocks. The client follows no redirect."""
-    try:
-        return httpx.AsyncClient(
-            # Other encodings can unfold to any size within one chunk.
-            headers={"user-agent": USER_AGENT, "accept-encoding": "gzip"},
-            timeout=httpx.Timeout(timeout, connect=min(timeout, CONNECT_SECONDS)),
-            verify=certificates(environment),
-            proxy=proxy,
-            trust_env=False,
-        )
-    except (ValueError, ImportError, httpx.InvalidURL):
-        raise ToolError("The proxy in the environment cannot be used. It must be an http:// address.") from None
+def new_client(
+    environment: Mapping[str, str],
+    timeout: float | None,
+    *,
+    library: ModuleType = httpx,
+    direct: bool = False,
+    headers: Mapping[str, str] | None = None,
+    **options: Any,
+) -> Any:
+    """An `AsyncClient` of `library`, with the user's certificates and, unless it is `direct`, the user's proxy.
 
-
-def certificates(environment: Mapping[str, str]) -> ssl.SSLContext:
-    """It blocks."""
-    return _certificates(environment.get("SSL_CERT_FILE") or None, environment.get("SSL_CERT_DIR") or None)
-
-
-@cache
-def _certificates(file: str | None, folder: str | None) -> ssl.SSLContext:
-    try:
-        if file or folder:
-            return ssl.create_default_context(cafile=file, capath=folder)
-    except OSError as error:
-        raise ToolError(f"SSL_CERT_FILE or SSL_CERT_DIR cannot be read: {error.strerror}.") from None
-    context = httpx.create_ssl_context(trust_env=False)
-    context.load_default_certs()
-    return context
-
-
-def proxy_for(target: Target, environment: Mapping[str, str]) -> str | None:
-    def variable(name: str) -> str:
-        return environment.get(name) or environment.get(name.upper(), "")
-
-    proxy = variable(f"{target.scheme}_proxy") or variable("all_proxy")
-    if not proxy or target.plain_reach or proxy_bypass_environment(target.authority, {"no": variable("no_proxy")}):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
+    Other `options` are the client's own. By default it follows no redirect.
+    """
+    # Other encodings can unfold to any size within one chunk.
+    all_headers = library.Headers({"user-agent": USER_AGENT, "accept-encoding": "gzip"})
+    all_headers.update(headers)
+    options.setdefault("transport", Transport(environment, library, direct=direct))
+    waits = library.Timeout(timeout, connect=min(timeout or CONNECT_SECONDS, CONNECT_SECONDS))
+    return library.AsyncClient(headers=all_headers, timeout=waits, trust_env=False, **options)
 
 
 @contextmanager
 def explained(service: str) -> Iterator[None]:
     try:
         yield
-    except httpx.ConnectError as error:
-        if "CERTIFICATE_VERIFY_FAILED" in str(error):
-            raise ToolError(f"The certificate of {service} cannot be trusted: {one_line(str(error), 200)}") from None
+    except httpx.ConnectError:
         raise ToolError(f"Cannot connect to {service}.") from None
+    except httpx.ProxyError as error:
+        raise ToolError(f"Cannot connect to {service}: {error}.") from None
     except (httpx.TimeoutException, TimeoutError):
         raise ToolError(f"{service} did not answer in time.") from None
     except httpx.DecodingError:
@@ -80,7 +58,7 @@ def refusal(service: str, response: httpx.Response) -> ToolError:
     status = response.status_code
     message = f"{service} answered {status} {httpx.codes.get_reason_phrase(status)}".rstrip() + "."
     if status in PASSING_STATUSES:
-        return PassingError(message, retry_after(response.headers.get("retry-after", "")))
+        return PassingError(message, retry_after(response.headers))
     return ToolError(message)
 
 

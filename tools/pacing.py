@@ -1,20 +1,20 @@
 """Keeping to a service's rate, and trying again when it falters. Every tool that calls a service shares this."""
 
 import asyncio
-import random
 import time
 from collections.abc import Awaitable, Callable
-from email.utils import parsedate_to_datetime
 from typing import TypeVar
 
 from .contract import ToolError
+from .retry import GaveUpError, Retry, with_retries
 
 T = TypeVar("T")
 
 ATTEMPTS = 3
-FIRST_WAIT_SECONDS = 0.5
 # Rather than wait longer than this, a call fails and says when to come back.
 MAX_WAIT_SECONDS = 20
+# However long a service asks to be left alone, it is tried again after this.
+MAX_REST_SECONDS = 3600
 PASSING_STATUSES = frozenset({408, 429, 500, 502, 503, 504})
 
 
@@ -66,30 +66,24 @@ class Pacer:
         cost: float = 1,
         attempts: int = ATTEMPTS,
     ) -> T:
-        """Run `attempt` in its turn, and again after a PassingError, waiting twice as long each time."""
+        """Run `attempt` in its turn, and again after a PassingError."""
         bucket = self._buckets.setdefault(service, Bucket(per_minute, burst))
-        tried = 0
-        while True:
+
+        async def in_turn() -> T:
             if (wait := bucket.reserve(cost)) > MAX_WAIT_SECONDS:
                 raise ToolError(f"{service} is at its rate limit for another {wait:.0f} s.")
             await asyncio.sleep(wait)
             try:
                 return await attempt()
             except PassingError as error:
-                tried += 1
                 if error.retry_after:
-                    bucket.rest(error.retry_after)
-                if error.retry_after > MAX_WAIT_SECONDS:
-                    raise ToolError(f"{error} It asks for a wait of {error.retry_after:.0f} s.") from None
-                if tried >= attempts:
-                    raise ToolError(f"{error} Gave up after {tried} tries." if tried > 1 else str(error)) from None
-            await asyncio.sleep(FIRST_WAIT_SECONDS * 2 ** (tried - 1) * random.uniform(1, 1.25))
+                    bucket.rest(min(error.retry_after, MAX_REST_SECONDS))
+                raise
 
+        def retry_for(error: BaseException) -> Retry | None:
+            return Retry(attempts, error.retry_after, MAX_WAIT_SECONDS) if isinstance(error, PassingError) else None
 
-def retry_after(header: str) -> float:
-    """The seconds that a Retry-After header asks for, up to an hour; 0 if it cannot be read."""
-    try:
-        seconds = int(header) if header.strip().isdecimal() else parsedate_to_datetime(header).timestamp() - time.time()
-    except (ValueError, TypeError, OverflowError):
-        return 0
-    return min(max(seconds, 0), 3600)
+        try:
+            return await with_retries(in_turn, retry_for)
+        except GaveUpError as error:
+            raise ToolError(str(error)) from None

@@ -47,6 +47,7 @@ class Tuning(Table):
 
     num_ctx: int | None = Field(default=None, ge=1024, le=100_000_000)
     temperature: float | None = Field(default=None, ge=0, le=2)
+    effort: Literal["low", "medium", "high"] | None = None
     tool_mode: Literal["auto", "native", "guided"] = "auto"
     keep_alive: Annotated[int | str, AfterValidator(_duration)] = "30m"
     request_timeout: float = Field(default=600, gt=0, le=86_400)

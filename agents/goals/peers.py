@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import ssl
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -24,7 +23,9 @@ from a2a.types import (
 )
 from a2a.utils.errors import A2AError, TaskNotCancelableError, TaskNotFoundError
 
+from ...tools.http import new_client
 from ...tools.text import one_line
+from ...tools.transport import NetworkSetupError, Transport
 from ..errors import AriesError, UsageError
 from ..providers.catalog import is_nearby
 from .settings import PeerSettings
@@ -32,7 +33,6 @@ from .settings import PeerSettings
 DIFF_TYPE = "text/x-diff"
 MAX_REPLY_BYTES = 5_000_000
 MAX_TASK_ID_CHARACTERS = 200
-CONNECT_SECONDS = 10
 EXCHANGE_SECONDS = 60
 
 State = Literal["working", "waiting", "done", "failed"]
@@ -66,7 +66,6 @@ class Peer:
     def __init__(self, name: str, settings: PeerSettings, environment: Mapping[str, str]) -> None:
         self.name, self._settings, self._environment = name, settings, environment
         self._card: AgentCard | None = None
-        self._tls: ssl.SSLContext | None = None
 
     async def send(self, text: str, message_id: str) -> Report:
         """Hand over a task without waiting for it. An Aries takes each `message_id` only once."""
@@ -91,13 +90,11 @@ class Peer:
     @asynccontextmanager
     async def _client(self, *, repeatable: bool) -> AsyncIterator[Client]:
         address, headers = self._address(), self._headers()
-        self._tls = self._tls or await asyncio.to_thread(ssl.create_default_context)
-        line = _Line(self.name, address, self._tls, repeatable=repeatable)
-        timeout = httpx.Timeout(None, connect=CONNECT_SECONDS)
+        line = _Line(self.name, address, self._environment, repeatable=repeatable)
         try:
             async with (
                 asyncio.timeout(EXCHANGE_SECONDS),
-                httpx.AsyncClient(transport=line, headers=headers, timeout=timeout, trust_env=False) as http,
+                new_client(self._environment, None, transport=line, headers=headers) as http,
             ):
                 self._card = self._card or _pinned(await A2ACardResolver(http, str(address)).get_agent_card(), address)
                 config = ClientConfig(
@@ -136,11 +133,11 @@ class Peer:
         return headers | {"Authorization": f"Bearer {token}"}
 
 
-class _Line(httpx.AsyncHTTPTransport):
+class _Line(Transport):
     """Reaches one origin only, reads only so much, and knows whether a task may have got through."""
 
-    def __init__(self, peer: str, address: httpx.URL, tls: ssl.SSLContext, *, repeatable: bool) -> None:
-        super().__init__(verify=tls)
+    def __init__(self, peer: str, address: httpx.URL, environment: Mapping[str, str], *, repeatable: bool) -> None:
+        super().__init__(environment, direct=is_nearby(str(address)))
         self._peer, self._address, self._repeatable, self._sent = peer, address, repeatable, False
 
     def lost(self, cause: str) -> AriesError:
@@ -161,8 +158,11 @@ class _Line(httpx.AsyncHTTPTransport):
                 )
             finally:
                 await response.aclose()
+        except NetworkSetupError as error:
+            raise AriesError(f"Cannot reach the peer {self._peer}. {error}") from None
         except httpx.TransportError as error:
-            self._sent = self._sent and not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+            never_connected = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError)
+            self._sent = self._sent and not never_connected
             raise self.lost(one_line(str(error), 200) or type(error).__name__) from None
 
     def _check(self, response: httpx.Response) -> None:

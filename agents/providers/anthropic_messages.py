@@ -1,6 +1,6 @@
 """Anthropic's Messages API, with prompt caching and signed thinking."""
 
-import re
+import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -9,22 +9,10 @@ import anthropic
 from ..messages import Json, Message, Usage
 from ..redaction import MASK
 from .base import Listener, ModelInfo, Provider, Reply, Request, parse_call
-from .sdk import client_for, client_options, translated_errors
+from .sdk import sdk_client, translated_errors
 
 _CACHE = {"cache_control": {"type": "ephemeral"}}
-_THINKING_BUDGET = 8000
-# The first pattern that matches a model's name gives its longest reply and its way of thinking.
-_GENERATIONS: tuple[tuple[str, int, Json | None], ...] = (
-    (r"claude-3-(haiku|sonnet|opus)", 4096, None),
-    (r"claude-3-5", 8192, None),
-    (
-        r"claude-(3-7|\w+-4(-[0-5])?(-\d{8}|-latest)?$)",
-        32_000,
-        {"type": "enabled", "budget_tokens": _THINKING_BUDGET},
-    ),
-    (r"claude", 32_000, {"type": "adaptive", "display": "summarized"}),
-    (r"", 8192, None),
-)
+_THINKING_BUDGETS = {"low": 2000, "medium": 8000, "high": 24_000}
 # A delta's type: the field that it extends, which has the same name in the block.
 _DELTA_FIELDS = {
     "text_delta": "text",
@@ -40,11 +28,11 @@ class AnthropicProvider(Provider):
     _client: anthropic.AsyncAnthropic | None = None
 
     async def connect(self) -> ModelInfo:
-        self._client = self._client or await client_for(self, self._new_client)
+        self._client = self._client or await asyncio.to_thread(self._new_client)
         return ModelInfo(local=False)
 
     def _new_client(self) -> anthropic.AsyncAnthropic:
-        client = anthropic.AsyncAnthropic(**client_options(anthropic, self))
+        client = sdk_client(anthropic.AsyncAnthropic, self)
         _ = client.messages  # The SDK imports a resource on first use; let that be in this thread.
         return client
 
@@ -68,10 +56,10 @@ class AnthropicProvider(Provider):
         raise self.unfinished()
 
     def _body(self, request: Request) -> Json:
-        longest, thinking = next(rest for pattern, *rest in _GENERATIONS if re.search(pattern, self.model))
+        effort = self.settings.effort
         body: Json = {
             "model": self.model,
-            "max_tokens": self.settings.max_output_tokens or longest,
+            "max_tokens": self.settings.max_output_tokens or self.quirks.longest_reply,
             "system": [{"type": "text", "text": request.system} | _CACHE],
             "messages": _encode(request.messages),
         }
@@ -80,8 +68,13 @@ class AnthropicProvider(Provider):
                 {"name": spec.name, "description": spec.description, "input_schema": spec.parameters}
                 for spec in request.tools
             ]
-        if isinstance(thinking, dict) and body["max_tokens"] > thinking.get("budget_tokens", 0):
-            body["thinking"] = thinking
+        if self.quirks.thinking == "adaptive":
+            body["thinking"] = {"type": "adaptive", "display": "summarized"}
+            body |= {"output_config": {"effort": effort}} if effort else {}
+        elif self.quirks.thinking == "budget" and body["max_tokens"] > (
+            budget := _THINKING_BUDGETS[effort or "medium"]
+        ):
+            body["thinking"] = {"type": "enabled", "budget_tokens": budget}
         elif self.settings.temperature is not None:  # Thinking rules a temperature out.
             body["extra_body"] = {"temperature": self.settings.temperature}
         return body
@@ -149,14 +142,16 @@ def _encode(messages: Sequence[Message]) -> list[Json]:
 
 
 def _blocks(message: Message) -> list[Json]:
+    pictures = [{"type": "image", "source": {"type": "base64", **each.model_dump()}} for each in message.images]
     if message.role == "tool":
-        result = {"type": "tool_result", "tool_use_id": message.call_id, "content": message.text}
+        words = [{"type": "text", "text": message.text}] if message.text.strip() else []
+        content = [*words, *pictures] if pictures else message.text
+        result = {"type": "tool_result", "tool_use_id": message.call_id, "content": content}
         return [result if message.ok else result | {"is_error": True}]
     calls = ({"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments} for call in message.calls)
     # Thinking in which a key was masked no longer matches its signature, and would be refused for ever.
     if message.replay and not any(MASK in block.get("thinking", "") for block in message.replay["blocks"]):
         blocks = [next(calls) if block["type"] == "tool_use" else block for block in message.replay["blocks"]]
     else:
-        pictures = ({"type": "image", "source": {"type": "base64", **each.model_dump()}} for each in message.images)
         blocks = [{"type": "text", "text": message.text}, *pictures, *calls]
     return [block for block in blocks if block["type"] != "text" or str(block["text"]).strip()]

@@ -2,17 +2,21 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from ..config.settings import ModelSettings
 from ..messages import Call, Json, Message, ToolSpec, Usage, tokens_in
 from .catalog import Endpoint
-from .failures import Failure, ProviderError
+from .failures import BadRequestError, Failure, ProviderError
+from .quirks import quirks_of
 
 MAX_ARGUMENT_DEPTH = 50
 LARGEST_SMALL_PARAMETERS = 10e9
+
+# Is shown each HTTP response, before its body is read.
+ResponseHook = Callable[[Any], Awaitable[None]]
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,13 @@ class Request:
     stop: str | None = None
     # The window that it was made for.
     window: int = 0
+    # Its cap leaves room for thinking, and it has no stop that thinking could meet.
+    room_to_think: bool = False
+
+    @property
+    def forbids_thinking(self) -> bool:
+        """A local server counts thinking against the cap, and ends it at the stop."""
+        return bool(self.schema or self.max_tokens or self.stop) and not self.room_to_think
 
     @property
     def estimated_tokens(self) -> int:
@@ -41,6 +52,7 @@ class Reply:
     thinking: str = ""
     calls: list[Call] = field(default_factory=list)
     replay: Json | None = None
+    phase: str = ""
     usage: Usage = field(default_factory=Usage)
     # What the provider says that it charged.
     cost: float | None = None
@@ -54,6 +66,7 @@ class ModelInfo:
     parameters: float | None = None
     # Where a server does not say, it is tried.
     sees: bool = True
+    thinks: bool = False
 
     @property
     def is_small(self) -> bool:
@@ -83,10 +96,15 @@ class Unheard:
 
 
 class Provider(ABC):
-    def __init__(self, endpoint: Endpoint, model: str, settings: ModelSettings) -> None:
+    def __init__(
+        self, endpoint: Endpoint, model: str, settings: ModelSettings, on_response: ResponseHook | None = None
+    ) -> None:
         self.endpoint = endpoint
         self.model = model
         self.settings = settings
+        self.on_response = on_response
+        self.quirks = quirks_of(endpoint, model)
+        self._refused_fields: set[str] = set()
         # The context window in force, in tokens; 0 while it is unknown.
         self.window = settings.num_ctx or 0
 
@@ -101,8 +119,28 @@ class Provider(ABC):
     @abstractmethod
     async def close(self) -> None: ...
 
+    @property
+    def caps_replies(self) -> bool:
+        """Whether a request's cap, stop and schema are sent. A cloud is left to end its replies itself."""
+        return self.endpoint.local or self.endpoint.protocol == "ollama"
+
     async def probe(self) -> None:  # noqa: B027
         """Raise if a local server is down, where `connect` would not have noticed."""
+
+    async def with_optional(self, fields: Json, send: Callable[[Json], Awaitable[Reply]], listener: Listener) -> Reply:
+        """`send` those of `fields` that the host takes. One that it refuses by name is left out from then on."""
+        taken = {name: value for name, value in fields.items() if value and name not in self._refused_fields}
+        try:
+            return await send(taken)
+        except BadRequestError as error:
+            if not (refused := next(filter(error.names, taken), None)):
+                raise
+            value, reason = taken.pop(refused), str(error)
+        reply = await self.with_optional(taken, send, listener)
+        self._refused_fields.add(refused)
+        if self.settings.effort and self.settings.effort in str(value):
+            await listener.warn(f"{reason} Aries goes on without `effort`.")
+        return reply
 
     def temperature(self, request: Request) -> float | None:
         return request.temperature if self.settings.temperature is None else self.settings.temperature

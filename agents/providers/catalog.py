@@ -2,6 +2,7 @@
 
 import difflib
 import ipaddress
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 from urllib.parse import urlsplit
@@ -12,6 +13,7 @@ from ..errors import UsageError
 from .embedded.files import lasting_name
 
 OLLAMA_PORT = 11434
+OLLAMA_CLOUD, OLLAMA_CLOUD_KEY = "ollama.com", "OLLAMA_API_KEY"
 
 
 @dataclass(frozen=True)
@@ -24,11 +26,17 @@ class Endpoint:
     suggested_model: str = ""
     local: bool = False
     key: str = field(default="", repr=False)
+    # For its proxy and certificates.
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def address(self) -> str:
         """The server, without any credentials that its URL holds."""
         return urlsplit(self.base_url).netloc.rpartition("@")[2]
+
+    @property
+    def is_ollama_cloud(self) -> bool:
+        return urlsplit(self.base_url).hostname == OLLAMA_CLOUD
 
 
 CLOUDS = (
@@ -91,6 +99,7 @@ def full_name(model: str, config: Config) -> str:
 
 def endpoint_of(provider: str, config: Config) -> Endpoint:
     endpoint = _BUILT_IN[provider] if provider == "embedded" else _locate(provider, config)
+    endpoint = replace(endpoint, environment=config.environment)
     if not endpoint.key_variable:
         return endpoint
     key = config.environment.get(endpoint.key_variable, "").strip()
@@ -103,7 +112,8 @@ def endpoint_of(provider: str, config: Config) -> Endpoint:
 
 def secrets_of(config: Config) -> dict[str, str]:
     """The environment variables that hold Aries's own credentials."""
-    names = {cloud.key_variable for cloud in CLOUDS} | {"BRAVE_SEARCH_API_KEY", "ARIES_TOKEN", "ARIES_DATABASE_URL"}
+    names = {cloud.key_variable for cloud in CLOUDS}
+    names |= {OLLAMA_CLOUD_KEY, "BRAVE_SEARCH_API_KEY", "ARIES_TOKEN", "ARIES_DATABASE_URL"}
     names |= {declared.api_key_env for declared in config.settings.providers.values() if declared.api_key_env}
     names |= {peer.token_env for peer in config.settings.peers.values() if peer.token_env}
     return {name: value for name, value in config.environment.items() if name in names}
@@ -122,6 +132,8 @@ def _locate(provider: str, config: Config) -> Endpoint:
             endpoint = replace(endpoint, base_url=ollama_url(url) if provider == "ollama" else web_address(url))
     except ValueError as error:
         raise UsageError(f"{variable} is not a usable address: {error}.") from None
+    if endpoint.is_ollama_cloud and not endpoint.key_variable:
+        endpoint = replace(endpoint, key_variable=OLLAMA_CLOUD_KEY)
     is_cloud = any(cloud.name == provider for cloud in CLOUDS)
     return replace(endpoint, local=not is_cloud and is_nearby(endpoint.base_url))
 
@@ -129,7 +141,7 @@ def _locate(provider: str, config: Config) -> Endpoint:
 def ollama_url(host: str) -> str:
     """OLLAMA_HOST as Ollama's own client reads it."""
     scheme, separator, rest = host.strip().strip("\"'").rpartition("://")
-    if rest == "ollama.com" and not separator:
+    if rest == OLLAMA_CLOUD and not separator:
         scheme = "https"
     authority, slash, path = rest.partition("/")
     if authority.count(":") > 1 and not authority.startswith("["):

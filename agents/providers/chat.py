@@ -3,25 +3,31 @@
 import hashlib
 import json
 import re
+from functools import partial
 
 from ...tools.mending import bare_name
-from ..messages import Call, Json, Message, Usage
+from ..messages import Call, Json, Message
 from .base import Listener, ModelInfo, Provider, Reply, Request
 from .chat_stream import ChatStream
-from .failures import ProviderError, refusal
+from .failures import BadRequestError, ProviderError, refusal
 from .http import Connection, server_events
+from .quirks import declared
+from .turns import alternating
 
 # Gemini wants a signature on each turn's first call, and takes this for turns of another model.
 _FOREIGN_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+_REASONING = "reasoning_content"
 MAX_ID_LENGTH = 40
 
 
 class ChatProvider(Provider):
     _connection: Connection | None = None
+    # Whether every assistant turn must have `reasoning_content`, or none may. A refusal settles it.
+    _wants_reasoning: bool | None = None
 
     async def connect(self) -> ModelInfo:
-        self._connection = self._connection or await Connection.open(
-            self.endpoint, self.model, self.settings.request_timeout
+        self._connection = self._connection or Connection(
+            self.endpoint, self.model, self.settings.request_timeout, self.on_response
         )
         return ModelInfo(local=self.endpoint.local)
 
@@ -35,7 +41,17 @@ class ChatProvider(Provider):
 
     async def complete(self, request: Request, listener: Listener) -> Reply:
         self.check_fit(request)
-        body = self._body(request)
+        ask = partial(self.with_optional, self._optional(request), partial(self._ask, request, listener), listener)
+        try:
+            return await ask()
+        except BadRequestError as error:
+            if not error.names(_REASONING):
+                raise
+        self._wants_reasoning = not self._sends_reasoning(request)
+        return await ask()
+
+    async def _ask(self, request: Request, listener: Listener, optional: Json) -> Reply:
+        body = self._body(request) | optional
         reply = await self._exchange(body, listener)
         if not self.endpoint.local or reply.cut_off or not any(_is_mangled(call, request) for call in reply.calls):
             return reply
@@ -46,7 +62,7 @@ class ChatProvider(Provider):
             second = await self._exchange(body | {"stream": False}, listener)
         except ProviderError:
             return reply
-        second.usage = Usage(**{kind: count + getattr(reply.usage, kind) for kind, count in second.usage})
+        second.usage += reply.usage
         return second
 
     async def _exchange(self, body: Json, listener: Listener) -> Reply:
@@ -75,13 +91,38 @@ class ChatProvider(Provider):
             raise refusal(self.endpoint, self.model, 200, error)
         await stream.take(choice, chunk.get("usage"))
 
+    def _optional(self, request: Request) -> Json:
+        effort, quiet = self.settings.effort, self.endpoint.local and request.forbids_thinking
+        return {
+            "stream_options": {"include_usage": True},
+            # As llama.cpp and vLLM take it.
+            "chat_template_kwargs": {"enable_thinking": False} if quiet else None,
+            **(
+                {"reasoning": effort and {"effort": effort}}
+                if self.quirks.nested_effort
+                else {"reasoning_effort": effort}
+            ),
+            "cache_control": {"type": "ephemeral"} if self.quirks.caches_on_request and request.tools else None,
+        }
+
+    def _sends_reasoning(self, request: Request) -> bool:
+        if self._wants_reasoning is not None:
+            return self._wants_reasoning
+        replayed = ((message.replay or {}).get("message", {}) for message in request.messages)
+        return self.quirks.reasoning_on_every_turn or any(_REASONING in fields for fields in replayed)
+
     def _body(self, request: Request) -> Json:
+        turns = [self._encode(message) for message in alternating(request.messages, self.quirks)]
+        with_reasoning = self._sends_reasoning(request)
+        for turn in (turn for turn in turns if turn["role"] == "assistant"):
+            reasoning = turn.pop(_REASONING, None)
+            if with_reasoning:  # A space is the least that is taken for a turn that has lost its own.
+                turn[_REASONING] = reasoning or " "
         body: Json = {
             "model": self.model,
-            "messages": [{"role": "system", "content": request.system}, *map(self._encode, request.messages)],
+            "messages": [{"role": "system", "content": request.system}, *turns],
             "stream": True,
-            "stream_options": {"include_usage": True},
-            "tools": [{"type": "function", "function": spec.model_dump()} for spec in request.tools] or None,
+            "tools": [{"type": "function", "function": declared(spec, self.quirks)} for spec in request.tools] or None,
             "temperature": self.temperature(request),
             "stop": [request.stop] if request.stop and self.endpoint.local else None,
             "max_tokens": self.settings.max_output_tokens or (request.max_tokens if self.endpoint.local else None),
@@ -110,14 +151,14 @@ class ChatProvider(Provider):
                 | extra
                 for call, extra in zip(message.calls, extras, strict=True)
             ]
-            if self.endpoint.name == "gemini" or "generativelanguage" in self.endpoint.base_url:
+            if self.quirks.signs_calls:
                 calls[0].setdefault("extra_content", encoded.get("extra_content", _FOREIGN_SIGNATURE))
             encoded |= {"content": message.text or None, "tool_calls": calls}
         return encoded
 
     def _call_id(self, call_id: str) -> str:
-        for_mistral = "stral" in f"{self.endpoint.base_url} {self.model}".lower()
-        fits = len(call_id) == 9 and call_id.isalnum() if for_mistral else len(call_id) <= MAX_ID_LENGTH
+        nine = self.quirks.nine_character_ids
+        fits = len(call_id) == 9 and call_id.isalnum() if nine else len(call_id) <= MAX_ID_LENGTH
         return call_id if fits else hashlib.sha256(call_id.encode()).hexdigest()[:9]
 
 

@@ -63,7 +63,7 @@ class ChatStream:
         if self._details:
             self._echo["reasoning_details"] = _joined(self._details)
         self._reply.calls = [parse_call(call.id, call.name, call.arguments) for call in self._calls]
-        if self._calls and (self._echo or any(call.extra for call in self._calls)):
+        if "reasoning_content" in self._echo or (self._calls and (self._echo or any(c.extra for c in self._calls))):
             self._reply.replay = {"message": self._echo, "calls": [call.extra for call in self._calls]}
         return self._reply
 

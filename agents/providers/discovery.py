@@ -111,7 +111,7 @@ def _merit(offer: Offer) -> tuple[bool | float, ...]:
 
 async def _installed(config: Config) -> list[Offer]:
     endpoint = endpoint_of("ollama", config)
-    connection = await Connection.open(endpoint, RECOMMENDED, LOOKUP_SECONDS)
+    connection = Connection(endpoint, RECOMMENDED, LOOKUP_SECONDS)
     turns = asyncio.Semaphore(LOOKUPS_AT_ONCE)
 
     async def examine(listed: Json) -> Offer | None:

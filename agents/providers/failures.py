@@ -1,26 +1,28 @@
 """Every provider's way of failing, sorted by what can be done about it."""
 
 import json
-import math
 import re
-import time
 from collections.abc import Mapping
-from email.utils import parsedate_to_datetime
+from contextlib import suppress
+from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
+from ...tools import ToolError
+from ...tools.retry import retry_after
 from ...tools.text import one_line
 from ..errors import AriesError
 from .catalog import Endpoint
 
+# Of an error, for what it says.
+MAX_READ_CHARACTERS = 20_000
 # What reading a reply of the wrong shape raises.
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
-# What building a client raises for a bad proxy variable or certificate file.
-MISCONFIGURED = (ValueError, ImportError, OSError)
 
 
 class Failure(Enum):
     PASSING = auto()
+    RATE_LIMIT = auto()
     SILENT = auto()
     BAD_CALL = auto()
     NO_TOOLS = auto()
@@ -30,7 +32,7 @@ class Failure(Enum):
 
 
 class ProviderError(AriesError):
-    def __init__(self, kind: Failure, message: str, retry_after: float | None = None) -> None:
+    def __init__(self, kind: Failure, message: str, retry_after: float = 0) -> None:
         super().__init__(message)
         self.kind = kind
         self.retry_after = retry_after
@@ -64,10 +66,24 @@ _STATED_WINDOW = re.compile(
     r"(?:n_ctx\W{1,6}|context (?:length|size|window)(?: is| of only| of)? \(?|tokens allowed \(|\d(?: tokens)? > )"
     r"(\d{4,8})\b"
 )
+# One request is larger than the account may send in a minute.
+_ABOVE_RATE = re.compile(r"request too large.*?\blimit:? (\d+), requested")
+_STATED_WAIT = re.compile(r"(?:(?:retry|try again) (?:in|after)|retry_?delay\W+|retry_after\w*\W+) ?(\d[\w. ]{0,40})")
+_DURATION = re.compile(r"(\d+(?:\.\d+)?) ?(ms|milli|s|m|h|$)")
+_SECONDS_IN = {"ms": 0.001, "milli": 0.001, "s": 1, "": 1, "m": 60, "h": 3600}
 _NO_CREDIT = ("insufficient_quota", "credit balance", "credit_balance", "spend limit", "spend_limit", "usage limit")
 _DAILY_QUOTA = ("per-day", "perday")
+_NO_QUOTA = ("limit: 0,", "limit: 0\\n")
 _BAD_KEY = ("authentication_error", "invalid_api_key", "api key not valid", "api_key_invalid", "valid api key")
 _BAD_CALL = ("tool_use_failed", "error parsing tool call")
+# The parsers of Ollama and llama.cpp, one for each family of models, fail with status 500 in their own words.
+_PARSER_FAILED = re.compile(
+    r"xml syntax error|expected element type|failed to parse(?! grammar)|(?:invalid|incomplete|empty).{0,12} tool call"
+    r"|empty (?:\w+ )?(?:function|argument) name|tool '[^']*' not found|is not declared|is missing for tool|arg_key"
+    r"|glimmer (?:function|call|recipient)|\batem\b|invalid function call|invalid character '|unexpected end of json"
+)
+# The model's chat template objects, also with status 500.
+_TEMPLATE_FAILED = ("jinja exception", "roles must alternate", "error rendering prompt")
 _NO_TOOLS = ("does not support tools", "support tool use", "tools param requires", "enable-auto-tool-choice")
 _NO_MEMORY = (
     "more system memory",
@@ -86,11 +102,32 @@ _STATUS_OF_TYPE = {
     "permission_error": 403,
     "not_found_error": 404,
     "request_too_large": 413,
+    "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+    "slow_down": 429,
 }
 
 
 class BadRequestError(ProviderError):
     """The provider objects to something in the request."""
+
+    def __init__(self, message: str, said: str) -> None:
+        super().__init__(Failure.FINAL, message)
+        self._said = said
+
+    def names(self, field: str) -> bool:
+        return re.search(rf"\b{re.escape(field)}\b", self._said) is not None
+
+
+@dataclass(frozen=True)
+class _Refusal:
+    status: int
+    # The provider's own sentence, and everything that it sent, in lower case.
+    detail: str
+    said: str
+
+    def mentions(self, fragments: tuple[str, ...]) -> bool:
+        return any(fragment in self.said for fragment in fragments)
 
 
 def refusal(
@@ -99,43 +136,67 @@ def refusal(
     """The error for a failed response, or, with status 200, for a failure inside a stream."""
     error = _error_of(body)
     status = _status_within(error) if status == 200 else status
-    detail = one_line(str(error.get("message") or body or "no reason given"), 400).rstrip(".")
-    said, name = json.dumps(error, default=str).lower(), endpoint.name
-
-    def mentions(fragments: tuple[str, ...]) -> bool:
-        return any(fragment in said for fragment in fragments)
-
-    if status == 401 or mentions(_BAD_KEY):
-        remedy = f"Check {endpoint.key_variable}" if endpoint.key_variable else _how_to_log_in(endpoint)
-        return ProviderError(Failure.FINAL, f"{name} refused the key ({detail}). {remedy}.")
-    if status == 402 or mentions(_NO_CREDIT):
-        return ProviderError(Failure.FINAL, f"The {name} account is out of credit ({detail}). Add some, or switch.")
-    if status == 429 and mentions(_DAILY_QUOTA):
-        return ProviderError(Failure.FINAL, f"Today's {name} quota is used up ({detail}). Resume later, or switch.")
-    if status != 429 and mentions(_OVERFLOW):
-        stated = _STATED_WINDOW.search(said)
-        return ProviderError.overflow(detail, int(stated[1]) if stated else 0)
-    for kind, fragments in ((Failure.BAD_CALL, _BAD_CALL), (Failure.NO_TOOLS, _NO_TOOLS)):
-        if mentions(fragments):
-            return ProviderError(kind, f"{name}: {detail}.")
-    if endpoint.protocol == "ollama" and mentions(_NO_MEMORY):
-        return ProviderError(Failure.NO_MEMORY, f"{model} will not load ({detail}). Free memory or use a smaller one.")
+    detail = one_line(_detail_of(error) or str(body or "no reason given"), 400).rstrip(".")
+    found, name = _Refusal(status, detail, json.dumps(error, default=str).lower()[:MAX_READ_CHARACTERS]), endpoint.name
+    if known := _of_account(endpoint, found) or _of_request(endpoint, model, found):
+        return known
     if status == 404:
         return ProviderError(Failure.FINAL, _not_found(endpoint, model, body, detail))
     if status in (408, 409, 429) or status >= 500:
-        return ProviderError(Failure.PASSING, f"{name} failed ({status}: {detail}).", _retry_after(headers or {}))
+        wait = retry_after(headers or {}) or _wait_in(found.said)
+        kind = Failure.RATE_LIMIT if status == 429 else Failure.PASSING
+        return ProviderError(kind, f"{name} failed ({status}: {detail}).", wait)
+    message = f"{name} refused the request ({status}: {detail})."
+    if status in (400, 413, 415, 422):
+        return BadRequestError(message, found.said)
     remedy = f" Check what {endpoint.key_variable} may do." if status == 403 and endpoint.key_variable else ""
-    kind_of_error = BadRequestError if status in (400, 413, 415, 422) else ProviderError
-    return kind_of_error(Failure.FINAL, f"{name} refused the request ({status}: {detail}).{remedy}")
+    return ProviderError(Failure.FINAL, message + remedy)
 
 
-def unreachable(endpoint: Endpoint) -> ProviderError:
-    if endpoint.protocol == "ollama":
+def _of_account(endpoint: Endpoint, found: _Refusal) -> ProviderError | None:
+    name, detail = endpoint.name, found.detail
+    if found.status == 401 or found.mentions(_BAD_KEY):
+        remedy = f"Check {endpoint.key_variable}" if endpoint.key_variable else _how_to_log_in(endpoint)
+        return ProviderError(Failure.FINAL, f"{name} refused the key ({detail}). {remedy}.")
+    if found.status == 402 or found.mentions(_NO_CREDIT):
+        return ProviderError(Failure.FINAL, f"The {name} account is out of credit ({detail}). Add some, or switch.")
+    if found.status == 429 and found.mentions(_NO_QUOTA):
+        return ProviderError(Failure.FINAL, f"The {name} account has no quota for this model ({detail}). Use another.")
+    if found.status == 429 and found.mentions(_DAILY_QUOTA):
+        return ProviderError(Failure.FINAL, f"Today's {name} quota is used up ({detail}). Resume later, or switch.")
+    return None
+
+
+def _of_request(endpoint: Endpoint, model: str, found: _Refusal) -> ProviderError | None:
+    """A failure that the same request would meet again, whatever its status says."""
+    name, detail = endpoint.name, found.detail
+    if limit := _ABOVE_RATE.search(found.said):
+        return ProviderError.overflow(detail, int(limit[1]))
+    if found.status != 429 and found.mentions(_OVERFLOW):
+        stated = _STATED_WINDOW.search(found.said)
+        return ProviderError.overflow(detail, int(stated[1]) if stated else 0)
+    if found.mentions(_NO_TOOLS):
+        return ProviderError(Failure.NO_TOOLS, f"{name}: {detail}.")
+    if found.mentions(_TEMPLATE_FAILED):
+        return BadRequestError(f"The chat template of {model} refused the conversation ({detail}).", found.said)
+    if endpoint.protocol == "ollama" and found.mentions(_NO_MEMORY):
+        return ProviderError(Failure.NO_MEMORY, f"{model} will not load ({detail}). Free memory or use a smaller one.")
+    if found.mentions(_BAD_CALL) or (found.status == 500 and _PARSER_FAILED.search(found.said)):
+        return ProviderError(Failure.BAD_CALL, f"{name}: {detail}.")
+    return None
+
+
+def unreachable(endpoint: Endpoint, cause: BaseException, *, by_proxy: bool) -> ProviderError:
+    where = f"Cannot reach {endpoint.name} at {endpoint.address}"
+    if isinstance(cause, ToolError):
+        return ProviderError(Failure.FINAL, f"{where}. {cause}")
+    if by_proxy:
+        return ProviderError(Failure.PASSING, f"{where}: {cause}. Check it, and the proxy variables.")
+    if endpoint.protocol == "ollama" and not endpoint.is_ollama_cloud:
         remedy = "Start it with `ollama serve` (install it from https://ollama.com), or set OLLAMA_HOST"
     else:
         remedy = "Start that server, or correct its base_url" if endpoint.local else "Check the network and the address"
-    kind = Failure.FINAL if endpoint.local else Failure.PASSING
-    return ProviderError(kind, f"Cannot reach {endpoint.name} at {endpoint.address}. {remedy}.")
+    return ProviderError(Failure.FINAL if endpoint.local else Failure.PASSING, f"{where}. {remedy}.")
 
 
 def silent(endpoint: Endpoint, seconds: float) -> ProviderError:
@@ -150,8 +211,7 @@ def broken(endpoint: Endpoint, cause: BaseException) -> ProviderError:
 
 def unusable(endpoint: Endpoint, cause: BaseException) -> ProviderError:
     detail = one_line(str(cause), 200).rstrip(".")
-    remedy = "Check its address, SSL_CERT_FILE and the proxy variables"
-    return ProviderError(Failure.FINAL, f"Cannot set up a connection to {endpoint.name} ({detail}). {remedy}.")
+    return ProviderError(Failure.FINAL, f"Cannot set up a connection to {endpoint.name} ({detail}). Check its address.")
 
 
 def _status_within(error: dict[str, Any]) -> int:
@@ -185,17 +245,19 @@ def _error_of(body: Any) -> dict[str, Any]:
     return {"message": body}
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    for header, scale in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        if not (value := headers.get(header)):
-            continue
-        try:
-            seconds = float(value) * scale
-        except ValueError:
-            try:
-                seconds = parsedate_to_datetime(value).timestamp() - time.time()
-            except ValueError:
-                continue
-        if math.isfinite(seconds):
-            return max(seconds, 0)
-    return None
+def _detail_of(error: dict[str, Any]) -> str:
+    """With the cause that OpenRouter passes on from the host behind it."""
+    detail, metadata = str(error.get("message") or ""), error.get("metadata")
+    if not isinstance(metadata, dict) or not (raw := metadata.get("raw")):
+        return detail
+    with suppress(*MALFORMED):
+        raw = json.loads(raw)
+    return ": ".join(
+        filter(None, [detail, str(metadata.get("provider_name") or ""), str(_error_of(raw).get("message") or raw)])
+    )
+
+
+def _wait_in(said: str) -> float:
+    """The longest that an error's body states, as "38s" in a field or as "try again in 1m4.5s" in its sentence."""
+    stated = (_DURATION.findall(duration.partition(". ")[0]) for duration in _STATED_WAIT.findall(said))
+    return max((sum(float(number) * _SECONDS_IN[unit] for number, unit in parts) for parts in stated), default=0)

@@ -2,18 +2,19 @@
 
 import asyncio
 import json
-import ssl
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from types import ModuleType
 from typing import Any
 
 import httpx
 
+from ...tools.http import new_client
+from ...tools.transport import NetworkSetupError
 from ..messages import Json
 from . import failures, limits
+from .base import ResponseHook
 from .catalog import Endpoint
-
-CONNECT_SECONDS = 10
 
 # A download's progress: what is being done, and how many bytes of how many have come.
 Report = Callable[[str, int, int], None]
@@ -24,16 +25,12 @@ class NotPulledError(failures.ProviderError):
 
 
 class Connection:
-    def __init__(self, endpoint: Endpoint, model: str, timeout: float, client: httpx.AsyncClient) -> None:
-        self._endpoint, self._model, self._timeout, self._client = endpoint, model, timeout, client
-
-    @classmethod
-    async def open(cls, endpoint: Endpoint, model: str, timeout: float) -> "Connection":
-        try:
-            # Building a client may read the certificate store.
-            return cls(endpoint, model, timeout, await asyncio.to_thread(_new_client, endpoint, timeout))
-        except (httpx.InvalidURL, *failures.MISCONFIGURED) as error:
-            raise failures.unusable(endpoint, error) from None
+    def __init__(self, endpoint: Endpoint, model: str, timeout: float, on_response: ResponseHook | None = None) -> None:
+        self._endpoint, self._model, self._timeout = endpoint, model, timeout
+        headers = {"authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
+        self._client: httpx.AsyncClient = client_for(
+            endpoint, timeout, on_response, base_url=endpoint.base_url, headers=headers
+        )
 
     async def close(self) -> None:
         await self._client.aclose()
@@ -70,27 +67,24 @@ class Connection:
     def _translated(self) -> Iterator[None]:
         try:
             yield
-        except (httpx.ConnectError, httpx.ConnectTimeout):
-            raise failures.unreachable(self._endpoint) from None
+        except (NetworkSetupError, httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+            raise failures.unreachable(self._endpoint, error, by_proxy=isinstance(error, httpx.ProxyError)) from None
         except (httpx.TimeoutException, TimeoutError):
             raise failures.silent(self._endpoint, self._timeout) from None
         except (httpx.HTTPError, *failures.MALFORMED) as error:
             raise failures.broken(self._endpoint, error) from None
 
 
-def _new_client(endpoint: Endpoint, timeout: float) -> httpx.AsyncClient:
-    # Plain HTTP needs no certificates: a context that trusts nobody is quick, and cannot fail to load.
-    verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if endpoint.base_url.startswith("http://") else True
-    return httpx.AsyncClient(
-        base_url=endpoint.base_url,
-        # Other encodings can unfold to any size within one chunk.
-        headers={"accept-encoding": "gzip"} | ({"authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}),
-        event_hooks=limits.response_hooks(endpoint.name),
-        timeout=httpx.Timeout(timeout, connect=CONNECT_SECONDS),
-        verify=verify,
-        # A proxy from the environment would carry a local conversation off the machine.
-        transport=httpx.AsyncHTTPTransport(verify=verify) if endpoint.local else None,
-    )
+def client_for(
+    endpoint: Endpoint, timeout: float, on_response: ResponseHook | None, library: ModuleType = httpx, **options: Any
+) -> Any:
+    hooks = [limits.response_hook(endpoint.name), *filter(None, [on_response])]
+    try:
+        # A proxy would carry a local conversation off the machine.
+        options |= {"library": library, "direct": endpoint.local, "event_hooks": {"response": hooks}}
+        return new_client(endpoint.environment, timeout, **options)
+    except library.InvalidURL as error:
+        raise failures.unusable(endpoint, error) from None
 
 
 async def lines(chunks: AsyncIterator[bytes]) -> AsyncIterator[str]:

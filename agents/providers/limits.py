@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...tools.streams import LineLength, watch_body
-from .base import Listener
+from .base import Listener, ResponseHook
 from .failures import Failure, ProviderError
 
 # The longest real replies have about 128,000 tokens, each in a piece of a few hundred bytes.
@@ -26,14 +26,12 @@ def over_limit(server: str, what: str, limit: str) -> ProviderError:
     return ProviderError(Failure.FINAL, message)
 
 
-def response_hooks(server: str) -> dict[str, list[Callable[..., Any]]]:
-    """The `event_hooks` of an httpx or httpx2 client."""
-
+def response_hook(server: str) -> ResponseHook:
     async def limit(response: Any) -> None:
         check = _stream_check(server, response) if response.is_success else _error_check(server, response.status_code)
         watch_body(response, check)
 
-    return {"response": [limit]}
+    return limit
 
 
 def _stream_check(server: str, response: Any) -> Callable[[bytes], None]:

@@ -2,16 +2,18 @@
 
 import asyncio
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 
 from ..config import Config
 from ..redaction import Redactor
 from . import pricing
-from .base import Listener, ModelInfo, Provider, Reply, Request
+from .base import Listener, ModelInfo, Provider, Reply, Request, ResponseHook
 from .catalog import endpoint_of, full_name, secrets_of
 from .embedded.files import runnable_file
 from .limits import LimitedListener
-from .retry import with_retries
+from .retry import patiently
+from .thinking import ThinkingRoom
 
 # Loaded on first use, since an SDK takes a second or more to import.
 _ADAPTERS = {
@@ -24,7 +26,7 @@ _ADAPTERS = {
 
 
 class Model:
-    def __init__(self, name: str, config: Config) -> None:
+    def __init__(self, name: str, config: Config, *, on_response: ResponseHook | None = None) -> None:
         """Raises UsageError for an unknown provider or a missing key or file."""
         self.name = full_name(name, config)
         provider, _, name = self.name.partition("/")
@@ -35,6 +37,7 @@ class Model:
         self._provider: Provider | None = None
         self._info: ModelInfo | None = None
         self._listed_window = 0
+        self._on_response, self._thinking_room = on_response, ThinkingRoom()
 
     @property
     def local(self) -> bool:
@@ -57,7 +60,7 @@ class Model:
     async def connect(self) -> ModelInfo:
         if self._provider is None:
             adapter = await self.load_adapter()
-            self._provider = adapter(self.endpoint, self._served_as, self.settings)
+            self._provider = adapter(self.endpoint, self._served_as, self.settings, self._on_response)
         if self._info is None:
             info = await self._provider.connect()
             if not info.local:
@@ -65,14 +68,22 @@ class Model:
             self._info = info
         return self._info
 
-    async def ask(self, request: Request, listener: Listener) -> Reply:
-        await self.connect()
+    async def ask(self, request: Request, listener: Listener, *, retries: bool = True) -> Reply:
+        info = await self.connect()
         provider = self._provider
         assert provider
         if len(request.messages) == 1:  # A conversation is rebuilt from the log, and so is masked already.
             request = await asyncio.to_thread(self._masked, request)
         limited = LimitedListener(self.endpoint.name, listener)
-        reply = await with_retries(lambda: provider.complete(request, limited), limited)
+
+        async def send(request: Request) -> Reply:
+            attempt = partial(provider.complete, request, limited)
+            return await (patiently(attempt, limited) if retries else attempt())
+
+        if provider.caps_replies:
+            reply = await self._thinking_room.ask(send, request, limited, can_think=info.thinks)
+        else:
+            reply = await send(request)
         if (cost := pricing.set_price(self.settings, reply.usage)) is not None:
             reply.cost = cost
         elif reply.cost is None:

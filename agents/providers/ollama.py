@@ -8,6 +8,8 @@ from ..messages import Call, Json, Message, Usage
 from .base import Listener, ModelInfo, Provider, Reply, Request, parse_call
 from .failures import Failure, ProviderError, refusal
 from .http import Connection, lines
+from .quirks import declared, quirks_of
+from .turns import alternating
 
 # A 7B model at 4 bits takes about 6 GB with this window.
 DEFAULT_WINDOW = 16_384
@@ -22,16 +24,17 @@ class OllamaProvider(Provider):
     _num_ctx = DEFAULT_WINDOW
 
     async def connect(self) -> ModelInfo:
-        self._connection = self._connection or await Connection.open(
-            self.endpoint, self.model, self.settings.request_timeout
+        self._connection = self._connection or Connection(
+            self.endpoint, self.model, self.settings.request_timeout, self.on_response
         )
         shown = await self._connection.fetch("/api/show", {"model": self.model})
-        longest = longest_window(shown)
-        info = describe(self.model, shown, local_server=self.endpoint.local)
-        wanted = self.settings.num_ctx or (longest if longest and is_hosted(self.model, shown) else DEFAULT_WINDOW)
+        longest, hosted = longest_window(shown), self.endpoint.is_ollama_cloud or is_hosted(self.model, shown)
+        wanted = self.settings.num_ctx or (longest if longest and hosted else DEFAULT_WINDOW)
         self.window = self._num_ctx = min(wanted, longest or wanted)
-        self._loaded = is_hosted(self.model, shown)
-        return info
+        self._loaded = hosted
+        # A model can be given any name, but not another architecture.
+        self.quirks = quirks_of(self.endpoint, f"{self.model} {_architecture(shown)}")
+        return describe(self.model, shown, local_server=self.endpoint.local)
 
     async def close(self) -> None:
         if self._connection:
@@ -92,16 +95,19 @@ class OllamaProvider(Provider):
         }
 
     async def _chat(self, connection: Connection, request: Request, listener: Listener) -> Reply:
-        messages = [{"role": "system", "content": request.system}, *map(_encode, request.messages)]
+        turns = alternating(request.messages, self.quirks)
+        messages = [{"role": "system", "content": request.system}, *map(_encode, turns)]
         longest = self.settings.max_output_tokens or request.max_tokens
         body = self._body(messages, temperature=self.temperature(request), num_predict=longest)
         body["stream"] = True
         if request.stop:
             body["options"]["stop"] = [request.stop]
         if request.tools:
-            body["tools"] = [{"type": "function", "function": spec.model_dump()} for spec in request.tools]
+            body["tools"] = [{"type": "function", "function": declared(spec, self.quirks)} for spec in request.tools]
         if request.schema:
-            body |= {"format": request.schema, "think": False}
+            body["format"] = request.schema
+        if (think := self._think(request)) is not None:
+            body["think"] = think
 
         reply, last = Reply(), {}
         text: list[str] = []
@@ -118,6 +124,12 @@ class OllamaProvider(Provider):
         reply.cut_off = last.get("done_reason") == "length"
         reply.replay = {"thinking": reply.thinking} if reply.thinking and reply.calls else None
         return reply
+
+    def _think(self, request: Request) -> bool | str | None:
+        """None leaves it to Ollama, where a model that can think does."""
+        if self.quirks.thinks_by_level:
+            return "low" if request.forbids_thinking or request.room_to_think else self.settings.effort
+        return False if request.forbids_thinking else None
 
     async def _take(
         self, chunk: Json, calls: list[Call], text: list[str], thinking: list[str], listener: Listener
@@ -148,17 +160,21 @@ def describe(model: str, shown: Json, *, local_server: bool) -> ModelInfo:
         native_tools="tools" in shown.get("capabilities", ["tools"]),
         parameters=parameters,
         sees="vision" in shown.get("capabilities", ["vision"]),
+        thinks="thinking" in shown.get("capabilities", []),
     )
 
 
 def longest_window(shown: Json) -> int | None:
-    facts = shown.get("model_info") or {}
-    return facts.get(f"{facts.get('general.architecture')}.context_length")
+    return (shown.get("model_info") or {}).get(f"{_architecture(shown)}.context_length")
+
+
+def _architecture(shown: Json) -> str:
+    return str((shown.get("model_info") or {}).get("general.architecture", ""))
 
 
 def is_hosted(model: str, entry: Json) -> bool:
     """Whether Ollama passes this model's requests on to its cloud."""
-    return bool(entry.get("remote_host")) or model.endswith((":cloud", "-cloud"))
+    return bool(entry.get("remote_host")) or model.lower().endswith((":cloud", "-cloud"))
 
 
 def _encode(message: Message) -> Json:

@@ -1,25 +1,27 @@
 """OpenAI's Responses API. Nothing is stored there: reasoning comes back encrypted, and is replayed from the log."""
 
+import asyncio
 import json
 from collections.abc import Iterator
+from functools import partial
 
 import openai
 
 from ..messages import Json, Message, Usage
 from .base import Listener, ModelInfo, Provider, Reply, Request, parse_call
 from .failures import refusal
-from .sdk import client_for, client_options, translated_errors
+from .sdk import sdk_client, translated_errors
 
 
 class ResponsesProvider(Provider):
     _client: openai.AsyncOpenAI | None = None
 
     async def connect(self) -> ModelInfo:
-        self._client = self._client or await client_for(self, self._new_client)
+        self._client = self._client or await asyncio.to_thread(self._new_client)
         return ModelInfo(local=False)
 
     def _new_client(self) -> openai.AsyncOpenAI:
-        client = openai.AsyncOpenAI(**client_options(openai, self))
+        client = sdk_client(openai.AsyncOpenAI, self)
         _ = client.responses  # The SDK imports a resource on first use; let that be in this thread.
         return client
 
@@ -28,11 +30,22 @@ class ResponsesProvider(Provider):
             await self._client.close()
 
     async def complete(self, request: Request, listener: Listener) -> Reply:
-        assert self._client
         self.check_fit(request)
+        return await self.with_optional(self._optional(), partial(self._ask, request, listener), listener)
+
+    def _optional(self) -> Json:
+        if not self.quirks.reasons:
+            return {}
+        # A model's own default can be not to reason at all, but only then does it take a temperature.
+        effort = self.settings.effort or ("medium" if self.settings.temperature is None else None)
+        # Only organisations that OpenAI has verified are given summaries.
+        return {"summary": "auto", "effort": effort, "encrypted_content": True, "include": True, "reasoning": True}
+
+    async def _ask(self, request: Request, listener: Listener, optional: Json) -> Reply:
+        assert self._client
         items: list[Json] = []
         with translated_errors(openai, self):
-            async with await self._client.responses.create(stream=True, **self._body(request)) as stream:
+            async with await self._client.responses.create(stream=True, **self._body(request, optional)) as stream:
                 async for typed in stream:
                     event = typed.to_dict(warnings=False)
                     if (ending := await self._take(event, items, listener)) is not None:
@@ -56,14 +69,16 @@ class ResponsesProvider(Provider):
                 raise refusal(self.endpoint, self.model, 200, event)
         return None
 
-    def _body(self, request: Request) -> Json:
+    def _body(self, request: Request, optional: Json) -> Json:
+        reasoning = {name: optional[name] for name in ("effort", "summary") if name in optional}
         body: Json = {
             "model": self.model,
             "instructions": request.system,
             "input": [item for message in request.messages for item in _encode(message)],
             "tools": [{"type": "function", "strict": False, **spec.model_dump()} for spec in request.tools] or None,
             "store": False,
-            "include": None if self.model.startswith(("gpt-3", "gpt-4")) else ["reasoning.encrypted_content"],
+            "include": ["reasoning.encrypted_content"] if {"encrypted_content", "include"} <= {*optional} else None,
+            "reasoning": reasoning if reasoning and "reasoning" in optional else None,
             # Reasoning models refuse a temperature, so one is sent only if the user set it.
             "temperature": self.settings.temperature,
             "max_output_tokens": self.settings.max_output_tokens,
@@ -86,6 +101,7 @@ def _reply(items: list[Json], response: Json) -> Reply:
     for item in items:
         if item["type"] == "message":
             reply.text += "".join(part.get("text") or part.get("refusal") or "" for part in item["content"])
+            reply.phase = item.get("phase") or reply.phase
         elif item["type"] == "function_call":
             reply.calls.append(parse_call(item.get("call_id") or "", item["name"], item.get("arguments")))
         elif item["type"] == "reasoning":
@@ -94,12 +110,16 @@ def _reply(items: list[Json], response: Json) -> Reply:
     # Reasoning can be replayed only in its encrypted form, and only with the item that followed it.
     if reasoning and all(item.get("encrypted_content") for item in reasoning) and items[-1]["type"] != "reasoning":
         reply.replay = {"items": items}
+    elif len({item.get("phase") for item in items if item["type"] == "message"}) > 1:
+        # An item's id would refer to the reasoning that is left out.
+        kept = (item for item in items if item["type"] != "reasoning")
+        reply.replay = {"items": [{key: value for key, value in item.items() if key != "id"} for item in kept]}
     return reply
 
 
 def _encode(message: Message) -> Iterator[Json]:
     if message.role == "tool":
-        yield {"type": "function_call_output", "call_id": message.call_id, "output": message.text}
+        yield {"type": "function_call_output", "call_id": message.call_id, "output": _content(message)}
         return
     calls = (
         {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": json.dumps(call.arguments)}
@@ -109,9 +129,11 @@ def _encode(message: Message) -> Iterator[Json]:
         for item in message.replay["items"]:
             yield item | next(calls) if item["type"] == "function_call" else item
         return
-    if message.images:
-        pictures = ({"type": "input_image", "image_url": image.url} for image in message.images)
-        yield {"role": message.role, "content": [{"type": "input_text", "text": message.text}, *pictures]}
-    elif message.text:
-        yield {"role": message.role, "content": message.text}
+    if message.text or message.images:
+        yield {"role": message.role, "content": _content(message)} | ({"phase": message.phase} if message.phase else {})
     yield from calls
+
+
+def _content(message: Message) -> str | list[Json]:
+    pictures = [{"type": "input_image", "image_url": image.url} for image in message.images]
+    return [{"type": "input_text", "text": message.text}, *pictures] if pictures else message.text

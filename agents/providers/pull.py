@@ -11,7 +11,7 @@ from .limits import MAX_LISTED, over_limit
 
 
 async def pull(model: str, config: Config, report: Report) -> None:
-    connection = await Connection.open(endpoint_of("ollama", config), model, config.settings.request_timeout)
+    connection = Connection(endpoint_of("ollama", config), model, config.settings.request_timeout)
     layers: dict[str, tuple[int, int]] = {}
     try:
         async with connection.stream("/api/pull", {"model": model, "stream": True}) as response:

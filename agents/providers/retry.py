@@ -1,33 +1,27 @@
-import asyncio
-import random
+"""Which of a provider's failures are tried again, and how often."""
+
 from collections.abc import Awaitable, Callable
-from itertools import count
 from typing import TypeVar
 
+from ...tools.retry import GaveUpError, Retry, with_retries
 from .base import Listener
 from .failures import Failure, ProviderError
 
 T = TypeVar("T")
 
-# A silent server has already cost a whole timeout.
-ATTEMPTS = {Failure.PASSING: 5, Failure.SILENT: 2}
-FIRST_WAIT_SECONDS = 0.5
-MAX_WAIT_SECONDS = 120
+# Eight tries outlast a limit that is counted by the minute. A silent server has already cost a whole timeout.
+TRIES = {Failure.PASSING: 5, Failure.RATE_LIMIT: 8, Failure.SILENT: 2}
 
 
-async def with_retries(attempt: Callable[[], Awaitable[T]], listener: Listener) -> T:
-    """Repeat `attempt` after a passing failure, waiting twice as long each time, or as long as the server asks."""
-    for tried in count(1):
-        try:
-            return await attempt()
-        except ProviderError as error:
-            if error.kind not in ATTEMPTS:
-                raise
-            if tried >= ATTEMPTS[error.kind]:
-                raise ProviderError(error.kind, f"{error} Gave up after {tried} tries; try again later.") from None
-            wait = max(error.retry_after or 0, FIRST_WAIT_SECONDS * 2 ** (tried - 1) * random.uniform(1, 1.25))
-            if wait > MAX_WAIT_SECONDS:
-                raise ProviderError(error.kind, f"{error} It asks for a wait of {wait:.0f} s; resume then.") from None
-            await listener.retry(str(error), wait)
-        await asyncio.sleep(wait)
-    raise AssertionError("unreachable")
+async def patiently(attempt: Callable[[], Awaitable[T]], listener: Listener) -> T:
+    try:
+        return await with_retries(attempt, _retry_for, listener.retry)
+    except GaveUpError as error:
+        assert isinstance(error.failure, ProviderError)
+        raise ProviderError(error.failure.kind, f"{error} Try again later.") from None
+
+
+def _retry_for(error: BaseException) -> Retry | None:
+    if isinstance(error, ProviderError) and error.kind in TRIES:
+        return Retry(TRIES[error.kind], error.retry_after)
+    return None

@@ -8,7 +8,7 @@ import httpx
 
 from ..addresses import Target
 from ..contract import ToolContext, ToolError
-from ..http import body_of, explained, new_client, proxy_for, refusal
+from ..http import body_of, explained, new_client, refusal
 from ..pacing import PASSING_STATUSES, Pacer, PassingError
 from .book import is_loopback
 
@@ -20,9 +20,8 @@ class UnsureError(ToolError):
     """The request left, and no answer said whether it took effect."""
 
 
-class _Clients:
-    def __init__(self) -> None:
-        self.by_proxy: dict[str | None, httpx.AsyncClient] = {}
+class _Kept:
+    client: httpx.AsyncClient | None = None
 
 
 def require_tls(url: str) -> Target:
@@ -45,14 +44,14 @@ async def exchange(
     **request: Any,
 ) -> httpx.Response:
     """The whole response, unless it is a passing failure. What is not `repeatable` is sent once, whatever happens."""
-    client = await _client(context, Target.of(url))
+    client = _client(context)
 
     async def attempt() -> httpx.Response:
         with explained(service):
             try:
                 async with asyncio.timeout(TIMEOUT_SECONDS * 2), client.stream(method, url, **request) as streamed:
                     body = await body_of(streamed, MAX_BYTES, f"{service} sent more than {MAX_BYTES // 10**6} MB.")
-            except (httpx.ConnectError, httpx.ConnectTimeout):
+            except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError):
                 raise
             except (httpx.HTTPError, TimeoutError):
                 if repeatable:
@@ -78,10 +77,10 @@ async def exchange(
     )
 
 
-async def _client(context: ToolContext, target: Target) -> httpx.AsyncClient:
-    clients, proxy = context.shared(_Clients).by_proxy, proxy_for(target, context.environment)
-    if proxy not in clients:
-        client = await asyncio.to_thread(new_client, context.environment, TIMEOUT_SECONDS, proxy)
+def _client(context: ToolContext) -> httpx.AsyncClient:
+    kept = context.shared(_Kept)
+    if kept.client is None:
+        kept.client = client = new_client(context.environment, TIMEOUT_SECONDS)
 
         async def close_with_host() -> None:
             try:
@@ -90,5 +89,4 @@ async def _client(context: ToolContext, target: Target) -> httpx.AsyncClient:
                 await client.aclose()
 
         context.keep_running(close_with_host())
-        clients.setdefault(proxy, client)
-    return clients[proxy]
+    return kept.client

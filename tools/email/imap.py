@@ -17,9 +17,9 @@ from imapclient import IMAPClient, exceptions  # type: ignore[import-untyped]
 from ..accounts.book import Account, Book
 from ..contract import ToolContext, ToolError
 from ..daily.settings import DailySettings
-from ..http import certificates
 from ..pacing import Pacer
 from ..text import one_line
+from ..transport import certificates
 from . import smtp
 from .folders import INBOX, family_of, folder_called, matches
 from .model import GONE, MAX_BYTES, OPENING_BYTES, Change, Outgoing, Query, Stored

@@ -15,8 +15,8 @@ from mcp.client.streamable_http import streamable_http_client
 
 from ..addresses import target_or_none
 from ..contract import ToolError
-from ..http import certificates, proxy_for
 from ..text import one_line
+from ..transport import certificates, proxy_for
 from . import limits
 from .settings import McpSettings
 

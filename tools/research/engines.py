@@ -10,9 +10,9 @@ from typing import Any
 
 import httpx
 
-from ..addresses import Target, target_or_none
+from ..addresses import target_or_none
 from ..contract import ToolContext, ToolError
-from ..http import body_of, explained, new_client, proxy_for, refusal
+from ..http import body_of, explained, new_client, refusal
 from ..text import one_line
 from .settings import EngineName, ResearchSettings, SearchSettings
 
@@ -89,10 +89,9 @@ async def _ask(
 ) -> dict[str, Any]:
     seconds = min(context.settings(ResearchSettings).web.timeout, MAX_SECONDS)
     address = httpx.URL(url).copy_merge_params(parameters)
-    proxy = proxy_for(Target.of(str(address.copy_with(userinfo=b"", query=None))), context.environment)
     with explained(engine):
         async with (
-            await asyncio.to_thread(new_client, context.environment, seconds, proxy) as client,
+            new_client(context.environment, seconds) as client,
             asyncio.timeout(seconds),
             client.stream("GET", address, headers={"accept": "application/json", **headers}) as response,
         ):

@@ -11,8 +11,9 @@ import httpx
 
 from ..addresses import Reach, Route, Target
 from ..contract import ToolContext, ToolError
-from ..http import explained, new_client, proxy_for, refusal
+from ..http import explained, new_client, refusal
 from ..pacing import Pacer
+from ..transport import proxy_for
 from .library import DetourError
 from .settings import ResearchSettings
 
@@ -32,7 +33,7 @@ async def get(
     async def attempt(route: Route) -> tuple[str, list[T]]:
         target = route.target
         proxy = proxy_for(target, context.environment) if route.reach is Reach.PUBLIC else None
-        async with await asyncio.to_thread(new_client, context.environment, settings.timeout, proxy) as client:
+        async with new_client(context.environment, settings.timeout, direct=not proxy) as client:
             client.headers.update({} if packed else {"accept-encoding": "identity"})
             with explained(target.site):
                 sending = _send(client, route, cookies, proxied=bool(proxy))

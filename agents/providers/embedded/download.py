@@ -7,32 +7,36 @@ import hashlib
 import os
 import shutil
 from collections.abc import Callable
+from functools import partial
 from typing import BinaryIO
 from urllib.parse import urlsplit
 
 import httpx
 
 from ....tools.files import make_private
+from ....tools.http import new_client
+from ....tools.retry import GaveUpError, Retry, retry_after, with_retries
 from ....tools.settings import web_address
 from ....tools.text import one_line, readable_size
 from ....tools.threads import in_thread
+from ....tools.transport import NetworkSetupError
 from ...cancellation import uninterrupted
 from ...config import Config
 from ...errors import AriesError, UsageError
-from ..failures import MISCONFIGURED
-from ..http import CONNECT_SECONDS, Report
+from ..http import Report
 from .files import Weights
 
 HUB = "https://huggingface.co"
 SILENCE_SECONDS = 30
 # Tries in a row that bring nothing new.
 ATTEMPTS = 4
-FIRST_WAIT_SECONDS = 0.5
 _BLOCK_BYTES = 1 << 20
 
 
 class _BrokeOffError(Exception):
-    pass
+    def __init__(self, cause: str, stated_wait: float = 0) -> None:
+        super().__init__(cause)
+        self.stated_wait = stated_wait
 
 
 class Download:
@@ -44,6 +48,7 @@ class Download:
         self.host = urlsplit(hub).netloc.rpartition("@")[2]
         self.target = config.home.models_folder / weights.file
         self._weights, self._part = weights, self.target.with_name(f"{weights.file}.part")
+        self._environment = config.environment
         self._url = f"{hub}/{weights.repository}/resolve/{weights.revision}/{weights.file}"
 
     def bytes_kept(self) -> int:
@@ -77,17 +82,24 @@ class Download:
         return file
 
     async def _fetch_all(self, file: BinaryIO, report: Report) -> None:
-        failed, furthest = 0, file.tell()
-        async with await asyncio.to_thread(_new_client) as client:
-            while file.tell() < self._weights.size:
-                report("Downloading", file.tell(), self._weights.size)
-                try:
-                    await self._fetch_rest(client, file, report)
-                except (httpx.HTTPError, httpx.InvalidURL, _BrokeOffError) as error:
-                    failed, furthest = 0 if file.tell() > furthest else failed + 1, max(furthest, file.tell())
-                    if failed >= ATTEMPTS:
-                        raise self._failure(one_line(str(error) or type(error).__name__, 200)) from None
-                    await asyncio.sleep(FIRST_WAIT_SECONDS * 2**failed)
+        headers = {"accept-encoding": "identity"}
+        async with new_client(self._environment, SILENCE_SECONDS, headers=headers, follow_redirects=True) as client:
+            try:
+                while file.tell() < self._weights.size:
+                    await with_retries(partial(self._get_beyond, file.tell(), client, file, report), _retry_for)
+            except GaveUpError as error:
+                raise self._failure(one_line(str(error.failure) or type(error.failure).__name__, 200)) from None
+            except (NetworkSetupError, httpx.InvalidURL) as error:
+                raise AriesError(f"Cannot download from {self.host}. {error}") from None
+
+    async def _get_beyond(self, furthest: int, client: httpx.AsyncClient, file: BinaryIO, report: Report) -> None:
+        """A try that broke off has still succeeded if it brought something new."""
+        report("Downloading", file.tell(), self._weights.size)
+        try:
+            await self._fetch_rest(client, file, report)
+        except (httpx.HTTPError, _BrokeOffError):
+            if file.tell() <= furthest:
+                raise
 
     async def _fetch_rest(self, client: httpx.AsyncClient, file: BinaryIO, report: Report) -> None:
         size, start = self._weights.size, file.tell()
@@ -107,7 +119,7 @@ class Download:
     def _check(self, response: httpx.Response, start: int) -> None:
         status, size = response.status_code, self._weights.size
         if status in (408, 429) or status >= 500:
-            raise _BrokeOffError(f"status {status}")
+            raise _BrokeOffError(f"status {status}", retry_after(response.headers))
         if status not in (200, 206):
             raise self._failure(f"status {status}")
         # Asked before anything is written, so that a login page cannot replace what has been kept.
@@ -143,13 +155,7 @@ class Download:
         return AriesError(f"The disk is too full: {self.target.parent} needs {needed} more. Free some, and try again.")
 
 
-def _new_client() -> httpx.AsyncClient:
-    try:
-        return httpx.AsyncClient(
-            follow_redirects=True,
-            headers={"accept-encoding": "identity"},
-            timeout=httpx.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
-        )
-    except (httpx.InvalidURL, *MISCONFIGURED) as error:
-        detail = one_line(str(error), 200).rstrip(".")
-        raise AriesError(f"Cannot download ({detail}). Check SSL_CERT_FILE and the proxy variables.") from None
+def _retry_for(error: BaseException) -> Retry | None:
+    if isinstance(error, _BrokeOffError):
+        return Retry(ATTEMPTS, error.stated_wait)
+    return Retry(ATTEMPTS) if isinstance(error, httpx.HTTPError) else None

@@ -101,7 +101,6 @@ async def test_the_review_comes_after_the_answer_and_is_paid_for(run, model, pro
 
 @pytest.mark.parametrize("failure", [Reply(status=500), Reply(status=401), say("{", cut=True)])
 async def test_a_failed_review_costs_no_work(run, model, failure, monkeypatch):
-    monkeypatch.setattr("aries.agents.providers.retry.FIRST_WAIT_SECONDS", 0)
     model.aside = failure
     events = await run("Write the notes", [NOTE, DONE], yolo=True)
     assert (events.status, events.end.answer, len(model.requests)) == ("answered", "Done.", 2)

@@ -4,9 +4,9 @@ import pytest
 
 from aries.agents import Agent
 from aries.agents.config import load_config
-from aries.agents.providers import retry
 from aries.agents.providers.catalog import CLOUDS
 from aries.agents.providers.model import Model
+from aries.tools import retry
 from support.harness import collect
 from support.wire import HELLO, Heard, Wire
 
@@ -25,13 +25,14 @@ def wire(home, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def waits(monkeypatch):
+def waits(home, monkeypatch):
     """The waits between tries, which are noted instead of slept."""
     noted = []
 
     async def sleep(seconds):
         noted.append(seconds)
 
+    monkeypatch.setattr(retry, "FIRST_WAIT_SECONDS", 0.5)
     monkeypatch.setattr(retry, "asyncio", SimpleNamespace(sleep=sleep))
     return noted
 

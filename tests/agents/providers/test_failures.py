@@ -3,8 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from aries.agents.providers import failures
 from aries.agents.providers.failures import Failure, ProviderError
+from aries.tools import retry
 from support import wire as w
 
 HI = {
@@ -69,7 +69,7 @@ async def test_retry_after_is_obeyed(ask, waits, model):
     ],
 )
 async def test_forms_of_retry_after(ask, waits, monkeypatch, headers, least, most):
-    monkeypatch.setattr(failures, "time", SimpleNamespace(time=lambda: 1_000_000_000))
+    monkeypatch.setattr(retry, "time", SimpleNamespace(time=lambda: 1_000_000_000))
     await ask("own/m", refused(503, headers=headers), HI["own/m"])
     assert least <= waits[0] <= most
 
@@ -134,8 +134,6 @@ async def test_failures_that_the_loop_handles(ask, message, kind):
     [
         ("ollama/m", "OLLAMA_HOST", "127.0.0.999"),
         ("anthropic/m", "ANTHROPIC_BASE_URL", "http://127.0.0.999"),
-        ("openai/m", "ALL_PROXY", "socks://127.0.0.1:1"),
-        ("gemini/m", "ALL_PROXY", "socks://127.0.0.1:1"),
     ],
 )
 async def test_a_client_that_cannot_be_built(ask, monkeypatch, model, variable, value):

@@ -111,7 +111,6 @@ async def test_the_server_starts_on_a_broken_database_and_recovers(serve, projec
 
 
 async def test_a_model_that_is_down_degrades_health_and_fails_a_chat(serve, model, monkeypatch):
-    monkeypatch.setattr("aries.agents.providers.retry.FIRST_WAIT_SECONDS", 0)
     http = await serve()
     await asyncio.to_thread(model.shutdown)
     model.server_close()

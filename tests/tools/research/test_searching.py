@@ -2,7 +2,8 @@ import pytest
 from ddgs.exceptions import DDGSException, RatelimitException
 
 from aries.tools import ToolError
-from aries.tools.pacing import Bucket, Pacer, PassingError, retry_after
+from aries.tools.pacing import Bucket, Pacer, PassingError
+from aries.tools.retry import retry_after
 from support.site import Page, as_json
 
 HIT = {
@@ -114,7 +115,7 @@ async def test_only_a_passing_failure_is_repeated():
 
 
 @pytest.mark.parametrize(
-    ("header", "seconds"), [("7", 7), ("", 0), ("soon", 0), ("9" * 5000, 0), ("Fri, 31 Dec 2100 23:59:59 GMT", 3600)]
+    ("header", "seconds"), [("7", 7), ("", 0), ("soon", 0), ("9" * 5000, 0), ("Fri, 31 Dec 1999 23:59:59 GMT", 0)]
 )
 def test_retry_after(header, seconds):
-    assert retry_after(header) == seconds
+    assert retry_after({"retry-after": header}) == seconds

@@ -1,0 +1,80 @@
+"""Where a host or a family of models departs from its protocol. The adapters ask this table, and know no names."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from ..messages import Json, ToolSpec
+from .catalog import Endpoint
+
+
+@dataclass(frozen=True)
+class Quirks:
+    # Without this, a line in the assistant's name is put between a result and the user's next words.
+    takes_user_after_result: bool = False
+    nine_character_ids: bool = False
+    # The first call of a turn must carry a signature.
+    signs_calls: bool = False
+    # An object without properties allows no keys, and an array must say what it holds.
+    closed_schemas: bool = False
+    reasoning_on_every_turn: bool = False
+    # The prompt is cached only if the request asks for it.
+    caches_on_request: bool = False
+    # `reasoning.effort` instead of `reasoning_effort`.
+    nested_effort: bool = False
+    # Ollama's `think` is a level, and thinking cannot be switched off.
+    thinks_by_level: bool = False
+    # The Responses API takes `reasoning` for it.
+    reasons: bool = True
+    # For the Messages API.
+    longest_reply: int = 8192
+    thinking: Literal["", "budget", "adaptive"] = ""
+
+
+# A pattern for "PROVIDER ADDRESS", one for the model's name, and what holds where both match. Later rows win.
+_TABLE: tuple[tuple[str, str, dict[str, Any]], ...] = (
+    ("^gemini |generativelanguage", "", {"signs_calls": True, "closed_schemas": True, "takes_user_after_result": True}),
+    ("", "gemini", {"closed_schemas": True}),
+    ("", "claude|gemini|gpt", {"takes_user_after_result": True}),
+    ("mistral", "", {"nine_character_ids": True}),
+    ("", "stral", {"nine_character_ids": True}),
+    ("deepseek|moonshot|kimi", "", {"reasoning_on_every_turn": True}),
+    (r"^(openrouter|cline) |openrouter\.ai", "", {"nested_effort": True}),
+    (r"^openrouter |openrouter\.ai", "^~?anthropic/", {"caches_on_request": True}),
+    ("", "gpt-?oss", {"thinks_by_level": True}),
+    ("", "^(ft:)?(gpt-[34]|chatgpt-)", {"reasons": False}),
+    ("", "claude", {"longest_reply": 32_000, "thinking": "adaptive"}),
+    ("", r"claude-(3-7|\w+-4(-[0-5])?(-\d{8}|-latest)?$)", {"thinking": "budget"}),
+    ("", "claude-3-5", {"longest_reply": 8192, "thinking": ""}),
+    ("", "claude-3-(haiku|sonnet|opus)", {"longest_reply": 4096, "thinking": ""}),
+)
+
+
+def quirks_of(endpoint: Endpoint, model: str) -> Quirks:
+    quirks, host = Quirks(), f"{endpoint.name} {endpoint.address}"
+    for hosts, models, facts in _TABLE:
+        if re.search(hosts, host, re.IGNORECASE) and re.search(models, model, re.IGNORECASE):
+            quirks = replace(quirks, **facts)
+    return quirks
+
+
+def declared(tool: ToolSpec, quirks: Quirks) -> Json:
+    """A tool as a function of the chat protocols."""
+    function = tool.model_dump()
+    if quirks.closed_schemas and (parameters := function.pop("parameters")).get("properties"):
+        function["parameters"] = _closed(parameters)
+    return function
+
+
+def _closed(node: Json) -> Json:
+    """An open object becomes a string of JSON, which is read back when the call's arguments are mended."""
+    if node.get("type") == "object" and not node.get("properties"):
+        return {"type": "string", "description": f"{node.get('description', '')} A JSON object, as text.".lstrip()}
+    closed = dict(node)
+    if node.get("type") == "array":
+        closed["items"] = _closed(node.get("items") or {"type": "string"})
+    if "properties" in node:
+        closed["properties"] = {name: _closed(inner) for name, inner in node["properties"].items()}
+    if "anyOf" in node:
+        closed["anyOf"] = [_closed(option) for option in node["anyOf"]]
+    return closed
