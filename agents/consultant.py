@@ -179,7 +179,8 @@ class Consultant:
                 await listener.retry(error.fact, 0)
         elif error.kind is Failure.BAD_CALL:
             await listener.retry(str(error), 0)
-            await self._session.record(ev.RuntimeMessage(text=f"{error} Make the call again.", purpose="retry"))
+            text = f"That call could not be read ({str(error).rstrip('.')}). Make it again, in the right form."
+            await self._session.record(ev.RuntimeMessage(text=text, purpose="retry", lost_turn="[A tool call]"))
         elif error.kind is Failure.NO_TOOLS and request.tools and self._model.settings.tool_mode == "auto":
             await self._guide("takes no tools")
         elif isinstance(error, BadRequestError) and any(message.images for message in request.messages):

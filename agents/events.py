@@ -122,6 +122,8 @@ class RuntimeMessage(Event):
     images: tuple[Image, ...] = ()
     # Whose untrusted text it quotes.
     source: str = ""
+    # What stands for the model's turn before it, which the server could not deliver.
+    lost_turn: str = ""
 
 
 class PlanModeSet(Event):

@@ -85,6 +85,8 @@ class History:
 
     def _add_own(self, event: ev.RuntimeMessage) -> None:
         self._close_turn()
+        if event.lost_turn:
+            self.messages.append(Message(role="assistant", text=event.lost_turn))
         if event.text:
             message = Message(
                 role="user", text=event.text, name=", ".join(event.files), origin=_origin(event), images=event.images

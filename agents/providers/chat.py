@@ -102,7 +102,7 @@ class ChatProvider(Provider):
                 if self.quirks.nested_effort
                 else {"reasoning_effort": effort}
             ),
-            "cache_control": {"type": "ephemeral"} if self.quirks.caches_on_request and request.tools else None,
+            "cache_control": {"type": "ephemeral"} if self.quirks.caches_on_request else None,
         }
 
     def _sends_reasoning(self, request: Request) -> bool:

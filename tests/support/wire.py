@@ -100,8 +100,9 @@ def responses(*items, status="completed", usage=None):
     return sse(*done, {"type": f"response.{status}", "response": {"status": status, "usage": usage}})
 
 
-def message_item(text):
-    return {"type": "message", "id": "msg_1", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
+def message_item(text, **fields):
+    content = [{"type": "output_text", "text": text}]
+    return {"type": "message", "id": "msg_1", "role": "assistant", "content": content, **fields}
 
 
 def call_item(call_id, name, arguments):

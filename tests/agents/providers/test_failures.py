@@ -82,6 +82,64 @@ async def test_waits_double_until_the_fifth_try(ask, wire, waits, model):
     assert all(least <= wait <= least * 1.25 for least, wait in zip([0.5, 1, 2, 4], waits, strict=True))
 
 
+def google(delay, message):
+    details = [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": delay}]
+    return w.whole([{"error": {"code": 429, "message": message, "details": details}}], 429)
+
+
+@pytest.mark.parametrize(
+    ("model", "answer", "seconds"),
+    [
+        ("own/m", google("38s", "Quota exceeded."), 38),
+        ("own/m", google("38s", "limit: 15, model: m\nPlease retry in 38.92s."), 38.92),
+        ("own/m", refused(429, "Limit 6000, Used 5034. Please try again in 1m4.5s. Need 20 more tokens?"), 64.5),
+        ("own/m", refused(429, "Please retry after 9 seconds. See 2 pages"), 9),
+        ("own/m", refused(429, metadata={"retry_after_seconds": 12, "limit": 20}), 12),
+        ("own/m", refused(503, "Please try again in 900ms."), 0.9),
+        (
+            "openai/m",
+            w.sse({"type": "error", "code": "rate_limit_exceeded", "message": "Try again in 11.054s"}),
+            11.054,
+        ),
+    ],
+)
+async def test_a_wait_in_the_body_is_obeyed(ask, waits, heard, model, answer, seconds):
+    await ask(model, answer, HI[model])
+    assert waits == [pytest.approx(seconds)] and "(500" not in heard.retries[0]
+
+
+async def test_a_rate_limit_with_no_stated_wait_is_tried_for_a_minute(ask, waits):
+    with pytest.raises(ProviderError, match="Gave up after 8 tries"):
+        await ask("own/m", refused(429))
+    assert 60 < sum(waits) < 80
+
+
+@pytest.mark.parametrize("status", [429, 413])
+async def test_a_request_above_the_limit_for_a_minute_is_an_overflow(ask, status):
+    with pytest.raises(ProviderError) as caught:
+        await ask(
+            "own/m", refused(status, "Request too large for m on tokens per min (TPM): Limit 6000, Requested 6294")
+        )
+    assert (caught.value.kind, caught.value.window) == (Failure.OVERFLOW, 6000)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "XML syntax error on line 3: unexpected EOF",
+        "expected element type <function> but have <parameter>",
+        "failed to parse JSON: invalid character '}'",
+        "empty function name",
+        "tool 'fly' not found",
+    ],
+)
+async def test_a_call_that_the_server_cannot_parse_is_told_to_the_model(talk, wire, words):
+    run = await talk("ollama/m", w.ndjson({"error": words}), w.ollama("Nothing to do."))
+    *_, lost, told = wire.last["messages"]
+    assert run.end.status == "answered" and len(wire.requests) == 2
+    assert lost["role"] == "assistant" and words in told["content"]
+
+
 async def test_a_silent_server_gets_one_more_try(ask, heard):
     with pytest.raises(ProviderError, match=r"`request_timeout`.*after 2 tries"):
         await ask("own/m", w.sse(HALF_CHAT, stall=True), request_timeout=0.2)
@@ -105,6 +163,10 @@ async def test_a_silent_server_gets_one_more_try(ask, heard):
         ("openai/m", w.sse({"type": "error", "code": "invalid_prompt", "message": "flagged"}), "400: flagged"),
         ("own/m", w.sse({"error": {"code": "400", "message": "bad field"}}), "400: bad field"),
         ("anthropic/m", refused(413), "413"),
+        ("gemini/m", google("5s", "Quota exceeded for metric: x, limit: 0, model: m"), "no quota for this model"),
+        ("own/m", refused(500, "Jinja Exception: roles must alternate"), "chat template of m refused"),
+        ("openrouter/m", refused(400, "Error", metadata={"raw": '{"error": {"message": "No"}}'}), "400: Error: No"),
+        ("openrouter/m", refused(400, "Error", metadata={"raw": "Nay", "provider_name": "Up"}), "Error: Up: Nay"),
     ],
 )
 async def test_what_waiting_cannot_mend_is_not_tried_again(ask, wire, model, answer, words):
