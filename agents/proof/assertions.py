@@ -146,6 +146,11 @@ class TestSources:
     def names_something_added(self, message: str) -> bool:
         return bool(_words(message) & (self._declared | self._new_modules))
 
+    def words(self, test: TestResult) -> list[str]:
+        """Those in its own source first, and then those in its helpers and tables."""
+        source = self._find(test)
+        return [word for node in (source.nodes if source else ()) for word in sorted(_words(text_of(node)))]
+
     def describe(self, test: TestResult) -> str:
         """What it asserts; of a test that has grown, what is new in it."""
         source = self._find(test)

@@ -62,6 +62,21 @@ class Selection:
 
     files: tuple[str, ...] = ()
     tests: tuple[TestResult, ...] = ()
+    # If not 0, the run also records what each test runs, and is stopped after this long.
+    trace_seconds: float = 0
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What one test ran in the project's files. Rows count from 0."""
+
+    # As in its `TestResult`.
+    file: str
+    path: tuple[str, ...]
+    failed: bool
+    rows: Mapping[str, frozenset[int]]
+    # The files and rows through which its error rose, innermost first.
+    stack: tuple[tuple[str, int], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -81,3 +96,4 @@ class Report:
     # The runner says that it found no tests, as opposed to saying nothing.
     ran_nothing: bool = False
     seconds: float = 0
+    traces: tuple[Trace, ...] = ()

@@ -62,9 +62,10 @@ class CheckRunner:
             instrument, check, selection, project=self.project, root=root, folder=folder, environment=self._environment
         )
         online = self._online or needs_network(check.command)
+        timeout = min(self.timeout, selection.trace_seconds) if selection and selection.trace_seconds else self.timeout
         began = time.monotonic()
         code, output = await scratch.run(
-            invocation.command, check.folder, invocation.variables, timeout=self.timeout, online=online
+            invocation.command, check.folder, invocation.variables, timeout=timeout, online=online
         )
         seconds = time.monotonic() - began
         return replace(

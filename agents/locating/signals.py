@@ -1,0 +1,141 @@
+"""The signs that a unit is the one to change, each from 0 to 1, and how much each counts."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PurePosixPath
+
+from ..context.repomap.words import MAX_REQUEST_CHARACTERS, request_paths, request_words
+from .model import Evidence
+from .search import TextSearch
+from .units import Unit
+
+MAX_ROWS = 5
+MAX_WORDS = 300
+LONG_ROWS = 100
+
+WEIGHTS = {
+    "text_in_source": 3.0,
+    "text_in_name": 1.5,
+    "text_in_place": 1.5,
+    "named": 2.0,
+    "owner_named": 1.0,
+    "file_named": 1.0,
+    "title_in_name": 1.5,
+    "title_in_source": 1.0,
+    "title_in_place": 1.0,
+    "test_in_source": 1.0,
+    "test_names": 1.0,
+    "frame": 2.0,
+    "coverage": 6.0,
+    "covered": 2.0,
+    "size": 2.0,
+    "function": 1.0,
+    "aside": -3.0,
+}
+
+_NAME = re.compile(r"[A-Za-z_$][A-Za-z0-9_$]*")
+_CODE = re.compile(r"(?<=[`.])\w+|\w+(?=[(`]|\.\w)|\w*(?:_|[a-z][A-Z])\w*", re.ASCII)
+# Folders that by convention hold code other than the product's own.
+_ASIDE = re.compile(r"(^|/)(_?examples?|docs?|bench(marks?)?|_?vendor|third_party|dist)/|\.d\.ts$")
+
+Signal = Mapping[int, float]
+
+
+class Signals:
+    """Units are known by their position."""
+
+    def __init__(self, units: Sequence[Unit]) -> None:
+        self._units = units
+        self._sources = TextSearch(f"{unit.comment}\n{unit.source}" for unit in units)
+        self._names = TextSearch(unit.name for unit in units)
+        self._places = TextSearch(f"{unit.path.rpartition('.')[0]} {unit.owner}" for unit in units)
+        self._by_name = _positions(unit.name for unit in units)
+        self._by_owner = _positions(unit.owner for unit in units)
+        self._by_path = _positions(unit.path for unit in units)
+
+    def scores(self, text: str, terms: Sequence[str], evidence: Evidence) -> list[float]:
+        scores = [0.0] * len(self._units)
+        for name, signal in self.measure(text, terms, evidence).items():
+            for position, value in signal.items():
+                scores[position] += WEIGHTS[name] * value
+        return scores
+
+    def measure(self, text: str, terms: Sequence[str], evidence: Evidence) -> dict[str, Signal]:
+        text = " ".join([*terms, text])[:MAX_REQUEST_CHARACTERS]
+        code = list(dict.fromkeys(_CODE.findall(text)))[:MAX_WORDS]
+        words = [*request_words(text), *code]
+        mentions = dict.fromkeys(_NAME.findall(text), 0.4) | dict.fromkeys(code, 1.0)
+        titles = request_words(" ".join([*evidence.test_names, *(PurePosixPath(f).stem for f in evidence.test_files)]))
+        coverage = self._coverage(evidence)
+        units = list(enumerate(self._units))
+        return {
+            "text_in_source": self._sources.scores(words),
+            "text_in_name": self._names.scores(words),
+            "text_in_place": self._places.scores(words),
+            "named": _shared(self._by_name, mentions),
+            "owner_named": {n: weight for name, weight in mentions.items() for n in self._by_owner.get(name, ())},
+            "file_named": {n: 1 for path in request_paths(text) for n in self._in_file(path)},
+            "title_in_name": self._names.scores(titles),
+            "title_in_source": self._sources.scores(titles),
+            "title_in_place": self._places.scores(titles),
+            "test_in_source": self._sources.scores(evidence.test_words[:MAX_WORDS]),
+            "test_names": _shared(self._by_name, dict.fromkeys(evidence.test_words, 1.0)),
+            "frame": self._frames(evidence),
+            "coverage": coverage,
+            "covered": dict.fromkeys(coverage, 1),
+            "size": {n: min(math.log(unit.end - unit.start, LONG_ROWS), 1) for n, unit in units},
+            "function": {n: 1 for n, unit in units if unit.is_function},
+            "aside": {n: 1 for path, inside in self._by_path.items() if _ASIDE.search(path) for n in inside},
+        }
+
+    def _in_file(self, path: str) -> list[int]:
+        if path in self._by_path:
+            return self._by_path[path]
+        return [n for name, inside in self._by_path.items() if _same_file(name, path) for n in inside]
+
+    def _frames(self, evidence: Evidence) -> Signal:
+        found: dict[int, float] = {}
+        for frame in evidence.frames:
+            for n in self._in_file(frame.path):
+                if self._units[n].start <= frame.row < self._units[n].end:
+                    found.setdefault(n, 1 / (1 + len(found)))
+        return found
+
+    def _coverage(self, evidence: Evidence) -> Signal:
+        found = {}
+        for path, rows in evidence.coverage.items():
+            for n in self._by_path.get(path, ()):
+                if best := max(rows.get(row, 0) for row in range(self._units[n].start, self._units[n].end)):
+                    found[n] = best
+        best = max(found.values(), default=1)
+        return {n: score / best for n, score in found.items()}
+
+
+def suspicious_rows(unit: Unit, evidence: Evidence) -> tuple[int, ...]:
+    """Where it failed, and then the rows that set the failing tests apart from the passing ones."""
+    inside = range(unit.start, unit.end)
+    failed = [frame.row for frame in evidence.frames if frame.row in inside and _same_file(unit.path, frame.path)]
+    scores = {row: score for row, score in evidence.coverage.get(unit.path, {}).items() if row in inside}
+    usual = min(scores.values(), default=0)
+    telling = sorted((row for row in scores if scores[row] > usual), key=lambda row: (-scores[row], row))
+    return tuple(dict.fromkeys([*failed, *telling]))[:MAX_ROWS]
+
+
+def _same_file(path: str, printed: str) -> bool:
+    return f"/{path}".endswith(f"/{printed}")
+
+
+def _positions(keys: Iterable[str]) -> dict[str, list[int]]:
+    found = defaultdict(list)
+    for position, key in enumerate(keys):
+        found[key].append(position)
+    return dict(found)
+
+
+def _shared(positions: Mapping[str, list[int]], weights: Mapping[str, float]) -> Signal:
+    """A name that many units have says less about each."""
+    return {
+        n: weight / math.sqrt(len(positions[name])) for name, weight in weights.items() for n in positions.get(name, ())
+    }
