@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
@@ -16,6 +17,7 @@ from ..daily.dates import Clock
 from ..daily.settings import DailySettings
 from ..http import refusal
 from ..text import one_line
+from .dav_auth import PasswordAuth
 from .files import FileCalendar
 from .model import OVERTAKEN
 
@@ -39,6 +41,10 @@ class Dav:
     context: ToolContext
     account: Account
     password: str
+
+    @cached_property
+    def _auth(self) -> PasswordAuth:
+        return PasswordAuth(self.account.name, self.account.user, self.password)
 
     async def calendars(self, clock: Clock) -> list[FileCalendar]:
         """The account's address may be that of the server, the user, or one calendar."""
@@ -64,11 +70,11 @@ class Dav:
         return calendars
 
     async def request(self, method: str, url: str, **options: Any) -> httpx.Response:
-        pace, auth = self.context.settings(DailySettings).calendar.per_minute, (self.account.user, self.password)
+        pace = self.context.settings(DailySettings).calendar.per_minute
         for _ in range(MAX_REDIRECTS):
             self._check_own(url)
             response = await exchange(
-                self.context, self.account.name, method, url, per_minute=pace, auth=auth, **options
+                self.context, self.account.name, method, url, per_minute=pace, auth=self._auth, **options
             )
             if response.status_code == 401:
                 raise ToolError(f"{self.account.name} refused the password. Run `aries auth caldav` again.")
