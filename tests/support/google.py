@@ -91,7 +91,8 @@ FIELDS = {
     "Message": "raw threadId",
     "BatchModifyMessagesRequest": "addLabelIds ids removeLabelIds",
     "FreeBusyRequest": "items timeMax timeMin",
-    "Event": "attendees description end id location recurrence reminders start summary transparency",
+    "Event": "attendees description end eventType id location outOfOfficeProperties recurrence reminders start "
+    "summary transparency",
 }
 VALUES = {"sendUpdates": ("all",), "minAccessRole": ("reader",)}
 FORMATS = {"messages.get": "raw", "threads.get": "minimal"}
@@ -174,6 +175,7 @@ class Calendar:
     def __init__(self):
         # Series, single events and exceptions, by id. `told` has whom each change was sent to.
         self.events, self.told, self._versions = {}, [], count(1)
+        self.role = "owner"
 
     def put(self, item):
         for side in ("start", "end"):
@@ -190,7 +192,7 @@ class Calendar:
         return {"items": [self.calendarList_get()]}
 
     def calendarList_get(self, **_):  # noqa: N802
-        return {"id": ADDRESS, "primary": True, "accessRole": "owner", "summary": ADDRESS}
+        return {"id": ADDRESS, "primary": True, "accessRole": self.role, "summary": ADDRESS}
 
     def freebusy_query(self, body, **_):
         busy = {"busy": [{"start": "2031-03-17T08:00:00Z", "end": "2031-03-17T12:00:00Z"}]}

@@ -43,8 +43,12 @@ _TELL_GUESTS = {"sendUpdates": "all"}
 # What the later part of a series takes over from the earlier.
 _COPIED = (
     "summary description location attendees colorId reminders transparency visibility extendedProperties "
-    "guestsCanInviteOthers guestsCanModify guestsCanSeeOtherGuests conferenceData attachments"
+    "guestsCanInviteOthers guestsCanModify guestsCanSeeOtherGuests conferenceData attachments "
+    "eventType birthdayProperties focusTimeProperties outOfOfficeProperties workingLocationProperties"
 )
+_WRITERS = ("owner", "writer", "writerWithoutPrivateAccess")
+_SEE_PRIVATE = ("owner", "writer")
+_PRIVATE = ("private", "confidential")
 # A description may be HTML or plain text, and Google does not say which.
 _TAG = re.compile(r"</\w[\w-]*>|<(?:br|p|li|hr|img)(?:\s[^<>]*)?/?>", re.IGNORECASE)
 _ENTITY = re.compile(r"&#?\w+;")
@@ -81,7 +85,8 @@ class GoogleCalendar:
     def __init__(self, api: Api, entry: Json, clock: Clock) -> None:
         title = one_line(entry.get("summaryOverride") or entry.get("summary") or entry["id"], 60)
         self.name = api.account.name if entry.get("primary") else f"{api.account.name}/{title}"
-        self.address, self.writable = api.account.address, entry.get("accessRole") in ("owner", "writer")
+        self.address, self.writable = api.account.address, entry.get("accessRole") in _WRITERS
+        self._sees_private = entry.get("accessRole") in _SEE_PRIVATE
         self._api, self._clock, self._events = api, clock, f"calendars/{quote(entry['id'], safe='')}/events"
 
     async def between(self, start: datetime, end: datetime) -> Found:
@@ -111,6 +116,8 @@ class GoogleCalendar:
     async def changing(self, event: Event, changes: Changes | None, scope: Scope) -> Edit:
         if self._event(item := await self._item(event.key)) != event:
             raise ToolError(OVERTAKEN)
+        if self._is_hidden(item):
+            raise ToolError(f"That event is private, and {self.name} is shared without access to private events.")
         target = await self._item(item["recurringEventId"]) if event.slot and scope != "this" else item
         if target.get("attendeesOmitted") and changes and (changes.invite or changes.uninvite):
             raise ToolError("Google does not show all of this event's guests, so changing them could drop some.")
@@ -262,6 +269,9 @@ class GoogleCalendar:
         moment = datetime.fromisoformat(given["dateTime"])
         return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
 
+    def _is_hidden(self, item: Json) -> bool:
+        return item.get("visibility") in _PRIVATE and not self._sees_private
+
     def _is_own(self, guest: Json) -> bool:
         return bool(guest.get("email", "").lower() == self.address.lower())
 
@@ -273,7 +283,7 @@ class GoogleCalendar:
             self.name,
             item["id"],
             slot_of(self._moment(item["originalStartTime"])) if "recurringEventId" in item else "",
-            item.get("summary") or "(no title)",
+            item.get("summary") or ("(private)" if self._is_hidden(item) else "(no title)"),
             self._moment(item["start"]),
             self._moment(item["end"]),
             item.get("location", ""),

@@ -196,6 +196,30 @@ async def test_google_tells_guests_knows_their_time_and_doubles_nothing(google_a
     assert [each["start"] for each in slots] == ["2031-03-17T13:00:00+01:00"]
 
 
+async def test_a_writer_without_private_access_changes_all_but_private_events(google_account, use, tools, listed):
+    google_account.calendar.role = "writerWithoutPrivateAccess"
+    times = {side: {"dateTime": f"2031-03-17T{hour}:00:00Z"} for side, hour in (("start", "09"), ("end", "10"))}
+    google_account.calendar.put({"id": "hidden", "visibility": "private", **times})
+    await use("calendar_create_event", title="Lunch", start="2031-03-18 12:00")
+    hidden, lunch = await listed()
+    assert (hidden["title"], lunch["title"]) == ("(private)", "Lunch") and len(google_account.calendar.events) == 2
+    assert "is private" in (await tools("calendar_update_event", event_id=hidden["id"], title="Mine")).output
+
+
+async def test_the_rest_of_a_google_series_keeps_its_type(google_account, use, listed):
+    times = {
+        side: {"dateTime": f"2031-03-17T{hour}:00:00Z", "timeZone": "UTC"}
+        for side, hour in (("start", "09"), ("end", "10"))
+    }
+    kind = {
+        "eventType": "outOfOffice",
+        "outOfOfficeProperties": {"autoDeclineMode": "declineAllConflictingInvitations"},
+    }
+    google_account.calendar.put({"id": "away", "recurrence": ["RRULE:FREQ=DAILY;COUNT=3"], **times, **kind})
+    await use("calendar_update_event", event_id=(await listed())[1]["id"], title="Away", scope="following")
+    assert [kind.items() <= event.items() for event in google_account.calendar.events.values()] == [True, True]
+
+
 async def test_answering_an_invitation_on_google(google_account, use, listed):
     guests = [{"email": "ada@example.org", "responseStatus": "accepted", "comment": "Yes"}, {"email": "me@example.com"}]
     times = {side: {"dateTime": f"2031-03-17T{hour}:00:00Z"} for side, hour in (("start", "09"), ("end", "10"))}
