@@ -65,6 +65,20 @@ service imap-login {{
 """
 
 
+# All mail once more, that of the trash included.
+_ALL_MAIL = """
+mail_plugins = virtual
+namespace virtual {{
+  prefix = Virtual.
+  separator = .
+  location = virtual:{root}/virtual:INDEX=~/virtual
+  mailbox All {{
+    special_use = \\All
+  }}
+}}
+"""
+
+
 class Tls:
     """A certificate for `localhost` that nobody has signed."""
 
@@ -111,7 +125,7 @@ def dovecot_program():
 
 
 @contextmanager
-def dovecot(tls):
+def dovecot(tls, *, all_mail=False):
     """Gives its ports for TLS and for STARTTLS. Every name is a user, with an empty mailbox."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         root, ports = Path(folder), {"secure": free_port(), "plain": free_port()}
@@ -124,6 +138,10 @@ def dovecot(tls):
         settings = _DOVECOT.format(
             root=root, tls=tls, users=users, password=PASSWORD, uid=owner.pw_uid, gid=owner.pw_gid, **ports
         )
+        if all_mail:
+            (root / "virtual/All").mkdir(parents=True)
+            (root / "virtual/All/dovecot-virtual").write_text("*\n  all\n")
+            settings += _ALL_MAIL.format(root=root)
         (root / "dovecot.conf").write_text(settings)
         with running([dovecot_program(), "-F", "-c", root / "dovecot.conf"], ports["secure"]):
             yield ports["secure"], ports["plain"]

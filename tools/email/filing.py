@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -49,21 +49,19 @@ async def email_mark(
 @proposing_tool(namespace="email")
 async def email_archive(context: ToolContext, message_ids: Handles) -> Proposal:
     """Archive email messages, which takes them out of the inbox."""
-    return await _filing(context, "email_archive", "Archive", message_ids, lambda mail: _moving(mail, "archive"))
+    return await _moving(context, "email_archive", "Archive", message_ids, "archive")
 
 
 @proposing_tool(namespace="email")
 async def email_trash(context: ToolContext, message_ids: Handles) -> Proposal:
     """Delete email messages by moving them to the trash."""
-    return await _filing(context, "email_trash", _TO_TRASH, message_ids, lambda mail: _moving(mail, "trash"))
+    return await _moving(context, "email_trash", _TO_TRASH, message_ids, "trash")
 
 
 @proposing_tool(namespace="email")
 async def email_move(context: ToolContext, message_ids: Handles, folder: Words) -> Proposal:
     """Move (file) email messages to a folder, which is made if need be."""
-    return await _filing(
-        context, "email_move", f"Move to {one_line(folder)}", message_ids, lambda mail: _moving(mail, folder)
-    )
+    return await _moving(context, "email_move", f"Move to {one_line(folder)}", message_ids, folder)
 
 
 @proposing_tool(namespace="email")
@@ -110,8 +108,20 @@ async def email_undo(context: ToolContext, batch: Annotated[int, Field(ge=0, lt=
     return _proposal(post, "email_undo", f"Undo batch {row.id} ({row.summary})", mails, commit)
 
 
-async def _moving(mail: Mail, name: str) -> Change:
-    folder, held = await mail.mailbox.folder(name), mail.stored.folders
+async def _moving(context: ToolContext, name: str, summary: str, handles: Sequence[str], to: str) -> Proposal:
+    post = await Post.open(context)
+    mails = {mail.id: mail for mail in await post.fetch(handles, whole=False)}
+    changes = {}
+    for mailbox in dict.fromkeys(mail.mailbox for mail in mails.values()):
+        folder, own = await mailbox.folder(to), [mail for mail in mails.values() if mail.mailbox is mailbox]
+        for mail, stored in zip(own, await mailbox.movable([mail.stored for mail in own], folder), strict=True):
+            mails[mail.id] = replace(mail, stored=stored)
+            changes[mail.id] = _move(mails[mail.id], folder).on(stored)
+    return _batch(post, name, summary, list(mails.values()), changes)
+
+
+def _move(mail: Mail, folder: str) -> Change:
+    held = mail.stored.folders
     if not mail.mailbox.has_labels:
         return Change(add=(folder,), remove=held)
     return Change(add=(folder,) if folder else (), remove=tuple(each for each in held if each in _PLACES))
@@ -127,7 +137,11 @@ async def _filing(
 ) -> Proposal:
     post = await Post.open(context)
     mails = await post.fetch(handles, whole=False)
-    changes = {mail.id: (await wanted(mail)).on(mail.stored) for mail in mails}
+    return _batch(post, name, summary, mails, {mail.id: (await wanted(mail)).on(mail.stored) for mail in mails})
+
+
+def _batch(post: Post, name: str, summary: str, mails: Sequence[Mail], changes: Mapping[str, Change]) -> Proposal:
+    context = post.context
 
     async def commit() -> ToolResult:
         reversal = {handle: asdict(change.reverse) for handle, change in changes.items() if change != Change()}

@@ -98,6 +98,9 @@ class Gmail:
         found = await self._api.call("GET", path, params={"format": "minimal"}, cost=_COSTS["thread"])
         return await self.fetch([each["id"] for each in found.get("messages", ())])
 
+    async def movable(self, messages: Sequence[Stored], folder: str) -> list[Stored]:
+        return list(messages)
+
     async def change(self, changes: Mapping[str, Change]) -> dict[str, Stored]:
         alike, outcomes = defaultdict(list), dict[str, Stored]()
         for key, change in changes.items():

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby, islice
 from typing import Any, TypeVar
 
 from imapclient import IMAPClient, exceptions  # type: ignore[import-untyped]
@@ -21,7 +21,9 @@ from ..pacing import Pacer
 from ..text import one_line
 from ..transport import certificates
 from . import smtp
-from .folders import INBOX, family_of, folder_called, matches
+from .folders import INBOX, family_of
+from .imap_layout import GMAIL_EXTENSION, FolderLayout
+from .imap_search import FolderSearch
 from .model import GONE, MAX_BYTES, OPENING_BYTES, Change, Outgoing, Query, Stored
 
 T = TypeVar("T")
@@ -29,17 +31,7 @@ T = TypeVar("T")
 PAGE = 100
 MAX_FOLDERS_SEARCHED = 100
 MAX_IDS_SEARCHED = 10
-MAX_SORTED = 5000
 
-_SPECIAL = {
-    b"\\All": "archive",
-    b"\\Archive": "archive",
-    b"\\Trash": "trash",
-    b"\\Sent": "sent",
-    b"\\Drafts": "drafts",
-    b"\\Junk": "spam",
-}
-_NO_FOLDER = {b"\\noselect", b"\\nonexistent"}
 _SEEN, _FLAGGED = b"\\Seen", b"\\Flagged"
 
 logging.getLogger("imapclient").addHandler(logging.NullHandler())
@@ -54,20 +46,14 @@ class Imap:
         self.name, self.address, self.sends = account.name, account.address, account.smtp is not None
         self._context, self._account, self._password = context, account, password
         self._settings = context.settings(DailySettings).email
-        self._listing: tuple[list[str], dict[str, str], str, str] | None = None
+        self._known_layout: FolderLayout | None = None
         self.unseen: list[str] = []
 
     async def folders(self) -> list[str]:
-        self._listing = self._listing or await self._use(_Session.listing)
-        return self._listing[0]
+        return (await self._layout()).names
 
     async def folder(self, name: str) -> str:
-        if name.strip().lower() == "inbox":
-            return INBOX
-        await self.folders()
-        assert self._listing
-        names, roles, prefix, delimiter = self._listing
-        return folder_called(name if name in names else name.replace("/", delimiter), names, roles, prefix)
+        return INBOX if name.strip().lower() == "inbox" else (await self._layout()).folder(name)
 
     async def search(self, query: Query) -> list[Stored]:
         if query.folder:
@@ -83,8 +69,34 @@ class Imap:
     async def thread(self, message: Stored) -> list[Stored]:
         family = await asyncio.to_thread(family_of, message)
         ids = list(dict.fromkeys([*family[:1], *family[-MAX_IDS_SEARCHED:]]))
-        keys = await self._everywhere(lambda session, name: session.naming(name, ids))
-        return await self.fetch(list(dict.fromkeys([message.key, *keys])))
+        found = await self._everywhere(lambda session, name: session.naming(name, ids))
+        return await self.fetch([each.key for each in found])
+
+    async def movable(self, messages: Sequence[Stored], folder: str) -> list[Stored]:
+        layout = await self._layout()
+        archiving = layout.is_gmail and folder == layout.folder("archive")
+
+        def places(message: Stored) -> list[str]:
+            """Where else to look for it."""
+            if not message.folders or message.folders[0] in (INBOX, *layout.discarded):
+                return []
+            if archiving:
+                return [INBOX]
+            if message.folders[0] not in layout.views:
+                return []
+            return [name for name in layout.searched if name == layout.all_mail or name not in layout.views]
+
+        def find(session: _Session, message: Stored) -> Stored:
+            if not (names := places(message)):
+                return message
+            # What Gmail does not have in the inbox is archived already, and keeps its labels.
+            return session.same_in(names, message.key) or (
+                replace(message, folders=(folder,)) if archiving else message
+            )
+
+        if not any(map(places, messages)):
+            return list(messages)
+        return await self._use(lambda session: [find(session, message) for message in messages])
 
     async def change(self, changes: Mapping[str, Change]) -> dict[str, Stored]:
         def change(session: _Session) -> dict[str, Stored]:
@@ -114,13 +126,17 @@ class Imap:
         if self.sends:
             await self._with_smtp(lambda _: None)
 
-    async def _everywhere(self, look: Callable[["_Session", str], list[T]]) -> list[T]:
-        """In all but the trash and the spam. A folder that the server refuses fails alone."""
-        skipped = [await self.folder(role) for role in ("trash", "spam")]
-        folders = [each for each in await self.folders() if each not in skipped]
+    async def _layout(self) -> FolderLayout:
+        self._known_layout = self._known_layout or await self._use(lambda session: session.layout())
+        return self._known_layout
+
+    async def _everywhere(self, look: Callable[["_Session", str], list[Stored]]) -> list[Stored]:
+        """Each message once, from all but the trash and the spam. A folder that the server refuses fails alone."""
+        layout = await self._layout()
+        folders = layout.searched
         self.unseen = folders[MAX_FOLDERS_SEARCHED:]
 
-        def run(session: _Session) -> list[T]:
+        def run(session: _Session) -> list[Stored]:
             found = []
             for name in folders[:MAX_FOLDERS_SEARCHED]:
                 try:
@@ -129,7 +145,7 @@ class Imap:
                     if name == INBOX or isinstance(error, exceptions.IMAPClientAbortError):
                         raise
                     self.unseen.append(name)
-            return found
+            return layout.once_each(found)
 
         return await self._use(run)
 
@@ -193,16 +209,10 @@ class _Session:
 
     def __init__(self, client: Any) -> None:
         self._client, self._selected, self._validity = client, ("", False), 0
+        self._folder = FolderSearch(client, 0)
 
-    def listing(self) -> tuple[list[str], dict[str, str], str, str]:
-        """The folders, those that have a role, what a new one's name must begin with, and what separates its levels."""
-        listed = self._client.list_folders()
-        folders = [(flags, str(name)) for flags, _, name in listed if not _NO_FOLDER & {f.lower() for f in flags}]
-        delimiter = next((each.decode() for _, each, _ in listed if each), "/")
-        roles = {role: name for mark, role in _SPECIAL.items() for flags, name in folders if mark in flags}
-        personal = self._client.namespace().personal if self._client.has_capability("NAMESPACE") else None
-        names = sorted((name for _, name in folders), key=lambda name: (name != INBOX, name))
-        return names, roles, personal[0][0] if personal else "", delimiter
+    def layout(self) -> FolderLayout:
+        return FolderLayout.read(self._client)
 
     def search(self, folder: str, query: Query) -> list[Stored]:
         if not self._client.folder_exists(folder):
@@ -211,24 +221,27 @@ class _Session:
         criteria: list[Any] = ["UNDELETED", *["UNSEEN"] * query.unread]
         for key, words in (("TEXT", query.words), ("FROM", query.sender), ("SUBJECT", query.subject)):
             criteria += [part for word in words.split() for part in (key, _term(word))]
-        # The server knows only its own days, so the exact times are checked here.
+        # The server knows only its own days, so the exact times are checked afterwards.
         criteria += ["SINCE", query.since.date() - timedelta(1)] if query.since else []
         criteria += ["BEFORE", query.before.date() + timedelta(2)] if query.before else []
-        # Some servers know no character set but ASCII.
-        uids = self._by_arrival(self._client.search(criteria, None if str(criteria).isascii() else "UTF-8"))
-        timed = Query(since=query.since, before=query.before)
-        found: list[Stored] = []
-        while uids and len(found) < query.limit:
-            page, uids = uids[-min(query.limit, PAGE) :], uids[: -min(query.limit, PAGE)]
-            found += [each for each in self._fetch(folder, page[::-1], whole=False) if matches(each, timed)]
-        return found
+        return self._fetch(folder, self._folder.newest(criteria, query), whole=False)
 
-    def naming(self, folder: str, ids: Sequence[str]) -> list[str]:
+    def naming(self, folder: str, ids: Sequence[str]) -> list[Stored]:
         """The messages that have one of `ids`, or answer one."""
         self._select(folder)
         tests = [("HEADER", name, _term(each)) for each in ids for name in ("Message-ID", "References", "In-Reply-To")]
         criteria = ["UNDELETED", *["OR"] * (len(tests) - 1), *(part for test in tests for part in test)]
-        return [self._key(folder, uid) for uid in self._client.search(criteria)[-PAGE:]] if tests else []
+        uids = islice(chain.from_iterable(self._folder.matching(criteria)), PAGE) if tests else ()
+        return self._fetch(folder, list(dict.fromkeys(uids)), whole=False)
+
+    def same_in(self, folders: Sequence[str], key: str) -> Stored | None:
+        """That message, as the first of `folders` that has it shows it."""
+        known = self._described(self._locate(key))
+        for folder in folders if known else ():
+            self._select(folder)
+            if uid := self._find(known):
+                return next(iter(self._fetch(folder, [uid], whole=False)), None)
+        return None
 
     def fetch(self, keys: Sequence[str], *, whole: bool) -> dict[str, Stored]:
         found: dict[str, Stored] = {}
@@ -240,7 +253,7 @@ class _Session:
 
     def change(self, key: str, change: Change) -> str:
         uid, client = self._locate(key, writing=True), self._client
-        if not (known := client.fetch([uid], _IDENTITY).get(uid)):
+        if not (known := self._described(uid)):
             raise ToolError(GONE)
         for flag, on in ((_SEEN, None if change.unread is None else not change.unread), (_FLAGGED, change.starred)):
             if on is not None:
@@ -259,7 +272,9 @@ class _Session:
         arrived = client.fetch(client.search(["UID", f"{first}:*"]), _IDENTITY)
         same = (n for n, each in arrived.items() if n >= first and _identity(each) == _identity(known))
         # Gmail's All Mail has had it all along.
-        return self._key(target, next(same, None) or self._among_older(known))
+        if not (moved := next(same, None) or self._find(known)):
+            raise ToolError("it was moved, but cannot be found there, so this cannot be undone")
+        return self._key(target, moved)
 
     def keep(self, folder: str, message: Outgoing, flags: Sequence[bytes]) -> Stored:
         self._next_uid(folder)
@@ -272,20 +287,23 @@ class _Session:
             raise ToolError(f"The server took the message, but does not show it in {folder}.")
         return found[0]
 
-    def _by_arrival(self, uids: list[int]) -> list[int]:
-        """An old message that is moved here gets the highest number, so numbers alone do not tell."""
-        older, latest, dates = uids[:-MAX_SORTED], uids[-MAX_SORTED:], dict[int, float]()
-        for start in range(0, len(latest), 1000):
-            fetched = self._client.fetch(latest[start : start + 1000], ["INTERNALDATE"]).items()
-            dates |= {uid: each[b"INTERNALDATE"].timestamp() for uid, each in fetched if each.get(b"INTERNALDATE")}
-        return older + sorted(latest, key=lambda uid: dates.get(uid, 0))
+    def _described(self, uid: int) -> dict[bytes, Any]:
+        fields = [*_IDENTITY, *["X-GM-MSGID"] * self._client.has_capability(GMAIL_EXTENSION)]
+        return dict(self._client.fetch([uid], fields).get(uid, {}))
 
-    def _among_older(self, known: dict[bytes, Any]) -> int:
-        size = known[b"RFC822.SIZE"]
-        alike = self._client.fetch(self._client.search(["LARGER", size - 1, "SMALLER", size + 1]), _IDENTITY)
-        if not (uid := next((n for n, each in alike.items() if _identity(each) == _identity(known)), 0)):
-            raise ToolError("it was moved, but cannot be found there, so this cannot be undone")
-        return int(uid)
+    def _find(self, known: dict[bytes, Any]) -> int | None:
+        """Its UID in the selected folder."""
+        if gmail_id := known.get(b"X-GM-MSGID"):
+            return next(iter(self._client.search(["X-GM-MSGID", gmail_id])), None)
+        size, day = known[b"RFC822.SIZE"], known[b"INTERNALDATE"].date()
+        same_day = ["SINCE", day - timedelta(1), "BEFORE", day + timedelta(2)]
+        same_size = ["LARGER", max(size - 1, 0), "SMALLER", size + 1]
+        uids = chain.from_iterable(self._folder.matching(["UNDELETED", *same_day, *same_size]))
+        while page := list(islice(uids, PAGE)):
+            for uid, fetched in self._client.fetch(page, _IDENTITY).items():
+                if _identity(fetched) == _identity(known):
+                    return int(uid)
+        return None
 
     def _next_uid(self, folder: str) -> int:
         if not self._client.folder_exists(folder):
@@ -296,7 +314,8 @@ class _Session:
     def _select(self, folder: str, *, writing: bool = False, afresh: bool = False) -> None:
         if afresh or self._selected != (folder, writing):
             self._selected = "", False
-            self._validity = self._client.select_folder(folder, readonly=not writing)[b"UIDVALIDITY"]
+            state = self._client.select_folder(folder, readonly=not writing)
+            self._validity, self._folder = state[b"UIDVALIDITY"], FolderSearch(self._client, state[b"EXISTS"])
             self._selected = folder, writing
 
     def _locate(self, key: str, *, writing: bool = False) -> int:

@@ -65,6 +65,9 @@ class Maildir:
 
         return await self.fetch(await asyncio.to_thread(related))
 
+    async def movable(self, messages: Sequence[Stored], folder: str) -> list[Stored]:
+        return list(messages)
+
     async def change(self, changes: Mapping[str, Change]) -> dict[str, Stored]:
         def change() -> dict[str, Stored]:
             files = self._located(changes)

@@ -98,6 +98,9 @@ class Mailbox(Protocol):
 
     async def thread(self, message: Stored) -> list[Stored]: ...
 
+    async def movable(self, messages: Sequence[Stored], folder: str) -> list[Stored]:
+        """Each as it is in the folder that it must leave to go to `folder`, which a search may not have shown."""
+
     async def change(self, changes: Mapping[str, Change]) -> dict[str, Stored]:
         """For each key, one that has the key that the message has now, or a fault."""
 

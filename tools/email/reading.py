@@ -81,7 +81,7 @@ async def email_thread(context: ToolContext, message_id: Handle, page: Annotated
     post = await Post.open(context)
     mail, clock = await post.one(message_id), post.clock
     found = await post.read(mail.mailbox, await mail.mailbox.thread(mail.stored))
-    thread = sorted({each.letter.message_id or each.id: each for each in [*found, mail]}.values(), key=lambda m: m.date)
+    thread = sorted({_substance(each): each for each in [*found, mail]}.values(), key=lambda m: m.date)
     texts = (
         each.line(clock) if each.stored.fault else f"{_heading(each, clock)}\n\n{each.letter.own_words}"
         for each in thread
@@ -121,6 +121,12 @@ async def email_save_attachment(
 
     intents: list[Intent] = [Service("email_save_attachment", "reads mail", changes=False), Write(str(file))]
     return Proposal(intents, Preview(kind="text", text=f"{part}\nfrom {mail.letter.sender}\nsaved as {name}"), commit)
+
+
+def _substance(mail: Mail) -> object:
+    """What the sent copy of a message shares with the one that came back. A Message-ID alone may be used twice."""
+    letter = mail.letter
+    return mail.id if mail.stored.fault else (letter.message_id or mail.date, letter.subject, letter.own_words)
 
 
 def _heading(mail: Mail, clock: Clock) -> str:
