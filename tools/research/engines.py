@@ -29,6 +29,14 @@ class Hit:
     snippet: str
 
 
+class BlockedError(ToolError):
+    """The web was not searched, or not all of it. `hits` has what was found even so."""
+
+    def __init__(self, message: str, hits: list[Hit]) -> None:
+        super().__init__(message)
+        self.hits = hits
+
+
 def usual_engines(context: ToolContext) -> list[EngineName]:
     """Those that the user has listed; or else those that are set up, and the one that needs nothing."""
     settings = context.settings(ResearchSettings).search
@@ -38,15 +46,21 @@ def usual_engines(context: ToolContext) -> list[EngineName]:
 
 async def _ddgs(context: ToolContext, _: SearchSettings, query: str, count: int) -> list[Hit]:
     def search() -> list[Hit]:
-        from ddgs import DDGS
         from ddgs.exceptions import DDGSException
 
+        from . import keyless
+
         try:
-            return _hits(DDGS(timeout=MAX_SECONDS // 2).text(query, max_results=count), "href", "body")
+            outcome = keyless.search(query, count, MAX_SECONDS // 2, context.environment)
         except DDGSException as error:
-            if "No results" in str(error):
-                return []
-            raise ToolError(f"ddgs is blocked or cannot be reached ({one_line(str(error), 100)}).") from None
+            raise ToolError(f"ddgs could not search ({one_line(str(error), 100)}).") from None
+        hits = _hits(outcome.results, "href", "body")
+        failed = [f"{site}: {why}" for site, why in sorted(outcome.failures.items()) if why]
+        if failed and len(failed) == len(outcome.failures):
+            raise BlockedError(f"ddgs is blocked or cannot reach its search sites ({'; '.join(failed)}).", hits)
+        if failed and not hits:
+            raise ToolError(f"ddgs found nothing, but is blocked by or cannot reach some sites ({'; '.join(failed)}).")
+        return hits
 
     return await asyncio.to_thread(search)
 

@@ -1,7 +1,7 @@
 import asyncio
 from functools import partial
 from importlib import import_module
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
@@ -13,7 +13,11 @@ from .passages import pages_of
 from .reading import page_size
 from .settings import EngineName, ResearchSettings
 
+if TYPE_CHECKING:
+    from .engines import Hit
+
 MAX_QUERY_CHARACTERS = 400
+_MAY_BE_CAPTCHA = " Its sites answered, but one that blocks it with a captcha looks the same."
 
 
 @tool(
@@ -36,6 +40,7 @@ async def web_search(
     order = list(dict.fromkeys([*([engine] if engine else []), *usual]))
     failures: list[str] = []
     empty: list[str] = []
+    last_resort: tuple[str, list[Hit]] | None = None
     for name in order:
         context.progress(f"Asking {name}")
         attempt = partial(engines.ENGINES[name], context, settings, query, count)
@@ -44,16 +49,24 @@ async def web_search(
             hits = await context.shared(Pacer).call(name, attempt, per_minute=settings.per_minute, attempts=attempts)
         except ToolError as error:
             failures.append(str(error))
+            if isinstance(error, engines.BlockedError) and error.hits:
+                last_resort = name, error.hits
             continue
-        if hits := hits[:count]:
-            listing = "\n".join(f"{n}. {hit.title}\n{hit.url}\n{hit.snippet}".rstrip() for n, hit in enumerate(hits, 1))
-            detail, facts = f"{counted(len(hits), 'result')} from {name}", {"offers": [hit.url for hit in hits]}
-            return ToolResult(
-                pages_of(listing, page_size(context))[0],
-                data=hits,
-                evidence=[Evidence(kind="results", target=query, detail=detail, facts=facts)],
-                source=f"a search with {name}",
-                note=" ".join([*failures, *empty, "Open a page before you cite it."]),
-            )
-        empty.append(f"{name} found nothing.")
+        if hits:
+            return _found(context, query, name, hits[:count], [*failures, *empty])
+        empty.append(f"{name} found nothing.{_MAY_BE_CAPTCHA if name == 'ddgs' else ''}")
+    if last_resort:
+        return _found(context, query, *last_resort, [*failures, *empty])
     return ToolResult(" ".join([*failures, *empty]), ok=bool(empty), data=[])
+
+
+def _found(context: ToolContext, query: str, engine: str, hits: list["Hit"], notes: list[str]) -> ToolResult:
+    listing = "\n".join(f"{n}. {hit.title}\n{hit.url}\n{hit.snippet}".rstrip() for n, hit in enumerate(hits, 1))
+    detail, facts = f"{counted(len(hits), 'result')} from {engine}", {"offers": [hit.url for hit in hits]}
+    return ToolResult(
+        pages_of(listing, page_size(context))[0],
+        data=hits,
+        evidence=[Evidence(kind="results", target=query, detail=detail, facts=facts)],
+        source=f"a search with {engine}",
+        note=" ".join([*notes, "Open a page before you cite it."]),
+    )

@@ -1,8 +1,12 @@
+import json
+from types import SimpleNamespace
+
+import primp
 import pytest
-from ddgs.exceptions import DDGSException, RatelimitException
 
 from aries.tools import ToolError
 from aries.tools.pacing import Bucket, Pacer, PassingError
+from aries.tools.research.keyless import search as search_without_key
 from aries.tools.retry import retry_after
 from support.site import Page, as_json
 
@@ -16,20 +20,21 @@ HIT = {
 
 @pytest.fixture(autouse=True)
 def keyless(monkeypatch):
-    """In place of ddgs, which would go to the internet."""
+    """What each site answers ddgs, whose HTTP client is replaced. The others have no results."""
+    answers = {}
 
-    class Keyless:
-        outcome = DDGSException("No results found.")
+    def request(method, url, **_):
+        nothing = {"wikipedia": '["", [], [], []]', "grokipedia": '{"results": []}'}
+        usual = next((text for name, text in nothing.items() if name in url), "<p>Nothing</p>")
+        answer = next((answer for name, answer in answers.items() if name in url), usual)
+        if isinstance(answer, Exception):
+            raise answer
+        status, text = (answer, "No") if isinstance(answer, int) else (200, answer)
+        return SimpleNamespace(status_code=status, text=text, content=text.encode())
 
-        def __init__(self, timeout): ...
-
-        def text(self, query, max_results):
-            if isinstance(self.outcome, Exception):
-                raise self.outcome
-            return self.outcome
-
-    monkeypatch.setattr("ddgs.DDGS", Keyless)
-    return Keyless
+    client = SimpleNamespace(request=request, headers_update=lambda _: None, set_cookies=lambda *_: None)
+    monkeypatch.setattr("primp.Client", lambda **_: client)
+    return answers
 
 
 @pytest.fixture
@@ -41,7 +46,8 @@ def engines(site, configure, monkeypatch):
 
 
 async def test_with_no_settings_the_keyless_engine_answers(tools, keyless):
-    keyless.outcome = [{"title": "Herons", "href": "https://birds.example/", "body": "Forty"}]
+    keyless["duckduckgo"] = '<div class="body"><h2>Herons</h2><a href="https://birds.example/">Forty</a></div>'
+    keyless["startpage"] = 429
     result = await tools("web_search", query="herons")
     assert "1. Herons\nhttps://birds.example/\nForty" in result.output and result.source
 
@@ -83,12 +89,37 @@ async def test_an_engine_that_the_user_left_out_is_not_asked(tools, configure):
     assert "allow only searxng" in (await tools("web_search", query="herons", engine="ddgs")).output
 
 
-async def test_finding_nothing_is_an_answer_and_failing_is_not(tools, keyless, configure):
-    configure("search.per_minute = 6000")
-    assert (await tools("web_search", query="herons")).ok
-    keyless.outcome = RatelimitException("202")
+@pytest.mark.parametrize(
+    ("answers", "told"),
+    [
+        ({}, ""),
+        ({"pedia": OSError("down")}, ""),
+        ({"https": 429}, "duckduckgo: HTTP 429"),
+        ({"duckduckgo": 202}, "some sites (duckduckgo: HTTP 202)"),
+        ({"https": OSError("down")}, "down"),
+    ],
+)
+async def test_finding_nothing_is_an_answer_and_being_refused_is_not(tools, keyless, answers, told):
+    keyless |= answers
     result = await tools("web_search", query="herons")
-    assert not result.ok and "blocked" in result.output
+    assert result.ok == (not told) == ("captcha" in result.output) == ("blocked" not in result.output)
+    assert told in result.output
+
+
+def test_ddgs_is_given_the_users_proxy_and_authority(monkeypatch):
+    given, client = set(), primp.Client()
+    monkeypatch.setattr("primp.Client", lambda proxy, ca_cert_file, **_: given.add((proxy, ca_cert_file)) or client)
+    search_without_key("herons", 5, 1, {"all_proxy": "socks://127.0.0.1:1080", "SSL_CERT_FILE": "ours.pem"})
+    assert given == {("socks5://127.0.0.1:1080", "ours.pem")}
+
+
+async def test_an_encyclopaedia_alone_is_a_last_resort(tools, keyless, engines):
+    article = ["", ["Heron"], [""], ["https://en.wikipedia.org/wiki/Heron"]]
+    keyless |= {"opensearch": json.dumps(article), "https": 403}
+    assert [hit.url for hit in (await tools("web_search", query="heron", engine="ddgs")).data] == [HIT["url"]]
+    engines.serve("/brave", Page(status=500))
+    result = await tools("web_search", query="heron", engine="ddgs")
+    assert [hit.title for hit in result.data] == ["Heron"] and "blocked" in result.output
 
 
 def test_a_bucket_gives_a_burst_and_then_its_rate():
