@@ -29,6 +29,9 @@ _KEEP = "trap '' HUP INT TERM; echo ready; read -r _"
 # As an argument, the command's text would make `pkill -f` match the shell that runs it, and bubblewrap too.
 _EVALUATE = 'export -n ARIES_COMMAND; eval "$ARIES_COMMAND"'
 _PACKAGES = {"bwrap": "bubblewrap", "nsenter": "util-linux", "bash": "bash"}
+_SYSCTL = Path("/proc/sys")
+_PROFILE = Path("/etc/apparmor.d/bwrap-userns-restrict")
+_PROFILED_PROGRAM = "/usr/bin/bwrap"
 
 
 class Bubblewrap:
@@ -60,7 +63,7 @@ class Bubblewrap:
         async with self.run(":", View(variables={"PATH": str(Path(self._bash).parent)}), online=False) as trial:
             await trial.wait(START_SECONDS)
         if trial.exit_code != 0:
-            raise UnavailableError(await asyncio.to_thread(_refusal, await trial.output()))
+            raise UnavailableError(await asyncio.to_thread(_refusal, await trial.output(), self._bwrap))
 
     async def close(self) -> None:
         await self._forwarder.close()
@@ -136,7 +139,7 @@ class Bubblewrap:
             with suppress(TimeoutError):
                 answer = await asyncio.wait_for(keeper.stdout.readline(), START_SECONDS)
             if answer != b"ready\n":
-                raise UnavailableError(await asyncio.to_thread(_refusal, answer.decode(errors="replace")))
+                raise UnavailableError(await asyncio.to_thread(_refusal, answer.decode(errors="replace"), self._bwrap))
             self._init = await _child_of(ours)
         await self._forwarder.open(sorted(set(self._policy.ports)), self._enter("-n"))
 
@@ -189,15 +192,31 @@ def _find(policy: Policy, name: str) -> str:
     raise UnavailableError(f"{name} is not installed. Run `sudo apt install {_PACKAGES[name]}`, or your system's like.")
 
 
-def _refusal(output: str) -> str:
-    switches = {
-        "kernel.apparmor_restrict_unprivileged_userns": ("1", "0"),
-        "kernel.unprivileged_userns_clone": ("0", "1"),
-        "user.max_user_namespaces": ("0", "10000"),
-    }
-    remedy = "It needs user namespaces, which containers often forbid. Try `bwrap --unshare-all --ro-bind / / true`."
-    for name, (wrong, right) in switches.items():
-        with suppress(OSError):
-            if Path("/proc/sys", *name.split(".")).read_text().strip() == wrong:
-                remedy = f"It needs user namespaces: `sudo sysctl {name}={right}` allows them."
-    return f"bubblewrap does not work here ({one_line(output, 160) or 'it gave no reason'}). {remedy}"
+def _refusal(output: str, program: str) -> str:
+    return f"bubblewrap does not work here ({one_line(output, 160) or 'it gave no reason'}). {_remedy(program)}"
+
+
+def _remedy(program: str) -> str:
+    for name, value in {"kernel.unprivileged_userns_clone": 1, "user.max_user_namespaces": 10_000}.items():
+        if _sysctl(name) == "0":
+            command = f"echo {name}={value} | sudo tee -a /etc/sysctl.d/99-userns.conf && sudo sysctl --system"
+            return f"It needs user namespaces: `{command}` allows them."
+    if _sysctl("kernel.apparmor_restrict_unprivileged_userns") != "1":
+        return "It needs user namespaces, which containers often forbid. Try `bwrap --unshare-all --ro-bind / / true`."
+    if os.path.realpath(program) != _PROFILED_PROGRAM:
+        return (
+            f"AppArmor restricts user namespaces, and its profile for bubblewrap does not cover {program}. "
+            f"Run `sudo apt install bubblewrap`, and put {_PROFILED_PROGRAM} first on PATH."
+        )
+    # The profile takes all capabilities from what bubblewrap starts. Ours are both started from outside, so it suits.
+    steps = [f"sudo apparmor_parser -r {_PROFILE}"]
+    if not _PROFILE.exists():
+        copy = f"sudo cp /usr/share/apparmor/extra-profiles/{_PROFILE.name} {_PROFILE.parent}"
+        steps = ["sudo apt install apparmor-profiles", copy, *steps]
+    return f"AppArmor restricts user namespaces: `{' && '.join(steps)}` allows them to bubblewrap alone."
+
+
+def _sysctl(name: str) -> str:
+    with suppress(OSError):
+        return _SYSCTL.joinpath(*name.split(".")).read_text().strip()
+    return ""
