@@ -3,17 +3,17 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import aclosing
-from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
 from acp import Client, RequestError, schema
 
 from ...agents import events as ev
 from ...agents.agent import Agent
+from ...agents.context.knowledge import ASSUMED_WINDOW, ATTACHMENT_SHARE, MAX_ATTACHMENT_TOKENS
 from ...agents.errors import AriesError, UsageError
 from ...agents.rewinding import surviving
-from ...tools.text import fenced
+from ...tools.text import fenced, one_line
+from .prompts import Prompt, read_prompt
 from .updates import Narrator, plan_of, said
 
 _STOP_REASONS: dict[str, Any] = {"interrupted": "cancelled", "budget": "max_turn_requests"}
@@ -37,9 +37,12 @@ class Conversation:
             raise UsageError("A run is under way in this session. Cancel it first.")
         async with self._turn:
             self._cancelled = False
-            await self._send(*(said(f"{fenced(each)}\n\n") for each in self._warnings))
+            prompt = await asyncio.to_thread(read_prompt, blocks, self.agent.toolbox.boundary)
+            await self._send(*(said(f"{fenced(each)}\n\n") for each in [*self._warnings, *prompt.warnings]))
             self._warnings.clear()
-            end = await self._follow(self._text_of(blocks))
+            if prompt.excerpts:
+                await self._attach(prompt)
+            end = await self._follow(" ".join(prompt.words))
         if end.status == "error":
             raise AriesError(end.reason)
         stop_reason = _STOP_REASONS.get(end.status, "end_turn")
@@ -109,20 +112,12 @@ class Conversation:
         for update in updates:
             await self._editor.session_update(session_id=self.agent.session.id, update=update)
 
-    def _text_of(self, blocks: Sequence[Any]) -> str:
-        """A file is named as `@path`, so that Aries reads it itself, within the project's bounds."""
-        parts = []
-        for block in blocks:
-            if isinstance(block, schema.TextContentBlock):
-                parts.append(block.text)
-            elif isinstance(block, schema.ResourceContentBlock):
-                parts.append(self._mention(block.uri))
-            else:
-                raise UsageError(f"Aries takes text and links to files from an editor, but no {block.type}.")
-        return " ".join(parts)
-
-    def _mention(self, uri: str) -> str:
-        if (address := urlsplit(uri)).scheme != "file":
-            return uri
-        path = str(self.agent.toolbox.boundary.shown(Path(unquote(address.path))))
-        return f'@"{path}"' if " " in path else f"@{path}"
+    async def _attach(self, prompt: Prompt) -> None:
+        """Beside the user's words and not among them, so that nothing in a buffer counts as their request."""
+        window = (await self.agent.choose_model()).window or ASSUMED_WINDOW
+        room = min(int(window * ATTACHMENT_SHARE), MAX_ATTACHMENT_TOKENS)
+        self.agent.set_aside(
+            await asyncio.to_thread("\n\n".join, prompt.shown(room)),
+            one_line(", ".join(excerpt.label for excerpt in prompt.excerpts), 300),
+            ", ".join(excerpt.source for excerpt in prompt.excerpts if excerpt.source),
+        )

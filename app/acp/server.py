@@ -83,7 +83,12 @@ class Server:
 
     async def initialize(self, protocol_version: int, **_: Any) -> schema.InitializeResponse:
         abilities = schema.AgentCapabilities.model_validate(
-            {"loadSession": True, "mcpCapabilities": {"http": True}, "sessionCapabilities": {"list": {}, "close": {}}}
+            {
+                "loadSession": True,
+                "promptCapabilities": {"embeddedContext": True},
+                "mcpCapabilities": {"http": True},
+                "sessionCapabilities": {"list": {}, "close": {}},
+            }
         )
         about = schema.Implementation(name="aries", title="Aries", version=version("aries-agent"))
         return schema.InitializeResponse(

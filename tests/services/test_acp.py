@@ -83,6 +83,24 @@ async def test_an_editor_follows_a_fix_approves_it_and_loads_it_again(project, m
         await agent.close_session(session_id=session)
 
 
+async def test_a_selection_and_an_unsaved_buffer_reach_the_model_beside_a_linked_file(project, model):
+    project.plant_bug()
+    (project / "long.txt").write_text("".join(f"entry {number} of the log\n" for number in range(1, 30_001)))
+    model.play(say("I see."))
+    unsaved = schema.TextResourceContents(uri=(project / "new.py").as_uri(), text="heron = 40")
+    blocks = [
+        schema.ResourceContentBlock(name="long.txt", uri=f"{(project / 'long.txt').as_uri()}#L20000:20001"),
+        schema.EmbeddedResourceContentBlock(resource=unsaved),
+        schema.ResourceContentBlock(name="calc.py", uri=(project / "calc.py").as_uri()),
+    ]
+    async with connected(project) as (_, agent):
+        session = (await agent.new_session(cwd=str(project.root), mcp_servers=[])).session_id
+        await agent.prompt(session_id=session, prompt=[*text("Explain"), *blocks])
+    sent = model.requests[0].text
+    wanted = ("Explain long.txt:20000-20001 new.py @calc.py", "entry 20001 of", "heron = 40", "return a - b")
+    assert all(words in sent for words in wanted) and "entry 19999 of" not in sent
+
+
 async def test_denying_cancelling_modes_and_errors(project, model):
     project.plant_bug()
     async with connected(project) as (editor, agent):
