@@ -4,20 +4,20 @@ import gc
 import io
 import os
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
 
 from ..agents.errors import AriesError, UsageError
 from .cli_auth import auth
+from .cli_eval import evaluate
 from .cli_experiments import evolve, mind
 from .cli_goals import GOAL_COMMANDS
 from .cli_memory import dream, memory
 from .cli_prove import prove
 from .completion import complete_session, completion_option
 from .launching import INTERRUPTED, config_here, finish, json_option, model_option, project_here
-from .run_options import Command, ctx_option, launched_with, run_options
+from .run_options import Command, launched_with, run_options
 from .starting import hurry, settle
 
 
@@ -206,32 +206,6 @@ def doctor(model: str | None, as_json: bool) -> int:
     return finish(examine(project_here(), model, as_json=as_json))
 
 
-@aries.command("eval")
-@click.argument("tasks", nargs=-1)
-@click.option(
-    "--suite", metavar="NAME", help="A shipped set. `memory` and `mind` run tasks without and with that feature."
-)
-@model_option
-@ctx_option
-@click.option("--tool-mode", type=click.Choice(["auto", "native", "guided"], False), help="How the model acts (auto).")
-@click.option("--max-time", type=float, metavar="SECONDS", help="The time for each task (150).")
-@click.option(
-    "--keep", type=click.Path(path_type=Path), metavar="FOLDER", help="Keep each task's project and events there."
-)
-@json_option
-def evaluate(tasks: tuple[str, ...], suite: str | None, keep: Path | None, as_json: bool, **flags: Any) -> int:
-    """Score a model on tasks with hidden checks.
-
-    Each of TASKS is a task folder, a folder of those, a shipped task, or a shipped set: development (the default),
-    held-out, daily, or tools, which needs no model.
-    """
-    from .commands.eval import evaluate
-
-    outer = click.get_current_context().obj
-    config = config_here(**{key: outer.get(key) if value is None else value for key, value in flags.items()})
-    return finish(evaluate(config, tasks, suite, keep, as_json=as_json))
-
-
 @aries.command()
 @model_option
 @click.option("--no-plan", is_flag=True, help="Only the facts; ask no model.")
@@ -244,7 +218,7 @@ def brief(model: str | None, no_plan: bool, as_json: bool) -> int:
     return finish(brief(config, as_json=as_json, with_plan=not no_plan))
 
 
-for command in (prove, auth, memory, dream, *GOAL_COMMANDS, mind, evolve):
+for command in (evaluate, prove, auth, memory, dream, *GOAL_COMMANDS, mind, evolve):
     aries.add_command(command)
 
 

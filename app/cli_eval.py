@@ -1,0 +1,35 @@
+"""The arguments of `aries eval`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .launching import config_here, finish, json_option, model_option
+from .run_options import ctx_option
+
+
+@click.command("eval")
+@click.argument("tasks", nargs=-1)
+@click.option(
+    "--suite", metavar="NAME", help="A shipped set. `memory` and `mind` run tasks without and with that feature."
+)
+@model_option
+@ctx_option
+@click.option("--tool-mode", type=click.Choice(["auto", "native", "guided"], False), help="How the model acts (auto).")
+@click.option("--max-time", type=float, metavar="SECONDS", help="The time for each task (150).")
+@click.option(
+    "--keep", type=click.Path(path_type=Path), metavar="FOLDER", help="Keep each task's project and events there."
+)
+@json_option
+def evaluate(tasks: tuple[str, ...], suite: str | None, keep: Path | None, as_json: bool, **flags: Any) -> int:
+    """Score a model on tasks with hidden checks.
+
+    Each of TASKS is a task folder, a folder of those, a shipped task, or a shipped set: development (the default),
+    held-out, daily, or tools, which needs no model.
+    """
+    from .commands.eval import evaluate
+
+    outer = click.get_current_context().obj
+    config = config_here(**{key: outer.get(key) if value is None else value for key, value in flags.items()})
+    return finish(evaluate(config, tasks, suite, keep, as_json=as_json))
