@@ -17,7 +17,7 @@ from ...tools.code.walk import NOT_THE_PROJECTS
 from ...tools.secrets import is_secret
 from ...tools.text import one_line, readable_size
 from ..errors import UsageError
-from ..workspace.git import ABSENT, TIMEOUT_SECONDS, Entry, GitError, fields, run_git
+from ..workspace.git import ABSENT, TIMEOUT_SECONDS, Entry, GitError, GitReader, fields, run_git
 from .change import Change, FileChange
 from .model import File
 from .redirection import without_git_locations
@@ -51,11 +51,11 @@ class _Listed(NamedTuple):
     new_mode: str
 
 
-class _LeftOutError(Exception):
+class LeftOutError(Exception):
     pass
 
 
-class Repository:
+class Repository(GitReader):
     """The user's repository, which is only read. Its methods raise UsageError."""
 
     def __init__(self, root: Path, environment: Mapping[str, str]) -> None:
@@ -66,7 +66,7 @@ class Repository:
     @classmethod
     async def around(cls, folder: Path, environment: Mapping[str, str]) -> "Repository":
         try:
-            top = await cls(folder, environment)._git("rev-parse", "--show-toplevel")
+            top = await cls(folder, environment)("rev-parse", "--show-toplevel")
         except GitError as error:
             raise UsageError(
                 f"There is no git work tree here to compare with a commit. Git says: {one_line(str(error), 400)}"
@@ -103,14 +103,14 @@ class Repository:
 
     async def _untracked(self) -> list[str]:
         excluded = (f"--exclude={name}" for name in NOT_THE_PROJECTS)
-        paths = fields(await self._git("ls-files", "-z", "--others", "--exclude-standard", *excluded))
+        paths = fields(await self("ls-files", "-z", "--others", "--exclude-standard", *excluded))
         marks = (path.partition("/pyvenv.cfg" if "/pyvenv.cfg" in path else "/conda-meta/") for path in paths)
         environments = tuple({f"{folder}/" for folder, mark, _ in marks if mark})
         return [path for path in paths if not path.startswith(environments) and not _is_litter(path, tracked=False)]
 
     async def _tracked(self, base: str) -> dict[str, _Listed]:
-        tree = base or (await self._git("hash-object", "-t", "tree", "--stdin")).decode().strip()
-        rows = fields(await self._git("diff-index", "-z", "--no-renames", "--ignore-submodules=untracked", tree, "--"))
+        tree = base or (await self("hash-object", "-t", "tree", "--stdin")).decode().strip()
+        rows = fields(await self("diff-index", "-z", "--no-renames", "--ignore-submodules=untracked", tree, "--"))
         listed = {}
         for about, path in zip(rows[::2], rows[1::2], strict=True):
             old_mode, new_mode, blob, *_ = about[1:].split()
@@ -136,7 +136,7 @@ class Repository:
         paths = await asyncio.to_thread(lambda: [path for path in same_mode if _is_readable(self.root / path)])
         if not paths:
             return set()
-        blobs = await self._git("hash-object", "--stdin-paths", stdin=b"".join(map(_quoted_line, paths)))
+        blobs = await self("hash-object", "--stdin-paths", stdin=b"".join(map(_quoted_line, paths)))
         return {path for path, blob in zip(paths, blobs.decode().split(), strict=True) if blob == listed[path].old.blob}
 
     async def _too_large(self, base: str, entries: Mapping[str, Entry]) -> list[str]:
@@ -153,18 +153,18 @@ class Repository:
         if entries:
             index = folder / "index"
             rows = b"".join(os.fsencode(f"{each.mode} {each.blob}\t{path}\0") for path, each in entries.items())
-            await self._git("update-index", "-z", "--index-info", stdin=rows, index=index)
-            await self._git("checkout-index", "--all", f"--prefix={folder}/files/", index=index)
+            await self("update-index", "-z", "--index-info", stdin=rows, index=index)
+            await self("checkout-index", "--all", f"--prefix={folder}/files/", index=index)
         return folder / "files"
 
     async def _answer(self, *arguments: str, stdin: bytes = b"") -> str:
         """Empty if git has none."""
         try:
-            return (await self._git(*arguments, stdin=stdin)).decode().strip()
+            return (await self(*arguments, stdin=stdin)).decode().strip()
         except GitError:
             return ""
 
-    async def _git(self, *arguments: str, stdin: bytes = b"", index: Path | None = None) -> bytes:
+    async def __call__(self, *arguments: str, stdin: bytes = b"", index: Path | None = None) -> bytes:
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
         variables = self._variables | ({"GIT_INDEX_FILE": str(index)} if index else {})
         try:
@@ -196,9 +196,9 @@ def _compare(checkout: Path, root: Path, listed: Mapping[str, _Listed]) -> tuple
     size = 0
     for path, each in listed.items():
         try:
-            old = None if each.old == ABSENT else _file_at(checkout, path)
-            new = _file_at(root, path)
-        except (_LeftOutError, OSError) as error:
+            old = None if each.old == ABSENT else file_at(checkout, path)
+            new = file_at(root, path)
+        except (LeftOutError, OSError) as error:
             left_out[path] = f"cannot be read ({error.strerror})" if isinstance(error, OSError) else str(error)
             continue
         if old and new:
@@ -219,7 +219,7 @@ def _written_like(new: File, old: File, *, same_mode: bool) -> File:
     return replace(old, mode=new.mode) if same_mode and "link" not in (old.mode, new.mode) else old
 
 
-def _file_at(root: Path, path: str) -> File | None:
+def file_at(root: Path, path: str) -> File | None:
     """None if it is missing, has become a folder, or lies behind a link."""
     place = root / path
     if any((root / folder).is_symlink() for folder in PurePosixPath(path).parents[:-1]):
@@ -233,9 +233,9 @@ def _file_at(root: Path, path: str) -> File | None:
     if stat.S_ISDIR(status.st_mode):
         return None
     if not stat.S_ISREG(status.st_mode):
-        raise _LeftOutError("is no ordinary file")
+        raise LeftOutError("is no ordinary file")
     if status.st_size > MAX_FILE_BYTES:
-        raise _LeftOutError(_TOO_LARGE)
+        raise LeftOutError(_TOO_LARGE)
     return File(place.read_bytes(), "executable" if status.st_mode & stat.S_IXUSR else "file")
 
 

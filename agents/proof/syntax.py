@@ -1,7 +1,7 @@
 """What a parser can say of a change without running it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from ...tools.code.diff import stretches
@@ -63,13 +63,13 @@ def keeps_its_examples(path: str, sides: FileChange) -> bool:
         return False
 
 
-def tokens(node: "Node") -> Iterator[tuple[str, int, bytes]]:
+def tokens(node: "Node", leaves_out: Callable[["Node"], bool] = lambda _: False) -> Iterator[tuple[str, int, bytes]]:
     """The tree without its comments. The numbers of children make it unambiguous, so equal starts end together."""
     waiting = [node]
     while waiting:
         node = waiting.pop()
         is_leaf = not node.child_count or "string" in node.type or node.type == "heredoc_body"
-        children = [] if is_leaf else [child for child in node.children if not _is_remark(child)]
+        children = [] if is_leaf else [child for child in node.children if not (_is_remark(child) or leaves_out(child))]
         yield node.type, len(children), (node.text or b"") if is_leaf else b""
         waiting += reversed(children)
 

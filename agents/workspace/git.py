@@ -6,6 +6,7 @@ import os
 import shutil
 import tempfile
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -43,7 +44,36 @@ class Entry(NamedTuple):
 ABSENT = Entry("0" * 6, "0" * 40)
 
 
-class ShadowGit:
+class GitReader(ABC):
+    """Reads the trees and files that a repository stores."""
+
+    @abstractmethod
+    async def __call__(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        """Run git on the repository. Raises GitError."""
+
+    async def entries(self, tree: str) -> dict[str, Entry]:
+        rows = (row.partition("\t") for row in fields(await self("ls-tree", "-r", "-z", tree)))
+        return {path: Entry(*about.split()[::2]) for about, _, path in rows}
+
+    async def differences(self, before: str, after: str) -> dict[str, tuple[Entry, Entry]]:
+        listed = fields(await self("diff-tree", "-r", "-z", before, after))
+        rows = zip(listed[1::2], (about[1:].split() for about in listed[::2]), strict=True)
+        return {path: (Entry(about[0], about[2]), Entry(about[1], about[3])) for path, about in rows}
+
+    async def missing(self, objects: Collection[str]) -> set[str]:
+        rows = (await self("cat-file", "--batch-check", stdin=_lines(objects))).decode().splitlines()
+        return {row.split()[0] for row in rows if row.endswith(" missing")}
+
+    async def blobs(self, wanted: Collection[str]) -> dict[str, bytes]:
+        """Those of them that are stored."""
+        stream, found = io.BytesIO(await self("cat-file", "--batch", stdin=_lines(wanted))), {}
+        while header := stream.readline().split():
+            if header[1] == b"blob":
+                found[header[0].decode()] = stream.read(int(header[2]) + 1)[:-1]
+        return found
+
+
+class ShadowGit(GitReader):
     def __init__(self, folder: Path, project: Path, environment: Mapping[str, str]) -> None:
         self._folder, self._project = folder, project
         self._variables = bare_variables(environment)
@@ -86,27 +116,6 @@ class ShadowGit:
                 self._index.replace(self._folder / "index")
             shutil.rmtree(self._index.parent, ignore_errors=True)
             self._index = None
-
-    async def entries(self, tree: str) -> dict[str, Entry]:
-        rows = (row.partition("\t") for row in fields(await self("ls-tree", "-r", "-z", tree)))
-        return {path: Entry(*about.split()[::2]) for about, _, path in rows}
-
-    async def differences(self, before: str, after: str) -> dict[str, tuple[Entry, Entry]]:
-        listed = fields(await self("diff-tree", "-r", "-z", before, after))
-        rows = zip(listed[1::2], (about[1:].split() for about in listed[::2]), strict=True)
-        return {path: (Entry(about[0], about[2]), Entry(about[1], about[3])) for path, about in rows}
-
-    async def missing(self, objects: Collection[str]) -> set[str]:
-        rows = (await self("cat-file", "--batch-check", stdin=_lines(objects))).decode().splitlines()
-        return {row.split()[0] for row in rows if row.endswith(" missing")}
-
-    async def blobs(self, wanted: Collection[str]) -> dict[str, bytes]:
-        """Those of them that are stored."""
-        stream, found = io.BytesIO(await self("cat-file", "--batch", stdin=_lines(wanted))), {}
-        while header := stream.readline().split():
-            if header[1] == b"blob":
-                found[header[0].decode()] = stream.read(int(header[2]) + 1)[:-1]
-        return found
 
     async def merge(self, ours: str, base: str, theirs: str) -> str | None:
         """The blob with both sides' changes; None if they conflict, are binary or were not kept."""
