@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from ..agents.errors import UsageError
 from .launching import config_here, finish, json_option, model_option
 from .run_options import ctx_option
 
@@ -21,13 +22,37 @@ from .run_options import ctx_option
 @click.option(
     "--keep", type=click.Path(path_type=Path), metavar="FOLDER", help="Keep each task's project and events there."
 )
+@click.option(
+    "--from-history",
+    "history",
+    type=click.Path(path_type=Path),
+    metavar="FOLDER",
+    help="Make tasks there from this repository's commits, and run none.",
+)
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="How many commits --from-history takes (20).")
 @json_option
-def evaluate(tasks: tuple[str, ...], suite: str | None, keep: Path | None, as_json: bool, **flags: Any) -> int:
+def evaluate(
+    tasks: tuple[str, ...],
+    suite: str | None,
+    keep: Path | None,
+    history: Path | None,
+    limit: int | None,
+    as_json: bool,
+    **flags: Any,
+) -> int:
     """Score a model on tasks with hidden checks.
 
     Each of TASKS is a task folder, a folder of those, a shipped task, or a shipped set: development (the default),
     held-out, daily, or tools, which needs no model.
     """
+    if history:
+        if tasks or suite or keep or any(value is not None for value in flags.values()):
+            raise UsageError(f"--from-history only makes tasks. Run them afterwards, with `aries eval {history}`.")
+        from .commands.eval_history import from_history
+
+        return finish(from_history(config_here(), history, limit, as_json=as_json))
+    if limit:
+        raise UsageError("--limit is the number of commits for --from-history.")
     from .commands.eval import evaluate
 
     outer = click.get_current_context().obj

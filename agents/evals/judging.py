@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ..config import Config
 from ..toolbox import Toolbox
 from .day import take_steps
+from .history.experiment import judge_by_tests
 from .scratch import copy_over, digests
 from .task import Task, Terms
 
@@ -47,7 +48,7 @@ async def judge(task: Task, attempt: Attempt, config: Config, before: Mapping[st
         return Verdict("the run failed")
     try:
         if task.terms.kind == "question":
-            after = await asyncio.to_thread(digests, config.project)
+            after = await asyncio.to_thread(digests, config.project, leaving_out=task.dependencies)
             if changed := {name for name, _ in before.items() ^ after.items()}:
                 return Verdict("files were changed", "\n".join(sorted(changed)))
         if await asyncio.to_thread((task.folder / "hidden").is_dir):
@@ -55,6 +56,8 @@ async def judge(task: Task, attempt: Attempt, config: Config, before: Mapping[st
     except OSError as error:
         return Verdict("the project cannot be checked", str(error))
     if task.terms.check and (verdict := await _check(task.terms.check, config)).failure:
+        return verdict
+    if task.terms.tests and (verdict := Verdict(*await judge_by_tests(task, task.terms.tests, config))).failure:
         return verdict
     if fault := (await take_steps(config, task.terms.then))[1]:
         return Verdict("not done", fault)

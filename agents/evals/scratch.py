@@ -2,10 +2,11 @@
 
 import asyncio
 import hashlib
+import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Collection, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -65,19 +66,24 @@ async def sandbox_status(user: Config) -> Status:
             await toolbox.close()
 
 
-def start_project(repo: Path, config: Config) -> dict[str, str]:
+def start_project(repo: Path, config: Config, *, untracked: Collection[str] = ()) -> dict[str, str]:
     """Fill the project and commit it, whatever the user's git settings are. Returns its digests. Blocking."""
     environment = bare_variables(config.environment)
     try:
         if repo.exists():
             copy_over(repo, config.project)
+        if untracked:
+            (config.project / ".git/info").mkdir(parents=True)
+            (config.project / ".git/info/exclude").write_bytes(
+                b"".join(os.fsencode(f"/{name}\n") for name in untracked)
+            )
         for step in _GIT_STEPS:
             subprocess.run(["git", *step], cwd=config.project, env=environment, capture_output=True, check=True)
     except OSError as error:
         raise AriesError(f"Cannot make a git repository from {repo}: {error}.") from None
     except subprocess.CalledProcessError as error:
         raise AriesError(f"Cannot make a git repository from {repo}: {error.stderr.decode(errors='replace')}") from None
-    return digests(config.project)
+    return digests(config.project, leaving_out=untracked)
 
 
 def copy_over(source: Path, target: Path, *, leaving_out: tuple[str, ...] = (".git", "__pycache__")) -> None:
@@ -100,15 +106,16 @@ def copy_over(source: Path, target: Path, *, leaving_out: tuple[str, ...] = (".g
             place.chmod(0o755 if entry.stat().st_mode & 0o100 else 0o644)
 
 
-def digests(project: Path) -> dict[str, str]:
+def digests(project: Path, *, leaving_out: Collection[str] = ()) -> dict[str, str]:
     """Every file, ignored or not, apart from git's own and caches. Blocking."""
-    return {str(path.relative_to(project)): _digest(path) for path in _files(project)}
+    files = _files(project, {project / name for name in leaving_out})
+    return {str(path.relative_to(project)): _digest(path) for path in files}
 
 
-def _files(folder: Path) -> Iterator[Path]:
+def _files(folder: Path, left_out: Collection[Path]) -> Iterator[Path]:
     for entry in folder.iterdir():
-        if entry.name not in NOT_THE_PROJECTS:
-            yield from _files(entry) if _is_folder(entry) else [entry]
+        if entry.name not in NOT_THE_PROJECTS and entry not in left_out:
+            yield from _files(entry, left_out) if _is_folder(entry) else [entry]
 
 
 def _digest(path: Path) -> str:

@@ -20,6 +20,7 @@ from .day import Step
 SHIPPED = Path(__file__).with_name("tasks")
 SETS = ("development", "held-out", "memory", "daily")
 TASK_FILE = "task.toml"
+MAX_TEXT_CHARACTERS = 100_000
 
 Kind = Literal["bug", "feature", "multi", "question", "impossible", "errand"]
 TableT = TypeVar("TableT", bound=Table)
@@ -39,8 +40,37 @@ def _pattern(text: str) -> str:
     return text
 
 
-_Text = Annotated[str, Field(max_length=100_000), AfterValidator(_filled)]
+def _inside(text: str) -> str:
+    if Path(text).is_absolute() or ".." in Path(text).parts:
+        raise ValueError(f"{text!r} is not inside the project")
+    return text
+
+
+_Text = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS), AfterValidator(_filled)]
 _Patterns = tuple[Annotated[_Text, AfterValidator(_pattern)], ...]
+_Path = Annotated[_Text, AfterValidator(_inside)]
+
+
+class Function(Table):
+    """One that the solution changes. Its lines are those in repo/, count from 1, and include `end`."""
+
+    path: _Path
+    name: _Text
+    start: int = Field(ge=1)
+    end: int = Field(ge=1)
+
+
+class Tests(Table):
+    """The tests that judge a task one by one."""
+
+    command: _Text
+    folder: Annotated[str, AfterValidator(_inside)] = ""
+    # The tests that the solution makes pass, and their files.
+    files: tuple[_Path, ...] = Field(min_length=1)
+    failing: tuple[_Text, ...] = Field(min_length=1)
+    # Folders of installed dependencies, and the checkout that they are copied from.
+    checkout: str = ""
+    dependencies: tuple[_Path, ...] = ()
 
 
 class Terms(Table):
@@ -60,11 +90,15 @@ class Terms(Table):
     before: tuple[Step, ...] = ()
     then: tuple[Step, ...] = ()
     example_calls: tuple[Step, ...] = ()
+    # For a task from history. The first two are only a record.
+    commit: str = ""
+    functions: tuple[Function, ...] = ()
+    tests: Tests | None = None
 
     @model_validator(mode="after")
     def _can_be_judged(self) -> Self:
-        if not (self.check or self.answer or self.then):
-            raise ValueError("a task needs `check` or `answer`, or `then`")
+        if not (self.check or self.answer or self.then or self.tests):
+            raise ValueError("a task needs `check` or `answer`, or `then` or `tests`")
         return self
 
 
@@ -77,9 +111,8 @@ class Task:
     def read(cls, folder: Path) -> "Task":
         terms = read_table(folder / TASK_FILE, Terms)
         for name in ("repo", "hidden", "solution"):
-            if not (folder / name).is_dir() and (
-                (name == "repo" and terms.kind != "errand") or (folder / name).exists()
-            ):
+            is_needed = terms.tests or (name == "repo" and terms.kind != "errand")
+            if not (folder / name).is_dir() and (is_needed or (folder / name).exists()):
                 raise UsageError(f"{folder / name} must be a folder.")
         return cls(folder, terms)
 
@@ -87,8 +120,16 @@ class Task:
     def name(self) -> str:
         return self.folder.name
 
-    def missing_programs(self, search_path: str | None) -> list[str]:
-        return [name for name in self.terms.needs if not shutil.which(name, path=search_path)]
+    @property
+    def dependencies(self) -> tuple[str, ...]:
+        return self.terms.tests.dependencies if self.terms.tests else ()
+
+    def missing(self, search_path: str | None) -> list[str]:
+        """The programs and folders that it needs, and this machine lacks."""
+        tests = self.terms.tests
+        folders = [Path(tests.checkout, name) for name in tests.dependencies] if tests else []
+        programs = [name for name in self.terms.needs if not shutil.which(name, path=search_path)]
+        return [*programs, *(str(folder) for folder in folders if not folder.is_dir())]
 
 
 def find_tasks(names: Iterable[str]) -> list[Task]:

@@ -85,7 +85,7 @@ class Cycle:
             raise UsageError("Level 4, and only that, takes --checkout: a git checkout of Aries.")
         found = await asyncio.to_thread(find_tasks, self._wishes.tasks or ["held-out"])
         path = config.environment.get("PATH")
-        self._tasks = await asyncio.to_thread(lambda: [each for each in found if not each.missing_programs(path)])
+        self._tasks = await asyncio.to_thread(lambda: [each for each in found if not each.missing(path)])
         if len(self._tasks) < FEWEST_TASKS:
             raise UsageError(f"No candidate could win beyond the noise on fewer than {FEWEST_TASKS} tasks. Give more.")
         if not (status := await sandbox_status(config)).active:

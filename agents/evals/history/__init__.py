@@ -1,0 +1,1 @@
+"""Tasks that are made from a repository's own commits."""
