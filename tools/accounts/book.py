@@ -5,7 +5,7 @@ Everything here blocks.
 
 import hashlib
 import json
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,7 +13,7 @@ from pydantic import Field, ValidationError
 
 from ..code.textfile import TextFile
 from ..contract import Record, ToolError
-from ..files import make_private, write_atomically
+from ..files import locked, make_private, write_atomically
 
 NAME = r"[a-z0-9][a-z0-9_.@+-]{0,79}"
 # Those that need no account go by these names.
@@ -28,12 +28,12 @@ class Server(Record):
 
 class Account(Record):
     name: str = Field(pattern=f"^{NAME}$")
-    kind: Literal["google", "imap", "caldav"]
+    kind: Literal["google", "imap", "caldav", "mcp"]
     address: str = ""
     user: str = ""
     imap: Server | None = None
     smtp: Server | None = None
-    # CalDAV's address, or where Google's tokens are renewed.
+    # The address of a CalDAV or MCP server, or where Google's tokens are renewed.
     url: str = ""
     scopes: tuple[str, ...] = ()
     kept_in: Literal["keyring", "file"] = "file"
@@ -90,6 +90,10 @@ class Book:
             self._file(name, kind).unlink(missing_ok=True)
         return True
 
+    def locked(self) -> AbstractContextManager[None]:
+        """For a change that depends on what was read."""
+        return locked(self._folder / "lock")
+
     def _into_keyring(self, name: str, text: str) -> bool:
         with suppress(Exception):
             import keyring
@@ -104,6 +108,11 @@ class Book:
     def _write(self, name: str, kind: str, text: str) -> None:
         write_atomically(self._file(name, kind), f"{text}\n".encode(), new_mode=0o600)
         self._file(name, kind).chmod(0o600)
+
+
+def servers_book(data_folder: Path) -> Book:
+    """The sign-ins to MCP servers, where mail and calendars do not look."""
+    return Book(data_folder / "mcp")
 
 
 def is_loopback(host: str) -> bool:
