@@ -34,9 +34,8 @@ from .loop import Loop
 from .modes import Principal
 from .observers import observers_for
 from .outfit import Outfit
-from .providers.catalog import full_name, secrets_of
+from .providers.catalog import full_name
 from .providers.model import Model
-from .redaction import Redactor
 from .rewinding import surviving
 from .session import Session, title_of
 from .store.summary import LAST_SESSION
@@ -75,7 +74,7 @@ class Agent:
         self.memory.answers_stay_local = self._answers_stay_local
         self.set_mode(self.gate.mode)
         self._is_steered = False
-        self._redactor = Redactor(secrets_of(config))
+        self._redactor = self.toolbox.redactor
         self._driver = Driver()
         reviewer = Reviewer(self.lineup, self.memory)
         self._verifier = LedgerVerifier(config, self.workspace, self.gate, reviewer)

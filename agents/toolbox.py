@@ -12,6 +12,7 @@ from ..tools.builtin import BUILTIN_TOOLS, SHELVES
 from ..tools.contract import Unconfined
 from ..tools.definition import BoundCall
 from ..tools.mcp.servers import Servers
+from ..tools.mcp.variables import secrets_in
 from ..tools.registry import Registry, Shelf
 from ..tools.shell.sandbox import Sandbox
 from ..tools.text import clip
@@ -42,11 +43,13 @@ OFFERED = (*(each.name for each in (*BUILTIN_TOOLS, *LEDGER_TOOLS)), "find_tools
 class Toolbox:
     def __init__(self, config: Config, extra: Iterable[Tool] = (), shelves: Sequence[Shelf] = ()) -> None:
         self.config = config
-        # What is wrong with plug-ins and skills, and how much of that has been told.
+        # What is wrong with plug-ins, skills and servers, and how much of that has been told.
         self._warnings: list[str] = []
         self._warned: set[str] = set()
         self._skills = Skills(config.main, self._warnings)
-        self._servers = Servers(config.settings.mcp, config.project, config.environment)
+        self.servers = Servers(
+            config.settings.mcp, config.project, config.home.data_folder, config.environment, self._warnings.append
+        )
         # Plug-ins come first, so that a tool which Aries gains later never displaces the user's own.
         shelves = [Shelf(self._plugins), *SHELVES, *shelves, Shelf(self._skill_tools)]
         self.registry = Registry([*BUILTIN_TOOLS, *LEDGER_TOOLS, *extra], shelves, self.discover, admits=config.admits)
@@ -58,8 +61,8 @@ class Toolbox:
         self.seen: Mapping[str, str] = {}
         # Whether every command has the network, as in yolo mode.
         self.online = False
-        self._redactor = Redactor(secrets_of(config))
-        self.outputs = Outputs(config, self._redactor)
+        self.redactor = Redactor(secrets_of(config) | secrets_in(config.settings.mcp.values(), config.environment))
+        self.outputs = Outputs(config, self.redactor)
         self.boundary.let_read(self.outputs.may_read)
         self.boundary.let_read(lambda path: path.is_relative_to(self._skills.home_folder))
         policy = replace(sandbox_policy(config), outputs=self.outputs.own_folder)
@@ -72,7 +75,8 @@ class Toolbox:
         """The same host with only these tools, and no way to find others. It needs no closing."""
         scope = copy.copy(self)
         scope.config, scope.registry, scope.seen = config, Registry(tools, gateway=False), {}
-        scope._offered, scope._servers = [each.name for each in tools], Servers({}, config.project, {})
+        scope._offered = [each.name for each in tools]
+        scope.servers = Servers({}, config.project, config.home.data_folder, {})
         return scope
 
     def offer(self, tools: Sequence[Tool]) -> None:
@@ -90,7 +94,7 @@ class Toolbox:
 
     async def discover(self, text: str | None = None) -> Sequence[str]:
         """Start the servers whose tools `text` names, or all of them. Returns why some did not start."""
-        return await self._servers.discover(self.registry, None if text is None else self._servers.named_in(text))
+        return await self.servers.discover(self.registry, None if text is None else self.servers.named_in(text))
 
     async def bind(self, name: str, arguments: Mapping[str, Any]) -> BoundCall:
         """Raises ToolError if there is no such tool, or the arguments do not fit it."""
@@ -155,7 +159,7 @@ class Toolbox:
     async def _fitted(self, result: ToolResult) -> ToolResult:
         if len(result.output) <= self.output_limit:
             return result
-        masked = await asyncio.to_thread(self._redactor.text, result.output)  # A cut could split a secret.
+        masked = await asyncio.to_thread(self.redactor.text, result.output)  # A cut could split a secret.
         evidence, inline = list(result.evidence), clip(masked, self.output_limit - 300)
         try:
             path = await self.outputs.save(result.output)
@@ -174,7 +178,7 @@ class Toolbox:
         for job in self.jobs:
             job.cancel()
         await asyncio.gather(*self.jobs, return_exceptions=True)
-        await self._servers.close()
+        await self.servers.close()
         await self.records.close()
         await self.repo_map.close()
         await self.sandbox.close()

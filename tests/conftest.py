@@ -1,4 +1,5 @@
 import hashlib
+import json
 import os
 import sys
 import tempfile
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from aries.agents.providers.embedded import files
+from support import mcp_server
 from support.harness import Cli, Project, Runner, Tools
 from support.scripted_model import ScriptedModel
 from support.site import Site
@@ -125,6 +127,17 @@ def configure(home):
         file.write_text(f"{toml}\n{file.read_text() if file.exists() else ''}")
 
     return write
+
+
+@pytest.fixture
+def mcp(configure, model):
+    """Declare an MCP server, which is called loud unless another name is given."""
+
+    def declare(*arguments, name="loud", command=sys.executable, more=""):
+        listed = json.dumps([mcp_server.__file__, *arguments])
+        configure(f'mcp.{name} = {{command = "{command}", args = {listed}, cwd = "."{more}}}')
+
+    return declare
 
 
 @pytest.fixture

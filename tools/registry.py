@@ -87,6 +87,10 @@ class Registry:
         """A name stays with the tool that had it first. Returns the names that are new."""
         return [each.name for each in filter(self._admits, tools) if self._tools.setdefault(each.name, each) is each]
 
+    def remove(self, names: Iterable[str]) -> None:
+        for name in names:
+            del self._tools[name]
+
     def bind(self, name: str, arguments: Mapping[str, Any]) -> BoundCall:
         return self[name].bind(arguments)
 

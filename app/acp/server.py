@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -19,6 +18,7 @@ from ...agents.config import Config, load_config
 from ...agents.config.settings import MODES, GateMode
 from ...agents.errors import AriesError, UsageError
 from ...agents.store.sessions import Store
+from ...tools.mcp.settings import server_name
 from ..signals import cancel_on_stop
 from .conversation import Conversation
 
@@ -167,7 +167,7 @@ class Server:
     async def _config(self, cwd: str, servers: Sequence[Any]) -> Config:
         if not Path(cwd).is_absolute():
             raise UsageError("`cwd` must be an absolute path.")
-        mcp = {"-".join(re.findall(r"[A-Za-z0-9]+", each.name))[:30].strip("-") or "editor": each for each in servers}
+        mcp = {server_name(each.name) or "editor": each for each in servers}
         flags = {**self._flags, "mcp": {name: _server(each) for name, each in mcp.items()} or None}
         return await asyncio.to_thread(load_config, Path(cwd), **flags)
 

@@ -20,9 +20,10 @@ async def list_tools(config: Config, namespace: str | None, *, as_json: bool) ->
     namespace = namespace and namespace.lower()
     async with aclosing(Outfit(config)) as outfit:
         await asyncio.to_thread(outfit.toolbox.registry.load)
-        failures = await outfit.toolbox.discover() if namespace in (None, "", "mcp") else ()
+        if namespace in (None, "", "mcp"):
+            await outfit.toolbox.discover()
         everything = list(outfit.toolbox.registry)
-    for warning in (*config.warnings, *outfit.toolbox.take_warnings(), *failures):
+    for warning in (*config.warnings, *outfit.toolbox.take_warnings()):
         tell(f"warning: {warning}")
     tools = [each for each in everything if not namespace or each.namespace == namespace]
     if not tools and namespace != "mcp":
@@ -42,7 +43,8 @@ async def call_tool(config: Config, name: str, arguments: str, *, as_json: bool)
             ToolResult(_NOT_JSON, ok=False) if call.fault else await outfit.call_as_user(name, call.arguments, tell)
         )
     for warning in outfit.toolbox.take_warnings():
-        tell(f"warning: {warning}")
+        if warning != result.output:
+            tell(f"warning: {warning}")
     if as_json:
         print_json({"ok": result.ok, "output": result.output, "data": to_jsonable_python(result.data, fallback=str)})
     else:

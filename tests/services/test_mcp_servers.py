@@ -1,3 +1,4 @@
+import asyncio
 import json
 import shutil
 import socket
@@ -22,6 +23,12 @@ server = MCPServer("adder")
 def add(a: int, b: int, context: Context) -> str:
     """Add two numbers."""
     return f"{a + b} for {context.request_context.request.headers['authorization']}"
+
+@server.tool()
+async def grow(context: Context) -> str:
+    server.add_tool(lambda: "Grown.", name="sprout")
+    await context.notify_tools_changed()
+    return "Done."
 
 server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1]))
 '''
@@ -52,7 +59,7 @@ async def test_the_git_server(run, project, configure):
     assert project.git("status", "--short") == "A  new.txt\n"
 
 
-async def test_a_server_over_streamable_http_that_then_dies(tools, configure, monkeypatch):
+async def test_a_server_over_streamable_http_that_changes_and_then_dies(tools, configure, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
 
@@ -66,6 +73,10 @@ async def test_a_server_over_streamable_http_that_then_dies(tools, configure, mo
         try:
             wait_until(listens)
             assert "5 for Bearer otter" in (await tools("mcp__adder__add", a=2, b=3)).output
+            assert (await tools("mcp__adder__grow")).ok
+            async with asyncio.timeout(10):  # The news comes on a stream of its own.
+                while "sprout" not in (await tools("find_tools", query="sprout")).output:
+                    await asyncio.sleep(0.05)
         finally:
             server.kill()
     for _ in range(2):

@@ -1,6 +1,7 @@
-import json
 import os
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -8,17 +9,9 @@ from aries.agents.config import load_config
 from aries.agents.errors import UsageError
 from aries.tools import ToolError
 from support import mcp_server
+from support.harness import eventually, wait_until
 from support.scripted_model import call, say
 from support.wire import Answer, Wire
-
-
-@pytest.fixture
-def server(configure, model):
-    def declare(*arguments, name="loud", command=sys.executable, more=""):
-        listed = json.dumps([mcp_server.__file__, *arguments])
-        configure(f'mcp.{name} = {{command = "{command}", args = {listed}, cwd = "."{more}}}')
-
-    return declare
 
 
 def starts(project):
@@ -31,8 +24,8 @@ def assert_all_gone(project):
             os.kill(process, 0)
 
 
-async def test_a_server_starts_on_first_use_and_its_calls_meet_the_gate(run, model, project, server):
-    server()
+async def test_a_server_starts_on_first_use_and_its_calls_meet_the_gate(run, model, project, mcp):
+    mcp()
     await run("Hello", [say("Hello.")])
     assert not starts(project) and "loud" in model.requests[0].text and "shout" not in model.requests[0].text
     shout = call("use_tool", name="mcp__loud__shout", arguments={"text": "heron"})
@@ -44,17 +37,17 @@ async def test_a_server_starts_on_first_use_and_its_calls_meet_the_gate(run, mod
     assert_all_gone(project)
 
 
-async def test_arguments_are_checked_and_a_failure_is_a_result(tools, server):
-    server()
+async def test_arguments_are_checked_and_a_failure_is_a_result(tools, mcp):
+    mcp()
     with pytest.raises(ToolError, match="'text' is a required property"):
         await tools("mcp__loud__shout")
     result = await tools("mcp__loud__fail")
     assert not result.ok and "IT WENT WRONG" in result.output
 
 
-async def test_a_server_gets_only_the_variables_that_it_is_given(tools, server, monkeypatch):
+async def test_a_server_gets_only_the_variables_that_it_is_given(tools, mcp, monkeypatch):
     monkeypatch.setenv("MINE", "given")
-    server(more=', env = {PASSED = "${MINE}!"}')
+    mcp(more=', env = {PASSED = "${MINE}!"}')
     await tools.box.discover()
     (name,) = (each.name for each in tools.box.registry if each.name.startswith("mcp__loud__look_up_variable_"))
     outputs = [(await tools(name, text=each)).output.split("\n")[1] for each in ("PASSED", "MINE", "OPENAI_API_KEY")]
@@ -62,8 +55,8 @@ async def test_a_server_gets_only_the_variables_that_it_is_given(tools, server, 
 
 
 @pytest.mark.parametrize(("name", "cause"), [("hang", "did not answer within 0.5 s"), ("die", "stopped")])
-async def test_a_call_that_hangs_or_kills_the_server_costs_one_error(tools, project, server, name, cause):
-    server(more=", timeout = 0.5")
+async def test_a_call_that_hangs_or_kills_the_server_costs_one_error(tools, project, mcp, name, cause):
+    mcp(more=", timeout = 0.5")
     result = await tools(f"mcp__loud__{name}")
     assert not result.ok and f"The MCP server loud {cause}" in result.output and "unknown" in result.output
     assert "HERON" in (await tools("mcp__loud__shout", text="heron")).output
@@ -71,11 +64,11 @@ async def test_a_call_that_hangs_or_kills_the_server_costs_one_error(tools, proj
     assert_all_gone(project)
 
 
-async def test_a_server_that_does_not_start_is_reported_once_and_the_rest_work(tools, project, server):
-    server("mute", name="mute", more=", start_timeout = 0.3")
-    server("broken", name="broken")
-    server(name="absent", command="no-such-program")
-    server()
+async def test_a_server_that_does_not_start_is_reported_once_and_the_rest_work(tools, project, mcp):
+    mcp("mute", name="mute", more=", start_timeout = 0.3")
+    mcp("broken", name="broken")
+    mcp(name="absent", command="no-such-program")
+    mcp()
     first, second = [(await tools("find_tools", query="shout")).output for _ in range(2)]
     assert all(cause in first for cause in ("no answer within 0.3 s", "No licence found", "No such file", "__shout"))
     assert "did not start" not in second
@@ -114,8 +107,8 @@ def test_wrong_settings_are_named(project, configure, toml, cause):
         load_config(project.root)
 
 
-async def test_an_endless_message_is_refused_and_the_server_starts_afresh(tools, project, server):
-    server("chatty")
+async def test_an_endless_message_is_refused_and_the_server_starts_afresh(tools, project, mcp):
+    mcp("chatty")
     result = await tools("mcp__loud__flood")
     assert not result.ok and "loud sent a message over the limit of 20,000,000 bytes" in result.output
     assert "HERON" in (await tools("mcp__loud__shout", text="heron")).output
@@ -131,3 +124,79 @@ async def test_an_endless_body_is_refused(tools, configure, status):
         result = await tools("find_tools", query="anything")
         wire.shutdown()
     assert "sent a message over the limit of 20,000,000 bytes" in result.output
+
+
+async def test_a_malformed_tool_costs_only_itself(tools, mcp):
+    mcp("malformed")
+    assert not await tools.box.discover()
+    assert sum(each.namespace == "mcp" for each in tools.box.registry) == len(mcp_server.TOOLS)
+    warnings = tools.box.take_warnings()
+    assert len(warnings) == len(mcp_server.MALFORMED) and "the malformed tool odd: inputSchema" in warnings[0]
+
+
+async def test_tools_are_listed_again_when_the_server_says_that_they_have_changed(tools, mcp):
+    mcp()
+    assert "tools have changed" in (await tools("mcp__loud__swap")).output
+    assert "mcp__loud__bellow" in (await tools("find_tools", query="upper-case")).output
+    assert "HERON" in (await tools("mcp__loud__bellow", text="heron")).output
+    with pytest.raises(ToolError, match="There is no tool called 'mcp__loud__shout'"):
+        await tools("mcp__loud__shout", text="heron")
+
+
+async def test_structured_results_reach_the_model_once(tools, mcp):
+    mcp()
+    for texts in ([], ["Found one."], ['{ "bins": [ "oats" ] }'], ["oats"]):
+        content = [{"type": "text", "text": text} for text in texts]
+        result = await tools("mcp__loud__give", content=content, structuredContent={"bins": ["oats"]})
+        assert result.output.count("oats") == 1 and all(text in result.output for text in texts)
+
+
+async def test_an_image_reaches_the_model_and_what_is_none_is_named(run, model, mcp):
+    mcp()
+    content = [{"type": "image", "mimeType": "image/jpeg", "data": data} for data in (mcp_server.PNG, "bm9uZQ==")]
+    script = [call("mcp__loud__give", content=content), say("A dot.")]
+    (result,) = (await run("Look", script, allow=True, model="anthropic/scripted")).results
+    assert "[Image 1: image/png]" in result.output and "4 bytes, not shown" in result.output
+    assert f'"media_type":"image/png","data":"{mcp_server.PNG}"' in model.requests[1].text
+
+
+async def test_a_secret_that_a_server_is_given_does_not_come_back(tools, mcp, monkeypatch):
+    monkeypatch.setenv("MINE", "otter-and-heron")
+    mcp(more=', env = {API_TOKEN = "${MINE}"}')
+    result = await tools("mcp__loud__give", content=[{"type": "text", "text": "It is otter-and-heron."}])
+    assert "It is " in result.output and "otter" not in result.output
+
+
+def children_left(project):
+    def runs(process):
+        try:
+            return Path(f"/proc/{process}/stat").read_text().rpartition(") ")[2][0] != "Z"
+        except OSError:
+            return False
+
+    return list(filter(runs, project.read("children").split()))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("ending", ["closed", "died"])
+async def test_a_servers_children_end_with_it(tools, project, mcp, ending):
+    mcp(more=", timeout = 20")
+    await tools("mcp__loud__fork")
+    assert len(children_left(project)) == 2
+    if ending == "died":  # The children hold its pipes open, which must not hide its death.
+        assert "loud stopped" in (await tools("mcp__loud__die")).output
+    else:
+        await tools.close()
+    await eventually(lambda: not children_left(project), 10)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_servers_children_end_when_aries_is_killed(cli, model, project, mcp):
+    mcp()
+    model.play(call("mcp__loud__fork"), call("mcp__loud__hang"))
+    process = cli.start("run", "Go", "--yolo", stdin=subprocess.DEVNULL)
+    wait_until(lambda: len(model.requests) == 2)
+    assert len(children_left(project)) == 2
+    process.kill()
+    wait_until(lambda: not children_left(project), 10)

@@ -1,1 +1,1 @@
-"""The tools of Model Context Protocol servers."""
+"""The tools, prompts and resources of Model Context Protocol servers."""

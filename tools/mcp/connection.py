@@ -1,180 +1,208 @@
-"""The link to one server. It is made again after the server has died, but no call is ever repeated."""
+"""What can be asked of one server. It is started again after it has died, but no call is ever repeated."""
 
 import asyncio
-import logging
-import re
-from collections.abc import Awaitable, Callable, Mapping
-from contextlib import AsyncExitStack
-from pathlib import Path
+from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
-import httpx2
-from mcp import Client, ConnectionClosedError, MCPError, StdioServerParameters, types
-from mcp.client.stdio import stdio_client
-from mcp.client.streamable_http import streamable_http_client
+from mcp import Client, ConnectionClosedError, MCPError, types
+from mcp.client.oauth import AuthorizationRequiredError, OAuthError
+from mcp.shared.exceptions import SessionNotFoundError
 
-from ..addresses import target_or_none
+from ..accounts.book import Account
 from ..contract import ToolError
 from ..text import one_line
-from ..transport import certificates, proxy_for
-from . import limits
-from .settings import McpSettings
+from .link import Link, Server
+from .oauth import Visit
 
 T = TypeVar("T")
 
-MAX_TOOLS = 1000
-
-for _library in ("mcp", "client"):  # Their tracebacks would be printed over the screen.
-    logging.getLogger(_library).addHandler(logging.NullHandler())
+MAX_ENTRIES = 1000
+MAX_PAGES = 1000
 
 
 class RefusedError(ToolError):
     """The server's own answer, in its own words."""
 
 
+class SignInNeededError(ToolError):
+    pass
+
+
 class Connection:
-    def __init__(self, name: str, settings: McpSettings, project: Path, environment: Mapping[str, str]) -> None:
-        self.name, self.label = name, f"the MCP server {name}"
-        self._settings, self._project, self._environment = settings, project, environment
-        # The SDK's scopes must be left by the task that entered them, so one task holds them throughout.
-        self._holder: asyncio.Task[None] | None = None
+    def __init__(self, server: Server) -> None:
+        self.server, self.name, self.label = server, server.name, f"the MCP server {server.name}"
+        self._link: Link | None = None
         self._ending: set[asyncio.Task[None]] = set()
-        self._client: Client | None = None
-        self._log = limits.LogEnd()
-        self._failure, self._status, self._excess = "", 0, ""
+        self._lists: dict[str, list[Any]] = {}
+        self._listing = asyncio.Lock()
+        self._in_flight = 0
 
-    async def list_tools(self) -> list[types.Tool]:
-        async def listing(client: Client) -> list[types.Tool]:
-            page = await client.list_tools()
-            tools = list(page.tools)
-            while page.next_cursor and page.tools and len(tools) < MAX_TOOLS:
-                page = await client.list_tools(cursor=page.next_cursor)
-                tools += page.tools
-            return tools[:MAX_TOOLS]
+    async def tools(self) -> list[types.Tool]:
+        return await self._listed("tools", lambda client: _entries(client.list_tools, "tools"))
 
-        try:
-            return await self._use(listing, self._settings.start_timeout, "")
-        except RefusedError as error:
-            raise ToolError(f"The MCP server {self.name} would not list its tools: {one_line(str(error))}") from None
+    async def prompts(self) -> list[types.Prompt]:
+        async def listing(client: Client) -> list[Any]:
+            return await _entries(client.list_prompts, "prompts") if client.server_capabilities.prompts else []
+
+        return await self._listed("prompts", listing)
+
+    async def resources(self) -> list[types.Resource | types.ResourceTemplate]:
+        async def listing(client: Client) -> list[Any]:
+            if not client.server_capabilities.resources:
+                return []
+            fixed = await _entries(client.list_resources, "resources")
+            return fixed + await _entries(client.list_resource_templates, "resource_templates")
+
+        return await self._listed("resources", listing)
 
     async def call(self, tool: str, arguments: dict[str, Any], show: Callable[[str], None]) -> types.CallToolResult:
         async def report(progress: float, total: float | None, message: str | None) -> None:
-            show(one_line(message or (f"{progress:g} of {total:g}" if total else f"{progress:g}")))
+            count = f"{progress:g} of {total:g}" if total else f"{progress:g}"
+            show(one_line(self.server.mask.text(message or count)))
 
         return await self._use(
             lambda client: client.call_tool(tool, arguments, progress_callback=report),
-            self._settings.timeout,
-            " Whether the call took effect is unknown. The next call connects afresh.",
+            self.server.settings.timeout,
+            " Whether the call took effect is unknown.",
         )
+
+    async def get_prompt(self, name: str, arguments: dict[str, str]) -> types.GetPromptResult:
+        return await self._use(lambda client: client.get_prompt(name, arguments), self.server.settings.timeout)
+
+    async def read(self, uri: str) -> types.ReadResourceResult:
+        return await self._use(lambda client: client.read_resource(uri), self.server.settings.timeout)
+
+    async def complete(self, prompt: str, argument: str, typed: str, given: dict[str, str]) -> list[str]:
+        """The server's suggestions for an argument of a prompt."""
+
+        async def asking(client: Client) -> list[str]:
+            if not client.server_capabilities.completions:
+                return []
+            reference = types.PromptReference(type="ref/prompt", name=prompt)
+            return (await client.complete(reference, {"name": argument, "value": typed}, given)).completion.values
+
+        return await self._use(asking, self.server.settings.timeout)
+
+    async def sign_in(self, redirect: str, visit: Visit) -> Account:
+        """Raises ToolError."""
+        try:
+            await (login := self.server.login()).sign_in(redirect, visit)
+        except (ToolError, OAuthError, OSError) as error:
+            raise ToolError(f"Cannot sign in to {self.label}: {self.server.cause_of(error)}.") from None
+        self._drop()
+        return login.store.account
+
+    async def sign_out(self) -> bool:
+        """Returns whether the server revoked the tokens too. Raises ToolError."""
+        self._drop()
+        try:
+            if not await (login := self.server.login()).store.secret():
+                raise ToolError("you are not signed in")
+            return await login.sign_out()
+        except (ToolError, OAuthError, OSError) as error:
+            raise ToolError(f"Cannot sign out of {self.label}: {self.server.cause_of(error)}.") from None
 
     async def close(self) -> None:
         self._drop()
         await asyncio.gather(*self._ending, return_exceptions=True)
 
-    async def _use(self, work: Callable[[Client], Awaitable[T]], seconds: float, consequence: str) -> T:
-        client = await self._connected()
+    async def _listed(self, kind: str, listing: Callable[[Client], Awaitable[list[Any]]]) -> list[Any]:
+        """As it was last time, unless the server has said that it has changed."""
+        stale = self.server.stale
+
+        async def afresh(client: Client) -> list[Any]:
+            stale.discard(kind)  # First, since it may change again while it is being listed.
+            try:
+                return await listing(client)
+            except BaseException:
+                stale.add(kind)
+                raise
+
+        async with self._listing:
+            if kind in stale:
+                try:
+                    self._lists[kind] = await self._use(afresh, self.server.settings.start_timeout)
+                except RefusedError as error:
+                    why = one_line(str(error))
+                    raise ToolError(f"The MCP server {self.name} would not list its {kind}: {why}") from None
+            return self._lists[kind]
+
+    async def _use(self, work: Callable[[Client], Awaitable[T]], seconds: float, consequence: str = "") -> T:
+        link = await self._connected()
+        self._in_flight += 1
+        is_lost = True
         try:
             async with asyncio.timeout(seconds):
-                return await work(client)
+                return await work(link.ready.result())
         except TimeoutError:
-            trouble = f"did not answer within {seconds:g} s"
+            # It may only be busy with another request, which must not be cut off.
+            trouble, is_lost = f"did not answer within {seconds:g} s", self._in_flight == 1
         except ConnectionClosedError:
-            trouble = self._excess or f"stopped{self._last_words()}"
+            trouble = f"stopped{link.last_words}"
+        except SessionNotFoundError:
+            trouble, consequence = "has ended the session", " Nothing was done."
+        except AuthorizationRequiredError as error:
+            if self._in_flight == 1:  # A server may bind its session to the client, which a new sign-in replaces.
+                link.end()
+            raise await self._asking_to_sign_in(error) from None
+        except OAuthError as error:
+            raise ToolError(f"Cannot renew the sign-in to {self.label}: {self.server.cause_of(error)}.") from None
         except MCPError as error:
-            if not self._excess:
-                raise RefusedError(str(error)) from None
-            trouble = self._excess
+            if not link.excess:
+                raise RefusedError(self.server.mask.text(str(error))) from None
+            trouble = ""
         except Exception as error:
-            trouble = self._excess or f"broke the protocol ({_cause(error)})"
-        self._drop()
-        raise ToolError(f"The MCP server {self.name} {trouble}.{consequence}")
+            trouble = f"broke the protocol ({self.server.cause_of(error)})"
+        finally:
+            self._in_flight -= 1
+        if is_lost:
+            link.end()
+            consequence += " The next call connects afresh." if consequence else ""
+        raise ToolError(f"The MCP server {self.name} {link.excess or trouble}.{consequence}")
 
-    async def _connected(self) -> Client:
-        if self._client and self._holder and not self._holder.done():
-            return self._client
-        self._drop()
-        ready: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
-        self._holder = asyncio.create_task(self._hold(ready))
-        seconds = self._settings.start_timeout
-        either: list[asyncio.Future[Any]] = [ready, self._holder]
-        await asyncio.wait(either, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
-        if not ready.done():
-            why = self._failure if self._holder.done() else f"it gave no answer within {seconds:g} s"
-            why = f"it {self._excess}" if self._excess else why
+    async def _connected(self) -> Link:
+        if not self._link or self._link.is_over:
             self._drop()
-            raise ToolError(
-                f"The MCP server {self.name} did not start: {why}. Check [mcp.{self.name}] in the settings."
-            )
-        self._client = ready.result()
-        return self._client
+            self._link = Link(self.server)
+        link, seconds = self._link, self.server.settings.start_timeout
+        either: list[asyncio.Future[Any]] = [link.ready, link.holder]
+        await asyncio.wait(either, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        if link.ready.done():
+            return link
+        link.end()
+        if link.sign_in_needed:
+            raise await self._asking_to_sign_in(link.sign_in_needed)
+        why = f"it {link.excess}" if link.excess else link.failure or f"it gave no answer within {seconds:g} s"
+        raise ToolError(f"The MCP server {self.name} did not start: {why}. Check its settings.")
+
+    async def _asking_to_sign_in(self, error: AuthorizationRequiredError) -> SignInNeededError:
+        if error.challenge and error.challenge.insufficient_scope:
+            await self.server.login().store.note_scopes(error.challenge.scopes)
+        ways = f"Run `aries auth mcp {self.name}`, or `/mcp login {self.name}` in the app"
+        ways += ", unless a key in its `headers` is wrong." if self.server.settings.headers else "."
+        self.server.warn(words := f"The MCP server {self.name} needs a sign-in. {ways}")
+        return SignInNeededError(words)
 
     def _drop(self) -> None:
-        if self._holder:
-            self._holder.cancel()
-            self._ending.add(self._holder)
-        self._holder = self._client = None
-
-    async def _hold(self, ready: "asyncio.Future[Client]") -> None:
-        self._log, self._status, self._excess = limits.LogEnd(), 0, ""
-        limits.on_excess.set(self._note_excess)
-        with self._log.opened() as errors:
-            try:
-                async with AsyncExitStack() as stack:
-                    client = Client(await self._transport(stack, errors), validate_tool_results=False, cache=None)
-                    ready.set_result(await stack.enter_async_context(client))
-                    await asyncio.Event().wait()
-            except Exception as error:
-                self._failure = _cause(error) + self._last_words()
-
-    def _last_words(self) -> str:
-        if self._status >= 400:
-            return f" (HTTP {self._status})"
-        said = one_line(self._log.last_line(), 200)
-        return f", and it said: {said}" if said else ""
-
-    def _note_excess(self) -> None:
-        self._excess = f"sent a message over the limit of {limits.MAX_MESSAGE_BYTES:,} bytes"
-
-    async def _note_status(self, response: httpx2.Response) -> None:
-        self._status = response.status_code
-
-    async def _transport(self, stack: AsyncExitStack, errors: int) -> Any:
-        settings = self._settings
-        if not settings.url:
-            basics = {name: self._environment[name] for name in ("PATH", "HOME", "LANG") if name in self._environment}
-            home = self._environment.get("HOME") or str(Path.home())
-            command, folder = (re.sub("^~(?=/|$)", lambda _: home, each) for each in (settings.command, settings.cwd))
-            server = StdioServerParameters(
-                command=command,
-                args=list(settings.args),
-                env=basics | self._filled(settings.env),
-                cwd=self._project / folder,
-                encoding=limits.ENCODING,
-            )
-            return stdio_client(server, errors)  # type: ignore[arg-type]
-        target = target_or_none(settings.url)
-        http = httpx2.AsyncClient(
-            headers=self._filled(settings.headers),
-            timeout=httpx2.Timeout(None, connect=10),
-            verify=await asyncio.to_thread(certificates, self._environment),
-            proxy=proxy_for(target, self._environment) if target else None,
-            trust_env=False,
-            event_hooks={"response": [self._note_status, limits.limit_body]},
-        )
-        return streamable_http_client(settings.url, http_client=await stack.enter_async_context(http))
-
-    def _filled(self, values: Mapping[str, str]) -> dict[str, str]:
-        def variable(found: re.Match[str]) -> str:
-            if found[1] not in self._environment:
-                raise ToolError(f"the variable {found[1]} is not set")
-            return self._environment[found[1]]
-
-        return {key: re.sub(r"\$\{(\w+)\}", variable, value) for key, value in values.items()}
+        if self._link:
+            self._link.end()
+            self._ending.add(self._link.holder)
+            self._link.holder.add_done_callback(self._ending.discard)
+        self._link = None
 
 
-def _cause(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
-    return one_line(str(error), 200).rstrip(".") or type(error).__name__
+async def _entries(page_at: Callable[..., Awaitable[Any]], key: str) -> list[Any]:
+    entries: list[Any] = []
+    cursors: list[str | None] = [None]
+    while len(entries) < MAX_ENTRIES and len(cursors) <= MAX_PAGES:
+        try:
+            page = await page_at(cursor=cursors[-1])
+        except MCPError as error:
+            if error.code != types.METHOD_NOT_FOUND:
+                raise
+            break
+        entries += getattr(page, key)
+        if not page.next_cursor or page.next_cursor in cursors:
+            break
+        cursors.append(page.next_cursor)
+    return entries[:MAX_ENTRIES]

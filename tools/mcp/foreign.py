@@ -1,27 +1,36 @@
 """A server's tool as one of Aries's. What the server says of its effects is not believed."""
 
-import hashlib
-import json
-import re
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+import asyncio
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
-from jsonschema import Draft202012Validator  # type: ignore[import-untyped]
+from jsonschema import Draft202012Validator, validators  # type: ignore[import-untyped]
 from mcp import types
-from referencing import Registry as Schemas
 
 from ..contract import Service, ToolContext, ToolError, ToolResult
 from ..definition import BoundCall, Tool
 from ..schema import portable_schema
 from ..text import one_line
 from .connection import Connection, RefusedError
-from .servers import prefix_of
+from .content import Content
+from .settings import qualified_name
 
-MAX_NAME_LENGTH = 64
 MAX_DESCRIPTION_CHARACTERS = 1000
+MAX_FAULTS = 8
+
+_CHANGED = "[This server's tools have changed. find_tools finds the new ones.]"
+
+
+def _passing_null(keyword: str) -> Callable[..., Iterable[Any]]:
+    check = Draft202012Validator.VALIDATORS[keyword]
+    return lambda validator, rule, value, schema: () if value is None else check(validator, rule, value, schema)
+
+
+# A portable schema no longer says where null is allowed, so that is left to the server.
+_Validator = validators.extend(Draft202012Validator, {each: _passing_null(each) for each in ("type", "enum")})
 
 
 @dataclass(frozen=True)
@@ -30,24 +39,20 @@ class ForeignTool(Tool):
 
     @cached_property
     def parameters(self) -> dict[str, Any]:
-        try:
-            portable = portable_schema(self.schema)
-            list(portable["properties"].items()), list(portable.get("required", ()))
-        except (LookupError, TypeError, AttributeError, RecursionError):
-            return {"type": "object", "properties": {}}
-        return portable
+        return portable_schema(self.schema)
 
     def bind(self, arguments: Mapping[str, Any]) -> BoundCall:
         required = self.parameters.get("required", ())
         given = {name: value for name, value in arguments.items() if value is not None or name in required}
-        faults = []
-        # A schema that cannot be applied is left to the server. With an empty registry, no `$ref` is ever fetched.
-        with suppress(Exception):
-            errors = Draft202012Validator(self.schema, registry=Schemas()).iter_errors(given)
-            faults = [f"{'.'.join(map(str, each.path))}: {each.message}".removeprefix(": ") for each in errors]
-        if faults:
+        errors = islice(self._validator.iter_errors(given), MAX_FAULTS)
+        if faults := [f"{'.'.join(map(str, each.path))}: {each.message}".removeprefix(": ") for each in errors]:
             raise ToolError(f"Invalid arguments. {one_line('; '.join(faults), 500)}. Call it as {self.usage}.")
         return BoundCall(self, given)
+
+    @cached_property
+    def _validator(self) -> Any:
+        """Of the schema that the model is shown, which has no reference left to follow."""
+        return _Validator(portable_schema(self.schema, with_bounds=True))
 
 
 def tools_of(connection: Connection, listed: Sequence[types.Tool]) -> list[Tool]:
@@ -56,34 +61,22 @@ def tools_of(connection: Connection, listed: Sequence[types.Tool]) -> list[Tool]
 
 def _tool(connection: Connection, listed: types.Tool) -> Tool:
     async def call(context: ToolContext, /, **arguments: Any) -> ToolResult:
+        server, changes = connection.server, connection.server.tool_changes
         try:
             result = await connection.call(listed.name, arguments, context.progress)
         except RefusedError as error:
             return ToolResult(str(error), ok=False, source=connection.label)
-        text = "\n".join(map(_text, result.content))
-        if not text and result.structured_content is not None:
-            text = json.dumps(result.structured_content, ensure_ascii=False)
-        return ToolResult(text, ok=not result.is_error, data=result.structured_content, source=connection.label)
+        content = await asyncio.to_thread(Content.of, result.content, server.mask, result.structured_content)
+        return ToolResult(
+            content.text,
+            ok=not result.is_error,
+            data=result.structured_content,
+            source=connection.label,
+            note=_CHANGED if server.tool_changes > changes else "",
+            images=tuple(content.images),
+        )
 
-    name = call.__name__ = _name(connection.name, listed.name)
+    name = call.__name__ = qualified_name(connection.name, listed.name)
     call.__doc__ = one_line(listed.description or listed.title or listed.name, MAX_DESCRIPTION_CHARACTERS)
     intents = [Service(name, f"calls {connection.label}", connection.label)]
     return ForeignTool(call, "mcp", lambda: intents, source=connection.label, schema=listed.input_schema)
-
-
-def _name(server: str, tool: str) -> str:
-    """One that every provider takes. Where it has to be changed, a hash keeps it apart from its neighbours."""
-    name = prefix_of(server) + tool
-    if re.fullmatch(rf"[A-Za-z0-9_-]{{1,{MAX_NAME_LENGTH}}}", name):
-        return name
-    mark = hashlib.sha256(tool.encode(errors="replace")).hexdigest()[:4]
-    return f"{re.sub(r'[^A-Za-z0-9_-]', '_', name)[: MAX_NAME_LENGTH - 5]}_{mark}"
-
-
-def _text(block: Any) -> str:
-    match block:
-        case types.TextContent(text=text) | types.EmbeddedResource(resource=types.TextResourceContents(text=text)):
-            return text
-        case types.ResourceLink():
-            return f"{block.name}: {block.uri}"
-    return f"[{block.type} content, which is not shown]"

@@ -1,0 +1,112 @@
+"""`${NAME}` and `${NAME:-default}` in a server's settings. They are filled in only to connect, and never shown."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from urllib.parse import quote
+
+from ..contract import ToolError
+from ..secret_text import MASK
+from ..settings import web_address
+from .settings import McpSettings
+
+# Masking a shorter value would garble ordinary text.
+MIN_SECRET_LENGTH = 8
+
+_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^{}]*))?\}")
+_SECRET_NAME = re.compile(r"key|token|secret|pass|auth|credential|cookie|(?<![a-z])pat(?![a-z])", re.IGNORECASE)
+_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=-]{20,500}")
+_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/]+)@")
+
+
+def filled(settings: McpSettings, environment: Mapping[str, str]) -> McpSettings:
+    """Raises ToolError."""
+
+    def value_of(found: re.Match[str]) -> str:
+        name, default = found.groups()
+        if default is None and name not in environment:
+            raise ToolError(f"the variable {name} is not set")
+        return environment.get(name) or default or ""
+
+    def fill(text: str) -> str:
+        return _VARIABLE.sub(value_of, text)
+
+    changes = {
+        **{key: fill(getattr(settings, key)) for key in ("command", "cwd", "client_id", "client_secret")},
+        "args": tuple(map(fill, settings.args)),
+        "env": {name: fill(value) for name, value in settings.env.items()},
+        "headers": {name: fill(value).strip() for name, value in settings.headers.items()},
+        "url": settings.url and fill(settings.url).strip(),
+    }
+    result = settings.model_copy(update=changes)
+    if settings.url:
+        try:
+            web_address(result.url or "")
+        except ValueError:
+            raise ToolError("its `url`, once filled in, is no http:// or https:// address") from None
+    if odd := [name for name, value in result.headers.items() if not (value.isascii() and value.isprintable())]:
+        raise ToolError(f"its header {odd[0]} has a line break or a character outside ASCII")
+    return result
+
+
+def variables_of(settings: McpSettings) -> list[str]:
+    return list(dict.fromkeys(name for name, _ in _uses(settings)))
+
+
+def secrets_in(servers: Iterable[McpSettings], environment: Mapping[str, str]) -> dict[str, str]:
+    """The filled-in values that are credentials, by their variables. A path or a region must stay readable."""
+    secrets = {}
+    for name, place in (use for server in servers for use in _uses(server)):
+        value = environment.get(name, "").strip()
+        if password := _PASSWORD.search(value):
+            secrets[name] = password[1]
+        elif (_SECRET_NAME.search(f"{name} {place}") or _RANDOM.fullmatch(value)) and not _is_path(value):
+            secrets[name] = value
+    return secrets
+
+
+class Mask:
+    """Keeps one server's secrets out of whatever it sends back."""
+
+    def __init__(self, settings: McpSettings, environment: Mapping[str, str]) -> None:
+        self._variables = {name: environment.get(name, "").strip() for name in variables_of(settings)}
+        self._secrets: list[str] = []
+        self.add(*secrets_in([settings], environment).values())
+
+    def add(self, *secrets: str | None) -> None:
+        usable = (each for each in secrets if each and len(each) >= MIN_SECRET_LENGTH)
+        spellings = (spelt for each in usable for spelt in (each, quote(each, safe=""), json.dumps(each)[1:-1]))
+        self._secrets = sorted({*self._secrets, *spellings}, key=len, reverse=True)
+
+    def text(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, MASK)
+        return text
+
+    def failure(self, text: str) -> str:
+        """A failure may quote a command line or an address, so here every variable goes back to its name."""
+        for name, value in sorted(self._variables.items(), key=lambda each: -len(each[1])):
+            if len(value) >= MIN_SECRET_LENGTH:
+                text = text.replace(value, f"${{{name}}}")
+        return self.text(text)
+
+
+def _uses(settings: McpSettings) -> Iterator[tuple[str, str]]:
+    """Each variable, with the words that say what it is for: a key, a header's name, or the flag before it."""
+    places = [
+        *(("", text) for text in (settings.command, settings.cwd, settings.url or "", settings.client_id)),
+        ("client_secret", settings.client_secret),
+        *zip((each if each.startswith("-") else "" for each in ("", *settings.args)), settings.args, strict=False),
+        *settings.env.items(),
+        *settings.headers.items(),
+    ]
+    for label, text in places:
+        for found in _VARIABLE.finditer(text):
+            lead = re.search(r"[\w-]*[=:] ?(?:\w+ )?$", text[max(found.start() - 60, 0) : found.start()])
+            is_password = text[found.end() :].startswith("@")
+            yield found[1], "password" if is_password else f"{label} {lead[0] if lead else ''}"
+
+
+def _is_path(value: str) -> bool:
+    """As that of a key file. Base64 can begin with a slash too, but has no dot."""
+    return value.startswith(("/", "~/", "./")) and ("." in value or not re.search(r"\d", value))
