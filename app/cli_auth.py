@@ -12,6 +12,7 @@ _name_option = click.option("--name", metavar="NAME", help="What to call the acc
 _user_option = click.option("--user", metavar="NAME", help="The login, if it is not the address.")
 _address_option = click.option("--address", metavar="ADDRESS", help="Your mail address.")
 _password_option = click.option("--password-stdin", is_flag=True, help="Read the password from stdin.")
+_browser_option = click.option("--no-browser", is_flag=True, help="Only print the address, as over SSH.")
 
 
 def _connect(kind: str, as_json: bool, given: dict[str, Any]) -> int:
@@ -24,7 +25,7 @@ def _connect(kind: str, as_json: bool, given: dict[str, Any]) -> int:
 @json_option
 @click.pass_context
 def auth(context: click.Context, as_json: bool) -> int:
-    """Connect mail and calendar accounts, and list them."""
+    """Connect mail, calendars and MCP servers, and list them."""
     if context.invoked_subcommand:
         return 0
     from .commands.auth import choose_kind, list_accounts
@@ -48,7 +49,7 @@ def _kind(*options: Callable[[Any], Any]) -> Callable[[Callable[[], None]], clic
 @_kind(
     click.option("--client", type=click.Path(path_type=Path), metavar="FILE", help="Your OAuth client's JSON file."),
     click.option("--only", type=click.Choice(["mail", "calendar"], False), help="Ask for no more than this."),
-    click.option("--no-browser", is_flag=True, help="Only print the address, as over SSH."),
+    _browser_option,
 )
 def google() -> None:
     """Connect Gmail and Google Calendar."""
@@ -70,6 +71,17 @@ def imap() -> None:
 )
 def caldav() -> None:
     """Connect the calendars of a CalDAV server."""
+
+
+@auth.command()
+@click.argument("name")
+@_browser_option
+@json_option
+def mcp(name: str, no_browser: bool, as_json: bool) -> int:
+    """Sign in to the MCP server of that name."""
+    from .commands.auth import sign_in_to_server
+
+    return finish(sign_in_to_server(config_here(), name, browser=not no_browser, as_json=as_json))
 
 
 @auth.command("list")

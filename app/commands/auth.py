@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import aclosing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +17,16 @@ from ...agents.errors import AriesError, UsageError
 from ...agents.outfit import Outfit
 from ...agents.tool_context import CallContext
 from ...tools import ToolContext, ToolError
-from ...tools.accounts.book import NAME, RESERVED, Account, Book, Server
+from ...tools.accounts.book import NAME, RESERVED, Account, Book, Server, servers_book
 from ...tools.accounts.google import CALENDAR_SCOPES, MAIL_SCOPES, SEVEN_DAYS, Json, SignIn
 from ...tools.accounts.rest import require_tls
 from ...tools.code.textfile import TextFile
 from ...tools.daily.dates import Clock
 from ...tools.email.people import bare_addresses
+from ...tools.mcp.servers import Servers
 from ...tools.text import counted, one_line
 from .output import print_json, print_table, print_text, tell
-from .signing_in import Doorstep
+from .signing_in import OAuthCallback
 
 KINDS = ("google", "imap", "caldav")
 
@@ -39,13 +41,19 @@ Given = Mapping[str, Any]
 
 
 def list_accounts(config: Config, *, as_json: bool) -> None:
-    accounts, faults = Book(config.home.data_folder).read()
+    found = [book.read() for book in _books(config)]
+    accounts, faults = [each for read, _ in found for each in read], [each for _, unread in found for each in unread]
     for fault in faults:
         tell(f"warning: {fault}")
     if as_json:
         print_json(list(map(_summary, accounts)))
     elif accounts:
-        print_table([(each.name, each.kind, each.address, f"credentials in the {each.kept_in}") for each in accounts])
+        print_table(
+            [
+                (each.name, each.kind, each.address or each.url, f"credentials in the {each.kept_in}")
+                for each in accounts
+            ]
+        )
     else:
         print_text(
             "No account is connected. `aries auth google`, `aries auth imap` and `aries auth caldav` connect one."
@@ -60,7 +68,7 @@ def choose_kind() -> str:
 
 
 def remove_account(config: Config, name: str) -> None:
-    if not Book(config.home.data_folder).remove(name.lower()):
+    if not any(book.remove(name.lower()) for book in _books(config)):
         raise UsageError(f"There is no account {one_line(name)!r}. `aries auth list` has their names.")
     print_text(f"Forgot {name}. Its password or token stays valid until you revoke it with the provider.")
 
@@ -83,15 +91,37 @@ async def connect(config: Config, kind: str, given: Given, *, as_json: bool) -> 
         raise UsageError(f"Another account is called {name}. Choose another --name, or remove that one.")
     name = name or (f"{account.name[:70]}-{kind}" if account.name in others else account.name)
     account = await asyncio.to_thread(book.save, account.model_copy(update={"name": name}), secret)
-    place = (
-        "the system's keyring"
-        if account.kept_in == "keyring"
-        else "a file that only you can read, as no keyring answers"
-    )
-    print_json(_summary(account)) if as_json else print_text(
-        f"Connected {name}: {found}. Its credentials are in {place}."
-    )
+    _report(account, f"Connected {name}: {found}.", as_json=as_json)
     return 0
+
+
+async def sign_in_to_server(config: Config, name: str, *, browser: bool, as_json: bool) -> int:
+    for warning in config.warnings:
+        tell(f"warning: {warning}")
+    servers = Servers(config.settings.mcp, config.project, config.home.data_folder, config.environment)
+    try:
+        connection = await servers.connection(name)
+    except ToolError as error:
+        raise UsageError(str(error)) from None
+    try:
+        async with OAuthCallback(servers.settings[name].callback_port) as callback:
+            account = await connection.sign_in(callback.url, partial(callback.wait_in_terminal, browser=browser))
+    except ToolError as error:
+        raise AriesError(f"{error} Nothing was saved.") from None
+    _report(account, f"Signed in to {name}, as the account {account.name}.", as_json=as_json)
+    return 0
+
+
+def _books(config: Config) -> tuple[Book, Book]:
+    return Book(config.home.data_folder), servers_book(config.home.data_folder)
+
+
+def _report(account: Account, news: str, *, as_json: bool) -> None:
+    places = {"keyring": "the system's keyring", "file": "a file that only you can read, as no keyring answers"}
+    if as_json:
+        print_json(_summary(account))
+    else:
+        print_text(f"{news} Its credentials are in {places[account.kept_in]}.")
 
 
 async def _imap(context: ToolContext, given: Given) -> tuple[Account, Json, str]:
@@ -128,10 +158,10 @@ async def _google(context: ToolContext, given: Given) -> tuple[Account, Json, st
     client = _client(_asked(given, "client", "The client's JSON file"))
     parts = {"mail": MAIL_SCOPES, "calendar": CALENDAR_SCOPES}
     wanted = [part for part in parts if given.get("only") in (None, part)]
-    async with Doorstep() as doorstep:
-        sign_in = SignIn(client, doorstep.url, tuple(scope for part in wanted for scope in parts[part]))
+    async with OAuthCallback() as callback:
+        sign_in = SignIn(client, callback.url, tuple(scope for part in wanted for scope in parts[part]))
         secret, scopes = await sign_in.finish(
-            context, await doorstep.wait(sign_in, browser=not given.get("no_browser"))
+            context, await callback.wait_in_terminal(sign_in.url, browser=not given.get("no_browser"))
         )
     if not (granted := [part for part in wanted if set(parts[part]) <= set(scopes)]):
         raise ToolError("Google's page granted too little. Tick every box there.")

@@ -9,7 +9,7 @@ import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import parse_qs, urlencode, urlsplit
+from urllib.parse import urlencode
 
 import httpx
 
@@ -17,6 +17,7 @@ from ..contract import ToolContext, ToolError
 from ..http import refusal
 from ..text import one_line
 from .book import Account, Book
+from .oauth import code_in
 from .rest import exchange, require_tls
 
 Json = dict[str, Any]
@@ -80,13 +81,9 @@ class SignIn:
         }
         return f"{self.client['auth_uri']}?{urlencode(query)}"
 
-    def is_answer(self, address: str) -> bool:
-        return _query(address).get("state") == self.state
-
     async def finish(self, context: ToolContext, address: str) -> tuple[Json, tuple[str, ...]]:
         """The secret to keep, and the scopes that were really granted."""
-        if not (code := _query(address).get("code")):
-            raise ToolError(f"Google gave no access ({one_line(_query(address).get('error', 'no code'))}).")
+        code = code_in(address, "Google")
         secret = {name: self.client[name] for name in ("client_id", "client_secret")}
         grant = {"code": code, "code_verifier": self.verifier, "redirect_uri": self.redirect}
         tokens = await _tokens(context, self.client["token_uri"], secret | grant | {"grant_type": "authorization_code"})
@@ -174,11 +171,4 @@ def _json(response: httpx.Response) -> Json:
     try:
         return dict(response.json())
     except (ValueError, TypeError):
-        return {}
-
-
-def _query(address: str) -> dict[str, str]:
-    try:
-        return {name: values[0] for name, values in parse_qs(urlsplit(address.strip()).query).items()}
-    except ValueError:
         return {}
