@@ -190,7 +190,7 @@ def tools_call(name: str, arguments: str, as_json: bool) -> int:
 
 @aries.command()
 def trust() -> int:
-    """Trust this project's .aries.toml, skills and plug-ins as they are now."""
+    """Trust this project's .aries.toml, .mcp.json, skills and plug-ins as they are now."""
     from .commands.trust import trust_here
 
     return trust_here(project_here())

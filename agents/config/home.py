@@ -9,6 +9,7 @@ from ...tools.files import make_private
 from ..errors import StoreError
 
 PROJECT_FILE = ".aries.toml"
+MCP_FILE = ".mcp.json"
 # Beside config.toml: the settings that self-improvement has kept.
 LEARNT_FILE = "learnt.toml"
 
@@ -51,7 +52,7 @@ class Home:
         self._write("last-theme", theme)
 
     def trusts(self, project: Path, content: str, part: str = "") -> bool:
-        """`part` is one of the project's folders, and with none its settings are meant."""
+        """`part` is one of the project's folders or its MCP_FILE, and with none its settings are meant."""
         return self._read(_trust_file(project, part)) == _hash(content)
 
     def trust(self, project: Path, content: str, part: str = "") -> None:

@@ -17,8 +17,10 @@ from pydantic import ValidationError
 from ...tools import Tool, ToolError
 from ...tools.code.textfile import TextFile
 from ...tools.settings import Table
+from ...tools.text import one_line
 from ..errors import UsageError
-from .home import LEARNT_FILE, PROJECT_FILE, Home
+from .home import LEARNT_FILE, MCP_FILE, PROJECT_FILE, Home
+from .mcp_file import McpFile
 from .settings import (
     BUILT_IN_MODEL,
     GateMode,
@@ -123,10 +125,13 @@ def load_config(
     files = {path: _read_layer(path) for path in (project / PROJECT_FILE, home.config_file)}
     of_project, warnings = _project_layer(project, home, *files[project / PROJECT_FILE])
     warnings += tuple(f"{path} {file.doubt}." for path, (file, _) in files.items() if file.doubt)
+    of_mcp_file, faults = _mcp_layer(project, home)
+    warnings += faults
     layers = (
         _naming(home.remembered_model()),
         _read_layer(home.config_folder / LEARNT_FILE)[1],
         files[home.config_file][1],
+        of_mcp_file,
         of_project,
         _naming(environment.get("ARIES_MODEL", "")),
         _validated(flags, "the options"),
@@ -164,6 +169,17 @@ def _project_layer(project: Path, home: Home, file: TextFile, layer: Layer) -> t
         return layer, ()
     warning = f"Ignoring {', '.join(withheld)} in {PROJECT_FILE}. Read that file, then run `aries trust` to use them."
     return {key: value for key, value in layer.items() if key not in withheld}, (warning,)
+
+
+def _mcp_layer(project: Path, home: Home) -> tuple[Layer, tuple[str, ...]]:
+    if not (file := McpFile.read(project)):
+        return {}, ()
+    if file.servers and not home.trusts(project, file.text, MCP_FILE):
+        names = one_line(", ".join(file.servers), 200)
+        return {}, (
+            f"Ignoring the servers in {MCP_FILE} ({names}). Read that file, then run `aries trust` to use them.",
+        )
+    return {"mcp": file.servers}, tuple(file.faults)
 
 
 def _needing_trust(layer: Layer) -> list[str]:

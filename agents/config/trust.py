@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ..errors import UsageError
-from .home import Home
+from .home import MCP_FILE, PROJECT_FILE, Home
 
 SKILLS_FOLDER, PLUGINS_FOLDER = ".agents/skills", ".aries/plugins"
 MAX_FILES, MAX_BYTES = 5000, 100_000_000
+NOTHING_TO_TRUST = f"This project has no {PROJECT_FILE}, {MCP_FILE}, skills or plug-ins, so there is nothing to trust."
 
 _LITTER = frozenset({"__pycache__", ".git", ".DS_Store"})
 

@@ -6,10 +6,10 @@ from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from ...agents import events as ev
-from ...agents.config.home import PROJECT_FILE
+from ...agents.config.home import MCP_FILE, PROJECT_FILE
 from ...agents.config.layers import Config
 from ...agents.config.settings import MODES, GateMode
-from ...agents.config.trust import brought_by, files_in, fingerprint
+from ...agents.config.trust import NOTHING_TO_TRUST, brought_by, files_in, fingerprint
 from ...agents.errors import UsageError
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
@@ -50,11 +50,11 @@ async def mode(controller: "Controller", name: str) -> None:
 
 
 async def trust(controller: "Controller", _: str) -> None:
-    """Read this project's .aries.toml, skills and plug-ins, and trust them"""
+    """Read this project's settings, servers, skills and plug-ins, and trust them"""
     controller.require_own_idle()
     config = controller.config
     if not (parts := await asyncio.to_thread(_wanting_trust, config)):
-        raise UsageError(f"This project has no {PROJECT_FILE}, skills or plug-ins, so there is nothing to trust.")
+        raise UsageError(NOTHING_TO_TRUST)
     names = ", ".join(part or PROJECT_FILE for part in parts)
 
     async def accept() -> None:
@@ -72,12 +72,14 @@ async def trust(controller: "Controller", _: str) -> None:
 def _wanting_trust(config: Config) -> dict[str, tuple[str, str]]:
     """For each part of the project, what its trust is bound to and what the user is shown."""
     parts = {}
-    try:
-        parts[""] = (text := TextFile.read(config.project / PROJECT_FILE).text), text
-    except FileNotFoundError:
-        pass
-    except (OSError, ToolError) as error:
-        raise UsageError(f"Cannot read {PROJECT_FILE}: {error}") from None
+    for part, name in (("", PROJECT_FILE), (MCP_FILE, MCP_FILE)):
+        try:
+            text = TextFile.read(config.project / name).text
+        except FileNotFoundError:
+            continue
+        except (OSError, ToolError) as error:
+            raise UsageError(f"Cannot read {name}: {error}") from None
+        parts[part] = text, f"--- {name}\n{text}" if part else text
     for folder in brought_by(config.project, config.user_folder):
         files = files_in(config.project / folder)
         texts = {name: TextFile.decode(content) for name, content in files.items()}
