@@ -3,20 +3,25 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from threading import Event
+from typing import Literal
 
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
 from ...tools.code.walk import relative_name, walk
+from ...tools.contract import Image
+from ...tools.images import MAX_IMAGES
 from ...tools.text import counted, fenced, one_line
+from ...tools.untrusted import marked
 from .. import events as ev
 from ..gate.boundary import Boundary
 from ..messages import IMAGE_TOKENS, tokens_in
 from .images import image_message, image_type
 
-MAX_ATTACHMENTS, MAX_IMAGES = 10, 5
+MAX_ATTACHMENTS = 10
 MAX_MENTIONS = 200
 MAX_LISTED = 200
 NOT_ATTACHED = "Not attached: "
@@ -25,6 +30,17 @@ _FENCED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.MULTILINE | re.D
 _MENTION = re.compile(r"""(?<![^\s(\[{"'])@(?:"([^"\n]{1,1000})"|'([^'\n]{1,1000})'|((?:\\ |\S){1,1000}))""")
 # What may follow a name in a sentence, one piece at a time.
 _TRAILING = re.compile(r"""(?:['\u2019]s|:\d+(?:-\d+)?|[.,;:!?)\]}"'])$""")
+
+
+@dataclass(frozen=True)
+class Served:
+    """What an MCP server gave for `name`, or else why it gave nothing."""
+
+    name: str
+    source: str = ""
+    text: str = ""
+    images: tuple[Image, ...] = ()
+    fault: str = ""
 
 
 def mentions(text: str) -> Iterator[list[str]]:
@@ -39,8 +55,16 @@ def mentions(text: str) -> Iterator[list[str]]:
         yield readings
 
 
-def attach(texts: Sequence[str], boundary: Boundary, room: int, stop: Event, *, sees: bool = False) -> list[ev.Event]:
-    """A message for each thing that `texts` name, all in about `room` tokens, and a notice for each refusal."""
+def attach(
+    texts: Sequence[str],
+    boundary: Boundary,
+    room: int,
+    stop: Event,
+    *,
+    sees: bool = False,
+    served: Sequence[Served] = (),
+) -> list[ev.Event]:
+    """A message for each thing that is named or served, all in about `room` tokens, and a notice for each refusal."""
     events: list[ev.Event] = []
     named = _named(texts, boundary)
     if len(named) > MAX_ATTACHMENTS:
@@ -66,13 +90,58 @@ def attach(texts: Sequence[str], boundary: Boundary, room: int, stop: Event, *, 
         except (OSError, ToolError) as error:
             reason = f"{name}: {error.strerror}." if isinstance(error, OSError) else str(error)
             events.append(ev.Notice(text=NOT_ATTACHED + one_line(reason, 500)))
-    shares, costs = {}, {path: tokens_in(text) + 1 for path, text in contents.items()}
-    for left, path in zip(range(len(contents), 0, -1), sorted(costs, key=costs.__getitem__), strict=True):
-        tokens = min(costs[path], room // left)  # What a short file does not need goes to the others.
-        shares[path], room = len(contents[path]) * tokens // costs[path], room - tokens
-    for path, text in contents.items():
-        events.append(_message(path, boundary.project, text, shares[path], digests.get(path, "")))
+    fitted = []
+    for each in served:
+        kept = each.images[: MAX_IMAGES - images]
+        if len(kept) < len(each.images):
+            events.append(ev.Notice(text=f"{NOT_ATTACHED}{each.name}: there is no room for all of its images."))
+        fitted.append(replace(each, images=kept))
+        images, room = images + len(kept), max(room - IMAGE_TOKENS * len(kept) * sees, 0)
+    shares = _shares([*contents.values(), *(each.text for each in fitted)], room)
+    for (path, text), share in zip(contents.items(), shares, strict=False):
+        events.append(_message(path, boundary.project, text, share, digests.get(path, "")))
+    for each, share in zip(fitted, shares[len(contents) :], strict=True):
+        events += served_events(each, share, sees=sees)
     return events
+
+
+def served_events(
+    served: Served, room: int, *, sees: bool, purpose: Literal["attachment", "shell"] = "attachment"
+) -> list[ev.Event]:
+    """Its text is marked as data, and cut to `room` characters."""
+    if served.fault:
+        return [ev.Notice(text=NOT_ATTACHED + one_line(served.fault, 500))]
+    text, extent, note = _cut(served.text, room)
+    message = ev.RuntimeMessage(
+        text=f"The user attached {served.name}:\n{marked(text, served.source)}{note}",
+        purpose=purpose,
+        summary=f"Attached {served.name} ({extent})",
+        leads=True,
+        images=served.images if sees else (),
+        source=served.source,
+    )
+    unseen = ev.Notice(text=f"This model cannot see, so the images of {served.name} are left out.")
+    return [message, unseen] if served.images and not sees else [message]
+
+
+def _shares(texts: Sequence[str], room: int) -> list[int]:
+    """How many characters of each fit into `room` tokens. What a short one does not need goes to the others."""
+    shares, costs = [0] * len(texts), [tokens_in(text) + 1 for text in texts]
+    for done, place in enumerate(sorted(range(len(texts)), key=costs.__getitem__)):
+        tokens = min(costs[place], room // (len(texts) - done))
+        shares[place], room = len(texts[place]) * tokens // costs[place], room - tokens
+    return shares
+
+
+def _cut(text: str, room: int) -> tuple[str, str, str]:
+    """What fits, its extent in words, and the note that tells the model of a cut."""
+    extent = counted(len(text.removesuffix("\n").split("\n")) if text else 0, "line")
+    if len(text) <= room:
+        return text, extent, ""
+    text = text[:room].rpartition("\n")[0] or text[:room]
+    shown = text.count("\n") + 1
+    extent = f"cut to fit, at line {shown:,} of {extent.partition(' ')[0]}"
+    return text, extent, f"\n[The rest is left out: {extent}.]"
 
 
 def _named(texts: Sequence[str], boundary: Boundary) -> list[str]:
@@ -108,13 +177,7 @@ def _is_open(path: Path, boundary: Boundary) -> bool:
 def _message(path: Path, project: Path, text: str, room: int, digest: str) -> ev.RuntimeMessage:
     name, is_folder = relative_name(path, project), path.is_dir()
     label = one_line(f"the listing of {name}/" if is_folder else name, 500)
-    extent = counted(len(text.removesuffix("\n").split("\n")) if text else 0, "line")
-    note = ""
-    if len(text) > room:
-        text = text[:room].rpartition("\n")[0] or text[:room]
-        shown = text.count("\n") + 1
-        extent = f"cut to fit, at line {shown:,} of {extent.partition(' ')[0]}"
-        note = f"\n[The rest is left out: {extent}.]"
+    text, extent, note = _cut(text, room)
     return ev.RuntimeMessage(
         text=f"The user attached {label}:\n{fenced(text)}{note}",
         purpose="attachment",

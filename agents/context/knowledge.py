@@ -13,6 +13,7 @@ from ..messages import CHARACTERS_PER_TOKEN
 from ..state import State
 from ..toolbox import Toolbox
 from .attachments import NOT_ATTACHED, attach
+from .served import resources_named
 
 ASSUMED_WINDOW = 8192
 MAP_SHARE, MAX_MAP_TOKENS = 0.04, 600
@@ -36,7 +37,10 @@ async def introduce(state: State, toolbox: Toolbox, window: int, *, with_map: bo
     texts = [each.prompt if isinstance(each, ev.RunStarted) else each.text for each in said]
     if any("@" in text for text in texts):
         room = min(int(window * ATTACHMENT_SHARE), MAX_ATTACHMENT_TOKENS)
-        events = await in_thread(partial(attach, texts, toolbox.boundary, room, sees=sees))
+        # No gate sees what a server is asked for here, so another agent's words must not name it.
+        is_delegated = any(isinstance(each, ev.RunStarted) and each.delegated for each in state.run.events)
+        served = [] if is_delegated else await resources_named(texts, toolbox.servers)
+        events = await in_thread(partial(attach, texts, toolbox.boundary, room, sees=sees, served=served))
     if with_map and isinstance(said[0], ev.RunStarted) and _has_room_for_map(state, events, window):
         attached = {name for each in events if isinstance(each, ev.RuntimeMessage) for name in each.files}
         if lines := await _map_lines(state, toolbox, "\n".join(texts), map_tokens(window), attached):

@@ -8,8 +8,10 @@ from ...agents import describe
 from ...agents import events as ev
 from ...agents.agent import MAX_PROMPT_CHARACTERS, Agent
 from ...agents.config import Config
+from ...agents.context.served import server_of
 from ...agents.errors import UsageError
 from ...tools.code.textfile import TextFile
+from ..prompting import take_prompt
 from ..signals import on_stop
 from ..starting import settle
 from .asking import NO_TERMINAL, Terminal
@@ -46,6 +48,8 @@ async def run_headless(config: Config, prompt: str | None, resume: str | None, *
             await agent.resume(resume, to_named_model=True)
         if not agent.model_name:
             tell(f"Using {(await agent.choose_model()).name}, the best local model here.")
+        if prompt and server_of(prompt, agent.toolbox.servers):
+            await take_prompt(agent, prompt)
         async with aclosing(agent.run(prompt)) as events:
             async for event in events:
                 if as_json and not isinstance(event, ev.LiveEvent):
