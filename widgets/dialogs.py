@@ -1,4 +1,4 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar, TypeVar
 
 from textual import events
@@ -91,16 +91,24 @@ class Question(Dialog[str]):
 
     AUTO_FOCUS = "Input"
 
-    def __init__(self, title: str, hint: str, text: str = "") -> None:
+    def __init__(
+        self, title: str, hint: str, text: str = "", *, note: str = "", check: Callable[[str], str] = lambda _: ""
+    ) -> None:
+        """`note` stands above the line. `check` says what is wrong with an answer, which is then asked for again."""
         super().__init__()
-        self._heading, self._hint, self._text = title, hint, text
+        self._heading, self._hint, self._text, self._note, self._check = title, hint, text, note, check
 
     def compose(self) -> ComposeResult:
         with self.frame(self._heading, "Enter confirms · Esc closes"):
+            if self._note:
+                yield Static(content.plain(self._note))
             yield Input(self._text, placeholder=self._hint, compact=True)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
-        self.dismiss(event.value.strip())
+        if fault := self._check(answer := event.value.strip()):
+            event.input.value, event.input.placeholder = "", fault
+        else:
+            self.dismiss(answer)
 
 
 class Confirmation(Dialog[str]):

@@ -1,4 +1,4 @@
-"""Suggestions for the /command or @path at the cursor."""
+"""Suggestions for the /command or @mention at the cursor."""
 
 import asyncio
 import heapq
@@ -16,6 +16,7 @@ from textual.worker import WorkType
 from ...tools.threads import in_thread
 from ...widgets.suggestions import Suggestions
 from . import slash
+from .mcp_completing import McpCompleter
 
 if TYPE_CHECKING:
     from .controller import Controller
@@ -33,21 +34,24 @@ class Completer:
         self.menu = self._composer.suggestions = Suggestions()
         self._listing: asyncio.Task[list[str]] | None = None
         self._listed_at = 0.0
+        self._mcp = McpCompleter(controller)
 
     def look(self) -> None:
         """The draft has changed."""
         draft, mention = self._composer.text, _MENTION.search(self._composer.before_cursor[-250:])
-        if re.fullmatch(r"/[\w-]{0,60}", draft):
+        if self._mcp.names_server(draft) and not mention:
+            self.close()
+            self._look_up(partial(self._offer_prompts, draft))
+        elif re.fullmatch(r"/[\w-]{0,60}", draft):
             if draft == "/":
                 self._controller.do(self._controller.load_commands)
+            commands = [(f"{name} ", does) for name, does in slash.described(self._controller)]
             named = [
-                (f"{name} ", does) for name, does in slash.described(self._controller) if draft[1:].lower() in name
+                each for each in (*commands, *self._mcp.command_prefixes()) if draft[1:].lower() in each[0].lower()
             ]
             self._offer(draft, sorted(named, key=lambda each: not each[0].startswith(draft.lower())))
         elif mention:
-            # Not yet a coroutine, since the next key may cancel it before it starts.
-            work: WorkType[None] = partial(self._offer_paths, mention[0])
-            self._controller.app.run_worker(work, group="completion", exclusive=True)
+            self._look_up(partial(self._offer_mentions, mention[0]))
         elif self.menu.display:
             self.close()
 
@@ -57,16 +61,33 @@ class Completer:
     def _offer(self, typed: str, choices: Sequence[tuple[str, str]]) -> None:
         self.menu.offer(typed, choices, above=self._composer.outer_size.height + 1)
 
-    async def _offer_paths(self, typed: str) -> None:
+    def _look_up(self, work: WorkType[None]) -> None:
+        """`work` is not yet a coroutine, since the next key may cancel it before it starts."""
+        self._controller.app.run_worker(work, group="completion", exclusive=True)
+
+    async def _offer_prompts(self, draft: str) -> None:
+        typed, choices = await self._mcp.commands(draft)
+        if self._composer.before_cursor == draft:
+            self._offer(typed, choices[:MAX_OFFERED])
+
+    async def _offer_mentions(self, typed: str) -> None:
+        if (choices := await self._mcp.resources(typed)) is None:
+            paths, servers = await self._path_choices(typed), self._mcp.mention_prefixes(typed)
+            # Tab on the start of a file's name must not give a server instead.
+            leading = [each for each in paths if typed != "@" and each[0].startswith(typed)]
+            choices = [*leading, *servers, *(each for each in paths if each not in leading)]
+        if self._composer.before_cursor.endswith(typed):
+            self._offer(typed, choices[:MAX_OFFERED])
+
+    async def _path_choices(self, typed: str) -> list[tuple[str, str]]:
         config = self._controller.config
         if not config.has_project:  # A home folder is not crawled.
-            return
+            return []
         if not self._listing or (self._listing.done() and time.monotonic() - self._listed_at > FRESH_SECONDS):
             self._listing = asyncio.create_task(in_thread(lambda stop: _paths(config.project, stop)))
             self._listed_at = time.monotonic()
         found = await asyncio.to_thread(_best, await asyncio.shield(self._listing), typed[1:].replace("\\ ", " "))
-        if self._composer.before_cursor.endswith(typed):
-            self._offer(typed, [("@" + name.replace(" ", "\\ ") + " " * (name[-1] != "/"), "") for name in found])
+        return [("@" + name.replace(" ", "\\ ") + " " * (name[-1] != "/"), "") for name in found]
 
 
 def _paths(project: Path, stop: Event) -> list[str]:

@@ -66,6 +66,10 @@ class Controller:
         return self._agent
 
     @property
+    def has_started(self) -> bool:
+        return self._agent is not None
+
+    @property
     def busy(self) -> bool:
         return self._working or bool(self._agent and self._agent.question)
 

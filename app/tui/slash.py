@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ...agents.config.keys import key_label
+from ...agents.context.served import server_of
 from ...agents.errors import UsageError
 from . import (
     briefing,
@@ -19,6 +20,7 @@ from . import (
     goals,
     knowledge,
     looks,
+    mcp,
     mind,
     models,
     permissions,
@@ -104,6 +106,7 @@ COMMANDS: dict[str, Callable[["Controller", str], Awaitable[None]]] = {
     "allow": permissions.allow,
     "deny": permissions.deny,
     "trust": permissions.trust,
+    "mcp": mcp.mcp,
     "copy": copying.copy_last,
     "export": copying.export,
     "verbose": looks.verbose,
@@ -132,6 +135,9 @@ def action_for(text: str, controller: "Controller") -> "Action":
         await controller.load_commands()
         if (own := controller.commands.get(name)) and not own.fault:
             await controller.send(own.message(words))
+            return
+        if not own and server_of(text, controller.agent.toolbox.servers):
+            await mcp.send_prompt(controller, text)
             return
         controller.app.composer.give_back(text if words else "")
         (nearest,) = difflib.get_close_matches(name, [*COMMANDS, *controller.commands], n=1, cutoff=0)
