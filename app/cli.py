@@ -4,6 +4,7 @@ import gc
 import io
 import os
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -198,9 +199,19 @@ def trust() -> int:
 
 @aries.command()
 @click.option("--model", metavar="PROVIDER/NAME", help="Check this model.")
+@click.option("--live", is_flag=True, help="Try the model with a few tiny requests instead. It says what they cost.")
+@click.option(
+    "--save", metavar="FILE", type=click.Path(path_type=Path), help="With --live: keep the exchange, with keys masked."
+)
 @json_option
-def doctor(model: str | None, as_json: bool) -> int:
+def doctor(model: str | None, live: bool, save: Path | None, as_json: bool) -> int:
     """Check the settings, model, store and sandbox."""
+    if live:
+        from .commands.live_check import try_model
+
+        return finish(try_model(config_here(model=model), save, as_json=as_json))
+    if save:
+        raise UsageError("--save keeps the requests of --live. Add --live.")
     from .commands.doctor import examine
 
     return finish(examine(project_here(), model, as_json=as_json))
