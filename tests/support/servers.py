@@ -110,8 +110,8 @@ def listens(port):
 
 
 @contextmanager
-def running(command, port):
-    with subprocess.Popen(command, env={"PATH": os.defpath}, stderr=subprocess.DEVNULL) as process:
+def running(command, port, **variables):
+    with subprocess.Popen(command, env={"PATH": os.defpath} | variables, stderr=subprocess.DEVNULL) as process:
         try:
             wait_until(lambda: listens(port) or process.poll() is not None)
             assert process.poll() is None, f"{command} did not start"
