@@ -28,6 +28,8 @@ class Connection:
     def __init__(self, endpoint: Endpoint, model: str, timeout: float, on_response: ResponseHook | None = None) -> None:
         self._endpoint, self._model, self._timeout = endpoint, model, timeout
         headers = {"authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
+        if endpoint.local:  # llama.cpp offers to keep a connection, then closes it after a stream.
+            headers["connection"] = "close"
         self._client: httpx.AsyncClient = client_for(
             endpoint, timeout, on_response, base_url=endpoint.base_url, headers=headers
         )

@@ -163,6 +163,12 @@ async def test_roles_alternate_for_a_strict_template(messages, serve, open_model
     assert reply.text == tiny.ANSWER
 
 
+async def test_no_request_is_lost_on_a_connection_that_llama_is_closing(serve, open_model):
+    model = open_model(serve("llama/tiny"))
+    replies = [await model.ask(asking(user("One"), user("Two")), Heard(), retries=False) for _ in range(40)]
+    assert {reply.text for reply in replies} == {tiny.ANSWER}
+
+
 async def test_a_templates_refusal_is_quoted_and_not_repeated(serve, open_model):
     request = asking(Message(role="assistant", text="Hi"), user("Hi"))
     with pytest.raises(ProviderError, match="it is not the assistant's turn"):
