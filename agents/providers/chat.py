@@ -1,15 +1,17 @@
 """Chat completions: Gemini, OpenRouter, Cline and self-declared servers."""
 
+import asyncio
 import hashlib
 import json
 import re
+from contextlib import suppress
 from functools import partial
 
 from ...tools.mending import bare_name
 from ..messages import Call, Json, Message
 from .base import Listener, ModelInfo, Provider, Reply, Request
 from .chat_stream import ChatStream
-from .failures import BadRequestError, ProviderError, refusal
+from .failures import MALFORMED, BadRequestError, ProviderError, refusal
 from .http import Connection, server_events
 from .quirks import declared
 from .turns import alternating
@@ -18,6 +20,7 @@ from .turns import alternating
 _FOREIGN_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 _REASONING = "reasoning_content"
 MAX_ID_LENGTH = 40
+PROPS_SECONDS = 2
 
 
 class ChatProvider(Provider):
@@ -29,7 +32,19 @@ class ChatProvider(Provider):
         self._connection = self._connection or Connection(
             self.endpoint, self.model, self.settings.request_timeout, self.on_response
         )
-        return ModelInfo(local=self.endpoint.local)
+        return ModelInfo(local=self.endpoint.local, native_tools=not await self._drops_tools())
+
+    async def _drops_tools(self) -> bool:
+        """llama.cpp does, without a word, where the chat template has no place for them. Others have no such page."""
+        assert self._connection
+        if self.endpoint.local:
+            with suppress(ProviderError, TimeoutError, *MALFORMED):
+                async with asyncio.timeout(PROPS_SECONDS):
+                    served = await self._connection.fetch(
+                        f"{self.endpoint.base_url.rstrip('/').removesuffix('/v1')}/props"
+                    )
+                return served["chat_template_caps"]["supports_tools"] is False
+        return False
 
     async def probe(self) -> None:
         if self._connection and self.endpoint.local:

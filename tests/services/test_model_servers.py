@@ -176,6 +176,13 @@ async def test_a_templates_refusal_is_quoted_and_not_repeated(serve, open_model)
     assert not heard.retries
 
 
+async def test_a_template_without_tools_is_known_before_any_request(weights, tmp_path, configure, open_model):
+    (template := tmp_path / "plain.jinja").write_text("{% for each in messages %}{{ each.content }}{% endfor %}")
+    with llama_server(weights, template, "--ctx-size", "512") as url:
+        configure(f'[providers.plain]\nbase_url = "{url}/v1"')
+        assert not (await open_model("plain/tiny").connect()).native_tools
+
+
 async def test_an_overflow_names_llamas_real_window(serve, open_model):
     with pytest.raises(ProviderError) as raised:
         await open_model(serve("llama/tiny")).ask(asking(user("x" * LLAMA_WINDOW)), Heard())

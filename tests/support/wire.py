@@ -193,6 +193,8 @@ class Wire(ThreadingHTTPServer):
         return self.requests[-1].body
 
     def answer(self, seen):
+        if seen.path.endswith("/props"):  # Only llama.cpp has this page.
+            return whole({}, 404)
         if seen.path == "/api/chat" and not seen.body["messages"]:
             self.loads.append(seen.body)
             return self.routes["load"](seen.body)
