@@ -97,7 +97,7 @@ def attach(
             events.append(ev.Notice(text=f"{NOT_ATTACHED}{each.name}: there is no room for all of its images."))
         fitted.append(replace(each, images=kept))
         images, room = images + len(kept), max(room - IMAGE_TOKENS * len(kept) * sees, 0)
-    shares = _shares([*contents.values(), *(each.text for each in fitted)], room)
+    shares = shares_of([*contents.values(), *(each.text for each in fitted)], room)
     for (path, text), share in zip(contents.items(), shares, strict=False):
         events.append(_message(path, boundary.project, text, share, digests.get(path, "")))
     for each, share in zip(fitted, shares[len(contents) :], strict=True):
@@ -124,7 +124,7 @@ def served_events(
     return [message, unseen] if served.images and not sees else [message]
 
 
-def _shares(texts: Sequence[str], room: int) -> list[int]:
+def shares_of(texts: Sequence[str], room: int) -> list[int]:
     """How many characters of each fit into `room` tokens. What a short one does not need goes to the others."""
     shares, costs = [0] * len(texts), [tokens_in(text) + 1 for text in texts]
     for done, place in enumerate(sorted(range(len(texts)), key=costs.__getitem__)):

@@ -10,10 +10,9 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 from acp import schema
 
-from ...agents.context.attachments import NOT_ATTACHED
+from ...agents.context.attachments import NOT_ATTACHED, shares_of
 from ...agents.errors import UsageError
 from ...agents.gate.boundary import Boundary
-from ...agents.messages import tokens_in
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
 from ...tools.text import clip, fenced, one_line
@@ -41,12 +40,9 @@ class Prompt:
 
     def shown(self, room: int) -> Iterator[str]:
         """Each excerpt once, all in about `room` tokens. What a short one does not need goes to the others."""
-        shares, costs = {}, {excerpt: tokens_in(excerpt.text) + 1 for excerpt in self.excerpts}
-        for done, excerpt in enumerate(sorted(costs, key=costs.__getitem__)):
-            tokens = min(costs[excerpt], room // (len(costs) - done))
-            shares[excerpt], room = len(excerpt.text) * tokens // costs[excerpt], room - tokens
-        for excerpt in costs:
-            text = clip(excerpt.text, max(shares[excerpt], 100))
+        excerpts = list(dict.fromkeys(self.excerpts))
+        for excerpt, share in zip(excerpts, shares_of([each.text for each in excerpts], room), strict=True):
+            text = clip(excerpt.text, max(share, 100))
             quoted = marked(text, excerpt.source) if excerpt.source else fenced(text)
             yield f"The user attached {excerpt.label}:\n{quoted}"
 

@@ -26,15 +26,11 @@ class EmbeddedProvider(ChatProvider):
         window = min(wanted, await asyncio.to_thread(longest_window, path) or wanted)
         self._engine = await Engine.start(path, window, self.settings.request_timeout)
         self.endpoint = replace(self.endpoint, base_url=self._engine.address, key=self._engine.key)
-        await super().connect()
+        info = await super().connect()
         assert self._connection
         served, listed = await self._connection.fetch("/props"), await self._connection.fetch("/models")
         self.window = min(window, served["default_generation_settings"]["n_ctx"])
-        return ModelInfo(
-            local=True,
-            native_tools=bool(served.get("chat_template_caps", {}).get("supports_tools")),
-            parameters=listed["data"][0]["meta"]["n_params"],
-        )
+        return replace(info, local=True, parameters=listed["data"][0]["meta"]["n_params"])
 
     async def complete(self, request: Request, listener: Listener) -> Reply:
         if not (self._connection and self._engine and self._engine.running):

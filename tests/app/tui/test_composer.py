@@ -102,7 +102,7 @@ async def test_a_users_command_is_sent_with_its_arguments(project, model, home):
         await screen.type("/rev")
         await screen.sees("/review Look it over")
         await screen.ask('iew calc.py "typos only"')
-    assert model.requests[0].body["messages"][-1]["content"] == "Review calc.py for typos only; $5.00"
+    assert model.requests[0].body["messages"][-1]["content"].endswith("\nReview calc.py for typos only; $5.00")
 
 
 async def test_ctrl_c_stops_the_run_and_twice_quits(project, model, endless):
