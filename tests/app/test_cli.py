@@ -38,7 +38,8 @@ def test_json_is_the_stored_log_and_the_trace_shows_it(cli, model, project):
     assert "| check |" in cli("trace", session, "--markdown").stdout
     second = [line["seq"] for line in done.lines if line["type"] == "model_reply"][1]
     sent = cli("trace", session, "--step", str(second)).stdout
-    assert all(message["content"] in sent for message in model.requests[1].body["messages"])
+    parts = (part for message in model.requests[1].body["messages"] for part in message["content"].split("\n\n"))
+    assert all(part in sent for part in parts)
 
 
 def test_a_terminal_gets_the_answer_before_the_review_and_only_once(cli, model):

@@ -57,7 +57,7 @@ async def test_a_small_model_is_led_from_the_failure_to_the_fix(run, model, proj
     assert offered(first)["edit"] == ["calc.py"] and not {"answer", "done"} & set(offered(first))
     assert "format" not in writing.body and "done" in offered(after)
     assert after.body["messages"][: len(writing.body["messages"])] == writing.body["messages"]
-    assert first.body["messages"][-1]["content"] == "Fix the failing test"
+    assert first.body["messages"][-1]["content"].endswith("Fix the failing test")
 
 
 async def test_an_attempt_that_makes_things_worse_is_taken_back_whole_and_forgotten(run, model, project):

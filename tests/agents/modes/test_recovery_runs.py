@@ -100,7 +100,7 @@ async def test_a_call_in_text_beside_signed_thinking(run, model):
         (say(f"Need it. {TAGGED}</think>\n"), "Make the call now"),
         (say(f"<think>Need it. {TAGGED}"), "Make the call now"),
         (Reply(thinking=TAGGED), "Make the call now"),
-        (Reply(status=500, text="error parsing tool call: raw='x'"), "Make the call again"),
+        (Reply(status=500, text="error parsing tool call: raw='x'"), "Make it again"),
         (say('{"name":"write_file","arguments":{"path":"a.py","content":"def f():\\n    ret'), "Write less"),
     ],
 )
