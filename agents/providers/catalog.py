@@ -132,7 +132,7 @@ def _locate(provider: str, config: Config) -> Endpoint:
             endpoint = replace(endpoint, base_url=ollama_url(url) if provider == "ollama" else web_address(url))
     except ValueError as error:
         raise UsageError(f"{variable} is not a usable address: {error}.") from None
-    if endpoint.is_ollama_cloud and not endpoint.key_variable:
+    if endpoint.is_ollama_cloud and endpoint.base_url.startswith("https:") and not endpoint.key_variable:
         endpoint = replace(endpoint, key_variable=OLLAMA_CLOUD_KEY)
     is_cloud = any(cloud.name == provider for cloud in CLOUDS)
     return replace(endpoint, local=not is_cloud and is_nearby(endpoint.base_url))
@@ -140,13 +140,13 @@ def _locate(provider: str, config: Config) -> Endpoint:
 
 def ollama_url(host: str) -> str:
     """OLLAMA_HOST as Ollama's own client reads it."""
-    scheme, separator, rest = host.strip().strip("\"'").rpartition("://")
-    if rest == OLLAMA_CLOUD and not separator:
-        scheme = "https"
+    scheme, _, rest = host.strip().strip("\"'").rpartition("://")
     authority, slash, path = rest.partition("/")
     if authority.count(":") > 1 and not authority.startswith("["):
         authority = f"[{authority}]"
     parts = urlsplit(f"//{authority}")
+    if parts.hostname == OLLAMA_CLOUD:  # It is sent a key.
+        scheme = "https"
     port = parts.port or {"http": 80, "https": 443}.get(scheme, OLLAMA_PORT)
     # An address to listen on is not one to connect to.
     name = {None: "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(parts.hostname) or str(parts.hostname)

@@ -18,7 +18,10 @@ from aries.agents.providers.model import Model
         ("::1", "http://[::1]:11434"),
         ("http://box", "http://box:80"),
         ("https://box/ollama/", "https://box:443/ollama"),
-        ("ollama.com", "https://ollama.com:443"),
+        *(
+            (host, "https://ollama.com:443")
+            for host in ("ollama.com", "Ollama.com:443", "ollama.com/", "http://ollama.com")
+        ),
         (' "box:99" ', "http://box:99"),
         ("https://me:pw@box", "https://me:pw@box:443"),
     ],
