@@ -68,8 +68,11 @@ _STATED_WINDOW = re.compile(
 )
 # One request is larger than the account may send in a minute.
 _ABOVE_RATE = re.compile(r"request too large.*?\blimit:? (\d+), requested")
-_STATED_WAIT = re.compile(r"(?:(?:retry|try again) (?:in|after)|retry_?delay\W+|retry_after\w*\W+) ?(\d[\w. ]{0,40})")
-_DURATION = re.compile(r"(\d+(?:\.\d+)?) ?(ms|milli|s|m|h|$)")
+# A field may have its unit in its name. A number that goes on with a dash or a colon is a date or a time of day.
+_STATED_WAIT = re.compile(
+    r"(?:(?:retry|try again) (?:in|after) |retry_?(?:delay|after)(?:_?(ms|milli))?\w*\W+)(?!\d+[-:]\d)(\d[\w. ]{0,40})"
+)
+_DURATION = re.compile(r"(^\d+(?:\.\d+)?(?=\.?$)|\d+(?:\.\d+)?(?= ?[smh])) ?(ms|milli|s|m|h|)")
 _SECONDS_IN = {"ms": 0.001, "milli": 0.001, "s": 1, "": 1, "m": 60, "h": 3600}
 _NO_CREDIT = ("insufficient_quota", "credit balance", "credit_balance", "spend limit", "spend_limit", "usage limit")
 _DAILY_QUOTA = ("per-day", "perday")
@@ -259,5 +262,5 @@ def _detail_of(error: dict[str, Any]) -> str:
 
 def _wait_in(said: str) -> float:
     """The longest that an error's body states, as "38s" in a field or as "try again in 1m4.5s" in its sentence."""
-    stated = (_DURATION.findall(duration.partition(". ")[0]) for duration in _STATED_WAIT.findall(said))
+    stated = (_DURATION.findall(duration.partition(". ")[0] + unit) for unit, duration in _STATED_WAIT.findall(said))
     return max((sum(float(number) * _SECONDS_IN[unit] for number, unit in parts) for parts in stated), default=0)

@@ -96,6 +96,9 @@ def google(delay, message):
         ("own/m", refused(429, "Please retry after 9 seconds. See 2 pages"), 9),
         ("own/m", refused(429, metadata={"retry_after_seconds": 12, "limit": 20}), 12),
         ("own/m", refused(503, "Please try again in 900ms."), 0.9),
+        ("own/m", refused(429, retry_after_ms=2500), 2.5),
+        ("own/m", refused(429, "Retry after 2027-01-01T07:00:00Z", retryAfter=30), 30),
+        ("own/m", refused(429, "Try again in 5 seconds or move to tier 2"), 5),
         (
             "openai/m",
             w.sse({"type": "error", "code": "rate_limit_exceeded", "message": "Try again in 11.054s"}),
