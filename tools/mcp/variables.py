@@ -14,9 +14,12 @@ from .settings import McpSettings
 MIN_SECRET_LENGTH = 8
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^{}]*))?\}")
-_SECRET_NAME = re.compile(r"key|token|secret|pass|auth|credential|cookie|(?<![a-z])pat(?![a-z])", re.IGNORECASE)
+_SECRET_NAME = re.compile(
+    r"key|token|secret|pass|auth(?!or(?!i[sz]))|credential|cookie|(?<![a-z])pat(?![a-z])", re.IGNORECASE
+)
+_KEY_NAME = re.compile(r"(?:key|token|secret|password|authorization)$", re.IGNORECASE)
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=-]{20,500}")
-_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/]+)@")
+_LOGIN = re.compile(r"://([^\s/:@]*:([^\s/]+))@")
 
 
 def filled(settings: McpSettings, environment: Mapping[str, str]) -> McpSettings:
@@ -54,15 +57,25 @@ def variables_of(settings: McpSettings) -> list[str]:
 
 
 def secrets_in(servers: Iterable[McpSettings], environment: Mapping[str, str]) -> dict[str, str]:
-    """The filled-in values that are credentials, by their variables. A path or a region must stay readable."""
+    """The values that are credentials, by their variables if they have any. A path or a region must stay readable."""
     secrets = {}
-    for name, place in (use for server in servers for use in _uses(server)):
-        value = environment.get(name, "").strip()
-        if password := _PASSWORD.search(value):
-            secrets[name] = password[1]
-        elif (_SECRET_NAME.search(f"{name} {place}") or _RANDOM.fullmatch(value)) and not _is_path(value):
-            secrets[name] = value
-    return secrets
+    for server in servers:
+        for name, place in _uses(server):
+            secrets[name] = secrets.get(name) or _secret_in(environment.get(name, "").strip(), f"{name} {place}")
+        for name, value in (*server.env.items(), *server.headers.items()):
+            # Written out, it may as well be a mode such as "password", and a key has digits.
+            secret = _secret_in(value.rpartition(" ")[2], name) if _KEY_NAME.search(name) else ""
+            if "${" not in value and re.search(r"\d", secret):
+                secrets[secret] = secret
+    return {name: secret for name, secret in secrets.items() if secret}
+
+
+def _secret_in(value: str, purpose: str) -> str:
+    if login := _LOGIN.search(value):
+        # As in postgres://postgres:postgres@host. Masking that word would rename tools and garble files.
+        is_plain_word = login[2].isalpha() and (login[2] == "password" or value.count(login[2]) > 1)
+        return login[1] if is_plain_word else login[2]
+    return value if (_SECRET_NAME.search(purpose) or _RANDOM.fullmatch(value)) and not _is_path(value) else ""
 
 
 class Mask:

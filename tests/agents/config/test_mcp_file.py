@@ -7,7 +7,7 @@ from aries.agents.config import load_config
 from aries.app.commands.trust import trust_here
 from aries.tools import ToolError
 from aries.tools.mcp.settings import McpSettings
-from aries.tools.mcp.variables import filled
+from aries.tools.mcp.variables import Mask, filled
 from support import mcp_server
 
 
@@ -60,3 +60,19 @@ def test_variables_are_filled_in_once():
     assert (settings.url, settings.headers) == ("https://a.example/mcp", {"A": "b ${PART} $PART"})
     with pytest.raises(ToolError, match="the variable PART is not set"):
         filled(written, {"LOOP": ""})
+
+
+@pytest.mark.parametrize(
+    ("env", "value", "hidden", "readable"),
+    [
+        ({"DB": "${V}"}, "postgres://postgres:postgres@localhost/a", "postgres:postgres", "postgres_query"),
+        ({"DB": "${V}"}, "mysql://root:password@localhost/a", "root:password", "reset_password"),
+        ({"DB": "${V}"}, "mysql://root:swordfish@localhost/a", "swordfish", "localhost"),
+        ({"GIT_AUTHOR_NAME": "${V}", "API_KEY": "abc123def456"}, "The Maintainers", "abc123def456", "The Maintainers"),
+        ({"AUTH_MODE": "password", "AUTHORIZATION": "Bearer abc123def456"}, "", "abc123def456", "password"),
+        ({"MODEL": "text-embedding-3-large", "TOKEN": "abc123def456"}, "", "abc123def456", "text-embedding-3-large"),
+    ],
+)
+def test_credentials_are_masked_and_ordinary_words_are_not(env, value, hidden, readable):
+    mask = Mask(McpSettings(command="a", env=env), {"V": value})
+    assert hidden not in mask.text(hidden) and mask.text(readable) == readable
