@@ -1,11 +1,14 @@
 """How a request leaves this machine: through which proxy, and trusting which certificates."""
 
 import asyncio
+import re
 import ssl
 import sys
 import urllib.request
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
+from ipaddress import ip_address, ip_network
 from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
@@ -35,7 +38,9 @@ class Transport(httpx.AsyncBaseTransport):
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         url = request.url
-        proxy = None if self._direct else proxy_for(Target(url.scheme, url.host, _port(url), "/"), self._environment)
+        target = Target(url.scheme, url.host, _port(url), "/")
+        # On macOS this may look a name up.
+        proxy = None if self._direct else await asyncio.to_thread(proxy_for, target, self._environment)
         if (way := (proxy, url.scheme == "https")) not in self._pools:
             self._pools.setdefault(way, await asyncio.to_thread(self._new_pool, *way))
         try:
@@ -97,12 +102,21 @@ def proxy_for(target: Target, environment: Mapping[str, str]) -> str | None:
         proxy = urllib.request.getproxies().get(target.scheme, "")  # That of the system's settings.
     if not proxy or target.plain_reach:
         return None
-    exempt = {"no": variable("no_proxy").replace("*.", ".")}
-    if urllib.request.proxy_bypass_environment(f"{target.host}:{target.port}", exempt):  # type: ignore[attr-defined]
+    exempt = {"no": re.sub(r"\w+://|\*(?=\.)", "", variable("no_proxy"))}
+    is_named = urllib.request.proxy_bypass_environment(f"{target.host}:{target.port}", exempt)  # type: ignore[attr-defined]
+    if is_named or _is_in_a_network(target.host, exempt["no"]):
         return None
     scheme, address = proxy.split("://", 1) if "://" in proxy else ("http", proxy)
     # GNOME writes `socks://` for version 5.
     return f"socks5://{address}" if scheme.lower() == "socks" else f"{scheme.lower()}://{address}"
+
+
+def _is_in_a_network(host: str, listed: str) -> bool:
+    for entry in (each.strip() for each in listed.split(",") if "/" in each):
+        with suppress(ValueError):
+            if ip_address(host) in ip_network(entry, strict=False):
+                return True
+    return False
 
 
 def certificates(environment: Mapping[str, str]) -> ssl.SSLContext:

@@ -68,7 +68,9 @@ def _entries(text: str) -> Table:
         document = json.loads(text) if text.strip() else {}
     except (ValueError, RecursionError) as error:
         raise ValueError(f"it is not valid JSON ({error})") from None
-    entries = document.get("mcpServers", None if document else {}) if isinstance(document, dict) else None
+    entries = None
+    if isinstance(document, dict):  # Editors call it `servers`.
+        entries = document.get("mcpServers", document.get("servers", None if document else {}))
     if not isinstance(entries, dict):
         raise ValueError("it has no object `mcpServers`")
     if len(entries) > MAX_SERVERS:

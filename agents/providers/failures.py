@@ -184,7 +184,8 @@ def _of_request(endpoint: Endpoint, model: str, found: _Refusal) -> ProviderErro
         return BadRequestError(f"The chat template of {model} refused the conversation ({detail}).", found.said)
     if endpoint.protocol == "ollama" and found.mentions(_NO_MEMORY):
         return ProviderError(Failure.NO_MEMORY, f"{model} will not load ({detail}). Free memory or use a smaller one.")
-    if found.mentions(_BAD_CALL) or (found.status == 500 and _PARSER_FAILED.search(found.said)):
+    runs_a_parser = endpoint.local or endpoint.protocol == "ollama"
+    if found.mentions(_BAD_CALL) or (runs_a_parser and found.status == 500 and _PARSER_FAILED.search(found.said)):
         return ProviderError(Failure.BAD_CALL, f"{name}: {detail}.")
     return None
 

@@ -13,12 +13,13 @@ from .settings import McpSettings
 # Masking a shorter value would garble ordinary text.
 MIN_SECRET_LENGTH = 8
 
-_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^{}]*))?\}")
+_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^{}]*))?\}")
 _SECRET_NAME = re.compile(
     r"key|token|secret|pass|auth(?!or(?!i[sz]))|credential|cookie|(?<![a-z])pat(?![a-z])", re.IGNORECASE
 )
 _KEY_NAME = re.compile(r"(?:key|token|secret|password|authorization)$", re.IGNORECASE)
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=-]{20,500}")
+_ASSIGNMENT = re.compile(r"([\w-]{1,100})[=:] ?(?:\w+ )?([^\s&=]+)")
 _LOGIN = re.compile(r"://([^\s/:@]*:([^\s/]+))@")
 
 
@@ -58,16 +59,21 @@ def variables_of(settings: McpSettings) -> list[str]:
 
 def secrets_in(servers: Iterable[McpSettings], environment: Mapping[str, str]) -> dict[str, str]:
     """The values that are credentials, by their variables if they have any. A path or a region must stay readable."""
-    secrets = {}
+    secrets: dict[str, str] = {}
     for server in servers:
         for name, place in _uses(server):
             secrets[name] = secrets.get(name) or _secret_in(environment.get(name, "").strip(), f"{name} {place}")
-        for name, value in (*server.env.items(), *server.headers.items()):
-            # Written out, it may as well be a mode such as "password", and a key has digits.
-            secret = _secret_in(value.rpartition(" ")[2], name) if _KEY_NAME.search(name) else ""
-            if "${" not in value and re.search(r"\d", secret):
-                secrets[secret] = secret
+        for label, text in _places(server):
+            written = _VARIABLE.sub(lambda found: found[2] or "", text)
+            secrets |= {each: each for each in _written_keys(label, written)}
     return {name: secret for name, secret in secrets.items() if secret}
+
+
+def _written_keys(label: str, text: str) -> Iterator[str]:
+    """Those that stand in the settings themselves. A mode may be called "password" too, but a key has digits."""
+    for name, value in [(label, text.rpartition(" ")[2]), *_ASSIGNMENT.findall(text)]:
+        if (_KEY_NAME.search(name) or _LOGIN.search(value)) and re.search(r"\d", secret := _secret_in(value, name)):
+            yield secret
 
 
 def _secret_in(value: str, purpose: str) -> str:
@@ -75,6 +81,9 @@ def _secret_in(value: str, purpose: str) -> str:
         # As in postgres://postgres:postgres@host. Masking that word would rename tools and garble files.
         is_plain_word = login[2].isalpha() and (login[2] == "password" or value.count(login[2]) > 1)
         return login[1] if is_plain_word else login[2]
+    # Nor is the address of a service that signs in, or the password of a database on a developer's machine.
+    if re.fullmatch(r"https?://[^?@]*|postgres|password", value) and not re.search(r"[\w-]{20}", value):
+        return ""
     return value if (_SECRET_NAME.search(purpose) or _RANDOM.fullmatch(value)) and not _is_path(value) else ""
 
 
@@ -104,16 +113,20 @@ class Mask:
         return self.text(text)
 
 
-def _uses(settings: McpSettings) -> Iterator[tuple[str, str]]:
-    """Each variable, with the words that say what it is for: a key, a header's name, or the flag before it."""
-    places = [
+def _places(settings: McpSettings) -> list[tuple[str, str]]:
+    """Each text, with the words that say what it is for: a key, a header's name, or the flag before it."""
+    return [
         *(("", text) for text in (settings.command, settings.cwd, settings.url or "", settings.client_id)),
         ("client_secret", settings.client_secret),
         *zip((each if each.startswith("-") else "" for each in ("", *settings.args)), settings.args, strict=False),
         *settings.env.items(),
         *settings.headers.items(),
     ]
-    for label, text in places:
+
+
+def _uses(settings: McpSettings) -> Iterator[tuple[str, str]]:
+    """Each variable, with what it is for."""
+    for label, text in _places(settings):
         for found in _VARIABLE.finditer(text):
             lead = re.search(r"[\w-]*[=:] ?(?:\w+ )?$", text[max(found.start() - 60, 0) : found.start()])
             is_password = text[found.end() :].startswith("@")

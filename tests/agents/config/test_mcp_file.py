@@ -76,3 +76,21 @@ def test_variables_are_filled_in_once():
 def test_credentials_are_masked_and_ordinary_words_are_not(env, value, hidden, readable):
     mask = Mask(McpSettings(command="a", env=env), {"V": value})
     assert hidden not in mask.text(hidden) and mask.text(readable) == readable
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"command": "a", "args": ["--api-key", "abc123def456"]},
+        {"command": "a", "args": ["--token=abc123def456"]},
+        {"command": "a", "args": ["--header", "Authorization: Bearer abc123def456"]},
+        {"command": "a", "args": ["postgres://me:abc123def456@localhost/a"]},
+        {"command": "a", "env": {"TOKEN": "${UNSET:-abc123def456}", "PGPASSWORD": "${env:WORD}", "KEYCLOAK": "${URL}"}},
+        {"url": "https://a.example/mcp?v=2&api_key=abc123def456"},
+        {"url": "https://a.example/mcp", "client_id": "a", "client_secret": "abc123def456"},
+    ],
+)
+def test_a_key_that_is_written_out_is_masked_wherever_it_stands(settings):
+    mask = Mask(McpSettings(**settings), {"WORD": "postgres", "URL": "https://sso.example/realms/a"})
+    readable = "postgres at localhost, https://sso.example/realms/a and a.example/mcp"
+    assert "abc123" not in mask.text("It is abc123def456.") and mask.text(readable) == readable

@@ -87,8 +87,17 @@ async def test_a_proxy_that_is_not_needed_does_no_harm(ask, monkeypatch, model):
         ("*.example.com", False),
         ("api.example.com:443", False),
         ("ample.com", True),
+        ("10.0.0.0/8, https://api.example.com", False),
     ],
 )
 def test_no_proxy_as_people_write_it(exempt, proxied):
     environment = {"https_proxy": "proxy:3128", "all_proxy": "socks5://other:1", "NO_PROXY": exempt}
     assert proxy_for(Target.of("https://api.example.com"), environment) == ("http://proxy:3128" if proxied else None)
+
+
+def test_no_proxy_may_name_a_network():
+    environment = {"https_proxy": "proxy:3128", "no_proxy": "localhost,8.8.0.0/16"}
+    assert [bool(proxy_for(Target.of(f"https://{host}"), environment)) for host in ("8.8.8.8", "8.9.8.8")] == [
+        False,
+        True,
+    ]
