@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from posixpath import dirname
 
 from ..proof.assertions import TestSources
 from ..proof.change import FileChange
@@ -21,6 +22,7 @@ BUDGET_SECONDS = 20.0
 QUICK_SUITE_SECONDS = 8
 MAX_FAILING = 20
 MAX_PASSING = 150
+MAX_PASSING_FILES = 4
 MAX_FRAMES = 50
 MAX_OUTPUT_CHARACTERS = 50_000
 
@@ -69,7 +71,11 @@ def _neighbours(report: Report, failing: Sequence[TestResult]) -> tuple[TestResu
     places = [n for n, test in enumerate(tests) if test.name in names] or [0]
     passing = [n for n, test in enumerate(tests) if test.outcome == "passed" and test.file and not test.is_lint]
     passing.sort(key=lambda n: (tests[n].file not in files, min(abs(n - place) for place in places)))
-    return tuple(tests[n] for n in passing[:MAX_PASSING])
+    # Each further file costs an import, and each further folder may cost a build.
+    folders = set(map(dirname, files))
+    nearby = dict.fromkeys(tests[n].file for n in passing if dirname(tests[n].file) in folders)
+    files.update(list(nearby)[:MAX_PASSING_FILES])
+    return tuple(tests[n] for n in passing if tests[n].file in files)[:MAX_PASSING]
 
 
 def _evidence(
@@ -78,8 +84,7 @@ def _evidence(
     wanted = {(test.file, test.path) for test in failing}
     failed = [trace for trace in traces if trace.failed and (trace.file, trace.path) in wanted]
     messages = [test.message for test in failing] or [*report.unloaded.values()]
-    frames = [Frame(*place) for trace in failed for place in trace.stack]
-    frames += [frame for message in messages for frame in frames_in(message)]
+    frames = [frame for text in (*(trace.stack for trace in failed), *messages) for frame in frames_in(text)]
     # The output also holds the failures of tests that the job is not about.
     if sum(test.outcome == "failed" for test in report.tests.values()) <= len(failing):
         frames += frames_in(report.output[-MAX_OUTPUT_CHARACTERS:])

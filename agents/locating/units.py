@@ -37,6 +37,7 @@ _BINDINGS = {
     "type_spec": ("name", "type"),
 }
 _ALIAS = re.compile(r"require\([^()]*\)[\w.]*|[A-Za-z_$][\w$]*(\.[\w$]+)+")
+_MAY_HOLD_FUNCTION = re.compile(r"=>|\)[^(){};]{0,200}\{")
 _EXPORT = re.compile(r"^(module\.)?exports\b\.?|^this\.|\.prototype\b|(?<=\w)<.*")
 _RUST_TEST = re.compile(r"#\[(cfg\((all\()?test\b|(\w+::)?test\b)")
 
@@ -70,12 +71,13 @@ class _Reader:
         self._lines = text.split("\n")
 
     def inside(self, parent: "Node", owner: str, depth: int) -> Iterator[Unit]:
-        if depth < MAX_DEPTH:
-            for child in parent.named_children:
-                if child.named_child_count and not any(_RUST_TEST.match(text_of(each)) for each in _attributes(child)):
-                    yield from self._at(child, owner, depth + 1)
+        for child in parent.named_children:
+            if child.named_child_count and not (self._path.endswith(".rs") and _is_rust_test(child)):
+                yield from self._at(child, owner, depth)
 
     def _at(self, node: "Node", owner: str, depth: int) -> Iterator[Unit]:
+        if (depth := depth + 1) > MAX_DEPTH:
+            return
         if fields := _BINDINGS.get(node.type):
             name, value = map(node.child_by_field_name, fields)
             if name and value:
@@ -84,7 +86,7 @@ class _Reader:
             scope, own = syntax.name_of(node)
             yield from self._function(node, node, owner or scope.partition("[")[0], own, depth)
         elif node.type in _FUNCTION_VALUES:
-            inner = [each for each in self.inside(node, owner, depth) if each.is_function]
+            inner = list(self.inside(node, owner, depth))
             yield from inner if _fill(inner, node) else [self._unit(node, node, owner, _callback_name(node), True)]
         elif syntax.defines_class(node) or node.type in _SCOPES:
             yield from self.inside(node, syntax.name_of(node)[1] or owner, depth)
@@ -98,15 +100,15 @@ class _Reader:
         if value.type in _FUNCTION_VALUES:
             yield from self._function(node, value, owner, name or "exports", depth)
             return
-        inner = list(self._at(value, name or owner, depth)) if value.named_child_count else []
-        if _fill([each for each in inner if each.is_function], value):
+        inner = list(self._at(value, name or owner, depth)) if _MAY_HOLD_FUNCTION.search(text_of(value)) else []
+        if _fill(inner, value):
             yield from inner
         elif value.type != "identifier" and not _ALIAS.fullmatch(text_of(value)):
             yield self._unit(node, value, owner, name or "exports", False)
 
     def _function(self, node: "Node", function: "Node", owner: str, name: str, depth: int) -> Iterator[Unit]:
         if _rows(node) > MAX_WRAPPER_ROWS:
-            inner = [each for each in self.inside(function, name, depth) if each.is_function]
+            inner = list(self.inside(function, name, depth))
             if _fill(inner, node):
                 yield from inner
                 return
@@ -139,8 +141,8 @@ def _rows(node: "Node") -> int:
 
 
 def _fill(units: list[Unit], node: "Node") -> bool:
-    """Whether they make up much of `node`."""
-    return 3 * sum(each.end - each.start + each.comment.count("\n") for each in units) > _rows(node)
+    """Whether the functions among them make up much of `node`."""
+    return 3 * sum(each.end - each.start + each.comment.count("\n") for each in units if each.is_function) > _rows(node)
 
 
 def _statement(node: "Node") -> "Node":
@@ -160,6 +162,10 @@ def _attributes(node: "Node") -> Iterator["Node"]:
         if above.type not in ("attribute_item", "decorator"):
             return
         yield (node := above)
+
+
+def _is_rust_test(node: "Node") -> bool:
+    return any(_RUST_TEST.match(text_of(each)) for each in _attributes(node))
 
 
 def _comments(node: "Node") -> Iterator["Node"]:

@@ -75,8 +75,8 @@ class Trace:
     path: tuple[str, ...]
     failed: bool
     rows: Mapping[str, frozenset[int]]
-    # The files and rows through which its error rose, innermost first.
-    stack: tuple[tuple[str, int], ...] = ()
+    # Its error's stack, in the order in which its language prints one.
+    stack: str = ""
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,14 @@ from .records import UNFINISHED
 from .results import Results, as_folder
 
 MAX_MESSAGE_LINES = 40
+MAX_BLOCK_LINES = 200
 
 _OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 _DECLARATION = re.compile(r"(/.*_test\.go):func (\w+)\s*")
 _NOT_BUILT = re.compile(r"FAIL\t(\S+) \[(?:build|setup) failed\]")
+_MODULE = re.compile(r"^aries-module\t(.+)\t(.+)$", re.MULTILINE)
+_TRACE = re.compile(r"^aries-trace\t(.+)\t(\w+)\t(passed|failed)\n((?:aries-block .*\n)*)", re.MULTILINE)
+_BLOCK = re.compile(r"aries-block (.+):(\d{1,7})\.\d+,(\d{1,7})\.")
 _FRAMING = re.compile(r"\s*(?:=== [A-Z]+ |--- [A-Z]+: |FAIL\b|exit status )")
 
 
@@ -27,8 +31,8 @@ def plan(selection: Selection, root: Path) -> dict[str, list[str]]:
         for file in files:
             path = posixpath.join(base, re.sub(r"(?<![^/])testdata/.*", "testdata", file))
             folders.add(path if path.endswith("/") else posixpath.dirname(path))
-    names = {test.path[0] if test.path else "" for test in selection.tests}
-    return {"go_folders": sorted(folders), "go_tests": sorted(names) if all(map(str.isidentifier, names)) else []}
+    names = dict.fromkeys(test.path[0] if test.path else "" for test in selection.tests)
+    return {"go_folders": sorted(folders), "go_tests": list(names) if all(map(str.isidentifier, names)) else []}
 
 
 def read(folder: Path, output: str, results: Results) -> str:
@@ -42,6 +46,7 @@ def read(folder: Path, output: str, results: Results) -> str:
         for line in text.split("\n"):
             run.take(line)
         run.finish()
+        run.take_traces(text)
     return output
 
 
@@ -110,6 +115,20 @@ class _Run:
             else:
                 self._results.add_unloaded(as_folder(folder), message)
 
+    def take_traces(self, text: str) -> None:
+        # A profile names files by import path. Of nested modules, the inner one has to be tried first.
+        modules = sorted(_MODULE.findall(text), reverse=True)
+        for package, test, outcome, blocks in _TRACE.findall(text):
+            lines: defaultdict[str, list[int]] = defaultdict(list)
+            for name, first, last in _BLOCK.findall(blocks):
+                files = (folder + name[len(module) :] for module, folder in modules if name.startswith(f"{module}/"))
+                lines[next(files, "")] += range(int(first), int(last) + 1)[:MAX_BLOCK_LINES]
+            self._results.add_trace(self._file(package, test), (test,), outcome == "failed", lines)
+
+    def _file(self, package: str, test: str) -> str:
+        folder = self._folders.get(package)
+        return "" if folder is None else self._files.get((folder, test), as_folder(folder))
+
     def _tests(self) -> Iterator[TestResult]:
         causes: dict[tuple[str, str], str] = {}
         for (package, test), outcome in self._outcomes.items():
@@ -119,8 +138,7 @@ class _Run:
             if outcome is None and self._results.timed_out:
                 continue
             top = test.partition("/")[0]
-            folder = self._folders.get(package)
-            file = "" if folder is None else self._files.get((folder, top), as_folder(folder))
+            file = self._file(package, top)
             message = "\n".join(self._lines[package, test]) or causes.get((package, top), "" if outcome else UNFINISHED)
             # By package and not by file, so that a test keeps its name when it moves.
             yield TestResult(f"{self._prefix(package)}::{test}", outcome or "failed", file, (top,), message)

@@ -48,6 +48,7 @@ def instrument(
     plan = {
         "root": str(root),
         "selection": _selection(selection),
+        "traces": bool(selection and selection.trace_seconds),
         "records_lint": check.kind == "tests",
         "pytest_options": pytest_options,
     }

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from ....tools.shell.reports import MAX_READ_CHARACTERS, read_report
@@ -32,6 +33,10 @@ def read_run(check: Check, exit_code: int | None, output: str, *, root: Path, fo
     junit.read(folder, check.folder, results)
     cargo.read(folder, results)
     output = go.read(folder, output, results)
+    return replace(_report(check, exit_code, output, results), traces=tuple(results.traces))
+
+
+def _report(check: Check, exit_code: int | None, output: str, results: Results) -> Report:
     if exit_code:
         _read_python_load_error(output[-MAX_READ_CHARACTERS:], check, results)
     output = results.clean(output)

@@ -2,11 +2,12 @@
 
 | Field | Holds |
 | --- | --- |
-| `kind` | `runner` when one starts, `test`, `lint`, or `unloaded` |
+| `kind` | `runner` when one starts, `test`, `lint`, `trace`, or `unloaded` |
 | `id` | A later record with the same id replaces the earlier |
 | `file` | An absolute path; a folder's ends in "/" |
 | `name`, `path`, `message` | As in `TestResult`, but a test's name is without its file |
 | `outcome` | `passed`, `failed`, `skipped`, or `running` until it is known |
+| `lines` | In a trace, the line numbers that the test ran, by absolute path. Its `message` is the error's stack |
 """
 
 import posixpath
@@ -38,6 +39,10 @@ def read(folder: Path, results: Results) -> None:
                 results.add_unloaded(_unloaded(string(record.get("file")), results), string(record.get("message")))
             elif kind in ("test", "lint") and string(record.get("outcome")) in _OUTCOMES:
                 tests.append(_test(record, results))
+            elif kind == "trace" and record.get("outcome") in ("passed", "failed"):
+                test, lines = _test(record, results), record.get("lines")
+                if isinstance(lines, dict):
+                    results.add_trace(test.file, test.path, test.outcome == "failed", lines, test.message)
         results.add(tests)
 
 

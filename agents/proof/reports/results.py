@@ -4,13 +4,14 @@ import os
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ..model import TestResult
+from ..model import TestResult, Trace
 
 MAX_TESTS = 200_000
+MAX_TRACES = 2_000
 MAX_NAME_CHARACTERS = 1_000
 MAX_MESSAGE_CHARACTERS = 2_000
 
@@ -39,6 +40,7 @@ class Results:
         self.timed_out = timed_out
         self.tests: dict[str, TestResult] = {}
         self.unloaded: dict[str, str] = {}
+        self.traces: list[Trace] = []
         # A runner got as far as reporting, even if it had no tests.
         self.reported = False
         self._roots = _spellings(root)
@@ -70,13 +72,28 @@ class Results:
             if not earlier and len(self.tests) >= MAX_TESTS:
                 return
             message = self._message(test.message) if test.outcome == "failed" else ""
-            path = tuple(self.clean(part)[:MAX_NAME_CHARACTERS] for part in test.path)
+            path = self._path(test.path)
             missing_name = not test.is_lint and is_missing_name(message)
             self.tests[name] = replace(test, name=name, path=path, message=message, missing_name=missing_name)
+
+    def add_trace(
+        self, file: str, path: tuple[str, ...], failed: bool, lines: Mapping[str, object], stack: str = ""
+    ) -> None:
+        """`lines` has a list of line numbers for each absolute path."""
+        rows = {
+            name: frozenset(number - 1 for number in numbers if isinstance(number, int))
+            for absolute, numbers in lines.items()
+            if (name := self.relative(absolute)) and isinstance(numbers, list)
+        }
+        if len(self.traces) < MAX_TRACES:
+            self.traces.append(Trace(file, self._path(path), failed, rows, self.clean(stack)))
 
     def add_unloaded(self, path: str, message: str) -> None:
         if len(self.unloaded) < MAX_TESTS:
             self.unloaded.setdefault(path, self._message(message))
+
+    def _path(self, parts: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(self.clean(part)[:MAX_NAME_CHARACTERS] for part in parts)
 
     def _message(self, text: str) -> str:
         return self.clean(text).strip()[:MAX_MESSAGE_CHARACTERS]

@@ -21,7 +21,7 @@ def install(command: str, selection: Selection | None, *, project: Path, root: P
         if program in named or shutil.which(program, path=path):
             shutil.copyfile(folder / "probes" / f"{program}.sh", folder / "bin" / program)
             (folder / "bin" / program).chmod(0o755)
-    lines = [f"selecting={'1' if selection else ''}"]
+    lines = [f"selecting={'1' if selection else ''}", f"tracing={'1' if selection and selection.trace_seconds else ''}"]
     if selection:
         arrays = go.plan(selection, root) | cargo.plan(selection, project)
         lines += [f"{name}=({shlex.join(words)})" for name, words in arrays.items()]

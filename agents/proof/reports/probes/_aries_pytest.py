@@ -11,12 +11,14 @@ from typing import Any
 
 from _aries_records import (  # type: ignore[import-not-found]
     SELECTION,
+    TRACES,
     Recorder,
     is_nested,
     remove_pytest_options,
     selects_file,
     selects_test,
 )
+from _aries_tracing import Tracer  # type: ignore[import-not-found]
 from pluggy import HookimplMarker
 
 _hook = HookimplMarker("pytest")
@@ -44,6 +46,8 @@ class _Starter:
         config.option.maxfail = 0
         config.option.continue_on_collection_errors = True
         config.pluginmanager.register(_Collector())
+        if TRACES:
+            config.pluginmanager.register(_Tracing())
         if not is_worker:
             recorder = Recorder()
             config.add_cleanup(recorder.close)
@@ -92,6 +96,21 @@ class _Collector:
             report.aries_error = call.excinfo.typename
 
 
+class _Tracing:
+    @_hook(hookwrapper=True)
+    def pytest_runtest_setup(self, item: Any) -> Iterator[None]:
+        self._tracer = Tracer(item.name.partition("[")[0])
+        yield
+
+    @_hook(hookwrapper=True)
+    def pytest_runtest_makereport(self, call: Any) -> Iterator[None]:
+        outcome: Any = yield
+        if call.excinfo:
+            self._tracer.note_error(call.excinfo.tb)
+        if call.when == "teardown":
+            outcome.get_result().aries_trace = self._tracer.stop()
+
+
 class _Reporter:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
@@ -116,6 +135,8 @@ class _Reporter:
         if hasattr(report, "aries_test"):
             self._tests[report.nodeid] = {**report.aries_test, "outcome": "running"}
         test = self._tests.get(report.nodeid)
+        if test and hasattr(report, "aries_trace"):
+            self._recorder.write("trace", f"trace {report.nodeid}", **{**test, **report.aries_trace})
         if test is None or test["outcome"] == "failed":
             return
         is_subtest = hasattr(report, "context")

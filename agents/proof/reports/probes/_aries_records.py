@@ -13,8 +13,9 @@ MAX_MESSAGE_CHARACTERS = 8_000
 
 _FOLDER = Path(__file__).parent.parent
 _PLAN = loads((_FOLDER / "plan.json").read_text(encoding="utf-8"))
-_ROOT = os.path.realpath(_PLAN["root"])
+ROOT = os.path.realpath(_PLAN["root"])
 SELECTION = _PLAN["selection"]
+TRACES = _PLAN["traces"]
 
 
 def is_nested() -> bool:
@@ -31,7 +32,7 @@ def remove_pytest_options() -> None:
 def _spellings(file: str) -> set[str]:
     folder, name = os.path.split(file)
     paths = (os.path.realpath(file), str(Path(os.path.realpath(folder), name)))
-    return {os.path.relpath(path, _ROOT) for path in paths}
+    return {os.path.relpath(path, ROOT) for path in paths}
 
 
 def selects_file(file: str) -> bool:

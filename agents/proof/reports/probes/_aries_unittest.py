@@ -15,12 +15,14 @@ from typing import Any
 
 from _aries_records import (  # type: ignore[import-not-found]
     SELECTION,
+    TRACES,
     Recorder,
     is_nested,
     remove_pytest_options,
     selects_file,
     selects_test,
 )
+from _aries_tracing import Tracer  # type: ignore[import-not-found]
 
 _OUTCOMES = {
     "startTest": "running",
@@ -139,6 +141,7 @@ class _Listener:
         self._identities = {_key(test): _identity(test) for test in _tests(suite)}
         self._unloaded = {_key(test): _unloaded_file(test) for test in _tests(suite) if _is_unloaded(test)}
         self._outcomes: dict[str, str] = {}
+        self._tracer: Any = None
 
     def attach(self, result: Any) -> Any:
         for method in (*_OUTCOMES, "addSubTest", "stopTest"):
@@ -149,6 +152,8 @@ class _Listener:
     def _wrap(self, method: str, original: Callable[..., Any]) -> Callable[..., Any]:
         def listen(test: Any, *details: Any, **options: Any) -> Any:
             self._notice(method, test, details[-1] if details else None)
+            if TRACES:
+                self._trace(method, test, details[-1] if details else None)
             return original(test, *details, **options)
 
         return listen
@@ -177,6 +182,16 @@ class _Listener:
             if key not in self._identities:
                 self._identities[key] = _identity(test)
             self._record(key, _OUTCOMES[method], error)
+
+    def _trace(self, method: str, test: Any, error: Any) -> None:
+        if method == "startTest":
+            self._tracer = Tracer(test._testMethodName)
+        elif self._tracer and isinstance(error, tuple):
+            self._tracer.note_error(error[2])
+        elif self._tracer and method == "stopTest":
+            key, trace, self._tracer = _key(test), self._tracer.stop(), None
+            if key in self._outcomes:
+                self._recorder.write("trace", f"trace {key}", outcome=self._outcomes[key], **self._identities[key], **trace)
 
     def _record(self, key: str, outcome: str, error: Any) -> None:
         if self._outcomes.get(key) != "failed":

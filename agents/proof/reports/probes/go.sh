@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Stands in for `go`. It makes `go test` report each test and run only the selected ones, and passes on everything else.
 #
-# plan.sh sets `selecting`, and the arrays `go_folders` (absolute) and `go_tests`.
+# plan.sh sets `selecting` and `tracing`, and the arrays `go_folders` (absolute) and `go_tests`.
 run=${0%/bin/*}
 source "$run/plan.sh"
 source "$run/probes/shim.sh"
@@ -53,6 +53,11 @@ fi
 
 if [[ -n $selecting && -e $record.listed ]]; then
   ((${#chosen[@]})) || { echo "aries-nothing" >>"$record"; exit 0; }
+  if [[ -n $tracing ]]; then
+    source "$run/probes/go-tracing.sh"
+    trace_tests
+    exit
+  fi
   packages=("${chosen[@]}")
   if ((${#go_tests[@]})); then
     options+=(-count=1)

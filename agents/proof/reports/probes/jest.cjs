@@ -35,6 +35,10 @@ class Reporter {
     if (!records.hasOption(/^--reporters\b/)) records.addOptions('--reporters=default');
     records.addOptions(`--reporters=${__filename}`);
     if (!records.selection) return;
+    if (records.plan.traces) {
+      process.env.ARIES_TRACED = 'jest';
+      require('./tracing.cjs').followJest();
+    }
     records.removeOptions(/^--(coverage|collectCoverage|collect-coverage|passWithNoTests)(=.*)?$/);
     records.addOptions('--coverage=false', '--passWithNoTests');
     if (!records.hasOption(/^--filter\b/)) records.addOptions(`--filter=${require.resolve('./jest-filter.cjs')}`);

@@ -6,6 +6,8 @@
 const path = require('path');
 const records = require('./records.cjs');
 
+const tracing = records.plan.traces && require('./tracing.cjs');
+
 function attach(home) {
   let Mocha;
   try {
@@ -14,6 +16,7 @@ function attach(home) {
     return; // mocha will say why.
   }
   records.addOptions('--exit'); // A test that fails often leaves its server open.
+  if (tracing) tracing.start();
   const { loadFilesAsync, run } = Mocha.prototype;
   const unloaded = new Map();
   let outermost;
@@ -53,6 +56,7 @@ function attach(home) {
     }
     const runner = run.apply(this, options);
     listen(runner);
+    if (tracing && !this.options.parallel) tracing.followMocha(runner);
     return runner;
   };
 }

@@ -29,6 +29,7 @@ function attach(script) {
     if (type === 'test:pass' || type === 'test:fail') finish(state, type === 'test:pass', data);
     return true;
   });
+  if (isChild && records.plan.traces) require('./tracing.cjs').followNodeTest(script);
 }
 
 // Calls `handle` with each event, until it returns false.

@@ -28,3 +28,6 @@ function start() {
 }
 
 if (!process.env.ARIES_RUNNER && require('worker_threads').isMainThread) start();
+// These two run their tests in workers.
+else if (process.env.ARIES_TRACED === 'vitest') require('./tracing.cjs').followVitest();
+else if (process.env.ARIES_TRACED === 'jest') require('./tracing.cjs').followJest();

@@ -12,6 +12,7 @@ function attach() {
   if (/^(bench|init|list|typecheck)$/.test(process.argv[2])) return;
   records.removeOptions(/^--bail(=.*)?$/);
   if (records.selection) select();
+  if (records.plan.traces) process.env.ARIES_TRACED = 'vitest';
   if (!records.hasOption(/^--reporter\b/)) records.addOptions('--reporter=default');
   records.addOptions('--bail=0', `--reporter=${path.join(__dirname, 'vitest-reporter.mjs')}`);
 }

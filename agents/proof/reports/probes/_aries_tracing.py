@@ -1,0 +1,77 @@
+"""Records the lines of the project that a test runs."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from os.path import realpath
+from traceback import walk_tb
+from types import FrameType, TracebackType
+from typing import Any
+
+from _aries_records import ROOT  # type: ignore[import-not-found]
+
+# A traced line is many times slower, and by now a test is mostly repeating itself.
+MAX_STEPS = 500_000
+MAX_FRAMES = 50
+
+# Each code's file name, with its real path if it is the project's own and otherwise nothing.
+_FILES: dict[str, str] = {}
+
+
+def _own_file(name: str) -> str:
+    if name not in _FILES:
+        path = "" if name.startswith("<") else realpath(name)
+        _FILES[name] = path if path.startswith(ROOT + "/") and "/site-packages/" not in path else ""
+    return _FILES[name]
+
+
+class Tracer:
+    """It starts as it is made."""
+
+    def __init__(self, test_name: str) -> None:
+        self._test_name = test_name
+        self._lines: set[tuple[str, int]] = set()
+        self._last: set[tuple[str, int]] = set()
+        self._stale = False
+        self._steps = 0
+        self._stack = ""
+        self._previous = sys.gettrace()
+        threading.settrace(self._on_call)
+        sys.settrace(self._on_call)
+
+    def note_error(self, traceback: TracebackType | None) -> None:
+        places = [(_own_file(frame.f_code.co_filename), line) for frame, line in walk_tb(traceback)]
+        self._stack = self._stack or "\n".join([f"{file}:{line}" for file, line in places if file][-MAX_FRAMES:])
+
+    def stop(self) -> dict[str, Any]:
+        """The fields of a `trace` record."""
+        sys.settrace(self._previous)
+        threading.settrace(self._previous)
+        lines: dict[str, list[int]] = {}
+        for name, line in self._lines.copy():
+            lines.setdefault(_FILES[name], []).append(line)
+        for name, line in self._last.copy():
+            lines.setdefault(_FILES[name] + "@last", []).append(line)
+        return {"lines": lines, "message": self._stack}
+
+    def _on_call(self, frame: FrameType, event: str, argument: object) -> Any:
+        if frame.f_code.co_name == self._test_name:
+            return self._on_statement
+        return self._on_line if self._steps < MAX_STEPS and _own_file(frame.f_code.co_filename) else None
+
+    def _on_statement(self, frame: FrameType, event: str, argument: object) -> Any:
+        self._stale = True
+        return self._on_statement
+
+    def _on_line(self, frame: FrameType, event: str, argument: object) -> Any:
+        self._steps += 1
+        if event == "line":
+            if self._stale:
+                self._stale = False
+                self._last.clear()
+            self._last.add((frame.f_code.co_filename, frame.f_lineno))
+            self._lines.add((frame.f_code.co_filename, frame.f_lineno))
+        if self._steps >= MAX_STEPS:
+            sys.settrace(None)
+        return self._on_line
