@@ -27,7 +27,7 @@ MAX_FRAMES = 50
 MAX_OUTPUT_CHARACTERS = 50_000
 
 _PYTHON_FRAME = re.compile(r'File "([^"\n]{1,500})", line (\d{1,7})')
-_PLACE = re.compile(r"(?<![\w./@+-])([\w./@+-]{1,500}\.\w{1,4}):(\d{1,7})\b")
+_PLACE = re.compile(r"(?<![\w./@+-])([\w./@+-]{1,500}\.\w{1,4}):(\d{1,7})\b(?!: \w*Warning)")
 
 
 async def gather_evidence(

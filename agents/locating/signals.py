@@ -8,29 +8,34 @@ from pathlib import PurePosixPath
 
 from ..context.repomap.words import MAX_REQUEST_CHARACTERS, request_paths, request_words
 from .model import Evidence
-from .search import TextSearch
+from .search import TextSearch, scaled
 from .units import Unit
 
 MAX_ROWS = 5
 MAX_WORDS = 300
 LONG_ROWS = 100
 
+# Fitted to real fixes and rounded; tests/benchmarks/locating.py scores them. Those fixes were all to functions, so
+# `function` has half of its fitted weight.
 WEIGHTS = {
-    "text_in_source": 3.0,
-    "text_in_name": 1.5,
-    "text_in_place": 1.5,
-    "named": 2.0,
-    "owner_named": 1.0,
-    "file_named": 1.0,
-    "title_in_name": 1.5,
-    "title_in_source": 1.0,
-    "title_in_place": 1.0,
-    "test_in_source": 1.0,
+    # The request, the failure's message and the search terms.
+    "rare_words": 2.5,
+    "words_in_file": 2.5,
+    "text_in_name": 1.0,
+    "text_in_place": 2.0,
+    "named": 2.5,
+    "owner_named": 2.5,
+    "file_named": 2.0,
+    # The failing tests.
+    "title_in_name": 1.0,
+    "title_in_source": 2.5,
+    "test_in_source": 1.5,
     "test_names": 1.0,
-    "frame": 2.0,
-    "coverage": 6.0,
-    "covered": 2.0,
-    "size": 2.0,
+    "frame": 2.5,
+    "coverage": 5.5,
+    "covered": 2.5,
+    # The unit itself.
+    "size": 3.0,
     "function": 1.0,
     "aside": -3.0,
 }
@@ -54,6 +59,7 @@ class Signals:
         self._by_name = _positions(unit.name for unit in units)
         self._by_owner = _positions(unit.owner for unit in units)
         self._by_path = _positions(unit.path for unit in units)
+        self._files = TextSearch("\n".join(units[n].source for n in inside) for inside in self._by_path.values())
 
     def scores(self, text: str, terms: Sequence[str], evidence: Evidence) -> list[float]:
         scores = [0.0] * len(self._units)
@@ -65,23 +71,26 @@ class Signals:
     def measure(self, text: str, terms: Sequence[str], evidence: Evidence) -> dict[str, Signal]:
         text = " ".join([*terms, text])[:MAX_REQUEST_CHARACTERS]
         code = list(dict.fromkeys(_CODE.findall(text)))[:MAX_WORDS]
-        words = [*request_words(text), *code]
+        words = list(dict.fromkeys([*request_words(text), *code]))
         mentions = dict.fromkeys(_NAME.findall(text), 0.4) | dict.fromkeys(code, 1.0)
         titles = request_words(" ".join([*evidence.test_names, *(PurePosixPath(f).stem for f in evidence.test_files)]))
         coverage = self._coverage(evidence)
+        files, by_file = list(self._by_path.values()), self._files.scores([*words, *titles])
+        # What a test calls is a guess at what it runs, and misleads once that is known.
+        guessed_titles, guessed_names = ((), ()) if coverage else (titles, evidence.test_words)
         units = list(enumerate(self._units))
         return {
-            "text_in_source": self._sources.scores(words),
             "text_in_name": self._names.scores(words),
             "text_in_place": self._places.scores(words),
+            "rare_words": self._sources.rare_words(words),
+            "words_in_file": {n: score for file, score in by_file.items() for n in files[file]},
             "named": _shared(self._by_name, mentions),
             "owner_named": {n: weight for name, weight in mentions.items() for n in self._by_owner.get(name, ())},
             "file_named": {n: 1 for path in request_paths(text) for n in self._in_file(path)},
-            "title_in_name": self._names.scores(titles),
+            "title_in_name": self._names.scores(guessed_titles),
             "title_in_source": self._sources.scores(titles),
-            "title_in_place": self._places.scores(titles),
             "test_in_source": self._sources.scores(evidence.test_words[:MAX_WORDS]),
-            "test_names": _shared(self._by_name, dict.fromkeys(evidence.test_words, 1.0)),
+            "test_names": _shared(self._by_name, dict.fromkeys(guessed_names, 1.0)),
             "frame": self._frames(evidence),
             "coverage": coverage,
             "covered": dict.fromkeys(coverage, 1),
@@ -104,13 +113,18 @@ class Signals:
         return found
 
     def _coverage(self, evidence: Evidence) -> Signal:
-        found = {}
+        found: dict[int, float] = {}
         for path, rows in evidence.coverage.items():
             for n in self._by_path.get(path, ()):
                 if best := max(rows.get(row, 0) for row in range(self._units[n].start, self._units[n].end)):
                     found[n] = best
-        best = max(found.values(), default=1)
-        return {n: score / best for n, score in found.items()}
+        # A constant is set before any test starts, so it takes the score of the best function that uses it.
+        for user, score in sorted(found.items(), key=lambda each: -each[1]):
+            for name in set(_NAME.findall(self._units[user].source)):
+                for n in self._by_name.get(name, ()):
+                    if not self._units[n].is_function:
+                        found.setdefault(n, score)
+        return scaled(found)
 
 
 def suspicious_rows(unit: Unit, evidence: Evidence) -> tuple[int, ...]:

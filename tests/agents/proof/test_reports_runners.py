@@ -48,9 +48,9 @@ class Project:
     def script(self, command):
         self.write({"package.json": json.dumps({"scripts": {"test": command}})})
 
-    def run(self, command, *, files=(), tests=(), inside=""):
+    def run(self, command, *, files=(), tests=(), inside="", trace_seconds=0):
         check = Check(command, inside)
-        selection = Selection(tuple(files), tuple(tests)) if files or tests else None
+        selection = Selection(tuple(files), tuple(tests), trace_seconds) if files or tests else None
         folder = Path(tempfile.mkdtemp(prefix="a run ", dir=self.place))
         call = instrument(
             check, selection, project=self.root, root=self.root, folder=folder, environment=self.environment
@@ -422,3 +422,83 @@ def test_cargo(project, command):
     assert "cannot find function `two`" in project.run(command).unloaded[""]
     chosen = project.run(command, files=[f"shop/tests/{name}.rs" for name in ("new", "gone", "api")])
     assert (list(chosen.tests), list(chosen.unloaded)) == (["shop/tests/api.rs::ok"], ["shop/tests/new.rs"])
+
+
+def check_traces(project, command, source, *, shared, only_failing):
+    """The suite has one passing and one failing test, which take different branches of `source`."""
+    report = project.run(command)
+    assert not report.traces
+    traces = project.run(command, tests=report.tests.values(), trace_seconds=60).traces
+    assert {(each.file, each.path, each.failed) for each in traces} == {
+        (test.file, test.path, test.outcome == "failed") for test in report.tests.values()
+    }
+    passed, failed = (each.rows[source] for each in sorted(traces, key=lambda each: each.failed))
+    assert shared in passed & failed
+    assert only_failing in failed - passed
+
+
+@pytest.mark.parametrize("command", ["pytest", "pytest -n 2", "python -m unittest"])
+def test_python_traces(project, command):
+    source = "def sign(n):\n    if n < 0:\n        return 1\n    return 1\n"
+    tests = """
+        import unittest
+        from signs import sign
+
+        class Sign(unittest.TestCase):
+            def test_up(self): self.assertEqual(sign(2), 1)
+            def test_down(self): self.assertEqual(sign(-2), -1)
+    """
+    project.write({"signs.py": source, "test_signs.py": tests})
+    check_traces(project, command, "signs.py", shared=1, only_failing=2)
+
+
+@needs("go")
+def test_go_traces(project):
+    source = "package signs\n\nfunc Sign(n int) int {\n\tif n < 0 {\n\t\treturn 1\n\t}\n\treturn 1\n}\n"
+    tests = """
+        package signs
+        import "testing"
+        func TestUp(t *testing.T) { if Sign(2) != 1 { t.Fail() } }
+        func TestDown(t *testing.T) { if Sign(-2) != -1 { t.Fail() } }
+    """
+    project.write({"go.mod": "module example.com/m\ngo 1.20\n", "s/signs.go": source, "s/signs_test.go": tests})
+    check_traces(project, "go test -v ./...", "s/signs.go", shared=3, only_failing=4)
+
+
+SIGN = "\n\n\nfunction sign(n) {\n  if (n < 0) {\n    return 1;\n  }\n  return 1;\n}\n"
+SIGN_TESTS = """
+    describe('sign', () => {
+      it('is up', () => { if (sign(2) !== 1) throw new Error('no'); });
+      it('is down', () => { if (sign(-2) !== -1) throw new Error('no'); });
+    });
+"""
+
+
+@needs("npm")
+@pytest.mark.parametrize(
+    ("package", "command"),
+    [
+        ("", "node --test"),
+        pytest.param("mocha@11", "mocha --check-leaks", marks=pytest.mark.services),
+        pytest.param("jest@27", "jest", marks=pytest.mark.services),
+        pytest.param("jest@30", "jest", marks=pytest.mark.services),
+    ],
+)
+def test_javascript_traces(project, install, package, command):
+    head = "const sign = require('../sign');" + ("" if package else "const { describe, it } = require('node:test');")
+    project.write({"sign.js": f"{SIGN}module.exports = sign;", "test/sign.test.js": head + SIGN_TESTS})
+    project.script(command)
+    if package:
+        install(project, package)
+    check_traces(project, "npm test", "sign.js", shared=4, only_failing=5)
+
+
+@needs("npm")
+@pytest.mark.services
+@pytest.mark.parametrize("package", ["vitest@1", "vitest@3", "vitest@4"])
+def test_typescript_traces_are_in_the_rows_of_the_source(project, install, package):
+    source = f"interface Gone {{\n  n: number\n}}{SIGN}export default sign;"
+    project.write({"sign.ts": source, "test/sign.test.ts": f"import sign from '../sign';{SIGN_TESTS}"})
+    project.script("vitest run --globals")
+    install(project, package)
+    check_traces(project, "npm test", "sign.ts", shared=6, only_failing=7)

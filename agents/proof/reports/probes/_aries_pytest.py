@@ -98,8 +98,8 @@ class _Collector:
 
 class _Tracing:
     @_hook(hookwrapper=True)
-    def pytest_runtest_setup(self, item: Any) -> Iterator[None]:
-        self._tracer = Tracer(item.name.partition("[")[0])
+    def pytest_runtest_setup(self) -> Iterator[None]:
+        self._tracer = Tracer()
         yield
 
     @_hook(hookwrapper=True)

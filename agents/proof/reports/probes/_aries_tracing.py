@@ -29,11 +29,8 @@ def _own_file(name: str) -> str:
 class Tracer:
     """It starts as it is made."""
 
-    def __init__(self, test_name: str) -> None:
-        self._test_name = test_name
+    def __init__(self) -> None:
         self._lines: set[tuple[str, int]] = set()
-        self._last: set[tuple[str, int]] = set()
-        self._stale = False
         self._steps = 0
         self._stack = ""
         self._previous = sys.gettrace()
@@ -49,29 +46,18 @@ class Tracer:
         sys.settrace(self._previous)
         threading.settrace(self._previous)
         lines: dict[str, list[int]] = {}
+        # A thread of the test's may still be running.
         for name, line in self._lines.copy():
             lines.setdefault(_FILES[name], []).append(line)
-        for name, line in self._last.copy():
-            lines.setdefault(_FILES[name] + "@last", []).append(line)
         return {"lines": lines, "message": self._stack}
 
     def _on_call(self, frame: FrameType, event: str, argument: object) -> Any:
-        if frame.f_code.co_name == self._test_name:
-            return self._on_statement
-        return self._on_line if self._steps < MAX_STEPS and _own_file(frame.f_code.co_filename) else None
-
-    def _on_statement(self, frame: FrameType, event: str, argument: object) -> Any:
-        self._stale = True
-        return self._on_statement
+        return self._on_line if _own_file(frame.f_code.co_filename) else None
 
     def _on_line(self, frame: FrameType, event: str, argument: object) -> Any:
-        self._steps += 1
         if event == "line":
-            if self._stale:
-                self._stale = False
-                self._last.clear()
-            self._last.add((frame.f_code.co_filename, frame.f_lineno))
             self._lines.add((frame.f_code.co_filename, frame.f_lineno))
+        self._steps += 1
         if self._steps >= MAX_STEPS:
             sys.settrace(None)
         return self._on_line

@@ -185,13 +185,15 @@ class _Listener:
 
     def _trace(self, method: str, test: Any, error: Any) -> None:
         if method == "startTest":
-            self._tracer = Tracer(test._testMethodName)
+            self._tracer = Tracer()
         elif self._tracer and isinstance(error, tuple):
             self._tracer.note_error(error[2])
         elif self._tracer and method == "stopTest":
             key, trace, self._tracer = _key(test), self._tracer.stop(), None
             if key in self._outcomes:
-                self._recorder.write("trace", f"trace {key}", outcome=self._outcomes[key], **self._identities[key], **trace)
+                self._recorder.write(
+                    "trace", f"trace {key}", outcome=self._outcomes[key], **self._identities[key], **trace
+                )
 
     def _record(self, key: str, outcome: str, error: Any) -> None:
         if self._outcomes.get(key) != "failed":
