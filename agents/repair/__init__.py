@@ -1,0 +1,1 @@
+"""Making and judging candidate changes, with no model."""

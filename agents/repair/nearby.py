@@ -1,0 +1,110 @@
+"""Running a function as it was and as it is on inputs near its tests' own, to find a new crash or hang.
+
+The tests run once, in a tree where the function has both definitions and a probe sees each call. So the probe varies
+live arguments, with the tests' fixtures in place. Everything but that one function is the new code on both sides.
+"""
+
+import asyncio
+import json
+import posixpath
+import shlex
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...tools.shell.sandbox.network import needs_network
+from ..proof.model import Check, File, Selection, Tree
+from ..proof.reports.files import json_object, string
+from ..proof.runner import CheckRunner
+from ..proof.scratch import ScratchError
+from .watching import PROBE_FOLDER, with_both_definitions
+
+MAX_FAULTS = 3
+MAX_LINE_CHARACTERS = 300
+# The probes' own share is about two seconds. The rest is for the tests, which are stopped when it is over.
+RUN_SECONDS = 8
+# With the making of the tree, and the wait for a turn to run.
+MAX_SECONDS = 12
+
+_PROBES = Path(__file__).with_name("probes")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    # How many inputs were tried.
+    tried: int = 0
+    # A line for each input on which the old code returns and the new does not, smallest input first.
+    faults: tuple[str, ...] = ()
+
+
+async def compare(
+    runner: CheckRunner, check: Check, old: Tree, new: Tree, path: str, name: str, selection: Selection | None
+) -> Comparison:
+    """Compare the function `name` in `path`, whose fix the tests in `selection` are for. What goes wrong gives less."""
+    with suppress(TimeoutError, ScratchError, OSError, UnicodeError):
+        async with asyncio.timeout(MAX_SECONDS):
+            # Made-up arguments must reach nothing outside the tree.
+            if needs_network(check.command) or not await runner.is_isolated():
+                return Comparison()
+            if tree := await asyncio.to_thread(_probed_tree, runner.project, old, new, path, name, selection):
+                report = await runner.run(_probed_check(check, path), tree, _whole_files(selection))
+                return _read(report.output)
+    return Comparison()
+
+
+def _probed_tree(project: Path, old: Tree, new: Tree, path: str, name: str, selection: Selection | None) -> Tree | None:
+    before, after = (tree[path] if path in tree else File((project / path).read_bytes()) for tree in (old, new))
+    if not before or not after:
+        return None
+    source = with_both_definitions(path, name, before.content.decode(), after.content.decode())
+    if source is None:
+        return None
+    plan = {"name": name, "tests": [test.path[-1] for test in selection.tests if test.path] if selection else []}
+    probes = {each.name: each.read_bytes() for each in _PROBES.glob("*.*")} | {"plan.json": json.dumps(plan).encode()}
+    added = {posixpath.join(_folder(path), each): File(content) for each, content in probes.items()}
+    return {**new, **added, path: replace(after, content=source.encode())}
+
+
+def _folder(path: str) -> str:
+    return posixpath.join(posixpath.dirname(path), PROBE_FOLDER)
+
+
+def _probed_check(check: Check, path: str) -> Check:
+    """It prints the probe's records in place of the tests' output, also if the tests take too long."""
+    folder = shlex.quote(posixpath.relpath(f"/{_folder(path)}", f"/{check.folder}"))
+    script = (
+        f'nearby="$PWD"/{folder}; export NODE_OPTIONS="$NODE_OPTIONS --require \\"$nearby/nearby.cjs\\""\n'
+        f'{{ (:; {check.command}\n); : >"$nearby/ended"; }} >/dev/null 2>&1 &\n'
+        f'until [[ -e $nearby/ended ]] || ((SECONDS >= {RUN_SECONDS})); do sleep 0.05; done\n'
+        """[[ -e $nearby/ended ]] && echo '{"kind": "ended"}'; cat "$nearby/records.jsonl\""""
+    )
+    return Check(script, check.folder)
+
+
+def _whole_files(selection: Selection | None) -> Selection | None:
+    """The other tests of a file give more inputs, and show which exceptions are meant."""
+    files = [*selection.files, *(test.file for test in selection.tests if not test.is_lint)] if selection else []
+    return Selection(tuple(dict.fromkeys(files))) if files and all(files) else None
+
+
+def _read(output: str) -> Comparison:
+    """Each line has a `kind`: `tried`, `meant` with the `error` that a test got, `fault`, or `ended`."""
+    records = [json_object(line) for line in output.split("\n")]
+    kinds = [record.get("kind") for record in records]
+    meant = {string(record.get("error")) for record in records if record.get("kind") == "meant"}
+    faults = [
+        record
+        for record in records
+        if record.get("kind") == "fault"
+        and string(record.get("error")) not in meant
+        # A test that did not get its turn may expect what the code raises on purpose.
+        and ("ended" in kinds or not record.get("is_deliberate"))
+    ]
+    faults.sort(key=lambda fault: (len(string(fault.get("call"))), string(fault.get("call"))))
+    return Comparison(kinds.count("tried"), tuple(dict.fromkeys(map(_describe, faults)))[:MAX_FAULTS])
+
+
+def _describe(fault: dict[str, object]) -> str:
+    call, before, error, message = (string(fault.get(key)) for key in ("call", "before", "error", "message"))
+    now = f"raises {error}: {message}".removesuffix(": ") if error else "hangs"
+    return " ".join(f"{call} returned {before} before, and now {now}".splitlines())[:MAX_LINE_CHARACTERS]
