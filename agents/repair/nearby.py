@@ -75,7 +75,7 @@ def _probed_check(check: Check, path: str) -> Check:
     script = (
         f'nearby="$PWD"/{folder}; export NODE_OPTIONS="$NODE_OPTIONS --require \\"$nearby/nearby.cjs\\""\n'
         f'{{ (:; {check.command}\n); : >"$nearby/ended"; }} >/dev/null 2>&1 &\n'
-        f'until [[ -e $nearby/ended ]] || ((SECONDS >= {RUN_SECONDS})); do sleep 0.05; done\n'
+        f"until [[ -e $nearby/ended ]] || ((SECONDS >= {RUN_SECONDS})); do sleep 0.05; done\n"
         """[[ -e $nearby/ended ]] && echo '{"kind": "ended"}'; cat "$nearby/records.jsonl\""""
     )
     return Check(script, check.folder)

@@ -41,7 +41,10 @@ def _python(before: dict[str, Definition], after: dict[str, Definition], source:
     indent = old[: len(old) - len(old.lstrip())]
     lines = source.split("\n")
     lines.insert(new.start, f'{indent}@__import__("_aries_nearby").watch(_aries_old)')
-    lines[new.outer_start : new.outer_start] = [indent + _FIND_PROBE, re.sub(r"def\s+\w+", "def _aries_old", old, count=1)]
+    lines[new.outer_start : new.outer_start] = [
+        indent + _FIND_PROBE,
+        re.sub(r"def\s+\w+", "def _aries_old", old, count=1),
+    ]
     return "\n".join(lines)
 
 
