@@ -66,7 +66,8 @@ def _script(old: "Node | None", new: "Node | None", source: str) -> str | None:
     if not old or not new or old.text == new.text:
         return None
     name = text_of(new.child_by_field_name("name"))
-    both = f"function {name}(...ariesInput) {{ return process.ariesNearby({text_of(old)}, {text_of(new)}, this, ariesInput); }}"
+    call = f"process.ariesNearby({text_of(old)}, {text_of(new)}, this, ariesInput)"
+    both = f"function {name}(...ariesInput) {{ return {call}; }}"
     data = source.encode()
     rewritten = data[: new.start_byte].decode() + both + data[new.end_byte :].decode()
     return "// @ts-nocheck\n" + re.sub(r"\A#!.*", "", rewritten)

@@ -55,7 +55,7 @@ async def test_a_new_crash_is_found_under_pytest(compared):
 
 
 async def test_a_new_hang_is_found_in_a_generator_method(compared):
-    old = "class Cart:\n    @classmethod\n    def halve(cls, n):\n        while n > 2:\n            n //= 2\n        yield n\n"
+    old = "class Cart:\n @classmethod\n def halve(cls, n):\n  while n > 2:\n   n //= 2\n  yield n\n"
     tests = {"test_cart.py": case("self.assertEqual(list(Cart.halve(4)), [1])")}
     found = await compared(old, old.replace("> 2", "!= 1"), tests, name="Cart.halve")
     assert found.faults[0] == "Cart.halve(0) returned [0] before, and now hangs"
