@@ -17,6 +17,8 @@ from .placing import Example, free_path, model_test, package_of, tests_of, with_
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+MAX_ONE_LINE_CHARACTERS = 50
+
 # What an example may name, apart from the module's exports: ways to make and to look at values.
 _GLOBALS = re.compile(r"Array|BigInt|Boolean|Buffer|Date|Infinity|JSON|Map|Math|NaN|Number|Object|Set|String|URL")
 _ERRORS = re.compile(r"(?:Range|Reference|Syntax|Type|URI)?Error")
@@ -41,9 +43,18 @@ class _Style:
         double = json.dumps(text, ensure_ascii=False)
         return f"'{double[1:-1]}'" if self.model.count("'") > self.model.count('"') and "'" not in text else double
 
+    @property
+    def end(self) -> str:
+        """Of a statement."""
+        return ";" if not self.model or re.search(r";\s*$", self.model, re.MULTILINE) else ""
+
     def importing(self, names: str, home: str) -> str:
         place = self.quoted(home)
-        return f"import {names} from {place};" if self.is_module else f"const {names} = require({place});"
+        return (
+            f"import {names} from {place}{self.end}"
+            if self.is_module
+            else f"const {names} = require({place}){self.end}"
+        )
 
 
 def literals(code: str) -> list[str]:
@@ -198,7 +209,7 @@ def _runner_imports(style: _Style) -> list[str]:
     if style.runner == "jest":
         return [style.importing("{ expect, test }", "@jest/globals")] if "@jest/globals" in style.model else []
     if style.runner == "vitest":
-        return [f"import {{ expect, test }} from {style.quoted('vitest')};"]
+        return [f"import {{ expect, test }} from {style.quoted('vitest')}{style.end}"]
     own = [style.importing("{ test }", "node:test")] if style.runner == "node:test" else []
     return [style.importing("assert", "node:assert"), *own]
 
@@ -206,6 +217,10 @@ def _runner_imports(style: _Style) -> list[str]:
 def _test(call: "Node", expected: "Node", example: Example, style: _Style, *, is_async: bool) -> str:
     text, value = text_of(call), text_of(expected)
     actual = f"await {text}" if is_async else text
+    lines = []
+    # A formatter in the project's check would refuse a long line.
+    if len(actual + value) > MAX_ONE_LINE_CHARACTERS and not _is_error(expected):
+        lines, actual = [f"const result = {actual}"], "result"
     is_fraction = expected.type in ("number", "unary_expression") and "." in value
     if style.runner in ("jest", "vitest"):
         throws = (
@@ -219,4 +234,5 @@ def _test(call: "Node", expected: "Node", example: Example, style: _Style, *, is
     claim, verb = (throws, "throws") if _is_error(expected) else (gives, "gives")
     title = style.quoted(f"{example.name} {verb} {' '.join(value.split())[:40]}".replace('"', "").replace("'", ""))
     start = f"{'it' if style.runner == 'mocha' else 'test'}({title}, {'async ' * is_async}() => {{"
-    return f"{start}\n  {claim};\n}});"
+    body = "".join(f"  {line}{style.end}\n" for line in (*lines, claim))
+    return f"{start}\n{body}}}){style.end}"

@@ -65,7 +65,8 @@ def wrap(layout: Layout, check: Check | None, example: Example) -> tuple[str, st
     start, end = (subject, "_test.py") if model and model.endswith("_test.py") else (f"test_{subject}", ".py")
     path = free_path(layout, folder, start, end, tests)
     has_pytest = bool(check and re.search(r"\bpy\.?test\b", check.command))
-    is_function = "TestCase" not in style and (has_pytest or bool(check and re.search(r"^def test", style, re.M)))
+    has_functions = bool(re.search(r"^def test", style, re.MULTILINE))
+    is_function = has_functions or (has_pytest and "TestCase" not in style)
     if check and model and (has_pytest or "unittest" in check.command):
         check = with_file(check, model, path)
     if not check or _runs_one_module(check, model, path):

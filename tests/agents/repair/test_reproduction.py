@@ -47,7 +47,7 @@ PROJECTS = {
 }
 
 
-@pytest.mark.parametrize("kind", PROJECTS)
+@pytest.mark.parametrize("kind", [pytest.param(each, marks=[pytest.mark.slow] * (each == "go")) for each in PROJECTS])
 def test_it_fails_before_the_fix_and_passes_after(project, kind):
     files, check, call, place = PROJECTS[kind]
     for name, text in files.items():
