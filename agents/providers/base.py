@@ -30,6 +30,8 @@ class Request:
     temperature: float | None = None
     # Text at which a local model stops writing. It is left out of the reply.
     stop: str | None = None
+    # Says, of the text so far, that the rest is not worth waiting for.
+    enough: Callable[[str], bool] | None = None
     # The window that it was made for.
     window: int = 0
     # Its cap leaves room for thinking, and it has no stop that thinking could meet.

@@ -13,6 +13,7 @@ from .catalog import endpoint_of, full_name, secrets_of
 from .embedded.files import runnable_file
 from .limits import LimitedListener
 from .retry import patiently
+from .stopping import complete_or_stop
 from .thinking import ThinkingRoom
 
 # Loaded on first use, since an SDK takes a second or more to import.
@@ -37,6 +38,7 @@ class Model:
         self._provider: Provider | None = None
         self._info: ModelInfo | None = None
         self._listed_window = 0
+        self._connecting = asyncio.Lock()
         self._on_response, self._thinking_room = on_response, ThinkingRoom()
 
     @property
@@ -58,6 +60,10 @@ class Model:
         return adapter
 
     async def connect(self) -> ModelInfo:
+        async with self._connecting:
+            return await self._connect()
+
+    async def _connect(self) -> ModelInfo:
         if self._provider is None:
             adapter = await self.load_adapter()
             self._provider = adapter(self.endpoint, self._served_as, self.settings, self._on_response)
@@ -77,7 +83,7 @@ class Model:
         limited = LimitedListener(self.endpoint.name, listener)
 
         async def send(request: Request) -> Reply:
-            attempt = partial(provider.complete, request, limited)
+            attempt = partial(complete_or_stop, provider, request, limited)
             return await (patiently(attempt, limited) if retries else attempt())
 
         if provider.caps_replies:
