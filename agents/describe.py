@@ -15,6 +15,9 @@ MAX_TESTS_NAMED = 5
 MAX_BYSTANDERS_NAMED = 3
 # The name of the call that runs the experiment.
 PROVE = "prove"
+# Those of guided mode's calls, which run the tests before a repair, and on its candidates.
+SURVEY, TRIAL = "survey", "trial"
+IN_SCRATCH_TREES = (PROVE, SURVEY, TRIAL)
 UNPROVEN_MARK = "○"
 DETAIL_INDENT = " " * 4
 PROVING = "Running the tests on the old code and on the new"
@@ -37,7 +40,7 @@ def call_line(call: ev.CallMade) -> str:
     subject = next((call.arguments[key] for key in (*_SUBJECTS, *call.arguments) if call.arguments.get(key)), "")
     if isinstance(call, ev.ToolCalled) and call.takes_back:
         return f"take back {one_line(str(call.arguments.get('path') or subject), 160)}"
-    name = "check" if isinstance(call, ev.CheckCalled) and call.name != PROVE else one_line(call.name, 40)
+    name = "check" if isinstance(call, ev.CheckCalled) and call.name not in (PROVE, TRIAL) else one_line(call.name, 40)
     return f"{name} {one_line(str(subject), 160)}".rstrip()
 
 
@@ -53,6 +56,8 @@ def asking(tool: str, reason: str) -> tuple[str, str]:
     """Who asks for an approval, and why."""
     if tool == PROVE:
         return "Aries's own check", f"{one_line(reason, 400)}, on the old code and on the new"
+    if tool in IN_SCRATCH_TREES:
+        return "Aries's own check", f"{one_line(reason, 400)}, in a copy of the project"
     return one_line(tool), one_line(reason, 400)
 
 
@@ -94,6 +99,8 @@ def verdict(end: ev.RunFinished) -> str:
 def why_unproven(proof: ev.Proof | None) -> str:
     if not proof or not proof.checks:
         return "the change was not tested"
+    if proof.faults:
+        return "the change may bring a fault that no test looks for"
     if proof.changed_tests:
         return "the old tests do not pass as they were"
     if proof.unknown or proof.shown_by:
@@ -149,6 +156,7 @@ def proof_rows(proof: ev.Proof) -> list[tuple[str, str, tuple[str, ...]]]:
         ("✗", "Bent to the bug", proof.bent),
         ("!", "Changed expectation", tuple(name for name in proof.changed_tests if name not in proof.bent)),
         ("!", "New and failing", proof.added_failing),
+        ("!", "Possible new fault", proof.faults),
         ("-", "Already failing", proof.already_failing),
         ("-", "Flaky", proof.flaky),
     ]

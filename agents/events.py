@@ -96,6 +96,7 @@ class RuntimeMessage(Event):
     text: str
     purpose: Literal[
         "context",
+        "question",
         "write",
         "answer",
         "reminder",
@@ -124,6 +125,39 @@ class RuntimeMessage(Event):
     source: str = ""
     # What stands for the model's turn before it, which the server could not deliver.
     lost_turn: str = ""
+    # What guided mode needs to read the reply. The conversation forgets a `question`, and its reply too.
+    facts: Json = Field(default_factory=dict)
+
+
+class RequestRead(Event):
+    """What a guided model has made of the user's words."""
+
+    type: Literal["request_read"] = "request_read"
+    kind: Literal["bug", "add", "change", "rename", "move", "remove", "question", "other"]
+    # It is about their mail, calendar or tasks.
+    personal: bool = False
+    tests: Literal["unmentioned", "failing", "forbidden"] = "unmentioned"
+    # They ask for a command to be run as well.
+    command: bool = False
+    # In English, to search by.
+    keywords: str = ""
+
+
+class Noted(Event):
+    """Something that guided mode has found out or drafted. The model is not told."""
+
+    type: Literal["noted"] = "noted"
+    topic: str
+    facts: Json = Field(default_factory=dict)
+
+
+class Doubted(Event):
+    """What is known against the change that is about to be made. It takes the place of any earlier doubt."""
+
+    type: Literal["doubted"] = "doubted"
+    # How many of the tests that it was meant to mend still fail.
+    unfixed: int = 0
+    faults: tuple[str, ...] = ()
 
 
 class PlanModeSet(Event):
@@ -146,6 +180,8 @@ class AttemptDropped(Event):
     type: Literal["attempt_dropped"] = "attempt_dropped"
     to: int
     reason: str
+    # An attempt at one line takes a fraction of the time, and counts for as much against the limit.
+    weight: float = 1
 
 
 class Notice(Event):
@@ -235,6 +271,8 @@ class Reviewed(AskedAside):
 
 
 class ModelReply(ModelUsed):
+    """With no model, it is a step that Aries takes in a guided model's place."""
+
     type: Literal["model_reply"] = "model_reply"
     # An `answer` proposes to finish, `work` goes on, and a `choice` is guided mode's JSON.
     kind: Literal["answer", "work", "choice"]
@@ -267,7 +305,7 @@ class CallMade(Event):
 
 class ToolCalled(CallMade):
     type: Literal["tool_call"] = "tool_call"
-    # Aries itself makes the call, to take back the model's call with this id.
+    # In older logs: Aries itself made the call, to take back the model's call with this id.
     takes_back: str = ""
 
 
@@ -462,6 +500,8 @@ class Proof(Record):
     # Those of the changed tests that were failing at the start.
     bent: tuple[str, ...] = ()
     flaky: tuple[str, ...] = ()
+    # What the tests miss, such as an input near their own on which only the new code crashes.
+    faults: tuple[str, ...] = ()
     # By name: what a test that shows the change asserts, or why a test fails.
     details: dict[str, str] = Field(default_factory=dict)
     # The commands that ran, and how many tests are known to pass on the new code.
@@ -524,7 +564,7 @@ class CallProgress(LiveEvent):
 def spending(event: Event) -> ModelUsed | None:
     """The request that `event` stands for, a subagent's too."""
     inner = event.event if isinstance(event, SubagentEvent) else event
-    return inner if isinstance(inner, ModelUsed) else None
+    return inner if isinstance(inner, ModelUsed) and inner.model else None
 
 
 def _kinds(base: type[Event]) -> dict[str, type[Event]]:

@@ -56,7 +56,8 @@ class Run:
     sent_back: int = 0
     # Unusable replies in a row.
     stumbles: int = 0
-    failed_attempts: int = 0
+    # By their weights.
+    failed_attempts: float = 0
     # Compactions since the last reply.
     compactions: int = 0
     guard: LoopGuard = field(default_factory=LoopGuard)
@@ -87,7 +88,7 @@ class Run:
                 self.calls += not event.takes_back
                 self.stumbles = 0
             case ev.AttemptDropped():
-                self.proposal, self.stumbles, self.failed_attempts = None, 0, self.failed_attempts + 1
+                self.proposal, self.stumbles, self.failed_attempts = None, 0, self.failed_attempts + event.weight
             case ev.RuntimeMessage():
                 self.proposal = None
                 self.sent_back += event.purpose == "unproven"

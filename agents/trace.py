@@ -76,7 +76,7 @@ class Timeline:
             case ev.Reviewed():
                 span = self._add("model", _REVIEWS[event.part], event.time - event.seconds, [event])
                 span.end(event, "no usable reply; " * (not event.review) + _spent(event), ok=bool(event.review))
-            case ev.ModelUsed():
+            case ev.ModelUsed() if event.model:
                 label = event.type if isinstance(event, ev.AskedAside) else one_line(event.model)
                 self._add("model", label, event.time - event.seconds, [event]).end(event, _spent(event))
             case ev.ModelRetry():

@@ -26,6 +26,8 @@ class History:
         self._native_calls = True
         # How many messages there were after each of Aries's own, for as long as an attempt may go back there.
         self._marks: dict[int, int] = {}
+        # Where a question stands that is to be forgotten, with its reply.
+        self._question: int | None = None
 
     def apply(self, event: ev.Event) -> None:
         match event:
@@ -45,7 +47,7 @@ class History:
                 notes += [f"Remember: {each}" for each in event.remember]
                 self._note(notes)
             case ev.Rewound():
-                self.messages, self.unanswered, self.draft = [], {}, ""
+                self.messages, self.unanswered, self.draft, self._question = [], {}, "", None
             case ev.ReplyDraft() | ev.ModelRetry():
                 self.draft = self.draft + event.text if isinstance(event, ev.ReplyDraft) else ""
             case ev.ModelReply():
@@ -91,6 +93,7 @@ class History:
             message = Message(
                 role="user", text=event.text, name=", ".join(event.files), origin=_origin(event), images=event.images
             )
+            self._question = len(self.messages) if event.purpose == "question" else None
             self.messages.insert(self._unsent_words() if event.leads else len(self.messages), message)
         self._marks[event.seq] = len(self.messages)
 
@@ -104,17 +107,17 @@ class History:
         return len(self.messages)
 
     def _begin(self, epoch: ev.EpochStarted) -> None:
-        self.messages, self._marks = list(epoch.history), {}
+        self.messages, self._marks, self._question = list(epoch.history), {}, None
         self._native_calls = bool(epoch.tools)
         self.call_ids |= {call.id for message in epoch.history for call in message.calls}
         if epoch.planning is not None:
             self.notes, self.planning = epoch.notes, epoch.planning
 
     def _add_reply(self, reply: ev.ModelReply) -> None:
-        self.draft = ""
+        self.draft, is_aside = "", self._question is not None
         self._close_turn()
         calls = reply.calls if self._native_calls else ()
-        if reply.text.strip() or calls:
+        if not is_aside and (reply.text.strip() or calls):
             turn = Message(role="assistant", text=reply.text, calls=calls, replay=reply.replay, phase=reply.phase)
             self.messages.append(turn)
         self.unanswered = {call.id: call for call in reply.calls}
@@ -125,6 +128,8 @@ class History:
         self.messages.append(result if self._native_calls else _flat(result))
 
     def _close_turn(self) -> None:
+        if self._question is not None:
+            self.messages, self.draft, self._question = self.messages[: self._question], "", None
         for call in self.unanswered.values():
             self._add_result(call, NOT_RUN, ok=False)
         if self.draft.strip():

@@ -1,7 +1,7 @@
 """Every function of a project, and which of them a request or a failure points to. Everything here blocks."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from threading import Event
 
@@ -30,8 +30,10 @@ class FunctionIndex:
         self._signals = Signals(units)
 
     @classmethod
-    def build(cls, boundary: Boundary, stop: Event) -> "FunctionIndex":
-        return cls([unit for path, text in _sources(boundary, stop) for unit in units_in(path, text)])
+    def build(cls, boundary: Boundary, stop: Event, instead: Mapping[str, str] | None = None) -> "FunctionIndex":
+        """`instead` holds the text that some files are to be taken to have."""
+        sources = ((path, (instead or {}).get(path, text)) for path, text in _sources(boundary, stop))
+        return cls([unit for path, text in sources for unit in units_in(path, text)])
 
     def rank(
         self, text: str, terms: Sequence[str] = (), evidence: Evidence = _NO_EVIDENCE, limit: int = 5

@@ -36,8 +36,8 @@ class Appraiser:
                 return self._of_result(self._open.pop(event.call_id), event)
             case ev.RuntimeMessage(purpose="unproven" | "loop" | "retry"):
                 return Appraisal(one_line(event.summary or event.text, 60), confidence=-0.2, frustration=0.25)
-            case ev.AttemptDropped():
-                return Appraisal("an attempt came to nothing", confidence=-0.1, frustration=0.15)
+            case ev.AttemptDropped(weight=weight):
+                return Appraisal("an attempt came to nothing", confidence=-0.1 * weight, frustration=0.15 * weight)
             case ev.Notice(cause="step_back"):
                 return Appraisal("I stepped back", frustration=-0.4)
             case ev.RunFinished(status="verified"):

@@ -82,7 +82,7 @@ class Mind:
             case ev.RunStarted():
                 self.emotions = {name: (level + AT_REST[name]) / 2 for name, level in self.emotions.items()}
                 return "there is a new request"
-            case ev.ModelReply():
+            case ev.ModelReply() if event.model:
                 self._context = min(event.estimate / event.window, 1) if event.window else 0
                 self._strain, self.plasticity = moved(self._strain, STRAIN), moved(self.plasticity, FADING)
                 return f"the window is {self._context:.0%} full" if self.fatigue > self.workspace.strength else ""

@@ -57,6 +57,16 @@ class _Source:
         return [token for node in self.nodes for token in tokens(node)]
 
 
+@dataclass(frozen=True)
+class Statement:
+    """One step of a test."""
+
+    rows: range
+    # With its indentation.
+    text: str
+    asserts: bool
+
+
 class _TestFile:
     def __init__(self, path: str, text: str) -> None:
         self.root = parse(path, text) if len(text) <= MAX_SOURCE_CHARACTERS else None
@@ -150,6 +160,20 @@ class TestSources:
         """Those in its own source first, and then those in its helpers and tables."""
         source = self._find(test)
         return [word for node in (source.nodes if source else ()) for word in sorted(_words(text_of(node)))]
+
+    def statements(self, test: TestResult) -> list[Statement]:
+        source = self._find(test)
+        bodies = (node.child_by_field_name("body") for node in descendants(source.nodes[0])) if source else iter(())
+        steps = body.named_children if (body := next(filter(None, bodies), None)) else []
+        steps = steps[0].named_children if len(steps) == 1 and steps[0].type == "statement_list" else steps
+        return [
+            Statement(
+                range(each.start_point.row, each.end_point.row + 1),
+                " " * each.start_point.column + text_of(each),
+                any(_assertions_in(each)),
+            )
+            for each in steps
+        ]
 
     def describe(self, test: TestResult) -> str:
         """What it asserts; of a test that has grown, what is new in it."""

@@ -34,6 +34,6 @@ def verdict_of(proof: Proof, *, tests_may_change: bool = False, accepted: bool =
     """`accepted` says that the check which the user gave for this very change has passed."""
     if proof.broken or (proof.bent and not tests_may_change):
         return "unverified"
-    if proof.bent or proof.unknown or (proof.changed_tests and not tests_may_change):
+    if proof.bent or proof.unknown or proof.faults or (proof.changed_tests and not tests_may_change):
         return "unproven"
     return "verified" if proof.shown_by or accepted else "unproven"

@@ -25,7 +25,7 @@ class Meter:
         self._status.show_spending(describe.dollars(cost), self._fullness)
 
     def show(self, event: ev.Event) -> None:
-        if isinstance(event, ev.ModelReply):
+        if isinstance(event, ev.ModelReply) and event.model:
             # Some servers count only what was not cached, or nothing.
             read = event.usage.input if event.usage.input > event.estimate / 2 else event.estimate
             self._fill(read + event.usage.output, event.window)
