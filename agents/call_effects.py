@@ -8,7 +8,7 @@ from ..tools.code.roles import language_of
 from ..tools.definition import BoundCall
 from ..tools.text import one_line
 from . import events as ev
-from .describe import PROVE
+from .describe import IN_SCRATCH_TREES
 from .gate.boundary import Boundary
 from .gate.footprint import footprint_of
 from .gate.verdict import Decision, Verdict
@@ -73,8 +73,8 @@ class CallEffects:
         return ended.model_copy(update=effects)
 
     def _footprint(self, call: BoundCall) -> Footprint:
-        """The proof runs in scratch trees."""
-        return Footprint() if call.tool.name == PROVE else footprint_of(call.intents, self._boundary)
+        is_elsewhere = call.tool.namespace == "core" and call.tool.name in IN_SCRATCH_TREES
+        return Footprint() if is_elsewhere else footprint_of(call.intents, self._boundary)
 
 
 def _written(ended: ev.CallEnded) -> list[str]:

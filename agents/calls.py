@@ -8,7 +8,7 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
-from ..tools import Preview, Run, ToolError, ToolResult
+from ..tools import Preview, Run, Tool, ToolError, ToolResult
 from ..tools.definition import BoundCall
 from ..tools.shell.bash import bash
 from ..tools.text import one_line
@@ -16,7 +16,7 @@ from ..tools.untrusted import apparent_order, unmarked
 from . import events as ev
 from .call_effects import CallEffects
 from .cancellation import uninterrupted
-from .describe import PROVE
+from .describe import IN_SCRATCH_TREES, PROVE
 from .gate.gate import Gate
 from .gate.verdict import Decision, Verdict
 from .ledger.proof_tool import proof_tool
@@ -187,8 +187,17 @@ class CallRunner:
         if made.fault:
             raise ToolError(made.fault)
         if isinstance(made, ev.CheckCalled):  # A role that may run no commands is checked all the same.
-            return (proof_tool(self._workspace) if made.name == PROVE else bash).bind(made.arguments)
+            return (await asyncio.to_thread(self._own_tool, made.name)).bind(made.arguments)
         return await self._toolbox.bind(made.name, self._session.arguments_of(made))
+
+    def _own_tool(self, name: str) -> Tool:
+        if name == PROVE:
+            return proof_tool(self._workspace)
+        if name in IN_SCRATCH_TREES:
+            from .repair.tools import scratch_tools
+
+            return scratch_tools(self._toolbox.boundary)[name]
+        return bash
 
     async def _ask(self, call: OpenCall, bound: BoundCall, verdict: Verdict) -> _Cleared | list[ev.Event]:
         made, reason = call.made, verdict.reason

@@ -1,7 +1,7 @@
 """The experiment as a call of the runtime's own, so that it is logged, gated and skipped like any other."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ...tools import Evidence, Preview, Run, Tool, ToolContext, ToolResult, tool
@@ -86,16 +86,19 @@ def proof_tool(workspace: Workspace) -> Tool:
     return tool(namespace="core", intents=_intents, preview=_preview)(prove)
 
 
-def _commands(trials: Sequence[Trial]) -> list[str]:
-    checks = (each.check for each in trials)
+def commands_of(checks: Iterable[Check]) -> list[str]:
     return [replace(check, command=way).line for check in checks for way in (check.command, *check.alternatives)]
 
 
-def _intents(trials: Sequence[Trial]) -> list[Intent]:
-    commands = _commands(trials)
+def check_intents(checks: Iterable[Check]) -> list[Intent]:
+    commands = commands_of(checks)
     online = (Network(implied=True, destinations=destinations_of(each)) for each in commands if needs_network(each))
     return [*map(Run, commands), *online]
 
 
+def _intents(trials: Sequence[Trial]) -> list[Intent]:
+    return check_intents(each.check for each in trials)
+
+
 def _preview(trials: Sequence[Trial]) -> Preview:
-    return Preview(kind="command", text="\n".join(_commands(trials)))
+    return Preview(kind="command", text="\n".join(commands_of(each.check for each in trials)))
