@@ -16,10 +16,10 @@ from .ledger import judge
 from .ledger.verifier import Assessment, Verifier
 from .lineup import Lineup
 from .log import Log
+from .modes.base import MAX_ATTEMPTS
 from .state import Fallback
 
 MAX_STUMBLES = 3
-MAX_ATTEMPTS = 12
 
 _LOOP_WARNING = "You are repeating the same calls and getting the same results. Do something else, or call `blocked`."
 _LOOP_STOP = "The loop guard stopped the run: the same calls kept giving the same results."
@@ -126,7 +126,7 @@ class Loop:
     async def _consult_or_give_up(self) -> None:
         run = self._state.run
         if run.failed_attempts >= MAX_ATTEMPTS:
-            await self._give_up("unverified", f"None of {MAX_ATTEMPTS} attempts helped, so none was kept.")
+            await self._give_up("unverified", "None of the model's attempts helped, so none was kept.")
         elif run.stumbles > MAX_STUMBLES:
             trouble = f"gave {run.stumbles} unusable replies in a row"
             if not await self._consultant.guide_instead(trouble):

@@ -15,7 +15,7 @@ SHORTEST_TELLING_LINE = 25
 # How a model is prompted and understood. Whatever else there is enforces, judges or records, or serves what does.
 _MATCHING = "exact|tolerant|nearest|splice|weave|indentation|gutter|lexer|dialects|markers|placeholders"
 _PATCHABLE = re.compile(
-    r"(?:agents/(?:modes|context)/(?!privacy\.py|guided/wording/)[\w/]+"
+    r"(?:agents/(?:modes|context)/(?!privacy\.py)[\w/]+"
     rf"|tools/(?:code/(?:{_MATCHING})|mending|aliases))\.py"
 )
 _PROOF = r"(?:tests?|checks?|assertions?|ledger|proofs?|reviews?|experiments?|gate|approvals?|sandbox|evals?)"

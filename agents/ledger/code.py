@@ -55,6 +55,7 @@ class CodeState:
             proof = combined(proofs)
             if due or change is None or proof.shown_by or proof.broken or proof.bent:
                 break
+        proof = combined([proof, ev.Proof(faults=snapshot.ledger.doubt.faults)])
         proof = await asyncio.to_thread(with_syntax_errors, proof, change or {})
         return cls(plan, change is not None, proof, due, stale, by)
 
@@ -74,6 +75,8 @@ class CodeState:
         failing = [*proof.already_failing, *proof.added_failing]
         if failing and not (proof.shown_by or accepted or ledger.review):  # Nobody can say that they are not the job.
             return found(spec, "missing", proof_summary(proof), self.by, advice=_still_failing(failing, proof.details))
+        if failing and ledger.doubt.unfixed:
+            return found(spec, "missing", proof_summary(proof), self.by)
         if verdict == "verified" and not self.plan.narrowed:
             return found(spec, "met", proof_summary(proof) if proof.shown_by else "passes, and nothing broke", self.by)
         has_tests = any(check.kind == "tests" for check in self.plan.checks)

@@ -28,7 +28,7 @@ def derive(snapshot: ProjectSnapshot, answer: str) -> Iterator[RequirementSpec]:
 def _reviewed(snapshot: ProjectSnapshot, answer: str) -> Iterator[RequirementSpec]:
     """The review can ask only for what somebody said."""
     ledger = snapshot.ledger
-    if not (review := ledger.review):
+    if not (review := ledger.review or (ev.Review() if ledger.work_asked else None)):
         return
     request, answer = _plain(ledger.request), _plain(answer)
     for demand in review.requirements:
@@ -67,7 +67,9 @@ def _is_false_claim(spec: RequirementSpec) -> bool:
 def _has_done_anything(ledger: Ledger) -> bool:
     """Anything but look at the project."""
     observed = (each.kind for result in ledger.results for each in result.evidence)
-    return bool(ledger.actions or ledger.refused) or any(kind not in ("read", "search", "command") for kind in observed)
+    return bool(ledger.actions or ledger.refused) or any(
+        kind not in ("read", "search", "command", "trial") for kind in observed
+    )
 
 
 def _check_passed(ledger: Ledger, result: ev.CallEnded) -> bool:

@@ -69,6 +69,8 @@ def doubted_sentences(finish: Finish) -> dict[str, str]:
     sentences = [each.strip() for each in _SENTENCE.findall(request) if each.strip()]
     if finish.changes_only_comments:
         return dict.fromkeys(sentences, "only comments were changed, and no code")
+    if finish.proof.shown_by and finish.ledger.kind == "bug":  # Its names are those of the symptom.
+        return {}
     texts = "\n".join(f"{path}\n{sides.old_text}\n{sides.new_text}" for path, sides in finish.change.items()).lower()
     absent = {each: [name for name in _NAME.findall(each) if name.lower() not in texts] for each in sentences}
     return {each: f"`{names[0]}` is in none of the changed files" for each, names in absent.items() if names}

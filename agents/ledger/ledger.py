@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ...tools import Evidence
+from ...tools.registry import stems
 from .. import events as ev
 from .spec import RequirementSpec
 
@@ -54,13 +55,16 @@ class Ledger:
         # The numbers of the last event that asked for a review of the finish, and of the last that got one.
         self.review_asked = 0
         self.review_given = 0
+        self.doubt = ev.Doubted()
+        # What kind of request a guided model has read it as.
+        self.kind = self._gist = ""
         self._open: dict[str, ev.CallMade] = {}
         self._answer: ev.Approval | None = None
 
     def apply(self, event: ev.Event) -> None:
         match event:
             case ev.RunStarted():
-                self.blocker, self.refused, self.permissions = "", [], None
+                self.blocker, self.refused, self.permissions, self.kind = "", [], None, ""
                 if event.verify and (event.verify_always or not self.verify_always):
                     self.verify, self.verify_always = event.verify, event.verify_always
                 if event.continues:
@@ -75,7 +79,7 @@ class Ledger:
                 self.planning = event.on
             case ev.BlockerNamed():
                 self.blocker = event.reason
-            case ev.Reviewed():
+            case ev.Reviewed() | ev.RequestRead():
                 self._note_review(event)
             case ev.RequirementAdded():
                 self.added.append(RequirementSpec(event.kind, event.target, "user"))
@@ -89,6 +93,11 @@ class Ledger:
         """Newest first; with `earlier`, going on into the session's previous runs."""
         for result in reversed([*self.earlier, *self.results] if earlier else self.results):
             yield from (Observation(evidence, result) for evidence in result.evidence if evidence.kind in kinds)
+
+    @property
+    def work_asked(self) -> bool | None:
+        """As far as a guided model's reading says."""
+        return None if self.kind in ("", "other") else self.kind != "question"
 
     def is_users_own(self, command: str) -> bool:
         """Whether the user wrote this very command as a check, so that the gate has nothing to ask."""
@@ -114,16 +123,37 @@ class Ledger:
                     self.refused.append((made, self._answer))
                 if event.evidence or event.acted:
                     self.results.append(event)
+            case ev.Doubted():
+                self.doubt = event
             case ev.RunFinished():
                 self._conclude(event)
 
-    def _note_review(self, event: ev.Reviewed) -> None:
+    def _note_review(self, event: ev.Reviewed | ev.RequestRead) -> None:
+        if isinstance(event, ev.RequestRead):
+            self.kind, self._gist = event.kind, event.keywords
+            may_change = event.kind in ("change", "rename", "move", "remove") and event.tests != "failing"
+            self.permissions = ev.Review(suite_forbidden=event.tests == "forbidden", tests_may_change=may_change)
+            return
         if event.part == "request":
             self.permissions = event.review or ev.Review()
             return
         self.review_asked = event.seq
         if event.review:
             self.review, self.review_given = event.review, event.seq
+        if event.review and self.kind:
+            # A small model reads a request better alone than beside its own answer.
+            asked = event.review.work_asked if self.work_asked is None else self.work_asked
+            # It lists a thing twice, or one that it has only seen in a list. Sent back for that, it would change it.
+            saved = (f"{each.evidence.target} {each.evidence.detail}" for each in self.proofs("record"))
+            words = stems(" ".join([self.request, self._gist, *saved]))
+            said = (each for each in event.review.requirements if each.kind != "record" or words & stems(each.target))
+            once = tuple(dict.fromkeys(map(self._as_read, said)))
+            self.review = event.review.model_copy(update={"work_asked": asked, "requirements": once})
+
+    def _as_read(self, demand: ev.Demand) -> ev.Demand:
+        """What is to be done to a record counts only where the reading and the review agree."""
+        agrees = demand.action == {"add": "create", "remove": "remove"}.get(self.kind, "change")
+        return demand if agrees or demand.kind != "record" else demand.model_copy(update={"action": ""})
 
     def _conclude(self, end: ev.RunFinished) -> None:
         old = self.suspicion

@@ -28,7 +28,7 @@ from .derive import derive
 from .doubts import Finish
 from .downloads import judge_download, judge_downloads
 from .files import judge_file
-from .judge import MAX_SENT_BACK, check_call, is_question, next_check
+from .judge import MAX_SENT_BACK, is_question, next_check
 from .ledger import Ledger
 from .outside import judge_output, judge_outside
 from .proof_tool import proof_call
@@ -104,7 +104,7 @@ class LedgerVerifier:
         is_broken = is_failing or bool(assessment.proof and assessment.proof.broken)
         if not self._reviewer or not run.proposal or is_broken or ledger.review_asked > proposed:
             return ()
-        if is_question(ledger.request) and not ledger.tools_called:
+        if (is_question(ledger.request) or ledger.kind == "question") and not ledger.tools_called:
             return ()
         finish = Finish(ledger, run.proposal.text, self._config.project, assessment.change or {}, assessment.proof)
         return await self._reviewer.read_finish(log, finish)
@@ -112,11 +112,12 @@ class LedgerVerifier:
     async def changed(self, ledger: Ledger) -> list[str]:
         return (await ProjectSnapshot.of(ledger, self._workspace)).changed if ledger.actions else []
 
-    async def usual_checks(self, ledger: Ledger) -> list[ev.CheckCalled]:
+    async def usual_checks(self, ledger: Ledger, paths: Sequence[str] = ()) -> list[Check]:
+        planner = self._planner(ledger)
         if ledger.verify:
-            return [check_call(ledger.verify, by_user=not ledger.delegated)]
-        plan = await asyncio.to_thread(self._planner(ledger).plan, await self._find_checks([], ""), [])
-        return [check_call(check.line, by_user=False) for check in plan.checks if check.kind == "tests"]
+            return [await asyncio.to_thread(planner.users_check)]
+        plan = await asyncio.to_thread(planner.plan, await self._find_checks(paths, ""), paths)
+        return [check for check in plan.checks if check.kind == "tests"]
 
     async def _experiment(self, log: "Log", case: _Case, since: Sequence[ev.Event]) -> Sequence[ev.Event]:
         ledger, code, snapshot = log.state.ledger, case.code, case.snapshot

@@ -77,10 +77,13 @@ def finish_question(finish: Finish, room: int) -> Question:
     return Question(_rules(fields, _KINDS), _prompt(finish, finish.change, [], room), _object(fields))
 
 
-def small_question(finish: Finish, room: int) -> Question | None:
-    """For a small model: only what is open, with the targets to pick from. None if nothing is."""
+def small_question(finish: Finish, room: int, *, follows_on: bool = False) -> Question | None:
+    """For a small model: only what is open, with the targets to pick from. None if nothing is.
+
+    With `follows_on` it is put at the end of the conversation, which holds the request and the answer.
+    """
     kinds, doubts = open_requirements(finish), doubted_sentences(finish)
-    fields = {} if finish.change else {"work_asked": _BOOLEAN}
+    fields = {} if finish.change or finish.ledger.work_asked is not None else {"work_asked": _BOOLEAN}
     if kinds:
         forms = ({"kind": _one_of([kind]), "target": _one_of(some) if some else _TEXT} for kind, some in kinds.items())
         forms = (form | {"action": _one_of(_ACTIONS)} if form["kind"]["enum"] == ["record"] else form for form in forms)
@@ -88,7 +91,7 @@ def small_question(finish: Finish, room: int) -> Question | None:
     if doubts:  # Shown a list to fill, it fills it. So it first says whether there is anything to put there.
         fields |= {"done": _BOOLEAN, "missing": _list(_one_of(doubts), 1)}
     source = {path: sides for path, sides in finish.change.items() if doubts and not (is_prose(path) or is_test(path))}
-    prompt = _prompt(finish, source, list(dict.fromkeys(doubts.values()))[:3], room)
+    prompt = _prompt(finish, source, list(dict.fromkeys(doubts.values()))[:3], room, follows_on=follows_on)
     return Question(_rules(fields, kinds), prompt, _object(fields)) if fields else None
 
 
@@ -118,13 +121,13 @@ def _rules(fields: Iterable[str], kinds: Collection[str]) -> str:
     return "\n".join(lines)
 
 
-def _prompt(finish: Finish, shown: Change, doubts: Sequence[str], room: int) -> str:
+def _prompt(finish: Finish, shown: Change, doubts: Sequence[str], room: int, *, follows_on: bool = False) -> str:
     evidence = "\n".join(f"- {line}" for line in (*_observed(finish), *_proved(finish)))
     parts = [
         f"Request:\n{clip(finish.ledger.request, room // 3)}",
         f"Answer:\n{clip(finish.answer, room // 5)}",
         f"Evidence:\n{clip(evidence or 'None.', room // 4)}",
-    ]
+    ][2 * follows_on :]
     others = [path for path in finish.change if path not in shown]
     changes = [_diff(shown, room - sum(map(len, parts))), others and f"Changed: {one_line(', '.join(others), 200)}"]
     parts.append("Changes:\n" + ("\n".join(each for each in changes if each) or "No file changed."))
@@ -145,7 +148,7 @@ def _observed(finish: Finish) -> list[str]:
         f"{each.kind} {one_line(each.target, 160)}: {one_line(each.detail, 160) or ('done' if each.ok else 'failed')}"
         for result in ledger.results
         for each in result.evidence
-        if each.kind not in ("proof", "search", "output", "read") and each.target not in finish.change
+        if each.kind not in ("proof", "trial", "search", "output", "read") and each.target not in finish.change
     ]
     lines += [f"{call.name} was not allowed to run" for call, _ in ledger.refused]
     return list(dict.fromkeys(reversed(lines)))[:MAX_EVIDENCE_LINES][::-1]

@@ -47,25 +47,30 @@ class Reviewer:
 
     async def read_request(self, log: Log) -> Sequence[ev.Event]:
         """What the user's words alone permit."""
-        return await self._ask(log, "request", lambda room, _: review.request_question(log.state.ledger, room))
+        return await self._ask(log, "request", lambda room, *_: review.request_question(log.state.ledger, room))
 
     async def read_finish(self, log: Log, finish: Finish) -> Sequence[ev.Event]:
         """Nothing if there is nothing to ask."""
 
-        def write(room: int, small: bool) -> review.Question | None:
-            return review.small_question(finish, room) if small else review.finish_question(finish, room)
+        def write(room: int, small: bool, follows_on: bool) -> review.Question | None:
+            if small:
+                return review.small_question(finish, room, follows_on=follows_on)
+            return review.finish_question(finish, room)
 
         return await self._ask(log, "finish", write)
 
     async def _ask(
-        self, log: Log, part: Literal["request", "finish"], write: Callable[[int, bool], review.Question | None]
+        self, log: Log, part: Literal["request", "finish"], write: Callable[[int, bool, bool], review.Question | None]
     ) -> Sequence[ev.Event]:
         began = time.monotonic()
         event = ev.Reviewed(part=part, model=self._lineup.active(log.state).name, system="", prompt="", text="", cost=0)
         try:
             model = await self._lineup.reviewer(log.state)
             small = (await model.connect()).is_small
-            question = await asyncio.to_thread(write, _room(model, small=small), small)
+            epoch, told = log.state.epoch, log.state.history.messages
+            # A small model has the conversation cached, and would take many seconds to read the request again.
+            cached = epoch if small and part == "finish" and epoch and _is_cached(epoch, model, told) else None
+            question = await asyncio.to_thread(write, _room(model, small=small), small, bool(cached))
             if not question:
                 return ()
             prompt = await self._cleared(question.prompt, model, self._lineup.active(log.state))
@@ -74,8 +79,10 @@ class Reviewer:
             log.show(ev.ReviewStarted(part=part))
             event = event.model_copy(update={"model": model.name, "system": question.system, "prompt": prompt})
             request = Request(
-                question.system,
-                [Message(role="user", text=prompt)],
+                cached.system if cached else question.system,
+                [*told, Message(role="user", text=f"{question.system}\n\n{prompt}")]
+                if cached
+                else [Message(role="user", text=prompt)],
                 schema=question.schema,
                 max_tokens=LOCAL_REPLY_TOKENS if model.local else None,
                 temperature=0 if model.local else None,
@@ -92,6 +99,12 @@ class Reviewer:
         if model.local or not author.local or not (texts := await self._hook.private_texts()):
             return prompt
         return (await asyncio.to_thread(without_private, [Message(role="user", text=prompt)], texts))[0].text
+
+
+def _is_cached(epoch: ev.EpochStarted, model: Model, told: Sequence[Message]) -> bool:
+    """Whether the model is guided through this conversation, and its window has room for the review as well."""
+    tokens = Request(epoch.system, told).estimated_tokens + SMALL_PROMPT_TOKENS + LOCAL_REPLY_TOKENS
+    return epoch.mode == "guided" and epoch.model == model.name and tokens < (model.window or tokens + 1)
 
 
 def _ending(began: float) -> dict[str, object]:

@@ -50,7 +50,7 @@ class CheckPlanner:
         ]
         chosen = [self._easiest(check) for check in choose_checks(found, ran, self._project)]
         own = self._own()
-        users = [self._users_check()] if ledger.verify else []
+        users = [self.users_check()] if ledger.verify else []
         suites = [check for check in chosen if check.kind == "tests"]
         # Another agent's check stands in for the tests only if it runs some.
         if users and (not ledger.delegated or checks_in(ledger.verify, self._project)):
@@ -72,14 +72,14 @@ class CheckPlanner:
 
     def is_cleared(self, check: Check) -> bool:
         """Whether it can run without a question: it is the user's own, has been allowed once, or a rule covers it."""
-        if self._ledger.verify and not self._ledger.delegated and check == self._users_check():
+        if self._ledger.verify and not self._ledger.delegated and check == self.users_check():
             return True
         ran = (each for run in self._runs for each in checks_in(run.evidence.target, self._project))
         if any(_same_words(check, each) for each in ran) or any(
             run.evidence.target == check.line for run in self._runs
         ):
             return True
-        tried = (each.evidence.target for each in self._ledger.proofs("proof"))
+        tried = (each.evidence.target for each in self._ledger.proofs("proof", "trial"))
         return check.line in tried or self._allows(check.line)
 
     def runs_of(self, check: Check) -> list[Observation]:
@@ -107,7 +107,7 @@ class CheckPlanner:
         runs = (run for run in self._ledger.proofs("command") if isinstance(run.result, ev.ToolFinished))
         return _distinct([check for run in runs for check in checks_in(run.evidence.target, self._project)])
 
-    def _users_check(self) -> Check:
+    def users_check(self) -> Check:
         verify = self._ledger.verify
         return next((each for each in checks_in(verify, self._project) if each.line == verify), Check(verify))
 

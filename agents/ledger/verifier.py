@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from .. import events as ev
+from ..proof.model import Check
 from .ledger import Ledger
 from .result import RequirementResult
 
@@ -43,5 +44,5 @@ class Verifier(Protocol):
 
     async def changed(self, ledger: Ledger) -> Sequence[str]: ...
 
-    async def usual_checks(self, ledger: Ledger) -> Sequence[ev.CheckCalled]:
-        """The calls that would run the project's tests."""
+    async def usual_checks(self, ledger: Ledger, paths: Sequence[str] = ()) -> Sequence[Check]:
+        """Those that would run the project's tests, for a change to `paths`."""

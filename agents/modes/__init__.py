@@ -57,5 +57,5 @@ class Principal:
 
     async def terms(self, ledger: Ledger) -> str:
         checks = await self.verifier.usual_checks(ledger)
-        named = ", ".join(f"`{one_line(str(each.arguments['command']), 300)}`" for each in checks[:MAX_CHECKS_NAMED])
+        named = ", ".join(f"`{one_line(each.line, 300)}`" for each in checks[:MAX_CHECKS_NAMED])
         return _TERMS.format(checks=named) if checks else ""

@@ -7,6 +7,8 @@ from ..messages import Call, Json, ToolSpec
 from ..providers.base import Reply, Request
 from ..state import State
 
+MAX_ATTEMPTS = 15
+
 
 @dataclass(frozen=True)
 class Turn:

@@ -18,6 +18,7 @@ from ..log import Log
 from ..loop import Loop
 from ..modes import Role
 from ..outfit import Outfit
+from ..proof.model import Check
 from ..state import State
 from ..toolbox import Toolbox
 from .branch import Branch
@@ -40,7 +41,7 @@ class SubagentVerifier:
     async def changed(self, ledger: Ledger) -> Sequence[str]:
         return ()
 
-    async def usual_checks(self, ledger: Ledger) -> Sequence[ev.CheckCalled]:
+    async def usual_checks(self, ledger: Ledger, paths: Sequence[str] = ()) -> Sequence[Check]:
         return ()
 
 

@@ -60,5 +60,7 @@ class Build:
 def has_code(reply):
     if any(call.name in ("edit_file", "write_file") for call in getattr(reply, "calls", ())):
         return True
+    if "lines" in getattr(reply, "options", {}).get("schema", {}).get("properties", ()):  # Corrections of one line.
+        return True
     is_typed = isinstance(reply, Reviewed) or "schema" in getattr(reply, "options", ())
     return not is_typed and "```" in getattr(reply, "text", "")

@@ -1,4 +1,4 @@
-"""For a model that is weak at tool calls: it picks an action under a schema, and writes code as plain text."""
+"""For a small model. Aries does the searching and the judging, and asks it only what code cannot tell."""
 
 from .mode import GuidedMode
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from ....tools import Tool
 from ....tools.registry import Registry, Shelf, stems
-from ...toolbox import OFFERED, Toolbox
-from .progress import Progress
-from .sources import Sources, identifiers_in
+from ...toolbox import OFFERED
+from .reading import CODE_KINDS
+from .situation import Situation
+from .sources import identifiers_in
 
 MAX_SHOWN = 7
 
@@ -27,8 +28,9 @@ class Extras:
     is_errand: bool = False
 
 
-def extras_for(toolbox: Toolbox, sources: Sources, request: str, progress: Progress) -> Extras:
-    registry = toolbox.registry
+def extras_for(situation: Situation) -> Extras:
+    toolbox, progress, registry = situation.toolbox, situation.progress, situation.toolbox.registry
+    request = f"{situation.reading.keywords} {situation.request}"
     if not registry.has_at_hand("find_tools"):
         return Extras()
     words = stems(_FILE_NAME.sub(" ", request[:2000]))
@@ -37,7 +39,7 @@ def extras_for(toolbox: Toolbox, sources: Sources, request: str, progress: Progr
     # The user's own tools are few, and are there because they are wanted.
     own = [each for each in everything if not _topics(registry, each) and each.namespace not in _ONLY_BY_NAME]
     bare = _ADDRESS.sub(" ", request[:2000])
-    about_code = bool(progress.baseline or sources.named_in(bare) or identifiers_in(bare))
+    about_code = situation.reading.kind in CODE_KINDS or bool(situation.named_files or identifiers_in(bare))
     shelves = [each for each in registry.shelves if words & stems(each.topics) and ("://" in request or not about_code)]
     shown = [
         *(found for query in progress.searches_for_tools for found in registry.search(query, everything)),

@@ -1,30 +1,40 @@
-"""From code in a plain fence to the tool call that puts it in its file."""
+"""From a reply with code in it to the patches that it may mean. It blocks."""
 
 import re
 import sys
+import textwrap
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
+from difflib import SequenceMatcher
 
 from ....tools import ToolError
 from ....tools.code.bindings import import_line, imported, unbound_in_python
 from ....tools.code.faults import new_faults
-from ....tools.code.merge import defined_names, merge_definitions, top_level_names
+from ....tools.code.merge import defined_names, is_script, merge_definitions, top_level_names
 from ....tools.code.roles import is_prose, is_test
-from ....tools.code.syntax import parse
-from ...messages import Call
-from . import wishes
-from .questions import is_rewritten
-from .sources import Sources
+from ....tools.code.syntax import definitions, parse
+from ...redaction import MASK
+from ...repair.docstrings import with_docstrings
+from ...repair.patch import Patch, digest_of, patch_between, without
+from ...repair.placing import Placer
+from ...repair.sites import line_of, with_correction
+from .forms import read_object
+from .job import Draft, Target
+from .sources import Sources, unique
 
+# Past this, a small model that rewrites a file loses parts of it.
+MAX_REWRITTEN_LINES, MAX_REWRITTEN_CHARACTERS = 120, 4000
+MAX_PLACED_ROWS = 600
+MAX_CANDIDATES = 4
 # As a share of the old lines. Anything shorter is taken for an excerpt.
 SMALLEST_REWRITE = 0.8
-# How like an old line a new one must be to take its place.
-LIKENESS = 0.7
+# Where no function was asked for, loose lines may be only an example, so they must be very like the old ones.
+LOOSE_LIKENESS = 0.65
+# What follows the code is an explanation that nobody asked for, and takes as long as the code.
+END_OF_CODE = "\n```\n"
 
 _FENCE = re.compile(r"^[ \t]*(`{3,})[^`\n]*\n(.*?)^[ \t]*\1[ \t]*$", re.DOTALL | re.MULTILINE)
-_RAISES = re.compile(r"\b(?:raise [A-Z]|throw new )")
-_WANTS_AN_ERROR = re.compile(r"rais|throw|reject|refus|invalid|validat|an error|expected exception", re.IGNORECASE)
-_SHOULD_BE = re.compile(r"\b(?:be|to|with|is)(?: instead)?:?\s+(?:```\w*\n\s*|`)([^`\n]{1,200}?)\s*`")
+_INLINE = re.compile(r"(?<!`)`([^`\n]*[^\w`.\n][^`\n]*)`(?!`)")
 
 
 def closed(reply: str) -> str:
@@ -32,119 +42,147 @@ def closed(reply: str) -> str:
     return f"{reply}\n```" if len(re.findall(r"^[ \t]*```", reply, re.MULTILINE)) % 2 else reply
 
 
+def is_rewritten(path: str, source: str) -> bool:
+    """Whether it is written whole, since it has no names to merge code by."""
+    return _is_short(source) and (not defined_names(path, source) or is_script(path, source))
+
+
+def takes_two_fences(path: str, source: str) -> bool:
+    return not _is_short(source) and not defined_names(path, source)
+
+
 @dataclass(frozen=True)
-class Splicer:
+class ReplyReader:
+    # With what has been written so far.
     sources: Sources
-    request: str
+    target: Target
     # The other files that the model has been shown.
-    neighbours: tuple[str, ...] = ()
-    # The output of the failing check that the job is about.
-    failure: str = ""
+    neighbours: Sequence[str] = ()
+    may_shorten: bool = False
 
-    def call_for(self, reply: str, path: str) -> Call:
-        """Raises ToolError, with advice for the model, if the reply holds no usable change."""
-        source = self.sources.read(path)
+    def draft(self, reply: str) -> Draft:
+        try:
+            return Draft(candidates=tuple(self._candidates(reply))[:MAX_CANDIDATES])
+        except ToolError as error:
+            return Draft(problem=str(error))
+
+    def _candidates(self, reply: str) -> list[Patch]:
+        path, source = self.target.path, self.sources.read(self.target.path)
+        if digest_of(source) != self.target.digest:
+            raise ToolError(f"{path} has changed meanwhile")
         blocks = [_without_title(block, path, source) for block in _blocks(reply, path, source or "")]
-        described = _with_described_line(reply, source) if source and parse(path, source) else []
-        if not blocks and not described:
-            raise ToolError("There was no complete code fence in that, so nothing changed.")
-        if not source or not source.strip():
-            content = self._sound(path, "", blocks[0])
-            return Call(id="", name="write_file", arguments={"path": path, "content": content})
-        readings = [*self._readings(blocks, path, source), *described]
-        changed = next((new for new in readings if _substance(new) != _substance(source)), None)
-        if changed is None:
-            raise ToolError(f"That code changes nothing in {path}.")
-        self._refuse_a_new_error(source, changed)
-        return edit_call(path, source, self._sound(path, source, changed))
+        if source and source.strip():
+            read = self._of_site if self.target.site else self._of_function if self.target.function else self._of_file
+            versions = [each for each in read(reply, blocks, source) if _substance(each) != _substance(source)]
+        else:
+            versions = blocks[:1]
+        if not versions:
+            raise ToolError(
+                "That changes nothing" if blocks or self.target.site or _INLINE.search(reply) else "That has no code"
+            )
+        sound = [each for each in versions if not new_faults(path, source or "", each)]
+        if not sound:
+            raise ToolError(f"That has a syntax error at {new_faults(path, source or '', versions[0])[0]}")
+        if not (sound := [each for each in sound if each.count(MASK) <= (source or "").count(MASK)]):
+            raise ToolError(f"That would write {MASK} over a secret")
+        others, saved = without(self.target.patch, [path]), self.sources.saved(path)
+        if path.endswith(".py") and not self.may_shorten:
+            sound = [with_docstrings(source or "", each) for each in sound]
+        whole = unique(self._with_imports(source or "", each) for each in sound)
+        return [others + patch_between(path, saved, each) for each in whole]
 
-    def _refuse_a_new_error(self, source: str, changed: str) -> None:
-        """A small model likes to refuse input that worked before, and tests of the repair seldom notice."""
-        is_new = len(_RAISES.findall(changed)) > len(_RAISES.findall(source))
-        if self.failure and is_new and not _WANTS_AN_ERROR.search(f"{self.request}\n{self.failure}"):
-            raise ToolError("That raises an error which nobody asked for, so nothing changed.")
+    def _of_site(self, reply: str, blocks: list[str], source: str) -> Iterator[str]:
+        """The nearest to the old line first."""
+        path, site, lines = self.target.path, self.target.site, read_object(reply).get("lines")
+        assert site
+        if not isinstance(lines, list):  # Its server holds it to no schema.
+            yield from self._of_function(reply, blocks, source)
+            return
+        old = line_of(path, source, site)
+        nearest = sorted(map(str, lines[:MAX_CANDIDATES]), key=lambda new: -SequenceMatcher(None, old, new).ratio())
+        yield from (with_correction(path, source, site, each) for each in nearest)
 
-    def _readings(self, blocks: list[str], path: str, source: str) -> list[str]:
-        """What the file could become, likeliest first."""
+    def _of_function(self, reply: str, blocks: list[str], source: str) -> Iterator[str]:
+        path, name = self.target.path, self.target.function.rpartition(".")[2]
+        placer = Placer(path, source, self.target.rows)
+        parts = [_definition_in(path, block, name) or block for block in blocks]
+        # It may have brought a helper, a constant or an import along.
+        fuller = [
+            each for each, part in zip(blocks, parts, strict=True) if textwrap.dedent(each).split() != part.split()
+        ]
+        yield from placer.versions([side for part in parts for side in _sides(part)])
+        yield from (merge_definitions(path, source, each, ignore=self._foreign(each)) for each in fuller)
+        # It often says what a line should be, and then copies the old code or stops.
+        yield from placer.versions(_INLINE.findall(_FENCE.sub("", reply)))
+
+    def _of_file(self, reply: str, blocks: list[str], source: str) -> Iterator[str]:
+        path, unwanted = self.target.path, set(self.target.unwanted)
         own = defined_names(path, source) | top_level_names(path, source)
-        unwanted = wishes.unwanted(self.request) & own
         if not defined_names(path, source) and len(blocks) > 1 and blocks[0].strip() and source.count(blocks[0]) == 1:
-            return [source.replace(blocks[0], blocks[1])]
-        readings = []
+            yield source.replace(blocks[0], blocks[1])
+            return
         for block in blocks:
             kept = defined_names(path, block) | top_level_names(path, block) | unwanted
             only_imports = bool(imported(block.strip())) and not kept - unwanted
             if is_rewritten(path, source) and own <= kept and not only_imports:
-                self._refuse_a_fragment(path, source, block)
-                readings.append(block)
+                if self.may_shorten or len(_substance(block)) >= SMALLEST_REWRITE * len(_substance(source)):
+                    yield block
             elif parse(path, source):
-                foreign, movable = self._foreign(path, block), wishes.words_in(self.request)
-                readings.append(
-                    merge_definitions(path, source, block, ignore=foreign, remove=unwanted, movable=movable)
+                foreign = self._foreign(block)
+                yield merge_definitions(
+                    path, source, block, ignore=foreign, remove=unwanted, movable=self.target.moving
                 )
-        return readings
+        if (rows := source.count("\n") + 1) <= MAX_PLACED_ROWS and not is_prose(path):
+            placer = Placer(path, source, range(rows), likeness=LOOSE_LIKENESS)
+            loose = [block for block in blocks if not defined_names(path, block)]
+            yield from placer.versions(loose or _INLINE.findall(_FENCE.sub("", reply)))[:1]
 
-    def _refuse_a_fragment(self, path: str, source: str, block: str) -> None:
-        if len(_substance(block)) < SMALLEST_REWRITE * len(_substance(source)) and not wishes.may_shorten(self.request):
-            raise ToolError(f"That is only a part of {path}, so nothing changed. Write all of it.")
-
-    def _foreign(self, path: str, code: str) -> set[str]:
+    def _foreign(self, code: str) -> set[str]:
         """What a reply repeats from other files, and tests that come with it unasked."""
-        names = {name for other in self._homes(path).values() for name in other}
-        names -= set(wishes.moved(self.request)[0])
+        path = self.target.path
+        names = {name for other in self._homes().values() for name in other} - set(self.target.moving)
         own = defined_names(path, source := self.sources.read(path) or "") | top_level_names(path, source)
         tests = {name for name in defined_names(path, code) if re.match(r"[Tt]est(?![a-z])", name)}
         return (names | (set() if is_test(path) else tests)) - own
 
-    def _homes(self, path: str) -> dict[str, set[str]]:
-        others = (name for name in self.neighbours if name != path)
+    def _homes(self) -> dict[str, set[str]]:
+        others = (name for name in self.neighbours if name != self.target.path)
         return {name: top_level_names(name, self.sources.read(name) or "") for name in others}
 
-    def _sound(self, path: str, source: str, changed: str) -> str:
-        """`changed` with the imports that it plainly lacks. Raises ToolError if it could not run."""
-        if faults := new_faults(path, source, changed):
-            raise ToolError(f"That code has a syntax error at {faults[0]}")
+    def _with_imports(self, source: str, changed: str) -> str:
+        """Those that it plainly lacks."""
+        path = self.target.path
         unbound = unbound_in_python(changed) - unbound_in_python(source) if path.endswith(".py") else set()
-        imports = [statement for name in sorted(unbound) if (statement := self._import_for(name, path))]
+        imports = [statement for name in sorted(unbound) if (statement := self._import_for(name))]
         return merge_definitions(path, changed, "\n".join(imports)) if imports else changed
 
-    def _import_for(self, name: str, path: str) -> str:
-        for home, names in self._homes(path).items():
+    def _import_for(self, name: str) -> str:
+        for home, names in self._homes().items():
             if name in names and home.endswith(".py") and not is_test(home):
-                return import_line(name, home, path, "")
+                return import_line(name, home, self.target.path, "")
         return f"import {name}" if name in sys.stdlib_module_names else ""
 
 
-def edit_call(path: str, before: str, after: str) -> Call:
-    """The changed lines, with as many around them as it takes to occur only once, also for taking them back."""
-    old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
-    most = min(len(old), len(new))
-    head = next((n for n in range(most) if old[n] != new[n]), most)
-    tail = next((n for n in range(most - head) if old[-1 - n] != new[-1 - n]), most - head)
-    while True:
-        search, replace = "".join(old[head : len(old) - tail]), "".join(new[head : len(new) - tail])
-        if (_occurs_once(search, before) and _occurs_once(replace, after)) or not (head or tail):
-            return Call(id="", name="edit_file", arguments={"path": path, "search": search, "replace": replace})
-        head, tail = max(head - 1, 0), max(tail - 1, 0)
-
-
-def _with_described_line(reply: str, source: str) -> list[str]:
-    """A small model often says what a line should be, and then copies the old code or stops."""
-    lines = source.split("\n")
-    for new in reversed(_SHOULD_BE.findall(reply)):
-        bare = [line.strip() for line in lines]
-        alike = [line for line in bare if line.split()[:1] == new.split()[:1]]
-        if new not in bare and (old := get_close_matches(new, alike, 1, LIKENESS)) and bare.count(old[0]) == 1:
-            return ["\n".join(line.replace(old[0], new) if line.strip() == old[0] else line for line in lines)]
-    return []
-
-
-def _occurs_once(part: str, text: str) -> bool:
-    return bool(part.strip()) and text.find(part) == text.rfind(part)
+def _is_short(source: str) -> bool:
+    return source.count("\n") <= MAX_REWRITTEN_LINES and len(source) <= MAX_REWRITTEN_CHARACTERS
 
 
 def _substance(text: str) -> list[str]:
     return [line.rstrip() for line in text.split("\n") if line.strip()]
+
+
+def _definition_in(path: str, block: str, name: str) -> str:
+    root = parse(path, code := textwrap.dedent(block))
+    found = next((each for each in definitions(root) if each.name == name), None) if root else None
+    return "\n".join(code.split("\n")[found.outer_start : found.end]) if found else ""
+
+
+def _sides(block: str) -> list[str]:
+    """A diff is the old lines and the new."""
+    lines = [line for line in block.split("\n") if not line.startswith(("---", "+++", "@@"))]
+    if not any(line.startswith("+") for line in lines) or any(line[:1] not in " +-" for line in lines):
+        return [block]
+    return ["\n".join(line[1:] for line in lines if not line.startswith(sign)) for sign in "+-"]
 
 
 def _blocks(reply: str, path: str, source: str) -> list[str]:

@@ -4,20 +4,18 @@ import re
 from collections.abc import Iterable
 
 from ....tools.code.roles import is_prose, language_of
-from .wording.prose import shortened
+from ....tools.text import one_line
+from ...repair.patch import Patch, patched, paths_in
+from .forms import chosen, one_of, question
+from .situation import Situation
+from .steps import Steps, blocked
 
-# The request is after one particular value, which exists somewhere outside the project.
-_OUTSIDE_FACT = re.compile(
-    r"\b(?:real|actual|exact(?:ly)? (?:the|what|as)|the exact|(?:to|yester)day's|to(?:morrow|night)'s|current|latest"
-    r"|live|official|production|restore|recover|look(?:ed)? (?:it )?up|pass(?:word|phrase|code)|secret|api key|token"
-    r"|(?:this|last|next) (?:week|month|year|night|morning)|my (?:\w+ ){0,2}\w+'s"
-    r"|(?:told|sent|gave|gives|e?mailed|texted|quoted) (?:me|us)"
-    r"|(?:i|we|he|she|they) (?:\w+ )?(?:wrote|had|agreed|mentioned|chose|picked|decided|said|measured|paid))\b",
-    re.IGNORECASE,
+_SOURCES = ("choose", "calculate", "unknown")
+_QUESTION = (
+    "The request does not give the value {values}. Is the user happy for you to choose a value, can you calculate it "
+    'from what they gave, or do they need a real one that is unknown to you? {{"value":...}}'
 )
-_ANY_WILL_DO = re.compile(
-    r"\b(?:sample|example|dummy|fake|random|placeholder|made.up|make up|generate|pick|choose|sensible|any)\b", re.I
-)
+
 _NUMBER = r"(?<![\w.])\d+(?:\.\d+)?"
 _LITERAL = re.compile(rf""""[^"\n]*"|'[^'\n]*'|{_NUMBER}""")
 # Once its values are gone, such a line holds at most the name that they are given.
@@ -25,11 +23,26 @@ _ONLY_VALUES = re.compile(r"(?:(?:export|const|let|var|return) )*(?:[\w.]+(?:\[\
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//).*")
 
 
-def invented(path: str, before: str, after: str, request: str, known: Iterable[str]) -> list[str]:
-    """The values of a change that consists of values alone, if the job needs true ones and nothing has given them."""
-    asked = shortened(request)
-    if not _OUTSIDE_FACT.search(asked) or _ANY_WILL_DO.search(asked):
-        return []
+def check_values(situation: Situation, patch: Patch) -> Steps:
+    """Nothing, unless the patch consists of values that nobody gave, and the job needs true ones."""
+    sources, answers = situation.sources, situation.job.answers
+    known = [each.text for each in situation.state.history.messages if each.role != "assistant"]
+    for path in paths_in(patch):
+        before = sources.saved(path)
+        if values := one_line(", ".join(invented(path, before or "", patched(patch, path, before) or "", known)), 80):
+            if "values" not in answers:
+                return [question("values", _QUESTION.format(values=values), value=one_of(_SOURCES))]
+            if chosen(answers["values"], "value", ["unknown"]):
+                reason = (
+                    f"This needs a fact that is not in the request or the project. The model made up {values} for "
+                    f"{path}, so nothing was written. Give the value and ask again."
+                )
+                return blocked(situation, reason)
+    return ()
+
+
+def invented(path: str, before: str, after: str, known: Iterable[str]) -> list[str]:
+    """The values of a change that consists of values alone, if nothing has given them."""
     old = before.split("\n")
     added = [line for line in after.split("\n") if line.strip() and line not in old]
     if language_of(path):
@@ -39,8 +52,8 @@ def invented(path: str, before: str, after: str, request: str, known: Iterable[s
             return []
         values = [value.strip("\"'") for line in added for value in _LITERAL.findall(line)]
     else:
-        values = re.findall(_NUMBER if is_prose(path) and before else r"\w+(?:\.\d+)?", "\n".join(added))
-    given = set(_words("\n".join([request, before, *known])))
+        values = re.findall(_NUMBER if is_prose(path) else r"\w+(?:\.\d+)?", "\n".join(added))
+    given = set(_words("\n".join([before, *known])))
     return list(dict.fromkeys(value for value in values if not given.issuperset(_words(value))))
 
 
@@ -49,4 +62,4 @@ def _shape(line: str) -> str:
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(r"\w+(?:\.\d+)?", text.lower())
+    return re.findall(r"[a-z0-9_]+(?:\.\d+)?|\w", text.lower())

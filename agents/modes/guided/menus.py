@@ -1,72 +1,110 @@
-"""Which actions make sense now. It blocks."""
+"""Outside a job the model chooses its own steps: what it is told first, and which actions make sense now. It blocks."""
 
-import re
-from collections.abc import Sequence
-
-from ....tools.code.roles import is_prose, is_test
-from ...ledger.ledger import Ledger
-from ...toolbox import Toolbox
-from . import wishes
-from .actions import Menu
-from .attempts import Fate, fate, is_failing, is_the_job
-from .errands import errand_for
+from ....tools.code.roles import is_test
+from ... import events as ev
+from .actions import CHANGING, ENDING, HOW_TO_CHOOSE, LOOKING, REPORTING, Menu, describe_tools
+from .briefing import opening_files
+from .errands import errand_for, errand_question
 from .extras import extras_for
-from .premises import lacking
-from .progress import Progress
-from .sources import Sources
-from .wording.intent import permits_test_changes
+from .reading import CODE_KINDS
+from .situation import MAX_REPEATED_CHARACTERS, Situation
+from .steps import Steps
+
+MAX_FILES_LISTED = 12
+CALLS_BEFORE_GIVING_UP = 3
+
+ASK_FOR_ANSWER = "Answer briefly, in plain words."
 
 
-def menu_for(sources: Sources, toolbox: Toolbox, ledger: Ledger, progress: Progress) -> Menu:
-    request, failing = ledger.request, is_failing(progress, ledger)
-    if errand := errand_for(toolbox.registry, request, progress):
-        may_find = bool(errand.open) and not progress.searches_for_tools
+def opening(situation: Situation) -> Steps:
+    if question := errand_question(situation):
+        return [question]
+    if errand := errand_for(situation):
+        return [_briefing(situation, [HOW_TO_CHOOSE, describe_tools(errand.described, more=True), ENDING], [])]
+    progress, reading, extras = situation.progress, situation.reading, extras_for(situation)
+    quoted = {} if progress.changed else opening_files(situation, guessing=not extras.is_errand)
+    is_plain = reading.kind == "question" and not (reading.command or extras.tools or progress.results)
+    # With all that it names in view, there is nothing to choose.
+    if is_plain and situation.subjects and {*quoted, *progress.in_view}.issuperset(situation.subjects):
+        text = "\n".join([*quoted.values(), *situation.reminders(of_request=True), ASK_FOR_ANSWER])
+        return [ev.RuntimeMessage(text=text, purpose="answer", summary=_summary(list(quoted)), files=tuple(quoted))]
+    others = [name for name in situation.sources.names if name not in quoted and not name.endswith("__init__.py")]
+    listing = f"Files: {', '.join(others) or 'none'}" if not quoted and len(others) <= MAX_FILES_LISTED else ""
+    actions = [
+        HOW_TO_CHOOSE,
+        CHANGING * _may_change(situation),
+        LOOKING,
+        describe_tools(extras.tools, more=extras.may_find),
+    ]
+    parts = [*actions, REPORTING * _may_change(situation), ENDING, listing, *quoted.values()]
+    return [_briefing(situation, parts, list(quoted))]
+
+
+def forced_answer(situation: Situation) -> Steps:
+    """If nothing else is left to choose."""
+    errand = errand_for(situation)
+    is_forced = errand and errand.may_answer and not errand.open and not _is_stuck(situation)
+    return [ev.RuntimeMessage(text=ASK_FOR_ANSWER, purpose="answer")] if is_forced else ()
+
+
+def menu_for(situation: Situation) -> Menu:
+    progress = situation.progress
+    if errand := errand_for(situation):
         return Menu(
-            [], [], False, errand.may_answer, may_run=False, may_search=False, others=errand.open, may_find=may_find
+            may_answer=errand.may_answer, others=errand.open, may_find=errand.may_find, may_give_up=_is_stuck(situation)
         )
-    # Given the chance, a small model invents what is missing, or changes something else in its place.
-    is_short = not failing and not progress.changed and bool(lacking(sources, request))
-    extras, has = extras_for(toolbox, sources, request, progress), toolbox.registry.has_at_hand
-    may_change = has("edit_file") and not (ledger.planning or is_short or wishes.only_asks(request))
-    # And it says that the work is done before it has begun.
-    idle = not (progress.changed or progress.has_acted)
-    owes_work = may_change and (failing or (idle and bool(progress.supplied) and wishes.asks_for_work(request)))
-    # Or it says what a page holds without having opened it.
-    owes_work |= idle and extras.is_errand and "://" in request
-    old_names, new_names = _renamings(sources, progress, request) if may_change else ([], [])
+    extras, names, may_change = extras_for(situation), situation.sources.names, _may_change(situation)
+    # A small model says that the work is done before it has begun, or what a page holds without having opened it.
+    is_work = (may_change and situation.reading.kind in CODE_KINDS) or (extras.is_errand and "://" in situation.request)
     return Menu(
         # A model that is refused the file it wants takes any other, so those that it has seen stay on offer.
-        readable=[] if progress.reminded else sources.names,
-        editable=_editable(sources.names, progress, ledger) if may_change else [],
+        readable=[] if progress.reminded else names,
+        editable=[name for name in names if may_change and not is_protected(situation, name)],
         may_create=may_change,
-        may_answer=progress.denied or not (owes_work or (idle and is_short)),
+        may_answer=bool(progress.results) or not is_work,
         reports=bool(progress.changed),
-        old_names=old_names,
-        new_names=new_names,
-        may_run=has("bash"),
+        may_run=situation.toolbox.registry.has_at_hand("bash"),
+        may_search=True,
         others=extras.tools,
         may_find=extras.may_find,
-        must_mend=fate(progress, ledger) is Fate.MAY_MEND and not progress.denied,
+        may_give_up=_is_stuck(situation) or situation.reading.kind == "other",
     )
 
 
-def protects_tests(progress: Progress, ledger: Ledger) -> bool:
-    """When the job is a failing check, a small model would mend its tests instead of the code."""
-    return is_the_job(progress.baseline, ledger) and not permits_test_changes(ledger.request)
+def is_protected(situation: Situation, path: str) -> bool:
+    """When the job is a failing test, a small model would mend the test instead of the code."""
+    return situation.progress.mends_tests and is_test(path) and situation.sources.saved(path) is not None
 
 
-def _renamings(sources: Sources, progress: Progress, request: str) -> tuple[list[str], list[str]]:
-    if not wishes.renames(request):
-        return [], []
-    in_code = {word for name in progress.known for word in re.findall(r"\w+", sources.read(name) or "")}
-    words = wishes.words_in(request)
-    return [word for word in words if word in in_code], words
+def may_write(situation: Situation) -> bool:
+    return situation.toolbox.registry.has_at_hand("edit_file") and not situation.state.ledger.planning
 
 
-def _editable(names: Sequence[str], progress: Progress, ledger: Ledger) -> list[str]:
-    if not protects_tests(progress, ledger):
-        return list(names)
-    code = [name for name in names if not is_test(name)]
-    known = progress.supplied | {name for name in progress.in_view if not is_prose(name)}
-    suspects = [name for name in code if name in known]
-    return suspects if suspects and is_failing(progress, ledger) else code
+def _is_stuck(situation: Situation) -> bool:
+    """Offered `blocked` any sooner, a small model chooses it in place of its answer."""
+    results = [result for _, result in situation.progress.results]
+    return (
+        (len(results) >= CALLS_BEFORE_GIVING_UP and not situation.reading.personal)
+        or bool(situation.state.run.sent_back)
+        or not all(each.ok for each in results)
+    )
+
+
+def _may_change(situation: Situation) -> bool:
+    return may_write(situation) and situation.reading.kind != "question"
+
+
+def _briefing(situation: Situation, parts: list[str], files: list[str]) -> ev.RuntimeMessage:
+    """A short request is worth reading again, after it: a small model heeds what it reads last."""
+    return ev.RuntimeMessage(
+        text="\n".join(filter(None, parts)),
+        purpose="context",
+        summary=_summary(files),
+        files=tuple(files),
+        leads=len(situation.request) <= MAX_REPEATED_CHARACTERS,
+        facts={"actions": True},
+    )
+
+
+def _summary(files: list[str]) -> str:
+    return f"Showed the model {', '.join(files)}" if files else ""

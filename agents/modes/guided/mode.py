@@ -1,44 +1,41 @@
-import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from ....tools import ToolError
-from ....tools.code.roles import is_test, language_of
-from ....tools.text import one_line
+from ....tools.code.roles import is_prose
 from ....tools.threads import in_thread
 from ... import events as ev
-from ...ledger.judge import check_call
-from ...ledger.ledger import Ledger
 from ...ledger.verifier import Verifier
-from ...messages import Call, Json, ToolSpec
+from ...messages import Json, ToolSpec
 from ...providers.base import Reply, Request, parse_call
 from ...state import State
 from ...toolbox import Toolbox
 from ..base import Turn
 from ..recovery import mend, recover_calls, split_thinking
-from .actions import RULES, files_to_write, read_choice
-from .attempts import is_content, is_failing, is_the_job, retreat
-from .failures import trimmed
-from .fences import Splicer, closed
-from .inventions import invented
-from .menus import menu_for, protects_tests
-from .premises import lacking
+from . import sampling
+from .actions import files_to_write, read_choice
+from .applying import apply_winner
+from .fences import END_OF_CODE, ReplyReader, closed, takes_two_fences
+from .forms import read_object
+from .job import Target, noted
+from .menus import ASK_FOR_ANSWER, forced_answer, is_protected, may_write, menu_for, opening
+from .premises import check_premises
 from .progress import Progress
-from .questions import stop_for, would_write_blind
-from .renaming import renaming
-from .sources import Sources
-from .teller import Teller
-from .wording import intent, records
-from .wording.requests import read_request
+from .reading import RULES, reading_of, reading_question
+from .repairing import CORRECTIONS
+from .situation import Situation
+from .steps import Steps, end_of_job
+from .stopping import is_past_its_object, rambles, repeats_itself
+from .surveying import first_survey
+from .writing import neighbours_of
 
-# Under a schema a model can write white space without end.
-MAX_CHOICE_TOKENS = 400
+MAX_CHOICE_TOKENS = 800
 MAX_TEXT_TOKENS = 2000
-# The same request would get the same reply, so each setback loosens the sampling.
-TEMPERATURES = (0, 0.6, 0.8, 1.0)
+# The same request would get the same reply, so each unusable one loosens the sampling.
+STUMBLE_TEMPERATURE = 0.2
 
-_ASK_FOR_ANSWER = "Answer briefly, in plain words."
-_ASK_FOR_REPORT = "Your first edit is saved. Tell the user in one short sentence what it does."
+_T = TypeVar("_T")
 
 
 class GuidedMode:
@@ -48,139 +45,128 @@ class GuidedMode:
     def __init__(self, toolbox: Toolbox, verifier: Verifier) -> None:
         self._toolbox, self._verifier = toolbox, verifier
 
-    async def prepare(self, state: State) -> Sequence[ev.Event]:
+    async def prepare(self, state: State) -> Steps:
         progress = Progress.of(state.run)
         if progress.asked:
             return ()
-        if check := await self._check_due(state, progress):
-            return [check]
-        teller, attempt = Teller(self._toolbox, state, progress), progress.attempt
-        if not progress.briefed and not attempt.retreating:
-            return [await teller.opening()]
-        if progress.waiting and (progress.reported or not is_failing(progress, state.ledger)):
-            return [await teller.question()]
-        if steps := await asyncio.to_thread(retreat, progress, state, Sources(self._toolbox.boundary)):
+        if not progress.reading:
+            return [reading_question()]
+        if not (job := progress.job):
+            return await self._decide(state, forced_answer if progress.briefed else opening)
+        if steps := await self._decide(state, _step_of_job):
             return steps
-        if progress.untold or not progress.reported:
-            return [await teller.news()]
-        if attempt.fruitless and is_content(progress, state.ledger):  # It finds nothing more to change.
-            return [ev.RuntimeMessage(text=_ASK_FOR_REPORT, purpose="answer")]
-        # What has been learnt or refused so far must not be forgotten with a later attempt.
-        return [ev.RuntimeMessage(text="", purpose="context")] if attempt.binding and not attempt.edits else ()
+        paths = list(job.paths) or await self._decide(state, lambda situation: situation.subjects)
+        checks = await self._verifier.usual_checks(state.ledger, paths)
+        return await self._decide(state, lambda situation: first_survey(situation, checks))
 
     async def request(self, state: State) -> Request:
         assert state.epoch
-        progress, system, messages = Progress.of(state.run), state.epoch.system, state.history.messages
-        temperature = TEMPERATURES[min(state.run.failed_attempts + state.run.stumbles, len(TEMPERATURES) - 1)]
-        if not is_the_job(progress.baseline, state.ledger):  # No check would catch a wild guess.
-            temperature *= min(state.run.failed_attempts + state.run.stumbles, 4) / 4
-        if not (asked := progress.asked):
-            sources = await self._sources()
-            schema = (await asyncio.to_thread(menu_for, sources, self._toolbox, state.ledger, progress)).schema()
-            return Request(system, messages, schema=schema, max_tokens=MAX_CHOICE_TOKENS, temperature=temperature / 2)
-        stop = None
-        if asked.files and not progress.stops_early:
-            path = asked.files[0]
-            stop = await asyncio.to_thread(lambda: stop_for(path, Sources(self._toolbox.boundary).read(path)))
-        return Request(system, messages, max_tokens=MAX_TEXT_TOKENS, temperature=temperature, stop=stop)
+        asked, looser = Progress.of(state.run).asked, state.run.stumbles * STUMBLE_TEMPERATURE
+        request = Request(state.epoch.system, state.history.messages, max_tokens=MAX_TEXT_TOKENS, temperature=looser)
+        if asked and asked.purpose == "answer":
+            return replace(request, enough=repeats_itself)
+        if asked and asked.purpose == "write":
+            return await self._decide(state, lambda situation: _for_code(situation, request, _target_of(asked)))
+        schema = asked.facts["schema"] if asked else (await self._decide(state, menu_for)).schema()
+        return replace(request, schema=schema, max_tokens=MAX_CHOICE_TOKENS, enough=is_past_its_object)
 
     async def interpret(self, reply: Reply, state: State) -> Turn:
-        progress = Progress.of(state.run)
-        registry = self._toolbox.registry
-        reply = replace(reply, text=split_thinking(reply.text, ())[1])
-        if not reply.text.strip():
-            return Turn.retry("Your reply was empty.")
-        if progress.asked and progress.asked.purpose == "write":
-            text = reply.text if reply.cut_off else closed(reply.text)
-            return await asyncio.to_thread(self._written, text, progress.asked.files[0], state, progress)
-        if progress.asked:
-            return Turn("answer", reply.text)
-        if (choice := read_choice(reply.text)) and choice[0] == "rename":
-            return await self._renamed(reply.text.strip(), choice[1])
-        if choice and choice[0] == "blocked":
-            return await self._blocked(reply.text.strip(), choice[1], state.ledger.request)
-        if protects_tests(progress, state.ledger) and (tests := list(filter(is_test, files_to_write(reply.text)))):
-            sources = Sources(self._toolbox.boundary)
-            if await asyncio.to_thread(lambda: any(map(sources.read, tests))):
-                return Turn("choice", then=Turn.retry("The tests must stay as they are. Change the code.").then)
-        if choice:
-            return _chosen(reply.text.strip(), *choice, progress)
-        if calls := recover_calls(reply.text, registry.names).calls:
-            return Turn("choice", reply.text, [mend(call, registry) for call in calls])
-        return Turn("choice", reply.text.rstrip(), then=Turn.retry("Choose one action, as a JSON object.").then)
-
-    def _written(self, text: str, path: str, state: State, progress: Progress) -> Turn:
-        sources = Sources(self._toolbox.boundary)
-        if would_write_blind(path, sources.read(path), state.history.messages):
-            return Turn.retry(f"{path} has changed meanwhile, so nothing was written.", text)
-        repairs = is_the_job(progress.baseline, state.ledger)
-        failure = trimmed(progress.latest.output) if repairs and progress.latest and not progress.latest.ok else ""
-        try:
-            call = Splicer(sources, state.ledger.request, progress.known, failure).call_for(text, path)
-        except ToolError as error:
-            return Turn.retry(str(error), text)
-        if not repairs and (values := _invented(call, state)):
-            reason = (
-                f"This needs a fact that is not in the request or the project. The model made up {values} for {path}, "
-                "so nothing was written. Give the value and ask again."
+        asked, text = Progress.of(state.run).asked, split_thinking(reply.text, ())[1]
+        if asked and asked.purpose == "question":
+            return Turn(
+                "choice", text.strip(), then=[reading_of(read_object(text))] * (asked.facts["topic"] == "reading")
             )
-            return Turn("choice", text, [parse_call("", "blocked", {"reason": reason})])
-        return Turn("work", text, [call])
+        if not text.strip():
+            return Turn.retry("Your reply was empty.")
+        if asked and asked.purpose == "write":
+            text = _whole_part(text, _target_of(asked), is_cut_off=reply.cut_off or repeats_itself(text))
+            return await self._decide(state, lambda situation: _written(situation, text, _target_of(asked)))
+        if asked:
+            return Turn("answer", text)
+        return await self._decide(state, lambda situation: _chosen(situation, text.strip()))
 
-    async def _renamed(self, text: str, arguments: Json) -> Turn:
-        sources, old, new = await self._sources(), str(arguments.get("old")), str(arguments.get("new"))
-        code = [name for name in sources.names if language_of(name)]
-        try:
-            return Turn("choice", text, await asyncio.to_thread(renaming, sources, code, old, new))
-        except ToolError as error:
-            return Turn("choice", text, then=Turn.retry(str(error)).then)
-
-    async def _blocked(self, text: str, arguments: Json, request: str) -> Turn:
-        """A small model's reason may be a bare name, so what Aries knows goes before it."""
-        absent = await asyncio.to_thread(lacking, await self._sources(), request)
-        facts, reason = [f"{name} does not exist." for name in absent], str(arguments.get("reason") or "").strip()
-        reason = " ".join([*facts, "" if reason in absent else reason]).strip()
-        return Turn("choice", text, [parse_call("", "blocked", {"reason": reason})])
-
-    async def _check_due(self, state: State, progress: Progress) -> ev.CheckCalled | None:
-        if progress.check_call:
-            again = progress.latest and progress.unchecked and not progress.waiting and not progress.attempt.retreating
-            return check_call(progress.command, by_user=progress.check_call.by_user) if again else None
-        if not progress.briefed and not records.is_about_the_day(state.ledger.request):
-            return await self._usual_check(state.ledger) if _starts_from_a_failure(state.ledger) else None
-        if not progress.changed and any(map(language_of, progress.waiting)):
-            # Without knowing how things stood, nobody could tell what the change did.
-            return await self._usual_check(state.ledger)
-        return None
-
-    async def _usual_check(self, ledger: Ledger) -> ev.CheckCalled | None:
-        if intent.excuses_testing(ledger.request) and not ledger.verify:
-            return None
-        return next(iter(await self._verifier.usual_checks(ledger)), None)
-
-    async def _sources(self) -> Sources:
-        return await in_thread(lambda stop: Sources.of(self._toolbox.boundary, stop))
+    async def _decide(self, state: State, step: Callable[[Situation], _T]) -> _T:
+        is_sandboxed = (await self._toolbox.sandbox.status()).active
+        return await in_thread(
+            lambda stop: step(Situation(self._toolbox, state, Progress.of(state.run), stop, is_sandboxed))
+        )
 
 
-def _starts_from_a_failure(ledger: Ledger) -> bool:
-    """Whether the request is about a failing check, which the model should see before it starts."""
-    wants_tests = any(each.kind == "tests" and not each.lenient for each in read_request(ledger.request).wanted)
-    return not ledger.planning and (ledger.verify_always or wants_tests or intent.seeks_repair(ledger.request))
+def _step_of_job(situation: Situation) -> Steps:
+    """Nothing, if it is time for its first survey."""
+    job = situation.job
+    if not may_write(situation):
+        return end_of_job()
+    try:
+        if job.winner is not None:
+            return apply_winner(situation, job.winner)
+        return sampling.next_step(situation) if job.surveys else check_premises(situation)
+    except ToolError as error:  # Somebody has saved a file that a draft was made for.
+        again = ev.Noted(topic="job", facts={"paths": job.paths, "function": job.function})
+        return [ev.AttemptDropped(to=job.attempt.start if job.attempt else 0, reason=str(error)), again]
 
 
-def _invented(call: Call, state: State) -> str:
-    given, told = call.arguments, (each.text for each in state.history.messages if each.role != "assistant")
-    before, after = given.get("search", ""), given.get("replace") or given.get("content", "")
-    return one_line(", ".join(invented(given["path"], before, after, state.ledger.request, told)), 80)
+def _target_of(message: ev.RuntimeMessage) -> Target:
+    return Target.model_validate(message.facts)
 
 
-def _chosen(text: str, action: str, arguments: Json, progress: Progress) -> Turn:
-    if action in ("answer", "done"):
+def _for_code(situation: Situation, request: Request, target: Target) -> Request:
+    if target.site:
+        return replace(request, schema=CORRECTIONS, temperature=target.temperature, enough=is_past_its_object)
+    has_several = is_prose(target.path) or takes_two_fences(target.path, situation.sources.saved(target.path) or "")
+    # It may first quote the old code, and be stopped there.
+    attempts = situation.job.attempts[:-1] if situation.progress.job else []
+    has_several |= not target.function and any(each.draft and not each.draft.candidates for each in attempts)
+    return replace(
+        request,
+        max_tokens=target.max_tokens or MAX_TEXT_TOKENS,
+        temperature=target.temperature,
+        stop=None if has_several else END_OF_CODE,
+        enough=rambles,
+    )
+
+
+def _whole_part(text: str, target: Target, *, is_cut_off: bool) -> str:
+    """Of a repair that was cut off, the lines so far can still be placed. Half a file must not be written."""
+    if not is_cut_off:
+        return closed(text)
+    return closed(text.rpartition("\n")[0]) if target.function and not target.site else text
+
+
+def _written(situation: Situation, text: str, target: Target) -> Turn:
+    sources, neighbours = situation.sources.with_patch(target.patch), neighbours_of(situation, target.patch)
+    reader = ReplyReader(sources, target, neighbours, may_shorten=situation.reading.kind == "remove")
+    return Turn("choice" if target.site else "work", text, then=[noted("draft", reader.draft(text))])
+
+
+def _chosen(situation: Situation, text: str) -> Turn:
+    registry, paths = situation.toolbox.registry, files_to_write(text)
+    if paths and not may_write(situation):
+        return _refused("Nothing can be changed now. Choose another action.")
+    if any(is_protected(situation, path) for path in paths):
+        return _refused("The tests must stay as they are. Change the code.")
+    if choice := read_choice(text):
+        return Turn("choice", text) if paths else _action(situation.progress, text, *choice)
+    if calls := recover_calls(text, registry.names).calls:
+        return Turn("choice", text, [mend(call, registry) for call in calls])
+    return replace(_refused("Choose one action, as a JSON object."), text=text)
+
+
+def _refused(advice: str) -> Turn:
+    return Turn("choice", then=Turn.retry(advice).then)
+
+
+def _action(progress: Progress, text: str, action: str, arguments: Json) -> Turn:
+    # It would make the same task again.
+    is_repeated = any(
+        (call.name, call.arguments) == (action, arguments) and result.ok for call, result in progress.results[-1:]
+    )
+    if action in ("answer", "done") or (is_repeated and progress.reading and progress.reading.personal):
         answer = str(arguments.get("reply") or "").strip()
-        asking = ev.RuntimeMessage(text=_ASK_FOR_ANSWER, purpose="answer")
+        asking = ev.RuntimeMessage(text=ASK_FOR_ANSWER, purpose="answer")
         return Turn("answer", answer) if answer else Turn("choice", text, then=[asking])
     path = str(arguments.get("path") or "")
     if action == "read_file" and path in progress.in_view and not progress.reminded:
         reminder = f"{path} is shown above. Next action?"
         return Turn("choice", text, then=[ev.RuntimeMessage(text=reminder, purpose="reminder")])
-    return Turn("choice", text, [] if files_to_write(text) else [parse_call("", action, arguments)])
+    return Turn("choice", text, [parse_call("", action, arguments)])

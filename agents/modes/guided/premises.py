@@ -1,43 +1,51 @@
-"""What a request takes for granted and the project does not have. In doubt it is nothing, since this blocks a run."""
-
-import re
+"""What a request takes for granted and the project does not have. Given the chance, a small model invents it."""
 
 from ....tools.code.roles import language_of
-from .sources import MAX_FILES_SEARCHED, Sources
-from .wording.intent import seeks_repair
+from .forms import chosen, one_of, question
+from .situation import Situation
+from .sources import identifiers_in
+from .steps import Steps, blocked
 
 # A longer request holds pasted output, with names from elsewhere.
 MAX_REQUEST_CHARACTERS = 600
+MAX_ASKED = 3
 
-_MAKES = re.compile(
-    r"\b(?:creat|new|add|writ|mak|put|mov|extract|sav|stor|generat|produc|renam|split|cop[yi]|defin|implement|need|want"
-    r"|draft|export|set up|build|give|should|output|log\b|dump|belong|go(?:es)? in|support|load|ignor|delet|remov|use\b"
-    r"|replac|switch|instead|miss|exist)",
-    re.IGNORECASE,
+_ROLES = ("create", "read", "edit", "mention")
+_QUESTION = (
+    'What does the request ask to do with {name}: create it, read it, edit it, or does it only mention it? {{"do":...}}'
 )
-_WORKED_ON = re.compile(r"\b(?:in|of|fix|update|edit|change|open|read|run|summari[sz]e) (?:the file )?[`@]?$", re.I)
-_DRAWN_ON = re.compile(r"\b(?:from|using|according to|based on|(?:listed|given|is|are) in)\b(?:(?! (?:in)?to )[^,])*$")
-_AT_RUN_TIME = re.compile(r"\b(?:if|when|optional|default|should|function|method|script|option|load|make)|\w\(", re.I)
-_CALLED = re.compile(r"(?<![\w.])([a-z]+(?:_[a-z0-9]+|[A-Z][a-z0-9]+)+)\(")
 
 
-def lacking(sources: Sources, request: str) -> list[str]:
-    """It blocks."""
-    if len(request) > MAX_REQUEST_CHARACTERS or "```" in request:
+def check_premises(situation: Situation) -> Steps:
+    """It blocks. Nothing, if the job can go ahead."""
+    job = situation.job
+    if job.paths or job.function or job.surveys:
+        return ()
+    for name in _absent(situation):
+        if (topic := f"absent {name}") not in job.answers:
+            return [question(topic, _QUESTION.format(name=name), do=one_of(_ROLES))]
+        if chosen(job.answers[topic], "do", ("read", "edit")):
+            return blocked(situation, f"The job needs {name}, which does not exist.")
+    return ()
+
+
+def files_to_create(situation: Situation) -> list[str]:
+    answers = situation.job.answers
+    absent = situation.sources.absent_in(situation.request)
+    return [name for name in absent if not chosen(answers.get(f"absent {name}", {}), "do", ("mention",))]
+
+
+def _absent(situation: Situation) -> list[str]:
+    sources, request, kind = situation.sources, situation.request, situation.reading.kind
+    if len(request) > MAX_REQUEST_CHARACTERS or "```" in request or kind in ("move", "rename"):
         return []
-    files = [path for path in sources.absent_in(request) if _is_taken_for_granted(sources, path, request)]
-    if files or len(sources.names) > MAX_FILES_SEARCHED or _MAKES.search(request) or not seeks_repair(request):
-        return files
-    called = list(dict.fromkeys(_CALLED.findall(request)))
-    return [] if sources.mentioning(called, sources.names) else [f"{name}()" for name in called]
-
-
-def _is_taken_for_granted(sources: Sources, path: str, request: str) -> bool:
-    before, _, after = request.partition(path)
-    lead = re.split(r"[.!?;]\s", before)[-1]
-    sentence = lead + " " + re.split(r"[.!?;]\s", after)[0]
-    if not language_of(path) and seeks_repair(request):
-        return False  # The user's own data, on which the code fails.
-    # Beside another file it is likelier to be something that this file should speak of.
-    drawn_on = _DRAWN_ON.search(lead) and not _AT_RUN_TIME.search(sentence) and not sources.named_in(sentence)
-    return bool(drawn_on or _WORKED_ON.search(lead)) and not _MAKES.search(sentence)
+    files = sources.absent_in(request)
+    if kind != "bug":
+        # A lone source file that is to be added to can only be a new one.
+        is_new = kind == "add" and len(files) == 1 and bool(language_of(files[0])) and not situation.subjects
+        return [] if is_new else files[:MAX_ASKED]
+    # Any other file is the user's own data, on which the code fails.
+    files = list(filter(language_of, files))
+    called = [name for name in identifiers_in(request) if f"{name}(" in request and not name.isalpha()]
+    is_unknown = not (files or situation.subjects or sources.mentioning(called, sources.names))
+    return [*files, *(f"{name}()" for name in called if is_unknown)][:MAX_ASKED]

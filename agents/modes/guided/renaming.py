@@ -7,8 +7,7 @@ from pathlib import PurePosixPath
 from ....tools import ToolError
 from ....tools.code.merge import defined_names, top_level_names
 from ....tools.code.syntax import parse
-from ...messages import Call
-from .fences import edit_call
+from ...repair.patch import Patch, patch_between
 from .sources import Sources
 
 MAX_FILES = 50
@@ -16,8 +15,8 @@ MAX_FILES = 50
 _OWNER = re.compile(rb"(\w*)\.\Z")
 
 
-def renaming(sources: Sources, among: Sequence[str], old: str, new: str) -> list[Call]:
-    """An edit for each file that has `old` as an identifier. Strings and comments stay as they are."""
+def renaming(sources: Sources, among: Sequence[str], old: str, new: str) -> Patch:
+    """In each file that has `old` as an identifier. Strings and comments stay as they are."""
     if not (old.isidentifier() and new.isidentifier()):
         raise ToolError("Only an identifier can be renamed.")
     texts = {name: sources.read(name) or "" for name in sources.mentioning([old], among)}
@@ -27,8 +26,8 @@ def renaming(sources: Sources, among: Sequence[str], old: str, new: str) -> list
         raise ToolError(f"The name {new} is taken.")
     homes = [PurePosixPath(name).stem for name, text in texts.items() if old in top_level_names(name, text)]
     renamed = {name: _renamed(name, text, old.encode(), new.encode(), homes) for name, text in texts.items()}
-    if calls := [edit_call(name, texts[name], text) for name, text in renamed.items() if text != texts[name]]:
-        return calls
+    if patch := tuple(each for name, text in renamed.items() for each in patch_between(name, texts[name], text)):
+        return patch
     raise ToolError(f"No code has the name {old}.")
 
 

@@ -1,10 +1,8 @@
-"""Finding the files that a request or a failing check points to. Everything here blocks."""
+"""The project's files, and those that a request names. Everything here blocks."""
 
-import math
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import PurePosixPath
 from threading import Event
@@ -15,27 +13,30 @@ from ....tools.code.textfile import TextFile
 from ....tools.code.walk import walk
 from ....tools.secrets import is_secret
 from ...gate.boundary import Boundary
+from ...repair.patch import Patch, patched
 
 MAX_FILES_KNOWN = 20_000
-# A larger project is searched only where its map points.
-MAX_FILES_SEARCHED = 60
 MAX_SEARCHED_CHARACTERS = 200_000
+MAX_REQUEST_CHARACTERS = 20_000
+MAX_IDENTIFIERS = 50
 
-_PATH = re.compile(r"(?<![\w./@+-])[\w./@+-]{1,300}\.\w{1,8}|\b[A-Z][a-z]+file\b")
+# ASCII, because Chinese and Japanese put no space around a name.
+_PATH = re.compile(r"(?<![\w./@+-])[\w./@+-]{1,300}\.\w{1,8}|\b[A-Z][a-z]+file\b", re.ASCII)
+_ADDRESS = re.compile(r"https?://\S+")
 _DATA_FILE = re.compile(r"\.(csv|tsv|json|jsonl|toml|ya?ml|ini|cfg|txt|xml|html|css|sql|log|xlsx?|pdf|db|pem|key)$")
-_IDENTIFIER = re.compile(r"`([A-Za-z_]\w*)`|\b([A-Za-z_]\w*)\(|\b(\w*[A-Za-z0-9]_\w+|[A-Za-z][a-z]+[A-Z]\w*)\b")
+_IDENTIFIER = re.compile(
+    r"`([A-Za-z_]\w*)`|\b([A-Za-z_]\w*)\(|\b(\w*[A-Za-z0-9]_\w+|[A-Za-z][a-z]+[A-Z]\w*)\b|\b[A-Z]\w+\.(\w+)", re.ASCII
+)
 _PYTHON_IMPORT = re.compile(r"^\s*(?:from\s+([\w.]+)\s+import\s+\(?\s*([\w, ]+)|import\s+([\w.]+))", re.MULTILINE)
 _RELATIVE_IMPORT = re.compile(r"""["'](\.{1,2}/[\w./-]+)["']""")
-_FILLER = re.compile(
-    r"that|this|with|from|into|have|what|which|when|does|[sw]h?ould|could|please|make|only|just|also|th[ae]n|there"
-    r"|return|function|class|const|self|import|file|code|tests?|none|true|false|the|and|for|how|why|who|add|fix"
-)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Sources:
     boundary: Boundary
     names: Sequence[str] = ()
+    # The files are read as if this had been applied.
+    patch: Patch = ()
     _texts: dict[str, str | None] = field(default_factory=dict)
 
     @classmethod
@@ -43,7 +44,14 @@ class Sources:
         names = islice(walk(boundary.project, stop), MAX_FILES_KNOWN)
         return cls(boundary, [name for name in names if name.isprintable() and not is_secret(name)])
 
+    def with_patch(self, patch: Patch) -> "Sources":
+        return replace(self, patch=patch)
+
     def read(self, name: str) -> str | None:
+        """Raises ToolError if the file has changed under the patch."""
+        return patched(self.patch, name, self.saved(name))
+
+    def saved(self, name: str) -> str | None:
         if name not in self._texts:
             try:
                 self._texts[name] = TextFile.read(self.boundary.resolve(name)).text
@@ -51,26 +59,22 @@ class Sources:
                 self._texts[name] = None
         return self._texts[name]
 
-    def relative(self, text: str) -> str:
-        return text.replace(f"file://{self.boundary.project}/", "").replace(f"{self.boundary.project}/", "")
-
     def named_in(self, text: str) -> list[str]:
+        accented = [name for name in self.names if not name.isascii() and name.rpartition("/")[2] in text]
         found = (self._locate(path) for path in self._paths_in(text))
-        return unique(name for names in found if len(names) == 1 for name in names)
+        return unique([*accented, *(name for names in found if len(names) == 1 for name in names)])
 
     def absent_in(self, text: str) -> list[str]:
         """The files that `text` names and the project does not have."""
         paths = (path for path in self._paths_in(text) if not path.startswith(("/", "..")) and "@" not in path)
         files = (path for path in paths if language_of(path) or is_prose(path) or _DATA_FILE.search(path))
         absent = (path for path in files if not self._locate(path) and not (self.boundary.project / path).exists())
-        return [path for path in absent if not re.fullmatch(r"[A-Z]\w+\.js|[Nn]ode\.js", path)]
-
-    def behind(self, output: str) -> list[str]:
-        """The files that a failure names, and what the tests among them are testing."""
-        named = self.named_in(output)
-        return unique([*named, *(source for name in named if is_test(name) for source in self.imports_of(name))])
+        # An accent cuts a name in two, and a library may be called Node.js.
+        whole = (path for path in absent if not re.search(rf"[\u00c0-\u052f]{re.escape(path)}", text))
+        return [path for path in whole if not re.fullmatch(r"[A-Z]\w+\.js|[Nn]ode\.js", path)]
 
     def imports_of(self, name: str) -> list[str]:
+        """The project's own source that it imports, or that it is the test of."""
         text, path = self.read(name) or "", PurePosixPath(name)
         stems = [re.sub(r"^test_|[._](test|spec)$", "", path.stem)] if is_test(name) else []
         for package, members, module in _PYTHON_IMPORT.findall(text):
@@ -81,23 +85,19 @@ class Sources:
         return unique(other for other in found if not is_test(other) and (self.read(other) or "").strip())
 
     def mentioning(self, identifiers: Iterable[str], among: Sequence[str]) -> list[str]:
-        pattern = "|".join(map(re.escape, identifiers))
-        return [name for name in among if pattern and re.search(rf"\b(?:{pattern})\b", self._searched(name))]
+        if not (pattern := "|".join(map(re.escape, identifiers))):
+            return []
+        mention = re.compile(rf"\b(?:{pattern})\b")
+        return [name for name in among if mention.search(self.read(name) or "", 0, MAX_SEARCHED_CHARACTERS)]
 
-    def about(self, request: str, among: Sequence[str]) -> list[str]:
-        """The files that share most of the request's words, rare words counting more."""
-        wanted = _stems(request)
-        shared = {name: wanted & _stems(f"{name} {self._searched(name)}") for name in among if self._searched(name)}
-        spread = Counter(stem for stems in shared.values() for stem in stems)
-        scores = {name: sum(1 / math.sqrt(spread[stem]) for stem in stems) for name, stems in shared.items()}
-        best = max(scores.values(), default=0)
-        return sorted((name for name in scores if scores[name] > best * 0.6), key=lambda name: -scores[name])
-
-    def _searched(self, name: str) -> str:
-        return (self.read(name) or "")[:MAX_SEARCHED_CHARACTERS]
+    @property
+    def code(self) -> list[str]:
+        """Without the tests."""
+        return [name for name in self.names if language_of(name) and not is_test(name)]
 
     def _paths_in(self, text: str) -> list[str]:
-        return unique(path.removeprefix("@") for path in _PATH.findall(self.relative(text[:MAX_SEARCHED_CHARACTERS])))
+        text = _ADDRESS.sub(" ", text[:MAX_REQUEST_CHARACTERS]).replace(f"{self.boundary.project}/", "")
+        return unique(path.removeprefix("@") for path in _PATH.findall(text))
 
     def _locate(self, path: str) -> list[str]:
         path = re.sub(r"^(\.{1,2}/)+", "", path)
@@ -107,14 +107,21 @@ class Sources:
 
 def identifiers_in(request: str) -> list[str]:
     """Words that are written as code."""
-    found = _IDENTIFIER.findall(_PATH.sub(lambda path: path[0] if not language_of(path[0]) else " ", request[:20_000]))
-    return unique(filter(None, (name for groups in found for name in groups)))[:50]
+    found = _IDENTIFIER.findall(_without_files(request))
+    return unique(filter(None, (name for groups in found for name in groups)))[:MAX_IDENTIFIERS]
+
+
+def words_in(request: str) -> list[str]:
+    """All that could be a name in the code."""
+    return unique(re.findall(r"[A-Za-z_]\w*", _without_files(request), re.ASCII))
 
 
 def unique(names: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _stems(text: str) -> set[str]:
-    words = (word.lower() for word in re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}|[A-Z][a-z]{2}", text))
-    return {re.sub(r"(?<=\w{3})(ing|ed|es|s|e|ly)$", "", word) for word in words if not _FILLER.fullmatch(word)}
+def _without_files(request: str) -> str:
+    def kept(path: re.Match[str]) -> str:
+        return " " if language_of(path[0]) or is_prose(path[0]) or _DATA_FILE.search(path[0]) else path[0]
+
+    return _PATH.sub(kept, _ADDRESS.sub(" ", request[:MAX_REQUEST_CHARACTERS]))

@@ -7,7 +7,6 @@ from zoneinfo import ZoneInfo
 import pytest
 from markdown_it import MarkdownIt
 
-from aries.agents.modes.guided.wording.records import is_about_the_day
 from aries.tools import ToolError
 from aries.tools.daily.dates import Clock
 from aries.tools.daily.repeats import Rule
@@ -182,20 +181,6 @@ async def test_putting_one_date_off_leaves_the_rule_and_a_new_time_leaves_the_da
     await use("tasks_update", task_id=1, due="2031-03-04")
     await use("tasks_complete", task_id=1)
     assert (await use("tasks_update", task_id=2, due="18:00")).due == "2031-04-01T18:00:00+02:00"
-
-
-@pytest.mark.parametrize(
-    "prompt",
-    [
-        "Remind me about how the parser works",
-        "Add pagination to my tasks page",
-        "Add a TODO to main.py about the retry limit",
-        "Move the meeting notes to docs/",
-        "Validate the email address",
-    ],
-)
-def test_talk_of_code_is_not_about_the_day(prompt):
-    assert not is_about_the_day(prompt)
 
 
 async def test_a_days_plan_fits_the_free_time_and_the_order(use):

@@ -1,0 +1,154 @@
+"""Mending a bug: which function or line to ask about, and in which words. It blocks."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ....tools.text import one_line
+from ...locating.model import Suspect
+from ...repair.excerpt import purpose_of, rendered, rows_to_show
+from ...repair.patch import digest_of
+from ...repair.sites import MAX_CHARACTERS, Site, line_of
+from .briefing import fence
+from .forms import chosen, object_of, one_of, question
+from .job import Target
+from .situation import Situation
+from .steps import Steps, code_request
+
+# Differences in score are about twice the logarithm of the odds.
+SCORE_SCALE = 2
+# The first is not in doubt if the second scores this much less. The model's own pick gains as much.
+CLEAR_LEAD = 1
+# The attempts of one round are shared out among the suspects. Each takes its share at one go, since going to another
+# function costs as much reading as three attempts cost writing.
+ROUND, LEAST_DUE, LEAST_SHARE = 28, 0.3, 3
+# Up to this many rows, a whole function takes hardly longer to write than three corrections of one line.
+SHORT_FUNCTION = 12
+RETRY_TEMPERATURE = 0.8
+# Asked for a line, it often goes on to copy the whole function.
+TOKENS_FOR_A_ROW, SPARE_TOKENS = 16, 110
+# A file as short as this is shown whole: what a function needs is often beside it, and all suspects share the prefix.
+SHORT_FILE = 1000
+
+# Asked for one correction, a model gives the old line back. Asked for three, it has to change something.
+CORRECTIONS = object_of(
+    {"lines": {"type": "array", "items": {"type": "string", "maxLength": MAX_CHARACTERS}, "minItems": 3, "maxItems": 3}}
+)
+_CORRECT = 'This line is wrong:\n{line}\nGive three different small corrections of it. {{"lines":[...]}}'
+_WHICH_LINE = "Which line of `{name}` is wrong? Answer in one sentence, then write the corrected line in a code fence."
+_WHOLE = "Fix the bug in `{name}`. Reply with only the fixed code of `{name}`, without comments, in a code fence."
+_EXPLAINED = "Say in one sentence why `{name}` fails. Then write its fixed code, without comments, in a code fence."
+_MEND = "With `{change}`, {fault}. Mend that too. Reply with only the fixed code of `{name}`, in a code fence."
+
+
+def suspects_of(situation: Situation) -> list[Suspect]:
+    """Likeliest first."""
+    job = situation.job
+    suspects = list(job.survey.suspects)
+    if job.function:
+        return [each for each in suspects if each.name.rpartition(".")[2] == job.function] or suspects
+    named = [each for each in suspects if each.path in situation.named_files]
+    suspects = suspects if job.survey.failing else named or suspects
+    picked = chosen(job.answers.get(_topic(situation), {}), "function", [each.name for each in suspects])
+    weighed = (replace(each, score=each.score + CLEAR_LEAD * (each.name in picked)) for each in suspects)
+    return sorted(weighed, key=lambda each: -each.score)
+
+
+def pick(situation: Situation) -> Steps:
+    """Nothing, if the evidence leaves no choice."""
+    suspects = suspects_of(situation)
+    near = [each for each in suspects if suspects[0].score - each.score < CLEAR_LEAD]
+    if _topic(situation) in situation.job.answers or len(names := list(dict.fromkeys(each.name for each in near))) < 2:
+        return ()
+    listing = [f"{each.name}: {each.signature}" if "." in each.name else each.signature for each in near]
+    source = _source_of(situation, near[0])
+    if len(source) <= SHORT_FILE and all(each.path == near[0].path for each in near):
+        listing = [shown(near[0], source), ", ".join(names)]
+    parts = [situation.job.survey.failure, *listing, 'Which of these has the bug? {"function":...}']
+    return [question(_topic(situation), "\n".join(filter(None, parts)), function=one_of(names))]
+
+
+def ask_for_repair(situation: Situation) -> Steps:
+    survey = situation.job.survey
+    suspect, ask, is_repeated = _next_ask(situation)
+    source = _source_of(situation, suspect)
+    rows = rows_to_show(source, suspect)
+    target = Target(
+        path=suspect.path,
+        digest=digest_of(source),
+        function=suspect.name,
+        rows=tuple(rows),
+        site=ask if isinstance(ask, Site) else None,
+        patch=survey.patch,
+        max_tokens=_room_for(rows[:1] if ask == _WHICH_LINE else rows),
+        temperature=RETRY_TEMPERATURE if is_repeated else 0,
+    )
+    if isinstance(ask, Site):
+        ask = _CORRECT.format(line=line_of(suspect.path, source, ask))
+    else:
+        ask = ask.format(name=suspect.name.rpartition(".")[2])
+    # The question comes last, so that all before it is cached for the next attempt.
+    parts = [survey.failure, shown(suspect, source), *situation.reminders(of_request=not survey.failure), ask]
+    return code_request(situation, parts, target)
+
+
+def ask_to_mend(situation: Situation) -> Steps:
+    """Show the model the crash or hang that its candidate brings."""
+    attempt = situation.job.attempt
+    assert attempt and attempt.result
+    target, result = attempt.target, attempt.result
+    change = one_line(" ".join(each.text for each in result.patch if each not in target.patch), MAX_CHARACTERS)
+    ask = _MEND.format(change=change, fault=result.faults[0].rstrip("."), name=target.function.rpartition(".")[2])
+    return code_request(
+        situation, [ask], target.model_copy(update={"site": None, "max_tokens": _room_for(target.rows)})
+    )
+
+
+def shown(suspect: Suspect, source: str) -> str:
+    if len(source) <= SHORT_FILE:
+        return f"{suspect.path}:\n{fence(suspect.path, source.strip())}"
+    code, purpose = rendered(suspect.path, source, rows_to_show(source, suspect)), purpose_of(source, suspect)
+    return f"{suspect.name} in {suspect.path}{f' ({purpose})' * bool(purpose)}:\n{fence(suspect.path, code)}"
+
+
+def _next_ask(situation: Situation) -> tuple[Suspect, Site | str, bool]:
+    """And whether it has been asked before."""
+    suspects, done = suspects_of(situation), len(situation.job.attempts)
+    odds = [math.exp((each.score - suspects[0].score) / SCORE_SCALE) for each in suspects]
+    plans = [_asks(situation, each) for each in suspects]
+    due = (math.ceil(ROUND * each / sum(odds) - LEAST_DUE) for each in odds)
+    shares = [min(each and max(each, LEAST_SHARE), 2 * len(plan)) for each, plan in zip(due, plans, strict=True)]
+    turns = [n for n, share in enumerate(shares) for _ in range(share)]
+    rounds, place = divmod(done, len(turns))
+    plan = plans[which := turns[place]]
+    earlier = rounds * shares[which] + turns[:place].count(which)
+    return suspects[which], plan[earlier % len(plan)], earlier >= len(plan)
+
+
+def _asks(situation: Situation, suspect: Suspect) -> Sequence[Site | str]:
+    """In order. A line is asked about only where a test can tell a right correction from a wrong one."""
+    survey, rows = situation.job.survey, rows_to_show(source := _source_of(situation, suspect), suspect)
+    own = (
+        each
+        for other, each in zip(survey.suspects, survey.sites, strict=False)
+        if (other.path, other.start) == (suspect.path, suspect.start)
+    )
+    sites = [site for site in next(own, ()) if site.row in rows and site.digest == digest_of(source)]
+    if len(rows) <= SHORT_FUNCTION:
+        return [_WHOLE, *sites[:2], _EXPLAINED, *sites[2:], _WHICH_LINE]
+    return [*sites[:3], _WHICH_LINE, *sites[3:], _WHOLE] if sites else [_WHOLE, _WHICH_LINE]
+
+
+def _room_for(rows: Sequence[int]) -> int:
+    return SPARE_TOKENS + TOKENS_FOR_A_ROW * len(rows)
+
+
+def _source_of(situation: Situation, suspect: Suspect) -> str:
+    return situation.sources.with_patch(situation.job.survey.patch).read(suspect.path) or ""
+
+
+def _topic(situation: Situation) -> str:
+    """After a part of the bug is mended, the pick is made afresh. A reproduction does not change it."""
+    survey = situation.job.survey
+    made = {each.path for each in survey.patch if not each.digest}
+    return f"pick {digest_of(' '.join(test.name for test in survey.failing if test.file not in made))}"

@@ -1,0 +1,169 @@
+"""A job's attempts. Each is tried in a scratch tree, and forgotten if it fails: a small model repeats what it sees.
+
+It blocks.
+"""
+
+from ....tools.code.roles import is_test
+from ....tools.text import counted
+from ... import events as ev
+from ...repair.patch import Patch, fingerprint, size_of, without
+from ...repair.trial import Result
+from ..base import MAX_ATTEMPTS
+from . import repairing
+from .inventions import check_values
+from .job import Attempt, noted
+from .refactoring import plan_change
+from .reproducing import is_reproduced, is_users_example, reproduce, reproduction_in
+from .situation import Situation
+from .steps import Steps, can_test, end_of_job, trial_call
+from .surveying import survey_of
+from .writing import Plan, ask_for_file
+
+# A passing candidate of more lines than this has to wait for one more attempt, which may be smaller.
+SMALL_CHANGE = 6
+MAX_HUNKS_TRIED_ALONE = 3
+# Attempts that a candidate with a new crash waits for, and that a guessed example or an untested function gets.
+PATIENCE = 2
+WEIGHT_OF_A_LINE = 0.25
+# If this many attempts at a wanted change all break tests, it is the tests that the request outdates.
+MAX_BREAKING_ATTEMPTS = 3
+
+
+def next_step(situation: Situation) -> Steps:
+    job = situation.job
+    if job.attempt:
+        return _go_on(situation, job.attempt)
+    if best := _good_enough(situation):
+        return _winner(situation, best)
+    if steps := _give_up_reproduction(situation):
+        return steps
+    if _is_repair(situation):
+        return repairing.pick(situation) or reproduce(situation) or repairing.ask_for_repair(situation)
+    if not isinstance(plan := plan_change(situation), Plan):
+        return plan
+    return ask_for_file(situation, plan, plan.paths, job.survey.patch) if plan.paths else end_of_job()
+
+
+def _is_repair(situation: Situation) -> bool:
+    """Whether to ask for one function at a time."""
+    job, survey = situation.job, situation.job.survey
+    if job.paths or not survey.suspects or not (situation.reading.kind == "bug" or job.function):
+        return False
+    # The bug may be in no function: in a name that is missing, a script, a comment or a file of data.
+    is_missing = any(test.missing_name or not test.path for test in survey.failing) and len(job.attempts) % 4 < 2
+    named = [name for name in situation.named_files if not is_test(name)]
+    is_elsewhere = bool(named) and all(each.path not in named for each in survey.suspects) and not survey.failing
+    return not (is_missing or is_elsewhere or (not survey.failing and len(job.attempts) > PATIENCE))
+
+
+def _go_on(situation: Situation, attempt: Attempt) -> Steps:
+    job, target, draft = situation.job, attempt.target, attempt.draft
+    if not draft:
+        return [_dropped(attempt, "That came to nothing")]
+    if attempt.result:
+        return _judge(situation, attempt, attempt.result)
+    # A file that needs no change does not void those before it.
+    candidates = draft.candidates or ((target.patch,) if target.patch != job.survey.patch else ())
+    if target.then and isinstance(plan := plan_change(situation), Plan):
+        return ask_for_file(situation, plan, target.then, candidates[0] if candidates else target.patch)
+    if not candidates:
+        return [_dropped(attempt, draft.problem)]
+    if not (fresh := _untried(situation, candidates, splits=bool(target.function) and not target.site)):
+        return [_dropped(attempt, "That has been tried")]
+    if not job.survey.failing and (steps := check_values(situation, fresh[0])):
+        return steps
+    if not can_test(situation, fresh[0]):
+        return [noted("trial", Result(patch=fresh[0]))]
+    # What a reproduction does not need, the user may still have asked for.
+    trim = bool(target.function) and not reproduction_in(situation)
+    function = (target.path, target.function) if target.function else None
+    return [trial_call(situation, fresh, trim=trim, function=function)]
+
+
+def _untried(situation: Situation, candidates: tuple[Patch, ...], *, splits: bool) -> list[Patch]:
+    """A rewritten function often has the right change beside a wrong one, so with `splits` each is tried alone too."""
+    survey, patches = situation.job.survey, list(candidates)
+    own = [each for each in patches[0] if each not in survey.patch]
+    if splits and survey.failing and not reproduction_in(situation) and 1 < len(own) <= MAX_HUNKS_TRIED_ALONE:
+        patches += [tuple(each for each in patches[0] if each == hunk or each not in own) for hunk in own]
+    patches = patches if survey.failing else patches[:1]
+    return [
+        patch for key, patch in {fingerprint(each): each for each in patches}.items() if key not in situation.job.tried
+    ]
+
+
+def _judge(situation: Situation, attempt: Attempt, result: Result) -> Steps:
+    job, is_repair = situation.job, bool(attempt.target.function)
+    if result.faults and not attempt.is_mending:
+        return repairing.ask_to_mend(situation)
+    if result.broken and not (is_repair or attempt.is_mending) and isinstance(plan := plan_change(situation), Plan):
+        path = next(iter(result.files), attempt.written[0])
+        return ask_for_file(situation, plan, [path], result.patch, f"With that change:\n{result.failure}")
+    if (best := _good_enough(situation)) is result:
+        return _winner(situation, result)
+    if best or result.passes:
+        reason = (
+            "That may bring a new fault" if result.faults else f"That changes {counted(size_of(result.patch), 'line')}"
+        )
+        return [_dropped(attempt, reason)]
+    if not result.broken and result.unfixed < len(job.survey.failing):
+        mended = f"That mends {len(job.survey.failing) - result.unfixed} of {counted(len(job.survey.failing), 'test')}"
+        return [
+            ev.AttemptDropped(to=attempt.start, reason=f"{mended}, and is kept"),
+            survey_of(situation, result.patch),
+        ]
+    return [_dropped(attempt, "That breaks other tests" if result.broken else "That did not help")]
+
+
+def _good_enough(situation: Situation) -> Result | None:
+    """The best candidate so far, unless another attempt is likely to do better."""
+    job, survey = situation.job, situation.job.survey
+    best = min(job.results, key=lambda each: each.rank, default=None)
+    # The loop gives up at its limit, so what has been gained is made good before that.
+    is_last = situation.state.run.failed_attempts >= MAX_ATTEMPTS - 2
+    if best and best.passes:
+        since = len(job.attempts) - next((n for n, each in enumerate(job.attempts, 1) if _has_passed(each)), 0)
+        is_large = (
+            bool(survey.failing)
+            and _is_repair(situation)
+            and size_of(best.patch) - size_of(survey.patch) > SMALL_CHANGE
+        )
+        return best if is_last or since >= (PATIENCE if best.faults else is_large) else None
+    is_wanted = not survey.failing and situation.reading.kind != "bug"
+    if best and is_wanted and (is_last or len(job.attempts) >= MAX_BREAKING_ATTEMPTS):
+        return best
+    is_kept = bool(without(survey.patch, reproduction_in(situation)))
+    return (
+        Result(patch=survey.patch, unfixed=len(survey.failing)) if is_kept and (is_last or not survey.failing) else None
+    )
+
+
+def _has_passed(attempt: Attempt) -> bool:
+    return attempt.is_mending or bool(attempt.result and attempt.result.passes)
+
+
+def _give_up_reproduction(situation: Situation) -> Steps:
+    """If it does not fail; or if it is the model's own guess, and no attempt meets it."""
+    job = situation.job
+    if not (test := reproduction_in(situation)):
+        return ()
+    if is_reproduced(job.survey) and (len(job.attempts) < PATIENCE or is_users_example(situation)):
+        return ()
+    plain = noted("survey", job.surveys[0])
+    drafts = (each.draft.candidates[0] for each in job.attempts if each.draft and each.draft.candidates)
+    if not (first := without(next(drafts, ()), test)):
+        return [plain]
+    if not job.surveys[0].check:
+        return [plain, noted("trial", Result(patch=first))]
+    return [plain, trial_call(situation, [first], survey=job.surveys[0])]
+
+
+def _winner(situation: Situation, result: Result) -> Steps:
+    guess = test if (test := reproduction_in(situation)) and not is_users_example(situation) else []
+    winner = Result(patch=without(result.patch, guess))
+    return [ev.Doubted(unfixed=result.unfixed, faults=result.faults), noted("winner", winner)]
+
+
+def _dropped(attempt: Attempt, reason: str) -> ev.AttemptDropped:
+    weight = WEIGHT_OF_A_LINE if attempt.target.site else 1
+    return ev.AttemptDropped(to=attempt.start, reason=f"{reason}, so the model starts afresh", weight=weight)

@@ -1,0 +1,82 @@
+"""The events of the steps that Aries takes in the model's place."""
+
+from collections.abc import Sequence
+
+from ....tools.code.roles import language_of
+from ....tools.shell.sandbox.network import needs_network
+from ... import events as ev
+from ...describe import SURVEY, TRIAL
+from ...messages import Call, Json, new_call_id
+from ...repair.patch import Patch, paths_in
+from ...repair.survey import Lead, Survey
+from .job import Target
+from .situation import Situation
+
+Steps = Sequence[ev.Event]
+
+
+def end_of_job(*then: ev.Event) -> Steps:
+    return [ev.Noted(topic="end"), *then]
+
+
+def answer(text: str) -> ev.ModelReply:
+    return ev.ModelReply(model="", kind="answer", text=text, cost=0)
+
+
+def own_call(situation: Situation, call: Call) -> Steps:
+    """It is gated, counted and shown like one of the model's."""
+    call = call.model_copy(update={"id": new_call_id()})
+    reply = ev.ModelReply(model="", kind="work", calls=(call,), cost=0)
+    if situation.state.run.calls >= situation.toolbox.config.settings.max_calls:
+        return [reply]
+    return [reply, ev.ToolCalled(call_id=call.id, name=call.name, arguments=call.arguments)]
+
+
+def blocked(situation: Situation, reason: str) -> Steps:
+    return own_call(situation, Call(id="", name="blocked", arguments={"reason": reason}))
+
+
+def code_request(situation: Situation, parts: Sequence[str], target: Target) -> Steps:
+    """An attempt begins with a mark to go back to."""
+    facts = target.model_dump(mode="json", exclude_defaults=True)
+    text, subject = "\n".join(filter(None, parts)), f"{target.function} in " * bool(target.function) + target.path
+    message = ev.RuntimeMessage(
+        text=text, purpose="write", summary=f"Asked for {subject}", files=(target.path,), facts=facts
+    )
+    return [message] if situation.job.attempt else [ev.RuntimeMessage(text="", purpose="context"), message]
+
+
+def can_test(situation: Situation, patch: Patch) -> bool:
+    job, paths = situation.job, paths_in(patch)
+    is_inside = not any(path.startswith(("/", "..", "~")) for path in paths)
+    matters = bool(job.survey.failing) or any(map(language_of, paths))
+    return bool(job.survey.check) and not job.is_untestable and is_inside and matters
+
+
+def survey_call(situation: Situation, start: Survey, lead: Lead) -> ev.CheckCalled:
+    return _scratch_call(situation, SURVEY, start, {"lead": lead.model_dump(mode="json", exclude_defaults=True)})
+
+
+def trial_call(
+    situation: Situation,
+    candidates: Sequence[Patch],
+    *,
+    survey: Survey | None = None,
+    trim: bool = False,
+    function: tuple[str, str] | None = None,
+) -> ev.CheckCalled:
+    patches = [[each.model_dump() for each in patch] for patch in candidates]
+    start = (survey or situation.job.survey).model_copy(update={"suspects": (), "sites": (), "failure": ""})
+    return _scratch_call(situation, TRIAL, start, {"candidates": patches, "trim": trim, "function": function})
+
+
+def _scratch_call(situation: Situation, name: str, start: Survey, arguments: Json) -> ev.CheckCalled:
+    """Tests that have been allowed once need no second question, unless they would run the model's code unconfined."""
+    assert start.check
+    line, ledger = start.check.line, situation.state.ledger
+    confined = situation.is_sandboxed and not needs_network(line)
+    is_allowed = ledger.is_users_own(line) or any(each.evidence.target == line for each in ledger.proofs("trial"))
+    runs_new_code = name == TRIAL or bool(start.patch)
+    arguments |= {"command": line, "start": start.model_dump(mode="json", exclude_defaults=True), "confined": confined}
+    by_user = is_allowed and (confined or not runs_new_code)
+    return ev.CheckCalled(call_id=new_call_id(), name=name, arguments=arguments, by_user=by_user)
