@@ -39,6 +39,7 @@ from .providers.model import Model
 from .rewinding import surviving
 from .session import Session, title_of
 from .store.summary import LAST_SESSION
+from .warming import Warming
 from .workspace.journal import RunChanges
 from .workspace.undo import Undo
 
@@ -84,6 +85,7 @@ class Agent:
         self._preamble: list[ev.Event] = []
         self._observers = observers_for(config)
         self._steering: deque[str] = deque()
+        self._warming = Warming()
         self.session = outfit.log = self._blank_session()
         self.toolbox.outputs.place = lambda: self.session.next_place
 
@@ -131,7 +133,15 @@ class Agent:
     async def switch_model(self, name: str) -> Model:
         """Use `name` from the next run on, and let it have this session. Raises, and changes nothing, if it cannot."""
         self._check_idle()
+        await self._warming.stop()
         return await self.lineup.switch(name)
+
+    def warm_up(self) -> None:
+        """While the user types, have a small local model read what the next request will begin with."""
+        model, state = self.lineup.first, self.session.state
+        if model and model.local and not (self._driver.busy or state.in_run):
+            place = self.session.next_place, model.name
+            self._warming.start(place, self._consultant().warm_up)
 
     def set_mode(self, mode: GateMode) -> None:
         """It holds from the next call on."""
@@ -442,6 +452,7 @@ class Agent:
         )
 
     async def _close(self) -> None:
+        await self._warming.stop()
         await self._driver.stop()
         await self.outfit.aclose()
         for observer in self._observers:

@@ -18,11 +18,11 @@ from .context.tokens import SMALLEST_WINDOW, window_that_cut
 from .hooks import Hook
 from .lineup import Lineup
 from .log import Log
-from .messages import Call, new_call_id
+from .messages import Call, Message, new_call_id
 from .modes import Mode, Role, choose_mode
 from .modes.base import Turn
 from .modes.record import needs_guiding, note_needs_guiding
-from .providers.base import ModelInfo, Reply, Request
+from .providers.base import ModelInfo, Reply, Request, Unheard
 from .providers.failures import BadRequestError, Failure, ProviderError
 from .providers.model import Model
 from .providers.retry import patiently
@@ -91,6 +91,20 @@ class Consultant:
         if not epoch or epoch.model != self._model.name:
             epoch, _ = await self._draft_epoch(await self._choose_mode(info))
         return breakdown(epoch, self._state.history.messages, self._compactor.budget)
+
+    async def warm_up(self) -> None:
+        """Have a guided local model load, and read all that the next request will begin with. It logs nothing."""
+        info, epoch = await self._model.connect(), self._state.epoch
+        if not info.local:
+            return
+        if not epoch or epoch.model != self._model.name:
+            epoch, _ = await self._draft_epoch(await self._choose_mode(info))
+            told = epoch.history
+        else:
+            told = tuple(self._state.history.messages)
+        if epoch.mode == "guided":
+            request = Request(epoch.system, [*told, Message(role="user", text=".")], max_tokens=1, room_to_think=True)
+            await self._model.ask(request, Unheard(), retries=False)
 
     async def guide_instead(self, trouble: str) -> bool:
         """Go on in guided mode, if it is a local model that is failing at native calls and no other may take over."""

@@ -102,6 +102,7 @@ class AriesApp(App[AriesError | None]):
     def on_text_area_changed(self) -> None:
         if self.loaded.is_set():
             self.controller.completer.look()
+            self.controller.note_typing(self.composer.text)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """Keys do not reach the panes behind a dialog."""

@@ -42,6 +42,8 @@ if TYPE_CHECKING:
 Action = Callable[[], Awaitable[None]]
 
 _IN_REPLAY = "replay: a message resumes it, Esc leaves"
+# With this much typed, a message is likely to follow.
+_WARMING_CHARACTERS = 8
 
 
 class Controller:
@@ -122,6 +124,10 @@ class Controller:
         await self.sleep.close()
         if self._agent:
             await self._agent.aclose()
+
+    def note_typing(self, text: str) -> None:
+        if self._agent and len(text) >= _WARMING_CHARACTERS and not (self.busy or self.viewing or text[0] in "/!"):
+            self._agent.warm_up()
 
     async def send(self, text: str) -> None:
         try:
