@@ -27,7 +27,9 @@ def apply_winner(situation: Situation, patch: Patch) -> Steps:
         try:
             return own_call(situation, call_for(patch, paths[len(job.edits)], situation.toolbox.boundary))
         except (ToolError, OSError) as error:
-            return end_of_job(ev.RuntimeMessage(text=f"The edit was not made. {error}", purpose="context"))
+            # No call is made, so only as an unusable reply does it count towards a limit.
+            text = f"The edit was not made. {error}"
+            return end_of_job(ev.RuntimeMessage(text=text, purpose="retry", summary=text, facts={"unmade": True}))
     # A model that chose this edit itself goes on choosing.
     if situation.progress.briefed or situation.reading.command:
         return end_of_job()

@@ -86,6 +86,7 @@ def _is_stuck(situation: Situation) -> bool:
     return (
         (len(results) >= CALLS_BEFORE_GIVING_UP and not situation.reading.personal)
         or bool(situation.state.run.sent_back)
+        or situation.progress.has_unmade_edit
         or not all(each.ok for each in results)
     )
 

@@ -27,6 +27,8 @@ class Progress:
     # It has just asked for a file that it already has.
     reminded: bool = False
     denied: bool = False
+    # A winner could not be turned into an edit.
+    has_unmade_edit: bool = False
     # Tests that have been seen to fail are what the request is about.
     mends_tests: bool = False
     searches_for_tools: list[str] = field(default_factory=list)
@@ -77,6 +79,7 @@ class Progress:
             message if message.purpose == "answer" or "topic" in message.facts or "path" in message.facts else None
         )
         self.briefed |= bool(message.facts.get("actions"))
+        self.has_unmade_edit |= bool(message.facts.get("unmade"))
         if message.purpose != "write":  # That one may be forgotten.
             self.in_view.update(message.files)
         if message.purpose == "unproven":
