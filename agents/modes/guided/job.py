@@ -100,7 +100,8 @@ class Job:
                 self.edits.append(event)
             case ev.AttemptDropped():
                 self.attempt = None
-            case ev.EpochStarted() if self.attempt and not self.attempt.draft:  # Its code may be out of sight.
+            # Its code may be out of sight. Past its first file it is dropped as failed, or it could recur without end.
+            case ev.EpochStarted() if self.attempt and not self.attempt.draft and len(self.attempt.written) == 1:
                 self.attempt = None
 
     def _ask(self, target: Target) -> None:
