@@ -79,6 +79,7 @@ class Job:
     winner: Patch | None = None
     edits: list[ev.ToolFinished] = field(default_factory=list)
     _mark: int = 0
+    _trial: ev.CheckCalled | None = None
 
     @property
     def survey(self) -> Survey:
@@ -93,9 +94,9 @@ class Job:
             case ev.Noted():
                 self._note(event)
             case ev.CheckCalled() if event.name == TRIAL:
-                self.tried.update(fingerprint(_PATCH.validate_python(each)) for each in event.arguments["candidates"])
-            case ev.CheckFinished() if event.name in (SURVEY, TRIAL) and not event.evidence:
-                self.is_untestable = True
+                self._trial = event
+            case ev.CheckFinished() if event.name in (SURVEY, TRIAL):
+                self._end_check(event)
             case ev.ToolFinished() if self.winner is not None:
                 self.edits.append(event)
             case ev.AttemptDropped():
@@ -103,6 +104,15 @@ class Job:
             # Its code may be out of sight. Past its first file it is dropped as failed, or it could recur without end.
             case ev.EpochStarted() if self.attempt and not self.attempt.draft and len(self.attempt.written) == 1:
                 self.attempt = None
+
+    def _end_check(self, result: ev.CheckFinished) -> None:
+        """A candidate that did not run may still be offered, unless it was skipped, or shown and refused."""
+        self.is_untestable |= not result.evidence
+        if not self._trial or self._trial.call_id != result.call_id:
+            return
+        given = self._trial.arguments
+        if result.evidence or result.outcome == "skipped" or (result.outcome == "denied" and not given["confined"]):
+            self.tried.update(fingerprint(_PATCH.validate_python(each)) for each in given["candidates"])
 
     def _ask(self, target: Target) -> None:
         if not self.attempt:
