@@ -28,6 +28,8 @@ class History:
         self._marks: dict[int, int] = {}
         # Where a question stands that is to be forgotten, with its reply.
         self._question: int | None = None
+        # What a guided model has been asked, as a question or for code, and has not replied to.
+        self._asked: Message | None = None
 
     def apply(self, event: ev.Event) -> None:
         match event:
@@ -39,6 +41,8 @@ class History:
                 self._add_own(event)
             case ev.AttemptDropped():
                 self.messages = self.messages[: self._marks.get(event.to)]
+            case ev.FallbackTaken():  # The next model would answer that, and not the user.
+                self.messages, self._question = [each for each in self.messages if each is not self._asked], None
             case ev.PlanModeSet():
                 self.messages.append(Message(role="user", text=PLANNING if event.on else _ACTING))
                 self.planning = event.on
@@ -94,6 +98,7 @@ class History:
                 role="user", text=event.text, name=", ".join(event.files), origin=_origin(event), images=event.images
             )
             self._question = len(self.messages) if event.purpose == "question" else None
+            self._asked = message if event.purpose in ("question", "write") else None
             self.messages.insert(self._unsent_words() if event.leads else len(self.messages), message)
         self._marks[event.seq] = len(self.messages)
 
@@ -114,7 +119,7 @@ class History:
             self.notes, self.planning = epoch.notes, epoch.planning
 
     def _add_reply(self, reply: ev.ModelReply) -> None:
-        self.draft, is_aside = "", self._question is not None
+        self.draft, self._asked, is_aside = "", None, self._question is not None
         self._close_turn()
         calls = reply.calls if self._native_calls else ()
         if not is_aside and (reply.text.strip() or calls):
