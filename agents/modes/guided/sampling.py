@@ -161,7 +161,10 @@ def _give_up_reproduction(situation: Situation) -> Steps:
 def _winner(situation: Situation, result: Result) -> Steps:
     guess = test if (test := reproduction_in(situation)) and not is_users_example(situation) else []
     winner = Result(patch=without(result.patch, guess))
-    return [ev.Doubted(unfixed=result.unfixed, faults=result.faults), noted("winner", winner)]
+    # Those of an earlier job are in the project now, so no comparison finds them again.
+    earlier = situation.state.ledger.doubt.faults if situation.progress.changed else ()
+    faults = tuple(dict.fromkeys([*earlier, *result.faults]))
+    return [ev.Doubted(unfixed=result.unfixed, faults=faults), noted("winner", winner)]
 
 
 def _dropped(attempt: Attempt, reason: str) -> ev.AttemptDropped:
