@@ -6,6 +6,7 @@ from threading import Event
 
 from ....tools.code.merge import defined_names, top_level_names
 from ... import events as ev
+from ...context.privacy import PRIVATE_HEADING
 from ...locating.index import FunctionIndex
 from ...locating.model import Suspect
 from ...state import State
@@ -85,8 +86,9 @@ class Situation:
         )
 
     def reminders(self, *, of_request: bool) -> list[str]:
-        """A small model heeds what it read last. Memories go first, where the mark of a private one is kept."""
+        """A small model heeds what it read last. A private memory is repeated only while the conversation holds it."""
         told = (each for each in self.state.run.events if isinstance(each, ev.RuntimeMessage))
         memories = [each.text for each in told if each.purpose == "memory"][-1:]
-        texts = [*memories, *[self.request] * of_request]
+        held = {each.text for each in self.state.history.messages}
+        texts = [*(each for each in memories if each in held or PRIVATE_HEADING not in each), *[self.request] * of_request]
         return [text for text in texts if 0 < len(text) <= MAX_REPEATED_CHARACTERS]
