@@ -39,10 +39,8 @@ class History:
                 self._add_words(event)
             case ev.RuntimeMessage():
                 self._add_own(event)
-            case ev.AttemptDropped():
-                self.messages = self.messages[: self._marks.get(event.to)]
-            case ev.FallbackTaken():  # The next model would answer that, and not the user.
-                self.messages, self._question = [each for each in self.messages if each is not self._asked], None
+            case ev.AttemptDropped() | ev.FallbackTaken():
+                self._forget(event)
             case ev.PlanModeSet():
                 self.messages.append(Message(role="user", text=PLANNING if event.on else _ACTING))
                 self.planning = event.on
@@ -68,6 +66,12 @@ class History:
 
     def can_go_back_to(self, seq: int) -> bool:
         return seq in self._marks
+
+    def _forget(self, event: ev.AttemptDropped | ev.FallbackTaken) -> None:
+        if isinstance(event, ev.AttemptDropped):
+            self.messages = self.messages[: self._marks.get(event.to)]
+        else:  # The next model would reply to what was asked, and not to the user.
+            self.messages, self._question = [each for each in self.messages if each is not self._asked], None
 
     def _note(self, notes: Sequence[str]) -> None:
         self.notes = tuple(dict.fromkeys([*self.notes, *notes]))
