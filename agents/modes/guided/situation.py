@@ -90,5 +90,8 @@ class Situation:
         told = (each for each in self.state.run.events if isinstance(each, ev.RuntimeMessage))
         memories = [each.text for each in told if each.purpose == "memory"][-1:]
         held = {each.text for each in self.state.history.messages}
-        texts = [*(each for each in memories if each in held or PRIVATE_HEADING not in each), *[self.request] * of_request]
+        texts = [
+            *(each for each in memories if each in held or PRIVATE_HEADING not in each),
+            *[self.request] * of_request,
+        ]
         return [text for text in texts if 0 < len(text) <= MAX_REPEATED_CHARACTERS]

@@ -177,6 +177,16 @@ async def test_a_second_fault_that_the_request_names_gets_a_job_of_its_own(run, 
     assert project.read("calc.py") == FIXED + "\n\ndef twice(a):\n    return 2 * a\n"
 
 
+async def test_a_second_job_does_not_clear_the_faults_of_the_first(run, model, project):
+    project.write("calc.py", "def add(a, b):\n    add.last = a + b\n\n\ndef twice(a):\n    return a\n")
+    model.reading = reading("bug")
+    by_function(model, add=adding("a + b"), twice=code("def twice(a):\n    return 2 * a\n"))
+    usual = model.next_reply
+    model.next_reply = lambda request: form(change="twice") if "also ask" in last_words(request) else usual(request)
+    events = await run("Fix add() and twice()", [say("")], yolo=True)
+    assert "2 * a" in project.read("calc.py") and events.status != "verified" and events.end.proof.faults
+
+
 async def test_tests_that_the_user_rules_out_are_not_run(run, model, project):
     model.reading, model.aside = reading("bug", "forbidden"), review()
     events = await run("Fix add, but run no tests", [MENDED], yolo=True)
