@@ -69,7 +69,7 @@ class Trial:
                 result = await self._held_to_the_suite(patch, unfixed)
             if not result.broken:
                 break
-        if not (result.passes and function):
+        if result.broken or not function:
             return result
         old, new = await self._tree(self._survey.patch), await self._tree(result.patch)
         comparison = await compare(self._runner, self._check, old, new, *function, self._selection)

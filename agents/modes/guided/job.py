@@ -70,6 +70,8 @@ class Job:
     # Since the last survey.
     attempts: list[Attempt] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
+    # Those of the parts that have been kept.
+    faults: list[str] = field(default_factory=list)
     # The one in hand.
     attempt: Attempt | None = None
     tried: set[str] = field(default_factory=set)
@@ -127,6 +129,8 @@ class Job:
         match note.topic:
             case "survey":
                 self.surveys.append(Survey.model_validate(note.facts))
+                kept = (each for each in self.results if each.patch == self.survey.patch)
+                self.faults += [fault for each in kept for fault in each.faults]
                 self.attempts, self.results = [], []
             case "draft" if self.attempt:
                 self.attempt.draft = Draft.model_validate(note.facts)

@@ -73,9 +73,8 @@ class GuidedMode:
     async def interpret(self, reply: Reply, state: State) -> Turn:
         asked, text = Progress.of(state.run).asked, split_thinking(reply.text, ())[1]
         if asked and asked.purpose == "question":
-            return Turn(
-                "choice", text.strip(), then=[reading_of(read_object(text))] * (asked.facts["topic"] == "reading")
-            )
+            read = [reading_of(read_object(text), state.run.events)] if asked.facts["topic"] == "reading" else []
+            return Turn("choice", text.strip(), then=read)
         if not text.strip():
             return Turn.retry("Your reply was empty.")
         if asked and asked.purpose == "write":

@@ -1,5 +1,7 @@
 """The first call of a run, which turns a request in any language into its kind and some words to search by."""
 
+from collections.abc import Sequence
+
 from ... import events as ev
 from ...messages import Json
 from .forms import chosen, one_of, question
@@ -48,7 +50,7 @@ def reading_question() -> ev.RuntimeMessage:
     )
 
 
-def reading_of(answer: Json) -> ev.RequestRead:
+def reading_of(answer: Json, events: Sequence[ev.Event]) -> ev.RequestRead:
     """A model that gives no usable reading is left to choose its own steps."""
     kind = next((_KINDS[each] for each in chosen(answer, "wants", list(_KINDS))), "other")
     facts = {
@@ -58,4 +60,7 @@ def reading_of(answer: Json) -> ev.RequestRead:
         "command": answer.get("then") == "command",
         "keywords": str(answer.get("gist") or "")[:MAX_GIST_CHARACTERS],
     }
+    # A later message in the run is read on its own, and need not say it again.
+    if any(isinstance(each, ev.RequestRead) and each.tests == "forbidden" for each in events):
+        facts["tests"] = "forbidden"
     return ev.RequestRead.model_validate(facts)

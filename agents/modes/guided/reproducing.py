@@ -49,7 +49,9 @@ def is_users_example(situation: Situation) -> bool:
     call, expected = _example(situation)
     path = situation.job.surveys[0].suspects[0].path
     values = [*literals_of(path, call), *(literals_of(path, expected) or [expected])]
-    return all(re.search(rf"(?<![\w.]){re.escape(each)}(?!\w|\.\d)", situation.request, re.ASCII) for each in values)
+    # In "it gives -16", 16 is not a value of the user's.
+    signed = (f"-{each}" if f"-{each}" in f"{call} {expected}" else each for each in values)
+    return all(re.search(rf"(?<![\w.-]){re.escape(each)}(?!\w|\.\d)", situation.request, re.ASCII) for each in signed)
 
 
 def is_reproduced(survey: Survey) -> bool:

@@ -94,7 +94,7 @@ def _untried(situation: Situation, candidates: tuple[Patch, ...], *, splits: boo
 
 def _judge(situation: Situation, attempt: Attempt, result: Result) -> Steps:
     job, is_repair = situation.job, bool(attempt.target.function)
-    if result.faults and not attempt.is_mending:
+    if result.passes and result.faults and not attempt.is_mending:
         return repairing.ask_to_mend(situation)
     if result.broken and not (is_repair or attempt.is_mending) and isinstance(plan := plan_change(situation), Plan):
         path = next(iter(result.files), attempt.written[0])
@@ -163,7 +163,7 @@ def _winner(situation: Situation, result: Result) -> Steps:
     winner = Result(patch=without(result.patch, guess))
     # Those of an earlier job are in the project now, so no comparison finds them again.
     earlier = situation.state.ledger.doubt.faults if situation.progress.changed else ()
-    faults = tuple(dict.fromkeys([*earlier, *result.faults]))
+    faults = tuple(dict.fromkeys([*earlier, *situation.job.faults, *result.faults]))
     return [ev.Doubted(unfixed=result.unfixed, faults=faults), noted("winner", winner)]
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from aries.agents import Agent
+from aries.agents.modes.guided.reading import reading_of
 from support.guided import FIXED, MENDED, TWO_TESTS, adding, choose, code, edit, form, last_words, reading
 from support.harness import BUGGY, CHECK, TEST, collect
 from support.scripted_model import review, say
@@ -262,3 +263,22 @@ async def test_a_fix_that_no_longer_stores_a_value_is_doubted(run, model, projec
     script = [adding("a + b"), code("def add(a, b):\n    add.last = a + b\n    return add.last\n")]
     assert (await run("Fix the failing test", script, yolo=True)).status == "verified"
     assert "`add.last` was set before" in last_words(model.requests[1]) and "add.last =" in project.read("calc.py")
+
+
+async def test_a_doubt_about_an_earlier_part_of_a_fix_stands(run, model, project):
+    two_bugs(project)
+    project.write("calc.py", project.read("calc.py").replace("return a - b", "add.last = a + b"))
+    by_function(model, add=MENDED, twice=code("def twice(a):\n    return a * 2\n"))
+    events = await run("Fix test_add first, and then test_twice", [say("")], yolo=True)
+    assert events.status == "answered" and "add.last" in events.end.proof.faults[0]
+
+
+async def test_a_value_with_another_sign_is_not_the_users(run, model, project):
+    described(model, project)
+    events = await run("add(2, 3) gives -1", [form(call="add(2, 3)", expected="1"), adding("abs(a - b)")], yolo=True)
+    assert (events.status, events.end.changed) == ("answered", ("calc.py",))
+
+
+def test_a_later_message_does_not_lift_a_ban_on_tests():
+    first = reading_of({"wants": "bug fix", "tests": "do not run"}, [])
+    assert reading_of({"wants": "change", "tests": "nothing"}, [first]).tests == "forbidden"
