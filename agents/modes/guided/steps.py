@@ -1,5 +1,6 @@
 """The events of the steps that Aries takes in the model's place."""
 
+import json
 from collections.abc import Sequence
 
 from ....tools.code.roles import language_of
@@ -26,7 +27,9 @@ def answer(text: str) -> ev.ModelReply:
 def own_call(situation: Situation, call: Call) -> Steps:
     """It is gated, counted and shown like one of the model's."""
     call = call.model_copy(update={"id": new_call_id()})
-    reply = ev.ModelReply(model="", kind="work", calls=(call,), cost=0)
+    # So that the conversation says what its result is the result of.
+    choice = {"action": call.name} | {name: value for name, value in call.arguments.items() if name == "path"}
+    reply = ev.ModelReply(model="", kind="choice", text=json.dumps(choice), calls=(call,), cost=0)
     if situation.state.run.calls >= situation.toolbox.config.settings.max_calls:
         return [reply]
     return [reply, ev.ToolCalled(call_id=call.id, name=call.name, arguments=call.arguments)]
