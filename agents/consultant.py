@@ -98,7 +98,9 @@ class Consultant:
         if not info.local:
             return
         if not epoch or epoch.model != self._model.name:
-            epoch, _ = await self._draft_epoch(await self._choose_mode(info))
+            if await self._choose_mode(info) != "guided":
+                return
+            epoch, _ = await self._draft_epoch("guided")
             told = epoch.history
         else:
             told = tuple(self._state.history.messages)

@@ -4,12 +4,15 @@ import asyncio
 import math
 import random
 import time
+from asyncio import to_thread
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from typing import TypeVar
+from importlib import import_module
+from typing import TYPE_CHECKING, TypeVar
 
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception
+if TYPE_CHECKING:
+    from tenacity import RetryCallState
 
 T = TypeVar("T")
 
@@ -41,14 +44,22 @@ async def with_retries(
     announce: Callable[[str, float], Awaitable[None]] | None = None,
 ) -> T:
     """A failure for which `retry_for` gives None is raised as it is. `announce` hears each other one, and the wait."""
+    try:
+        return await attempt()
+    except Exception as failure:
+        if retry_for(failure) is None:
+            raise
+        first = [failure]
+    # Most runs meet no failure, and are spared the import.
+    tenacity = await to_thread(import_module, "tenacity")
 
-    def last(state: RetryCallState) -> tuple[BaseException, Retry]:
+    def last(state: "RetryCallState") -> tuple[BaseException, Retry]:
         failure = state.outcome.exception() if state.outcome else None
         retry = retry_for(failure) if failure else None
         assert failure and retry
         return failure, retry
 
-    def wait(state: RetryCallState) -> float:
+    def wait(state: "RetryCallState") -> float:
         failure, retry = last(state)
         if retry.stated_wait > retry.longest_wait:
             raise GaveUpError(failure, f"It asks for a wait of {retry.stated_wait:.0f} s.")
@@ -56,15 +67,19 @@ async def with_retries(
             raise GaveUpError(failure, f"Gave up after {tried} tries." if tried > 1 else "")
         return max(retry.stated_wait, FIRST_WAIT_SECONDS * 2.0 ** (tried - 1) * random.uniform(1, 1.25))
 
-    async def before_sleep(state: RetryCallState) -> None:
+    async def before_sleep(state: "RetryCallState") -> None:
         if announce:
             await announce(str(last(state)[0]), state.upcoming_sleep)
 
     async def awaited() -> T:
+        if first:
+            raise first.pop()
         return await attempt()
 
-    retry = retry_if_exception(lambda failure: retry_for(failure) is not None)
-    return await AsyncRetrying(retry=retry, wait=wait, before_sleep=before_sleep, sleep=asyncio.sleep)(awaited)
+    retry = tenacity.retry_if_exception(lambda failure: retry_for(failure) is not None)
+    retrying = tenacity.AsyncRetrying(retry=retry, wait=wait, before_sleep=before_sleep, sleep=asyncio.sleep)
+    result: T = await retrying(awaited)
+    return result
 
 
 def retry_after(headers: Mapping[str, str]) -> float:

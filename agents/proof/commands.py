@@ -10,14 +10,15 @@ from threading import Event
 from ...tools.code.roles import holds_tests, language_of
 from ...tools.code.walk import walk
 from ...tools.shell.script import read_script
+from ..patterns import deferred
 from .invocation import Invocation, invocations, plain_command, recognise
 from .model import Check
 from .steps import Step, read_steps
 
 MAX_FILES_SEEN = 20_000
 
-_BUILDS = re.compile(r"(?:(?:go|cargo) build|(?:npm|pnpm|yarn)(?: run)? build|make(?: (?:build|all))?$)(?: |$)")
-_LOOKS = re.compile(r"(?:test|diff|cmp|grep|cd|head|tail)(?: |$)")
+_BUILDS = deferred(r"(?:(?:go|cargo) build|(?:npm|pnpm|yarn)(?: run)? build|make(?: (?:build|all))?$)(?: |$)")
+_LOOKS = deferred(r"(?:test|diff|cmp|grep|cd|head|tail)(?: |$)")
 
 
 def checks_in(command: str, project: Path) -> list[Check]:

@@ -9,22 +9,23 @@ from pathlib import Path
 from typing import Literal
 
 from ...tools.code.roles import holds_tests
+from ..patterns import deferred
 from .model import Check
 from .steps import Step, Token, moved, read_steps
 
 Words = tuple[Token, ...]
 
-LINT_TASK = re.compile(
+LINT_TASK = deferred(
     r"lint|(?:test[:_-])?type[:_-]?check|(?:check|test)[:_-]?types|lint[:_-](?:types|check)|tsc|mypy|pyright"
     r"|ruff|flake8|eslint|vet|clippy"
 )
 MANAGERS = ("npm", "pnpm", "yarn", "bun")
 
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_ASSIGNMENT = deferred(r"[A-Za-z_]\w*=")
 # These read words that are joined by NUL, so that a blank inside a word parts nothing.
 _WORD = r"[^\0]+\0"
 _WRAPPER = rf"(?:time|nice|nohup|command|env)\0|timeout\0(?:-[ks]\0{_WORD}|-{_WORD})*\d[\d.]*[smh]?\0"
-_LAUNCHER = re.compile(
+_LAUNCHER = deferred(
     rf"(?P<wrapper>{_WRAPPER})|(?:uv|poetry|pipenv|pdm|hatch|rye|pixi|conda|mamba|micromamba)\0run\0"
     rf"(?:(?:--(?:with|extra|group|python|package|name|prefix|env-file)|-[npe])\0{_WORD}|-{_WORD})*"
     rf"|coverage\0run\0(?:--{_WORD})*-m\0|python\0(?:-[WX]\0{_WORD}|-[BuIsEb]+\0|-[WX]{_WORD})*-m\0"
@@ -33,18 +34,16 @@ _LAUNCHER = re.compile(
 )
 _FOLDER_OPTIONS = {"npm": "--prefix", "pnpm": "-C --dir", "yarn": "--cwd", "make": "-C --directory", "go": "-C"}
 _WORKSPACE_OPTIONS = ("--filter", "-F", "--workspace", "-w", "workspace")
-_TEST_TASK = re.compile(r"t|check|unit|(?:tests?|unit-?tests?)(?:[:_-](?!.*(?:watch|update|debug)).+)?")
-_TEST_SCRIPT = re.compile(r"(?:^|[/_.-])(?:run)?(?:tests?|checks?|verify)(?:[_.-][^/]*)?\.(?:py|[cm]?[jt]s|sh)$")
+_TEST_TASK = deferred(r"t|check|unit|(?:tests?|unit-?tests?)(?:[:_-](?!.*(?:watch|update|debug)).+)?")
+_TEST_SCRIPT = deferred(r"(?:^|[/_.-])(?:run)?(?:tests?|checks?|verify)(?:[_.-][^/]*)?\.(?:py|[cm]?[jt]s|sh)$")
 _INTERPRETERS = ("python", "node", "sh", "bash", "tsx", "ts-node")
-_RUNS_NOTHING = re.compile(
-    r"--(?:co|collect-?only|version|help|list|listTests|fixtures|markers|no-run|dry-run)|-h|-list"
-)
+_RUNS_NOTHING = deferred(r"--(?:co|collect-?only|version|help|list|listTests|fixtures|markers|no-run|dry-run)|-h|-list")
 # With one of these it changes files, or never ends.
-_DOES_MORE = re.compile(
+_DOES_MORE = deferred(
     r"--(?:fix|write|apply|add-noqa|watch|watchAll|update(?:-snapshots?|Snapshot)?|snapshot-update)(?:-only|=true)?"
 )
 # Variables that can choose among the tests, or change what counts as passing.
-_NARROWING = re.compile(
+_NARROWING = deferred(
     r"(?:PYTEST_\w+|MAKEFLAGS|npm_config_\w+|PYTHONOPTIMIZE|TESTS?|\w*(?:ARGS|SKIP|ONLY|FILTER|GREP|UPDATE|BLESS)\w*)="
     r"|GOFLAGS=.*-(?:run|skip|short|list|exec)|NODE_OPTIONS=.*--test-"
 )

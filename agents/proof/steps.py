@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from ...tools.code.syntax import parse, text_of
 from ...tools.shell.script import read_script
+from ..patterns import deferred
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -20,8 +21,8 @@ _SEQUENCES = frozenset({"program", "subshell", "compound_statement"})
 _SIMPLE = frozenset({"command", "declaration_command", "variable_assignment", "variable_assignments"})
 # After one of these, the exit status may not be that of what seems to come last.
 _DIVERSIONS = frozenset({"exit", "exec", "trap", "alias", "return", "eval"})
-_ACTIVATION = re.compile(r"(?:conda|mamba|micromamba|pyenv) activate|nvm use")
-_PWD = re.compile(r"\$PWD\b|\$\{PWD\}|\$\(pwd\)")
+_ACTIVATION = deferred(r"(?:conda|mamba|micromamba|pyenv) activate|nvm use")
+_PWD = deferred(r"\$PWD\b|\$\{PWD\}|\$\(pwd\)")
 
 
 @dataclass(frozen=True)

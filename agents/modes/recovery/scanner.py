@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ....tools.mending import respelt
 from ...messages import Call
+from ...patterns import deferred
 from . import blocks
 from .dialects import CALL_FENCES, CLOSERS, DIALECTS, OPENERS, Dialect, one_of
 from .examples import REACH
@@ -25,17 +26,17 @@ _KINDS = {kind: dialect.opening for kind, dialect in _DIALECTS.items()} | {
     # Not where a sentence or a string only mentions it.
     "thought": r"""(?<![`"' ])</think>(?![`"'])|</think>$""",
 }
-_PATTERNS = {kind: re.compile(pattern, re.MULTILINE) for kind, pattern in _KINDS.items()}
+_PATTERNS = {kind: deferred(pattern, re.MULTILINE) for kind, pattern in _KINDS.items()}
 _ANY = "|".join(f"(?P<{kind}>{re.sub(r'[(][?]P<[a-z]+>', '(?:', pattern)})" for kind, pattern in _KINDS.items())
-_TOKEN = re.compile(rf"(?:^(?!\n)|(?=[<\[]))(?:{_ANY})", re.MULTILINE)
-_OPENERS = re.compile(rf"(?:{one_of(*OPENERS)}\s*)+\Z")
-_CLOSERS = re.compile(rf"(?:\s*+{one_of(*CLOSERS)})*+")
-_FENCE_END = re.compile(r"\s*+(?:`{3,}+|~{3,}+)(?!\w)")
-_IN_SENTENCE = re.compile(r"""(?:[^\s.!?:>}\]] +|[`"'(])\Z""")
-_CLOSING_TAG = re.compile(one_of(*(closer for closer in CLOSERS if closer.startswith("<"))))
-_PROSE = re.compile(r"[\s.,:;`)]*+[^\W\d]++[ ,]++\w")
-_WORD = re.compile(r"[\w.-]+")
-_NAMED = re.compile(
+_TOKEN = deferred(rf"(?:^(?!\n)|(?=[<\[]))(?:{_ANY})", re.MULTILINE)
+_OPENERS = deferred(rf"(?:{one_of(*OPENERS)}\s*)+\Z")
+_CLOSERS = deferred(rf"(?:\s*+{one_of(*CLOSERS)})*+")
+_FENCE_END = deferred(r"\s*+(?:`{3,}+|~{3,}+)(?!\w)")
+_IN_SENTENCE = deferred(r"""(?:[^\s.!?:>}\]] +|[`"'(])\Z""")
+_CLOSING_TAG = deferred(one_of(*(closer for closer in CLOSERS if closer.startswith("<"))))
+_PROSE = deferred(r"[\s.,:;`)]*+[^\W\d]++[ ,]++\w")
+_WORD = deferred(r"[\w.-]+")
+_NAMED = deferred(
     rf"""["']{one_of(*NAME_KEYS)}["']\s*:\s*["']([\w.-]+)["']\s*(?:,\s*["']{one_of(*ARGUMENT_KEYS)}|,?\s*"?\w*\Z)"""
     r"|\A\[([\w.]+)\("
 )

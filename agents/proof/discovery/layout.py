@@ -3,7 +3,6 @@
 import json
 import os
 import posixpath
-import re
 import shutil
 import tomllib
 from collections import deque
@@ -18,6 +17,7 @@ from ....tools import ToolError
 from ....tools.code.roles import holds_tests, is_test, language_of
 from ....tools.code.textfile import TextFile
 from ....tools.code.walk import NOT_THE_PROJECTS
+from ...patterns import deferred
 from ..model import Check
 
 # How many names one search lists: at the start of a session, and for a change.
@@ -25,7 +25,7 @@ MAX_NAMES_AT_START = 4_000
 MAX_NAMES = 200_000
 
 _NOT_SOURCE = NOT_THE_PROJECTS | {"build", "dist", "target", "vendor", "third_party", "site-packages", "htmlcov"}
-_SAMPLES = re.compile(r"(^|/)(_*(test)?fixtures?_*|testdata|node_modules)(/|$)")
+_SAMPLES = deferred(r"(^|/)(_*(test)?fixtures?_*|testdata|node_modules)(/|$)")
 
 
 @dataclass(frozen=True)

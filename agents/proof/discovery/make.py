@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from ...patterns import deferred
 from ..invocation import LINT_TASK
 from ..model import Check
 from .layout import Layout, Suite
@@ -14,11 +15,11 @@ NAMES = ("GNUmakefile", "makefile", "Makefile")
 MAX_EXPANSIONS = 5
 MAX_LINE_CHARS = 10_000
 
-_VARIABLE = re.compile(r"(?:export +|override +)?([\w.-]+)\s*([:?+!]*)=\s*(.*)")
-_RULE = re.compile(r"([^\s:=#][^:=#]*)::?([^;#]*)(?:;(.*))?(?:#.*)?")
-_REFERENCE = re.compile(r"\$\$|\$[({]([\w.-]+)[)}]")
-_FUNCTION = re.compile(r"\$\$|\$\([^()]*\)|\$[@<^*?]")
-_PYTHON_PROGRAM = re.compile(r"python[\d.]*|py\.?test|coverage")
+_VARIABLE = deferred(r"(?:export +|override +)?([\w.-]+)\s*([:?+!]*)=\s*(.*)")
+_RULE = deferred(r"([^\s:=#][^:=#]*)::?([^;#]*)(?:;(.*))?(?:#.*)?")
+_REFERENCE = deferred(r"\$\$|\$[({]([\w.-]+)[)}]")
+_FUNCTION = deferred(r"\$\$|\$\([^()]*\)|\$[@<^*?]")
+_PYTHON_PROGRAM = deferred(r"python[\d.]*|py\.?test|coverage")
 
 
 @dataclass

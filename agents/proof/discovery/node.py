@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
 
+from ...patterns import deferred
 from ..invocation import LINT_TASK, MANAGERS, split_launcher
 from ..model import Check
 from ..steps import read_steps
@@ -23,8 +24,8 @@ _LOCKS = {
     "npm": ("package-lock.json",),
 }
 _TEST_SCRIPTS = ("test", "test:ci", "test:run", "test:once", "test:unit", "test-unit", "unit", "test:node", "tests")
-_WATCH = re.compile(r" --watch(?:All)?(?:=true)?(?= |$)|(?<=\bvitest) (?:watch|dev|-w)\b|(?<=\bmocha) -w\b")
-_DELEGATES = re.compile(
+_WATCH = deferred(r" --watch(?:All)?(?:=true)?(?= |$)|(?<=\bvitest) (?:watch|dev|-w)\b|(?<=\bmocha) -w\b")
+_DELEGATES = deferred(
     r"(?:turbo|lerna|nx|wsrun|rush|moon) |yarn workspaces? "
     r"|(?:npm|pnpm|bun|yarn) (?:.* )?(?:-r|--recursive|-ws?|--workspaces?|--filter|-F|--prefix|-C|--cwd)(?:[ =]|$)"
 )

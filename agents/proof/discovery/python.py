@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from ....tools.code.roles import is_test
+from ...patterns import deferred
 from ..invocation import program_name
 from ..model import Check
 from ..steps import relative
@@ -23,12 +24,10 @@ _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 # These mark a package only where the project as a whole has no manifest.
 _HINTS = ("requirements.txt", "pytest.ini", "tox.ini", "Pipfile", "manage.py")
 _MANAGERS = {"poetry": "poetry.lock", "uv": "uv.lock", "pdm": "pdm.lock", "pipenv": "Pipfile", "hatch": "hatch.toml"}
-_MANAGER_TABLES = re.compile(r"^\[tool\.(poetry|uv|pdm(?=\.dev|\.scripts)|hatch(?=\.envs))\b", re.MULTILINE)
-_PYTEST_TABLE = re.compile(r"^\[(?:tool[.:])?pytest.*(?:\n(?!\[).*)*", re.MULTILINE)
-_PYTEST_STYLE = re.compile(
-    r"^(?:(?:async )?def test|import pytest|from pytest|class Test\w*(?:\((?:object)?\))?:)", re.M
-)
-_REQUIREMENT = re.compile(r"""(?:^|["'\s])([A-Za-z][\w.-]*)""")
+_MANAGER_TABLES = deferred(r"^\[tool\.(poetry|uv|pdm(?=\.dev|\.scripts)|hatch(?=\.envs))\b", re.MULTILINE)
+_PYTEST_TABLE = deferred(r"^\[(?:tool[.:])?pytest.*(?:\n(?!\[).*)*", re.MULTILINE)
+_PYTEST_STYLE = deferred(r"^(?:(?:async )?def test|import pytest|from pytest|class Test\w*(?:\((?:object)?\))?:)", re.M)
+_REQUIREMENT = deferred(r"""(?:^|["'\s])([A-Za-z][\w.-]*)""")
 
 
 @dataclass(frozen=True)

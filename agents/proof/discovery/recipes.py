@@ -1,24 +1,24 @@
 """What a Makefile's target or a package's script would run, and whether that can work here."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from ...patterns import deferred
 from ..invocation import Invocation, plain_command, recognise
 from ..steps import Step, read_steps
 
 MAX_LINES = 100
 
-_BUILT_IN = re.compile(
+_BUILT_IN = deferred(
     r"[.:\[]|cd|echo|printf|export|set|unset|source|test|true|false|exit|exec|eval|trap|pushd|popd|read|wait|type|local"
 )
-_INSTALLS = re.compile(
+_INSTALLS = deferred(
     r"(?:(?:uv )?pip3?|npm|pnpm|yarn|bun|poetry|pdm|pipenv|uv|go|cargo|bundle|conda|apt(?:-get)?|brew|playwright)"
     r" (?:install|i|ci|sync|add|get|mod download)(?: |$)|(?:tox|nox|pre-commit|venv|virtualenv|curl|wget)(?: |$)|yarn$"
     r"|go run \S+@"
 )
-_REWRITES = re.compile(
+_REWRITES = deferred(
     r"(?!.* --(?:check|diff))(?:black|isort|ruff format|go fmt|cargo fmt)(?: |$)|(?:gofmt|goimports|prettier).* -w\b"
     r"|.* --(?:fix|write|apply)(?:-only)?(?: |$)"
 )
