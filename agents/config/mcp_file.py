@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
-from ...tools.mcp.settings import McpSettings, server_name
+from ...tools.mcp.settings import McpSettings, prefix_of, server_name
 from ...tools.text import one_line
 from .home import MCP_FILE
 
@@ -55,7 +55,7 @@ class McpFile:
     def _add(self, name: str, entry: Any) -> None:
         if not isinstance(entry, dict):
             raise ValueError("it must be an object")
-        if not name or name in self.servers:
+        if not name or prefix_of(name) in map(prefix_of, self.servers):
             raise ValueError("it needs a name of its own, in ASCII letters and digits")
         if entry.get("disabled") is not True and entry.get("enabled") is not False:
             self.servers[name] = _table({key: value for key, value in entry.items() if value not in (None, "")})

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ...tools.code import syntax
+from ...tools.code.roles import RUST_TEST
 from ...tools.code.syntax import text_of
 from ...tools.text import one_line
 
@@ -39,7 +40,6 @@ _BINDINGS = {
 _ALIAS = re.compile(r"require\([^()]*\)[\w.]*|[A-Za-z_$][\w$]*(\.[\w$]+)+")
 _MAY_HOLD_FUNCTION = re.compile(r"=>|\)[^(){};]{0,200}\{")
 _EXPORT = re.compile(r"^(module\.)?exports\b\.?|^this\.|\.prototype\b|(?<=\w)<.*")
-_RUST_TEST = re.compile(r"#\[(cfg\((all\()?test\b|(\w+::)?test\b)")
 
 
 @dataclass(frozen=True)
@@ -165,7 +165,7 @@ def _attributes(node: "Node") -> Iterator["Node"]:
 
 
 def _is_rust_test(node: "Node") -> bool:
-    return any(_RUST_TEST.match(text_of(each)) for each in _attributes(node))
+    return any(RUST_TEST.match(text_of(each)) for each in _attributes(node))
 
 
 def _comments(node: "Node") -> Iterator["Node"]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from ...tools.code.roles import holds_tests, is_prose, is_test
+from ...tools.code.roles import RUST_TEST, holds_tests, is_prose, is_test
 from ...tools.code.syntax import parse, text_of
 from .change import Change, FileChange, text_in
 from .model import Check, File, Tree
@@ -140,6 +140,6 @@ def _rust_test_items(text: str) -> Iterator[tuple[int, int]]:
         if node.type == "attribute_item":
             attributes.append(node)
         elif not node.type.endswith("comment"):
-            if any(re.match(r"#\[(cfg\((all\()?test\b|(\w+::)?test\b)", text_of(each)) for each in attributes):
+            if any(RUST_TEST.match(text_of(each)) for each in attributes):
                 yield attributes[0].start_byte, node.end_byte
             attributes = []

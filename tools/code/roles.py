@@ -47,6 +47,8 @@ _ARTEFACT = re.compile(
     r"|(^|/)coverage\.(xml|json|lcov|out|html|txt)$|^(target|coverage)/(?!.*\.(py|go|c|h|ts)$)"
     r"|(^|/)(htmlcov|\.hypothesis|\.nyc_output|\.idea|\.vscode|[^/]+\.egg-info)/"
 )
+# Rust marks its tests inside the source, by this attribute.
+RUST_TEST = re.compile(r"#\[(cfg\((all\()?test\b|(\w+::)?test\b)")
 _LANGUAGES = {
     "python": ".py .pyx pyproject.toml setup.cfg pytest.ini tox.ini",
     "node": ".js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte package.json tsconfig.json",

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from aries.agents.config import load_config
+from aries.agents.config.mcp_file import McpFile
 from aries.app.commands.trust import trust_here
 from aries.tools import ToolError
 from aries.tools.mcp.settings import McpSettings
@@ -94,3 +95,9 @@ def test_a_key_that_is_written_out_is_masked_wherever_it_stands(settings):
     mask = Mask(McpSettings(**settings), {"WORD": "postgres", "URL": "https://sso.example/realms/a"})
     readable = "postgres at localhost, https://sso.example/realms/a and a.example/mcp"
     assert "abc123" not in mask.text("It is abc123def456.") and mask.text(readable) == readable
+
+
+def test_two_servers_cannot_share_the_prefix_of_their_tools(project):
+    project.write(".mcp.json", json.dumps({"mcpServers": {name: {"command": "a"} for name in ("a.b", "a-b")}}))
+    file = McpFile.read(project.root)
+    assert list(file.servers) == ["a.b"] and "a name of its own" in file.faults[0]
