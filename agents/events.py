@@ -56,6 +56,8 @@ class EpochStarted(Event):
     local: bool
     mode: ToolMode
     system: str
+    # Instructions that are left out of `system`, for the mode to give when they are needed.
+    deferred: str = ""
     tools: tuple[ToolSpec, ...]
     history: tuple[Message, ...]
     # The user's first choice, when this model is its fallback.

@@ -17,6 +17,8 @@ from .instructions import Instructions, load_instructions
 INSTRUCTIONS_HEADING = "The project's instructions"
 # Of the window. Compaction cannot shorten the instructions, so they must leave room for the work.
 INSTRUCTIONS_SHARE = 0.25
+# On a CPU, reading a page of them takes longer than a whole repair.
+MAX_GUIDED_CHARACTERS = 600
 
 
 async def begin_epoch(
@@ -34,13 +36,16 @@ async def begin_epoch(
         instructions = await asyncio.to_thread(lambda: _fitted(load_instructions(config.project), model.window))
     today = datetime.now(ZoneInfo(config.settings.timezone) if config.settings.timezone else None)
     parts = [rules, f"{paths}This session began on {today:%Y-%m-%d}."]
-    if instructions.text:
-        parts.append(f"{INSTRUCTIONS_HEADING} ({instructions.file}):\n{instructions.text}")
+    told = f"{INSTRUCTIONS_HEADING} ({instructions.file}):\n{instructions.text}" if instructions.text else ""
+    is_deferred = mode == "guided" and model.local and len(instructions.text) > MAX_GUIDED_CHARACTERS
+    if told and not is_deferred:
+        parts.append(told)
     epoch = ev.EpochStarted(
         model=model.name,
         local=model.local,
         mode=mode,
         system="\n\n".join(parts),
+        deferred=told if is_deferred else "",
         tools=tuple(tools),
         history=port(history if model.sees else map(without_images, history), native_calls=bool(tools)),
     )

@@ -51,6 +51,10 @@ class GuidedMode:
             return ()
         if not progress.reading:
             return [reading_question()]
+        steps = await self._next_steps(state, progress)
+        return steps if _is_repairing(progress, steps) else [*_deferred_instructions(state, progress), *steps]
+
+    async def _next_steps(self, state: State, progress: Progress) -> Steps:
         if not (job := progress.job):
             return await self._decide(state, forced_answer if progress.briefed else opening)
         if steps := await self._decide(state, _step_of_job):
@@ -89,6 +93,22 @@ class GuidedMode:
         return await in_thread(
             lambda stop: step(Situation(self._toolbox, state, Progress.of(state.run), stop, is_sandboxed))
         )
+
+
+def _is_repairing(progress: Progress, steps: Steps) -> bool:
+    """Aries picks the lines of a repair and the tests judge it, which leaves a project's instructions little to say."""
+    asks = (each for each in steps if isinstance(each, ev.RuntimeMessage) and each.purpose == "write")
+    is_bug = progress.job and progress.reading and progress.reading.kind == "bug"
+    return bool(is_bug) and all(_target_of(each).function for each in asks)
+
+
+def _deferred_instructions(state: State, progress: Progress) -> Steps:
+    assert state.epoch
+    text = state.epoch.deferred
+    if not text or progress.instructed or any(text in each.text for each in state.history.messages):
+        return ()
+    summary = "Gave the model the project's instructions"
+    return [ev.RuntimeMessage(text=text, purpose="context", summary=summary, leads=True, facts={"instructions": True})]
 
 
 def _step_of_job(situation: Situation) -> Steps:

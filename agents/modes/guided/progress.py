@@ -21,6 +21,8 @@ class Progress:
     answers: dict[str, Json] = field(default_factory=dict)
     # It has been told which actions there are.
     briefed: bool = False
+    # It has been given the project's instructions, where they are not in the system prompt.
+    instructed: bool = False
     # The files that it has before it, as they are now.
     in_view: set[str] = field(default_factory=set)
     changed: set[str] = field(default_factory=set)
@@ -65,7 +67,7 @@ class Progress:
             case ev.UserMessage():
                 self.reading, self.asked, self.job, self.answers, self.briefed = None, None, None, {}, False
             case ev.EpochStarted():
-                self.in_view = set()
+                self.in_view, self.instructed = set(), False
                 self.asked = self.asked if self.asked and self.asked.purpose == "answer" else None
             case ev.ToolCalled():
                 self._calls[event.call_id] = event
@@ -79,6 +81,7 @@ class Progress:
             message if message.purpose == "answer" or "topic" in message.facts or "path" in message.facts else None
         )
         self.briefed |= bool(message.facts.get("actions"))
+        self.instructed |= bool(message.facts.get("instructions"))
         self.has_unmade_edit |= bool(message.facts.get("unmade"))
         if message.purpose != "write":  # That one may be forgotten.
             self.in_view.update(message.files)
