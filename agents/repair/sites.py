@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ...tools.code.syntax import parse, text_of
 from ...tools.contract import Record
 from ...tools.registry import stems
-from ..locating.model import Evidence, Suspect
+from ..locating.model import Evidence, Frame, Suspect
 from ..proof.syntax import descendants
 from .excerpt import bare_lines
 from .patch import digest_of
@@ -40,9 +40,13 @@ class Site(Record):
     end: int
     row: int
     is_condition: bool = False
+    # The failure is raised here.
+    is_crash: bool = False
 
 
-def sites_in(source: str, suspect: Suspect, evidence: Evidence, failure: str) -> tuple[Site, ...]:
+def sites_in(
+    source: str, suspect: Suspect, evidence: Evidence, failure: str, crash: Frame | None = None
+) -> tuple[Site, ...]:
     """Likeliest first. Where it is known what the failing tests ran, only those."""
     if not (root := parse(suspect.path, source)):
         return ()
@@ -54,7 +58,7 @@ def sites_in(source: str, suspect: Suspect, evidence: Evidence, failure: str) ->
     scored, digest = [], digest_of(source)
     for node, owner in _nodes(root, inside):
         rows = _rows(node)
-        if len(text := text_of(node)) > MAX_CHARACTERS or (ran and ran.keys().isdisjoint(rows)):
+        if len(text := text_of(node)) > MAX_CHARACTERS or (evidence.coverage and ran.keys().isdisjoint(rows)):
             continue
         own = stems(text)
         score = _best(ran, rows) + CRASH * bool(crashes.intersection(rows)) + WORDS * len(own & words) / (len(own) or 1)
@@ -64,13 +68,10 @@ def sites_in(source: str, suspect: Suspect, evidence: Evidence, failure: str) ->
             branches = [_rows(each)[:2] for each in later if not each.child_by_field_name("condition")]
             score += max([0, *(_best(ran, each) - _best(ran, rows) for each in branches)]) + CONDITION
             score += GUARDS_CRASH * any(crashes.intersection(each) for each in branches)
-        scored.append(
-            (
-                score,
-                Site(digest=digest, start=node.start_byte, end=node.end_byte, row=rows[0], is_condition=bool(owner)),
-            )
-        )
-    return tuple(site for _, site in sorted(scored, key=lambda pair: -pair[0])[:MAX_SITES])
+        is_crash = crash is not None and crash.path == suspect.path and crash.row in rows
+        span = {"start": node.start_byte, "end": node.end_byte, "row": rows[0]}
+        scored.append((score, Site(digest=digest, is_condition=bool(owner), is_crash=is_crash, **span)))
+    return tuple(site for _, site in sorted(scored, key=lambda pair: (not pair[1].is_crash, -pair[0]))[:MAX_SITES])
 
 
 def line_of(path: str, source: str, site: Site) -> str:

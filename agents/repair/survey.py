@@ -12,17 +12,19 @@ from ...tools.threads import in_thread
 from ..gate.boundary import Boundary
 from ..locating.evidence import gather_evidence
 from ..locating.index import FunctionIndex
-from ..locating.model import Evidence, Suspect
+from ..locating.model import Evidence, Frame, Suspect
 from ..proof.change import text_in
 from ..proof.model import Check, Report, Selection, TestResult
 from ..proof.outcomes import failures_in
 from ..proof.runner import CheckRunner
-from .failures import describe_failure
+from .failures import describe_failure, raised_at
 from .patch import Patch, tree_of
-from .sites import Site, sites_in
+from .sites import Site, line_of, sites_in
 
 MAX_FAILING = 200
 MAX_MESSAGE_CHARACTERS = 300
+# Added to the score of the function that raises the failure. It puts that ahead of one which the test only names.
+CRASH = 2
 
 
 class Lead(Record):
@@ -87,15 +89,30 @@ async def with_findings(runner: CheckRunner, boundary: Boundary, survey: Survey,
         indexing.cancel()
     text = "\n".join([lead.request, *(test.message for test in failing[:1])])
     suspects = await asyncio.to_thread(index.rank, text, lead.keywords.split(), evidence)
-    kept = tuple(replace(test, message=test.message[:MAX_MESSAGE_CHARACTERS]) for test in failing)
+    crash = await asyncio.to_thread(raised_at, evidence.frames, boundary.project)
+    # A name that the source itself lacks is a fault in a function, and not something to add.
+    kept = tuple(
+        replace(test, message=test.message[:MAX_MESSAGE_CHARACTERS], missing_name=test.missing_name and not crash)
+        for test in failing
+    )
+    suspects = sorted((_weighed(each, crash) for each in suspects), key=lambda each: -each.score)
 
-    def sites_of(suspect: Suspect) -> tuple[Site, ...]:
+    def examine(suspect: Suspect) -> tuple[tuple[Site, ...], list[str]]:
+        """Its sites, and the words for the one that raises the failure."""
         source = texts.get(suspect.path) or TextFile.read(boundary.resolve(suspect.path)).text
-        return sites_in(source, suspect, evidence, failure) if failing else ()
+        own = sites_in(source, suspect, evidence, failure, crash) if failing else ()
+        return own, [f"In {suspect.name}: {line_of(suspect.path, source, site)}" for site in own if site.is_crash]
 
-    sites = await asyncio.to_thread(lambda: tuple(map(sites_of, suspects)))
+    examined = await asyncio.to_thread(lambda: list(map(examine, suspects)))
+    sites, raised = tuple(own for own, _ in examined), [line for _, lines in examined for line in lines]
     marked = (replace(each, rows=tuple(site.row for site in own)) for each, own in zip(suspects, sites, strict=True))
-    return survey.model_copy(update={"failing": kept, "failure": failure, "suspects": tuple(marked), "sites": sites})
+    found = {"failing": kept, "failure": "\n".join([failure, *raised[:1]]), "suspects": tuple(marked), "sites": sites}
+    return survey.model_copy(update=found)
+
+
+def _weighed(suspect: Suspect, crash: Frame | None) -> Suspect:
+    raises = crash is not None and crash.path == suspect.path and suspect.start <= crash.row < suspect.end
+    return replace(suspect, score=suspect.score + CRASH * raises)
 
 
 def _at_issue(failures: Sequence[TestResult], lead: Lead) -> list[TestResult]:

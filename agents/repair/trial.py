@@ -11,7 +11,7 @@ from ..proof.model import Report, Selection, TestResult, Tree
 from ..proof.outcomes import FAILING, failures_in, is_single, status_in
 from ..proof.runner import CheckRunner
 from ..proof.runs import MAX_NAMED_TESTS
-from .effects import lost_effects
+from .effects import dropped_call, lost_effects
 from .failures import describe_failure, source_files
 from .nearby import compare
 from .patch import Patch, patched, size_of, tree_of
@@ -37,6 +37,8 @@ class Result(Record):
     files: tuple[str, ...] = ()
     # New crashes and hangs, on inputs near the tests' own, and values that are no longer stored.
     faults: tuple[str, ...] = ()
+    # The call that it takes away, if that is all it does. Such a change often passes only for want of a test.
+    dropped: str = ""
 
     @property
     def passes(self) -> bool:
@@ -45,7 +47,7 @@ class Result(Record):
     @property
     def rank(self) -> tuple[int, ...]:
         """The least is the best."""
-        return len(self.broken), self.unfixed, bool(self.faults), size_of(self.patch)
+        return len(self.broken), self.unfixed, bool(self.faults), bool(self.dropped), size_of(self.patch)
 
 
 class Trial:
@@ -73,12 +75,13 @@ class Trial:
             return result
         old, new = await self._tree(self._survey.patch), await self._tree(result.patch)
         comparison = await compare(self._runner, self._check, old, new, *function, self._selection)
-        lost = await asyncio.to_thread(self._lost_effects, function[0], result.patch)
-        return result.model_copy(update={"faults": (*comparison.faults, *lost)})
+        lost, dropped = await asyncio.to_thread(self._losses, function[0], result.patch)
+        return result.model_copy(update={"faults": (*comparison.faults, *lost), "dropped": dropped})
 
-    def _lost_effects(self, path: str, patch: Patch) -> tuple[str, ...]:
+    def _losses(self, path: str, patch: Patch) -> tuple[tuple[str, ...], str]:
         source = TextFile.read(self._boundary.resolve(path)).text
-        return lost_effects(path, *(patched(each, path, source) or "" for each in (self._survey.patch, patch)))
+        old, new = (patched(each, path, source) or "" for each in (self._survey.patch, patch))
+        return lost_effects(path, old, new), dropped_call(path, old, new)
 
     async def _unfixed(self, patch: Patch) -> int:
         self._runner.timeout = self._patience

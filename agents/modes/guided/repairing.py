@@ -21,7 +21,9 @@ SCORE_SCALE = 2
 CLEAR_LEAD = 1
 # The attempts of one round are shared out among the suspects. Each takes its share at one go, since going to another
 # function costs as much reading as three attempts cost writing.
-ROUND, LEAST_DUE, LEAST_SHARE = 28, 0.3, 3
+ROUND, LEAST_DUE, LEAST_SHARE, MOST_SHARE = 28, 0.3, 3, 7
+# Of this many, each that a failing test ran has a share whatever it scores: the first is right only half the time.
+ALWAYS_TRIED = 3
 # Up to this many rows, a whole function takes hardly longer to write than three corrections of one line.
 SHORT_FUNCTION = 12
 RETRY_TEMPERATURE = 0.8
@@ -29,6 +31,8 @@ RETRY_TEMPERATURE = 0.8
 TOKENS_FOR_A_ROW, SPARE_TOKENS = 16, 110
 # A file as short as this is shown whole: what a function needs is often beside it, and all suspects share the prefix.
 SHORT_FILE = 1000
+# Of a long function, this many lines are asked about before the model is left to find its own.
+FIRST_SITES = 3
 
 # Asked for one correction, a model gives the old line back. Asked for three, it has to change something.
 CORRECTIONS = object_of(
@@ -69,8 +73,11 @@ def pick(situation: Situation) -> Steps:
 
 
 def ask_for_repair(situation: Situation) -> Steps:
-    survey = situation.job.survey
-    suspect, ask, is_repeated = _next_ask(situation)
+    survey, attempts = situation.job.survey, situation.job.attempts
+    # A fix that only takes code away is asked for once more, with that code to be kept.
+    last = attempts[-1].result if attempts else None
+    dropped = last.dropped if last and last.passes else ""
+    suspect, ask, is_repeated = _ask_number(situation, len(attempts) - bool(dropped))
     source = _source_of(situation, suspect)
     rows = rows_to_show(source, suspect)
     target = Target(
@@ -87,6 +94,7 @@ def ask_for_repair(situation: Situation) -> Steps:
         ask = _CORRECT.format(line=line_of(suspect.path, source, ask))
     else:
         ask = ask.format(name=suspect.name.rpartition(".")[2])
+    ask = f"Keep `{dropped}`. {ask}" if dropped else ask
     # The question comes last, so that all before it is cached for the next attempt.
     parts = [survey.failure, shown(suspect, source), *situation.reminders(of_request=not survey.failure), ask]
     return code_request(situation, parts, target)
@@ -111,13 +119,16 @@ def shown(suspect: Suspect, source: str) -> str:
     return f"{suspect.name} in {suspect.path}{f' ({purpose})' * bool(purpose)}:\n{fence(suspect.path, code)}"
 
 
-def _next_ask(situation: Situation) -> tuple[Suspect, Site | str, bool]:
+def _ask_number(situation: Situation, done: int) -> tuple[Suspect, Site | str, bool]:
     """And whether it has been asked before."""
-    suspects, done = suspects_of(situation), len(situation.job.attempts)
+    suspects = suspects_of(situation)
     odds = [math.exp((each.score - suspects[0].score) / SCORE_SCALE) for each in suspects]
     plans = [_asks(situation, each) for each in suspects]
-    due = (math.ceil(ROUND * each / sum(odds) - LEAST_DUE) for each in odds)
-    shares = [min(each and max(each, LEAST_SHARE), 2 * len(plan)) for each, plan in zip(due, plans, strict=True)]
+    shares = []
+    for rank, plan in enumerate(plans):
+        due = math.ceil(ROUND * odds[rank] / sum(odds) - LEAST_DUE)
+        was_run = rank < ALWAYS_TRIED and any(isinstance(each, Site) for each in plan)
+        shares.append(min(max(due, LEAST_SHARE), MOST_SHARE, len(plan)) if due or was_run else 0)
     turns = [n for n, share in enumerate(shares) for _ in range(share)]
     rounds, place = divmod(done, len(turns))
     plan = plans[which := turns[place]]
@@ -136,7 +147,7 @@ def _asks(situation: Situation, suspect: Suspect) -> Sequence[Site | str]:
     sites = [site for site in next(own, ()) if site.row in rows and site.digest == digest_of(source)]
     if len(rows) <= SHORT_FUNCTION:
         return [_WHOLE, *sites[:2], _EXPLAINED, *sites[2:], _WHICH_LINE]
-    return [*sites[:3], _WHICH_LINE, *sites[3:], _WHOLE] if sites else [_WHOLE, _WHICH_LINE]
+    return [*sites[:FIRST_SITES], _WHICH_LINE, _WHOLE, *sites[FIRST_SITES:]] if sites else [_WHOLE, _WHICH_LINE]
 
 
 def _room_for(rows: Sequence[int]) -> int:

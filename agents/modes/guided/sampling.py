@@ -102,10 +102,7 @@ def _judge(situation: Situation, attempt: Attempt, result: Result) -> Steps:
     if (best := _good_enough(situation)) is result:
         return _winner(situation, result)
     if best or result.passes:
-        reason = (
-            "That may bring a new fault" if result.faults else f"That changes {counted(size_of(result.patch), 'line')}"
-        )
-        return [_dropped(attempt, reason)]
+        return [_dropped(attempt, _why_it_waits(result))]
     if not result.broken and result.unfixed < len(job.survey.failing):
         mended = f"That mends {len(job.survey.failing) - result.unfixed} of {counted(len(job.survey.failing), 'test')}"
         return [
@@ -113,6 +110,12 @@ def _judge(situation: Situation, attempt: Attempt, result: Result) -> Steps:
             survey_of(situation, result.patch),
         ]
     return [_dropped(attempt, "That breaks other tests" if result.broken else "That did not help")]
+
+
+def _why_it_waits(result: Result) -> str:
+    if result.faults:
+        return "That may bring a new fault"
+    return "That only takes code away" if result.dropped else f"That changes {counted(size_of(result.patch), 'line')}"
 
 
 def _good_enough(situation: Situation) -> Result | None:
@@ -128,7 +131,7 @@ def _good_enough(situation: Situation) -> Result | None:
             and _is_repair(situation)
             and size_of(best.patch) - size_of(survey.patch) > SMALL_CHANGE
         )
-        return best if is_last or since >= (PATIENCE if best.faults else is_large) else None
+        return best if is_last or since >= (PATIENCE if best.faults else is_large or bool(best.dropped)) else None
     is_wanted = not survey.failing and situation.reading.kind != "bug"
     if best and is_wanted and (is_last or len(job.attempts) >= MAX_BREAKING_ATTEMPTS):
         return best

@@ -282,3 +282,39 @@ async def test_a_value_with_another_sign_is_not_the_users(run, model, project):
 def test_a_later_message_does_not_lift_a_ban_on_tests():
     first = reading_of({"wants": "bug fix", "tests": "do not run"}, [])
     assert reading_of({"wants": "change", "tests": "nothing"}, [first]).tests == "forbidden"
+
+
+async def test_a_name_that_the_source_misspells_is_mended_where_it_is_raised(run, model, project):
+    project.write(
+        "calc.py", "def add(a, b):\n    return combine([a, b])\n\n\ndef combine(items):\n    return summ(items)\n"
+    )
+    by_function(model, combine=code("return sum(items)\n"))
+    events = await run("Fix the failing test", [say("")], yolo=True)
+    asked = [last_words(each) for each in model.requests if "format" not in each.body]
+    assert events.status == "verified" and "In combine: return summ(items)" in asked[0]
+    assert "Fix the bug in `combine`" in asked[0]
+
+
+async def test_the_model_reads_only_the_lines_of_a_test_that_lead_to_its_failure(run, model, project):
+    other = "unused = add(7, 0)\n# About another case.\nassert unused == 7\n"
+    body = f"{other}wanted = 5\n# The rule.\nassert add(2, 3) == wanted"
+    project.write("test_calc.py", TEST.replace("self.assertEqual(add(2, 3), 5)", body.replace("\n", "\n        ")))
+    await run("Fix the failing test", [MENDED], yolo=True)
+    assert "fails:\nwanted = 5\n# The rule.\nassert add(2, 3) == wanted\n" in last_words(model.requests[0])
+
+
+@pytest.mark.parametrize(("second", "fixed"), [("abs(a) + b", "abs(a) + b"), ("a * b", "a + b")])
+async def test_a_fix_that_only_takes_a_call_away_waits_for_one_that_keeps_it(run, model, project, second, fixed):
+    project.write("calc.py", BUGGY.replace("a - b", "a + b + abs(a)"))
+    events = await run("Fix the failing test", [adding("a + b"), adding(second)], yolo=True)
+    assert "Keep `abs`." in last_words(model.requests[1]) and len(model.requests) == 2
+    assert (events.status, project.read("calc.py")) == ("verified", BUGGY.replace("a - b", fixed))
+
+
+async def test_long_instructions_are_given_once_and_not_for_a_repair(run, model, project):
+    project.write("AGENTS.md", "Spell it colour. " * 100)
+    assert (await run("Fix the failing test", [MENDED], yolo=True)).status == "verified"
+    assert not any("colour" in each.text for each in model.readings + model.requests)
+    model.reading = reading("question")
+    await run("What does it all do?", [choose("grep", pattern="add"), choose("answer"), say("It adds.")], yolo=True)
+    assert {each.text.count("(AGENTS.md)") for each in model.requests[-3:]} == {1}
