@@ -114,8 +114,10 @@ class Signals:
 
     def _coverage(self, evidence: Evidence) -> Signal:
         found: dict[int, float] = {}
+        # A runner calls it to report a failure, so it is run by failing tests alone.
+        ignored = "" if "repr" in evidence.test_words else "__repr__"
         for path, rows in evidence.coverage.items():
-            for n in self._by_path.get(path, ()):
+            for n in (n for n in self._by_path.get(path, ()) if self._units[n].name != ignored):
                 if best := max(rows.get(row, 0) for row in range(self._units[n].start, self._units[n].end)):
                     found[n] = best
         # A constant is set before any test starts, so it takes the score of the best function that uses it.

@@ -64,8 +64,7 @@ def sites_in(
         score = _best(ran, rows) + CRASH * bool(crashes.intersection(rows)) + WORDS * len(own & words) / (len(own) or 1)
         if owner:
             # What sets the failing tests apart is the branch that they take.
-            later = (each for each in owner.named_children if each.start_byte > node.end_byte)
-            branches = [_rows(each)[:2] for each in later if not each.child_by_field_name("condition")]
+            branches = [_rows(each)[:2] for each in _branches(node, owner)]
             score += max([0, *(_best(ran, each) - _best(ran, rows) for each in branches)]) + CONDITION
             score += GUARDS_CRASH * any(crashes.intersection(each) for each in branches)
         is_crash = crash is not None and crash.path == suspect.path and crash.row in rows
@@ -117,6 +116,15 @@ def _nodes(root: "Node", inside: range) -> Iterator[tuple["Node", "Node | None"]
                 )
             elif node.type in _STATEMENTS and node.named_children and node.children[0].type != "string":
                 yield node, None
+
+
+def _branches(condition: "Node", owner: "Node") -> list["Node"]:
+    """Where the condition leads if it holds, and if it does not, unless that is to another condition."""
+    later = [each for each in owner.named_children if each.start_byte > condition.end_byte and each.type != "comment"]
+    statement = owner.parent if owner.type == "elif_clause" and owner.parent else owner
+    otherwise = later[1] if later[1:] else owner.next_named_sibling or statement.next_named_sibling
+    is_condition = otherwise and otherwise.child_by_field_name("condition")
+    return [*later[:1], *([otherwise] if otherwise and not is_condition else [])]
 
 
 def _rows(node: "Node") -> range:

@@ -1,21 +1,23 @@
 """Trying candidates in scratch trees. The best is cut down to what the tests need, and held to the whole suite."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 
 from ...tools.code.textfile import TextFile
 from ...tools.contract import Record
+from ..failure_line import failure_line
 from ..gate.boundary import Boundary
 from ..locating.evidence import frames_in
 from ..proof.model import Report, Selection, TestResult, Tree
-from ..proof.outcomes import FAILING, failures_in, is_single, status_in
+from ..proof.outcomes import FAILING, failures_in, is_single, message_in, status_in
 from ..proof.runner import CheckRunner
 from ..proof.runs import MAX_NAMED_TESTS
 from .effects import dropped_call, lost_effects
 from .failures import describe_failure, source_files
 from .nearby import compare
 from .patch import Patch, patched, size_of, tree_of
-from .survey import Survey
+from .survey import MAX_MESSAGE_CHARACTERS, Survey
 
 MAX_TRIMMED_HUNKS = 6
 MAX_FINALISTS = 3
@@ -31,6 +33,8 @@ class Result(Record):
     patch: Patch
     # How many of the job's tests still fail.
     unfixed: int = 0
+    # Those now fail in another way, so it may have mended the rest by chance.
+    disturbs: bool = False
     # The tests that it breaks, the words for one of them, and the files which that one runs through.
     broken: tuple[str, ...] = ()
     failure: str = ""
@@ -116,7 +120,9 @@ class Trial:
         )
         unfixed = max(unfixed, len(still))
         if not (broken := await self._broken_in(report)):
-            return Result(patch=patch, unfixed=unfixed)
+            failing = (test for test in self._survey.failing if test.name in still)
+            disturbs = any(_gist(test.message) != _gist(message_in(report, test)) for test in failing)
+            return Result(patch=patch, unfixed=unfixed, disturbs=disturbs)
         project, frames = self._boundary.project, frames_in(report.output)
         return Result(
             patch=patch,
@@ -143,6 +149,11 @@ class Trial:
 
     async def _tree(self, patch: Patch) -> Tree:
         return await asyncio.to_thread(tree_of, patch, self._boundary)
+
+
+def _gist(message: str) -> str:
+    """Without the addresses of objects, which differ from run to run."""
+    return re.sub(r"0x\w+", "", failure_line(message[:MAX_MESSAGE_CHARACTERS]))
 
 
 def _selection(tests: Sequence[TestResult], *, by_name: bool = True) -> Selection | None:

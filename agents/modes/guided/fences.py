@@ -5,7 +5,6 @@ import sys
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 
 from ....tools import ToolError
 from ....tools.code.bindings import import_line, imported, unbound_in_python
@@ -14,6 +13,7 @@ from ....tools.code.merge import defined_names, is_script, merge_definitions, to
 from ....tools.code.roles import is_prose, is_test
 from ....tools.code.syntax import definitions, parse
 from ...redaction import MASK
+from ...repair.corrections import nearest_first
 from ...repair.docstrings import with_docstrings
 from ...repair.patch import Patch, digest_of, patch_between, without
 from ...repair.placing import Placer
@@ -25,7 +25,7 @@ from .sources import Sources, unique
 # Past this, a small model that rewrites a file loses parts of it.
 MAX_REWRITTEN_LINES, MAX_REWRITTEN_CHARACTERS = 120, 4000
 MAX_PLACED_ROWS = 600
-MAX_CANDIDATES = 4
+MAX_CANDIDATES, MAX_CORRECTIONS = 4, 7
 # As a share of the old lines. Anything shorter is taken for an excerpt.
 SMALLEST_REWRITE = 0.8
 # Where no function was asked for, loose lines may be only an example, so they must be very like the old ones.
@@ -61,8 +61,9 @@ class ReplyReader:
     may_shorten: bool = False
 
     def draft(self, reply: str) -> Draft:
+        most = MAX_CORRECTIONS if self.target.site else MAX_CANDIDATES
         try:
-            return Draft(candidates=tuple(self._candidates(reply))[:MAX_CANDIDATES])
+            return Draft(candidates=tuple(self._candidates(reply))[:most])
         except ToolError as error:
             return Draft(problem=str(error))
 
@@ -98,8 +99,7 @@ class ReplyReader:
         if not isinstance(lines, list):  # Its server holds it to no schema.
             yield from self._of_function(reply, blocks, source)
             return
-        old = line_of(path, source, site)
-        nearest = sorted(map(str, lines[:MAX_CANDIDATES]), key=lambda new: -SequenceMatcher(None, old, new).ratio())
+        nearest = nearest_first(line_of(path, source, site), [str(each) for each in lines[:MAX_CANDIDATES]])
         yield from (with_correction(path, source, site, each) for each in nearest)
 
     def _of_function(self, reply: str, blocks: list[str], source: str) -> Iterator[str]:

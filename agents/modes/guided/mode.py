@@ -23,7 +23,7 @@ from .menus import ASK_FOR_ANSWER, forced_answer, is_protected, may_write, menu_
 from .premises import check_premises
 from .progress import Progress
 from .reading import RULES, reading_of, reading_question
-from .repairing import CORRECTIONS
+from .repairing import corrections_schema
 from .situation import Situation
 from .steps import Steps, end_of_job
 from .stopping import is_past_its_object, rambles, repeats_itself
@@ -131,7 +131,12 @@ def _target_of(message: ev.RuntimeMessage) -> Target:
 
 def _for_code(situation: Situation, request: Request, target: Target) -> Request:
     if target.site:
-        return replace(request, schema=CORRECTIONS, temperature=target.temperature, enough=is_past_its_object)
+        return replace(
+            request,
+            schema=corrections_schema(situation, target),
+            temperature=target.temperature,
+            enough=is_past_its_object,
+        )
     has_several = is_prose(target.path) or takes_two_fences(target.path, situation.sources.saved(target.path) or "")
     # It may first quote the old code, and be stopped there.
     attempts = situation.job.attempts[:-1] if situation.progress.job else []

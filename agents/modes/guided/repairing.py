@@ -6,6 +6,8 @@ from dataclasses import replace
 
 from ....tools.text import one_line
 from ...locating.model import Suspect
+from ...messages import Json
+from ...repair.corrections import pattern_for
 from ...repair.excerpt import purpose_of, rendered, rows_to_show
 from ...repair.patch import digest_of
 from ...repair.sites import MAX_CHARACTERS, Site, line_of
@@ -21,9 +23,9 @@ SCORE_SCALE = 2
 CLEAR_LEAD = 1
 # The attempts of one round are shared out among the suspects. Each takes its share at one go, since going to another
 # function costs as much reading as three attempts cost writing.
-ROUND, LEAST_DUE, LEAST_SHARE, MOST_SHARE = 28, 0.3, 3, 7
-# Of this many, each that a failing test ran has a share whatever it scores: the first is right only half the time.
-ALWAYS_TRIED = 3
+ROUND, LEAST_SHARE = 6, 3
+# What no failing test is known to have run needs this chance to have a share.
+LEAST_CHANCE = 0.08
 # Up to this many rows, a whole function takes hardly longer to write than three corrections of one line.
 SHORT_FUNCTION = 12
 RETRY_TEMPERATURE = 0.8
@@ -35,9 +37,6 @@ SHORT_FILE = 1000
 FIRST_SITES = 3
 
 # Asked for one correction, a model gives the old line back. Asked for three, it has to change something.
-CORRECTIONS = object_of(
-    {"lines": {"type": "array", "items": {"type": "string", "maxLength": MAX_CHARACTERS}, "minItems": 3, "maxItems": 3}}
-)
 _CORRECT = 'This line is wrong:\n{line}\nGive three different small corrections of it. {{"lines":[...]}}'
 _WHICH_LINE = "Which line of `{name}` is wrong? Answer in one sentence, then write the corrected line in a code fence."
 _WHOLE = "Fix the bug in `{name}`. Reply with only the fixed code of `{name}`, without comments, in a code fence."
@@ -100,6 +99,14 @@ def ask_for_repair(situation: Situation) -> Steps:
     return code_request(situation, parts, target)
 
 
+def corrections_schema(situation: Situation, target: Target) -> Json:
+    assert target.site
+    source = situation.sources.with_patch(target.patch).read(target.path) or ""
+    pattern = pattern_for(line_of(target.path, source, target.site), MAX_CHARACTERS)
+    line = {"type": "string", "pattern": pattern}
+    return object_of({"lines": {"type": "array", "items": line, "minItems": 3, "maxItems": 3}})
+
+
 def ask_to_mend(situation: Situation) -> Steps:
     """Show the model the crash or hang that its candidate brings."""
     attempt = situation.job.attempt
@@ -125,10 +132,11 @@ def _ask_number(situation: Situation, done: int) -> tuple[Suspect, Site | str, b
     odds = [math.exp((each.score - suspects[0].score) / SCORE_SCALE) for each in suspects]
     plans = [_asks(situation, each) for each in suspects]
     shares = []
-    for rank, plan in enumerate(plans):
-        due = math.ceil(ROUND * odds[rank] / sum(odds) - LEAST_DUE)
-        was_run = rank < ALWAYS_TRIED and any(isinstance(each, Site) for each in plan)
-        shares.append(min(max(due, LEAST_SHARE), MOST_SHARE, len(plan)) if due or was_run else 0)
+    for odd, plan in zip(odds, plans, strict=True):
+        chance, sites = odd / sum(odds), sum(isinstance(each, Site) for each in plan)
+        # The first is right only half the time, so whatever a failing test ran has a share. One line needs few.
+        share = min(max(round(ROUND * chance), LEAST_SHARE), len(plan), 1 + max(sites, 1))
+        shares.append(share if sites or chance >= LEAST_CHANCE else 0)
     turns = [n for n, share in enumerate(shares) for _ in range(share)]
     rounds, place = divmod(done, len(turns))
     plan = plans[which := turns[place]]

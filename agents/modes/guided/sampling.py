@@ -24,6 +24,7 @@ SMALL_CHANGE = 6
 MAX_HUNKS_TRIED_ALONE = 3
 # Attempts that a candidate with a new crash waits for, and that a guessed example or an untested function gets.
 PATIENCE = 2
+PATIENCE_WITH_A_PART = 3
 WEIGHT_OF_A_LINE = 0.25
 # If this many attempts at a wanted change all break tests, it is the tests that the request outdates.
 MAX_BREAKING_ATTEMPTS = 3
@@ -35,6 +36,8 @@ def next_step(situation: Situation) -> Steps:
         return _go_on(situation, job.attempt)
     if best := _good_enough(situation):
         return _winner(situation, best)
+    if part := _waiting_part(situation):
+        return [survey_of(situation, part.patch)]
     if steps := _give_up_reproduction(situation):
         return steps
     if _is_repair(situation):
@@ -105,11 +108,29 @@ def _judge(situation: Situation, attempt: Attempt, result: Result) -> Steps:
         return [_dropped(attempt, _why_it_waits(result))]
     if not result.broken and result.unfixed < len(job.survey.failing):
         mended = f"That mends {len(job.survey.failing) - result.unfixed} of {counted(len(job.survey.failing), 'test')}"
+        if result.disturbs and is_repair:
+            return [_dropped(attempt, f"{mended}, but changes how the others fail")]
         return [
             ev.AttemptDropped(to=attempt.start, reason=f"{mended}, and is kept"),
             survey_of(situation, result.patch),
         ]
     return [_dropped(attempt, "That breaks other tests" if result.broken else "That did not help")]
+
+
+def _waiting_part(situation: Situation) -> Result | None:
+    """A doubtful part of a fix is built on only when later attempts have found nothing better."""
+    job = situation.job
+    results = [(n, each.result) for n, each in enumerate(job.attempts, 1) if each.result and not each.result.broken]
+    parts = [(n, result) for n, result in results if result.unfixed < len(job.survey.failing)]
+    if not parts or any(result.passes for _, result in parts):
+        return None
+    is_due = len(job.attempts) - parts[0][0] >= PATIENCE_WITH_A_PART or _is_last(situation)
+    return min((result for _, result in parts), key=lambda each: each.rank) if is_due else None
+
+
+def _is_last(situation: Situation) -> bool:
+    """The loop gives up at its limit, so what has been gained is made good before that."""
+    return situation.state.run.failed_attempts >= MAX_ATTEMPTS - 2
 
 
 def _why_it_waits(result: Result) -> str:
@@ -122,8 +143,7 @@ def _good_enough(situation: Situation) -> Result | None:
     """The best candidate so far, unless another attempt is likely to do better."""
     job, survey = situation.job, situation.job.survey
     best = min(job.results, key=lambda each: each.rank, default=None)
-    # The loop gives up at its limit, so what has been gained is made good before that.
-    is_last = situation.state.run.failed_attempts >= MAX_ATTEMPTS - 2
+    is_last = _is_last(situation)
     if best and best.passes:
         since = len(job.attempts) - next((n for n, each in enumerate(job.attempts, 1) if _has_passed(each)), 0)
         is_large = (

@@ -47,3 +47,10 @@ def test_the_condition_that_lets_a_crash_happen_is_first():
 def test_a_correction_may_be_the_line_or_its_expression(path, source, row, corrections, old, new):
     (site,) = (each for each in sites(path, source) if each.row == row)
     assert {with_correction(path, source, site, each) for each in corrections} == {source.replace(old, new)}
+
+
+@pytest.mark.parametrize("last", ["    else:\n        return 3\n", "    return 3\n\n"])
+def test_what_follows_a_chain_of_conditions_counts_for_the_last(last):
+    source = f"def f(a):\n    if a == 1:\n        return 1\n    elif a == 2:\n        return 2\n{last}"
+    found = sites("a.py", source, coverage={"a.py": {1: 0.3, 3: 0.4, 6 if "else" in last else 5: 1}})
+    assert line_of("a.py", source, found[0]) == "elif a == 2:"

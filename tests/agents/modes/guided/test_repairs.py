@@ -318,3 +318,11 @@ async def test_long_instructions_are_given_once_and_not_for_a_repair(run, model,
     model.reading = reading("question")
     await run("What does it all do?", [choose("grep", pattern="add"), choose("answer"), say("It adds.")], yolo=True)
     assert {each.text.count("(AGENTS.md)") for each in model.requests[-3:]} == {1}
+
+
+@pytest.mark.parametrize("later", [[MENDED], [say("Hm.")] * 3 + [adding("a + b")]], ids=["better", "built-on"])
+async def test_a_part_that_changes_how_the_other_tests_fail_waits_for_a_better(run, model, project, later):
+    project.write("test_calc.py", TEST + "\n    def test_more(self):\n        self.assertEqual(add(4, 3), 7)\n")
+    events = await run("Fix the failing tests", [adding("5"), *later], yolo=True)
+    assert "return 5" not in last_words(model.requests[1]) and project.read("calc.py") == FIXED
+    assert (events.status, "return 5" in last_words(model.requests[-1])) == ("verified", len(later) > 1)
