@@ -4,6 +4,7 @@ import difflib
 import ipaddress
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -28,6 +29,8 @@ class Endpoint:
     key: str = field(default="", repr=False)
     # For its proxy and certificates.
     environment: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+    # Where the embedded engine keeps what it has read.
+    prefix_folder: Path | None = None
 
     @property
     def address(self) -> str:
@@ -98,8 +101,10 @@ def full_name(model: str, config: Config) -> str:
 
 
 def endpoint_of(provider: str, config: Config) -> Endpoint:
-    endpoint = _BUILT_IN[provider] if provider == "embedded" else _locate(provider, config)
-    endpoint = replace(endpoint, environment=config.environment)
+    if provider == "embedded":
+        folder = config.home.data_folder / "prefixes"
+        return replace(_BUILT_IN[provider], environment=config.environment, prefix_folder=folder)
+    endpoint = replace(_locate(provider, config), environment=config.environment)
     if not endpoint.key_variable:
         return endpoint
     key = config.environment.get(endpoint.key_variable, "").strip()

@@ -28,7 +28,7 @@ class Engine:
         self._ended = asyncio.create_task(self._keep_log())
 
     @classmethod
-    async def start(cls, path: Path, window: int, timeout: float) -> "Engine":
+    async def start(cls, path: Path, window: int, timeout: float, prefixes: Path | None) -> "Engine":
         program = Path(__file__).with_name("serve.py")
         try:
             # Its own session keeps the terminal's Ctrl+C away. Nor does it work in the project, which may be a
@@ -40,7 +40,7 @@ class Engine:
             raise ProviderError(Failure.FINAL, f"Cannot start llama.cpp: {error.strerror}.") from None
         engine = cls(path, process)
         try:
-            await engine._load(window, timeout)
+            await engine._load(window, timeout, prefixes)
         except BaseException:
             await uninterrupted(engine.stop())
             raise
@@ -63,10 +63,10 @@ class Engine:
         remedy = "It starts again with the next request. If memory ran out, use a smaller --ctx or model"
         return ProviderError(Failure.FINAL, f"The embedded model stopped ({self._cause()}). {remedy}.")
 
-    async def _load(self, window: int, timeout: float) -> None:
+    async def _load(self, window: int, timeout: float, prefixes: Path | None) -> None:
         assert self._process.stdin and self._process.stdout
         # Not as arguments, which every user of the machine can read.
-        orders = {"path": str(self._path), "window": window, "key": self.key}
+        orders = {"path": str(self._path), "window": window, "key": self.key, "prefixes": str(prefixes or "")}
         self._process.stdin.write(f"{json.dumps(orders)}\n".encode())
         try:
             self.address = (await asyncio.wait_for(self._process.stdout.readline(), timeout)).decode().strip()

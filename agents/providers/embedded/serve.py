@@ -45,6 +45,7 @@ def main() -> None:
     options.cache_ram_mib = 1024
     # An interrupted request is dropped only between batches.
     options.n_batch = options.n_ubatch = 256
+    options.slot_save_path = orders["prefixes"] and f"{orders['prefixes']}/"
     server = xllamacpp.Server(options)
     os.write(answer, f"{server.listening_address}\n".encode())
     threading.Event().wait()
