@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...tools.code.roles import is_prose, language_of
+from ...tools.code.roles import is_prose, is_test, language_of
 from .. import events as ev
 from ..proof.change import Change
 from ..proof.syntax import same_code
@@ -48,7 +48,7 @@ def open_requirements(finish: Finish) -> dict[str, list[str]]:
         named = (path for path in _PATH.findall(request) if language_of(path) or is_prose(path))
         unchanged = (path for path in named if not any(each.endswith(path) for each in finish.change))
         absent = [path for path in unchanged if not os.path.lexists(finish.project / path)]
-        failing = proof.already_failing or proof.added_failing
+        failing = proof.added_failing or _may_be_the_job(proof, ledger, request)
         return ({"tests": [""]} if failing else {}) | ({"file": absent} if absent else {})
     paths = _PATH.findall(f"{request}\n{finish.answer[:MAX_READ_CHARACTERS]}")
     targets = {
@@ -59,6 +59,17 @@ def open_requirements(finish: Finish) -> dict[str, list[str]]:
     }
     kinds = {kind: some for kind, some in targets.items() if some}
     return kinds | {kind: [] for kind in ("sent", "record") if any(ledger.proofs(kind))}
+
+
+def _may_be_the_job(proof: ev.Proof, ledger: Ledger, request: str) -> bool:
+    """Whether the request may be about the old failures. Asked that, a small model always says so.
+
+    A guided repair has already settled which failures it is about, and has left a doubt if any of those remain.
+    """
+    if not (proof.shown_by and ledger.kind == "bug"):
+        return bool(proof.already_failing)
+    named = [Path(path).stem for path in _PATH.findall(request) if is_test(path)]
+    return any(stem in name for stem in named for name in proof.already_failing)
 
 
 def doubted_sentences(finish: Finish) -> dict[str, str]:
