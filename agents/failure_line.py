@@ -1,4 +1,4 @@
-"""The one line of a test's failure that says what went wrong. It is only shown, and decides nothing."""
+"""The one line of a test's failure that says what went wrong. No status rests on it."""
 
 import re
 

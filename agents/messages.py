@@ -12,7 +12,7 @@ CHARACTERS_PER_TOKEN = 4
 # Providers charge from about 250 to 1,600.
 IMAGE_TOKENS = 800
 # Whose words a message holds, where compaction has to know: `output` is a result or a file in a user message.
-Origin = Literal["", "user", "output", "map", "checkpoint", "standing"]
+Origin = Literal["", "user", "output", "map", "checkpoint", "standing", "instructions"]
 
 
 def tokens_in(text: str) -> int:

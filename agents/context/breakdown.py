@@ -8,7 +8,7 @@ from .epochs import INSTRUCTIONS_HEADING
 
 BAR_WIDTH = 20
 
-_PART_OF_ORIGIN = {"map": "Map", "output": "Tool output", "checkpoint": "Checkpoint"}
+_PART_OF_ORIGIN = {"map": "Map", "output": "Tool output", "checkpoint": "Checkpoint", "instructions": "Instructions"}
 
 
 def breakdown(epoch: ev.EpochStarted, messages: list[Message], budget: Budget) -> list[str]:

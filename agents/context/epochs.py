@@ -40,6 +40,7 @@ async def begin_epoch(
     is_deferred = mode == "guided" and model.local and len(instructions.text) > MAX_GUIDED_CHARACTERS
     if told and not is_deferred:
         parts.append(told)
+    history = [each for each in history if each.origin != "instructions"]
     epoch = ev.EpochStarted(
         model=model.name,
         local=model.local,

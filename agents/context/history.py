@@ -162,6 +162,8 @@ def without_images(message: Message) -> Message:
 def _origin(message: ev.RuntimeMessage) -> Origin:
     if message.purpose == "map":
         return "map"
+    if message.facts.get("instructions"):
+        return "instructions"
     return "output" if message.files or message.purpose in ("context", "check", "attachment", "shell") else ""
 
 

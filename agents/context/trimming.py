@@ -94,12 +94,13 @@ class Trimming:
 
 
 def binding(messages: Sequence[Message], request: str) -> list[Message]:
-    """The messages that make up `request`, each text once, and the images that came with them."""
+    """The messages that make up `request`, each text once, their images, and the project's instructions."""
     said = (each for each in messages if each.role == "user" and each.origin in ("user", ""))
     words = list({each.text: each for each in said if each.text in request}.values())
     places = [n for n, each in enumerate(messages) if any(each is word for word in words)]
+    instructions = (each for each in messages if each.origin == "instructions")
     leading = (each for n in places for each in takewhile(_is_aries_own, reversed(messages[:n])))
-    return [*words, *(each for each in leading if each.images)]
+    return [*words, *(each for each in leading if each.images), *instructions]
 
 
 def _is_aries_own(message: Message) -> bool:

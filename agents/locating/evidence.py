@@ -89,7 +89,9 @@ def _evidence(
     if sum(test.outcome == "failed" for test in report.tests.values()) <= len(failing):
         frames += frames_in(report.output[-MAX_OUTPUT_CHARACTERS:])
     sources = TestSources(project, {path: FileChange(None, file) for path, file in tree.items()})
+    stacks = {(trace.file, trace.path): trace.stack for trace in failed}
     return Evidence(
+        stacks={test.name: tuple(frames_in(stacks.get((test.file, test.path)) or test.message)) for test in failing},
         frames=tuple(dict.fromkeys(frames))[:MAX_FRAMES],
         test_files=tuple(dict.fromkeys([test.file for test in failing if test.file] or report.unloaded)),
         test_names=tuple(dict.fromkeys(title for test in failing for title in test.path or [test.name])),

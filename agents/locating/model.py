@@ -34,6 +34,8 @@ class Evidence:
 
     # Innermost first.
     frames: tuple[Frame, ...] = ()
+    # Those of each failing test's own error, by its name. `frames` also has what the runner printed besides.
+    stacks: Mapping[str, tuple[Frame, ...]] = field(default_factory=dict)
     test_files: tuple[str, ...] = ()
     # The failing tests' titles, with those of their classes or blocks.
     test_names: tuple[str, ...] = ()

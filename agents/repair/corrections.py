@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
 MAX_EDITS_TRIED_ALONE = 3
+MAX_EXTRA = 4
 
 _TOKEN = re.compile(r"""\s*(?:[\w$]+|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[-+*/%=!<>&|]+|\S)""")
 _FIRST_WORD = re.compile(r"[A-Za-z_]\w* ?", re.ASCII)
@@ -21,10 +22,15 @@ def pattern_for(line: str, longest: int) -> str:
     return rf'^{start}([^"\\\n{barred}]|\\["\\]){{1,{longest}}}{end}$'
 
 
-def nearest_first(old: str, corrections: Sequence[str]) -> list[str]:
-    """With each one's edits alone as well, since the right edit often comes beside a wrong one."""
-    lines = dict.fromkeys([*corrections, *(line for each in corrections for line in _single_edits(old, each))])
-    return sorted(lines, key=lambda new: -SequenceMatcher(None, _bare(_tokens(old)), _bare(_tokens(new))).ratio())
+def nearest_first(old: str, corrections: Sequence[str], *, splits: bool) -> list[str]:
+    """With `splits`, a few of their edits alone as well: the right edit often comes beside a wrong one."""
+
+    def distance(new: str) -> float:
+        return 1 - SequenceMatcher(None, _bare(_tokens(old)), _bare(_tokens(new))).ratio()
+
+    singles = dict.fromkeys(line for each in corrections for line in _single_edits(old, each) if splits)
+    extra = sorted((line for line in singles if line not in corrections), key=distance)[:MAX_EXTRA]
+    return sorted(dict.fromkeys([*corrections, *extra]), key=distance)
 
 
 def _single_edits(old_line: str, new_line: str) -> Iterator[str]:

@@ -28,15 +28,17 @@ _ASSIGNED = re.compile(r"\s*(?:(?:const|let|var) +)?([\w$]+) *:?=(?!=)")
 _NAME = re.compile(r"[\w$]+")
 
 
-def describe_failure(project: Path, tree: Tree, failing: Sequence[TestResult], frames: Sequence[Frame]) -> str:
-    """The one that takes least reading."""
+def describe_failure(
+    project: Path, tree: Tree, failing: Sequence[TestResult], frames: Sequence[Frame]
+) -> tuple[TestResult, str]:
+    """The one that takes least reading, and the words for it."""
     sources = TestSources(project, {path: FileChange(None, file) for path, file in tree.items()})
     shown = [(_lines_of(sources, test, frames), test) for test in failing[:MAX_COMPARED_TESTS]]
     lines, test = min(shown, key=lambda pair: (not pair[0], len(pair[0]) + len(failure_line(pair[1].message))))
     if not test.path:
-        return f"`{one_line(test.name)}` fails:\n{trimmed(test.message)}"
+        return test, f"`{one_line(test.name)}` fails:\n{trimmed(test.message)}"
     error, title = failure_line(test.message, MAX_ERROR_CHARACTERS), test.name.rpartition("::")[2]
-    return "\n".join(filter(None, [f"The test {one_line(title, 120)} fails:", lines, error]))
+    return test, "\n".join(filter(None, [f"The test {one_line(title, 120)} fails:", lines, error]))
 
 
 def source_files(frames: Sequence[Frame], project: Path) -> list[str]:

@@ -28,6 +28,7 @@ _STATEMENTS = frozenset(
     | {"assignment_statement", "short_var_declaration", "local_variable_declaration", "inc_statement"}
 )
 _KEYWORD = re.compile(r"(?:\} *)?(?:else +if|elif|if|while)\b *")
+_COMPARISON = re.compile(r" (?:[=!]==?|[<>]=?|and|or|&&|\|\|) ")
 _LEFT_SIDE = re.compile(r"(?:return|yield)\b *|[\w$.,\[\] ]+? *[-+*/|&:]?=(?!=) *")
 
 
@@ -62,6 +63,8 @@ def sites_in(
             continue
         own = stems(text)
         score = _best(ran, rows) + CRASH * bool(crashes.intersection(rows)) + WORDS * len(own & words) / (len(own) or 1)
+        if not owner and node.type == "return_statement" and _COMPARISON.search(text):
+            score += CONDITION
         if owner:
             # What sets the failing tests apart is the branch that they take.
             branches = [_rows(each)[:2] for each in _branches(node, owner)]
@@ -84,6 +87,11 @@ def with_correction(path: str, source: str, site: Site, correction: str) -> str:
     data = source.encode()
     before, old, after = (part.decode() for part in (data[: site.start], data[site.start : site.end], data[site.end :]))
     new = "\n".join(filter(None, bare_lines(path, correction.strip().strip("`"))))
+    # The line may hold more than the site, as the heading of a `for` does.
+    head, tail = before.rpartition("\n")[2].lstrip(), bare_lines(path, source)[before.count("\n") + old.count("\n")]
+    tail = tail.rpartition(old.rpartition("\n")[2])[2]
+    if new.startswith(head) and new.endswith(tail):
+        new = new.removeprefix(head).removesuffix(tail)
     if site.is_condition:
         keyword = _KEYWORD.match(new)
         new = new[keyword.end() if keyword else 0 :].partition("\n")[0].rstrip(" :{")

@@ -78,21 +78,29 @@ async def first_run(runner: CheckRunner, boundary: Boundary, survey: Survey, lea
 async def with_findings(runner: CheckRunner, boundary: Boundary, survey: Survey, lead: Lead, report: Report) -> Survey:
     failing = _at_issue(failures_in(report, survey.check), lead) if survey.check and not report.ran_nothing else []
     tree, evidence, failure = await asyncio.to_thread(tree_of, survey.patch, boundary), Evidence(), ""
+    shown: TestResult | None = None
     texts = {path: plain(text_in(file)) for path, file in tree.items()}
     indexing = asyncio.create_task(in_thread(lambda stop: FunctionIndex.build(boundary, stop, texts)))
     try:
         if failing and survey.check:
             evidence = await gather_evidence(runner, survey.check, tree, report, failing)
-            failure = await asyncio.to_thread(describe_failure, boundary.project, tree, failing, evidence.frames)
+            shown, failure = await asyncio.to_thread(describe_failure, boundary.project, tree, failing, evidence.frames)
         index = await indexing
     finally:
         indexing.cancel()
     text = "\n".join([lead.request, *(test.message for test in failing[:1])])
     suspects = await asyncio.to_thread(index.rank, text, lead.keywords.split(), evidence)
-    crash = await asyncio.to_thread(raised_at, evidence.frames, boundary.project)
+    crashes = await asyncio.to_thread(
+        lambda: {name: raised_at(frames, boundary.project) for name, frames in evidence.stacks.items()}
+    )
+    crash = crashes.get(shown.name) if shown else None
     # A name that the source itself lacks is a fault in a function, and not something to add.
     kept = tuple(
-        replace(test, message=test.message[:MAX_MESSAGE_CHARACTERS], missing_name=test.missing_name and not crash)
+        replace(
+            test,
+            message=test.message[:MAX_MESSAGE_CHARACTERS],
+            missing_name=test.missing_name and not crashes.get(test.name),
+        )
         for test in failing
     )
     suspects = sorted((_weighed(each, crash) for each in suspects), key=lambda each: -each.score)

@@ -124,11 +124,12 @@ class Trial:
             disturbs = any(_gist(test.message) != _gist(message_in(report, test)) for test in failing)
             return Result(patch=patch, unfixed=unfixed, disturbs=disturbs)
         project, frames = self._boundary.project, frames_in(report.output)
+        _, failure = await asyncio.to_thread(describe_failure, project, tree, broken, frames)
         return Result(
             patch=patch,
             unfixed=unfixed,
             broken=tuple(test.name for test in broken[:MAX_BROKEN]),
-            failure=await asyncio.to_thread(describe_failure, project, tree, broken, frames),
+            failure=failure,
             files=tuple(await asyncio.to_thread(source_files, frames, project)),
         )
 

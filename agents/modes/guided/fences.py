@@ -13,7 +13,7 @@ from ....tools.code.merge import defined_names, is_script, merge_definitions, to
 from ....tools.code.roles import is_prose, is_test
 from ....tools.code.syntax import definitions, parse
 from ...redaction import MASK
-from ...repair.corrections import nearest_first
+from ...repair.corrections import MAX_EXTRA, nearest_first
 from ...repair.docstrings import with_docstrings
 from ...repair.patch import Patch, digest_of, patch_between, without
 from ...repair.placing import Placer
@@ -25,7 +25,7 @@ from .sources import Sources, unique
 # Past this, a small model that rewrites a file loses parts of it.
 MAX_REWRITTEN_LINES, MAX_REWRITTEN_CHARACTERS = 120, 4000
 MAX_PLACED_ROWS = 600
-MAX_CANDIDATES, MAX_CORRECTIONS = 4, 7
+MAX_CANDIDATES = 4
 # As a share of the old lines. Anything shorter is taken for an excerpt.
 SMALLEST_REWRITE = 0.8
 # Where no function was asked for, loose lines may be only an example, so they must be very like the old ones.
@@ -59,9 +59,11 @@ class ReplyReader:
     # The other files that the model has been shown.
     neighbours: Sequence[str] = ()
     may_shorten: bool = False
+    # The project's own tests judge, so a part of a correction may stand for all of it.
+    splits: bool = False
 
     def draft(self, reply: str) -> Draft:
-        most = MAX_CORRECTIONS if self.target.site else MAX_CANDIDATES
+        most = MAX_CANDIDATES + MAX_EXTRA * bool(self.target.site)
         try:
             return Draft(candidates=tuple(self._candidates(reply))[:most])
         except ToolError as error:
@@ -99,7 +101,9 @@ class ReplyReader:
         if not isinstance(lines, list):  # Its server holds it to no schema.
             yield from self._of_function(reply, blocks, source)
             return
-        nearest = nearest_first(line_of(path, source, site), [str(each) for each in lines[:MAX_CANDIDATES]])
+        nearest = nearest_first(
+            line_of(path, source, site), [str(each) for each in lines[:MAX_CANDIDATES]], splits=self.splits
+        )
         yield from (with_correction(path, source, site, each) for each in nearest)
 
     def _of_function(self, reply: str, blocks: list[str], source: str) -> Iterator[str]:

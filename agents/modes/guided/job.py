@@ -27,6 +27,7 @@ class Target(Record):
     rows: tuple[int, ...] = ()
     # The one line of it that is asked about, whose corrections come as JSON.
     site: Site | None = None
+    line: str = ""
     # The files to ask for after this one.
     then: tuple[str, ...] = ()
     # What has been written so far.

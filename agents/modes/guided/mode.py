@@ -24,6 +24,7 @@ from .premises import check_premises
 from .progress import Progress
 from .reading import RULES, reading_of, reading_question
 from .repairing import corrections_schema
+from .reproducing import reproduction_in
 from .situation import Situation
 from .steps import Steps, end_of_job
 from .stopping import is_past_its_object, rambles, repeats_itself
@@ -105,7 +106,7 @@ def _is_repairing(progress: Progress, steps: Steps) -> bool:
 def _deferred_instructions(state: State, progress: Progress) -> Steps:
     assert state.epoch
     text = state.epoch.deferred
-    if not text or progress.instructed or any(text in each.text for each in state.history.messages):
+    if not text or progress.instructed or any(each.origin == "instructions" for each in state.history.messages):
         return ()
     summary = "Gave the model the project's instructions"
     return [ev.RuntimeMessage(text=text, purpose="context", summary=summary, leads=True, facts={"instructions": True})]
@@ -133,7 +134,7 @@ def _for_code(situation: Situation, request: Request, target: Target) -> Request
     if target.site:
         return replace(
             request,
-            schema=corrections_schema(situation, target),
+            schema=corrections_schema(target),
             temperature=target.temperature,
             enough=is_past_its_object,
         )
@@ -159,7 +160,8 @@ def _whole_part(text: str, target: Target, *, is_cut_off: bool) -> str:
 
 def _written(situation: Situation, text: str, target: Target) -> Turn:
     sources, neighbours = situation.sources.with_patch(target.patch), neighbours_of(situation, target.patch)
-    reader = ReplyReader(sources, target, neighbours, may_shorten=situation.reading.kind == "remove")
+    may_shorten, splits = situation.reading.kind == "remove", not reproduction_in(situation)
+    reader = ReplyReader(sources, target, neighbours, may_shorten, splits)
     return Turn("choice" if target.site else "work", text, then=[noted("draft", reader.draft(text))])
 
 

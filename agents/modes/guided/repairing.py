@@ -36,6 +36,7 @@ SHORT_FILE = 1000
 # Of a long function, this many lines are asked about before the model is left to find its own.
 FIRST_SITES = 3
 
+_TOPIC = "pick"
 # Asked for one correction, a model gives the old line back. Asked for three, it has to change something.
 _CORRECT = 'This line is wrong:\n{line}\nGive three different small corrections of it. {{"lines":[...]}}'
 _WHICH_LINE = "Which line of `{name}` is wrong? Answer in one sentence, then write the corrected line in a code fence."
@@ -52,23 +53,25 @@ def suspects_of(situation: Situation) -> list[Suspect]:
         return [each for each in suspects if each.name.rpartition(".")[2] == job.function] or suspects
     named = [each for each in suspects if each.path in situation.named_files]
     suspects = suspects if job.survey.failing else named or suspects
-    picked = chosen(job.answers.get(_topic(situation), {}), "function", [each.name for each in suspects])
+    picked = chosen(job.answers.get(_TOPIC, {}), "function", [each.name for each in suspects])
     weighed = (replace(each, score=each.score + CLEAR_LEAD * (each.name in picked)) for each in suspects)
     return sorted(weighed, key=lambda each: -each.score)
 
 
 def pick(situation: Situation) -> Steps:
-    """Nothing, if the evidence leaves no choice."""
+    """Nothing, if the evidence leaves no choice. Nor beside a failing test, which points better than a small model."""
+    if situation.job.survey.failing:
+        return ()
     suspects = suspects_of(situation)
     near = [each for each in suspects if suspects[0].score - each.score < CLEAR_LEAD]
-    if _topic(situation) in situation.job.answers or len(names := list(dict.fromkeys(each.name for each in near))) < 2:
+    if _TOPIC in situation.job.answers or len(names := list(dict.fromkeys(each.name for each in near))) < 2:
         return ()
     listing = [f"{each.name}: {each.signature}" if "." in each.name else each.signature for each in near]
     source = _source_of(situation, near[0])
     if len(source) <= SHORT_FILE and all(each.path == near[0].path for each in near):
         listing = [shown(near[0], source), ", ".join(names)]
-    parts = [situation.job.survey.failure, *listing, 'Which of these has the bug? {"function":...}']
-    return [question(_topic(situation), "\n".join(filter(None, parts)), function=one_of(names))]
+    text = "\n".join([*listing, 'Which of these has the bug? {"function":...}'])
+    return [question(_TOPIC, text, function=one_of(names))]
 
 
 def ask_for_repair(situation: Situation) -> Steps:
@@ -85,12 +88,13 @@ def ask_for_repair(situation: Situation) -> Steps:
         function=suspect.name,
         rows=tuple(rows),
         site=ask if isinstance(ask, Site) else None,
+        line=line_of(suspect.path, source, ask) if isinstance(ask, Site) else "",
         patch=survey.patch,
         max_tokens=_room_for(rows[:1] if ask == _WHICH_LINE else rows),
         temperature=RETRY_TEMPERATURE if is_repeated else 0,
     )
     if isinstance(ask, Site):
-        ask = _CORRECT.format(line=line_of(suspect.path, source, ask))
+        ask = _CORRECT.format(line=target.line)
     else:
         ask = ask.format(name=suspect.name.rpartition(".")[2])
     ask = f"Keep `{dropped}`. {ask}" if dropped else ask
@@ -99,11 +103,8 @@ def ask_for_repair(situation: Situation) -> Steps:
     return code_request(situation, parts, target)
 
 
-def corrections_schema(situation: Situation, target: Target) -> Json:
-    assert target.site
-    source = situation.sources.with_patch(target.patch).read(target.path) or ""
-    pattern = pattern_for(line_of(target.path, source, target.site), MAX_CHARACTERS)
-    line = {"type": "string", "pattern": pattern}
+def corrections_schema(target: Target) -> Json:
+    line = {"type": "string", "pattern": pattern_for(target.line, MAX_CHARACTERS)}
     return object_of({"lines": {"type": "array", "items": line, "minItems": 3, "maxItems": 3}})
 
 
@@ -131,12 +132,12 @@ def _ask_number(situation: Situation, done: int) -> tuple[Suspect, Site | str, b
     suspects = suspects_of(situation)
     odds = [math.exp((each.score - suspects[0].score) / SCORE_SCALE) for each in suspects]
     plans = [_asks(situation, each) for each in suspects]
-    shares = []
+    shares: list[int] = []
     for odd, plan in zip(odds, plans, strict=True):
         chance, sites = odd / sum(odds), sum(isinstance(each, Site) for each in plan)
         # The first is right only half the time, so whatever a failing test ran has a share. One line needs few.
         share = min(max(round(ROUND * chance), LEAST_SHARE), len(plan), 1 + max(sites, 1))
-        shares.append(share if sites or chance >= LEAST_CHANCE else 0)
+        shares.append(share if sites or chance >= LEAST_CHANCE or not shares else 0)
     turns = [n for n, share in enumerate(shares) for _ in range(share)]
     rounds, place = divmod(done, len(turns))
     plan = plans[which := turns[place]]
@@ -164,10 +165,3 @@ def _room_for(rows: Sequence[int]) -> int:
 
 def _source_of(situation: Situation, suspect: Suspect) -> str:
     return situation.sources.with_patch(situation.job.survey.patch).read(suspect.path) or ""
-
-
-def _topic(situation: Situation) -> str:
-    """After a part of the bug is mended, the pick is made afresh. A reproduction does not change it."""
-    survey = situation.job.survey
-    made = {each.path for each in survey.patch if not each.digest}
-    return f"pick {digest_of(' '.join(test.name for test in survey.failing if test.file not in made))}"

@@ -122,7 +122,7 @@ def _waiting_part(situation: Situation) -> Result | None:
     job = situation.job
     results = [(n, each.result) for n, each in enumerate(job.attempts, 1) if each.result and not each.result.broken]
     parts = [(n, result) for n, result in results if result.unfixed < len(job.survey.failing)]
-    if not parts or any(result.passes for _, result in parts):
+    if not parts or job.is_untestable or any(result.passes for _, result in parts):
         return None
     is_due = len(job.attempts) - parts[0][0] >= PATIENCE_WITH_A_PART or _is_last(situation)
     return min((result for _, result in parts), key=lambda each: each.rank) if is_due else None

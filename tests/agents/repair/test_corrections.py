@@ -20,6 +20,6 @@ def test_a_correction_must_look_like_its_line(line, allowed, refused):
 
 
 def test_each_edit_of_a_correction_is_a_candidate_and_the_smallest_come_first():
-    found = nearest_first("if a or len(b) != 1:", ["if a and len(b) == 0:", "if a or len(b) != 1 or c:"])
+    found = nearest_first("if a or len(b) != 1:", ["if a and len(b) == 0:", "if a or len(b) != 1 or c:"], splits=True)
     singles = {"if a and len(b) != 1:", "if a or len(b) == 1:", "if a or len(b) != 0:"}
     assert singles < set(found) and len(found) == 5 and found[-1] == "if a and len(b) == 0:"

@@ -13,6 +13,7 @@ PYTHON = """def f(é, b):
     return total
 """
 NODE = "function f(a) {\n  if (a > 1) {\n    return a - 1;\n  }\n}\n"
+LOOP = "function f(a) {\n  for (let i = 0; i < a; i++) { // Count.\n    g(i);\n  }\n}\n"
 
 
 def sites(path, source, **evidence):
@@ -41,11 +42,12 @@ def test_the_condition_that_lets_a_crash_happen_is_first():
         ("a.py", PYTHON, 7, ["return -total", "-total"], "return total", "return -total"),
         ("a.js", NODE, 1, ["if (a >= 1) {", "a >= 1", "} else if (a >= 1)"], ">", ">="),
         ("a.js", NODE, 2, ["return a + 1;", "a + 1"], "-", "+"),
+        ("a.js", LOOP, 1, ["for (let i = 0; i <= a; i++) {", "i <= a"], "<", "<="),
         ("a.py", PYTHON, 3, ["if é!=b:", ""], "", ""),
     ],
 )
 def test_a_correction_may_be_the_line_or_its_expression(path, source, row, corrections, old, new):
-    (site,) = (each for each in sites(path, source) if each.row == row)
+    site = next(each for each in sites(path, source) if each.row == row)
     assert {with_correction(path, source, site, each) for each in corrections} == {source.replace(old, new)}
 
 

@@ -326,3 +326,9 @@ async def test_a_part_that_changes_how_the_other_tests_fail_waits_for_a_better(r
     events = await run("Fix the failing tests", [adding("5"), *later], yolo=True)
     assert "return 5" not in last_words(model.requests[1]) and project.read("calc.py") == FIXED
     assert (events.status, "return 5" in last_words(model.requests[-1])) == ("verified", len(later) > 1)
+
+
+async def test_an_old_failure_in_another_file_needs_no_review(run, model, project):
+    project.write("test_relay.py", TEST.replace("self.assertEqual(add(2, 3), 5)", "open('absent.conf')"))
+    events = await run("test_calc.py fails. Fix the bug.", [MENDED], yolo=True)
+    assert (events.status, len(events.end.proof.already_failing), model.reviews) == ("verified", 1, [])
