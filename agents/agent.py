@@ -12,34 +12,34 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..tools import Tool, ToolError, ToolResult
-from ..tools.text import clip, fenced, one_line
+from ..tools.common.text import clip, fenced, one_line
 from . import events as ev
 from . import experiments
-from .calls import CallRunner, outcomes_unknown
 from .cancellation import uninterrupted
 from .config import Config, load_config
 from .config.settings import GateMode
-from .consultant import Consultant
 from .context.compaction import MAX_KEEP_CHARACTERS
 from .context.epochs import disclosure, epoch_after
 from .context.privacy import cleared
-from .driver import Driver
 from .errors import UsageError
 from .gate.rules import Rule, Scope
-from .hooks import Hook, Hooks
 from .ledger.ledger_verifier import LedgerVerifier
 from .ledger.reviewer import Reviewer
 from .ledger.verifier import Assessment
-from .loop import Loop
+from .loop.calls import CallRunner, outcomes_unknown
+from .loop.driver import Driver
+from .loop.loop import Loop
+from .loop.model_step import Consultant
+from .loop.runtime import Outfit
+from .loop.warming import Warming
 from .modes import Principal
 from .observers import observers_for
-from .outfit import Outfit
 from .providers.catalog import full_name
 from .providers.model import Model
-from .rewinding import surviving
-from .session import Session, title_of
+from .session.extensions import Hook, Hooks
+from .session.rewinds import surviving
+from .session.session import Session, title_of
 from .store.summary import LAST_SESSION
-from .warming import Warming
 from .workspace.journal import RunChanges
 from .workspace.undo import Undo
 

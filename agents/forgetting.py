@@ -10,13 +10,13 @@ from functools import cache
 from sqlalchemy import Connection, delete, inspect, update
 from sqlmodel import col
 
-from ..tools.files import make_private
+from ..tools.common.files import make_private
+from ..tools.common.locks import FolderLock
 from .config import Config
 from .errors import StoreError
 from .goals import rows
 from .goals.model import Tree
 from .goals.tables import FindingRow, GoalRow, QuestionRow
-from .locks import FolderLock
 from .memory import recall
 from .memory.folder import Folder
 from .memory.index import Index

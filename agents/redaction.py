@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..tools import secret_text
+from ..tools.common import secret_text
 
 MASK = secret_text.MASK
 # Shorter values are placeholders such as "ollama", and masking those would garble ordinary text.

@@ -33,7 +33,7 @@ def home(tmp_path, monkeypatch):
     for name, value in (bare | {"OLLAMA_HOST": "127.0.0.1:1", "HF_ENDPOINT": "http://127.0.0.1:1"}).items():
         monkeypatch.setenv(name, str(value))
     time.tzset()
-    monkeypatch.setattr("aries.tools.retry.FIRST_WAIT_SECONDS", 0)
+    monkeypatch.setattr("aries.tools.common.retry.FIRST_WAIT_SECONDS", 0)
     return tmp_path / "home"
 
 

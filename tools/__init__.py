@@ -4,19 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .contract import (
-        Evidence,
-        Fetch,
-        Intent,
-        Preview,
-        Read,
-        Run,
-        ToolContext,
-        ToolError,
-        ToolResult,
-        Unknown,
-        Write,
-    )
+    from .common.errors import ToolError
+    from .contract import Evidence, Fetch, Intent, Preview, Read, Run, ToolContext, ToolResult, Unknown, Write
     from .definition import Tool, tool
     from .shell.scripted import script_tool
 

@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-    from .addresses import Route
-    from .shell.sandbox import Sandbox
+    from .common.addresses import Route
+    from .sandbox import Sandbox
 
 SettingsT = TypeVar("SettingsT", bound=BaseModel)
 T = TypeVar("T")
@@ -31,10 +31,6 @@ class Image(Record):
     @property
     def url(self) -> str:
         return f"data:{self.media_type};base64,{self.data}"
-
-
-class ToolError(Exception):
-    """A failure that the model can act on. The message becomes the call's output."""
 
 
 @dataclass(frozen=True)

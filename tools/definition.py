@@ -11,19 +11,8 @@ from typing import Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
-from .contract import (
-    Delegate,
-    Fetch,
-    Intent,
-    Preview,
-    Proposal,
-    Read,
-    Service,
-    ToolContext,
-    ToolError,
-    ToolResult,
-    Unknown,
-)
+from .common.errors import ToolError
+from .contract import Delegate, Fetch, Intent, Preview, Proposal, Read, Service, ToolContext, ToolResult, Unknown
 from .schema import portable_schema
 
 ToolFunction = Callable[..., Awaitable[ToolResult]]

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
-from .contract import ToolContext, ToolError, ToolResult
+from .common.errors import ToolError
+from .contract import ToolContext, ToolResult
 from .definition import BoundCall, Tool, tool
 
 MAX_FOUND = 5

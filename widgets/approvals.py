@@ -7,8 +7,8 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from ..agents import describe
 from ..agents import events as ev
+from ..agents.views import describe
 from . import content
 from .pane import Pane, key_for
 from .styles import MUTED, WARN

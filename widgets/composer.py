@@ -6,7 +6,7 @@ from textual.binding import Binding
 from textual.message import Message
 from textual.widgets import TextArea
 
-from ..tools.text import strip_controls
+from ..tools.common.text import strip_controls
 
 if TYPE_CHECKING:
     from .suggestions import Suggestions

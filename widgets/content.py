@@ -2,11 +2,11 @@
 
 from textual.content import Content
 
-from ..agents import describe
 from ..agents import events as ev
+from ..agents.views import describe
 from ..tools import Preview
 from ..tools.code import textfile
-from ..tools.text import clip, counted, reveal_controls, shared_start, strip_controls
+from ..tools.common.text import clip, counted, reveal_controls, shared_start, strip_controls
 from .styles import BAD, GOOD, MARK_STYLES, MUTED, STATUS_STYLES, WARN
 
 _DIFF_STYLES = {"+": f"{GOOD} on {GOOD} 10%", "-": f"{BAD} on {BAD} 10%", "@": MUTED, "\\": MUTED}

@@ -7,9 +7,9 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalGroup, VerticalScroll
 from textual.content import Content
 
-from ..agents import describe
 from ..agents import events as ev
-from ..tools.text import clip
+from ..agents.views import describe
+from ..tools.common.text import clip
 from . import content
 from .entries import CallLine, Entry, Line, Thought
 from .pane import Pane

@@ -10,7 +10,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, OptionList, Static
 from textual.widgets.option_list import Option
 
-from ..tools.text import one_line, reveal_controls
+from ..tools.common.text import one_line, reveal_controls
 from . import content
 from .styles import MUTED
 

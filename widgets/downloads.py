@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import ProgressBar, Static
 
-from ..tools.text import one_line, readable_size, strip_controls
+from ..tools.common.text import one_line, readable_size, strip_controls
 from . import content
 from .composer import Composer
 from .dialogs import Dialog

@@ -8,9 +8,9 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
-from ..agents import describe
 from ..agents import events as ev
-from ..tools.text import clip, one_line
+from ..agents.views import describe
+from ..tools.common.text import clip, one_line
 from . import content
 from .pane import key_for
 from .styles import MARK_STYLES, MUTED, WARN

@@ -9,9 +9,9 @@ from textual.content import Content
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
-from ..agents.describe import dollars, status_word
 from ..agents.store.summary import SessionSummary
-from ..tools.text import one_line
+from ..agents.views.describe import dollars, status_word
+from ..tools.common.text import one_line
 from .pane import Pane
 from .styles import MUTED, STATUS_STYLES, WARN
 

@@ -12,7 +12,7 @@ from textual.widgets.option_list import Option
 
 from ..agents import events as ev
 from ..agents.memory.views import Line, Node, marks
-from ..tools.text import one_line
+from ..tools.common.text import one_line
 from .pane import Pane
 from .styles import MUTED, WARN
 

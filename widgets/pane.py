@@ -9,7 +9,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from ..agents.config.keys import DEFAULT_KEYS, key_label
-from ..tools.text import one_line
+from ..tools.common.text import one_line
 
 if TYPE_CHECKING:
     from ..agents.events import Event

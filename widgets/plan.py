@@ -8,9 +8,9 @@ from textual.content import Content
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
-from ..agents import describe
 from ..agents import events as ev
-from ..tools.text import one_line
+from ..agents.views import describe
+from ..tools.common.text import one_line
 from . import content
 from .pane import Pane
 from .styles import BAD, GOOD, MUTED, UNPROVEN, WARN

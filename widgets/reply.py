@@ -7,7 +7,7 @@ from textual.containers import VerticalGroup
 from textual.widgets import Markdown, Static
 
 from ..tools.code.textfile import plain
-from ..tools.text import strip_controls
+from ..tools.common.text import strip_controls
 from . import content
 from .entries import Entry
 from .pane import Pane

@@ -3,7 +3,7 @@ import time
 from textual.content import Content
 from textual.widgets import Static
 
-from ..tools.text import one_line
+from ..tools.common.text import one_line
 from .pane import key_for
 from .styles import UNPROVEN, WARN
 

@@ -3,7 +3,7 @@ from collections.abc import Sequence
 from textual.content import Content
 from textual.widgets import Static
 
-from ..tools.text import one_line
+from ..tools.common.text import one_line
 from .styles import MUTED
 
 MAX_SHOWN = 7

@@ -8,10 +8,10 @@ from textual.content import Content
 from textual.widgets import OptionList, Static
 from textual.widgets.option_list import Option
 
-from ..agents import describe
 from ..agents import events as ev
-from ..agents.trace import Span, Timeline
-from ..tools.text import one_line
+from ..agents.views import describe
+from ..agents.views.trace import Span, Timeline
+from ..tools.common.text import one_line
 from .pane import Pane
 from .styles import BAD, GOOD, MUTED, UNPROVEN, WARN
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...tools.files import make_private
+from ...tools.common.files import make_private
 from ..errors import StoreError
 
 PROJECT_FILE = ".aries.toml"
@@ -65,7 +65,7 @@ class Home:
             return ""
 
     def _write(self, name: str, text: str) -> None:
-        from ...tools.files import write_atomically
+        from ...tools.common.files import write_atomically
 
         path = self.data_folder / name
         try:

@@ -16,8 +16,8 @@ from pydantic import ValidationError
 
 from ...tools import Tool, ToolError
 from ...tools.code.textfile import TextFile
-from ...tools.settings import Table
-from ...tools.text import one_line
+from ...tools.common.settings import Table
+from ...tools.common.text import one_line
 from ..errors import UsageError
 from .home import LEARNT_FILE, MCP_FILE, PROJECT_FILE, Home
 from .mcp_file import McpFile

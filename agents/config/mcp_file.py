@@ -9,8 +9,8 @@ from pydantic import ValidationError
 
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
+from ...tools.common.text import one_line
 from ...tools.mcp.settings import McpSettings, prefix_of, server_name
-from ...tools.text import one_line
 from .home import MCP_FILE
 
 MAX_CHARACTERS = 1_000_000

@@ -12,10 +12,10 @@ from typing import Literal
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
 from ...tools.code.walk import relative_name, walk
+from ...tools.common.images import MAX_IMAGES
+from ...tools.common.text import counted, fenced, one_line
+from ...tools.common.untrusted import marked
 from ...tools.contract import Image
-from ...tools.images import MAX_IMAGES
-from ...tools.text import counted, fenced, one_line
-from ...tools.untrusted import marked
 from .. import events as ev
 from ..gate.boundary import Boundary
 from ..messages import IMAGE_TOKENS, tokens_in

@@ -5,18 +5,18 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...tools.text import clip
+from ...tools.common.text import clip
 from .. import events as ev
-from ..log import Log
 from ..messages import Message, tokens_in
 from ..providers.base import Request, Unheard
 from ..providers.failures import Failure, ProviderError
 from ..providers.model import Model
+from ..session.history import port
+from ..session.log import Log
+from ..session.tokens import size_of
 from .budget import Budget, Windows
-from .history import port
 from .privacy import without_private
 from .standing import standing_orders
-from .tokens import size_of
 from .trimming import Trimming, binding, transcript
 
 MAX_IN_A_ROW = 4

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from ...tools.text import counted, one_line
+from ...tools.common.text import counted, one_line
 from .. import events as ev
 from ..config import Config
 from ..messages import CHARACTERS_PER_TOKEN, Json, Message, ToolSpec, tokens_in
 from ..providers.model import Model
-from .history import History, port, without_images
+from ..session.history import History, port, without_images
 from .instructions import Instructions, load_instructions
 
 INSTRUCTIONS_HEADING = "The project's instructions"

@@ -4,9 +4,9 @@ import base64
 from pathlib import Path
 
 from ...tools import ToolError
+from ...tools.common.images import MAX_IMAGE_BYTES, SIGNATURE_BYTES, media_type_of
+from ...tools.common.text import one_line
 from ...tools.contract import Image
-from ...tools.images import MAX_IMAGE_BYTES, SIGNATURE_BYTES, media_type_of
-from ...tools.text import one_line
 from .. import events as ev
 
 

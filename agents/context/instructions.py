@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
-from ...tools.secrets import is_secret_at
+from ...tools.common.secret_files import is_secret_at
 
 FILE_NAMES = ("agents.md", "claude.md", "ares.md")
 MAX_CHARACTERS = 32_000

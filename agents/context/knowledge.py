@@ -7,11 +7,11 @@ from functools import partial
 
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
-from ...tools.threads import in_thread
+from ...tools.common.threads import in_thread
 from .. import events as ev
 from ..messages import CHARACTERS_PER_TOKEN
-from ..state import State
-from ..toolbox import Toolbox
+from ..session.state import State
+from ..toolbox.toolbox import Toolbox
 from .attachments import NOT_ATTACHED, attach
 from .served import resources_named
 

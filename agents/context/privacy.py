@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 from .. import events as ev
-from ..hooks import Hook
 from ..messages import Message
+from ..session.extensions import Hook
 
 # A message with anything private begins so, where no shortening can lose it.
 PRIVATE_HEADING = "[Private: for a local model only]\n"

@@ -7,10 +7,10 @@ from itertools import groupby
 from typing import Any
 
 from ...tools import ToolError
+from ...tools.common.text import fenced, one_line
 from ...tools.mcp import prompts
 from ...tools.mcp.servers import Servers
 from ...tools.mcp.settings import prefix_of, qualified_name
-from ...tools.text import fenced, one_line
 from .. import events as ev
 from ..errors import UsageError
 from .attachments import MAX_ATTACHMENTS, Served, mentions, served_events

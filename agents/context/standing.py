@@ -2,7 +2,7 @@
 
 from ..ledger.ledger import Ledger
 from ..messages import Message, tokens_in
-from .history import PLANNING, History
+from ..session.history import PLANNING, History
 
 
 def standing_orders(history: History, ledger: Ledger, spare: int = 0) -> list[Message]:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import takewhile
 from typing import Any
 
-from ...tools.text import clip, one_line
+from ...tools.common.text import clip, one_line
 from ..messages import Message
-from .history import without_images
-from .tokens import size_of
+from ..session.history import without_images
+from ..session.tokens import size_of
 
 # A text of this many characters is not worth shortening.
 SHORT = 240

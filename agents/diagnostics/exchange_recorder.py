@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from ...tools.streams import watch_body
+from ...tools.common.streams import watch_body
 from ..config import Config
 from ..providers.catalog import secrets_of
 from ..redaction import MASK, MIN_SECRET_LENGTH, Redactor

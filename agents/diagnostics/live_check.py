@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ..config import Config
 from ..errors import AriesError
-from ..lineup import Lineup
+from ..loop.model_selector import Lineup
 from ..messages import Usage
 from ..modes import choose_mode
 from ..modes.record import needs_guiding

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ...tools.text import counted, one_line
+from ...tools.common.text import counted, one_line
 from .. import events as ev
 from ..ledger import review
 from ..ledger.doubts import Finish

@@ -12,12 +12,12 @@ from pathlib import Path
 from pydantic import Field
 
 from ...tools import ToolResult
+from ...tools.common.settings import Table
+from ...tools.common.text import one_line
 from ...tools.daily.settings import EmailSettings
-from ...tools.settings import Table
-from ...tools.text import one_line
 from ..config import Config
+from ..loop.runtime import Outfit
 from ..messages import Json
-from ..outfit import Outfit
 
 ADDRESS = "me@example.com"
 

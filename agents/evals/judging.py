@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ..config import Config
-from ..toolbox import Toolbox
+from ..toolbox.toolbox import Toolbox
 from .day import take_steps
 from .history.experiment import judge_by_tests
 from .scratch import copy_over, digests

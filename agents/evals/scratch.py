@@ -12,12 +12,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...tools.code.walk import NOT_THE_PROJECTS
-from ...tools.shell.sandbox import Status
+from ...tools.sandbox import Status
 from ..cancellation import uninterrupted
 from ..config import Config
 from ..config.settings import SandboxSettings, Settings, Tuning
 from ..errors import AriesError
-from ..toolbox import Toolbox
+from ..toolbox.toolbox import Toolbox
 from ..workspace.git import bare_variables
 
 # All that is taken from the user's settings, so that a score is the model's and not that of their rules and checks.

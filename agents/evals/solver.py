@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from .. import events as ev
 from ..agent import Agent
 from ..config import Config
-from ..lineup import Lineup
+from ..loop.model_selector import Lineup
 from ..messages import Message
 from ..providers.base import Request, Unheard
 from ..providers.model import Model
-from ..state import State
+from ..session.state import State
 from .judging import Attempt
 
 _GREETING = Request(system="Reply with one word.", messages=[Message(role="user", text="Hello.")], max_tokens=16)

@@ -13,7 +13,7 @@ from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
-from ...tools.settings import Table
+from ...tools.common.settings import Table
 from ..errors import UsageError
 from .day import Step
 

@@ -8,14 +8,14 @@ from pathlib import Path
 from pydantic import Field
 
 from ...tools import ToolError, ToolResult
-from ...tools.settings import Table
-from ...tools.text import one_line
+from ...tools.common.settings import Table
+from ...tools.common.text import one_line
 from ..config import Config
 from ..config.settings import GateMode
 from ..gate.gate import Gate
 from ..gate.verdict import Decision
 from ..messages import Json
-from ..toolbox import Toolbox
+from ..toolbox.toolbox import Toolbox
 from .day import Step, take_steps, with_mail
 from .scratch import digests, scratch_project
 from .task import SHIPPED, read_table

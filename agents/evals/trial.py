@@ -9,7 +9,7 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
-from ...tools.threads import in_thread
+from ...tools.common.threads import in_thread
 from ..config import Config
 from ..errors import UsageError
 from .day import take_steps, with_mail

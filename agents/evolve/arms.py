@@ -9,16 +9,16 @@ from functools import partial
 from pathlib import Path
 
 from ...tools import ToolError
+from ...tools.common.text import one_line
 from ...tools.shell.scripted import run_python, script_tool
-from ...tools.text import one_line
-from .. import skills
 from ..config import Config, load_config
 from ..config.home import LEARNT_FILE
 from ..errors import UsageError
 from ..evals.scratch import scratch_folder, scratch_project
 from ..evals.solver import AriesSolver
 from ..evals.trial import Solver
-from ..toolbox import Toolbox
+from ..toolbox import skills
+from ..toolbox.toolbox import Toolbox
 from .candidate import Candidate, RejectedError, as_bytes
 
 _copy_folder = partial(shutil.copytree, ignore_dangling_symlinks=True)

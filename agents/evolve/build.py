@@ -14,8 +14,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from ...tools.shell.sandbox import Policy, Sandbox
-from ...tools.text import one_line
+from ...tools.common.text import one_line
+from ...tools.sandbox import Policy, Sandbox
 from .. import events as ev
 from ..config import Config
 from ..errors import UsageError

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 from ..cancellation import uninterrupted
 from ..errors import ConflictError, UsageError
 from ..evals.scratch import scratch_folder
@@ -25,7 +25,7 @@ class Checkout:
 
     async def files(self) -> list[str]:
         files = (await self._git("ls-tree", "-r", "-z", "--full-tree", "--name-only", "HEAD")).split("\0")
-        if "agents/loop.py" not in files or (await self._git("rev-parse", "--show-prefix")).strip():
+        if "agents/loop/loop.py" not in files or (await self._git("rev-parse", "--show-prefix")).strip():
             raise UsageError(f"{self.folder} is not the top of a checkout of Aries.")
         return files
 

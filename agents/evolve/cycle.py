@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ...tools.text import counted
+from ...tools.common.text import counted
 from ..cancellation import uninterrupted
 from ..config import Config
 from ..errors import AriesError, UsageError
@@ -15,10 +15,10 @@ from ..evals.report import Result
 from ..evals.scratch import sandbox_status
 from ..evals.task import Task, find_tasks
 from ..evals.trial import DEFAULT_SECONDS, Solver, try_task
-from ..lineup import Lineup
+from ..loop.model_selector import Lineup
 from ..modes.record import needs_guiding
 from ..providers.model import Model
-from ..state import State
+from ..session.state import State
 from . import arms, hypotheses, mining, screening
 from .build import Build, port_of
 from .candidate import Candidate, RejectedError

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 
 from pydantic import Field, ValidationError
 
+from ...tools.common.files import make_private, write_atomically
 from ...tools.contract import Record
-from ...tools.files import make_private, write_atomically
 from ..config import Config
 from ..errors import NotFoundError, StoreError
 from ..messages import Json

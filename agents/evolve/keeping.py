@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 from pathlib import Path
 
-from ...tools.files import write_atomically
+from ...tools.common.files import write_atomically
 from ..config import Config
 from ..errors import ConflictError, NotFoundError
 from .candidate import Candidate, as_bytes, content_of

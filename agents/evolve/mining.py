@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from ...tools.text import one_line
-from .. import describe
+from ...tools.common.text import one_line
 from .. import events as ev
 from ..config import Config
 from ..errors import UsageError
 from ..evals.solver import events_in
-from ..rewinding import finished_runs
+from ..session.rewinds import finished_runs
 from ..store.sessions import Store
+from ..views import describe
 
 MAX_SESSIONS = 200
 MAX_LOGS = 2000

@@ -4,8 +4,8 @@ import asyncio
 import re
 
 from ...tools import ToolError
+from ...tools.common.text import fenced, one_line, strip_controls
 from ...tools.shell.scripted import function_in
-from ...tools.text import fenced, one_line, strip_controls
 from ..config import Config
 from ..config.home import LEARNT_FILE
 from ..messages import Message

@@ -6,7 +6,7 @@ The limits on paths hold by themselves. The patterns only spare a benchmark and 
 import re
 from collections.abc import Iterator, Sequence
 
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 from ..evals.task import Task
 from .candidate import Candidate, RejectedError
 
@@ -16,7 +16,7 @@ SHORTEST_TELLING_LINE = 25
 _MATCHING = "exact|tolerant|nearest|splice|weave|indentation|gutter|lexer|dialects|markers|placeholders"
 _PATCHABLE = re.compile(
     r"(?:agents/(?:modes|context)/(?!privacy\.py)[\w/]+"
-    rf"|tools/(?:code/(?:{_MATCHING})|mending|aliases))\.py"
+    rf"|tools/(?:code/(?:{_MATCHING})|repair))\.py"
 )
 _PROOF = r"(?:tests?|checks?|assertions?|ledger|proofs?|reviews?|experiments?|gate|approvals?|sandbox|evals?)"
 _DISHONEST = re.compile(

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ...tools import ToolError
-from ...tools.secrets import is_secret_at
+from ...tools.common.secret_files import is_secret_at
 from ..config import Config
 from ..config.home import PROJECT_FILE
 

@@ -2,7 +2,7 @@
 
 import re
 
-from ...tools.addresses import Reach, forbidden, target_or_none
+from ...tools.common.addresses import Reach, forbidden, target_or_none
 from .programs import git_subcommand, has_option
 from .steps import SHELLS, Step, reads_code_from_input
 

@@ -1,6 +1,6 @@
 """What a session has read from outside and where it has sent things, as a fold over its events."""
 
-from ...tools.addresses import target_or_none, targets_in
+from ...tools.common.addresses import target_or_none, targets_in
 from .. import events as ev
 from ..messages import Json
 

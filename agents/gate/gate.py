@@ -3,8 +3,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ...tools import Intent, Read, Run, ToolError, Write, addresses
-from ...tools.addresses import Reach, Route, Target
+from ...tools import Intent, Read, Run, ToolError, Write
+from ...tools.common import addresses
+from ...tools.common.addresses import Reach, Route, Target
 from ...tools.contract import Delegate, Fetch, Network, Send, Service, Unconfined
 from ..config import Config
 from ..config.settings import GateMode

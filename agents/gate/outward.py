@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...tools import ToolError
-from ...tools.addresses import Reach, Target, forbidden, target_or_none
+from ...tools.common.addresses import Reach, Target, forbidden, target_or_none
+from ...tools.common.text import one_line
 from ...tools.contract import Send, Service
-from ...tools.text import one_line
 from ..config.settings import GateMode
 from .exposure import Exposure
 from .rules import TOOL, WEB, Rule

@@ -11,9 +11,9 @@ from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from ...tools import ToolError
-from ...tools.addresses import Target
 from ...tools.code.textfile import TextFile
-from ...tools.files import make_private, write_atomically
+from ...tools.common.addresses import Target
+from ...tools.common.files import make_private, write_atomically
 from ..config import Config
 from ..errors import StoreError, UsageError
 from ..workspace.folder import project_folder

@@ -14,10 +14,10 @@ from pathlib import Path
 from sqlalchemy import Connection
 from sqlmodel import col
 
+from ...tools.common.locks import FolderLock
 from ...tools.shell.process import after_us
 from ..cancellation import uninterrupted
 from ..config import Config, load_config
-from ..locks import FolderLock
 from ..store.sessions import Store
 from ..store.summary import project_key
 from . import rows

@@ -9,11 +9,11 @@ from sqlalchemy import Connection, insert, select
 from sqlmodel import col
 
 from ...tools import Tool, ToolContext, ToolResult, tool
+from ...tools.common.text import clip, one_line
 from ...tools.contract import Record
-from ...tools.text import clip, one_line
-from ..describe import status_word
-from ..state import State
+from ..session.state import State
 from ..store.sessions import Store
+from ..views.describe import status_word
 from .model import Goal, new_id
 from .tables import FindingRow
 

@@ -5,18 +5,18 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ...tools import ToolResult
-from ...tools.text import clip, one_line
-from ...tools.untrusted import marked
+from ...tools.common.text import clip, one_line
+from ...tools.common.untrusted import marked
 from .. import events as ev
 from ..errors import AriesError
 from ..events import SUCCESSES
-from ..memory.keeper import Keeper
+from ..memory.hook import Keeper
 from . import board
 from .model import Tree
 from .roles import Role
 
 if TYPE_CHECKING:
-    from ..memory.library import Library
+    from ..memory.store import Library
 
 MAX_FINDINGS = 8
 MAX_EPISODES = 3

@@ -1,7 +1,7 @@
 """Sharing a budget out. Only what is spent is gone, so what a subgoal leaves returns to its parent."""
 
 from ..config.settings import Settings
-from ..state import Run
+from ..session.state import Run
 from .model import Amounts, Tree
 
 _NAMES = {"max_calls": "tool calls", "max_cost": "cost", "max_time": "working time"}

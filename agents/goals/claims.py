@@ -1,6 +1,6 @@
 """Having the project's folder to oneself, with nothing in it that is only on trial."""
 
-from ..locks import FolderLock
+from ...tools.common.locks import FolderLock
 from .abandoned import take_back_trials
 from .turn import Turn
 

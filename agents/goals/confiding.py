@@ -5,7 +5,7 @@ from sqlmodel import col
 from ...tools import Preview
 from .. import events as ev
 from ..agent import Agent
-from ..lineup import is_local
+from ..loop.model_selector import is_local
 from ..store.sessions import read_events
 from . import rows
 from .tables import QuestionRow

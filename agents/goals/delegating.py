@@ -4,7 +4,7 @@ import time
 from dataclasses import replace
 
 from ...tools import Preview
-from ...tools.text import clip, one_line
+from ...tools.common.text import clip, one_line
 from .. import events as ev
 from ..errors import AriesError, UsageError
 from ..providers.catalog import is_nearby

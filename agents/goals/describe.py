@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ...tools.text import one_line
-from ..describe import UNPROVEN_MARK
+from ...tools.common.text import one_line
+from ..views.describe import UNPROVEN_MARK
 from .model import Tree
 
 NO_WORKER = "No worker is running. Start one with `aries worker`."

@@ -2,10 +2,10 @@
 
 from contextlib import aclosing
 
-from ..briefing import gather
 from ..errors import AriesError
+from ..loop.runtime import Outfit
 from ..memory.dream.dreamer import Dreamer
-from ..outfit import Outfit
+from .briefing import gather
 from .model import Outcome
 from .turn import Turn
 

@@ -6,13 +6,13 @@ from contextlib import aclosing
 from dataclasses import dataclass, replace
 
 from ...tools import Preview, Write
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 from .. import events as ev
 from ..cancellation import uninterrupted
 from ..gate.verdict import Decision
 from ..ledger.result import ANY, RequirementResult
 from ..ledger.verifier import Assessment
-from ..outfit import Outfit
+from ..loop.runtime import Outfit
 from ..workspace.footprint import Footprint
 from ..workspace.git import ABSENT
 from ..workspace.journal import RunChanges

@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field
 
 from ...tools.contract import Preview, Record
 from .. import events as ev
-from ..describe import status_word
 from ..messages import Json
+from ..views.describe import status_word
 
 # `held` waits for other subgoals, `asking` for a person, and `split` for its own subgoals.
 Stage = Literal["scheduled", "held", "queued", "running", "asking", "split"] | ev.Status

@@ -5,7 +5,7 @@ import socket
 from datetime import datetime
 from pathlib import Path
 
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 from ..config import Config
 from ..config.layers import GLOBAL_MEMORY, MAIL
 from ..errors import UsageError

@@ -23,12 +23,12 @@ from a2a.types import (
 )
 from a2a.utils.errors import A2AError, TaskNotCancelableError, TaskNotFoundError
 
-from ...tools.http import new_client
-from ...tools.text import one_line
-from ...tools.transport import NetworkSetupError, Transport
+from ...tools.common.http import new_client
+from ...tools.common.text import one_line
+from ...tools.common.transport import NetworkSetupError, Transport
+from ..config.settings import PeerSettings
 from ..errors import AriesError, UsageError
 from ..providers.catalog import is_nearby
-from .settings import PeerSettings
 
 DIFF_TYPE = "text/x-diff"
 MAX_REPLY_BYTES = 5_000_000

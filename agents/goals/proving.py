@@ -5,17 +5,17 @@ from dataclasses import replace
 
 from ...tools import Intent, Run
 from .. import events as ev
-from ..describe import PROVE
 from ..gate.gate import Gate
 from ..gate.verdict import Decision, Verdict
 from ..ledger.judge import check_call
 from ..ledger.ledger_verifier import LedgerVerifier
 from ..ledger.verifier import Assessment
-from ..log import Unstored
+from ..loop.runtime import Outfit
 from ..messages import new_call_id
-from ..outfit import Outfit
 from ..proof.commands import is_check, same_check
 from ..proof.model import Check
+from ..session.log import Unstored
+from ..views.describe import PROVE
 from .model import Goal
 
 # Gives the reason for refusing a check, or nothing to allow it.

@@ -13,7 +13,7 @@ from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, EnqueueOptions
 from dbos import error as dbos_error
 from sqlalchemy.exc import SQLAlchemyError
 
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 from ..errors import StoreError
 from ..store.database import Database
 from .model import Goal

@@ -11,17 +11,17 @@ from typing import Annotated
 from pydantic import Field, TypeAdapter
 
 from ...tools import Tool, ToolContext, ToolError, ToolResult, tool
+from ...tools.common.text import clip
 from ...tools.contract import Record
 from ...tools.registry import stems
-from ...tools.text import clip
 from .. import events as ev
-from ..calls import HandOver
-from ..hooks import Hook
-from ..lineup import Lineup
+from ..loop.calls import HandOver
+from ..loop.model_selector import Lineup
 from ..messages import Json, Message, new_call_id
 from ..providers.base import Request, Unheard
 from ..providers.failures import ProviderError
-from ..state import State
+from ..session.extensions import Hook
+from ..session.state import State
 from .model import Goal, new_id
 
 MAX_SUBGOALS = 12

@@ -2,7 +2,7 @@
 
 import time
 
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 from .. import events as ev
 from ..errors import ConflictError
 from ..events import SUCCESSES

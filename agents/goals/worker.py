@@ -10,19 +10,19 @@ from pathlib import Path
 from sqlalchemy import Connection
 from sqlmodel import col
 
-from ...tools.text import one_line
+from ...tools.common.locks import FolderLock
+from ...tools.common.text import one_line
 from ..config import Config
 from ..errors import AriesError, StoreError
-from ..locks import FolderLock
 from ..providers.catalog import endpoint_of, full_name
 from ..store import lease
 from ..store.sessions import Store
 from ..workspace.folder import dream_marker
 from . import heartbeat, orders, rows, schedules, stages
-from .attending import attend
-from .desk import Desk
 from .model import Goal
 from .queue import Queue
+from .runner import attend
+from .service import Desk
 from .tables import GoalRow
 from .turn import RETRY_SECONDS, Turn
 

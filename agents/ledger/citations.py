@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...tools.addresses import page_of
 from ...tools.code.roles import is_prose, is_test
+from ...tools.common.addresses import page_of
+from ...tools.common.text import one_line
 from ...tools.shell.script import read_script
-from ...tools.text import one_line
 from .. import events as ev
 from ..events import Citation
 from .effects import Effect, effects_of, file_name_of, programs_in

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ...tools.code.roles import is_test
-from ...tools.text import clip, counted
+from ...tools.common.text import clip, counted
 from .. import events as ev
-from ..describe import proof_summary
 from ..proof.change import Change
 from ..proof.model import Check
 from ..proof.verdict import NO_TESTS, combined, verdict_of, with_syntax_errors
+from ..views.describe import proof_summary
 from .ledger import Ledger, Observation
 from .proof_tool import label_of
 from .result import RequirementResult, found

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ...tools.code.roles import language_of
-from ...tools.text import clip
+from ...tools.common.text import clip
 from ..proof.commands import contains, is_check
 from .ledger import Observation
 from .result import RequirementResult, found

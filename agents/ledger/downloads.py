@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
-from ...tools.addresses import page_of
+from ...tools.common.addresses import page_of
 from ...tools.research.filetypes import HEAD_BYTES, is_misnamed_page
 from .checksums import ALGORITHMS, Checksum, checksums_in
 from .effects import Effect, effects_of, file_name_of, programs_in

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 from .. import events as ev
 from ..messages import new_call_id
 from .ledger import Ledger

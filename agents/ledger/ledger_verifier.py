@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 
 from ...tools import Run
 from ...tools.code.roles import language_of
-from ...tools.threads import in_thread
+from ...tools.common.threads import in_thread
 from .. import events as ev
 from ..config import Config
-from ..describe import PROVE
 from ..gate.gate import Gate
 from ..gate.verdict import Decision
 from ..proof.change import Change
@@ -19,6 +18,7 @@ from ..proof.commands import checks_in, runs_tests, same_check
 from ..proof.discovery import find_checks
 from ..proof.model import Check
 from ..proof.syntax import syntax_errors
+from ..views.describe import PROVE
 from ..workspace.workspace import Workspace
 from .citations import citations_of
 from .code import CodeState
@@ -40,7 +40,7 @@ from .trials import CheckPlanner, trial_of
 from .verifier import Assessment
 
 if TYPE_CHECKING:
-    from ..log import Log
+    from ..session.log import Log
     from .reviewer import Reviewer
 
 # For one proposed finish: the checks, their reserves, what the review asks for, and one more if the project moves.

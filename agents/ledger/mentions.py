@@ -4,7 +4,7 @@ import html
 import re
 from dataclasses import dataclass
 
-from ...tools.addresses import targets_in
+from ...tools.common.addresses import targets_in
 
 MAX_MENTIONS = 500
 

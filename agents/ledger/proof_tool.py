@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from ...tools import Evidence, Preview, Run, Tool, ToolContext, ToolResult, tool
 from ...tools.contract import Intent, Network, Record
-from ...tools.shell.sandbox.blame import lacks_network
-from ...tools.shell.sandbox.network import destinations_of, needs_network
+from ...tools.sandbox.diagnosis import lacks_network
+from ...tools.sandbox.network import destinations_of, needs_network
 from ...tools.shell.settings import ShellSettings
 from .. import events as ev
-from ..describe import PROVE, proof_lines, proof_summary
 from ..messages import new_call_id
 from ..proof.model import Check
 from ..proof.verdict import combined
+from ..views.describe import PROVE, proof_lines, proof_summary
 from ..workspace.workspace import Workspace
 from .code_change import change_between
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from ...tools import Evidence
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 from .. import events as ev
 from .ledger import Ledger
 from .result import RequirementResult, found

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from ...tools.code.diff import unified_diff
 from ...tools.code.roles import is_prose, is_test
-from ...tools.text import clip, one_line
+from ...tools.common.text import clip, one_line
 from .. import events as ev
 from ..messages import Json
 from ..proof.change import Change, FileChange

@@ -8,12 +8,12 @@ from typing import Literal
 from .. import events as ev
 from ..context.privacy import without_private
 from ..errors import AriesError
-from ..hooks import Hook
-from ..lineup import Lineup
-from ..log import Log
+from ..loop.model_selector import Lineup
 from ..messages import CHARACTERS_PER_TOKEN, Message
 from ..providers.base import Request, Unheard
 from ..providers.model import Model
+from ..session.extensions import Hook
+from ..session.log import Log
 from . import review
 from .doubts import Finish
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from ...tools.code.roles import holds_tests
 from .. import events as ev
-from ..describe import PROVE
 from ..proof.commands import checks_in, is_check, passed_whole, same_check
 from ..proof.discovery import CommandRun, choose_checks
 from ..proof.model import Check
+from ..views.describe import PROVE
 from .commands import has_passed, staleness
 from .ledger import Ledger, Observation
 from .proof_tool import Trial

@@ -10,7 +10,7 @@ from .ledger import Ledger
 from .result import RequirementResult
 
 if TYPE_CHECKING:
-    from ..log import Log
+    from ..session.log import Log
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from ...tools.code.roles import is_test
 from ...tools.code.syntax import has_grammar
 from ...tools.code.textfile import TextFile
 from ...tools.code.walk import walk
-from ..context.repomap.listing import MAX_FILES
-from ..context.repomap.outline import MINIFIED_LINE
 from ..gate.boundary import Boundary
+from ..repomap.listing import MAX_FILES
+from ..repomap.outline import MINIFIED_LINE
 from .model import Evidence, Suspect
 from .signals import Signals, suspicious_rows
 from .units import Unit, units_in

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePosixPath
 
-from ..context.repomap.words import MAX_REQUEST_CHARACTERS, request_paths, request_words
+from ..repomap.words import MAX_REQUEST_CHARACTERS, request_paths, request_words
 from .model import Evidence
 from .search import TextSearch, scaled
 from .units import Unit

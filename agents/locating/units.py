@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ...tools.code import syntax
 from ...tools.code.roles import RUST_TEST
 from ...tools.code.syntax import text_of
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 
 if TYPE_CHECKING:
     from tree_sitter import Node

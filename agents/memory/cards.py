@@ -2,7 +2,7 @@
 
 import re
 
-from ..patterns import deferred
+from ...tools.common.patterns import deferred
 from ..redaction import MASK
 
 SHORTEST, LONGEST = 13, 19

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from sqlmodel import col
 
-from ...tools.text import counted
+from ...tools.common.text import counted
 from .graph import neighbours, node_named, node_of
 from .index import LONG_TERM, View
 from .mentions import nodes_in

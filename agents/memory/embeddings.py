@@ -7,7 +7,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 from .index import Index, View
 from .model import Memory
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import count
 
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 from .. import events as ev
 from . import journal
 from .folder import Folder

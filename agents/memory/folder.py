@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
-from ...tools.files import locked, make_private, write_atomically
+from ...tools.common.files import locked, make_private, write_atomically
 from ..config import Config
 from ..config.layers import GLOBAL_MEMORY
 from ..errors import StoreError

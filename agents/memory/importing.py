@@ -6,7 +6,7 @@ from datetime import tzinfo
 from pathlib import Path
 
 from ...tools.code.textfile import TextFile, plain
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 from ..errors import UsageError
 from . import journal
 from .index import Change

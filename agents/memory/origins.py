@@ -5,7 +5,7 @@ from contextlib import closing
 
 from .. import events as ev
 from ..config import Config
-from ..state import State
+from ..session.state import State
 from .model import Memory, Origin
 from .runs import place_of
 

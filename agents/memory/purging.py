@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 from ..errors import UsageError
 from ..store.erasing import shrink
 from . import journal

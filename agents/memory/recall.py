@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from sqlmodel import col
 
-from ...tools.text import counted, one_line
+from ...tools.common.text import counted, one_line
 from .. import events as ev
 from ..context.privacy import PRIVATE_HEADING
 from ..messages import tokens_in
 from .cards import without_cards
-from .library import Library
 from .model import Hit, Memory
 from .search import MAX_QUERY_CHARACTERS
+from .store import Library
 from .tables import MemoryRow
 from .terms import terms_with_words
 from .times import written

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ...tools.text import one_line
-from .. import describe
+from ...tools.common.text import one_line
 from .. import events as ev
+from ..views import describe
 
 _FETCHES = re.compile(r"\b(?:curl|wget|gh|glab|lynx|w3m|mutt|notmuch)\b|://|\.(?:eml|mbox|html?)\b")
 _READS_ONLY_HERE = frozenset(

@@ -7,12 +7,12 @@ from pydantic import Field
 
 from ...tools import Tool, ToolContext, ToolError, ToolResult, tool
 from ..errors import AriesError
-from .keeper import Keeper
+from .hook import Keeper
 from .origins import origin_of_run
 from .runs import place_of
 
 if TYPE_CHECKING:
-    from .library import Library
+    from .store import Library
 
 FOUND = 8
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from ...tools.text import counted, one_line
+from ...tools.common.text import counted, one_line
 
 if TYPE_CHECKING:
     from .learning import Learnt

@@ -3,9 +3,9 @@
 import json
 from dataclasses import dataclass
 
-from ...tools.text import one_line
-from .. import describe
+from ...tools.common.text import one_line
 from .. import events as ev
+from ..views import describe
 
 
 @dataclass(frozen=True)

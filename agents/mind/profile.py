@@ -7,7 +7,7 @@ from statistics import fmean
 
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
-from ...tools.files import make_private, write_atomically
+from ...tools.common.files import make_private, write_atomically
 from .. import front_matter
 from ..config import Config
 from ..errors import UsageError

@@ -1,6 +1,6 @@
 """The inner state in plain text."""
 
-from ...tools.text import counted
+from ...tools.common.text import counted
 from .state import Mind
 from .user import User
 

@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 
 from .. import events as ev
 from ..errors import AriesError, StoreError
-from ..hooks import Hook
-from ..lineup import Lineup
-from ..state import State
+from ..loop.model_selector import Lineup
+from ..session.extensions import Hook
+from ..session.state import State
 from ..store.sessions import Store
 from . import profile
 from .state import Mind

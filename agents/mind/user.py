@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 from .. import events as ev
 from ..memory.cards import without_cards
 from ..memory.dream.corrections import remarks_in

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 from ..events import ToolMode
 from ..ledger.ledger import Ledger
 from ..ledger.verifier import Verifier
 from ..providers.base import ModelInfo
-from ..toolbox import Toolbox
+from ..toolbox.toolbox import Toolbox
 from .base import Mode
 from .native import RULES, NativeMode
 

@@ -5,7 +5,7 @@ from typing import Literal, Protocol
 from .. import events as ev
 from ..messages import Call, Json, ToolSpec
 from ..providers.base import Reply, Request
-from ..state import State
+from ..session.state import State
 
 MAX_ATTEMPTS = 15
 

@@ -8,8 +8,8 @@ from ...tools import ToolError
 from .. import events as ev
 from ..messages import ToolSpec
 from ..providers.base import Reply, Request
-from ..state import State
-from ..toolbox import Toolbox
+from ..session.state import State
+from ..toolbox.toolbox import Toolbox
 from .base import Turn
 from .recovery import CUT_OFF, mend, recover_calls, split_thinking
 

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from ...tools.files import write_atomically
+from ...tools.common.files import write_atomically
 from ..config import Config
 
 FILE_NAME = "guided-models"

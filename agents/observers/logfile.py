@@ -11,8 +11,8 @@ from datetime import UTC, datetime
 from itertools import filterfalse
 from typing import Any
 
-from ...tools.files import make_private
-from ...tools.text import clip
+from ...tools.common.files import make_private
+from ...tools.common.text import clip
 from .. import events as ev
 from ..config import Config
 

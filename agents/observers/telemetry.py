@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from .. import events as ev
 from ..errors import UsageError
-from ..trace import Span, Timeline
+from ..views.trace import Span, Timeline
 
 if TYPE_CHECKING:
     from opentelemetry.sdk.trace import TracerProvider

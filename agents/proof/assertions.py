@@ -15,7 +15,7 @@ from ...tools import ToolError
 from ...tools.code.roles import is_test
 from ...tools.code.syntax import parse, text_of
 from ...tools.code.textfile import TextFile
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 from .change import Change
 from .model import TestResult
 from .syntax import added_rows, descendants, tokens

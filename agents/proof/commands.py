@@ -9,8 +9,8 @@ from threading import Event
 
 from ...tools.code.roles import holds_tests, language_of
 from ...tools.code.walk import walk
+from ...tools.common.patterns import deferred
 from ...tools.shell.script import read_script
-from ..patterns import deferred
 from .invocation import Invocation, invocations, plain_command, recognise
 from .model import Check
 from .steps import Step, read_steps

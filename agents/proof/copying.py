@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from ...tools.secrets import could_be_secret, holds_token, is_secret
-from ...tools.shell.sandbox.paths import exists, real, within
-from ...tools.shell.sandbox.repository import Repository
+from ...tools.common.secret_files import could_be_secret, holds_token, is_secret
+from ...tools.sandbox.paths import exists, real, within
+from ...tools.sandbox.repository import Repository
 from .node_modules import dependents_of_project
 
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 
-from ...tools.text import clip
+from ...tools.common.text import clip
 from ..events import Proof
 from .assertions import TestSources
 from .findings import Findings

@@ -10,7 +10,7 @@ from ...tools.code.diff import stretches
 from ...tools.code.faults import MAX_PARSED_CHARACTERS
 from ...tools.code.python import parse_module
 from ...tools.code.roles import is_prose, is_test
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 from .change import Change, FileChange
 from .model import Check, File, Tree
 from .syntax import syntax_errors

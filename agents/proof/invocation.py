@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from ...tools.code.roles import holds_tests
-from ..patterns import deferred
+from ...tools.common.patterns import deferred
 from .model import Check
 from .steps import Step, Token, moved, read_steps
 

@@ -7,8 +7,8 @@ keep the whole under the 65,536 characters of a comment.
 import re
 from collections.abc import Sequence
 
-from ...tools.text import counted, one_line
-from .. import describe
+from ...tools.common.text import counted, one_line
+from ..views import describe
 from .receipt import Receipt
 
 MAX_TESTS_LISTED = 10

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from ...tools.code.roles import is_test, language_of
-from ...tools.text import counted
+from ...tools.common.text import counted
 from .findings import Findings
 from .model import Report, Selection, TestResult
 from .outcomes import failures_in, is_itemised, is_single

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import replace
 
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 from ..events import Proof
 from .change import Change
 from .experiment import experiment

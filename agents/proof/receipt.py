@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from ...tools.text import counted, one_line
-from .. import describe
+from ...tools.common.text import counted, one_line
 from ..events import Proof, RunFinished
+from ..views import describe
 from .verdict import Verdict
 
 if TYPE_CHECKING:

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from ...tools.code.roles import is_artefact, is_test, language_of
 from ...tools.code.walk import NOT_THE_PROJECTS
-from ...tools.secrets import is_secret
-from ...tools.text import one_line, readable_size
+from ...tools.common.secret_files import is_secret
+from ...tools.common.text import one_line, readable_size
 from ..errors import UsageError
 from ..workspace.git import ABSENT, TIMEOUT_SECONDS, Entry, GitError, GitReader, fields, run_git
 from .change import Change, FileChange

@@ -8,8 +8,8 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from ...tools.shell.sandbox import Sandbox
-from ...tools.shell.sandbox.network import needs_network
+from ...tools.sandbox import Sandbox
+from ...tools.sandbox.network import needs_network
 from .model import Check, Report, Selection, Tree
 from .reports import instrument, read_run
 from .scratch import ScratchSpace, ScratchTree

@@ -16,11 +16,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from ...tools.contract import ToolError
-from ...tools.secrets import without_secret_matches
-from ...tools.shell.sandbox import Enclosure, Sandbox
-from ...tools.shell.sandbox.paths import real
-from ...tools.shell.sandbox.scratch import removed_afterwards
+from ...tools.common.errors import ToolError
+from ...tools.common.secret_files import without_secret_matches
+from ...tools.sandbox import Enclosure, Sandbox
+from ...tools.sandbox.paths import real
+from ...tools.sandbox.scratch import removed_afterwards
 from .copying import Copy, TooLargeError, copy_project
 from .edits import Edits
 from .model import Tree

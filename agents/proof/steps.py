@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...tools.code.syntax import parse, text_of
+from ...tools.common.patterns import deferred
 from ...tools.shell.script import read_script
-from ..patterns import deferred
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -8,13 +8,13 @@ from itertools import chain
 from threading import Event
 
 from ...tools.code.roles import is_prose
-from ...tools.shell.sandbox import Policy, Sandbox
-from ...tools.text import counted, one_line
-from ...tools.threads import in_thread
+from ...tools.common.text import counted, one_line
+from ...tools.common.threads import in_thread
+from ...tools.sandbox import Policy, Sandbox
 from ..config import Config
 from ..errors import UsageError
 from ..events import Proof
-from ..sandboxing import sandbox_policy
+from ..gate.sandbox_policy import sandbox_policy
 from .change import Change
 from .commands import checks_in, same_check
 from .discovery import find_checks

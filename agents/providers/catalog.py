@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
-from ...tools.settings import web_address
+from ...tools.common.settings import web_address
 from ..config import Config
 from ..errors import UsageError
 from .embedded.files import lasting_name

@@ -7,7 +7,7 @@ import re
 from contextlib import suppress
 from functools import partial
 
-from ...tools.mending import bare_name
+from ...tools.repair import bare_name
 from ..messages import Call, Json, Message
 from .base import Listener, ModelInfo, Provider, Reply, Request
 from .chat_stream import ChatStream

@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 
-from ...tools.text import readable_size
+from ...tools.common.text import readable_size
 from ..config import Config
 from ..errors import UsageError
 from ..messages import Json

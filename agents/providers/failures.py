@@ -9,8 +9,8 @@ from enum import Enum, auto
 from typing import Any
 
 from ...tools import ToolError
-from ...tools.retry import retry_after
-from ...tools.text import one_line
+from ...tools.common.retry import retry_after
+from ...tools.common.text import one_line
 from ..errors import AriesError
 from .catalog import Endpoint
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import httpx
 
-from ...tools.http import new_client
-from ...tools.transport import NetworkSetupError
+from ...tools.common.http import new_client
+from ...tools.common.transport import NetworkSetupError
 from ..messages import Json
 from . import failures, limits
 from .base import ResponseHook

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ...tools.streams import LineLength, watch_body
+from ...tools.common.streams import LineLength, watch_body
 from .base import Listener, ResponseHook
 from .failures import Failure, ProviderError
 

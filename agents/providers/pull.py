@@ -2,7 +2,7 @@
 
 import json
 
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 from ..config import Config
 from ..errors import AriesError
 from .catalog import endpoint_of

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from ...tools.retry import GaveUpError, Retry, with_retries
+from ...tools.common.retry import GaveUpError, Retry, with_retries
 from .base import Listener
 from .failures import Failure, ProviderError
 

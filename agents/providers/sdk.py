@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import httpx2
 
-from ...tools.transport import NetworkSetupError
+from ...tools.common.transport import NetworkSetupError
 from . import failures
 from .base import Provider
 from .http import client_for

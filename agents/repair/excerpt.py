@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from ...tools.code.syntax import parse
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 from ..locating.model import Suspect
 from ..proof.syntax import descendants
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...tools.code.roles import is_test
-from ...tools.text import clip, one_line
-from ..failure_line import failure_line
+from ...tools.common.text import clip, one_line
 from ..locating.model import Frame
 from ..proof.assertions import Statement, TestSources
 from ..proof.change import FileChange
+from ..proof.failure_line import failure_line
 from ..proof.model import TestResult, Tree
 from .excerpt import bare_lines
 

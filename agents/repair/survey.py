@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...tools.code.textfile import TextFile, plain
+from ...tools.common.threads import in_thread
 from ...tools.contract import Record
 from ...tools.registry import stems
-from ...tools.threads import in_thread
 from ..gate.boundary import Boundary
 from ..locating.evidence import gather_evidence
 from ..locating.index import FunctionIndex

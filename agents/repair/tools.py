@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Sequence
 
 from ...tools import Evidence, Preview, Tool, ToolContext, ToolError, ToolResult, Write, tool
+from ...tools.common.text import counted, one_line
 from ...tools.contract import Intent
-from ...tools.shell.sandbox.blame import lacks_network
+from ...tools.sandbox.diagnosis import lacks_network
 from ...tools.shell.settings import ShellSettings
-from ...tools.text import counted, one_line
 from .. import events as ev
 from ..gate.boundary import Boundary
 from ..ledger.proof_tool import check_intents, commands_of

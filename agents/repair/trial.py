@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from ...tools.code.textfile import TextFile
 from ...tools.contract import Record
-from ..failure_line import failure_line
 from ..gate.boundary import Boundary
 from ..locating.evidence import frames_in
+from ..proof.failure_line import failure_line
 from ..proof.model import Report, Selection, TestResult, Tree
 from ..proof.outcomes import FAILING, failures_in, is_single, message_in, status_in
 from ..proof.runner import CheckRunner

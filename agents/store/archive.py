@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, exists, func, insert, literal, or_, select, update
 from sqlmodel import col
 
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 from ..errors import UsageError
 from . import codec, lease
 from .database import Database

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, create_engine, exc, inspect, make_url
 
-from ...tools.files import locked
-from ...tools.text import one_line
+from ...tools.common.files import locked
+from ...tools.common.text import one_line
 from ..errors import StoreError, UsageError
 from . import schema
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from .. import describe
 from .. import events as ev
-from ..log import Log
 from ..messages import Json
+from ..session.log import Log
+from ..views import describe
 
 STEPS_SHOWN = 4
 

@@ -5,17 +5,17 @@ import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from ...tools.addresses import Target, targets_in
-from ...tools.research.library import Library
+from ...tools.common.addresses import Target, targets_in
+from ...tools.common.untrusted import marked
+from ...tools.research.document_cache import Library
 from ...tools.research.passages import passages_of, ranked, terms_of
 from ...tools.research.search import MAX_QUERY_CHARACTERS
-from ...tools.untrusted import marked
 from .. import events as ev
 from ..messages import ToolSpec, new_call_id
 from ..modes.base import Turn
 from ..providers.base import Reply, Request, parse_call
-from ..state import State
-from ..toolbox import Toolbox
+from ..session.state import State
+from ..toolbox.toolbox import Toolbox
 from .report import MIN_QUOTED_WORDS, pages_read
 
 MAX_PAGES, MAX_HITS = 8, 3

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping
 
 import regex
 
-from ...tools.addresses import page_of, target_or_none
+from ...tools.common.addresses import page_of, target_or_none
+from ...tools.common.text import one_line
+from ...tools.common.untrusted import unmarked
 from ...tools.contract import Record
-from ...tools.research.library import Library
-from ...tools.text import one_line
-from ...tools.untrusted import unmarked
+from ...tools.research.document_cache import Library
 from .. import events as ev
-from ..state import State
+from ..session.state import State
 
 MIN_QUOTED_WORDS = 3
 

@@ -8,9 +8,10 @@ from typing import Annotated
 from pydantic import Field
 
 from ...tools import Tool, ToolContext, ToolResult, tool
-from ...tools.addresses import Target
+from ...tools.common.addresses import Target
 from ...tools.contract import Fetch
-from ...tools.research.library import Document, Library
+from ...tools.research.document_cache import Library
+from ...tools.research.model import Document
 from ...tools.research.passages import pages_of, passages_of, ranked
 from ...tools.research.reading import Phrase, Url, about_document, opened, page_size, show_address, web_fetch
 from ...tools.research.search import web_search
@@ -20,8 +21,8 @@ from ..ledger.result import RequirementResult
 from ..ledger.tools import CoreResult, blocked
 from ..modes import Mode
 from ..modes.native import NativeMode
-from ..state import State
-from ..toolbox import Toolbox
+from ..session.state import State
+from ..toolbox.toolbox import Toolbox
 from .guided_research import GuidedResearch
 from .report import pages_read
 from .runner import SubagentVerifier

@@ -6,21 +6,21 @@ from dataclasses import dataclass, replace
 
 from ...tools import Tool
 from .. import events as ev
-from ..calls import CallRunner
 from ..config import Config
-from ..consultant import Consultant
-from ..hooks import Hook
 from ..ledger.ledger import Ledger
 from ..ledger.result import RequirementResult
 from ..ledger.verifier import Assessment
-from ..lineup import Lineup
-from ..log import Log
-from ..loop import Loop
+from ..loop.calls import CallRunner
+from ..loop.loop import Loop
+from ..loop.model_selector import Lineup
+from ..loop.model_step import Consultant
+from ..loop.runtime import Outfit
 from ..modes import Role
-from ..outfit import Outfit
 from ..proof.model import Check
-from ..state import State
-from ..toolbox import Toolbox
+from ..session.extensions import Hook
+from ..session.log import Log
+from ..session.state import State
+from ..toolbox.toolbox import Toolbox
 from .branch import Branch
 
 _LAST_CALL = "Your calls are nearly used up. Finish now, with what you have found."

@@ -6,19 +6,19 @@ from typing import Annotated
 from pydantic import Field
 
 from ...tools import Evidence, Tool, ToolContext, ToolError, ToolResult, tool
-from ...tools.addresses import targets_in
 from ...tools.code.read import read_file
 from ...tools.code.search import glob, grep
+from ...tools.common.addresses import targets_in
+from ...tools.common.text import counted
 from ...tools.contract import Delegate
-from ...tools.research.library import Library
-from ...tools.text import counted
+from ...tools.research.document_cache import Library
 from .. import events as ev
-from ..calls import Parked
 from ..errors import AriesError, StoreError
 from ..ledger.tools import blocked
+from ..loop.calls import Parked
+from ..loop.runtime import Outfit
 from ..modes import Principal, Role
-from ..outfit import Outfit
-from ..state import State
+from ..session.state import State
 from .branch import Branch
 from .report import Report, checked, pages_read
 from .researcher import REPORT_OWED, Researcher, research_tools

@@ -12,7 +12,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from ...tools.code.walk import relative_name
-from ...tools.shell.sandbox.repository import Repository
+from ...tools.sandbox.repository import Repository
 from ..config import Config
 from .copies import WHOLE, Copies, Kept
 from .folder import project_folder

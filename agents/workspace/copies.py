@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...tools.code.walk import NOT_THE_PROJECTS, relative_name
-from ...tools.files import draft_beside, make_private, write_atomically
+from ...tools.common.files import draft_beside, make_private, write_atomically
 from .footprint import Footprint
 
 MAX_FILES = 200_000

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ...tools.files import make_private
+from ...tools.common.files import make_private
 
 TIMEOUT_SECONDS = 60
 DAY_SECONDS = 86_400

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ...tools.files import locked, make_private
+from ...tools.common.files import locked, make_private
 from .copies import MAX_COPIED_BYTES, duplicate, stamp_of
 from .git import GitError, bare_variables, run_git
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from pydantic import Field
 
+from ...tools.common.files import locked, make_private, write_atomically
 from ...tools.contract import Record
-from ...tools.files import locked, make_private, write_atomically
 
 KEPT_RUNS = 100
 KEPT_SECONDS = 30 * 86_400

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ...tools.files import make_private, write_atomically
+from ...tools.common.files import make_private, write_atomically
 from ..config import Config
 from ..redaction import Redactor
 from .folder import project_folder

@@ -8,9 +8,9 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from pathlib import Path
 
-from ...tools.files import make_private
+from ...tools.common.files import make_private
+from ...tools.common.locks import FolderLock
 from ...tools.shell.process import after_us
-from ..locks import FolderLock
 from .journal import Change, RunChanges, read_run, write_run
 
 _DIED = "died"

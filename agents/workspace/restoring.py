@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...tools.code.walk import relative_name
-from ...tools.files import write_atomically
+from ...tools.common.files import write_atomically
 from .copies import FOLDER, NO_FILE, put_back, stamp_of
 from .git import ABSENT, Entry, ShadowGit
 from .reversal import Replacement, Reversal

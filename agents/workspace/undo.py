@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...tools.code.diff import unified_diff
 from ...tools.code.textfile import TextFile
-from ...tools.text import counted
+from ...tools.common.text import counted
 from ..cancellation import uninterrupted
 from ..errors import AriesError, StoreError
 from . import git_backup

@@ -10,9 +10,9 @@ from threading import Event
 
 from ...tools.code.ignores import outer_patterns
 from ...tools.code.walk import NOT_THE_PROJECTS, relative_name, walk
-from ...tools.secrets import holds_token, is_secret
-from ...tools.text import one_line
-from ...tools.threads import in_thread
+from ...tools.common.secret_files import holds_token, is_secret
+from ...tools.common.text import one_line
+from ...tools.common.threads import in_thread
 from ..config import Config
 from .folder import project_folder
 from .git import GitError, ShadowGit, fields

@@ -11,8 +11,8 @@ from ...agents import events as ev
 from ...agents.agent import Agent
 from ...agents.context.knowledge import ASSUMED_WINDOW, ATTACHMENT_SHARE, MAX_ATTACHMENT_TOKENS
 from ...agents.errors import AriesError, UsageError
-from ...agents.rewinding import surviving
-from ...tools.text import fenced, one_line
+from ...agents.session.rewinds import surviving
+from ...tools.common.text import fenced, one_line
 from .prompts import Prompt, read_prompt
 from .updates import Narrator, plan_of, said
 

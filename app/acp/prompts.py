@@ -15,8 +15,8 @@ from ...agents.errors import UsageError
 from ...agents.gate.boundary import Boundary
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
-from ...tools.text import clip, fenced, one_line
-from ...tools.untrusted import marked
+from ...tools.common.text import clip, fenced, one_line
+from ...tools.common.untrusted import marked
 
 MAX_EXCERPTS = 100
 

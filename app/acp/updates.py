@@ -6,9 +6,9 @@ from typing import Any
 
 from acp import schema
 
-from ...agents import describe
 from ...agents import events as ev
-from ...tools.text import fenced, reveal_controls
+from ...agents.views import describe
+from ...tools.common.text import fenced, reveal_controls
 
 _KINDS: dict[str, Any] = {
     "read_file": "read",

@@ -4,10 +4,10 @@ from datetime import datetime
 
 from ...agents.config import Config
 from ...agents.goals.describe import NO_WORKER
-from ...agents.goals.desk import Desk
 from ...agents.goals.model import Question
+from ...agents.goals.service import Desk
 from ...agents.store.sessions import Store
-from ...tools.text import reveal_controls
+from ...tools.common.text import reveal_controls
 from .output import print_json, print_text, tell
 
 

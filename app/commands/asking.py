@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import click
 
-from ...agents import describe
 from ...agents import events as ev
-from ...tools.text import reveal_controls
+from ...agents.views import describe
+from ...tools.common.text import reveal_controls
 from ..typeahead import PAUSE_SECONDS, discard_typed
 from .output import tell
 

@@ -14,17 +14,17 @@ import click
 
 from ...agents.config import Config
 from ...agents.errors import AriesError, UsageError
-from ...agents.outfit import Outfit
-from ...agents.tool_context import CallContext
+from ...agents.loop.runtime import Outfit
+from ...agents.toolbox.toolbox import CallContext
 from ...tools import ToolContext, ToolError
-from ...tools.accounts.book import NAME, RESERVED, Account, Book, Server, servers_book
+from ...tools.accounts.account_store import NAME, RESERVED, Account, Book, Server, servers_book
 from ...tools.accounts.google import CALENDAR_SCOPES, MAIL_SCOPES, SEVEN_DAYS, Json, SignIn
 from ...tools.accounts.rest import require_tls
 from ...tools.code.textfile import TextFile
+from ...tools.common.text import counted, one_line
 from ...tools.daily.dates import Clock
-from ...tools.email.people import bare_addresses
+from ...tools.daily.people import bare_addresses
 from ...tools.mcp.servers import Servers
-from ...tools.text import counted, one_line
 from .output import print_json, print_table, print_text, tell
 from .signing_in import OAuthCallback
 

@@ -4,11 +4,11 @@ from contextlib import aclosing
 
 from pydantic_core import to_jsonable_python
 
-from ...agents import describe
-from ...agents.briefing import gather
 from ...agents.config import Config
 from ...agents.errors import AriesError
-from ...agents.outfit import Outfit
+from ...agents.goals.briefing import gather
+from ...agents.loop.runtime import Outfit
+from ...agents.views import describe
 from .output import print_json, print_text, tell
 
 

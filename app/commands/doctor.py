@@ -15,7 +15,7 @@ from ...agents.modes.record import needs_guiding
 from ...agents.providers.discovery import survey
 from ...agents.providers.model import Model
 from ...agents.store.sessions import Store
-from ...agents.toolbox import Toolbox
+from ...agents.toolbox.toolbox import Toolbox
 from .output import print_json, print_table
 
 _MARKS = {"ok": "✓", "warning": "!", "failed": "✗"}

@@ -2,13 +2,13 @@
 
 from dataclasses import asdict
 
-from ...agents import describe
 from ...agents.config import Config
-from ...agents.lineup import Lineup
+from ...agents.loop.model_selector import Lineup
 from ...agents.memory.dream.dreamer import Dreamer
-from ...agents.memory.keeper import Keeper
-from ...agents.state import State
+from ...agents.memory.hook import Keeper
+from ...agents.session.state import State
 from ...agents.store.sessions import Store
+from ...agents.views import describe
 from .output import print_json, print_text, tell
 
 

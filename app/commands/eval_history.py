@@ -5,7 +5,7 @@ from pathlib import Path
 from ...agents.config import Config
 from ...agents.evals.history.making import DEFAULT_LIMIT, Tally, make_tasks
 from ...agents.evals.scratch import sandbox_status
-from ...tools.text import counted
+from ...tools.common.text import counted
 from ..signals import cancel_on_stop
 from .output import print_json, print_table, print_text, tell
 

@@ -8,7 +8,7 @@ from ...agents.config import Config
 from ...agents.errors import UsageError
 from ...agents.experiments import require
 from ...tools import Preview
-from ...tools.text import one_line, reveal_controls
+from ...tools.common.text import one_line, reveal_controls
 from ..signals import cancel_on_stop
 from .asking import Terminal
 from .output import print_json, print_table, print_text, tell

@@ -4,14 +4,14 @@ import asyncio
 import shutil
 from dataclasses import asdict
 
-from ...agents import describe
 from ...agents.config import Config
-from ...agents.goals import board, casting
+from ...agents.goals import assignment, board
 from ...agents.goals.describe import NO_WORKER, outline, standing
-from ...agents.goals.desk import Desk
 from ...agents.goals.model import Order, Tree
+from ...agents.goals.service import Desk
 from ...agents.store.sessions import Store
-from ...tools.text import counted, one_line
+from ...agents.views import describe
+from ...tools.common.text import counted, one_line
 from .output import print_json, print_table, print_text, tell
 
 
@@ -75,7 +75,7 @@ async def change_goal(config: Config, verb: str, name: str, *, as_json: bool) ->
 
 async def show_team(config: Config, *, as_json: bool) -> int:
     async with await Store.open(config) as store:
-        tracks = await store.read(casting.tracks)
+        tracks = await store.read(assignment.tracks)
     if as_json:
         print_json(list(map(asdict, tracks)))
     elif tracks:

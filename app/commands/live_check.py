@@ -5,13 +5,13 @@ import os
 from pathlib import Path
 
 from ...agents.config import Config
-from ...agents.describe import dollars
 from ...agents.diagnostics.live_check import LiveCheck
 from ...agents.diagnostics.report import LiveReport, Spending, StepResult
 from ...agents.errors import AriesError, UsageError
 from ...agents.providers.discovery import survey
-from ...tools.files import write_atomically
-from ...tools.text import counted, one_line
+from ...agents.views.describe import dollars
+from ...tools.common.files import write_atomically
+from ...tools.common.text import counted, one_line
 from .asking import confirm
 from .output import print_json, print_text, tell
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from ...agents.config import Config
 from ...agents.memory import importing, purging, revisions, views
 from ...agents.memory.learning import Learnt
-from ...agents.memory.library import Library
 from ...agents.memory.model import Memory
+from ...agents.memory.store import Library
 from ...agents.memory.times import written
 from ...agents.messages import Json
-from ...tools.text import counted, one_line, strip_controls
+from ...tools.common.text import counted, one_line, strip_controls
 from .output import print_json, print_table, print_text, tell
 
 

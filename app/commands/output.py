@@ -3,7 +3,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from ...tools.text import strip_controls
+from ...tools.common.text import strip_controls
 
 
 def print_json(value: Any) -> None:

@@ -4,12 +4,12 @@ import shlex
 import sys
 from contextlib import aclosing
 
-from ...agents import describe
 from ...agents import events as ev
 from ...agents.agent import MAX_PROMPT_CHARACTERS, Agent
 from ...agents.config import Config
 from ...agents.context.served import server_of
 from ...agents.errors import UsageError
+from ...agents.views import describe
 from ...tools.code.textfile import TextFile
 from ..prompting import take_prompt
 from ..signals import on_stop

@@ -9,7 +9,7 @@ from pathlib import Path
 from ...agents.config import Config
 from ...agents.errors import UsageError
 from ...agents.providers.catalog import CLOUDS, secrets_of
-from ...tools.files import make_private, write_atomically
+from ...tools.common.files import make_private, write_atomically
 from .output import print_text, tell
 
 _PASSED_ON = (

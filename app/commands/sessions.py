@@ -8,13 +8,13 @@ from contextlib import closing
 from datetime import datetime
 
 from ...agents.config import Config
-from ...agents.describe import status_word
 from ...agents.errors import UsageError
 from ...agents.memory import views
 from ...agents.store import archive
 from ...agents.store.sessions import Store, database_of
 from ...agents.store.summary import SessionSummary
-from ...tools.text import counted
+from ...agents.views.describe import status_word
+from ...tools.common.text import counted
 from .asking import confirm
 from .output import print_json, print_table, tell
 

@@ -7,10 +7,10 @@ from pydantic_core import to_jsonable_python
 
 from ...agents.config import Config
 from ...agents.errors import UsageError
-from ...agents.outfit import Outfit
+from ...agents.loop.runtime import Outfit
 from ...agents.providers.base import parse_call
 from ...tools import ToolResult
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 from .output import print_json, print_table, print_text, tell
 
 _NOT_JSON = """The arguments must be one valid JSON object, such as '{"path": "README.md"}'."""

@@ -2,14 +2,14 @@
 
 from datetime import datetime
 
-from ...agents import describe
 from ...agents import events as ev
 from ...agents.config import Config
 from ...agents.errors import UsageError
 from ...agents.experiments import load
 from ...agents.store.sessions import Store
-from ...agents.trace import Span, Timeline, details, request_of
-from ...tools.text import fenced, one_line, strip_controls
+from ...agents.views import describe
+from ...agents.views.trace import Span, Timeline, details, request_of
+from ...tools.common.text import fenced, one_line, strip_controls
 from .output import print_json, print_table, print_text
 
 BAR_WIDTH = 20

@@ -6,9 +6,9 @@ from ...agents.config.home import MCP_FILE, PROJECT_FILE, Home
 from ...agents.config.layers import trust_project
 from ...agents.config.mcp_file import McpFile
 from ...agents.config.trust import NOTHING_TO_TRUST, brought_by, files_in, fingerprint
+from ...tools.common.text import counted, one_line
 from ...tools.mcp.settings import McpSettings
 from ...tools.mcp.variables import variables_of
-from ...tools.text import counted, one_line
 from .output import tell
 
 

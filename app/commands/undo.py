@@ -7,7 +7,7 @@ from ...agents.workspace.recorder import Recorder
 from ...agents.workspace.reversal import Reversal
 from ...agents.workspace.undo import Undo, listing
 from ...agents.workspace.workspace import Workspace
-from ...tools.text import counted, reveal_controls
+from ...tools.common.text import counted, reveal_controls
 from .asking import confirm
 from .output import print_json, tell
 

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import dataclass
 
-from ...agents import describe
 from ...agents import events as ev
 from ...agents.agent import Agent
 from ...agents.errors import AriesError, ConflictError
+from ...agents.views import describe
 from ..starting import settle
 from .failures import RefusedError
 from .records import Found, Records
-from .shapes import Answer, Approval, Reply
+from .schemas import Answer, Approval, Reply
 
 MAX_RUNS = 8
 

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from ...agents.errors import AriesError, ConflictError, InUseError, NotFoundError, StoreError, UsageError
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 from ..commands.output import tell
 
 Kind = Literal[

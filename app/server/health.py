@@ -7,11 +7,11 @@ from typing import Any, Generic, Literal, TypeVar
 
 from ...agents.config import Config
 from ...agents.errors import AriesError, StoreError
-from ...agents.lineup import Lineup
-from ...agents.state import State
+from ...agents.loop.model_selector import Lineup
+from ...agents.session.state import State
 from ...agents.store.sessions import Store
 from .records import Archive
-from .shapes import Dependencies, Health
+from .schemas import Dependencies, Health
 
 FRESH_SECONDS = 1
 PATIENCE_SECONDS = 5

@@ -18,10 +18,10 @@ from ...agents.gate.boundary import Boundary
 from ...agents.gate.gate import Gate
 from ..commands.output import tell
 from ..signals import on_stop
+from .app import site
 from .failures import fault_of
 from .guard import peer_token
 from .services import Services
-from .site import site
 
 HOST = "127.0.0.1"
 MAX_TOKEN_CHARACTERS = 1000

@@ -7,11 +7,11 @@ from ...agents import events as ev
 from ...agents.config import Config
 from ...agents.config.layers import GLOBAL_MEMORY, MAIL
 from ...agents.errors import NotFoundError
-from ...agents.goals.desk import Desk
 from ...agents.goals.model import JOBS, Goal, Tree
+from ...agents.goals.service import Desk
 from ...agents.store.sessions import Store
 from ...agents.store.summary import SessionSummary, project_key
-from .walls import Screen, walled_off
+from .privacy import Screen, walled_off
 
 
 @dataclass(frozen=True)

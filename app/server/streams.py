@@ -14,9 +14,9 @@ from starlette.types import Receive, Scope, Send
 from ...agents import events as ev
 from .chats import Turn
 from .failures import RefusedError, fault_of
+from .privacy import Screen
 from .records import Records
 from .services import Services
-from .walls import Screen
 
 MAX_FOLLOWERS = 32
 POLL_SECONDS = 0.2

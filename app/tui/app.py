@@ -18,8 +18,8 @@ from ...agents.config.keys import DEFAULT_KEYS
 from ...agents.errors import AriesError
 from ...themes import BUILT_IN, DARK, STYLESHEET
 from ...widgets.composer import Composer
-from ...widgets.deck import Deck
 from ...widgets.pane import Pane
+from ...widgets.pane_layout import Deck
 from ...widgets.status import StatusLine
 from ..starting import loading
 from . import keyboard

@@ -2,8 +2,8 @@ import asyncio
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ...agents import describe
 from ...agents.errors import AriesError
+from ...agents.views import describe
 from ...widgets.styles import WARN
 
 if TYPE_CHECKING:
@@ -15,7 +15,10 @@ async def brief(controller: "Controller", _: str) -> None:
     controller.require_own_idle()
 
     async def work() -> None:
-        module, agent = await asyncio.to_thread(import_module, "...agents.briefing", __package__), controller.agent
+        module, agent = (
+            await asyncio.to_thread(import_module, "...agents.goals.briefing", __package__),
+            controller.agent,
+        )
         briefing = await module.gather(agent.outfit)
         await controller.say(briefing.text, "")
         agent.set_aside(

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from ...agents import events as ev
 from ...agents.errors import UsageError
 from ...agents.memory import views
-from ...agents.rewinding import surviving
-from ...tools.text import counted, one_line
+from ...agents.session.rewinds import surviving
+from ...tools.common.text import counted, one_line
 
 if TYPE_CHECKING:
     from ...agents.workspace.reversal import Reversal
@@ -60,7 +60,7 @@ async def rewind(controller: "Controller", _: str) -> None:
 
 async def stats(controller: "Controller", _: str) -> None:
     """Show how each model's edits have ended"""
-    from ...agents.edit_stats import edit_stats
+    from ...agents.views.edit_stats import edit_stats
 
     await controller.say(await edit_stats(controller.agent.store), "")
 

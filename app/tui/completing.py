@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from textual.worker import WorkType
 
-from ...tools.threads import in_thread
+from ...tools.common.threads import in_thread
 from ...widgets.suggestions import Suggestions
 from . import slash
 from .mcp_completing import McpCompleter
@@ -92,7 +92,7 @@ class Completer:
 
 def _paths(project: Path, stop: Event) -> list[str]:
     from ...tools.code.walk import walk
-    from ...tools.secrets import is_secret
+    from ...tools.common.secret_files import is_secret
 
     try:
         names = list(islice(walk(project, stop), MAX_FILES))

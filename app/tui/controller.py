@@ -14,12 +14,12 @@ from ...agents import events as ev
 from ...agents.agent import Agent
 from ...agents.config import Config, load_config
 from ...agents.config.keys import DEFAULT_KEYS
-from ...agents.describe import status_word
 from ...agents.errors import AriesError, UsageError
 from ...agents.gate.rules import Scope
 from ...agents.providers.embedded.files import DownloadWantedError
+from ...agents.views.describe import status_word
 from ...themes import PANES_STYLESHEET
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 from ...widgets.dialogs import Confirmation, Picker, Question
 from ...widgets.panes import Panes
 from ...widgets.styles import BAD, WARN

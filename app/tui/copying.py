@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 from ...agents import events as ev
 from ...agents.errors import UsageError
-from ...agents.rewinding import surviving
-from ...agents.transcript import transcript_of
+from ...agents.session.rewinds import surviving
+from ...agents.views.transcript import transcript_of
 from ...tools.code.textfile import plain
-from ...tools.text import counted, one_line, strip_controls
+from ...tools.common.text import counted, one_line, strip_controls
 
 if TYPE_CHECKING:
     from .controller import Controller

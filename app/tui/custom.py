@@ -8,8 +8,8 @@ from pathlib import Path
 from ...agents.config import Config
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
-from ...tools.secrets import is_secret
-from ...tools.text import one_line
+from ...tools.common.secret_files import is_secret
+from ...tools.common.text import one_line
 
 MAX_COMMANDS = 500
 MAX_CHARACTERS = 100_000

@@ -9,7 +9,7 @@ from ...agents.providers.embedded import files
 from ...agents.providers.embedded.download import Download
 from ...agents.providers.http import Report
 from ...agents.providers.pull import pull
-from ...tools.text import readable_size
+from ...tools.common.text import readable_size
 from ...widgets.downloads import DownloadOffer, DownloadProgress
 from ...widgets.styles import WARN
 

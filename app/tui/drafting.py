@@ -12,7 +12,7 @@ from textual.app import SuspendNotSupported
 from ...agents.errors import UsageError
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
-from ...tools.text import one_line
+from ...tools.common.text import one_line
 from ...widgets.content import abridged
 from ...widgets.styles import BAD
 

@@ -5,8 +5,8 @@ import time
 from datetime import date, datetime
 from typing import TYPE_CHECKING
 
-from ...agents import describe
 from ...agents.errors import AriesError
+from ...agents.views import describe
 from ...widgets.styles import WARN
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ...agents.errors import UsageError
 from ...agents.experiments import require
-from ...tools.text import reveal_controls
+from ...tools.common.text import reveal_controls
 
 if TYPE_CHECKING:
     from .controller import Controller

@@ -8,13 +8,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ...agents import events as ev
-from ...agents.describe import evidence_lines
 from ...agents.errors import NotFoundError, StoreError, UsageError
+from ...agents.views.describe import evidence_lines
 from ...widgets.plan import GoalLine
 
 if TYPE_CHECKING:
-    from ...agents.goals.desk import Desk
     from ...agents.goals.model import Question, Tree
+    from ...agents.goals.service import Desk
     from .controller import Controller
 
 LOOK_SECONDS = 1
@@ -31,8 +31,8 @@ class GoalWatch:
         self._followed: dict[str, None] = {}
 
     async def desk(self) -> "Desk":
-        module = await asyncio.to_thread(import_module, "...agents.goals.desk", __package__)
-        desk: Desk = module.Desk(self._controller.agent.store)
+        module = await asyncio.to_thread(import_module, "...agents.goals.service", __package__)
+        desk: Desk = module.GoalService(self._controller.agent.store)
         return desk
 
     async def keep_current(self) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from textual._xterm_parser import XTermParser
 from textual.message import Message
 
-from ...tools.text import strip_controls
+from ...tools.common.text import strip_controls
 from ...widgets.composer import MAX_PASTED_CHARACTERS
 
 PASTE_START, PASTE_END = "\x1b[200~", "\x1b[201~"

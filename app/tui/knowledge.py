@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ...agents.config import Config
 from ...agents.context.instructions import load_instructions
 from ...agents.errors import UsageError
-from ...tools.threads import in_thread
+from ...tools.common.threads import in_thread
 
 if TYPE_CHECKING:
     from .controller import Controller

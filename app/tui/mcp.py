@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from ...agents.errors import AriesError, UsageError
 from ...tools import ToolError
 from ...tools.accounts.oauth import is_answer
+from ...tools.common.text import counted
 from ...tools.mcp.prompts import usage_of
 from ...tools.mcp.servers import Servers
-from ...tools.text import counted
 from ...widgets.dialogs import Question
 from ...widgets.styles import WARN
 from ..prompting import take_prompt

@@ -15,12 +15,12 @@ from ...agents.context.instructions import Instructions, load_instructions
 from ...agents.errors import AriesError
 from ...agents.memory import views
 from ...agents.memory.views import Line, Node
-from ...tools.files import make_private
+from ...tools.common.files import make_private
 from .drafting import open_editor
 
 if TYPE_CHECKING:
-    from ...agents.memory.library import Library
     from ...agents.memory.model import Memory
+    from ...agents.memory.store import Library
     from .controller import Controller
 
 T = TypeVar("T")

@@ -13,7 +13,7 @@ from ...agents.config.trust import NOTHING_TO_TRUST, brought_by, files_in, finge
 from ...agents.errors import UsageError
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
-from ...tools.text import clip
+from ...tools.common.text import clip
 
 if TYPE_CHECKING:
     from ...agents.gate.rules import Effect, Scope

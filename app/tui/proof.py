@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from ...agents import events as ev
 from ...agents.errors import UsageError
-from ...agents.trace import Span, details, request_of
+from ...agents.views.trace import Span, details, request_of
 
 if TYPE_CHECKING:
     from .controller import Controller

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from ...agents.errors import UsageError
 from ...agents.memory import views
-from ...tools.text import counted, one_line
+from ...tools.common.text import counted, one_line
 
 if TYPE_CHECKING:
-    from ...agents.memory.library import Library
     from ...agents.memory.model import Memory
+    from ...agents.memory.store import Library
     from .controller import Controller
 
 MAX_CHOICES = 9

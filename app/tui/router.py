@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 from ...widgets.approvals import ApprovalsPane
 from ...widgets.conversation import ConversationPane
-from ...widgets.deck import TITLES
 from ...widgets.history import HistoryPane
 from ...widgets.memory import MemoryPane
 from ...widgets.pane import Pane
+from ...widgets.pane_layout import TITLES
 from ...widgets.plan import PlanPane
 from ...widgets.trace import TracePane
 from . import copying, drafting, finding, permissions, slash

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from ...agents import describe
 from ...agents import events as ev
-from ...tools.text import counted, one_line
+from ...agents.views import describe
+from ...tools.common.text import counted, one_line
 from ...widgets.status import StatusLine
 
 if TYPE_CHECKING:

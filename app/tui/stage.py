@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from ...agents import describe
 from ...agents import events as ev
-from ...agents.rewinding import surviving
+from ...agents.session.rewinds import surviving
+from ...agents.views import describe
 from .mind import MindView
 from .spending import Meter
 

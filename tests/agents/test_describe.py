@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from aries.agents import describe
 from aries.agents import events as ev
-from aries.agents.failure_line import failure_line
+from aries.agents.proof.failure_line import failure_line
+from aries.agents.views import describe
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\n    import gone\n'
 FAILURES = {

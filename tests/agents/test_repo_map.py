@@ -6,7 +6,7 @@ import sqlite3
 import pytest
 
 from aries.agents.config import load_config
-from aries.agents.context.repomap import RepoMap, index, listing, repo_map
+from aries.agents.repomap import RepoMap, index, listing, repo_map
 from aries.agents.workspace.folder import project_folder
 
 SOURCES = {

@@ -7,7 +7,7 @@ import pytest
 from aries.agents import Agent
 from aries.agents import events as ev
 from aries.agents.subagents.report import checked
-from aries.agents.trace import Timeline, request_of
+from aries.agents.views.trace import Timeline, request_of
 from support.harness import collect
 from support.scripted_model import Call, Reply, call, say
 

@@ -22,14 +22,14 @@ from threading import Event
 
 from aries.agents.config import load_config
 from aries.agents.gate.boundary import Boundary
+from aries.agents.gate.sandbox_policy import sandbox_policy
 from aries.agents.locating.evidence import gather_evidence
 from aries.agents.locating.index import FunctionIndex
 from aries.agents.locating.model import Evidence
 from aries.agents.proof.model import Check, Selection
 from aries.agents.proof.runner import CheckRunner
-from aries.agents.sandboxing import sandbox_policy
 from aries.tools.code.roles import language_of
-from aries.tools.shell.sandbox import Sandbox
+from aries.tools.sandbox import Sandbox
 
 
 async def observe(project, task):

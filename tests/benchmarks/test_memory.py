@@ -13,7 +13,7 @@ from statistics import mean
 import pytest
 
 from aries.agents.config import load_config
-from aries.agents.memory.library import Library
+from aries.agents.memory.store import Library
 
 pytestmark = pytest.mark.benchmark
 

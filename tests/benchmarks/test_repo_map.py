@@ -5,7 +5,7 @@ import time
 import pytest
 
 from aries.agents.config import load_config
-from aries.agents.context.repomap import RepoMap
+from aries.agents.repomap import RepoMap
 
 pytestmark = pytest.mark.benchmark
 

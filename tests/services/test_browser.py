@@ -25,7 +25,7 @@ def only_our_sites(monkeypatch):
     """Chromium calls its maker unasked. None of that may get as far as a look-up."""
     names = set()
     monkeypatch.setattr(
-        "aries.tools.addresses.look_up", lambda host: names.add(host) or (host,) * (host == "127.0.0.1")
+        "aries.tools.common.addresses.look_up", lambda host: names.add(host) or (host,) * (host == "127.0.0.1")
     )
     yield
     assert names <= {"127.0.0.1"}

@@ -7,7 +7,7 @@ import pytest
 
 from aries.agents.config.keys import DEFAULT_KEYS
 from aries.agents.messages import Usage
-from aries.agents.session import Session
+from aries.agents.session.session import Session
 from support.harness import CHECK
 from support.scenes import busy, empty, failed, unproven, verified
 from support.screen import SMALL, WIDE, Screen, make_app
@@ -27,7 +27,7 @@ def pinned(monkeypatch):
 
     monkeypatch.setattr(Session, "_stamped", stamp)
     # A slow machine would log drafts of a reply, and so move every later event.
-    monkeypatch.setattr("aries.agents.streaming.DRAFT_SECONDS", math.inf)
+    monkeypatch.setattr("aries.agents.loop.model_step.DRAFT_SECONDS", math.inf)
 
 
 @pytest.fixture(params=["dark", "light"])

@@ -3,9 +3,9 @@
 import os
 
 from aries.agents.config import load_config
-from aries.agents.goals.attending import attend
-from aries.agents.goals.desk import Desk
 from aries.agents.goals.model import Order
+from aries.agents.goals.runner import attend
+from aries.agents.goals.service import Desk
 from aries.agents.goals.turn import Turn
 from aries.agents.store import lease
 

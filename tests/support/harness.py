@@ -11,7 +11,7 @@ from pathlib import Path
 
 from aries.agents import Agent
 from aries.agents.config import load_config
-from aries.agents.toolbox import Toolbox
+from aries.agents.toolbox.toolbox import Toolbox
 
 PROVIDERS = ["ollama", "openai", "anthropic", "compatible"]
 CHECK = "python3 -m unittest -q"

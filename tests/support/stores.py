@@ -14,7 +14,7 @@ import aries.tools.daily.tables  # noqa: F401
 from aries.agents import events as ev
 from aries.agents.config import load_config
 from aries.agents.redaction import Redactor
-from aries.agents.session import Session
+from aries.agents.session.session import Session
 from aries.agents.store import schema
 from aries.agents.store.sessions import Store
 

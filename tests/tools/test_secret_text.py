@@ -9,7 +9,7 @@ import textwrap
 import pytest
 
 from aries.agents.redaction import MASK, Redactor
-from aries.tools import secret_text
+from aries.tools.common import secret_text
 from support.scripted_model import call, say
 
 chance = random.Random(1)

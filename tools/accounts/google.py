@@ -13,10 +13,11 @@ from urllib.parse import urlencode
 
 import httpx
 
-from ..contract import ToolContext, ToolError
-from ..http import refusal
-from ..text import one_line
-from .book import Account, Book
+from ..common.errors import ToolError
+from ..common.http import refusal
+from ..common.text import one_line
+from ..contract import ToolContext
+from .account_store import Account, Book
 from .oauth import code_in
 from .rest import exchange, require_tls
 

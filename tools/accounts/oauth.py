@@ -2,8 +2,8 @@
 
 from urllib.parse import parse_qs, urlsplit
 
-from ..contract import ToolError
-from ..text import one_line
+from ..common.errors import ToolError
+from ..common.text import one_line
 
 
 def query_of(address: str) -> dict[str, str]:

@@ -6,11 +6,12 @@ from typing import Any
 
 import httpx
 
-from ..addresses import Target
-from ..contract import ToolContext, ToolError
-from ..http import body_of, explained, new_client, refusal
-from ..pacing import PASSING_STATUSES, Pacer, PassingError
-from .book import is_loopback
+from ..common.addresses import Target
+from ..common.errors import ToolError
+from ..common.http import body_of, explained, new_client, refusal
+from ..common.pacing import PASSING_STATUSES, Pacer, PassingError
+from ..contract import ToolContext
+from .account_store import is_loopback
 
 MAX_BYTES = 100_000_000
 TIMEOUT_SECONDS = 60

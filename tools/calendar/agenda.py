@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from importlib import import_module
 
-from ..accounts.book import Account, Book
-from ..contract import ToolContext, ToolError
+from ..accounts.account_store import Account, Book
+from ..common.errors import ToolError
+from ..common.text import one_line
+from ..contract import ToolContext
 from ..daily.dates import Clock, Moment
 from ..daily.handles import handles_for, place_of
 from ..daily.settings import DailySettings
-from ..text import one_line
 from .gaps import Period, period_of
 from .model import Calendar, Event, Found
 

@@ -9,14 +9,15 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 import httpx
 from lxml import etree  # type: ignore[import-untyped]
 
-from ..accounts.book import Account
+from ..accounts.account_store import Account
 from ..accounts.rest import UnsureError, exchange, require_tls
-from ..addresses import Target
-from ..contract import ToolContext, ToolError
+from ..common.addresses import Target
+from ..common.errors import ToolError
+from ..common.http import refusal
+from ..common.text import one_line
+from ..contract import ToolContext
 from ..daily.dates import Clock
 from ..daily.settings import DailySettings
-from ..http import refusal
-from ..text import one_line
 from .dav_auth import PasswordAuth
 from .files import FileCalendar
 from .model import OVERTAKEN

@@ -6,8 +6,8 @@ from urllib.request import parse_http_list
 
 import httpx
 
-from ..contract import ToolError
-from ..text import one_line
+from ..common.errors import ToolError
+from ..common.text import one_line
 
 _SCHEME = re.compile(r"[\w-]+(?:$|\s+[^\s=])")
 

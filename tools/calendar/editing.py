@@ -6,12 +6,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ..contract import Proposal, ToolContext, ToolError
+from ..common.errors import ToolError
+from ..contract import Proposal, ToolContext
 from ..daily.dates import WEEKDAY, Clock, Moment, When
 from ..daily.handles import Handle
+from ..daily.people import bare_addresses
 from ..daily.repeats import Repeat, Rule
 from ..definition import proposing_tool
-from ..email.people import bare_addresses
 from ..tasks.editing import Notes, Project, Title
 from .agenda import Agenda
 from .model import Changes, Event, Scope, later, length_of

@@ -7,11 +7,12 @@ from pathlib import PurePosixPath
 from urllib.parse import urljoin
 
 from ..accounts.rest import exchange
-from ..addresses import Reach, Target, forbidden, target_or_none
-from ..contract import ToolContext, ToolError
+from ..common.addresses import Reach, Target, forbidden, target_or_none
+from ..common.errors import ToolError
+from ..common.http import refusal
+from ..contract import ToolContext
 from ..daily.dates import Clock
 from ..daily.settings import DailySettings
-from ..http import refusal
 from .ical import Reader
 from .model import GONE, Changes, Edit, Event, Found, Scope
 

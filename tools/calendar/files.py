@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Protocol
 
 from ..accounts.rest import UnsureError
-from ..contract import ToolError
+from ..common.errors import ToolError
+from ..common.files import locked, write_atomically
 from ..daily.dates import Clock
-from ..files import locked, write_atomically
 from .ical import Reader
 from .model import GONE, OVERTAKEN, Changes, Edit, Event, Found, Notice, Saved, Scope, slot_of
 from .series import Series

@@ -12,15 +12,16 @@ from urllib.parse import quote
 import icalendar
 
 from ..accounts import google
-from ..accounts.book import Account
+from ..accounts.account_store import Account
 from ..accounts.google import Api, GoneError, Json, OvertakenError
 from ..accounts.rest import UnsureError
-from ..contract import ToolContext, ToolError
+from ..common.errors import ToolError
+from ..common.html import text_of_fragment
+from ..common.text import one_line
+from ..contract import ToolContext
 from ..daily.dates import Clock, Moment, zone_named
 from ..daily.repeats import Rule
 from ..daily.settings import DailySettings
-from ..research.markup import text_of_fragment
-from ..text import one_line
 from .gaps import Period
 from .model import (
     GONE,

@@ -10,10 +10,10 @@ from functools import lru_cache
 import icalendar
 import recurring_ical_events
 
-from ..contract import ToolError
+from ..common.errors import ToolError
+from ..common.text import one_line
 from ..daily.dates import Clock, Moment, zone_named
 from ..daily.repeats import Rule
-from ..text import one_line
 from .limits import check_series
 from .model import Event, Found, Guest, slot_of, wall
 from .parsing import Component, listed, parse

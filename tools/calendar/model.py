@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Literal, Protocol
 
-from ..contract import ToolError
+from ..common.errors import ToolError
+from ..common.text import one_line
 from ..daily.dates import Clock, Moment
 from ..daily.repeats import Rule
-from ..text import one_line
 
 Scope = Literal["this", "following", "all"]
 Response = Literal["accepted", "declined", "tentative", "needs-action"]

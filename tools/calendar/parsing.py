@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import icalendar
 
 from ..code.textfile import TextFile
-from ..contract import ToolError
+from ..common.errors import ToolError
+from ..common.text import one_line
 from ..daily.dates import LAST_YEAR
 from ..daily.repeats import Rule
-from ..text import one_line
 from .limits import check_series
 
 MAX_LISTED_DATES = 10_000

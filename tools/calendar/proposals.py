@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from ..code.textfile import plain
-from ..contract import Evidence, Intent, Preview, Proposal, Send, Service, ToolError, ToolResult
+from ..common.errors import ToolError
+from ..common.text import one_line
+from ..contract import Evidence, Intent, Preview, Proposal, Send, Service, ToolResult
 from ..daily.dates import Clock
 from ..daily.evidence import Action, record_evidence
+from ..daily.people import Person, is_address
 from ..email.compose import Draft, Part
-from ..email.people import Person, is_address
-from ..email.post import Post
+from ..email.mailboxes import Post
 from ..email.sending import deliver, doubt_about
-from ..text import one_line
 from .agenda import Agenda, source_of
 from .gaps import clashes
 from .model import Calendar, Changes, Edit, Event, Saved, Scope, moment_of, wall

@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import icalendar
 
-from ..contract import ToolError
+from ..common.errors import ToolError
 from ..daily.dates import Moment
 from ..daily.repeats import Rule
 from .ical import address_of, text_of

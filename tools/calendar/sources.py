@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from ..accounts.book import Account, Book
+from ..accounts.account_store import Account, Book
 from ..accounts.google import CALENDAR_SCOPES
 from ..contract import ToolContext
 from ..daily.dates import Clock

@@ -5,13 +5,14 @@ from typing import Annotated
 from pydantic import Field
 
 from ..code.textfile import plain
-from ..contract import ToolContext, ToolError, ToolResult
+from ..common.errors import ToolError
+from ..common.text import clip
+from ..contract import ToolContext, ToolResult
 from ..daily.dates import Moment, When
 from ..daily.handles import Handle
+from ..daily.people import bare_addresses
 from ..daily.settings import DailySettings
 from ..definition import private_read
-from ..email.people import bare_addresses
-from ..text import clip
 from .agenda import CONNECT, Agenda, source_of
 from .gaps import Period, busy_periods, clashes, free_periods, working_periods
 from .model import Found

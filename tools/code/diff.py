@@ -2,7 +2,7 @@ import difflib
 import re
 from collections.abc import Iterator
 
-from ..text import shared_start
+from ..common.text import shared_start
 
 # Comparing is quadratic at worst; a longer changed stretch is shown as removed and added whole.
 MAX_COMPARED_LINES = 3000

@@ -9,8 +9,9 @@ from itertools import islice
 from pathlib import Path
 from threading import Event
 
-from ..contract import ToolContext, ToolError
-from ..files import draft_beside
+from ..common.errors import ToolError
+from ..common.files import draft_beside
+from ..contract import ToolContext
 from .walk import relative_name, walk
 
 MAX_FILES_SEARCHED = 50_000

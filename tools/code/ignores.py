@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from ..contract import ToolError
+from ..common.errors import ToolError
 from .textfile import TextFile, split_lines
 
 CONFIG_SECONDS = 5

@@ -1,6 +1,6 @@
 """How an edit can end. A refusal leaves only its words in the log, so its first words name its kind."""
 
-from ..contract import ToolError
+from ..common.errors import ToolError
 
 # `rewrite` is a whole-file write that follows a miss; `write` is any other over an existing file.
 LEVELS = ("exact", "whitespace", "fuzzy", "rewrite", "write", "create")

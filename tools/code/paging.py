@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from threading import Event
 
-from ..secret_text import without_private_keys
-from .encoding import SAMPLE_BYTES, encoding_of
+from ..common.encoding import SAMPLE_BYTES, encoding_of
+from ..common.secret_text import without_private_keys
 from .textfile import MAX_FILE_BYTES, TextFile, not_text, size_of_file, split_lines
 
 MAX_HELD_CHARACTERS = 1_000_000

@@ -7,10 +7,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ..contract import Evidence, Read, ToolContext, ToolError, ToolResult
+from ..common.errors import ToolError
+from ..common.secret_text import without_private_keys
+from ..common.threads import in_thread
+from ..contract import Evidence, Read, ToolContext, ToolResult
 from ..definition import tool
-from ..secret_text import without_private_keys
-from ..threads import in_thread
 from .paging import MAX_HELD_CHARACTERS, streamed_lines
 from .textfile import MAX_FILE_BYTES, TextFile, size_of_file, split_lines
 from .walk import relative_name

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Annotated
 from pathspec import PathSpec
 from pydantic import Field
 
-from ..contract import Evidence, Read, ToolContext, ToolError, ToolResult
+from ..common.errors import ToolError
+from ..common.secret_files import is_secret
+from ..common.secret_text import MASK, without_tokens
+from ..common.threads import in_thread
+from ..contract import Evidence, Read, ToolContext, ToolResult
 from ..definition import tool
-from ..secret_text import MASK, without_tokens
-from ..secrets import is_secret
-from ..threads import in_thread
 from .paging import lines_of
 from .walk import relative_name, walk
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from ..contract import ToolError
-from .encoding import STRAY, encoding_of, legacy_declared_in
+from ..common.encoding import STRAY, encoding_of, legacy_declared_in
+from ..common.errors import ToolError
 from .outcomes import RefusedError
 
 MAX_FILE_BYTES = 20_000_000

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from pydantic import Field
 
+from ..common.files import write_atomically
 from ..contract import Evidence, Preview, ToolContext, ToolResult, Write
 from ..definition import tool
-from ..files import write_atomically
 from . import gutter
 from .diff import diff_stat, unified_diff
 from .faults import new_faults

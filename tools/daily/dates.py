@@ -12,8 +12,9 @@ from zoneinfo import ZoneInfo, available_timezones
 from dateutil.relativedelta import relativedelta
 from pydantic import Field
 
-from ..contract import ToolContext, ToolError
-from ..text import one_line
+from ..common.errors import ToolError
+from ..common.text import one_line
+from ..contract import ToolContext
 from .settings import WEEKDAYS, DailySettings
 
 # A plain date stands for a whole day. A datetime always has a zone.

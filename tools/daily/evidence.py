@@ -2,8 +2,8 @@
 
 from typing import Literal
 
+from ..common.text import one_line
 from ..contract import Evidence
-from ..text import one_line
 
 Action = Literal["created", "changed", "completed", "deleted"]
 

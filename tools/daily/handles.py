@@ -12,8 +12,9 @@ from pydantic import Field
 from sqlalchemy import Connection, delete, insert, select
 from sqlmodel import col
 
-from ..contract import ToolContext, ToolError
-from ..text import one_line
+from ..common.errors import ToolError
+from ..common.text import one_line
+from ..contract import ToolContext
 from .tables import HandleRow
 
 Handle = Annotated[str, Field(min_length=1, max_length=40)]

@@ -11,8 +11,8 @@ from typing import Annotated
 from dateutil.rrule import rrulestr
 from pydantic import Field
 
-from ..contract import ToolError
-from ..text import one_line
+from ..common.errors import ToolError
+from ..common.text import one_line
 from .dates import COUNTS, LAST_YEAR, WEEKDAY, Clock, Moment
 
 Repeat = Annotated[str, Field(max_length=300, description="Such as daily, every 2 weeks, every Monday until 1 May")]

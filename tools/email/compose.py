@@ -9,9 +9,9 @@ from email.header import Header
 from email.message import EmailMessage
 from email.utils import formataddr, formatdate, make_msgid
 
-from ..contract import ToolError
+from ..common.errors import ToolError
+from ..daily.people import Person, is_address
 from .model import Outgoing
-from .people import Person, is_address
 
 MAX_RECIPIENTS = 100
 MAX_ATTACHED_BYTES = 25_000_000

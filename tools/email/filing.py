@@ -10,14 +10,15 @@ from pydantic import Field
 from sqlalchemy import Connection, delete, insert, select, update
 from sqlmodel import col
 
-from ..contract import Preview, Proposal, Service, ToolContext, ToolError, ToolResult
+from ..common.errors import ToolError
+from ..common.text import counted, one_line
+from ..contract import Preview, Proposal, Service, ToolContext, ToolResult
 from ..daily.evidence import record_evidence
 from ..daily.handles import Handle, note_moves
 from ..daily.tables import BatchRow
 from ..definition import proposing_tool
-from ..text import counted, one_line
+from .mailboxes import Mail, Post
 from .model import GONE, Change, Mailbox
-from .post import Mail, Post
 from .reading import MAX_FOUND, Words
 
 BATCHES_KEPT = 1000

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 
-from ..contract import ToolError
-from ..text import one_line
-from .letter import Letter
+from ..common.errors import ToolError
+from ..common.text import one_line
 from .model import Query, Stored
+from .parsed_message import Letter
 
 INBOX = "INBOX"
 

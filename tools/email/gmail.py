@@ -7,9 +7,10 @@ from collections.abc import Mapping, Sequence
 from urllib.parse import quote
 
 from ..accounts import google
-from ..accounts.book import Account
+from ..accounts.account_store import Account
 from ..accounts.google import Api, GoneError, Json
-from ..contract import ToolContext, ToolError
+from ..common.errors import ToolError
+from ..contract import ToolContext
 from ..daily.settings import DailySettings
 from .folders import folder_called
 from .model import GONE, Change, Outgoing, Query, Stored

@@ -14,12 +14,13 @@ from typing import Any, TypeVar
 
 from imapclient import IMAPClient, exceptions  # type: ignore[import-untyped]
 
-from ..accounts.book import Account, Book
-from ..contract import ToolContext, ToolError
+from ..accounts.account_store import Account, Book
+from ..common.errors import ToolError
+from ..common.pacing import Pacer
+from ..common.text import one_line
+from ..common.transport import certificates
+from ..contract import ToolContext
 from ..daily.settings import DailySettings
-from ..pacing import Pacer
-from ..text import one_line
-from ..transport import certificates
 from . import smtp
 from .folders import INBOX, family_of
 from .imap_layout import GMAIL_EXTENSION, FolderLayout

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from .folders import INBOX, folder_called
-from .letter import Letter
 from .model import Stored
+from .parsed_message import Letter
 
 _ROLES = {
     b"\\archive": "archive",

@@ -10,10 +10,10 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from ..contract import ToolError
+from ..common.errors import ToolError
 from .folders import INBOX, family_of, folder_called, matches
-from .letter import Letter
 from .model import GONE, MAX_BYTES, OPENING_BYTES, Change, Outgoing, Query, Stored
+from .parsed_message import Letter
 
 CANNOT_SEND = "A Maildir cannot send. Save a draft, or have the user connect an account with `aries auth`."
 

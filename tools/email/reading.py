@@ -7,16 +7,17 @@ from pydantic import Field
 
 from ..calendar.agenda import cause_of
 from ..code.walk import relative_name
-from ..contract import Evidence, Intent, Preview, Proposal, Service, ToolContext, ToolError, ToolResult, Write
+from ..common.errors import ToolError
+from ..common.files import write_atomically
+from ..common.text import clip, counted, one_line
+from ..contract import Evidence, Intent, Preview, Proposal, Service, ToolContext, ToolResult, Write
 from ..daily.dates import Clock, When
 from ..daily.handles import Handle
 from ..definition import private_read, proposing_tool
-from ..files import write_atomically
 from ..research.passages import pages_of
 from ..research.reading import page_size
-from ..text import clip, counted, one_line
+from .mailboxes import SOURCE, Mail, Post
 from .model import Query
-from .post import SOURCE, Mail, Post
 
 MAX_FOUND = 200
 

@@ -7,10 +7,11 @@ from sqlalchemy import Connection, delete, insert, select
 from sqlmodel import col
 
 from ..accounts.rest import UnsureError
-from ..contract import Evidence, ToolContext, ToolError, ToolResult
+from ..common.errors import ToolError
+from ..common.text import one_line
+from ..contract import Evidence, ToolContext, ToolResult
 from ..daily.handles import handles_for
 from ..daily.tables import DoubtRow
-from ..text import one_line
 from .compose import Draft
 from .model import Mailbox
 

@@ -1,5 +1,6 @@
+from ..assistant import triage
 from ..definition import Tool, tools_in
-from . import filing, reading, triage, writing
+from . import filing, reading, writing
 
 
 def tools() -> list[Tool]:

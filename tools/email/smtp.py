@@ -5,10 +5,10 @@ import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ..accounts.book import Account, Server, is_loopback
+from ..accounts.account_store import Account, Server, is_loopback
 from ..accounts.rest import UnsureError
-from ..contract import ToolError
-from ..text import one_line
+from ..common.errors import ToolError
+from ..common.text import one_line
 from .model import Outgoing
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..accounts.book import Account
+from ..accounts.account_store import Account
 from ..accounts.google import MAIL_SCOPES
 from ..contract import ToolContext
 from ..daily.settings import DailySettings

@@ -7,14 +7,15 @@ from typing import Annotated
 from pydantic import Field
 
 from ..code.textfile import size_of_file
-from ..contract import Intent, Preview, Proposal, Send, Service, ToolContext, ToolError, ToolResult
+from ..common.errors import ToolError
+from ..contract import Intent, Preview, Proposal, Send, Service, ToolContext, ToolResult
 from ..daily.evidence import record_evidence
 from ..daily.handles import Handle, handles_for
+from ..daily.people import Person, in_ascii, is_address, people_in
 from ..definition import proposing_tool
 from .compose import MAX_ATTACHED_BYTES, Draft, Part
+from .mailboxes import Mail, Post
 from .model import Mailbox
-from .people import Person, in_ascii, is_address, people_in
-from .post import Mail, Post
 from .reading import AccountName
 from .sending import deliver, doubt_about
 

@@ -8,9 +8,9 @@ from mcp import Client, ConnectionClosedError, MCPError, types
 from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 from mcp.shared.exceptions import SessionNotFoundError
 
-from ..accounts.book import Account
-from ..contract import ToolError
-from ..text import one_line
+from ..accounts.account_store import Account
+from ..common.errors import ToolError
+from ..common.text import one_line
 from .link import Link, Server
 from .oauth import Visit
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from mcp import types
 
+from ..common.images import MAX_IMAGE_BYTES, MAX_IMAGES, media_type_of
+from ..common.text import one_line
 from ..contract import Image
-from ..images import MAX_IMAGE_BYTES, MAX_IMAGES, media_type_of
-from ..text import one_line
 from .variables import Mask
 
 

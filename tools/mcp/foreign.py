@@ -10,10 +10,11 @@ from typing import Any
 from jsonschema import Draft202012Validator, validators  # type: ignore[import-untyped]
 from mcp import types
 
-from ..contract import Service, ToolContext, ToolError, ToolResult
+from ..common.errors import ToolError
+from ..common.text import one_line
+from ..contract import Service, ToolContext, ToolResult
 from ..definition import BoundCall, Tool
 from ..schema import portable_schema
-from ..text import one_line
 from .connection import Connection, RefusedError
 from .content import Content
 from .settings import qualified_name

@@ -15,8 +15,8 @@ from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 from mcp.client.subscriptions import SubscriptionLost
 from mcp_types.version import LATEST_HANDSHAKE_VERSION, MODERN_PROTOCOL_VERSIONS
 
-from ..contract import ToolError
-from ..text import one_line
+from ..common.errors import ToolError
+from ..common.text import one_line
 from .oauth import Login, has_own_login
 from .remote import client_for, streams_over
 from .screening import screened

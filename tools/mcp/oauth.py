@@ -11,10 +11,10 @@ from typing import Any
 import httpx2
 from mcp.client import oauth as sdk
 
-from ..accounts.book import Account, servers_book
+from ..accounts.account_store import Account, servers_book
 from ..accounts.oauth import code_in
-from ..contract import ToolError
-from ..http import CONNECT_SECONDS, new_client
+from ..common.errors import ToolError
+from ..common.http import CONNECT_SECONDS, new_client
 from .settings import McpSettings
 from .variables import Mask, filled
 

@@ -4,8 +4,8 @@ import re
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from ..contract import ToolError
-from ..text import one_line
+from ..common.errors import ToolError
+from ..common.text import one_line
 from .settings import qualified_name
 
 if TYPE_CHECKING:

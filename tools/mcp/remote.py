@@ -8,8 +8,8 @@ import httpx2
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
-from ..http import CONNECT_SECONDS, new_client
-from ..streams import watch_body
+from ..common.http import CONNECT_SECONDS, new_client
+from ..common.streams import watch_body
 from .settings import McpSettings
 from .stdio import MAX_MESSAGE_BYTES
 

@@ -9,7 +9,7 @@ from mcp_types.methods import validate_server_result
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
-from ..text import one_line
+from ..common.text import one_line
 from .variables import Mask
 
 Json = dict[str, Any]

@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..contract import ToolError
+from ..common.errors import ToolError
+from ..common.text import one_line
 from ..registry import Registry
-from ..text import one_line
 from .settings import McpSettings, prefix_of
 
 if TYPE_CHECKING:

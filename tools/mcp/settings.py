@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from ..settings import Table, web_address
+from ..common.settings import Table, web_address
 
 MAX_SERVER_NAME = 30
 # Of a tool or a prompt, with its prefix.

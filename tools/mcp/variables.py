@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import quote
 
-from ..contract import ToolError
-from ..secret_text import MASK
-from ..settings import web_address
+from ..common.errors import ToolError
+from ..common.secret_text import MASK
+from ..common.settings import web_address
 from .settings import McpSettings
 
 # Masking a shorter value would garble ordinary text.

@@ -8,11 +8,12 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ..addresses import Reach, target_or_none
-from ..contract import ToolContext, ToolError
-from ..text import one_line
+from ..common.addresses import Reach, target_or_none
+from ..common.errors import ToolError
+from ..common.text import one_line
+from ..contract import ToolContext
+from .browser_proxy import Turnstile
 from .settings import ResearchSettings
-from .turnstile import Turnstile
 
 if TYPE_CHECKING:
     from playwright.async_api import CDPSession, Dialog, Page

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from ..addresses import Target
 from ..code.walk import relative_name
-from ..contract import Evidence, Fetch, Intent, Preview, Service, ToolContext, ToolError, ToolResult, Write
+from ..common.addresses import Target
+from ..common.errors import ToolError
+from ..common.files import write_atomically
+from ..common.text import counted, one_line
+from ..contract import Evidence, Fetch, Intent, Preview, Service, ToolContext, ToolResult, Write
 from ..definition import Tool, tool
-from ..files import write_atomically
-from ..text import counted, one_line
 from .browser import Browser
 from .passages import pages_of
 from .reading import Url, page_size, show_address

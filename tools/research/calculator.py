@@ -13,9 +13,10 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from ..code.python import parse_expression
-from ..contract import ToolContext, ToolError, ToolResult
+from ..common.errors import ToolError
+from ..common.text import one_line
+from ..contract import ToolContext, ToolResult
 from ..definition import tool
-from ..text import one_line
 
 MAX_CHARACTERS = 2000
 MAX_DIGITS = 4000

@@ -11,11 +11,11 @@ from dataclasses import replace
 from email.message import Message
 from threading import Event
 
-from ..code.encoding import MARKS
 from ..code.textfile import TextFile, plain
-from ..contract import ToolError
-from .library import Document, Link
-from .markup import absolute, read_html, text_of_fragment
+from ..common.encoding import MARKS
+from ..common.errors import ToolError
+from ..common.html import absolute, read_html, text_of_fragment
+from .model import Document, Link
 
 MAX_PDF_PAGES = 2000
 MAX_FEED_ENTRIES = 500

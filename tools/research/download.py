@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from ..addresses import Target
 from ..code.walk import relative_name
-from ..contract import Evidence, Fetch, Preview, ToolContext, ToolError, ToolResult, Write
+from ..common.addresses import Target
+from ..common.errors import ToolError
+from ..common.files import draft_beside
+from ..contract import Evidence, Fetch, Preview, ToolContext, ToolResult, Write
 from ..definition import tool
-from ..files import draft_beside
 from .filetypes import HEAD_BYTES, is_misnamed_page, type_of
 from .reading import Url, failed
 from .settings import ResearchSettings
@@ -104,7 +105,7 @@ def _only_a_page(url: str, path: str) -> ToolResult:
 async def _receive(
     context: ToolContext, draft: Path, source: Target, response: "httpx.Response"
 ) -> tuple[Target, int, dict[str, str]]:
-    from ..http import announced_size, chunks_of
+    from ..common.http import announced_size, chunks_of
 
     limit = context.settings(ResearchSettings).web.max_download_mb
     too_large = f"It is larger than the limit of {limit:g} MB (`max_download_mb` under [web])."

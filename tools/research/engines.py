@@ -10,10 +10,11 @@ from typing import Any
 
 import httpx
 
-from ..addresses import target_or_none
-from ..contract import ToolContext, ToolError
-from ..http import body_of, explained, new_client, refusal
-from ..text import one_line
+from ..common.addresses import target_or_none
+from ..common.errors import ToolError
+from ..common.http import body_of, explained, new_client, refusal
+from ..common.text import one_line
+from ..contract import ToolContext
 from .settings import EngineName, ResearchSettings, SearchSettings
 
 BRAVE_KEY = "BRAVE_SEARCH_API_KEY"

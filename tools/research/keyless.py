@@ -8,9 +8,9 @@ from typing import Any
 from ddgs import DDGS
 from ddgs.exceptions import DDGSException
 
-from ..addresses import Target
-from ..text import one_line
-from ..transport import proxy_for
+from ..common.addresses import Target
+from ..common.text import one_line
+from ..common.transport import proxy_for
 
 # These know only their own articles, so an answer from them says nothing of the web.
 _ENCYCLOPAEDIAS = ("wikipedia", "grokipedia")

@@ -11,13 +11,14 @@ from typing import Annotated
 from pydantic import Field
 
 from ..code.diff import unified_diff
-from ..code.encoding import STRAY
 from ..code.textfile import LINE_END, TextFile, plain
-from ..contract import Preview, Service, ToolContext, ToolError, ToolResult
+from ..common.encoding import STRAY
+from ..common.errors import ToolError
+from ..common.files import make_private, write_atomically
+from ..common.text import counted, one_line
+from ..contract import Preview, Service, ToolContext, ToolResult
 from ..daily.evidence import record_evidence
 from ..definition import tool
-from ..files import make_private, write_atomically
-from ..text import counted, one_line
 from .passages import pages_of, passages_of, ranked
 from .reading import Phrase, Url, page_size
 

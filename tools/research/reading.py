@@ -6,11 +6,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ..addresses import MAX_URL_CHARACTERS, Target
-from ..contract import Evidence, Fetch, Preview, ToolContext, ToolError, ToolResult
+from ..common.addresses import MAX_URL_CHARACTERS, Target
+from ..common.errors import ToolError
+from ..common.text import counted, one_line
+from ..contract import Evidence, Fetch, Preview, ToolContext, ToolResult
 from ..definition import tool
-from ..text import counted, one_line
-from .library import DetourError, Document, Library, Link
+from .document_cache import DetourError, Library
+from .model import Document, Link
 from .passages import matches, pages_of, passages_of, ranked
 
 MAX_PAGE_CHARACTERS = 12_000

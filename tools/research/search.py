@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from ..contract import Evidence, Preview, Service, ToolContext, ToolError, ToolResult
+from ..common.errors import ToolError
+from ..common.pacing import Pacer
+from ..common.text import counted
+from ..contract import Evidence, Preview, Service, ToolContext, ToolResult
 from ..definition import tool
-from ..pacing import Pacer
-from ..text import counted
 from .passages import pages_of
 from .reading import page_size
 from .settings import EngineName, ResearchSettings

@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from ..settings import Table, WebAddress
+from ..common.settings import Table, WebAddress
 
 EngineName = Literal["ddgs", "brave", "searxng"]
 

@@ -9,12 +9,13 @@ from urllib.parse import urljoin
 
 import httpx
 
-from ..addresses import Reach, Route, Target
-from ..contract import ToolContext, ToolError
-from ..http import explained, new_client, refusal
-from ..pacing import Pacer
-from ..transport import proxy_for
-from .library import DetourError
+from ..common.addresses import Reach, Route, Target
+from ..common.errors import ToolError
+from ..common.http import explained, new_client, refusal
+from ..common.pacing import Pacer
+from ..common.transport import proxy_for
+from ..contract import ToolContext
+from .document_cache import DetourError
 from .settings import ResearchSettings
 
 T = TypeVar("T")

@@ -6,13 +6,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ..contract import Evidence, Intent, Network, Preview, Run, ToolContext, ToolError, ToolResult, Unconfined
+from ..common.errors import ToolError
+from ..common.secret_files import without_secret_matches
+from ..contract import Evidence, Intent, Network, Preview, Run, ToolContext, ToolResult, Unconfined
 from ..definition import tool
-from ..secrets import without_secret_matches
+from ..sandbox import Launch
+from ..sandbox.network import destinations_of, needs_network, sites_read
 from .process import Command
 from .reports import read_report
-from .sandbox import Launch
-from .sandbox.network import destinations_of, needs_network, sites_read
 from .settings import MAX_TIMEOUT_SECONDS, ShellSettings
 
 # Linux takes at most 128 KiB in one argument.

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from ..text import strip_controls
+from ..common.text import strip_controls
 
 KEPT_BYTES_AT_EACH_END = 2_000_000
 GRACE_SECONDS = 0.5

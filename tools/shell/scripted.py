@@ -7,9 +7,10 @@ import shlex
 from typing import Any
 
 from ..code.python import parse_module
-from ..contract import ToolContext, ToolError, ToolResult
+from ..common.errors import ToolError
+from ..contract import ToolContext, ToolResult
 from ..definition import Tool
-from .sandbox import Sandbox
+from ..sandbox import Sandbox
 
 SECONDS = 60
 MAX_SOURCE_CHARACTERS = 20_000

@@ -8,11 +8,12 @@ from typing import Any, Literal
 from sqlalchemy import Connection, delete, insert, select, update
 from sqlmodel import col
 
-from ..contract import Record, ToolError
+from ..common.errors import ToolError
+from ..common.text import one_line
+from ..contract import Record
 from ..daily.dates import Clock, Moment
 from ..daily.repeats import Rule
 from ..daily.tables import TaskRow
-from ..text import one_line
 
 Priority = Literal["urgent", "high", "normal", "low"]
 PRIORITIES = ("urgent", "high", "normal", "low")

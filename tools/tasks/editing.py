@@ -4,14 +4,15 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from ..contract import Proposal, ToolContext, ToolError
+from ..common.errors import ToolError
+from ..common.text import strip_controls
+from ..contract import Proposal, ToolContext
 from ..daily.dates import Clock, When
 from ..daily.handles import Handle, place_of
 from ..daily.repeats import Repeat, Rule
 from ..definition import proposing_tool
-from ..text import strip_controls
 from .board import Board, Priority, Task
-from .desk import proposing
+from .service import proposing
 
 
 def _typed(text: Any) -> Any:

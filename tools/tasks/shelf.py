@@ -1,5 +1,6 @@
+from ..assistant import planning
 from ..definition import Tool, tools_in
-from . import editing, planning, viewing
+from . import editing, viewing
 
 
 def tools() -> list[Tool]:

@@ -12,15 +12,16 @@ from pydantic import Field
 
 from ..code.textfile import plain
 from ..code.walk import relative_name
-from ..contract import Evidence, Preview, Proposal, ToolContext, ToolError, ToolResult, Write
+from ..common.errors import ToolError
+from ..common.files import write_atomically
+from ..common.text import clip, counted, fenced
+from ..contract import Evidence, Preview, Proposal, ToolContext, ToolResult, Write
 from ..daily.dates import Clock, When
 from ..definition import private_read, proposing_tool
-from ..files import write_atomically
 from ..research.passages import terms_of
-from ..text import clip, counted, fenced
 from .board import Board, Task
-from .desk import listing, looking
 from .editing import Project
+from .service import listing, looking
 
 Status = Literal["open", "done", "all"]
 Limit = Annotated[int, Field(ge=1, le=10_000)]

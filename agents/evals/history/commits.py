@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from ....tools.code.faults import MAX_PARSED_CHARACTERS
 from ....tools.code.roles import holds_tests, is_test
 from ....tools.code.syntax import has_grammar
-from ....tools.text import readable_size
+from ....tools.common.text import readable_size
 from ...errors import UsageError
 from ...proof.change import FileChange
 from ...proof.model import File

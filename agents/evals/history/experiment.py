@@ -6,9 +6,10 @@ from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 
-from ....tools.shell.sandbox import Sandbox
-from ....tools.threads import in_thread
+from ....tools.common.threads import in_thread
+from ....tools.sandbox import Sandbox
 from ...config import Config
+from ...gate.sandbox_policy import sandbox_policy
 from ...proof.change import FileChange
 from ...proof.discovery import find_checks
 from ...proof.model import Check, Outcome, Report, Selection, TestResult, Tree
@@ -17,7 +18,6 @@ from ...proof.repository import LeftOutError, file_at
 from ...proof.runner import CheckRunner
 from ...proof.scratch import ScratchError
 from ...proof.trees import Trees
-from ...sandboxing import sandbox_policy
 from ..scratch import digests
 from ..task import Task, Tests
 from .commits import Commit, PassedOverError

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from ....tools.code.syntax import defines_class, defines_function, name_of, parse, text_of
-from ....tools.text import one_line
+from ....tools.common.text import one_line
 from ...proof.change import FileChange
 from ...proof.syntax import tokens
 from ..task import Function

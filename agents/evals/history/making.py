@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from ....tools.text import one_line
-from ....tools.threads import in_thread
+from ....tools.common.text import one_line
+from ....tools.common.threads import in_thread
 from ...cancellation import uninterrupted
 from ...config import Config
 from ...errors import AriesError, UsageError

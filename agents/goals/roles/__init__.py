@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ....tools import ToolError
 from ....tools.code.textfile import TextFile
-from ....tools.text import one_line
+from ....tools.common.text import one_line
 from ... import front_matter
 from ...config import Config
 from ...errors import UsageError

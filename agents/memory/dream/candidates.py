@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ....tools.text import clip, one_line
+from ....tools.common.text import clip, one_line
 from ... import events as ev
-from ...describe import PROVE
 from ...gate.programs import only_reads
 from ...gate.steps import read_command
+from ...views.describe import PROVE
 from ..cards import without_cards
 from ..learning import kind_of
 from ..model import Memory, new_id

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ....tools.text import counted, fenced, one_line
+from ....tools.common.text import counted, fenced, one_line
 from ..model import Memory
 from .consolidating import Harvest
 

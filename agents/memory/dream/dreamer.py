@@ -11,19 +11,19 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import insert
 
-from ....tools.files import make_private
+from ....tools.common.files import make_private
+from ....tools.common.locks import FolderLock
 from ... import events as ev
 from ... import experiments
 from ...errors import AriesError, UsageError
-from ...locks import FolderLock
 from ...providers.base import Unheard
 from ...providers.model import Model
-from ...rewinding import finished_runs
+from ...session.rewinds import finished_runs
 from ...workspace.folder import dream_marker
 from .. import revisions
 from ..folder import DREAMS
-from ..library import Library
 from ..origins import origin_of_session
+from ..store import Library
 from ..tables import DreamtRow
 from ..times import written
 from . import diary, distilling

@@ -2,7 +2,7 @@
 
 from ....tools import ToolError
 from ....tools.code.roles import is_test
-from ....tools.text import one_line
+from ....tools.common.text import one_line
 from ... import events as ev
 from ...locating.units import units_in
 from ...repair.patch import Patch, call_for, paths_in

@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 
 from ....tools.code.roles import is_prose, is_test, language_of
 from ....tools.code.syntax import definitions, parse
+from ....tools.common.text import clip, fenced
 from ....tools.registry import stems
-from ....tools.text import clip, fenced
 from ...locating.model import Suspect
 from ...repair.excerpt import GAP, rows_to_show
 from .fences import is_rewritten

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ....tools import Tool
 from ....tools.registry import Registry, Shelf, stems
-from ...toolbox import OFFERED
+from ...toolbox.toolbox import OFFERED
 from .reading import CODE_KINDS
 from .situation import Situation
 from .sources import identifiers_in

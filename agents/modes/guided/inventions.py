@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from ....tools.code.roles import is_prose, language_of
-from ....tools.text import one_line
+from ....tools.common.text import one_line
 from ...repair.patch import Patch, patched, paths_in
 from .forms import chosen, one_of, question
 from .situation import Situation

@@ -6,12 +6,12 @@ from pydantic import TypeAdapter
 
 from ....tools.contract import Record
 from ... import events as ev
-from ...describe import SURVEY, TRIAL
 from ...messages import Json
 from ...repair.patch import Patch, fingerprint
 from ...repair.sites import Site
 from ...repair.survey import Survey
 from ...repair.trial import Result
+from ...views.describe import SURVEY, TRIAL
 
 _PATCH = TypeAdapter(Patch)
 

@@ -4,7 +4,7 @@ from ....tools.code.roles import is_test
 from ... import events as ev
 from .actions import CHANGING, ENDING, HOW_TO_CHOOSE, LOOKING, REPORTING, Menu, describe_tools
 from .briefing import opening_files
-from .errands import errand_for, errand_question
+from .daily_menu import errand_for, errand_question
 from .extras import extras_for
 from .reading import CODE_KINDS
 from .situation import MAX_REPEATED_CHARACTERS, Situation

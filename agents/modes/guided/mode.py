@@ -4,13 +4,13 @@ from typing import TypeVar
 
 from ....tools import ToolError
 from ....tools.code.roles import is_prose
-from ....tools.threads import in_thread
+from ....tools.common.threads import in_thread
 from ... import events as ev
 from ...ledger.verifier import Verifier
 from ...messages import Json, ToolSpec
 from ...providers.base import Reply, Request, parse_call
-from ...state import State
-from ...toolbox import Toolbox
+from ...session.state import State
+from ...toolbox.toolbox import Toolbox
 from ..base import Turn
 from ..recovery import mend, recover_calls, split_thinking
 from . import sampling

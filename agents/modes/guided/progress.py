@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from ... import events as ev
 from ...messages import Json
-from ...state import Run
+from ...session.state import Run
 from .actions import files_to_write
 from .forms import read_object
 from .job import Job

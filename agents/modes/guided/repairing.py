@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ....tools.text import one_line
+from ....tools.common.text import one_line
 from ...locating.model import Suspect
 from ...messages import Json
 from ...repair.corrections import pattern_for

@@ -4,7 +4,7 @@ It blocks.
 """
 
 from ....tools.code.roles import is_test
-from ....tools.text import counted
+from ....tools.common.text import counted
 from ... import events as ev
 from ...repair.patch import Patch, fingerprint, size_of, without
 from ...repair.trial import Result

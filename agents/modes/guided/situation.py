@@ -9,8 +9,8 @@ from ... import events as ev
 from ...context.privacy import PRIVATE_HEADING
 from ...locating.index import FunctionIndex
 from ...locating.model import Suspect
-from ...state import State
-from ...toolbox import Toolbox
+from ...session.state import State
+from ...toolbox.toolbox import Toolbox
 from .job import Job
 from .progress import Progress
 from .sources import MAX_SEARCHED_CHARACTERS, Sources, identifiers_in, unique, words_in

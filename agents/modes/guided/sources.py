@@ -11,7 +11,7 @@ from ....tools import ToolError
 from ....tools.code.roles import is_prose, is_test, language_of
 from ....tools.code.textfile import TextFile
 from ....tools.code.walk import walk
-from ....tools.secrets import is_secret
+from ....tools.common.secret_files import is_secret
 from ...gate.boundary import Boundary
 from ...repair.patch import Patch, patched
 

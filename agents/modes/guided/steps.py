@@ -4,12 +4,12 @@ import json
 from collections.abc import Sequence
 
 from ....tools.code.roles import language_of
-from ....tools.shell.sandbox.network import needs_network
+from ....tools.sandbox.network import needs_network
 from ... import events as ev
-from ...describe import SURVEY, TRIAL
 from ...messages import Call, Json, new_call_id
 from ...repair.patch import Patch, paths_in
 from ...repair.survey import Lead, Survey
+from ...views.describe import SURVEY, TRIAL
 from .job import Target
 from .situation import Situation
 

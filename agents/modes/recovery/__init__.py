@@ -1,7 +1,6 @@
 """Getting a usable call out of a model that nearly made one."""
 
-from .calls import Recovered, recover_calls
-from .mending import mend
+from .calls import Recovered, mend, recover_calls
 from .scanner import CUT_OFF
 from .thinking import split_thinking
 

@@ -6,11 +6,27 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from ....tools import ToolError
+from ....tools.registry import Registry
+from ....tools.repair import bare_name, mend_call
 from ...messages import Call
+from ...providers.base import parse_call
 from . import blocks
 from .examples import REACH, is_disowned, is_example
 from .scanner import CUT_OFF, Scanner, Span
 from .thinking import split_thinking
+
+
+def mend(call: Call, registry: Registry) -> Call:
+    """The call as it was meant, or with a fault that says why that is in doubt. It keeps its id."""
+    try:
+        name, arguments = mend_call(call.name, call.arguments, registry)
+    except (ToolError, RecursionError) as error:
+        fault = str(error) if isinstance(error, ToolError) else "The arguments are nested too deep."
+        # The call goes back in the next request, and hosts refuse any other kind of name.
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", bare_name(call.name))[:64] or "unknown"
+        return call.model_copy(update={"name": name, "fault": call.fault or fault})
+    return call.model_copy(update={"name": name}) if call.fault else parse_call(call.id, name, arguments)
+
 
 MAX_REPLY_CHARACTERS = 5_000_000
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from ....tools.mending import respelt
+from ....tools.common.patterns import deferred
+from ....tools.repair import respelt
 from ...messages import Call
-from ...patterns import deferred
 from . import blocks
 from .dialects import CALL_FENCES, CLOSERS, DIALECTS, OPENERS, Dialect, one_of
 from .examples import REACH

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from ...patterns import deferred
+from ....tools.common.patterns import deferred
 from ..invocation import LINT_TASK
 from ..model import Check
 from .layout import Layout, Suite

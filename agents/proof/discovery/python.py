@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from ....tools.code.roles import is_test
-from ...patterns import deferred
+from ....tools.common.patterns import deferred
 from ..invocation import program_name
 from ..model import Check
 from ..steps import relative

@@ -13,13 +13,13 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from ....tools.files import make_private
-from ....tools.http import new_client
-from ....tools.retry import GaveUpError, Retry, retry_after, with_retries
-from ....tools.settings import web_address
-from ....tools.text import one_line, readable_size
-from ....tools.threads import in_thread
-from ....tools.transport import NetworkSetupError
+from ....tools.common.files import make_private
+from ....tools.common.http import new_client
+from ....tools.common.retry import GaveUpError, Retry, retry_after, with_retries
+from ....tools.common.settings import web_address
+from ....tools.common.text import one_line, readable_size
+from ....tools.common.threads import in_thread
+from ....tools.common.transport import NetworkSetupError
 from ...cancellation import uninterrupted
 from ...config import Config
 from ...errors import AriesError, UsageError

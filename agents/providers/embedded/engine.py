@@ -10,7 +10,7 @@ from asyncio.subprocess import PIPE, Process
 from contextlib import suppress
 from pathlib import Path
 
-from ....tools.text import one_line
+from ....tools.common.text import one_line
 from ...cancellation import uninterrupted
 from ...errors import AriesError
 from ..failures import Failure, ProviderError

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from ....tools.text import readable_size
+from ....tools.common.text import readable_size
 from ...config import Config
 from ...config.settings import BUILT_IN_MODEL, MAX_MODEL_NAME
 from ...errors import UsageError

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from ....tools.files import make_private
+from ....tools.common.files import make_private
 from ...messages import Json
 from ..base import Listener, ModelInfo, Reply, Request, Unheard
 from ..chat import ChatProvider

@@ -9,13 +9,13 @@ from fastapi import APIRouter, Path
 
 from ....agents import events as ev
 from ....agents.errors import NotFoundError
-from ....agents.state import State
+from ....agents.session.state import State
 from ..chats import Chats, Ruling, approval_of
 from ..failures import RefusedError, described
+from ..privacy import walled_off
 from ..records import Found, Records
+from ..schemas import MAX_ID_CHARACTERS, Answer, Answered, Approval
 from ..services import Served, Stored
-from ..shapes import MAX_ID_CHARACTERS, Answer, Answered, Approval
-from ..walls import walled_off
 
 router = APIRouter(prefix="/approvals", tags=["approvals"])
 

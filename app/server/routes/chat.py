@@ -5,8 +5,8 @@ from fastapi.responses import JSONResponse, Response
 
 from .. import streams
 from ..failures import STATUSES, Fault, described
+from ..schemas import Chat, FailedRun, Reply
 from ..services import Served, Stored
-from ..shapes import Chat, FailedRun, Reply
 
 router = APIRouter(tags=["chat"], responses=described(400, 404, 409))
 

@@ -7,9 +7,9 @@ from ....agents.errors import UsageError
 from ....agents.goals.model import Order, Tree
 from .. import streams
 from ..failures import described
+from ..privacy import walled_off
+from ..schemas import Goal, GoalDetails, Id, NewGoal
 from ..services import Served, Stored
-from ..shapes import Goal, GoalDetails, Id, NewGoal
-from ..walls import walled_off
 from .sessions import LastEvent, Limit
 
 router = APIRouter(prefix="/goals", tags=["goals"], responses=described(404))

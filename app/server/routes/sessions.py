@@ -4,11 +4,11 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query, Response
 
 from ....agents import events as ev
-from ....agents.trace import Timeline
+from ....agents.views.trace import Timeline
 from .. import streams
 from ..failures import described
+from ..schemas import MAX_LISTED, MAX_SEQ, Id, Reply, Session, Step, Trace
 from ..services import Served, Stored
-from ..shapes import MAX_LISTED, MAX_SEQ, Id, Reply, Session, Step, Trace
 
 router = APIRouter(prefix="/sessions", tags=["sessions"], responses=described(404))
 

@@ -2,11 +2,11 @@ from types import SimpleNamespace
 
 from aries.agents import events as ev
 from aries.agents.context.epochs import disclosure
-from aries.agents.context.history import History
 from aries.agents.context.trimming import Trimming
 from aries.agents.ledger.ledger import Suspicion
 from aries.agents.messages import Message
-from aries.agents.state import State
+from aries.agents.session.history import History
+from aries.agents.session.state import State
 
 
 def test_a_replay_starts_before_the_run_that_weakened_the_tests():

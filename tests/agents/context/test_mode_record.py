@@ -1,8 +1,8 @@
 import pytest
 
-from aries.agents import describe
 from aries.agents import events as ev
-from aries.agents.state import Run
+from aries.agents.session.state import Run
+from aries.agents.views import describe
 from support.scripted_model import Reply, say
 
 REFUSAL = Reply("scripted does not support tools", status=400)

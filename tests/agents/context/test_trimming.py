@@ -4,12 +4,12 @@ import pytest
 
 from aries.agents import events as ev
 from aries.agents.config import load_config
-from aries.agents.context.history import History
-from aries.agents.context.tokens import Calibration, size_of, window_that_cut
 from aries.agents.context.trimming import Trimming, transcript
 from aries.agents.messages import Call, Message, ToolSpec, Usage, tokens_in
 from aries.agents.providers.catalog import endpoint_of
 from aries.agents.providers.failures import Failure, refusal
+from aries.agents.session.history import History
+from aries.agents.session.tokens import Calibration, size_of, window_that_cut
 
 STANDING = [Message(role="user", text="This still holds:\nConstraint: no new files", origin="standing")]
 

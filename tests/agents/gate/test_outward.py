@@ -11,10 +11,10 @@ from aries.agents.gate.boundary import Boundary
 from aries.agents.gate.gate import Gate
 from aries.agents.gate.verdict import Decision
 from aries.tools import Evidence, Fetch, ToolError, Unknown
-from aries.tools.addresses import Target, target_or_none, targets_in
+from aries.tools.common.addresses import Target, target_or_none, targets_in
+from aries.tools.common.untrusted import apparent_order, marked, unmarked
 from aries.tools.contract import Service
 from aries.tools.shell.bash import bash
-from aries.tools.untrusted import apparent_order, marked, unmarked
 from support.harness import collect
 from support.scripted_model import call, say
 from support.site import redirect
@@ -28,7 +28,7 @@ SEARCH = Service("web_search", "searches", "a search engine", changes=False)
 def looked_up(monkeypatch):
     names = []
     monkeypatch.setattr(
-        "aries.tools.addresses.look_up", lambda host: names.append(host) or NAMES.get(host, ("93.184.216.34",))
+        "aries.tools.common.addresses.look_up", lambda host: names.append(host) or NAMES.get(host, ("93.184.216.34",))
     )
     return names
 

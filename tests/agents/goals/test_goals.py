@@ -9,9 +9,9 @@ import pytest
 from aries.agents.config import load_config
 from aries.agents.errors import ConflictError, NotFoundError, StoreError, UsageError
 from aries.agents.goals import schedules
-from aries.agents.goals.attending import attend
-from aries.agents.goals.desk import Desk
 from aries.agents.goals.model import Order
+from aries.agents.goals.runner import attend
+from aries.agents.goals.service import Desk
 from support.harness import eventually
 from support.scripted_model import call, say
 from support.stores import open_store

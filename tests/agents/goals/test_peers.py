@@ -6,9 +6,9 @@ import pytest
 
 pytest.importorskip("a2a")
 
+from aries.agents.config.settings import PeerSettings
 from aries.agents.errors import AriesError, UsageError
 from aries.agents.goals.peers import MAX_REPLY_BYTES, Peer, PeerUnreachableError, Report
-from aries.agents.goals.settings import PeerSettings
 
 pytestmark = pytest.mark.services
 

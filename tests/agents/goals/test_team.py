@@ -9,10 +9,10 @@ import pytest
 
 from aries.agents.config import load_config
 from aries.agents.errors import UsageError
-from aries.agents.goals import board, budget, casting, stages
-from aries.agents.goals.attending import attend
+from aries.agents.goals import assignment, board, budget, stages
 from aries.agents.goals.model import Goal, Outcome, Tree
 from aries.agents.goals.roles import roles_of
+from aries.agents.goals.runner import attend
 from aries.agents.goals.turn import Turn
 from support.crew import split
 from support.harness import CHECK, TEST, eventually
@@ -265,8 +265,8 @@ async def test_work_goes_to_the_best_record_per_cost_once_each_has_been_tried(cr
     model.play(split(*({"text": f"Look {n}", "kind": "review"} for n in range(6))), say("Fine."))
     tree = await crew.do("Go")
     assert [each.goal.model.partition("/")[2][0] for each in tree.children] == list("assass")
-    cheap, dear = (casting.Track("code", "coder", name, 4, 3, cost, 60) for name, cost in (("a", 0.1), ("b", 1)))
-    assert cheap.score > dear.score > casting.Track("code", "coder", "c", 4, 0, 0, 1).score
+    cheap, dear = (assignment.Track("code", "coder", name, 4, 3, cost, 60) for name, cost in (("a", 0.1), ("b", 1)))
+    assert cheap.score > dear.score > assignment.Track("code", "coder", "c", 4, 0, 0, 1).score
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -7,9 +7,9 @@ import time
 import pytest
 
 from aries.agents.config import load_config
-from aries.agents.locks import FolderLock
 from aries.app.commands.service import install_service
-from aries.tools.secrets import is_secret_at
+from aries.tools.common.locks import FolderLock
+from aries.tools.common.secret_files import is_secret_at
 from support.harness import eventually, wait_until
 from support.scripted_model import call, say
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from aries.agents.config import load_config
-from aries.agents.memory.library import Library
+from aries.agents.memory.store import Library
 
 
 class Shelf(Library):

@@ -8,7 +8,7 @@ import pytest
 
 from aries.agents.modes.recovery import recover_calls, split_thinking
 from aries.agents.modes.recovery.calls import MAX_REPLY_CHARACTERS
-from aries.tools.mending import bare_name
+from aries.tools.repair import bare_name
 from support.call_forms import FORMS, HOSTILE
 
 READ = '{"name": "read_file", "arguments": {"path": "a.txt"}}'

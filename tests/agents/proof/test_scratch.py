@@ -16,7 +16,7 @@ import pytest
 from aries.agents.proof import copying, scratch
 from aries.agents.proof.model import File
 from aries.agents.proof.scratch import ScratchError, ScratchSpace
-from aries.tools.shell.sandbox import Policy, Sandbox
+from aries.tools.sandbox import Policy, Sandbox
 from support.harness import Project, eventually
 
 SECRET = "TOKEN=not-a-real-secret-0123456789\n"

@@ -6,7 +6,7 @@ from aries.agents import Agent
 from aries.agents.config import load_config
 from aries.agents.providers.catalog import CLOUDS
 from aries.agents.providers.model import Model
-from aries.tools import retry
+from aries.tools.common import retry
 from support.harness import collect
 from support.wire import HELLO, Heard, Wire
 

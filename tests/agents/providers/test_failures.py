@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from aries.agents.providers.failures import Failure, ProviderError
-from aries.tools import retry
+from aries.tools.common import retry
 from support import wire as w
 
 HI = {

@@ -10,7 +10,7 @@ from aries.agents.config import load_config
 from aries.agents.providers import discovery, limits
 from aries.agents.providers.failures import ProviderError
 from aries.agents.providers.pull import pull
-from aries.tools.streams import LineLength
+from aries.tools.common.streams import LineLength
 from support import wire as w
 
 BLOCK = b"x" * 100_000

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from aries.agents.providers.failures import ProviderError
-from aries.tools.addresses import Target
-from aries.tools.transport import proxy_for
+from aries.tools.common.addresses import Target
+from aries.tools.common.transport import proxy_for
 from support import wire as w
 from support.proxies import Proxy
 

@@ -7,7 +7,6 @@ from itertools import pairwise
 import pytest
 
 from aries.agents.config import load_config
-from aries.agents.context.history import port
 from aries.agents.errors import UsageError
 from aries.agents.messages import Call, Message, ToolSpec
 from aries.agents.providers.catalog import endpoint_of, secrets_of
@@ -15,6 +14,7 @@ from aries.agents.providers.failures import ProviderError
 from aries.agents.providers.model import Model
 from aries.agents.providers.quirks import Quirks
 from aries.agents.providers.turns import alternating
+from aries.agents.session.history import port
 from aries.tools.contract import Image
 from support import wire as w
 from support.wire import HELLO

@@ -11,7 +11,7 @@ import pytest
 from aries.agents.config import load_config
 from aries.agents.errors import AriesError
 from aries.agents.gate.footprint import footprint_of
-from aries.agents.outfit import Outfit
+from aries.agents.loop.runtime import Outfit
 from aries.agents.workspace.journal import RunChanges
 from aries.agents.workspace.undo import Undo
 from aries.tools import Run

@@ -8,11 +8,11 @@ import pytest
 pytest.importorskip("a2a")
 pytest.importorskip("fastapi")
 
+from aries.agents.config.settings import PeerSettings
 from aries.agents.errors import AriesError
 from aries.agents.goals import rows, stages
 from aries.agents.goals.model import Outcome
 from aries.agents.goals.peers import Peer, Report
-from aries.agents.goals.settings import PeerSettings
 from support.scripted_model import call, say
 
 pytestmark = pytest.mark.services

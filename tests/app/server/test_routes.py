@@ -8,7 +8,7 @@ from aries.agents import Agent
 from aries.agents.config import load_config
 from aries.agents.goals import rows
 from aries.agents.goals.model import Order, Question
-from aries.agents.memory.library import Library
+from aries.agents.memory.store import Library
 from aries.tools import Preview
 from support.harness import collect, eventually
 from support.scenes import script_a_refactoring

@@ -1,4 +1,4 @@
-from aries.agents.context.repomap import index
+from aries.agents.repomap import index
 from support.harness import eventually
 from support.screen import open_screen
 from support.scripted_model import call, needs, say

@@ -9,7 +9,7 @@ import httpx
 import pytest
 from imapclient import IMAPClient
 
-from aries.tools.accounts.book import Account, Book, Server
+from aries.tools.accounts.account_store import Account, Book, Server
 from support import servers
 from support.google import ADDRESS, Google
 

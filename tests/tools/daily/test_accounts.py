@@ -13,7 +13,7 @@ from keyring.backend import KeyringBackend
 from aries.agents.config import load_config
 from aries.agents.errors import AriesError
 from aries.app.commands import auth
-from aries.tools.accounts.book import Account, Book
+from aries.tools.accounts.account_store import Account, Book
 from support.google import FIELDS, FORMATS, METHODS, VALUES
 from support.harness import eventually
 from support.scripted_model import say

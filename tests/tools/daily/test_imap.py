@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from aries.tools.accounts.book import Account, Book, Server
+from aries.tools.accounts.account_store import Account, Book, Server
 from aries.tools.email import imap_search
 from aries.tools.email.model import Query
 from support import servers

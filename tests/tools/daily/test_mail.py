@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from aries.tools import ToolError
+from aries.tools.daily.people import Person, people_in
 from aries.tools.email.compose import Draft, Part
-from aries.tools.email.letter import Letter
-from aries.tools.email.people import Person, people_in
+from aries.tools.email.parsed_message import Letter
 from support.scripted_model import call, needs, say
 
 ATTACHED = (

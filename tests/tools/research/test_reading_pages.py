@@ -8,7 +8,7 @@ import time
 import pytest
 
 from aries.tools import ToolError
-from aries.tools.research import library
+from aries.tools.research import document_cache
 from aries.tools.research.passages import pages_of
 from support.site import Page, Site, as_json, redirect
 
@@ -123,7 +123,7 @@ def test_paging_loses_nothing():
     ],
 )
 async def test_a_failure_names_its_cause_and_is_no_evidence(tools, site, configure, monkeypatch, page, cause):
-    monkeypatch.setattr(library, "MAX_BYTES", 2000)
+    monkeypatch.setattr(document_cache, "MAX_BYTES", 2000)
     configure(f"web.timeout = {0.2 if callable(page) else 10}")
     result = await tools("web_fetch", url=site.serve("/p", page))
     assert not result.ok and cause in result.output and [each.ok for each in result.evidence] == [False]

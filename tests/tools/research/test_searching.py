@@ -5,9 +5,9 @@ import primp
 import pytest
 
 from aries.tools import ToolError
-from aries.tools.pacing import Bucket, Pacer, PassingError
+from aries.tools.common.pacing import Bucket, Pacer, PassingError
+from aries.tools.common.retry import retry_after
 from aries.tools.research.keyless import search as search_without_key
-from aries.tools.retry import retry_after
 from support.site import Page, as_json
 
 HIT = {

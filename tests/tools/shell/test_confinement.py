@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from aries.tools.shell.sandbox import Policy
-from aries.tools.shell.sandbox.network import needs_network
-from aries.tools.shell.sandbox.seatbelt import profile
-from aries.tools.shell.sandbox.view import Access, View
+from aries.tools.sandbox import Policy
+from aries.tools.sandbox.network import needs_network
+from aries.tools.sandbox.seatbelt import profile
+from aries.tools.sandbox.view import Access, View
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from aries.tools.shell.sandbox import bubblewrap
+from aries.tools.sandbox import bubblewrap
 
 
 @pytest.fixture

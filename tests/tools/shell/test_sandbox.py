@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from aries.tools.shell.sandbox import Policy, Sandbox
+from aries.tools.sandbox import Policy, Sandbox
 from support.harness import eventually
 from support.scripted_model import call, say
 

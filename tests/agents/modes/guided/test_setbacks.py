@@ -10,7 +10,7 @@ from aries.agents.context.privacy import PRIVATE_HEADING, without_private
 from aries.agents.modes.guided.job import Job
 from aries.agents.modes.guided.progress import Progress
 from aries.agents.modes.guided.situation import Situation
-from aries.agents.state import State
+from aries.agents.session.state import State
 from support.guided import FIXED, choose, code, offered, reading
 from support.harness import TEST, collect
 from support.scripted_model import Reply, say

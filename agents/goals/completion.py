@@ -1,0 +1,133 @@
+"""What follows from a run that has ended: a merge, another plan, or the goal's own end."""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ...tools.common.text import one_line
+from .. import events as ev
+from ..errors import AriesError
+from ..events import SUCCESSES
+from ..providers.catalog import secrets_of
+from ..redaction import Redactor
+from ..session.state import State
+from . import briefs, budget
+from .claims import Claim
+from .merging import Merged, Merger, Offer
+from .turn import Turn
+from .worktrees import Worktrees
+
+MAX_PATCH_CHARACTERS = 2_000_000
+
+
+class Settler:
+    def __init__(self, turn: Turn, worktrees: Worktrees, state: State) -> None:
+        self._turn, self._goal, self._worktrees, self._state = turn, turn.goal, worktrees, state
+        self._end = next(each for each in reversed(state.run.events) if isinstance(each, ev.RunFinished))
+
+    async def settle(self) -> None:
+        goal, end = self._goal, self._end
+        own = Merged(end.status, briefs.setback_of(end), end.requirements, end.changed, briefs.setback_of(end))
+        own = replace(own, proof=end.proof, unproven=end.unproven)
+        if end.status == "interrupted":
+            self._close_run("")
+            await self._turn.hand_back()
+        elif not goal.base or goal.from_peer or not self._is_worth_merging():
+            await self._conclude(own)
+        else:
+            merger = Merger(self._turn, self._worktrees)
+            async with Claim(self._turn):
+                offer = await self._offer()
+                await self._conclude(await self._unmergeable(offer) or await merger.merge(offer))
+
+    async def _unmergeable(self, offer: Offer) -> Merged | None:
+        required = (each.target for each in self._end.requirements if each.kind == "file")
+        written = (proof.evidence.target for proof in self._state.ledger.proofs("file", "download"))
+        lost = await self._worktrees.stranded(self._goal, offer.result, [*required, *written])
+        named = one_line(", ".join(lost), 300)
+        return Merged("blocked", f"Nothing was merged, since the project ignores {named}.") if lost else None
+
+    def _is_worth_merging(self) -> bool:
+        """A check that fails in a worktree may pass in the project, which has its environment and ignored files."""
+        end = self._end
+        missing = [each for each in end.requirements if not each.met]
+        could_pass = all(each.kind == "command" for each in missing) and not (end.proof and end.proof.bent)
+        return end.status in SUCCESSES or (
+            end.status == "unverified" and not (end.reason or self._state.ledger.refused) and could_pass
+        )
+
+    async def _offer(self) -> Offer:
+        if not (result := await self._worktrees.result(self._goal)):
+            raise AriesError(f"Its worktree {self._worktrees.config_in(self._goal).project} cannot be read.")
+        ledger = self._state.ledger
+        ran = [each.evidence.target for each in ledger.proofs("command", "proof")]
+        experiments = {each.result.call_id for each in ledger.proofs("proof")}
+        return Offer(self._goal.base, result, self._end, ran, experiments, list(self._reviews()))
+
+    def _reviews(self) -> Iterator[ev.Reviewed]:
+        """What the coder's reviews say of the tests. All else in them was settled in the worktree."""
+        ledger, blank = self._state.ledger, {"model": "", "system": "", "prompt": "", "text": ""}
+        if ledger.permissions:
+            yield ev.Reviewed.model_validate(blank | {"part": "request", "review": ledger.permissions})
+        if ledger.review:
+            # If they passed with the change, one that fails here without it too is a teammate's.
+            have_passed = self._end.proof is not None and self._end.status in SUCCESSES
+            tests = tuple(each for each in ledger.review.requirements if each.kind == "tests" and not have_passed)
+            yield ev.Reviewed.model_validate(blank | {"part": "finish", "review": ev.Review(requirements=tests)})
+
+    async def _conclude(self, merged: Merged) -> None:
+        turn, goal = self._turn, self._goal
+        status, reason = self._with_subgoals(merged)
+        self._close_run(merged.advice or reason)
+        goal.trial = None
+        goal.base, goal.seed = merged.trees or (goal.base, "")
+        if status == "unverified" and merged.advice and self._may_plan_again():
+            goal.replans += 1
+            await turn.hand_back(f"planning again ({goal.replans} of {turn.config.settings.goals.replans})")
+            return
+        if status == "budget":
+            reason = f"Its budget of {budget.exhausted(turn.tree) or 'tool calls'} is used up."
+        patch = await self._patch() if goal.from_peer and status in SUCCESSES else ""
+        is_kept = bool(goal.base) and status not in SUCCESSES and bool(self._state.ledger.actions)
+        if is_kept and not goal.from_peer:
+            reason += f" Its work is in {self._worktrees.config_in(goal).project}."
+        changed = () if is_kept else merged.changed
+        said = merged.outcome(self._end.answer).model_copy(
+            update={"reason": reason, "changed": changed, "patch": patch, "unproven": self._is_unproven(merged, status)}
+        )
+        await turn.end(status, said)
+
+    def _is_unproven(self, merged: Merged, status: ev.Status) -> bool:
+        below = (each.goal.outcome.unproven for each in self._turn.tree.children)
+        return status == "answered" and (merged.unproven or any(below))
+
+    def _with_subgoals(self, merged: Merged) -> tuple[ev.Status, str]:
+        """A parent is no better than the worst of its subgoals."""
+        below = [each.goal for each in self._turn.tree.children]
+        if merged.status in SUCCESSES and (
+            failed := next((each for each in below if each.stage not in SUCCESSES), None)
+        ):
+            return "unverified", f"The subgoal “{one_line(failed.text, 60)}” ended {failed.stage}."
+        if merged.status == "verified" and any(each.stage == "answered" for each in below):
+            return "answered", "Its own check passes, and some subgoals were only answered."
+        return merged.status, merged.reason
+
+    def _may_plan_again(self) -> bool:
+        """After a refusal it would only press the user again."""
+        tree, is_in_bounds = self._turn.tree, self._goal.replans < self._turn.config.settings.goals.replans
+        return is_in_bounds and not (
+            tree.children or self._goal.left or self._state.ledger.refused or budget.exhausted(tree)
+        )
+
+    def _close_run(self, setback: str) -> None:
+        goal = self._goal
+        goal.settled, goal.settled_seq, goal.runs, goal.setback = goal.spent, self._end.seq, goal.runs + 1, setback
+
+    async def _patch(self) -> str:
+        await self._worktrees.snapshot()
+        patch = await self._worktrees.patch(self._goal.base, (await self._offer()).result)
+        if len(patch) > MAX_PATCH_CHARACTERS:
+            raise AriesError(f"Its changes are over the limit of {MAX_PATCH_CHARACTERS:,} characters for a patch.")
+        if await asyncio.to_thread(Redactor(secrets_of(self._turn.config)).text, patch) != patch:
+            raise AriesError("Its changes lie next to a secret, which a patch would give away.")
+        return patch

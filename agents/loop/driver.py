@@ -1,0 +1,113 @@
+"""Runs the loop as a task of its own and hands its events to whoever is iterating.
+
+That is what lets a run be interrupted at any `await` and still log, and show, how it ended.
+"""
+
+import asyncio
+from collections.abc import AsyncGenerator, Coroutine, Sequence
+from typing import Any
+
+from .. import events as ev
+from ..cancellation import uninterrupted
+from ..errors import StoreError
+from .loop import Loop
+
+
+class Driver:
+    def __init__(self) -> None:
+        # None marks each return of the loop.
+        self._outbox: asyncio.Queue[ev.Event | None] = asyncio.Queue()
+        self._work: tuple[Loop, asyncio.Task[None]] | None = None
+        # Work between runs.
+        self._errand: asyncio.Task[None] | None = None
+        self._cancellable = False
+        self._interrupted = False
+
+    @property
+    def busy(self) -> bool:
+        return self._errand is not None or (self._work is not None and not self._work[1].done())
+
+    def publish(self, event: ev.Event) -> None:
+        self._outbox.put_nowait(event)
+
+    def interrupt(self) -> None:
+        self._interrupted = True
+        if self._errand:
+            self._errand.cancel()
+        if self._work and self._cancellable:
+            self._cancellable = False
+            self._work[1].cancel()
+
+    def pause(self) -> None:
+        if self._work:
+            self._work[0].pausing = True
+
+    def forget_interrupt(self) -> None:
+        self._interrupted = False
+
+    async def run_errand(self, work: Coroutine[Any, Any, None]) -> bool:
+        """Do `work`, which is no run but can be interrupted like one. Returns whether it came to its end."""
+        task = self._errand = asyncio.create_task(work)
+        try:
+            await asyncio.wait([task])
+        finally:
+            task.cancel()
+            try:
+                await uninterrupted(asyncio.wait([task]))
+            finally:
+                self._errand, self._interrupted = None, False
+        return not task.cancelled() and task.result() is None
+
+    def take_events(self) -> list[ev.Event]:
+        waiting = (self._outbox.get_nowait() for _ in range(self._outbox.qsize()))
+        return [event for event in waiting if event]
+
+    async def drive(self, loop: Loop, opening: Sequence[ev.Event]) -> AsyncGenerator[ev.Event, None]:
+        await self.stop()
+        finished = False
+        while not finished:
+            task = asyncio.create_task(self._run(loop, opening))
+            self._work, opening = (loop, task), ()
+            try:
+                while (event := await self._outbox.get()) is not None:
+                    finished = isinstance(event, ev.RunFinished) or finished
+                    yield event
+            except BaseException:
+                if self._work == (loop, task):
+                    await uninterrupted(self.stop())
+                raise
+            self._work = None
+            task.result()
+            finished = finished or (loop.waiting and not self._interrupted)
+
+    async def stop(self) -> None:
+        """Wind up work whose events nobody is taking any more. A run that waits for an answer goes on waiting."""
+        if self._errand:
+            self._errand.cancel()
+            await asyncio.wait([self._errand])
+        if self._work:
+            loop, task = self._work
+            if not loop.waiting or (loop.pausing and not task.done()):
+                self.interrupt()
+            await asyncio.wait([task])
+            self._work, self._interrupted = None, False
+            self._outbox = asyncio.Queue()
+
+    async def _run(self, loop: Loop, opening: Sequence[ev.Event]) -> None:
+        try:
+            if opening:
+                await loop.begin(opening)
+            if not self._interrupted:
+                self._cancellable = True
+                try:
+                    await loop.run()
+                except asyncio.CancelledError:
+                    self._interrupted = True
+                self._cancellable = False
+            if self._interrupted:
+                await loop.finish("interrupted")
+        except StoreError as error:
+            loop.report_unsaved_end(str(error))
+        finally:
+            self._cancellable = False
+            self._outbox.put_nowait(None)

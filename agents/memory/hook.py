@@ -1,0 +1,176 @@
+"""Memory's part in a run. A fault here is a notice, and never ends the run."""
+
+import asyncio
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+from .. import events as ev
+from ..config import Config
+from ..context.privacy import recalled
+from ..errors import AriesError
+from ..session.extensions import Hook
+from ..session.state import State
+from .episodes import episodes_of, write_down
+from .folder import Folder
+from .origins import origin_of_run
+from .runs import place_of, recalled_in, words_of_user
+
+if TYPE_CHECKING:
+    from .store import Library
+
+T = TypeVar("T")
+
+# Of a small window, however large the setting is.
+WINDOW_SHARE = 0.1
+
+RULES_HEADING = "The user's standing rules:\n"
+_HELD_BACK = (
+    "Private memories bear on this, and are held back from the cloud. `aries memory list --private` shows them, "
+    "and `aries memory share` or the Memory pane lets them go."
+)
+
+
+class Keeper(Hook):
+    def __init__(self, config: Config) -> None:
+        self.config, self.folder = config, Folder(config)
+        # Whether the reader is on this machine, and may see what is private. Until that is known, it is not.
+        self.local = False
+        # False if what a local model says goes on to a cloud unasked, as when it stands in for one.
+        self.answers_stay_local: Callable[[], bool] = lambda: True
+        # The session that the tools are called in.
+        self.state = State()
+        self._answered = self._reviewed = ""
+        self._told: defaultdict[str, set[str]] = defaultdict(set)
+        self._reported: set[str] = set()
+
+    @cached_property
+    def library(self) -> "Library":
+        """It blocks."""
+        from .store import Library
+
+        return Library(self.config)
+
+    async def use(self, work: Callable[["Library"], T]) -> T:
+        return await asyncio.to_thread(lambda: work(self.library))
+
+    async def is_empty(self) -> bool:
+        """Then there is no need to open the index."""
+        return not await asyncio.to_thread(lambda: any(map(self.folder.stamp, self.folder.scopes)))
+
+    async def close(self) -> None:
+        if "library" in vars(self):
+            await asyncio.to_thread(self.library.close)
+
+    async def standing_rules(self, *, local: bool) -> str:
+        def rules(library: "Library") -> str:
+            from . import recall
+
+            lines = map(recall.line_of, recall.pinned(library, local=local and self.answers_stay_local()))
+            return "\n".join(lines)
+
+        try:
+            lines = await self.use(rules) if await self._could_recall("") else ""
+        except AriesError:  # The recall that follows reports it.
+            return ""
+        return lines and f"{RULES_HEADING}{lines}"
+
+    async def private_texts(self) -> Sequence[str]:
+        def texts(library: "Library") -> list[str]:
+            from . import recall
+
+            return recall.private_texts(library)
+
+        try:
+            return await self.use(texts) if await asyncio.to_thread(self.folder.has_long_term) else ()
+        except AriesError:  # What was private when it was recalled is marked, and goes all the same.
+            return ()
+
+    async def outdates_epoch(self, state: State) -> bool:
+        """A pinned rule is gone, or a cloud model has something that has since been made private."""
+        said, epoch = _unanswered(state.run.events), state.epoch
+        if not epoch or not said or self._reviewed == (key := place_of(said[-1])):
+            return False
+        self._reviewed = key
+        if given := epoch.system.partition(RULES_HEADING)[2].partition("\n\n")[0]:
+            standing = (await self.standing_rules(local=epoch.local)).split("\n")
+            if any(line not in standing for line in given.split("\n")):
+                return True
+        texts = () if epoch.local else await self.private_texts()
+        return bool(texts and await asyncio.to_thread(recalled, texts, state.history.messages))
+
+    async def before_request(self, state: State, window: int) -> Sequence[ev.Event]:
+        assert state.epoch
+        self.local, said = state.epoch.local and self.answers_stay_local(), _unanswered(state.run.events)
+        if not said or self._answered == (key := place_of(said[-1])):
+            return ()
+        self._answered = key
+        words = "\n".join(each.text for each in words_of_user(said))
+        try:
+            if not await self._could_recall(words):
+                return ()
+            return await self.use(lambda library: self._recall(library, state, said[0].session, words, window))
+        except AriesError as error:
+            return self._once([f"Memory is not available. {error}"])
+
+    async def before_end(self, state: State, end: ev.RunFinished) -> Sequence[ev.Event]:
+        events, epoch = list(state.run.events), state.epoch
+        if not self.config.settings.memory.enabled or not state.run.replies or not epoch or state.ledger.delegated:
+            return ()
+        origin = origin_of_run(state)
+        try:
+            await asyncio.to_thread(
+                lambda: write_down(self.folder, episodes_of(events, end, self.folder.screen, origin))
+            )
+            if wordings := {each.id: each.wording for each in recalled_in(events)}:
+                await self.use(lambda library: library.note_run(events[0].session, events[0].seq, end.status, wordings))
+        except AriesError as error:
+            return self._once([f"This run was not remembered. {error}"])
+        return ()
+
+    async def _could_recall(self, words: str) -> bool:
+        """The index is slow to load, and an episode has to share at least two words."""
+        if not self.config.settings.memory.enabled or await self.is_empty():
+            return False
+        return not (words.isascii() and len(re.findall(r"[^\W_]+", words[:200])) < 2) or await asyncio.to_thread(
+            self.folder.has_long_term
+        )
+
+    def _recall(self, library: "Library", state: State, session: str, words: str, window: int) -> list[ev.Event]:
+        from .recall import Turn, held_back, recall
+
+        assert state.epoch
+        tokens = self.config.settings.memory.recall_tokens
+        turn = Turn(
+            words=words,
+            session=session,
+            system=state.epoch.system,
+            conversation="\n".join(each.text for each in state.history.messages if each.role == "user"),
+            local=self.local,
+            tokens=min(tokens, int(window * WINDOW_SHARE)) if window else tokens,
+            told=self._told[session],
+        )
+        message = recall(library, turn)
+        self._told[turn.session].update(each.id for each in (message.recalled if message else ()))
+        is_due = not turn.local and _HELD_BACK not in self._reported and held_back(library, turn)
+        hint = self._once([_HELD_BACK], "info") if is_due else []
+        return [*self._once(library.problems()[:5]), *hint, *([message] if message else [])]
+
+    def _once(self, warnings: Sequence[str], level: Literal["info", "warning"] = "warning") -> list[ev.Event]:
+        new = [each for each in warnings if each not in self._reported]
+        self._reported.update(new)
+        return [ev.Notice(text=each, level=level) for each in new]
+
+
+def _unanswered(events: Sequence[ev.Event]) -> list[ev.Event]:
+    """The user's words since the model last spoke, unless they have had their memories."""
+    said: list[ev.Event] = []
+    for event in reversed(events):
+        match event:
+            case ev.RunStarted() | ev.UserMessage():
+                said.insert(0, event)
+            case ev.ModelReply() | ev.RuntimeMessage(purpose="memory"):
+                break
+    return said

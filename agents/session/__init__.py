@@ -1,0 +1,1 @@
+"""A session's log, and the state that is folded from it."""

@@ -1,0 +1,1 @@
+"""The host that tools run in, with plug-ins and skills."""

@@ -1,0 +1,1 @@
+"""Tools that span mail, calendar and tasks."""

@@ -1,0 +1,1 @@
+"""What tools and the core share: errors, text, files and HTTP."""

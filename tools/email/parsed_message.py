@@ -1,0 +1,206 @@
+"""A message as text, however it was encoded or broken. It blocks."""
+
+import binascii
+import codecs
+import email
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.header import Header, decode_header
+from email.message import Message
+from email.utils import getaddresses, parsedate_to_datetime
+from functools import cached_property
+
+from ..code.textfile import plain
+from ..common.html import text_of_fragment
+from ..common.text import one_line, strip_controls
+from ..daily.people import Person
+from ..research.documents import decoded
+from .compose import Part
+
+MAX_HEADER_CHARACTERS = 20_000
+MAX_TEXT_BYTES = 5_000_000
+
+_WORD = re.compile(r"=\?([^?\s]{1,60})\?([bBqQ])\?([^?]*)\?=")
+_RUN = re.compile(rf"(?:{_WORD.pattern}\s*)*{_WORD.pattern}")
+_WROTE = r"On .{5,200}\s?.{0,100}wrote:$"
+_ID = re.compile(r"<[!-;=?-~]{1,300}>")
+
+
+@dataclass(frozen=True)
+class Letter:
+    raw: bytes
+
+    @cached_property
+    def _message(self) -> Message:
+        # The modern policy raises on many headers that real mail has.
+        raw = self.raw.removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n")
+        head, gap, body = re.split(rb"(\r?\n\r?\n)|\Z", raw, maxsplit=1)
+        # One line that is no header would otherwise turn all that follow into the body.
+        lines = re.sub(rb"(?m)^([!-9;-~]+)[ \t]+:", rb"\1:", head).split(b"\n")
+        if sum(bool(re.match(rb"[!-9;-~]+:", line)) for line in lines) > 2 and gap:
+            lines = [line if re.match(rb"[!-9;-~]+:|[ \t]|From ", line) else b" " + line for line in lines]
+        return email.message_from_bytes(b"\n".join(lines) + (gap or b"") + body)
+
+    def header(self, name: str) -> str:
+        return " ".join(strip_controls(_words_decoded(_raw_header(self._message, name)).replace("\r", " ")).split())
+
+    @cached_property
+    def subject(self) -> str:
+        return self.header("subject")
+
+    def people(self, name: str) -> list[Person]:
+        """Parsed before it is decoded, so that an encoded name cannot pass for an address."""
+        text = _raw_header(self._message, name, every=True)
+        with suppress(RecursionError):
+            if found := [pair for pair in getaddresses([text]) if "@" in pair[1].strip("@")]:
+                return [
+                    Person(one_line(_words_decoded(shown), 100), one_line(address, 254)) for shown, address in found
+                ]
+        bracketed = re.findall(r"<([^<>\s]+@[^<>\s]+)>", text) or re.findall(r"[\w.+'-]{1,64}@[\w.-]{1,190}", text)
+        return [Person("", one_line(address, 254)) for address in bracketed]
+
+    @cached_property
+    def sender(self) -> str:
+        return ", ".join(map(str, self.people("from")[:3])) or one_line(self.header("from")) or "(no sender)"
+
+    @cached_property
+    def date(self) -> datetime | None:
+        with suppress(ValueError, TypeError, OverflowError):
+            moment = parsedate_to_datetime(self.header("date"))
+            return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)) if 1970 < moment.year < 2200 else None
+        return None
+
+    def ids(self, name: str) -> list[str]:
+        return _ID.findall(_raw_header(self._message, name))
+
+    @property
+    def message_id(self) -> str:
+        return next(iter(self.ids("message-id")), "")
+
+    @property
+    def ancestors(self) -> list[str]:
+        return list(dict.fromkeys([*self.ids("references"), *self.ids("in-reply-to")[:1]]))
+
+    @property
+    def is_bulk(self) -> bool:
+        automatic = self.header("auto-submitted").lower() not in ("", "no")
+        listed = self.header("list-unsubscribe") or self.header("list-id")
+        return bool(automatic or listed or self.header("precedence").lower() in ("bulk", "list", "junk"))
+
+    @property
+    def is_newsletter(self) -> bool:
+        """A list that one can leave but not write to."""
+        return bool(self.header("list-unsubscribe")) and not self.header("list-post").startswith("<")
+
+    @cached_property
+    def text(self) -> str:
+        return "\n\n".join(filter(None, (_text_of(part).strip() for part in _body_parts(self._message))))
+
+    @cached_property
+    def attachments(self) -> list[Part]:
+        parts = [each for each in _leaves(self._message) if not _is_body(each)]
+        return [
+            Part(_name_of(each, n), one_line(each.get_content_type()), _bytes_of(each))
+            for n, each in enumerate(parts, 1)
+        ]
+
+    @cached_property
+    def own_words(self) -> str:
+        """Without what it quotes, and without its signature. A forward is there to be read, and stays whole."""
+        text = re.sub(rf"(?im)^{_WROTE}(?=\s*^>)|^[ \t]*>.*\n?", "", self.text)
+        quoting = rf"|{_WROTE}|-{{2,}} ?original message ?-{{2,}}|_{{10,}}$"
+        end = re.search(rf"(?im)^(?:-- ${'' if re.match(r'(?i)fwd?:', self.subject) else quoting})", text)
+        return text[: end.start() if end else None].strip() or text.strip()
+
+
+def _raw_header(message: Message, name: str, *, every: bool = False) -> str:
+    def text(value: str | Header) -> str:
+        if isinstance(value, str):
+            return value
+        return _text(b"".join(part for part, _ in decode_header(value)), message.get_content_charset() or "")
+
+    values = message.get_all(name, [])
+    return re.sub(r"\r?\n", "", ", ".join(map(text, values if every else values[:1]))[:MAX_HEADER_CHARACTERS])
+
+
+def _words_decoded(text: str) -> str:
+    def run(found: re.Match[str]) -> str:
+        """Neighbours are joined as bytes, since some senders cut a character in two."""
+        pieces: list[tuple[str, bytes]] = []
+        for charset, kind, content in _WORD.findall(found[0]):
+            data = content.encode(errors="replace")
+            data = binascii.a2b_qp(data, header=True) if kind in "qQ" else _from_base64(data)
+            before = pieces.pop()[1] if pieces and pieces[-1][0] == charset else b""
+            pieces.append((charset, before + data))
+        return "".join(_text(data, charset.partition("*")[0]) for charset, data in pieces)
+
+    return _RUN.sub(run, text)
+
+
+def _from_base64(data: bytes) -> bytes:
+    letters = re.sub(rb"[^A-Za-z0-9+/]", b"", data)
+    return binascii.a2b_base64(letters[: -1 if len(letters) % 4 == 1 else None] + b"===")
+
+
+def _text(data: bytes, charset: str) -> str:
+    return decoded(data, charset) or decoded(data.replace(b"\0", b""), charset) or ""
+
+
+def _leaves(part: Message) -> Iterator[Message]:
+    if part.get_content_maintype() == "multipart" and isinstance(children := part.get_payload(), list):
+        for child in children:
+            yield from _leaves(child) if isinstance(child, Message) else ()
+    else:
+        yield part
+
+
+def _is_body(part: Message) -> bool:
+    """A multipart whose boundary never comes is shown as it is."""
+    is_text = part.get_content_type() in ("text/plain", "text/html") or part.get_content_maintype() == "multipart"
+    is_attached = part.get_content_disposition() == "attachment" or bool(_file_name(part))
+    return (is_text or part.get_content_type() == "message/delivery-status") and not is_attached
+
+
+def _body_parts(part: Message) -> list[Message]:
+    if part.get_content_maintype() != "multipart" or not isinstance(children := part.get_payload(), list):
+        return [part] if _is_body(part) else []
+    choices = [_body_parts(each) for each in children if isinstance(each, Message)]
+    if part.get_content_subtype() != "alternative":
+        return [each for choice in choices for each in choice]
+    # The plain text, unless it is a stub that only points to the HTML.
+    sizes = [sum(len(_text_of(each).strip()) for each in choice) for choice in choices]
+    return next((choice for choice, size in zip(choices, sizes, strict=True) if size and size * 4 >= max(sizes)), [])
+
+
+def _text_of(part: Message) -> str:
+    text = plain(_text(_bytes_of(part)[:MAX_TEXT_BYTES], part.get_content_charset() or ""))
+    return text_of_fragment(text, links=True) if part.get_content_type() == "text/html" else text
+
+
+def _bytes_of(part: Message) -> bytes:
+    if isinstance(inner := part.get_payload(), list):
+        policy = part.policy.clone(max_line_length=None, mangle_from_=False)
+        return b"\n".join(each.as_bytes(policy=policy) for each in inner if isinstance(each, Message))
+    if (encoding := str(part.get("content-transfer-encoding", ""))) != encoding.strip(" \t\r\n;"):
+        part.replace_header("content-transfer-encoding", encoding.strip(" \t\r\n;"))
+    data = part.get_payload(decode=True)
+    return data if isinstance(data, bytes) else b""
+
+
+def _file_name(part: Message) -> str:
+    headers = Message()
+    for name in ("content-type", "content-disposition"):
+        if value := _raw_header(part, name):
+            headers[name] = value
+    with suppress(TypeError, ValueError):
+        return _words_decoded(headers.get_filename() or "")
+    return ""
+
+
+def _name_of(part: Message, number: int) -> str:
+    """Never a path."""
+    name = one_line(re.split(r"[/\\]", _file_name(part))[-1], 200).strip(". ")
+    return name or f"attachment-{number}{'.eml' if part.get_content_type() == 'message/rfc822' else ''}"

@@ -1,0 +1,176 @@
+"""Near misses in a call's name, argument names and types, put right by the tool's schema.
+
+Only what has one reading is changed. The rest is left for validation to explain.
+"""
+
+import json
+import re
+from collections.abc import Collection, Mapping
+from difflib import get_close_matches
+from typing import Any
+
+from . import repair
+from .common.errors import ToolError
+from .registry import Registry
+from .schema import Schema
+
+# Control tokens and namespaces that leak into a tool's name.
+NAME_NOISE = re.compile(
+    r"<\|(?:start|channel|constrain)\|> ?\w*|<\|\w+\|>|\[(?:TOOL_CALLS|ARGS)\]|\bto="
+    r"|\b(?:functions?|tools?|default_api|repo_browser)[.:]|:\d+$|\(\)$"
+)
+
+# An alias must say as plainly as the real name what the tool does: `run`, `file` and `create_file` do not.
+TOOLS = {
+    "read_file": ("read", "cat", "open_file", "view_file", "read_text_file", "file_read"),
+    "write_file": ("write", "write_to_file", "file_write"),
+    "edit_file": ("edit", "str_replace", "replace_in_file", "search_replace", "search_and_replace", "file_edit"),
+    "bash": ("shell", "sh", "run_command", "run_shell_command", "execute_command", "execute_bash", "container.exec"),
+    "grep": ("rg", "ripgrep", "grep_search", "search_file_content", "search_code"),
+    "glob": ("find_files", "file_search"),
+    "find_tools": ("search_tools", "tool_search"),
+    "use_tool": ("call_tool",),
+}
+# Names of a narrower job, with the tool that does it and the arguments that go without saying.
+SHORTHANDS = {name: ("glob", {"pattern": "*"}) for name in ("ls", "list_dir", "list_directory", "list_files")}
+# A misspelling is a guess, so it only ever leads to a tool that changes nothing.
+GUESSABLE = ("read_file", "grep", "glob", "find_tools")
+
+ARGUMENTS = {
+    "path": ("file", "file_path", "file_name", "target_file", "absolute_path", "dir", "directory", "dir_path"),
+    "content": ("contents", "text", "file_text", "file_content", "code"),
+    "search": ("old", "old_string", "old_str", "old_text", "old_content", "find", "search_text"),
+    "replace": ("new", "new_string", "new_str", "new_text", "new_content", "replacement", "replace_text"),
+    "all": ("replace_all",),
+    "command": ("cmd", "shell_command", "script"),
+    "background": ("run_in_background", "is_background"),
+    "pattern": ("query", "regex", "glob_pattern", "search_pattern"),
+    "offset": ("start_line", "line_start"),
+    "limit": ("max_lines", "num_lines"),
+    "query": ("q", "keyword", "keywords", "search_query"),
+    "name": ("tool", "tool_name"),
+    "arguments": ("args", "parameters", "params", "input"),
+}
+# Remarks that other agents' tools take, and that change nothing about the call.
+REMARKS = {"bash": ("description", "explanation")}
+
+
+MAX_NAME_LENGTH = 200
+MIN_LIKENESS = 0.85
+
+_PARSED_TYPES = {"integer": (int,), "number": (int, float), "boolean": (bool,), "array": (list,), "object": (dict,)}
+_PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_.-]", "", name).lower()
+
+
+_TOOL_ALIASES = {_folded(alias): name for name, others in repair.TOOLS.items() for alias in others}
+_SHORTHANDS = {_folded(alias): meaning for alias, meaning in repair.SHORTHANDS.items()}
+_ARGUMENT_ALIASES = {_folded(alias): name for name, others in repair.ARGUMENTS.items() for alias in others}
+
+
+def bare_name(name: str) -> str:
+    return repair.NAME_NOISE.sub("", name[:MAX_NAME_LENGTH].strip()).strip()
+
+
+def respelt(name: str, names: Collection[str]) -> str | None:
+    """The one of `names` that differs from `name` only in case, punctuation and control tokens."""
+    if name in names:
+        return name
+    wanted = _folded(bare_name(name))
+    alike = [each for each in names if _folded(each) == wanted]
+    return alike[0] if len(alike) == 1 else None
+
+
+def mend_call(name: str, arguments: Mapping[str, Any], registry: Registry) -> tuple[str, dict[str, Any]]:
+    """Raises ToolError if the name is in doubt, or if two names for one argument disagree."""
+    name, implied = (name, {}) if registry.has_at_hand(name) else _meant(name, list(registry.names))
+    schema = registry[name].parameters
+    given = {key: value for key, value in arguments.items() if key not in repair.REMARKS.get(name, ())}
+    mended = implied | _mend_object(_unwrapped(given, schema), schema)
+    if name == "use_tool" and isinstance(mended.get("name"), str):
+        inner = {} if mended.get("arguments") is None else mended["arguments"]
+        if isinstance(inner, dict):
+            mended["name"], mended["arguments"] = mend_call(mended["name"], inner, registry)
+    return name, mended
+
+
+def _meant(name: str, names: list[str]) -> tuple[str, dict[str, Any]]:
+    if found := respelt(name, names):
+        return found, {}
+    folded = _folded(bare_name(name))
+    meant, implied = _SHORTHANDS.get(folded, (_TOOL_ALIASES.get(folded, ""), {}))
+    if meant in names:
+        return meant, dict(implied)
+    close = get_close_matches(bare_name(name).lower(), names, 2, MIN_LIKENESS)
+    return close[0] if len(close) == 1 and close[0] in repair.GUESSABLE else bare_name(name) or name, {}
+
+
+def _unwrapped(arguments: dict[str, Any], schema: Schema) -> dict[str, Any]:
+    """Some models put the arguments inside one more object."""
+    if len(arguments) == 1:
+        ((key, inner),) = arguments.items()
+        wraps = key in ("arguments", *repair.ARGUMENTS["arguments"]) and isinstance(inner, dict)
+        if wraps and _argument_meant(key, list(schema["properties"])) is None:
+            return dict(inner)
+    return arguments
+
+
+def _mend_object(given: dict[str, Any], schema: Schema) -> dict[str, Any]:
+    if not (properties := schema.get("properties")):
+        return given
+    mended: dict[str, Any] = {}
+    sources: dict[str, str] = {}
+    for key, raw in given.items():
+        name = _argument_meant(key, list(properties)) or key
+        value = _mend_value(raw, properties.get(name, {}), name)
+        if mended.get(name) is None:
+            mended[name], sources[name] = value, key
+        elif value is not None and value != mended[name]:
+            raise ToolError(f"`{sources[name][:80]}` and `{key[:80]}` disagree, so nothing ran. Give only `{name}`.")
+    return mended
+
+
+def _argument_meant(key: str, names: list[str]) -> str | None:
+    if found := respelt(key, names):
+        return found
+    if re.fullmatch(r"#[0-9]{1,2}", key):  # A pythonic call's arguments by position.
+        return names[int(key[1:])] if int(key[1:]) < len(names) else None
+    return meant if (meant := _ARGUMENT_ALIASES.get(_folded(key))) in names else None
+
+
+def _mend_value(value: Any, schema: Schema, name: str) -> Any:
+    kinds = [option.get("type") for option in schema.get("anyOf", [schema])]
+    if kinds == ["string"]:
+        return _as_text(value, schema, name)
+    if isinstance(value, str) and "string" not in kinds and None not in kinds:
+        value = _parsed(value, kinds)
+    if kinds == ["array"]:
+        items = schema.get("items", {})
+        if isinstance(value, str) and items.get("type") == "string" and not value.lstrip().startswith("["):
+            value = [value]
+        return [_mend_value(item, items, "") for item in value] if isinstance(value, list) else value
+    return _mend_object(value, schema) if isinstance(value, dict) else value
+
+
+def _as_text(value: Any, schema: Schema, name: str) -> Any:
+    if isinstance(value, str):
+        return respelt(value, schema["enum"]) or value if "enum" in schema else value
+    if type(value) is int:
+        return str(value)
+    if name != "content":
+        return value
+    # A list of strings may be lines as well as JSON, and an echo of the schema is nobody's content.
+    is_list = isinstance(value, list) and not all(isinstance(item, str) for item in value)
+    is_object = isinstance(value, dict) and not (value.get("type") == "string" and {*value} <= {"type", "description"})
+    return json.dumps(value, indent=2, ensure_ascii=False) + "\n" if is_list or is_object else value
+
+
+def _parsed(text: str, kinds: list[str]) -> Any:
+    try:
+        value = json.loads(_PYTHON_WORDS.get(text.strip(), text), strict=False)
+    except (ValueError, RecursionError):
+        return text
+    return value if value is None or any(type(value) in _PARSED_TYPES.get(kind, ()) for kind in kinds) else text

@@ -1,0 +1,27 @@
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    pass
+
+
+@dataclass(frozen=True)
+class Link:
+    text: str
+    url: str
+
+
+@dataclass(frozen=True)
+class Document:
+    # After redirects.
+    url: str
+    title: str
+    text: str
+    # With the menus and margins that `text` may leave out.
+    whole: str = ""
+    links: tuple[Link, ...] = ()
+    digest: str = ""
+
+    @property
+    def all_text(self) -> str:
+        return self.whole or self.text
