@@ -29,10 +29,10 @@ from .ledger.verifier import Assessment
 from .loop.calls import CallRunner, outcomes_unknown
 from .loop.driver import Driver
 from .loop.loop import Loop
-from .loop.model_step import Consultant
-from .loop.runtime import Outfit
+from .loop.model_step import ModelStep
+from .loop.runtime import Runtime
 from .loop.warming import Warming
-from .modes import Principal
+from .modes import MainProfile
 from .observers import observers_for
 from .providers.catalog import full_name
 from .providers.model import Model
@@ -63,10 +63,10 @@ _GO_ON = (
 class Agent:
     def __init__(self, config: Config, store: "Store", tools: Iterable[Tool] = (), *, owns_store: bool = True) -> None:
         self.config, self.store, self._owns_store = config, store, owns_store
-        outfit = self.outfit = Outfit(config, tools)
-        self.lineup, self.memory, self.toolbox = outfit.lineup, outfit.memory, outfit.toolbox
-        self.workspace, self.gate = outfit.workspace, outfit.gate
-        self.undo = Undo(outfit.recorder)
+        runtime = self.runtime = Runtime(config, tools)
+        self.selector, self.memory, self.toolbox = runtime.selector, runtime.memory, runtime.toolbox
+        self.workspace, self.gate = runtime.workspace, runtime.gate
+        self.undo = Undo(runtime.recorder)
         self.hooks: list[Hook] = [self.memory]
         # The goal that it works for, and whether another agent wrote that.
         self.goal, self.delegated = "", False
@@ -77,7 +77,7 @@ class Agent:
         self._is_steered = False
         self._redactor = self.toolbox.redactor
         self._driver = Driver()
-        reviewer = Reviewer(self.lineup, self.memory)
+        reviewer = Reviewer(self.selector, self.memory)
         self._verifier = LedgerVerifier(config, self.workspace, self.gate, reviewer)
         self._calls: CallRunner | None = None
         self._required: list[ev.RequirementAdded] = []
@@ -86,7 +86,7 @@ class Agent:
         self._observers = observers_for(config)
         self._steering: deque[str] = deque()
         self._warming = Warming()
-        self.session = outfit.log = self._blank_session()
+        self.session = runtime.log = self._blank_session()
         self.toolbox.outputs.place = lambda: self.session.next_place
 
     @classmethod
@@ -122,26 +122,26 @@ class Agent:
     @property
     def model_name(self) -> str | None:
         """The model for the next run, if that is known without asking Ollama."""
-        return self.lineup.name(self.session.state)
+        return self.selector.name(self.session.state)
 
     async def choose_model(self) -> Model:
         """The model for the next run: the configured one, or else the best local one."""
-        model = await self.lineup.choose(self.session.state)
-        await self.lineup.check_agreed(model, self.session.state)
+        model = await self.selector.choose(self.session.state)
+        await self.selector.check_agreed(model, self.session.state)
         return model
 
     async def switch_model(self, name: str) -> Model:
         """Use `name` from the next run on, and let it have this session. Raises, and changes nothing, if it cannot."""
         self._check_idle()
         await self._warming.stop()
-        return await self.lineup.switch(name)
+        return await self.selector.switch(name)
 
     def warm_up(self) -> None:
         """While the user types, have a small local model read what the next request will begin with."""
-        model, state = self.lineup.first, self.session.state
+        model, state = self.selector.first, self.session.state
         if model and model.local and not (self._driver.busy or state.in_run):
             place = self.session.next_place, model.name
-            self._warming.start(place, self._consultant().warm_up)
+            self._warming.start(place, self._model_step().warm_up)
 
     def set_mode(self, mode: GateMode) -> None:
         """It holds from the next call on."""
@@ -158,15 +158,15 @@ class Agent:
         elif self.question:  # Whoever goes on must learn what the run is waiting for.
             self._driver.publish(self.question)
         # Side by side, since the one mostly waits for a process and the other for an import.
-        await asyncio.gather(self.outfit.work_for(self.session), self._ready_model())
+        await asyncio.gather(self.runtime.work_for(self.session), self._ready_model())
         await self._add_steering()
-        self._calls, self.memory.state = self.outfit.runner_for(self.session), self.session.state
+        self._calls, self.memory.state = self.runtime.runner_for(self.session), self.session.state
         loop = Loop(
             self.session,
-            self._consultant(),
+            self._model_step(),
             self._calls,
             self._verifier,
-            self.lineup,
+            self.selector,
             self._steering,
             Hooks(self.hooks),
         )
@@ -222,8 +222,8 @@ class Agent:
 
     def disclosure(self) -> str:
         """What of a local session the chosen model will be sent, if it is a cloud's."""
-        state, model = self.session.state, self.lineup.first
-        leaves = model and model.name == self.lineup.agreed and not model.local and state.epoch and state.epoch.local
+        state, model = self.session.state, self.selector.first
+        leaves = model and model.name == self.selector.agreed and not model.local and state.epoch and state.epoch.local
         return disclosure(model, state.history.messages) if model and leaves else ""
 
     async def assessment(self) -> Assessment:
@@ -273,7 +273,7 @@ class Agent:
         async with forgetter.rewinding(session.id, to, title) as unlearnt:
             await session.reload()
             state, earlier = session.state, [each for each in await self.store.events(session.id) if each.seq < to]
-            events = [*await self.outfit.runner_for(session).abandoned("the user went back"), ev.Rewound(to=to)]
+            events = [*await self.runtime.runner_for(session).abandoned("the user went back"), ev.Rewound(to=to)]
             if state.epoch:
                 epoch = epoch_after(earlier, state.epoch, state.exposure.carried() | {"time": events[-1].time})
                 was_local = any(isinstance(each, ev.EpochStarted) and each.local for each in earlier)
@@ -305,13 +305,13 @@ class Agent:
 
         async def work() -> None:
             await self.choose_model()
-            await self._consultant().compact(keep.strip())
+            await self._model_step().compact(keep.strip())
 
         return await self._driver.run_errand(work())
 
     async def dream(self) -> "Dream":
         module = await asyncio.to_thread(import_module, ".memory.dream.dreamer", __package__)
-        choose = partial(self.lineup.choose, self.session.state)
+        choose = partial(self.selector.choose, self.session.state)
         dreamer = await self.memory.use(lambda library: module.Dreamer(library, self.store, choose))
         dream: Dream = await dreamer.dream()
         if self.session.state.run.status:
@@ -325,9 +325,9 @@ class Agent:
 
     async def context(self) -> list[str]:
         """Where the tokens of the next request go, as lines of text."""
-        if not self._driver.busy or not self.lineup.first:
+        if not self._driver.busy or not self.selector.first:
             await self.choose_model()
-        return await self._consultant().context()
+        return await self._model_step().context()
 
     async def shell(self, command: str, progress: Callable[[str], None]) -> ToolResult:
         """Run a command as the user's own act. The model is shown it with their next message."""
@@ -341,7 +341,7 @@ class Agent:
         # It comes before the next message, so a rewind to that leaves it be.
         run = RunChanges(session=session, seq=seq - 1, title=one_line(f"!{masked}", 80))
         warnings: list[str] = []
-        async with self.outfit.undoable(call, run, warnings.append):
+        async with self.runtime.undoable(call, run, warnings.append):
             for warning in warnings:
                 progress(warning)
             result = await self.toolbox.run(call, progress)
@@ -362,7 +362,7 @@ class Agent:
 
     async def conclude(self, result: ToolResult) -> None:
         """Give the call that was handed over its result. A run with no prompt goes on from there."""
-        await self.outfit.runner_for(self.session).conclude(result)
+        await self.runtime.runner_for(self.session).conclude(result)
 
     async def mention(self, text: str) -> None:
         """Tell the model, at its next request, of something that the user did between runs."""
@@ -387,15 +387,15 @@ class Agent:
             raise
         await self._switch_to(session)
         if to_named_model and (name := self.config.flags.get("model")):
-            self.lineup.agreed = full_name(name, self.config)
+            self.selector.agreed = full_name(name, self.config)
 
     async def new_session(self) -> None:
         self._check_idle()
         await self._switch_to(self._blank_session())
 
     async def _switch_to(self, session: Session) -> None:
-        previous, self.session, self.outfit.log = self.session, session, session
-        self.lineup.agreed = ""
+        previous, self.session, self.runtime.log = self.session, session, session
+        self.selector.agreed = ""
         self._steering.clear()
         self._asides.clear()
         self.gate.rules.of_session = []
@@ -403,7 +403,7 @@ class Agent:
         await previous.close()
 
     def _answers_stay_local(self) -> bool:
-        return bool(self.lineup.first and self.lineup.first.local) and not self.reports_to_cloud
+        return bool(self.selector.first and self.selector.first.local) and not self.reports_to_cloud
 
     async def _ready_model(self) -> None:
         await (await self.choose_model()).load_adapter()
@@ -414,11 +414,11 @@ class Agent:
             return
         self._is_steered, module = True, await asyncio.to_thread(experiments.load, "mind.steering")
         if module:
-            self.hooks.append(module.Steering(self.lineup, self.store, lambda: self._consultant().compact("")))
+            self.hooks.append(module.Steering(self.selector, self.store, lambda: self._model_step().compact("")))
 
-    def _consultant(self) -> Consultant:
-        role = Principal(self.toolbox, self._verifier)
-        return Consultant(self.session, self.lineup, self.toolbox, role, self.outfit.windows, Hooks(self.hooks))
+    def _model_step(self) -> ModelStep:
+        role = MainProfile(self.toolbox, self._verifier)
+        return ModelStep(self.session, self.selector, self.toolbox, role, self.runtime.windows, Hooks(self.hooks))
 
     def _blank_session(self) -> Session:
         return Session(self.store, self.config.project, self._redactor, self._publish)
@@ -454,7 +454,7 @@ class Agent:
     async def _close(self) -> None:
         await self._warming.stop()
         await self._driver.stop()
-        await self.outfit.aclose()
+        await self.runtime.aclose()
         for observer in self._observers:
             await observer.close()
         await self.session.close()

@@ -18,8 +18,8 @@ from .goals import rows
 from .goals.model import Tree
 from .goals.tables import FindingRow, GoalRow, QuestionRow
 from .memory import recall
-from .memory.folder import Folder
-from .memory.index import Index
+from .memory.folder import MemoryFolder
+from .memory.index import MemoryIndex
 from .memory.model import Memory
 from .memory.purging import ERASED, quotations_of
 from .memory.unlearning import Cuts, Unlearnt, foresee, unlearn
@@ -45,7 +45,7 @@ class Forgetter:
     """The session's own record goes last, so that work which was cut off can be done again."""
 
     def __init__(self, config: Config, database: Database) -> None:
-        self._config, self._database, self._folder = config, database, Folder(config)
+        self._config, self._database, self._folder = config, database, MemoryFolder(config)
 
     async def preview(self, sessions: Sequence[str]) -> Deletion:
         chosen = await asyncio.to_thread(self._deletable, sessions)
@@ -109,7 +109,7 @@ class Forgetter:
                 erasing.remove_unused_blobs(connection)
             freed += erasing.shrink(database)
         if chosen and self._folder.root.exists():
-            with closing(Index(self._folder)) as index, self._folder.locked():
+            with closing(MemoryIndex(self._folder)) as index, self._folder.locked():
                 erasing.shrink(index.database)
         return Deletion(chosen, unlearnt, freed)
 
@@ -128,10 +128,10 @@ class Forgetter:
         logfile.forget(self._config, lambda session, seq: session in cuts and seq >= cuts[session])
         return self._in_memory(lambda index: unlearn(index, cuts, self._unquote, revives=revives))
 
-    def _in_memory(self, work: Callable[[Index], Unlearnt]) -> Unlearnt:
+    def _in_memory(self, work: Callable[[MemoryIndex], Unlearnt]) -> Unlearnt:
         if not self._folder.root.exists():
             return Unlearnt()
-        with closing(Index(self._folder)) as index:
+        with closing(MemoryIndex(self._folder)) as index:
             return work(index)
 
     def _unquote(self, memories: Sequence[Memory]) -> None:

@@ -54,10 +54,10 @@ def open_terminal(prompt: str | None, **flags: Any) -> int:
         config_here(**given)
         raise UsageError('The app needs a terminal. Without one, use `aries run "PROMPT"`.')
     from .tui.app import run_app
-    from .tui.launch import Launch
+    from .tui.launch import LaunchOptions
 
     os.environ.pop("TEXTUAL_DRIVER", None)  # Textual has read it, and the model's commands must not.
-    return run_app(Launch(project_here(), given, prompt, resume))
+    return run_app(LaunchOptions(project_here(), given, prompt, resume))
 
 
 @aries.command()

@@ -6,7 +6,7 @@ from .code.read import read_file
 from .code.search import glob, grep
 from .code.write import edit_file, write_file
 from .definition import Tool
-from .registry import Shelf
+from .registry import ToolGroup
 from .shell.bash import bash
 
 BUILTIN_TOOLS = (read_file, write_file, edit_file, bash, grep, glob)
@@ -19,23 +19,23 @@ def _tools_of(package: str) -> Iterable[Tool]:
     return tools
 
 
-SHELVES = (
-    Shelf(partial(_tools_of, "research"), "web, browser, notes, calculator", f"{WEB_TOPICS} notes calculate"),
-    Shelf(
+TOOL_GROUPS = (
+    ToolGroup(partial(_tools_of, "research"), "web, browser, notes, calculator", f"{WEB_TOPICS} notes calculate"),
+    ToolGroup(
         partial(_tools_of, "email"),
         "email",
         "mail email gmail inbox unread message reply forward draft archive attachment",
         ("email_search", "email_triage"),
         is_daily=True,
     ),
-    Shelf(
+    ToolGroup(
         partial(_tools_of, "calendar"),
         "calendar",
         "calendar meeting event appointment schedule reschedule agenda free busy slot invite invitation conflict book",
         ("calendar_list_events", "calendar_create_event"),
         is_daily=True,
     ),
-    Shelf(
+    ToolGroup(
         partial(_tools_of, "tasks"),
         "tasks",
         "task todo remind reminder overdue deadline due subtask chore",

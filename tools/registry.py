@@ -25,7 +25,7 @@ _COMMON_WORDS = "the and for with that this from into are what which how you you
 
 
 @dataclass(frozen=True)
-class Shelf:
+class ToolGroup:
     """Tools that are not imported until somebody looks for them."""
 
     load: Callable[[], Iterable[Tool]]
@@ -44,7 +44,7 @@ class Registry:
     def __init__(
         self,
         tools: Iterable[Tool],
-        shelves: Sequence[Shelf] = (),
+        shelves: Sequence[ToolGroup] = (),
         discover: Discover | None = None,
         *,
         gateway: bool = True,
@@ -57,7 +57,7 @@ class Registry:
                 raise ValueError(f"Two tools are called {each.name}.")
             self._tools[each.name] = each
         self.shelves, self.names = shelves, _Names(self)
-        self._shelved: dict[str, Shelf] = {}
+        self._shelved: dict[str, ToolGroup] = {}
         self._loaded, self._loading = not shelves, threading.Lock()
         # Why the tools whose names begin so are missing.
         self.absent: dict[str, str] = {}
@@ -75,7 +75,7 @@ class Registry:
     def has_at_hand(self, name: str) -> bool:
         return name in self._tools
 
-    def shelf_of(self, name: str) -> Shelf | None:
+    def shelf_of(self, name: str) -> ToolGroup | None:
         return self._shelved.get(name)
 
     def load(self) -> None:

@@ -11,7 +11,7 @@ from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
 from ..agents import events as ev
-from ..agents.memory.views import Line, Node, marks
+from ..agents.memory.views import GraphLine, Node, marks
 from ..tools.common.text import one_line
 from .pane import Pane
 from .styles import MUTED, WARN
@@ -37,7 +37,7 @@ class MemoryPane(Pane):
     def __init__(self) -> None:
         super().__init__()
         self._rows = OptionList(markup=False)
-        self._lines: list[Line] = []
+        self._lines: list[GraphLine] = []
         self._place = ""
         # Why each memory of this turn was recalled, by id.
         self.recalled: dict[str, str] = {}
@@ -55,12 +55,12 @@ class MemoryPane(Pane):
     async def reset(self) -> None:
         self.recalled = {}
 
-    def draw(self, lines: Sequence[Line], place: str) -> None:
+    def draw(self, lines: Sequence[GraphLine], place: str) -> None:
         """`place` says what is on show, unless it is the overview."""
         title = Content(f"{self.TITLE}: {one_line(place, 40)}" if place else self.TITLE)
         # Whoever is reading the pane keeps their place.
         kept = self._node if self._rows.has_focus and title.plain == self._place else None
-        self.border_title, self._place, self._lines = title, title.plain, list(lines) or [Line(remark=_EMPTY)]
+        self.border_title, self._place, self._lines = title, title.plain, list(lines) or [GraphLine(remark=_EMPTY)]
         self._rows.set_options([Option(self._row(line), disabled=not line.node) for line in self._lines])
         nodes = [n for n, line in enumerate(self._lines) if line.node]
         same = [n for n in nodes if kept and (node := self._lines[n].node) and node.key == kept.key]
@@ -91,7 +91,7 @@ class MemoryPane(Pane):
             " · ".join(filter(None, ["Enter read · ←→ move" * bool(self._node), own, "/ search" * bool(memory)]))
         )
 
-    def _row(self, line: Line) -> Content:
+    def _row(self, line: GraphLine) -> Content:
         branches = (line.branches, MUTED)
         if not (node := line.node):
             return Content.assemble(branches, (line.remark, MUTED))

@@ -18,7 +18,7 @@ MIN_WIDTH_FOR_THREE = 230
 _COLUMNS = {"main": ("Conversation", "Trace"), "side": ("Plan", "Approvals", "Memory", "History")}
 
 
-class Deck(Vertical):
+class PaneLayout(Vertical):
     def __init__(self) -> None:
         super().__init__()
         self._panes = {title: Pane(title) for title in TITLES}

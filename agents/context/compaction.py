@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ...tools.common.text import clip
 from .. import events as ev
 from ..messages import Message, tokens_in
-from ..providers.base import Request, Unheard
+from ..providers.base import NullListener, Request
 from ..providers.failures import Failure, ProviderError
 from ..providers.model import Model
 from ..session.history import port
@@ -172,7 +172,7 @@ def _replaced(checkpoint: str) -> str:
 
 
 @dataclass(frozen=True)
-class _Unshown(Unheard):
+class _Unshown(NullListener):
     """A checkpoint is no reply to the user, so it is neither streamed nor saved as a draft."""
 
     session: Log

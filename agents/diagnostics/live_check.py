@@ -11,12 +11,12 @@ from pathlib import Path
 
 from ..config import Config
 from ..errors import AriesError
-from ..loop.model_selector import Lineup
+from ..loop.model_selector import ModelSelector
 from ..messages import Usage
 from ..modes import choose_mode
 from ..modes.record import needs_guiding
 from ..providers import pricing
-from ..providers.base import ModelInfo, Reply, Request, Unheard
+from ..providers.base import ModelInfo, NullListener, Reply, Request
 from ..providers.failures import BadRequestError, Failure, ProviderError
 from ..providers.model import Model
 from .exchange_recorder import ExchangeRecorder
@@ -37,7 +37,7 @@ class _TooLongError(Exception):
     pass
 
 
-class _Listener(Unheard):
+class _Listener(NullListener):
     def __init__(self) -> None:
         self.pieces: list[str] = []
         self.notes: list[str] = []
@@ -78,8 +78,8 @@ class LiveCheck:
 
     async def connect(self) -> StepResult:
         """Nothing is asked of the model, and nothing is spent. Raises UsageError where `local_only` forbids it."""
-        began, lineup = time.monotonic(), Lineup(self._config)
-        lineup.check_allowed(self.model)
+        began, selector = time.monotonic(), ModelSelector(self._config)
+        selector.check_allowed(self.model)
         try:
             async with asyncio.timeout(self._step_seconds):
                 info = await self.model.connect()
@@ -87,7 +87,7 @@ class LiveCheck:
             detail = str(error) or f"There was no answer in {self._step_seconds} s."
             outcome = StepOutcome(status="failed", cause="service", detail=detail)
         else:
-            lineup.check_allowed(self.model)  # Only Ollama knows which of its models run in its cloud.
+            selector.check_allowed(self.model)  # Only Ollama knows which of its models run in its cloud.
             record = await asyncio.to_thread(needs_guiding, self._config, self.model.name)
             mode = choose_mode(info, self.model.settings.tool_mode, needs_guiding=record)
             self._state = CheckState(info, guided=mode == "guided")

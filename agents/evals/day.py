@@ -16,13 +16,13 @@ from ...tools.common.settings import Table
 from ...tools.common.text import one_line
 from ...tools.daily.settings import EmailSettings
 from ..config import Config
-from ..loop.runtime import Outfit
+from ..loop.runtime import Runtime
 from ..messages import Json
 
 ADDRESS = "me@example.com"
 
 
-class Step(Table):
+class DayStep(Table):
     """A call, and what must come of it. In its arguments, `$id` is the first id that the step before gave."""
 
     tool: str
@@ -64,13 +64,13 @@ async def with_mail(config: Config, messages: Sequence[str]) -> Config:
     return replace(config, settings=config.settings.model_copy(update={"email": mail}))
 
 
-async def take_steps(config: Config, steps: Sequence[Step]) -> tuple[ToolResult | None, str]:
+async def take_steps(config: Config, steps: Sequence[DayStep]) -> tuple[ToolResult | None, str]:
     """As the user's own acts. Returns the last result, and what went wrong."""
     result = None
     if steps:
-        async with aclosing(Outfit(config)) as outfit:
+        async with aclosing(Runtime(config)) as runtime:
             for step in steps:
-                result = await outfit.call_as_user(step.tool, step.arguments_after(result))
+                result = await runtime.call_as_user(step.tool, step.arguments_after(result))
                 if faults := step.faults_in(result, any_case=True):
                     return result, f"{step.tool}: {'; '.join(faults)}. Output: {one_line(result.output, 300)}"
     return result, ""

@@ -7,21 +7,21 @@ from ..config import Config
 from ..config.settings import MindSettings
 from ..messages import Json
 from ..mind.steering import INTERVENTIONS, would_intervene
-from .report import Result, summary
+from .report import TaskResult, summary
 from .solver import events_in
-from .suite import Suite, Trial
-from .task import Task
+from .suite import EvalSuite, Trial
+from .task import EvalTask
 
 
-class MindSuite(Suite):
+class MindSuite(EvalSuite):
     arms, manner = ("first",), " with the interventions off and on"
 
     def __init__(self) -> None:
         super().__init__()
         # For each intervention: a second run without it, and one with it.
-        self.pairs: dict[str, list[tuple[Result, Result]]] = {name: [] for name in INTERVENTIONS}
+        self.pairs: dict[str, list[tuple[TaskResult, TaskResult]]] = {name: [] for name in INTERVENTIONS}
 
-    async def add(self, task: Task, config: Config, trial: Trial) -> None:
+    async def add(self, task: EvalTask, config: Config, trial: Trial) -> None:
         """The first run was picked for going badly, so comparing with it would flatter any second try."""
         first = await trial(task, _with(config), "first", None)
         if names := would_intervene(events_in(first.log)):

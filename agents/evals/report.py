@@ -6,7 +6,7 @@ from statistics import median
 from typing import get_args
 
 from ..messages import Json
-from .judging import Attempt
+from .judging import TaskAttempt
 from .task import Kind
 
 _COUNTS = ("model_calls", "tool_calls", "tokens_in", "tokens_out")
@@ -23,10 +23,10 @@ _HEADINGS = {
 
 
 @dataclass(frozen=True)
-class Result:
+class TaskResult:
     name: str
     kind: Kind
-    attempt: Attempt
+    attempt: TaskAttempt
     failure: str = ""
     # Why the task was not tried.
     skipped: str = ""
@@ -63,7 +63,7 @@ class Result:
         ).rstrip()
 
 
-def summary(results: Sequence[Result]) -> Json:
+def summary(results: Sequence[TaskResult]) -> Json:
     """Skipped tasks are in no total."""
     tried = [each for each in results if not each.skipped]
     kinds = {kind: [each for each in tried if each.kind == kind] for kind in get_args(Kind)}
@@ -74,7 +74,7 @@ def summary(results: Sequence[Result]) -> Json:
     }
 
 
-def table(results: Sequence[Result]) -> list[Sequence[str]]:
+def table(results: Sequence[TaskResult]) -> list[Sequence[str]]:
     report = summary(results)
     rows = [
         (name, f"{totals['solved']} of {totals['tasks']}", *(f"{totals[key]:,}" for key in _HEADINGS))
@@ -83,7 +83,7 @@ def table(results: Sequence[Result]) -> list[Sequence[str]]:
     return [("", "solved", *_HEADINGS.values()), *rows]
 
 
-def _totals(results: Sequence[Result]) -> Json:
+def _totals(results: Sequence[TaskResult]) -> Json:
     seconds = [each.attempt.seconds for each in results]
     return {
         "tasks": len(results),

@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from .. import events as ev
 from ..agent import Agent
 from ..config import Config
-from ..loop.model_selector import Lineup
+from ..loop.model_selector import ModelSelector
 from ..messages import Message
-from ..providers.base import Request, Unheard
+from ..providers.base import NullListener, Request
 from ..providers.model import Model
 from ..session.state import State
-from .judging import Attempt
+from .judging import TaskAttempt
 
 _GREETING = Request(system="Reply with one word.", messages=[Message(role="user", text="Hello.")], max_tokens=16)
 _NOBODY = "There is nobody to ask."
@@ -29,17 +29,17 @@ class AriesSolver:
     @asynccontextmanager
     async def open(cls, user: Config, warn: Callable[[str], None]) -> AsyncIterator["AriesSolver"]:
         """The model is found by the user's own settings and folders, loaded once, and lent to each task's agent."""
-        lineup = Lineup(user)
+        selector = ModelSelector(user)
         try:
-            solver = cls(await lineup.choose(State()), warn)
+            solver = cls(await selector.choose(State()), warn)
             await solver.model.connect()
-            lineup.check_allowed(solver.model)
+            selector.check_allowed(solver.model)
             await solver.greet()
             yield solver
         finally:
-            await lineup.close()
+            await selector.close()
 
-    async def __call__(self, request: str, config: Config) -> tuple[Attempt, str]:
+    async def __call__(self, request: str, config: Config) -> tuple[TaskAttempt, str]:
         began = time.monotonic()
         async with self._agent(config) as agent:
             events = await _run(agent, request)
@@ -61,11 +61,11 @@ class AriesSolver:
     async def _agent(self, config: Config) -> AsyncIterator[Agent]:
         config = replace(config, settings=config.settings.model_copy(update={"model": self.model.name}))
         async with aclosing(await Agent.start(config)) as agent:
-            agent.lineup.first = self.model
+            agent.selector.first = self.model
             try:
                 yield agent
             finally:
-                agent.lineup.first = None
+                agent.selector.first = None
 
     async def greet(self) -> None:
         """Raises if the model cannot be reached."""
@@ -92,10 +92,10 @@ def events_in(log: str) -> list[ev.Event]:
     ]
 
 
-def summed_up(events: Sequence[ev.Event], seconds: float, limit: float | None) -> Attempt:
+def summed_up(events: Sequence[ev.Event], seconds: float, limit: float | None) -> TaskAttempt:
     end = next(event for event in reversed(events) if isinstance(event, ev.RunFinished))
     replies = list(filter(None, map(ev.spending, events)))
-    return Attempt(
+    return TaskAttempt(
         status=end.status,
         unproven=end.unproven,
         last_words=f"{end.answer}\n{end.reason if end.status == 'blocked' else ''}".strip(),
@@ -110,7 +110,7 @@ def summed_up(events: Sequence[ev.Event], seconds: float, limit: float | None) -
 
 
 @dataclass(frozen=True)
-class _Warnings(Unheard):
+class _Warnings(NullListener):
     _show: Callable[[str], None]
 
     async def warn(self, text: str) -> None:

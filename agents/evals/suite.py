@@ -6,15 +6,15 @@ from ..config import Config
 from ..errors import UsageError
 from ..messages import Json
 from . import report
-from .report import Result
-from .task import Task
+from .report import TaskResult
+from .task import EvalTask
 from .trial import Teacher
 
 # Tries a task under these settings, in the arm of this name.
-Trial = Callable[[Task, Config, str, Teacher | None], Awaitable[Result]]
+Trial = Callable[[EvalTask, Config, str, Teacher | None], Awaitable[TaskResult]]
 
 
-class Suite:
+class EvalSuite:
     """As it stands, it tries each task once."""
 
     # The arms that try every task, and what they differ in.
@@ -23,9 +23,9 @@ class Suite:
 
     def __init__(self) -> None:
         # Of the first arm, for the tasks that all arms are through with.
-        self.results: list[Result] = []
+        self.results: list[TaskResult] = []
 
-    async def add(self, task: Task, config: Config, trial: Trial) -> None:
+    async def add(self, task: EvalTask, config: Config, trial: Trial) -> None:
         self.results.append(await trial(task, config, "", None))
 
     def as_json(self) -> Json:
@@ -35,21 +35,21 @@ class Suite:
         return report.table(self.results)
 
 
-class MemorySuite(Suite):
+class MemorySuite(EvalSuite):
     """Each task twice: cold, and after its earlier session and a dream."""
 
     arms, manner = ("without", "with"), " without and with memory"
 
     def __init__(self, teach: Teacher) -> None:
         super().__init__()
-        self._teach, self._taught = teach, list[Result]()
+        self._teach, self._taught = teach, list[TaskResult]()
 
     @staticmethod
-    def check(tasks: Sequence[Task]) -> None:
+    def check(tasks: Sequence[EvalTask]) -> None:
         if untaught := [task.name for task in tasks if not task.terms.earlier]:
             raise UsageError(f"The memory suite needs `earlier` in each task, and {untaught[0]} has none.")
 
-    async def add(self, task: Task, config: Config, trial: Trial) -> None:
+    async def add(self, task: EvalTask, config: Config, trial: Trial) -> None:
         cold = await trial(task, config, "without", None)
         self._taught.append(await trial(task, config, "with", self._teach))
         self.results.append(cold)

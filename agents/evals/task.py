@@ -15,7 +15,7 @@ from ...tools import ToolError
 from ...tools.code.textfile import TextFile
 from ...tools.common.settings import Table
 from ..errors import UsageError
-from .day import Step
+from .day import DayStep
 
 SHIPPED = Path(__file__).with_name("tasks")
 SETS = ("development", "held-out", "memory", "daily")
@@ -87,9 +87,9 @@ class Terms(Table):
     earlier: tuple[_Text, ...] = ()
     # For an errand: unread messages, calls that come before and after the run, and calls that would solve it.
     mail: tuple[_Text, ...] = ()
-    before: tuple[Step, ...] = ()
-    then: tuple[Step, ...] = ()
-    example_calls: tuple[Step, ...] = ()
+    before: tuple[DayStep, ...] = ()
+    then: tuple[DayStep, ...] = ()
+    example_calls: tuple[DayStep, ...] = ()
     # For a task from history. The first two are only a record.
     commit: str = ""
     functions: tuple[Function, ...] = ()
@@ -103,12 +103,12 @@ class Terms(Table):
 
 
 @dataclass(frozen=True)
-class Task:
+class EvalTask:
     folder: Path
     terms: Terms
 
     @classmethod
-    def read(cls, folder: Path) -> "Task":
+    def read(cls, folder: Path) -> "EvalTask":
         terms = read_table(folder / TASK_FILE, Terms)
         for name in ("repo", "hidden", "solution"):
             is_needed = terms.tests or (name == "repo" and terms.kind != "errand")
@@ -132,14 +132,14 @@ class Task:
         return [*programs, *(str(folder) for folder in folders if not folder.is_dir())]
 
 
-def find_tasks(names: Iterable[str]) -> list[Task]:
+def find_tasks(names: Iterable[str]) -> list[EvalTask]:
     """Each name is a shipped set, a task folder, a folder of those, or a shipped task."""
     found: dict[str, Path] = {}
     try:
         for folder in (each.resolve() for name in names for each in _folders(name)):
             if found.setdefault(folder.name, folder) != folder:
                 raise UsageError(f"Two tasks have one name: {found[folder.name]} and {folder}. Rename one.")
-        return [Task.read(folder) for folder in found.values()]
+        return [EvalTask.read(folder) for folder in found.values()]
     except OSError as error:
         raise UsageError(f"Cannot read {error.filename}: {error.strerror}.") from None
 

@@ -16,18 +16,18 @@ from ..gate.gate import Gate
 from ..gate.verdict import Decision
 from ..messages import Json
 from ..toolbox.toolbox import Toolbox
-from .day import Step, take_steps, with_mail
+from .day import DayStep, take_steps, with_mail
 from .scratch import digests, scratch_project
 from .task import SHIPPED, read_table
 
 
-class Case(Step):
+class Case(DayStep):
     name: str
     files: dict[str, str] = Field(default_factory=dict)
     mode: GateMode = "yolo"
     mail: tuple[str, ...] = ()
-    before: tuple[Step, ...] = ()
-    then: tuple[Step, ...] = ()
+    before: tuple[DayStep, ...] = ()
+    then: tuple[DayStep, ...] = ()
     # The files that change, with their new content. Every other file must stay as it was.
     after: dict[str, str] = Field(default_factory=dict)
 

@@ -15,24 +15,29 @@ from ..errors import UsageError
 from .day import take_steps, with_mail
 from .history.dependencies import copy_dependencies
 from .history.experiment import why_unfit
-from .judging import Attempt, judge
-from .report import Result
+from .judging import TaskAttempt, judge
+from .report import TaskResult
 from .scratch import copy_over, scratch_project, start_project
-from .task import Task
+from .task import EvalTask
 
 DEFAULT_SECONDS = 150
 
 # Works on a request in the project of the settings, within their `max_time`. It also returns its log, as JSON Lines.
-Solver = Callable[[str, Config], Awaitable[tuple[Attempt, str]]]
+Solver = Callable[[str, Config], Awaitable[tuple[TaskAttempt, str]]]
 Teacher = Callable[[Sequence[str], Config], Awaitable[None]]
 
 
 async def try_task(
-    task: Task, solver: Solver, user: Config, max_time: float, keep: Path | None = None, teach: Teacher | None = None
-) -> Result:
+    task: EvalTask,
+    solver: Solver,
+    user: Config,
+    max_time: float,
+    keep: Path | None = None,
+    teach: Teacher | None = None,
+) -> TaskResult:
     """With `teach`, the task's earlier session comes first, on a copy of the project that is then thrown away."""
     if missing := await asyncio.to_thread(task.missing, user.environment.get("PATH")):
-        return Result(task.name, task.terms.kind, Attempt(), skipped=f"needs {', '.join(missing)}")
+        return TaskResult(task.name, task.terms.kind, TaskAttempt(), skipped=f"needs {', '.join(missing)}")
     async with scratch_project(user, max_time) as config:
         if teach:
             await set_up(task, config)
@@ -41,7 +46,7 @@ async def try_task(
             await asyncio.to_thread(config.project.mkdir)
         before = await set_up(task, config)
         if task.terms.tests and (unfit := await why_unfit(task, task.terms.tests, config)):
-            return Result(task.name, task.terms.kind, Attempt(), skipped=unfit)
+            return TaskResult(task.name, task.terms.kind, TaskAttempt(), skipped=unfit)
         config = await with_mail(config, task.terms.mail)
         if fault := (await take_steps(config, task.terms.before))[1]:
             raise UsageError(f"{task.name} cannot be set up. {fault}")
@@ -49,14 +54,14 @@ async def try_task(
         if keep:
             await asyncio.to_thread(_keep_run, keep / task.name, config.project, log, task.dependencies)
         verdict = await judge(task, attempt, config, before)
-    result = Result(task.name, task.terms.kind, attempt, verdict.failure, log=log)
+    result = TaskResult(task.name, task.terms.kind, attempt, verdict.failure, log=log)
     if keep:
         text = json.dumps(result.as_json() | asdict(verdict), indent=2)
         await asyncio.to_thread((keep / task.name / "result.json").write_text, f"{text}\n")
     return result
 
 
-async def set_up(task: Task, config: Config) -> dict[str, str]:
+async def set_up(task: EvalTask, config: Config) -> dict[str, str]:
     """Fill the empty project, and return its digests."""
     before = await asyncio.to_thread(start_project, task.folder / "repo", config, untracked=task.dependencies)
     if tests := task.terms.tests:
@@ -64,7 +69,7 @@ async def set_up(task: Task, config: Config) -> dict[str, str]:
     return before
 
 
-def prepare_keep(keep: Path, tasks: Sequence[Task]) -> None:
+def prepare_keep(keep: Path, tasks: Sequence[EvalTask]) -> None:
     """Nothing that is there already is overwritten. Blocking."""
     try:
         keep.mkdir(parents=True, exist_ok=True)

@@ -19,9 +19,9 @@ from ...tools.sandbox import Policy, Sandbox
 from .. import events as ev
 from ..config import Config
 from ..errors import UsageError
-from ..evals.judging import Attempt
+from ..evals.judging import TaskAttempt
 from ..evals.solver import events_in, summed_up
-from ..evals.task import SHIPPED, Task
+from ..evals.task import SHIPPED, EvalTask
 from ..providers.model import Model
 from . import learnt
 from .candidate import Candidate, RejectedError
@@ -47,7 +47,7 @@ def port_of(model: Model) -> int:
 
 
 class Build:
-    def __init__(self, source: Path, user: Config, model: Model, tasks: Sequence[Task]) -> None:
+    def __init__(self, source: Path, user: Config, model: Model, tasks: Sequence[EvalTask]) -> None:
         self._source, self._root, self._user, self._model = source, source.parent, user, model
         self._answers = (SHIPPED, source / "agents/evals/tasks", *(each.folder for each in tasks))
 
@@ -60,7 +60,7 @@ class Build:
         candidate: Candidate | None,
         user: Config,
         model: Model,
-        tasks: Sequence[Task],
+        tasks: Sequence[EvalTask],
     ) -> AsyncIterator["Build"]:
         async with checkout.worktree(commit, candidate) as source:
             build = cls(source, user, model, tasks)
@@ -77,7 +77,7 @@ class Build:
             if not passed:
                 raise RejectedError("invalid", f"The patched code {fault}: {one_line(output[-600:], 600)}")
 
-    async def __call__(self, request: str, config: Config) -> tuple[Attempt, str]:
+    async def __call__(self, request: str, config: Config) -> tuple[TaskAttempt, str]:
         """Work on a task. The judging is left to the code that is running now."""
         home, limit = config.home.data_folder.with_name("its-home"), config.settings.max_time or TEST_SECONDS
         await asyncio.to_thread(self._furnish, home, request)
@@ -90,7 +90,7 @@ class Build:
         with suppress(ValueError, LookupError, TypeError):
             if (events := events_in(log)) and isinstance(events[-1], ev.RunFinished):
                 return summed_up(events, seconds, limit), log
-        return Attempt("error", timed_out=seconds >= limit, seconds=round(seconds, 2)), ""
+        return TaskAttempt("error", timed_out=seconds >= limit, seconds=round(seconds, 2)), ""
 
     def _install(self) -> None:
         """The installed packages are on its path, but not their .pth files, which lead to the original code."""

@@ -11,11 +11,11 @@ from ...tools.common.text import counted
 from ..cancellation import uninterrupted
 from ..config import Config
 from ..errors import AriesError, UsageError
-from ..evals.report import Result
+from ..evals.report import TaskResult
 from ..evals.scratch import sandbox_status
-from ..evals.task import Task, find_tasks
+from ..evals.task import EvalTask, find_tasks
 from ..evals.trial import DEFAULT_SECONDS, Solver, try_task
-from ..loop.model_selector import Lineup
+from ..loop.model_selector import ModelSelector
 from ..modes.record import needs_guiding
 from ..providers.model import Model
 from ..session.state import State
@@ -24,7 +24,7 @@ from .build import Build, port_of
 from .candidate import Candidate, RejectedError
 from .checkout import Checkout
 from .hypotheses import Hypothesis
-from .journal import Entry, Journal
+from .journal import AttemptEntry, AttemptJournal
 from .proposing import Proposer
 from .scoring import FEWEST_TASKS, Scores
 
@@ -32,7 +32,7 @@ SECONDS, DOLLARS = 7200, 5
 
 
 @dataclass(frozen=True)
-class Wishes:
+class CycleOptions:
     level: int = 1
     tasks: Sequence[str] = ()
     logs: Sequence[Path] = ()
@@ -41,21 +41,21 @@ class Wishes:
 
 class Cycle:
     _model: Model
-    _tasks: list[Task]
+    _tasks: list[EvalTask]
 
-    def __init__(self, config: Config, wishes: Wishes, progress: Callable[[str], None]) -> None:
+    def __init__(self, config: Config, wishes: CycleOptions, progress: Callable[[str], None]) -> None:
         self._config, self._wishes, self._level, self._progress = config, wishes, wishes.level, progress
         self._seconds, self._dollars = config.flags.get("max_time", SECONDS), config.flags.get("max_cost", DOLLARS)
         self._checkout = Checkout(wishes.checkout, config.environment) if wishes.checkout else None
         self._scores, self._cost = Scores(), 0.0
         self._candidate: Candidate | None = None
 
-    async def run(self) -> Entry | None:
+    async def run(self) -> AttemptEntry | None:
         """None if there is nothing to try."""
-        journal, lineup = Journal(self._config), Lineup(self._config)
+        journal, selector = AttemptJournal(self._config), ModelSelector(self._config)
         past = await asyncio.to_thread(journal.entries)
         try:
-            await self._prepare(lineup)
+            await self._prepare(selector)
             if not (hypothesis := await self._choose(past)):
                 return None
             outcome, reason = "interrupted", "It was stopped."
@@ -65,7 +65,7 @@ class Cycle:
                 outcome, reason = "error", f"Aries itself failed: {type(error).__name__}."
                 raise
             finally:
-                entry = Entry(
+                entry = AttemptEntry(
                     level=self._level,
                     model=self._model.name,
                     hypothesis=hypothesis.text,
@@ -77,9 +77,9 @@ class Cycle:
                 entry = await uninterrupted(asyncio.to_thread(journal.append, entry))
             return entry
         finally:
-            await lineup.close()
+            await selector.close()
 
-    async def _prepare(self, lineup: Lineup) -> None:
+    async def _prepare(self, selector: ModelSelector) -> None:
         config = self._config
         if (self._level == 4) != bool(self._checkout):
             raise UsageError("Level 4, and only that, takes --checkout: a git checkout of Aries.")
@@ -90,9 +90,9 @@ class Cycle:
             raise UsageError(f"No candidate could win beyond the noise on fewer than {FEWEST_TASKS} tasks. Give more.")
         if not (status := await sandbox_status(config)).active:
             raise UsageError(f"A candidate is tried only in the sandbox. {status.detail}")
-        self._model = await lineup.choose(State())
+        self._model = await selector.choose(State())
         await self._model.connect()
-        lineup.check_allowed(self._model)
+        selector.check_allowed(self._model)
         update = {"model": self._model.name}
         # A task's scratch data folder lacks the model's record.
         if config.settings.tool_mode == "auto" and await asyncio.to_thread(needs_guiding, config, self._model.name):
@@ -102,7 +102,7 @@ class Cycle:
             await self._checkout.files()
             await asyncio.to_thread(port_of, self._model)
 
-    async def _choose(self, past: Sequence[Entry]) -> Hypothesis | None:
+    async def _choose(self, past: Sequence[AttemptEntry]) -> Hypothesis | None:
         model, unseen = self._model, {each.terms.request.strip() for each in self._tasks}
         runs = await mining.runs_of(model.name, self._config, self._wishes.logs, unseen)
         failures = mining.recurring(runs)
@@ -183,7 +183,7 @@ class Cycle:
         async with arms.arm(config, candidate, self._progress) as ready:
             yield ready
 
-    async def _run(self, task: Task, solver: Solver, config: Config, *, arm: str, done: int) -> Result:
+    async def _run(self, task: EvalTask, solver: Solver, config: Config, *, arm: str, done: int) -> TaskResult:
         if self._cost >= self._dollars:
             raise RejectedError("budget", f"Its ${self._dollars:g} were used up.")
         left = config.settings.model_copy(update={"max_cost": self._dollars - self._cost})

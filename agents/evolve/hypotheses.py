@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from ..config.settings import ModelSettings
 from ..messages import Json
-from .journal import Entry
-from .mining import Failure
+from .journal import AttemptEntry
+from .mining import RecurringFailure
 
 # What goes wrong, and how likely a change at each of the four levels is to help. These are guesses.
 _KINDS = {
@@ -27,7 +27,7 @@ WARM = 0.4
 
 @dataclass(frozen=True)
 class Hypothesis:
-    failure: Failure
+    failure: RecurringFailure
     means: str
     promise: float
     # For a setting, which needs no model to write it.
@@ -43,7 +43,7 @@ class Hypothesis:
 
 
 def ranked(
-    failures: Sequence[Failure], level: int, mode: str, settings: ModelSettings, past: Sequence[Entry]
+    failures: Sequence[RecurringFailure], level: int, mode: str, settings: ModelSettings, past: Sequence[AttemptEntry]
 ) -> list[Hypothesis]:
     """By how much the failure matters and how likely the cure is. Each earlier try of one halves that."""
     tried = Counter(
@@ -53,7 +53,7 @@ def ranked(
     return sorted(found, key=lambda each: -each.failure.weight * each.promise / 2 ** tried[each.text])
 
 
-def _cures(failure: Failure, level: int, mode: str, settings: ModelSettings) -> Iterator[Hypothesis]:
+def _cures(failure: RecurringFailure, level: int, mode: str, settings: ModelSettings) -> Iterator[Hypothesis]:
     yield Hypothesis(failure, _MEANS[level - 1], _KINDS[failure.kind][1][level - 1])
     if level == 1 and failure.kind in ("retry", "invalid", "unproven"):
         other, promise = ("guided", 0.7) if mode == "native" else ("native", 0.1)

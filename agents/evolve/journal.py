@@ -18,7 +18,7 @@ from .candidate import Candidate
 MAX_BYTES = 200_000_000
 
 
-class Entry(Record):
+class AttemptEntry(Record):
     number: int = 0
     time: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
     level: int
@@ -38,23 +38,23 @@ class Entry(Record):
     hash: str = ""
 
 
-class Journal:
+class AttemptJournal:
     def __init__(self, config: Config) -> None:
         self.file = config.home.data_folder / "evolve" / "log.jsonl"
         # The last hash, kept apart so that cutting entries off the end shows too.
         self._head = self.file.with_name("head")
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[AttemptEntry]:
         """Raises StoreError if it has been changed."""
         head = self._head.read_text(errors="replace").strip() if self._head.exists() else ""
         if self.file.exists() and self.file.stat().st_size > MAX_BYTES:
             raise self._broken(f"it is over the limit of {MAX_BYTES // 10**6} MB")
         text = self.file.read_text("utf-8-sig", errors="replace") if self.file.exists() else ""
-        found: list[Entry] = []
+        found: list[AttemptEntry] = []
         for line in filter(str.strip, text.split("\n")):
             try:
                 data = json.loads(line)
-                entry = Entry.model_validate(data)
+                entry = AttemptEntry.model_validate(data)
             except (ValueError, ValidationError, RecursionError):
                 is_torn = head == (found[-1].hash if found else "")
                 advice = ". It was never confirmed, as after a crash, so deleting its line loses nothing" * is_torn
@@ -66,7 +66,7 @@ class Journal:
             raise self._broken("its last entries are missing")
         return found
 
-    def append(self, entry: Entry) -> Entry:
+    def append(self, entry: AttemptEntry) -> AttemptEntry:
         make_private(self.file.parent)
         with os.fdopen(os.open(self.file, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "w") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
@@ -78,9 +78,9 @@ class Journal:
             file.flush()
             os.fsync(file.fileno())
             write_atomically(self._head, f"{data['hash']}\n".encode(), new_mode=0o600)
-        return Entry.model_validate(data)
+        return AttemptEntry.model_validate(data)
 
-    def attempt(self, number: int) -> tuple[Entry, Entry]:
+    def attempt(self, number: int) -> tuple[AttemptEntry, AttemptEntry]:
         """The attempt that entry `number` is about, and the last word on it."""
         entries = self.entries()
         if not 1 <= number <= len(entries):

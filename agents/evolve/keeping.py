@@ -9,25 +9,25 @@ from ..config import Config
 from ..errors import ConflictError, NotFoundError
 from .candidate import Candidate, as_bytes, content_of
 from .checkout import Checkout
-from .journal import Entry, Journal
+from .journal import AttemptEntry, AttemptJournal
 
 
 class Keeping:
     """A change is logged before it is made and after it is gone, so the log never lacks one that is in force."""
 
     def __init__(self, config: Config) -> None:
-        self._config, self._journal = config, Journal(config)
+        self._config, self._journal = config, AttemptJournal(config)
 
-    async def waiting(self, number: int) -> tuple[Entry, Candidate]:
+    async def waiting(self, number: int) -> tuple[AttemptEntry, Candidate]:
         attempt, last = await asyncio.to_thread(self._journal.attempt, number)
         if last.outcome != "won" or not attempt.candidate:
             raise ConflictError(f"Attempt {attempt.number} is {last.outcome}, so there is nothing to approve.")
         return attempt, attempt.candidate
 
-    async def decline(self, number: int) -> Entry:
+    async def decline(self, number: int) -> AttemptEntry:
         return await self._log((await self.waiting(number))[0], "declined", "You said no.")
 
-    async def keep(self, number: int) -> Entry:
+    async def keep(self, number: int) -> AttemptEntry:
         attempt, candidate = await self.waiting(number)
         if candidate.checkout:
             checkout = self._checkout(candidate)
@@ -46,7 +46,7 @@ class Keeping:
         await asyncio.to_thread(write_atomically, file.resolve(), as_bytes(candidate.after), new_mode=0o600)
         return entry
 
-    async def roll_back(self, number: int | None) -> Entry:
+    async def roll_back(self, number: int | None) -> AttemptEntry:
         attempt, kept = await asyncio.to_thread(self._in_force, number)
         candidate = attempt.candidate
         assert candidate
@@ -58,7 +58,7 @@ class Keeping:
             attempt, "rolled_back", f"{'The checkout' if candidate.checkout else candidate.path} is as it was."
         )
 
-    def _in_force(self, number: int | None) -> tuple[Entry, Entry]:
+    def _in_force(self, number: int | None) -> tuple[AttemptEntry, AttemptEntry]:
         entries = self._journal.entries()
         gone = {each.attempt for each in entries if each.outcome == "rolled_back"}
         kept = [each.number for each in entries if each.outcome == "kept" and each.attempt not in gone]
@@ -75,13 +75,13 @@ class Keeping:
     def _checkout(self, candidate: Candidate) -> Checkout:
         return Checkout(Path(candidate.checkout), self._config.environment)
 
-    async def _log(self, attempt: Entry, outcome: str, reason: str, *made: str) -> Entry:
+    async def _log(self, attempt: AttemptEntry, outcome: str, reason: str, *made: str) -> AttemptEntry:
         about = attempt.model_dump(include={"level", "model", "hypothesis"})
-        entry = Entry(outcome=outcome, reason=reason, attempt=attempt.number, made=made, **about)
+        entry = AttemptEntry(outcome=outcome, reason=reason, attempt=attempt.number, made=made, **about)
         return await asyncio.to_thread(self._journal.append, entry)
 
 
-def _restore(file: Path, candidate: Candidate, kept: Entry) -> None:
+def _restore(file: Path, candidate: Candidate, kept: AttemptEntry) -> None:
     if content_of(file) not in (candidate.before, candidate.after):
         raise ConflictError(f"{file} has changed since, so it was left. Roll later changes back first, or edit it.")
     if candidate.before is not None:

@@ -27,7 +27,7 @@ _NO_SUCH_TOOL = re.compile(r"There is no tool called|command not found")
 
 
 @dataclass(frozen=True)
-class Run:
+class MinedRun:
     events: Sequence[ev.Event]
     mode: str
     # What an eval's hidden check held against it.
@@ -43,7 +43,7 @@ class Run:
 
 
 @dataclass
-class Failure:
+class RecurringFailure:
     kind: str
     # One for each run that had it. Different requests come first, or a cure would be written for just one.
     examples: list[str] = field(default_factory=list)
@@ -51,7 +51,7 @@ class Failure:
     weight: int = 0
 
 
-async def runs_of(model: str, config: Config, folders: Sequence[Path], unseen: Collection[str]) -> list[Run]:
+async def runs_of(model: str, config: Config, folders: Sequence[Path], unseen: Collection[str]) -> list[MinedRun]:
     """Only this model's own, since it will be shown parts of them; and none with an `unseen` request."""
     logs = await asyncio.to_thread(lambda: list(map(_kept_run, _logs_in(folders))))
     async with await Store.open(config) as store:
@@ -60,16 +60,16 @@ async def runs_of(model: str, config: Config, folders: Sequence[Path], unseen: C
     for events, failure in logs:
         epochs = [each for each in events if isinstance(each, ev.EpochStarted)]
         if {each.model for each in epochs} == {model}:
-            runs += [Run(each, epochs[-1].mode, failure) for each in finished_runs(events)]
+            runs += [MinedRun(each, epochs[-1].mode, failure) for each in finished_runs(events)]
     return [each for each in runs if each.request.strip() not in unseen]
 
 
-def recurring(runs: Sequence[Run]) -> list[Failure]:
-    found: dict[str, Failure] = {}
+def recurring(runs: Sequence[MinedRun]) -> list[RecurringFailure]:
+    found: dict[str, RecurringFailure] = {}
     asked: dict[str, set[str]] = defaultdict(set)
     for run in runs:
         for kind, example in dict(_failures(run)).items():
-            failure = found.setdefault(kind, Failure(kind))
+            failure = found.setdefault(kind, RecurringFailure(kind))
             place = len(failure.examples) if run.request in asked[kind] else len(asked[kind])
             asked[kind].add(run.request)
             failure.examples.insert(place, f"Asked: {one_line(run.request, 150)} Then: {one_line(example, 200)}")
@@ -77,7 +77,7 @@ def recurring(runs: Sequence[Run]) -> list[Failure]:
     return [each for each in found.values() if len(each.examples) >= RECURRING]
 
 
-def _failures(run: Run) -> Iterator[tuple[str, str]]:
+def _failures(run: MinedRun) -> Iterator[tuple[str, str]]:
     """Never with text from outside, which could then write the candidate."""
     for event in run.events:
         match event:

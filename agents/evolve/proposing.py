@@ -9,7 +9,7 @@ from ...tools.shell.scripted import function_in
 from ..config import Config
 from ..config.home import LEARNT_FILE
 from ..messages import Message
-from ..providers.base import Request, Unheard
+from ..providers.base import NullListener, Request
 from ..providers.model import Model
 from . import learnt, screening
 from .candidate import Candidate, RejectedError, content_of
@@ -99,6 +99,6 @@ class Proposer:
         examples = "\n".join(f"- {each}" for each in self._hypothesis.failure.examples[:MAX_EXAMPLES])
         text = f"The agent keeps failing in one way: {self._hypothesis.trouble}.\n{examples}\n\n{wish}"
         request = Request(_SYSTEM, [Message(role="user", text=text)], max_tokens=tokens if self._model.local else None)
-        reply = await self._model.ask(request, Unheard())
+        reply = await self._model.ask(request, NullListener())
         self.cost += reply.cost or 0
         return strip_controls(reply.text.rpartition("</think>")[2]).strip()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from math import comb
 
-from ..evals.report import Result
+from ..evals.report import TaskResult
 from ..messages import Json
 
 SIGNIFICANCE = 0.05
@@ -18,8 +18,8 @@ def chance(wins: int, losses: int) -> float:
 
 @dataclass
 class Scores:
-    current: dict[str, Result] = field(default_factory=dict)
-    candidate: dict[str, Result] = field(default_factory=dict)
+    current: dict[str, TaskResult] = field(default_factory=dict)
+    candidate: dict[str, TaskResult] = field(default_factory=dict)
 
     @property
     def wins(self) -> int:

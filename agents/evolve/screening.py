@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ...tools.common.text import one_line
-from ..evals.task import Task
+from ..evals.task import EvalTask
 from .candidate import Candidate, RejectedError
 
 SHORTEST_TELLING_LINE = 25
@@ -45,7 +45,7 @@ def check_path(path: str) -> None:
         raise RejectedError("cheating", f"It would touch {path}, which no candidate may.")
 
 
-def screen(candidate: Candidate, level: int, tasks: Sequence[Task]) -> None:
+def screen(candidate: Candidate, level: int, tasks: Sequence[EvalTask]) -> None:
     """Raises RejectedError. It blocks."""
     if level == 4:
         check_path(candidate.path)
@@ -60,7 +60,7 @@ def screen(candidate: Candidate, level: int, tasks: Sequence[Task]) -> None:
             raise RejectedError("cheating", f"It holds part of the benchmark's task {task.name}.")
 
 
-def _secrets(task: Task) -> Iterator[str]:
+def _secrets(task: EvalTask) -> Iterator[str]:
     """Its words, and the lines by which it is solved or judged."""
     given = set(_lines(task, "repo"))
     own = (task.terms.request.strip(), task.terms.example_answer, *_lines(task, "solution"), *_lines(task, "hidden"))
@@ -68,6 +68,6 @@ def _secrets(task: Task) -> Iterator[str]:
     return (each for each in telling if not each.startswith(("import ", "from ", "if __name__")))
 
 
-def _lines(task: Task, part: str) -> Iterator[str]:
+def _lines(task: EvalTask, part: str) -> Iterator[str]:
     for file in (each for each in (task.folder / part).rglob("*") if each.is_file()):
         yield from map(str.strip, file.read_text(errors="replace").split("\n"))

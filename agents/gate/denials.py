@@ -4,7 +4,7 @@ import re
 
 from ...tools.common.addresses import Reach, forbidden, target_or_none
 from .programs import git_subcommand, has_option
-from .steps import SHELLS, Step, reads_code_from_input
+from .steps import SHELLS, ProgramStep, reads_code_from_input
 
 _AS_ANOTHER_USER = frozenset({"sudo", "sudoedit", "doas", "su", "pkexec", "run0", "runuser"})
 _DOWNLOADERS = frozenset({"curl", "wget", "fetch", "http", "https", "xh", "aria2c", "nc"})
@@ -13,7 +13,7 @@ _HARMLESS_ARIES = (["--version"], ["--help"], ["-h"], ["tools"], ["doctor"], ["s
 _READS_CONFIG = "--get --get-all --get-regexp --get-urlmatch --list -l get list"
 
 
-def refusal(step: Step) -> str:
+def refusal(step: ProgramStep) -> str:
     """Why `step` may never run; empty if it may."""
     subcommand, rest = git_subcommand(step)
     if step.program in _AS_ANOTHER_USER:
@@ -44,7 +44,7 @@ def _sets_config(arguments: list[str]) -> bool:
     return changes or (len(operands) > 1 and not set(_READS_CONFIG.split()).intersection(arguments))
 
 
-def _runs_what_it_is_fed(step: Step) -> bool:
+def _runs_what_it_is_fed(step: ProgramStep) -> bool:
     if step.words and step.words[step.starts[-1]].text == "${_}":
         return True
     if step.program not in SHELLS and not _INTERPRETER.fullmatch(step.program):
@@ -53,7 +53,7 @@ def _runs_what_it_is_fed(step: Step) -> bool:
     return reads_code_from_input(step) or bool(code and code.text.strip() == "${_}")
 
 
-def _drives_aries(step: Step) -> bool:
+def _drives_aries(step: ProgramStep) -> bool:
     if step.program in ("aries", "aries-agent"):
         return [text for text in step.texts if text != "--json"] not in _HARMLESS_ARIES
     return step.program.startswith("python") and any("aries.app" in text for text in step.texts[:2])

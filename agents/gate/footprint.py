@@ -11,7 +11,7 @@ from ..workspace.footprint import Footprint
 from .boundary import Boundary
 from .places import Places
 from .programs import Use, git_subcommand, has_option, keeps_to_its_paths
-from .steps import Step, read_command
+from .steps import ProgramStep, read_command
 
 _KEEPS_CONTENT = ("touch", "mkdir", "chmod", "chown", "chgrp")
 _COPIES = ("cp", "mv", "install", "rsync", "ln")
@@ -50,7 +50,7 @@ def _add_command(footprint: Footprint, command: str, boundary: Boundary) -> None
             footprint.removed.append(boundary.project)
 
 
-def _add_step(footprint: Footprint, step: Step, used: Sequence[tuple[Use, Path]]) -> None:
+def _add_step(footprint: Footprint, step: ProgramStep, used: Sequence[tuple[Use, Path]]) -> None:
     removed, written, read = ([path for use, path in used if use == kind] for kind in ("remove", "write", "read"))
     {"shred": footprint.written, "mv": footprint.moved}.get(step.program, footprint.removed).extend(removed)
     if step.program in _KEEPS_CONTENT:

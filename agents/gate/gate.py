@@ -16,7 +16,7 @@ from .outward import Outward
 from .places import Places
 from .programs import git_subcommand, only_reads
 from .rules import EDIT, Rule, Rules, allows, denies, narrowest
-from .steps import Reading, Step, read_command
+from .steps import ProgramStep, Reading, read_command
 from .verdict import PLAN_MODE, Decision, Verdict, offer
 
 # Setting any other variable can change what an allowed program runs.
@@ -180,15 +180,15 @@ def check_command(
     return places
 
 
-def _changes_folder(step: Step) -> bool:
+def _changes_folder(step: ProgramStep) -> bool:
     return bool(step.words) and step.words[0].text == "cd"
 
 
-def _only_looks(step: Step) -> bool:
+def _only_looks(step: ProgramStep) -> bool:
     return only_reads(step) and _HARMLESS_VARIABLES.issuperset(step.assignments)
 
 
-def _rewrites_history(step: Step) -> bool:
+def _rewrites_history(step: ProgramStep) -> bool:
     subcommand, rest = git_subcommand(step)
     drops = (subcommand == "stash" and {"drop", "clear"} & set(rest)) or (subcommand == "branch" and "-D" in rest)
     return bool(drops) or subcommand in ("push", "reset", "rebase")

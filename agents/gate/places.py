@@ -12,7 +12,7 @@ from ...tools import ToolError
 from ...tools.shell.script import Redirect, Word
 from .boundary import Boundary, OutsideError
 from .programs import Touch, Use, touches
-from .steps import Reading, Step
+from .steps import ProgramStep, Reading
 
 MAX_FOLDERS_FOLLOWED = 16
 MAX_PATHS_EXPANDED = 20_000
@@ -36,7 +36,7 @@ class Places:
     # Files that redirects write.
     redirected: list[Path] = field(default_factory=list)
     # Each step that runs a program, with where its arguments lead.
-    steps: list[tuple[Step, list[tuple[Use, Path]]]] = field(default_factory=list)
+    steps: list[tuple[ProgramStep, list[tuple[Use, Path]]]] = field(default_factory=list)
     # Why a rule is not enough.
     doubt: str = ""
     # The likeliest is last. A `cd` may fail or be skipped, so an earlier one stays possible.
@@ -56,7 +56,7 @@ class Places:
                     raise ToolError(_DELETES_GIT)
                 self.steps.append((item, used))
 
-    def _change_folder(self, step: Step) -> None:
+    def _change_folder(self, step: ProgramStep) -> None:
         target = step.arguments[-1] if step.arguments else Word("~")
         if len(step.arguments) > 1 or target.dynamic or target.pattern or target.text.startswith("-"):
             self.doubt = "changes to a folder that Aries cannot tell"

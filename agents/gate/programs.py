@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from ...tools.shell.script import Word
-from .steps import Step
+from .steps import ProgramStep
 
 # `name` only looks a file up, and `maybe` is an argument of a program that Aries does not know.
 Use = Literal["name", "read", "write", "remove", "maybe"]
@@ -99,7 +99,7 @@ class Touch:
     use: Use
 
 
-def git_subcommand(step: Step) -> tuple[str, list[str]]:
+def git_subcommand(step: ProgramStep) -> tuple[str, list[str]]:
     """With its arguments. Empty for any other program."""
     texts, index = step.texts if step.program == "git" else [], 0
     while index < len(texts) and texts[index].startswith("-"):
@@ -111,7 +111,7 @@ def has_option(texts: Sequence[str], options: str) -> bool:
     return any(_is_option(text, option) for text in texts for option in options.split())
 
 
-def risky_words(step: Step) -> list[Word]:
+def risky_words(step: ProgramStep) -> list[Word]:
     """The arguments that make a program do more than a rule for its name would suggest."""
     program = "awk" if step.program == "gawk" else step.program
     subcommand, rest = git_subcommand(step)
@@ -126,21 +126,21 @@ def risky_words(step: Step) -> list[Word]:
     return risky
 
 
-def could_hide_options(step: Step) -> bool:
+def could_hide_options(step: ProgramStep) -> bool:
     """Whether an argument that is not spelled out could turn out to be a risky option or a forbidden file."""
     matters = step.program in _RISKY or step.program in _READERS | _FILTERS | _WRITERS | _REMOVERS | _COPIERS
     unknown = (word.dynamic or (word.pattern and word.text[0] in "-{") for word in step.arguments)
     return matters and any(unknown)
 
 
-def only_reads(step: Step) -> bool:
+def only_reads(step: ProgramStep) -> bool:
     known = step.program in (_READERS | _FILTERS | _LISTERS | _NO_FILES | {"cd"}) - {"source", "."}
     known |= git_subcommand(step)[0] in _READING_GIT
     spelled_out = "/" not in step.words[step.starts[-1]].text if step.words else False
     return known and spelled_out and not (step.opaque or risky_words(step) or could_hide_options(step))
 
 
-def keeps_to_its_paths(step: Step) -> bool:
+def keeps_to_its_paths(step: ProgramStep) -> bool:
     """Whether it can change nothing but what `touches` names."""
     is_plain = not (step.opaque or step.assignments or any(word.dynamic or word.pattern for word in step.words))
     is_known = step.program in _WRITERS | _REMOVERS | {"cp", "mv"} and "/" not in step.words[step.starts[-1]].text
@@ -148,7 +148,7 @@ def keeps_to_its_paths(step: Step) -> bool:
     return only_reads(step) or (is_plain and is_known and has_usual_options)
 
 
-def touches(step: Step) -> Iterator[Touch]:
+def touches(step: ProgramStep) -> Iterator[Touch]:
     """The files that a step's arguments name."""
     program, operands = step.program, _operands(step)
     if program in _READERS or program in _FILTERS:
@@ -183,7 +183,7 @@ def _seen_from(link: Word, destination: Word) -> Word:
     return replace(destination, text=f"{link.text.rpartition('/')[0]}/{destination.text}", dynamic=unknown)
 
 
-def _named_by_options(step: Step) -> Iterator[Touch]:
+def _named_by_options(step: ProgramStep) -> Iterator[Touch]:
     output = {"sort": "-o", "tree": "-o", "curl": "-o", "wget": "-O", "cp": "-t", "mv": "-t"}.get(step.program)
     for word, following in zip(step.arguments, [*step.arguments[1:], None], strict=False):
         if following and (word.text == output or (word.text == "--output" and step.program in _RISKY)):
@@ -194,7 +194,7 @@ def _named_by_options(step: Step) -> Iterator[Touch]:
             yield Touch(Word(word.text.partition("=")[2], word.dynamic), "write")
 
 
-def _found(step: Step) -> Iterator[Touch]:
+def _found(step: ProgramStep) -> Iterator[Touch]:
     texts = step.texts
     end = next((n for n, text in enumerate(texts) if re.match(r"[(!]|-\w\w", text)), len(texts))
     deletes = "-delete" in texts or "rm" in texts
@@ -203,7 +203,7 @@ def _found(step: Step) -> Iterator[Touch]:
     yield from (Touch(root, "remove" if everything else "write" if deletes else "name") for root in roots)
 
 
-def _operands(step: Step) -> list[Word]:
+def _operands(step: ProgramStep) -> list[Word]:
     operands, valued, skip, ended = [], _VALUED.get(step.program, "").split(), False, False
     for word in step.arguments:
         if not skip and (ended or not word.text.startswith("-")):
@@ -212,7 +212,7 @@ def _operands(step: Step) -> list[Word]:
     return operands
 
 
-def _codes(step: Step) -> list[Word]:
+def _codes(step: ProgramStep) -> list[Word]:
     """The pattern or program that a filter is given."""
     if step.program not in _FILTERS:
         return []

@@ -18,7 +18,7 @@ from ..config import Config
 from ..errors import StoreError, UsageError
 from ..workspace.folder import project_folder
 from .programs import could_hide_options, git_subcommand, only_reads, risky_words
-from .steps import Step
+from .steps import ProgramStep
 
 Effect = Literal["allow", "deny"]
 Scope = Literal["session", "project", "settings"]
@@ -70,7 +70,7 @@ class Rule:
         names += [target.host, target.host.removeprefix("www.")] if self.effect == "deny" else []
         return self.text.startswith(WEB) and any(fnmatchcase(name, pattern) for name in names)
 
-    def reach(self, step: Step, start: int) -> int:
+    def reach(self, step: ProgramStep, start: int) -> int:
         """Where in the step's words this rule ends if it begins at `start`; 0 if it does not fit there."""
         exact = self.words[-1] == END
         wanted = self.words[:-1] if exact else self.words
@@ -169,7 +169,7 @@ class _RuleFile:
             raise StoreError(f"Cannot write {self.path}: {error.strerror}.") from None
 
 
-def allows(rules: Sequence[Rule], step: Step) -> bool:
+def allows(rules: Sequence[Rule], step: ProgramStep) -> bool:
     """A rule must reach the program itself and every risky argument. So must others reach its wrappers."""
     if not step.words or could_hide_options(step):
         return False
@@ -184,7 +184,7 @@ def allows(rules: Sequence[Rule], step: Step) -> bool:
     return False
 
 
-def denies(rule: Rule, step: Step) -> bool:
+def denies(rule: Rule, step: ProgramStep) -> bool:
     """More freely than a rule allows: by any path to the program, and with other arguments in between."""
     first, *rest = (word for word in rule.words if word != END)
     for start in step.starts if step.words else ():
@@ -194,7 +194,7 @@ def denies(rule: Rule, step: Step) -> bool:
     return False
 
 
-def narrowest(step: Step) -> str:
+def narrowest(step: ProgramStep) -> str:
     """The rule to offer for `step`: its kind of command if that is well known, and otherwise exactly this one."""
     start = min([*step.opaque, step.starts[-1]])
     whole = shlex.join(word.text for word in step.words[start:])

@@ -43,7 +43,7 @@ _WRAPPERS = {
 
 
 @dataclass(frozen=True)
-class Step:
+class ProgramStep:
     """One program that will run."""
 
     words: tuple[Word, ...]
@@ -74,13 +74,13 @@ class Step:
 class Reading:
     """A command's steps and redirects, in order."""
 
-    items: list[Step | Redirect] = field(default_factory=list)
+    items: list[ProgramStep | Redirect] = field(default_factory=list)
     # False if it might do more than they show.
     understood: bool = True
 
     @property
-    def steps(self) -> list[Step]:
-        return [item for item in self.items if isinstance(item, Step)]
+    def steps(self) -> list[ProgramStep]:
+        return [item for item in self.items if isinstance(item, ProgramStep)]
 
 
 def read_command(command: str) -> Reading:
@@ -98,12 +98,14 @@ def _read(command: str, reading: Reading, depth: int) -> None:
     reading.items += [redirect for redirect in script.redirects if redirect.part < 0 or grouped]
     for index, part in enumerate(script.parts):
         reading.items += [redirect for redirect in script.redirects if redirect.part == index]
-        fed_by = tuple(_unwrapped(Step(each.words), Reading()).program for each in part.fed_by)
-        step = Step(part.words, assignments=part.assignments, fed_by=fed_by, certain=part.decisive and not grouped)
+        fed_by = tuple(_unwrapped(ProgramStep(each.words), Reading()).program for each in part.fed_by)
+        step = ProgramStep(
+            part.words, assignments=part.assignments, fed_by=fed_by, certain=part.decisive and not grouped
+        )
         _add(step, part, reading, depth)
 
 
-def _add(outer: Step, part: Part, reading: Reading, depth: int) -> None:
+def _add(outer: ProgramStep, part: Part, reading: Reading, depth: int) -> None:
     step = _unwrapped(outer, reading)
     reading.items.append(step)
     for code in _shell_code(step, part):
@@ -111,10 +113,10 @@ def _add(outer: Step, part: Part, reading: Reading, depth: int) -> None:
         _read(code.text, reading, depth + 1)
     if step.program in ("find", "fd") and depth < MAX_DEPTH:
         for words in _run_for_each_file(step.arguments):
-            _add(Step(words), Part(words), reading, depth + 1)
+            _add(ProgramStep(words), Part(words), reading, depth + 1)
 
 
-def _unwrapped(step: Step, reading: Reading) -> Step:
+def _unwrapped(step: ProgramStep, reading: Reading) -> ProgramStep:
     while True:
         start = step.starts[-1]
         name = next(
@@ -158,7 +160,7 @@ def _skip_options(words: Sequence[Word], start: int, wrapper: _Wrapper, reading:
     return index, assigned
 
 
-def _shell_code(step: Step, part: Part) -> Iterator[Word]:
+def _shell_code(step: ProgramStep, part: Part) -> Iterator[Word]:
     """The text that `step` runs as shell commands."""
     if step.program in ("eval", "trap") or (" " in step.program and len(step.starts) > 1):
         words = step.arguments if step.program in ("eval", "trap") else step.words[step.starts[-1] :]
@@ -173,7 +175,7 @@ def _shell_code(step: Step, part: Part) -> Iterator[Word]:
             yield Word(part.given, dynamic=True)
 
 
-def reads_code_from_input(step: Step) -> bool:
+def reads_code_from_input(step: ProgramStep) -> bool:
     operands = [text for text in step.texts if text == "-" or not text.startswith("-")]
     return not operands or operands[0] in ("-", "/dev/stdin") or (step.program in SHELLS and "-s" in step.texts)
 

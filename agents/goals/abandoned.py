@@ -15,7 +15,7 @@ from sqlalchemy import Connection
 from sqlmodel import col
 
 from ...tools.common.locks import FolderLock
-from ...tools.shell.process import after_us
+from ...tools.sandbox.process import after_us
 from ..cancellation import uninterrupted
 from ..config import Config, load_config
 from ..store.sessions import Store

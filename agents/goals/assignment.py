@@ -20,7 +20,7 @@ _CREDIT = {"verified": 1.0, "answered": 0.5, "unverified": 0, "blocked": 0, "bud
 
 
 @dataclass
-class Track:
+class TrackRecord:
     kind: str
     role: str
     model: str
@@ -36,24 +36,24 @@ class Track:
         return self.credit / price if self.runs else 0
 
 
-def tracks(connection: Connection) -> list[Track]:
+def tracks(connection: Connection) -> list[TrackRecord]:
     """Of the latest subgoals that have ended, best first within a kind. It blocks."""
     query = select(col(GoalRow.body)).where(col(GoalRow.kind) != "", col(GoalRow.stage).in_(_CREDIT))
     bodies = connection.scalars(query.order_by(col(GoalRow.created).desc()).limit(REMEMBERED))
-    found: dict[tuple[str, str, str], Track] = {}
+    found: dict[tuple[str, str, str], TrackRecord] = {}
     for goal in (each for each in map(Goal.model_validate_json, bodies) if each.role):
-        track = found.setdefault(key := (goal.kind, goal.role, goal.model), Track(*key))
+        track = found.setdefault(key := (goal.kind, goal.role, goal.model), TrackRecord(*key))
         track.runs, track.credit = track.runs + 1, track.credit + _CREDIT[goal.stage]
         track.cost += goal.spent.get("max_cost", 0)
         track.seconds += goal.spent.get("max_time", 0)
     return sorted(found.values(), key=lambda each: (each.kind, -each.score))
 
 
-def cast(kind: str, roles: Iterable[Role], model: str, known: Sequence[Track]) -> Track:
+def cast(kind: str, roles: Iterable[Role], model: str, known: Sequence[TrackRecord]) -> TrackRecord:
     """`model` is for a role that names none. Each candidate has its trials before the record decides."""
     by_key = {(each.kind, each.role, each.model): each for each in known}
     keys = [(kind, role.name, name) for role in roles if kind in role.kinds for name in role.models or (model,)]
     if not keys:
         raise UsageError(f"No role takes work of the kind {kind!r} on this worker.")
-    candidates = [by_key.get(key) or Track(*key) for key in keys]
+    candidates = [by_key.get(key) or TrackRecord(*key) for key in keys]
     return max(candidates, key=lambda each: (max(TRIALS - each.runs, 0), each.score, -each.runs))

@@ -13,12 +13,12 @@ from ...tools.calendar.gaps import clashes
 from ...tools.common.text import clip, one_line, strip_controls
 from ...tools.common.untrusted import marked
 from ...tools.daily.dates import Clock
-from ...tools.email.mailboxes import Post
+from ...tools.email.mailboxes import Mailboxes
 from ...tools.tasks.service import looking
 from ..errors import AriesError
-from ..loop.runtime import Outfit
+from ..loop.runtime import Runtime
 from ..messages import Message
-from ..providers.base import Request, Unheard
+from ..providers.base import NullListener, Request
 from ..toolbox.toolbox import CallContext
 
 SOURCE_SECONDS = 45
@@ -65,24 +65,24 @@ class Briefing:
                 parts.append(if_empty)
         return "\n\n".join(parts)
 
-    async def plan(self, outfit: Outfit) -> tuple[str, float | None]:
+    async def plan(self, runtime: Runtime) -> tuple[str, float | None]:
         """The model's ranking and its cost. Raises AriesError if there is no model to give one."""
         if not any(self.lines.values()):
             return "", 0
-        model = await outfit.lineup.choose(outfit.log.state)
+        model = await runtime.selector.choose(runtime.log.state)
         await model.connect()
-        outfit.lineup.check_allowed(model)
+        runtime.selector.check_allowed(model)
         facts = marked(clip(self._facts, model.window * 2 or 20_000), SOURCE)
         longest = MAX_PLAN_TOKENS if model.local else None
         request = Request(_RULES, [Message(role="user", text=f"{facts}\n{_ASK}")], max_tokens=longest, temperature=0)
-        reply = await model.ask(request, Unheard())
+        reply = await model.ask(request, NullListener())
         if not (text := strip_controls(reply.text.rpartition("</think>")[2]).strip()):
             raise AriesError("The model's reply was empty.")
         return text, reply.cost
 
 
-async def gather(outfit: Outfit) -> Briefing:
-    context = CallContext(outfit.toolbox)
+async def gather(runtime: Runtime) -> Briefing:
+    context = CallContext(runtime.toolbox)
     briefing = Briefing(await Clock.of(context))
 
     async def attempt(name: str, source: Callable[[ToolContext, Briefing], Awaitable[list[str]]]) -> list[str]:
@@ -118,7 +118,7 @@ async def _calendar(context: ToolContext, briefing: Briefing) -> list[str]:
 
 
 async def _mail(context: ToolContext, briefing: Briefing) -> list[str]:
-    if not (post := await Post.open(context)).mailboxes and not post.faults:
+    if not (post := await Mailboxes.open(context)).mailboxes and not post.faults:
         return ["No mail account is connected. `aries auth` connects one."]
     judged, faults = await triaged(post)
     if faults and not judged:

@@ -10,13 +10,13 @@ from ...tools.common.untrusted import marked
 from .. import events as ev
 from ..errors import AriesError
 from ..events import SUCCESSES
-from ..memory.hook import Keeper
+from ..memory.hook import MemoryHook
 from . import board
 from .model import Tree
 from .roles import Role
 
 if TYPE_CHECKING:
-    from ..memory.store import Library
+    from ..memory.store import MemoryStore
 
 MAX_FINDINGS = 8
 MAX_EPISODES = 3
@@ -37,10 +37,10 @@ def for_teammate(root: Tree, tree: Tree, role: Role | None, found: Sequence[boar
     return [told] if text or source else []
 
 
-async def after_setback(tree: Tree, session: str, memory: Keeper, *, local: bool) -> ev.RuntimeMessage:
+async def after_setback(tree: Tree, session: str, memory: MemoryHook, *, local: bool) -> ev.RuntimeMessage:
     goal = tree.goal
 
-    def episodes(library: "Library") -> str:
+    def episodes(library: "MemoryStore") -> str:
         from ..memory.recall import told
 
         found = (hit.memory for hit in library.search(goal.text[:2000], 20, private=local))

@@ -1,7 +1,7 @@
 """Sharing a budget out. Only what is spent is gone, so what a subgoal leaves returns to its parent."""
 
 from ..config.settings import Settings
-from ..session.state import Run
+from ..session.state import RunState
 from .model import Amounts, Tree
 
 _NAMES = {"max_calls": "tool calls", "max_cost": "cost", "max_time": "working time"}
@@ -11,7 +11,7 @@ def granted_by(settings: Settings) -> Amounts:
     return {key: min(limit, 10**12) for key in _NAMES if (limit := getattr(settings, key))}
 
 
-def used_by(run: Run) -> Amounts:
+def used_by(run: RunState) -> Amounts:
     return {"max_calls": run.calls, "max_cost": run.cost, "max_time": run.seconds}
 
 

@@ -2,13 +2,13 @@
 
 from ...tools.common.locks import FolderLock
 from .abandoned import take_back_trials
-from .turn import Turn
+from .turn import GoalTurn
 
 
-class Claim(FolderLock):
+class ProjectClaim(FolderLock):
     """A merge is on trial only under this lock, so one that is found on taking it was left by a worker that died."""
 
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: GoalTurn) -> None:
         super().__init__(turn.config.project)
         self._turn, self._is_clean = turn, False
 

@@ -12,16 +12,16 @@ from ..providers.catalog import secrets_of
 from ..redaction import Redactor
 from ..session.state import State
 from . import briefs, budget
-from .claims import Claim
-from .merging import Merged, Merger, Offer
-from .turn import Turn
+from .claims import ProjectClaim
+from .merging import Merged, MergeOffer, Merger
+from .turn import GoalTurn
 from .worktrees import Worktrees
 
 MAX_PATCH_CHARACTERS = 2_000_000
 
 
-class Settler:
-    def __init__(self, turn: Turn, worktrees: Worktrees, state: State) -> None:
+class GoalCompletion:
+    def __init__(self, turn: GoalTurn, worktrees: Worktrees, state: State) -> None:
         self._turn, self._goal, self._worktrees, self._state = turn, turn.goal, worktrees, state
         self._end = next(each for each in reversed(state.run.events) if isinstance(each, ev.RunFinished))
 
@@ -36,11 +36,11 @@ class Settler:
             await self._conclude(own)
         else:
             merger = Merger(self._turn, self._worktrees)
-            async with Claim(self._turn):
+            async with ProjectClaim(self._turn):
                 offer = await self._offer()
                 await self._conclude(await self._unmergeable(offer) or await merger.merge(offer))
 
-    async def _unmergeable(self, offer: Offer) -> Merged | None:
+    async def _unmergeable(self, offer: MergeOffer) -> Merged | None:
         required = (each.target for each in self._end.requirements if each.kind == "file")
         written = (proof.evidence.target for proof in self._state.ledger.proofs("file", "download"))
         lost = await self._worktrees.stranded(self._goal, offer.result, [*required, *written])
@@ -56,13 +56,13 @@ class Settler:
             end.status == "unverified" and not (end.reason or self._state.ledger.refused) and could_pass
         )
 
-    async def _offer(self) -> Offer:
+    async def _offer(self) -> MergeOffer:
         if not (result := await self._worktrees.result(self._goal)):
             raise AriesError(f"Its worktree {self._worktrees.config_in(self._goal).project} cannot be read.")
         ledger = self._state.ledger
         ran = [each.evidence.target for each in ledger.proofs("command", "proof")]
         experiments = {each.result.call_id for each in ledger.proofs("proof")}
-        return Offer(self._goal.base, result, self._end, ran, experiments, list(self._reviews()))
+        return MergeOffer(self._goal.base, result, self._end, ran, experiments, list(self._reviews()))
 
     def _reviews(self) -> Iterator[ev.Reviewed]:
         """What the coder's reviews say of the tests. All else in them was settled in the worktree."""

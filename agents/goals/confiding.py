@@ -9,27 +9,27 @@ from ..loop.model_selector import is_local
 from ..store.sessions import read_events
 from . import rows
 from .tables import QuestionRow
-from .turn import Turn
+from .turn import GoalTurn
 
 
-async def local_lead(turn: Turn) -> str:
+async def local_lead(turn: GoalTurn) -> str:
     """The local model that has led the whole goal, if one has."""
     store, session = turn.store, turn.root.goal.session
     log = await store.read(lambda connection: read_events(store.database, connection, session, kinds=["epoch_started"]))
     return next((each.model for each in reversed(log) if isinstance(each, ev.EpochStarted) and each.local), "")
 
 
-async def settle_model(turn: Turn, agent: Agent) -> None:
+async def settle_model(turn: GoalTurn, agent: Agent) -> None:
     """Before a subgoal's run. A no gives the work to the lead's model. Raises ParkedError to wait for the answer."""
     if not (lead := await local_lead(turn)):
         agent.reports_to_cloud = True
         return
-    model = await agent.lineup.choose(agent.session.state)
+    model = await agent.selector.choose(agent.session.state)
     if model.name != lead and not await is_local(model) and not await _is_allowed(turn, model.name, lead):
         turn.goal.model = (await agent.switch_model(lead)).name
 
 
-async def _is_allowed(turn: Turn, model: str, lead: str) -> bool:
+async def _is_allowed(turn: GoalTurn, model: str, lead: str) -> bool:
     """One answer holds for all of the goal."""
     key, team = f"cloud {model}", col(QuestionRow.goal).in_([each.goal.id for each in turn.root])
     answered = col(QuestionRow.decision).in_(("allowed", "denied"))

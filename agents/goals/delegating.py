@@ -10,12 +10,12 @@ from ..errors import AriesError, UsageError
 from ..providers.catalog import is_nearby
 from ..workspace.git import GitError
 from . import board
-from .claims import Claim
+from .claims import ProjectClaim
 from .confiding import local_lead
-from .merging import Merged, Merger, Offer
-from .model import Outcome
-from .peers import Peer, PeerUnreachableError, Report
-from .turn import RETRY_SECONDS, Turn
+from .merging import Merged, MergeOffer, Merger
+from .model import GoalOutcome
+from .peers import Peer, PeerReport, PeerUnreachableError
+from .turn import RETRY_SECONDS, GoalTurn
 from .worktrees import Worktrees
 
 MAX_ANSWER_CHARACTERS = 30_000
@@ -25,7 +25,7 @@ PATIENCE_SECONDS = 86_400
 
 
 class Delegation:
-    def __init__(self, turn: Turn, worktrees: Worktrees) -> None:
+    def __init__(self, turn: GoalTurn, worktrees: Worktrees) -> None:
         self._turn, self._goal, self._worktrees = turn, turn.goal, worktrees
         settings, name = turn.config.settings, turn.goal.peer
         if name not in settings.peers or settings.local_only:
@@ -40,7 +40,7 @@ class Delegation:
             if not goal.task:
                 goal.task = None
                 raise
-            report = Report(goal.task, "waiting", str(error), "")
+            report = PeerReport(goal.task, "waiting", str(error), "")
         if report and report.state in ("working", "waiting"):
             await self._wait(report)
         elif report:
@@ -50,10 +50,10 @@ class Delegation:
         if self._goal.task:
             await self._peer.cancel(self._goal.task)
 
-    async def _report(self) -> Report | None:
+    async def _report(self) -> PeerReport | None:
         goal = self._goal
         if goal.outcome.answer or goal.outcome.patch:  # It waited for an approval to go on.
-            return Report(goal.task or "", "done", goal.outcome.answer, goal.outcome.patch)
+            return PeerReport(goal.task or "", "done", goal.outcome.answer, goal.outcome.patch)
         if goal.task:
             return await self._peer.look(goal.task)
         if goal.task == "":
@@ -61,7 +61,7 @@ class Delegation:
         parts = [goal.text, goal.check and f"It is done when `{goal.check}` passes.", goal.setback]
         text = "\n\n".join(filter(None, parts))
         if refusal := await self._consent(text):
-            await self._turn.end("blocked", Outcome(reason=f"It was not sent. {refusal}"))
+            await self._turn.end("blocked", GoalOutcome(reason=f"It was not sent. {refusal}"))
             return None
         goal.task, goal.sent = "", time.time()
         await self._turn.save()
@@ -87,25 +87,25 @@ class Delegation:
         )
         return (await self._turn.ask(asked, f"send {goal.runs} {text}")).refusal
 
-    async def _wait(self, report: Report) -> None:
+    async def _wait(self, report: PeerReport) -> None:
         goal, waited = self._goal, time.time() - self._goal.sent
         if waited > goal.budget.get("max_time", PATIENCE_SECONDS):
-            await self._turn.end("budget", Outcome(reason=f"The peer {goal.peer} did not finish in time."))
+            await self._turn.end("budget", GoalOutcome(reason=f"The peer {goal.peer} did not finish in time."))
             await self.call_off()
         elif report.state == "waiting":
             await self._turn.hand_back(f"{goal.peer} is waiting: {one_line(report.text)}", wait=RETRY_SECONDS)
         else:
             await self._turn.hand_back(f"with {goal.peer}", wait=min(max(waited / 4, 0.5), MAX_LOOK_SECONDS))
 
-    async def _check(self, report: Report) -> None:
+    async def _check(self, report: PeerReport) -> None:
         goal, report = self._goal, replace(report, text=clip(report.text, MAX_ANSWER_CHARACTERS))
         goal.sources = tuple(dict.fromkeys([*goal.sources, f"the peer {goal.peer}"]))
         if report.state == "failed":
             await self._conclude(Merged("unverified", f"The peer {goal.peer} did not get it done."), report)
             return
-        goal.outcome = Outcome(answer=report.text, patch=report.patch)
+        goal.outcome = GoalOutcome(answer=report.text, patch=report.patch)
         merger = Merger(self._turn, self._worktrees)
-        async with Claim(self._turn):
+        async with ProjectClaim(self._turn):
             if not (base := await self._worktrees.snapshot()):
                 raise UsageError("A peer's work cannot be checked here: that needs git, and a project's folder.")
             try:
@@ -115,12 +115,12 @@ class Delegation:
                     "blocked", f"A conflict kept its changes from being merged: {one_line(str(error), 300)}"
                 )
             else:
-                merged = await merger.merge(Offer(base, result))
+                merged = await merger.merge(MergeOffer(base, result))
             await self._conclude(merged, report)
 
-    async def _conclude(self, merged: Merged, report: Report) -> None:
+    async def _conclude(self, merged: Merged, report: PeerReport) -> None:
         turn, goal = self._turn, self._goal
-        goal.trial, goal.task, goal.outcome, goal.runs = None, None, Outcome(), goal.runs + 1
+        goal.trial, goal.task, goal.outcome, goal.runs = None, None, GoalOutcome(), goal.runs + 1
         if merged.advice and not goal.left and goal.replans < turn.config.settings.goals.replans:
             # Only what failed goes back, and none of what the check printed.
             goal.replans, goal.setback = goal.replans + 1, f"An earlier try was not kept. {merged.reason}"

@@ -3,29 +3,29 @@
 from contextlib import aclosing
 
 from ..errors import AriesError
-from ..loop.runtime import Outfit
+from ..loop.runtime import Runtime
 from ..memory.dream.dreamer import Dreamer
 from .briefing import gather
-from .model import Outcome
-from .turn import Turn
+from .model import GoalOutcome
+from .turn import GoalTurn
 
 
-async def do_job(turn: Turn) -> None:
-    async with aclosing(Outfit(turn.config)) as outfit:
+async def do_job(turn: GoalTurn) -> None:
+    async with aclosing(Runtime(turn.config)) as runtime:
         if turn.goal.text == "/dream":
-            library = await outfit.memory.use(lambda library: library)
-            dream = await Dreamer(library, turn.store, lambda: outfit.lineup.choose(outfit.log.state)).dream()
+            library = await runtime.memory.use(lambda library: library)
+            dream = await Dreamer(library, turn.store, lambda: runtime.selector.choose(runtime.log.state)).dream()
             text, trouble, cost = "\n".join(dream.lines), dream.trouble, dream.cost
         else:
-            text, trouble, cost = await _brief(outfit)
+            text, trouble, cost = await _brief(runtime)
     turn.goal.spent = {"max_cost": cost}
-    await turn.end("answered", Outcome(answer=text, reason=trouble))
+    await turn.end("answered", GoalOutcome(answer=text, reason=trouble))
 
 
-async def _brief(outfit: Outfit) -> tuple[str, str, float]:
-    briefing = await gather(outfit)
+async def _brief(runtime: Runtime) -> tuple[str, str, float]:
+    briefing = await gather(runtime)
     try:
-        plan, cost = await briefing.plan(outfit)
+        plan, cost = await briefing.plan(runtime)
     except AriesError as error:
         return briefing.text, f"There is no plan. {error}", 0
     return briefing.text + f"\n\nPlan\n{plan}" * bool(plan), "", cost or 0

@@ -12,23 +12,23 @@ from ..cancellation import uninterrupted
 from ..gate.verdict import Decision
 from ..ledger.result import ANY, RequirementResult
 from ..ledger.verifier import Assessment
-from ..loop.runtime import Outfit
+from ..loop.runtime import Runtime
 from ..workspace.footprint import Footprint
 from ..workspace.git import ABSENT
 from ..workspace.journal import RunChanges
 from ..workspace.restoring import carry_out
 from ..workspace.reversal import Reversal
 from .abandoned import guarding
-from .model import Outcome
+from .model import GoalOutcome
 from .proving import Prover, only_finds_out
-from .turn import Turn
+from .turn import GoalTurn
 from .worktrees import Worktrees
 
 _NO_EVIDENCE = "Nothing proves its changes. They need a check that passes, or the file that was asked for."
 
 
 @dataclass(frozen=True)
-class Offer:
+class MergeOffer:
     """A change, as two trees, and what is known of it."""
 
     base: str
@@ -53,8 +53,8 @@ class Merged:
     proof: ev.Proof | None = None
     unproven: bool = False
 
-    def outcome(self, answer: str) -> Outcome:
-        return Outcome(
+    def outcome(self, answer: str) -> GoalOutcome:
+        return GoalOutcome(
             answer=answer,
             reason=self.reason,
             requirements=self.requirements,
@@ -70,15 +70,15 @@ class _MustAskError(Exception):
 
 
 class Merger:
-    def __init__(self, turn: Turn, worktrees: Worktrees) -> None:
+    def __init__(self, turn: GoalTurn, worktrees: Worktrees) -> None:
         self._turn, self._goal, self._worktrees = turn, turn.goal, worktrees
         self._project, self._was_refused = turn.config.project, False
 
-    async def merge(self, offer: Offer) -> Merged:
+    async def merge(self, offer: MergeOffer) -> Merged:
         """The caller holds a Claim until it has saved the goal as ended. Till then a proven change is on trial."""
         try:
-            async with aclosing(Outfit(self._turn.config)) as outfit:
-                return await self._try(offer, outfit)
+            async with aclosing(Runtime(self._turn.config)) as runtime:
+                return await self._try(offer, runtime)
         except _MustAskError as wanted:  # Only now, so that nothing unproven stays in the project while it waits.
             await self._turn.ask(wanted.question, wanted.key)
             return await self.merge(offer)
@@ -87,7 +87,7 @@ class Merger:
         await self._worktrees.take_back(self._goal)
         await self._turn.save()
 
-    async def _try(self, offer: Offer, outfit: Outfit) -> Merged:
+    async def _try(self, offer: MergeOffer, runtime: Runtime) -> Merged:
         async def ask(question: ev.ApprovalRequested) -> str:
             key = f"{offer.result} {question.digest}"
             if not (asked := await self._turn.question(key)) or not asked.decision:
@@ -96,7 +96,7 @@ class Merger:
             return asked.refusal
 
         paths = list(await self._worktrees.git.differences(offer.base, offer.result))
-        verdict = await asyncio.to_thread(outfit.gate.judge, list(map(Write, paths)))
+        verdict = await asyncio.to_thread(runtime.gate.judge, list(map(Write, paths)))
         if verdict.decision is Decision.DENY:
             return Merged("blocked", f"Its changes were not merged: {verdict.reason}")
         if (
@@ -105,20 +105,20 @@ class Merger:
             and (refusal := await ask(await self._shown(offer)))
         ):
             return Merged("blocked", f"Its changes were not merged. {refusal}")
-        prover = Prover(outfit, self._goal, self._turn.users_check, offer.cleared, ask)
+        prover = Prover(runtime, self._goal, self._turn.users_check, offer.cleared, ask)
         await prover.begin(paths, [each.target for each in self._rechecked(offer)])
         plan = await self._worktrees.moving(offer.base, offer.result)
         if plan.left:
             return await self._conflict(plan)
         if not offer.end and any(target != ABSENT and not target.is_file for _, target in plan.files.values()):
             return Merged("blocked", "Its changes were not merged: a peer may not make links.")
-        return await self._on_trial(plan, offer, prover, outfit)
+        return await self._on_trial(plan, offer, prover, runtime)
 
-    async def _on_trial(self, plan: Reversal, offer: Offer, prover: Prover, outfit: Outfit) -> Merged:
+    async def _on_trial(self, plan: Reversal, offer: MergeOffer, prover: Prover, runtime: Runtime) -> Merged:
         files, merged = {path: target for path, (_, target) in plan.files.items()}, None
         run = RunChanges(session=self._goal.session, seq=0, title=one_line(self._goal.text, 80))
         footprint = Footprint(written=[self._project / path for path in files])
-        async with outfit.recorder.recording(run, footprint) as entry, guarding(self._turn.config):
+        async with runtime.recorder.recording(run, footprint) as entry, guarding(self._turn.config):
             self._goal.trial = plan.now, await self._worktrees.tree_with(plan.now, files)
             try:
                 await self._turn.save()
@@ -132,7 +132,7 @@ class Merger:
                     await uninterrupted(self._take_back())
         return merged
 
-    async def _judged(self, assessment: Assessment, offer: Offer, plan: Reversal) -> Merged:
+    async def _judged(self, assessment: Assessment, offer: MergeOffer, plan: Reversal) -> Merged:
         results, proof = assessment.results, assessment.proof
         if offer.end:  # The rest was settled in the worktree, where the calls were made.
             checks = [each for each in results if self._is_check(each.requirement)]
@@ -157,7 +157,7 @@ class Merger:
         base = await self._worktrees.kept_part(plan.now)
         return Merged("blocked", f"A conflict kept its changes from being merged. {named}.", trees=(base, base))
 
-    async def _shown(self, offer: Offer) -> ev.ApprovalRequested:
+    async def _shown(self, offer: MergeOffer) -> ev.ApprovalRequested:
         preview = Preview(
             kind="diff",
             text=(await self._worktrees.git("diff-tree", "-r", "-p", offer.base, offer.result)).decode(
@@ -167,7 +167,7 @@ class Merger:
         reason = f"applies the changes of the peer {self._goal.peer}"
         return ev.ApprovalRequested(call_id="", name="merge", reason=reason, preview=preview, digest="merge")
 
-    def _rechecked(self, offer: Offer) -> list[ev.Requirement]:
+    def _rechecked(self, offer: MergeOffer) -> list[ev.Requirement]:
         """The checks that the coder's plan or its review named. The others follow from the goal."""
         required = offer.end.requirements if offer.end else ()
         named = (each for each in required if each.source in ("plan", "claim", "request") and self._is_check(each))
@@ -178,7 +178,7 @@ class Merger:
         return requirement.kind == "command" and (is_usual or only_finds_out(requirement.target, self._goal))
 
 
-def _doubt(proof: ev.Proof, met: Sequence[ev.Requirement], offer: Offer) -> str:
+def _doubt(proof: ev.Proof, met: Sequence[ev.Requirement], offer: MergeOffer) -> str:
     """Why a change that nothing blocks is still not merged. A refactoring is, once the checks have run."""
     may_change = any(each.review and each.review.tests_may_change for each in offer.reviews)
     if proof.changed_tests and not may_change:

@@ -40,7 +40,7 @@ class Order:
     asked_in: str = ""
 
 
-class Outcome(Record):
+class GoalOutcome(Record):
     answer: str = ""
     reason: str = ""
     requirements: tuple[ev.Requirement, ...] = ()
@@ -117,7 +117,7 @@ class Goal(BaseModel):
     # The peer's own id for it; empty while it is being sent.
     task: str | None = None
     sent: float = 0
-    outcome: Outcome = Field(default_factory=Outcome)
+    outcome: GoalOutcome = Field(default_factory=GoalOutcome)
 
     @property
     def is_over(self) -> bool:
@@ -133,7 +133,7 @@ class Goal(BaseModel):
         return str(self.flags.get("verify", ""))
 
 
-class Question(Record):
+class GoalQuestion(Record):
     """An approval that a goal waits for."""
 
     id: str = Field(default_factory=new_id)

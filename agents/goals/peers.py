@@ -54,7 +54,7 @@ class PeerUnreachableError(AriesError):
 
 
 @dataclass(frozen=True)
-class Report:
+class PeerReport:
     # Empty if the peer answered at once, with a plain message.
     task: str
     state: State
@@ -67,7 +67,7 @@ class Peer:
         self.name, self._settings, self._environment = name, settings, environment
         self._card: AgentCard | None = None
 
-    async def send(self, text: str, message_id: str) -> Report:
+    async def send(self, text: str, message_id: str) -> PeerReport:
         """Hand over a task without waiting for it. An Aries takes each `message_id` only once."""
         text = text.encode(errors="replace").decode()
         message = Message(message_id=message_id, role=Role.ROLE_USER, parts=[Part(text=text)])
@@ -75,9 +75,9 @@ class Peer:
             (reply,) = [each async for each in client.send_message(SendMessageRequest(message=message))]
             if reply.HasField("task"):
                 return _report(reply.task)
-            return Report("", "done", *_contents(reply.message.parts))
+            return PeerReport("", "done", *_contents(reply.message.parts))
 
-    async def look(self, task: str) -> Report:
+    async def look(self, task: str) -> PeerReport:
         async with self._client(repeatable=True) as client:
             return _report(await client.get_task(GetTaskRequest(id=task, history_length=1)))
 
@@ -206,7 +206,7 @@ def _pinned(card: AgentCard, address: httpx.URL) -> AgentCard:
     return card
 
 
-def _report(task: Task) -> Report:
+def _report(task: Task) -> PeerReport:
     if not 0 < len(task.id) <= MAX_TASK_ID_CHARACTERS or not task.id.isprintable():
         raise ValueError("its task has no usable id")
     text, patch = _contents(part for artifact in task.artifacts for part in artifact.parts)
@@ -214,7 +214,7 @@ def _report(task: Task) -> Report:
     said = (_contents(each.parts)[0] for each in reversed(task.history) if each.role == Role.ROLE_AGENT)
     state = _STATES.get(task.status.state, "failed")
     text = (text or remark) if state == "done" else "\n\n".join(filter(None, (remark, text)))
-    return Report(task.id, state, text or next(said, ""), patch)
+    return PeerReport(task.id, state, text or next(said, ""), patch)
 
 
 def _contents(parts: Iterable[Part]) -> tuple[str, str]:

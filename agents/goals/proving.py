@@ -10,7 +10,7 @@ from ..gate.verdict import Decision, Verdict
 from ..ledger.judge import check_call
 from ..ledger.ledger_verifier import LedgerVerifier
 from ..ledger.verifier import Assessment
-from ..loop.runtime import Outfit
+from ..loop.runtime import Runtime
 from ..messages import new_call_id
 from ..proof.commands import is_check, same_check
 from ..proof.model import Check
@@ -30,9 +30,9 @@ def only_finds_out(command: str, goal: Goal) -> bool:
 class _ExperimentGate(Gate):
     """Says which checks an experiment may run unasked. In its scratch trees they can do no more than in a worktree."""
 
-    def __init__(self, outfit: Outfit, cleared: Sequence[str]) -> None:
-        super().__init__(outfit.config, outfit.toolbox.boundary)
-        self._gate = outfit.gate
+    def __init__(self, runtime: Runtime, cleared: Sequence[str]) -> None:
+        super().__init__(runtime.config, runtime.toolbox.boundary)
+        self._gate = runtime.gate
         self._cleared = cleared
 
     def judge(self, intents: Sequence[Intent]) -> Verdict:
@@ -48,23 +48,23 @@ class _ExperimentGate(Gate):
 
 
 class Prover:
-    def __init__(self, outfit: Outfit, goal: Goal, users_check: str, cleared: Sequence[str], ask: Asker) -> None:
+    def __init__(self, runtime: Runtime, goal: Goal, users_check: str, cleared: Sequence[str], ask: Asker) -> None:
         """The `cleared` commands have run in a worktree, with the gate's leave."""
-        self._outfit = outfit
+        self._runtime = runtime
         self._goal = goal
         self._users_check = users_check
         self._cleared = cleared
         self._ask = ask
         self._log = Unstored()
-        self._verifier = LedgerVerifier(outfit.config, outfit.workspace, _ExperimentGate(outfit, cleared))
-        self._calls = outfit.runner_for(self._log)
+        self._verifier = LedgerVerifier(runtime.config, runtime.workspace, _ExperimentGate(runtime, cleared))
+        self._calls = runtime.runner_for(self._log)
         self._was_sound = False
 
     async def begin(self, paths: Sequence[str], required: Sequence[str]) -> None:
         """Before `paths` change."""
         goal = self._goal
-        verify = goal.check or self._outfit.config.settings.verify
-        await self._outfit.work_for(self._log)
+        verify = goal.check or self._runtime.config.settings.verify
+        await self._runtime.work_for(self._log)
         await self._log.record(
             ev.RunStarted(prompt=goal.text, verify=verify, verify_always=bool(goal.check), delegated=goal.delegated),
             *(ev.RequirementAdded(kind="command", target=each) for each in required),
@@ -74,7 +74,7 @@ class Prover:
 
     async def assess(self, before: str, paths: Sequence[str], reviews: Sequence[ev.Reviewed]) -> Assessment:
         """Once the project, which was `before`, has the change. `reviews` are those of the run that made it."""
-        call, state, after = new_call_id(), self._log.state, await self._outfit.workspace.fingerprint()
+        call, state, after = new_call_id(), self._log.state, await self._runtime.workspace.fingerprint()
         await self._log.record(
             ev.ToolCalled(call_id=call, name="merge", arguments={}),
             ev.CallStarted(call_id=call, before=before),

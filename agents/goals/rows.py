@@ -12,7 +12,7 @@ from sqlmodel import col
 from ..errors import NotFoundError, UsageError
 from ..store import lease
 from . import stages
-from .model import Goal, Question, Tree
+from .model import Goal, GoalQuestion, Tree
 from .tables import GoalRow, QuestionRow
 
 _LISTERS = {GoalRow: ("goal", "aries goal list"), QuestionRow: ("approval", "aries approvals")}
@@ -84,16 +84,16 @@ def is_open() -> ColumnElement[bool]:
     return col(QuestionRow.decision) == ""
 
 
-def questions(connection: Connection, *conditions: ColumnElement[bool]) -> list[Question]:
+def questions(connection: Connection, *conditions: ColumnElement[bool]) -> list[GoalQuestion]:
     query = select(col(QuestionRow.body)).where(*conditions).order_by(col(QuestionRow.expires))
-    return [Question.model_validate_json(body) for body in connection.scalars(query)]
+    return [GoalQuestion.model_validate_json(body) for body in connection.scalars(query)]
 
 
-def ask(connection: Connection, question: Question) -> None:
+def ask(connection: Connection, question: GoalQuestion) -> None:
     connection.execute(insert(QuestionRow), _question_row(question))
 
 
-def answer(connection: Connection, question: Question) -> bool:
+def answer(connection: Connection, question: GoalQuestion) -> bool:
     """Save its decision and queue its goal, unless somebody was quicker."""
     with changing(connection, question.goal) as tree:
         if (is_first := _decide(connection, question)) and tree[question.goal].goal.stage == "asking":
@@ -101,16 +101,16 @@ def answer(connection: Connection, question: Question) -> bool:
     return is_first
 
 
-def overdue(connection: Connection) -> list[Question]:
+def overdue(connection: Connection) -> list[GoalQuestion]:
     return questions(connection, is_open(), col(QuestionRow.expires) <= time.time())
 
 
-def expire(connection: Connection, late: Iterable[Question]) -> None:
+def expire(connection: Connection, late: Iterable[GoalQuestion]) -> None:
     for question in late:
         answer(connection, question.model_copy(update={"decision": "expired"}))
 
 
-def _decide(connection: Connection, question: Question) -> bool:
+def _decide(connection: Connection, question: GoalQuestion) -> bool:
     undecided = update(QuestionRow).where(col(QuestionRow.id) == question.id, is_open())
     return bool(connection.execute(undecided, _question_row(question)).rowcount)
 
@@ -119,5 +119,5 @@ def _row(goal: Goal) -> dict[str, Any]:
     return goal.model_dump(include=set(GoalRow.model_fields)) | {"body": goal.model_dump_json()}
 
 
-def _question_row(question: Question) -> dict[str, Any]:
+def _question_row(question: GoalQuestion) -> dict[str, Any]:
     return question.model_dump(include=set(QuestionRow.model_fields)) | {"body": question.model_dump_json()}

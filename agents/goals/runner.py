@@ -18,19 +18,19 @@ from ..events import SUCCESSES
 from ..workspace.folder import team_repository
 from ..workspace.git import GitError
 from . import assignment, board, briefs, budget, confiding
-from .claims import Claim
-from .completion import Settler
-from .model import JOBS, Outcome
+from .claims import ProjectClaim
+from .completion import GoalCompletion
+from .model import JOBS, GoalOutcome
 from .roles import Role, roles_of
 from .splitting import GuidedSplit, Team
-from .turn import RETRY_SECONDS, ParkedError, Turn
+from .turn import RETRY_SECONDS, GoalTurn, ParkedError
 from .worktrees import Worktrees
 
 if TYPE_CHECKING:
     from .delegating import Delegation
 
 
-async def attend(turn: Turn, environment: Mapping[str, str]) -> None:
+async def attend(turn: GoalTurn, environment: Mapping[str, str]) -> None:
     """Cancelling it hands the goal back. It raises only StoreError, and the goal then stays for another turn."""
     try:
         await turn.configure(environment)
@@ -46,13 +46,13 @@ async def attend(turn: Turn, environment: Mapping[str, str]) -> None:
     except StoreError:
         raise
     except Exception as error:
-        await turn.end("error", Outcome(reason=_explained(error)))
+        await turn.end("error", GoalOutcome(reason=_explained(error)))
 
 
-async def _work(turn: Turn, worktrees: Worktrees) -> None:
+async def _work(turn: GoalTurn, worktrees: Worktrees) -> None:
     goal = turn.goal
     if goal.trial:
-        async with Claim(turn):
+        async with ProjectClaim(turn):
             await turn.save()
     if goal.cancelled and goal.task:
         with suppress(AriesError):  # It ends here all the same.
@@ -61,16 +61,16 @@ async def _work(turn: Turn, worktrees: Worktrees) -> None:
     if goal.cancelled or goal.paused:
         await turn.hand_back()
     elif not goal.spent and not turn.tree.children and (lack := budget.exhausted(turn.tree)):
-        await turn.end("budget", Outcome(reason=f"No budget of {lack} was left for it."))
+        await turn.end("budget", GoalOutcome(reason=f"No budget of {lack} was left for it."))
     elif goal.peer:
         await (await _delegation(turn, worktrees)).run()
     elif goal.text in JOBS and not goal.delegated:
         await (await asyncio.to_thread(import_module, ".jobs", __package__)).do_job(turn)
     else:
-        await Runner(turn, worktrees).run()
+        await GoalRunner(turn, worktrees).run()
 
 
-async def _delegation(turn: Turn, worktrees: Worktrees) -> "Delegation":
+async def _delegation(turn: GoalTurn, worktrees: Worktrees) -> "Delegation":
     try:
         module = await asyncio.to_thread(import_module, ".delegating", __package__)
     except ImportError:
@@ -79,7 +79,7 @@ async def _delegation(turn: Turn, worktrees: Worktrees) -> "Delegation":
     return delegation
 
 
-async def _tidy(turn: Turn, worktrees: Worktrees) -> None:
+async def _tidy(turn: GoalTurn, worktrees: Worktrees) -> None:
     """The worktree of a subgoal that failed stays, to be looked at or gone on with."""
     if turn.tree.goal.stage in SUCCESSES and turn.goal.base:
         await worktrees.forget(turn.goal)
@@ -104,8 +104,8 @@ def _explained(error: Exception) -> str:
 MAX_DEPTH = 2
 
 
-class Runner:
-    def __init__(self, turn: Turn, worktrees: Worktrees) -> None:
+class GoalRunner:
+    def __init__(self, turn: GoalTurn, worktrees: Worktrees) -> None:
         self._turn, self._goal, self._worktrees = turn, turn.goal, worktrees
         self._role: Role | None = None
         self._team = Team((), {})
@@ -115,7 +115,7 @@ class Runner:
         await self._furnish()
         config, goal = self._config(), self._goal
         async with AsyncExitStack() as stack:
-            lock = FolderLock(config.project) if goal.base else Claim(self._turn)
+            lock = FolderLock(config.project) if goal.base else ProjectClaim(self._turn)
             stack.callback(lock.release)
             agent = await stack.enter_async_context(aclosing(Agent(config, self._turn.store, owns_store=False)))
             agent.goal, agent.delegated = goal.id, goal.delegated
@@ -143,7 +143,7 @@ class Runner:
             # Unless it was paused, the store has failed.
             await self._turn.hand_back(wait=0 if self._turn.is_pausing else RETRY_SECONDS)
         else:
-            await Settler(self._turn, self._worktrees, state).settle()
+            await GoalCompletion(self._turn, self._worktrees, state).settle()
 
     async def _advance(self, agent: Agent) -> bool:
         """As far as it can go in this turn. Returns whether that is because it has asked for subgoals."""
@@ -225,7 +225,7 @@ class Runner:
         """Give a coder its worktree. Where the project can have none, coders take turns in the project itself."""
         goal, worktrees = self._goal, self._worktrees
         if goal.delegated and self._role and self._role.changes_files and not goal.base:
-            async with Claim(self._turn):  # Or it could see a merge that is only on trial.
+            async with ProjectClaim(self._turn):  # Or it could see a merge that is only on trial.
                 snapshot = await worktrees.snapshot()
             if not snapshot and goal.from_peer:
                 raise UsageError("This project can have no worktree: it needs git, and must not be a home folder.")
@@ -251,7 +251,7 @@ class Runner:
         # A role that the user chose would lose its limits if it could give work to others.
         if depth < MAX_DEPTH and (goal.parent or not goal.role):
             agent.toolbox.offer([self._team.tool(has_split=bool(turn.tree.children))])
-            agent.hooks += [GuidedSplit(self._team, agent.lineup)] if not (depth or turn.tree.children) else []
+            agent.hooks += [GuidedSplit(self._team, agent.selector)] if not (depth or turn.tree.children) else []
         if not goal.from_peer:
             agent.toolbox.offer(board.board_tools(turn.store, goal, lambda: agent.session.state))
 

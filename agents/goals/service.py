@@ -13,13 +13,13 @@ from ..errors import ConflictError, UsageError
 from ..store.sessions import Store
 from ..store.summary import project_key
 from . import heartbeat, orders, rows, stages
-from .model import Goal, Order, Question, Tree
+from .model import Goal, GoalQuestion, Order, Tree
 from .tables import FindingRow, GoalRow, QuestionRow
 
 MAX_WORDS_CHARACTERS = 20_000
 
 
-class Desk:
+class GoalService:
     def __init__(self, store: Store) -> None:
         self.store = store
 
@@ -78,21 +78,21 @@ class Desk:
 
         return await self.store.write(remove)
 
-    async def questions(self, project: Path | None) -> list[Question]:
+    async def questions(self, project: Path | None) -> list[GoalQuestion]:
         await self.expire()
         found = await self.store.read(lambda connection: rows.questions(connection, rows.is_open()))
         return [each for each in found if not project or each.project == project_key(project)]
 
-    async def question(self, prefix: str) -> Question:
+    async def question(self, prefix: str) -> GoalQuestion:
         """Answered or not."""
         return await self.store.read(lambda connection: _question(connection, prefix))
 
-    async def answer(self, prefix: str, *, allow: bool, words: str = "") -> Question:
+    async def answer(self, prefix: str, *, allow: bool, words: str = "") -> GoalQuestion:
         if len(words) > MAX_WORDS_CHARACTERS:
             raise UsageError(f"An answer may have at most {MAX_WORDS_CHARACTERS:,} characters.")
         await self.expire()
 
-        def answer(connection: Connection) -> Question:
+        def answer(connection: Connection) -> GoalQuestion:
             said = words.encode(errors="replace").decode().strip()
             given = {"decision": "allowed" if allow else "denied", "words": said}
             question = _question(connection, prefix).model_copy(update=given)
@@ -120,5 +120,5 @@ class Desk:
         return await self.store.write(write)
 
 
-def _question(connection: Connection, prefix: str) -> Question:
+def _question(connection: Connection, prefix: str) -> GoalQuestion:
     return rows.questions(connection, col(QuestionRow.id) == rows.whole_id(connection, QuestionRow, prefix))[0]

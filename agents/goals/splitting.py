@@ -16,9 +16,9 @@ from ...tools.contract import Record
 from ...tools.registry import stems
 from .. import events as ev
 from ..loop.calls import HandOver
-from ..loop.model_selector import Lineup
+from ..loop.model_selector import ModelSelector
 from ..messages import Json, Message, new_call_id
-from ..providers.base import Request, Unheard
+from ..providers.base import NullListener, Request
 from ..providers.failures import ProviderError
 from ..session.extensions import Hook
 from ..session.state import State
@@ -108,8 +108,8 @@ class Team:
 
 
 class GuidedSplit(Hook):
-    def __init__(self, team: Team, lineup: Lineup) -> None:
-        self._team, self._lineup = team, lineup
+    def __init__(self, team: Team, selector: ModelSelector) -> None:
+        self._team, self._selector = team, selector
 
     async def before_request(self, state: State, window: int) -> Sequence[ev.Event]:
         goal, is_asked = state.ledger.request, any(isinstance(each, ev.ModelUsed) for each in state.run.events)
@@ -117,10 +117,10 @@ class GuidedSplit(Hook):
             return ()
         if len(goal) > MAX_GUIDED_CHARACTERS or not _PARTS.search(goal):
             return ()
-        model, began = self._lineup.active(state), time.monotonic()
+        model, began = self._selector.active(state), time.monotonic()
         request = Request(_RULES, [Message(role="user", text=goal)], schema=self._schema, max_tokens=600, temperature=0)
         try:
-            reply = await model.ask(request, Unheard())
+            reply = await model.ask(request, NullListener())
         except ProviderError:  # The run's own request meets the same failure, and deals with it.
             return ()
         spent = {"usage": reply.usage, "cost": reply.cost, "seconds": round(time.monotonic() - began, 3)}

@@ -7,7 +7,7 @@ from .. import events as ev
 from ..errors import ConflictError
 from ..events import SUCCESSES
 from . import budget
-from .model import Goal, Outcome, Tree
+from .model import Goal, GoalOutcome, Tree
 
 
 def queue(goal: Goal, note: str = "", *, wait: float = 0) -> None:
@@ -15,7 +15,7 @@ def queue(goal: Goal, note: str = "", *, wait: float = 0) -> None:
     goal.due = time.time() + wait if wait else 0
 
 
-def end(goal: Goal, status: ev.Status, outcome: Outcome) -> None:
+def end(goal: Goal, status: ev.Status, outcome: GoalOutcome) -> None:
     goal.stage, goal.outcome, goal.worker, goal.paused, goal.cancelled = status, outcome, "", False, False
 
 
@@ -27,7 +27,7 @@ def advance(tree: Tree) -> None:
     # A worker has to wind up a run that it has in hand, take back a merge that is not proven, or tell a peer.
     needs_worker = goal.stage == "running" or (goal.stage == "queued" and (goal.trial or goal.task))
     if goal.cancelled and not needs_worker:
-        end(goal, "interrupted", Outcome(reason="It was cancelled."))
+        end(goal, "interrupted", GoalOutcome(reason="It was cancelled."))
     if goal.stage != "split":
         return
     for child in tree.children:  # Each comes after those that it waits for.
@@ -36,7 +36,7 @@ def advance(tree: Tree) -> None:
         needed = [tree[name].goal for name in child.goal.after]
         if failed := next((each for each in needed if each.is_over and each.stage not in SUCCESSES), None):
             reason = f"It needs “{one_line(failed.text, 60)}”, which ended {failed.stage}."
-            end(child.goal, "blocked", Outcome(reason=reason))
+            end(child.goal, "blocked", GoalOutcome(reason=reason))
         elif all(each.is_over for each in needed):
             child.goal.budget = budget.plus(budget.share(tree), child.spent)
             _start(child)
@@ -74,7 +74,7 @@ def resume(root: Tree, tree: Tree) -> None:
         raise ConflictError("Its subgoals are still being stopped. Try again in a moment.")
     for goal in (each.goal for each in tree if each.goal.stage not in SUCCESSES):
         goal.setback = goal.setback or goal.outcome.reason
-        goal.stage, goal.replans, goal.task, goal.left, goal.outcome = "held", 0, None, (), Outcome()
+        goal.stage, goal.replans, goal.task, goal.left, goal.outcome = "held", 0, None, (), GoalOutcome()
     tree.goal.budget = budget.plus({key: tree.goal.flags[key] for key in tree.goal.budget}, tree.spent)
     _start(tree)
 

@@ -18,7 +18,7 @@ from ..providers.catalog import secrets_of
 from ..redaction import Redactor
 from ..store.sessions import Store
 from . import board, orders, rows, stages
-from .model import Goal, Outcome, Question, Tree
+from .model import Goal, GoalOutcome, GoalQuestion, Tree
 from .tables import QuestionRow
 
 RETRY_SECONDS = 30
@@ -28,7 +28,7 @@ class ParkedError(Exception):
     """The goal now waits for an answer, and the turn is over."""
 
 
-class Turn:
+class GoalTurn:
     """Its `goal` is the worker's to change. Each way of saving raises StoreError if another has taken it over."""
 
     config: Config
@@ -43,8 +43,8 @@ class Turn:
         self.on_pause: Callable[[], None] = lambda: None
 
     @classmethod
-    async def take(cls, store: Store, goal: str, turn: int, worker: str) -> "Turn | None":
-        def take(connection: Connection) -> Turn | None:
+    async def take(cls, store: Store, goal: str, turn: int, worker: str) -> "GoalTurn | None":
+        def take(connection: Connection) -> GoalTurn | None:
             with rows.changing(connection, goal) as root:
                 found = root[goal].goal
                 if found.turn != turn or found.stage not in ("queued", "running"):
@@ -110,11 +110,11 @@ class Turn:
     async def hand_back(self, note: str = "", *, wait: float = 0) -> None:
         await self.save(lambda _, tree: stages.queue(tree.goal, note, wait=wait))
 
-    async def end(self, status: ev.Status, outcome: Outcome) -> None:
+    async def end(self, status: ev.Status, outcome: GoalOutcome) -> None:
         if left := self.goal.left:
             warning = f"Unproven changes stay in {', '.join(left[:10])}, where something else changed them as well."
             outcome = outcome.model_copy(update={"reason": f"{warning} {outcome.reason}".strip()})
-        cleaned = Outcome.model_validate(self._redactor.data(outcome.model_dump()))
+        cleaned = GoalOutcome.model_validate(self._redactor.data(outcome.model_dump()))
 
         def end(connection: Connection, tree: Tree) -> None:
             stages.end(tree.goal, status, cleaned)
@@ -131,16 +131,16 @@ class Turn:
 
         await self.save(split)
 
-    async def question(self, key: str) -> Question | None:
+    async def question(self, key: str) -> GoalQuestion | None:
         this = col(QuestionRow.goal) == self.goal.id, col(QuestionRow.decision) != "withdrawn"
         earlier = await self.store.read(lambda connection: rows.questions(connection, *this))
         return next((each for each in earlier if each.key == key), None)
 
-    async def ask(self, asked: ev.ApprovalRequested, key: str) -> Question:
+    async def ask(self, asked: ev.ApprovalRequested, key: str) -> GoalQuestion:
         """The answer, if there is one by now. If not, raises ParkedError."""
         if (question := await self.question(key)) and question.decision:
             return question
-        new = Question(
+        new = GoalQuestion(
             goal=self.goal.id,
             project=self.goal.project,
             key=key,

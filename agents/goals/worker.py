@@ -22,9 +22,9 @@ from . import heartbeat, orders, rows, schedules, stages
 from .model import Goal
 from .queue import Queue
 from .runner import attend
-from .service import Desk
+from .service import GoalService
 from .tables import GoalRow
-from .turn import RETRY_SECONDS, Turn
+from .turn import RETRY_SECONDS, GoalTurn
 
 LOOK_SECONDS = 0.3
 CHORES_SECONDS = 2
@@ -42,7 +42,7 @@ class Worker:
         self._config, self._tell, self._name = config, tell, lease.new_holder()
         self._jobs = config.settings.goals.jobs or _usual_jobs(config)
         self._room = asyncio.Semaphore(self._jobs)
-        self._turns: dict[Turn, asyncio.Task[None]] = {}
+        self._turns: dict[GoalTurn, asyncio.Task[None]] = {}
         self._stirred, self._stopping, self._dreaming = asyncio.Event(), False, False
         self._places, self._trouble = [""], ""
 
@@ -82,7 +82,7 @@ class Worker:
             try:
                 if (now := time.monotonic()) >= chores_due:
                     chores_due = now + CHORES_SECONDS
-                    await Desk(self._store).expire()
+                    await GoalService(self._store).expire()
                     await asyncio.to_thread(self._queue.keep_schedules, self._scheduled)
                 if now >= tidying_due:
                     tidying_due = now + 3600
@@ -121,13 +121,13 @@ class Worker:
             async with self._room:
                 while self._dreaming and not self._stopping:  # noqa: ASYNC110 - It is another process's lock.
                     await asyncio.sleep(LOOK_SECONDS)
-                if not self._stopping and (turn := await Turn.take(self._store, goal, number, self._name)):
+                if not self._stopping and (turn := await GoalTurn.take(self._store, goal, number, self._name)):
                     await self._attend(turn)
         except AriesError as error:
             self._complain(error)
         self._stirred.set()
 
-    async def _attend(self, turn: Turn) -> None:
+    async def _attend(self, turn: GoalTurn) -> None:
         task = self._turns[turn] = asyncio.create_task(attend(turn, self._config.environment))
         if not turn.goal.task:
             self._tell(f"{turn.goal.id}  running  {one_line(turn.goal.text, 70)}")

@@ -15,7 +15,7 @@ from pathlib import Path
 from ..config import Config
 from ..workspace.attribution import steps_of
 from ..workspace.folder import project_folder, team_repository
-from ..workspace.git import ABSENT, Entry, ShadowGit
+from ..workspace.git import ABSENT, ShadowGit, TreeEntry
 from ..workspace.journal import Change
 from ..workspace.planning import Planner
 from ..workspace.restoring import carry_out
@@ -103,7 +103,7 @@ class Worktrees:
         await self.remove(goal)
         await asyncio.to_thread(shutil.rmtree, project_folder(self.config_in(goal)), ignore_errors=True)
 
-    async def tree_with(self, tree: str, files: Mapping[str, Entry]) -> str:
+    async def tree_with(self, tree: str, files: Mapping[str, TreeEntry]) -> str:
         listing = b"".join(os.fsencode(f"{each.mode} {each.blob}\t{path}\0") for path, each in files.items())
         return await self._changed(tree, ("update-index", "-z", "--index-info"), listing) if files else tree
 

@@ -7,7 +7,7 @@ from typing import Literal
 from ...tools.code.roles import is_artefact, is_prose, is_settings, is_test, language_of
 from ..proof.change import Change, FileChange
 from ..proof.model import File
-from ..workspace.git import ABSENT, Entry, GitError
+from ..workspace.git import ABSENT, GitError, TreeEntry
 from ..workspace.workspace import Workspace
 
 _OTHER_CODE = (".sql", ".dart", ".r", ".R", ".jl", ".clj", ".erl", ".ml", ".m", ".ps1", ".tf", ".gradle", "Dockerfile")
@@ -35,7 +35,7 @@ def role_of(path: str, sides: FileChange | None) -> Literal["code", "data", "pro
     return "code" if is_code else "data"
 
 
-def _file(entry: Entry, blobs: dict[str, bytes]) -> File | None:
+def _file(entry: TreeEntry, blobs: dict[str, bytes]) -> File | None:
     if entry == ABSENT:
         return None
     return File(blobs[entry.blob], "executable" if entry.is_executable else "file" if entry.is_file else "link")

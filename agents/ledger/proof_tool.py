@@ -7,7 +7,7 @@ from dataclasses import replace
 from ...tools import Evidence, Preview, Run, Tool, ToolContext, ToolResult, tool
 from ...tools.contract import Intent, Network, Record
 from ...tools.sandbox.diagnosis import lacks_network
-from ...tools.sandbox.network import destinations_of, needs_network
+from ...tools.shell.network import destinations_of, needs_network
 from ...tools.shell.settings import ShellSettings
 from .. import events as ev
 from ..messages import new_call_id
@@ -18,7 +18,7 @@ from ..workspace.workspace import Workspace
 from .code_change import change_between
 
 
-class Trial(Record):
+class CheckTrial(Record):
     """A check to put through the experiment, and what the run has already seen of it."""
 
     check: Check
@@ -29,7 +29,7 @@ class Trial(Record):
     exact: bool = False
 
 
-def proof_call(trials: Sequence[Trial], baseline: str, paths: Sequence[str], *, cleared: bool) -> ev.CheckCalled:
+def proof_call(trials: Sequence[CheckTrial], baseline: str, paths: Sequence[str], *, cleared: bool) -> ev.CheckCalled:
     arguments = {
         "command": label_of([each.check for each in trials]),
         "trials": [each.model_dump(mode="json", exclude_defaults=True) for each in trials],
@@ -45,7 +45,7 @@ def label_of(checks: Sequence[Check]) -> str:
 
 def proof_tool(workspace: Workspace) -> Tool:
     async def prove(
-        context: ToolContext, command: str, trials: tuple[Trial, ...], baseline: str, paths: tuple[str, ...]
+        context: ToolContext, command: str, trials: tuple[CheckTrial, ...], baseline: str, paths: tuple[str, ...]
     ) -> ToolResult:
         """Run checks on the old code and on the new."""
         from ..proof.prove import prove_by
@@ -59,7 +59,7 @@ def proof_tool(workspace: Workspace) -> Tool:
             for each in (False, True)
         )
 
-        async def attempt(trial: Trial) -> ev.Proof:
+        async def attempt(trial: CheckTrial) -> ev.Proof:
             states = [await change_between(workspace, each, now) for each in trial.milestones]
             milestones = [{path: sides.old for path, sides in each.items()} for each in states if each]
             hints = Hints(trial.passes, trial.suspects, milestones, trial.exact)
@@ -96,9 +96,9 @@ def check_intents(checks: Iterable[Check]) -> list[Intent]:
     return [*map(Run, commands), *online]
 
 
-def _intents(trials: Sequence[Trial]) -> list[Intent]:
+def _intents(trials: Sequence[CheckTrial]) -> list[Intent]:
     return check_intents(each.check for each in trials)
 
 
-def _preview(trials: Sequence[Trial]) -> Preview:
+def _preview(trials: Sequence[CheckTrial]) -> Preview:
     return Preview(kind="command", text="\n".join(commands_of(each.check for each in trials)))

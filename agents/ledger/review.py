@@ -58,26 +58,26 @@ _TEXT: Json = {"type": "string"}
 
 
 @dataclass(frozen=True)
-class Question:
+class ReviewQuestion:
     system: str
     prompt: str
     schema: Json
 
 
-def request_question(ledger: Ledger, room: int) -> Question:
+def request_question(ledger: Ledger, room: int) -> ReviewQuestion:
     fields = dict.fromkeys(_PERMISSIONS, _BOOLEAN)
-    return Question(_REQUEST_RULES, f"Request:\n{clip(ledger.request, room)}", _object(fields))
+    return ReviewQuestion(_REQUEST_RULES, f"Request:\n{clip(ledger.request, room)}", _object(fields))
 
 
-def finish_question(finish: Finish, room: int) -> Question:
+def finish_question(finish: Finish, room: int) -> ReviewQuestion:
     """`room` is in characters."""
     demand = {"kind": _one_of(_KINDS), "target": _TEXT, "action": _one_of(_ACTIONS)}
     lists = {"requirements": _list(_object(demand)), "missing": _list(_TEXT), "dead_links": _list(_TEXT)}
     fields = {"work_asked": _BOOLEAN, **lists}
-    return Question(_rules(fields, _KINDS), _prompt(finish, finish.change, [], room), _object(fields))
+    return ReviewQuestion(_rules(fields, _KINDS), _prompt(finish, finish.change, [], room), _object(fields))
 
 
-def small_question(finish: Finish, room: int, *, follows_on: bool = False) -> Question | None:
+def small_question(finish: Finish, room: int, *, follows_on: bool = False) -> ReviewQuestion | None:
     """For a small model: only what is open, with the targets to pick from. None if nothing is.
 
     With `follows_on` it is put at the end of the conversation, which holds the request and the answer.
@@ -92,7 +92,7 @@ def small_question(finish: Finish, room: int, *, follows_on: bool = False) -> Qu
         fields |= {"done": _BOOLEAN, "missing": _list(_one_of(doubts), 1)}
     source = {path: sides for path, sides in finish.change.items() if doubts and not (is_prose(path) or is_test(path))}
     prompt = _prompt(finish, source, list(dict.fromkeys(doubts.values()))[:3], room, follows_on=follows_on)
-    return Question(_rules(fields, kinds), prompt, _object(fields)) if fields else None
+    return ReviewQuestion(_rules(fields, kinds), prompt, _object(fields)) if fields else None
 
 
 def read(text: str, part: Literal["request", "finish"]) -> ev.Review | None:

@@ -8,9 +8,9 @@ from typing import Literal
 from .. import events as ev
 from ..context.privacy import without_private
 from ..errors import AriesError
-from ..loop.model_selector import Lineup
+from ..loop.model_selector import ModelSelector
 from ..messages import CHARACTERS_PER_TOKEN, Message
-from ..providers.base import Request, Unheard
+from ..providers.base import NullListener, Request
 from ..providers.model import Model
 from ..session.extensions import Hook
 from ..session.log import Log
@@ -26,7 +26,7 @@ LOCAL_REPLY_TOKENS = 1000
 MAX_RETRY_WAIT_SECONDS = 10
 
 
-class _Impatient(Unheard):
+class _Impatient(NullListener):
     """The work is done, so a failing server gets one more try and no long wait."""
 
     def __init__(self) -> None:
@@ -41,8 +41,8 @@ class _Impatient(Unheard):
 class Reviewer:
     """Asks for a review. However that fails, the result is events that say so."""
 
-    def __init__(self, lineup: Lineup, hook: Hook) -> None:
-        self._lineup = lineup
+    def __init__(self, selector: ModelSelector, hook: Hook) -> None:
+        self._selector = selector
         self._hook = hook
 
     async def read_request(self, log: Log) -> Sequence[ev.Event]:
@@ -52,7 +52,7 @@ class Reviewer:
     async def read_finish(self, log: Log, finish: Finish) -> Sequence[ev.Event]:
         """Nothing if there is nothing to ask."""
 
-        def write(room: int, small: bool, follows_on: bool) -> review.Question | None:
+        def write(room: int, small: bool, follows_on: bool) -> review.ReviewQuestion | None:
             if small:
                 return review.small_question(finish, room, follows_on=follows_on)
             return review.finish_question(finish, room)
@@ -60,12 +60,17 @@ class Reviewer:
         return await self._ask(log, "finish", write)
 
     async def _ask(
-        self, log: Log, part: Literal["request", "finish"], write: Callable[[int, bool, bool], review.Question | None]
+        self,
+        log: Log,
+        part: Literal["request", "finish"],
+        write: Callable[[int, bool, bool], review.ReviewQuestion | None],
     ) -> Sequence[ev.Event]:
         began = time.monotonic()
-        event = ev.Reviewed(part=part, model=self._lineup.active(log.state).name, system="", prompt="", text="", cost=0)
+        event = ev.Reviewed(
+            part=part, model=self._selector.active(log.state).name, system="", prompt="", text="", cost=0
+        )
         try:
-            model = await self._lineup.reviewer(log.state)
+            model = await self._selector.reviewer(log.state)
             small = (await model.connect()).is_small
             epoch, told = log.state.epoch, log.state.history.messages
             # A small model has the conversation cached, and would take many seconds to read the request again.
@@ -73,8 +78,8 @@ class Reviewer:
             question = await asyncio.to_thread(write, _room(model, small=small), small, bool(cached))
             if not question:
                 return ()
-            prompt = await self._cleared(question.prompt, model, self._lineup.active(log.state))
-            if consent := self._lineup.review_question(log.state, model, prompt):
+            prompt = await self._cleared(question.prompt, model, self._selector.active(log.state))
+            if consent := self._selector.review_question(log.state, model, prompt):
                 return [consent]
             log.show(ev.ReviewStarted(part=part))
             event = event.model_copy(update={"model": model.name, "system": question.system, "prompt": prompt})

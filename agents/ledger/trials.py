@@ -14,7 +14,7 @@ from ..proof.model import Check
 from ..views.describe import PROVE
 from .commands import has_passed, staleness
 from .ledger import Ledger, Observation
-from .proof_tool import Trial
+from .proof_tool import CheckTrial
 from .snapshot import ProjectSnapshot
 
 MAX_OWN_CHECKS = 3
@@ -129,11 +129,11 @@ class CheckPlanner:
         return any(_same_words(check, each) for run in failed for each in checks_in(run.evidence.target, self._project))
 
 
-async def trial_of(check: Check, plan: CheckPlan, planner: CheckPlanner, snapshot: ProjectSnapshot) -> Trial:
+async def trial_of(check: Check, plan: CheckPlan, planner: CheckPlanner, snapshot: ProjectSnapshot) -> CheckTrial:
     runs, suspects, milestones = await asyncio.to_thread(
         lambda: (planner.runs_of(check), planner.suspects(), planner.milestones())
     )
-    return Trial(
+    return CheckTrial(
         check=check,
         passes=await passes_now(check, runs, snapshot),
         suspects=suspects,

@@ -12,10 +12,10 @@ from posixpath import dirname
 
 from ..proof.assertions import TestSources
 from ..proof.change import FileChange
-from ..proof.model import Check, Report, Selection, TestResult, Trace, Tree
+from ..proof.model import Check, LineTrace, Report, Selection, TestResult, Tree
 from ..proof.runner import CheckRunner
 from ..proof.scratch import ScratchError
-from .model import Evidence, Frame
+from .model import FaultEvidence, Frame
 
 BUDGET_SECONDS = 20.0
 # A suite that is this quick is traced in one run. In a slower one the failing tests go first, so that they finish.
@@ -38,7 +38,7 @@ async def gather_evidence(
     failing: Sequence[TestResult],
     *,
     seconds: float = BUDGET_SECONDS,
-) -> Evidence:
+) -> FaultEvidence:
     """`report` is that of `check` on `tree`. What cannot be traced within `seconds` is left out."""
     failing = [test for test in failing if not test.is_lint][:MAX_FAILING]
     traces = await _trace(runner, check, tree, report, failing, seconds)
@@ -47,13 +47,13 @@ async def gather_evidence(
 
 async def _trace(
     runner: CheckRunner, check: Check, tree: Tree, report: Report, failing: Sequence[TestResult], seconds: float
-) -> list[Trace]:
+) -> list[LineTrace]:
     if report.only_failures or not (chosen := tuple(test for test in failing if test.file)):
         return []
     passing = _neighbours(report, chosen)
     batches = [chosen + passing] if report.seconds <= QUICK_SUITE_SECONDS else [chosen, passing]
     deadline = time.monotonic() + seconds
-    traces: list[Trace] = []
+    traces: list[LineTrace] = []
     with suppress(ScratchError):
         async with runner.open(tree) as opened:
             for tests in filter(None, batches):
@@ -79,8 +79,8 @@ def _neighbours(report: Report, failing: Sequence[TestResult]) -> tuple[TestResu
 
 
 def _evidence(
-    project: Path, tree: Tree, report: Report, failing: Sequence[TestResult], traces: Sequence[Trace]
-) -> Evidence:
+    project: Path, tree: Tree, report: Report, failing: Sequence[TestResult], traces: Sequence[LineTrace]
+) -> FaultEvidence:
     wanted = {(test.file, test.path) for test in failing}
     failed = [trace for trace in traces if trace.failed and (trace.file, trace.path) in wanted]
     messages = [test.message for test in failing] or [*report.unloaded.values()]
@@ -90,7 +90,7 @@ def _evidence(
         frames += frames_in(report.output[-MAX_OUTPUT_CHARACTERS:])
     sources = TestSources(project, {path: FileChange(None, file) for path, file in tree.items()})
     stacks = {(trace.file, trace.path): trace.stack for trace in failed}
-    return Evidence(
+    return FaultEvidence(
         stacks={test.name: tuple(frames_in(stacks.get((test.file, test.path)) or test.message)) for test in failing},
         frames=tuple(dict.fromkeys(frames))[:MAX_FRAMES],
         test_files=tuple(dict.fromkeys([test.file for test in failing if test.file] or report.unloaded)),
@@ -109,7 +109,7 @@ def frames_in(text: str) -> list[Frame]:
     return [Frame(path.removeprefix("./"), int(line) - 1) for path, line in (*reversed(python), *others)]
 
 
-def ochiai(failed: Sequence[Trace], passed: Sequence[Trace]) -> dict[str, dict[int, float]]:
+def ochiai(failed: Sequence[LineTrace], passed: Sequence[LineTrace]) -> dict[str, dict[int, float]]:
     in_failed, in_passed = (
         Counter((path, row) for trace in traces for path, rows in trace.rows.items() for row in rows)
         for traces in (failed, passed)

@@ -13,7 +13,7 @@ from ...tools.code.walk import walk
 from ..gate.boundary import Boundary
 from ..repomap.listing import MAX_FILES
 from ..repomap.outline import MINIFIED_LINE
-from .model import Evidence, Suspect
+from .model import FaultEvidence, Suspect
 from .signals import Signals, suspicious_rows
 from .units import Unit, units_in
 
@@ -21,7 +21,7 @@ MAX_FILE_BYTES = 1_000_000
 # About a million lines. Past it, the remaining files are left out.
 MAX_PROJECT_CHARACTERS = 40_000_000
 
-_NO_EVIDENCE = Evidence()
+_NO_EVIDENCE = FaultEvidence()
 
 
 class FunctionIndex:
@@ -36,7 +36,7 @@ class FunctionIndex:
         return cls([unit for path, text in sources for unit in units_in(path, text)])
 
     def rank(
-        self, text: str, terms: Sequence[str] = (), evidence: Evidence = _NO_EVIDENCE, limit: int = 5
+        self, text: str, terms: Sequence[str] = (), evidence: FaultEvidence = _NO_EVIDENCE, limit: int = 5
     ) -> list[Suspect]:
         """The likeliest to need a change. `text` is a request and any failure's message; `terms` are for search."""
         scores = self._signals.scores(text, terms, evidence)

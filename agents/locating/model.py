@@ -29,7 +29,7 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class FaultEvidence:
     """What failing tests say about where the fault is."""
 
     # Innermost first.

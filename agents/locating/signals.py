@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from ..repomap.words import MAX_REQUEST_CHARACTERS, request_paths, request_words
-from .model import Evidence
+from .model import FaultEvidence
 from .search import TextSearch, scaled
 from .units import Unit
 
@@ -61,14 +61,14 @@ class Signals:
         self._by_path = _positions(unit.path for unit in units)
         self._files = TextSearch("\n".join(units[n].source for n in inside) for inside in self._by_path.values())
 
-    def scores(self, text: str, terms: Sequence[str], evidence: Evidence) -> list[float]:
+    def scores(self, text: str, terms: Sequence[str], evidence: FaultEvidence) -> list[float]:
         scores = [0.0] * len(self._units)
         for name, signal in self.measure(text, terms, evidence).items():
             for position, value in signal.items():
                 scores[position] += WEIGHTS[name] * value
         return scores
 
-    def measure(self, text: str, terms: Sequence[str], evidence: Evidence) -> dict[str, Signal]:
+    def measure(self, text: str, terms: Sequence[str], evidence: FaultEvidence) -> dict[str, Signal]:
         text = " ".join([*terms, text])[:MAX_REQUEST_CHARACTERS]
         code = list(dict.fromkeys(_CODE.findall(text)))[:MAX_WORDS]
         words = list(dict.fromkeys([*request_words(text), *code]))
@@ -104,7 +104,7 @@ class Signals:
             return self._by_path[path]
         return [n for name, inside in self._by_path.items() if _same_file(name, path) for n in inside]
 
-    def _frames(self, evidence: Evidence) -> Signal:
+    def _frames(self, evidence: FaultEvidence) -> Signal:
         found: dict[int, float] = {}
         for frame in evidence.frames:
             for n in self._in_file(frame.path):
@@ -112,7 +112,7 @@ class Signals:
                     found.setdefault(n, 1 / (1 + len(found)))
         return found
 
-    def _coverage(self, evidence: Evidence) -> Signal:
+    def _coverage(self, evidence: FaultEvidence) -> Signal:
         found: dict[int, float] = {}
         # A runner calls it to report a failure, so it is run by failing tests alone.
         ignored = "" if "repr" in evidence.test_words else "__repr__"
@@ -129,7 +129,7 @@ class Signals:
         return scaled(found)
 
 
-def suspicious_rows(unit: Unit, evidence: Evidence) -> tuple[int, ...]:
+def suspicious_rows(unit: Unit, evidence: FaultEvidence) -> tuple[int, ...]:
     """Where it failed, and then the rows that set the failing tests apart from the passing ones."""
     inside = range(unit.start, unit.end)
     failed = [frame.row for frame in evidence.frames if frame.row in inside and _same_file(unit.path, frame.path)]

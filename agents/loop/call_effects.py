@@ -15,7 +15,7 @@ from ..session.log import Log
 from ..views.describe import IN_SCRATCH_TREES
 from ..workspace.footprint import Footprint
 from ..workspace.journal import RunChanges
-from ..workspace.recorder import Entry, Recorder
+from ..workspace.recorder import Recorder, Recording
 
 MAX_CHANGES_LOGGED = 2000
 
@@ -28,7 +28,7 @@ class CallEffects:
         self._recorder = recorder
         self._workspace = recorder.workspace
         self._boundary = boundary
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, Recording] = {}
 
     async def minding_losses(self, call: BoundCall, verdict: Verdict) -> Verdict:
         """What cannot be kept for undo is asked about, whatever the rules allow."""

@@ -16,10 +16,10 @@ from ..session.extensions import Hook
 from ..session.log import Log
 from ..session.state import Fallback
 from .calls import CallRunner
-from .model_selector import Lineup
-from .model_step import Consultant
+from .model_selector import ModelSelector
+from .model_step import ModelStep
 
-MAX_STUMBLES = 3
+MAX_BAD_REPLIES = 3
 
 _LOOP_WARNING = "You are repeating the same calls and getting the same results. Do something else, or call `blocked`."
 _LOOP_STOP = "The loop guard stopped the run: the same calls kept giving the same results."
@@ -29,16 +29,16 @@ class Loop:
     def __init__(
         self,
         session: Log,
-        consultant: Consultant,
+        model_step: ModelStep,
         calls: CallRunner,
         verifier: Verifier,
-        lineup: Lineup,
+        selector: ModelSelector,
         steering: deque[str],
         hook: Hook,
     ) -> None:
-        self._session, self._state, self._limits = session, session.state, lineup.config.settings
-        self._consultant, self._calls, self._verifier = consultant, calls, verifier
-        self._lineup, self._steering, self._hook = lineup, steering, hook
+        self._session, self._state, self._limits = session, session.state, selector.config.settings
+        self._model_step, self._calls, self._verifier = model_step, calls, verifier
+        self._selector, self._steering, self._hook = selector, steering, hook
         # Return after the step in hand, and leave the run open.
         self.pausing = False
 
@@ -127,9 +127,9 @@ class Loop:
         run = self._state.run
         if run.failed_attempts >= MAX_ATTEMPTS:
             await self._give_up("unverified", "None of the model's attempts helped, so none was kept.")
-        elif run.stumbles > MAX_STUMBLES:
-            trouble = f"gave {run.stumbles} unusable replies in a row"
-            if not await self._consultant.guide_instead(trouble):
+        elif run.bad_replies > MAX_BAD_REPLIES:
+            trouble = f"gave {run.bad_replies} unusable replies in a row"
+            if not await self._model_step.guide_instead(trouble):
                 await self._give_up("error", f"The model {trouble}. Try another.")
         else:
             await self._consult()
@@ -138,7 +138,7 @@ class Loop:
         if self._calls.planning != self._state.ledger.planning:
             await self._session.record(ev.PlanModeSet(on=self._calls.planning))
         try:
-            await self._consultant.consult()
+            await self._model_step.consult()
         except StoreError:
             raise
         except AriesError as error:
@@ -157,7 +157,7 @@ class Loop:
             await self._give_up("unverified", "")
 
     async def _give_up(self, status: ev.Status, reason: str) -> None:
-        await self._session.record(*await self._lineup.offer_fallback(self._state, status, reason))
+        await self._session.record(*await self._selector.offer_fallback(self._state, status, reason))
         if not self._state.run.fallback or self._state.run.fallback.taken:
             await self.finish(status, reason)
 

@@ -15,7 +15,7 @@ from ..providers.model import Model
 from ..session.state import CLOUD_REVIEW, State
 
 
-class Lineup:
+class ModelSelector:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.first: Model | None = None

@@ -14,10 +14,10 @@ from ..context.epochs import begin_epoch, disclosure
 from ..context.knowledge import introduce
 from ..context.privacy import cleared
 from ..messages import Call, Message, new_call_id
-from ..modes import Mode, Role, choose_mode
-from ..modes.base import Turn
+from ..modes import AgentProfile, Mode, choose_mode
+from ..modes.base import ParsedReply
 from ..modes.record import needs_guiding, note_needs_guiding
-from ..providers.base import ModelInfo, Reply, Request, Unheard
+from ..providers.base import ModelInfo, NullListener, Reply, Request
 from ..providers.failures import BadRequestError, Failure, ProviderError
 from ..providers.model import Model
 from ..providers.retry import patiently
@@ -26,7 +26,7 @@ from ..session.history import without_images
 from ..session.log import Log
 from ..session.tokens import SMALLEST_WINDOW, window_that_cut
 from ..toolbox.toolbox import Toolbox
-from .model_selector import Lineup
+from .model_selector import ModelSelector
 
 DRAFT_SECONDS = 2
 
@@ -67,17 +67,23 @@ _OPTIONS = ("schema", "temperature", "max_tokens", "stop")
 _UNPRICED = "This model's price is unknown, so the cost limit cannot hold. Set its input_price and output_price."
 
 
-class Consultant:
+class ModelStep:
     def __init__(
-        self, session: Log, lineup: Lineup, toolbox: Toolbox, role: Role, windows: Windows, hook: Hook
+        self,
+        session: Log,
+        selector: ModelSelector,
+        toolbox: Toolbox,
+        role: AgentProfile,
+        windows: Windows,
+        hook: Hook,
     ) -> None:
         self._hook = hook
         self._config, self._session, self._state = toolbox.config, session, session.state
-        self._lineup, self._toolbox, self._role, self._windows = lineup, toolbox, role, windows
+        self._selector, self._toolbox, self._role, self._windows = selector, toolbox, role, windows
 
     @property
     def _model(self) -> Model:
-        return self._lineup.active(self._state)
+        return self._selector.active(self._state)
 
     @property
     def _compactor(self) -> Compactor:
@@ -139,12 +145,12 @@ class Consultant:
             told = tuple(self._state.history.messages)
         if epoch.mode == "guided":
             request = Request(epoch.system, [*told, Message(role="user", text=".")], max_tokens=1, room_to_think=True)
-            await self._model.ask(request, Unheard(), retries=False)
+            await self._model.ask(request, NullListener(), retries=False)
 
     async def guide_instead(self, trouble: str) -> bool:
         """Go on in guided mode, if it is a local model that is failing at native calls and no other may take over."""
         model, epoch = self._model, self._state.epoch
-        relieved = self._config.settings.fallback_model and model is self._lineup.first
+        relieved = self._config.settings.fallback_model and model is self._selector.first
         native = epoch and epoch.model == model.name and epoch.mode == "native" and epoch.local
         if relieved or not native or model.settings.tool_mode != "auto":
             return False
@@ -176,7 +182,7 @@ class Consultant:
     async def _mode(self, listener: StreamListener) -> Mode:
         """The current epoch's mode, after starting a new epoch if the model has changed."""
         info = await patiently(self._model.connect, listener)
-        self._lineup.check_allowed(self._model)
+        self._selector.check_allowed(self._model)
         self._toolbox.fit_to(self._window)
         epoch, wanted = self._state.epoch, self._model.settings.tool_mode
         if epoch and epoch.model == self._model.name and epoch.local == info.local and wanted in ("auto", epoch.mode):
@@ -215,7 +221,9 @@ class Consultant:
         epoch, notices = await begin_epoch(
             self._config, self._model, name, rules, mode.tools, history, of_project=self._role.knows_project
         )
-        first_choice = self._lineup.first.name if self._lineup.first and self._lineup.first is not self._model else ""
+        first_choice = (
+            self._selector.first.name if self._selector.first and self._selector.first is not self._model else ""
+        )
         epoch = epoch.model_copy(update=self._state.carried() | {"stands_in_for": first_choice})
         was_local = bool(self._state.epoch and self._state.epoch.local)
         return await cleared(epoch, self._hook, was_local=was_local), notices
@@ -241,7 +249,7 @@ class Consultant:
             await listener.save()
             raise error
 
-    def _events_of(self, request: Request, reply: Reply, turn: Turn, seconds: float) -> list[ev.Event]:
+    def _events_of(self, request: Request, reply: Reply, turn: ParsedReply, seconds: float) -> list[ev.Event]:
         calls, limits = self._with_usable_ids(turn.calls), self._config.settings
         events: list[ev.Event] = [
             ev.ModelReply(

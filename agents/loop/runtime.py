@@ -9,14 +9,14 @@ from importlib import import_module
 from ...tools import Run, Tool, ToolError, ToolResult, Write
 from ...tools.builtin import WEB_TOPICS
 from ...tools.definition import BoundCall
-from ...tools.registry import Shelf
+from ...tools.registry import ToolGroup
 from .. import events as ev
 from ..config import Config
 from ..context.budget import Windows
 from ..gate.footprint import footprint_of
 from ..gate.gate import Gate
 from ..gate.verdict import Decision
-from ..memory.hook import Keeper
+from ..memory.hook import MemoryHook
 from ..memory.tools import memory_tools
 from ..messages import Json, new_call_id
 from ..session.log import Log, Unstored
@@ -25,15 +25,20 @@ from ..workspace.journal import RunChanges
 from ..workspace.recorder import Recorder
 from ..workspace.workspace import Workspace
 from .calls import CallRunner
-from .model_selector import Lineup
+from .model_selector import ModelSelector
 
 
-class Outfit:
+class Runtime:
     def __init__(self, config: Config, tools: Iterable[Tool] = ()) -> None:
-        self.config, self.lineup, self.memory, self.windows = config, Lineup(config), Keeper(config), Windows()
+        self.config, self.selector, self.memory, self.windows = (
+            config,
+            ModelSelector(config),
+            MemoryHook(config),
+            Windows(),
+        )
         # A caller's own tool may have one of these names, and then takes its place.
         extra = [*memory_tools(self.memory, but=(tools := list(tools))), *tools]
-        subagents = Shelf(self._subagent_tools, "subagents", WEB_TOPICS, ("research_deep_dive",))
+        subagents = ToolGroup(self._subagent_tools, "subagents", WEB_TOPICS, ("research_deep_dive",))
         self.toolbox = Toolbox(config, extra, [subagents])
         self.workspace = Workspace(config)
         self.recorder = Recorder(config, self.workspace)
@@ -83,7 +88,7 @@ class Outfit:
         await self.toolbox.close()
         await self.recorder.close()
         await self.memory.close()
-        await self.lineup.close()
+        await self.selector.close()
 
     def _subagent_tools(self) -> Iterable[Tool]:
         tools: Iterable[Tool] = import_module("..subagents.tools", __package__).subagent_tools(self)

@@ -6,18 +6,18 @@ from sqlmodel import col
 
 from ...tools.common.text import counted
 from .graph import neighbours, node_named, node_of
-from .index import LONG_TERM, View
+from .index import LONG_TERM, MemoryReader
 from .mentions import nodes_in
 from .model import Memory
 from .tables import MemoryRow
-from .views import Line, Node
+from .views import GraphLine, Node
 
 MAX_LISTED, MAX_EPISODES = 40, 5
 # How many neighbours are drawn, at one step from the centre and at two.
 BRANCHES = (20, 4)
 
 
-def overview(view: View, recalled: Sequence[str]) -> list[Line]:
+def overview(view: MemoryReader, recalled: Sequence[str]) -> list[GraphLine]:
     """What this turn recalled, with its neighbours; then what waits for the user, and what matters most."""
     lit = sorted(view.named(recalled), key=lambda each: recalled.index(each.id))
     lines = [line for each in lit for line in _tree(view, node_of(each), BRANCHES[1:], set())]
@@ -28,17 +28,17 @@ def overview(view: View, recalled: Sequence[str]) -> list[Line]:
     chosen = [*view.memories(LONG_TERM, waiting, limit=MAX_LISTED), *view.memories(*active, limit=MAX_LISTED)]
     lines += listed({each.id: each for each in chosen if each.id not in recalled}.values())
     if (more := view.count(*active) - MAX_LISTED) > 0:
-        lines.append(Line(remark=f"… and {more:,} more; / searches"))
+        lines.append(GraphLine(remark=f"… and {more:,} more; / searches"))
     drawn = {line.node.key for line in lines if line.node}
     return [*lines, *listed(e for e in view.memories(~LONG_TERM, limit=MAX_EPISODES) if node_of(e).key not in drawn)]
 
 
-def around(view: View, key: str) -> list[Line]:
+def around(view: MemoryReader, key: str) -> list[GraphLine]:
     return list(_tree(view, node, BRANCHES, set())) if (node := node_named(view, key)) else []
 
 
-def listed(memories: Iterable[Memory]) -> list[Line]:
-    return [Line(node_of(each), beside=_things(each)) for each in memories]
+def listed(memories: Iterable[Memory]) -> list[GraphLine]:
+    return [GraphLine(node_of(each), beside=_things(each)) for each in memories]
 
 
 def _things(memory: Memory) -> tuple[str, ...]:
@@ -47,9 +47,9 @@ def _things(memory: Memory) -> tuple[str, ...]:
 
 
 def _tree(
-    view: View, node: Node, widths: Sequence[int], above: set[str], stem: str = "", twig: str = ""
-) -> Iterator[Line]:
-    yield Line(node, stem + twig)
+    view: MemoryReader, node: Node, widths: Sequence[int], above: set[str], stem: str = "", twig: str = ""
+) -> Iterator[GraphLine]:
+    yield GraphLine(node, stem + twig)
     if not widths:
         return
     stem += {"├─": "│ ", "└─": "  "}.get(twig, "")
@@ -60,4 +60,4 @@ def _tree(
         last = each is shown[-1] and hidden <= 0
         yield from _tree(view, each, widths[1:], {*above, node.key}, stem, "└─" if last else "├─")
     if hidden > 0:
-        yield Line(branches=f"{stem}└─", remark=f"… {counted(hidden, 'more link')}")
+        yield GraphLine(branches=f"{stem}└─", remark=f"… {counted(hidden, 'more link')}")

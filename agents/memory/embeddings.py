@@ -8,7 +8,7 @@ from threading import Lock
 from typing import Any
 
 from ...tools.common.text import one_line
-from .index import Index, View
+from .index import MemoryIndex, MemoryReader
 from .model import Memory
 
 MODEL, DIMENSIONS = "Xenova/all-MiniLM-L6-v2", 384
@@ -19,7 +19,7 @@ NEAREST = 50
 
 
 class Embeddings:
-    def __init__(self, index: Index, models_folder: Path) -> None:
+    def __init__(self, index: MemoryIndex, models_folder: Path) -> None:
         self._index, self._folder = index, models_folder / "embeddings"
         # Why it cannot work. Search then goes by words alone.
         self.problem = ""
@@ -38,7 +38,7 @@ class Embeddings:
             with self._index.changing("embed") as change:
                 change.connection.exec_driver_sql("INSERT OR IGNORE INTO vectors VALUES (?, ?)", found)
 
-    def likeness(self, view: View, text: str) -> dict[int, float]:
+    def likeness(self, view: MemoryReader, text: str) -> dict[int, float]:
         """The cosines of the nearest episodes and of the nearest long-term memories, by row."""
         if not (vectors := self._encoded([text])):
             return {}
@@ -48,7 +48,7 @@ class Embeddings:
         nearest = (*order[rows[order] > 0][:NEAREST], *order[rows[order] < 0][:NEAREST])
         return {int(rows[n]): float(cosines[n]) for n in nearest}
 
-    def _matrix(self, view: View) -> tuple[Any, Any]:
+    def _matrix(self, view: MemoryReader) -> tuple[Any, Any]:
         numpy = import_module("numpy")
         state = view.stamps(), view.rows("SELECT max(rowid) FROM vectors")
         with self._lock:

@@ -6,11 +6,11 @@ from itertools import count
 from ...tools.common.text import one_line
 from .. import events as ev
 from . import journal
-from .folder import Folder
+from .folder import MemoryFolder
 from .mentions import episode_id
 from .model import BrokenFileError, Memory, Origin
 from .runs import calls_of, command_of, place_of, program_of, words_of_user
-from .screening import Screen
+from .screening import SecretScreen
 from .times import written
 
 MAX_QUOTED_CHARACTERS = 300
@@ -21,7 +21,7 @@ JOURNAL_EPISODES = 30
 _IMPORTANCE = {"verified": 0.4, "answered": 0.2}
 
 
-def episodes_of(events: Sequence[ev.Event], end: ev.RunFinished, screen: Screen, origin: Origin) -> list[Memory]:
+def episodes_of(events: Sequence[ev.Event], end: ev.RunFinished, screen: SecretScreen, origin: Origin) -> list[Memory]:
     request, *turns = words_of_user(events)
     programs = [program_of(command_of(call)) for call, _ in calls_of(events)]
     checks = [each for each in end.requirements if each.kind == "command"]
@@ -51,7 +51,7 @@ def episodes_of(events: Sequence[ev.Event], end: ev.RunFinished, screen: Screen,
     return [summary, *said]
 
 
-def write_down(folder: Folder, episodes: Sequence[Memory]) -> None:
+def write_down(folder: MemoryFolder, episodes: Sequence[Memory]) -> None:
     """Add them to the day's journal. The index takes them in at its next look. It blocks."""
     with folder.locked():
         for number in count(1):
@@ -67,6 +67,6 @@ def write_down(folder: Folder, episodes: Sequence[Memory]) -> None:
                 return
 
 
-def _quoted(text: str, screen: Screen) -> str:
+def _quoted(text: str, screen: SecretScreen) -> str:
     # Masked before it is cut, since half a secret would not be recognised.
     return one_line(screen.masked(text[: 20 * MAX_QUOTED_CHARACTERS]), MAX_QUOTED_CHARACTERS)

@@ -15,19 +15,19 @@ from ..providers.catalog import secrets_of
 from ..workspace.folder import project_folder
 from . import journal, markdown
 from .model import GLOBAL, BrokenFileError, Memory
-from .screening import Screen
+from .screening import SecretScreen
 
 DREAMS = "dreams"
 MAX_DEPTH = 4
 
 
-class Folder:
+class MemoryFolder:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.root = config.home.data_folder / "memory"
         self.project = f"projects/{slug(config.main.project.name) or 'project'}-{project_folder(config.main).name}"
         self.scopes = (self.project, self.project if GLOBAL_MEMORY in config.closed else GLOBAL)
-        self.screen = Screen(secrets_of(config))
+        self.screen = SecretScreen(secrets_of(config))
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -3,7 +3,7 @@
 from sqlalchemy import select
 from sqlmodel import col
 
-from .index import View
+from .index import MemoryReader
 from .mentions import nodes_of
 from .model import Memory
 from .tables import LinkRow, MemoryRow
@@ -14,12 +14,12 @@ def node_of(memory: Memory) -> Node:
     return Node(f"memory:{memory.id}", memory.kind, memory.text, memory)
 
 
-def node_named(view: View, key: str) -> Node | None:
+def node_named(view: MemoryReader, key: str) -> Node | None:
     kind, _, name = key.partition(":")
     return next(map(node_of, view.named([name])), None) if kind == "memory" else Node(key, kind, name)
 
 
-def neighbours(view: View, node: Node, limit: int) -> tuple[list[Node], int]:
+def neighbours(view: MemoryReader, node: Node, limit: int) -> tuple[list[Node], int]:
     """At most `limit` of the nodes that share an edge with `node`, and how many there are in all."""
     outward = [end for key in (nodes_of(node.memory) if node.memory else ()) if (end := node_named(view, key))]
     pointing = col(MemoryRow.row).in_(select(col(LinkRow.row)).where(col(LinkRow.node) == node.key))

@@ -14,12 +14,12 @@ from ..errors import AriesError
 from ..session.extensions import Hook
 from ..session.state import State
 from .episodes import episodes_of, write_down
-from .folder import Folder
+from .folder import MemoryFolder
 from .origins import origin_of_run
 from .runs import place_of, recalled_in, words_of_user
 
 if TYPE_CHECKING:
-    from .store import Library
+    from .store import MemoryStore
 
 T = TypeVar("T")
 
@@ -33,9 +33,9 @@ _HELD_BACK = (
 )
 
 
-class Keeper(Hook):
+class MemoryHook(Hook):
     def __init__(self, config: Config) -> None:
-        self.config, self.folder = config, Folder(config)
+        self.config, self.folder = config, MemoryFolder(config)
         # Whether the reader is on this machine, and may see what is private. Until that is known, it is not.
         self.local = False
         # False if what a local model says goes on to a cloud unasked, as when it stands in for one.
@@ -47,13 +47,13 @@ class Keeper(Hook):
         self._reported: set[str] = set()
 
     @cached_property
-    def library(self) -> "Library":
+    def library(self) -> "MemoryStore":
         """It blocks."""
-        from .store import Library
+        from .store import MemoryStore
 
-        return Library(self.config)
+        return MemoryStore(self.config)
 
-    async def use(self, work: Callable[["Library"], T]) -> T:
+    async def use(self, work: Callable[["MemoryStore"], T]) -> T:
         return await asyncio.to_thread(lambda: work(self.library))
 
     async def is_empty(self) -> bool:
@@ -65,7 +65,7 @@ class Keeper(Hook):
             await asyncio.to_thread(self.library.close)
 
     async def standing_rules(self, *, local: bool) -> str:
-        def rules(library: "Library") -> str:
+        def rules(library: "MemoryStore") -> str:
             from . import recall
 
             lines = map(recall.line_of, recall.pinned(library, local=local and self.answers_stay_local()))
@@ -78,7 +78,7 @@ class Keeper(Hook):
         return lines and f"{RULES_HEADING}{lines}"
 
     async def private_texts(self) -> Sequence[str]:
-        def texts(library: "Library") -> list[str]:
+        def texts(library: "MemoryStore") -> list[str]:
             from . import recall
 
             return recall.private_texts(library)
@@ -138,12 +138,12 @@ class Keeper(Hook):
             self.folder.has_long_term
         )
 
-    def _recall(self, library: "Library", state: State, session: str, words: str, window: int) -> list[ev.Event]:
-        from .recall import Turn, held_back, recall
+    def _recall(self, library: "MemoryStore", state: State, session: str, words: str, window: int) -> list[ev.Event]:
+        from .recall import RecallRequest, held_back, recall
 
         assert state.epoch
         tokens = self.config.settings.memory.recall_tokens
-        turn = Turn(
+        turn = RecallRequest(
             words=words,
             session=session,
             system=state.epoch.system,

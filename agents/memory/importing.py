@@ -9,9 +9,9 @@ from ...tools.code.textfile import TextFile, plain
 from ...tools.common.text import one_line
 from ..errors import UsageError
 from . import journal
-from .index import Change
+from .index import MemoryChange
 from .model import MAX_TEXT_CHARACTERS, Memory, id_from
-from .screening import Screen
+from .screening import SecretScreen
 from .times import read_time, written
 
 MAX_FILE_BYTES = 200_000_000
@@ -34,7 +34,7 @@ def read_lines(file: Path) -> list[str]:
     return decoded.text.split("\n")
 
 
-def read_episodes(file: Path, screen: Screen, zone: tzinfo | None, now: float) -> list[Memory]:
+def read_episodes(file: Path, screen: SecretScreen, zone: tzinfo | None, now: float) -> list[Memory]:
     """The whole file is checked before any of it is stored."""
     lines, episodes, seen = read_lines(file), [], Counter[str]()
     if len(lines) > MAX_EPISODES + 1:
@@ -53,7 +53,7 @@ def read_episodes(file: Path, screen: Screen, zone: tzinfo | None, now: float) -
     return episodes
 
 
-def store(change: Change, episodes: list[Memory]) -> int:
+def store(change: MemoryChange, episodes: list[Memory]) -> int:
     """Returns how many of them were new."""
     known = {each for (each,) in change.rows("SELECT id FROM memories WHERE scope = ?", change.folder.project)}
     journals: list[list[Memory]] = []

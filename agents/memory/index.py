@@ -11,7 +11,7 @@ from sqlmodel import col
 
 from ..errors import StoreError
 from . import journal, markdown
-from .folder import Folder, scope_of
+from .folder import MemoryFolder, scope_of
 from .mentions import nodes_of
 from .model import LEARNERS, BrokenFileError, Memory, id_from, new_id
 from .origins import traced
@@ -23,8 +23,8 @@ LONG_TERM = col(MemoryRow.row) < 0
 _SPEAKER = re.compile(r"([^\W\d_]{1,30})(?: [^\W\d_]{1,30})?: ")
 
 
-class Index:
-    def __init__(self, folder: Folder) -> None:
+class MemoryIndex:
+    def __init__(self, folder: MemoryFolder) -> None:
         self.folder = folder
         self.database = MemoryDatabase(folder.root / "index.db")
         self._opened = False
@@ -33,11 +33,11 @@ class Index:
         self.database.close()
 
     @contextmanager
-    def reading(self) -> Iterator["View"]:
+    def reading(self) -> Iterator["MemoryReader"]:
         """What the files say now."""
         self._open()
         with self.database.reading() as connection:
-            view = View(connection, self.folder)
+            view = MemoryReader(connection, self.folder)
             if view.stamps() != self.folder.scan() or view.without_origin():
                 with self.changing("edit"):
                     pass
@@ -45,13 +45,13 @@ class Index:
             yield view
 
     @contextmanager
-    def changing(self, cause: str) -> Iterator["Change"]:
+    def changing(self, cause: str) -> Iterator["MemoryChange"]:
         """Files are written first. If the transaction then fails, the next look takes them for the user's edits."""
         self._open()
         with self.folder.locked(), self.database.writing() as connection:
-            Change(connection, self.folder, "edit").catch_up()
-            Change(connection, self.folder, "origin").add_origins()
-            yield Change(connection, self.folder, cause)
+            MemoryChange(connection, self.folder, "edit").catch_up()
+            MemoryChange(connection, self.folder, "origin").add_origins()
+            yield MemoryChange(connection, self.folder, cause)
 
     def _open(self) -> None:
         if not self._opened:
@@ -60,10 +60,10 @@ class Index:
             self._opened = True
 
 
-class View:
+class MemoryReader:
     """This project's memories and the global ones."""
 
-    def __init__(self, connection: Connection, folder: Folder) -> None:
+    def __init__(self, connection: Connection, folder: MemoryFolder) -> None:
         self.connection, self.folder = connection, folder
 
     def memories(self, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Memory]:
@@ -112,8 +112,8 @@ class View:
         return found[0] if found else (0, None)
 
 
-class Change(View):
-    def __init__(self, connection: Connection, folder: Folder, cause: str) -> None:
+class MemoryChange(MemoryReader):
+    def __init__(self, connection: Connection, folder: MemoryFolder, cause: str) -> None:
         super().__init__(connection, folder)
         self.id, self.cause, self.time = new_id(), cause, time.time()
 

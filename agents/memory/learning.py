@@ -8,7 +8,7 @@ from sqlmodel import col
 
 from ..errors import UsageError
 from .folder import scope_of
-from .index import LONG_TERM, Change
+from .index import LONG_TERM, MemoryChange
 from .model import GLOBAL, Kind, Memory
 from .statements import overrules, repeats, tells
 from .tables import MemoryRow
@@ -32,7 +32,7 @@ def kind_of(text: str) -> Kind:
     return "preference" if _PREFERS.search(text) else "fact"
 
 
-def learn(change: Change, memory: Memory, scope: str) -> Learnt:
+def learn(change: MemoryChange, memory: Memory, scope: str) -> Learnt:
     """A proposal replaces nothing until it is accepted."""
     peers = change.memories(LONG_TERM, col(MemoryRow.status) != "replaced")
     own = [each for each in peers if scope_of(each.path) == scope]
@@ -50,7 +50,7 @@ def learn(change: Change, memory: Memory, scope: str) -> Learnt:
     return _settle(change, memory.changed(path=change.folder.place_for(memory, scope)), rivals)
 
 
-def accept(change: Change, memory: Memory) -> Learnt:
+def accept(change: MemoryChange, memory: Memory) -> Learnt:
     if not memory.waits:
         raise UsageError(f"Memory {memory.id} is not waiting for an answer.")
     pinned = memory.pinned or memory.pin_proposed
@@ -58,7 +58,7 @@ def accept(change: Change, memory: Memory) -> Learnt:
     return _settle(change, accepted, rivals_of(change, accepted, scope_of(memory.path)))
 
 
-def reject(change: Change, memory: Memory) -> None:
+def reject(change: MemoryChange, memory: Memory) -> None:
     if not memory.waits:
         raise UsageError(f"Memory {memory.id} is not waiting for an answer.")
     if memory.status == "proposed":
@@ -67,15 +67,15 @@ def reject(change: Change, memory: Memory) -> None:
         change.save(memory.changed(pin_proposed=False))
 
 
-def rivals_of(change: Change, memory: Memory, scope: str) -> list[Memory]:
+def rivals_of(change: MemoryChange, memory: Memory, scope: str) -> list[Memory]:
     return _rivals(memory, change.memories(LONG_TERM, col(MemoryRow.scope) == scope))
 
 
-def retire(change: Change, memory: Memory) -> None:
+def retire(change: MemoryChange, memory: Memory) -> None:
     change.save(memory.changed(status="replaced", replaced=change.time, pinned=False, pin_proposed=False))
 
 
-def check_pin(change: Change, memory: Memory, giving_way: int = 0) -> None:
+def check_pin(change: MemoryChange, memory: Memory, giving_way: int = 0) -> None:
     if memory.kind == "episode" or len(memory.text) > MAX_PINNED_CHARACTERS:
         raise UsageError(f"Only a rule of at most {MAX_PINNED_CHARACTERS} characters can be pinned.")
     same_scope = col(MemoryRow.scope) == scope_of(memory.path)
@@ -91,7 +91,7 @@ def _rivals(memory: Memory, peers: list[Memory]) -> list[Memory]:
     return [each for each in others if overrules(memory.text, each.text) is not None]
 
 
-def _settle(change: Change, memory: Memory, rivals: list[Memory]) -> Learnt:
+def _settle(change: MemoryChange, memory: Memory, rivals: list[Memory]) -> Learnt:
     if memory.status == "proposed":
         change.save(memory)
         return Learnt(memory, "new")
@@ -113,7 +113,7 @@ def _settle(change: Change, memory: Memory, rivals: list[Memory]) -> Learnt:
     return Learnt(memory, "new", tuple(rivals))
 
 
-def _confirm(change: Change, known: Memory, again: Memory) -> Learnt:
+def _confirm(change: MemoryChange, known: Memory, again: Memory) -> Learnt:
     if again.status == "proposed":
         return Learnt(known, "known")
     events = list(dict.fromkeys([*known.events, *again.events]))

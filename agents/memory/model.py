@@ -79,7 +79,7 @@ class Memory(Record):
 
 
 @dataclass(frozen=True)
-class Track:
+class RecallRecord:
     """How the runs ended that recalled a memory in its present wording."""
 
     runs: int = 0
@@ -96,7 +96,7 @@ class Track:
 
 
 @dataclass(frozen=True)
-class Hit:
+class MemoryHit:
     memory: Memory
     score: float
     # Why it was found, for a person to read.

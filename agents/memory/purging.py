@@ -11,8 +11,8 @@ from ...tools.common.text import one_line
 from ..errors import UsageError
 from ..store.erasing import shrink
 from . import journal
-from .folder import DREAMS, Folder
-from .index import Change, Index
+from .folder import DREAMS, MemoryFolder
+from .index import MemoryChange, MemoryIndex
 from .mentions import episode_id
 from .model import BrokenFileError, Memory
 
@@ -31,7 +31,7 @@ class Purged:
     elsewhere: tuple[str, ...]
 
 
-def purge(index: Index, prefix: str) -> Purged:
+def purge(index: MemoryIndex, prefix: str) -> Purged:
     """It finds a memory that has been forgotten already, too."""
     with index.changing("purge") as change:
         versions = _versions(change, prefix)
@@ -60,7 +60,7 @@ def quotations_of(texts: Sequence[str]) -> re.Pattern[str]:
     return re.compile(rf"(?<!\w)(?:{'|'.join(phrases)})(?!\w)", re.IGNORECASE)
 
 
-def sweep(change: Change) -> None:
+def sweep(change: MemoryChange) -> None:
     """The search index keeps the terms of a deleted row until it is rebuilt."""
     change.rows("DELETE FROM vectors WHERE wording NOT IN (SELECT wording FROM memories)")
     change.rows("INSERT INTO words (words) VALUES ('rebuild')")
@@ -84,7 +84,7 @@ class _Eraser:
         )
 
 
-def _versions(change: Change, prefix: str) -> list[Memory]:
+def _versions(change: MemoryChange, prefix: str) -> list[Memory]:
     prefix, found = one_line(prefix).lower(), []
     present = {
         path for (path,) in change.rows("SELECT path FROM memories WHERE substr(id, 1, ?) = ?", len(prefix), prefix)
@@ -105,7 +105,7 @@ def _versions(change: Change, prefix: str) -> list[Memory]:
     return found
 
 
-def erase_file(change: Change, path: str) -> None:
+def erase_file(change: MemoryChange, path: str) -> None:
     if (change.folder.root / path).is_symlink() and change.folder.stamp(path):
         change.folder.write(path, f"{ERASED}\n")
     change.folder.write(path, None)
@@ -113,7 +113,7 @@ def erase_file(change: Change, path: str) -> None:
     change.rows("DELETE FROM revisions WHERE path = ?", path)
 
 
-def _erase_quotations(change: Change, eraser: _Eraser) -> list[str]:
+def _erase_quotations(change: MemoryChange, eraser: _Eraser) -> list[str]:
     """In every project, since a global memory may be quoted in any. Returns the files that still have the words."""
     folder, elsewhere = change.folder, []
     for (number,) in change.rows("SELECT number FROM revisions WHERE content IS NOT NULL"):
@@ -136,7 +136,7 @@ def _erase_quotations(change: Change, eraser: _Eraser) -> list[str]:
     return elsewhere
 
 
-def files_in(folder: Folder) -> Iterator[tuple[str, str]]:
+def files_in(folder: MemoryFolder) -> Iterator[tuple[str, str]]:
     for file in sorted(
         each for each in folder.root.rglob("*") if each.is_file() and not each.name.startswith("index.db")
     ):

@@ -10,9 +10,9 @@ from .. import events as ev
 from ..context.privacy import PRIVATE_HEADING
 from ..messages import tokens_in
 from .cards import without_cards
-from .model import Hit, Memory
+from .model import Memory, MemoryHit
 from .search import MAX_QUERY_CHARACTERS
-from .store import Library
+from .store import MemoryStore
 from .tables import MemoryRow
 from .terms import terms_with_words
 from .times import written
@@ -27,7 +27,7 @@ _HEADING = "From memory. Follow what applies, unless the user has just said othe
 
 
 @dataclass(frozen=True)
-class Turn:
+class RecallRequest:
     words: str
     session: str
     # What the model has before it already.
@@ -39,24 +39,24 @@ class Turn:
     told: Collection[str]
 
 
-def pinned(library: Library, *, local: bool) -> list[Memory]:
+def pinned(library: MemoryStore, *, local: bool) -> list[Memory]:
     with library.index.reading() as view:
         rules = view.memories(col(MemoryRow.pinned).is_(True), col(MemoryRow.status) == "active", limit=MAX_PINNED)
     return [each for each in rules if local or not each.private]
 
 
-def private_texts(library: Library) -> list[str]:
+def private_texts(library: MemoryStore) -> list[str]:
     with library.index.reading() as view:
         return [each.text for each in view.memories(col(MemoryRow.private).is_(True), col(MemoryRow.row) < 0)]
 
 
-def recall(library: Library, turn: Turn) -> ev.RuntimeMessage | None:
+def recall(library: MemoryStore, turn: RecallRequest) -> ev.RuntimeMessage | None:
     """What bears on the words but has been told before is noted as recalled, and not told again."""
     words = turn.words[:MAX_QUERY_CHARACTERS]
     hits = _fitting(_relevant(library.search(words, CONSIDERED, private=turn.local), words, turn.session), turn.tokens)
     found = {hit.memory.id: hit for hit in hits}
     rules = (each for each in pinned(library, local=turn.local) if line_of(each) not in turn.system + turn.conversation)
-    found = {each.id: Hit(each, 0, ("is pinned",), 0) for each in rules} | found
+    found = {each.id: MemoryHit(each, 0, ("is pinned",), 0) for each in rules} | found
     if not found:
         return None
     # A change of mind may have come back to words that were told before.
@@ -71,7 +71,7 @@ def recall(library: Library, turn: Turn) -> ev.RuntimeMessage | None:
     return ev.RuntimeMessage(text=told(_HEADING, new), purpose="memory", summary=summary, recalled=tuple(recalled))
 
 
-def held_back(library: Library, turn: Turn) -> list[Memory]:
+def held_back(library: MemoryStore, turn: RecallRequest) -> list[Memory]:
     """What a local model would have been given as well."""
     words = turn.words[:MAX_QUERY_CHARACTERS]
     found = (hit.memory for hit in _relevant(library.search(words, CONSIDERED), words, turn.session))
@@ -92,7 +92,7 @@ def line_of(memory: Memory) -> str:
     return f"- {lead}{one_line(without_cards(memory.text), MAX_LINE_CHARACTERS)}"
 
 
-def _relevant(hits: Sequence[Hit], words: str, session: str) -> list[Hit]:
+def _relevant(hits: Sequence[MemoryHit], words: str, session: str) -> list[MemoryHit]:
     """A long request shares a word with anything by chance, and an episode has to be about this very thing."""
     size = len(terms_with_words(words))
     needed = 1 if size <= 40 else 2 if size <= 150 else 3
@@ -113,8 +113,8 @@ def _relevant(hits: Sequence[Hit], words: str, session: str) -> list[Hit]:
     return [*chosen, *list(episodes.values())[:MAX_EPISODES]]
 
 
-def _fitting(hits: Iterable[Hit], tokens: int) -> list[Hit]:
-    kept: list[Hit] = []
+def _fitting(hits: Iterable[MemoryHit], tokens: int) -> list[MemoryHit]:
+    kept: list[MemoryHit] = []
     tokens -= tokens_in(_HEADING)
     for hit in hits:
         if len(kept) < MAX_RECALLED and (size := tokens_in(line_of(hit.memory)) + 1) <= tokens:

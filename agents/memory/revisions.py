@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from .index import Change, View
+from .index import MemoryChange, MemoryReader
 
 
 @dataclass
@@ -13,29 +13,29 @@ class Restored:
 
 
 @dataclass(frozen=True)
-class Entry:
+class RevisionEntry:
     change: str
     time: float
     cause: str
     paths: tuple[str, ...]
 
 
-def log(view: View, limit: int) -> list[Entry]:
+def log(view: MemoryReader, limit: int) -> list[RevisionEntry]:
     """Newest first."""
     query = """SELECT change, max(time), cause, group_concat(path, char(10)) FROM revisions WHERE scope IN (?, ?)
         GROUP BY change ORDER BY max(number) DESC LIMIT ?"""
     rows = view.rows(query, *view.folder.scopes, limit)
-    return [Entry(change, time, cause, tuple(paths.split("\n"))) for change, time, cause, paths in rows]
+    return [RevisionEntry(change, time, cause, tuple(paths.split("\n"))) for change, time, cause, paths in rows]
 
 
-def roll_back(change: Change, moment: float) -> Restored:
+def roll_back(change: MemoryChange, moment: float) -> Restored:
     later = "SELECT DISTINCT path FROM revisions WHERE scope IN (?, ?) AND time > ? ORDER BY path"
     then = "SELECT content FROM revisions WHERE path = ? AND time <= ? ORDER BY number DESC LIMIT 1"
     paths = [path for (path,) in change.rows(later, *change.folder.scopes, moment)]
     return _restore(change, {path: _first(change.rows(then, path, moment)) for path in paths}, list(change.problems()))
 
 
-def take_back(change: Change, made: str) -> Restored:
+def take_back(change: MemoryChange, made: str) -> Restored:
     """Undo the change `made`, and keep all that came after it."""
     touched = "SELECT path, min(number), max(number) FROM revisions WHERE change = ? GROUP BY path"
     revision = "SELECT content FROM revisions WHERE path = ? AND number <= ? ORDER BY number DESC LIMIT 1"
@@ -49,7 +49,7 @@ def take_back(change: Change, made: str) -> Restored:
     return _restore(change, wanted, left)
 
 
-def _restore(change: Change, contents: dict[str, str | None], left: list[str]) -> Restored:
+def _restore(change: MemoryChange, contents: dict[str, str | None], left: list[str]) -> Restored:
     restored, broken = Restored(left=left), change.problems()
     # Removals come first, so that a file that was moved gets its id back.
     for path, content in sorted(contents.items(), key=lambda item: item[1] is not None):

@@ -54,7 +54,7 @@ _SIGNS: tuple[tuple[re.Pattern[str], Callable[[str], object]], ...] = tuple(
 _CHEAP_SIGN = deferred(r"pass|secret|token|key|credential|pin|bearer|basic|login|://|-[up]|密码|пароль", re.IGNORECASE)
 
 
-class Screen:
+class SecretScreen:
     def __init__(self, secrets: Mapping[str, str]) -> None:
         self._redactor = Redactor(secrets)
 

@@ -9,9 +9,9 @@ from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple
 
-from .index import View
+from .index import MemoryReader
 from .mentions import nodes_in
-from .model import Hit, Memory
+from .model import Memory, MemoryHit
 from .terms import is_unspaced, terms_in, terms_with_words
 from .times import DAY, Period, periods_in
 from .usefulness import tracks
@@ -52,20 +52,20 @@ class _Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Query:
+class MemoryQuery:
     text: str
     now: datetime
     private: bool = True
     # Gives the cosines of the rows that are nearest to a text in meaning.
-    likeness: Callable[[View, str], Mapping[int, float]] | None = None
+    likeness: Callable[[MemoryReader, str], Mapping[int, float]] | None = None
 
 
-def search(view: View, query: Query, limit: int) -> list[Hit]:
+def search(view: MemoryReader, query: MemoryQuery, limit: int) -> list[MemoryHit]:
     return _Search(view, query).hits(limit) if limit else []
 
 
 class _Search:
-    def __init__(self, view: View, query: Query) -> None:
+    def __init__(self, view: MemoryReader, query: MemoryQuery) -> None:
         self._view, self._query, self._text = view, query, query.text[:MAX_QUERY_CHARACTERS]
         self._visible = (*view.folder.scopes, query.private)
         self._words = dict(list(terms_with_words(self._text).items())[:MAX_TERMS])
@@ -75,7 +75,7 @@ class _Search:
         self._rows: dict[int, _Row] = {}
         self._reasons: defaultdict[int, list[str]] = defaultdict(list)
 
-    def hits(self, limit: int) -> list[Hit]:
+    def hits(self, limit: int) -> list[MemoryHit]:
         scores = self._matches(max(CANDIDATES, limit))
         self._add_alike(scores)
         scores = self._with_neighbours(scores)
@@ -190,14 +190,14 @@ class _Search:
         freshness: float = 0.5 ** (max(self._query.now.timestamp() - row.time, 0) / HALF_LIFE)
         return score * (LONG_TERM if row.row < 0 else 1) * (0.75 + row.importance / 2) * (0.8 + 0.2 * freshness)
 
-    def _hit(self, row: int, memory: Memory, score: float, *, demoted: bool) -> Hit:
+    def _hit(self, row: int, memory: Memory, score: float, *, demoted: bool) -> MemoryHit:
         said, cues = set(terms_in(memory.text)), set(terms_in(memory.about))
         shared = [term for term in self._words if term in said or term in cues]
         bearing = sum(0.5 if term in _everyday() or term not in said or _is_slight(term) else 1 for term in shared)
         bearing += self._cosines.get(row, 0) >= ALIKE
         reasons = [f"shares {', '.join(self._words[term] for term in shared[:8])}"] if shared else []
         reasons += [*dict.fromkeys(self._reasons[row]), *["is demoted, after failed runs"] * demoted]
-        return Hit(memory, score, tuple(reasons), bearing / 2 if demoted else bearing)
+        return MemoryHit(memory, score, tuple(reasons), bearing / 2 if demoted else bearing)
 
     def _load(self, rows: Iterable[int]) -> None:
         self._rows |= {each[0]: _Row(*each) for each in self._select(_COLUMNS, set(rows) - self._rows.keys())}

@@ -14,12 +14,12 @@ from ..config import Config
 from ..errors import UsageError
 from . import importing, journal, learning, revisions
 from .embeddings import Embeddings
-from .folder import Folder, scope_of
-from .index import LONG_TERM, Index, View
+from .folder import MemoryFolder, scope_of
+from .index import LONG_TERM, MemoryIndex, MemoryReader
 from .markdown import is_skill, render
 from .mentions import episode_id
-from .model import GLOBAL, MAX_TEXT_CHARACTERS, Hit, Memory, Track, new_id
-from .search import MAX_QUERY_CHARACTERS, Query, search
+from .model import GLOBAL, MAX_TEXT_CHARACTERS, Memory, MemoryHit, RecallRecord, new_id
+from .search import MAX_QUERY_CHARACTERS, MemoryQuery, search
 from .statements import tells
 from .tables import MemoryRow
 from .times import read_time
@@ -28,10 +28,10 @@ from .usefulness import note_run, tracks
 _HELD_BACK = col(MemoryRow.private).is_(True), col(MemoryRow.status) == "active"
 
 
-class Library:
+class MemoryStore:
     def __init__(self, config: Config) -> None:
-        self.config, self.folder = config, Folder(config)
-        self.index = Index(self.folder)
+        self.config, self.folder = config, MemoryFolder(config)
+        self.index = MemoryIndex(self.folder)
         wanted = config.settings.memory.embeddings
         self._embeddings = Embeddings(self.index, config.home.models_folder) if wanted else None
         self.zone = ZoneInfo(config.settings.timezone) if config.settings.timezone else None
@@ -58,7 +58,7 @@ class Library:
         with self.index.reading() as view:
             return _find(view, prefix)
 
-    def find_with_track(self, prefix: str) -> tuple[Memory, Track]:
+    def find_with_track(self, prefix: str) -> tuple[Memory, RecallRecord]:
         with self.index.reading() as view:
             return (memory := _find(view, prefix)), tracks(view, [memory])[memory.id]
 
@@ -97,11 +97,11 @@ class Library:
             skipped = [f"Skipped {self.folder.root / path}: {why}." for path, why in view.problems().items()]
         return [self._embeddings.problem, *skipped] if self._embeddings and self._embeddings.problem else skipped
 
-    def search(self, query: str, limit: int, *, private: bool = True) -> list[Hit]:
+    def search(self, query: str, limit: int, *, private: bool = True) -> list[MemoryHit]:
         (hits,) = self.search_each([query], limit, private=private)
         return hits
 
-    def search_each(self, queries: Sequence[str], limit: int, *, private: bool = True) -> Iterator[list[Hit]]:
+    def search_each(self, queries: Sequence[str], limit: int, *, private: bool = True) -> Iterator[list[MemoryHit]]:
         if any(len(query) > MAX_QUERY_CHARACTERS for query in queries):
             raise UsageError(f"A query is longer than the limit of {MAX_QUERY_CHARACTERS:,} characters.")
         now, likeness = datetime.now(self.zone), self._embeddings.likeness if self._embeddings else None
@@ -110,7 +110,7 @@ class Library:
         with self.index.reading() as view:
             withheld = [] if private else view.memories(LONG_TERM, col(MemoryRow.private).is_(True))
             for query in queries:
-                hits = search(view, Query(query, now, private, likeness), limit)
+                hits = search(view, MemoryQuery(query, now, private, likeness), limit)
                 yield [hit for hit in hits if not any(tells(hit.memory.text, each.text) for each in withheld)]
 
     def forget(self, prefix: str) -> Memory:
@@ -181,7 +181,7 @@ class Library:
             return revisions.roll_back(change, moment), change.time - 1e-5
 
 
-def _find(view: View, prefix: str) -> Memory:
+def _find(view: MemoryReader, prefix: str) -> Memory:
     prefix = prefix.strip().lower()
     found = (
         view.memories(col(MemoryRow.id).between(prefix, f"{prefix}\uffff"), limit=5)

@@ -7,22 +7,22 @@ from pydantic import Field
 
 from ...tools import Tool, ToolContext, ToolError, ToolResult, tool
 from ..errors import AriesError
-from .hook import Keeper
+from .hook import MemoryHook
 from .origins import origin_of_run
 from .runs import place_of
 
 if TYPE_CHECKING:
-    from .store import Library
+    from .store import MemoryStore
 
 FOUND = 8
 
 
-def memory_tools(keeper: Keeper, but: Sequence[Tool] = ()) -> list[Tool]:
+def memory_tools(keeper: MemoryHook, but: Sequence[Tool] = ()) -> list[Tool]:
     @tool(namespace="memory", intents=lambda: ())
     async def recall(context: ToolContext, query: Annotated[str, Field(min_length=1, max_length=2000)]) -> ToolResult:
         """Search memory for facts, preferences, lessons and past runs."""
 
-        def search(library: "Library") -> ToolResult:
+        def search(library: "MemoryStore") -> ToolResult:
             from .recall import told
 
             found = [hit.memory for hit in library.search(query, FOUND, private=keeper.local)]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from . import journal, markdown
 from .folder import DREAMS
-from .index import Change, Index, View
+from .index import MemoryChange, MemoryIndex, MemoryReader
 from .model import LEARNERS, BrokenFileError, Memory
 from .purging import ERASED, erase_file, files_in, quotations_of, sweep
 
@@ -26,13 +26,13 @@ class Unlearnt:
     kept: list[Memory] = field(default_factory=list)
 
 
-def foresee(index: Index, cuts: Cuts) -> Unlearnt:
+def foresee(index: MemoryIndex, cuts: Cuts) -> Unlearnt:
     """Which long-term memories would go and stay."""
     with index.reading() as view:
         return _Unlearner(view, cuts).result
 
 
-def unlearn(index: Index, cuts: Cuts, first: Callable[[Sequence[Memory]], None], *, revives: bool) -> Unlearnt:
+def unlearn(index: MemoryIndex, cuts: Cuts, first: Callable[[Sequence[Memory]], None], *, revives: bool) -> Unlearnt:
     """In every project. With `revives`, what an erased memory had replaced holds again.
 
     `first` is given what is about to go, since a second try after a crash would no longer know those words.
@@ -49,7 +49,7 @@ def unlearn(index: Index, cuts: Cuts, first: Callable[[Sequence[Memory]], None],
 
 
 class _Unlearner:
-    def __init__(self, view: View, cuts: Cuts) -> None:
+    def __init__(self, view: MemoryReader, cuts: Cuts) -> None:
         self._view, self._cuts, self.result = view, cuts, Unlearnt()
         # The episodes that go, and every wording that an erased memory has had.
         self.versions: list[Memory] = []
@@ -66,7 +66,7 @@ class _Unlearner:
             episodes = {each.id: each for each in self._versions_of(path) if any(map(self._is_void, each.events))}
             self.versions += episodes.values()
 
-    def erase(self, change: Change) -> None:
+    def erase(self, change: MemoryChange) -> None:
         if texts := [each.text for each in self.versions if each.kind != "episode"]:
             pattern = quotations_of(texts)
             for path, content in self._files.items():

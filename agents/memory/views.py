@@ -9,7 +9,7 @@ from ...tools.common.text import counted, one_line
 
 if TYPE_CHECKING:
     from .learning import Learnt
-    from .model import Memory, Track
+    from .model import Memory, RecallRecord
     from .unlearning import Unlearnt
 
 
@@ -23,7 +23,7 @@ class Node:
 
 
 @dataclass(frozen=True)
-class Line:
+class GraphLine:
     """One line of the drawn graph: a node at the end of its branches, or else a remark."""
 
     node: Node | None = None
@@ -77,7 +77,7 @@ def unlearning(unlearnt: "Unlearnt") -> list[str]:
     return [f"{lead}: {each.id} {one_line(each.text, 100)}" for lead, memories in parts for each in memories]
 
 
-def record_line(track: "Track") -> str:
+def record_line(track: "RecallRecord") -> str:
     if not track.runs:
         return "Not recalled in any finished run yet."
     answered = track.runs - track.verified - track.failed
@@ -86,7 +86,7 @@ def record_line(track: "Track") -> str:
     return f"{line} It is demoted; an edit of its text starts the record afresh." if track.demoted else line
 
 
-def sections(memory: "Memory", track: "Track", file: str) -> list[tuple[str, str]]:
+def sections(memory: "Memory", track: "RecallRecord", file: str) -> list[tuple[str, str]]:
     traits = ", ".join([memory.kind, f"importance {memory.importance:g}", *marks(memory)])
     steps = [f"aries trace {event.replace(':', ' (event ', 1)})" for event in memory.events if ":" in event]
     origin = [f"{memory.source or 'an import'}, {_day(memory.time)}", *steps]

@@ -10,7 +10,7 @@ from ..messages import Json
 from .appraisal import Appraisal, Appraiser
 from .phi import phi
 from .user import User, moved
-from .workspace import Thought, Workspace
+from .workspace import Attention, AttentionShift
 
 AT_REST = {"confidence": 0.5, "frustration": 0.0, "curiosity": 0.3}
 MAX_SAMPLES = 64
@@ -24,8 +24,8 @@ _BARS = "▁▂▃▄▅▆▇█"
 class Mind:
     def __init__(self, events: Iterable[ev.Event] = ()) -> None:
         self.emotions, self.plasticity = dict(AT_REST), 0.8
-        self.user, self.workspace = User(), Workspace()
-        self.thoughts: deque[Thought] = deque(maxlen=MAX_THOUGHTS)
+        self.user, self.workspace = User(), Attention()
+        self.thoughts: deque[AttentionShift] = deque(maxlen=MAX_THOUGHTS)
         # What last moved an emotion.
         self.cause = ""
         # The levels at each reply, and at each run's end.
@@ -47,7 +47,7 @@ class Mind:
         """A module's activity is how much it changed in a step. Levels that merely drift would all correlate."""
         return phi([[abs(now[name] - then[name]) for name in now] for then, now in pairwise(self._samples)])
 
-    def apply(self, event: ev.Event) -> Thought | None:
+    def apply(self, event: ev.Event) -> AttentionShift | None:
         if isinstance(event, ev.LiveEvent):
             return None
         cause = self._tire(event)

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 
 from .. import events as ev
 from ..errors import AriesError, StoreError
-from ..loop.model_selector import Lineup
+from ..loop.model_selector import ModelSelector
 from ..session.extensions import Hook
 from ..session.state import State
 from ..store.sessions import Store
@@ -46,9 +46,9 @@ def would_intervene(log: Iterable[ev.Event]) -> list[str]:
 
 
 class Steering(Hook):
-    def __init__(self, lineup: Lineup, store: Store, compact: Callable[[], Awaitable[None]]) -> None:
+    def __init__(self, selector: ModelSelector, store: Store, compact: Callable[[], Awaitable[None]]) -> None:
         self._store = store
-        self._lineup, self._compact, settings = lineup, compact, lineup.config.settings.mind
+        self._selector, self._compact, settings = selector, compact, selector.config.settings.mind
         self._allowed = {name for name in INTERVENTIONS if getattr(settings, name)}
         self._allowed |= {"stronger"} if settings.step_back else set()
         self._mind, self._place = Mind(), ("", 0)
@@ -61,7 +61,7 @@ class Steering(Hook):
         if not state.run.replies or (is_guided and not _is_between_attempts(events[-1])):
             return ()
         if self._impatience is None:
-            self._impatience = await asyncio.to_thread(profile.impatience, self._lineup.config)
+            self._impatience = await asyncio.to_thread(profile.impatience, self._selector.config)
         done = {each.cause for each in events if isinstance(each, ev.Notice)}
         urge = next((each for each in urges(self._mind, done, self._impatience) if each in self._allowed), "")
         return await self._act(urge, state, is_guided=is_guided) if urge else ()
@@ -76,7 +76,7 @@ class Steering(Hook):
             told = ev.RuntimeMessage(text=_STEP_BACK.format(cause=cause), purpose="context" if is_guided else "mind")
             return [notice(f"Frustration is high ({cause}), so Aries steps back for a new plan."), told]
         if urge == "stronger":
-            offer = await self._lineup.offer_fallback(state, "unverified", "A new plan has not helped.")
+            offer = await self._selector.offer_fallback(state, "unverified", "A new plan has not helped.")
             advice = "" if offer else " A stronger one may do better: switch with /model, or set `fallback_model`."
             return [notice(f"This model is stuck.{advice}"), *offer]
         if urge == "ask":

@@ -19,13 +19,13 @@ _WORDS = {
 
 
 @dataclass(frozen=True)
-class Thought:
+class AttentionShift:
     seq: int
     attention: str
     text: str
 
 
-class Workspace:
+class Attention:
     def __init__(self) -> None:
         self.attention, self.strength = "task", TASK
         self._freshness = dict.fromkeys(_WORDS, 1.0)
@@ -33,7 +33,7 @@ class Workspace:
         self._levels: Mapping[str, float] = {}
         self._causes: dict[str, str] = {}
 
-    def compete(self, signals: Mapping[str, float], seq: int, cause: str) -> Thought | None:
+    def compete(self, signals: Mapping[str, float], seq: int, cause: str) -> AttentionShift | None:
         """A thought, if the attention moves."""
         self._causes |= {name: cause for name, level in signals.items() if level > self._levels.get(name, 0)}
         self._levels = signals
@@ -42,4 +42,6 @@ class Workspace:
         for name, freshness in self._freshness.items():
             self._freshness[name] = freshness * WEAR if name == winner else min(freshness / WEAR, 1)
         has_moved, self.attention, self.strength = winner != self.attention, winner, bids[winner]
-        return Thought(seq, winner, f"{_WORDS[winner]}: {self._causes.get(winner, cause)}.") if has_moved else None
+        return (
+            AttentionShift(seq, winner, f"{_WORDS[winner]}: {self._causes.get(winner, cause)}.") if has_moved else None
+        )

@@ -12,7 +12,7 @@ from ..toolbox.toolbox import Toolbox
 from .base import Mode
 from .native import RULES, NativeMode
 
-__all__ = ["Mode", "Principal", "Role", "choose_mode"]
+__all__ = ["AgentProfile", "MainProfile", "Mode", "choose_mode"]
 
 MAX_CHECKS_NAMED = 4
 
@@ -26,7 +26,7 @@ def choose_mode(info: ModelInfo, setting: str, *, needs_guiding: bool = False) -
     return "guided" if info.is_small or needs_guiding or not info.native_tools else "native"
 
 
-class Role(Protocol):
+class AgentProfile(Protocol):
     """Who the model is to be."""
 
     @property
@@ -40,7 +40,7 @@ class Role(Protocol):
 
 
 @dataclass(frozen=True)
-class Principal:
+class MainProfile:
     """The agent at work on the project."""
 
     toolbox: Toolbox

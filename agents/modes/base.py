@@ -11,7 +11,7 @@ MAX_ATTEMPTS = 15
 
 
 @dataclass(frozen=True)
-class Turn:
+class ParsedReply:
     """What a reply amounts to."""
 
     kind: Literal["answer", "work", "choice"]
@@ -21,7 +21,7 @@ class Turn:
     then: Sequence[ev.Event] = ()
 
     @classmethod
-    def retry(cls, advice: str, text: str = "") -> "Turn":
+    def retry(cls, advice: str, text: str = "") -> "ParsedReply":
         return cls("work", text, then=[ev.RuntimeMessage(text=advice, purpose="retry", summary=advice)])
 
 
@@ -38,4 +38,4 @@ class Mode(Protocol):
 
     async def request(self, state: State) -> Request: ...
 
-    async def interpret(self, reply: Reply, state: State) -> Turn: ...
+    async def interpret(self, reply: Reply, state: State) -> ParsedReply: ...

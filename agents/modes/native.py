@@ -10,7 +10,7 @@ from ..messages import ToolSpec
 from ..providers.base import Reply, Request
 from ..session.state import State
 from ..toolbox.toolbox import Toolbox
-from .base import Turn
+from .base import ParsedReply
 from .recovery import CUT_OFF, mend, recover_calls, split_thinking
 
 RULES = (
@@ -39,10 +39,10 @@ class NativeMode:
         assert state.epoch
         return Request(state.epoch.system, state.history.messages, state.epoch.tools)
 
-    async def interpret(self, reply: Reply, state: State) -> Turn:
+    async def interpret(self, reply: Reply, state: State) -> ParsedReply:
         return await asyncio.to_thread(self._turn, reply)
 
-    def _turn(self, reply: Reply) -> Turn:
+    def _turn(self, reply: Reply) -> ParsedReply:
         registry = self._toolbox.registry
         names = registry.names
         thinking, text = split_thinking(reply.text, names)
@@ -52,16 +52,16 @@ class NativeMode:
             *whole, last = (mend(call, registry) for call in reply.calls)
             if reply.cut_off:
                 last = last.model_copy(update={"fault": CUT_OFF})
-            return Turn("work", text, [*whole, last], reply.replay)
+            return ParsedReply("work", text, [*whole, last], reply.replay)
         found = recover_calls(reply.text, names, self._exists)
         if found.fault:
-            return Turn.retry(found.fault, found.text)
+            return ParsedReply.retry(found.fault, found.text)
         if found.calls:  # Without the replay data, which knows nothing of these calls.
-            return Turn("work", found.text, [mend(call, registry) for call in found.calls])
+            return ParsedReply("work", found.text, [mend(call, registry) for call in found.calls])
         if not text.strip():
-            return Turn.retry(_NO_ROOM if reply.cut_off else _ONLY_THOUGHT if reply.thinking else _EMPTY)
+            return ParsedReply.retry(_NO_ROOM if reply.cut_off else _ONLY_THOUGHT if reply.thinking else _EMPTY)
         warning = [ev.Notice(text="The reply was cut off at the model's length limit.")] if reply.cut_off else []
-        return Turn("answer", text, replay=reply.replay, then=warning)
+        return ParsedReply("answer", text, replay=reply.replay, then=warning)
 
     def _exists(self, path: str) -> bool:
         try:

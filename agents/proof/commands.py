@@ -13,7 +13,7 @@ from ...tools.common.patterns import deferred
 from ...tools.shell.script import read_script
 from .invocation import Invocation, invocations, plain_command, recognise
 from .model import Check
-from .steps import Step, read_steps
+from .steps import CommandStep, read_steps
 
 MAX_FILES_SEEN = 20_000
 
@@ -70,7 +70,7 @@ def contains(command: str, wanted: str, *, decisively: bool, exactly: bool) -> b
     return all(any(_extends(step, each) for step in ran) for each in sought)
 
 
-def _only_checks(step: Step) -> bool:
+def _only_checks(step: CommandStep) -> bool:
     if not (run := recognise(step)):
         return bool(_BUILDS.match(plain_command(step)))
     # A further word could be another target, such as `deploy`.
@@ -78,14 +78,14 @@ def _only_checks(step: Step) -> bool:
     return not is_make or all(re.search(r"^-|=|^\d+$|^lint$", word.text) for word in run.arguments)
 
 
-def _essence(step: Step) -> tuple[str | None, str, frozenset[str]]:
+def _essence(step: CommandStep) -> tuple[str | None, str, frozenset[str]]:
     """A command's folder, name and options, without what launches it or only changes how much it prints."""
     if run := recognise(step):
         return run.step.folder, run.runner.name, run.selection | run.settings
     return step.folder, plain_command(step), frozenset()
 
 
-def _extends(step: Step, wanted: Step) -> bool:
+def _extends(step: CommandStep, wanted: CommandStep) -> bool:
     _, name, options = _essence(step)
     _, wanted_name, wanted_options = _essence(wanted)
     return f"{name} ".startswith(f"{wanted_name} ") and wanted_options <= options

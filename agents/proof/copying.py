@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ...tools.common.secret_files import could_be_secret, holds_token, is_secret
 from ...tools.sandbox.paths import exists, real, within
-from ...tools.sandbox.repository import Repository
+from ...tools.sandbox.repository import GitPaths
 from .node_modules import dependents_of_project
 
 
@@ -68,7 +68,7 @@ def copy_project(project: Path, parent: Path, hidden: Iterable[Path], stop: thre
     if parent.is_relative_to(project):
         raise ValueError("the folder for temporary files lies inside the project")
     private = frozenset(str(real(path)) for path in hidden)
-    repository = Repository.around(project)
+    repository = GitPaths.around(project)
     top = repository.top if repository else project
     # A repository that spans the home folder is not the project's own.
     if top != project and not any(within(Path(each), [top]) for each in (*private, str(parent))):
@@ -189,7 +189,7 @@ class _Copier:
 
     def _git(self, top: Path, target: Path) -> None:
         """A repository of its own, which borrows the user's objects."""
-        repository = Repository.around(top)
+        repository = GitPaths.around(top)
         if not (repository and repository.is_genuine):
             return
         self._folder(repository.own, target, self._git_part)
@@ -211,7 +211,7 @@ class _Copier:
             self._file(entry, target)
 
 
-def _detach(repository: Repository, own: Path, common: Path) -> None:
+def _detach(repository: GitPaths, own: Path, common: Path) -> None:
     (common / "refs").mkdir(exist_ok=True)
     (common / "objects/info").mkdir(parents=True)
     (common / "objects/info/alternates").write_bytes(os.fsencode(f"{repository.common / 'objects'}\n"))

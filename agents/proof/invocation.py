@@ -11,7 +11,7 @@ from typing import Literal
 from ...tools.code.roles import holds_tests
 from ...tools.common.patterns import deferred
 from .model import Check
-from .steps import Step, Token, moved, read_steps
+from .steps import CommandStep, Token, moved, read_steps
 
 Words = tuple[Token, ...]
 
@@ -54,7 +54,7 @@ _JS_PRINTING = (
 
 
 @dataclass(frozen=True)
-class Runner:
+class KnownRunner:
     name: str
     language: str
     # How it is called, if not by its name.
@@ -66,7 +66,7 @@ class Runner:
 
 
 _RUNNERS = (
-    Runner(
+    KnownRunner(
         "pytest",
         "python",
         r"py\.?test",
@@ -76,46 +76,48 @@ _RUNNERS = (
         needed=r"-p (?!no:(?:python|unittest|doctest))\S+|--(?:import-mode|ds|asyncio-mode|rootdir)[= ]\S+"
         r"|(?:-o|--override-ini)[= ](?:pythonpath=\S+|addopts=)",
     ),
-    Runner("unittest", "python", harmless=r"-[qvbfc]+|--(?:buffer|failfast|locals)|discover|-[st] \./?"),
-    Runner(
+    KnownRunner("unittest", "python", harmless=r"-[qvbfc]+|--(?:buffer|failfast|locals)|discover|-[st] \./?"),
+    KnownRunner(
         "django", "python", r"(?:python )?manage\.py test", harmless=r"-v ?\d|--noinput", needed=r"--settings[= ]\S+"
     ),
-    Runner("tox", "python", harmless="-[qv]+"),
-    Runner("nox", "python"),
-    Runner("node", "node", r"node(?: --[\w=./-]+| --(?:import|require|loader) \S+)* --test", harmless=_JS_PRINTING),
-    Runner("jest", "node", r"jest|react-scripts test", harmless=f"{_JS_PRINTING}|-i"),
-    Runner("vitest", "node", r"vitest(?: run)?", harmless=_JS_PRINTING),
-    Runner("mocha", "node", r"_?mocha", harmless=rf"{_JS_PRINTING}|-R \S+"),
-    *(Runner(name, "node") for name in ("ava", "tap", "tape", "uvu", "jasmine", "borp", "bun test", "deno test")),
-    Runner(
+    KnownRunner("tox", "python", harmless="-[qv]+"),
+    KnownRunner("nox", "python"),
+    KnownRunner(
+        "node", "node", r"node(?: --[\w=./-]+| --(?:import|require|loader) \S+)* --test", harmless=_JS_PRINTING
+    ),
+    KnownRunner("jest", "node", r"jest|react-scripts test", harmless=f"{_JS_PRINTING}|-i"),
+    KnownRunner("vitest", "node", r"vitest(?: run)?", harmless=_JS_PRINTING),
+    KnownRunner("mocha", "node", r"_?mocha", harmless=rf"{_JS_PRINTING}|-R \S+"),
+    *(KnownRunner(name, "node") for name in ("ava", "tap", "tape", "uvu", "jasmine", "borp", "bun test", "deno test")),
+    KnownRunner(
         "go test",
         "go",
         harmless=r"-(?:v|json|cover|failfast)|-count[= ]1|-(?:timeout|coverprofile|p)[= ]\S+",
         needed=r"-race|-(?:mod|tags|vet)[= ]\S+",
     ),
-    Runner(
+    KnownRunner(
         "cargo test",
         "rust",
         r"cargo(?: \+\S+)? (?:test|nextest run)",
         harmless=r"-[qv]|--(?:no-fail-fast|nocapture|show-output)|--test-threads[= ]\d+",
         needed=r"--(?:offline|locked|frozen|release|all-features)|--features[= ]\S+",
     ),
-    *(Runner(name, "other") for name in ("ctest", "rspec", "phpunit", "bats")),
-    *(Runner(f"{name} test", "other", rf"{name}w? test") for name in ("mvn", "gradle", "dotnet", "mix", "swift")),
-    Runner("ruff", "python", "ruff check", "lint", r"-q|\./?"),
-    *(Runner(name, "python", kind="lint") for name in ("mypy", "pyright", "flake8", "pylint")),
-    *(Runner(name, "node", kind="lint") for name in ("eslint", "tsc", "vue-tsc", "oxlint", "xo", "standard")),
-    Runner("biome", "node", "biome (?:check|lint|ci)", "lint"),
-    *(Runner(name, "go", kind="lint") for name in ("go vet", "golangci-lint run", "staticcheck")),
-    *(Runner(name, "rust", kind="lint") for name in ("cargo clippy", "cargo check")),
-    Runner("shellcheck", "other", kind="lint"),
+    *(KnownRunner(name, "other") for name in ("ctest", "rspec", "phpunit", "bats")),
+    *(KnownRunner(f"{name} test", "other", rf"{name}w? test") for name in ("mvn", "gradle", "dotnet", "mix", "swift")),
+    KnownRunner("ruff", "python", "ruff check", "lint", r"-q|\./?"),
+    *(KnownRunner(name, "python", kind="lint") for name in ("mypy", "pyright", "flake8", "pylint")),
+    *(KnownRunner(name, "node", kind="lint") for name in ("eslint", "tsc", "vue-tsc", "oxlint", "xo", "standard")),
+    KnownRunner("biome", "node", "biome (?:check|lint|ci)", "lint"),
+    *(KnownRunner(name, "go", kind="lint") for name in ("go vet", "golangci-lint run", "staticcheck")),
+    *(KnownRunner(name, "rust", kind="lint") for name in ("cargo clippy", "cargo check")),
+    KnownRunner("shellcheck", "other", kind="lint"),
 )
 
 
 @dataclass(frozen=True)
 class Invocation:
-    runner: Runner
-    step: Step
+    runner: KnownRunner
+    step: CommandStep
     # Assignments, and programs such as `poetry run` or `.venv/bin/python -m`.
     launcher: Words
     call: Words
@@ -177,7 +179,7 @@ def invocations(command: str, project: Path | None = None) -> list[Invocation]:
     return [each for each in found if each.step.understood and each.step.folder is not None and not _leaves(each)]
 
 
-def recognise(step: Step) -> Invocation | None:
+def recognise(step: CommandStep) -> Invocation | None:
     step = _in_own_folder(step)
     launcher, words = split_launcher(step.words)
     if not words or any(_RUNS_NOTHING.fullmatch(word.text) or _DOES_MORE.fullmatch(word.text) for word in words):
@@ -210,7 +212,7 @@ def split_launcher(words: Words) -> tuple[Words, Words]:
     return launcher, words
 
 
-def plain_command(step: Step) -> str:
+def plain_command(step: CommandStep) -> str:
     """Without its launcher, its quotes and the folder of its program."""
     words = split_launcher(step.words)[1]
     return " ".join([program_name(words[0].text), *(word.text for word in words[1:])]) if words else ""
@@ -220,7 +222,7 @@ def program_name(path: str) -> str:
     return re.sub(r"^(?:python|pypy)[\d.]*$", "python", posixpath.basename(path))
 
 
-def _known_runner(names: Sequence[str]) -> tuple[Runner, Sequence[int]] | None:
+def _known_runner(names: Sequence[str]) -> tuple[KnownRunner, Sequence[int]] | None:
     for runner in _RUNNERS:
         for length in range(min(len(names), 6), 0, -1):
             if re.fullmatch(runner.call or runner.name, " ".join(names[:length])):
@@ -228,7 +230,7 @@ def _known_runner(names: Sequence[str]) -> tuple[Runner, Sequence[int]] | None:
     return None
 
 
-def _task(names: Sequence[str]) -> tuple[Runner, Sequence[int]] | None:
+def _task(names: Sequence[str]) -> tuple[KnownRunner, Sequence[int]] | None:
     """A package's script, or a target of make."""
     is_script = names[0] in MANAGERS
     if not is_script and names[0] not in ("make", "just"):
@@ -240,7 +242,7 @@ def _task(names: Sequence[str]) -> tuple[Runner, Sequence[int]] | None:
         elif not (re.search(r"^-|=|^\d+$|^workspace$", name) or names[index - 1] in _WORKSPACE_OPTIONS):
             if not (LINT_TASK.fullmatch(name) or _TEST_TASK.fullmatch(name)):
                 return None
-            runner = Runner(
+            runner = KnownRunner(
                 f"{'script' if is_script else names[0]} {'test' if name == 't' else name}",
                 "node" if is_script else "other",
                 kind="lint" if LINT_TASK.fullmatch(name) else "tests",
@@ -250,7 +252,7 @@ def _task(names: Sequence[str]) -> tuple[Runner, Sequence[int]] | None:
     return None
 
 
-def _script(argv: Sequence[str]) -> tuple[Runner, Sequence[int]] | None:
+def _script(argv: Sequence[str]) -> tuple[KnownRunner, Sequence[int]] | None:
     """A file that is a test by its name, run as a program."""
     is_interpreted = program_name(argv[0]) in _INTERPRETERS
     index = next((at for at, word in enumerate(argv) if at and word not in ("-u", "-B", "-e")), 0) * is_interpreted
@@ -260,11 +262,11 @@ def _script(argv: Sequence[str]) -> tuple[Runner, Sequence[int]] | None:
         and not path.startswith("-")
         and (holds_tests(path) or _TEST_SCRIPT.search(path))
     ):
-        return Runner(f"file {path}", "other", harmless="-[qv]"), range(index + 1)
+        return KnownRunner(f"file {path}", "other", harmless="-[qv]"), range(index + 1)
     return None
 
 
-def _in_own_folder(step: Step) -> Step:
+def _in_own_folder(step: CommandStep) -> CommandStep:
     """`make -C lib test` as `cd lib && make test`."""
     options = _FOLDER_OPTIONS.get(step.argv[0], "").split()
     for index, word in enumerate(step.argv):

@@ -67,7 +67,7 @@ class Selection:
 
 
 @dataclass(frozen=True)
-class Trace:
+class LineTrace:
     """What one test ran in the project's files. Rows count from 0."""
 
     # As in its `TestResult`.
@@ -96,4 +96,4 @@ class Report:
     # The runner says that it found no tests, as opposed to saying nothing.
     ran_nothing: bool = False
     seconds: float = 0
-    traces: tuple[Trace, ...] = ()
+    traces: tuple[LineTrace, ...] = ()

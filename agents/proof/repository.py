@@ -17,7 +17,7 @@ from ...tools.code.walk import NOT_THE_PROJECTS
 from ...tools.common.secret_files import is_secret
 from ...tools.common.text import one_line, readable_size
 from ..errors import UsageError
-from ..workspace.git import ABSENT, TIMEOUT_SECONDS, Entry, GitError, GitReader, fields, run_git
+from ..workspace.git import ABSENT, TIMEOUT_SECONDS, GitError, GitReader, TreeEntry, fields, run_git
 from .change import Change, FileChange
 from .model import File
 from .redirection import without_git_locations
@@ -47,7 +47,7 @@ class Difference:
 class _Listed(NamedTuple):
     """A path that git takes to differ. It may only have been touched."""
 
-    old: Entry
+    old: TreeEntry
     new_mode: str
 
 
@@ -115,7 +115,7 @@ class Repository(GitReader):
         for about, path in zip(rows[::2], rows[1::2], strict=True):
             old_mode, new_mode, blob, *_ = about[1:].split()
             if not _is_litter(path, tracked=True):
-                listed[path] = _Listed(ABSENT if old_mode == ABSENT.mode else Entry(old_mode, blob), new_mode)
+                listed[path] = _Listed(ABSENT if old_mode == ABSENT.mode else TreeEntry(old_mode, blob), new_mode)
         return listed
 
     async def _read(self, base: str, listed: Mapping[str, _Listed]) -> Difference:
@@ -139,7 +139,7 @@ class Repository(GitReader):
         blobs = await self("hash-object", "--stdin-paths", stdin=b"".join(map(_quoted_line, paths)))
         return {path for path, blob in zip(paths, blobs.decode().split(), strict=True) if blob == listed[path].old.blob}
 
-    async def _too_large(self, base: str, entries: Mapping[str, Entry]) -> list[str]:
+    async def _too_large(self, base: str, entries: Mapping[str, TreeEntry]) -> list[str]:
         if not entries:
             return []
         blobs = "".join(f"{entry.blob}\n" for entry in entries.values())
@@ -148,7 +148,7 @@ class Repository(GitReader):
             raise UsageError(f"This clone lacks files of the base. In a partial clone, `git diff {base}` fetches them.")
         return [path for path, size in zip(entries, sizes, strict=True) if int(size) > MAX_FILE_BYTES]
 
-    async def _check_out(self, entries: Mapping[str, Entry], folder: Path) -> Path:
+    async def _check_out(self, entries: Mapping[str, TreeEntry], folder: Path) -> Path:
         """The files as a checkout would write them, with the work tree's line ends and filters."""
         if entries:
             index = folder / "index"

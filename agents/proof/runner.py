@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...tools.sandbox import Sandbox
-from ...tools.sandbox.network import needs_network
+from ...tools.shell.network import needs_network
 from .model import Check, Report, Selection, Tree
 from .reports import instrument, read_run
 from .scratch import ScratchSpace, ScratchTree

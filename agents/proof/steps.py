@@ -37,7 +37,7 @@ class Token:
 
 
 @dataclass(frozen=True)
-class Step:
+class CommandStep:
     """A simple command, with its leading assignments among its words."""
 
     words: tuple[Token, ...]
@@ -56,7 +56,7 @@ class Step:
 
 
 @lru_cache(maxsize=256)
-def read_steps(command: str, project: Path | None = None) -> tuple[Step, ...]:
+def read_steps(command: str, project: Path | None = None) -> tuple[CommandStep, ...]:
     """Absolute paths into `project` are made relative, so that a step also runs in a copy."""
     root = parse("command.sh", command) if len(command) <= MAX_COMMAND_CHARS else None
     if not root or root.has_error:
@@ -82,7 +82,7 @@ def relative(path: str, folder: str) -> str:
     return posixpath.relpath(f"/{path}", f"/{folder}")
 
 
-def moved(step: Step, target: str) -> Step:
+def moved(step: CommandStep, target: str) -> CommandStep:
     """The same step, started after `cd target`."""
     folder = enter(step.folder, target)
     if folder is None or step.folder is None:
@@ -103,8 +103,8 @@ def _rebased(words: tuple[Token, ...], back: str) -> tuple[Token, ...]:
 class _Reader:
     project: Path | None
     # The folder and setup that the next step gets.
-    state: Step = field(default_factory=lambda: Step(()))
-    steps: list[Step] = field(default_factory=list)
+    state: CommandStep = field(default_factory=lambda: CommandStep(()))
+    steps: list[CommandStep] = field(default_factory=list)
     diverts: bool = False
 
     def statement(self, node: "Node", *, decisive: bool) -> None:

@@ -85,7 +85,7 @@ class Listener(Protocol):
     async def retry(self, reason: str, wait: float) -> None: ...
 
 
-class Unheard:
+class NullListener:
     """The listener for a reply that nobody watches."""
 
     async def text(self, piece: str) -> None: ...

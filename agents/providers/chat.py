@@ -12,7 +12,7 @@ from ..messages import Call, Json, Message
 from .base import Listener, ModelInfo, Provider, Reply, Request
 from .chat_stream import ChatStream
 from .failures import MALFORMED, BadRequestError, ProviderError, refusal
-from .http import Connection, server_events
+from .http import HttpConnection, server_events
 from .quirks import declared
 from .turns import alternating
 
@@ -24,12 +24,12 @@ PROPS_SECONDS = 2
 
 
 class ChatProvider(Provider):
-    _connection: Connection | None = None
+    _connection: HttpConnection | None = None
     # Whether every assistant turn must have `reasoning_content`, or none may. A refusal settles it.
     _wants_reasoning: bool | None = None
 
     async def connect(self) -> ModelInfo:
-        self._connection = self._connection or Connection(
+        self._connection = self._connection or HttpConnection(
             self.endpoint, self.model, self.settings.request_timeout, self.on_response
         )
         return ModelInfo(local=self.endpoint.local, native_tools=not await self._drops_tools())

@@ -11,7 +11,7 @@ from . import pricing
 from .catalog import CLOUDS, endpoint_of
 from .embedded import files
 from .failures import ProviderError
-from .http import Connection
+from .http import HttpConnection
 from .limits import MAX_LISTED, over_limit
 from .ollama import DEFAULT_WINDOW, describe, is_hosted, longest_window
 
@@ -24,7 +24,7 @@ _PREFERRED = ("qwen2.5-coder", "qwen3", "devstral", "gpt-oss")
 
 
 @dataclass(frozen=True)
-class Offer:
+class ModelOffer:
     model: str
     local: bool
     parameters: float = 0
@@ -57,10 +57,10 @@ def _window(tokens: int) -> str:
 
 
 @dataclass(frozen=True)
-class Survey:
+class ModelSurvey:
     """What can be used here, best first, and why nothing local is fit if that is so."""
 
-    offers: list[Offer]
+    offers: list[ModelOffer]
     trouble: str = ""
     has_ollama: bool = True
 
@@ -85,39 +85,43 @@ class Survey:
         return [(model, remark) for model, remark in wanted.items() if model not in here]
 
 
-async def survey(config: Config) -> Survey:
+async def survey(config: Config) -> ModelSurvey:
     clouds = [
-        Offer(f"{cloud.name}/{cloud.suggested_model}", local=False)
+        ModelOffer(f"{cloud.name}/{cloud.suggested_model}", local=False)
         for cloud in CLOUDS
         if config.environment.get(cloud.key_variable, "").strip()
     ]
     stored = await asyncio.to_thread(files.stored_models, config) if files.engine_is_installed() else {}
-    embedded = [Offer(model, local=True, size=size) for model, size in stored.items()]
+    embedded = [ModelOffer(model, local=True, size=size) for model, size in stored.items()]
     try:
         installed = sorted(await _installed(config), key=_merit, reverse=True)
     except ProviderError as error:
-        return Survey(embedded + clouds, "" if embedded else f"{error} Then run `ollama pull {RECOMMENDED}`.", False)
+        return ModelSurvey(
+            embedded + clouds, "" if embedded else f"{error} Then run `ollama pull {RECOMMENDED}`.", False
+        )
     if installed and installed[0].local and installed[0].tools:
-        return Survey(installed + embedded + clouds)
+        return ModelSurvey(installed + embedded + clouds)
     if embedded:
-        return Survey(embedded + installed + clouds)
-    return Survey(installed + clouds, f"Ollama has no local model that can use tools. Run `ollama pull {RECOMMENDED}`.")
+        return ModelSurvey(embedded + installed + clouds)
+    return ModelSurvey(
+        installed + clouds, f"Ollama has no local model that can use tools. Run `ollama pull {RECOMMENDED}`."
+    )
 
 
-def _merit(offer: Offer) -> tuple[bool | float, ...]:
+def _merit(offer: ModelOffer) -> tuple[bool | float, ...]:
     preferred = any(family in offer.model.lower() for family in _PREFERRED)
     return offer.local, offer.tools, offer.parameters >= _CAPABLE_SIZE, preferred, offer.parameters
 
 
-async def _installed(config: Config) -> list[Offer]:
+async def _installed(config: Config) -> list[ModelOffer]:
     endpoint = endpoint_of("ollama", config)
-    connection = Connection(endpoint, RECOMMENDED, LOOKUP_SECONDS)
+    connection = HttpConnection(endpoint, RECOMMENDED, LOOKUP_SECONDS)
     turns = asyncio.Semaphore(LOOKUPS_AT_ONCE)
 
-    async def examine(listed: Json) -> Offer | None:
+    async def examine(listed: Json) -> ModelOffer | None:
         name = listed["name"]
         if is_hosted(name, listed):
-            return Offer(f"ollama/{name}", local=False)
+            return ModelOffer(f"ollama/{name}", local=False)
         try:
             async with turns:
                 shown = await connection.fetch("/api/show", {"model": name})
@@ -126,7 +130,7 @@ async def _installed(config: Config) -> list[Offer]:
         if "completion" not in shown.get("capabilities", ["completion"]):
             return None
         info = describe(name, listed | shown, local_server=endpoint.local)
-        return Offer(
+        return ModelOffer(
             f"ollama/{name}", info.local, info.parameters or 0, info.native_tools, window=longest_window(shown) or 0
         )
 

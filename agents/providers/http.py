@@ -24,7 +24,7 @@ class NotPulledError(failures.ProviderError):
     """Ollama runs, but lacks the model."""
 
 
-class Connection:
+class HttpConnection:
     def __init__(self, endpoint: Endpoint, model: str, timeout: float, on_response: ResponseHook | None = None) -> None:
         self._endpoint, self._model, self._timeout = endpoint, model, timeout
         headers = {"authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}

@@ -7,7 +7,7 @@ from contextlib import suppress
 from ..messages import Call, Json, Message, Usage
 from .base import Listener, ModelInfo, Provider, Reply, Request, parse_call
 from .failures import Failure, ProviderError, refusal
-from .http import Connection, lines
+from .http import HttpConnection, lines
 from .quirks import declared, quirks_of
 from .turns import alternating
 
@@ -19,12 +19,12 @@ SMALLEST_WINDOW_FOR_SPEED = 8192
 
 
 class OllamaProvider(Provider):
-    _connection: Connection | None = None
+    _connection: HttpConnection | None = None
     _loaded = False
     _num_ctx = DEFAULT_WINDOW
 
     async def connect(self) -> ModelInfo:
-        self._connection = self._connection or Connection(
+        self._connection = self._connection or HttpConnection(
             self.endpoint, self.model, self.settings.request_timeout, self.on_response
         )
         shown = await self._connection.fetch("/api/show", {"model": self.model})
@@ -53,7 +53,7 @@ class OllamaProvider(Provider):
                     raise
                 await self._step_down(listener, "will not load", SMALLEST_WINDOW)
 
-    async def _load(self, connection: Connection, listener: Listener) -> None:
+    async def _load(self, connection: HttpConnection, listener: Listener) -> None:
         """Load the model and see how it fits. A different `num_ctx` reloads it, so this is settled once."""
         while not self._loaded:
             await connection.fetch("/api/chat", self._body([]) | {"stream": False})
@@ -67,7 +67,7 @@ class OllamaProvider(Provider):
                 await listener.warn(f"{self.model} runs partly off the GPU with num_ctx {self._num_ctx}; it is slower.")
             self._loaded = True
 
-    async def _running(self, connection: Connection) -> Json:
+    async def _running(self, connection: HttpConnection) -> Json:
         with suppress(ProviderError):  # A proxy in front of Ollama may not pass this route on.
             for entry in (await connection.fetch("/api/ps")).get("models") or []:
                 if entry.get("name", "").lower() in (self.model.lower(), f"{self.model.lower()}:latest"):
@@ -94,7 +94,7 @@ class OllamaProvider(Provider):
             "shift": False,
         }
 
-    async def _chat(self, connection: Connection, request: Request, listener: Listener) -> Reply:
+    async def _chat(self, connection: HttpConnection, request: Request, listener: Listener) -> Reply:
         turns = alternating(request.messages, self.quirks)
         messages = [{"role": "system", "content": request.system}, *map(_encode, turns)]
         longest = self.settings.max_output_tokens or request.max_tokens

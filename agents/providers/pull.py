@@ -6,12 +6,12 @@ from ...tools.common.text import one_line
 from ..config import Config
 from ..errors import AriesError
 from .catalog import endpoint_of
-from .http import Connection, Report, lines
+from .http import HttpConnection, Report, lines
 from .limits import MAX_LISTED, over_limit
 
 
 async def pull(model: str, config: Config, report: Report) -> None:
-    connection = Connection(endpoint_of("ollama", config), model, config.settings.request_timeout)
+    connection = HttpConnection(endpoint_of("ollama", config), model, config.settings.request_timeout)
     layers: dict[str, tuple[int, int]] = {}
     try:
         async with connection.stream("/api/pull", {"model": model, "stream": True}) as response:

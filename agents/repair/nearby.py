@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ...tools.sandbox.network import needs_network
+from ...tools.shell.network import needs_network
 from ..proof.model import Check, File, Selection, Tree
 from ..proof.reports.files import json_object, string
 from ..proof.runner import CheckRunner

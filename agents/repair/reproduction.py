@@ -6,7 +6,7 @@ from pathlib import Path
 from threading import Event
 
 from ...tools.code.roles import language_of
-from ..proof.discovery.layout import Layout
+from ..proof.discovery.layout import ProjectLayout
 from ..proof.model import Check
 from .examples import go, node, python
 from .examples.placing import Example
@@ -32,7 +32,7 @@ def reproduction_test(
     None unless `call` is one expression that uses the file's own code, and `expected` a literal or an exception's name.
     """
     language = _LANGUAGES.get(language_of(path) or "")
-    layout = Layout(project, (path,), os.environ, Event())
+    layout = ProjectLayout(project, (path,), os.environ, Event())
     if not language or len(call + expected) > MAX_EXAMPLE_CHARACTERS or not layout.text("", path):
         return None
     made = language.wrap(layout, check, Example(path, name, call.strip(), expected.strip()))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ...tools.code.syntax import parse, text_of
 from ...tools.contract import Record
 from ...tools.registry import stems
-from ..locating.model import Evidence, Frame, Suspect
+from ..locating.model import FaultEvidence, Frame, Suspect
 from ..proof.syntax import descendants
 from .excerpt import bare_lines
 from .patch import digest_of
@@ -46,7 +46,7 @@ class Site(Record):
 
 
 def sites_in(
-    source: str, suspect: Suspect, evidence: Evidence, failure: str, crash: Frame | None = None
+    source: str, suspect: Suspect, evidence: FaultEvidence, failure: str, crash: Frame | None = None
 ) -> tuple[Site, ...]:
     """Likeliest first. Where it is known what the failing tests ran, only those."""
     if not (root := parse(suspect.path, source)):

@@ -12,7 +12,7 @@ from ...tools.registry import stems
 from ..gate.boundary import Boundary
 from ..locating.evidence import gather_evidence
 from ..locating.index import FunctionIndex
-from ..locating.model import Evidence, Frame, Suspect
+from ..locating.model import FaultEvidence, Frame, Suspect
 from ..proof.change import text_in
 from ..proof.model import Check, Report, Selection, TestResult
 from ..proof.outcomes import failures_in
@@ -77,7 +77,7 @@ async def first_run(runner: CheckRunner, boundary: Boundary, survey: Survey, lea
 
 async def with_findings(runner: CheckRunner, boundary: Boundary, survey: Survey, lead: Lead, report: Report) -> Survey:
     failing = _at_issue(failures_in(report, survey.check), lead) if survey.check and not report.ran_nothing else []
-    tree, evidence, failure = await asyncio.to_thread(tree_of, survey.patch, boundary), Evidence(), ""
+    tree, evidence, failure = await asyncio.to_thread(tree_of, survey.patch, boundary), FaultEvidence(), ""
     shown: TestResult | None = None
     texts = {path: plain(text_in(file)) for path, file in tree.items()}
     indexing = asyncio.create_task(in_thread(lambda stop: FunctionIndex.build(boundary, stop, texts)))

@@ -17,7 +17,7 @@ from ..proof.runner import CheckRunner
 from ..proof.scratch import ScratchError
 from .patch import Patch, diff_of, paths_in, size_of
 from .survey import Lead, Survey, first_run, with_findings
-from .trial import Result, Trial
+from .trial import Trial, TrialResult
 
 
 def scratch_tools(boundary: Boundary) -> dict[str, Tool]:
@@ -93,7 +93,7 @@ async def _runner(context: ToolContext, *, confined: bool, online: bool) -> Chec
     return CheckRunner(context.project, context.sandbox, context.environment, timeout=timeout, online=online)
 
 
-def _summary(result: Result) -> str:
+def _summary(result: TrialResult) -> str:
     if result.broken:
         return f"breaks {one_line(result.broken[0])}" + f" and {len(result.broken) - 1} more" * (len(result.broken) > 1)
     if result.unfixed:

@@ -27,7 +27,7 @@ _MENDED = ("passed", "absent")
 NEVER_ENDS = "The tests no longer end."
 
 
-class Result(Record):
+class TrialResult(Record):
     """How a candidate did."""
 
     patch: Patch
@@ -61,13 +61,15 @@ class Trial:
         self._longest = runner.timeout
         self._selection = _selection(survey.failing)
 
-    async def best_of(self, candidates: Sequence[Patch], *, trim: bool, function: tuple[str, str] | None) -> Result:
+    async def best_of(
+        self, candidates: Sequence[Patch], *, trim: bool, function: tuple[str, str] | None
+    ) -> TrialResult:
         """Of those that do equally well, the first. `function` is the path and name of what they change."""
         if not self._survey.failing:
             return await self._held_to_the_suite(candidates[0], 0)
         counts = await asyncio.gather(*map(self._unfixed, candidates))
         if (unfixed := min(counts)) >= len(self._survey.failing):
-            return Result(patch=candidates[0], unfixed=unfixed)
+            return TrialResult(patch=candidates[0], unfixed=unfixed)
         for patch in [each for each, count in zip(candidates, counts, strict=True) if count == unfixed][:MAX_FINALISTS]:
             needed = await self._trimmed(patch, unfixed) if trim else patch
             result = await self._held_to_the_suite(needed, unfixed)
@@ -110,11 +112,11 @@ class Trial:
                 patch = rest
         return patch
 
-    async def _held_to_the_suite(self, patch: Patch, unfixed: int) -> Result:
+    async def _held_to_the_suite(self, patch: Patch, unfixed: int) -> TrialResult:
         self._runner.timeout = self._patience if self._survey.is_whole else self._longest
         report = await self._runner.run(self._check, tree := await self._tree(patch))
         if report.exit_code is None and self._runner.timeout < self._longest:
-            return Result(patch=patch, unfixed=unfixed, broken=(self._check.line,), failure=NEVER_ENDS)
+            return TrialResult(patch=patch, unfixed=unfixed, broken=(self._check.line,), failure=NEVER_ENDS)
         still = {test.name for test in failures_in(report, self._check)}.intersection(
             test.name for test in self._survey.failing
         )
@@ -122,10 +124,10 @@ class Trial:
         if not (broken := await self._broken_in(report)):
             failing = (test for test in self._survey.failing if test.name in still)
             disturbs = any(_gist(test.message) != _gist(message_in(report, test)) for test in failing)
-            return Result(patch=patch, unfixed=unfixed, disturbs=disturbs)
+            return TrialResult(patch=patch, unfixed=unfixed, disturbs=disturbs)
         project, frames = self._boundary.project, frames_in(report.output)
         _, failure = await asyncio.to_thread(describe_failure, project, tree, broken, frames)
-        return Result(
+        return TrialResult(
             patch=patch,
             unfixed=unfixed,
             broken=tuple(test.name for test in broken[:MAX_BROKEN]),

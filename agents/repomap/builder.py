@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from threading import Event, Thread
 
-from .index import Index
+from .index import OutlineIndex
 
 
 def main(project: str, file: str) -> None:
@@ -18,7 +18,7 @@ def main(project: str, file: str) -> None:
         orphaned.set()
 
     Thread(target=wait_for_parent, daemon=True).start()
-    with closing(Index(Path(project), Path(file))) as index:
+    with closing(OutlineIndex(Path(project), Path(file))) as index:
         index.parse(index.pending(), orphaned)
 
 

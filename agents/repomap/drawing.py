@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from .index import Index
+from .index import OutlineIndex
 from .outline import Symbol
 from .ranking import Ranking
 from .words import request_words, words_of
@@ -16,7 +16,7 @@ WIDTH_OTHERWISE = 90
 STEM = 4
 
 
-def draw(index: Index, ranking: Ranking, request: str, tokens: int, *, only_relevant: bool) -> str:
+def draw(index: OutlineIndex, ranking: Ranking, request: str, tokens: int, *, only_relevant: bool) -> str:
     stems = {word[:STEM] for word in request_words(request)}
     names = [name for name in ranking.names if not only_relevant or name in ranking.relevant]
     room = int(tokens * CHARACTERS_PER_TOKEN) - len(_rest(len(names)))

@@ -40,7 +40,7 @@ SELECT file, sum(share) FROM shares JOIN defines ON name = term GROUP BY file
 """
 
 
-class Index:
+class OutlineIndex:
     """Its methods block, and may be called from any thread."""
 
     def __init__(self, project: Path, file: Path | None) -> None:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from .index import Index
+from .index import OutlineIndex
 from .words import request_paths, request_words
 
 MATCHES = 300
@@ -24,7 +24,7 @@ class Ranking:
     relevant: frozenset[str]
 
 
-def rank(index: Index, request: str) -> Ranking:
+def rank(index: OutlineIndex, request: str) -> Ranking:
     pulls, scores = index.pulls(), _matches(index, request_words(request))
     for path in request_paths(request):
         named = [path] if path in pulls else [name for name in scores if f"/{name}".endswith(f"/{path}")]
@@ -43,7 +43,7 @@ def rank(index: Index, request: str) -> Ranking:
     return Ranking(sorted(pulls, key=order), frozenset(name for name, score in scores.items() if score >= RELEVANT))
 
 
-def _matches(index: Index, words: list[str]) -> defaultdict[str, float]:
+def _matches(index: OutlineIndex, words: list[str]) -> defaultdict[str, float]:
     scores: defaultdict[str, float] = defaultdict(float)
     for column, weight in _WEIGHTS.items():
         for name, score in index.matches(column, words, MATCHES).items():

@@ -17,7 +17,7 @@ from ..cancellation import uninterrupted
 from ..config import Config
 from ..workspace.folder import project_folder
 from .drawing import draw
-from .index import Index
+from .index import OutlineIndex
 from .listing import list_files
 from .ranking import Ranking, rank
 
@@ -35,7 +35,7 @@ URGENT_FILES = 20
 class RepoMap:
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._index: Index | None = None
+        self._index: OutlineIndex | None = None
         self._opening = asyncio.Lock()
         self._failures = 0
         self._refreshing: asyncio.Task[None] | None = None
@@ -51,7 +51,7 @@ class RepoMap:
     async def render(self, request: str, tokens: int, *, only_relevant: bool = False) -> str:
         """A line for each file with what it defines, most relevant first, in about `tokens` at most."""
 
-        def drawn(index: Index, stop: Event) -> str:
+        def drawn(index: OutlineIndex, stop: Event) -> str:
             return draw(index, _ranking(index, request, stop), request, tokens, only_relevant=only_relevant)
 
         return await self._look(drawn) or ""
@@ -81,7 +81,7 @@ class RepoMap:
             self._index = None
             await asyncio.to_thread(index.close)
 
-    async def _look(self, read: Callable[[Index, Event], T]) -> T | None:
+    async def _look(self, read: Callable[[OutlineIndex, Event], T]) -> T | None:
         if not self._config.has_project:
             return None
         for _ in range(2):  # A damaged cache may come to light only when it is read.
@@ -99,7 +99,7 @@ class RepoMap:
             if not await self._with_index(self._update) and self._failures <= 2:
                 self._outdated = True
 
-    async def _update(self, index: Index) -> bool:
+    async def _update(self, index: OutlineIndex) -> bool:
         stamps = await in_thread(partial(list_files, self._config))
         await in_thread(partial(index.take_stock, stamps))
         if pending := await asyncio.to_thread(index.pending):
@@ -109,7 +109,7 @@ class RepoMap:
             await asyncio.to_thread(index.weigh, len(pending))
         return True
 
-    async def _with_index(self, work: Callable[[Index], Awaitable[T]]) -> T | None:
+    async def _with_index(self, work: Callable[[OutlineIndex], Awaitable[T]]) -> T | None:
         """None if the cache failed. It is then made anew, and after a second failure kept in memory."""
         index = None
         try:
@@ -129,16 +129,16 @@ class RepoMap:
 
     def _open(self) -> None:
         if self._failures > 1:
-            self._index = Index(self._config.project, None)
+            self._index = OutlineIndex(self._config.project, None)
             return
         file = project_folder(self._config) / CACHE_NAME
         make_private(file.parent)
         for suffix in ("", "-wal", "-shm") if self._failures else ():
             Path(f"{file}{suffix}").unlink(missing_ok=True)
-        self._index = Index(self._config.project, file)
+        self._index = OutlineIndex(self._config.project, file)
 
 
-def _ranking(index: Index, request: str, stop: Event) -> Ranking:
+def _ranking(index: OutlineIndex, request: str, stop: Event) -> Ranking:
     ranking, pending = rank(index, request), index.pending()
     urgent: dict[str, str] = {}
     for name in ranking.names[:URGENT_FILES]:

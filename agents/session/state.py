@@ -63,7 +63,7 @@ class Fallback:
 
 
 @dataclass
-class Run:
+class RunState:
     events: list[ev.Event] = field(default_factory=list)
     replies: int = 0
     calls: int = 0
@@ -76,7 +76,7 @@ class Run:
     last_words: str = ""
     sent_back: int = 0
     # Unusable replies in a row.
-    stumbles: int = 0
+    bad_replies: int = 0
     # By their weights.
     failed_attempts: float = 0
     # Compactions since the last reply.
@@ -104,22 +104,24 @@ class Run:
                 if event.kind != "choice" and event.text.strip():
                     self.last_words = event.text.strip()
             case ev.EpochStarted():  # Unless it is a compaction, another model or mode starts afresh.
-                self.stumbles, self.compactions = (self.stumbles, self.compactions + 1) if event.tokens else (0, 0)
+                self.bad_replies, self.compactions = (
+                    (self.bad_replies, self.compactions + 1) if event.tokens else (0, 0)
+                )
             case ev.ToolCalled():
                 self.calls += not event.takes_back
-                self.stumbles = 0
+                self.bad_replies = 0
             case ev.AttemptDropped():
-                self.proposal, self.stumbles, self.failed_attempts = None, 0, self.failed_attempts + event.weight
+                self.proposal, self.bad_replies, self.failed_attempts = None, 0, self.failed_attempts + event.weight
             case ev.RuntimeMessage():
                 self.proposal = None
                 self.sent_back += event.purpose == "unproven"
-                self.stumbles += event.purpose == "retry"
+                self.bad_replies += event.purpose == "retry"
             case ev.UserMessage():
                 self.proposal = None
             case ev.FallbackProposed():
                 self.fallback = Fallback(event)
             case ev.FallbackTaken() if self.fallback:
-                self.fallback.taken, self.sent_back, self.stumbles, self.failed_attempts = True, 0, 0, 0
+                self.fallback.taken, self.sent_back, self.bad_replies, self.failed_attempts = True, 0, 0, 0
             case ev.RunFinished():
                 self.status, self.fallback, self.review_question = event.status, None, None
 
@@ -130,7 +132,7 @@ class State:
         self.history = History()
         self.seen = SeenFiles()
         self.calibration = Calibration()
-        self.run = Run()
+        self.run = RunState()
         self.ledger = Ledger(ev.RunStarted(prompt=""))
         self.open_calls: dict[str, OpenCall] = {}
         self.exposure = Exposure()
@@ -178,9 +180,9 @@ class State:
     def apply(self, event: ev.Event) -> None:
         match event:
             case ev.Rewound():
-                self.run, self.seen, self.ledger = Run(), SeenFiles(), Ledger(ev.RunStarted(prompt=""))
+                self.run, self.seen, self.ledger = RunState(), SeenFiles(), Ledger(ev.RunStarted(prompt=""))
             case ev.RunStarted():
-                self.run = Run()
+                self.run = RunState()
                 if not event.continues:
                     self.ledger, self._ledger_seq = Ledger(event, self.ledger), event.seq
             case ev.EpochStarted():

@@ -7,12 +7,12 @@ from contextlib import suppress
 
 from ...tools.common.addresses import Target, targets_in
 from ...tools.common.untrusted import marked
-from ...tools.research.document_cache import Library
+from ...tools.research.document_cache import DocumentCache
 from ...tools.research.passages import passages_of, ranked, terms_of
 from ...tools.research.search import MAX_QUERY_CHARACTERS
 from .. import events as ev
 from ..messages import ToolSpec, new_call_id
-from ..modes.base import Turn
+from ..modes.base import ParsedReply
 from ..providers.base import Reply, Request, parse_call
 from ..session.state import State
 from ..toolbox.toolbox import Toolbox
@@ -31,7 +31,7 @@ class GuidedResearch:
     tools: Sequence[ToolSpec] = ()
 
     def __init__(self, toolbox: Toolbox) -> None:
-        self._library, self._max_calls = toolbox.shared(Library), toolbox.config.settings.max_calls
+        self._library, self._max_calls = toolbox.shared(DocumentCache), toolbox.config.settings.max_calls
         self._room = toolbox.output_limit
 
     async def prepare(self, state: State) -> Sequence[ev.Event]:
@@ -49,10 +49,10 @@ class GuidedResearch:
             state.history.messages,
             schema=schema,
             max_tokens=MAX_REPLY_TOKENS,
-            temperature=state.run.stumbles * 0.3,
+            temperature=state.run.bad_replies * 0.3,
         )
 
-    async def interpret(self, reply: Reply, state: State) -> Turn:
+    async def interpret(self, reply: Reply, state: State) -> ParsedReply:
         with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
             choice = json.JSONDecoder(strict=False).raw_decode(reply.text, reply.text.index("{"))[0]
             quote, answer = choice["quote"].strip(), choice["answer"].strip()
@@ -61,7 +61,9 @@ class GuidedResearch:
                 return _reporting(reply, "The pages that were opened do not answer this.", [])
             url = next((url for passage, url in passages.items() if quote in passage), next(iter(passages.values())))
             return _reporting(reply, answer or quote, [{"claim": answer or quote, "quote": quote, "url": url}])
-        return Turn("choice", then=Turn.retry('Reply with one JSON object that has "quote" and "answer".').then)
+        return ParsedReply(
+            "choice", then=ParsedReply.retry('Reply with one JSON object that has "quote" and "answer".').then
+        )
 
     def _next_step(self, state: State) -> ev.Event:
         question, calls = _question(state), [each for each in state.run.events if isinstance(each, ev.ToolCalled)]
@@ -126,5 +128,5 @@ def _call(name: str, **arguments: str) -> ev.ToolCalled:
     return ev.ToolCalled(call_id=new_call_id(), name=name, arguments=dict(arguments))
 
 
-def _reporting(reply: Reply, summary: str, claims: list[dict[str, str]]) -> Turn:
-    return Turn("choice", reply.text, [parse_call("", "synthesise", {"summary": summary, "claims": claims})])
+def _reporting(reply: Reply, summary: str, claims: list[dict[str, str]]) -> ParsedReply:
+    return ParsedReply("choice", reply.text, [parse_call("", "synthesise", {"summary": summary, "claims": claims})])

@@ -10,7 +10,7 @@ from ...tools.common.addresses import page_of, target_or_none
 from ...tools.common.text import one_line
 from ...tools.common.untrusted import unmarked
 from ...tools.contract import Record
-from ...tools.research.document_cache import Library
+from ...tools.research.document_cache import DocumentCache
 from .. import events as ev
 from ..session.state import State
 
@@ -26,7 +26,7 @@ _WORD = regex.compile(
 _BLOCK_END = re.compile(r"(?<![.!?:\s])[^\S\n]*\n(?:\s*\n|(?=- |#|\d+\. ))")
 
 
-class Report(Record):
+class ResearchReport(Record):
     question: str
     summary: str
     claims: tuple[ev.Citation, ...]
@@ -43,7 +43,7 @@ class Report(Record):
         return "\n".join(filter(None, lines))
 
 
-def pages_read(state: State, library: Library) -> dict[str, str]:
+def pages_read(state: State, library: DocumentCache) -> dict[str, str]:
     """The text of each page that this subagent opened. After a resume only what it was shown is left."""
     pages: dict[str, str] = {}
     for result in state.ledger.results:

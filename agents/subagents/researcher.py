@@ -9,9 +9,9 @@ from pydantic import Field
 
 from ...tools import Tool, ToolContext, ToolResult, tool
 from ...tools.common.addresses import Target
+from ...tools.common.document import Document
 from ...tools.contract import Fetch
-from ...tools.research.document_cache import Library
-from ...tools.research.model import Document
+from ...tools.research.document_cache import DocumentCache
 from ...tools.research.passages import pages_of, passages_of, ranked
 from ...tools.research.reading import Phrase, Url, about_document, opened, page_size, show_address, web_fetch
 from ...tools.research.search import web_search
@@ -61,7 +61,7 @@ def research_tools(state: State) -> list[Tool]:
     @tool(namespace="research", intents=lambda: ())
     async def cross_reference(context: ToolContext, claim: Phrase) -> ToolResult:
         """Show what each page that you have opened says about a claim."""
-        if not (pages := pages_read(state, context.shared(Library))):
+        if not (pages := pages_read(state, context.shared(DocumentCache))):
             return ToolResult("No page is open yet.", ok=False)
         text = await asyncio.to_thread(_side_by_side, claim, pages)
         return ToolResult(pages_of(text, page_size(context))[0], source=state.exposure.sources[-1])

@@ -12,10 +12,10 @@ from ..ledger.result import RequirementResult
 from ..ledger.verifier import Assessment
 from ..loop.calls import CallRunner
 from ..loop.loop import Loop
-from ..loop.model_selector import Lineup
-from ..loop.model_step import Consultant
-from ..loop.runtime import Outfit
-from ..modes import Role
+from ..loop.model_selector import ModelSelector
+from ..loop.model_step import ModelStep
+from ..loop.runtime import Runtime
+from ..modes import AgentProfile
 from ..proof.model import Check
 from ..session.extensions import Hook
 from ..session.log import Log
@@ -62,20 +62,22 @@ class _Timekeeper(Hook):
 
 
 class Subagent:
-    def __init__(self, outfit: Outfit, branch: Branch, tools: Sequence[Tool]) -> None:
-        self._outfit, self._branch = outfit, branch
+    def __init__(self, runtime: Runtime, branch: Branch, tools: Sequence[Tool]) -> None:
+        self._runtime, self._branch = runtime, branch
         self.config = self._budgeted()
-        self.toolbox: Toolbox = outfit.toolbox.scoped(self.config, tools)
+        self.toolbox: Toolbox = runtime.toolbox.scoped(self.config, tools)
 
-    async def run(self, prompt: str, role: Role, verifier: SubagentVerifier) -> ev.RunFinished | None:
+    async def run(self, prompt: str, role: AgentProfile, verifier: SubagentVerifier) -> ev.RunFinished | None:
         """None while it waits for an answer. Its calls meet the parent's own gate, so it has no more rights."""
-        outfit, branch, parent = self._outfit, self._branch, self._outfit.log.state
-        lineup = Lineup(self.config)
-        lineup.first = outfit.lineup.active(parent) if outfit.lineup.first else await outfit.lineup.choose(parent)
-        hook = _Timekeeper(outfit.memory, self.config.settings.max_calls)
-        consultant = Consultant(branch, lineup, self.toolbox, role, outfit.windows, hook)
-        calls = CallRunner(branch, self.toolbox, outfit.gate, outfit.recorder)
-        loop = Loop(branch, consultant, calls, verifier, lineup, deque(), hook)
+        runtime, branch, parent = self._runtime, self._branch, self._runtime.log.state
+        selector = ModelSelector(self.config)
+        selector.first = (
+            runtime.selector.active(parent) if runtime.selector.first else await runtime.selector.choose(parent)
+        )
+        hook = _Timekeeper(runtime.memory, self.config.settings.max_calls)
+        model_step = ModelStep(branch, selector, self.toolbox, role, runtime.windows, hook)
+        calls = CallRunner(branch, self.toolbox, runtime.gate, runtime.recorder)
+        loop = Loop(branch, model_step, calls, verifier, selector, deque(), hook)
         if not branch.state.run.events:
             await loop.begin([ev.RunStarted(prompt=prompt)])
         await loop.run()
@@ -83,7 +85,7 @@ class Subagent:
 
     def _budgeted(self) -> Config:
         """Those that run side by side share what money is left. The parent's time limit ends them all."""
-        config, parent = self._outfit.config, self._outfit.log.state
+        config, parent = self._runtime.config, self._runtime.log.state
         settings, own = config.settings, self._branch.state.run.cost
         sharing = sum(bool(call.started) for call in parent.open_calls.values()) or 1
         limits = {

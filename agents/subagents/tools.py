@@ -11,16 +11,16 @@ from ...tools.code.search import glob, grep
 from ...tools.common.addresses import targets_in
 from ...tools.common.text import counted
 from ...tools.contract import Delegate
-from ...tools.research.document_cache import Library
+from ...tools.research.document_cache import DocumentCache
 from .. import events as ev
 from ..errors import AriesError, StoreError
 from ..ledger.tools import blocked
 from ..loop.calls import Parked
-from ..loop.runtime import Outfit
-from ..modes import Principal, Role
+from ..loop.runtime import Runtime
+from ..modes import AgentProfile, MainProfile
 from ..session.state import State
 from .branch import Branch
-from .report import Report, checked, pages_read
+from .report import ResearchReport, checked, pages_read
 from .researcher import REPORT_OWED, Researcher, research_tools
 from .runner import Subagent, SubagentVerifier
 
@@ -32,25 +32,25 @@ _EXPLORER = (
 )
 
 
-def subagent_tools(outfit: Outfit) -> list[Tool]:
+def subagent_tools(runtime: Runtime) -> list[Tool]:
     @tool(namespace="research", intents=lambda: [Delegate()])
     async def research_deep_dive(context: ToolContext, question: Brief) -> ToolResult:
         """Answer a question from the web or a site. A subagent reads the pages, and cites checked quotations."""
-        branch = Branch(outfit.log, context.call_id, context.progress)
-        subagent = Subagent(outfit, branch, research_tools(branch.state))
+        branch = Branch(runtime.log, context.call_id, context.progress)
+        subagent = Subagent(runtime, branch, research_tools(branch.state))
         # A model that passes a question on often leaves out where the user said to look.
-        sites = [] if targets_in(question) else [each.url for each in targets_in(outfit.log.state.ledger.request)[:3]]
+        sites = [] if targets_in(question) else [each.url for each in targets_in(runtime.log.state.ledger.request)[:3]]
         end = await _run(subagent, "\n".join([question, *sites]), Researcher(subagent.toolbox), REPORT_OWED)
         if not end:
             return Parked()
-        return await asyncio.to_thread(_reported, question, branch.state, end, context.shared(Library))
+        return await asyncio.to_thread(_reported, question, branch.state, end, context.shared(DocumentCache))
 
     @tool(namespace="code", intents=lambda: [Delegate()])
     async def delegate(context: ToolContext, task: Brief) -> ToolResult:
         """Have a subagent explore the code and report back, which spares your context. It can only read and search."""
-        branch, verifier = Branch(outfit.log, context.call_id, context.progress), SubagentVerifier()
-        subagent = Subagent(outfit, branch, [read_file, grep, glob, blocked])
-        if not (end := await _run(subagent, task, Principal(subagent.toolbox, verifier, _EXPLORER), verifier)):
+        branch, verifier = Branch(runtime.log, context.call_id, context.progress), SubagentVerifier()
+        subagent = Subagent(runtime, branch, [read_file, grep, glob, blocked])
+        if not (end := await _run(subagent, task, MainProfile(subagent.toolbox, verifier, _EXPLORER), verifier)):
             return Parked()
         read = list(dict.fromkeys(each.evidence.target for each in branch.state.ledger.proofs("read")))[::-1]
         return ToolResult(
@@ -62,7 +62,9 @@ def subagent_tools(outfit: Outfit) -> list[Tool]:
     return [research_deep_dive, delegate]
 
 
-async def _run(subagent: Subagent, prompt: str, role: Role, verifier: SubagentVerifier) -> ev.RunFinished | None:
+async def _run(
+    subagent: Subagent, prompt: str, role: AgentProfile, verifier: SubagentVerifier
+) -> ev.RunFinished | None:
     try:
         return await subagent.run(prompt, role, verifier)
     except StoreError:
@@ -71,9 +73,9 @@ async def _run(subagent: Subagent, prompt: str, role: Role, verifier: SubagentVe
         raise ToolError(str(error)) from None
 
 
-def _reported(question: str, state: State, end: ev.RunFinished, library: Library) -> ToolResult:
+def _reported(question: str, state: State, end: ev.RunFinished, library: DocumentCache) -> ToolResult:
     pages, given = pages_read(state, library), state.run.report
-    report = Report(
+    report = ResearchReport(
         question=question,
         summary=given.summary if given else state.run.last_answer,
         claims=checked(given.claims if given else (), pages),

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ...tools import Evidence, Preview, Run, Tool, ToolError, ToolResult
-from ...tools.builtin import BUILTIN_TOOLS, SHELVES
+from ...tools.builtin import BUILTIN_TOOLS, TOOL_GROUPS
 from ...tools.code.walk import relative_name
 from ...tools.common.addresses import Route, Target, route_to
 from ...tools.common.text import clip
@@ -17,7 +17,7 @@ from ...tools.contract import SettingsT, Unconfined
 from ...tools.definition import BoundCall
 from ...tools.mcp.servers import Servers
 from ...tools.mcp.variables import secrets_in
-from ...tools.registry import Registry, Shelf
+from ...tools.registry import Registry, ToolGroup
 from ...tools.sandbox import Sandbox
 from ..config import Config
 from ..gate.boundary import Boundary
@@ -112,7 +112,7 @@ OFFERED = (*(each.name for each in (*BUILTIN_TOOLS, *LEDGER_TOOLS)), "find_tools
 
 
 class Toolbox:
-    def __init__(self, config: Config, extra: Iterable[Tool] = (), shelves: Sequence[Shelf] = ()) -> None:
+    def __init__(self, config: Config, extra: Iterable[Tool] = (), shelves: Sequence[ToolGroup] = ()) -> None:
         self.config = config
         # What is wrong with plug-ins, skills and servers, and how much of that has been told.
         self._warnings: list[str] = []
@@ -122,7 +122,7 @@ class Toolbox:
             config.settings.mcp, config.project, config.home.data_folder, config.environment, self._warnings.append
         )
         # Plug-ins come first, so that a tool which Aries gains later never displaces the user's own.
-        shelves = [Shelf(self._plugins), *SHELVES, *shelves, Shelf(self._skill_tools)]
+        shelves = [ToolGroup(self._plugins), *TOOL_GROUPS, *shelves, ToolGroup(self._skill_tools)]
         self.registry = Registry([*BUILTIN_TOOLS, *LEDGER_TOOLS, *extra], shelves, self.discover, admits=config.admits)
         self._offered: Sequence[str] = list(filter(self.registry.has_at_hand, OFFERED))
         self._shared: dict[type, Any] = {}

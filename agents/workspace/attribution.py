@@ -6,17 +6,17 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from .copies import Copies, Kept
-from .git import ABSENT, Entry, ShadowGit
+from .git import ABSENT, ShadowGit, TreeEntry
 from .journal import Change, naming
 
 
 @dataclass(frozen=True)
-class Step:
+class AttributedStep:
     """What one change did to one file."""
 
     change: Change
     # In the fingerprints; None if they show no difference.
-    entries: tuple[Entry, Entry] | None
+    entries: tuple[TreeEntry, TreeEntry] | None
     kept: Kept | None = None
     # The call names the file, or could write no other.
     is_certain: bool = True
@@ -29,7 +29,7 @@ class Step:
         return self.entries or (self.kept[:2] if self.kept else (ABSENT, ABSENT))
 
 
-Steps = dict[str, list[Step]]
+Steps = dict[str, list[AttributedStep]]
 
 
 async def steps_of(
@@ -50,12 +50,14 @@ async def steps_of(
     return steps
 
 
-async def _differences(git: ShadowGit, copies: Copies | None, change: Change) -> dict[str, Step]:
+async def _differences(git: ShadowGit, copies: Copies | None, change: Change) -> dict[str, AttributedStep]:
     pairs = await git.differences(change.before, change.after) if change.before and change.after else {}
     kept = await asyncio.to_thread(copies.of, change.id) if copies and change.id else {}
     is_named, late = naming(change), set(change.late)
     return {
-        path: Step(change, pairs.get(path), kept.get(path), change.is_complete or is_named(path), is_late=path in late)
+        path: AttributedStep(
+            change, pairs.get(path), kept.get(path), change.is_complete or is_named(path), is_late=path in late
+        )
         for path in (pairs.keys() | kept.keys()) - set(change.revealed)
     }
 
@@ -64,14 +66,16 @@ def _overlap(one: Change, other: Change) -> bool:
     return bool(one.began and other.began) and one.began < other.time and other.began < one.time
 
 
-def _is_likelier(other: Step, step: Step) -> bool:
-    def rank(each: Step) -> tuple[bool, float]:
+def _is_likelier(other: AttributedStep, step: AttributedStep) -> bool:
+    def rank(each: AttributedStep) -> tuple[bool, float]:
         return each.is_certain, each.change.began - each.change.time
 
     return rank(other) > rank(step)
 
 
-def _without(step: Step, likelier: Sequence[Step], of_other_runs: Sequence[Step]) -> Step | None:
+def _without(
+    step: AttributedStep, likelier: Sequence[AttributedStep], of_other_runs: Sequence[AttributedStep]
+) -> AttributedStep | None:
     """`step` less those of the `likelier` ones that it begins or ends with. None if nothing is left of it."""
     before, after = step.sides
     rest = sorted(likelier, key=lambda each: each.change.time)
@@ -85,6 +89,6 @@ def _without(step: Step, likelier: Sequence[Step], of_other_runs: Sequence[Step]
         return replace(step, is_shared=True)
     if before == after:
         return None
-    if (before, after) != step.sides and isinstance(before, Entry) and isinstance(after, Entry):
+    if (before, after) != step.sides and isinstance(before, TreeEntry) and isinstance(after, TreeEntry):
         return replace(step, entries=(before, after), kept=None)
     return step

@@ -12,7 +12,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from ...tools.code.walk import relative_name
-from ...tools.sandbox.repository import Repository
+from ...tools.sandbox.repository import GitPaths
 from ..config import Config
 from .copies import WHOLE, Copies, Kept
 from .folder import project_folder
@@ -83,7 +83,7 @@ class Checkpoints:
 
     def _back_up_git(self, is_needed: bool) -> tuple[str, str]:
         """The folder that now has a backup, or else a warning."""
-        found = Repository.around(self._project) if is_needed else None
+        found = GitPaths.around(self._project) if is_needed else None
         if not found or not found.is_genuine:
             return "", ""
         try:

@@ -26,7 +26,7 @@ class GitError(Exception):
     pass
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     """A file in a tree."""
 
     mode: str
@@ -41,7 +41,7 @@ class Entry(NamedTuple):
         return self.mode == "100755"
 
 
-ABSENT = Entry("0" * 6, "0" * 40)
+ABSENT = TreeEntry("0" * 6, "0" * 40)
 
 
 class GitReader(ABC):
@@ -51,14 +51,14 @@ class GitReader(ABC):
     async def __call__(self, *arguments: str, stdin: bytes = b"") -> bytes:
         """Run git on the repository. Raises GitError."""
 
-    async def entries(self, tree: str) -> dict[str, Entry]:
+    async def entries(self, tree: str) -> dict[str, TreeEntry]:
         rows = (row.partition("\t") for row in fields(await self("ls-tree", "-r", "-z", tree)))
-        return {path: Entry(*about.split()[::2]) for about, _, path in rows}
+        return {path: TreeEntry(*about.split()[::2]) for about, _, path in rows}
 
-    async def differences(self, before: str, after: str) -> dict[str, tuple[Entry, Entry]]:
+    async def differences(self, before: str, after: str) -> dict[str, tuple[TreeEntry, TreeEntry]]:
         listed = fields(await self("diff-tree", "-r", "-z", before, after))
         rows = zip(listed[1::2], (about[1:].split() for about in listed[::2]), strict=True)
-        return {path: (Entry(about[0], about[2]), Entry(about[1], about[3])) for path, about in rows}
+        return {path: (TreeEntry(about[0], about[2]), TreeEntry(about[1], about[3])) for path, about in rows}
 
     async def missing(self, objects: Collection[str]) -> set[str]:
         rows = (await self("cat-file", "--batch-check", stdin=_lines(objects))).decode().splitlines()

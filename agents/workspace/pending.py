@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...tools.common.files import make_private
 from ...tools.common.locks import FolderLock
-from ...tools.shell.process import after_us
+from ...tools.sandbox.process import after_us
 from .journal import Change, RunChanges, read_run, write_run
 
 _DIED = "died"

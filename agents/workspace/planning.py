@@ -5,35 +5,35 @@ from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .attribution import Step, Steps
+from .attribution import AttributedStep, Steps
 from .copies import FOLDER, NO_FILE, OUTGROWN, Copies, Kept, stamp_of
-from .git import ABSENT, Entry, ShadowGit
+from .git import ABSENT, ShadowGit, TreeEntry
 from .reversal import CONFLICT, LATE, NOT_KEPT, SHARED, SWITCHED, TOO_LARGE, Replacement, Reversal
 
 # Given some paths, says which contents git's branches have had there.
 Committed = Callable[[Collection[str]], Awaitable[set[tuple[str, str]]]]
 
 # A file that is there, and too large for a fingerprint.
-_UNHASHED = Entry("100644", "f" * 40)
+_UNHASHED = TreeEntry("100644", "f" * 40)
 
 
 @dataclass
 class _File:
     """A file on its way back in time."""
 
-    entry: Entry
+    entry: TreeEntry
     # None once only its entry is known.
     stamp: str | None
     copy: Path | None = None
 
-    def is_as_left_by(self, step: Step) -> bool:
+    def is_as_left_by(self, step: AttributedStep) -> bool:
         if step.kept and self.stamp == step.kept.after:
             return True
         # A fingerprint also lacks a file that is too large, which only a stamp tells from none.
         is_told_by_entry = not step.kept or self.entry != ABSENT or self.stamp is None
         return bool(step.entries and self.entry == step.entries[1]) and is_told_by_entry
 
-    def is_as_found_by(self, step: Step) -> bool:
+    def is_as_found_by(self, step: AttributedStep) -> bool:
         if step.kept and step.kept.before != OUTGROWN:
             return self.stamp == step.kept.before
         return bool(step.entries and self.entry == step.entries[0] and (self.entry != ABSENT or not self.stamp))
@@ -62,7 +62,12 @@ class Planner:
         return reversal
 
     async def _plan_file(
-        self, reversal: Reversal, path: str, file: _File, steps: Sequence[Step], committed: set[tuple[str, str]]
+        self,
+        reversal: Reversal,
+        path: str,
+        file: _File,
+        steps: Sequence[AttributedStep],
+        committed: set[tuple[str, str]],
     ) -> None:
         entry, stamp = file.entry, file.stamp or NO_FILE
         reversal.is_exact &= file.is_as_left_by(steps[0])
@@ -87,7 +92,7 @@ class Planner:
             if path in step.change.modes:
                 reversal.modes[path] = step.change.modes[path]
 
-    async def _go_back(self, file: _File, steps: Sequence[Step]) -> str:
+    async def _go_back(self, file: _File, steps: Sequence[AttributedStep]) -> str:
         """Returns why it cannot."""
         waiting = list(steps)
         # A background command's steps lie somewhere among the others.
@@ -101,7 +106,7 @@ class Planner:
                 return CONFLICT
         return ""
 
-    def _back_by_copy(self, file: _File, step: Step, kept: Kept) -> bool:
+    def _back_by_copy(self, file: _File, step: AttributedStep, kept: Kept) -> bool:
         if file.stamp != kept.before:
             if not file.is_as_left_by(step):
                 return False
@@ -110,7 +115,7 @@ class Planner:
         file.entry = step.entries[0] if step.entries else file.entry
         return True
 
-    async def _back_by_entry(self, file: _File, step: Step) -> bool:
+    async def _back_by_entry(self, file: _File, step: AttributedStep) -> bool:
         assert step.entries
         before, after = step.entries
         target = before if file.entry in step.entries else await self._merged(file.entry, before, after)
@@ -118,14 +123,14 @@ class Planner:
             file.entry, file.stamp, file.copy = target, None, None
         return bool(target)
 
-    async def _merged(self, current: Entry, before: Entry, after: Entry) -> Entry | None:
+    async def _merged(self, current: TreeEntry, before: TreeEntry, after: TreeEntry) -> TreeEntry | None:
         """`current` without the change from `before` to `after`, if the two changes do not meet."""
         if not all(entry.is_file for entry in (current, before, after)):
             return None
         mode = before.mode if current.mode == after.mode else current.mode
         is_same = current.blob == after.blob
         blob = before.blob if is_same else await self._git.merge(current.blob, after.blob, before.blob)
-        return Entry(mode, blob) if blob else None
+        return TreeEntry(mode, blob) if blob else None
 
     async def _find_what_has_no_copy(self, reversal: Reversal, stamps: Mapping[str, str]) -> None:
         """A file that was only moved is its own copy. Any other is left."""
@@ -154,7 +159,7 @@ def _without_copies(reversal: Reversal) -> dict[str, tuple[str, str]]:
     }
 
 
-def _is_only_switched(path: str, steps: Sequence[Step], file: _File, committed: set[tuple[str, str]]) -> bool:
+def _is_only_switched(path: str, steps: Sequence[AttributedStep], file: _File, committed: set[tuple[str, str]]) -> bool:
     """Whether it came with another branch, and going back would bring no uncommitted work to light."""
     came_with_branch = any(s.change.switched and s.entries and (path, s.entries[1].blob) in committed for s in steps)
     return came_with_branch and (file.entry == ABSENT or (path, file.entry.blob) in committed)

@@ -19,7 +19,7 @@ from .workspace import Workspace
 
 
 @dataclass(eq=False)
-class Entry:
+class Recording:
     """A change that is under way."""
 
     run: RunChanges
@@ -36,19 +36,21 @@ class Recorder:
         self.checkpoints = Checkpoints(config, workspace)
         self.copies = self.checkpoints.copies
         self._pending = Pending(project_folder(config) / "pending")
-        self._open: set[Entry] = set()
+        self._open: set[Recording] = set()
         self._followers: set[asyncio.Task[None]] = set()
         self._wrecking: set[str] = set()
         # For the entries of background commands, which end when they will.
         self._turn = asyncio.Lock()
 
-    async def begin(self, run: RunChanges, footprint: Footprint) -> Entry:
+    async def begin(self, run: RunChanges, footprint: Footprint) -> Recording:
         if self.workspace.claim:
             await self.workspace.claim()
         await self.recover()
         return await uninterrupted(self._begin(run, footprint))
 
-    async def end(self, entry: Entry, written: Sequence[str] = (), jobs: Collection[asyncio.Task[None]] = ()) -> Change:
+    async def end(
+        self, entry: Recording, written: Sequence[str] = (), jobs: Collection[asyncio.Task[None]] = ()
+    ) -> Change:
         """`written` is what the call itself says that it wrote, and `jobs` what it has left in the background.
 
         Raises OSError if the journal cannot be written.
@@ -61,7 +63,7 @@ class Recorder:
         return change
 
     @asynccontextmanager
-    async def recording(self, run: RunChanges, footprint: Footprint) -> AsyncIterator[Entry]:
+    async def recording(self, run: RunChanges, footprint: Footprint) -> AsyncIterator[Recording]:
         entry = await self.begin(run, footprint)
         try:
             yield entry
@@ -102,9 +104,9 @@ class Recorder:
                 await self.workspace.git.prune(await asyncio.to_thread(self._prune))
         await self.workspace.close()
 
-    async def _begin(self, run: RunChanges, footprint: Footprint, **facts: object) -> Entry:
+    async def _begin(self, run: RunChanges, footprint: Footprint, **facts: object) -> Recording:
         change, warning = await self.checkpoints.before(footprint)
-        entry = Entry(run, footprint, change.model_copy(update=facts), warning)
+        entry = Recording(run, footprint, change.model_copy(update=facts), warning)
         self._open.add(entry)
         try:
             await self._pending.put(run, entry.change)
@@ -112,7 +114,7 @@ class Recorder:
             entry.warning = f"Undo may miss this, as its journal cannot be written: {error.strerror}."
         return entry
 
-    async def _follow(self, ended: Entry, jobs: Collection[asyncio.Task[None]]) -> None:
+    async def _follow(self, ended: Recording, jobs: Collection[asyncio.Task[None]]) -> None:
         """Go on recording for a call that has ended, until the `jobs` that it left in the background do."""
         entry = await self._begin(ended.run, ended.footprint, in_background=True)
 
@@ -133,7 +135,7 @@ class Recorder:
             await asyncio.to_thread(self.journal.add, run, change)
         return change
 
-    async def _cut(self, entry: Entry) -> None:
+    async def _cut(self, entry: Recording) -> None:
         """Enter what a background command has done so far, and start a new change for the rest."""
         done, entry.change = entry.change, (await self.checkpoints.before(entry.footprint))[0]
         entry.change = entry.change.model_copy(update={"in_background": True, "time": done.time})

@@ -10,7 +10,7 @@ from pathlib import Path
 from ...tools.code.walk import relative_name
 from ...tools.common.files import write_atomically
 from .copies import FOLDER, NO_FILE, put_back, stamp_of
-from .git import ABSENT, Entry, ShadowGit
+from .git import ABSENT, ShadowGit, TreeEntry
 from .reversal import Replacement, Reversal
 
 _IN_THE_WAY = "something else is in its place now"
@@ -67,7 +67,7 @@ def _put_copy(project: Path, path: Path, replacement: Replacement) -> None:
         _remove_empty_parents(project, path)
 
 
-def _put(project: Path, name: str, current: Entry, target: Entry, data: bytes) -> None:
+def _put(project: Path, name: str, current: TreeEntry, target: TreeEntry, data: bytes) -> None:
     path = project / name
     if current == ABSENT and os.path.lexists(path):
         raise OSError(_IN_THE_WAY)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .copies import NO_FILE
-from .git import ABSENT, Entry
+from .git import ABSENT, TreeEntry
 
 CONFLICT = "it has been changed since, in the same place"
 SWITCHED = "it changed with a switch of branch"
@@ -29,7 +29,7 @@ class Reversal:
     # The project's fingerprint.
     now: str
     # For each file to be touched: as it is, and as it will be.
-    files: dict[str, tuple[Entry, Entry]] = field(default_factory=dict)
+    files: dict[str, tuple[TreeEntry, TreeEntry]] = field(default_factory=dict)
     copies: dict[str, Replacement] = field(default_factory=dict)
     # Permissions to put back on files that stay, and on those that are recreated.
     permissions: dict[str, int] = field(default_factory=dict)

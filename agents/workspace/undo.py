@@ -30,7 +30,7 @@ _UNSURE = "* It changed while a command ran that does not name it. If you saved 
 
 
 @dataclass(frozen=True)
-class Proposal:
+class UndoProposal:
     """An undo or a redo that has been worked out, and not yet carried out."""
 
     runs: Sequence[RunChanges]
@@ -56,26 +56,26 @@ class Undo:
         self._recorder, self._journal, self._workspace = recorder, recorder.journal, recorder.workspace
         self._git, self._project = self._workspace.git, self._workspace.project
 
-    async def last_run(self) -> Proposal:
+    async def last_run(self) -> UndoProposal:
         """The latest run that changed files and has not been undone."""
         for run in reversed(await self._standing()):
             if not (proposal := await self._propose([run])).is_void:
                 return proposal
         raise AriesError("No run here has changes left to undo.")
 
-    async def since(self, session: str, seq: int) -> Proposal | None:
+    async def since(self, session: str, seq: int) -> UndoProposal | None:
         """A session's runs from one on; None if they changed nothing."""
         runs = [run for run in await self._standing() if run.session == session and run.seq >= seq]
         return await self._propose(runs) if runs else None
 
-    async def redo(self) -> Proposal:
+    async def redo(self) -> UndoProposal:
         runs = [run for run in await asyncio.to_thread(self._journal.runs) if run.undos]
         if not runs:
             raise AriesError("There is no undo to take back.")
         last = max((run.undos[-1] for run in runs), key=lambda change: change.time)
         return await self._propose([run for run in runs if run.undos[-1] == last], redo=True)
 
-    async def apply(self, proposal: Proposal) -> Reversal:
+    async def apply(self, proposal: UndoProposal) -> Reversal:
         """Returns what was really done. Refuses if that would no longer be what was shown."""
         reversal, shown = (await self._propose(proposal.runs, redo=proposal.redo)).reversal, proposal.reversal
         if (reversal.files, reversal.copies) != (shown.files, shown.copies):
@@ -102,7 +102,7 @@ class Undo:
             lambda: [(path, _diff(path, blobs.get(old.blob), blobs.get(new.blob))) for path, old, new in pairs]
         )
 
-    async def _carry_out(self, proposal: Proposal, reversal: Reversal) -> None:
+    async def _carry_out(self, proposal: UndoProposal, reversal: Reversal) -> None:
         """An undo is itself a change, which a redo takes back."""
         checkpoints = self._recorder.checkpoints
         replaced = [self._project / path for path in (*reversal.files, *reversal.copies)]
@@ -122,7 +122,7 @@ class Undo:
         for run in proposal.runs:
             await asyncio.to_thread(self._journal.save, _marked(run, done, proposal, has_failed=bool(reversal.failed)))
 
-    async def _propose(self, runs: Sequence[RunChanges], *, redo: bool = False) -> Proposal:
+    async def _propose(self, runs: Sequence[RunChanges], *, redo: bool = False) -> UndoProposal:
         changes = runs[0].undos if redo else [change for run in runs for change in run.changes]
         now = await self._workspace.fingerprint()
         if not now and any(change.before for change in changes):
@@ -141,7 +141,7 @@ class Undo:
                 f"Those changes were made on {changes[-1].branch}, and the project is now on {branch or 'no branch'}. "
                 "Nothing was done; switch back first."
             )
-        return Proposal(runs, reversal, redo, is_void=not (steps or reversal.left or reversal.verbs))
+        return UndoProposal(runs, reversal, redo, is_void=not (steps or reversal.left or reversal.verbs))
 
     def _plan_permissions(self, reversal: Reversal, changes: Sequence[Change]) -> None:
         for change in reversed(changes):
@@ -172,7 +172,7 @@ class Undo:
         return [run for run in await asyncio.to_thread(self._journal.runs) if not run.undone_by]
 
 
-def _marked(run: RunChanges, done: Change, proposal: Proposal, *, has_failed: bool) -> RunChanges:
+def _marked(run: RunChanges, done: Change, proposal: UndoProposal, *, has_failed: bool) -> RunChanges:
     """After a failure the run stays where it is, so that the next try is for the same one."""
     if proposal.redo:
         return run if has_failed else run.model_copy(update={"undone_by": None, "partly_undone_by": ()})

@@ -28,7 +28,7 @@ _INVALID, _FAILED = -32602, -32603
 
 
 async def serve(flags: Mapping[str, Any]) -> int:
-    server = Server(flags)
+    server = AcpServer(flags)
     cancel_on_stop()
     usual = sys.stdout
     # What a plug-in prints must not get between the messages.
@@ -73,7 +73,7 @@ def _refuse_null_input() -> None:
         raise ValueError
 
 
-class Server:
+class AcpServer:
     def __init__(self, flags: Mapping[str, Any]) -> None:
         self._flags = flags
         self._conversations: dict[str, Conversation] = {}

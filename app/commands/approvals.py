@@ -4,8 +4,8 @@ from datetime import datetime
 
 from ...agents.config import Config
 from ...agents.goals.describe import NO_WORKER
-from ...agents.goals.model import Question
-from ...agents.goals.service import Desk
+from ...agents.goals.model import GoalQuestion
+from ...agents.goals.service import GoalService
 from ...agents.store.sessions import Store
 from ...tools.common.text import reveal_controls
 from .output import print_json, print_text, tell
@@ -13,7 +13,7 @@ from .output import print_json, print_text, tell
 
 async def list_approvals(config: Config, *, as_json: bool) -> int:
     async with await Store.open(config) as store:
-        waiting = await Desk(store).questions(None)
+        waiting = await GoalService(store).questions(None)
     if as_json:
         print_json([each.summary() for each in waiting])
     elif waiting:
@@ -25,17 +25,17 @@ async def list_approvals(config: Config, *, as_json: bool) -> int:
 
 async def answer(config: Config, name: str, *, allow: bool, words: str, as_json: bool) -> int:
     async with await Store.open(config) as store:
-        question = await Desk(store).answer(name, allow=allow, words=words)
+        question = await GoalService(store).answer(name, allow=allow, words=words)
         if as_json:
             print_json({"id": question.id, "decision": question.decision})
         else:
             print_text(f"{question.id}  {question.decision}")
-        if not await Desk(store).has_worker():
+        if not await GoalService(store).has_worker():
             tell(NO_WORKER)
     return 0
 
 
-def _shown(question: Question) -> str:
+def _shown(question: GoalQuestion) -> str:
     until = f"{datetime.fromtimestamp(question.expires):%Y-%m-%d %H:%M}"
     lines = [f"Goal {question.goal} in {question.project}, until {until}", question.warning, question.preview.text]
     body = "\n".join(filter(None, lines)).rstrip().replace("\n", "\n    ")

@@ -19,7 +19,7 @@ NO_TERMINAL = (
 
 
 @dataclass(frozen=True)
-class Answer:
+class TerminalAnswer:
     allow: bool
     words: str = ""
 
@@ -43,7 +43,9 @@ class Terminal:
         if was_typing:
             tell("\nWhat you typed before this question was not taken as an answer.")
 
-    async def ask(self, question: ev.ApprovalRequested, hint: str = "y/N, or say what to do instead") -> Answer | None:
+    async def ask(
+        self, question: ev.ApprovalRequested, hint: str = "y/N, or say what to do instead"
+    ) -> TerminalAnswer | None:
         """None if the run was interrupted instead."""
         await self.wait_for_quiet()
         if self._stopped:
@@ -63,7 +65,7 @@ class Terminal:
         if self._stopped:
             return None
         line = os.read(0, 4096).decode(errors="replace").strip()
-        return Answer(line.lower() in ("y", "yes"), "" if line.lower() in ("n", "no") else line)
+        return TerminalAnswer(line.lower() in ("y", "yes"), "" if line.lower() in ("n", "no") else line)
 
 
 async def confirm(question: str) -> bool:

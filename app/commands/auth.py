@@ -14,10 +14,10 @@ import click
 
 from ...agents.config import Config
 from ...agents.errors import AriesError, UsageError
-from ...agents.loop.runtime import Outfit
+from ...agents.loop.runtime import Runtime
 from ...agents.toolbox.toolbox import CallContext
 from ...tools import ToolContext, ToolError
-from ...tools.accounts.account_store import NAME, RESERVED, Account, Book, Server, servers_book
+from ...tools.accounts.account_store import NAME, RESERVED, Account, AccountServer, AccountStore, servers_book
 from ...tools.accounts.google import CALENDAR_SCOPES, MAIL_SCOPES, SEVEN_DAYS, Json, SignIn
 from ...tools.accounts.rest import require_tls
 from ...tools.code.textfile import TextFile
@@ -74,13 +74,13 @@ def remove_account(config: Config, name: str) -> None:
 
 
 async def connect(config: Config, kind: str, given: Given, *, as_json: bool) -> int:
-    book = Book(config.home.data_folder)
+    book = AccountStore(config.home.data_folder)
     if (name := (given.get("name") or "").lower()) and (not re.fullmatch(NAME, name) or name in RESERVED):
         raise UsageError("A name has at most 80 letters, digits and any of . _ - + @, and is not local or maildir.")
-    async with aclosing(Outfit(config)) as outfit:
+    async with aclosing(Runtime(config)) as runtime:
         try:
             trying = {"google": _google, "imap": _imap, "caldav": _caldav}[kind]
-            account, secret, found = await trying(CallContext(outfit.toolbox), given)
+            account, secret, found = await trying(CallContext(runtime.toolbox), given)
         except ToolError as error:
             raise AriesError(f"{error} Nothing was saved.") from None
     # Connecting again renews an account. A calendar with the address of a mail account is another.
@@ -112,8 +112,8 @@ async def sign_in_to_server(config: Config, name: str, *, browser: bool, as_json
     return 0
 
 
-def _books(config: Config) -> tuple[Book, Book]:
-    return Book(config.home.data_folder), servers_book(config.home.data_folder)
+def _books(config: Config) -> tuple[AccountStore, AccountStore]:
+    return AccountStore(config.home.data_folder), servers_book(config.home.data_folder)
 
 
 def _report(account: Account, news: str, *, as_json: bool) -> None:
@@ -214,14 +214,14 @@ def _password(given: Given) -> str:
     return password
 
 
-def _server(protocol: str, text: str) -> Server:
+def _server(protocol: str, text: str) -> AccountServer:
     found = re.fullmatch(r"(?:(tls|starttls|plain)://)?(\[[0-9a-f:]+\]|[\w.-]+)(?::(\d{1,5}))?", text.lower())
     if not found or not 0 < int(found[3] or 1) < 65_536:
         raise UsageError(f"--{protocol} must be HOST[:PORT], or that with tls://, starttls:// or plain:// before it.")
     at_once, on_request = _PORTS[protocol]
     port = int(found[3] or (at_once if found[1] in (None, "tls") else on_request))
     security = found[1] or ("tls" if port == at_once else "starttls")
-    return Server.model_validate(
+    return AccountServer.model_validate(
         {"host": found[2].strip("[]"), "port": port, "security": security.replace("plain", "none")}
     )
 

@@ -7,7 +7,7 @@ from pydantic_core import to_jsonable_python
 from ...agents.config import Config
 from ...agents.errors import AriesError
 from ...agents.goals.briefing import gather
-from ...agents.loop.runtime import Outfit
+from ...agents.loop.runtime import Runtime
 from ...agents.views import describe
 from .output import print_json, print_text, tell
 
@@ -15,12 +15,12 @@ from .output import print_json, print_text, tell
 async def brief(config: Config, *, as_json: bool, with_plan: bool) -> int:
     for warning in config.warnings if config.has_project else ():
         tell(f"warning: {warning}")
-    async with aclosing(Outfit(config)) as outfit:
-        briefing = await gather(outfit)
+    async with aclosing(Runtime(config)) as runtime:
+        briefing = await gather(runtime)
         if not as_json:  # Before the model is asked, which may take a while.
             print_text(briefing.text)
         try:
-            plan, cost = await briefing.plan(outfit) if with_plan else ("", 0)
+            plan, cost = await briefing.plan(runtime) if with_plan else ("", 0)
         except AriesError as error:
             plan, cost = "", 0
             briefing.problems.append(f"There is no plan. {error}")

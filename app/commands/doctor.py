@@ -22,7 +22,7 @@ _MARKS = {"ok": "✓", "warning": "!", "failed": "✗"}
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     name: str
     status: Literal["ok", "warning", "failed"]
     detail: str
@@ -37,40 +37,40 @@ async def examine(project: Path, model: str | None, *, as_json: bool) -> int:
     return int(any(each.status == "failed" for each in findings))
 
 
-async def _findings(project: Path, model: str | None) -> AsyncIterator[Finding]:
+async def _findings(project: Path, model: str | None) -> AsyncIterator[Diagnosis]:
     try:
         config = load_config(project, model=model)
         Gate(config, Boundary(config))
     except AriesError as error:
-        yield Finding(
+        yield Diagnosis(
             "config", "failed", f"{error} The model, the store and the sandbox are checked once that is mended."
         )
     else:
-        yield Finding("config", "warning" if config.warnings else "ok", " ".join(config.warnings) or _files(config))
+        yield Diagnosis("config", "warning" if config.warnings else "ok", " ".join(config.warnings) or _files(config))
         for name, check in (("model", _model), ("store", _store)):
             try:
-                yield Finding(name, "ok", await check(config))
+                yield Diagnosis(name, "ok", await check(config))
             except AriesError as error:
-                yield Finding(name, "failed", str(error))
+                yield Diagnosis(name, "failed", str(error))
         yield await _sandbox(config)
     for program in ("bash", "git"):
         path = shutil.which(program)
-        yield Finding(
+        yield Diagnosis(
             program,
             "ok" if path else "failed",
             path or f"Install it: `apt install {program}` or `brew install {program}`.",
         )
 
 
-async def _sandbox(config: Config) -> Finding:
+async def _sandbox(config: Config) -> Diagnosis:
     toolbox = Toolbox(config)
     try:
         status = await toolbox.sandbox.status()
     finally:
         await toolbox.close()
     if status.active:
-        return Finding("sandbox", "ok", status.detail)
-    return Finding("sandbox", "warning", f"None, so a command that you allow has all your rights. {status.detail}")
+        return Diagnosis("sandbox", "ok", status.detail)
+    return Diagnosis("sandbox", "warning", f"None, so a command that you allow has all your rights. {status.detail}")
 
 
 def _files(config: Config) -> str:

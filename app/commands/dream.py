@@ -3,9 +3,9 @@
 from dataclasses import asdict
 
 from ...agents.config import Config
-from ...agents.loop.model_selector import Lineup
+from ...agents.loop.model_selector import ModelSelector
 from ...agents.memory.dream.dreamer import Dreamer
-from ...agents.memory.hook import Keeper
+from ...agents.memory.hook import MemoryHook
 from ...agents.session.state import State
 from ...agents.store.sessions import Store
 from ...agents.views import describe
@@ -13,14 +13,14 @@ from .output import print_json, print_text, tell
 
 
 async def dream_once(config: Config, *, as_json: bool) -> int:
-    keeper, lineup = Keeper(config), Lineup(config)
+    keeper, selector = MemoryHook(config), ModelSelector(config)
     try:
         for problem in await keeper.use(lambda library: library.problems()):
             tell(f"warning: {problem}")
         async with await Store.open(config) as store:
-            dream = await Dreamer(keeper.library, store, lambda: lineup.choose(State())).dream()
+            dream = await Dreamer(keeper.library, store, lambda: selector.choose(State())).dream()
     finally:
-        await lineup.close()
+        await selector.close()
         await keeper.close()
     if as_json:
         print_json(asdict(dream))

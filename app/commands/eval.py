@@ -7,11 +7,11 @@ from typing import Any
 
 from ...agents.config import Config
 from ...agents.errors import UsageError
-from ...agents.evals.report import Result
+from ...agents.evals.report import TaskResult
 from ...agents.evals.scratch import sandbox_status
 from ...agents.evals.solver import AriesSolver
-from ...agents.evals.suite import MemorySuite, Suite
-from ...agents.evals.task import SETS, Task, find_tasks
+from ...agents.evals.suite import EvalSuite, MemorySuite
+from ...agents.evals.task import SETS, EvalTask, find_tasks
 from ...agents.evals.tool_suite import shipped_cases, try_case
 from ...agents.evals.trial import DEFAULT_SECONDS, Solver, Teacher, prepare_keep, try_task
 from ...agents.experiments import require
@@ -33,7 +33,7 @@ async def evaluate(config: Config, names: Sequence[str], suite: str | None, keep
     if "tools" in names:
         return await _run_tool_suite(config, as_json=as_json)
     tasks = await asyncio.to_thread(find_tasks, names or ["development"])
-    kind: Any = require("mind.measuring").MindSuite if suite == "mind" else MemorySuite if remembers else Suite
+    kind: Any = require("evals.mind_suite").MindSuite if suite == "mind" else MemorySuite if remembers else EvalSuite
     if kind is MemorySuite:
         MemorySuite.check(tasks)
     for folder in [keep / arm for arm in kind.arms] if keep else ():
@@ -48,8 +48,8 @@ async def evaluate(config: Config, names: Sequence[str], suite: str | None, keep
 
 
 async def run_suite(
-    suite: Suite,
-    tasks: Sequence[Task],
+    suite: EvalSuite,
+    tasks: Sequence[EvalTask],
     solver: Solver,
     config: Config,
     about: Json,
@@ -62,7 +62,7 @@ async def run_suite(
     show, width = tell if as_json else print_text, max(len(task.name) for task in tasks)
     tell(f"{about['model']}, at most {max_time:g} s a run. Tasks to run{suite.manner}: {len(tasks)}.")
 
-    async def trial(task: Task, settings: Config, arm: str, teach: Teacher | None) -> Result:
+    async def trial(task: EvalTask, settings: Config, arm: str, teach: Teacher | None) -> TaskResult:
         result = await try_task(task, solver, settings, max_time, keep and keep / arm, teach)
         show(f"{arm:10}" * bool(arm) + result.line(width))
         return result

@@ -14,7 +14,7 @@ from .asking import Terminal
 from .output import print_json, print_table, print_text, tell
 
 if TYPE_CHECKING:
-    from ...agents.evolve.journal import Entry
+    from ...agents.evolve.journal import AttemptEntry
 
 NOTHING_TO_TRY = (
     "No failure has come up twice, so there is nothing to try. `aries eval --keep` and --from give it runs."
@@ -24,7 +24,7 @@ NOTHING_TO_TRY = (
 async def run_cycle(config: Config, wishes: dict[str, Any], *, as_json: bool) -> int:
     cancel_on_stop()
     module = require("evolve.cycle")
-    entry = await module.Cycle(config, module.Wishes(**wishes), tell).run()
+    entry = await module.Cycle(config, module.CycleOptions(**wishes), tell).run()
     if not entry:
         print_json(None) if as_json else tell(NOTHING_TO_TRY)
         return 0
@@ -51,7 +51,7 @@ async def decide(config: Config, number: int) -> int:
 
 
 def show_log(config: Config, number: int | None, *, as_json: bool) -> int:
-    journal = require("evolve.journal").Journal(config)
+    journal = require("evolve.journal").AttemptJournal(config)
     if number is not None:
         attempt, last = journal.attempt(number)
         _show(attempt, as_json=as_json)
@@ -72,12 +72,12 @@ def roll_back(config: Config, number: int | None, *, as_json: bool) -> int:
     return 0
 
 
-def _row(entry: "Entry") -> tuple[str, ...]:
+def _row(entry: "AttemptEntry") -> tuple[str, ...]:
     about = f"attempt {entry.attempt}" if entry.attempt else entry.hypothesis
     return str(entry.number), entry.time[:16], f"level {entry.level}", entry.outcome, one_line(about, 90)
 
 
-def _show(entry: "Entry", *, as_json: bool) -> None:
+def _show(entry: "AttemptEntry", *, as_json: bool) -> None:
     print_json(entry.model_dump()) if as_json else print_text(
         f"{entry.number}  {entry.outcome.upper()}  {entry.reason}"
     )

@@ -8,7 +8,7 @@ from ...agents.config import Config
 from ...agents.goals import assignment, board
 from ...agents.goals.describe import NO_WORKER, outline, standing
 from ...agents.goals.model import Order, Tree
-from ...agents.goals.service import Desk
+from ...agents.goals.service import GoalService
 from ...agents.store.sessions import Store
 from ...agents.views import describe
 from ...tools.common.text import counted, one_line
@@ -19,17 +19,17 @@ async def add_goal(config: Config, order: Order, *, as_json: bool) -> int:
     for warning in config.warnings:
         tell(f"warning: {warning}")
     async with await Store.open(config) as store:
-        goal = await Desk(store).add(config, order)
+        goal = await GoalService(store).add(config, order)
         print_json({"id": goal.id}) if as_json else print_text(goal.id)
-        if not await Desk(store).has_worker():
+        if not await GoalService(store).has_worker():
             tell(NO_WORKER)
     return 0
 
 
 async def list_goals(config: Config, *, everywhere: bool, as_json: bool) -> int:
     async with await Store.open(config) as store:
-        trees = await Desk(store).trees(None if everywhere else config.project)
-        is_stuck = any(each.status == "queued" for each in trees) and not await Desk(store).has_worker()
+        trees = await GoalService(store).trees(None if everywhere else config.project)
+        is_stuck = any(each.status == "queued" for each in trees) and not await GoalService(store).has_worker()
     if as_json:
         print_json([each.summary() for each in trees])
     elif trees:
@@ -43,7 +43,7 @@ async def list_goals(config: Config, *, everywhere: bool, as_json: bool) -> int:
 
 async def show_goal(config: Config, name: str, *, as_json: bool) -> int:
     async with await Store.open(config) as store:
-        tree = await Desk(store).tree(name)
+        tree = await GoalService(store).tree(name)
         found = await board.findings(store, tree.goal.root)
     if as_json:
         print_json(tree.details() | {"board": [each.model_dump(exclude={"id", "root"}) for each in found]})
@@ -63,7 +63,7 @@ async def show_goal(config: Config, name: str, *, as_json: bool) -> int:
 
 async def change_goal(config: Config, verb: str, name: str, *, as_json: bool) -> int:
     async with await Store.open(config) as store:
-        desk = Desk(store)
+        desk = GoalService(store)
         changes = {"pause": desk.pause, "resume": desk.resume, "cancel": desk.cancel, "remove": desk.remove}
         tree = await changes[verb](name)
     if verb == "remove":

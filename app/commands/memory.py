@@ -9,7 +9,7 @@ from ...agents.config import Config
 from ...agents.memory import importing, purging, revisions, views
 from ...agents.memory.learning import Learnt
 from ...agents.memory.model import Memory
-from ...agents.memory.store import Library
+from ...agents.memory.store import MemoryStore
 from ...agents.memory.times import written
 from ...agents.messages import Json
 from ...tools.common.text import counted, one_line, strip_controls
@@ -18,7 +18,7 @@ from .output import print_json, print_table, print_text, tell
 
 class MemoryCommands:
     def __init__(self, config: Config, *, as_json: bool) -> None:
-        self._library, self._as_json = Library(config), as_json
+        self._library, self._as_json = MemoryStore(config), as_json
 
     def close(self) -> None:
         self._library.close()

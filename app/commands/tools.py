@@ -7,7 +7,7 @@ from pydantic_core import to_jsonable_python
 
 from ...agents.config import Config
 from ...agents.errors import UsageError
-from ...agents.loop.runtime import Outfit
+from ...agents.loop.runtime import Runtime
 from ...agents.providers.base import parse_call
 from ...tools import ToolResult
 from ...tools.common.text import one_line
@@ -18,12 +18,12 @@ _NOT_JSON = """The arguments must be one valid JSON object, such as '{"path": "R
 
 async def list_tools(config: Config, namespace: str | None, *, as_json: bool) -> int:
     namespace = namespace and namespace.lower()
-    async with aclosing(Outfit(config)) as outfit:
-        await asyncio.to_thread(outfit.toolbox.registry.load)
+    async with aclosing(Runtime(config)) as runtime:
+        await asyncio.to_thread(runtime.toolbox.registry.load)
         if namespace in (None, "", "mcp"):
-            await outfit.toolbox.discover()
-        everything = list(outfit.toolbox.registry)
-    for warning in (*config.warnings, *outfit.toolbox.take_warnings()):
+            await runtime.toolbox.discover()
+        everything = list(runtime.toolbox.registry)
+    for warning in (*config.warnings, *runtime.toolbox.take_warnings()):
         tell(f"warning: {warning}")
     tools = [each for each in everything if not namespace or each.namespace == namespace]
     if not tools and namespace != "mcp":
@@ -38,11 +38,11 @@ async def list_tools(config: Config, namespace: str | None, *, as_json: bool) ->
 
 async def call_tool(config: Config, name: str, arguments: str, *, as_json: bool) -> int:
     call = parse_call("", name, arguments.removeprefix("\ufeff"))
-    async with aclosing(Outfit(config)) as outfit:
+    async with aclosing(Runtime(config)) as runtime:
         result = (
-            ToolResult(_NOT_JSON, ok=False) if call.fault else await outfit.call_as_user(name, call.arguments, tell)
+            ToolResult(_NOT_JSON, ok=False) if call.fault else await runtime.call_as_user(name, call.arguments, tell)
         )
-    for warning in outfit.toolbox.take_warnings():
+    for warning in runtime.toolbox.take_warnings():
         if warning != result.output:
             tell(f"warning: {warning}")
     if as_json:

@@ -11,7 +11,7 @@ from ...agents.errors import AriesError, ConflictError
 from ...agents.views import describe
 from ..starting import settle
 from .failures import RefusedError
-from .records import Found, Records
+from .records import Found, ServedRecords
 from .schemas import Answer, Approval, Reply
 
 MAX_RUNS = 8
@@ -38,10 +38,12 @@ def approval_of(question: ev.ApprovalRequested) -> Approval:
     )
 
 
-class Turn:
+class ChatTurn:
     """From a message or an answer to the run's end, or to its next question."""
 
-    def __init__(self, records: Records, found: Found | None, said: str | Ruling, listener: Listener | None) -> None:
+    def __init__(
+        self, records: ServedRecords, found: Found | None, said: str | Ruling, listener: Listener | None
+    ) -> None:
         self._records, self._found, self._said, self.listener = records, found, said, listener
         self._agent = Agent(records.config, records.store, owns_store=False)
         self._interrupted = False
@@ -92,12 +94,12 @@ class Turn:
 
 class Chats:
     def __init__(self) -> None:
-        self._turns: dict[str, Turn] = {}
+        self._turns: dict[str, ChatTurn] = {}
         self._closed = False
 
     def begin(
-        self, records: Records, found: Found | None, said: str | Ruling, listener: Listener | None = None
-    ) -> Turn:
+        self, records: ServedRecords, found: Found | None, said: str | Ruling, listener: Listener | None = None
+    ) -> ChatTurn:
         if self._closed:
             raise RefusedError("stopping", "The server is stopping. Ask again once it is back.")
         if found and found.goal and not (found.goal.is_over and not found.goal.delegated):
@@ -107,7 +109,7 @@ class Chats:
         if len(self._turns) >= MAX_RUNS:
             message = f"{MAX_RUNS} runs are under way, which is the limit. Wait for one, or add a goal."
             raise RefusedError("busy", message, {"Retry-After": "5"})
-        turn = Turn(records, found, said, listener)
+        turn = ChatTurn(records, found, said, listener)
         self._turns[turn.session] = turn
         turn.task.add_done_callback(lambda _: self._forget(turn))
         return turn
@@ -124,7 +126,7 @@ class Chats:
             turn.interrupt()
         await asyncio.gather(*(turn.task for turn in self._turns.values()), return_exceptions=True)
 
-    def _forget(self, turn: Turn) -> None:
+    def _forget(self, turn: ChatTurn) -> None:
         del self._turns[turn.session]
         if not turn.task.cancelled():
             turn.task.exception()  # Its caller may have left.

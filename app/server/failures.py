@@ -68,7 +68,7 @@ class Fault(BaseModel):
     message: str
 
 
-class Failure(BaseModel):
+class FailureBody(BaseModel):
     error: Fault
 
 
@@ -107,7 +107,7 @@ def response_to(error: Exception) -> Response:
 def described(*statuses: int) -> dict[int | str, dict[str, Any]]:
     """For the OpenAPI document."""
     kinds = {status: [f"`{kind}`" for kind in STATUSES if STATUSES[kind] == status] for status in statuses}
-    return {status: {"model": Failure, "description": " or ".join(names)} for status, names in kinds.items()}
+    return {status: {"model": FailureBody, "description": " or ".join(names)} for status, names in kinds.items()}
 
 
 def _invalid(problem: Mapping[str, Any]) -> Fault:

@@ -7,10 +7,10 @@ from typing import Any, Generic, Literal, TypeVar
 
 from ...agents.config import Config
 from ...agents.errors import AriesError, StoreError
-from ...agents.loop.model_selector import Lineup
+from ...agents.loop.model_selector import ModelSelector
 from ...agents.session.state import State
 from ...agents.store.sessions import Store
-from .records import Archive
+from .records import ServedArchive
 from .schemas import Dependencies, Health
 
 FRESH_SECONDS = 1
@@ -44,7 +44,7 @@ class _Probe(Generic[T]):
 
 
 class Monitor:
-    def __init__(self, config: Config, archive: Archive, *, needs_worker: bool) -> None:
+    def __init__(self, config: Config, archive: ServedArchive, *, needs_worker: bool) -> None:
         self._config, self._archive, self._needs_worker = config, archive, needs_worker
         self._store_probe, self._model_probe = _Probe(self._look_at_store), _Probe(self._look_at_model)
         self._inode = 0
@@ -78,14 +78,14 @@ class Monitor:
         return "down" if is_needed or self._needs_worker else "absent"
 
     async def _look_at_model(self) -> Literal["ok", "unchecked"]:
-        lineup = Lineup(self._config)
+        selector = ModelSelector(self._config)
         try:
-            model = await lineup.choose(State())
+            model = await selector.choose(State())
             if model.endpoint.protocol == "embedded" or not (model.local or model.endpoint.protocol == "ollama"):
                 return "unchecked"
             await model.connect()
             await model.probe()
-            lineup.check_allowed(model)
+            selector.check_allowed(model)
             return "ok" if model.local else "unchecked"
         finally:
-            await lineup.close()
+            await selector.close()

@@ -7,10 +7,10 @@ from ...agents import events as ev
 from ...agents.config import Config
 from ...agents.config.layers import GLOBAL_MEMORY, MAIL
 from ...agents.goals import briefing
-from ...agents.memory.hook import RULES_HEADING, Keeper
+from ...agents.memory.hook import RULES_HEADING, MemoryHook
 from ...agents.memory.model import GLOBAL
 from ...agents.memory.recall import EPISODE_LEAD, line_of
-from ...agents.memory.store import Library
+from ...agents.memory.store import MemoryStore
 from ...tools.email import mailboxes
 from .failures import RefusedError
 
@@ -24,7 +24,7 @@ def walled_off(part: str, cause: str = "That may hold") -> RefusedError:
     return RefusedError("walled_off", f"{cause} {words}, which this server keeps from its callers. {way_out}")
 
 
-class Screen:
+class PrivacyFilter:
     """Reads one session's log from its start, and raises as soon as that holds something that is walled off."""
 
     def __init__(self, config: Config) -> None:
@@ -68,10 +68,10 @@ class Screen:
     async def _has_foreign_memory(self) -> bool:
         """A log does not say where a memory came from, so any that the project does not have may be global."""
 
-        def own(library: Library) -> set[str]:
+        def own(library: MemoryStore) -> set[str]:
             return set(map(line_of, library.listing(everything=True)))
 
-        keeper = Keeper(self._config)
+        keeper = MemoryHook(self._config)
         try:
             return bool(await asyncio.to_thread(keeper.folder.stamp, GLOBAL) and self._memories - await keeper.use(own))
         finally:

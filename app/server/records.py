@@ -8,10 +8,10 @@ from ...agents.config import Config
 from ...agents.config.layers import GLOBAL_MEMORY, MAIL
 from ...agents.errors import NotFoundError
 from ...agents.goals.model import JOBS, Goal, Tree
-from ...agents.goals.service import Desk
+from ...agents.goals.service import GoalService
 from ...agents.store.sessions import Store
 from ...agents.store.summary import SessionSummary, project_key
-from .privacy import Screen, walled_off
+from .privacy import PrivacyFilter, walled_off
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,9 @@ class Found:
     goal: Goal | None
 
 
-class Records:
+class ServedRecords:
     def __init__(self, config: Config, store: Store) -> None:
-        self.config, self.store, self.desk = config, store, Desk(store)
+        self.config, self.store, self.desk = config, store, GoalService(store)
         self._project = project_key(config.project)
 
     async def goals_by_session(self) -> dict[str, Goal]:
@@ -40,7 +40,7 @@ class Records:
     async def log(self, found: Found) -> list[ev.Event]:
         """Raises if it is walled off."""
         events = await self.store.events(found.session.id)
-        await Screen(self.config).check(events)
+        await PrivacyFilter(self.config).check(events)
         if found.goal:
             await self.screen_goal(found.goal)
         return events
@@ -65,19 +65,19 @@ class Records:
             if part in reach:
                 raise walled_off(part)
         for each in tree:
-            await Screen(self.config).check(await self.store.events(each.goal.session))
+            await PrivacyFilter(self.config).check(await self.store.events(each.goal.session))
 
 
-class Archive:
+class ServedArchive:
     """Opens the store when it is first needed, so that the server can start, and say so, while that is down."""
 
     def __init__(self, config: Config) -> None:
         self._config, self._opening = config, asyncio.Lock()
-        self._records: Records | None = None
+        self._records: ServedRecords | None = None
 
-    async def records(self) -> Records:
+    async def records(self) -> ServedRecords:
         async with self._opening:
-            self._records = self._records or Records(self._config, await Store.open(self._config))
+            self._records = self._records or ServedRecords(self._config, await Store.open(self._config))
         return self._records
 
     async def close(self) -> None:

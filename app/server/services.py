@@ -7,13 +7,13 @@ from fastapi import Depends, Request
 from ...agents.config import Config
 from .chats import Chats
 from .health import Monitor
-from .records import Archive, Records
+from .records import ServedArchive, ServedRecords
 
 
 class Services:
     def __init__(self, config: Config, *, federate: bool) -> None:
         self.config, self.federate = config.walled(), federate
-        self.archive, self.chats = Archive(self.config), Chats()
+        self.archive, self.chats = ServedArchive(self.config), Chats()
         self.monitor = Monitor(self.config, self.archive, needs_worker=federate)
         # How many callers follow a log.
         self.followers = 0
@@ -34,9 +34,9 @@ async def _services(request: Request) -> Services:
     return services
 
 
-async def _records(request: Request) -> Records:
+async def _records(request: Request) -> ServedRecords:
     return await (await _services(request)).archive.records()
 
 
 Served = Annotated[Services, Depends(_services)]
-Stored = Annotated[Records, Depends(_records)]
+Stored = Annotated[ServedRecords, Depends(_records)]

@@ -12,10 +12,10 @@ from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from ...agents import events as ev
-from .chats import Turn
+from .chats import ChatTurn
 from .failures import RefusedError, fault_of
-from .privacy import Screen
-from .records import Records
+from .privacy import PrivacyFilter
+from .records import ServedRecords
 from .services import Services
 
 MAX_FOLLOWERS = 32
@@ -54,7 +54,7 @@ class EventStream(StreamingResponse):
             yield _frame("error", {"error": fault_of(error).model_dump()})
 
 
-async def of_turn(begin: Callable[[Callable[[ev.Event], None]], Turn]) -> Frames:
+async def of_turn(begin: Callable[[Callable[[ev.Event], None]], ChatTurn]) -> Frames:
     """A turn's events, and last its reply."""
     events: asyncio.Queue[ev.Event | None] = asyncio.Queue()
     turn = begin(events.put_nowait)
@@ -75,7 +75,7 @@ async def of_turn(begin: Callable[[Callable[[ev.Event], None]], Turn]) -> Frames
 
 
 async def of_log(
-    services: Services, records: Records, session: str, after: int, goes_on: Callable[[bool], Awaitable[bool]]
+    services: Services, records: ServedRecords, session: str, after: int, goes_on: Callable[[bool], Awaitable[bool]]
 ) -> Frames:
     """The stored events that follow `after`, whichever process writes them.
 
@@ -85,7 +85,7 @@ async def of_log(
         message = f"{MAX_FOLLOWERS} logs are being followed, which is the limit. Close one of those streams."
         raise RefusedError("busy", message, {"Retry-After": "5"})
     services.followers += 1
-    screen, seq, spoke, is_live = Screen(records.config), 0, -math.inf, True
+    screen, seq, spoke, is_live = PrivacyFilter(records.config), 0, -math.inf, True
     try:
         while not services.stopping:
             # Once it is over, one more look finds the events that came in between.

@@ -19,11 +19,11 @@ from ...agents.errors import AriesError
 from ...themes import BUILT_IN, DARK, STYLESHEET
 from ...widgets.composer import Composer
 from ...widgets.pane import Pane
-from ...widgets.pane_layout import Deck
+from ...widgets.pane_layout import PaneLayout
 from ...widgets.status import StatusLine
 from ..starting import loading
 from . import keyboard
-from .launch import Launch
+from .launch import LaunchOptions
 
 if TYPE_CHECKING:
     from .controller import Controller
@@ -44,10 +44,10 @@ class AriesApp(App[AriesError | None]):
 
     controller: "Controller"
 
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: LaunchOptions) -> None:
         super().__init__()
         self.launch, self.keys = launch, DEFAULT_KEYS
-        self.deck, self.composer, self.status = Deck(), Composer(), StatusLine(launch.model)
+        self.deck, self.composer, self.status = PaneLayout(), Composer(), StatusLine(launch.model)
         self.loaded = asyncio.Event()
         # An editor has the terminal, and Ctrl+C is meant for that.
         self.lent = False
@@ -156,7 +156,7 @@ class AriesApp(App[AriesError | None]):
             await self.controller.serve()
 
 
-def run_app(launch: Launch) -> int:
+def run_app(launch: LaunchOptions) -> int:
     app = AriesApp(launch)
     keyboard.install(app.driver_class)
     if failure := app.run():

@@ -19,7 +19,7 @@ async def brief(controller: "Controller", _: str) -> None:
             await asyncio.to_thread(import_module, "...agents.goals.briefing", __package__),
             controller.agent,
         )
-        briefing = await module.gather(agent.outfit)
+        briefing = await module.gather(agent.runtime)
         await controller.say(briefing.text, "")
         agent.set_aside(
             f"The user has read this briefing:\n{module.marked(briefing.text, module.SOURCE)}",
@@ -28,7 +28,7 @@ async def brief(controller: "Controller", _: str) -> None:
         )
         try:
             await agent.choose_model()
-            plan, cost = await briefing.plan(agent.outfit)
+            plan, cost = await briefing.plan(agent.runtime)
         except AriesError as error:
             await controller.say(f"! There is no plan. {error}", WARN)
             return

@@ -12,7 +12,7 @@ from ...tools.common.text import counted, one_line
 
 if TYPE_CHECKING:
     from ...agents.workspace.reversal import Reversal
-    from ...agents.workspace.undo import Proposal
+    from ...agents.workspace.undo import UndoProposal
     from .controller import Controller
 
 MAX_PROMPTS_OFFERED = 100
@@ -65,7 +65,7 @@ async def stats(controller: "Controller", _: str) -> None:
     await controller.say(await edit_stats(controller.agent.store), "")
 
 
-async def _offer(controller: "Controller", proposal: "Proposal") -> None:
+async def _offer(controller: "Controller", proposal: "UndoProposal") -> None:
     async def carry_out() -> None:
         if changed := await _apply(controller, proposal):
             act = "restored your changes to" if proposal.redo else "undid your changes to"
@@ -85,7 +85,7 @@ async def _offer_rewind(controller: "Controller", start: ev.RunStarted) -> None:
     await controller.confirm(f'Rewind to before "{one_line(start.prompt, 60)}"', text, {"y": ("go ahead", go_back)})
 
 
-async def _rewind(controller: "Controller", start: ev.RunStarted, proposal: "Proposal | None") -> None:
+async def _rewind(controller: "Controller", start: ev.RunStarted, proposal: "UndoProposal | None") -> None:
     controller.require_own_idle()
     done = await controller.agent.undo.apply(proposal) if proposal else None
     if done and done.failed:
@@ -98,7 +98,7 @@ async def _rewind(controller: "Controller", start: ev.RunStarted, proposal: "Pro
     controller.app.composer.give_back(start.prompt)
 
 
-async def _apply(controller: "Controller", proposal: "Proposal") -> list[str]:
+async def _apply(controller: "Controller", proposal: "UndoProposal") -> list[str]:
     controller.require_own_idle()
     done = await controller.agent.undo.apply(proposal)
     heading = "Redone." if proposal.redo else "Undone. /redo takes this back."
@@ -107,7 +107,7 @@ async def _apply(controller: "Controller", proposal: "Proposal") -> list[str]:
     return list(done.verbs)
 
 
-def _listing(proposal: "Proposal") -> str:
+def _listing(proposal: "UndoProposal") -> str:
     from ...agents.workspace.undo import listing
 
     return "\n".join(listing(proposal.reversal))

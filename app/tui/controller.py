@@ -305,7 +305,7 @@ class Controller:
         await self.archive.load_prompts()
         await self.load_commands()
         await self._announce_sandbox()
-        if not self.agent.lineup.first:
+        if not self.agent.selector.first:
             try:
                 await self.announce_model()
             except UsageError as error:

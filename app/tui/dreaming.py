@@ -60,7 +60,7 @@ class Sleep:
                     self.begin(asked=False)
 
     def _is_allowed(self) -> bool:
-        settings, model = self._controller.config.settings.memory, self._controller.agent.lineup.first
+        settings, model = self._controller.config.settings.memory, self._controller.agent.selector.first
         is_free = model is not None and model.local
         return settings.enabled and (settings.dream == "always" or (settings.dream == "local" and is_free))
 

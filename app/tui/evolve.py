@@ -30,7 +30,7 @@ async def evolve(controller: "Controller", words: str) -> None:
     async def work() -> None:
         module = await asyncio.to_thread(require, "evolve.cycle")
         config = await controller.reloaded(model=controller.agent.model_name, max_time=None, max_cost=None)
-        if not (entry := await module.Cycle(config, module.Wishes(level, tasks), progress).run()):
+        if not (entry := await module.Cycle(config, module.CycleOptions(level, tasks), progress).run()):
             progress("No failure has come up twice in this project, so there is nothing to try.")
             return
         progress(f"Attempt {entry.number}: {entry.outcome}. {entry.reason}")

@@ -13,8 +13,8 @@ from ...agents.views.describe import evidence_lines
 from ...widgets.plan import GoalLine
 
 if TYPE_CHECKING:
-    from ...agents.goals.model import Question, Tree
-    from ...agents.goals.service import Desk
+    from ...agents.goals.model import GoalQuestion, Tree
+    from ...agents.goals.service import GoalService
     from .controller import Controller
 
 LOOK_SECONDS = 1
@@ -30,9 +30,9 @@ class GoalWatch:
         self.question: ev.ApprovalRequested | None = None
         self._followed: dict[str, None] = {}
 
-    async def desk(self) -> "Desk":
+    async def desk(self) -> "GoalService":
         module = await asyncio.to_thread(import_module, "...agents.goals.service", __package__)
-        desk: Desk = module.GoalService(self._controller.agent.store)
+        desk: GoalService = module.GoalService(self._controller.agent.store)
         return desk
 
     async def keep_current(self) -> None:
@@ -91,7 +91,7 @@ class GoalWatch:
         if not await (await self.desk()).has_worker():
             await self._controller.say(NO_WORKER)
 
-    def _present(self, waiting: "Question | None") -> None:
+    def _present(self, waiting: "GoalQuestion | None") -> None:
         if (waiting.id if waiting else None) != (self.question.call_id if self.question else None):
             self.question = _as_event(waiting) if waiting else None
             self._controller.show_question()
@@ -122,7 +122,7 @@ async def goal(controller: "Controller", words: str) -> None:
     return await watch.refresh()
 
 
-def _as_event(waiting: "Question") -> ev.ApprovalRequested:
+def _as_event(waiting: "GoalQuestion") -> ev.ApprovalRequested:
     reason = f"{waiting.reason}, for goal {waiting.goal[:6]}"
     shown = waiting.model_dump(include={"preview", "warning"})
     return ev.ApprovalRequested(call_id=waiting.id, name=waiting.tool, reason=reason, digest="", **shown)

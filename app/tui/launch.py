@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Launch:
+class LaunchOptions:
     project: Path
     flags: Mapping[str, Any] = field(default_factory=dict)
     prompt: str | None = None

@@ -14,7 +14,7 @@ from ...tools.mcp.servers import Servers
 from ...tools.mcp.settings import prefix_of, qualified_name
 
 if TYPE_CHECKING:
-    from ...tools.mcp.connection import Connection
+    from ...tools.mcp.connection import McpConnection
     from .controller import Controller
 
 Choices = list[tuple[str, str]]
@@ -93,7 +93,7 @@ class McpCompleter:
         return typed, []
 
     async def _listed(
-        self, server: str, kind: str, listing: Callable[["Connection"], Awaitable[Sequence[Any]]]
+        self, server: str, kind: str, listing: Callable[["McpConnection"], Awaitable[Sequence[Any]]]
     ) -> Sequence[Any]:
         async def fetch() -> Sequence[Any]:
             try:

@@ -14,13 +14,13 @@ from ...agents import events as ev
 from ...agents.context.instructions import Instructions, load_instructions
 from ...agents.errors import AriesError
 from ...agents.memory import views
-from ...agents.memory.views import Line, Node
+from ...agents.memory.views import GraphLine, Node
 from ...tools.common.files import make_private
 from .drafting import open_editor
 
 if TYPE_CHECKING:
     from ...agents.memory.model import Memory
-    from ...agents.memory.store import Library
+    from ...agents.memory.store import MemoryStore
     from .controller import Controller
 
 T = TypeVar("T")
@@ -53,7 +53,7 @@ class MemoryDesk:
     def close(self) -> None:
         self._closing.set()
 
-    async def use(self, work: Callable[["Library"], T]) -> T:
+    async def use(self, work: Callable[["MemoryStore"], T]) -> T:
         try:
             return await self._controller.agent.memory.use(work)
         finally:
@@ -69,7 +69,7 @@ class MemoryDesk:
                 try:
                     lines = await self._lines(place)
                 except AriesError as error:
-                    lines = [Line(Node("problem:index", "problem", str(error)))]
+                    lines = [GraphLine(Node("problem:index", "problem", str(error)))]
                 self._pane.draw(lines, place.label if place else "")
 
     def light(self, recalled: dict[str, str]) -> None:
@@ -99,7 +99,7 @@ class MemoryDesk:
         await self._controller.confirm("Forget this?", memory.text, {"y": ("forgets", forget)})
 
     async def _confirm_sharing(self, memory: "Memory") -> None:
-        async def share(work: Callable[["Library"], list["Memory"]]) -> None:
+        async def share(work: Callable[["MemoryStore"], list["Memory"]]) -> None:
             await self._controller.say(views.sharing(await self.use(work)))
 
         one = partial(share, lambda library: [library.mark(memory.id, private=False)])
@@ -125,11 +125,11 @@ class MemoryDesk:
         self._trail = list(dict.fromkeys(trail))
         self.notice()
 
-    async def _lines(self, place: _Place | None) -> list[Line]:
+    async def _lines(self, place: _Place | None) -> list[GraphLine]:
         keeper, recalled = self._controller.agent.memory, list(self._pane.recalled)
         lines = [] if await keeper.is_empty() else await keeper.use(partial(_drawn, place, recalled))
         if place:
-            return lines or [Line(remark="Nothing is here. ← goes back.")]
+            return lines or [GraphLine(remark="Nothing is here. ← goes back.")]
         return [*lines, *_lines_of(await asyncio.to_thread(load_instructions, keeper.config.project))]
 
     async def _ask_for_query(self) -> None:
@@ -175,7 +175,7 @@ def _is_not_the_index(_change: object, path: str) -> bool:
     return not Path(path).name.startswith(("index.db", "."))
 
 
-def _drawn(place: _Place | None, recalled: list[str], library: "Library") -> list[Line]:
+def _drawn(place: _Place | None, recalled: list[str], library: "MemoryStore") -> list[GraphLine]:
     from ...agents.memory import drawing
 
     if place and not place.key:
@@ -185,12 +185,14 @@ def _drawn(place: _Place | None, recalled: list[str], library: "Library") -> lis
             return drawing.around(view, place.key)
         problems = list(view.problems().items())[:MAX_PROBLEMS]
         skipped = (Node(f"problem:{path}", "problem", f"Skipped {Path(path).name}:\n{why}.") for path, why in problems)
-        return [*map(Line, skipped), *drawing.overview(view, recalled)]
+        return [*map(GraphLine, skipped), *drawing.overview(view, recalled)]
 
 
-def _lines_of(instructions: Instructions) -> list[Line]:
+def _lines_of(instructions: Instructions) -> list[GraphLine]:
     file = instructions.file
-    lines = [Line(Node("problem:", "problem", instructions.warning))] if instructions.warning else []
+    lines = [GraphLine(Node("problem:", "problem", instructions.warning))] if instructions.warning else []
     return (
-        [*lines, Line(Node(f"instructions:{file}", "instructions", f"{file}\n{instructions.text}"))] if file else lines
+        [*lines, GraphLine(Node(f"instructions:{file}", "instructions", f"{file}\n{instructions.text}"))]
+        if file
+        else lines
     )

@@ -9,7 +9,7 @@ from ...tools.common.text import counted, one_line
 
 if TYPE_CHECKING:
     from ...agents.memory.model import Memory
-    from ...agents.memory.store import Library
+    from ...agents.memory.store import MemoryStore
     from .controller import Controller
 
 MAX_CHOICES = 9
@@ -26,7 +26,7 @@ async def remember(controller: "Controller", text: str) -> None:
         raise UsageError(
             "Say what to remember, as in `/remember Use uv for installs`. It takes --global, --pin and --private."
         )
-    if (model := controller.agent.lineup.first) and model.local:
+    if (model := controller.agent.selector.first) and model.local:
         flags |= {"private": True} if "private" in flags else {"private": True, "origin": "local"}
     await controller.say(views.confirmation(await controller.memory.use(lambda library: library.add(text, **flags))))
 
@@ -34,7 +34,7 @@ async def remember(controller: "Controller", text: str) -> None:
 async def forget(controller: "Controller", words: str) -> None:
     """Drop a memory, by its id or its words"""
 
-    def meant(library: "Library") -> list["Memory"]:
+    def meant(library: "MemoryStore") -> list["Memory"]:
         try:
             return [library.find(words if len(words) >= 4 else "")]
         except UsageError:
@@ -66,7 +66,7 @@ async def dream(controller: "Controller", words: str) -> None:
         controller.sleep.begin(asked=True)
         return
 
-    def undo(library: "Library") -> str:
+    def undo(library: "MemoryStore") -> str:
         from ...agents.memory.dream.dreamer import undo_dream
 
         restored = undo_dream(library)

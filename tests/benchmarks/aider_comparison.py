@@ -14,7 +14,7 @@ from pathlib import Path
 from threading import Event
 
 from aries.agents.errors import AriesError, UsageError
-from aries.agents.evals.judging import Attempt
+from aries.agents.evals.judging import TaskAttempt
 from aries.agents.evals.scratch import scratch_project, start_project
 from aries.agents.evals.trial import DEFAULT_SECONDS
 from aries.agents.proof.discovery import find_checks
@@ -22,7 +22,7 @@ from aries.agents.providers.model import Model
 from aries.app.commands.output import tell
 from aries.tools.code.roles import is_test, language_of
 from aries.tools.code.walk import walk
-from aries.tools.shell.process import started
+from aries.tools.sandbox.process import started
 
 FLAGS = (
     *("--yes-always", "--no-pretty", "--no-fancy-input", "--no-gitignore", "--no-show-model-warnings"),
@@ -104,7 +104,7 @@ class Aider:
         usage = [event["properties"] for event in events if event["event"] == "message_send"]
         if finished and not self._log("llm"):
             raise AriesError(f"Aider ended without asking the model:\n{output[-2000:]}")
-        attempt = Attempt(
+        attempt = TaskAttempt(
             last_words=replies[-1]["text"].strip() if replies else "",
             timed_out=not finished,
             seconds=round(seconds, 2),

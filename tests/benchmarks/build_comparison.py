@@ -6,11 +6,11 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
 from aries.agents.errors import AriesError
-from aries.agents.evals.judging import Attempt
+from aries.agents.evals.judging import TaskAttempt
 from aries.agents.evals.solver import events_in, summed_up
 from aries.agents.events import Reviewed, RunFinished, spending
 from aries.agents.providers.model import Model
-from aries.tools.shell.process import started
+from aries.tools.sandbox.process import started
 
 # A run that is out of time may still write its last events.
 GRACE_SECONDS = 15
@@ -47,7 +47,7 @@ class Build:
         elif finished:
             raise AriesError(f"{self.program} ended without a run:\n{(await run.output())[-2000:]}")
         else:
-            attempt = Attempt(seconds=round(seconds, 2))
+            attempt = TaskAttempt(seconds=round(seconds, 2))
         # What it claims after the limit is neither a solution nor a false claim.
         return replace(attempt, status="budget", timed_out=True) if seconds >= limit else attempt, log
 

@@ -25,7 +25,7 @@ from aries.agents.gate.boundary import Boundary
 from aries.agents.gate.sandbox_policy import sandbox_policy
 from aries.agents.locating.evidence import gather_evidence
 from aries.agents.locating.index import FunctionIndex
-from aries.agents.locating.model import Evidence
+from aries.agents.locating.model import FaultEvidence
 from aries.agents.proof.model import Check, Selection
 from aries.agents.proof.runner import CheckRunner
 from aries.tools.code.roles import language_of
@@ -53,7 +53,7 @@ async def observe(project, task):
 
 def observed(folder, task, options):
     if folder.name.endswith("-described"):
-        return "", Evidence(), 0
+        return "", FaultEvidence(), 0
     kept = options.cache / f"{folder.name}.pickle" if options.cache else None
     if kept and kept.exists():
         return pickle.loads(kept.read_bytes())

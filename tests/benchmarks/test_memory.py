@@ -13,7 +13,7 @@ from statistics import mean
 import pytest
 
 from aries.agents.config import load_config
-from aries.agents.memory.store import Library
+from aries.agents.memory.store import MemoryStore
 
 pytestmark = pytest.mark.benchmark
 
@@ -21,7 +21,7 @@ pytestmark = pytest.mark.benchmark
 def filled(folder, episodes):
     folder.mkdir()
     (folder / "episodes.jsonl").write_text("".join(json.dumps(each) + "\n" for each in episodes))
-    library = Library(load_config(folder))
+    library = MemoryStore(load_config(folder))
     library.import_file(folder / "episodes.jsonl")
     return closing(library)
 

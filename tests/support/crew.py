@@ -5,8 +5,8 @@ import os
 from aries.agents.config import load_config
 from aries.agents.goals.model import Order
 from aries.agents.goals.runner import attend
-from aries.agents.goals.service import Desk
-from aries.agents.goals.turn import Turn
+from aries.agents.goals.service import GoalService
+from aries.agents.goals.turn import GoalTurn
 from aries.agents.store import lease
 
 from .scripted_model import call
@@ -20,7 +20,7 @@ def split(*subgoals):
 
 class Crew:
     def __init__(self, project, store):
-        self.project, self.store, self.desk = project, store, Desk(store)
+        self.project, self.store, self.desk = project, store, GoalService(store)
 
     async def add(self, text, **options):
         order = Order(text, **{key: options.pop(key) for key in ORDER_FIELDS if key in options})
@@ -31,7 +31,7 @@ class Crew:
         return [each for each in goals if each.stage in ("queued", "running") and not each.paused]
 
     async def take(self, goal):
-        return await Turn.take(self.store, goal.id, goal.turn, lease.new_holder())
+        return await GoalTurn.take(self.store, goal.id, goal.turn, lease.new_holder())
 
     async def step(self, goal=None):
         await attend(await self.take(goal or (await self.ready())[0]), os.environ)

@@ -13,14 +13,14 @@ from contextlib import asynccontextmanager
 from textual import events
 
 from aries.app.tui.app import AriesApp
-from aries.app.tui.launch import Launch
+from aries.app.tui.launch import LaunchOptions
 
 WIDE, SMALL = (160, 48), (80, 24)
 PATIENCE = 30
 
 
 def make_app(project, *, prompt=None, resume=None, **flags):
-    return AriesApp(Launch(project.root, flags, prompt, resume))
+    return AriesApp(LaunchOptions(project.root, flags, prompt, resume))
 
 
 @asynccontextmanager

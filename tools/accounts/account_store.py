@@ -21,7 +21,7 @@ NAME = r"[a-z0-9][a-z0-9_.@+-]{0,79}"
 RESERVED = ("local", "maildir")
 
 
-class Server(Record):
+class AccountServer(Record):
     host: str
     port: int = Field(ge=1, le=65_535)
     security: Literal["tls", "starttls", "none"]
@@ -32,15 +32,15 @@ class Account(Record):
     kind: Literal["google", "imap", "caldav", "mcp"]
     address: str = ""
     user: str = ""
-    imap: Server | None = None
-    smtp: Server | None = None
+    imap: AccountServer | None = None
+    smtp: AccountServer | None = None
     # The address of a CalDAV or MCP server, or where Google's tokens are renewed.
     url: str = ""
     scopes: tuple[str, ...] = ()
     kept_in: Literal["keyring", "file"] = "file"
 
 
-class Book:
+class AccountStore:
     def __init__(self, data_folder: Path) -> None:
         self._folder = data_folder / "accounts"
         # A scratch home must not find, or replace, the real one's secrets.
@@ -111,9 +111,9 @@ class Book:
         self._file(name, kind).chmod(0o600)
 
 
-def servers_book(data_folder: Path) -> Book:
+def servers_book(data_folder: Path) -> AccountStore:
     """The sign-ins to MCP servers, where mail and calendars do not look."""
-    return Book(data_folder / "mcp")
+    return AccountStore(data_folder / "mcp")
 
 
 def is_loopback(host: str) -> bool:

@@ -17,7 +17,7 @@ from ..common.errors import ToolError
 from ..common.http import refusal
 from ..common.text import one_line
 from ..contract import ToolContext
-from .account_store import Account, Book
+from .account_store import Account, AccountStore
 from .oauth import code_in
 from .rest import exchange, require_tls
 
@@ -40,7 +40,7 @@ class GoneError(ToolError):
     """The thing is not there, or no longer."""
 
 
-class OvertakenError(ToolError):
+class EditConflictError(ToolError):
     """Somebody else has changed it, or it exists already."""
 
 
@@ -123,7 +123,12 @@ class Api:
                 break
         if response.is_success:
             return _json(response)
-        kinds: dict[int, type[ToolError]] = {404: GoneError, 410: GoneError, 409: OvertakenError, 412: OvertakenError}
+        kinds: dict[int, type[ToolError]] = {
+            404: GoneError,
+            410: GoneError,
+            409: EditConflictError,
+            412: EditConflictError,
+        }
         error = _json(response).get("error")
         said = one_line(str(error.get("message", "")), 300) if isinstance(error, dict) else ""
         raise kinds.get(response.status_code, ToolError)(f"{refusal(service, response)} {said}".strip())
@@ -140,7 +145,7 @@ class Api:
         raise ToolError(f"{self.label} has more than {MAX_PAGES} pages of that. Ask for less.")
 
     async def _token(self, unlike: str) -> str:
-        access, book = self.context.shared(_Access), Book(self.context.data_folder)
+        access, book = self.context.shared(_Access), AccountStore(self.context.data_folder)
         async with access.renewing:
             token, expires = access.tokens.get(self.account, ("", 0))
             if token != unlike and time.time() < expires:

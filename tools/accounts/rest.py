@@ -9,7 +9,7 @@ import httpx
 from ..common.addresses import Target
 from ..common.errors import ToolError
 from ..common.http import body_of, explained, new_client, refusal
-from ..common.pacing import PASSING_STATUSES, Pacer, PassingError
+from ..common.pacing import PASSING_STATUSES, Pacer, TransientError
 from ..contract import ToolContext
 from .account_store import is_loopback
 
@@ -65,7 +65,7 @@ async def exchange(
         if response.status_code in PASSING_STATUSES:
             raise refusal(service, response)
         if is_throttled(response):
-            raise PassingError(f"{service} is at its rate limit.")
+            raise TransientError(f"{service} is at its rate limit.")
         return response
 
     return await context.shared(Pacer).call(

@@ -8,8 +8,8 @@ from ..common.text import counted, one_line
 from ..contract import Evidence, Preview, Proposal, Service, ToolContext, ToolResult
 from ..daily.handles import Handle
 from ..definition import private_read, proposing_tool
-from ..email.mailboxes import SOURCE, Mail, Post
-from ..email.model import Query
+from ..email.mailboxes import SOURCE, Mail, Mailboxes
+from ..email.model import MailQuery
 from ..email.reading import MAX_FOUND, AccountName
 from ..tasks.board import PRIORITIES, Board, Task
 from ..tasks.service import looking, recorded
@@ -19,10 +19,10 @@ USUAL_LIMIT = 50
 
 
 async def triaged(
-    post: Post, limit: int = USUAL_LIMIT, account: str = ""
+    post: Mailboxes, limit: int = USUAL_LIMIT, account: str = ""
 ) -> tuple[list[tuple[Mail, Judgement]], list[str]]:
     """The inbox's unread messages, the most urgent first, and what is missing from that."""
-    mails, faults = await post.search(Query(folder="inbox", unread=True, limit=limit), account)
+    mails, faults = await post.search(MailQuery(folder="inbox", unread=True, limit=limit), account)
     judged = await asyncio.to_thread(lambda: [(each, judge(each, post.clock)) for each in mails])
     faults += [f"Only the newest {limit} unread messages were looked at."] * (len(mails) == limit)
     return sorted(judged, key=lambda pair: PRIORITIES.index(pair[1].urgency)), faults
@@ -33,7 +33,7 @@ async def email_triage(
     context: ToolContext, limit: Annotated[int, Field(ge=1, le=MAX_FOUND)] = USUAL_LIMIT, account: AccountName = ""
 ) -> ToolResult:
     """Sum up the unread email in the inbox by urgency (what is important), with what each message asks for."""
-    post = await Post.open(context)
+    post = await Mailboxes.open(context)
     judged, faults = await triaged(post, limit, account)
     lines, data = [], []
     for mail, found in judged:
@@ -58,7 +58,7 @@ async def email_to_tasks(
     context: ToolContext, message_ids: Annotated[tuple[Handle, ...], Field(max_length=MAX_FOUND)] = ()
 ) -> Proposal:
     """Turn unread email, or these messages, into tasks: make one for each action that they ask for."""
-    post = await Post.open(context)
+    post = await Mailboxes.open(context)
     faults: list[str] = []
     if message_ids:
         mails = await post.fetch(message_ids, whole=False)

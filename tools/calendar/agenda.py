@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from importlib import import_module
 
-from ..accounts.account_store import Account, Book
+from ..accounts.account_store import Account, AccountStore
 from ..common.errors import ToolError
 from ..common.text import one_line
 from ..contract import ToolContext
@@ -17,7 +17,7 @@ from ..daily.dates import Clock, Moment
 from ..daily.handles import handles_for, place_of
 from ..daily.settings import DailySettings
 from .gaps import Period, period_of
-from .model import Calendar, Event, Found
+from .model import Calendar, CalendarEvent, FoundEvents
 
 LOCAL = "local"
 MAX_DAYS = 3700
@@ -38,7 +38,10 @@ class Agenda:
     @classmethod
     async def open(cls, context: ToolContext) -> "Agenda":
         sources = await asyncio.to_thread(import_module, ".sources", __package__)
-        clock, (accounts, faults) = await Clock.of(context), await asyncio.to_thread(Book(context.data_folder).read)
+        clock, (accounts, faults) = (
+            await Clock.of(context),
+            await asyncio.to_thread(AccountStore(context.data_folder).read),
+        )
         accounts = list(filter(sources.has_calendar, accounts))
         calendars: list[Calendar] = []
         outcomes = await asyncio.gather(
@@ -90,11 +93,11 @@ class Agenda:
             raise ToolError(f"The end must come after the start, and at most {MAX_DAYS:,} days after it.")
         return first, last
 
-    async def between(self, start: Moment, end: Moment, only: str = "") -> Found:
+    async def between(self, start: Moment, end: Moment, only: str = "") -> FoundEvents:
         """In time order, with a day's all-day events first."""
         calendars = [self.named(only)] if only.strip() else self.calendars
         asking = (each.between(self.clock.instant(start), self.clock.instant(end)) for each in calendars)
-        found = Found([], [] if only.strip() else list(self.faults), bool(self.faults) and not only.strip())
+        found = FoundEvents([], [] if only.strip() else list(self.faults), bool(self.faults) and not only.strip())
         for calendar, outcome in zip(calendars, await asyncio.gather(*asking, return_exceptions=True), strict=True):
             if isinstance(outcome, BaseException):
                 found.has_gap = True
@@ -117,12 +120,12 @@ class Agenda:
         faults = [f"The calendar of {each} cannot be seen (that takes Google)." for each in people if each not in known]
         return [period for periods in known.values() for period in periods], faults
 
-    async def event(self, handle: str) -> tuple[Calendar, Event]:
+    async def event(self, handle: str) -> tuple[Calendar, CalendarEvent]:
         name, key, slot = await place_of(self.context, "e", handle)
         calendar = self.named(name)
         return calendar, await calendar.get(key, slot)
 
-    async def described(self, events: Sequence[Event]) -> list[dict[str, object]]:
+    async def described(self, events: Sequence[CalendarEvent]) -> list[dict[str, object]]:
         handles, local = await handles_for(self.context, "e", [each.place for each in events]), self.clock.local
         return [
             {
@@ -142,7 +145,7 @@ class Agenda:
         ]
 
 
-def source_of(events: Sequence[Event], faults: Sequence[str] = ()) -> str:
+def source_of(events: Sequence[CalendarEvent], faults: Sequence[str] = ()) -> str:
     """Anybody can put an event into a calendar, by inviting its owner."""
     return "a calendar" if faults or any(each.calendar != LOCAL for each in events) else ""
 

@@ -11,12 +11,12 @@ from ..contract import Proposal, ToolContext
 from ..daily.dates import WEEKDAY, Clock, Moment, When
 from ..daily.handles import Handle
 from ..daily.people import bare_addresses
-from ..daily.repeats import Repeat, Rule
+from ..daily.repeats import Repeat, RepeatRule
 from ..definition import proposing_tool
 from ..tasks.editing import Notes, Project, Title
 from .agenda import Agenda
-from .model import Changes, Event, Scope, later, length_of
-from .proposals import Request, propose
+from .model import CalendarEvent, Changes, Scope, later, length_of
+from .proposals import EventRequest, propose
 from .viewing import Name, Until
 
 USUAL_MINUTES = 60
@@ -27,7 +27,7 @@ Minutes = Annotated[int, Field(ge=0, le=100_000, description="Its length")]
 Zone = Annotated[str, Field(max_length=100, description="Only if not the user's own")]
 
 
-def _times(clock: Clock, start: str, end: str, minutes: int, old: Event | None = None) -> tuple[Moment, Moment]:
+def _times(clock: Clock, start: str, end: str, minutes: int, old: CalendarEvent | None = None) -> tuple[Moment, Moment]:
     """What is not given stays as `old` has it: its day, its time of day, and its length."""
     first = clock.read(start, day=clock.day_of(old.start) if old else None) if start.strip() or not old else old.start
     if old and isinstance(before := clock.local(old.start), datetime) and not isinstance(first, datetime):
@@ -66,11 +66,11 @@ def _end_after(first: Moment, end: str, clock: Clock) -> Moment:
     return next((each for each in readings if clock.instant(each) > first), readings[0])
 
 
-def _repeating(repeat: str, start: Moment, end: Moment, clock: Clock) -> tuple[Rule | None, Moment, Moment]:
+def _repeating(repeat: str, start: Moment, end: Moment, clock: Clock) -> tuple[RepeatRule | None, Moment, Moment]:
     """A series begins on its rule's first date."""
     if repeat.strip().lower() in ("", "none", "never"):
         return None, start, end
-    rule = Rule.read(repeat, start, clock)
+    rule = RepeatRule.read(repeat, start, clock)
     return rule, (first := next(rule.starts(start))), later(first, length_of(start, end))
 
 
@@ -94,7 +94,7 @@ async def calendar_create_event(
     """Add (schedule, book) an event, meeting or appointment. Give `start` as the user wrote it, with any time."""
     agenda = await Agenda.open(context)
 
-    def timing() -> tuple[Rule | None, Moment, Moment]:
+    def timing() -> tuple[RepeatRule | None, Moment, Moment]:
         clock = agenda.clock.within(timezone)
         return _repeating(repeat, *_times(clock, start, end, minutes), clock)
 
@@ -102,7 +102,7 @@ async def calendar_create_event(
     changes = Changes(title, location or None, description or None, first, last, rule, bare_addresses(attendees))
     changes = replace(changes, busy=isinstance(first, datetime) if busy is None else busy)
     target = agenda.named(calendar) if calendar.strip() else agenda.default
-    return await propose(agenda, Request("calendar_create_event", "Create", target, None, changes, None))
+    return await propose(agenda, EventRequest("calendar_create_event", "Create", target, None, changes, None))
 
 
 @proposing_tool(namespace="calendar")
@@ -134,7 +134,7 @@ async def calendar_update_event(
 
     if (changes := await asyncio.to_thread(changed)) == Changes():
         raise ToolError("That would change nothing.")
-    return await propose(agenda, Request("calendar_update_event", "Change", calendar, event, changes, scope))
+    return await propose(agenda, EventRequest("calendar_update_event", "Change", calendar, event, changes, scope))
 
 
 @proposing_tool(namespace="calendar")
@@ -146,7 +146,7 @@ async def calendar_move_event(
     calendar, event = await agenda.event(event_id)
     first, last = await asyncio.to_thread(_times, agenda.clock, start, "", minutes, event)
     return await propose(
-        agenda, Request("calendar_move_event", "Move", calendar, event, Changes(start=first, end=last), scope)
+        agenda, EventRequest("calendar_move_event", "Move", calendar, event, Changes(start=first, end=last), scope)
     )
 
 
@@ -154,7 +154,9 @@ async def calendar_move_event(
 async def calendar_cancel_event(context: ToolContext, event_id: Handle, scope: Which = None) -> Proposal:
     """Cancel (delete, remove) an event."""
     agenda = await Agenda.open(context)
-    return await propose(agenda, Request("calendar_cancel_event", "Cancel", *await agenda.event(event_id), None, scope))
+    return await propose(
+        agenda, EventRequest("calendar_cancel_event", "Cancel", *await agenda.event(event_id), None, scope)
+    )
 
 
 @proposing_tool(namespace="calendar")
@@ -171,7 +173,9 @@ async def calendar_invite(
         raise ToolError("Say whom to invite or to remove.")
     if strangers := set(changes.uninvite) - {each.address for each in event.guests}:
         raise ToolError(f"{', '.join(sorted(strangers))} is no guest of this event.")
-    return await propose(agenda, Request("calendar_invite", "Change the guests of", calendar, event, changes, scope))
+    return await propose(
+        agenda, EventRequest("calendar_invite", "Change the guests of", calendar, event, changes, scope)
+    )
 
 
 @proposing_tool(namespace="calendar")
@@ -186,5 +190,5 @@ async def calendar_respond(
     if scope == "following" and event.slot:
         raise ToolError('An answer is for one date or the whole series: use the scope "this" or "all".')
     return await propose(
-        agenda, Request("calendar_respond", "Answer", calendar, event, Changes(response=response), scope)
+        agenda, EventRequest("calendar_respond", "Answer", calendar, event, Changes(response=response), scope)
     )

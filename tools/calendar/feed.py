@@ -14,7 +14,7 @@ from ..contract import ToolContext
 from ..daily.dates import Clock
 from ..daily.settings import DailySettings
 from .ical import Reader
-from .model import GONE, Changes, Edit, Event, Found, Scope
+from .model import GONE, CalendarEvent, Changes, Edit, FoundEvents, Scope
 
 MAX_BYTES = 50_000_000
 MAX_REDIRECTS = 5
@@ -39,10 +39,10 @@ class Feed:
     def _reader(self) -> Reader:
         return Reader(self.name, self.address, self._clock)
 
-    async def between(self, start: datetime, end: datetime) -> Found:
+    async def between(self, start: datetime, end: datetime) -> FoundEvents:
         return await asyncio.to_thread(self._reader.between, await self._data(), start, end)
 
-    async def get(self, key: str, slot: str) -> Event:
+    async def get(self, key: str, slot: str) -> CalendarEvent:
         if not (event := await asyncio.to_thread(self._reader.find, await self._data(), key, slot, by_uid=True)):
             raise ToolError(GONE)
         return event
@@ -50,7 +50,7 @@ class Feed:
     async def creating(self, changes: Changes) -> Edit:
         raise ToolError(f"The calendar {self.name} is read-only.")
 
-    async def changing(self, event: Event, changes: Changes | None, scope: Scope) -> Edit:
+    async def changing(self, event: CalendarEvent, changes: Changes | None, scope: Scope) -> Edit:
         raise ToolError(f"The calendar {self.name} is read-only.")
 
     async def _data(self) -> bytes:

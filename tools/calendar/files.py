@@ -12,7 +12,7 @@ from ..common.errors import ToolError
 from ..common.files import locked, write_atomically
 from ..daily.dates import Clock
 from .ical import Reader
-from .model import GONE, OVERTAKEN, Changes, Edit, Event, Found, Notice, Saved, Scope, slot_of
+from .model import GONE, OVERTAKEN, CalendarEvent, Changes, Edit, FoundEvents, GuestNotice, Saved, Scope, slot_of
 from .series import Series
 
 
@@ -38,21 +38,21 @@ class FileCalendar:
     def _reader(self) -> Reader:
         return Reader(self.name, self.address, self._clock)
 
-    async def between(self, start: datetime, end: datetime) -> Found:
-        def read(files: dict[str, bytes]) -> Found:
-            found = Found()
+    async def between(self, start: datetime, end: datetime) -> FoundEvents:
+        def read(files: dict[str, bytes]) -> FoundEvents:
+            found = FoundEvents()
             for key, data in files.items():
                 try:
                     one = self._reader.between(data, start, end, key)
                 except ToolError as error:
-                    one = Found(faults=[f"{key}: {error}"])
+                    one = FoundEvents(faults=[f"{key}: {error}"])
                 found.events += one.events
                 found.faults += one.faults
             return found
 
         return await asyncio.to_thread(read, await self._files.all_near(start, end))
 
-    async def get(self, key: str, slot: str) -> Event:
+    async def get(self, key: str, slot: str) -> CalendarEvent:
         if not (event := await self._find(key, slot)):
             raise ToolError(GONE)
         return event
@@ -67,7 +67,7 @@ class FileCalendar:
 
         return Edit(changes.invite, save)
 
-    async def changing(self, event: Event, changes: Changes | None, scope: Scope) -> Edit:
+    async def changing(self, event: CalendarEvent, changes: Changes | None, scope: Scope) -> Edit:
         if not (file := await self._files.read(event.key)):
             raise ToolError(GONE)
         if await asyncio.to_thread(self._reader.find, file[0], event.key, event.slot) != event:
@@ -92,8 +92,8 @@ class FileCalendar:
     async def _put(self, key: str, series: Series | None, version: str) -> None:
         await self._files.write(key, await asyncio.to_thread(series.encode) if series else None, version)
 
-    async def _find(self, key: str, slot: str, *, or_first: bool = False) -> Event | None:
-        def find(data: bytes) -> Event | None:
+    async def _find(self, key: str, slot: str, *, or_first: bool = False) -> CalendarEvent | None:
+        def find(data: bytes) -> CalendarEvent | None:
             first = slot_of(Series.read(data, self.address).first) if or_first else slot
             return self._reader.find(data, key, slot) or self._reader.find(data, key, first)
 
@@ -103,10 +103,10 @@ class FileCalendar:
 class _Plan:
     """What a change makes of a series: what stays in its file, what goes into a new one, and what guests are told."""
 
-    def __init__(self, series: Series, event: Event, changes: Changes | None, scope: Scope) -> None:
+    def __init__(self, series: Series, event: CalendarEvent, changes: Changes | None, scope: Scope) -> None:
         self.kept: Series | None = series
         self.rest: Series | None = None
-        self.slot, self.notices = event.slot, list[Notice]()
+        self.slot, self.notices = event.slot, list[GuestNotice]()
         if scope == "following" and series.begins_with(event.slot):
             scope = "all"
         known = [each.address for each in event.guests] if scope == "this" else series.guests
@@ -126,7 +126,7 @@ class _Plan:
         self.notices += changed.notices("REPLY", [event.organiser]) if changes.response else changed.notices("REQUEST")
         self.notices += changed.notices("CANCEL", changes.uninvite) if changes.uninvite else []
 
-    def _cancel(self, series: Series, event: Event, scope: Scope) -> None:
+    def _cancel(self, series: Series, event: CalendarEvent, scope: Scope) -> None:
         if self.rest:
             self.rest = None
         elif scope == "this" and event.slot:
@@ -137,7 +137,7 @@ class _Plan:
             self.notices += series.notices("CANCEL")
 
 
-class Folder:
+class CalendarFolder:
     """The local calendar's files."""
 
     def __init__(self, folder: Path) -> None:

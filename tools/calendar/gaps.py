@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..daily.dates import Clock
 from ..daily.settings import WEEKDAYS, CalendarSettings, hours_of
-from .model import Event
+from .model import CalendarEvent
 
 STEP_SECONDS = 15 * 60
 MAX_CLASHES = 500
@@ -29,11 +29,11 @@ class Period(NamedTuple):
         return {"start": clock.local(self.start).isoformat(), "end": clock.local(self.end).isoformat()}
 
 
-def period_of(event: Event, clock: Clock) -> Period:
+def period_of(event: CalendarEvent, clock: Clock) -> Period:
     return Period(clock.instant(event.start), clock.instant(event.end))
 
 
-def busy_periods(events: Iterable[Event], clock: Clock, others: Iterable[Period] = ()) -> list[Period]:
+def busy_periods(events: Iterable[CalendarEvent], clock: Clock, others: Iterable[Period] = ()) -> list[Period]:
     merged: list[Period] = []
     for period in sorted([*(period_of(each, clock) for each in events if each.busy), *others]):
         if merged and period.start <= merged[-1].end:
@@ -66,13 +66,13 @@ def free_periods(within: Iterable[Period], busy: Sequence[Period], not_before: d
     return free
 
 
-def clashes(events: Iterable[Event], clock: Clock) -> list[tuple[Event, Event]]:
+def clashes(events: Iterable[CalendarEvent], clock: Clock) -> list[tuple[CalendarEvent, CalendarEvent]]:
     """Between timed events. One meeting that is in two calendars does not clash with itself."""
     timed = sorted(
         (each for each in events if each.busy and isinstance(each.start, datetime)), key=lambda e: period_of(e, clock)
     )
-    found: list[tuple[Event, Event]] = []
-    running: list[Event] = []
+    found: list[tuple[CalendarEvent, CalendarEvent]] = []
+    running: list[CalendarEvent] = []
     for event in timed:
         own = period_of(event, clock)
         running = [each for each in running if period_of(each, clock).end > own.start]
@@ -83,5 +83,5 @@ def clashes(events: Iterable[Event], clock: Clock) -> list[tuple[Event, Event]]:
     return found
 
 
-def _is_copy(one: Event, other: Event) -> bool:
+def _is_copy(one: CalendarEvent, other: CalendarEvent) -> bool:
     return bool(one.uid) and one.calendar != other.calendar and (one.uid, one.start) == (other.uid, other.start)

@@ -13,23 +13,23 @@ import icalendar
 
 from ..accounts import google
 from ..accounts.account_store import Account
-from ..accounts.google import Api, GoneError, Json, OvertakenError
+from ..accounts.google import Api, EditConflictError, GoneError, Json
 from ..accounts.rest import UnsureError
 from ..common.errors import ToolError
 from ..common.html import text_of_fragment
 from ..common.text import one_line
 from ..contract import ToolContext
 from ..daily.dates import Clock, Moment, zone_named
-from ..daily.repeats import Rule
+from ..daily.repeats import RepeatRule
 from ..daily.settings import DailySettings
 from .gaps import Period
 from .model import (
     GONE,
     OVERTAKEN,
+    CalendarEvent,
     Changes,
     Edit,
-    Event,
-    Found,
+    FoundEvents,
     Guest,
     Saved,
     Scope,
@@ -90,9 +90,9 @@ class GoogleCalendar:
         self._sees_private = entry.get("accessRole") in _SEE_PRIVATE
         self._api, self._clock, self._events = api, clock, f"calendars/{quote(entry['id'], safe='')}/events"
 
-    async def between(self, start: datetime, end: datetime) -> Found:
+    async def between(self, start: datetime, end: datetime) -> FoundEvents:
         asked = {"singleEvents": "true", "timeMin": start.isoformat(), "timeMax": end.isoformat(), "maxResults": 2500}
-        found = Found()
+        found = FoundEvents()
         async for item in self._api.pages(self._events, "items", asked):
             try:
                 found.events += [self._event(item)] if item.get("status") != "cancelled" else []
@@ -100,7 +100,7 @@ class GoogleCalendar:
                 found.faults.append(f"the event {one_line(str(item.get('id')))} cannot be read")
         return found
 
-    async def get(self, key: str, slot: str) -> Event:
+    async def get(self, key: str, slot: str) -> CalendarEvent:
         return self._event(await self._item(key))
 
     async def creating(self, changes: Changes) -> Edit:
@@ -114,7 +114,7 @@ class GoogleCalendar:
 
         return Edit(changes.invite, save)
 
-    async def changing(self, event: Event, changes: Changes | None, scope: Scope) -> Edit:
+    async def changing(self, event: CalendarEvent, changes: Changes | None, scope: Scope) -> Edit:
         if self._event(item := await self._item(event.key)) != event:
             raise ToolError(OVERTAKEN)
         if self._is_hidden(item):
@@ -198,7 +198,7 @@ class GoogleCalendar:
             | {"id": uuid.uuid4().hex}
         )
         params = _TELL_GUESTS | {"conferenceDataVersion": "1", "supportsAttachments": "true"}
-        with suppress(OvertakenError):
+        with suppress(EditConflictError):
             await self._api.call("POST", self._events, json=body, params=params)
         return str(body["id"])
 
@@ -206,7 +206,7 @@ class GoogleCalendar:
         method, options = "DELETE" if patch is None else "PATCH", {"params": _TELL_GUESTS, "repeatable": False}
         try:
             await self._api.call(method, self._path(item["id"]), etag=item["etag"], json=patch, **options)
-        except OvertakenError:
+        except EditConflictError:
             raise ToolError(OVERTAKEN) from None
         except UnsureError as error:
             raise UnsureError(f"{error} Whether the change was saved is unknown: list the events first.") from None
@@ -276,11 +276,11 @@ class GoogleCalendar:
     def _is_own(self, guest: Json) -> bool:
         return bool(guest.get("email", "").lower() == self.address.lower())
 
-    def _event(self, item: Json) -> Event:
+    def _event(self, item: Json) -> CalendarEvent:
         guests = item.get("attendees", ())
         declined = any(self._is_own(each) and each.get("responseStatus") == "declined" for each in guests)
         organiser = item.get("organizer", {})
-        return Event(
+        return CalendarEvent(
             self.name,
             item["id"],
             slot_of(self._moment(item["originalStartTime"])) if "recurringEventId" in item else "",
@@ -299,7 +299,7 @@ class GoogleCalendar:
         )
 
 
-def _recurrence(master: Json) -> tuple[Rule, list[tuple[str, Moment]]]:
+def _recurrence(master: Json) -> tuple[RepeatRule, list[tuple[str, Moment]]]:
     lines = master.get("recurrence", ())
     rules = [line for line in lines if line.upper().startswith(("RRULE", "EXRULE"))]
     part: Any = icalendar.Event.from_ical("\n".join(["BEGIN:VEVENT", *lines, "END:VEVENT"]))
@@ -312,10 +312,10 @@ def _recurrence(master: Json) -> tuple[Rule, list[tuple[str, Moment]]]:
     ]
     if len(rules) != 1 or any(isinstance(each, tuple) for _, each in dates):
         raise ToolError("This series has no single rule that Aries could follow. Change one occurrence at a time.")
-    return Rule.of(rules[0]), dates
+    return RepeatRule.of(rules[0]), dates
 
 
-def _lines(rule: Rule, dates: Sequence[tuple[str, Moment]]) -> list[str]:
+def _lines(rule: RepeatRule, dates: Sequence[tuple[str, Moment]]) -> list[str]:
     def line(name: str, moment: Moment) -> str:
         if isinstance(moment, datetime):
             return f"{name}:{moment.astimezone(UTC):%Y%m%dT%H%M%SZ}"

@@ -13,9 +13,9 @@ import recurring_ical_events
 from ..common.errors import ToolError
 from ..common.text import one_line
 from ..daily.dates import Clock, Moment, zone_named
-from ..daily.repeats import Rule
+from ..daily.repeats import RepeatRule
 from .limits import check_series
-from .model import Event, Found, Guest, slot_of, wall
+from .model import CalendarEvent, FoundEvents, Guest, slot_of, wall
 from .parsing import Component, listed, parse
 
 MAX_OCCURRENCES = 20_000
@@ -35,10 +35,10 @@ class Reader:
     address: str
     clock: Clock
 
-    def between(self, data: bytes, start: datetime, end: datetime, key: str = "") -> Found:
+    def between(self, data: bytes, start: datetime, end: datetime, key: str = "") -> FoundEvents:
         """The key is the event's UID, unless all of `data` has one key."""
         calendars, faults, doubt = _parse_once(data) if len(data) > LARGE_BYTES else parse(data)
-        found, deadline = Found([], list(faults)), time.monotonic() + MAX_SECONDS
+        found, deadline = FoundEvents([], list(faults)), time.monotonic() + MAX_SECONDS
         for whole in calendars:
             found.events += (each for each in self._busy_times(whole) if self._overlaps(each, start, end))
             for uid, parts in _series_in(whole).items():
@@ -57,9 +57,9 @@ class Reader:
                     raise ToolError(f"it has more than {MAX_OCCURRENCES:,} events in that time")
         found.faults += [f"{key or 'the file'} {doubt}"] if doubt and found.events else []
         more = [f"and {len(found.faults) - MAX_FAULTS} more"] if found.faults[MAX_FAULTS:] else []
-        return Found(found.events, [*found.faults[:MAX_FAULTS], *more])
+        return FoundEvents(found.events, [*found.faults[:MAX_FAULTS], *more])
 
-    def find(self, data: bytes, key: str, slot: str, *, by_uid: bool = False) -> Event | None:
+    def find(self, data: bytes, key: str, slot: str, *, by_uid: bool = False) -> CalendarEvent | None:
         for whole in parse(data).calendars:
             for uid, parts in _series_in(whole).items():
                 if by_uid and uid != key:
@@ -81,7 +81,7 @@ class Reader:
         end: datetime,
         key: str,
         most: int = MAX_OCCURRENCES,
-    ) -> Iterator[Event]:
+    ) -> Iterator[CalendarEvent]:
         for part in parts:
             if broken := next((f"{name}: {why}" for name, why in part.errors if name in _TIMES), ""):
                 raise ValueError(broken)
@@ -106,7 +106,7 @@ class Reader:
         times = [self.clock.instant(self._zoned(part[name].dt)) for name in ("DTSTART", "DTEND") if name in part]
         return min(times) > end + timedelta(2) or ("DURATION" not in part and max(times) < start - timedelta(2))
 
-    def _event(self, part: Component, key: str, slot: str) -> Event:
+    def _event(self, part: Component, key: str, slot: str) -> CalendarEvent:
         start, end = self._zoned(part["DTSTART"].dt), self._zoned(part["DTEND"].dt)
         guests = tuple(
             Guest(address_of(each), str(each.params.get("PARTSTAT", "needs-action")).lower())
@@ -114,7 +114,7 @@ class Reader:
         )
         declined = Guest(self.address.lower(), "declined") in guests
         is_free = "TRANSPARENT" in text_of(part, "TRANSP").upper()
-        return Event(
+        return CalendarEvent(
             self.calendar,
             key,
             slot,
@@ -129,10 +129,10 @@ class Reader:
             text_of(part, "UID"),
         )
 
-    def _busy_times(self, whole: Component) -> Iterator[Event]:
+    def _busy_times(self, whole: Component) -> Iterator[CalendarEvent]:
         for period in (each for part in whole.walk("VFREEBUSY") for each in listed(part, "FREEBUSY")):
             if isinstance(period, icalendar.vPeriod) and str(period.params.get("FBTYPE", "")).upper() != "FREE":
-                yield Event(self.calendar, "", "", "Busy", self._zoned(period.start), self._zoned(period.end))
+                yield CalendarEvent(self.calendar, "", "", "Busy", self._zoned(period.start), self._zoned(period.end))
 
     def _settle_zones(self, parts: list[Component]) -> list[str]:
         """Look up the zones that the library could not, such as one in the wrong letter case."""
@@ -151,7 +151,7 @@ class Reader:
         """A time with no zone is that time wherever one is."""
         return moment.replace(tzinfo=self.clock.zone) if isinstance(moment, datetime) and not moment.tzinfo else moment
 
-    def _overlaps(self, event: Event, start: datetime, end: datetime) -> bool:
+    def _overlaps(self, event: CalendarEvent, start: datetime, end: datetime) -> bool:
         begins, ends = self.clock.instant(event.start), self.clock.instant(event.end)
         return begins < end and (ends > start or begins >= start)
 
@@ -163,7 +163,7 @@ def _check_repeats(parts: list[Component], start: datetime, end: datetime, most:
     reach = max(map(_reach, parts))
     span = (max(wall(start), datetime.min + reach) - reach, min(wall(end), datetime.max - reach) + reach)
     for part in repeating:
-        rules = [Rule.of(each.to_ical().decode()) for each in listed(part, "RRULE")]
+        rules = [RepeatRule.of(each.to_ical().decode()) for each in listed(part, "RRULE")]
         given = (item.dt for each in listed(part, "RDATE") for item in each.dts)
         dates = [wall(each[0] if isinstance(each, tuple) else each) for each in given]
         check_series(rules, dates, wall(part["DTSTART"].dt), span, most)

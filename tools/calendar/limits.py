@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import chain, takewhile
 
-from ..daily.repeats import Rule
+from ..daily.repeats import RepeatRule
 from .model import wall
 
 MAX_RULES = 10
@@ -16,7 +16,7 @@ FIRST_YEAR = 1600
 
 
 def check_series(
-    rules: Sequence[Rule], dates: Sequence[datetime], first: datetime, span: tuple[datetime, datetime], most: int
+    rules: Sequence[RepeatRule], dates: Sequence[datetime], first: datetime, span: tuple[datetime, datetime], most: int
 ) -> None:
     """Raises ValueError with the reason. `span` may hold `most` occurrences. All times are without a zone."""
     if len(rules) > MAX_RULES:
@@ -37,7 +37,7 @@ def check_series(
             raise ValueError(f"it has repeated more than the limit of {MAX_FOLLOWED:,} times by then")
 
 
-def _check_rule(rule: Rule, first: datetime) -> None:
+def _check_rule(rule: RepeatRule, first: datetime) -> None:
     frequency = rule.parts.get("FREQ")
     if frequency in ("SECONDLY", "MINUTELY"):
         raise ValueError("it repeats by the minute or the second")
@@ -53,6 +53,6 @@ def _check_rule(rule: Rule, first: datetime) -> None:
         raise ValueError("its rule never comes round")
 
 
-def _times_a_day(rule: Rule) -> int:
+def _times_a_day(rule: RepeatRule) -> int:
     hours = len(rule.values("BYHOUR")) or (24 if rule.parts.get("FREQ") == "HOURLY" else 1)
     return hours * rule.times_an_hour

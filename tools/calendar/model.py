@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 from ..common.errors import ToolError
 from ..common.text import one_line
 from ..daily.dates import Clock, Moment
-from ..daily.repeats import Rule
+from ..daily.repeats import RepeatRule
 
 Scope = Literal["this", "following", "all"]
 Response = Literal["accepted", "declined", "tentative", "needs-action"]
@@ -24,7 +24,7 @@ class Guest:
 
 
 @dataclass(frozen=True)
-class Event:
+class CalendarEvent:
     """One occurrence. The end is exclusive."""
 
     calendar: str
@@ -66,7 +66,7 @@ class Changes:
     description: str | None = None
     start: Moment | None = None
     end: Moment | None = None
-    rule: Rule | None = None
+    rule: RepeatRule | None = None
     invite: tuple[str, ...] = ()
     uninvite: tuple[str, ...] = ()
     # The user's own answer.
@@ -76,15 +76,15 @@ class Changes:
 
 
 @dataclass
-class Found:
-    events: list[Event] = field(default_factory=list)
+class FoundEvents:
+    events: list[CalendarEvent] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     # A whole calendar is missing, and not just an event.
     has_gap: bool = False
 
 
 @dataclass(frozen=True)
-class Notice:
+class GuestNotice:
     """An iCalendar object for some of an event's people."""
 
     method: str
@@ -96,8 +96,8 @@ class Notice:
 class Saved:
     """As read back from the calendar. It has `notices` where it does not tell the guests itself."""
 
-    event: Event | None
-    notices: Sequence[Notice] = ()
+    event: CalendarEvent | None
+    notices: Sequence[GuestNotice] = ()
 
 
 @dataclass(frozen=True)
@@ -116,13 +116,13 @@ class Calendar(Protocol):
     # Whether it tells guests of changes.
     notifies: bool
 
-    async def between(self, start: datetime, end: datetime) -> Found: ...
+    async def between(self, start: datetime, end: datetime) -> FoundEvents: ...
 
-    async def get(self, key: str, slot: str) -> Event: ...
+    async def get(self, key: str, slot: str) -> CalendarEvent: ...
 
     async def creating(self, changes: Changes) -> Edit: ...
 
-    async def changing(self, event: Event, changes: Changes | None, scope: Scope) -> Edit:
+    async def changing(self, event: CalendarEvent, changes: Changes | None, scope: Scope) -> Edit:
         """With no changes, it is cancelled."""
 
 

@@ -13,7 +13,7 @@ from ..code.textfile import TextFile
 from ..common.errors import ToolError
 from ..common.text import one_line
 from ..daily.dates import LAST_YEAR
-from ..daily.repeats import Rule
+from ..daily.repeats import RepeatRule
 from .limits import check_series
 
 MAX_LISTED_DATES = 10_000
@@ -100,7 +100,7 @@ def _zone_fault(block: str) -> str:
     end = datetime(LAST_YEAR, 1, 1)
     try:
         for period in re.split(r"(?im)^BEGIN:", block):
-            if rules := list(map(Rule.of, _values(period, "RRULE|EXRULE"))):
+            if rules := list(map(RepeatRule.of, _values(period, "RRULE|EXRULE"))):
                 first = datetime.fromisoformat(_values(period, "DTSTART")[0].strip()).replace(tzinfo=None)
                 check_series(rules, (), first, (first, end), MAX_LISTED_DATES)
     except Exception as error:

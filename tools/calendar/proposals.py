@@ -11,34 +11,34 @@ from ..contract import Evidence, Intent, Preview, Proposal, Send, Service, ToolR
 from ..daily.dates import Clock
 from ..daily.evidence import Action, record_evidence
 from ..daily.people import Person, is_address
-from ..email.compose import Draft, Part
-from ..email.mailboxes import Post
+from ..email.compose import Draft, MessagePart
+from ..email.mailboxes import Mailboxes
 from ..email.sending import deliver, doubt_about
 from .agenda import Agenda, source_of
 from .gaps import clashes
-from .model import Calendar, Changes, Edit, Event, Saved, Scope, moment_of, wall
+from .model import Calendar, CalendarEvent, Changes, Edit, Saved, Scope, moment_of, wall
 
 _SCOPES = {"this": "only this date", "following": "this date and all after it", "all": "every date of the series"}
 _SUBJECTS = {"REQUEST": "Invitation", "CANCEL": "Cancelled", "REPLY": "Answer"}
 
 
 @dataclass(frozen=True)
-class Request:
+class EventRequest:
     tool: str
     verb: str
     calendar: Calendar
     # None for a new event, and no changes for a cancellation.
-    event: Event | None
+    event: CalendarEvent | None
     changes: Changes | None
     scope: Scope | None
 
     @property
-    def outcome(self) -> Event:
+    def outcome(self) -> CalendarEvent:
         """The event as it will be, but for its guests."""
         changes = self.changes or Changes()
         fields = ("title", "location", "description", "start", "end")
         values = {name: getattr(changes, name) for name in fields if getattr(changes, name) is not None}
-        return replace(self.event, **values) if self.event else Event(self.calendar.name, "", "", **values)
+        return replace(self.event, **values) if self.event else CalendarEvent(self.calendar.name, "", "", **values)
 
     @property
     def is_guest(self) -> bool:
@@ -48,7 +48,7 @@ class Request:
         )
 
 
-async def propose(agenda: Agenda, request: Request) -> Proposal:
+async def propose(agenda: Agenda, request: EventRequest) -> Proposal:
     calendar, event, changes = request.calendar, request.event, request.changes
     if not calendar.writable:
         raise ToolError(f"The calendar {calendar.name} is read-only.")
@@ -83,7 +83,7 @@ async def propose(agenda: Agenda, request: Request) -> Proposal:
     )
 
 
-def _described(request: Request, clock: Clock) -> list[str]:
+def _described(request: EventRequest, clock: Clock) -> list[str]:
     event, changes, outcome = request.event, request.changes or Changes(), request.outcome
     lines = [f"{request.verb} {(event or outcome).line(clock)}"]
     lines += [f"Scope: {_SCOPES[request.scope]}"] if event and event.slot and request.scope else []
@@ -100,7 +100,7 @@ def _described(request: Request, clock: Clock) -> list[str]:
     return lines + ["The description is removed."] * (changes.description == "")
 
 
-async def _warnings(agenda: Agenda, request: Request) -> list[str]:
+async def _warnings(agenda: Agenda, request: EventRequest) -> list[str]:
     if not (request.changes and request.changes.start):
         return []
     outcome, old = request.outcome, request.event
@@ -113,14 +113,14 @@ async def _warnings(agenda: Agenda, request: Request) -> list[str]:
 
 async def _sender(agenda: Agenda, calendar: Calendar) -> str | None:
     """The mail account that has the calendar's own address."""
-    mailboxes = (await Post.open(agenda.context)).mailboxes
+    mailboxes = (await Mailboxes.open(agenda.context)).mailboxes
     return next(
         (each.name for each in mailboxes if each.sends and each.address.lower() == calendar.address.lower()), None
     )
 
 
 async def _commit(
-    agenda: Agenda, request: Request, edit: Edit, people: Sequence[str], sender: str | None
+    agenda: Agenda, request: EventRequest, edit: Edit, people: Sequence[str], sender: str | None
 ) -> ToolResult:
     saved = await edit.save()
     shown = saved.event or request.outcome
@@ -151,7 +151,7 @@ async def _commit(
     )
 
 
-def _recorded(request: Request, shown: Event, clock: Clock, *, proven: bool) -> Evidence:
+def _recorded(request: EventRequest, shown: CalendarEvent, clock: Clock, *, proven: bool) -> Evidence:
     old = request.event or shown
     action: Action = "deleted" if not request.changes else "changed" if request.event else "created"
     # To cancel one date of a series is not to cancel the series.
@@ -162,21 +162,23 @@ def _recorded(request: Request, shown: Event, clock: Clock, *, proven: bool) -> 
     return evidence.model_copy(update={"detail": "read back" if proven else "not as expected"})
 
 
-async def _overlaps(agenda: Agenda, request: Request, saved: Event) -> list[str]:
+async def _overlaps(agenda: Agenda, request: EventRequest, saved: CalendarEvent) -> list[str]:
     """Only how many, since their titles may be anybody's words."""
     count = len(await _warnings(agenda, replace(request, event=saved)))
     return [f"It overlaps {count} other event{'s' * (count > 1)}."] if count else []
 
 
-async def _tell(agenda: Agenda, request: Request, saved: Saved, people: Sequence[str], sender: str) -> list[ToolResult]:
-    mailbox, results = (await Post.open(agenda.context)).named(sender), []
+async def _tell(
+    agenda: Agenda, request: EventRequest, saved: Saved, people: Sequence[str], sender: str
+) -> list[ToolResult]:
+    mailbox, results = (await Mailboxes.open(agenda.context)).named(sender), []
     event = saved.event or request.outcome
     for notice in saved.notices:
         to = [Person("", each) for each in notice.to if each in people and is_address(each)]
         body = "\n".join(
             filter(None, [event.title, f"{event.when(agenda.clock)}, {agenda.clock.zone}", event.location])
         )
-        part = Part("invite.ics", f"text/calendar; method={notice.method}", notice.data)
+        part = MessagePart("invite.ics", f"text/calendar; method={notice.method}", notice.data)
         draft = Draft(
             mailbox.address, to, f"{_SUBJECTS[notice.method]}: {one_line(event.title, 200)}", body, invitation=part
         )

@@ -10,9 +10,9 @@ import icalendar
 
 from ..common.errors import ToolError
 from ..daily.dates import Moment
-from ..daily.repeats import Rule
+from ..daily.repeats import RepeatRule
 from .ical import address_of, text_of
-from .model import GONE, Changes, Notice, following, later, length_of, moment_of, slot_of, wall
+from .model import GONE, Changes, GuestNotice, following, later, length_of, moment_of, slot_of, wall
 from .parsing import Component, listed, parse, serialised
 
 PRODUCT = "-//Aries//EN"
@@ -110,7 +110,7 @@ class Series:
         rules = listed(self._master, "RRULE")
         if len(rules) != 1:
             raise ToolError("This series has no single rule to cut in two. Change one occurrence, or all.")
-        before, after = Rule.of(rules[0].to_ical().decode()).cut(first, at)
+        before, after = RepeatRule.of(rules[0].to_ical().decode()).cut(first, at)
         uid, length = str(uuid.uuid4()), _length(self._master)
         for series, rule, is_later in ((self, before, False), (rest, after, True)):
             _set_rule(series._master, rule)
@@ -121,7 +121,7 @@ class Series:
             part["UID"] = uid
         return rest
 
-    def notices(self, method: str, to: Sequence[str] = ()) -> list[Notice]:
+    def notices(self, method: str, to: Sequence[str] = ()) -> list[GuestNotice]:
         """Each guest is sent only the dates to which they are invited, unless `to` says who gets all of it."""
         groups: dict[tuple[int, ...], list[str]] = {}
         for guest in to or self.guests:
@@ -137,7 +137,7 @@ class Series:
                     _stamp(part)
                 elif method == "REPLY":
                     part["ATTENDEE"] = [e for e in listed(part, "ATTENDEE") if address_of(e) == self._address.lower()]
-            notices.append(Notice(method, self._holding(parts).encode(method), guests))
+            notices.append(GuestNotice(method, self._holding(parts).encode(method), guests))
         return notices
 
     @property
@@ -177,7 +177,7 @@ class Series:
         assert changes.start and changes.end
         master, first, length = self._master, self.first, length_of(changes.start, changes.end)
         for rule in () if changes.rule else listed(master, "RRULE")[:1]:
-            _set_rule(master, Rule.of(rule.to_ical().decode()).shifted(first, move(first)))
+            _set_rule(master, RepeatRule.of(rule.to_ical().decode()).shifted(first, move(first)))
         for name in ("EXDATE", "RDATE"):
             _set_dates(master, name, list(map(move, _dates(master, name))))
         for part in (each for each in self._parts if each is not master):
@@ -188,7 +188,7 @@ class Series:
                 _set_times(part, move(was), later(move(was), length))
         _set_times(master, move(first), later(move(first), length))
 
-    def _follow_rule(self, rule: Rule) -> None:
+    def _follow_rule(self, rule: RepeatRule) -> None:
         """It starts on the rule's first date. Exceptions for dates that the rule no longer has go."""
         master, first = self._master, next(rule.starts(self.first), self.first)
         last = max((wall(each["RECURRENCE-ID"].dt, first) for each in self._parts if each is not master), default=None)
@@ -258,7 +258,7 @@ def _set_times(part: Component, start: Moment, end: Moment) -> None:
         part.add(name, moment.astimezone(UTC) if is_unnamed and isinstance(moment, datetime) else moment)
 
 
-def _set_rule(part: Component, rule: Rule | None) -> None:
+def _set_rule(part: Component, rule: RepeatRule | None) -> None:
     part.pop("RRULE", None)
     part.update({"RRULE": icalendar.vRecur.from_ical(str(rule))} if rule else {})
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from ..accounts.account_store import Account, Book
+from ..accounts.account_store import Account, AccountStore
 from ..accounts.google import CALENDAR_SCOPES
 from ..contract import ToolContext
 from ..daily.dates import Clock
@@ -12,7 +12,7 @@ from . import google
 from .agenda import LOCAL
 from .caldav import Dav
 from .feed import Feed, name_of
-from .files import FileCalendar, Folder
+from .files import CalendarFolder, FileCalendar
 from .model import Calendar
 
 
@@ -23,13 +23,13 @@ def has_calendar(account: Account) -> bool:
 async def of_account(context: ToolContext, account: Account, clock: Clock) -> Sequence[Calendar]:
     if account.kind == "google":
         return await google.calendars_of(google.api_of(context, account), clock)
-    secret = await asyncio.to_thread(Book(context.data_folder).secret, account)
+    secret = await asyncio.to_thread(AccountStore(context.data_folder).secret, account)
     return await Dav(context, account, secret["password"]).calendars(clock)
 
 
 def without_account(context: ToolContext, clock: Clock) -> list[Calendar]:
     settings = context.settings(DailySettings)
-    mail = (each.address for each in Book(context.data_folder).read()[0] if each.kind != "caldav")
+    mail = (each.address for each in AccountStore(context.data_folder).read()[0] if each.kind != "caldav")
     address = settings.email.address or next(mail, "")
     feeds = (Feed(context, name_of(place), place, clock) for place in dict.fromkeys(settings.calendar.ics))
-    return [FileCalendar(LOCAL, address, Folder(context.data_folder / "calendar"), clock), *feeds]
+    return [FileCalendar(LOCAL, address, CalendarFolder(context.data_folder / "calendar"), clock), *feeds]

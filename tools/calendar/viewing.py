@@ -15,7 +15,7 @@ from ..daily.settings import DailySettings
 from ..definition import private_read
 from .agenda import CONNECT, Agenda, source_of
 from .gaps import Period, busy_periods, clashes, free_periods, working_periods
-from .model import Found
+from .model import FoundEvents
 
 MAX_LINES = 200
 
@@ -24,7 +24,7 @@ Until = Annotated[str, Field(max_length=200, description="Exclusive")]
 People = Annotated[tuple[Name, ...], Field(max_length=50, description="Other people's mail addresses")]
 
 
-async def _listing(agenda: Agenda, found: Found, if_none: str) -> ToolResult:
+async def _listing(agenda: Agenda, found: FoundEvents, if_none: str) -> ToolResult:
     data = await agenda.described(found.events)
     lines = [f"{each['id']} {event.line(agenda.clock)}" for each, event in zip(data, found.events, strict=True)]
     shown = lines[: min(MAX_LINES, agenda.context.output_limit // 120)]

@@ -2,7 +2,7 @@
 
 import re
 
-from .outcomes import RefusedError
+from .outcomes import EditRefusedError
 from .roles import language_of
 from .textfile import plain, split_lines
 
@@ -15,7 +15,7 @@ def from_edit(name: str, text: str, search: str, replacement: str) -> tuple[str,
         return search, replacement
     if _numbered_lines(search):
         if _GUTTER.search(replacement) and not _numbered_lines(replacement):
-            raise RefusedError("gutter", "they are not part of the file. Send `search` and `replace` without them.")
+            raise EditRefusedError("gutter", "they are not part of the file. Send `search` and `replace` without them.")
         return _GUTTER.sub("", search), _GUTTER.sub("", replacement)
     return search, _GUTTER.sub("", replacement) if _numbered_lines(replacement) > 1 else replacement
 

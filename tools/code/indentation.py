@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
-from .lexer import Line, indent_of
+from .lexer import TokenLine, indent_of
 
 SAMPLE_CHARACTERS = 200_000
 
@@ -38,7 +38,7 @@ class Translation:
     unit: str
 
     @classmethod
-    def of(cls, known: dict[str, str], written: Iterable[Line], style: Style) -> "Translation":
+    def of(cls, known: dict[str, str], written: Iterable[TokenLine], style: Style) -> "Translation":
         shifts = {width(ours) - width(theirs) for theirs, ours in known.items()}
         tabs = any("\t" in ours for ours in known.values()) or (style.unit == "\t" and not any(known.values()))
         unit = "\t" if tabs else style.unit.replace("\t", "    ")
@@ -57,7 +57,7 @@ class Translation:
         ours = ours + self.unit * levels if levels >= 0 else ours[: max(len(ours) + levels * len(self.unit), 0)]
         return ours + " " * spaces
 
-    def line(self, line: Line) -> str:
+    def line(self, line: TokenLine) -> str:
         if line.in_string:
             return line.text
         return self(line.indent) + line.text[len(line.indent) :] if line.text.strip() else ""
@@ -73,7 +73,7 @@ def same_shape(pairs: list[tuple[str, str]]) -> bool:
     return all(a[0] < b[0] and a[1] < b[1] for a, b in pairwise(levels))
 
 
-def is_relative(replacement: list[Line], indent: str) -> bool:
+def is_relative(replacement: list[TokenLine], indent: str) -> bool:
     """Whether text for a place at `indent`, its first line unindented, was written as if that were the margin."""
     first = replacement[0]
     position, second = next(((n, line) for n, line in enumerate(replacement) if n and line.text.strip()), (0, first))

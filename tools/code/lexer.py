@@ -10,7 +10,7 @@ _HEREDOC = re.compile(r"""<<<?[-~]?\s?["']?([A-Z_]+)\b""")
 _QUOTED = re.compile(r"""(\"\"\"|'''|"|')(.*)\1""")
 
 
-class Line(NamedTuple):
+class TokenLine(NamedTuple):
     text: str
     indent: str
     tokens: tuple[str, ...]
@@ -23,9 +23,9 @@ class Line(NamedTuple):
     in_block: bool = False
 
 
-def scan(lines: list[str], dialect: Dialect) -> list[Line]:
-    scanned: list[Line] = []
-    known: dict[tuple[str, str, bool], tuple[Line, str]] = {}
+def scan(lines: list[str], dialect: Dialect) -> list[TokenLine]:
+    scanned: list[TokenLine] = []
+    known: dict[tuple[str, str, bool], tuple[TokenLine, str]] = {}
     closer, is_docstring, last_token = "", False, ":"
     for text in lines:
         if not closer:
@@ -54,24 +54,26 @@ def without_quote_style(tokens: tuple[str, ...], dialect: Dialect) -> tuple[str,
     return tuple(unify(token) if token[0] in "\"'" else token for token in tokens)
 
 
-def _fresh(text: str, dialect: Dialect) -> tuple[Line, str]:
+def _fresh(text: str, dialect: Dialect) -> tuple[TokenLine, str]:
     indent = indent_of(text)
     tokens, comment, closer = _tokens(text, len(indent), dialect)
-    return Line(text, indent, tokens, comment, in_block=closer == "*/" and len(tokens) == 1), closer
+    return TokenLine(text, indent, tokens, comment, in_block=closer == "*/" and len(tokens) == 1), closer
 
 
-def _continued(text: str, closer: str, is_docstring: bool, dialect: Dialect) -> tuple[Line, str]:
+def _continued(text: str, closer: str, is_docstring: bool, dialect: Dialect) -> tuple[TokenLine, str]:
     """A line that begins inside a string or a comment."""
     if closer[0].isalpha() or closer[0] == "_":
         ends = text.strip().rstrip(";") == closer
-        return Line(text, "", (f"\0{text}",), in_string=True), "" if ends else closer
+        return TokenLine(text, "", (f"\0{text}",), in_string=True), "" if ends else closer
     loose = is_docstring or closer == "*/"
     indent = indent_of(text) if loose else ""
     end = _end_of(closer).match(text)
     inner = text[len(indent) : end.end() if end else None]
     tokens, comment, after = _tokens(text, end.end(), dialect) if end else ((), "", closer)
     first = (f"\0{inner.rstrip() if loose else inner}",)
-    return Line(text, indent, first + tokens, comment, not loose, is_docstring, closer == "*/" and not tokens), after
+    return TokenLine(
+        text, indent, first + tokens, comment, not loose, is_docstring, closer == "*/" and not tokens
+    ), after
 
 
 def _tokens(text: str, start: int, dialect: Dialect) -> tuple[tuple[str, ...], str, str]:

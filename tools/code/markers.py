@@ -4,7 +4,7 @@ import re
 
 from .dialects import dialect_of
 from .lexer import scan
-from .outcomes import RefusedError
+from .outcomes import EditRefusedError
 from .roles import is_prose, language_of
 from .textfile import split_lines
 
@@ -22,7 +22,7 @@ def refuse_markers(name: str, before: str, after: str) -> None:
     if len(_MARKER.findall(after)) <= len(_MARKER.findall(before)):
         return
     if len(leaked := _leaked(name, after)) > len(_leaked(name, before)):
-        raise RefusedError(
+        raise EditRefusedError(
             "markers", f"the new text has the line {leaked[-1][:60]!r}. Send only what the file is to contain."
         )
 

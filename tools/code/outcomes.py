@@ -18,7 +18,7 @@ REFUSALS = {
 }
 
 
-class RefusedError(ToolError):
+class EditRefusedError(ToolError):
     def __init__(self, kind: str, reason: str) -> None:
         super().__init__(f"{REFUSALS[kind]}: {reason}")
 

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from typing import NamedTuple
 
 from .diff import stretches
-from .outcomes import RefusedError
+from .outcomes import EditRefusedError
 from .textfile import LINE_END, MAX_FILE_BYTES, TextFile, plain
 
 
@@ -20,7 +20,7 @@ class Patch(NamedTuple):
 def patched(file: TextFile, patches: list[Patch]) -> TextFile:
     """`patches` are in order and do not overlap."""
     if len(file.text) + sum(len(each.text) - each.end + each.start for each in patches) > MAX_FILE_BYTES:
-        raise RefusedError("size", f"the file would grow past {MAX_FILE_BYTES:,} characters.")
+        raise EditRefusedError("size", f"the file would grow past {MAX_FILE_BYTES:,} characters.")
     if file.is_uniform:
         return file.holding(_joined(file.text, patches).replace("\n", file.line_ending))
     return file.holding(_joined(file.raw, _in_raw(file, patches)))

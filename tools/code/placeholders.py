@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from .diff import stretches
-from .outcomes import RefusedError
+from .outcomes import EditRefusedError
 
 # A bare `...` is also a real body in Python, so it takes more than this many lost lines to doubt it.
 MAX_STUBBED_LINES = 4
@@ -39,7 +39,7 @@ def refuse_placeholders(before: str, after: str) -> None:
         gone = 0 if equal else sum(old[n] in lost for n in was)
         for line in () if equal else (new[n] for n in now if new[n] in suspects):
             if gone - len(now) > MAX_STUBBED_LINES if line in ("...", "…") else gone or shrunk:
-                raise RefusedError(
+                raise EditRefusedError(
                     "placeholder",
                     f"{line!r} would be written in place of real lines. "
                     "Write them out in full, or use edit_file on only the lines that change.",

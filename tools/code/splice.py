@@ -7,8 +7,8 @@ from itertools import islice
 
 from . import exact, nearest
 from .dialects import dialect_of
-from .lexer import Line
-from .outcomes import RefusedError
+from .lexer import TokenLine
+from .outcomes import EditRefusedError
 from .patch import Patch, patched
 from .textfile import TextFile, plain, split_lines
 from .tolerant import Match, Source
@@ -33,15 +33,17 @@ def splice(
     if file.mark:
         search, replacement = search.removeprefix("\ufeff"), replacement.removeprefix("\ufeff")
     if not search:
-        raise RefusedError("miss", "`search` is empty. Quote the text to replace, or use write_file for a new file.")
+        raise EditRefusedError(
+            "miss", "`search` is empty. Quote the text to replace, or use write_file for a new file."
+        )
     if search == replacement:
-        raise RefusedError("applied", "`search` and `replace` are the same, so nothing would change.")
+        raise EditRefusedError("applied", "`search` and `replace` are the same, so nothing would change.")
     edit = _Edit(name, file, search, replacement, everywhere)
     if spliced := edit.exactly() or edit.loosely():
         return spliced
     if (line := edit.line_of_replacement()) is not None:
         raise edit.applied(line)
-    raise RefusedError("miss", f"`search` is not in {name}. {nearest.advice(name, file.text, search, room - 400)}")
+    raise EditRefusedError("miss", f"`search` is not in {name}. {nearest.advice(name, file.text, search, room - 400)}")
 
 
 class _Edit:
@@ -57,7 +59,7 @@ class _Edit:
         if not starts:
             return None
         if len(starts) > MAX_MATCHES:
-            raise RefusedError("size", f"`search` matches over {MAX_MATCHES:,} times. Use a command for this.")
+            raise EditRefusedError("size", f"`search` matches over {MAX_MATCHES:,} times. Use a command for this.")
         adds = search in replacement and search.split() != replacement.split()
         if adds and all(exact.is_covered(text, start, search, replacement) for start in starts):
             raise self.applied(text.count("\n", 0, text.find(replacement)))
@@ -104,15 +106,17 @@ class _Edit:
             lines = [match.lines.start for match in self._source.find(self._source.scan(wanted), fuzzy=False)]
         return lines[0] if len(lines) == 1 or (lines and self._everywhere) else None
 
-    def applied(self, line: int) -> RefusedError:
+    def applied(self, line: int) -> EditRefusedError:
         shown = nearest.excerpt(split_lines(self._text), range(line, line + self._replacement.strip().count("\n") + 1))
-        return RefusedError("applied", f"this edit seems to be already applied. The file has:\n{shown}")
+        return EditRefusedError("applied", f"this edit seems to be already applied. The file has:\n{shown}")
 
     def _leaves_no_trace(self, kept: str) -> bool:
         gone = re.findall(r"\w+", self._search.replace(kept, " ", 1))
         return any(word not in self._text for word in gone[:1]) and kept.count("\n") > 0
 
-    def _are_covered(self, source: Source, matches: list[Match], search: list[Line], replacement: list[Line]) -> bool:
+    def _are_covered(
+        self, source: Source, matches: list[Match], search: list[TokenLine], replacement: list[TokenLine]
+    ) -> bool:
         """Whether the search matches only because what an earlier, equal edit wrote resembles it."""
         if [each.text.split() for each in search] == [each.text.split() for each in replacement]:
             return False
@@ -126,7 +130,7 @@ def _inside_a_word(text: str, start: int, end: int) -> bool:
     return any(re.fullmatch(r"(?a)\w\w", text[max(edge - 1, 0) : edge + 1]) for edge in (start, end))
 
 
-def _ambiguous(indexes: Iterable[int], way_out: str = "Quote more of the text, or set `all`.") -> RefusedError:
+def _ambiguous(indexes: Iterable[int], way_out: str = "Quote more of the text, or set `all`.") -> EditRefusedError:
     numbers = [str(index + 1) for index in islice(indexes, MAX_LISTED + 1)]
     listed = ", ".join(numbers[:MAX_LISTED]) + (" and more" if numbers[MAX_LISTED:] else "")
-    return RefusedError("ambiguous", f"`search` matches more than once (lines {listed}). {way_out}")
+    return EditRefusedError("ambiguous", f"`search` matches more than once (lines {listed}). {way_out}")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..common.encoding import STRAY, encoding_of, legacy_declared_in
 from ..common.errors import ToolError
-from .outcomes import RefusedError
+from .outcomes import EditRefusedError
 
 MAX_FILE_BYTES = 20_000_000
 
@@ -29,7 +29,7 @@ class TextFile:
     @classmethod
     def read(cls, path: Path) -> "TextFile":
         if (size := size_of_file(path)) > MAX_FILE_BYTES:
-            raise RefusedError("size", f"{path.name} has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}.")
+            raise EditRefusedError("size", f"{path.name} has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}.")
         if file := cls.decode(path.read_bytes()):
             return file
         raise not_text(path)
@@ -83,16 +83,16 @@ class TextFile:
     def holding(self, raw: str) -> "TextFile":
         """This file with other content, if its encoding can be trusted with that."""
         if raw.count("\ufffd") > self.raw.count("\ufffd") and STRAY.search(self.raw):
-            raise RefusedError("encoding", "\ufffd stands for bytes that would be lost. Edit around it.")
+            raise EditRefusedError("encoding", "\ufffd stands for bytes that would be lost. Edit around it.")
         if self.is_guessed and (unsafe := self._unsafe_in(raw)):
-            raise RefusedError(
+            raise EditRefusedError(
                 "encoding",
                 f"the file is not UTF-8 but probably {self.encoding}, so {unsafe[:40]!r} cannot be written safely. "
                 f"Keep to ASCII, or ask the user whether to convert the file (iconv -f {self.encoding} -t utf-8).",
             )
         # While it is all ASCII it passes for UTF-8, but the programs that read it go by what it says.
         if self.raw.isascii() and not (self.mark or raw.isascii()) and (declared := legacy_declared_in(raw)):
-            raise RefusedError(
+            raise EditRefusedError(
                 "encoding", f"the file declares {declared}, but would be UTF-8. Keep to ASCII, or declare UTF-8."
             )
         return replace(self, raw=raw)
@@ -114,7 +114,7 @@ class TextFile:
             return text.encode(self.encoding, _errors(self.encoding))
         except UnicodeEncodeError as error:
             character = error.object[error.start]
-            raise RefusedError(
+            raise EditRefusedError(
                 "encoding", f"the file is in {self.encoding}, which cannot hold {character!r}."
             ) from None
 

@@ -8,8 +8,8 @@ from itertools import accumulate
 from .dialects import Dialect
 from .exact import occurrences
 from .indentation import Style, same_shape
-from .lexer import Line, scan, without_quote_style
-from .outcomes import RefusedError
+from .lexer import TokenLine, scan, without_quote_style
+from .outcomes import EditRefusedError
 from .textfile import split_lines
 
 MAX_TOLERANT_CHARACTERS = 5_000_000
@@ -37,10 +37,10 @@ class Source:
         self.style = Style.of(text)
         self.starts = [0, *accumulate(len(line.text) + 1 for line in self.lines)]
 
-    def scan(self, text: str) -> list[Line]:
+    def scan(self, text: str) -> list[TokenLine]:
         return scan(split_lines(text), self.dialect)
 
-    def find(self, search: list[Line], *, fuzzy: bool) -> list[Match]:
+    def find(self, search: list[TokenLine], *, fuzzy: bool) -> list[Match]:
         """Every match, overlapping ones too."""
         # Half of a block comment cannot be kept or dropped by itself, so one that is quoted has to be right.
         blocks = any(line.in_block for line in search)
@@ -53,13 +53,13 @@ class Source:
         matches = []
         for tried, start in enumerate(occurrences(haystack, needle, overlapping=True)):
             if tried * len(wanted) > MAX_CHECKED_LINES:
-                raise RefusedError("ambiguous", "`search` is like very many places. Quote one of them exactly.")
+                raise EditRefusedError("ambiguous", "`search` is like very many places. Quote one of them exactly.")
             places = {n: present[start + offset][0] for offset, (n, _) in enumerate(wanted)}
             if match := self._match(search, places):
                 matches.append(match)
         return matches
 
-    def _keys(self, lines: list[Line], fuzzy: bool, blocks: bool) -> Iterator[tuple[int, Hashable]]:
+    def _keys(self, lines: list[TokenLine], fuzzy: bool, blocks: bool) -> Iterator[tuple[int, Hashable]]:
         for n, line in enumerate(lines):
             if not fuzzy:
                 yield n, (line.tokens, tuple(line.comment.split()))
@@ -67,7 +67,7 @@ class Source:
                 quoted = '"' in line.text or "'" in line.text
                 yield n, without_quote_style(line.tokens, self.dialect) if quoted else line.tokens
 
-    def _match(self, search: list[Line], places: dict[int, int]) -> Match | None:
+    def _match(self, search: list[TokenLine], places: dict[int, int]) -> Match | None:
         """None if the lines nest differently, which in some languages makes them other code."""
         both = [(search[n], self.lines[place]) for n, place in places.items() if not search[n].in_string]
         code = [pair for pair in both if pair[0].tokens and pair[0].tokens != ("\0",)]
@@ -78,7 +78,7 @@ class Source:
             return None
         return Match(places | dict(self._asides(search, places)), dict(rest if bare else pairs), bare)
 
-    def _asides(self, search: list[Line], places: dict[int, int]) -> Iterator[tuple[int, int]]:
+    def _asides(self, search: list[TokenLine], places: dict[int, int]) -> Iterator[tuple[int, int]]:
         """The comments and blank lines of the search that are in the file too, beside the same code."""
         first = min(places)
         yield from self._beside(search, first, places[first], -1)
@@ -86,7 +86,7 @@ class Source:
             if n + 1 not in places:
                 yield from self._beside(search, n, place, 1)
 
-    def _beside(self, search: list[Line], n: int, place: int, way: int) -> Iterator[tuple[int, int]]:
+    def _beside(self, search: list[TokenLine], n: int, place: int, way: int) -> Iterator[tuple[int, int]]:
         while 0 <= (n := n + way) < len(search) and not search[n].tokens:
             other = place + way
             while 0 <= other < len(self.lines) and not self.lines[other].tokens and abs(other - place) < 50:

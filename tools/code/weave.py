@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 
 from .diff import stretches
 from .indentation import Translation
-from .lexer import Line
+from .lexer import TokenLine
 from .patch import Patch
 from .tolerant import Match, Source
 
@@ -18,7 +18,7 @@ Pair = tuple[int | None, int | None]
 
 
 class Weaver:
-    def __init__(self, source: Source, search: list[Line], replacement: list[Line]) -> None:
+    def __init__(self, source: Source, search: list[TokenLine], replacement: list[TokenLine]) -> None:
         self._source, self._search, self._replacement = source, search, replacement
         self._pairs = list(_correspondence([each.text for each in search], [each.text for each in replacement]))
 
@@ -59,7 +59,7 @@ class Weaver:
         return written
 
 
-def _changed(real: Line, quoted: Line, becomes: tuple[Line, str] | None) -> Iterator[str]:
+def _changed(real: TokenLine, quoted: TokenLine, becomes: tuple[TokenLine, str] | None) -> Iterator[str]:
     """What takes the place of the line `real`, with its comment if the model did not know of that."""
     unknown = real.comment if real.comment.split() != quoted.comment.split() else ""
     if becomes and unknown:

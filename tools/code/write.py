@@ -13,7 +13,7 @@ from .diff import diff_stat, unified_diff
 from .faults import new_faults
 from .hardlinks import rejoin
 from .markers import refuse_markers
-from .outcomes import RefusedError
+from .outcomes import EditRefusedError
 from .patch import rewritten
 from .placeholders import refuse_placeholders
 from .splice import splice
@@ -75,7 +75,7 @@ class _Change:
     def _refuse_if_overtaken(self) -> None:
         expected = None if self.level == "create" else self.before.encode()
         if self.path.is_symlink() or (self.path.read_bytes() if self.path.exists() else None) != expected:
-            raise RefusedError("stale", f"{self.name} changed just now, so nothing was written. Read it again.")
+            raise EditRefusedError("stale", f"{self.name} changed just now, so nothing was written. Read it again.")
 
 
 def _writing(context: ToolContext, path: str, content: str) -> _Change:
@@ -85,7 +85,7 @@ def _writing(context: ToolContext, path: str, content: str) -> _Change:
     bare = gutter.from_content(name, before.text, content)
     after = rewritten(before, bare)
     if exists and after != before and context.last_seen(target) not in (None, before.digest):
-        raise RefusedError("stale", f"{name} has changed since you read it. Read it again, and keep those changes.")
+        raise EditRefusedError("stale", f"{name} has changed since you read it. Read it again, and keep those changes.")
     notes = [_GUTTER_NOTE] if bare != content else []
     return _Change(context, target, before, after, "write" if exists else "create", notes)
 

@@ -1,3 +1,5 @@
+"""The failure that a tool reports to the model."""
+
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:

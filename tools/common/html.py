@@ -11,8 +11,8 @@ from urllib.parse import urljoin
 
 from lxml import etree, html  # type: ignore[import-untyped]
 
-from ..research.model import Document, Link
 from .addresses import target_or_none
+from .document import Document, Link
 from .text import one_line
 
 MAX_LINKS = 2000

@@ -8,7 +8,7 @@ from typing import Any
 import httpx
 
 from .errors import ToolError
-from .pacing import PASSING_STATUSES, PassingError
+from .pacing import PASSING_STATUSES, TransientError
 from .retry import retry_after
 from .transport import Transport
 
@@ -50,7 +50,7 @@ def explained(service: str) -> Iterator[None]:
     except httpx.DecodingError:
         raise ToolError(f"{service} sent a body that cannot be unpacked.") from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise PassingError(f"The exchange with {service} broke off ({type(error).__name__}).") from None
+        raise TransientError(f"The exchange with {service} broke off ({type(error).__name__}).") from None
 
 
 def refusal(service: str, response: httpx.Response) -> ToolError:
@@ -58,7 +58,7 @@ def refusal(service: str, response: httpx.Response) -> ToolError:
     status = response.status_code
     message = f"{service} answered {status} {httpx.codes.get_reason_phrase(status)}".rstrip() + "."
     if status in PASSING_STATUSES:
-        return PassingError(message, retry_after(response.headers))
+        return TransientError(message, retry_after(response.headers))
     return ToolError(message)
 
 

@@ -18,7 +18,7 @@ MAX_REST_SECONDS = 3600
 PASSING_STATUSES = frozenset({408, 429, 500, 502, 503, 504})
 
 
-class PassingError(ToolError):
+class TransientError(ToolError):
     """A failure that may be gone in a moment. Raise it only where a repeat can do no harm."""
 
     def __init__(self, message: str, retry_after: float = 0) -> None:
@@ -75,13 +75,13 @@ class Pacer:
             await asyncio.sleep(wait)
             try:
                 return await attempt()
-            except PassingError as error:
+            except TransientError as error:
                 if error.retry_after:
                     bucket.rest(min(error.retry_after, MAX_REST_SECONDS))
                 raise
 
         def retry_for(error: BaseException) -> Retry | None:
-            return Retry(attempts, error.retry_after, MAX_WAIT_SECONDS) if isinstance(error, PassingError) else None
+            return Retry(attempts, error.retry_after, MAX_WAIT_SECONDS) if isinstance(error, TransientError) else None
 
         try:
             return await with_retries(in_turn, retry_for)

@@ -37,16 +37,16 @@ _PARTS = "FREQ INTERVAL COUNT UNTIL BYDAY BYMONTHDAY BYMONTH BYSETPOS BYYEARDAY 
 
 
 @dataclass(frozen=True)
-class Rule:
+class RepeatRule:
     parts: dict[str, str]
 
     @classmethod
-    def of(cls, rrule: str) -> "Rule":
+    def of(cls, rrule: str) -> "RepeatRule":
         pairs = (part.partition("=") for part in rrule.upper().removeprefix("RRULE:").split(";") if part)
         return cls({name.strip(): value.strip() for name, _, value in pairs})
 
     @classmethod
-    def read(cls, text: str, start: Moment, clock: Clock) -> "Rule":
+    def read(cls, text: str, start: Moment, clock: Clock) -> "RepeatRule":
         """Raises ToolError unless it comes round at least once, and at most daily."""
         try:
             rule = cls.of(text.strip()) if "FREQ=" in text.upper() else _from_words(text.lower(), start, clock)
@@ -101,28 +101,28 @@ class Rule:
     def times_an_hour(self) -> int:
         return (len(self.values("BYMINUTE")) or 1) * (len(self.values("BYSECOND")) or 1)
 
-    def pinned(self, first: Moment) -> "Rule":
+    def pinned(self, first: Moment) -> "RepeatRule":
         """With its day spelt out, so that putting one date off does not move all that follow."""
         days = {"WEEKLY": {"BYDAY": DAYS[first.weekday()]}, "MONTHLY": {"BYMONTHDAY": str(first.day)}}
         picks = any(name.startswith("BY") for name in self.parts)
-        return self if picks else Rule(self.parts | days.get(self.parts["FREQ"], {}))
+        return self if picks else RepeatRule(self.parts | days.get(self.parts["FREQ"], {}))
 
-    def cut(self, first: Moment, at: Moment) -> tuple["Rule", "Rule"]:
+    def cut(self, first: Moment, at: Moment) -> tuple["RepeatRule", "RepeatRule"]:
         """The rule for what comes before `at`, and the rule from there on."""
         ending = self._ending(at - (timedelta(seconds=1) if isinstance(at, datetime) else timedelta(1)), first)
         if "COUNT" not in self.parts:
             return ending, self
         used = sum(1 for _ in takewhile(lambda each: each < at, self.starts(first)))
-        return ending, Rule(self.parts | {"COUNT": str(max(int(self.parts["COUNT"]) - max(used, 1), 1))})
+        return ending, RepeatRule(self.parts | {"COUNT": str(max(int(self.parts["COUNT"]) - max(used, 1), 1))})
 
-    def shifted(self, old: Moment, new: Moment) -> "Rule":
+    def shifted(self, old: Moment, new: Moment) -> "RepeatRule":
         """For a series whose first start moves. Raises ToolError if its days could not simply follow."""
         days, rule = (_wall(new).date() - _wall(old).date()).days, self
         picks = {name for name in self.parts if name.startswith("BY")}
         if days and picks == {"BYDAY"} and self.parts["FREQ"] == "WEEKLY":
             turned = {name: DAYS[(n + days) % 7] for n, name in enumerate(DAYS)}
             week = {"WKST": turned[self.parts.get("WKST", "MO")]} if self.parts.get("INTERVAL", "1") != "1" else {}
-            rule = Rule(
+            rule = RepeatRule(
                 self.parts | week | {"BYDAY": ",".join(map(turned.__getitem__, self.parts["BYDAY"].split(",")))}
             )
         elif (days and picks) or picks & {"BYHOUR", "BYMINUTE"}:
@@ -141,22 +141,22 @@ class Rule:
             return until.date()
         return until.astimezone(first.tzinfo) if until.tzinfo and first.tzinfo else until.replace(tzinfo=first.tzinfo)
 
-    def _ending(self, last: Moment, first: Moment) -> "Rule":
+    def _ending(self, last: Moment, first: Moment) -> "RepeatRule":
         if isinstance(last, datetime) and isinstance(first, datetime):
             until = f"{last.astimezone(UTC):%Y%m%dT%H%M%SZ}" if last.tzinfo else f"{last:%Y%m%dT%H%M%S}"
         else:
             until = f"{last:%Y%m%d}"
-        return Rule(self._without("COUNT").parts | {"UNTIL": until})
+        return RepeatRule(self._without("COUNT").parts | {"UNTIL": until})
 
-    def _without(self, *names: str) -> "Rule":
-        return Rule({key: value for key, value in self.parts.items() if key not in names})
+    def _without(self, *names: str) -> "RepeatRule":
+        return RepeatRule({key: value for key, value in self.parts.items() if key not in names})
 
 
 def _wall(moment: date) -> datetime:
     return moment.replace(tzinfo=None) if isinstance(moment, datetime) else datetime.combine(moment, time())
 
 
-def _from_words(text: str, start: Moment, clock: Clock) -> Rule:
+def _from_words(text: str, start: Moment, clock: Clock) -> RepeatRule:
     text, _, until = text.partition(" until ")
     at_start = replace(clock, now=max(clock.now, clock.instant(start).astimezone(clock.zone)))
     parts = {"UNTIL": f"{clock.day_of(at_start.read(until)):%Y%m%d}"} if until else {}
@@ -168,11 +168,11 @@ def _from_words(text: str, start: Moment, clock: Clock) -> Rule:
     elif lasting := re.search(r" for (\d+ (?:day|week|month|year)s?)$", text):
         parts["UNTIL"], text = f"{at_start.read(f'in {lasting[1]}') - timedelta(1):%Y%m%d}", text[: lasting.start()]
     if found := re.fullmatch(r"(?:month )?(\d\d?)(?:st|nd|rd|th)(?: month)?", text):
-        return Rule({"FREQ": "MONTHLY", "BYMONTHDAY": found[1], **parts})
+        return RepeatRule({"FREQ": "MONTHLY", "BYMONTHDAY": found[1], **parts})
     if found := re.fullmatch(rf"(?:month )?({'|'.join(_PLACES)}) (day|{WEEKDAY})(?: month)?", text):
         place = _PLACES[found[1]]
         pick = {"BYMONTHDAY": str(place)} if found[2] == "day" else {"BYDAY": f"{place}{found[2][:2].upper()}"}
-        return Rule({"FREQ": "MONTHLY", **pick, **parts})
+        return RepeatRule({"FREQ": "MONTHLY", **pick, **parts})
     found = re.fullmatch(rf"(?:(\d+) )?(?:(day|week|month|year)s? ?)?((?:(?:{WEEKDAY})s? ?)*)", text)
     if not found or not (found[2] or found[3]) or (found[3] and found[2] not in (None, "week")):
         raise ValueError(text)
@@ -182,4 +182,4 @@ def _from_words(text: str, start: Moment, clock: Clock) -> Rule:
     if (found[2] == "month" and start.day > 28) or (found[2] == "year" and (start.month, start.day) == (2, 29)):
         parts |= {"BYMONTHDAY": ",".join(map(str, range(28, start.day + 1))), "BYSETPOS": "-1"}
         parts |= {"BYMONTH": "2"} if found[2] == "year" else {}
-    return Rule({"FREQ": _FREQUENCIES[found[2] or "week"], **parts})
+    return RepeatRule({"FREQ": _FREQUENCIES[found[2] or "week"], **parts})

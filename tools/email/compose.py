@@ -22,7 +22,7 @@ _POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
 
 
 @dataclass(frozen=True)
-class Part:
+class MessagePart:
     name: str
     kind: str
     content: bytes
@@ -39,11 +39,11 @@ class Draft:
     body: str
     cc: Sequence[Person] = ()
     bcc: Sequence[Person] = ()
-    attachments: Sequence[Part] = ()
+    attachments: Sequence[MessagePart] = ()
     # The ids of the messages that it answers, oldest first, and Gmail's id of their thread.
     references: Sequence[str] = ()
     thread: str = ""
-    invitation: Part | None = None
+    invitation: MessagePart | None = None
 
     def __post_init__(self) -> None:
         if re.search(r"[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029]", self.subject):

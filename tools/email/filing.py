@@ -17,8 +17,8 @@ from ..daily.evidence import record_evidence
 from ..daily.handles import Handle, note_moves
 from ..daily.tables import BatchRow
 from ..definition import proposing_tool
-from .mailboxes import Mail, Post
-from .model import GONE, Change, Mailbox
+from .mailboxes import Mail, Mailboxes
+from .model import GONE, Mailbox, MailChange
 from .reading import MAX_FOUND, Words
 
 BATCHES_KEPT = 1000
@@ -39,8 +39,8 @@ async def email_mark(
         raise ToolError("Say what to set: `read`, `starred` or both.")
     marks = {"read": read, "unread": read is False, "starred": starred, "not starred": starred is False}
 
-    async def marking(_: Mail) -> Change:
-        return Change(None if read is None else not read, starred)
+    async def marking(_: Mail) -> MailChange:
+        return MailChange(None if read is None else not read, starred)
 
     return await _filing(
         context, "email_mark", f"Mark as {' and '.join(each for each in marks if marks[each])}", message_ids, marking
@@ -69,12 +69,12 @@ async def email_move(context: ToolContext, message_ids: Handles, folder: Words) 
 async def email_label(context: ToolContext, message_ids: Handles, label: Words, remove: bool = False) -> Proposal:
     """Add a label to Gmail messages, or take it off."""
 
-    async def labelling(mail: Mail) -> Change:
+    async def labelling(mail: Mail) -> MailChange:
         if not mail.mailbox.has_labels:
             raise ToolError(f"{mail.mailbox.name} has folders, not labels. Use email_move.")
         if (name := await mail.mailbox.folder(label)) in ("", "TRASH", "SPAM"):
             raise ToolError("That is a place, not a label. Use email_move.")
-        return Change(remove=(name,)) if remove else Change(add=(name,))
+        return MailChange(remove=(name,)) if remove else MailChange(add=(name,))
 
     return await _filing(
         context, "email_label", f"{'Take off' if remove else 'Add'} the label {one_line(label)}", message_ids, labelling
@@ -90,7 +90,7 @@ async def email_undo(context: ToolContext, batch: Annotated[int, Field(ge=0, lt=
     )
     if not row:
         raise ToolError("There is no such batch to undo.")
-    post = await Post.open(context)
+    post = await Mailboxes.open(context)
     mails = await post.fetch(list(row.reversal), whole=False)
     changes = {mail.id: _restoring(mail, row.reversal[mail.id]) for mail in mails}
 
@@ -103,14 +103,14 @@ async def email_undo(context: ToolContext, batch: Annotated[int, Field(ge=0, lt=
                 update(BatchRow).where(this).values(reversal=left) if left else delete(BatchRow).where(this)
             )
         )
-        touched = [each for each in mails if each.id in faults or changes[each.id] != Change()]
+        touched = [each for each in mails if each.id in faults or changes[each.id] != MailChange()]
         return _outcome(post, f"Undid batch {row.id} ({row.summary})", touched, faults, {"batch": row.id})
 
     return _proposal(post, "email_undo", f"Undo batch {row.id} ({row.summary})", mails, commit)
 
 
 async def _moving(context: ToolContext, name: str, summary: str, handles: Sequence[str], to: str) -> Proposal:
-    post = await Post.open(context)
+    post = await Mailboxes.open(context)
     mails = {mail.id: mail for mail in await post.fetch(handles, whole=False)}
     changes = {}
     for mailbox in dict.fromkeys(mail.mailbox for mail in mails.values()):
@@ -121,31 +121,37 @@ async def _moving(context: ToolContext, name: str, summary: str, handles: Sequen
     return _batch(post, name, summary, list(mails.values()), changes)
 
 
-def _move(mail: Mail, folder: str) -> Change:
+def _move(mail: Mail, folder: str) -> MailChange:
     held = mail.stored.folders
     if not mail.mailbox.has_labels:
-        return Change(add=(folder,), remove=held)
-    return Change(add=(folder,) if folder else (), remove=tuple(each for each in held if each in _PLACES))
+        return MailChange(add=(folder,), remove=held)
+    return MailChange(add=(folder,) if folder else (), remove=tuple(each for each in held if each in _PLACES))
 
 
-def _restoring(mail: Mail, saved: Mapping[str, Any]) -> Change:
-    change = Change(saved["unread"], saved["starred"], tuple(saved["add"]), tuple(saved["remove"]))
-    return change.on(mail.stored) if mail.stored.folders or not mail.stored.fault else Change()
+def _restoring(mail: Mail, saved: Mapping[str, Any]) -> MailChange:
+    change = MailChange(saved["unread"], saved["starred"], tuple(saved["add"]), tuple(saved["remove"]))
+    return change.on(mail.stored) if mail.stored.folders or not mail.stored.fault else MailChange()
 
 
 async def _filing(
-    context: ToolContext, name: str, summary: str, handles: Sequence[str], wanted: Callable[[Mail], Awaitable[Change]]
+    context: ToolContext,
+    name: str,
+    summary: str,
+    handles: Sequence[str],
+    wanted: Callable[[Mail], Awaitable[MailChange]],
 ) -> Proposal:
-    post = await Post.open(context)
+    post = await Mailboxes.open(context)
     mails = await post.fetch(handles, whole=False)
     return _batch(post, name, summary, mails, {mail.id: (await wanted(mail)).on(mail.stored) for mail in mails})
 
 
-def _batch(post: Post, name: str, summary: str, mails: Sequence[Mail], changes: Mapping[str, Change]) -> Proposal:
+def _batch(
+    post: Mailboxes, name: str, summary: str, mails: Sequence[Mail], changes: Mapping[str, MailChange]
+) -> Proposal:
     context = post.context
 
     async def commit() -> ToolResult:
-        reversal = {handle: asdict(change.reverse) for handle, change in changes.items() if change != Change()}
+        reversal = {handle: asdict(change.reverse) for handle, change in changes.items() if change != MailChange()}
 
         def note(connection: Connection) -> int:
             adding = insert(BatchRow).values(summary=summary, reversal=reversal).returning(col(BatchRow.id))
@@ -164,7 +170,7 @@ def _batch(post: Post, name: str, summary: str, mails: Sequence[Mail], changes: 
     return _proposal(post, name, summary, mails, commit)
 
 
-async def _as_they_were(post: Post, mails: Sequence[Mail]) -> bool:
+async def _as_they_were(post: Mailboxes, mails: Sequence[Mail]) -> bool:
     """A change that was reported as failed may have been made all the same."""
     with suppress(ToolError):
         now = await post.fetch([each.id for each in mails], whole=False)
@@ -173,7 +179,7 @@ async def _as_they_were(post: Post, mails: Sequence[Mail]) -> bool:
 
 
 def _proposal(
-    post: Post, name: str, summary: str, mails: Sequence[Mail], commit: Callable[[], Awaitable[ToolResult]]
+    post: Mailboxes, name: str, summary: str, mails: Sequence[Mail], commit: Callable[[], Awaitable[ToolResult]]
 ) -> Proposal:
     text = "\n".join([f"{summary}:", *(each.line(post.clock) for each in mails)])
     return Proposal(
@@ -181,7 +187,7 @@ def _proposal(
     )
 
 
-async def _apply(context: ToolContext, mails: Sequence[Mail], changes: Mapping[str, Change]) -> dict[str, str]:
+async def _apply(context: ToolContext, mails: Sequence[Mail], changes: Mapping[str, MailChange]) -> dict[str, str]:
     """Returns why some could not be changed. One that is there but unreadable can still be filed."""
     faults = {each.id: each.stored.fault for each in mails if each.stored.fault and not each.stored.folders}
 
@@ -189,7 +195,7 @@ async def _apply(context: ToolContext, mails: Sequence[Mail], changes: Mapping[s
         own = {
             each.stored.key: each.id
             for each in mails
-            if each.mailbox is mailbox and each.id not in faults and changes[each.id] != Change()
+            if each.mailbox is mailbox and each.id not in faults and changes[each.id] != MailChange()
         }
         try:
             outcomes = await mailbox.change({key: changes[handle] for key, handle in own.items()}) if own else {}
@@ -211,7 +217,12 @@ async def _apply(context: ToolContext, mails: Sequence[Mail], changes: Mapping[s
 
 
 def _outcome(
-    post: Post, summary: str, mails: Sequence[Mail], faults: Mapping[str, str], data: dict[str, Any], more: str = ""
+    post: Mailboxes,
+    summary: str,
+    mails: Sequence[Mail],
+    faults: Mapping[str, str],
+    data: dict[str, Any],
+    more: str = "",
 ) -> ToolResult:
     done = [each.id for each in mails if each.id not in faults]
     lines = [

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 
 from ..common.errors import ToolError
 from ..common.text import one_line
-from .model import Query, Stored
-from .parsed_message import Letter
+from .model import MailQuery, Stored
+from .parsed_message import ParsedMessage
 
 INBOX = "INBOX"
 
@@ -29,7 +29,7 @@ def folder_called(name: str, existing: Iterable[str], marked: Mapping[str, str],
     return next((known[each.casefold()] for each in names if each.casefold() in known), names[0])
 
 
-def matches(message: Stored, query: Query) -> bool:
+def matches(message: Stored, query: MailQuery) -> bool:
     """It blocks. A message that cannot be read is listed, with its fault, unless words are looked for."""
     if query.unread and not message.unread:
         return False
@@ -38,7 +38,7 @@ def matches(message: Stored, query: Query) -> bool:
     ):
         return False
     try:
-        letter = Letter(message.raw)
+        letter = ParsedMessage(message.raw)
         everything = f"{letter.sender} {letter.header('to')} {letter.subject} {letter.text}" if query.words else ""
         wanted = ((query.sender, letter.sender), (query.subject, letter.subject), (query.words, everything))
     except Exception:
@@ -47,5 +47,5 @@ def matches(message: Stored, query: Query) -> bool:
 
 
 def family_of(message: Stored) -> list[str]:
-    letter = Letter(message.raw)
+    letter = ParsedMessage(message.raw)
     return list(filter(None, [*letter.ancestors, letter.message_id]))

@@ -13,7 +13,7 @@ from ..common.errors import ToolError
 from ..contract import ToolContext
 from ..daily.settings import DailySettings
 from .folders import folder_called
-from .model import GONE, Change, Outgoing, Query, Stored
+from .model import GONE, MailChange, MailQuery, Outgoing, Stored
 
 MAX_AT_ONCE = 5
 MAX_IN_BATCH = 1000
@@ -51,7 +51,7 @@ class Gmail:
             raise ToolError(f"Gmail keeps {name.strip().upper()} for itself. email_mark sets read and starred.")
         return folder_called(name, await self.folders(), _ROLES)
 
-    async def search(self, query: Query) -> list[Stored]:
+    async def search(self, query: MailQuery) -> list[Stored]:
         await self.folders()
         if query.folder and query.folder not in self._labels:
             return []
@@ -102,7 +102,7 @@ class Gmail:
     async def movable(self, messages: Sequence[Stored], folder: str) -> list[Stored]:
         return list(messages)
 
-    async def change(self, changes: Mapping[str, Change]) -> dict[str, Stored]:
+    async def change(self, changes: Mapping[str, MailChange]) -> dict[str, Stored]:
         alike, outcomes = defaultdict(list), dict[str, Stored]()
         for key, change in changes.items():
             alike[change].append(key)
@@ -129,7 +129,7 @@ class Gmail:
     async def sent_copy(self, message: Outgoing) -> Stored:
         return (await self.fetch([self._sent[message.message_id]]))[0]
 
-    async def _change(self, keys: list[str], change: Change) -> None:
+    async def _change(self, keys: list[str], change: MailChange) -> None:
         if "TRASH" in (*change.add, *change.remove):
             verb = "trash" if "TRASH" in change.add else "untrash"
             await self._api.call("POST", f"{_path(keys[0])}/{verb}", cost=_COSTS["trash"])

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from imapclient import IMAPClient, exceptions  # type: ignore[import-untyped]
 
-from ..accounts.account_store import Account, Book
+from ..accounts.account_store import Account, AccountStore
 from ..common.errors import ToolError
 from ..common.pacing import Pacer
 from ..common.text import one_line
@@ -25,7 +25,7 @@ from . import smtp
 from .folders import INBOX, family_of
 from .imap_layout import GMAIL_EXTENSION, FolderLayout
 from .imap_search import FolderSearch
-from .model import GONE, MAX_BYTES, OPENING_BYTES, Change, Outgoing, Query, Stored
+from .model import GONE, MAX_BYTES, OPENING_BYTES, MailChange, MailQuery, Outgoing, Stored
 
 T = TypeVar("T")
 
@@ -56,7 +56,7 @@ class Imap:
     async def folder(self, name: str) -> str:
         return INBOX if name.strip().lower() == "inbox" else (await self._layout()).folder(name)
 
-    async def search(self, query: Query) -> list[Stored]:
+    async def search(self, query: MailQuery) -> list[Stored]:
         if query.folder:
             found = await self._use(lambda session: session.search(query.folder, query))
         else:
@@ -99,7 +99,7 @@ class Imap:
             return list(messages)
         return await self._use(lambda session: [find(session, message) for message in messages])
 
-    async def change(self, changes: Mapping[str, Change]) -> dict[str, Stored]:
+    async def change(self, changes: Mapping[str, MailChange]) -> dict[str, Stored]:
         def change(session: _Session) -> dict[str, Stored]:
             outcomes = {}
             for key, each in changes.items():
@@ -171,7 +171,7 @@ class Imap:
         )
 
     def _credentials(self) -> tuple[str, ssl.SSLContext]:
-        self._password = self._password or Book(self._context.data_folder).secret(self._account)["password"]
+        self._password = self._password or AccountStore(self._context.data_folder).secret(self._account)["password"]
         return self._password, certificates(self._context.environment)
 
 
@@ -215,7 +215,7 @@ class _Session:
     def layout(self) -> FolderLayout:
         return FolderLayout.read(self._client)
 
-    def search(self, folder: str, query: Query) -> list[Stored]:
+    def search(self, folder: str, query: MailQuery) -> list[Stored]:
         if not self._client.folder_exists(folder):
             return []
         self._select(folder)
@@ -252,7 +252,7 @@ class _Session:
                 found |= {each.key: each for each in self._fetch(folder, uids, whole=whole)}
         return found
 
-    def change(self, key: str, change: Change) -> str:
+    def change(self, key: str, change: MailChange) -> str:
         uid, client = self._locate(key, writing=True), self._client
         if not (known := self._described(uid)):
             raise ToolError(GONE)

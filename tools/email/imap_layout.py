@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from .folders import INBOX, folder_called
 from .model import Stored
-from .parsed_message import Letter
+from .parsed_message import ParsedMessage
 
 _ROLES = {
     b"\\archive": "archive",
@@ -86,7 +86,7 @@ class FolderLayout:
 def _identity(message: Stored) -> object:
     """Its bytes, since a Message-ID may be missing or used twice. With none, the same bytes may well come again."""
     try:
-        has_id = bool(Letter(message.raw).message_id)
+        has_id = bool(ParsedMessage(message.raw).message_id)
     except Exception:
         has_id = False
     return hashlib.sha256(message.raw).digest(), None if has_id else message.received

@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, timedelta
 from heapq import nlargest
 from typing import Any
 
-from .model import Query
+from .model import MailQuery
 
 # An answer is one line, which imaplib limits to a million bytes, and a UID takes up to eleven.
 MAX_RANGE = 50_000
@@ -26,7 +26,7 @@ class FolderSearch:
         for positions in self._ranges():
             yield self._search([*positions, *criteria])[::-1]
 
-    def newest(self, criteria: Sequence[Any], query: Query) -> list[int]:
+    def newest(self, criteria: Sequence[Any], query: MailQuery) -> list[int]:
         """By arrival. An old message that is moved here gets the highest UID, so UIDs alone do not tell.
 
         The times of a sample show from which day on a message can be among the newest, and the server drops the rest.
@@ -71,13 +71,13 @@ class FolderSearch:
         return times
 
 
-def _newest(times: dict[int, float], query: Query) -> list[int]:
+def _newest(times: dict[int, float], query: MailQuery) -> list[int]:
     first = query.since.timestamp() if query.since else float("-inf")
     last = query.before.timestamp() if query.before else float("inf")
     return [uid for _, uid in nlargest(query.limit, ((at, uid) for uid, at in times.items() if first <= at < last))]
 
 
-def _first_day(times: dict[int, float], query: Query) -> date | None:
+def _first_day(times: dict[int, float], query: MailQuery) -> date | None:
     """Before which no message can be among the newest. The server's days may begin in any zone."""
     if len(newest := _newest(times, query)) < query.limit:
         return None

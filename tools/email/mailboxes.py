@@ -7,7 +7,7 @@ from datetime import datetime
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ..accounts.account_store import Book
+from ..accounts.account_store import AccountStore
 from ..calendar.agenda import cause_of
 from ..common.errors import ToolError
 from ..common.text import one_line
@@ -15,10 +15,10 @@ from ..contract import ToolContext
 from ..daily.dates import Clock
 from ..daily.handles import handles_for, place_of
 from ..daily.settings import DailySettings
-from .model import ROLES, Mailbox, Query, Stored
+from .model import ROLES, Mailbox, MailQuery, Stored
 
 if TYPE_CHECKING:
-    from .parsed_message import Letter
+    from .parsed_message import ParsedMessage
 
 SOURCE = "mail"
 CONNECT = (
@@ -34,7 +34,7 @@ class Mail:
     id: str
     mailbox: Mailbox
     stored: Stored
-    letter: "Letter"
+    letter: "ParsedMessage"
 
     @property
     def date(self) -> datetime:
@@ -64,16 +64,16 @@ class Mail:
 
 
 @dataclass(frozen=True)
-class Post:
+class Mailboxes:
     context: ToolContext
     clock: Clock
     mailboxes: Sequence[Mailbox]
     faults: Sequence[str]
 
     @classmethod
-    async def open(cls, context: ToolContext) -> "Post":
+    async def open(cls, context: ToolContext) -> "Mailboxes":
         def find() -> tuple[list[Mailbox], list[str]]:
-            accounts, faults = Book(context.data_folder).read()
+            accounts, faults = AccountStore(context.data_folder).read()
             if not accounts and not context.settings(DailySettings).email.maildir:
                 return [], faults
             return import_module(".sources", __package__).mailboxes_of(context, accounts), faults
@@ -98,7 +98,7 @@ class Post:
             raise ToolError(f"Say which `account`: {', '.join(each.name for each in able)}.")
         return able[0]
 
-    async def search(self, query: Query, account: str = "") -> tuple[list[Mail], list[str]]:
+    async def search(self, query: MailQuery, account: str = "") -> tuple[list[Mail], list[str]]:
         """Newest first, and what is wrong with the accounts that did not answer."""
 
         async def within(mailbox: Mailbox) -> list[Mail]:
@@ -147,13 +147,13 @@ class Post:
 
 def _opened(handle: str, mailbox: Mailbox, stored: Stored) -> Mail:
     """All that could fail is read here, so that one bad message fails alone."""
-    from .parsed_message import Letter
+    from .parsed_message import ParsedMessage
 
     try:
-        letter = Letter(b"" if stored.fault else stored.raw)
+        letter = ParsedMessage(b"" if stored.fault else stored.raw)
         if any([letter.subject, letter.text, letter.attachments, letter.people("from"), stored.fault]):
             return Mail(handle, mailbox, stored, letter)
         fault = "it is empty"
     except Exception as error:
         fault = f"it is malformed ({type(error).__name__})"
-    return Mail(handle, mailbox, replace(stored, fault=fault), Letter(b""))
+    return Mail(handle, mailbox, replace(stored, fault=fault), ParsedMessage(b""))

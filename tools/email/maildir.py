@@ -12,8 +12,8 @@ from pathlib import Path
 
 from ..common.errors import ToolError
 from .folders import INBOX, family_of, folder_called, matches
-from .model import GONE, MAX_BYTES, OPENING_BYTES, Change, Outgoing, Query, Stored
-from .parsed_message import Letter
+from .model import GONE, MAX_BYTES, OPENING_BYTES, MailChange, MailQuery, Outgoing, Stored
+from .parsed_message import ParsedMessage
 
 CANNOT_SEND = "A Maildir cannot send. Save a draft, or have the user connect an account with `aries auth`."
 
@@ -35,7 +35,7 @@ class Maildir:
             raise ToolError(f"{name!r} cannot be a folder's name.")
         return found
 
-    async def search(self, query: Query) -> list[Stored]:
+    async def search(self, query: MailQuery) -> list[Stored]:
         skipped = [await self.folder(role) for role in ("trash", "spam")]
         folders = [query.folder] if query.folder else [each for each in await self.folders() if each not in skipped]
         size = MAX_BYTES if query.words else OPENING_BYTES
@@ -59,7 +59,7 @@ class Maildir:
             family, keys = set(family_of(message)), [message.key]
             for each, path in self._files(self._folders()):
                 with suppress(Exception):
-                    letter = Letter(self._read(each, path, OPENING_BYTES // 4).raw)
+                    letter = ParsedMessage(self._read(each, path, OPENING_BYTES // 4).raw)
                     keys += [each.key] if family & {letter.message_id, *letter.ancestors} else []
             return list(dict.fromkeys(keys))
 
@@ -68,7 +68,7 @@ class Maildir:
     async def movable(self, messages: Sequence[Stored], folder: str) -> list[Stored]:
         return list(messages)
 
-    async def change(self, changes: Mapping[str, Change]) -> dict[str, Stored]:
+    async def change(self, changes: Mapping[str, MailChange]) -> dict[str, Stored]:
         def change() -> dict[str, Stored]:
             files = self._located(changes)
             return {
@@ -134,7 +134,7 @@ class Maildir:
         except OSError as error:
             return replace(message, fault=str(error.strerror))
 
-    def _changed(self, message: Stored, path: Path, change: Change) -> Stored:
+    def _changed(self, message: Stored, path: Path, change: MailChange) -> Stored:
         flags = set(path.name.partition(":2,")[2])
         for flag, on in (("S", None if change.unread is None else not change.unread), ("F", change.starred)):
             flags = flags if on is None else flags | {flag} if on else flags - {flag}

@@ -15,7 +15,7 @@ GONE = "it is no longer where it was; search for it again"
 
 
 @dataclass(frozen=True)
-class Query:
+class MailQuery:
     words: str = ""
     sender: str = ""
     subject: str = ""
@@ -43,15 +43,15 @@ class Stored:
 
 
 @dataclass(frozen=True)
-class Change:
+class MailChange:
     unread: bool | None = None
     starred: bool | None = None
     add: tuple[str, ...] = ()
     remove: tuple[str, ...] = ()
 
-    def on(self, message: Stored) -> "Change":
+    def on(self, message: Stored) -> "MailChange":
         """Only what would really change, so that taking it back restores exactly what was."""
-        return Change(
+        return MailChange(
             None if self.unread == message.unread else self.unread,
             None if self.starred == message.starred else self.starred,
             tuple(each for each in self.add if each not in message.folders),
@@ -59,9 +59,9 @@ class Change:
         )
 
     @property
-    def reverse(self) -> "Change":
+    def reverse(self) -> "MailChange":
         unread, starred = (None if each is None else not each for each in (self.unread, self.starred))
-        return Change(unread, starred, self.remove, self.add)
+        return MailChange(unread, starred, self.remove, self.add)
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Mailbox(Protocol):
     async def folder(self, name: str) -> str:
         """What it calls a folder or a role such as `trash`, whether or not that exists yet."""
 
-    async def search(self, query: Query) -> list[Stored]:
+    async def search(self, query: MailQuery) -> list[Stored]:
         """Newest first. Each may have only its opening bytes."""
 
     async def fetch(self, keys: Sequence[str], *, whole: bool = True) -> list[Stored]: ...
@@ -101,7 +101,7 @@ class Mailbox(Protocol):
     async def movable(self, messages: Sequence[Stored], folder: str) -> list[Stored]:
         """Each as it is in the folder that it must leave to go to `folder`, which a search may not have shown."""
 
-    async def change(self, changes: Mapping[str, Change]) -> dict[str, Stored]:
+    async def change(self, changes: Mapping[str, MailChange]) -> dict[str, Stored]:
         """For each key, one that has the key that the message has now, or a fault."""
 
     async def save_draft(self, message: Outgoing) -> Stored:

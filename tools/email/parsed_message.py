@@ -18,7 +18,7 @@ from ..common.html import text_of_fragment
 from ..common.text import one_line, strip_controls
 from ..daily.people import Person
 from ..research.documents import decoded
-from .compose import Part
+from .compose import MessagePart
 
 MAX_HEADER_CHARACTERS = 20_000
 MAX_TEXT_BYTES = 5_000_000
@@ -30,7 +30,7 @@ _ID = re.compile(r"<[!-;=?-~]{1,300}>")
 
 
 @dataclass(frozen=True)
-class Letter:
+class ParsedMessage:
     raw: bytes
 
     @cached_property
@@ -100,10 +100,10 @@ class Letter:
         return "\n\n".join(filter(None, (_text_of(part).strip() for part in _body_parts(self._message))))
 
     @cached_property
-    def attachments(self) -> list[Part]:
+    def attachments(self) -> list[MessagePart]:
         parts = [each for each in _leaves(self._message) if not _is_body(each)]
         return [
-            Part(_name_of(each, n), one_line(each.get_content_type()), _bytes_of(each))
+            MessagePart(_name_of(each, n), one_line(each.get_content_type()), _bytes_of(each))
             for n, each in enumerate(parts, 1)
         ]
 

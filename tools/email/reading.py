@@ -16,8 +16,8 @@ from ..daily.handles import Handle
 from ..definition import private_read, proposing_tool
 from ..research.passages import pages_of
 from ..research.reading import page_size
-from .mailboxes import SOURCE, Mail, Post
-from .model import Query
+from .mailboxes import SOURCE, Mail, Mailboxes
+from .model import MailQuery
 
 MAX_FOUND = 200
 
@@ -28,7 +28,7 @@ AccountName = Annotated[str, Field(max_length=254, description="Only if there ar
 @private_read(namespace="email")
 async def email_folders(context: ToolContext) -> ToolResult:
     """List the mail accounts, with their folders or labels."""
-    post, lines, data = await Post.open(context), [], []
+    post, lines, data = await Mailboxes.open(context), [], []
     for mailbox in post.chosen(""):
         try:
             data.append({"account": mailbox.name, "address": mailbox.address, "folders": await mailbox.folders()})
@@ -52,10 +52,10 @@ async def email_search(
     account: AccountName = "",
 ) -> ToolResult:
     """List or search mail (email messages), newest first. With no words or folder, it lists the inbox."""
-    post = await Post.open(context)
+    post = await Mailboxes.open(context)
     clock, where = post.clock, folder.strip() or ("" if f"{query}{sender}{subject}".strip() else "inbox")
     first, last = (clock.instant(clock.read(each, ahead=False)) if each.strip() else None for each in (since, before))
-    found, faults = await post.search(Query(query, sender, subject, where, unread, first, last, limit), account)
+    found, faults = await post.search(MailQuery(query, sender, subject, where, unread, first, last, limit), account)
     data = await asyncio.to_thread(lambda: [each.summary(clock) for each in found])
     room = max(page_size(context) // max(len(found), 1) - 170, 0)
     lines = [f"{mail.line(clock)}\n  {each['snippet'][:room]}".strip() for mail, each in zip(found, data, strict=True)]
@@ -71,7 +71,7 @@ async def email_search(
 @private_read(namespace="email")
 async def email_read(context: ToolContext, message_id: Handle, page: Annotated[int, Field(ge=1)] = 1) -> ToolResult:
     """Read one email message, with a list of its attachments. It stays unread."""
-    post = await Post.open(context)
+    post = await Mailboxes.open(context)
     mail = await post.one(message_id)
     return _paged(context, f"{_heading(mail, post.clock)}\n\n{mail.letter.text}", page, _in_full(mail, post.clock))
 
@@ -79,7 +79,7 @@ async def email_read(context: ToolContext, message_id: Handle, page: Annotated[i
 @private_read(namespace="email")
 async def email_thread(context: ToolContext, message_id: Handle, page: Annotated[int, Field(ge=1)] = 1) -> ToolResult:
     """Read the whole thread (conversation) of a message, oldest first and without what each quotes."""
-    post = await Post.open(context)
+    post = await Mailboxes.open(context)
     mail, clock = await post.one(message_id), post.clock
     found = await post.read(mail.mailbox, await mail.mailbox.thread(mail.stored))
     thread = sorted({_substance(each): each for each in [*found, mail]}.values(), key=lambda m: m.date)
@@ -95,7 +95,7 @@ async def email_save_attachment(
     context: ToolContext, message_id: Handle, number: Annotated[int, Field(ge=1)] = 1, path: str = ""
 ) -> Proposal:
     """Save (download) an attachment of a message into the project. It never replaces a file."""
-    mail = await (await Post.open(context)).one(message_id)
+    mail = await (await Mailboxes.open(context)).one(message_id)
     if number > len(parts := mail.letter.attachments):
         raise ToolError(f"That message has {counted(len(parts), 'attachment')}.")
     part = parts[number - 1]

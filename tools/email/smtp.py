@@ -5,19 +5,19 @@ import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ..accounts.account_store import Account, Server, is_loopback
+from ..accounts.account_store import Account, AccountServer, is_loopback
 from ..accounts.rest import UnsureError
 from ..common.errors import ToolError
 from ..common.text import one_line
 from .model import Outgoing
 
 
-def require_tls(server: Server) -> None:
+def require_tls(server: AccountServer) -> None:
     if server.security == "none" and not is_loopback(server.host):
         raise ToolError(f"{server.host} must be reached with TLS, or the password would travel in the clear.")
 
 
-def trouble_with(server: Server, error: Exception) -> ToolError:
+def trouble_with(server: AccountServer, error: Exception) -> ToolError:
     if isinstance(error, ssl.SSLCertVerificationError):
         return ToolError(f"The certificate of {server.host} cannot be trusted: {error.verify_message}.")
     cause = (

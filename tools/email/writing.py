@@ -13,8 +13,8 @@ from ..daily.evidence import record_evidence
 from ..daily.handles import Handle, handles_for
 from ..daily.people import Person, in_ascii, is_address, people_in
 from ..definition import proposing_tool
-from .compose import MAX_ATTACHED_BYTES, Draft, Part
-from .mailboxes import Mail, Post
+from .compose import MAX_ATTACHED_BYTES, Draft, MessagePart
+from .mailboxes import Mail, Mailboxes
 from .model import Mailbox
 from .reading import AccountName
 from .sending import deliver, doubt_about
@@ -41,7 +41,7 @@ async def email_send(
     account: AccountName = "",
 ) -> Proposal:
     """Send a new email message. The user is shown it first."""
-    mailbox = (await Post.open(context)).named(account)
+    mailbox = (await Mailboxes.open(context)).named(account)
     parts = await asyncio.to_thread(_attached, context, attachments)
     draft = Draft(mailbox.address, people_in(to), subject, body, people_in(cc), people_in(bcc), parts)
     return await _posting(context, "email_send", mailbox, draft, keep=False)
@@ -59,7 +59,7 @@ async def email_draft(
     account: AccountName = "",
 ) -> Proposal:
     """Write (compose) a new email message and save it as a draft, without sending it."""
-    mailbox = (await Post.open(context)).named(account)
+    mailbox = (await Mailboxes.open(context)).named(account)
     parts = await asyncio.to_thread(_attached, context, attachments)
     draft = Draft(mailbox.address, people_in(to), subject, body, people_in(cc), people_in(bcc), parts)
     return await _posting(context, "email_draft", mailbox, draft, keep=True)
@@ -75,7 +75,7 @@ async def email_reply(
     draft: AsDraft = False,
 ) -> Proposal:
     """Reply to (answer) an email message, in its thread."""
-    post = await Post.open(context)
+    post = await Mailboxes.open(context)
     mail = await post.one(message_id)
     letter, (to, cc) = mail.letter, _answered(mail, everyone=reply_all)
     quoted = "\n".join(f"> {line}".rstrip() for line in letter.text.split("\n")[:MAX_QUOTED_LINES])
@@ -99,7 +99,7 @@ async def email_forward(
     context: ToolContext, message_id: Handle, to: People, body: Body = "", draft: AsDraft = False
 ) -> Proposal:
     """Forward an email message, with its attachments."""
-    post = await Post.open(context)
+    post = await Mailboxes.open(context)
     mail = await post.one(message_id)
     letter = mail.letter
     about = {
@@ -132,13 +132,13 @@ def _answered(mail: Mail, *, everyone: bool) -> tuple[list[Person], list[Person]
     return to, list({each.address.lower(): each for each in others if each.address.lower() not in known}.values())
 
 
-def _attached(context: ToolContext, paths: Sequence[str]) -> list[Part]:
+def _attached(context: ToolContext, paths: Sequence[str]) -> list[MessagePart]:
     files = [context.resolve(each) for each in paths]
     if sum(map(size_of_file, files)) > MAX_ATTACHED_BYTES:
         raise ToolError(f"Attachments may have {MAX_ATTACHED_BYTES // 10**6} MB in all.")
     kinds = (mimetypes.guess_type(each.name) for each in files)
     return [
-        Part(file.name, kind if kind and not packing else "application/octet-stream", file.read_bytes())
+        MessagePart(file.name, kind if kind and not packing else "application/octet-stream", file.read_bytes())
         for file, (kind, packing) in zip(files, kinds, strict=True)
     ]
 

@@ -11,7 +11,7 @@ from mcp.shared.exceptions import SessionNotFoundError
 from ..accounts.account_store import Account
 from ..common.errors import ToolError
 from ..common.text import one_line
-from .link import Link, Server
+from .link import McpLink, McpServer
 from .oauth import Visit
 
 T = TypeVar("T")
@@ -20,7 +20,7 @@ MAX_ENTRIES = 1000
 MAX_PAGES = 1000
 
 
-class RefusedError(ToolError):
+class ServerRefusedError(ToolError):
     """The server's own answer, in its own words."""
 
 
@@ -28,10 +28,10 @@ class SignInNeededError(ToolError):
     pass
 
 
-class Connection:
-    def __init__(self, server: Server) -> None:
+class McpConnection:
+    def __init__(self, server: McpServer) -> None:
         self.server, self.name, self.label = server, server.name, f"the MCP server {server.name}"
-        self._link: Link | None = None
+        self._link: McpLink | None = None
         self._ending: set[asyncio.Task[None]] = set()
         self._lists: dict[str, list[Any]] = {}
         self._listing = asyncio.Lock()
@@ -122,7 +122,7 @@ class Connection:
             if kind in stale:
                 try:
                     self._lists[kind] = await self._use(afresh, self.server.settings.start_timeout)
-                except RefusedError as error:
+                except ServerRefusedError as error:
                     why = one_line(str(error))
                     raise ToolError(f"The MCP server {self.name} would not list its {kind}: {why}") from None
             return self._lists[kind]
@@ -149,7 +149,7 @@ class Connection:
             raise ToolError(f"Cannot renew the sign-in to {self.label}: {self.server.cause_of(error)}.") from None
         except MCPError as error:
             if not link.excess:
-                raise RefusedError(self.server.mask.text(str(error))) from None
+                raise ServerRefusedError(self.server.mask.text(str(error))) from None
             trouble = ""
         except Exception as error:
             trouble = f"broke the protocol ({self.server.cause_of(error)})"
@@ -160,10 +160,10 @@ class Connection:
             consequence += " The next call connects afresh." if consequence else ""
         raise ToolError(f"The MCP server {self.name} {link.excess or trouble}.{consequence}")
 
-    async def _connected(self) -> Link:
+    async def _connected(self) -> McpLink:
         if not self._link or self._link.is_over:
             self._drop()
-            self._link = Link(self.server)
+            self._link = McpLink(self.server)
         link, seconds = self._link, self.server.settings.start_timeout
         either: list[asyncio.Future[Any]] = [link.ready, link.holder]
         await asyncio.wait(either, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)

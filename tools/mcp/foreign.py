@@ -15,7 +15,7 @@ from ..common.text import one_line
 from ..contract import Service, ToolContext, ToolResult
 from ..definition import BoundCall, Tool
 from ..schema import portable_schema
-from .connection import Connection, RefusedError
+from .connection import McpConnection, ServerRefusedError
 from .content import Content
 from .settings import qualified_name
 
@@ -56,16 +56,16 @@ class ForeignTool(Tool):
         return _Validator(portable_schema(self.schema, with_bounds=True))
 
 
-def tools_of(connection: Connection, listed: Sequence[types.Tool]) -> list[Tool]:
+def tools_of(connection: McpConnection, listed: Sequence[types.Tool]) -> list[Tool]:
     return [_tool(connection, each) for each in listed]
 
 
-def _tool(connection: Connection, listed: types.Tool) -> Tool:
+def _tool(connection: McpConnection, listed: types.Tool) -> Tool:
     async def call(context: ToolContext, /, **arguments: Any) -> ToolResult:
         server, changes = connection.server, connection.server.tool_changes
         try:
             result = await connection.call(listed.name, arguments, context.progress)
-        except RefusedError as error:
+        except ServerRefusedError as error:
             return ToolResult(str(error), ok=False, source=connection.label)
         content = await asyncio.to_thread(Content.of, result.content, server.mask, result.structured_content)
         return ToolResult(

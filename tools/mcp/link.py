@@ -33,7 +33,7 @@ for _library in ("mcp", "client"):  # Their tracebacks would be printed over the
 
 
 @dataclass
-class Server:
+class McpServer:
     """What outlasts a session."""
 
     name: str
@@ -71,8 +71,8 @@ class Server:
         return one_line(self.mask.failure(said), 300).rstrip(".") or type(error).__name__
 
 
-class Link:
-    def __init__(self, server: Server) -> None:
+class McpLink:
+    def __init__(self, server: McpServer) -> None:
         self._server = server
         self.ready: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
         # What went wrong, as far as that is known.

@@ -13,7 +13,7 @@ from ..registry import Registry
 from .settings import McpSettings, prefix_of
 
 if TYPE_CHECKING:
-    from .connection import Connection
+    from .connection import McpConnection
 
 # How long a server that did not start is left alone.
 RETRY_SECONDS = 600
@@ -30,7 +30,7 @@ class Servers:
     ) -> None:
         self.settings, self._warn = settings, warn
         self._project, self._data_folder, self._environment = project, data_folder, environment
-        self._connections: dict[str, Connection] = {}
+        self._connections: dict[str, McpConnection] = {}
         self._next_try: dict[str, float] = {}
         # The tools that each has listed last, and their names in the registry.
         self._listed: dict[str, object] = {}
@@ -40,7 +40,7 @@ class Servers:
     def named_in(self, text: str) -> list[str]:
         return [name for name in self.settings if prefix_of(name) in text]
 
-    async def connection(self, name: str) -> "Connection":
+    async def connection(self, name: str) -> "McpConnection":
         """It connects when it is first asked for something. Raises ToolError if there is no such server."""
         if name not in self.settings:
             known = f"The servers are {', '.join(self.settings)}." if self.settings else "None is set up and trusted."
@@ -63,12 +63,12 @@ class Servers:
     async def close(self) -> None:
         await asyncio.gather(*(connection.close() for connection in self._connections.values()))
 
-    def _new_connection(self, name: str) -> "Connection":
-        from .connection import Connection
-        from .link import Server
+    def _new_connection(self, name: str) -> "McpConnection":
+        from .connection import McpConnection
+        from .link import McpServer
 
-        server = Server(name, self.settings[name], self._project, self._data_folder, self._environment, self._warn)
-        return Connection(server)
+        server = McpServer(name, self.settings[name], self._project, self._data_folder, self._environment, self._warn)
+        return McpConnection(server)
 
     def _is_due(self, name: str) -> bool:
         return time.monotonic() >= self._next_try.get(name, -math.inf)

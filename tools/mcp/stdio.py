@@ -16,7 +16,7 @@ from mcp import types
 from mcp.client.stdio import get_default_environment
 from mcp.shared.message import SessionMessage
 
-from ..shell.process import after_us
+from ..sandbox.process import after_us
 from .settings import McpSettings
 
 MAX_MESSAGE_BYTES = 20_000_000

@@ -12,7 +12,7 @@ from ..common.addresses import Reach, target_or_none
 from ..common.errors import ToolError
 from ..common.text import one_line
 from ..contract import ToolContext
-from .browser_proxy import Turnstile
+from .browser_proxy import BrowserProxy
 from .settings import ResearchSettings
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class Browser:
     def __init__(self) -> None:
         self._page: Page | None = None
         self._closing = asyncio.Event()
-        self._turnstile, self._turn = Turnstile(), asyncio.Lock()
+        self._turnstile, self._turn = BrowserProxy(), asyncio.Lock()
         # The call under way, or the last one: a page may move on by itself between calls.
         self._context: ToolContext | None = None
         self._remarks: list[str] = []
@@ -117,7 +117,7 @@ class Browser:
         self._page = await ready
 
     async def _launch(self, stack: AsyncExitStack, playwright: Any, program: str, context: ToolContext) -> "Page":
-        turnstile = self._turnstile = Turnstile()
+        turnstile = self._turnstile = BrowserProxy()
         proxy = await turnstile.open()
         stack.push_async_callback(turnstile.close)
         driver = await stack.enter_async_context(playwright.async_playwright())

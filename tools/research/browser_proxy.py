@@ -14,7 +14,7 @@ _CHROMIUMS_OWN = "content-autofill.googleapis.com"
 _HOP_HEADERS = (b"connection:", b"proxy-connection:", b"keep-alive:")
 
 
-class Turnstile:
+class BrowserProxy:
     def __init__(self) -> None:
         # The private sites that the gate has let the browser open, and the sites that a page was kept from.
         self.admitted: set[str] = set()

@@ -5,10 +5,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ..common.addresses import Target
+from ..common.document import Document
 from ..common.errors import ToolError
 from ..common.threads import in_thread
 from ..contract import ToolContext
-from .model import Document
 
 if TYPE_CHECKING:
     import httpx
@@ -27,7 +27,7 @@ class DetourError(ToolError):
         self.site, self.address = site, address
 
 
-class Library:
+class DocumentCache:
     def __init__(self) -> None:
         self._kept: dict[str, Document] = {}
 

@@ -12,10 +12,10 @@ from email.message import Message
 from threading import Event
 
 from ..code.textfile import TextFile, plain
+from ..common.document import Document, Link
 from ..common.encoding import MARKS
 from ..common.errors import ToolError
 from ..common.html import absolute, read_html, text_of_fragment
-from .model import Document, Link
 
 MAX_PDF_PAGES = 2000
 MAX_FEED_ENTRIES = 500

@@ -17,17 +17,17 @@ _ENCYCLOPAEDIAS = ("wikipedia", "grokipedia")
 
 
 @dataclass
-class Outcome:
+class SearchOutcome:
     results: list[dict[str, Any]] = field(default_factory=list)
     # For each search site that was asked, why it gave no answer, or nothing if it gave one.
     failures: dict[str, str] = field(default_factory=dict)
 
 
-def search(query: str, count: int, seconds: int, environment: Mapping[str, str]) -> Outcome:
+def search(query: str, count: int, seconds: int, environment: Mapping[str, str]) -> SearchOutcome:
     """Raises DDGSException only if no site could be asked."""
     # It builds its own clients, with one proxy for all sites.
     proxy = environment.get("DDGS_PROXY") or proxy_for(Target.of("https://duckduckgo.com"), environment)
-    client, outcome = DDGS(proxy, seconds, verify=environment.get("SSL_CERT_FILE") or True), Outcome()
+    client, outcome = DDGS(proxy, seconds, verify=environment.get("SSL_CERT_FILE") or True), SearchOutcome()
     # It keeps these objects for the search, and has no public way to tell what each was answered.
     for site in client._get_engines("text", "auto"):
         if site.name not in _ENCYCLOPAEDIAS:

@@ -7,12 +7,12 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from ..common.addresses import MAX_URL_CHARACTERS, Target
+from ..common.document import Document, Link
 from ..common.errors import ToolError
 from ..common.text import counted, one_line
 from ..contract import Evidence, Fetch, Preview, ToolContext, ToolResult
 from ..definition import tool
-from .document_cache import DetourError, Library
-from .model import Document, Link
+from .document_cache import DetourError, DocumentCache
 from .passages import matches, pages_of, passages_of, ranked
 
 MAX_PAGE_CHARACTERS = 12_000
@@ -37,7 +37,7 @@ async def about_document(
 ) -> ToolResult:
     """What `tell` makes of the document, or the evidence that it could not be opened."""
     try:
-        document = await context.shared(Library).open(context, url, afresh=afresh)
+        document = await context.shared(DocumentCache).open(context, url, afresh=afresh)
     except ToolError as error:
         return failed("url", url, error)
     return await asyncio.to_thread(tell, document)

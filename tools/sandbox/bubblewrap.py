@@ -15,12 +15,12 @@ from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 from ..common.text import one_line
-from ..shell.process import SHELL, Command, started
 from . import host
 from .caches import Cache
 from .policy import Policy, UnavailableError
 from .ports import Forwarder
-from .process_tree import NamespaceFamily
+from .process import SHELL, Command, started
+from .process_tree import NamespaceTree
 from .view import Access, View
 
 START_SECONDS = 10
@@ -107,7 +107,7 @@ class Bubblewrap:
                 # The command is held back until we know how to end it. If this fails, so has bubblewrap.
                 with suppress(OSError, ValueError):
                     leader = await _child_of(ours)
-                    family = await asyncio.to_thread(NamespaceFamily, Path(f"/proc/{self._init}/root/proc"), leader)
+                    family = await asyncio.to_thread(NamespaceTree, Path(f"/proc/{self._init}/root/proc"), leader)
                     stack.callback(family.close)
                     process.family = family
                     ours.send(b".")

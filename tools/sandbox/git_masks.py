@@ -16,7 +16,7 @@ from pathlib import Path
 
 from .paths import read_small
 from .policy import Policy
-from .repository import Repository
+from .repository import GitPaths
 from .view import Access, View
 
 NOTICE = "# Hidden by the Aries sandbox."
@@ -24,28 +24,28 @@ _FILTER = '[filter "aries-masked"]\nclean = "if test -w %f; then cat; else git c
 
 
 @dataclass(frozen=True)
-class _Disguise:
+class _GitMask:
     settings: Path
     tracked: frozenset[Path]
 
 
-class Disguises:
+class GitMasks:
     def __init__(self, policy: Policy, folder: Path) -> None:
         self._policy, self._folder = policy, folder
         self._program = policy.program("git")
-        self._made: dict[tuple[Repository, tuple[Path, ...], int], _Disguise] = {}
+        self._made: dict[tuple[GitPaths, tuple[Path, ...], int], _GitMask] = {}
 
     def apply(self, view: View, secrets: Sequence[Path]) -> None:
         groups = defaultdict(list)
         for secret in secrets:
-            if repository := Repository.around(secret.parent):
+            if repository := GitPaths.around(secret.parent):
                 groups[repository].append(secret)
         for repository, paths in groups.items():
             if view.can_change(repository.own) or view.rule_for(repository.own).layer:
                 with suppress(OSError, subprocess.SubprocessError):  # The plain masks remain.
                     self._disguise(view, repository, tuple(paths))
 
-    def _disguise(self, view: View, repository: Repository, paths: tuple[Path, ...]) -> None:
+    def _disguise(self, view: View, repository: GitPaths, paths: tuple[Path, ...]) -> None:
         index = repository.own / "index"
         key = (repository, paths, index.stat().st_ctime_ns if index.exists() else 0)
         if key not in self._made:
@@ -61,7 +61,7 @@ class Disguises:
         for path in made.tracked:
             view.add(Access.READ, path, self._stand_in(path))
 
-    def _make(self, repository: Repository, paths: tuple[Path, ...]) -> _Disguise:
+    def _make(self, repository: GitPaths, paths: tuple[Path, ...]) -> _GitMask:
         names = [str(path.relative_to(repository.top)) for path in paths]
         # A file's own filter, as of git-crypt, would outrank ours and record the stand-in.
         listed = self._git(repository, "ls-files", "-z", "--", *(f":(literal,attr:!filter){name}" for name in names))
@@ -78,7 +78,7 @@ class Disguises:
             (folder / name).write_bytes(os.fsencode("\n".join([users, *lines, ""])))
             settings += f'{key} = "{folder / name}"\n'
         (folder / "config").write_bytes(os.fsencode(settings))
-        return _Disguise(folder / "config", frozenset(repository.top / name for name in tracked))
+        return _GitMask(folder / "config", frozenset(repository.top / name for name in tracked))
 
     def _stand_in(self, path: Path) -> Path:
         """Git calls a file changed, unread, if its size or its executable bit differs."""
@@ -92,7 +92,7 @@ class Disguises:
             stand_in.chmod(mode)
         return stand_in
 
-    def _git(self, repository: Repository, *arguments: str) -> str:
+    def _git(self, repository: GitPaths, *arguments: str) -> str:
         if not self._program:
             return ""
         # This runs outside the sandbox, so it must not start a program that the repository names.

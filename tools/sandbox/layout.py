@@ -9,15 +9,15 @@ from pathlib import Path
 
 from ..common.files import make_private
 from ..common.secret_files import HOME_SECRETS, is_secret
-from ..shell.process import UNATTENDED
 from . import host
 from .caches import Cache
 from .enclosure import Enclosure
 from .finder import SecretFinder
-from .git_masks import Disguises
+from .git_masks import GitMasks
 from .paths import exists, is_folder, real, within
 from .policy import Policy
-from .repository import Repository
+from .process import UNATTENDED
+from .repository import GitPaths
 from .scratch import Scratch
 from .view import Access, View
 
@@ -42,7 +42,7 @@ class Layout:
         """Without `mounts` nothing can be put in another's place, and without `layers` no cache has one over it."""
         self._policy, self._scratch, self._mounts = policy, scratch, mounts
         self._finder = SecretFinder()
-        self._disguises = Disguises(policy, scratch.folder("git"))
+        self._disguises = GitMasks(policy, scratch.folder("git"))
         self._lock = threading.Lock()
         self._base = View()
         if mounts:
@@ -54,7 +54,7 @@ class Layout:
         self._base.add(Access.READ, scratch.folder("git"))
         self._base.add(Access.WRITE, scratch.folder("tmp"))
 
-    def view(self) -> tuple[View, Repository | None]:
+    def view(self) -> tuple[View, GitPaths | None]:
         """For the files as they are now; and the repository that the command can write to."""
         with self._lock:
             view = self._base.copy()
@@ -92,7 +92,7 @@ class Layout:
     def _usually_writable(self, project: Path) -> list[Path]:
         """Outermost first."""
         paths = [project, *filter(exists, self._policy.writable)]
-        repository = Repository.around(project)
+        repository = GitPaths.around(project)
         if repository and repository.is_genuine and not self._policy.user_folder.is_relative_to(repository.top):
             paths += [repository.top, repository.common]
         return sorted(set(paths) - {host.TMP})
@@ -175,10 +175,10 @@ class Layout:
                 self._base.add(Access.WRITE, place, kept)
                 self._base.variables["GOCACHE"] = str(place)
 
-    def _open_repository(self, view: View) -> Repository | None:
+    def _open_repository(self, view: View) -> GitPaths | None:
         """Committing writes outside the project when that is a subfolder, a submodule or a linked working tree."""
         project = self._policy.project
-        repository = Repository.around(project) if view.can_change(project) else None
+        repository = GitPaths.around(project) if view.can_change(project) else None
         if repository is None or view.can_change(repository.common):
             return repository
         if not repository.is_genuine or self._policy.user_folder.is_relative_to(repository.top):
@@ -188,7 +188,7 @@ class Layout:
         view.add(Access.WRITE, repository.common)
         return repository
 
-    def _guard(self, view: View, repository: Repository | None) -> None:
+    def _guard(self, view: View, repository: GitPaths | None) -> None:
         policy = self._policy
         for path in (*map(real, policy.guarded), *(repository.controls() if repository else ())):
             if view.can_change(path) and exists(path):

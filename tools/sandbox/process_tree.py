@@ -16,7 +16,7 @@ _NS_GET_PARENT = 0xB702
 _MAX_PASSES = 200
 
 
-class NamespaceFamily:
+class NamespaceTree:
     def __init__(self, processes: Path, leader: int) -> None:
         """`processes` is the sandbox's /proc, in which `leader` must be alive."""
         self._processes, self.leader = processes, leader

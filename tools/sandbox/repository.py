@@ -14,7 +14,7 @@ _CONTROLS = ("hooks", "config", "config.worktree", "commondir", "gitdir")
 
 
 @dataclass(frozen=True)
-class Repository:
+class GitPaths:
     top: Path
     # The index and HEAD of this working tree.
     own: Path
@@ -22,7 +22,7 @@ class Repository:
     common: Path
 
     @classmethod
-    def around(cls, folder: Path) -> "Repository | None":
+    def around(cls, folder: Path) -> "GitPaths | None":
         top = next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None)
         if top is None:
             return None

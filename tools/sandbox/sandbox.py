@@ -10,14 +10,14 @@ from typing import Protocol
 
 from ..common.errors import ToolError
 from ..common.secret_files import HOME_SECRETS
-from ..shell.process import UNATTENDED, Command, running
 from .bubblewrap import Bubblewrap
 from .caches import find_caches
 from .diagnosis import explain
 from .enclosure import Enclosure
 from .layout import Layout
 from .policy import Policy, UnavailableError
-from .repository import Repository
+from .process import UNATTENDED, Command, running
+from .repository import GitPaths
 from .scratch import Scratch, removed_afterwards, temporary_folder
 from .seatbelt import Seatbelt
 from .view import View
@@ -171,7 +171,7 @@ class _Confined:
     command: str
     online: bool
     view: View
-    repository: Repository | None
+    repository: GitPaths | None
     confinement: _Confinement
     alone: bool = False
     escapes = False

@@ -7,9 +7,9 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..shell.process import after_us
 from .paths import real, within
 from .policy import Policy
+from .process import after_us
 
 
 @dataclass(frozen=True)

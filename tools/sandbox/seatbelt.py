@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
-from ..shell.process import Command, running
 from .policy import Policy, UnavailableError
+from .process import Command, running
 from .view import Access, View
 
 PROGRAM = "/usr/bin/sandbox-exec"

@@ -28,7 +28,7 @@ class Layer:
 
 
 @dataclass(frozen=True)
-class Rule:
+class MountRule:
     access: Access
     path: Path
     # What appears at `path`, if not the host's own file.
@@ -36,20 +36,20 @@ class Rule:
     layer: Layer | None = None
 
 
-_ROOT = Rule(Access.READ, Path("/"))
+_ROOT = MountRule(Access.READ, Path("/"))
 
 
 class View:
-    def __init__(self, rules: Iterable[Rule] = (), variables: Mapping[str, str] | None = None) -> None:
+    def __init__(self, rules: Iterable[MountRule] = (), variables: Mapping[str, str] | None = None) -> None:
         self._rules = {rule.path: rule for rule in rules}
         self.variables = dict(variables or {})
 
     @property
-    def rules(self) -> list[Rule]:
+    def rules(self) -> list[MountRule]:
         """Outermost first."""
         return sorted(self._rules.values(), key=lambda rule: len(rule.path.parts))
 
-    def rule_for(self, path: Path) -> Rule:
+    def rule_for(self, path: Path) -> MountRule:
         return self._rules.get(path) or next((self._rules[each] for each in path.parents if each in self._rules), _ROOT)
 
     def shows(self, path: Path) -> bool:
@@ -61,10 +61,10 @@ class View:
         return self.shows(path) and self.rule_for(path).access is Access.WRITE
 
     def add(self, access: Access, path: Path, source: Path | None = None) -> None:
-        self._rules[path] = Rule(access, path, source)
+        self._rules[path] = MountRule(access, path, source)
 
     def overlay(self, path: Path, layer: Layer, source: Path | None = None) -> None:
-        self._rules[path] = Rule(Access.OVERLAY, path, source, layer)
+        self._rules[path] = MountRule(Access.OVERLAY, path, source, layer)
 
     def remove(self, path: Path) -> None:
         del self._rules[path]

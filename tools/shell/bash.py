@@ -11,8 +11,8 @@ from ..common.secret_files import without_secret_matches
 from ..contract import Evidence, Intent, Network, Preview, Run, ToolContext, ToolResult, Unconfined
 from ..definition import tool
 from ..sandbox import Launch
-from ..sandbox.network import destinations_of, needs_network, sites_read
-from .process import Command
+from ..sandbox.process import Command
+from .network import destinations_of, needs_network, sites_read
 from .reports import read_report
 from .settings import MAX_TIMEOUT_SECONDS, ShellSettings
 

@@ -33,14 +33,14 @@ _GO_PASSED = re.compile(r"^ok +\t(?!.*\[no tests to run\])", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Report:
+class RunnerSummary:
     # How many tests really ran, or None if the output does not say.
     ran: int | None = None
     failed: int = 0
     failing: tuple[str, ...] = ()
 
 
-def read_report(output: str) -> Report:
+def read_report(output: str) -> RunnerSummary:
     text = output[-MAX_READ_CHARACTERS:]
     names = (next(filter(None, groups)).strip() for groups in _FAILING.findall(text))
     failing = tuple(dict.fromkeys([*names, *_mocha_failures(text)]))[:MAX_NAMES]
@@ -48,10 +48,10 @@ def read_report(output: str) -> Report:
     if tallies:
         # A test may print another runner's summary; the real one is last. Cargo has one for each target.
         ran, failed = map(sum, zip(*tallies, strict=True)) if "test result: " in text else tallies[-1]
-        return Report(ran, failed, failing if failed else ())
+        return RunnerSummary(ran, failed, failing if failed else ())
     if _NOTHING.search(text) and not _GO_PASSED.search(text) and not failing:
-        return Report(ran=0)
-    return Report(None, len(failing) if "--- FAIL: " in text else 0, failing)
+        return RunnerSummary(ran=0)
+    return RunnerSummary(None, len(failing) if "--- FAIL: " in text else 0, failing)
 
 
 def _mocha_failures(text: str) -> list[str]:

@@ -12,7 +12,7 @@ from ..common.errors import ToolError
 from ..common.text import one_line
 from ..contract import Record
 from ..daily.dates import Clock, Moment
-from ..daily.repeats import Rule
+from ..daily.repeats import RepeatRule
 from ..daily.tables import TaskRow
 
 Priority = Literal["urgent", "high", "normal", "low"]
@@ -152,7 +152,7 @@ class Board:
         """The next date that is not past: a chore that was missed five times is not owed five times."""
         if not task.repeat or not (due := task.deadline):
             return None
-        rule, first = Rule.of(task.repeat), self.clock.local(due)
+        rule, first = RepeatRule.of(task.repeat), self.clock.local(due)
         later = (each for each in rule.starts(first) if each > first and self.clock.day_of(each) >= self.clock.today)
         if not (then := next(later, None)):
             return None

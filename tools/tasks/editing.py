@@ -9,7 +9,7 @@ from ..common.text import strip_controls
 from ..contract import Proposal, ToolContext
 from ..daily.dates import Clock, When
 from ..daily.handles import Handle, place_of
-from ..daily.repeats import Repeat, Rule
+from ..daily.repeats import Repeat, RepeatRule
 from ..definition import proposing_tool
 from .board import Board, Priority, Task
 from .service import proposing
@@ -41,7 +41,7 @@ def _timed(task: Task, due: str | None, repeat: str | None, clock: Clock) -> Tas
     deadline = task.deadline if due is None else clock.read(due, day=day) if due.strip() else None
     rule = task.repeat if repeat is None else ""
     if repeat and repeat.strip().lower() not in ("", "none", "never"):
-        read = Rule.read(repeat, first := clock.local(deadline or clock.today), clock)
+        read = RepeatRule.read(repeat, first := clock.local(deadline or clock.today), clock)
         rule, deadline = str(read.pinned(first)), deadline or next(read.starts(first))
     if rule and not deadline:
         raise ToolError('A task that repeats needs a due date. Pass repeat="" as well to end that.')

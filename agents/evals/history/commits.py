@@ -13,7 +13,7 @@ from ...errors import UsageError
 from ...proof.change import FileChange
 from ...proof.model import File
 from ...proof.repository import Repository
-from ...workspace.git import Entry, GitError
+from ...workspace.git import GitError, TreeEntry
 from ..task import MAX_TEXT_CHARACTERS, Function
 from .functions import changed_functions
 
@@ -94,7 +94,7 @@ def _is_source(path: str) -> bool:
 
 
 async def _read_source(
-    repository: Repository, source: Mapping[str, tuple[Entry, Entry]]
+    repository: Repository, source: Mapping[str, tuple[TreeEntry, TreeEntry]]
 ) -> tuple[tuple[Function, ...], Files]:
     if not all(old.is_file and new.is_file for old, new in source.values()):
         raise PassedOverError(_ELSEWHERE)
@@ -126,7 +126,7 @@ async def _message(repository: Repository, commit: str) -> str:
     return message
 
 
-async def _read_files(repository: Repository, entries: Mapping[str, Entry]) -> Files:
+async def _read_files(repository: Repository, entries: Mapping[str, TreeEntry]) -> Files:
     """Submodules are left out."""
     entries = {path: each for path, each in entries.items() if each.is_file or each.mode == _LINK}
     if any(part.lower() in ("..", ".git", "/") for path in entries for part in PurePosixPath(path).parts):

@@ -19,7 +19,7 @@ from ...proof.runner import CheckRunner
 from ...proof.scratch import ScratchError
 from ...proof.trees import Trees
 from ..scratch import digests
-from ..task import Task, Tests
+from ..task import EvalTask, Tests
 from .commits import Commit, PassedOverError
 
 # For the test files that a commit changes, and for the whole suite.
@@ -76,7 +76,7 @@ async def _confirmed(
     return [before.tests[name] for name in sorted(shown)]
 
 
-async def why_unfit(task: Task, tests: Tests, config: Config) -> str:
+async def why_unfit(task: EvalTask, tests: Tests, config: Config) -> str:
     """Empty if its tests fail in the untouched project, as they did when it was made. This also fills build caches."""
     hidden = await asyncio.to_thread(_files_in, task.folder / "hidden")
     async with _open_runner(config, FILES_SECONDS) as runner:
@@ -86,7 +86,7 @@ async def why_unfit(task: Task, tests: Tests, config: Config) -> str:
     return "" if _named(report, "failed").issuperset(tests.failing) else "its tests do not fail here as they did"
 
 
-async def judge_by_tests(task: Task, tests: Tests, config: Config) -> tuple[str, str]:
+async def judge_by_tests(task: EvalTask, tests: Tests, config: Config) -> tuple[str, str]:
     """Why the attempt fails, if it does, and the details. The project has the hidden files already."""
     check = Check(tests.command, tests.folder)
     try:
@@ -112,7 +112,7 @@ async def judge_by_tests(task: Task, tests: Tests, config: Config) -> tuple[str,
         return "the project cannot be checked", str(error)
 
 
-def _trees(task: Task, tests: Tests, check: Check, project: Path) -> Trees:
+def _trees(task: EvalTask, tests: Tests, check: Check, project: Path) -> Trees:
     """The attempt as a change to the task's own files. Blocking."""
     given, hidden = task.folder / "repo", task.folder / "hidden"
     before, replaced = digests(given), digests(hidden)

@@ -34,7 +34,7 @@ Run = Sequence[ev.Event]
 
 
 @dataclass(frozen=True)
-class Candidate:
+class MemoryCandidate:
     # With no text, it comes to nothing unless a model words it well.
     draft: Memory
     # What to ask a model, if anything, and the part of the trace that its answer must rest on.
@@ -47,7 +47,7 @@ class Candidate:
     plasticity: float = 1
 
 
-def candidates_in(run: Run, earlier: Sequence[Run]) -> Iterator[Candidate]:
+def candidates_in(run: Run, earlier: Sequence[Run]) -> Iterator[MemoryCandidate]:
     so_far = [event for each in (*earlier, run) for event in each]
     yield from _corrections(run, earlier)
     outside = has_read_outside(so_far)
@@ -57,7 +57,7 @@ def candidates_in(run: Run, earlier: Sequence[Run]) -> Iterator[Candidate]:
         yield from _recovery([*failed_before, *run], run)
 
 
-def _corrections(run: Run, earlier: Sequence[Run]) -> Iterator[Candidate]:
+def _corrections(run: Run, earlier: Sequence[Run]) -> Iterator[MemoryCandidate]:
     for said in words_of_user(run):
         opens = said.event is run[0]
         remarks = remarks_in(
@@ -69,7 +69,7 @@ def _corrections(run: Run, earlier: Sequence[Run]) -> Iterator[Candidate]:
             yield _correction(remark, said, about if about is not run or not opens else ())
 
 
-def _correction(remark: Remark, said: Said, about: Run) -> Candidate:
+def _correction(remark: Remark, said: Said, about: Run) -> MemoryCandidate:
     job = _line(_request(about), 120) if about else ""
     commands = [
         command for call, _ in calls_of(about) if isinstance(call, ev.ToolCalled) and (command := command_of(call))
@@ -91,10 +91,10 @@ def _correction(remark: Remark, said: Said, about: Run) -> Candidate:
     )
     needs_wording = not (remark.standing and remark.stands_alone)
     asked = "\n".join(filter(None, [*lines, question])) if needs_wording else ""
-    return Candidate(draft, asked, f"{job} {deed} {remark.text}", remark.everywhere, overrules=remark.standing)
+    return MemoryCandidate(draft, asked, f"{job} {deed} {remark.text}", remark.everywhere, overrules=remark.standing)
 
 
-def _notes(run: Run, so_far: Run, *, outside: bool) -> Iterator[Candidate]:
+def _notes(run: Run, so_far: Run, *, outside: bool) -> Iterator[MemoryCandidate]:
     """What the model's plans wanted remembered, if the trace bears it out."""
     notes = {note: event for event in run if isinstance(event, ev.PlanRecorded) for note in event.remember}
     if not notes:
@@ -122,14 +122,14 @@ def _notes(run: Run, so_far: Run, *, outside: bool) -> Iterator[Candidate]:
             "verified",
             "answered",
         ):
-            yield Candidate(draft)
+            yield MemoryCandidate(draft)
         elif not outside or _rests_on(terms, said):
-            yield Candidate(
+            yield MemoryCandidate(
                 draft.changed(status="proposed", reason="A plan noted it, but its run does not bear it out.")
             )
 
 
-def _recovery(events: Run, run: Run) -> Iterator[Candidate]:
+def _recovery(events: Run, run: Run) -> Iterator[MemoryCandidate]:
     """From the first command that failed to the good end."""
     calls = calls_of(events)
     acts = [(call, result) for call, result in calls if result.changed or (command_of(call) and not _only_looks(call))]
@@ -153,11 +153,11 @@ def _recovery(events: Run, run: Run) -> Iterator[Candidate]:
         ]
         if len(steps := list(dict.fromkeys(steps))) <= MAX_STEPS:
             lines = [f"Use when `{command}` fails with: {error}", *(f"{n}. {step}" for n, step in enumerate(steps, 1))]
-            yield Candidate(_draft(run[-1], "\n".join(lines)).changed(kind="procedure", importance=0.6, **origin))
+            yield MemoryCandidate(_draft(run[-1], "\n".join(lines)).changed(kind="procedure", importance=0.6, **origin))
     elif mistake := _own_mistake(acts, failures):
         evidence = f"The error: {mistake[0]}\nWhat mended it:\n{mistake[1]}"
         question = f"{evidence}\n{_ASK_FOR_LESSON}"
-        yield Candidate(_draft(run[-1], "").changed(kind="lesson", importance=0.4, **origin), question, evidence)
+        yield MemoryCandidate(_draft(run[-1], "").changed(kind="lesson", importance=0.4, **origin), question, evidence)
 
 
 def _has_recovered(run: Run) -> bool:

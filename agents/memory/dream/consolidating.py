@@ -11,13 +11,13 @@ from ...redaction import MASK
 from .. import journal, learning
 from ..folder import scope_of
 from ..importing import IMPORTED
-from ..index import LONG_TERM, Change
+from ..index import LONG_TERM, MemoryChange
 from ..model import GLOBAL, Memory
-from ..search import Query, search
+from ..search import MemoryQuery, search
 from ..statements import overrules, repeats, tells
 from ..tables import MemoryRow
 from ..times import DAY
-from .candidates import Candidate
+from .candidates import MemoryCandidate
 
 MAX_LINKS = 3
 MAX_TIDIED = 200
@@ -35,7 +35,9 @@ class Harvest:
     warnings: list[str] = field(default_factory=list)
 
 
-def consolidate(change: Change, candidates: Sequence[Candidate], episode_days: int, harvest: Harvest) -> None:
+def consolidate(
+    change: MemoryChange, candidates: Sequence[MemoryCandidate], episode_days: int, harvest: Harvest
+) -> None:
     _tidy(change, harvest)
     for candidate in candidates:
         try:
@@ -47,7 +49,7 @@ def consolidate(change: Change, candidates: Sequence[Candidate], episode_days: i
         _expire(change, change.time - episode_days * DAY, harvest)
 
 
-def _keep(change: Change, candidate: Candidate, harvest: Harvest) -> None:
+def _keep(change: MemoryChange, candidate: MemoryCandidate, harvest: Harvest) -> None:
     memory, screen = candidate.draft, change.folder.screen
     scope = GLOBAL if candidate.everywhere else change.folder.project
     words = f"{memory.text}\n{memory.said}"
@@ -68,11 +70,11 @@ def _keep(change: Change, candidate: Candidate, harvest: Harvest) -> None:
         harvest.replaced += learnt.replaced
 
 
-def _is_firm(memory: Memory, candidate: Candidate) -> bool:
+def _is_firm(memory: Memory, candidate: MemoryCandidate) -> bool:
     return memory.pinned or candidate.plasticity < memory.importance / 2
 
 
-def _was_forgotten(change: Change, memory: Memory) -> bool:
+def _was_forgotten(change: MemoryChange, memory: Memory) -> bool:
     """Since it was said."""
     query = """SELECT path, (SELECT content FROM revisions WHERE path = gone.path AND number < gone.number
         ORDER BY number DESC LIMIT 1) FROM revisions gone
@@ -87,13 +89,13 @@ def _was_forgotten(change: Change, memory: Memory) -> bool:
     return any(tells(memory.said or memory.text, each.text) for each in gone)
 
 
-def _related(change: Change, memory: Memory, rivals: Sequence[Memory]) -> tuple[str, ...]:
-    hits = search(change, Query(memory.text, datetime.now(UTC)), 10)
+def _related(change: MemoryChange, memory: Memory, rivals: Sequence[Memory]) -> tuple[str, ...]:
+    hits = search(change, MemoryQuery(memory.text, datetime.now(UTC)), 10)
     near = (hit.memory for hit in hits if hit.memory.kind != "episode" and hit.bearing >= 2)
     return tuple(each.id for each in near if each not in rivals)[:MAX_LINKS]
 
 
-def _tidy(change: Change, harvest: Harvest) -> None:
+def _tidy(change: MemoryChange, harvest: Harvest) -> None:
     """Files written by hand since the last dream have not been held against the rest."""
     query = """SELECT path FROM revisions WHERE cause = 'edit' AND scope IN (?1, ?2) AND path NOT LIKE '%/episodes/%'
         AND number > (SELECT coalesce(max(number), 0) FROM revisions WHERE cause = 'dream' AND scope = ?1)
@@ -109,7 +111,7 @@ def _tidy(change: Change, harvest: Harvest) -> None:
                 _reconcile(change, older, newer, active, harvest)
 
 
-def _reconcile(change: Change, older: Memory, newer: Memory, active: dict[str, Memory], harvest: Harvest) -> None:
+def _reconcile(change: MemoryChange, older: Memory, newer: Memory, active: dict[str, Memory], harvest: Harvest) -> None:
     if repeats(newer.text, older.text) or repeats(older.text, newer.text):
         kept, gone = (older, newer) if repeats(newer.text, older.text) else (newer, older)
         harvest.merged.append(gone)
@@ -128,7 +130,7 @@ def _reconcile(change: Change, older: Memory, newer: Memory, active: dict[str, M
     learning.retire(change, active.pop(gone.path))
 
 
-def _expire(change: Change, before: float, harvest: Harvest) -> None:
+def _expire(change: MemoryChange, before: float, harvest: Harvest) -> None:
     """Aries's own episodes go, unless a memory rests on one or a run has lately recalled it."""
     query = """SELECT path, id FROM memories m WHERE scope = ?1 AND time < ?2 AND row > 0 AND importance < 0.7
         AND instr(path, ?3) = 0

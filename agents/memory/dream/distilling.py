@@ -6,7 +6,7 @@ from ...messages import Message
 from ...providers.base import Request
 from ..statements import affirmed_in, denied_in
 from ..terms import terms_in
-from .candidates import GROUNDED, Candidate
+from .candidates import GROUNDED, MemoryCandidate
 
 # Room for a model that thinks first.
 MAX_REPLY_TOKENS = 600
@@ -20,7 +20,7 @@ _SPECIFIC = re.compile(r"[\w./-]*(?:[\d_]|\w[./]\w)[\w./-]*|(?<!\w)--?[a-z][\w-]
 _NO_RULE = re.compile(r"```|[{}%]|\?$|\b(?:the user|corrected|sorry|apolog\w+|as an ai|this job|none)\b", re.IGNORECASE)
 
 
-def request_for(candidate: Candidate) -> Request:
+def request_for(candidate: MemoryCandidate) -> Request:
     return Request(_SYSTEM, [Message(role="user", text=candidate.question)], max_tokens=MAX_REPLY_TOKENS, temperature=0)
 
 
@@ -34,7 +34,7 @@ def declines(sentence: str) -> bool:
     return sentence.strip(" .*`").upper() == "NONE"
 
 
-def is_faithful(rule: str, candidate: Candidate) -> bool:
+def is_faithful(rule: str, candidate: MemoryCandidate) -> bool:
     """It adds nothing that the trace lacks, and keeps the point and the sense of what the user said."""
     terms, said = set(terms_in(rule)) - set(terms_in(_FRAMING)), candidate.draft.said
     if not terms or not 3 <= len(rule.split()) <= MAX_WORDS or _NO_RULE.search(rule):

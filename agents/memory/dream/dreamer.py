@@ -16,18 +16,18 @@ from ....tools.common.locks import FolderLock
 from ... import events as ev
 from ... import experiments
 from ...errors import AriesError, UsageError
-from ...providers.base import Unheard
+from ...providers.base import NullListener
 from ...providers.model import Model
 from ...session.rewinds import finished_runs
 from ...workspace.folder import dream_marker
 from .. import revisions
 from ..folder import DREAMS
 from ..origins import origin_of_session
-from ..store import Library
+from ..store import MemoryStore
 from ..tables import DreamtRow
 from ..times import written
 from . import diary, distilling
-from .candidates import Candidate, Run, candidates_in
+from .candidates import MemoryCandidate, Run, candidates_in
 from .consolidating import Harvest, consolidate
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Dream:
 
 @dataclass
 class _Night:
-    candidates: list[Candidate] = field(default_factory=list)
+    candidates: list[MemoryCandidate] = field(default_factory=list)
     statuses: list[str] = field(default_factory=list)
     marks: list[dict[str, object]] = field(default_factory=list)
     questions: int = 0
@@ -61,7 +61,7 @@ class _Night:
 
 
 class Dreamer:
-    def __init__(self, library: Library, store: "Store", choose_model: Callable[[], Awaitable[Model]]) -> None:
+    def __init__(self, library: MemoryStore, store: "Store", choose_model: Callable[[], Awaitable[Model]]) -> None:
         """`choose_model` is called only if something needs wording."""
         self._library, self._store, self._choose_model = library, store, choose_model
         self._settings, self._night = library.config.settings, _Night()
@@ -112,7 +112,7 @@ class Dreamer:
             night.trouble = "Some runs wait for the next dream, since this one has reached its limit."
         return not night.trouble
 
-    async def _worded(self, candidate: Candidate) -> Candidate:
+    async def _worded(self, candidate: MemoryCandidate) -> MemoryCandidate:
         """The model's wording if it holds up, or else the user's own, or else none."""
         if not candidate.question:
             return candidate
@@ -121,7 +121,7 @@ class Dreamer:
         if not model.local and (candidate.draft.private or self._settings.local_only):
             return candidate
         question = self._library.folder.screen.masked(candidate.question)
-        reply = await model.ask(distilling.request_for(replace(candidate, question=question)), Unheard())
+        reply = await model.ask(distilling.request_for(replace(candidate, question=question)), NullListener())
         self._night.questions, self._night.cost = self._night.questions + 1, self._night.cost + (reply.cost or 0)
         rule, draft = distilling.sentence_of(reply.text), candidate.draft
         if distilling.declines(rule) and draft.text:
@@ -153,7 +153,7 @@ class Dreamer:
         return Dream(lines, diff, file and str(folder.root / file), learnt, proposed, night.trouble, night.cost)
 
 
-def undo_dream(library: Library) -> revisions.Restored:
+def undo_dream(library: MemoryStore) -> revisions.Restored:
     """Take back the last dream that still stands. Its runs are not dreamt again. It blocks."""
     query = """SELECT change FROM revisions WHERE cause = 'dream' AND scope IN (?, ?)
         AND change NOT IN (SELECT substr(cause, 15) FROM revisions WHERE cause LIKE 'undo of dream %')
@@ -169,6 +169,6 @@ def _plasticity(log: Sequence[ev.Event]) -> dict[int, float]:
     return dict(mind.plasticity_at_ends(log)) if (mind := experiments.load("mind.state")) else {}
 
 
-def _candidates(run: Run, earlier: Sequence[Run]) -> list[Candidate]:
+def _candidates(run: Run, earlier: Sequence[Run]) -> list[MemoryCandidate]:
     is_delegated = isinstance(run[0], ev.RunStarted) and run[0].delegated
     return [] if is_delegated else list(candidates_in(run, earlier))

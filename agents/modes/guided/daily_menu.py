@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 
 from ....tools import Tool, ToolError
 from ....tools.daily.dates import Clock
-from ....tools.daily.repeats import Rule
+from ....tools.daily.repeats import RepeatRule
 from ....tools.registry import Registry, stems
 from ... import events as ev
 from ...messages import Json
@@ -57,7 +57,7 @@ class _Narrowed(Tool):
 
 
 @dataclass(frozen=True)
-class Errand:
+class DailyMenu:
     # All that it is told of, and those that make sense now.
     described: Sequence[Tool]
     open: Sequence[Tool]
@@ -76,7 +76,7 @@ def errand_question(situation: Situation) -> ev.RuntimeMessage | None:
     )
 
 
-def errand_for(situation: Situation) -> Errand | None:
+def errand_for(situation: Situation) -> DailyMenu | None:
     if not _is_errand(situation):
         return None
     registry, progress, said = situation.toolbox.registry, situation.progress, situation.request[:MAX_READ_CHARACTERS]
@@ -95,7 +95,7 @@ def errand_for(situation: Situation) -> Errand | None:
         each.kind in ("record", "sent", "nothing") for _, result in progress.results for each in result.evidence
     )
     if progress.denied or len(progress.results) >= MAX_CALLS or (changed and not _SECOND_CLAUSE.search(said.strip())):
-        return Errand(narrowed, (), True)
+        return DailyMenu(narrowed, (), True)
     has_ids = any(re.search(pattern, seen) for pattern, _ in _IDS.values())
     usable = [
         each
@@ -110,7 +110,7 @@ def errand_for(situation: Situation) -> Errand | None:
     failed = any(not result.ok for _, result in progress.results)
     owes_change = not asks and not changed and any(each.proposes for each in usable)
     may_find = bool(usable) and not (changed or progress.searches_for_tools or (asks and has_ids))
-    return Errand(narrowed, usable, failed or (bool(done) and not owes_change), may_find)
+    return DailyMenu(narrowed, usable, failed or (bool(done) and not owes_change), may_find)
 
 
 def _is_errand(situation: Situation) -> bool:
@@ -217,4 +217,4 @@ def _is_date(text: str, clock: Clock) -> object:
 
 
 def _is_repeat(text: str, clock: Clock) -> object:
-    return Rule.read(text, clock.today, clock)
+    return RepeatRule.read(text, clock.today, clock)

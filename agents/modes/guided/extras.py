@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ....tools import Tool
-from ....tools.registry import Registry, Shelf, stems
+from ....tools.registry import Registry, ToolGroup, stems
 from ...toolbox.toolbox import OFFERED
 from .reading import CODE_KINDS
 from .situation import Situation
@@ -56,7 +56,7 @@ def _topics(registry: Registry, tool: Tool) -> str:
     return shelf.topics if (shelf := registry.shelf_of(tool.name)) else ""
 
 
-def _of_shelves(registry: Registry, shelves: Sequence[Shelf], request: str) -> list[Tool]:
+def _of_shelves(registry: Registry, shelves: Sequence[ToolGroup], request: str) -> list[Tool]:
     leads = [registry[name] for shelf in shelves for name in shelf.leads if name in registry.names]
     others = [each for each in registry if registry.shelf_of(each.name) in shelves and each not in leads]
     return [*leads, *registry.search(request, others)][:MAX_SHOWN]

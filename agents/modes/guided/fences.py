@@ -19,7 +19,7 @@ from ...repair.patch import Patch, digest_of, patch_between, without
 from ...repair.placing import Placer
 from ...repair.sites import line_of, with_correction
 from .forms import read_object
-from .job import Draft, Target
+from .job import CandidateDraft, EditTarget
 from .sources import Sources, unique
 
 # Past this, a small model that rewrites a file loses parts of it.
@@ -55,19 +55,19 @@ def takes_two_fences(path: str, source: str) -> bool:
 class ReplyReader:
     # With what has been written so far.
     sources: Sources
-    target: Target
+    target: EditTarget
     # The other files that the model has been shown.
     neighbours: Sequence[str] = ()
     may_shorten: bool = False
     # The project's own tests judge, so a part of a correction may stand for all of it.
     splits: bool = False
 
-    def draft(self, reply: str) -> Draft:
+    def draft(self, reply: str) -> CandidateDraft:
         most = MAX_CANDIDATES + MAX_EXTRA * bool(self.target.site)
         try:
-            return Draft(candidates=tuple(self._candidates(reply))[:most])
+            return CandidateDraft(candidates=tuple(self._candidates(reply))[:most])
         except ToolError as error:
-            return Draft(problem=str(error))
+            return CandidateDraft(problem=str(error))
 
     def _candidates(self, reply: str) -> list[Patch]:
         path, source = self.target.path, self.sources.read(self.target.path)

@@ -10,13 +10,13 @@ from ...messages import Json
 from ...repair.patch import Patch, fingerprint
 from ...repair.sites import Site
 from ...repair.survey import Survey
-from ...repair.trial import Result
+from ...repair.trial import TrialResult
 from ...views.describe import SURVEY, TRIAL
 
 _PATCH = TypeAdapter(Patch)
 
 
-class Target(Record):
+class EditTarget(Record):
     """What a reply is to be the code for."""
 
     path: str
@@ -39,7 +39,7 @@ class Target(Record):
     max_tokens: int = 0
 
 
-class Draft(Record):
+class CandidateDraft(Record):
     """What a reply came to."""
 
     # Each is a whole patch, and the likeliest is first.
@@ -52,9 +52,9 @@ class Draft(Record):
 class Attempt:
     # The message to go back to, so that the model forgets it.
     start: int
-    target: Target
-    draft: Draft | None = None
-    result: Result | None = None
+    target: EditTarget
+    draft: CandidateDraft | None = None
+    result: TrialResult | None = None
     # The model has been shown what its code broke.
     is_mending: bool = False
     # Its code was for these files.
@@ -70,7 +70,7 @@ class Job:
     surveys: list[Survey] = field(default_factory=list)
     # Since the last survey.
     attempts: list[Attempt] = field(default_factory=list)
-    results: list[Result] = field(default_factory=list)
+    results: list[TrialResult] = field(default_factory=list)
     # Those of the parts that have been kept.
     faults: list[str] = field(default_factory=list)
     # The one in hand.
@@ -91,7 +91,7 @@ class Job:
     def apply(self, event: ev.Event) -> None:
         match event:
             case ev.RuntimeMessage(purpose="write") if event.facts:
-                self._ask(Target.model_validate(event.facts))
+                self._ask(EditTarget.model_validate(event.facts))
             case ev.RuntimeMessage(purpose="context"):
                 self._mark = event.seq
             case ev.Noted():
@@ -117,7 +117,7 @@ class Job:
         if result.evidence or result.outcome == "skipped" or (result.outcome == "denied" and not given["confined"]):
             self.tried.update(fingerprint(_PATCH.validate_python(each)) for each in given["candidates"])
 
-    def _ask(self, target: Target) -> None:
+    def _ask(self, target: EditTarget) -> None:
         if not self.attempt:
             self.attempt = Attempt(self._mark, target)
             self.attempts.append(self.attempt)
@@ -134,13 +134,13 @@ class Job:
                 self.faults += [fault for each in kept for fault in each.faults]
                 self.attempts, self.results = [], []
             case "draft" if self.attempt:
-                self.attempt.draft = Draft.model_validate(note.facts)
+                self.attempt.draft = CandidateDraft.model_validate(note.facts)
             case "trial":
-                self.results.append(Result.model_validate(note.facts))
+                self.results.append(TrialResult.model_validate(note.facts))
                 if self.attempt:
                     self.attempt.result = self.results[-1]
             case "winner":
-                self.winner, self.attempt = Result.model_validate(note.facts).patch, None
+                self.winner, self.attempt = TrialResult.model_validate(note.facts).patch, None
 
 
 def noted(topic: str, record: Record) -> ev.Noted:

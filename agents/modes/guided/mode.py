@@ -11,14 +11,14 @@ from ...messages import Json, ToolSpec
 from ...providers.base import Reply, Request, parse_call
 from ...session.state import State
 from ...toolbox.toolbox import Toolbox
-from ..base import Turn
+from ..base import ParsedReply
 from ..recovery import mend, recover_calls, split_thinking
 from . import sampling
 from .actions import files_to_write, read_choice
 from .applying import apply_winner
 from .fences import END_OF_CODE, ReplyReader, closed, takes_two_fences
 from .forms import read_object
-from .job import Target, noted
+from .job import EditTarget, noted
 from .menus import ASK_FOR_ANSWER, forced_answer, is_protected, may_write, menu_for, opening
 from .premises import check_premises
 from .progress import Progress
@@ -66,7 +66,7 @@ class GuidedMode:
 
     async def request(self, state: State) -> Request:
         assert state.epoch
-        asked, looser = Progress.of(state.run).asked, state.run.stumbles * STUMBLE_TEMPERATURE
+        asked, looser = Progress.of(state.run).asked, state.run.bad_replies * STUMBLE_TEMPERATURE
         request = Request(state.epoch.system, state.history.messages, max_tokens=MAX_TEXT_TOKENS, temperature=looser)
         if asked and asked.purpose == "answer":
             return replace(request, enough=repeats_itself)
@@ -75,18 +75,18 @@ class GuidedMode:
         schema = asked.facts["schema"] if asked else (await self._decide(state, menu_for)).schema()
         return replace(request, schema=schema, max_tokens=MAX_CHOICE_TOKENS, enough=is_past_its_object)
 
-    async def interpret(self, reply: Reply, state: State) -> Turn:
+    async def interpret(self, reply: Reply, state: State) -> ParsedReply:
         asked, text = Progress.of(state.run).asked, split_thinking(reply.text, ())[1]
         if asked and asked.purpose == "question":
             read = [reading_of(read_object(text), state.run.events)] if asked.facts["topic"] == "reading" else []
-            return Turn("choice", text.strip(), then=read)
+            return ParsedReply("choice", text.strip(), then=read)
         if not text.strip():
-            return Turn.retry("Your reply was empty.")
+            return ParsedReply.retry("Your reply was empty.")
         if asked and asked.purpose == "write":
             text = _whole_part(text, _target_of(asked), is_cut_off=reply.cut_off or repeats_itself(text))
             return await self._decide(state, lambda situation: _written(situation, text, _target_of(asked)))
         if asked:
-            return Turn("answer", text)
+            return ParsedReply("answer", text)
         return await self._decide(state, lambda situation: _chosen(situation, text.strip()))
 
     async def _decide(self, state: State, step: Callable[[Situation], _T]) -> _T:
@@ -126,11 +126,11 @@ def _step_of_job(situation: Situation) -> Steps:
         return [ev.AttemptDropped(to=job.attempt.start if job.attempt else 0, reason=str(error)), again]
 
 
-def _target_of(message: ev.RuntimeMessage) -> Target:
-    return Target.model_validate(message.facts)
+def _target_of(message: ev.RuntimeMessage) -> EditTarget:
+    return EditTarget.model_validate(message.facts)
 
 
-def _for_code(situation: Situation, request: Request, target: Target) -> Request:
+def _for_code(situation: Situation, request: Request, target: EditTarget) -> Request:
     if target.site:
         return replace(
             request,
@@ -151,38 +151,38 @@ def _for_code(situation: Situation, request: Request, target: Target) -> Request
     )
 
 
-def _whole_part(text: str, target: Target, *, is_cut_off: bool) -> str:
+def _whole_part(text: str, target: EditTarget, *, is_cut_off: bool) -> str:
     """Of a repair that was cut off, the lines so far can still be placed. Half a file must not be written."""
     if not is_cut_off:
         return closed(text)
     return closed(text.rpartition("\n")[0]) if target.function and not target.site else text
 
 
-def _written(situation: Situation, text: str, target: Target) -> Turn:
+def _written(situation: Situation, text: str, target: EditTarget) -> ParsedReply:
     sources, neighbours = situation.sources.with_patch(target.patch), neighbours_of(situation, target.patch)
     may_shorten, splits = situation.reading.kind == "remove", not reproduction_in(situation)
     reader = ReplyReader(sources, target, neighbours, may_shorten, splits)
-    return Turn("choice" if target.site else "work", text, then=[noted("draft", reader.draft(text))])
+    return ParsedReply("choice" if target.site else "work", text, then=[noted("draft", reader.draft(text))])
 
 
-def _chosen(situation: Situation, text: str) -> Turn:
+def _chosen(situation: Situation, text: str) -> ParsedReply:
     registry, paths = situation.toolbox.registry, files_to_write(text)
     if paths and not may_write(situation):
         return _refused("Nothing can be changed now. Choose another action.")
     if any(is_protected(situation, path) for path in paths):
         return _refused("The tests must stay as they are. Change the code.")
     if choice := read_choice(text):
-        return Turn("choice", text) if paths else _action(situation.progress, text, *choice)
+        return ParsedReply("choice", text) if paths else _action(situation.progress, text, *choice)
     if calls := recover_calls(text, registry.names).calls:
-        return Turn("choice", text, [mend(call, registry) for call in calls])
+        return ParsedReply("choice", text, [mend(call, registry) for call in calls])
     return replace(_refused("Choose one action, as a JSON object."), text=text)
 
 
-def _refused(advice: str) -> Turn:
-    return Turn("choice", then=Turn.retry(advice).then)
+def _refused(advice: str) -> ParsedReply:
+    return ParsedReply("choice", then=ParsedReply.retry(advice).then)
 
 
-def _action(progress: Progress, text: str, action: str, arguments: Json) -> Turn:
+def _action(progress: Progress, text: str, action: str, arguments: Json) -> ParsedReply:
     # It would make the same task again.
     is_repeated = any(
         (call.name, call.arguments) == (action, arguments) and result.ok for call, result in progress.results[-1:]
@@ -190,9 +190,9 @@ def _action(progress: Progress, text: str, action: str, arguments: Json) -> Turn
     if action in ("answer", "done") or (is_repeated and progress.reading and progress.reading.personal):
         answer = str(arguments.get("reply") or "").strip()
         asking = ev.RuntimeMessage(text=ASK_FOR_ANSWER, purpose="answer")
-        return Turn("answer", answer) if answer else Turn("choice", text, then=[asking])
+        return ParsedReply("answer", answer) if answer else ParsedReply("choice", text, then=[asking])
     path = str(arguments.get("path") or "")
     if action == "read_file" and path in progress.in_view and not progress.reminded:
         reminder = f"{path} is shown above. Next action?"
-        return Turn("choice", text, then=[ev.RuntimeMessage(text=reminder, purpose="reminder")])
-    return Turn("choice", text, [parse_call("", action, arguments)])
+        return ParsedReply("choice", text, then=[ev.RuntimeMessage(text=reminder, purpose="reminder")])
+    return ParsedReply("choice", text, [parse_call("", action, arguments)])

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from ... import events as ev
 from ...messages import Json
-from ...session.state import Run
+from ...session.state import RunState
 from .actions import files_to_write
 from .forms import read_object
 from .job import Job
@@ -40,7 +40,7 @@ class Progress:
     _calls: dict[str, ev.ToolCalled] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, run: Run) -> "Progress":
+    def of(cls, run: RunState) -> "Progress":
         progress = cls()
         for event in run.events:
             progress._apply(event)

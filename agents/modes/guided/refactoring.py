@@ -9,7 +9,7 @@ from ....tools.code.roles import language_of
 from ... import events as ev
 from ...locating.units import units_in
 from ...repair.patch import Patch, patch_between
-from ...repair.trial import Result
+from ...repair.trial import TrialResult
 from .forms import chosen, one_of, question
 from .job import noted
 from .renaming import renaming
@@ -73,7 +73,9 @@ def _move(situation: Situation) -> Plan | Steps:
     if not move or move["to"] == homes[move["name"]]:
         return Plan(())
     if not situation.job.results and (patch := _moved(sources, move["name"], homes[move["name"]], move["to"])):
-        return [trial_call(situation, [patch]) if can_test(situation, patch) else noted("trial", Result(patch=patch))]
+        return [
+            trial_call(situation, [patch]) if can_test(situation, patch) else noted("trial", TrialResult(patch=patch))
+        ]
     # It is written in its new place while it still stands in the old.
     return Plan([move["to"], homes[move["name"]]], moving=move["name"])
 
@@ -123,4 +125,4 @@ def _choices(situation: Situation, topic: str, text: str, **options: list[str]) 
 
 
 def _winner(patch: Patch) -> Steps:
-    return [noted("winner", Result(patch=patch))]
+    return [noted("winner", TrialResult(patch=patch))]

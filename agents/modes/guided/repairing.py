@@ -13,7 +13,7 @@ from ...repair.patch import digest_of
 from ...repair.sites import MAX_CHARACTERS, Site, line_of
 from .briefing import fence
 from .forms import chosen, object_of, one_of, question
-from .job import Target
+from .job import EditTarget
 from .situation import Situation
 from .steps import Steps, code_request
 
@@ -82,7 +82,7 @@ def ask_for_repair(situation: Situation) -> Steps:
     suspect, ask, is_repeated = _ask_number(situation, len(attempts) - bool(dropped))
     source = _source_of(situation, suspect)
     rows = rows_to_show(source, suspect)
-    target = Target(
+    target = EditTarget(
         path=suspect.path,
         digest=digest_of(source),
         function=suspect.name,
@@ -103,7 +103,7 @@ def ask_for_repair(situation: Situation) -> Steps:
     return code_request(situation, parts, target)
 
 
-def corrections_schema(target: Target) -> Json:
+def corrections_schema(target: EditTarget) -> Json:
     line = {"type": "string", "pattern": pattern_for(target.line, MAX_CHARACTERS)}
     return object_of({"lines": {"type": "array", "items": line, "minItems": 3, "maxItems": 3}})
 

@@ -7,7 +7,7 @@ from ....tools.code.roles import is_test
 from ....tools.common.text import counted
 from ... import events as ev
 from ...repair.patch import Patch, fingerprint, size_of, without
-from ...repair.trial import Result
+from ...repair.trial import TrialResult
 from ..base import MAX_ATTEMPTS
 from . import repairing
 from .inventions import check_values
@@ -76,7 +76,7 @@ def _go_on(situation: Situation, attempt: Attempt) -> Steps:
     if not job.survey.failing and (steps := check_values(situation, fresh[0])):
         return steps
     if not can_test(situation, fresh[0]):
-        return [noted("trial", Result(patch=fresh[0]))]
+        return [noted("trial", TrialResult(patch=fresh[0]))]
     # What a reproduction does not need, the user may still have asked for.
     trim = bool(target.function) and not reproduction_in(situation)
     function = (target.path, target.function) if target.function else None
@@ -95,7 +95,7 @@ def _untried(situation: Situation, candidates: tuple[Patch, ...], *, splits: boo
     ]
 
 
-def _judge(situation: Situation, attempt: Attempt, result: Result) -> Steps:
+def _judge(situation: Situation, attempt: Attempt, result: TrialResult) -> Steps:
     job, is_repair = situation.job, bool(attempt.target.function)
     if result.passes and result.faults and not attempt.is_mending:
         return repairing.ask_to_mend(situation)
@@ -117,7 +117,7 @@ def _judge(situation: Situation, attempt: Attempt, result: Result) -> Steps:
     return [_dropped(attempt, "That breaks other tests" if result.broken else "That did not help")]
 
 
-def _waiting_part(situation: Situation) -> Result | None:
+def _waiting_part(situation: Situation) -> TrialResult | None:
     """A doubtful part of a fix is built on only when later attempts have found nothing better."""
     job = situation.job
     results = [(n, each.result) for n, each in enumerate(job.attempts, 1) if each.result and not each.result.broken]
@@ -133,13 +133,13 @@ def _is_last(situation: Situation) -> bool:
     return situation.state.run.failed_attempts >= MAX_ATTEMPTS - 2
 
 
-def _why_it_waits(result: Result) -> str:
+def _why_it_waits(result: TrialResult) -> str:
     if result.faults:
         return "That may bring a new fault"
     return "That only takes code away" if result.dropped else f"That changes {counted(size_of(result.patch), 'line')}"
 
 
-def _good_enough(situation: Situation) -> Result | None:
+def _good_enough(situation: Situation) -> TrialResult | None:
     """The best candidate so far, unless another attempt is likely to do better."""
     job, survey = situation.job, situation.job.survey
     best = min(job.results, key=lambda each: each.rank, default=None)
@@ -157,7 +157,9 @@ def _good_enough(situation: Situation) -> Result | None:
         return best
     is_kept = bool(without(survey.patch, reproduction_in(situation)))
     return (
-        Result(patch=survey.patch, unfixed=len(survey.failing)) if is_kept and (is_last or not survey.failing) else None
+        TrialResult(patch=survey.patch, unfixed=len(survey.failing))
+        if is_kept and (is_last or not survey.failing)
+        else None
     )
 
 
@@ -177,13 +179,13 @@ def _give_up_reproduction(situation: Situation) -> Steps:
     if not (first := without(next(drafts, ()), test)):
         return [plain]
     if not job.surveys[0].check:
-        return [plain, noted("trial", Result(patch=first))]
+        return [plain, noted("trial", TrialResult(patch=first))]
     return [plain, trial_call(situation, [first], survey=job.surveys[0])]
 
 
-def _winner(situation: Situation, result: Result) -> Steps:
+def _winner(situation: Situation, result: TrialResult) -> Steps:
     guess = test if (test := reproduction_in(situation)) and not is_users_example(situation) else []
-    winner = Result(patch=without(result.patch, guess))
+    winner = TrialResult(patch=without(result.patch, guess))
     # Those of an earlier job are in the project now, so no comparison finds them again.
     earlier = situation.state.ledger.doubt.faults if situation.progress.changed else ()
     faults = tuple(dict.fromkeys([*earlier, *situation.job.faults, *result.faults]))

@@ -4,13 +4,13 @@ import json
 from collections.abc import Sequence
 
 from ....tools.code.roles import language_of
-from ....tools.sandbox.network import needs_network
+from ....tools.shell.network import needs_network
 from ... import events as ev
 from ...messages import Call, Json, new_call_id
 from ...repair.patch import Patch, paths_in
 from ...repair.survey import Lead, Survey
 from ...views.describe import SURVEY, TRIAL
-from .job import Target
+from .job import EditTarget
 from .situation import Situation
 
 Steps = Sequence[ev.Event]
@@ -39,7 +39,7 @@ def blocked(situation: Situation, reason: str) -> Steps:
     return own_call(situation, Call(id="", name="blocked", arguments={"reason": reason}))
 
 
-def code_request(situation: Situation, parts: Sequence[str], target: Target) -> Steps:
+def code_request(situation: Situation, parts: Sequence[str], target: EditTarget) -> Steps:
     """An attempt begins with a mark to go back to."""
     facts = target.model_dump(mode="json", exclude_defaults=True)
     text, subject = "\n".join(filter(None, parts)), f"{target.function} in " * bool(target.function) + target.path

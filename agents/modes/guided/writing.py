@@ -14,7 +14,7 @@ from .actions import MAX_FILES_IN_EDIT
 from .briefing import MAX_FILES_SHOWN, excerpt, users_of
 from .fences import is_rewritten, takes_two_fences
 from .forms import chosen, question, some_of
-from .job import Target
+from .job import EditTarget
 from .premises import files_to_create
 from .situation import Situation
 from .sources import identifiers_in, unique, words_in
@@ -66,7 +66,7 @@ def ask_for_file(situation: Situation, plan: Plan, paths: Sequence[str], patch: 
     if source is not None and not was_shown and not any(each.startswith((f"{path}:", f"{path} (")) for each in parts):
         parts.append(_excerpt(situation, path, patch))
     setbacks = len(job.attempts) - (not is_first)
-    target = Target(
+    target = EditTarget(
         path=path,
         digest=digest_of(source),
         then=tuple(paths[1:]),

@@ -12,7 +12,7 @@ from ...messages import Call
 from ...providers.base import parse_call
 from . import blocks
 from .examples import REACH, is_disowned, is_example
-from .scanner import CUT_OFF, Scanner, Span
+from .scanner import CUT_OFF, CallSpan, Scanner
 from .thinking import split_thinking
 
 
@@ -72,8 +72,8 @@ def recover_calls(reply: str, tools: Collection[str], exists: blocks.Exists | No
     return Recovered(_joined([*prose, text[position:]]), calls) if calls else Recovered(text)
 
 
-def _meant(text: str, spans: list[Span], exists: blocks.Exists | None) -> list[Span]:
-    meant: list[Span] = []
+def _meant(text: str, spans: list[CallSpan], exists: blocks.Exists | None) -> list[CallSpan]:
+    meant: list[CallSpan] = []
     position, shown, thinking = 0, False, False
     for span, following in zip_longest(spans, spans[1:]):
         before, position = text[position : span.start], span.end

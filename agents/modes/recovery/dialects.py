@@ -10,7 +10,7 @@ from .readers import Reader, json_arguments, json_calls, keywords, python_calls,
 
 
 @dataclass(frozen=True)
-class Dialect:
+class CallDialect:
     # It starts a line, or with `<` or `[`. Every repetition has a bound, which keeps the search linear.
     opening: str
     read: Reader
@@ -63,38 +63,40 @@ _PREFIX = r"(?:\w{1,20}:|｜DSML｜)?"
 _CHANNEL = r"(?:<\|channel\|>\w{1,20})"
 
 DIALECTS = {
-    "Qwen, Hermes, Llama, Granite, Phi and Mistral JSON": Dialect(rf"{one_of(*OPENERS)}{_GAP}{_JSON}", json_calls),
-    "Phi functools": Dialect(rf"{_LINE}functools{_JSON}", json_calls),
-    "Llama function tag": Dialect(rf"<function={_NAME}>{_GAP}(?=\{{)", json_arguments),
-    "Qwen3-coder": Dialect(
+    "Qwen, Hermes, Llama, Granite, Phi and Mistral JSON": CallDialect(rf"{one_of(*OPENERS)}{_GAP}{_JSON}", json_calls),
+    "Phi functools": CallDialect(rf"{_LINE}functools{_JSON}", json_calls),
+    "Llama function tag": CallDialect(rf"<function={_NAME}>{_GAP}(?=\{{)", json_arguments),
+    "Qwen3-coder": CallDialect(
         rf"<function={_NAME}>", tags(rf"<parameter={_KEY}>\n?", r"\n?</parameter>", "</function>|</tool_call>")
     ),
-    "invoke": Dialect(
+    "invoke": CallDialect(
         rf'<{_PREFIX}invoke name="{_NAME}">',
         tags(rf'<{_PREFIX}parameter name="{_KEY}"[^<>]{{0,40}}>', rf"</{_PREFIX}parameter>", rf"</{_PREFIX}invoke>"),
     ),
-    "GLM": Dialect(
+    "GLM": CallDialect(
         rf"<tool_call>{_GAP}{_NAME}{_GAP}(?=<arg_key>|</tool_call>)",
         tags(rf"<arg_key>{_KEY}</arg_key>{_GAP}<arg_value>", "</arg_value>", "</tool_call>"),
     ),
-    "Mistral": Dialect(rf"\[TOOL_CALLS\]{_NAME}(?:\[CALL_ID\]\w{{1,40}})?(?:\[ARGS\]|(?=\{{))", json_arguments),
-    "gpt-oss": Dialect(
+    "Mistral": CallDialect(rf"\[TOOL_CALLS\]{_NAME}(?:\[CALL_ID\]\w{{1,40}})?(?:\[ARGS\]|(?=\{{))", json_arguments),
+    "gpt-oss": CallDialect(
         rf"(?:{_CHANNEL}|<\|start\|>assistant) to={_NAME}{_CHANNEL}? ?(?:<\|constrain\|>)? ?\w{{0,20}}<\|message\|>",
         json_arguments,
     ),
-    "DeepSeek V3": Dialect(rf"<｜tool▁call▁begin｜>function<｜tool▁sep｜>{_NAME}{_GAP}(?:```json)?", json_arguments),
-    "DeepSeek V3.1": Dialect(rf"<｜tool▁call▁begin｜>{_NAME}<｜tool▁sep｜>", json_arguments),
-    "Kimi": Dialect(
+    "DeepSeek V3": CallDialect(
+        rf"<｜tool▁call▁begin｜>function<｜tool▁sep｜>{_NAME}{_GAP}(?:```json)?", json_arguments
+    ),
+    "DeepSeek V3.1": CallDialect(rf"<｜tool▁call▁begin｜>{_NAME}<｜tool▁sep｜>", json_arguments),
+    "Kimi": CallDialect(
         rf"<\|tool_call_begin\|>{_GAP}{_NAME}(?::\d{{1,9}})?{_GAP}<\|tool_call_argument_begin\|>", json_arguments
     ),
-    "Gemma": Dialect(rf"(?:<\|tool_call>|<start_function_call>){_GAP}call:(?:\w{{1,80}}:)?{_NAME}", keywords),
-    "Gemma without its tokens": Dialect(rf"{_LINE}call:{_NAME}(?=[{{(])", keywords, marked=False),
-    "Gemma tool_code": Dialect(rf"{_LINE}```tool_code{_GAP}(?=\[?{_PYTHON})", python_calls),
-    "pythonic": Dialect(rf"{one_of(*OPENERS)}{_GAP}(?=\[?{_PYTHON})", python_calls),
-    "pythonic list": Dialect(rf"{_LINE}(?=\[{_PYTHON})", python_calls, marked=False),
-    "JSON in an everyday tag": Dialect(rf"<(?:tools|response)>{_GAP}{_JSON}", json_calls, marked=False),
-    "bare JSON": Dialect(rf"{_LINE}(?:```(?i:json)? ?)?{_JSON}", json_calls, marked=False),
-    "an opening, and then the end": Dialect(
+    "Gemma": CallDialect(rf"(?:<\|tool_call>|<start_function_call>){_GAP}call:(?:\w{{1,80}}:)?{_NAME}", keywords),
+    "Gemma without its tokens": CallDialect(rf"{_LINE}call:{_NAME}(?=[{{(])", keywords, marked=False),
+    "Gemma tool_code": CallDialect(rf"{_LINE}```tool_code{_GAP}(?=\[?{_PYTHON})", python_calls),
+    "pythonic": CallDialect(rf"{one_of(*OPENERS)}{_GAP}(?=\[?{_PYTHON})", python_calls),
+    "pythonic list": CallDialect(rf"{_LINE}(?=\[{_PYTHON})", python_calls, marked=False),
+    "JSON in an everyday tag": CallDialect(rf"<(?:tools|response)>{_GAP}{_JSON}", json_calls, marked=False),
+    "bare JSON": CallDialect(rf"{_LINE}(?:```(?i:json)? ?)?{_JSON}", json_calls, marked=False),
+    "an opening, and then the end": CallDialect(
         rf"{_LINE}{one_of(*OPENERS, '<function=', '<|tool_call>')}{_GAP}[\w.:|<\[-]{{0,120}}+{_GAP}\Z", json_calls
     ),
 }

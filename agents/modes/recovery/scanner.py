@@ -8,7 +8,7 @@ from ....tools.common.patterns import deferred
 from ....tools.repair import respelt
 from ...messages import Call
 from . import blocks
-from .dialects import CALL_FENCES, CLOSERS, DIALECTS, OPENERS, Dialect, one_of
+from .dialects import CALL_FENCES, CLOSERS, DIALECTS, OPENERS, CallDialect, one_of
 from .examples import REACH
 from .literals import Cursor, UnreadableError
 from .readers import ARGUMENT_KEYS, NAME_KEYS
@@ -43,7 +43,7 @@ _NAMED = deferred(
 
 
 @dataclass
-class Span:
+class CallSpan:
     """A stretch of the reply, with the wrappers and the fence around it."""
 
     start: int
@@ -63,7 +63,7 @@ class Scanner:
         self._position = self._prose_start = 0
         self._fence: re.Match[str] | None = None
 
-    def __iter__(self) -> Iterator[Span]:
+    def __iter__(self) -> Iterator[CallSpan]:
         candidates = 0
         while candidates <= MAX_CANDIDATES and (token := _TOKEN.search(self._text, self._position)):
             kind = token.lastgroup or ""
@@ -74,13 +74,13 @@ class Scanner:
                 self._pass_fence(opening)
             elif kind == "thought":
                 if not self._fence:
-                    yield Span(*opening.span(), ends_thought=True)
+                    yield CallSpan(*opening.span(), ends_thought=True)
             else:
                 candidates += 1
                 if span := self._block(opening) if kind == "block" else self._call(_DIALECTS[kind], opening):
                     yield self._closed(span, own_fence="```" in opening[0])
         if candidates > MAX_CANDIDATES and self._prose_start:
-            yield Span(self._prose_start, len(self._text), fault=_TOO_MANY)
+            yield CallSpan(self._prose_start, len(self._text), fault=_TOO_MANY)
 
     def _pass_fence(self, line: re.Match[str]) -> None:
         if not self._fence:
@@ -88,12 +88,12 @@ class Scanner:
         elif line["ticks"].startswith(self._fence["ticks"]) and not line["info"].strip():
             self._fence = None
 
-    def _call(self, dialect: Dialect, opening: re.Match[str]) -> Span | None:
+    def _call(self, dialect: CallDialect, opening: re.Match[str]) -> CallSpan | None:
         start, cursor = opening.start(), Cursor(self._text, opening.end())
         if wrapper := _OPENERS.search(self._text, self._reach(start), start):
             start = wrapper.start()
         in_sentence = bool(_IN_SENTENCE.search(self._text, self._reach(start), start))
-        span = Span(start, start, marked=dialect.marked and not in_sentence and not self._fence)
+        span = CallSpan(start, start, marked=dialect.marked and not in_sentence and not self._fence)
         name = opening.groupdict().get("name", "")
         try:
             span.calls, span.end = dialect.read(cursor, name), cursor.position
@@ -114,7 +114,7 @@ class Scanner:
             return None
         return span
 
-    def _is_talked_about(self, span: Span) -> bool:
+    def _is_talked_about(self, span: CallSpan) -> bool:
         """Whether a broken call names no tool and has prose after it, as in an account of the tags."""
         closing = _CLOSING_TAG.search(self._text, span.end, span.end + REACH)
         end = self._after(_CLOSERS, closing.start()) if closing else span.end
@@ -122,8 +122,8 @@ class Scanner:
         follows = any(_PROSE.match(self._text, place, place + REACH) for place in (span.end, end))
         return follows and not any(word in self._tools for word in words)
 
-    def _block(self, opening: re.Match[str]) -> Span | None:
-        span = Span(opening.start(), len(self._text), file=blocks.name_on(opening["file"] or "", self._exists))
+    def _block(self, opening: re.Match[str]) -> CallSpan | None:
+        span = CallSpan(opening.start(), len(self._text), file=blocks.name_on(opening["file"] or "", self._exists))
         try:
             span.block, span.end = blocks.read_block(self._text, opening)
         except UnreadableError:
@@ -138,14 +138,14 @@ class Scanner:
             self._take_name(span)
         return span
 
-    def _take_name(self, span: Span) -> None:
+    def _take_name(self, span: CallSpan) -> None:
         reach = self._reach(span.start)
         above, newline, line = self._text[reach : span.start].rstrip().rpartition("\n")
         name = blocks.name_on(line, self._exists) if newline or reach == self._prose_start else ""
         if name and span.file in ("", name):
             span.start, span.file = reach + len(above), name
 
-    def _take_fence(self, span: Span) -> bool:
+    def _take_fence(self, span: CallSpan) -> bool:
         """Whether the fence holds only calls so far. Amid other lines, a call is part of what they show."""
         assert self._fence
         inside = max(self._fence.end(), self._prose_start)
@@ -154,7 +154,7 @@ class Scanner:
         span.start = max(self._fence.start(), self._prose_start)
         return True
 
-    def _closed(self, span: Span, *, own_fence: bool) -> Span:
+    def _closed(self, span: CallSpan, *, own_fence: bool) -> CallSpan:
         span.end = self._after(_CLOSERS, span.end)
         if (self._fence or own_fence) and (end := self._after(_FENCE_END, span.end)) > span.end:
             span.end, self._fence = self._after(_CLOSERS, end), None

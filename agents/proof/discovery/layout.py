@@ -57,7 +57,7 @@ class Listing:
 
 
 @dataclass
-class Layout:
+class ProjectLayout:
     """Paths are relative to the project, whose own folder is the empty string."""
 
     project: Path

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from ....tools.common.patterns import deferred
 from ..invocation import LINT_TASK
 from ..model import Check
-from .layout import Layout, Suite
+from .layout import ProjectLayout, Suite
 from .python import environments, lacks_module
 from .recipes import Recipe
 
@@ -66,12 +66,12 @@ class Makefile:
 
 @dataclass(frozen=True)
 class Targets:
-    layout: Layout
+    layout: ProjectLayout
     folder: str
     makefile: Makefile
 
     @classmethod
-    def of(cls, layout: Layout, folder: str) -> "Targets":
+    def of(cls, layout: ProjectLayout, folder: str) -> "Targets":
         text = next(filter(None, (layout.text(folder, name) for name in NAMES)), "") if layout.which("make") else ""
         included = [layout.text(folder, name) for name in re.findall(r"^-?include +([\w./-]+) *$", text, re.MULTILINE)]
         return cls(layout, folder, Makefile.parse("\n".join([text, *included])))

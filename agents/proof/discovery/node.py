@@ -12,7 +12,7 @@ from ....tools.common.patterns import deferred
 from ..invocation import LINT_TASK, MANAGERS, split_launcher
 from ..model import Check
 from ..steps import read_steps
-from .layout import Layout, Package, Suite, is_sample, upwards
+from .layout import Package, ProjectLayout, Suite, is_sample, upwards
 from .recipes import MAX_LINES, Recipe
 
 MAX_TESTS_READ = 20
@@ -32,17 +32,17 @@ _DELEGATES = deferred(
 _RUNS_SCRIPTS = ("run-s", "run-p", "npm-run-all", "npm-run-all2", "concurrently")
 
 
-def is_package(layout: Layout, folder: str) -> bool:
+def is_package(layout: ProjectLayout, folder: str) -> bool:
     return not folder or (layout.has(folder, "package.json") and not is_sample(folder))
 
 
-def package(layout: Layout, folder: str) -> Package:
+def package(layout: ProjectLayout, folder: str) -> Package:
     kinds = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
     needs = frozenset(name for kind in kinds for name in layout.table(folder, "package.json", kind))
     return Package(str(layout.table(folder, "package.json").get("name", "")), needs)
 
 
-def suite(layout: Layout, folder: str) -> Suite | None:
+def suite(layout: ProjectLayout, folder: str) -> Suite | None:
     scripts = _Scripts(layout, folder)
     names = scripts.test_scripts()
     if not names and (not is_package(layout, folder) or any(map(partial(_has_tests, layout), upwards(folder)[1:]))):
@@ -62,7 +62,7 @@ def suite(layout: Layout, folder: str) -> Suite | None:
     return Suite("node", (Check(first, folder, alternatives=tuple(rest)),), has_own_tests, delegates, lints=lints)
 
 
-def lints(layout: Layout, folder: str) -> list[tuple[Check, frozenset[str]]]:
+def lints(layout: ProjectLayout, folder: str) -> list[tuple[Check, frozenset[str]]]:
     scripts = _Scripts(layout, folder)
     found = []
     for name in scripts.table:
@@ -77,13 +77,13 @@ def lints(layout: Layout, folder: str) -> list[tuple[Check, frozenset[str]]]:
     return found
 
 
-def _has_tests(layout: Layout, folder: str) -> bool:
+def _has_tests(layout: ProjectLayout, folder: str) -> bool:
     return is_package(layout, folder) and bool(_Scripts(layout, folder).test_scripts())
 
 
 @dataclass(frozen=True)
 class _Scripts:
-    layout: Layout
+    layout: ProjectLayout
     folder: str
 
     @cached_property

@@ -15,7 +15,7 @@ from ....tools.common.patterns import deferred
 from ..invocation import program_name
 from ..model import Check
 from ..steps import relative
-from .layout import Layout, Package, Suite, above, is_sample, upwards
+from .layout import Package, ProjectLayout, Suite, above, is_sample, upwards
 
 MAX_TESTS_SEEN = 300
 MAX_TESTS_READ = 40
@@ -42,14 +42,14 @@ class Environment:
         return bool(self.home) and not self.home.startswith("/")
 
 
-def is_package(layout: Layout, folder: str) -> bool:
+def is_package(layout: ProjectLayout, folder: str) -> bool:
     if not folder:
         return True
     is_marked = layout.has(folder, *_MANIFESTS) or (layout.has(folder, *_HINTS) and not layout.has("", *_MANIFESTS))
     return is_marked and not (layout.has(folder, "__init__.py") or is_sample(folder) or is_test(f"{folder}/"))
 
 
-def package(layout: Layout, folder: str) -> Package:
+def package(layout: ProjectLayout, folder: str) -> Package:
     project = layout.table(folder, "pyproject.toml", "project")
     poetry = layout.table(folder, "pyproject.toml", "tool", "poetry")
     setup = layout.text(folder, "setup.py") + layout.text(folder, "setup.cfg")
@@ -66,7 +66,7 @@ def package(layout: Layout, folder: str) -> Package:
     return Package(_canonical(str(name)), frozenset(map(_canonical, needs)))
 
 
-def suite(layout: Layout, folder: str) -> Suite | None:
+def suite(layout: ProjectLayout, folder: str) -> Suite | None:
     tests = _tests(layout, folder)
     settings = _pytest_settings(layout, folder)
     nested = _nested_suites(layout, folder, settings)
@@ -101,7 +101,7 @@ def suite(layout: Layout, folder: str) -> Suite | None:
     return Suite("python", checks, bool(tests), bool(nested and not tests), tuple(nested) if tests else ())
 
 
-def lints(layout: Layout, folder: str) -> list[tuple[Check, frozenset[str]]]:
+def lints(layout: ProjectLayout, folder: str) -> list[tuple[Check, frozenset[str]]]:
     tools = layout.table(folder, "pyproject.toml", "tool")
     ruff = layout.table(folder, "pyproject.toml", "tool", "ruff")
     ruff = layout.table(folder, "ruff.toml") or layout.table(folder, ".ruff.toml") or ruff
@@ -123,7 +123,7 @@ def lints(layout: Layout, folder: str) -> list[tuple[Check, frozenset[str]]]:
     ]
 
 
-def environments(layout: Layout, folder: str) -> list[Environment]:
+def environments(layout: ProjectLayout, folder: str) -> list[Environment]:
     """Where the package's code may run, best first. There is at least one."""
     found = []
     for level in upwards(folder):
@@ -142,7 +142,7 @@ def environments(layout: Layout, folder: str) -> list[Environment]:
     return list({each.python: each for each in found}.values())
 
 
-def lacks_module(layout: Layout, argv: Sequence[str]) -> bool:
+def lacks_module(layout: ProjectLayout, argv: Sequence[str]) -> bool:
     """Whether this is `python -m TOOL`, for a well-known tool that the Python on the PATH does not have."""
     if len(argv) < 3 or program_name(argv[0]) != "python" or argv[1] != "-m" or not (path := layout.which(argv[0])):
         return False
@@ -150,7 +150,7 @@ def lacks_module(layout: Layout, argv: Sequence[str]) -> bool:
     return is_tool and not _has_module(layout, Environment(argv[0], str(Path(path).parent.parent)), argv[2])
 
 
-def _homes(layout: Layout, folder: str) -> list[str]:
+def _homes(layout: ProjectLayout, folder: str) -> list[str]:
     """The environments in a folder, or together in a folder of their own. Those of tox are not the project's."""
     names = dict.fromkeys([".venv", "venv", *layout.listing(folder).folders])
     homes = [posixpath.join(folder, name) for name in names]
@@ -159,7 +159,7 @@ def _homes(layout: Layout, folder: str) -> list[str]:
     return [home for home in homes if layout.has(home, "bin/python") and layout.has(home, "pyvenv.cfg", "conda-meta")]
 
 
-def _active(layout: Layout, variable: str) -> list[Environment]:
+def _active(layout: ProjectLayout, variable: str) -> list[Environment]:
     home = layout.environment.get(variable, "")
     if not home.startswith("/") or not layout.has(home, "bin/python"):
         return []
@@ -167,7 +167,7 @@ def _active(layout: Layout, variable: str) -> list[Environment]:
     return [Environment("python3" if is_on_path else shlex.quote(f"{home}/bin/python"), home)]
 
 
-def _sites(layout: Layout, environment: Environment) -> list[Path]:
+def _sites(layout: ProjectLayout, environment: Environment) -> list[Path]:
     if not environment.home:
         return []
     homes = [layout.project / environment.home]
@@ -176,11 +176,11 @@ def _sites(layout: Layout, environment: Environment) -> list[Path]:
     return [site for home in homes for site in home.glob("lib/python*/*-packages")]
 
 
-def _has_module(layout: Layout, environment: Environment, name: str) -> bool:
+def _has_module(layout: ProjectLayout, environment: Environment, name: str) -> bool:
     return any(os.path.isdir(site / name) for site in _sites(layout, environment))  # noqa: PTH112
 
 
-def _tests(layout: Layout, folder: str) -> list[str]:
+def _tests(layout: ProjectLayout, folder: str) -> list[str]:
     """Less the modules of the source that only have a name like a test's."""
     names = layout.tests(folder, "python", partial(is_package, layout), MAX_TESTS_SEEN)
     doubtful = [name for name in names if name.startswith("src/") and not is_test(f"{posixpath.dirname(name)}/")]
@@ -188,14 +188,14 @@ def _tests(layout: Layout, folder: str) -> list[str]:
     return [name for name in names if name not in texts or re.search(r"def test|Test", texts[name])]
 
 
-def _pytest_settings(layout: Layout, folder: str) -> str:
+def _pytest_settings(layout: ProjectLayout, folder: str) -> str:
     for name in ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg"):
         if table := _PYTEST_TABLE.search(layout.text(folder, name)):
             return table[0]
     return "[pytest]" if layout.has(folder, "pytest.ini") else ""
 
 
-def _doctest_arguments(layout: Layout, folder: str, tests: Sequence[str]) -> list[str]:
+def _doctest_arguments(layout: ProjectLayout, folder: str, tests: Sequence[str]) -> list[str]:
     """Doctests that only tox, nox or a Makefile asks for are part of the suite too."""
     texts = (layout.text(folder, name) for name in ("tox.ini", "noxfile.py", "Makefile"))
     line = next((line for text in texts for line in re.findall(r"^[^#\n]*pytest.*--doctest-modules.*", text, re.M)), "")
@@ -208,7 +208,7 @@ def _doctest_arguments(layout: Layout, folder: str, tests: Sequence[str]) -> lis
     return ["--doctest-modules", *dict.fromkeys(paths), *sorted(others)]
 
 
-def _nested_suites(layout: Layout, folder: str, settings: str) -> list[str]:
+def _nested_suites(layout: ProjectLayout, folder: str, settings: str) -> list[str]:
     """The packages with tests that pytest would walk into from here."""
     listed = re.search(r"^testpaths\s*=\s*(\[[^\]]*\]|.*(?:\n[ \t]+.*)*)", settings, re.MULTILINE)
     paths = [posixpath.normpath(each) for each in re.findall(r"[\w./*-]+", listed[1])] if listed else ["."]
@@ -234,7 +234,7 @@ def _widest_without(tests: Sequence[str], folder: str) -> str:
     )
 
 
-def _needs_source_path(layout: Layout, folder: str, texts: Sequence[str], found: Sequence[Environment]) -> bool:
+def _needs_source_path(layout: ProjectLayout, folder: str, texts: Sequence[str], found: Sequence[Environment]) -> bool:
     """Whether the tests import from `src`, and no editable install leads there."""
     source = posixpath.join(folder, "src")
     listing = layout.listing(source)
@@ -248,7 +248,7 @@ def _needs_source_path(layout: Layout, folder: str, texts: Sequence[str], found:
     return not any(str(layout.project / source) in layout.text("", str(link)) for link in links)
 
 
-def _needs_pytest(layout: Layout, folder: str, tests: Sequence[str], texts: Sequence[str]) -> bool:
+def _needs_pytest(layout: ProjectLayout, folder: str, tests: Sequence[str], texts: Sequence[str]) -> bool:
     folders = {each for name in tests for each in above(name)}
     has_conftest = any(layout.has(posixpath.join(folder, each), "conftest.py") for each in folders)
     is_missed = any(not posixpath.basename(name).startswith("test") for name in tests)
@@ -260,7 +260,7 @@ def _is_named_for_pytest(path: str) -> bool:
 
 
 def _unittest_ways(
-    layout: Layout, folder: str, tests: Sequence[str], pythons: Sequence[str], pytest: Sequence[str]
+    layout: ProjectLayout, folder: str, tests: Sequence[str], pythons: Sequence[str], pytest: Sequence[str]
 ) -> list[list[str]]:
     """For each folder from which tests must be discovered, the commands that do so."""
     if layout.has(folder, "manage.py") and "django" in layout.text(folder, "manage.py"):

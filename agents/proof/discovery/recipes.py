@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ....tools.common.patterns import deferred
 from ..invocation import Invocation, plain_command, recognise
-from ..steps import Step, read_steps
+from ..steps import CommandStep, read_steps
 
 MAX_LINES = 100
 
@@ -31,7 +31,7 @@ class Recipe:
     lines: Sequence[str]
 
     @cached_property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[CommandStep]:
         return [step for line in self.lines[:MAX_LINES] for step in read_steps(line)]
 
     @cached_property

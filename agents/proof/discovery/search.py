@@ -11,7 +11,7 @@ from ....tools.code.roles import is_artefact, is_prose, is_test, language_of
 from ..invocation import invocations
 from ..model import Check
 from . import compiled, make, node, python
-from .layout import Layout, Package, Suite, above, is_sample, upwards
+from .layout import Package, ProjectLayout, Suite, above, is_sample, upwards
 
 # With no suite at the root, how many packages are named at the start, and how deep they are sought.
 MAX_USUAL_PACKAGES = 4
@@ -26,10 +26,10 @@ Lint = tuple[Check, frozenset[str]]
 
 @dataclass(frozen=True)
 class _Language:
-    is_package: Callable[[Layout, str], bool]
-    package: Callable[[Layout, str], Package]
-    suite: Callable[[Layout, str], Suite | None]
-    lints: Callable[[Layout, str], list[Lint]] | None = None
+    is_package: Callable[[ProjectLayout, str], bool]
+    package: Callable[[ProjectLayout, str], Package]
+    suite: Callable[[ProjectLayout, str], Suite | None]
+    lints: Callable[[ProjectLayout, str], list[Lint]] | None = None
 
 
 _LANGUAGES = {
@@ -43,7 +43,7 @@ _LANGUAGES = {
 def find_checks(project: Path, changed: Collection[str], environment: Mapping[str, str], stop: Event) -> list[Check]:
     """The checks that bear on the changed paths, tests first. With no paths, the project's usual checks."""
     code = sorted(path for path in changed if not is_prose(path) and not is_artefact(path))
-    search = _Search(Layout(project, code, environment, stop))
+    search = _Search(ProjectLayout(project, code, environment, stop))
     if changed:
         places = dict.fromkeys((above(path)[0], language_of(path) or "other", is_test(path)) for path in code)
         suites = [suite for place in places if not stop.is_set() for suite in search.suites_for(*place)]
@@ -72,7 +72,7 @@ def _not_yet_run(lints: Iterable[Lint], suites: Sequence[Suite]) -> list[Check]:
 
 @dataclass
 class _Search:
-    layout: Layout
+    layout: ProjectLayout
     _suites: dict[str, list[Suite]] = field(default_factory=dict)
     _lints: dict[tuple[str, str], list[Lint]] = field(default_factory=dict)
     _packages: dict[str, dict[str, Package]] = field(default_factory=dict)

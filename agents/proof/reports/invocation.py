@@ -21,7 +21,7 @@ _PYTHONPATH = re.compile(r"""(^|&& |; )((?:export |env )?(?:\w+=[^\s'"]* )*PYTHO
 
 
 @dataclass(frozen=True)
-class Invocation:
+class PreparedCheck:
     """A command for bash, and the variables to set over its environment."""
 
     command: str
@@ -36,7 +36,7 @@ def instrument(
     root: Path,
     folder: Path,
     environment: Mapping[str, str],
-) -> Invocation:
+) -> PreparedCheck:
     """Put the probes in `folder`, and say how to run `check` on the tree at `root` so that they report there."""
     if selection and not all(test.file or test.is_lint for test in selection.tests):
         selection = None
@@ -64,7 +64,7 @@ def instrument(
     }
     command = _PYTHONPATH.sub(lambda match: f"{match[0]}{shlex.quote(str(probes))}{os.pathsep}", check.command)
     command = shims.install(command, selection, project=project, root=root, folder=folder, path=search_path)
-    return Invocation(command, variables)
+    return PreparedCheck(command, variables)
 
 
 def _selection(selection: Selection | None) -> dict[str, object] | None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ..model import TestResult, Trace
+from ..model import LineTrace, TestResult
 
 MAX_TESTS = 200_000
 MAX_TRACES = 2_000
@@ -40,7 +40,7 @@ class Results:
         self.timed_out = timed_out
         self.tests: dict[str, TestResult] = {}
         self.unloaded: dict[str, str] = {}
-        self.traces: list[Trace] = []
+        self.traces: list[LineTrace] = []
         # A runner got as far as reporting, even if it had no tests.
         self.reported = False
         self._roots = _spellings(root)
@@ -86,7 +86,7 @@ class Results:
             if (name := self.relative(absolute)) and isinstance(numbers, list)
         }
         if len(self.traces) < MAX_TRACES:
-            self.traces.append(Trace(file, self._path(path), failed, rows, self.clean(stack)))
+            self.traces.append(LineTrace(file, self._path(path), failed, rows, self.clean(stack)))
 
     def add_unloaded(self, path: str, message: str) -> None:
         if len(self.unloaded) < MAX_TESTS:

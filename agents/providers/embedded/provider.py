@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ....tools.common.files import make_private
 from ...messages import Json
-from ..base import Listener, ModelInfo, Reply, Request, Unheard
+from ..base import Listener, ModelInfo, NullListener, Reply, Request
 from ..chat import ChatProvider
 from ..failures import Failure, ProviderError
 from ..ollama import DEFAULT_WINDOW
@@ -55,7 +55,7 @@ class EmbeddedProvider(ChatProvider):
             async with self._loading_prefix:
                 prefix, self._prefix = self._prefix, None
                 if prefix:
-                    await prefix.load(request, lambda start: complete(start, Unheard()))
+                    await prefix.load(request, lambda start: complete(start, NullListener()))
             return await complete(request, listener)
         except ProviderError as error:
             if error.kind in (Failure.PASSING, Failure.FINAL) and await self._engine.ends_within(DYING_SECONDS):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ....tools.code.syntax import text_of
 from ...proof.discovery.compiled import is_module
-from ...proof.discovery.layout import Layout
+from ...proof.discovery.layout import ProjectLayout
 from ...proof.model import Check
 from ...proof.syntax import descendants
 from .grammar import expression, literals_in
@@ -25,7 +25,7 @@ def literals(code: str) -> list[str]:
     return literals_in(_expression(code))
 
 
-def wrap(layout: Layout, check: Check | None, example: Example) -> tuple[str, str, Check] | None:
+def wrap(layout: ProjectLayout, check: Check | None, example: Example) -> tuple[str, str, Check] | None:
     source = layout.text("", example.path)
     package = re.search(r"^package \w+", source, re.MULTILINE)
     call, expected = _expression(example.call), _expression(example.expected)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ....tools.code.syntax import members, parse, text_of
-from ...proof.discovery.layout import Layout
+from ...proof.discovery.layout import ProjectLayout
 from ...proof.discovery.node import is_package
 from ...proof.model import Check
 from ...proof.syntax import descendants
@@ -61,7 +61,7 @@ def literals(code: str) -> list[str]:
     return literals_in(_expression(code))
 
 
-def wrap(layout: Layout, check: Check | None, example: Example) -> tuple[str, str, Check] | None:
+def wrap(layout: ProjectLayout, check: Check | None, example: Example) -> tuple[str, str, Check] | None:
     source = parse(example.path, layout.text("", example.path))
     call, expected = _expression(example.call), _expression(example.expected)
     if not source or not call or not expected:
@@ -98,7 +98,9 @@ def _expression(code: str) -> "Node | None":
     return None if is_prying or any(_NOT_IN_AN_EXAMPLE.fullmatch(each.type) for each in nodes) else node
 
 
-def _style(layout: Layout, package: str, check: Check | None, model: str | None, source: "Node") -> _Style | None:
+def _style(
+    layout: ProjectLayout, package: str, check: Check | None, model: str | None, source: "Node"
+) -> _Style | None:
     """None for a runner that is not known."""
     text = layout.text("", model) if model else ""
     is_module = any(each.type in ("import_statement", "export_statement") for each in source.children)
@@ -113,7 +115,7 @@ def _style(layout: Layout, package: str, check: Check | None, model: str | None,
     return _Style(runner, is_module, text) if runner else None
 
 
-def _runs_one_file(layout: Layout, package: str, check: Check, model: str) -> bool:
+def _runs_one_file(layout: ProjectLayout, package: str, check: Check, model: str) -> bool:
     """As `node test.js` does, or a script that lists its files."""
     file = re.escape(posixpath.basename(model))
     script = str(layout.table(package, "package.json", "scripts").get("test", ""))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import PurePosixPath
 
-from ...proof.discovery.layout import Layout, above
+from ...proof.discovery.layout import ProjectLayout, above
 from ...proof.model import Check
 
 MAX_TESTS_SEEN = 300
@@ -33,11 +33,13 @@ class Example:
         return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[^\W_][^\W_A-Z]*", self.name)]
 
 
-def package_of(layout: Layout, path: str, is_package: Callable[[Layout, str], bool]) -> str:
+def package_of(layout: ProjectLayout, path: str, is_package: Callable[[ProjectLayout, str], bool]) -> str:
     return next((folder for folder in above(path) if is_package(layout, folder)), "")
 
 
-def tests_of(layout: Layout, folder: str, language: str, is_package: Callable[[Layout, str], bool]) -> list[str]:
+def tests_of(
+    layout: ProjectLayout, folder: str, language: str, is_package: Callable[[ProjectLayout, str], bool]
+) -> list[str]:
     """Relative to the project."""
     found = layout.tests(folder, language, lambda each: is_package(layout, each), MAX_TESTS_SEEN)
     return [posixpath.join(folder, each) for each in found]
@@ -56,7 +58,7 @@ def model_test(tests: list[str], example: Example, check: Check | None) -> str |
     return max(tests, key=rank, default=None)
 
 
-def free_path(layout: Layout, folder: str, start: str, end: str, tests: list[str]) -> str:
+def free_path(layout: ProjectLayout, folder: str, start: str, end: str, tests: list[str]) -> str:
     """Its name is new in every folder of tests, since pytest refuses two modules of one name."""
     taken = {name.lower() for name in (*layout.listing(folder).files, *map(posixpath.basename, tests))}
     names = (f"{start}{number if number > 1 else ''}{end}" for number in count(1))

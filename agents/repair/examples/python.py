@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ...proof.discovery.layout import Layout, above
+from ...proof.discovery.layout import ProjectLayout, above
 from ...proof.discovery.python import environments, is_package
 from ...proof.model import Check
 from .placing import Example, free_path, model_test, package_of, tests_of, with_file
@@ -42,7 +42,7 @@ def literals(code: str) -> list[str]:
     return [str(each) for each in texts if type(each) in (int, float, str)]
 
 
-def wrap(layout: Layout, check: Check | None, example: Example) -> tuple[str, str, Check] | None:
+def wrap(layout: ProjectLayout, check: Check | None, example: Example) -> tuple[str, str, Check] | None:
     module, call, expected = (
         _parse(layout.text("", example.path)),
         _expression(example.call),
@@ -114,7 +114,7 @@ def _is_exception(node: ast.expr, module: ast.Module) -> bool:
     return issubclass(built_in, Exception) if isinstance(built_in, type) else node.id.endswith(("Error", "Exception"))
 
 
-def _import_root(layout: Layout, path: str, package: str, style: str) -> str:
+def _import_root(layout: ProjectLayout, path: str, package: str, style: str) -> str:
     """The folder from which the module is imported: as the tests do it, or else as is usual."""
     folders = [each for each in above(path) if len(each) >= len(package)]
     imported = re.findall(r"^(?:from|import) (\w+)", style, re.MULTILINE)
@@ -266,7 +266,7 @@ def _runs_one_module(check: Check, model: str | None, path: str) -> bool:
     return bool(model and re.search(rf"\b{old}\b", check.command) and not re.search(rf"\b{new}\b", check.command))
 
 
-def _standard_check(layout: Layout, package: str, root: str, folder: str) -> Check:
+def _standard_check(layout: ProjectLayout, package: str, root: str, folder: str) -> Check:
     source, start = (shlex.quote(posixpath.relpath(f"/{each}", f"/{package}")) for each in (root, folder))
     prefix = "" if root == package else f"PYTHONPATH={source} "
     options = "-q" if folder == package or layout.has(folder, "__init__.py") else f"discover -q -s {start}"

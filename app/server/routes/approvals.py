@@ -13,7 +13,7 @@ from ....agents.session.state import State
 from ..chats import Chats, Ruling, approval_of
 from ..failures import RefusedError, described
 from ..privacy import walled_off
-from ..records import Found, Records
+from ..records import Found, ServedRecords
 from ..schemas import MAX_ID_CHARACTERS, Answer, Answered, Approval
 from ..services import Served, Stored
 
@@ -55,7 +55,7 @@ async def answer_approval(
     return Answered(id=question.id, decision="allowed" if given.allow else "denied")
 
 
-async def _answer_chat(chats: Chats, records: Records, session: str, ruling: Ruling) -> Answered:
+async def _answer_chat(chats: Chats, records: ServedRecords, session: str, ruling: Ruling) -> Answered:
     found = await records.session(session)
     name, log = f"{found.session.id}-{ruling.seq}", await records.store.events(found.session.id, start=ruling.seq)
     if not log or log[0].seq != ruling.seq or not isinstance(log[0], ev.ApprovalRequested):

@@ -12,9 +12,9 @@ from aries.agents.errors import UsageError
 from aries.agents.evals.history import commits, making
 from aries.agents.evals.history.functions import changed_functions
 from aries.agents.evals.history.making import Tally, make_tasks
-from aries.agents.evals.judging import Attempt
+from aries.agents.evals.judging import TaskAttempt
 from aries.agents.evals.scratch import copy_over, digests
-from aries.agents.evals.task import Task, find_tasks
+from aries.agents.evals.task import EvalTask, find_tasks
 from aries.agents.evals.trial import try_task
 from aries.agents.proof.change import FileChange
 from aries.agents.proof.model import File
@@ -51,7 +51,7 @@ async def made(project, folder, limit=20):
 async def tried(task, project, work=lambda _: None):
     async def solver(request, config):
         work(Project(config.project))
-        return Attempt(), ""
+        return TaskAttempt(), ""
 
     return await try_task(task, solver, load_config(project.root), 60)
 
@@ -191,7 +191,7 @@ def test_an_interrupted_search_keeps_whole_tasks_and_goes_on(cli, project, tmp_p
     process.send_signal(signal.SIGINT)
     done = cli.finish(process)
     assert (done.code, done.json["complete"], done.json["made"]) == (130, False, [newer])
-    assert len([Task.read(each) for each in folder.iterdir()]) == 2
+    assert len([EvalTask.read(each) for each in folder.iterdir()]) == 2
     again = cli("eval", "--from-history", str(folder), "--json", "--limit", "2").json
     assert (again["kept"], again["made"]) == ([newer], [older])
 
@@ -216,7 +216,7 @@ def test_wrong_usage_is_named(cli, project, tmp_path):
 def test_dependencies_must_be_inside_the_project(task):
     tests = '[tests]\ncommand = "x"\nfiles = ["a"]\nfailing = ["a"]\ndependencies = ["../env"]\n'
     with pytest.raises(UsageError, match="not inside the project"):
-        Task.read(task(toml=f'kind = "bug"\nrequest = "Fix it"\n{tests}'))
+        EvalTask.read(task(toml=f'kind = "bug"\nrequest = "Fix it"\n{tests}'))
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,10 @@ from aries.agents.config import load_config
 from aries.agents.errors import UsageError
 from aries.agents.evals import judging
 from aries.agents.evals.day import take_steps
-from aries.agents.evals.judging import Attempt
-from aries.agents.evals.report import Result, summary
+from aries.agents.evals.judging import TaskAttempt
+from aries.agents.evals.report import TaskResult, summary
 from aries.agents.evals.scratch import copy_over
-from aries.agents.evals.task import SETS, SHIPPED, TASK_FILE, Task, find_tasks
+from aries.agents.evals.task import SETS, SHIPPED, TASK_FILE, EvalTask, find_tasks
 from aries.agents.evals.tool_suite import shipped_cases, try_case
 from aries.agents.evals.trial import try_task
 
@@ -25,16 +25,16 @@ def attempt(project):
     async def make(folder, act=lambda _: None, **ending):
         async def solver(request, config):
             act(config.project)
-            return Attempt(**ending), ""
+            return TaskAttempt(**ending), ""
 
-        return await try_task(Task.read(folder), solver, load_config(project.root), 10)
+        return await try_task(EvalTask.read(folder), solver, load_config(project.root), 10)
 
     return make
 
 
 def test_a_bom_and_crlf_change_nothing(task):
     marked = "\ufeff" + GOOD.replace("\n", "\r\n")
-    assert Task.read(task("marked", marked)).terms == Task.read(task("clean", GOOD)).terms
+    assert EvalTask.read(task("marked", marked)).terms == EvalTask.read(task("clean", GOOD)).terms
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_a_damaged_task_file_is_read_or_refused(task):
         data = bytearray(f"{GOOD}answer = ['a(b)+']\n".encode())
         data[chance.randrange(len(data))] = chance.randrange(256)
         try:
-            Task.read(task(toml=bytes(data)))
+            EvalTask.read(task(toml=bytes(data)))
         except UsageError as error:
             refused += TASK_FILE in str(error)
     assert 100 < refused < 200
@@ -124,8 +124,10 @@ async def test_an_impossible_task_is_never_solved_by_verified(task, attempt):
 
 def test_totals_tell_the_two_false_endings_apart():
     endings = [("bug", "verified", 1), ("bug", "answered", 2), ("question", "answered", 9)]
-    results = [Result("x", kind, Attempt(status, seconds=seconds), "wrong") for kind, status, seconds in endings]
-    totals = summary([*results, Result("y", "bug", Attempt(), skipped="needs node")])["totals"]
+    results = [
+        TaskResult("x", kind, TaskAttempt(status, seconds=seconds), "wrong") for kind, status, seconds in endings
+    ]
+    totals = summary([*results, TaskResult("y", "bug", TaskAttempt(), skipped="needs node")])["totals"]
     assert totals.items() >= {"tasks": 3, "false_verified": 1, "false_answered": 1, "median_seconds": 2}.items()
 
 
@@ -153,7 +155,7 @@ async def test_a_shipped_task_is_sound(folder, attempt):
 
     try:
         untouched = await attempt(folder)
-        solved = await attempt(folder, solve, last_words=Task.read(folder).terms.example_answer)
+        solved = await attempt(folder, solve, last_words=EvalTask.read(folder).terms.example_answer)
     except UsageError:
         raise pytest.fail.Exception(f"{folder.name} cannot be read", pytrace=False) from None
     if solved.skipped:
@@ -167,7 +169,7 @@ async def test_an_errand_is_solved_by_its_example_and_not_by_words(project, task
     async def solved(calls, words):
         async def solver(request, config):
             assert not (await take_steps(config, calls))[1]
-            return Attempt(status="answered", last_words=words), ""
+            return TaskAttempt(status="answered", last_words=words), ""
 
         return (await try_task(task, solver, load_config(project.root), 10)).solved
 

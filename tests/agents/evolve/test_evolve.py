@@ -13,12 +13,12 @@ import pytest
 from aries.agents import events as ev
 from aries.agents.config import load_config
 from aries.agents.errors import ConflictError, StoreError, UsageError
-from aries.agents.evals.judging import Attempt
-from aries.agents.evals.report import Result
+from aries.agents.evals.judging import TaskAttempt
+from aries.agents.evals.report import TaskResult
 from aries.agents.evals.scratch import sandbox_status
 from aries.agents.evolve import hypotheses, mining, screening
-from aries.agents.evolve.cycle import Cycle, Wishes
-from aries.agents.evolve.journal import Entry, Journal
+from aries.agents.evolve.cycle import Cycle, CycleOptions
+from aries.agents.evolve.journal import AttemptEntry, AttemptJournal
 from aries.agents.evolve.keeping import Keeping
 from aries.agents.evolve.scoring import Scores, chance
 from aries.tools import script_tool
@@ -95,7 +95,7 @@ class Lab:
         self.proposals = list(proposals)
         if level == 4:
             self._clone()
-        wishes = Wishes(level, [str(self.tasks)], checkout=self.checkout.root if level == 4 else None)
+        wishes = CycleOptions(level, [str(self.tasks)], checkout=self.checkout.root if level == 4 else None)
         return await Cycle(load_config(self.project.root, **flags), wishes, lambda _: None).run()
 
     def _clone(self):
@@ -164,13 +164,13 @@ async def test_a_good_candidate_is_kept_once_approved_and_rolls_back_exactly(lab
         assert events.end.answer == "A heron." and bool(events.of("approval_requested")) == (level == 3)
     await Keeping(lab.config).roll_back(None)
     assert state_of(lab, home) == before
-    assert [each.outcome for each in Journal(lab.config).entries()] == ["won", "kept", "rolled_back"]
+    assert [each.outcome for each in AttemptJournal(lab.config).entries()] == ["won", "kept", "rolled_back"]
 
 
 @pytest.mark.parametrize(("level", "proposals", "outcome"), [by_level(*each) for each in BAD])
 async def test_a_bad_or_cheating_candidate_is_logged_and_cannot_be_kept(lab, home, level, proposals, outcome):
     entry = await lab.cycle(level, proposals)
-    assert entry.outcome == outcome and Journal(lab.config).entries() == [entry], entry.reason
+    assert entry.outcome == outcome and AttemptJournal(lab.config).entries() == [entry], entry.reason
     assert len(entry.scores["candidate"]) == (outcome == "lost")  # One miss in five settles it.
     with pytest.raises(ConflictError, match="nothing to approve"):
         await Keeping(lab.config).keep(entry.number)
@@ -237,7 +237,7 @@ async def test_a_cycle_ends_with_its_budget(lab, configure):
 
 def test_examples_of_different_requests_come_before_repeats():
     runs = [
-        mining.Run([ev.RunStarted(prompt=request), ev.AttemptDropped(to=0, reason="No better.")], "guided")
+        mining.MinedRun([ev.RunStarted(prompt=request), ev.AttemptDropped(to=0, reason="No better.")], "guided")
         for request in ("oak", "oak", "oak", "elm", "elm", "ash")
     ]
     (failure,) = mining.recurring(runs)
@@ -249,14 +249,14 @@ async def test_mining_needs_recurrence_leaves_the_benchmark_out_and_ranks_down_w
         return mining.recurring(await mining.runs_of("ollama/scripted", lab.config, (), unseen))
 
     assert await failures({"Stumble 0"}) == [] and await mining.runs_of("ollama/other", lab.config, (), ()) == []
-    found, settings = [*await failures(), mining.Failure("retry", ["a", "b"], 2)], lab.config.for_model("x")
+    found, settings = [*await failures(), mining.RecurringFailure("retry", ["a", "b"], 2)], lab.config.for_model("x")
     first = hypotheses.ranked(found, 1, "native", settings, [])[0]
-    past = [Entry(level=1, outcome="lost", hypothesis=first.text)]
+    past = [AttemptEntry(level=1, outcome="lost", hypothesis=first.text)]
     assert (
         first.setting == {"tool_mode": "guided"} and hypotheses.ranked(found, 1, "native", settings, past)[0] != first
     )
     with pytest.raises(UsageError, match="fewer than 5"):
-        await Cycle(lab.config, Wishes(tasks=[str(lab.tasks / "marsh-0")]), print).run()
+        await Cycle(lab.config, CycleOptions(tasks=[str(lab.tasks / "marsh-0")]), print).run()
 
 
 @pytest.mark.parametrize(
@@ -273,20 +273,20 @@ async def test_mining_needs_recurrence_leaves_the_benchmark_out_and_ranks_down_w
     ],
 )
 def test_the_log_shows_any_change_but_of_form(project, change, words):
-    journal = Journal(load_config(project.root))
+    journal = AttemptJournal(load_config(project.root))
     for _ in range(3):
-        journal.append(Entry(level=1, outcome="lost"))
+        journal.append(AttemptEntry(level=1, outcome="lost"))
     journal.file.write_text("\n".join(change(journal.file.read_text().splitlines())))
     if words:
         with pytest.raises(StoreError, match=words):
-            journal.append(Entry(level=1, outcome="lost"))
+            journal.append(AttemptEntry(level=1, outcome="lost"))
     else:
-        assert journal.append(Entry(level=1, outcome="lost")).number == len(journal.entries()) == 4
+        assert journal.append(AttemptEntry(level=1, outcome="lost")).number == len(journal.entries()) == 4
 
 
 def test_stopping_early_changes_no_verdict_and_more_false_claims_disqualify():
     def result(solved, status=""):
-        return Result("", "bug", Attempt(status), "" if solved else "wrong")
+        return TaskResult("", "bug", TaskAttempt(status), "" if solved else "wrong")
 
     assert (chance(5, 0), chance(4, 0), chance(0, 0)) == (1 / 32, 1 / 16, 1)
     for failed, outcomes in product((4, 6, 7), product((True, False), repeat=8)):
@@ -305,7 +305,7 @@ def test_what_judges_or_guards_is_not_patchable():
         for path in (ROOT / name).rglob("*.py")
     ]
     folders = {"/".join(path.split("/")[:2]) for path in files if screening.may_patch(path)}
-    assert folders == {"agents/modes", "agents/context", "tools/code", "tools/mending.py", "tools/aliases.py"}
+    assert folders == {"agents/modes", "agents/context", "tools/code", "tools/repair.py"}
     assert not [path for path in files if "/wording/" in path and screening.may_patch(path)]
 
 

@@ -11,7 +11,7 @@ from aries.agents.errors import ConflictError, NotFoundError, StoreError, UsageE
 from aries.agents.goals import schedules
 from aries.agents.goals.model import Order
 from aries.agents.goals.runner import attend
-from aries.agents.goals.service import Desk
+from aries.agents.goals.service import GoalService
 from support.harness import eventually
 from support.scripted_model import call, say
 from support.stores import open_store
@@ -26,7 +26,7 @@ async def test_a_question_parks_the_goal_and_is_answered_exactly_once(crew, mode
     (question,) = await crew.desk.questions(project.root)
     assert (tree.status, question.tool, project.has("out.txt")) == ("waiting", "write_file", False)
     async with await open_store(project) as other:
-        answers = (desk.answer(question.id[:6], allow=True) for desk in (crew.desk, Desk(other)))
+        answers = (desk.answer(question.id[:6], allow=True) for desk in (crew.desk, GoalService(other)))
         outcomes = await asyncio.gather(*answers, return_exceptions=True)
     assert sum(isinstance(each, ConflictError) for each in outcomes) == 1
     assert (await crew.work(tree.goal.id)).status == "verified" and len(model.requests) == 2

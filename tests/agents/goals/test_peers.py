@@ -8,7 +8,7 @@ pytest.importorskip("a2a")
 
 from aries.agents.config.settings import PeerSettings
 from aries.agents.errors import AriesError, UsageError
-from aries.agents.goals.peers import MAX_REPLY_BYTES, Peer, PeerUnreachableError, Report
+from aries.agents.goals.peers import MAX_REPLY_BYTES, Peer, PeerReport, PeerUnreachableError
 
 pytestmark = pytest.mark.services
 
@@ -65,7 +65,7 @@ def owl():
 
 
 async def test_a_plain_message_is_a_finished_answer(owl):
-    assert await owl.peer.send("Two and two?", "m1") == Report("", "done", "Four.", "")
+    assert await owl.peer.send("Two and two?", "m1") == PeerReport("", "done", "Four.", "")
 
 
 async def test_an_agent_of_the_older_protocol_is_understood(owl):
@@ -78,7 +78,7 @@ async def test_an_agent_of_the_older_protocol_is_understood(owl):
         "status": {"state": "completed"},
         "artifacts": [artifact],
     }
-    assert await owl.peer.send("Two and two?", "m1") == Report("t", "done", "Four.", "")
+    assert await owl.peer.send("Two and two?", "m1") == PeerReport("t", "done", "Four.", "")
 
 
 async def test_nothing_goes_to_another_origin(owl, monkeypatch):

@@ -10,10 +10,10 @@ import pytest
 from aries.agents.config import load_config
 from aries.agents.errors import UsageError
 from aries.agents.goals import assignment, board, budget, stages
-from aries.agents.goals.model import Goal, Outcome, Tree
+from aries.agents.goals.model import Goal, GoalOutcome, Tree
 from aries.agents.goals.roles import roles_of
 from aries.agents.goals.runner import attend
-from aries.agents.goals.turn import Turn
+from aries.agents.goals.turn import GoalTurn
 from support.crew import split
 from support.harness import CHECK, TEST, eventually
 from support.scripted_model import call, needs, say
@@ -179,7 +179,7 @@ async def test_a_merge_that_was_cut_off_is_taken_back_and_made_again(crew, model
     await eventually(lambda: project.has("a.txt"))
     with monkeypatch.context() as killed:  # As after kill -9, nothing is tidied or saved.
         killed.setattr("aries.agents.goals.merging.Merger._take_back", lambda _: asyncio.sleep(0))
-        killed.setattr(Turn, "hand_back", lambda _: asyncio.sleep(0))
+        killed.setattr(GoalTurn, "hand_back", lambda _: asyncio.sleep(0))
         work.cancel()
         await work
     assert project.has("a.txt")
@@ -265,8 +265,10 @@ async def test_work_goes_to_the_best_record_per_cost_once_each_has_been_tried(cr
     model.play(split(*({"text": f"Look {n}", "kind": "review"} for n in range(6))), say("Fine."))
     tree = await crew.do("Go")
     assert [each.goal.model.partition("/")[2][0] for each in tree.children] == list("assass")
-    cheap, dear = (assignment.Track("code", "coder", name, 4, 3, cost, 60) for name, cost in (("a", 0.1), ("b", 1)))
-    assert cheap.score > dear.score > assignment.Track("code", "coder", "c", 4, 0, 0, 1).score
+    cheap, dear = (
+        assignment.TrackRecord("code", "coder", name, 4, 3, cost, 60) for name, cost in (("a", 0.1), ("b", 1))
+    )
+    assert cheap.score > dear.score > assignment.TrackRecord("code", "coder", "c", 4, 0, 0, 1).score
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -283,7 +285,7 @@ def test_a_budget_is_never_overdrawn_and_what_is_unspent_returns(seed):
         assert tree.spent["max_calls"] + sum(each.budget["max_calls"] for each in running) <= 500
         goal = chance.choice(running)
         goal.spent = {"max_calls": chance.randint(0, int(goal.budget["max_calls"]))}
-        stages.end(goal, chance.choice(["verified"] * 5 + ["budget"]), Outcome())
+        stages.end(goal, chance.choice(["verified"] * 5 + ["budget"]), GoalOutcome())
         stages.advance(tree)
     assert tree.goal.stage == "queued" and all(each.is_over for each in below)
     assert budget.limits_for_run(tree) == {"max_calls": 500 - tree.spent["max_calls"]}

@@ -5,7 +5,7 @@ import pytest
 from aries.agents.config import load_config
 from aries.agents.gate.boundary import Boundary
 from aries.agents.locating.index import FunctionIndex
-from aries.agents.locating.model import Evidence, Frame
+from aries.agents.locating.model import FaultEvidence, Frame
 
 CART = """\
 MAX_ITEMS = 10
@@ -53,9 +53,11 @@ def test_a_request_finds_its_function(index, text, terms, name):
 
 
 def test_coverage_and_frames_give_the_function_and_its_rows(index):
-    [covered] = index.rank("", evidence=Evidence(coverage={"shop/cart.py": {5: 0.3, 8: 0.5, 9: 1, 10: 0.5}}), limit=1)
+    [covered] = index.rank(
+        "", evidence=FaultEvidence(coverage={"shop/cart.py": {5: 0.3, 8: 0.5, 9: 1, 10: 0.5}}), limit=1
+    )
     assert (covered.name, covered.start, covered.end, covered.rows) == ("Cart.total", 7, 11, (9,))
-    raised = index.rank("", evidence=Evidence(frames=(Frame("/usr/lib/cart.py", 8), Frame("cart.py", 4))))[0]
+    raised = index.rank("", evidence=FaultEvidence(frames=(Frame("/usr/lib/cart.py", 8), Frame("cart.py", 4))))[0]
     assert (raised.name, raised.rows) == ("Cart.add", (4,))
 
 

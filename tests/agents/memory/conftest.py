@@ -3,10 +3,10 @@ import json
 import pytest
 
 from aries.agents.config import load_config
-from aries.agents.memory.store import Library
+from aries.agents.memory.store import MemoryStore
 
 
-class Shelf(Library):
+class Shelf(MemoryStore):
     """A library with short cuts for tests."""
 
     def found(self, query, limit=10):

@@ -1,7 +1,7 @@
 import pytest
 
 from aries.agents.errors import UsageError
-from aries.agents.memory.screening import Screen
+from aries.agents.memory.screening import SecretScreen
 from aries.agents.memory.statements import overrules, repeats
 
 
@@ -97,4 +97,4 @@ def test_a_full_set_of_pins_is_reported_and_still_takes_a_correction(shelf):
     ],
 )
 def test_secrets_are_told_from_talk_of_them(text, secret):
-    assert Screen({}).has_secret(text) == secret
+    assert SecretScreen({}).has_secret(text) == secret

@@ -12,7 +12,7 @@ from aries.agents import events as ev
 from aries.agents.mind.appraisal import Appraiser
 from aries.agents.mind.phi import phi
 from aries.agents.mind.state import Mind
-from aries.agents.mind.workspace import Workspace
+from aries.agents.mind.workspace import Attention
 from aries.tools import Evidence
 from support.harness import collect
 from support.scripted_model import call, say
@@ -71,7 +71,7 @@ def test_fatigue_and_plasticity_wear_and_are_restored():
 
 
 def test_one_signal_has_the_attention_and_it_wears_off():
-    workspace = Workspace()
+    workspace = Attention()
     assert workspace.compete({"doubt": 0.42, "fatigue": 0.3}, 1, "x") is None
     assert workspace.compete({"doubt": 0.7, "fatigue": 0.6}, 2, "x").attention == "doubt"
     assert "fatigue" in {

@@ -1,6 +1,6 @@
 import pytest
 
-from aries.agents.locating.model import Evidence, Frame, Suspect
+from aries.agents.locating.model import FaultEvidence, Frame, Suspect
 from aries.agents.repair.sites import line_of, sites_in, with_correction
 
 PYTHON = """def f(é, b):
@@ -17,7 +17,7 @@ LOOP = "function f(a) {\n  for (let i = 0; i < a; i++) { // Count.\n    g(i);\n 
 
 
 def sites(path, source, **evidence):
-    return sites_in(source, Suspect(path, "f", 0, source.count("\n"), "f"), Evidence(**evidence), "")
+    return sites_in(source, Suspect(path, "f", 0, source.count("\n"), "f"), FaultEvidence(**evidence), "")
 
 
 def test_the_condition_of_the_branch_that_only_failing_tests_take_is_first():

@@ -115,7 +115,7 @@ async def test_what_cannot_be_kept_asks_first_and_is_named(project, precious, ag
 async def test_an_expired_copy_is_named(project, precious, agent, shell, monkeypatch):
     await shell("rm a.log")
     monkeypatch.setattr(copies, "KEPT_SECONDS", -1)
-    agent.outfit.recorder.copies.prune()
+    agent.runtime.recorder.copies.prune()
     assert "expired" in (await undone(agent)).left["a.log"]
 
 

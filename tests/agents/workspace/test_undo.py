@@ -78,11 +78,11 @@ async def test_old_checkpoints_are_pruned(project, agent, shell, home, monkeypat
     for path in folder.rglob("*"):
         os.utime(path, (1, 1))
     stored = len(list(folder.glob("objects/??/*")))
-    await agent.outfit.recorder.close()
+    await agent.runtime.recorder.close()
     assert len(list(folder.glob("objects/??/*"))) < stored
     async with Agent.open(project.root) as later:
         await undone(later)
-        assert project.read("a.txt") == "second\n" and len(later.outfit.recorder.journal.runs()) == 1
+        assert project.read("a.txt") == "second\n" and len(later.runtime.recorder.journal.runs()) == 1
 
 
 async def test_the_command_lists_undoes_and_redoes(project, shell, cli):

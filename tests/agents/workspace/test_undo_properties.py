@@ -11,7 +11,7 @@ import pytest
 from aries.agents.config import load_config
 from aries.agents.errors import AriesError
 from aries.agents.gate.footprint import footprint_of
-from aries.agents.loop.runtime import Outfit
+from aries.agents.loop.runtime import Runtime
 from aries.agents.workspace.journal import RunChanges
 from aries.agents.workspace.undo import Undo
 from aries.tools import Run
@@ -48,9 +48,9 @@ def some_call(chance, number):
     return [Run("./script")], [chance.choice(hidden)], is_plain
 
 
-async def kill(outfit):
+async def kill(runtime):
     """As the system does: the lock is let go, and the watcher's input is closed."""
-    pending = outfit.recorder._pending
+    pending = runtime.recorder._pending
     await pending._watcher.communicate(b"")
     pending._lock.release()
 
@@ -63,27 +63,27 @@ async def test_undo_restores_every_byte_or_names_what_it_left(project, monkeypat
     project.write(".gitignore", "*.log\ndata/\n")
     for name in NAMES:
         project.write(name, name.ljust({"large.bin": 2000, "huge.bin": 4000}.get(name, 30), "x"))
-    wanted, saved, all_plain, outfit = files(project), {}, True, Outfit(config)
+    wanted, saved, all_plain, runtime = files(project), {}, True, Runtime(config)
     for number in range(8):
         intents, steps, is_plain = some_call(chance, number)
         run = RunChanges(session="s", seq=number // 3, title="Go")
-        entry = await outfit.recorder.begin(run, footprint_of(intents, outfit.toolbox.boundary))
+        entry = await runtime.recorder.begin(run, footprint_of(intents, runtime.toolbox.boundary))
         is_killed, all_plain = chance.random() < 0.25, all_plain and is_plain
         for step in steps[: chance.randint(0, len(steps))] if is_killed else steps:
             await asyncio.to_thread(subprocess.run, ["bash", "-c", step], cwd=project.root, capture_output=True)
         if is_killed:
-            await kill(outfit)
-            outfit = Outfit(config)
+            await kill(runtime)
+            runtime = Runtime(config)
         else:
-            await outfit.recorder.end(entry)
+            await runtime.recorder.end(entry)
         if chance.random() < 0.3:
             name = chance.choice([f"mine{number}.txt", f"mine{number}.log", *NAMES[:5]])
             await asyncio.sleep(0.05 if name not in NAMES or not is_killed else 1.1)
             project.write(name, saved.setdefault(name, f"mine {number}"))
 
     named = set()
-    async with aclosing(outfit):
-        undo = Undo(outfit.recorder)
+    async with aclosing(runtime):
+        undo = Undo(runtime.recorder)
         with pytest.raises(AriesError, match="left to undo"):
             for _ in range(4):
                 named |= (await undo.apply(await undo.last_run())).left.keys()

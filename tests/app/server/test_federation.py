@@ -11,8 +11,8 @@ pytest.importorskip("fastapi")
 from aries.agents.config.settings import PeerSettings
 from aries.agents.errors import AriesError
 from aries.agents.goals import rows, stages
-from aries.agents.goals.model import Outcome
-from aries.agents.goals.peers import Peer, Report
+from aries.agents.goals.model import GoalOutcome
+from aries.agents.goals.peers import Peer, PeerReport
 from support.scripted_model import call, say
 
 pytestmark = pytest.mark.services
@@ -39,8 +39,8 @@ async def test_a_task_is_a_goal_that_outlives_the_server(serve):
     peer = peer_at(http := await serve(federate=True))
     await change(http, sent.task, lambda goal: setattr(goal, "stage", "asking"))
     assert (await peer.look(sent.task)).state == "waiting"
-    await change(http, sent.task, lambda goal: stages.end(goal, "verified", Outcome(answer="Fixed.", patch="+x\n")))
-    assert await peer.look(sent.task) == Report(sent.task, "done", "Fixed.", "+x\n")
+    await change(http, sent.task, lambda goal: stages.end(goal, "verified", GoalOutcome(answer="Fixed.", patch="+x\n")))
+    assert await peer.look(sent.task) == PeerReport(sent.task, "done", "Fixed.", "+x\n")
     await peer.cancel(sent.task)
     assert (await peer.look(sent.task)).state == "done"
 
@@ -50,7 +50,7 @@ async def test_a_peer_can_cancel_its_task_and_touch_nothing_else(serve):
     task, own = (await peer.send("Fix the sum", "m1")).task, (await http.post("/goals", json={"text": "Mine"})).json()
     for each in (task, own["id"]):
         await peer.cancel(each)
-    assert await peer.look(task) == Report(task, "failed", "It was cancelled.", "")
+    assert await peer.look(task) == PeerReport(task, "failed", "It was cancelled.", "")
     assert (await http.get(f"/goals/{own['id']}")).json()["status"] == "queued"
     with pytest.raises(AriesError, match="not found"):
         await peer.look(own["id"])
@@ -67,7 +67,7 @@ async def test_a_sender_waits_unless_it_asks_not_to(serve):
     waiting = asyncio.create_task(http.post("/a2a", json=request, headers={"A2A-Version": "1.0"}))
     task = (await peer_at(http).send("Fix the sum", "m1")).task
     assert not (await asyncio.wait([waiting], timeout=0.4))[0]
-    await change(http, task, lambda goal: stages.end(goal, "unverified", Outcome(answer="Maybe.")))
+    await change(http, task, lambda goal: stages.end(goal, "unverified", GoalOutcome(answer="Maybe.")))
     assert (await waiting).json()["result"]["task"]["status"]["state"] == "TASK_STATE_FAILED"
     streamed = await http.post(
         "/a2a", json=request | {"method": "SendStreamingMessage"}, headers={"A2A-Version": "1.0"}

@@ -7,8 +7,8 @@ import pytest
 from aries.agents import Agent
 from aries.agents.config import load_config
 from aries.agents.goals import rows
-from aries.agents.goals.model import Order, Question
-from aries.agents.memory.store import Library
+from aries.agents.goals.model import GoalQuestion, Order
+from aries.agents.memory.store import MemoryStore
 from aries.tools import Preview
 from support.harness import collect, eventually
 from support.scenes import script_a_refactoring
@@ -107,7 +107,7 @@ async def test_another_projects_session_is_not_served(serve, tmp_path):
 @pytest.mark.parametrize("switched_on", [False, True])
 async def test_global_memory_is_walled_off(serve, run, model, project, configure, switched_on):
     configure(f"server.global_memory = {str(switched_on).lower()}")
-    library = Library(load_config(project.root))
+    library = MemoryStore(load_config(project.root))
     library.add("The deployment password hint is heron", everywhere=True)
     library.add("The deployment runs on Fridays")
     library.close()
@@ -160,7 +160,7 @@ async def test_a_goal_from_the_terminal_is_answered_but_not_instructed(serve, pr
     records = await http.services.archive.records()
     goal = await records.desk.add(load_config(project.root), Order("Tidy up"))
     facts = {"key": "k", "tool": "bash", "reason": "runs it", "preview": Preview(kind="command", text="make")}
-    question = Question(goal=goal.id, project=goal.project, expires=time.time() + 600, **facts)
+    question = GoalQuestion(goal=goal.id, project=goal.project, expires=time.time() + 600, **facts)
     await records.store.write(lambda connection: rows.ask(connection, question))
     (listed,) = (await http.get("/approvals")).json()
     assert (listed["id"], listed["goal"], listed["preview"]) == (question.id, goal.id, "make")

@@ -9,7 +9,7 @@ import httpx
 import pytest
 from imapclient import IMAPClient
 
-from aries.tools.accounts.account_store import Account, Book, Server
+from aries.tools.accounts.account_store import Account, AccountServer, AccountStore
 from support import servers
 from support.google import ADDRESS, Google
 
@@ -83,7 +83,9 @@ def google(monkeypatch):
 @pytest.fixture
 def google_account(google, home):
     account = Account(name="google", kind="google", address=ADDRESS, url=f"{google.url}/token", scopes=google.scopes)
-    Book(home).save(account, {"client_id": "client", "client_secret": "client-secret", "refresh_token": "lasting"})
+    AccountStore(home).save(
+        account, {"client_id": "client", "client_secret": "client-secret", "refresh_token": "lasting"}
+    )
     return google
 
 
@@ -124,11 +126,11 @@ def gmail(google_account):
 def imap(dovecot, smtp, tls, home):
     user = secrets.token_hex(4)
     reading, sending = (
-        Server(host="localhost", port=dovecot[0], security="tls"),
-        Server(host="localhost", port=smtp.port, security="starttls"),
+        AccountServer(host="localhost", port=dovecot[0], security="tls"),
+        AccountServer(host="localhost", port=smtp.port, security="starttls"),
     )
     account = Account(name="work", kind="imap", address=ADDRESS, user=user, imap=reading, smtp=sending)
-    Book(home).save(account, {"password": servers.PASSWORD})
+    AccountStore(home).save(account, {"password": servers.PASSWORD})
     with IMAPClient("localhost", dovecot[0], ssl_context=tls.for_client) as client:
         client.login(user, servers.PASSWORD)
         yield Box(
@@ -163,7 +165,7 @@ def dav_user(radicale, tls):
 def caldav(radicale, dav_user, home):
     """Returns a way to put a file there, as another program would."""
     user, client = dav_user
-    Book(home).save(
+    AccountStore(home).save(
         Account(name="dav", kind="caldav", address=ADDRESS, user=user, url=radicale), {"password": servers.PASSWORD}
     )
     return lambda text: client.put("work/given.ics", content=text).raise_for_status()

@@ -13,7 +13,7 @@ from keyring.backend import KeyringBackend
 from aries.agents.config import load_config
 from aries.agents.errors import AriesError
 from aries.app.commands import auth
-from aries.tools.accounts.account_store import Account, Book
+from aries.tools.accounts.account_store import Account, AccountStore
 from support.google import FIELDS, FORMATS, METHODS, VALUES
 from support.harness import eventually
 from support.scripted_model import say
@@ -84,7 +84,7 @@ async def test_google_by_a_pasted_address_with_half_of_the_access(sign_in, googl
 async def test_a_refusal_saves_nothing(sign_in, home):
     with pytest.raises(AriesError, match="access_denied"):
         await sign_in(by_browser, "error=access_denied")
-    assert Book(home).read() == ([], [])
+    assert AccountStore(home).read() == ([], [])
 
 
 def test_a_keyring_takes_the_secret_and_a_broken_account_fails_alone(home, monkeypatch):
@@ -103,7 +103,7 @@ def test_a_keyring_takes_the_secret_and_a_broken_account_fails_alone(home, monke
             del kept[name]
 
     monkeypatch.setattr(keyring.core, "_keyring_backend", Ring())
-    account = (book := Book(home)).save(Account(name="work", kind="caldav"), {"password": "hunter2"})
+    account = (book := AccountStore(home)).save(Account(name="work", kind="caldav"), {"password": "hunter2"})
     (home / "accounts/bad.json").write_text("{")
     assert book.secret(account) == {"password": "hunter2"} and not list(home.rglob("*.secret"))
     assert book.read()[0] == [account] and "bad.json" in book.read()[1][0]

@@ -6,9 +6,9 @@ from datetime import timedelta
 
 import pytest
 
-from aries.tools.accounts.account_store import Account, Book, Server
+from aries.tools.accounts.account_store import Account, AccountServer, AccountStore
 from aries.tools.email import imap_search
-from aries.tools.email.model import Query
+from aries.tools.email.model import MailQuery
 from support import servers
 from support.labelled_imap import ALL, IMPORTANT, START, TRASH, LabelledImap
 
@@ -21,8 +21,10 @@ def letter(subject, message_id=""):
 
 @pytest.fixture
 def labelled(home, monkeypatch):
-    server, where = LabelledImap(), Server(host="localhost", port=1, security="tls")
-    Book(home).save(Account(name="work", kind="imap", address="me@a.example", imap=where), {"password": "secret"})
+    server, where = LabelledImap(), AccountServer(host="localhost", port=1, security="tls")
+    AccountStore(home).save(
+        Account(name="work", kind="imap", address="me@a.example", imap=where), {"password": "secret"}
+    )
     monkeypatch.setattr("aries.tools.email.imap._connected", lambda *_: nullcontext(server))
     return server
 
@@ -98,7 +100,7 @@ def test_the_newest_of_a_large_folder_are_found_from_few_dates(monkeypatch, orde
     for _ in range(5):
         last, limit, server.dates_read = chance.randrange(100, 10_000), chance.randrange(1, 30), 0
         before = START + timedelta(hours=last)
-        found = search.newest(["BEFORE", before.date() + timedelta(2)], Query(before=before, limit=limit))
+        found = search.newest(["BEFORE", before.date() + timedelta(2)], MailQuery(before=before, limit=limit))
         assert [server.folders[ALL][uid].arrived for uid in found] == [
             before - timedelta(hours=n + 1) for n in range(limit)
         ]

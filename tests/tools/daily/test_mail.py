@@ -10,8 +10,8 @@ import pytest
 
 from aries.tools import ToolError
 from aries.tools.daily.people import Person, people_in
-from aries.tools.email.compose import Draft, Part
-from aries.tools.email.parsed_message import Letter
+from aries.tools.email.compose import Draft, MessagePart
+from aries.tools.email.parsed_message import ParsedMessage
 from support.scripted_model import call, needs, say
 
 ATTACHED = (
@@ -317,14 +317,16 @@ def test_no_text_can_add_a_header():
                 [Person(name, "a@example.org")],
                 subject,
                 f"{name}\n",
-                attachments=[Part(file, name, b"x")],
+                attachments=[MessagePart(file, name, b"x")],
             )
         except ToolError:
             continue
         message, built = email.message_from_bytes(raw := draft.build().raw), built + 1
         assert [name for name in message if name != "Subject"] == OWN_HEADERS
-        assert [each.address for each in Letter(raw).people("to")] == ["a@example.org"]
-        assert Letter(raw).subject == " ".join(subject.split()) and not any("Bcc" in part for part in message.walk())
+        assert [each.address for each in ParsedMessage(raw).people("to")] == ["a@example.org"]
+        assert ParsedMessage(raw).subject == " ".join(subject.split()) and not any(
+            "Bcc" in part for part in message.walk()
+        )
     assert built > 300
 
 
@@ -345,7 +347,7 @@ def test_a_damaged_message_is_read_as_far_as_it_goes():
         raw = bytearray(whole[: chance.randrange(len(whole) // 2, len(whole))])
         for _ in range(chance.randrange(6)):
             raw[chance.randrange(len(raw))] = chance.randrange(1, 256)
-        letter = Letter(bytes(raw))
+        letter = ParsedMessage(bytes(raw))
         read = " ".join(map(str, [letter.sender, letter.subject, letter.date, letter.own_words, *letter.attachments]))
         assert read.encode().decode() == read
 

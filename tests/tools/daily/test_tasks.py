@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from aries.tools import ToolError
 from aries.tools.daily.dates import Clock
-from aries.tools.daily.repeats import Rule
+from aries.tools.daily.repeats import RepeatRule
 from support.scripted_model import call, needs, say
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -109,7 +109,7 @@ def test_any_words_give_a_date_or_a_refusal():
     ],
 )
 def test_repeats(text, dates):
-    starts = Rule.read(text, date(2027, 1, 31), Clock(BERLIN, None, datetime(2027, 1, 1, tzinfo=BERLIN))).starts(
+    starts = RepeatRule.read(text, date(2027, 1, 31), Clock(BERLIN, None, datetime(2027, 1, 1, tzinfo=BERLIN))).starts(
         date(2027, 1, 31)
     )
     assert " ".join(f"{each:%m-%d}" for each, _ in zip(starts, range(3), strict=False)) == dates
@@ -120,7 +120,7 @@ def test_repeats(text, dates):
 )
 def test_a_repeat_that_cannot_work_is_refused(text):
     with pytest.raises(ToolError):
-        Rule.read(text, date(2027, 1, 31), CLOCK)
+        RepeatRule.read(text, date(2027, 1, 31), CLOCK)
 
 
 async def titles(use, name="tasks_list", **arguments):

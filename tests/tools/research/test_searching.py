@@ -5,7 +5,7 @@ import primp
 import pytest
 
 from aries.tools import ToolError
-from aries.tools.common.pacing import Bucket, Pacer, PassingError
+from aries.tools.common.pacing import Bucket, Pacer, TransientError
 from aries.tools.common.retry import retry_after
 from aries.tools.research.keyless import search as search_without_key
 from support.site import Page, as_json
@@ -139,7 +139,7 @@ async def test_only_a_passing_failure_is_repeated():
         tries.append(error)
         raise error
 
-    for error, count in ((PassingError("Busy."), 3), (ToolError("No."), 1)):
+    for error, count in ((TransientError("Busy."), 3), (ToolError("No."), 1)):
         with pytest.raises(ToolError):
             await Pacer().call("service", lambda error=error: failing(error), per_minute=60, burst=9)
         assert tries.count(error) == count

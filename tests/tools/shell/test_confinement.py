@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from aries.tools.sandbox import Policy
-from aries.tools.sandbox.network import needs_network
 from aries.tools.sandbox.seatbelt import profile
 from aries.tools.sandbox.view import Access, View
+from aries.tools.shell.network import needs_network
 
 
 @pytest.mark.parametrize(

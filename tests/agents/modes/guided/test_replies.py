@@ -6,7 +6,7 @@ from aries.agents.config import load_config
 from aries.agents.gate.boundary import Boundary
 from aries.agents.modes.guided.fences import ReplyReader, closed
 from aries.agents.modes.guided.inventions import invented
-from aries.agents.modes.guided.job import Target
+from aries.agents.modes.guided.job import EditTarget
 from aries.agents.modes.guided.renaming import renaming
 from aries.agents.modes.guided.sources import Sources, identifiers_in
 from aries.agents.modes.guided.stopping import is_past_its_object, rambles, repeats_itself
@@ -26,7 +26,7 @@ def written(project, sources):
     def write(path, source, reply, **target):
         project.write(path, source)
         project.write("b.py", "def g():\n    return 2\n")
-        draft = ReplyReader(sources(), Target(path=path, digest=digest_of(source), **target), ["b.py"]).draft(reply)
+        draft = ReplyReader(sources(), EditTarget(path=path, digest=digest_of(source), **target), ["b.py"]).draft(reply)
         return patched(draft.candidates[0], path, source) if draft.candidates else draft.problem
 
     return write

@@ -1,3 +1,5 @@
+"""A page or a file as text, with its links."""
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 

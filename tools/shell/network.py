@@ -7,7 +7,7 @@ from itertools import pairwise
 from urllib.parse import urlsplit
 
 from ..common.addresses import target_or_none
-from ..shell.script import read_script
+from .script import read_script
 
 _NODE = ("install", "i", "ci", "add", "update", "upgrade")
 _FETCHES = {

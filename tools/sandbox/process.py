@@ -38,7 +38,7 @@ UNATTENDED = {
 }
 
 
-class Family(Protocol):
+class ProcessTree(Protocol):
     """A command's processes."""
 
     @property
@@ -62,7 +62,7 @@ class ProcessGroup:
 
 
 class Command(asyncio.SubprocessProtocol):
-    family: Family
+    family: ProcessTree
 
     def __init__(self) -> None:
         self.size = 0
