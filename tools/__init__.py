@@ -1,10 +1,10 @@
 """The tool contract, and the tools that Aries ships."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .common.errors import ToolError
+
 if TYPE_CHECKING:
-    from .common.errors import ToolError
     from .contract import Evidence, Fetch, Intent, Preview, Read, Run, ToolContext, ToolResult, Unknown, Write
     from .definition import Tool, tool
     from .shell.scripted import script_tool
@@ -25,11 +25,16 @@ __all__ = [
     "script_tool",
     "tool",
 ]
-_MODULES = {"Tool": ".definition", "tool": ".definition", "script_tool": ".shell.scripted"}
 
 
 def __getattr__(name: str) -> Any:
-    # On first use: the app's first frame needs `text`, and cannot wait for pydantic.
-    if name in __all__:
-        return getattr(import_module(_MODULES.get(name, ".contract"), __name__), name)
-    raise AttributeError(name)
+    # On first use: the app's first frame needs `common.text`, and cannot wait for pydantic.
+    if name not in __all__:
+        raise AttributeError(name)
+    if name == "script_tool":
+        from .shell.scripted import script_tool
+
+        return script_tool
+    from . import contract, definition
+
+    return getattr(definition if name in ("Tool", "tool") else contract, name)

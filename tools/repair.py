@@ -9,7 +9,6 @@ from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from typing import Any
 
-from . import repair
 from .common.errors import ToolError
 from .registry import Registry
 from .schema import Schema
@@ -66,13 +65,13 @@ def _folded(name: str) -> str:
     return re.sub(r"[\s_.-]", "", name).lower()
 
 
-_TOOL_ALIASES = {_folded(alias): name for name, others in repair.TOOLS.items() for alias in others}
-_SHORTHANDS = {_folded(alias): meaning for alias, meaning in repair.SHORTHANDS.items()}
-_ARGUMENT_ALIASES = {_folded(alias): name for name, others in repair.ARGUMENTS.items() for alias in others}
+_TOOL_ALIASES = {_folded(alias): name for name, others in TOOLS.items() for alias in others}
+_SHORTHANDS = {_folded(alias): meaning for alias, meaning in SHORTHANDS.items()}
+_ARGUMENT_ALIASES = {_folded(alias): name for name, others in ARGUMENTS.items() for alias in others}
 
 
 def bare_name(name: str) -> str:
-    return repair.NAME_NOISE.sub("", name[:MAX_NAME_LENGTH].strip()).strip()
+    return NAME_NOISE.sub("", name[:MAX_NAME_LENGTH].strip()).strip()
 
 
 def respelt(name: str, names: Collection[str]) -> str | None:
@@ -88,7 +87,7 @@ def mend_call(name: str, arguments: Mapping[str, Any], registry: Registry) -> tu
     """Raises ToolError if the name is in doubt, or if two names for one argument disagree."""
     name, implied = (name, {}) if registry.has_at_hand(name) else _meant(name, list(registry.names))
     schema = registry[name].parameters
-    given = {key: value for key, value in arguments.items() if key not in repair.REMARKS.get(name, ())}
+    given = {key: value for key, value in arguments.items() if key not in REMARKS.get(name, ())}
     mended = implied | _mend_object(_unwrapped(given, schema), schema)
     if name == "use_tool" and isinstance(mended.get("name"), str):
         inner = {} if mended.get("arguments") is None else mended["arguments"]
@@ -105,14 +104,14 @@ def _meant(name: str, names: list[str]) -> tuple[str, dict[str, Any]]:
     if meant in names:
         return meant, dict(implied)
     close = get_close_matches(bare_name(name).lower(), names, 2, MIN_LIKENESS)
-    return close[0] if len(close) == 1 and close[0] in repair.GUESSABLE else bare_name(name) or name, {}
+    return close[0] if len(close) == 1 and close[0] in GUESSABLE else bare_name(name) or name, {}
 
 
 def _unwrapped(arguments: dict[str, Any], schema: Schema) -> dict[str, Any]:
     """Some models put the arguments inside one more object."""
     if len(arguments) == 1:
         ((key, inner),) = arguments.items()
-        wraps = key in ("arguments", *repair.ARGUMENTS["arguments"]) and isinstance(inner, dict)
+        wraps = key in ("arguments", *ARGUMENTS["arguments"]) and isinstance(inner, dict)
         if wraps and _argument_meant(key, list(schema["properties"])) is None:
             return dict(inner)
     return arguments
