@@ -90,7 +90,9 @@ def _evidence(
         frames += frames_in(report.output[-MAX_OUTPUT_CHARACTERS:])
     sources = TestSources(project, {path: FileChange(None, file) for path, file in tree.items()})
     stacks = {(trace.file, trace.path): trace.stack for trace in failed}
+    values = {(trace.file, trace.path): trace.values for trace in failed}
     return FaultEvidence(
+        values={test.name: values.get((test.file, test.path), "") for test in failing},
         stacks={test.name: tuple(frames_in(stacks.get((test.file, test.path)) or test.message)) for test in failing},
         frames=tuple(dict.fromkeys(frames))[:MAX_FRAMES],
         test_files=tuple(dict.fromkeys([test.file for test in failing if test.file] or report.unloaded)),

@@ -36,6 +36,8 @@ class FaultEvidence:
     frames: tuple[Frame, ...] = ()
     # Those of each failing test's own error, by its name. `frames` also has what the runner printed besides.
     stacks: Mapping[str, tuple[Frame, ...]] = field(default_factory=dict)
+    # The variables in the innermost of each one's frames, in words.
+    values: Mapping[str, str] = field(default_factory=dict)
     test_files: tuple[str, ...] = ()
     # The failing tests' titles, with those of their classes or blocks.
     test_names: tuple[str, ...] = ()

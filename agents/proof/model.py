@@ -77,6 +77,8 @@ class LineTrace:
     rows: Mapping[str, frozenset[int]]
     # Its error's stack, in the order in which its language prints one.
     stack: str = ""
+    # The variables in the stack's innermost line, as in `count = 0, name = 'Ada'`.
+    values: str = ""
 
 
 @dataclass(frozen=True)

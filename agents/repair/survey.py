@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...tools.code.textfile import TextFile, plain
+from ...tools.common.text import one_line
 from ...tools.common.threads import in_thread
 from ...tools.contract import Record
 from ...tools.registry import stems
@@ -23,6 +24,7 @@ from .sites import Site, line_of, sites_in
 
 MAX_FAILING = 200
 MAX_MESSAGE_CHARACTERS = 300
+MAX_VALUES_CHARACTERS = 160
 # Added to the score of the function that raises the failure. It puts that ahead of one which the test only names.
 CRASH = 2
 
@@ -113,6 +115,8 @@ async def with_findings(runner: CheckRunner, boundary: Boundary, survey: Survey,
 
     examined = await asyncio.to_thread(lambda: list(map(examine, suspects)))
     sites, raised = tuple(own for own, _ in examined), [line for _, lines in examined for line in lines]
+    if raised and shown and evidence.stacks[shown.name][0] == crash and (values := evidence.values[shown.name]):
+        raised[0] += f"\nThere, {one_line(values, MAX_VALUES_CHARACTERS)}"
     marked = (replace(each, rows=tuple(site.row for site in own)) for each, own in zip(suspects, sites, strict=True))
     found = {"failing": kept, "failure": "\n".join([failure, *raised[:1]]), "suspects": tuple(marked), "sites": sites}
     return survey.model_copy(update=found)

@@ -135,8 +135,9 @@ def _ask_number(situation: Situation, done: int) -> tuple[Suspect, Site | str, b
     shares: list[int] = []
     for odd, plan in zip(odds, plans, strict=True):
         chance, sites = odd / sum(odds), sum(isinstance(each, Site) for each in plan)
-        # The first is right only half the time, so whatever a failing test ran has a share. One line needs few.
-        share = min(max(round(ROUND * chance), LEAST_SHARE), len(plan), 1 + max(sites, 1))
+        # The first is right only half the time, so whatever a failing test ran has a share. One line needs few,
+        # but the first also gets as far as explaining, since no correction of a line can add a missing one.
+        share = min(max(round(ROUND * chance), LEAST_SHARE), len(plan), 1 + max(sites, 1 if shares else 2))
         shares.append(share if sites or chance >= LEAST_CHANCE or not shares else 0)
     turns = [n for n, share in enumerate(shares) for _ in range(share)]
     rounds, place = divmod(done, len(turns))
@@ -155,7 +156,7 @@ def _asks(situation: Situation, suspect: Suspect) -> Sequence[Site | str]:
     )
     sites = [site for site in next(own, ()) if site.row in rows and site.digest == digest_of(source)]
     if len(rows) <= SHORT_FUNCTION:
-        return [_WHOLE, *sites[:2], _EXPLAINED, *sites[2:], _WHICH_LINE]
+        return [_WHOLE, *sites[:1], _EXPLAINED, *sites[1:], _WHICH_LINE]
     return [*sites[:FIRST_SITES], _WHICH_LINE, _WHOLE, *sites[FIRST_SITES:]] if sites else [_WHOLE, _WHICH_LINE]
 
 

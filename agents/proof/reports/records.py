@@ -8,6 +8,7 @@
 | `name`, `path`, `message` | As in `TestResult`, but a test's name is without its file |
 | `outcome` | `passed`, `failed`, `skipped`, or `running` until it is known |
 | `lines` | In a trace, the line numbers that the test ran, by absolute path. Its `message` is the error's stack |
+| `values` | In a Python trace, the variables of the innermost line of that stack |
 """
 
 import posixpath
@@ -42,7 +43,8 @@ def read(folder: Path, results: Results) -> None:
             elif kind == "trace" and record.get("outcome") in ("passed", "failed"):
                 test, lines = _test(record, results), record.get("lines")
                 if isinstance(lines, dict):
-                    results.add_trace(test.file, test.path, test.outcome == "failed", lines, test.message)
+                    failed, values = test.outcome == "failed", string(record.get("values"))
+                    results.add_trace(test.file, test.path, failed, lines, test.message, values)
         results.add(tests)
 
 

@@ -77,7 +77,13 @@ class Results:
             self.tests[name] = replace(test, name=name, path=path, message=message, missing_name=missing_name)
 
     def add_trace(
-        self, file: str, path: tuple[str, ...], failed: bool, lines: Mapping[str, object], stack: str = ""
+        self,
+        file: str,
+        path: tuple[str, ...],
+        failed: bool,
+        lines: Mapping[str, object],
+        stack: str = "",
+        values: str = "",
     ) -> None:
         """`lines` has a list of line numbers for each absolute path."""
         rows = {
@@ -86,7 +92,9 @@ class Results:
             if (name := self.relative(absolute)) and isinstance(numbers, list)
         }
         if len(self.traces) < MAX_TRACES:
-            self.traces.append(LineTrace(file, self._path(path), failed, rows, self.clean(stack)))
+            self.traces.append(
+                LineTrace(file, self._path(path), failed, rows, self.clean(stack), self._message(values))
+            )
 
     def add_unloaded(self, path: str, message: str) -> None:
         if len(self.unloaded) < MAX_TESTS:

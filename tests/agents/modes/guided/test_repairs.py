@@ -292,7 +292,16 @@ async def test_a_name_that_the_source_misspells_is_mended_where_it_is_raised(run
     events = await run("Fix the failing test", [say("")], yolo=True)
     asked = [last_words(each) for each in model.requests if "format" not in each.body]
     assert events.status == "verified" and "In combine: return summ(items)" in asked[0]
-    assert "Fix the bug in `combine`" in asked[0]
+    assert "Fix the bug in `combine`" in asked[0] and "There, items = [2, 3]" in asked[0]
+
+
+async def test_a_short_function_is_explained_before_another_is_tried(run, model, project):
+    project.write("calc.py", "def add(a, b):\n    total = same(a) + b\n\n\ndef same(a):\n    return a\n")
+    by_function(model, add=code("def add(a, b):\n    total = same(a) + b\n"), same=code("return a\n"))
+    await run("Fix the failing test", [say("")], yolo=True)
+    asked = [last_words(each).rpartition("```")[2] for each in model.requests]
+    explained = next(n for n, text in enumerate(asked) if "why `add` fails" in text)
+    assert not any("`same`" in text for text in asked[:explained])
 
 
 async def test_the_model_reads_only_the_lines_of_a_test_that_lead_to_its_failure(run, model, project):
