@@ -24,20 +24,20 @@ def _endpoint(value: str) -> str:
 
 
 class McpSettings(Table):
-    command: _Text = ""
-    args: tuple[_Text, ...] = ()
-    env: dict[str, _Text] = Field(default_factory=dict)
-    cwd: _Text = "~"
-    url: Annotated[_Text, AfterValidator(_endpoint)] | None = None
-    # How `url` is spoken to.
-    transport: Literal["http", "sse"] = "http"
-    headers: dict[str, _Text] = Field(default_factory=dict)
-    # For a server that does not let Aries register itself as an OAuth client.
-    client_id: _Text = ""
-    client_secret: _Text = ""
-    callback_port: int = Field(default=0, ge=0, le=65_535)
-    start_timeout: float = Field(default=20, gt=0, le=3600)
-    timeout: float = Field(default=60, gt=0, le=86_400)
+    """How one server is started or reached."""
+
+    command: _Text = Field(default="", description="A program that speaks over stdio")
+    args: tuple[_Text, ...] = Field(default=(), description="Its arguments")
+    env: dict[str, _Text] = Field(default_factory=dict, description="Its variables")
+    cwd: _Text = Field(default="~", description="Where it starts; a project's server starts in the project")
+    url: Annotated[_Text, AfterValidator(_endpoint)] | None = Field(default=None, description="A remote server")
+    transport: Literal["http", "sse"] = Field(default="http", description="Its protocol")
+    headers: dict[str, _Text] = Field(default_factory=dict, description="Its request headers")
+    client_id: _Text = Field(default="", description="Your OAuth client, where Aries cannot register itself")
+    client_secret: _Text = Field(default="", description="That client's secret")
+    callback_port: int = Field(default=0, ge=0, le=65_535, description="That client's port")
+    start_timeout: float = Field(default=20, gt=0, le=3600, description="Seconds to start, or to list")
+    timeout: float = Field(default=60, gt=0, le=86_400, description="Seconds for one call")
 
 
 def checked_servers(servers: dict[str, McpSettings]) -> dict[str, McpSettings]:
