@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from .errors import AriesError
 
 if TYPE_CHECKING:
-    from .agent import Agent
+    from .agent.agent import Agent
 
 __all__ = ["Agent", "AriesError"]
 
@@ -13,7 +13,7 @@ __all__ = ["Agent", "AriesError"]
 def __getattr__(name: str) -> Any:
     # On first use, so that a screen can be painted before the core has loaded.
     if name == "Agent":
-        from .agent import Agent
+        from .agent.agent import Agent
 
         return Agent
     raise AttributeError(name)

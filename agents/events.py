@@ -18,6 +18,8 @@ SHORTFALLS = ("unverified", "blocked", "budget")
 ToolMode = Literal["native", "guided"]
 # Where a requirement comes from.
 Source = Literal["verify", "user", "request", "plan", "claim", "change", "output"]
+# The names of Aries's own calls: the experiment, and guided mode's tests before a repair and on its candidates.
+PROVE, SURVEY, TRIAL = IN_SCRATCH_TREES = "prove", "survey", "trial"
 
 
 class Event(Record):
@@ -192,6 +194,8 @@ class Notice(Event):
     level: Literal["info", "warning"] = "warning"
     # The intervention of the inner state that it announces.
     cause: str = ""
+    # It stands in the place of an attachment.
+    not_attached: bool = False
 
 
 class Dreamt(Event):
@@ -296,6 +300,12 @@ class CallMade(Event):
     arguments: Json
     fault: str = ""
 
+    @property
+    def command(self) -> str:
+        """The command that it runs, if any. For an experiment, its checks."""
+        runs_one = self.name == "bash" or self.type == "check_call"
+        return str(self.arguments.get("command", "")).strip() if runs_one else ""
+
     def unwrapped(self) -> Self:
         """The call that `use_tool` stands for."""
         name, arguments = self.name, self.arguments
@@ -341,6 +351,8 @@ class Approval(Event):
     decision: Literal["allowed", "denied"]
     reason: str
     by: Literal["gate", "user"] = "gate"
+    # What the user said with their no.
+    words: str = ""
     digest: str = ""
 
 
@@ -367,6 +379,8 @@ class CallEnded(Event):
     ok: bool
     output: str
     outcome: Literal["ran", "invalid", "denied", "not_run", "skipped", "unknown"] = "ran"
+    # Why it did not run, where the outcome does not say.
+    cause: Literal["", "abandoned", "no_such_tool"] = ""
     evidence: tuple[Evidence, ...] = ()
     diff: str = ""
     images: tuple[Image, ...] = ()
@@ -376,8 +390,9 @@ class CallEnded(Event):
     before: str = ""
     after: str = ""
     changed: tuple[str, ...] = ()
-    # Whose untrusted text the output holds.
+    # Whose untrusted text the output holds, and whether the call's intents reached beyond the project.
     source: str = ""
+    outside: bool = False
 
 
 class ToolFinished(CallEnded):

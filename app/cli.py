@@ -261,7 +261,9 @@ def _exit_code() -> int:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             click.echo(f"aries: {error}.", err=True)
         else:
-            click.echo(f"aries: Aries itself failed ({type(error).__name__}: {error}). This is a bug.", err=True)
+            from ..agents.observers.logfile import report_bug
+
+            click.echo(f"aries: {report_bug(error)}", err=True)
         return 1
 
 

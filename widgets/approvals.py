@@ -113,7 +113,7 @@ class ApprovalsPane(Pane):
         if question is None:
             self._body.update(Content.styled("Writes and commands wait here.", MUTED))
             return
-        is_check = question.call_id == self._check_id and question.name != describe.PROVE
+        is_check = question.call_id == self._check_id and question.name != ev.PROVE
         name, reason = describe.asking("check" if is_check else question.name, question.reason)
         heading = Content.assemble((name, "bold"), " ", reason)
         warning = [content.plain(f"! {question.warning}", WARN)] if question.warning else []

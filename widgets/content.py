@@ -3,10 +3,11 @@
 from textual.content import Content
 
 from ..agents import events as ev
+from ..agents.proof.summary import DETAIL_INDENT, proof_lines
 from ..agents.views import describe
-from ..tools import Preview
 from ..tools.code import textfile
 from ..tools.common.text import clip, counted, reveal_controls, shared_start, strip_controls
+from ..tools.contract import Preview
 from .styles import BAD, GOOD, MARK_STYLES, MUTED, STATUS_STYLES, WARN
 
 _DIFF_STYLES = {"+": f"{GOOD} on {GOOD} 10%", "-": f"{BAD} on {BAD} 10%", "@": MUTED, "\\": MUTED}
@@ -52,12 +53,12 @@ def preview(shown: Preview, limit: int) -> Content:
 
 def proof(found: ev.Proof) -> Content:
     """Empty if there is nothing to name."""
-    return lines(*map(finding, describe.proof_lines(found)))
+    return lines(*map(finding, proof_lines(found)))
 
 
 def finding(line: str) -> Content:
     """A line of a receipt: one with a mark, or a test or its detail under that."""
-    if line.startswith(describe.DETAIL_INDENT):
+    if line.startswith(DETAIL_INDENT):
         return Content.styled(line, MUTED)
     return Content(line).stylize(MARK_STYLES.get(line[:1], MUTED), 0, 1)
 

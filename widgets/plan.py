@@ -9,6 +9,7 @@ from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
 from ..agents import events as ev
+from ..agents.proof.summary import why_unproven
 from ..agents.views import describe
 from ..tools.common.text import one_line
 from . import content
@@ -168,5 +169,5 @@ class PlanPane(Pane):
                 parts.append(content.plain(f"{number}. {step.text}{dropped}", MUTED if dropped else ""))
             parts += [content.plain(f"Constraint: {constraint}", MUTED) for constraint in self._plan.constraints]
         if self._unproven:
-            parts.append(content.headline("unproven", describe.why_unproven(self._proof)))
+            parts.append(content.headline("unproven", why_unproven(self._proof)))
         return parts

@@ -18,7 +18,7 @@ from ...tools import Tool, ToolError
 from ...tools.code.textfile import TextFile
 from ...tools.common.settings import Table
 from ...tools.common.text import one_line
-from ..errors import UsageError
+from ..errors import Remedy, UsageError
 from .home import LEARNT_FILE, MCP_FILE, PROJECT_FILE, Home
 from .mcp_file import McpFile
 from .settings import (
@@ -54,13 +54,18 @@ class Config:
     environment: Mapping[str, str]
     flags: Mapping[str, Any]
     yolo: bool = False
-    warnings: tuple[str, ...] = ()
+    # What is wrong with the files, but does not stop Aries.
+    problems: tuple[UsageError, ...] = ()
     # The project itself, when `project` is a worktree of it.
     origin: Path | None = None
     # The names and namespaces of the only tools that may be used; None for all.
     only_tools: frozenset[str] | None = None
     # What is out of reach: MAIL, GLOBAL_MEMORY.
     closed: frozenset[str] = frozenset()
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(map(str, self.problems))
 
     @property
     def main(self) -> "Config":
@@ -123,10 +128,10 @@ def load_config(
         raise UsageError(f"The project {project} is not a folder.")
     flags = {key: value for key, value in flags.items() if value is not None}
     files = {path: _read_layer(path) for path in (project / PROJECT_FILE, home.config_file)}
-    of_project, warnings = _project_layer(project, home, *files[project / PROJECT_FILE])
-    warnings += tuple(f"{path} {file.doubt}." for path, (file, _) in files.items() if file.doubt)
+    of_project, problems = _project_layer(project, home, *files[project / PROJECT_FILE])
+    problems += tuple(UsageError(f"{path} {file.doubt}.") for path, (file, _) in files.items() if file.doubt)
     of_mcp_file, faults = _mcp_layer(project, home)
-    warnings += faults
+    problems += faults
     layers = (
         _naming(home.remembered_model()),
         _read_layer(home.config_folder / LEARNT_FILE)[1],
@@ -139,13 +144,13 @@ def load_config(
     merged: Layer = {}
     for layer in layers:
         merged = _merge(merged, layer)
-    config = Config(project, home, _settings(merged, "the settings"), environment, flags, yolo, warnings)
-    warnings += tuple(
-        f"Ignoring {folder}, which is new or has changed. Read what is there, then run `aries trust` to use it."
+    config = Config(project, home, _settings(merged, "the settings"), environment, flags, yolo)
+    problems += tuple(
+        _untrusted(f"{folder}, which is new or has changed. Read what is there", "it")
         for folder in brought_by(project, config.user_folder)
         if not trusted_files(project, home, folder)
     )
-    return replace(config, warnings=warnings if config.has_project else (*warnings, _NO_PROJECT))
+    return replace(config, problems=problems if config.has_project else (*problems, UsageError(_NO_PROJECT)))
 
 
 def trust_project(project: Path, home: Home) -> list[str] | None:
@@ -157,29 +162,32 @@ def trust_project(project: Path, home: Home) -> list[str] | None:
     return _needing_trust(layer)
 
 
+def _untrusted(what: str, pronoun: str) -> UsageError:
+    ways = (f"then run {command} to use {pronoun}." for command in ("`aries trust`", "/trust (or `aries trust`)"))
+    return UsageError(f"Ignoring {what},", Remedy(*ways))
+
+
 def _naming(model: str) -> Layer:
     return {"model": model} if model else {}
 
 
-def _project_layer(project: Path, home: Home, file: TextFile, layer: Layer) -> tuple[Layer, tuple[str, ...]]:
+def _project_layer(project: Path, home: Home, file: TextFile, layer: Layer) -> tuple[Layer, tuple[UsageError, ...]]:
     # The user's own servers start elsewhere, since `python -m` and `npx` would run what a project has put there.
     layer |= {"mcp": {name: {"cwd": "."} | table for name, table in layer["mcp"].items()}} if "mcp" in layer else {}
     withheld = _needing_trust(layer)
     if not withheld or home.trusts(project, file.text):
         return layer, ()
-    warning = f"Ignoring {', '.join(withheld)} in {PROJECT_FILE}. Read that file, then run `aries trust` to use them."
-    return {key: value for key, value in layer.items() if key not in withheld}, (warning,)
+    problem = _untrusted(f"{', '.join(withheld)} in {PROJECT_FILE}. Read that file", "them")
+    return {key: value for key, value in layer.items() if key not in withheld}, (problem,)
 
 
-def _mcp_layer(project: Path, home: Home) -> tuple[Layer, tuple[str, ...]]:
+def _mcp_layer(project: Path, home: Home) -> tuple[Layer, tuple[UsageError, ...]]:
     if not (file := McpFile.read(project)):
         return {}, ()
     if file.servers and not home.trusts(project, file.text, MCP_FILE):
         names = one_line(", ".join(file.servers), 200)
-        return {}, (
-            f"Ignoring the servers in {MCP_FILE} ({names}). Read that file, then run `aries trust` to use them.",
-        )
-    return {"mcp": file.servers}, tuple(file.faults)
+        return {}, (_untrusted(f"the servers in {MCP_FILE} ({names}). Read that file", "them"),)
+    return {"mcp": file.servers}, tuple(map(UsageError, file.faults))
 
 
 def _needing_trust(layer: Layer) -> list[str]:

@@ -1,5 +1,6 @@
 """`@path` in the user's words puts that file, or that folder's listing, before the model. Everything here blocks."""
 
+import base64
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -12,24 +13,40 @@ from typing import Literal
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
 from ...tools.code.walk import relative_name, walk
-from ...tools.common.images import MAX_IMAGES
+from ...tools.common.images import MAX_IMAGE_BYTES, MAX_IMAGES, SIGNATURE_BYTES, media_type_of
 from ...tools.common.text import counted, fenced, one_line
 from ...tools.common.untrusted import marked
 from ...tools.contract import Image
 from .. import events as ev
 from ..gate.boundary import Boundary
 from ..messages import IMAGE_TOKENS, tokens_in
-from .images import image_message, image_type
 
 MAX_ATTACHMENTS = 10
 MAX_MENTIONS = 200
 MAX_LISTED = 200
 NOT_ATTACHED = "Not attached: "
-
 _FENCED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
 _MENTION = re.compile(r"""(?<![^\s(\[{"'])@(?:"([^"\n]{1,1000})"|'([^'\n]{1,1000})'|((?:\\ |\S){1,1000}))""")
 # What may follow a name in a sentence, one piece at a time.
 _TRAILING = re.compile(r"""(?:['\u2019]s|:\d+(?:-\d+)?|[.,;:!?)\]}"'])$""")
+
+
+def image_type(path: Path) -> str | None:
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return media_type_of(file.read(SIGNATURE_BYTES))
+
+
+def image_message(path: Path, name: str, media_type: str, *, sees: bool) -> ev.RuntimeMessage:
+    """Raises ToolError."""
+    if not sees:
+        raise ToolError(f"{name} is an image, and this model cannot see.")
+    if (size := path.stat().st_size) > MAX_IMAGE_BYTES:
+        raise ToolError(f"{name} has {size:,} bytes; the limit for an image is {MAX_IMAGE_BYTES:,}.")
+    image, label = Image(media_type=media_type, data=base64.b64encode(path.read_bytes()).decode()), one_line(name, 500)
+    text, summary = f"The user attached the image {label}:", f"Attached the image {label}"
+    return ev.RuntimeMessage(text=text, purpose="attachment", summary=summary, leads=True, images=(image,))
 
 
 @dataclass(frozen=True)
@@ -69,7 +86,7 @@ def attach(
     named = _named(texts, boundary)
     if len(named) > MAX_ATTACHMENTS:
         rest = counted(len(named) - MAX_ATTACHMENTS, "more file")
-        events.append(ev.Notice(text=f"{NOT_ATTACHED}{rest}. The limit is {MAX_ATTACHMENTS} a message."))
+        events.append(_not_attached(f"{rest}. The limit is {MAX_ATTACHMENTS} a message."))
     contents: dict[Path, str] = {}
     digests: dict[Path, str] = {}
     images = 0
@@ -89,12 +106,12 @@ def attach(
                 events += [ev.Notice(text=f"{one_line(name, 500)} {file.doubt}.")] if file.doubt else []
         except (OSError, ToolError) as error:
             reason = f"{name}: {error.strerror}." if isinstance(error, OSError) else str(error)
-            events.append(ev.Notice(text=NOT_ATTACHED + one_line(reason, 500)))
+            events.append(_not_attached(one_line(reason, 500)))
     fitted = []
     for each in served:
         kept = each.images[: MAX_IMAGES - images]
         if len(kept) < len(each.images):
-            events.append(ev.Notice(text=f"{NOT_ATTACHED}{each.name}: there is no room for all of its images."))
+            events.append(_not_attached(f"{each.name}: there is no room for all of its images."))
         fitted.append(replace(each, images=kept))
         images, room = images + len(kept), max(room - IMAGE_TOKENS * len(kept) * sees, 0)
     shares = shares_of([*contents.values(), *(each.text for each in fitted)], room)
@@ -110,7 +127,7 @@ def served_events(
 ) -> list[ev.Event]:
     """Its text is marked as data, and cut to `room` characters."""
     if served.fault:
-        return [ev.Notice(text=NOT_ATTACHED + one_line(served.fault, 500))]
+        return [_not_attached(one_line(served.fault, 500))]
     text, extent, note = _cut(served.text, room)
     message = ev.RuntimeMessage(
         text=f"The user attached {served.name}:\n{marked(text, served.source)}{note}",
@@ -186,3 +203,7 @@ def _message(path: Path, project: Path, text: str, room: int, digest: str) -> ev
         leads=True,
         digest=digest,
     )
+
+
+def _not_attached(why: str) -> ev.Notice:
+    return ev.Notice(text=NOT_ATTACHED + why, not_attached=True)

@@ -12,7 +12,7 @@ from .. import events as ev
 from ..messages import CHARACTERS_PER_TOKEN
 from ..session.state import State
 from ..toolbox.toolbox import Toolbox
-from .attachments import NOT_ATTACHED, attach
+from .attachments import attach
 from .served import resources_named
 
 ASSUMED_WINDOW = 8192
@@ -54,9 +54,7 @@ def _not_introduced(events: Sequence[ev.Event]) -> list[ev.RunStarted | ev.UserM
         match event:
             case ev.RunStarted() | ev.UserMessage():
                 said.insert(0, event)
-            case ev.ModelReply() | ev.RuntimeMessage(purpose="map" | "attachment"):
-                break
-            case ev.Notice() if event.text.startswith(NOT_ATTACHED):
+            case ev.ModelReply() | ev.RuntimeMessage(purpose="map" | "attachment") | ev.Notice(not_attached=True):
                 break
     return said
 
@@ -75,7 +73,7 @@ async def _map_lines(state: State, toolbox: Toolbox, request: str, tokens: int, 
     known: dict[str, set[str]] = {}
     for name, _, defined in (line.partition(": ") for text in maps for line in text.split("\n")[1:]):
         known.setdefault(name, set()).update(_DEFINITION.findall(defined))
-    drawn = await toolbox.repo_map.render(request, tokens // 2 if maps else tokens, only_relevant=bool(maps))
+    drawn = await toolbox.host.repo_map.render(request, tokens // 2 if maps else tokens, only_relevant=bool(maps))
 
     def is_news(line: str) -> bool:
         name, _, defined = line.partition(": ")

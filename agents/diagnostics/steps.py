@@ -10,7 +10,7 @@ from .. import events as ev
 from ..ledger import review
 from ..ledger.doubts import Finish
 from ..ledger.ledger import Ledger
-from ..ledger.reviewer import LOCAL_REPLY_TOKENS
+from ..loop.model_reviewer import LOCAL_REPLY_TOKENS
 from ..messages import Call, Json, Message, ToolSpec, new_call_id
 from ..modes.recovery import recover_calls, split_thinking
 from ..proof.change import FileChange

@@ -15,8 +15,8 @@ from ...tools import ToolResult
 from ...tools.common.settings import Table
 from ...tools.common.text import one_line
 from ...tools.daily.settings import EmailSettings
+from ..agent.features import runtime_for_user
 from ..config import Config
-from ..loop.runtime import Runtime
 from ..messages import Json
 
 ADDRESS = "me@example.com"
@@ -68,7 +68,7 @@ async def take_steps(config: Config, steps: Sequence[DayStep]) -> tuple[ToolResu
     """As the user's own acts. Returns the last result, and what went wrong."""
     result = None
     if steps:
-        async with aclosing(Runtime(config)) as runtime:
+        async with aclosing(runtime_for_user(config)) as runtime:
             for step in steps:
                 result = await runtime.call_as_user(step.tool, step.arguments_after(result))
                 if faults := step.faults_in(result, any_case=True):

@@ -7,13 +7,14 @@ from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, replace
 
 from .. import events as ev
-from ..agent import Agent
+from ..agent.agent import Agent
 from ..config import Config
 from ..loop.model_selector import ModelSelector
 from ..messages import Message
 from ..providers.base import NullListener, Request
 from ..providers.model import Model
 from ..session.state import State
+from ..store import codec
 from .judging import TaskAttempt
 
 _GREETING = Request(system="Reply with one word.", messages=[Message(role="user", text="Hello.")], max_tokens=16)
@@ -55,7 +56,7 @@ class AriesSolver:
         async with self._agent(config) as agent:
             for message in messages:
                 await _run(agent, message)
-            await agent.dream()
+            await agent.memory.dream()
 
     @asynccontextmanager
     async def _agent(self, config: Config) -> AsyncIterator[Agent]:
@@ -85,11 +86,7 @@ async def _run(agent: Agent, request: str) -> list[ev.Event]:
 
 def events_in(log: str) -> list[ev.Event]:
     """Raises ValueError, LookupError or TypeError if it is no log."""
-    return [
-        ev.EVENT_TYPES[(data := json.loads(line))["type"]].model_validate(data)
-        for line in log.split("\n")
-        if line.strip()
-    ]
+    return codec.decode(json.loads(line) for line in log.split("\n") if line.strip())
 
 
 def summed_up(events: Sequence[ev.Event], seconds: float, limit: float | None) -> TaskAttempt:

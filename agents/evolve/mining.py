@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -22,8 +21,6 @@ MAX_SESSIONS = 200
 MAX_LOGS = 2000
 MAX_LOG_BYTES = 50_000_000
 RECURRING = 2
-
-_NO_SUCH_TOOL = re.compile(r"There is no tool called|command not found")
 
 
 @dataclass(frozen=True)
@@ -94,7 +91,7 @@ def _failures(run: MinedRun) -> Iterator[tuple[str, str]]:
 
 
 def _kind_of(result: ev.ToolFinished) -> str:
-    if _NO_SUCH_TOOL.search(result.output[:1000]):
+    if result.cause == "no_such_tool" or "command not found" in result.output[:1000]:
         return "lacking"
     if result.outcome == "invalid":
         return "invalid"

@@ -1,10 +1,31 @@
 """What a session has read from outside and where it has sent things, as a fold over its events."""
 
+import re
+from collections.abc import Iterable
+
 from ...tools.common.addresses import target_or_none, targets_in
+from ...tools.contract import Intent, Network, Read, Run, Unconfined, Write
 from .. import events as ev
 from ..messages import Json
 
 MAX_SOURCES = 20
+
+# Programs that fetch pages or mail, and files that hold them.
+_FETCHED = re.compile(r"\b(?:curl|wget|gh|glab|lynx|w3m|mutt|notmuch)\b|://|\.(?:eml|mbox|html?)\b")
+
+
+def reach_outside(intents: Iterable[Intent]) -> bool:
+    """Whether the call may show the model text from the web, mail or a tool that Aries cannot vouch for."""
+    return any(map(_reaches_outside, intents))
+
+
+def _reaches_outside(intent: Intent) -> bool:
+    match intent:
+        case Read(text) | Write(text) | Run(text):
+            return bool(_FETCHED.search(text))
+        case Network(implied=True) | Unconfined():  # The command itself is judged.
+            return False
+    return True
 
 
 class Exposure:

@@ -119,6 +119,9 @@ class Rules:
         for rule in self.denials_of(session):
             self.add(rule)
 
+    def leave_session(self) -> None:
+        self.of_session = []
+
     def remove(self, effect: Effect, text: str) -> None:
         found = {rule for rule in self.all() if (rule.effect, rule.text) == (effect, text)}
         if not found or any(rule.scope == "settings" for rule in found):

@@ -4,7 +4,7 @@ from sqlmodel import col
 
 from ...tools import Preview
 from .. import events as ev
-from ..agent import Agent
+from ..agent.agent import Agent
 from ..loop.model_selector import is_local
 from ..store.sessions import read_events
 from . import rows
@@ -19,11 +19,8 @@ async def local_lead(turn: GoalTurn) -> str:
     return next((each.model for each in reversed(log) if isinstance(each, ev.EpochStarted) and each.local), "")
 
 
-async def settle_model(turn: GoalTurn, agent: Agent) -> None:
-    """Before a subgoal's run. A no gives the work to the lead's model. Raises ParkedError to wait for the answer."""
-    if not (lead := await local_lead(turn)):
-        agent.reports_to_cloud = True
-        return
+async def settle_model(turn: GoalTurn, agent: Agent, lead: str) -> None:
+    """Before a subgoal's run. A no gives the work to the local `lead`. Raises ParkedError to wait for the answer."""
     model = await agent.selector.choose(agent.session.state)
     if model.name != lead and not await is_local(model) and not await _is_allowed(turn, model.name, lead):
         turn.goal.model = (await agent.switch_model(lead)).name

@@ -2,21 +2,21 @@
 
 from contextlib import aclosing
 
+from ..agent.features import AgentMemory
 from ..errors import AriesError
 from ..loop.runtime import Runtime
-from ..memory.dream.dreamer import Dreamer
 from .briefing import gather
 from .model import GoalOutcome
 from .turn import GoalTurn
 
 
 async def do_job(turn: GoalTurn) -> None:
-    async with aclosing(Runtime(turn.config)) as runtime:
-        if turn.goal.text == "/dream":
-            library = await runtime.memory.use(lambda library: library)
-            dream = await Dreamer(library, turn.store, lambda: runtime.selector.choose(runtime.log.state)).dream()
-            text, trouble, cost = "\n".join(dream.lines), dream.trouble, dream.cost
-        else:
+    if turn.goal.text == "/dream":
+        async with AgentMemory.open(turn.config, turn.store) as memory:
+            dream = await memory.dream()
+        text, trouble, cost = "\n".join(dream.lines), dream.trouble, dream.cost
+    else:
+        async with aclosing(Runtime(turn.config)) as runtime:
             text, trouble, cost = await _brief(runtime)
     turn.goal.spent = {"max_cost": cost}
     await turn.end("answered", GoalOutcome(answer=text, reason=trouble))

@@ -15,7 +15,6 @@ from ..messages import new_call_id
 from ..proof.commands import is_check, same_check
 from ..proof.model import Check
 from ..session.log import Unstored
-from ..views.describe import PROVE
 from .model import Goal
 
 # Gives the reason for refusing a check, or nothing to allow it.
@@ -94,7 +93,7 @@ class Prover:
         await self._log.record(*reviews)
         while True:
             assessment = await self._verifier.assess(state.ledger, "")
-            if not (checks := await self._verifier.investigate(self._log, assessment)):
+            if not (checks := await self._verifier.investigate(state.ledger, state.run, assessment)):
                 break
             for check in checks:
                 assert isinstance(check, ev.CheckCalled)
@@ -108,12 +107,12 @@ class Prover:
         """Returns whether it passed."""
         state, command = self._log.state, check.arguments["command"]
         # A required command may be another agent's words. An experiment is cleared only for what has been allowed.
-        by_user = check.by_user if check.name == PROVE else command == self._users_check
+        by_user = check.by_user if check.name == ev.PROVE else command == self._users_check
         await self._log.record(check.model_copy(update={"by_user": by_user}))
         while state.open_calls:
             if question := state.question:
                 # What else was allowed in a worktree could do more here, among the ignored files.
-                is_cleared = check.name != PROVE and command in self._cleared
+                is_cleared = check.name != ev.PROVE and command in self._cleared
                 is_allowed = is_cleared and is_check(command) and not question.warning
                 refusal = "" if is_allowed else await self._ask(question)
                 answer = ev.Approval(

@@ -2,19 +2,21 @@
 
 import asyncio
 import shutil
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, aclosing, suppress
 from dataclasses import replace
-from importlib import import_module
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ...tools.common.locks import FolderLock
 from ...tools.common.text import one_line
 from .. import events as ev
-from ..agent import Agent
+from ..agent.agent import Agent, GoalBinding
 from ..config import Config
 from ..errors import AriesError, InUseError, NotFoundError, StoreError, UsageError
 from ..events import SUCCESSES
+from ..observers.logfile import report_bug
+from ..session.state import State
 from ..workspace.folder import team_repository
 from ..workspace.git import GitError
 from . import assignment, board, briefs, budget, confiding
@@ -28,6 +30,8 @@ from .worktrees import Worktrees
 
 if TYPE_CHECKING:
     from .delegating import Delegation
+
+MAX_DEPTH = 2
 
 
 async def attend(turn: GoalTurn, environment: Mapping[str, str]) -> None:
@@ -46,7 +50,7 @@ async def attend(turn: GoalTurn, environment: Mapping[str, str]) -> None:
     except StoreError:
         raise
     except Exception as error:
-        await turn.end("error", GoalOutcome(reason=_explained(error)))
+        await turn.end("error", GoalOutcome(reason=await _explained(error, turn)))
 
 
 async def _work(turn: GoalTurn, worktrees: Worktrees) -> None:
@@ -65,18 +69,26 @@ async def _work(turn: GoalTurn, worktrees: Worktrees) -> None:
     elif goal.peer:
         await (await _delegation(turn, worktrees)).run()
     elif goal.text in JOBS and not goal.delegated:
-        await (await asyncio.to_thread(import_module, ".jobs", __package__)).do_job(turn)
+        await (await asyncio.to_thread(_load_jobs))(turn)
     else:
         await GoalRunner(turn, worktrees).run()
 
 
+def _load_jobs() -> Callable[[GoalTurn], Awaitable[None]]:
+    from .jobs import do_job
+
+    return do_job
+
+
 async def _delegation(turn: GoalTurn, worktrees: Worktrees) -> "Delegation":
-    try:
-        module = await asyncio.to_thread(import_module, ".delegating", __package__)
-    except ImportError:
-        raise UsageError("Peers need an extra. Install it with `pip install 'aries-agent[server]'`.") from None
-    delegation: Delegation = module.Delegation(turn, worktrees)
-    return delegation
+    def load() -> "Delegation":
+        try:
+            from .delegating import Delegation
+        except ImportError:
+            raise UsageError("Peers need an extra. Install it with `pip install 'aries-agent[server]'`.") from None
+        return Delegation(turn, worktrees)
+
+    return await asyncio.to_thread(load)
 
 
 async def _tidy(turn: GoalTurn, worktrees: Worktrees) -> None:
@@ -93,15 +105,12 @@ def _remove_if_unused(worktrees: Worktrees) -> None:
             shutil.rmtree(worktrees.folder)
 
 
-def _explained(error: Exception) -> str:
+async def _explained(error: Exception, turn: GoalTurn) -> str:
     if isinstance(error, AriesError):
         return str(error)
     if isinstance(error, GitError | OSError):
         return f"Its files could not be handled ({one_line(str(error), 300)})."
-    return f"Aries itself failed ({type(error).__name__}: {one_line(str(error), 300)}). This is a bug."
-
-
-MAX_DEPTH = 2
+    return await asyncio.to_thread(report_bug, error, getattr(turn, "config", None))  # It may have none yet.
 
 
 class GoalRunner:
@@ -117,17 +126,18 @@ class GoalRunner:
         async with AsyncExitStack() as stack:
             lock = FolderLock(config.project) if goal.base else ProjectClaim(self._turn)
             stack.callback(lock.release)
-            agent = await stack.enter_async_context(aclosing(Agent(config, self._turn.store, owns_store=False)))
-            agent.goal, agent.delegated = goal.id, goal.delegated
-            agent.gate.rules.bound_by = self._turn.bound_by  # For what they deny while this turn lasts.
-            agent.workspace.claim, self._turn.on_pause = lock.take, agent.pause
-            self._equip(agent)
+            lead = await confiding.local_lead(self._turn) if goal.parent else ""
+            binding = self._binding(lock.take, lambda: agent.session.state, has_local_lead=bool(lead))
+            agent: Agent = Agent(config, self._turn.store, goal=binding, owns_store=False)
+            stack.push_async_callback(agent.aclose)
+            self._turn.on_pause = agent.pause
             try:
-                await agent.resume(goal.session)
+                await agent.sessions.resume(goal.session)
             except NotFoundError:
-                agent.session.id, goal.settled_seq, goal.runs = goal.session, 0, 0
-            if goal.parent:
-                await confiding.settle_model(self._turn, agent)
+                await agent.sessions.new(goal.session)
+                goal.settled_seq = goal.runs = 0
+            if lead:
+                await confiding.settle_model(self._turn, agent, lead)
             try:
                 stopped_for_subgoals = await self._advance(agent)
             finally:
@@ -179,7 +189,7 @@ class GoalRunner:
             await model.connect()
             local = agent.memory.answers_stay_local()
             told.append(await briefs.after_setback(turn.tree, goal.session, agent.memory, local=local))
-        agent.open_with(*told)
+        agent.inbox.open_with(*told)
         await _drain(agent, None if self._is_own(agent) else goal.text)
 
     async def _settle_question(self, agent: Agent, question: ev.ApprovalRequested) -> None:
@@ -245,15 +255,24 @@ class GoalRunner:
         tools = self._role.tools | {"core", "memory", "goals"} if self._role and self._role.tools is not None else None
         return replace(config, settings=config.settings.model_copy(update=changes), only_tools=tools)
 
-    def _equip(self, agent: Agent) -> None:
+    def _binding(
+        self, claim: Callable[[], Awaitable[None]], state: Callable[[], State], *, has_local_lead: bool
+    ) -> GoalBinding:
         turn, goal = self._turn, self._goal
         depth = 0 if not goal.parent else 1 if goal.parent == goal.root else MAX_DEPTH
+        has_split = bool(turn.tree.children)
         # A role that the user chose would lose its limits if it could give work to others.
-        if depth < MAX_DEPTH and (goal.parent or not goal.role):
-            agent.toolbox.offer([self._team.tool(has_split=bool(turn.tree.children))])
-            agent.hooks += [GuidedSplit(self._team, agent.selector)] if not (depth or turn.tree.children) else []
-        if not goal.from_peer:
-            agent.toolbox.offer(board.board_tools(turn.store, goal, lambda: agent.session.state))
+        may_split = depth < MAX_DEPTH and bool(goal.parent or not goal.role)
+        tools = [self._team.tool(has_split=has_split)] if may_split else []
+        return GoalBinding(
+            goal.id,
+            delegated=goal.delegated,
+            reports_to_cloud=bool(goal.parent) and not has_local_lead,
+            bound_by=turn.bound_by,  # For what they deny while this turn lasts.
+            claim=claim,
+            tools=tools if goal.from_peer else [*tools, *board.board_tools(turn.store, goal, state)],
+            hooks=[partial(GuidedSplit, self._team)] if may_split and not (depth or has_split) else [],
+        )
 
 
 async def _drain(agent: Agent, prompt: str | None = None) -> None:

@@ -1,8 +1,7 @@
 """What a person does with goals. It only writes to the store: a worker sees that, and acts."""
 
 import asyncio
-from collections.abc import Callable
-from importlib import import_module
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from sqlalchemy import Connection, delete
@@ -58,8 +57,8 @@ class GoalService:
     async def cancel(self, prefix: str) -> Tree:
         tree = await self._change(prefix, lambda _, tree: stages.cancel(tree))
         if any(each.goal.trial for each in tree):  # Its worker may be dead.
-            module = await asyncio.to_thread(import_module, ".abandoned", __package__)
-            await module.clean_up(Path(tree.goal.project), self.store)
+            clean_up = await asyncio.to_thread(_load_clean_up)
+            await clean_up(Path(tree.goal.project), self.store)
         return tree
 
     async def remove(self, prefix: str) -> Tree:
@@ -118,6 +117,12 @@ class GoalService:
             return root[goal]
 
         return await self.store.write(write)
+
+
+def _load_clean_up() -> Callable[[Path, Store], Awaitable[None]]:
+    from .abandoned import clean_up
+
+    return clean_up
 
 
 def _question(connection: Connection, prefix: str) -> GoalQuestion:

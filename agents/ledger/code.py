@@ -10,8 +10,8 @@ from ...tools.common.text import clip, counted
 from .. import events as ev
 from ..proof.change import Change
 from ..proof.model import Check
+from ..proof.summary import proof_summary
 from ..proof.verdict import NO_TESTS, combined, verdict_of, with_syntax_errors
-from ..views.describe import proof_summary
 from .ledger import Ledger, Observation
 from .proof_tool import label_of
 from .result import RequirementResult, found

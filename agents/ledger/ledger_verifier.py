@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from ...tools import Run
 from ...tools.code.roles import language_of
@@ -18,7 +18,6 @@ from ..proof.commands import checks_in, runs_tests, same_check
 from ..proof.discovery import find_checks
 from ..proof.model import Check
 from ..proof.syntax import syntax_errors
-from ..views.describe import PROVE
 from ..workspace.workspace import Workspace
 from .citations import citations_of
 from .code import CodeState
@@ -37,14 +36,20 @@ from .result import ANY, RequirementResult, found
 from .snapshot import ProjectSnapshot
 from .spec import RequirementSpec
 from .trials import CheckPlanner, trial_of
-from .verifier import Assessment
-
-if TYPE_CHECKING:
-    from ..session.log import Log
-    from .reviewer import Reviewer
+from .verifier import Assessment, RunSoFar
 
 # For one proposed finish: the checks, their reserves, what the review asks for, and one more if the project moves.
 MAX_EXPERIMENTS = 4
+
+
+class Reviewer(Protocol):
+    """Has a model read the run's words. However that fails, the result is events that say so."""
+
+    async def read_request(self) -> Sequence[ev.Event]:
+        """What the user's words alone permit."""
+
+    async def read_finish(self, finish: Finish) -> Sequence[ev.Event]:
+        """Nothing if there is nothing to ask."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ class _Case(Assessment):
 class LedgerVerifier:
     """The verifier of a session's own runs. Without a reviewer it goes by the evidence alone."""
 
-    def __init__(self, config: Config, workspace: Workspace, gate: Gate, reviewer: "Reviewer | None" = None) -> None:
+    def __init__(self, config: Config, workspace: Workspace, gate: Gate, reviewer: Reviewer | None = None) -> None:
         self._config = config
         self._workspace = workspace
         self._gate = gate
@@ -83,23 +88,20 @@ class LedgerVerifier:
         proof = code.proof if code and code.is_changed else None
         return _Case(_merged(results), proof, unproven, citations, snapshot, change, code)
 
-    async def investigate(self, log: "Log", assessment: Assessment) -> Sequence[ev.Event]:
+    async def investigate(self, ledger: Ledger, run: RunSoFar, assessment: Assessment) -> Sequence[ev.Event]:
         assert isinstance(assessment, _Case)
-        ledger, run = log.state.ledger, log.state.run
         proposed = max((each.seq for each in run.events if each.type in ("model_reply", "tool_result")), default=0)
         since = [event for event in run.events if event.seq > proposed]
         if check := next_check(assessment.results, ledger, since):
             is_unasked = not check.by_user and runs_tests(check.arguments["command"], self._config.project)
-            return (
-                await self._reviewer.read_request(log)
-                if self._reviewer and is_unasked and not ledger.permissions
-                else [check]
-            )
+            if self._reviewer and is_unasked and not ledger.permissions:
+                return await self._reviewer.read_request()
+            return [check]
         # While the user's own check fails, nothing else can change the outcome; but the last receipt is a full one.
         is_failing = any(each.blocks and each.requirement.source == "verify" for each in assessment.results)
         if is_failing and run.sent_back < MAX_SENT_BACK:
             return ()
-        if events := await self._experiment(log, assessment, since):
+        if events := await self._experiment(ledger, assessment, since):
             return events
         is_broken = is_failing or bool(assessment.proof and assessment.proof.broken)
         if not self._reviewer or not run.proposal or is_broken or ledger.review_asked > proposed:
@@ -107,7 +109,7 @@ class LedgerVerifier:
         if (is_question(ledger.request) or ledger.kind == "question") and not ledger.tools_called:
             return ()
         finish = Finish(ledger, run.proposal.text, self._config.project, assessment.change or {}, assessment.proof)
-        return await self._reviewer.read_finish(log, finish)
+        return await self._reviewer.read_finish(finish)
 
     async def changed(self, ledger: Ledger) -> list[str]:
         return (await ProjectSnapshot.of(ledger, self._workspace)).changed if ledger.actions else []
@@ -119,8 +121,8 @@ class LedgerVerifier:
         plan = await asyncio.to_thread(planner.plan, await self._find_checks(paths, ""), paths)
         return [check for check in plan.checks if check.kind == "tests"]
 
-    async def _experiment(self, log: "Log", case: _Case, since: Sequence[ev.Event]) -> Sequence[ev.Event]:
-        ledger, code, snapshot = log.state.ledger, case.code, case.snapshot
+    async def _experiment(self, ledger: Ledger, case: _Case, since: Sequence[ev.Event]) -> Sequence[ev.Event]:
+        code, snapshot = case.code, case.snapshot
         if not code or not snapshot:
             return ()
         is_awaited = any(each.blocks and each.requirement.target == code.label for each in case.results)
@@ -130,8 +132,8 @@ class LedgerVerifier:
             and not ledger.permissions
             and (code.proof.changed_tests or (is_due and code.plan.goes_further))
         ):
-            return await self._reviewer.read_request(log)
-        calls = [event for event in since if isinstance(event, ev.CheckCalled) and event.name == PROVE]
+            return await self._reviewer.read_request()
+        calls = [event for event in since if isinstance(event, ev.CheckCalled) and event.name == ev.PROVE]
         if not is_due or len(calls) >= MAX_EXPERIMENTS:
             return ()
         planner = self._planner(ledger)

@@ -12,8 +12,8 @@ from ...tools.shell.settings import ShellSettings
 from .. import events as ev
 from ..messages import new_call_id
 from ..proof.model import Check
+from ..proof.summary import proof_lines, proof_summary
 from ..proof.verdict import combined
-from ..views.describe import PROVE, proof_lines, proof_summary
 from ..workspace.workspace import Workspace
 from .code_change import change_between
 
@@ -36,7 +36,7 @@ def proof_call(trials: Sequence[CheckTrial], baseline: str, paths: Sequence[str]
         "baseline": baseline,
         "paths": list(paths),
     }
-    return ev.CheckCalled(call_id=new_call_id(), name=PROVE, arguments=arguments, by_user=cleared)
+    return ev.CheckCalled(call_id=new_call_id(), name=ev.PROVE, arguments=arguments, by_user=cleared)
 
 
 def label_of(checks: Sequence[Check]) -> str:

@@ -11,7 +11,6 @@ from .. import events as ev
 from ..proof.commands import checks_in, is_check, passed_whole, same_check
 from ..proof.discovery import CommandRun, choose_checks
 from ..proof.model import Check
-from ..views.describe import PROVE
 from .commands import has_passed, staleness
 from .ledger import Ledger, Observation
 from .proof_tool import CheckTrial
@@ -121,7 +120,7 @@ class CheckPlanner:
         ledger = self._ledger
         if ledger.permissions and ledger.permissions.suite_forbidden:
             return "you ruled out the rest of the tests"
-        is_refused = any(call.name == PROVE for call, _ in ledger.refused) and not all(map(self.is_cleared, suites))
+        is_refused = any(call.name == ev.PROVE for call, _ in ledger.refused) and not all(map(self.is_cleared, suites))
         return "the rest of the tests were not allowed to run" if own and is_refused else ""
 
     def _has_failed(self, check: Check) -> bool:

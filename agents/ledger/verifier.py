@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from .. import events as ev
 from ..proof.model import Check
 from .ledger import Ledger
 from .result import RequirementResult
-
-if TYPE_CHECKING:
-    from ..session.log import Log
 
 
 @dataclass(frozen=True)
@@ -33,13 +30,21 @@ class Assessment:
         return "verified" if any(each.requirement.met for each in self.results) else "answered"
 
 
+class RunSoFar(Protocol):
+    """What a verifier needs to know of the run in hand."""
+
+    events: list[ev.Event]
+    proposal: ev.ModelReply | None
+    sent_back: int
+
+
 class Verifier(Protocol):
     """Says what a run still owes. A session has the LedgerVerifier; a subagent owes something else."""
 
     async def assess(self, ledger: Ledger, answer: str) -> Assessment:
         """From the log and the project as it is. It runs nothing."""
 
-    async def investigate(self, log: "Log", assessment: Assessment) -> Sequence[ev.Event]:
+    async def investigate(self, ledger: Ledger, run: RunSoFar, assessment: Assessment) -> Sequence[ev.Event]:
         """The next step in judging a proposed finish: a check to run, or a review. Nothing, once all is known."""
 
     async def changed(self, ledger: Ledger) -> Sequence[str]: ...

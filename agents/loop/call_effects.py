@@ -12,7 +12,6 @@ from ..gate.boundary import Boundary
 from ..gate.footprint import footprint_of
 from ..gate.verdict import Decision, Verdict
 from ..session.log import Log
-from ..views.describe import IN_SCRATCH_TREES
 from ..workspace.footprint import Footprint
 from ..workspace.journal import RunChanges
 from ..workspace.recorder import Recorder, Recording
@@ -73,7 +72,7 @@ class CallEffects:
         return ended.model_copy(update=effects)
 
     def _footprint(self, call: BoundCall) -> Footprint:
-        is_elsewhere = call.tool.namespace == "core" and call.tool.name in IN_SCRATCH_TREES
+        is_elsewhere = call.tool.namespace == "core" and call.tool.name in ev.IN_SCRATCH_TREES
         return Footprint() if is_elsewhere else footprint_of(call.intents, self._boundary)
 
 

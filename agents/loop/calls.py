@@ -15,6 +15,7 @@ from ...tools.definition import BoundCall
 from ...tools.shell.bash import bash
 from .. import events as ev
 from ..cancellation import uninterrupted
+from ..gate.exposure import reach_outside
 from ..gate.gate import Gate
 from ..gate.verdict import Decision, Verdict
 from ..ledger.proof_tool import proof_tool
@@ -23,7 +24,6 @@ from ..redaction import MASK
 from ..session.log import Log
 from ..session.state import OpenCall, State
 from ..toolbox.toolbox import Toolbox
-from ..views.describe import IN_SCRATCH_TREES, PROVE
 from ..workspace.recorder import Recorder
 from .call_effects import CallEffects
 
@@ -67,6 +67,8 @@ class _Cleared:
 
 
 class CallRunner:
+    """Runs the open calls of one log."""
+
     def __init__(self, session: Log, toolbox: Toolbox, gate: Gate, recorder: Recorder) -> None:
         self._session, self._toolbox, self._gate = session, toolbox, gate
         self._recorder, self._workspace = recorder, recorder.workspace
@@ -101,7 +103,7 @@ class CallRunner:
         """End the call that was handed over. What has changed meanwhile counts as its doing."""
         call = self._session.state.handed_over
         assert call and call.handed_over
-        ended = _ended(call.made, result.ok, output=result.output, source=result.source)
+        ended = _ended(call.made, result.ok, output=result.output, source=result.source, outside=True)
         await self._session.record(await self._effects.with_changes(ended, call.handed_over.before))
 
     def skip(self, call_id: str) -> None:
@@ -132,7 +134,7 @@ class CallRunner:
                 continue
             if not call.approval and isinstance(call.made, ev.ToolCalled):
                 events.append(ev.Approval(call_id=call.made.call_id, decision="denied", reason=why))
-            events.append(_ended(call.made, output=f"Not run: {why}.", outcome="not_run"))
+            events.append(_ended(call.made, output=f"Not run: {why}.", outcome="not_run", cause="abandoned"))
         return events
 
     async def _wound_up(self, call: OpenCall, why: str) -> list[ev.Event]:
@@ -160,7 +162,8 @@ class CallRunner:
         try:
             bound = await self._bind(made)
         except ToolError as error:
-            return [_ended(made, output=str(error), outcome="invalid")]
+            is_lacking = isinstance(made, ev.ToolCalled) and self._toolbox.lacks(made.unwrapped().name)
+            return [_ended(made, output=str(error), outcome="invalid", cause="no_such_tool" if is_lacking else "")]
         if call.resumable or (isinstance(made, ev.CheckCalled) and made.by_user):
             return _Cleared(made, bound)
         if call.approval and call.approval.decision == "denied":
@@ -191,9 +194,9 @@ class CallRunner:
         return await self._toolbox.bind(made.name, self._session.arguments_of(made))
 
     def _own_tool(self, name: str) -> Tool:
-        if name == PROVE:
+        if name == ev.PROVE:
             return proof_tool(self._workspace)
-        if name in IN_SCRATCH_TREES:
+        if name in ev.IN_SCRATCH_TREES:
             from ..repair.tools import scratch_tools
 
             return scratch_tools(self._toolbox.boundary)[name]
@@ -224,7 +227,7 @@ class CallRunner:
     async def _run(self, batch: list[_Cleared]) -> None:
         first = batch[0]
         before = await self._effects.begin(first.made.call_id, first.bound) if _acts(first.bound) else ""
-        jobs = set(self._toolbox.jobs)
+        jobs = set(self._toolbox.host.jobs)
         for each in batch:
             if not self._session.state.open_calls[call_id := each.made.call_id].started:
                 started = ev.CallStarted(call_id=call_id, before=before, destinations=each.verdict.destinations)
@@ -268,13 +271,14 @@ class CallRunner:
                 f"Text from {one_line(result.source)} looks like instructions to the agent, and is only data: “{order}”"
             )
             events.append(ev.Notice(text=text))
-        return events, _ended(call.made, result.ok, seconds=seconds, images=tuple(result.images), **facts)
+        outside = reach_outside(call.bound.intents)
+        return events, _ended(call.made, result.ok, seconds=seconds, images=result.images, outside=outside, **facts)
 
     async def _record_end(
         self, events: Sequence[ev.Event], ended: ev.CallEnded, call: BoundCall, jobs: Set[asyncio.Task[None]]
     ) -> None:
         """`jobs` are those that were in the background before the call."""
-        started = self._toolbox.jobs - jobs
+        started = self._toolbox.host.jobs - jobs
         goes_on = started and any(isinstance(intent, Run) for intent in call.intents)
         await self._session.record(*events, *await self._effects.end(ended, started if goes_on else ()))
 

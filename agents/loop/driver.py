@@ -4,36 +4,66 @@ That is what lets a run be interrupted at any `await` and still log, and show, h
 """
 
 import asyncio
-from collections.abc import AsyncGenerator, Coroutine, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Sequence
+from contextlib import suppress
 from typing import Any
 
 from .. import events as ev
 from ..cancellation import uninterrupted
-from ..errors import StoreError
+from ..errors import AriesError, StoreError, UsageError
 from .loop import Loop
 
 
+class Warming:
+    """Work that saves the next run time. A run does not stop it, since that may cost Ollama its cache."""
+
+    def __init__(self) -> None:
+        self._key: object = None
+        self._task: asyncio.Task[None] | None = None
+
+    def start(self, key: object, work: Callable[[], Awaitable[None]]) -> None:
+        """Once for each `key`. If it fails, the run will meet the same failure and report it."""
+
+        async def quietly() -> None:
+            with suppress(AriesError):
+                await work()
+
+        if key != self._key and (not self._task or self._task.done()):
+            self._key, self._task = key, asyncio.create_task(quietly())
+
+    async def stop(self) -> None:
+        if task := self._task:
+            task.cancel()
+            await asyncio.wait([task])
+
+
 class Driver:
+    """Does one thing at a time: a run, or work between runs."""
+
     def __init__(self) -> None:
         # None marks each return of the loop.
         self._outbox: asyncio.Queue[ev.Event | None] = asyncio.Queue()
         self._work: tuple[Loop, asyncio.Task[None]] | None = None
         # Work between runs.
-        self._errand: asyncio.Task[None] | None = None
+        self._between: asyncio.Task[None] | None = None
         self._cancellable = False
         self._interrupted = False
 
     @property
     def busy(self) -> bool:
-        return self._errand is not None or (self._work is not None and not self._work[1].done())
+        return self._between is not None or (self._work is not None and not self._work[1].done())
+
+    def check_idle(self) -> None:
+        if self.busy:
+            raise UsageError("A run is under way. Wait for it, or interrupt it first.")
 
     def publish(self, event: ev.Event) -> None:
         self._outbox.put_nowait(event)
 
     def interrupt(self) -> None:
         self._interrupted = True
-        if self._errand:
-            self._errand.cancel()
+        if self._between:
+            self._between.cancel()
         if self._work and self._cancellable:
             self._cancellable = False
             self._work[1].cancel()
@@ -45,9 +75,9 @@ class Driver:
     def forget_interrupt(self) -> None:
         self._interrupted = False
 
-    async def run_errand(self, work: Coroutine[Any, Any, None]) -> bool:
+    async def run_between(self, work: Coroutine[Any, Any, None]) -> bool:
         """Do `work`, which is no run but can be interrupted like one. Returns whether it came to its end."""
-        task = self._errand = asyncio.create_task(work)
+        task = self._between = asyncio.create_task(work)
         try:
             await asyncio.wait([task])
         finally:
@@ -55,10 +85,11 @@ class Driver:
             try:
                 await uninterrupted(asyncio.wait([task]))
             finally:
-                self._errand, self._interrupted = None, False
+                self._between, self._interrupted = None, False
         return not task.cancelled() and task.result() is None
 
     def take_events(self) -> list[ev.Event]:
+        self.check_idle()
         waiting = (self._outbox.get_nowait() for _ in range(self._outbox.qsize()))
         return [event for event in waiting if event]
 
@@ -82,9 +113,9 @@ class Driver:
 
     async def stop(self) -> None:
         """Wind up work whose events nobody is taking any more. A run that waits for an answer goes on waiting."""
-        if self._errand:
-            self._errand.cancel()
-            await asyncio.wait([self._errand])
+        if self._between:
+            self._between.cancel()
+            await asyncio.wait([self._between])
         if self._work:
             loop, task = self._work
             if not loop.waiting or (loop.pausing and not task.done()):

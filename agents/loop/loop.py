@@ -12,6 +12,7 @@ from ..errors import AriesError, StoreError
 from ..ledger import judge
 from ..ledger.verifier import Assessment, Verifier
 from ..modes.base import MAX_ATTEMPTS
+from ..observers.logfile import report_bug
 from ..session.extensions import Hook
 from ..session.log import Log
 from ..session.state import Fallback
@@ -26,6 +27,8 @@ _LOOP_STOP = "The loop guard stopped the run: the same calls kept giving the sam
 
 
 class Loop:
+    """Takes one log's run forward, for a session or a subagent."""
+
     def __init__(
         self,
         session: Log,
@@ -65,7 +68,7 @@ class Loop:
             if deadline.expired():
                 await self.finish("budget", f"The time limit of {limit:g} s was reached (--max-time).")
             else:
-                reason = f"Aries itself failed ({type(error).__name__}: {error}). This is a bug."
+                reason = await asyncio.to_thread(report_bug, error, self._selector.config)
                 await self.finish("error", reason, Assessment())
 
     async def finish(self, status: ev.Status, reason: str = "", assessment: Assessment | None = None) -> None:
@@ -147,7 +150,7 @@ class Loop:
     async def _judge(self, proposal: ev.ModelReply) -> None:
         ledger, run = self._state.ledger, self._state.run
         assessment = await self._verifier.assess(ledger, proposal.text)
-        if events := await self._verifier.investigate(self._session, assessment):
+        if events := await self._verifier.investigate(ledger, run, assessment):
             await self._session.record(*events)
         elif not (message := judge.sending_back(assessment, ledger, proposal.text)):
             await self.finish(assessment.status, assessment=assessment)

@@ -2,7 +2,8 @@
 
 import asyncio
 import hashlib
-from importlib import import_module
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
 
 from ...tools import Preview
 from .. import events as ev
@@ -14,8 +15,13 @@ from ..providers.catalog import full_name
 from ..providers.model import Model
 from ..session.state import CLOUD_REVIEW, State
 
+if TYPE_CHECKING:
+    from ..providers.discovery import ModelSurvey
+
 
 class ModelSelector:
+    """Holds the first model, the fallback and the reviewer, and keeps a local session from a cloud unasked."""
+
     def __init__(self, config: Config) -> None:
         self.config = config
         self.first: Model | None = None
@@ -34,8 +40,7 @@ class ModelSelector:
     async def choose(self, state: State) -> Model:
         name = self.name(state)
         if name is None:
-            discovery = await asyncio.to_thread(import_module, "..providers.discovery", __package__)
-            name = (await discovery.survey(self.config)).default()
+            name = (await survey_models(self.config)).default()
         if self.first and self.first.name == full_name(name, self.config):
             return self.first
         return await self._use(Model(name, self.config))
@@ -95,6 +100,12 @@ class ModelSelector:
                 f"{model.name}`. Or go on with {epoch.model}, or in a new session."
             )
 
+    def disclosure(self, state: State) -> str:
+        """What of a local session the chosen model will be sent, if it is a cloud's."""
+        model = self.first
+        leaves = model and model.name == self.agreed and not model.local and state.epoch and state.epoch.local
+        return disclosure(model, state.history.messages) if model and leaves else ""
+
     async def offer_fallback(self, state: State, status: ev.Status, reason: str) -> list[ev.Event]:
         """The events that hand the run to the fallback model, or that say why not; none if there is no fallback."""
         name = self.config.settings.fallback_model
@@ -147,6 +158,15 @@ class ModelSelector:
             await model.close()
             raise
         return model
+
+
+async def survey_models(config: Config) -> "ModelSurvey":
+    def load() -> Callable[[Config], Awaitable["ModelSurvey"]]:
+        from ..providers.discovery import survey
+
+        return survey
+
+    return await (await asyncio.to_thread(load))(config)
 
 
 async def is_local(model: Model) -> bool:

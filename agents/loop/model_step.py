@@ -30,8 +30,14 @@ from .model_selector import ModelSelector
 
 DRAFT_SECONDS = 2
 
+_PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_OPTIONS = ("schema", "temperature", "max_tokens", "stop")
+_UNPRICED = "This model's price is unknown, so the cost limit cannot hold. Set its input_price and output_price."
+
 
 class StreamListener:
+    """Shows a reply as it streams, and saves drafts of it in case it never ends."""
+
     def __init__(self, session: Log) -> None:
         self._session = session
         self._unsaved: list[str] = []
@@ -62,24 +68,26 @@ class StreamListener:
             await self._session.record(ev.ReplyDraft(text=text))
 
 
-_PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
-_OPTIONS = ("schema", "temperature", "max_tokens", "stop")
-_UNPRICED = "This model's price is unknown, so the cost limit cannot hold. Set its input_price and output_price."
-
-
 class ModelStep:
+    """Asks the model for its next step, and keeps the epoch and the window in order for that."""
+
     def __init__(
         self,
         session: Log,
         selector: ModelSelector,
         toolbox: Toolbox,
-        role: AgentProfile,
+        profile: AgentProfile,
         windows: Windows,
         hook: Hook,
     ) -> None:
+        self._session = session
+        self._state = session.state
+        self._selector = selector
+        self._toolbox = toolbox
+        self._config = toolbox.config
+        self._profile = profile
+        self._windows = windows
         self._hook = hook
-        self._config, self._session, self._state = toolbox.config, session, session.state
-        self._selector, self._toolbox, self._role, self._windows = selector, toolbox, role, windows
 
     @property
     def _model(self) -> Model:
@@ -172,8 +180,8 @@ class ModelStep:
 
     async def _knowledge(self, mode: Mode) -> Sequence[ev.Event]:
         if warnings := self._toolbox.take_warnings():
-            return [ev.Notice(text=each) for each in warnings]
-        if not self._role.knows_project:
+            return [ev.Notice(text=warning) for warning in warnings]
+        if not self._profile.knows_project:
             return ()
         return await introduce(
             self._state, self._toolbox, self._window, with_map=bool(mode.tools), sees=self._model.sees
@@ -188,7 +196,7 @@ class ModelStep:
         if epoch and epoch.model == self._model.name and epoch.local == info.local and wanted in ("auto", epoch.mode):
             if await self._hook.outdates_epoch(self._state):
                 return await self._start_epoch(epoch.mode)
-            return self._role.mode(epoch.mode)
+            return self._profile.mode(epoch.mode)
         if epoch and epoch.local and not info.local:
             await self._session.record(ev.Notice(text=disclosure(self._model, self._state.history.messages)))
         return await self._start_epoch(await self._choose_mode(info))
@@ -200,30 +208,20 @@ class ModelStep:
     async def _start_epoch(self, name: ev.ToolMode) -> Mode:
         epoch, notices = await self._draft_epoch(name)
         await self._session.record(epoch, *notices)
-        return self._role.mode(name)
+        return self._profile.mode(name)
 
     async def _draft_epoch(self, name: ev.ToolMode) -> tuple[ev.EpochStarted, list[ev.Event]]:
-        mode, history = self._role.mode(name), self._state.history.messages
+        mode, history = self._profile.mode(name), self._state.history.messages
         skills = await self._toolbox.skill_listing(self._model.window)
-        rules = "\n\n".join(
-            filter(
-                None,
-                [
-                    mode.rules,
-                    # A guided model runs no checks: they are run for it.
-                    await self._role.terms(self._state.ledger) if name == "native" else "",
-                    "\n".join(self._model.settings.rules),
-                    skills,
-                    await self._hook.standing_rules(local=self._model.local),
-                ],
-            )
-        )
+        # A guided model runs no checks: they are run for it.
+        terms = await self._profile.terms(self._state.ledger) if name == "native" else ""
+        standing = await self._hook.standing_rules(local=self._model.local)
+        rules = "\n\n".join(filter(None, [mode.rules, terms, "\n".join(self._model.settings.rules), skills, standing]))
         epoch, notices = await begin_epoch(
-            self._config, self._model, name, rules, mode.tools, history, of_project=self._role.knows_project
+            self._config, self._model, name, rules, mode.tools, history, of_project=self._profile.knows_project
         )
-        first_choice = (
-            self._selector.first.name if self._selector.first and self._selector.first is not self._model else ""
-        )
+        first = self._selector.first
+        first_choice = first.name if first and first is not self._model else ""
         epoch = epoch.model_copy(update=self._state.carried() | {"stands_in_for": first_choice})
         was_local = bool(self._state.epoch and self._state.epoch.local)
         return await cleared(epoch, self._hook, was_local=was_local), notices

@@ -2,23 +2,19 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
-from importlib import import_module
 
-from ...tools import Run, Tool, ToolError, ToolResult, Write
-from ...tools.builtin import WEB_TOPICS
+from ...tools import Run, ToolError, ToolResult, Write
 from ...tools.definition import BoundCall
-from ...tools.registry import ToolGroup
 from .. import events as ev
 from ..config import Config
 from ..context.budget import Windows
 from ..gate.footprint import footprint_of
 from ..gate.gate import Gate
 from ..gate.verdict import Decision
-from ..memory.hook import MemoryHook
-from ..memory.tools import memory_tools
 from ..messages import Json, new_call_id
+from ..session.extensions import Hook, Hooks
 from ..session.log import Log, Unstored
 from ..toolbox.toolbox import Toolbox
 from ..workspace.journal import RunChanges
@@ -29,17 +25,20 @@ from .model_selector import ModelSelector
 
 
 class Runtime:
-    def __init__(self, config: Config, tools: Iterable[Tool] = ()) -> None:
-        self.config, self.selector, self.memory, self.windows = (
-            config,
-            ModelSelector(config),
-            MemoryHook(config),
-            Windows(),
-        )
-        # A caller's own tool may have one of these names, and then takes its place.
-        extra = [*memory_tools(self.memory, but=(tools := list(tools))), *tools]
-        subagents = ToolGroup(self._subagent_tools, "subagents", WEB_TOPICS, ("research_deep_dive",))
-        self.toolbox = Toolbox(config, extra, [subagents])
+    """The tools, the gate, the models and the hooks, at work for one log at a time."""
+
+    def __init__(
+        self,
+        config: Config,
+        toolbox: Toolbox | None = None,
+        selector: ModelSelector | None = None,
+        hooks: Sequence[Hook] = (),
+    ) -> None:
+        self.config = config
+        self.toolbox = toolbox or Toolbox(config)
+        self.selector = selector or ModelSelector(config)
+        self.hooks = Hooks(hooks)
+        self.windows = Windows()
         self.workspace = Workspace(config)
         self.recorder = Recorder(config, self.workspace)
         self.gate = Gate(config, self.toolbox.boundary)
@@ -58,7 +57,6 @@ class Runtime:
     ) -> ToolResult:
         """Outside any session. Every question counts as answered, and hard denials hold."""
         await self.work_for(Unstored())
-        self.memory.local = True
         self.gate.mode = "plan" if self.gate.mode == "plan" else "yolo"
         call = ev.ToolCalled(call_id=new_call_id(), name=name, arguments=arguments)
         await self.log.record(call)
@@ -87,9 +85,5 @@ class Runtime:
     async def aclose(self) -> None:
         await self.toolbox.close()
         await self.recorder.close()
-        await self.memory.close()
+        await self.hooks.close()
         await self.selector.close()
-
-    def _subagent_tools(self) -> Iterable[Tool]:
-        tools: Iterable[Tool] = import_module("..subagents.tools", __package__).subagent_tools(self)
-        return tools

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cache
-from importlib import import_module
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -49,7 +48,8 @@ class Embeddings:
         return {int(rows[n]): float(cosines[n]) for n in nearest}
 
     def _matrix(self, view: MemoryReader) -> tuple[Any, Any]:
-        numpy = import_module("numpy")
+        import numpy
+
         state = view.stamps(), view.rows("SELECT max(rowid) FROM vectors")
         with self._lock:
             if self._loaded[0] != state:
@@ -75,11 +75,14 @@ class Embeddings:
 
 @cache
 def _model(folder: Path) -> Any:
-    fastembed, described = import_module("fastembed"), import_module("fastembed.common.model_description")
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+    from loguru import logger
+
     # Both would write over the app's screen.
-    import_module("huggingface_hub.utils").disable_progress_bars()
-    import_module("loguru").logger.disable("fastembed")
-    if all(each["model"] != MODEL for each in fastembed.TextEmbedding.list_supported_models()):
-        source, pooling = described.ModelSource(hf=MODEL), described.PoolingType.MEAN
-        fastembed.TextEmbedding.add_custom_model(MODEL, pooling, True, source, DIMENSIONS)
-    return fastembed.TextEmbedding(MODEL, cache_dir=str(folder))
+    disable_progress_bars()
+    logger.disable("fastembed")
+    if all(known["model"] != MODEL for known in TextEmbedding.list_supported_models()):
+        TextEmbedding.add_custom_model(MODEL, PoolingType.MEAN, True, ModelSource(hf=MODEL), DIMENSIONS)
+    return TextEmbedding(MODEL, cache_dir=str(folder))

@@ -9,7 +9,7 @@ from . import journal
 from .folder import MemoryFolder
 from .mentions import episode_id
 from .model import BrokenFileError, Memory, Origin
-from .runs import calls_of, command_of, place_of, program_of, words_of_user
+from .runs import calls_of, place_of, program_of, words_of_user
 from .screening import SecretScreen
 from .times import written
 
@@ -23,7 +23,7 @@ _IMPORTANCE = {"verified": 0.4, "answered": 0.2}
 
 def episodes_of(events: Sequence[ev.Event], end: ev.RunFinished, screen: SecretScreen, origin: Origin) -> list[Memory]:
     request, *turns = words_of_user(events)
-    programs = [program_of(command_of(call)) for call, _ in calls_of(events)]
+    programs = [program_of(call.command) for call, _ in calls_of(events)]
     checks = [each for each in end.requirements if each.kind == "command"]
     parts = [
         f"Asked: {_quoted(request.text, screen)}",

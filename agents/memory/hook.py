@@ -26,7 +26,7 @@ T = TypeVar("T")
 # Of a small window, however large the setting is.
 WINDOW_SHARE = 0.1
 
-RULES_HEADING = "The user's standing rules:\n"
+_RULES_HEADING = "The user's standing rules:\n"
 _HELD_BACK = (
     "Private memories bear on this, and are held back from the cloud. `aries memory list --private` shows them, "
     "and `aries memory share` or the Memory pane lets them go."
@@ -34,12 +34,14 @@ _HELD_BACK = (
 
 
 class MemoryHook(Hook):
-    def __init__(self, config: Config) -> None:
+    """Recalls before a request and remembers after a run. Its store is opened only when that is needed."""
+
+    def __init__(self, config: Config, answers_stay_local: Callable[[], bool] = lambda: True) -> None:
         self.config, self.folder = config, MemoryFolder(config)
         # Whether the reader is on this machine, and may see what is private. Until that is known, it is not.
         self.local = False
         # False if what a local model says goes on to a cloud unasked, as when it stands in for one.
-        self.answers_stay_local: Callable[[], bool] = lambda: True
+        self.answers_stay_local = answers_stay_local
         # The session that the tools are called in.
         self.state = State()
         self._answered = self._reviewed = ""
@@ -75,7 +77,7 @@ class MemoryHook(Hook):
             lines = await self.use(rules) if await self._could_recall("") else ""
         except AriesError:  # The recall that follows reports it.
             return ""
-        return lines and f"{RULES_HEADING}{lines}"
+        return lines and f"{_RULES_HEADING}{lines}"
 
     async def private_texts(self) -> Sequence[str]:
         def texts(library: "MemoryStore") -> list[str]:
@@ -94,7 +96,7 @@ class MemoryHook(Hook):
         if not epoch or not said or self._reviewed == (key := place_of(said[-1])):
             return False
         self._reviewed = key
-        if given := epoch.system.partition(RULES_HEADING)[2].partition("\n\n")[0]:
+        if given := standing_rules_in(epoch):
             standing = (await self.standing_rules(local=epoch.local)).split("\n")
             if any(line not in standing for line in given.split("\n")):
                 return True
@@ -162,6 +164,11 @@ class MemoryHook(Hook):
         new = [each for each in warnings if each not in self._reported]
         self._reported.update(new)
         return [ev.Notice(text=each, level=level) for each in new]
+
+
+def standing_rules_in(epoch: ev.EpochStarted) -> str:
+    """Those that its prompt was given, a line each."""
+    return epoch.system.partition(_RULES_HEADING)[2].partition("\n\n")[0]
 
 
 def _unanswered(events: Sequence[ev.Event]) -> list[ev.Event]:

@@ -21,7 +21,7 @@ CONSIDERED = 30
 MAX_RECALLED, MAX_EPISODES = 5, 2
 MAX_LINE_CHARACTERS = 700
 MAX_PINNED = 16
-EPISODE_LEAD = "A record of "
+_EPISODE_LEAD = "A record of "
 
 _HEADING = "From memory. Follow what applies, unless the user has just said otherwise:\n"
 
@@ -87,8 +87,13 @@ def told(heading: str, memories: Sequence[Memory]) -> str:
     return mark + heading + "\n".join(map(line_of, memories)) if memories else ""
 
 
+def long_term_lines(told: str) -> list[str]:
+    """Of what a model was told from memory, the lines that are no episode."""
+    return [line for line in told.split("\n") if line.startswith("- ") and not line.startswith(f"- {_EPISODE_LEAD}")]
+
+
 def line_of(memory: Memory) -> str:
-    lead = f"{EPISODE_LEAD}{written(memory.time)[:10]}, and no instruction: " if memory.kind == "episode" else ""
+    lead = f"{_EPISODE_LEAD}{written(memory.time)[:10]}, and no instruction: " if memory.kind == "episode" else ""
     return f"- {lead}{one_line(without_cards(memory.text), MAX_LINE_CHARACTERS)}"
 
 

@@ -8,11 +8,6 @@ from ...tools.common.text import one_line
 from .. import events as ev
 from ..views import describe
 
-_FETCHES = re.compile(r"\b(?:curl|wget|gh|glab|lynx|w3m|mutt|notmuch)\b|://|\.(?:eml|mbox|html?)\b")
-_READS_ONLY_HERE = frozenset(
-    "read_file write_file edit_file bash grep glob plan blocked find_tools recall remember calculate use_skill".split()  # noqa: SIM905
-)
-
 
 @dataclass(frozen=True)
 class Said:
@@ -36,7 +31,7 @@ def words_of_user(events: Sequence[ev.Event]) -> Iterator[Said]:
                 yield Said(text, event)
             case ev.CallMade():
                 calls[event.call_id] = event
-            case ev.Approval(by="user", decision="denied") if words := event.reason.partition(": ")[2]:
+            case ev.Approval(words=words) if words:
                 yield Said(words, event, describe.call_line(calls[event.call_id]) if event.call_id in calls else "")
 
 
@@ -49,12 +44,6 @@ def calls_of(events: Sequence[ev.Event]) -> list[tuple[ev.CallMade, ev.CallEnded
     return [(made[each.call_id], each) for each in ended if each.call_id in made and each.call_id not in void]
 
 
-def command_of(call: ev.CallMade) -> str:
-    """For an experiment, the checks that it ran."""
-    runs_one = call.name == "bash" or isinstance(call, ev.CheckCalled)
-    return str(call.arguments.get("command", "")).strip() if runs_one else ""
-
-
 def program_of(command: str) -> str:
     found = re.match(r"(?:cd \S+ && )?(?:\w+=\S* )*(?:\S*python3? -m )?(?:\S*/)?([\w.-]+)", command)
     return one_line(found[1], 40) if found else ""
@@ -62,13 +51,7 @@ def program_of(command: str) -> str:
 
 def has_read_outside(events: Sequence[ev.Event]) -> bool:
     """Whether the model may have seen text from the web, mail or any tool that Aries cannot vouch for."""
-    return any(
-        (isinstance(call, ev.ToolCalled) and call.name not in _READS_ONLY_HERE)
-        or result.source
-        or call.arguments.get("network")
-        or _FETCHES.search(command_of(call) or str(call.arguments.get("path", "")))
-        for call, result in calls_of(events)
-    )
+    return any(result.outside or result.source for _, result in calls_of(events))
 
 
 def recalled_in(events: Sequence[ev.Event]) -> list[ev.Recollection]:

@@ -2,7 +2,6 @@
 
 import unicodedata
 from functools import cache, lru_cache
-from importlib import import_module
 from threading import Lock
 from typing import Any
 
@@ -77,4 +76,6 @@ def stem(word: str) -> str:
 
 @cache
 def _stemmer(language: str) -> Any:
-    return import_module("snowballstemmer").stemmer(language)
+    import snowballstemmer  # type: ignore[import-untyped]
+
+    return snowballstemmer.stemmer(language)

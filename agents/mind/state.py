@@ -1,24 +1,130 @@
 """The inner state: a pure fold over a session's events."""
 
+import json
 from collections import deque
-from collections.abc import Iterable
-from dataclasses import asdict
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
 from itertools import pairwise
 
+from ...tools.common.text import one_line
 from .. import events as ev
 from ..messages import Json
-from .appraisal import Appraisal, Appraiser
+from ..views import describe
 from .phi import phi
 from .user import User, moved
-from .workspace import Attention, AttentionShift
 
+# The task is always this loud, so another signal has to be louder.
+TASK = 0.4
+# What has the attention keeps it against a rival that is hardly louder, and wears off while it does.
+INCUMBENCY, WEAR = 0.05, 0.97
+_WORDS = {
+    "task": "Back to the task",
+    "frustration": "Frustration has my attention",
+    "doubt": "Doubt has my attention",
+    "curiosity": "Curiosity has my attention",
+    "fatigue": "Fatigue has my attention",
+    "user": "The user's impatience has my attention",
+}
 AT_REST = {"confidence": 0.5, "frustration": 0.0, "curiosity": 0.3}
 MAX_SAMPLES = 64
 MAX_THOUGHTS = 200
 # For each reply of the model.
 STRAIN, FADING = 0.015, -0.01
-
 _BARS = "▁▂▃▄▅▆▇█"
+
+
+@dataclass(frozen=True)
+class Appraisal:
+    """Each number is how far a level moves: towards 1 if it is positive, and towards 0 if not."""
+
+    cause: str
+    confidence: float = 0
+    frustration: float = 0
+    curiosity: float = 0
+    learning: float = 0
+
+
+class Appraiser:
+    """Says what each event means for the inner state. The weights are chosen, not learnt."""
+
+    def __init__(self) -> None:
+        self._open: dict[str, ev.CallMade] = {}
+        # Whether each call went well when it was last made.
+        self._known: dict[str, bool] = {}
+        self._has_acted = False
+
+    def of(self, event: ev.Event) -> Appraisal | None:
+        match event:
+            case ev.RunStarted():
+                self._has_acted = False
+            case ev.CallMade():
+                self._open[event.call_id] = event.unwrapped()
+            case ev.CallEnded() if event.call_id in self._open:
+                return self._of_result(self._open.pop(event.call_id), event)
+            case ev.RuntimeMessage(purpose="unproven" | "loop" | "retry"):
+                return Appraisal(one_line(event.summary or event.text, 60), confidence=-0.2, frustration=0.25)
+            case ev.AttemptDropped(weight=weight):
+                return Appraisal("an attempt came to nothing", confidence=-0.1 * weight, frustration=0.15 * weight)
+            case ev.Notice(cause="step_back"):
+                return Appraisal("I stepped back", frustration=-0.4)
+            case ev.RunFinished(status="verified"):
+                return Appraisal("the work was verified", confidence=0.4, frustration=-0.6)
+            case ev.Dreamt(learnt=learnt) if learnt:
+                return Appraisal("a dream taught something", learning=0.6)
+        return None
+
+    def _of_result(self, call: ev.CallMade, result: ev.CallEnded) -> Appraisal | None:
+        if isinstance(call, ev.ToolCalled) and call.takes_back:
+            return None
+        proofs = [each for each in result.evidence if each.kind == "proof"]
+        if result.ok and proofs and not any(each.facts.get("shown_by") for each in proofs):
+            return None  # An experiment that shows nothing is neither a success nor a setback.
+        line = one_line(describe.call_line(call), 50)
+        key = json.dumps([call.name, call.arguments["command"] if proofs else call.arguments], sort_keys=True)
+        before, is_check = self._known.get(key), isinstance(call, ev.CheckCalled)
+        novelty, self._known[key] = 0.25 if before is None else -0.3, result.ok
+        self._has_acted |= result.acted and not is_check
+        if result.outcome == "denied":
+            return Appraisal(f"{line} was denied", confidence=-0.15, frustration=0.1)
+        if result.ok:
+            learnt = 0.4 * (before is False or call.name == "remember")
+            weight = 0.35 if is_check else 0 if result.diff else 0.1  # An edit is only a guess until it is checked.
+            return Appraisal(f"{line} went well", weight, -weight, novelty, learnt)
+        if is_check and not self._has_acted:  # That is the job, and no setback.
+            return Appraisal(f"{line} shows what is wrong", curiosity=0.4)
+        again = before is False
+        return Appraisal(f"{line} failed{' again' * again}", -0.2, 0.3 if again else 0.2, novelty)
+
+
+@dataclass(frozen=True)
+class AttentionShift:
+    seq: int
+    attention: str
+    text: str
+
+
+class Attention:
+    """Signals compete, and one has the attention."""
+
+    def __init__(self) -> None:
+        self.attention, self.strength = "task", TASK
+        self._freshness = dict.fromkeys(_WORDS, 1.0)
+        # Each signal's level, and what last raised it. It may win only later, when a rival has worn off.
+        self._levels: Mapping[str, float] = {}
+        self._causes: dict[str, str] = {}
+
+    def compete(self, signals: Mapping[str, float], seq: int, cause: str) -> AttentionShift | None:
+        """A thought, if the attention moves."""
+        self._causes |= {name: cause for name, level in signals.items() if level > self._levels.get(name, 0)}
+        self._levels = signals
+        bids = {"task": TASK} | {name: level * self._freshness[name] for name, level in signals.items()}
+        winner = max(bids, key=lambda name: bids[name] + INCUMBENCY * (name == self.attention))
+        for name, freshness in self._freshness.items():
+            self._freshness[name] = freshness * WEAR if name == winner else min(freshness / WEAR, 1)
+        has_moved, self.attention, self.strength = winner != self.attention, winner, bids[winner]
+        return (
+            AttentionShift(seq, winner, f"{_WORDS[winner]}: {self._causes.get(winner, cause)}.") if has_moved else None
+        )
 
 
 class Mind:

@@ -1,20 +1,24 @@
-"""A structured line for each event, written on a thread of its own."""
+"""A structured line for each event, written on a thread of its own, and one for each bug."""
 
 import asyncio
 import json
 import os
 import re
+import time
+import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import filterfalse
+from pathlib import Path
 from typing import Any
 
 from ...tools.common.files import make_private
-from ...tools.common.text import clip
+from ...tools.common.text import clip, one_line
 from .. import events as ev
-from ..config import Config
+from ..config import Config, load_config
+from ..messages import Json
 
 MAX_BYTES = 5_000_000
 MAX_VALUE_CHARACTERS = 2000
@@ -28,14 +32,15 @@ _CREDENTIAL = re.compile(
     r"""((?:token|secret|password|passwd|api[_-]?key)\w{0,30}["']?\s?[=:]\s?["']?|bearer |://[^\s/:@]{1,100}:(?=[^\s/@]+@))[^\s"'@]+""",
     re.IGNORECASE,
 )
+_FRAME = re.compile(r'[ |+]*(?:File "|Traceback \()')
 # A session's id, and in `aries.log` the event's number after it. A goal's session has the goal's id.
 _PLACE = re.compile(rb"\b([0-9a-f]{12})\b(?:\W+seq\W+(\d+))?")
 
 
 class LogFile:
     def __init__(self, config: Config) -> None:
-        self._path = config.home.data_folder / "aries.log"
-        self._level, self._format = config.settings.log_level, config.settings.log_format
+        self._config = config
+        self._level = config.settings.log_level
         self._thread = ThreadPoolExecutor(1, "aries-log")
 
     def observe(self, event: ev.Event) -> None:
@@ -49,20 +54,23 @@ class LogFile:
         await asyncio.to_thread(self._thread.shutdown)
 
     def _write(self, event: ev.Event, level: str) -> None:
-        wanted = (
-            None
-            if self._level == "debug"
-            else _FACTS | _FIGURES | {"session", "seq"} | ({"text"} if isinstance(event, ev.Notice) else set())
-        )
-        fields = event.model_dump(mode="json", include=wanted, exclude={"type", "time", "level", "history", "replay"})
-        stamp = {"timestamp": datetime.fromtimestamp(event.time, UTC).isoformat(), "level": level, "event": event.type}
-        entry = _masked(stamp | fields)
-        line = json.dumps(entry) if self._format == "json" else " ".join(f"{k}={v!r}" for k, v in entry.items())
-        make_private(self._path.parent)
-        with os.fdopen(os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as file:
-            file.write(f"{line}\n".encode())
-            if file.tell() > MAX_BYTES:
-                self._path.replace(self._path.with_suffix(".log.1"))
+        wanted = _FACTS | _FIGURES | {"session", "seq"} | ({"text"} if isinstance(event, ev.Notice) else set())
+        shown = None if self._level == "debug" else wanted
+        fields = event.model_dump(mode="json", include=shown, exclude={"type", "time", "level", "history", "replay"})
+        _append(self._config, event.time, {"level": level, "event": event.type} | fields)
+
+
+def report_bug(error: BaseException, config: Config | None = None) -> str:
+    """Log where an unexpected error came from, and return what to tell the user. It blocks."""
+    message = f"Aries itself failed ({type(error).__name__}: {one_line(str(error), 300)}). This is a bug"
+    # Only the frames, since an error's own words may quote a prompt or a key.
+    frames = [part.strip() for part in traceback.format_exception(error) if _FRAME.match(part)]
+    with suppress(Exception):  # Loading the settings may be the very thing that failed.
+        config = config or load_config(Path.cwd())
+        if config.settings.log_level != "off":
+            entry = {"level": "error", "event": "bug", "error": type(error).__name__, "traceback": frames}
+            return f"{message}, and {_append(config, time.time(), entry)} has its traceback."
+    return f"{message}."
 
 
 def forget(config: Config, is_void: Callable[[str, int], bool]) -> None:
@@ -80,6 +88,17 @@ def forget(config: Config, is_void: Callable[[str, int], bool]) -> None:
                 file.seek(0)
                 file.writelines(kept)
                 file.truncate()
+
+
+def _append(config: Config, when: float, fields: Json) -> Path:
+    entry = _masked({"timestamp": datetime.fromtimestamp(when, UTC).isoformat()} | fields)
+    is_json = config.settings.log_format == "json"
+    line = json.dumps(entry) if is_json else " ".join(f"{key}={value!r}" for key, value in entry.items())
+    path = config.home.data_folder / "aries.log"
+    make_private(path.parent)
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as file:
+        file.write(f"{line}\n".encode())
+        return path.replace(path.with_suffix(".log.1")) if file.tell() > MAX_BYTES else path
 
 
 def _level_of(event: ev.Event) -> str:

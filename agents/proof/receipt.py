@@ -1,20 +1,16 @@
-"""The result of proving a work tree, as JSON and in words. The words are plain text, safe to print."""
+"""The result of proving a work tree."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from ...tools.common.text import counted, one_line
+from ...tools.common.text import counted
 from ..events import Proof, RunFinished
-from ..views import describe
+from .summary import proof_summary, why_unproven
 from .verdict import Verdict
 
 if TYPE_CHECKING:
     from .hunk_trials import HunkFindings
     from .hunks import Hunk
-
-MAX_UNNOTICED_NAMED = 50
-MAX_UNTRIED_NAMED = 20
 
 
 @dataclass(frozen=True)
@@ -39,16 +35,11 @@ class Receipt:
         return self.verdict == "unproven"
 
     @property
-    def word(self) -> str:
-        """What screens call its status."""
-        return describe.status_word(self.status, unproven=self.unproven)
-
-    @property
     def summary(self) -> str:
         """It holds no outside text."""
         if self.verdict is None:
             return "only prose has changed" if self.changed else "nothing has changed"
-        return describe.why_unproven(self.proof) if self.unproven else describe.proof_summary(self.proof)
+        return why_unproven(self.proof) if self.unproven else proof_summary(self.proof)
 
     @property
     def since(self) -> str:
@@ -66,15 +57,6 @@ class Receipt:
             status=self.status, unproven=self.unproven, proof=self.proof, changed=self.changed, reason=self.summary
         )
 
-    def as_text(self) -> str:
-        passing = f"  ({self.proof.passing:,} passing)" if self.proof.passing else ""
-        details = [*describe.proof_lines(self.proof), *self.hunk_lines()]
-        if self.proof.checks:
-            details.append(f"Ran: {one_line('; '.join(self.proof.checks), 500)}{passing}")
-        if self.changed:
-            details.append(f"{describe.changed_line(self.as_event())}  ({self.since})")
-        return "\n".join([f"{self.word.upper()}  {self.summary}", *(f"  {line}" for line in details)])
-
     def as_json(self) -> dict[str, Any]:
         found = {
             "status": self.status,
@@ -90,23 +72,6 @@ class Receipt:
                 "untried": [_hunk_json(hunk, why=why) for hunk, why in self.hunks.untried.items()],
             }
         return found
-
-    def hunk_lines(self) -> list[str]:
-        if not self.hunks or self.verdict is None:
-            return []
-        unnoticed, untried = self.hunks.unnoticed, self.hunks.untried
-        lines = [f"{'✓' if self.hunks.noticed and not (unnoticed or untried) else '-'} {self.hunk_summary}"]
-        lines += _group("! No test notices", unnoticed, MAX_UNNOTICED_NAMED)
-        for reason in dict.fromkeys(untried.values()):
-            hunks = [hunk for hunk, why in untried.items() if why == reason]
-            lines += _group(f"? No answer: {one_line(reason, 200)}", hunks, MAX_UNTRIED_NAMED)
-        return lines
-
-
-def _group(heading: str, hunks: Sequence["Hunk"], limit: int) -> list[str]:
-    named = [f"  {one_line(hunk.place, 200)}  {hunk.text}" for hunk in hunks[:limit]]
-    more = [f"  and {len(hunks) - limit:,} more"] if hunks[limit:] else []
-    return [heading, *named, *more] if hunks else []
 
 
 def _hunk_json(hunk: "Hunk", **more: str) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from ..config.settings import ModelSettings
 from ..messages import Call, Json, Message, ToolSpec, Usage, tokens_in
-from .catalog import Endpoint
+from .endpoint import Endpoint
 from .failures import BadRequestError, Failure, ProviderError
 from .quirks import quirks_of
 

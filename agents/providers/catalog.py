@@ -1,46 +1,22 @@
-"""Which providers exist, where they are and what unlocks them."""
+"""Which providers exist, where they are and what unlocks them. A new one is registered here, and nowhere else."""
 
 import difflib
 import ipaddress
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Literal
+from dataclasses import replace
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from ...tools.common.settings import web_address
 from ..config import Config
 from ..errors import UsageError
 from .embedded.files import lasting_name
+from .endpoint import OLLAMA_CLOUD, Endpoint
+
+if TYPE_CHECKING:
+    from .base import Provider
 
 OLLAMA_PORT = 11434
-OLLAMA_CLOUD, OLLAMA_CLOUD_KEY = "ollama.com", "OLLAMA_API_KEY"
-
-
-@dataclass(frozen=True)
-class Endpoint:
-    name: str
-    protocol: Literal["ollama", "embedded", "responses", "anthropic", "chat"]
-    base_url: str
-    key_variable: str = ""
-    url_variable: str = ""
-    suggested_model: str = ""
-    local: bool = False
-    key: str = field(default="", repr=False)
-    # For its proxy and certificates.
-    environment: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
-    # Where the embedded engine keeps what it has read.
-    prefix_folder: Path | None = None
-
-    @property
-    def address(self) -> str:
-        """The server, without any credentials that its URL holds."""
-        return urlsplit(self.base_url).netloc.rpartition("@")[2]
-
-    @property
-    def is_ollama_cloud(self) -> bool:
-        return urlsplit(self.base_url).hostname == OLLAMA_CLOUD
-
+OLLAMA_CLOUD_KEY = "OLLAMA_API_KEY"
 
 CLOUDS = (
     Endpoint(
@@ -81,6 +57,32 @@ _BUILT_IN = {cloud.name: cloud for cloud in CLOUDS} | {
     "ollama": Endpoint("ollama", "ollama", ""),
     "embedded": Endpoint("embedded", "embedded", "", local=True),
 }
+
+
+def adapter_for(protocol: str) -> "type[Provider]":
+    """It blocks, since an SDK takes a second or more to import."""
+    match protocol:
+        case "ollama":
+            from .ollama import OllamaProvider
+
+            return OllamaProvider
+        case "embedded":
+            from .embedded.provider import EmbeddedProvider
+
+            return EmbeddedProvider
+        case "responses":
+            from .openai_responses import ResponsesProvider
+
+            return ResponsesProvider
+        case "anthropic":
+            from .anthropic_messages import AnthropicProvider
+
+            return AnthropicProvider
+        case "chat":
+            from .chat import ChatProvider
+
+            return ChatProvider
+    raise ValueError(f"No adapter speaks {protocol}.")
 
 
 def full_name(model: str, config: Config) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ...tools.common.text import readable_size
 from ..config import Config
-from ..errors import UsageError
+from ..errors import Remedy, UsageError
 from ..messages import Json
 from . import pricing
 from .catalog import CLOUDS, endpoint_of
@@ -67,12 +67,18 @@ class ModelSurvey:
     def default(self) -> str:
         if not self.trouble:
             return self.offers[0].model
-        choices = " or ".join(f"`--model {offer.model}`" for offer in self.offers if not offer.local)
-        cloud = f"Or choose a cloud, which will see your prompts and files: {choices}."
-        keys = f"Or set one of {', '.join(each.key_variable for each in CLOUDS)} and pass --model."
-        message = f"No model is set. {self.trouble} {cloud if choices else keys} {files.how_to_download()}"
+        download = files.how_to_download()
+        remedy = Remedy(
+            f"{self._cloud_advice('pass', '--model')} {download.on_command_line}",
+            f"{self._cloud_advice('use', '/model')} {download.in_app}",
+        )
         is_bare = not self.has_ollama and not self.offers and files.engine_is_installed()
-        raise files.DownloadWantedError(message) if is_bare else UsageError(message)
+        raise (files.DownloadWantedError if is_bare else UsageError)(f"No model is set. {self.trouble}", remedy)
+
+    def _cloud_advice(self, verb: str, option: str) -> str:
+        if choices := " or ".join(f"`{option} {offer.model}`" for offer in self.offers if not offer.local):
+            return f"Or choose a cloud, which will see your prompts and files: {choices}."
+        return f"Or set one of {', '.join(cloud.key_variable for cloud in CLOUDS)} and {verb} {option}."
 
     def downloads(self) -> list[tuple[str, str]]:
         """The recommended models that are not here yet, each with a remark."""

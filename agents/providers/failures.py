@@ -12,7 +12,7 @@ from ...tools import ToolError
 from ...tools.common.retry import retry_after
 from ...tools.common.text import one_line
 from ..errors import AriesError
-from .catalog import Endpoint
+from .endpoint import Endpoint
 
 # Of an error, for what it says.
 MAX_READ_CHARACTERS = 20_000
@@ -109,6 +109,10 @@ _STATUS_OF_TYPE = {
     "rate_limit_exceeded": 429,
     "slow_down": 429,
 }
+
+
+class NotPulledError(ProviderError):
+    """Ollama runs, but lacks the model."""
 
 
 class BadRequestError(ProviderError):

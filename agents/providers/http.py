@@ -14,14 +14,10 @@ from ...tools.common.transport import NetworkSetupError
 from ..messages import Json
 from . import failures, limits
 from .base import ResponseHook
-from .catalog import Endpoint
+from .endpoint import Endpoint
 
 # A download's progress: what is being done, and how many bytes of how many have come.
 Report = Callable[[str, int, int], None]
-
-
-class NotPulledError(failures.ProviderError):
-    """Ollama runs, but lacks the model."""
 
 
 class HttpConnection:
@@ -62,7 +58,7 @@ class HttpConnection:
             body = response.text
         error = failures.refusal(self._endpoint, self._model, response.status_code, body, response.headers)
         if self._endpoint.protocol == "ollama" and response.status_code == 404 and isinstance(body, dict):
-            raise NotPulledError(error.kind, str(error))
+            raise failures.NotPulledError(error.kind, str(error))
         raise error
 
     @contextmanager

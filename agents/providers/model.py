@@ -1,29 +1,99 @@
 """A named model, ready to ask: its provider, retries and prices."""
 
 import asyncio
+import re
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
 
 from ..config import Config
+from ..messages import Usage, tokens_in
 from ..redaction import Redactor
 from . import pricing
 from .base import Listener, ModelInfo, Provider, Reply, Request, ResponseHook
-from .catalog import endpoint_of, full_name, secrets_of
+from .catalog import adapter_for, endpoint_of, full_name, secrets_of
 from .embedded.files import runnable_file
 from .limits import LimitedListener
 from .retry import patiently
-from .stopping import complete_or_stop
-from .thinking import ThinkingRoom
 
-# Loaded on first use, since an SDK takes a second or more to import.
-_ADAPTERS = {
-    "ollama": ("ollama", "OllamaProvider"),
-    "embedded": ("embedded.provider", "EmbeddedProvider"),
-    "chat": ("chat", "ChatProvider"),
-    "responses": ("openai_responses", "ResponsesProvider"),
-    "anthropic": ("anthropic_messages", "AnthropicProvider"),
-}
+THINKING_TOKENS = 4096
+# Where the server has not set it apart.
+_INLINE = re.compile(r"\s*<think>(.*?)(?:</think>\s*|\Z)", re.DOTALL)
+
+
+class ThinkingRoom:
+    """Once thinking has used up a reply, that request and all later ones get room for it and lose their stop."""
+
+    def __init__(self) -> None:
+        self._needed = False
+
+    async def ask(
+        self, send: Callable[[Request], Awaitable[Reply]], request: Request, listener: Listener, *, can_think: bool
+    ) -> Reply:
+        if not request.forbids_thinking:
+            return await send(request)
+        if self._needed:
+            return await _with_room(send, request)
+        first = _set_apart(await send(request))
+        answered = first.calls or (first.text.strip() and not (first.cut_off and first.thinking.strip()))
+        if answered or not (first.thinking.strip() or can_think):
+            return first
+        await listener.retry("The model cannot answer without thinking, so Aries is giving it room for that.", 0)
+        second = await _with_room(send, request)
+        self._needed = bool(second.thinking.strip())
+        second.usage += first.usage
+        return second
+
+
+async def _with_room(send: Callable[[Request], Awaitable[Reply]], request: Request) -> Reply:
+    longest = (request.max_tokens or 0) + THINKING_TOKENS
+    reply = _set_apart(await send(replace(request, max_tokens=longest, stop=None, room_to_think=True)))
+    if request.stop and request.stop in reply.text:
+        reply.text, reply.cut_off = reply.text.partition(request.stop)[0], False
+    return reply
+
+
+def _set_apart(reply: Reply) -> Reply:
+    if inline := _INLINE.match(reply.text):
+        reply.thinking, reply.text = reply.thinking + inline[1], reply.text[inline.end() :]
+    return reply
+
+
+class _EnoughError(Exception):
+    pass
+
+
+class _Watcher:
+    """Hangs up on a local model once its reply has all that is wanted. It takes a second to write six tokens."""
+
+    def __init__(self, listener: Listener, enough: Callable[[str], bool]) -> None:
+        self._listener, self._enough = listener, enough
+        self.warn, self.retry = listener.warn, listener.retry
+        self.reply = Reply()
+
+    async def text(self, piece: str) -> None:
+        self.reply.text += piece
+        await self._listener.text(piece)
+        _, thinks, rest = self.reply.text.rpartition("<think>")
+        if (not thinks or "</think>" in rest) and self._enough(rest.rpartition("</think>")[2]):
+            raise _EnoughError
+
+    async def thinking(self, piece: str) -> None:
+        self.reply.thinking += piece
+        await self._listener.thinking(piece)
+
+
+async def complete_or_stop(provider: Provider, request: Request, listener: Listener) -> Reply:
+    """A server counts tokens only at a reply's end, so those of one that is stopped are estimates."""
+    if not (request.enough and provider.endpoint.local):
+        return await provider.complete(request, listener)
+    watcher = _Watcher(listener, request.enough)
+    try:
+        return await provider.complete(request, watcher)
+    except _EnoughError:
+        reply = watcher.reply
+        reply.usage = Usage(input=request.estimated_tokens, output=tokens_in(reply.thinking + reply.text))
+        return reply
 
 
 class Model:
@@ -55,9 +125,7 @@ class Model:
         return (self._provider.window if self._provider else 0) or self._listed_window
 
     async def load_adapter(self) -> type[Provider]:
-        module, name = _ADAPTERS[self.endpoint.protocol]
-        adapter: type[Provider] = getattr(await asyncio.to_thread(import_module, f".{module}", __package__), name)
-        return adapter
+        return await asyncio.to_thread(adapter_for, self.endpoint.protocol)
 
     async def connect(self) -> ModelInfo:
         async with self._connecting:

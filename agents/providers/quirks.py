@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from ..messages import Json, ToolSpec
-from .catalog import Endpoint
+from .endpoint import Endpoint
 
 
 @dataclass(frozen=True)

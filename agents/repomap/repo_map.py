@@ -1,10 +1,13 @@
 """Keeping the index true to the project, without ever making anyone wait long for it."""
 
 import asyncio
+import re
 import sqlite3
 import sys
-from collections.abc import Awaitable, Callable
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
@@ -16,13 +19,28 @@ from ...tools.common.threads import in_thread
 from ..cancellation import uninterrupted
 from ..config import Config
 from ..workspace.folder import project_folder
-from .drawing import draw
 from .index import OutlineIndex
 from .listing import list_files
-from .ranking import Ranking, rank
+from .outline import Symbol
+from .words import request_paths, request_words, words_of
 
+MATCHES = 300
+# The best matches pass some of their score on to the files that they use.
+LEADS = 5
+# The score, against 1 for the best match, from which a file has to do with the request.
+RELEVANT = 0.3
+
+_WEIGHTS = {"path": 1.5, "defined": 1, "written": 0.5}
+_TEST = re.compile(r"(^|/)(tests?/|__tests__/|test_)|([._](test|spec)|Tests?)\.\w+$")
+_ASIDE = re.compile(r"(^|/)(\.|vendor/|third_party/)|(lock|lock\.json|\.(sum|png|jpe?g|gif|svg|ico|woff2?|ttf|map))$")
+# Code takes more tokens than prose does.
+CHARACTERS_PER_TOKEN = 3.5
+# How many characters of definitions a file gets.
+WIDTH_IF_RELEVANT = 200
+WIDTH_OTHERWISE = 90
+# Words that begin alike for this long are taken for forms of one word.
+STEM = 4
 T = TypeVar("T")
-
 # The number changes whenever the tables, or what goes in them, do.
 CACHE_NAME = "map-1.db"
 PATIENCE_SECONDS = 2.0
@@ -30,6 +48,93 @@ PATIENCE_SECONDS = 2.0
 MAX_BYTES_HERE = 400_000
 # While a build is under way, this many of a request's best files jump the queue.
 URGENT_FILES = 20
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Which files matter to a request."""
+
+    names: list[str]
+    relevant: frozenset[str]
+
+
+def rank(index: OutlineIndex, request: str) -> Ranking:
+    pulls, scores = index.pulls(), _matches(index, request_words(request))
+    for path in request_paths(request):
+        named = [path] if path in pulls else [name for name in scores if f"/{name}".endswith(f"/{path}")]
+        for name in named:
+            scores[name] += 1 + 1 / len(named)
+    for lead in sorted(scores, key=lambda name: -scores[name])[:LEADS]:
+        passed_on = min(scores[lead], 1) * RELEVANT
+        for name, share in index.referred_to(lead).items():
+            scores[name] += passed_on * min(share, 1) * max(1 - scores[name], 0)
+    standing = _scaled(pulls)
+
+    def order(name: str) -> tuple[float, float, int, str]:
+        worth = _worth(name)
+        return -scores.get(name, 0) - worth * standing[name] / 5, -worth, name.count("/"), name
+
+    return Ranking(sorted(pulls, key=order), frozenset(name for name, score in scores.items() if score >= RELEVANT))
+
+
+def _matches(index: OutlineIndex, words: list[str]) -> defaultdict[str, float]:
+    scores: defaultdict[str, float] = defaultdict(float)
+    for column, weight in _WEIGHTS.items():
+        for name, score in index.matches(column, words, MATCHES).items():
+            scores[name] += weight * score * _worth(name)
+    return defaultdict(float, _scaled(scores))
+
+
+def _worth(name: str) -> float:
+    """Tests are named in prose, so they match a request more readily than the code that it is about."""
+    return 0.2 if _ASIDE.search(name) else 0.4 if _TEST.search(name) else 1
+
+
+def _scaled(scores: dict[str, float]) -> dict[str, float]:
+    best = max(scores.values(), default=0) or 1
+    return {name: score / best for name, score in scores.items()}
+
+
+def draw(index: OutlineIndex, ranking: Ranking, request: str, tokens: int, *, only_relevant: bool) -> str:
+    """The map as text: a line for each file, with as few tokens as will do."""
+    stems = {word[:STEM] for word in request_words(request)}
+    names = [name for name in ranking.names if not only_relevant or name in ranking.relevant]
+    room = int(tokens * CHARACTERS_PER_TOKEN) - len(_rest(len(names)))
+    lines = []
+    for name in names:
+        symbols = index.symbols(name)
+        line = _line(name, symbols, stems, WIDTH_IF_RELEVANT if name in ranking.relevant else WIDTH_OTHERWISE)
+        if len(line) >= room and len(line := _line(name, symbols, stems, 0)) >= room:
+            break
+        lines.append(line)
+        room -= len(line) + 1
+    if lines and len(lines) < len(names) and not only_relevant:
+        lines.append(_rest(len(names) - len(lines)))
+    return "\n".join(lines)
+
+
+def _rest(files: int) -> str:
+    return f"(and {files:,} more)"
+
+
+def _line(name: str, symbols: Sequence[Symbol], stems: set[str], width: int) -> str:
+    """As in `shop/cart.py: Cart{add(item), total()}, load(path), ...`."""
+
+    def interest(symbol: Symbol) -> tuple[int, bool, bool]:
+        asked = len(stems.intersection(word[:STEM] for word in words_of([symbol.name])))
+        return -asked, symbol.name.startswith("_"), bool(symbol.owner)
+
+    chosen = set()
+    for each in sorted(symbols, key=interest):
+        chosen.add(each)
+        if (width := width - len(each.name + each.parameters) - 2) < 0:
+            break
+    groups: dict[str, list[str]] = {}
+    for each in filter(chosen.__contains__, symbols):
+        group = groups.setdefault(each.owner or each.name + each.parameters, [])
+        group += [each.name + each.parameters] if each.owner else []
+    parts = [f"{head}{{{', '.join(inside)}}}" if inside else head for head, inside in groups.items()]
+    return f"{name}: {', '.join(parts + ['...'] * (len(symbols) > len(chosen)))}" if parts else name
 
 
 class RepoMap:

@@ -29,25 +29,34 @@ class Hook:
         """The run is about to end so."""
         return ()
 
+    async def close(self) -> None:
+        """Release what it holds."""
+
 
 class Hooks(Hook):
+    """Several hooks as one, in their order."""
+
     def __init__(self, hooks: Sequence[Hook]) -> None:
         self._hooks = hooks
 
     async def standing_rules(self, *, local: bool) -> str:
-        return "\n\n".join(filter(None, [await each.standing_rules(local=local) for each in self._hooks]))
+        return "\n\n".join(filter(None, [await hook.standing_rules(local=local) for hook in self._hooks]))
 
     async def private_texts(self) -> Sequence[str]:
-        return [text for each in self._hooks for text in await each.private_texts()]
+        return [text for hook in self._hooks for text in await hook.private_texts()]
 
     async def outdates_epoch(self, state: State) -> bool:
-        return any([await each.outdates_epoch(state) for each in self._hooks])
+        return any([await hook.outdates_epoch(state) for hook in self._hooks])
 
     async def before_request(self, state: State, window: int) -> Sequence[ev.Event]:
-        for each in self._hooks:
-            if events := await each.before_request(state, window):
+        for hook in self._hooks:
+            if events := await hook.before_request(state, window):
                 return events
         return ()
 
     async def before_end(self, state: State, end: ev.RunFinished) -> Sequence[ev.Event]:
-        return [event for each in self._hooks for event in await each.before_end(state, end)]
+        return [event for hook in self._hooks for event in await hook.before_end(state, end)]
+
+    async def close(self) -> None:
+        for hook in self._hooks:
+            await hook.close()

@@ -64,9 +64,6 @@ class History:
         """The fields in which a new epoch takes over what the messages may no longer say."""
         return {"notes": self.notes, "planning": self.planning}
 
-    def can_go_back_to(self, seq: int) -> bool:
-        return seq in self._marks
-
     def _forget(self, event: ev.AttemptDropped | ev.FallbackTaken) -> None:
         if isinstance(event, ev.AttemptDropped):
             self.messages = self.messages[: self._marks.get(event.to)]

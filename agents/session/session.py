@@ -25,9 +25,12 @@ def title_of(first: ev.RunStarted) -> str:
 
 
 class Session:
-    def __init__(self, store: "Store", project: Path, redactor: Redactor, publish: Callable[[ev.Event], None]) -> None:
-        """A new session. Nothing is stored before its first event."""
-        self.id = secrets.token_hex(6)
+    """A log in the store. Nothing is stored before its first event."""
+
+    def __init__(
+        self, store: "Store", project: Path, redactor: Redactor, publish: Callable[[ev.Event], None], name: str = ""
+    ) -> None:
+        self.id = name or secrets.token_hex(6)
         self.state = State()
         self.cost = 0.0
         self._store, self._project, self._redactor, self._publish = store, project, redactor, publish

@@ -10,8 +10,13 @@ from ..messages import Json
 from .history import History
 from .tokens import Calibration
 
+# The name of the question whether a cloud model may review a local session.
+CLOUD_REVIEW = "review_model"
+
 
 class SeenFiles:
+    """The digests of the files that the model has read or written, by name."""
+
     def __init__(self) -> None:
         self.digests: dict[str, str] = {}
 
@@ -22,18 +27,14 @@ class SeenFiles:
             self.digests[event.files[0]] = event.digest
         if not isinstance(event, ev.ToolFinished):
             return
-        for each in event.evidence:
-            if each.kind == "read":
-                self.digests[each.target] = each.digest
-            elif each.kind == "file" and each.digest:
+        for evidence in event.evidence:
+            if evidence.kind == "read":
+                self.digests[evidence.target] = evidence.digest
+            elif evidence.kind == "file" and evidence.digest:
                 # An edit shows the model only its own lines, not what someone else changed around them.
-                edited = each.facts.get("edited_from")
-                if edited is None or self.digests.get(each.target, edited) == edited:
-                    self.digests[each.target] = each.digest
-
-
-# The name of the question whether a cloud model may review a local session.
-CLOUD_REVIEW = "review_model"
+                edited = evidence.facts.get("edited_from")
+                if edited is None or self.digests.get(evidence.target, edited) == edited:
+                    self.digests[evidence.target] = evidence.digest
 
 
 @dataclass
@@ -56,6 +57,8 @@ class OpenCall:
 
 @dataclass
 class Fallback:
+    """How far the handing over to another model has come."""
+
     proposed: ev.FallbackProposed
     question: ev.ApprovalRequested | None = None
     refused: bool = False
@@ -64,6 +67,8 @@ class Fallback:
 
 @dataclass
 class RunState:
+    """The current run, or else the last one."""
+
     events: list[ev.Event] = field(default_factory=list)
     replies: int = 0
     calls: int = 0
@@ -104,9 +109,8 @@ class RunState:
                 if event.kind != "choice" and event.text.strip():
                     self.last_words = event.text.strip()
             case ev.EpochStarted():  # Unless it is a compaction, another model or mode starts afresh.
-                self.bad_replies, self.compactions = (
-                    (self.bad_replies, self.compactions + 1) if event.tokens else (0, 0)
-                )
+                self.bad_replies = self.bad_replies if event.tokens else 0
+                self.compactions = self.compactions + 1 if event.tokens else 0
             case ev.ToolCalled():
                 self.calls += not event.takes_back
                 self.bad_replies = 0
@@ -127,6 +131,8 @@ class RunState:
 
 
 class State:
+    """All the folds over one log."""
+
     def __init__(self) -> None:
         self.epoch: ev.EpochStarted | None = None
         self.history = History()

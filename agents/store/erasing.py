@@ -81,7 +81,8 @@ def reword(database: Database, since: float, change: Callable[[str], str]) -> se
     with database.reading() as connection:
         sessions = connection.scalars(select(col(SessionRow.id)).where(col(SessionRow.updated) >= since)).all()
     # Reading takes long in a large store, so other writers are held up only for what changes.
-    read = (event for session in sessions for event in legible_events(database, session, kinds=_QUOTING))
+    logs = (legible_events(database, session, kinds=("tool_call", *_QUOTING)) for session in sessions)
+    read = (event for log in logs for event in log if event.type in _QUOTING)  # An old result is decoded by its call.
     events = [each.model_validate(new) for each in read if (new := changed(old := each.model_dump())) != old]
     with database.writing() as connection:
         hold_writers(connection)

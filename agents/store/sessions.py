@@ -7,12 +7,11 @@ from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import wraps
-from importlib import import_module
 from itertools import islice
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import Connection, insert, or_, select, update
+from sqlalchemy import Connection, insert, or_, select, text, update
 from sqlmodel import col
 
 from ..config import Config
@@ -42,6 +41,8 @@ def database_of(config: Config) -> Database:
 
 
 class Store:
+    """The database, with the one thread on which it is used."""
+
     def __init__(self, database: Database) -> None:
         self.database = database
         self._thread = ThreadPoolExecutor(1, "aries-store")
@@ -147,7 +148,7 @@ class Store:
                 keys = [next((k for k, at in json.loads(row.blobs or "[]") if at == ["output"]), "") for row in rows]
                 blobs = _blobs(connection, set(filter(None, keys)))
                 return [
-                    json.loads(row.body) | ({"output": blobs[key].decode()} if key else {})
+                    codec.upgraded(json.loads(row.body) | ({"output": blobs[key].decode()} if key else {}), {})
                     for row, key in zip(rows, keys, strict=True)
                 ]
             except (ValueError, LookupError, TypeError):
@@ -220,16 +221,16 @@ def read_events(
     rows = connection.execute(query.order_by(col(EventRow.seq).desc()).limit(last)).all()[::-1]
     try:
         blobs = _blobs(connection, {digest for row in rows for digest in codec.digests_in(row.blobs)})
-        return [codec.decode(row.body, row.blobs, blobs) for row in rows]
+        return codec.decode(codec.unpacked(row.body, row.blobs, blobs) for row in rows)
     except (ValueError, LookupError, TypeError):
         raise database.damaged(f"an event of session {session} cannot be read") from None
 
 
 def add_blobs(connection: Connection, blobs: Mapping[str, bytes]) -> None:
     if blobs:
-        dialect = import_module(f"sqlalchemy.dialects.{connection.dialect.name}")
-        rows = [{"digest": digest, "content": content} for digest, content in blobs.items()]
-        connection.execute(dialect.insert(BlobRow).on_conflict_do_nothing(), rows)
+        # Both databases spell it so, and SQLAlchemy has it only in each one's own dialect.
+        statement = text("INSERT INTO blobs (digest, content) VALUES (:digest, :content) ON CONFLICT DO NOTHING")
+        connection.execute(statement, [{"digest": digest, "content": content} for digest, content in blobs.items()])
 
 
 def _update_as(connection: Connection, session: str, holder: str, changes: dict[str, Any]) -> None:

@@ -31,7 +31,7 @@ class GuidedResearch:
     tools: Sequence[ToolSpec] = ()
 
     def __init__(self, toolbox: Toolbox) -> None:
-        self._library, self._max_calls = toolbox.shared(DocumentCache), toolbox.config.settings.max_calls
+        self._library, self._max_calls = toolbox.host.shared(DocumentCache), toolbox.config.settings.max_calls
         self._room = toolbox.output_limit
 
     async def prepare(self, state: State) -> Sequence[ev.Event]:

@@ -1,7 +1,7 @@
 """Running a subagent until it ends or has a question. It keeps nothing, so it can go on from any log."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from ...tools import Tool
@@ -9,21 +9,49 @@ from .. import events as ev
 from ..config import Config
 from ..ledger.ledger import Ledger
 from ..ledger.result import RequirementResult
-from ..ledger.verifier import Assessment
+from ..ledger.verifier import Assessment, RunSoFar
 from ..loop.calls import CallRunner
 from ..loop.loop import Loop
 from ..loop.model_selector import ModelSelector
 from ..loop.model_step import ModelStep
 from ..loop.runtime import Runtime
+from ..messages import Json
 from ..modes import AgentProfile
 from ..proof.model import Check
 from ..session.extensions import Hook
 from ..session.log import Log
 from ..session.state import State
 from ..toolbox.toolbox import Toolbox
-from .branch import Branch
+from ..views import describe
 
+STEPS_SHOWN = 4
 _LAST_CALL = "Your calls are nearly used up. Finish now, with what you have found."
+
+
+class Branch:
+    """A subagent's part of its parent's log. One writer keeps both, so a resume, a fork and a deletion cover both."""
+
+    def __init__(self, parent: Log, call_id: str, progress: Callable[[str], None]) -> None:
+        self.id, self.state = parent.id, parent.state.subagent(call_id)
+        self._parent, self._call_id, self._progress = parent, call_id, progress
+
+    def arguments_of(self, call: ev.CallMade) -> Json:
+        return call.arguments
+
+    async def record(self, *events: ev.Event) -> None:
+        """A warning is for the user, so it stands in the parent's own log."""
+        await self._parent.record(
+            *(
+                each if isinstance(each, ev.Notice) else ev.SubagentEvent(call_id=self._call_id, event=each)
+                for each in events
+            )
+        )
+        if any(isinstance(each, ev.CallMade) for each in events):
+            calls = [each for each in self.state.run.events if isinstance(each, ev.CallMade)]
+            self._progress("\n".join(map(describe.call_line, calls[-STEPS_SHOWN:])))
+
+    def show(self, event: ev.Event) -> None:
+        """Its words as they stream are not the parent's answer, and are not shown."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +63,7 @@ class SubagentVerifier:
     async def assess(self, ledger: Ledger, answer: str) -> Assessment:
         return Assessment(self.owed)
 
-    async def investigate(self, log: Log, assessment: Assessment) -> Sequence[ev.Event]:
+    async def investigate(self, ledger: Ledger, run: RunSoFar, assessment: Assessment) -> Sequence[ev.Event]:
         return ()
 
     async def changed(self, ledger: Ledger) -> Sequence[str]:
@@ -65,7 +93,7 @@ class Subagent:
     def __init__(self, runtime: Runtime, branch: Branch, tools: Sequence[Tool]) -> None:
         self._runtime, self._branch = runtime, branch
         self.config = self._budgeted()
-        self.toolbox: Toolbox = runtime.toolbox.scoped(self.config, tools)
+        self.toolbox = Toolbox(self.config, listed=tools, parent=runtime.toolbox)
 
     async def run(self, prompt: str, role: AgentProfile, verifier: SubagentVerifier) -> ev.RunFinished | None:
         """None while it waits for an answer. Its calls meet the parent's own gate, so it has no more rights."""
@@ -74,7 +102,7 @@ class Subagent:
         selector.first = (
             runtime.selector.active(parent) if runtime.selector.first else await runtime.selector.choose(parent)
         )
-        hook = _Timekeeper(runtime.memory, self.config.settings.max_calls)
+        hook = _Timekeeper(runtime.hooks, self.config.settings.max_calls)
         model_step = ModelStep(branch, selector, self.toolbox, role, runtime.windows, hook)
         calls = CallRunner(branch, self.toolbox, runtime.gate, runtime.recorder)
         loop = Loop(branch, model_step, calls, verifier, selector, deque(), hook)

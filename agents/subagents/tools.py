@@ -19,10 +19,9 @@ from ..loop.calls import Parked
 from ..loop.runtime import Runtime
 from ..modes import AgentProfile, MainProfile
 from ..session.state import State
-from .branch import Branch
 from .report import ResearchReport, checked, pages_read
 from .researcher import REPORT_OWED, Researcher, research_tools
-from .runner import Subagent, SubagentVerifier
+from .runner import Branch, Subagent, SubagentVerifier
 
 Brief = Annotated[str, Field(max_length=20_000, pattern=r"\S")]
 

@@ -1,7 +1,6 @@
-"""The host that tools run in."""
+"""The tools that a model can call, and all that they run with."""
 
 import asyncio
-import copy
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -38,10 +37,49 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+MAX_OUTPUT_CHARACTERS = 30_000
+
+# What a prompt lists. Every other tool is reached through the last two.
+OFFERED = (*(tool.name for tool in (*BUILTIN_TOOLS, *LEDGER_TOOLS)), "find_tools", "use_tool")
+
+
+class ToolHost:
+    """What the calls of a session and of its subagents share."""
+
+    def __init__(self, config: Config) -> None:
+        # What is wrong with plug-ins, skills and servers, and how much of that has been told.
+        self.warnings: list[str] = []
+        self.warned: set[str] = set()
+        self._shared: dict[type, Any] = {}
+        # Whether every command has the network, as in yolo mode.
+        self.online = False
+        self.skills = Skills(config.main, self.warnings)
+        self.redactor = Redactor(secrets_of(config) | secrets_in(config.settings.mcp.values(), config.environment))
+        self.outputs = Outputs(config, self.redactor)
+        self.boundary = Boundary(config)
+        self.boundary.let_read(self.outputs.may_read)
+        self.boundary.let_read(lambda path: path.is_relative_to(self.skills.home_folder))
+        self.policy = replace(sandbox_policy(config), outputs=self.outputs.own_folder)
+        self.sandbox = Sandbox(self.policy)
+        self.repo_map = RepoMap(config)
+        self.records = Records(config)
+        self.jobs: set[asyncio.Task[None]] = set()
+
+    def shared(self, kind: type[T]) -> T:
+        instance: T = self._shared[kind] if kind in self._shared else self._shared.setdefault(kind, kind())
+        return instance
+
+    def keep_running(self, work: Coroutine[Any, Any, None]) -> None:
+        job = asyncio.create_task(work)
+        self.jobs.add(job)
+        job.add_done_callback(self.jobs.discard)
+
 
 @dataclass(frozen=True)
 class CallContext:
-    _host: "Toolbox"
+    """The ToolContext of one call."""
+
+    _toolbox: "Toolbox"
     _progress: Callable[[str], None] = lambda _: None
     # Without a gate, only the hard denials apply.
     _admit: Callable[[Target], Route] = route_to
@@ -49,119 +87,100 @@ class CallContext:
 
     @property
     def project(self) -> Path:
-        return self._host.config.project
+        return self._toolbox.config.project
 
     @property
     def data_folder(self) -> Path:
-        return self._host.config.home.data_folder
+        return self._toolbox.config.home.data_folder
 
     @property
     def environment(self) -> Mapping[str, str]:
-        return self._host.environment
+        return self._toolbox.environment
 
     @property
     def output_limit(self) -> int:
-        return self._host.output_limit
+        return self._toolbox.output_limit
 
     @property
     def sandbox(self) -> Sandbox:
-        return self._host.sandbox
+        return self._toolbox.sandbox
 
     @property
     def online(self) -> bool:
-        return self._host.online
+        return self._toolbox.host.online
 
     def resolve(self, path: str, *, write: bool = False) -> Path:
-        return self._host.boundary.resolve(path, write=write)
+        return self._toolbox.boundary.resolve(path, write=write)
 
     def locate(self, name: str) -> Path:
-        return self._host.config.locate(name)
+        return self._toolbox.config.locate(name)
 
     async def transact(self, work: Callable[["Connection"], T]) -> T:
-        return await self._host.records.transact(work)
+        return await self._toolbox.host.records.transact(work)
 
     async def admit(self, url: str) -> Route:
         return await asyncio.to_thread(self._admit, Target.of(url))
 
     def last_seen(self, path: Path) -> str | None:
-        return self._host.seen.get(relative_name(path, self.project))
+        return self._toolbox.seen.get(relative_name(path, self.project))
 
     async def save_output(self, text: str, path: Path | None = None) -> Path:
-        return await self._host.outputs.save(text, path)
+        return await self._toolbox.host.outputs.save(text, path)
 
     def settings(self, model: type[SettingsT]) -> SettingsT:
-        return model.model_validate(self._host.config.settings, from_attributes=True)
+        return model.model_validate(self._toolbox.config.settings, from_attributes=True)
 
     def credential(self, variable: str) -> str:
-        return self._host.config.environment.get(variable, "").strip()
+        return self._toolbox.config.environment.get(variable, "").strip()
 
     def shared(self, kind: type[T]) -> T:
-        return self._host.shared(kind)
+        return self._toolbox.host.shared(kind)
 
     def progress(self, text: str) -> None:
         self._progress(text)
 
     def keep_running(self, work: Coroutine[Any, Any, None]) -> None:
-        self._host.keep_running(work)
-
-
-MAX_OUTPUT_CHARACTERS = 30_000
-
-# What a prompt lists. Every other tool is reached through the last two.
-OFFERED = (*(each.name for each in (*BUILTIN_TOOLS, *LEDGER_TOOLS)), "find_tools", "use_tool")
+        self._toolbox.host.keep_running(work)
 
 
 class Toolbox:
-    def __init__(self, config: Config, extra: Iterable[Tool] = (), shelves: Sequence[ToolGroup] = ()) -> None:
+    """Finds, validates and runs tools.
+
+    `extra` tools are found by search, and `listed` ones stand in the prompt. With a `parent`, it runs on that one's
+    host, has only the listed tools and no way to find others, and needs no closing.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        extra: Iterable[Tool] = (),
+        groups: Sequence[ToolGroup] = (),
+        listed: Sequence[Tool] = (),
+        parent: "Toolbox | None" = None,
+    ) -> None:
         self.config = config
-        # What is wrong with plug-ins, skills and servers, and how much of that has been told.
-        self._warnings: list[str] = []
-        self._warned: set[str] = set()
-        self._skills = Skills(config.main, self._warnings)
-        self.servers = Servers(
-            config.settings.mcp, config.project, config.home.data_folder, config.environment, self._warnings.append
-        )
-        # Plug-ins come first, so that a tool which Aries gains later never displaces the user's own.
-        shelves = [ToolGroup(self._plugins), *TOOL_GROUPS, *shelves, ToolGroup(self._skill_tools)]
-        self.registry = Registry([*BUILTIN_TOOLS, *LEDGER_TOOLS, *extra], shelves, self.discover, admits=config.admits)
-        self._offered: Sequence[str] = list(filter(self.registry.has_at_hand, OFFERED))
-        self._shared: dict[type, Any] = {}
-        self.boundary = Boundary(config)
-        self.output_limit = MAX_OUTPUT_CHARACTERS
+        self.host: ToolHost = parent.host if parent else ToolHost(config)
+        self.boundary = self.host.boundary
+        self.sandbox = self.host.sandbox
+        self.environment = self.host.policy.environment
+        self.output_limit: int = parent.output_limit if parent else MAX_OUTPUT_CHARACTERS
         # The digests of the files that the model has read or written, by name.
         self.seen: Mapping[str, str] = {}
-        # Whether every command has the network, as in yolo mode.
-        self.online = False
-        self.redactor = Redactor(secrets_of(config) | secrets_in(config.settings.mcp.values(), config.environment))
-        self.outputs = Outputs(config, self.redactor)
-        self.boundary.let_read(self.outputs.may_read)
-        self.boundary.let_read(lambda path: path.is_relative_to(self._skills.home_folder))
-        policy = replace(sandbox_policy(config), outputs=self.outputs.own_folder)
-        self.environment = policy.environment
-        self.sandbox = Sandbox(policy)
-        self.repo_map, self.records = RepoMap(config), Records(config)
-        self.jobs: set[asyncio.Task[None]] = set()
-
-    def scoped(self, config: Config, tools: Sequence[Tool]) -> "Toolbox":
-        """The same host with only these tools, and no way to find others. It needs no closing."""
-        scope = copy.copy(self)
-        scope.config, scope.registry, scope.seen = config, Registry(tools, gateway=False), {}
-        scope._offered = [each.name for each in tools]
-        scope.servers = Servers({}, config.project, config.home.data_folder, {})
-        return scope
-
-    def offer(self, tools: Sequence[Tool]) -> None:
-        """List these in the prompt too. Only before the first request."""
-        self._offered = [*self._offered, *self.registry.add(tools)]
+        mcp = {} if parent else config.settings.mcp
+        self.servers = Servers(
+            mcp, config.project, config.home.data_folder, config.environment, self.host.warnings.append
+        )
+        self.registry = Registry([], gateway=False) if parent else self._whole_registry(extra, groups)
+        self._offered = [*filter(self.registry.has_at_hand, OFFERED), *self.registry.add(listed)]
 
     @property
     def catalogue(self) -> str:
         """A sentence on what `find_tools` would find."""
-        labels = [shelf.label for shelf in self.registry.shelves if shelf.label]
+        labels = [group.label for group in self.registry.shelves if group.label]
         return f"find_tools has more: {', '.join([*labels, *self.config.settings.mcp])}." if labels else ""
 
     async def skill_listing(self, window: int) -> str:
-        return await asyncio.to_thread(self._skills.listing, window) if self.registry.shelves else ""
+        return await asyncio.to_thread(self.host.skills.listing, window) if self.registry.shelves else ""
 
     async def discover(self, text: str | None = None) -> Sequence[str]:
         """Start the servers whose tools `text` names, or all of them. Returns why some did not start."""
@@ -175,6 +194,10 @@ class Toolbox:
         bound = self.registry.bind(name, arguments)
         return await self.bind(**bound.arguments) if name == "use_tool" else bound
 
+    def lacks(self, name: str) -> bool:
+        """Whether a name that has been looked for is no tool's, nor that of a server which is down."""
+        return not (self.registry.has_at_hand(name) or name.startswith(tuple(self.registry.absent)))
+
     async def prepare(self, call: BoundCall) -> BoundCall:
         """With its intents known. Raises ToolError if it could not succeed."""
         try:
@@ -185,17 +208,13 @@ class Toolbox:
         return call
 
     def take_warnings(self) -> list[str]:
-        new = [each for each in dict.fromkeys(self._warnings) if each not in self._warned]
-        self._warned.update(new)
+        new = [warning for warning in dict.fromkeys(self.host.warnings) if warning not in self.host.warned]
+        self.host.warned.update(new)
         return new
-
-    def shared(self, kind: type[T]) -> T:
-        instance: T = self._shared[kind] if kind in self._shared else self._shared.setdefault(kind, kind())
-        return instance
 
     def offered(self) -> list[ToolSpec]:
         tools = (self.registry[name] for name in self._offered)
-        return [ToolSpec(name=each.name, description=each.description, parameters=each.parameters) for each in tools]
+        return [ToolSpec(name=tool.name, description=tool.description, parameters=tool.parameters) for tool in tools]
 
     def fit_to(self, window: int) -> None:
         """One result may fill about a quarter of the window, at four characters a token."""
@@ -230,37 +249,35 @@ class Toolbox:
     async def _fitted(self, result: ToolResult) -> ToolResult:
         if len(result.output) <= self.output_limit:
             return result
-        masked = await asyncio.to_thread(self.redactor.text, result.output)  # A cut could split a secret.
+        masked = await asyncio.to_thread(self.host.redactor.text, result.output)  # A cut could split a secret.
         evidence, inline = list(result.evidence), clip(masked, self.output_limit - 300)
         try:
-            path = await self.outputs.save(result.output)
+            path = await self.host.outputs.save(result.output)
             evidence.append(Evidence(kind="output", target=str(path)))
             rest = f"[The whole output is in {path}\nRead or search that file before you finish.]"
         except OSError as error:
             rest = f"[The rest could not be saved: {error.strerror}.]"
         return replace(result, output=inline, evidence=evidence, note=f"{result.note}\n{rest}".lstrip())
 
-    def keep_running(self, work: Coroutine[Any, Any, None]) -> None:
-        job = asyncio.create_task(work)
-        self.jobs.add(job)
-        job.add_done_callback(self.jobs.discard)
-
     async def close(self) -> None:
-        for job in self.jobs:
+        for job in self.host.jobs:
             job.cancel()
-        await asyncio.gather(*self.jobs, return_exceptions=True)
-        await self.servers.close()
-        await self.records.close()
-        await self.repo_map.close()
-        await self.sandbox.close()
+        await asyncio.gather(*self.host.jobs, return_exceptions=True)
+        for part in (self.servers, self.host.records, self.host.repo_map, self.sandbox):
+            await part.close()
+
+    def _whole_registry(self, extra: Iterable[Tool], groups: Sequence[ToolGroup]) -> Registry:
+        # Plug-ins come first, so that a tool which Aries gains later never displaces the user's own.
+        groups = [ToolGroup(self._plugins), *TOOL_GROUPS, *groups, ToolGroup(self._skill_tools)]
+        return Registry([*BUILTIN_TOOLS, *LEDGER_TOOLS, *extra], groups, self.discover, admits=self.config.admits)
 
     def _plugins(self) -> Iterable[Tool]:
         from .plugins import plugin_tools
 
-        return plugin_tools(self.config.main, self.registry.has_at_hand, self._warnings)
+        return plugin_tools(self.config.main, self.registry.has_at_hand, self.host.warnings)
 
     def _skill_tools(self) -> Iterable[Tool]:
-        return [skill_tool(self._skills, self.config.user_folder)] if self._skills.all() else []
+        return [skill_tool(self.host.skills, self.config.user_folder)] if self.host.skills.all() else []
 
     async def _check_commands(self, call: BoundCall) -> None:
         """Hard denials once more: files may have changed since the gate looked, and not every call passes it."""

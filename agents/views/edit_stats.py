@@ -64,7 +64,7 @@ def _outcomes(session: Iterator[dict[str, Any]]) -> Iterator[tuple[str, str]]:
 
 def _failure(result: dict[str, Any]) -> str:
     """Empty where the result says nothing about the edit, as when the user said no."""
-    if result["ok"] or result["outcome"] in ("denied", "skipped", "unknown") or result["output"].startswith("Not run"):
+    if result["ok"] or result["outcome"] in ("denied", "skipped", "unknown") or result["cause"] == "abandoned":
         return ""
     other = "invalid" if result["outcome"] == "invalid" else "error"
     return refusal_in(result["output"]) or (other if result["name"] in _EDITORS else "")

@@ -156,7 +156,7 @@ def details(span: Span) -> list[tuple[str, str]]:
     """Everything that is known of a span, as headed sections."""
     first, last = span.events[0], span.events[-1]
     sections = [section for event in span.events for section in _sections(event)]
-    if isinstance(first, ev.CheckCalled) and first.name == describe.PROVE and isinstance(last, ev.CallEnded):
+    if isinstance(first, ev.CheckCalled) and first.name == ev.PROVE and isinstance(last, ev.CallEnded):
         # What it found comes before its arguments, which are only of use to Aries.
         sections = [("Found", last.output), *_failures(last), *(each for each in sections if each[0] != "Output")]
     return [section for section in sections if section[1]]

@@ -8,7 +8,7 @@ from typing import Any
 from acp import Client, RequestError, schema
 
 from ...agents import events as ev
-from ...agents.agent import Agent
+from ...agents.agent.agent import Agent
 from ...agents.context.knowledge import ASSUMED_WINDOW, ATTACHMENT_SHARE, MAX_ATTACHMENT_TOKENS
 from ...agents.errors import AriesError, UsageError
 from ...agents.session.rewinds import surviving
@@ -103,7 +103,9 @@ class Conversation:
             )
 
     async def _show_plan(self, event: ev.Event) -> None:
-        requirements = event.requirements if isinstance(event, ev.RunFinished) else await self.agent.requirements()
+        requirements = (
+            event.requirements if isinstance(event, ev.RunFinished) else await self.agent.ledger.requirements()
+        )
         if (plan := plan_of(self.agent.session.state.run.events, requirements)) != self._plan:
             self._plan = plan
             await self._send(schema.AgentPlanUpdate(entries=plan))
@@ -116,7 +118,7 @@ class Conversation:
         """Beside the user's words and not among them, so that nothing in a buffer counts as their request."""
         window = (await self.agent.choose_model()).window or ASSUMED_WINDOW
         room = min(int(window * ATTACHMENT_SHARE), MAX_ATTACHMENT_TOKENS)
-        self.agent.set_aside(
+        self.agent.inbox.set_aside(
             await asyncio.to_thread("\n\n".join, prompt.shown(room)),
             one_line(", ".join(excerpt.label for excerpt in prompt.excerpts), 300),
             ", ".join(excerpt.source for excerpt in prompt.excerpts if excerpt.source),

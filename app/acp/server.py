@@ -13,7 +13,7 @@ from typing import Any, cast
 import acp
 from acp import RequestError, schema
 
-from ...agents.agent import Agent
+from ...agents.agent.agent import Agent
 from ...agents.config import Config, load_config
 from ...agents.config.settings import MODES, GateMode
 from ...agents.errors import AriesError, UsageError
@@ -110,7 +110,7 @@ class AcpServer:
             if session_id not in self._conversations:
                 agent = await Agent.start(await self._config(cwd, mcp_servers or ()))
                 try:
-                    await agent.resume(session_id)
+                    await agent.sessions.resume(session_id)
                     if agent.session.id != session_id:
                         raise UsageError(f"Give the whole id: {agent.session.id}.")
                 except BaseException:

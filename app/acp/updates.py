@@ -15,7 +15,7 @@ _KINDS: dict[str, Any] = {
     "write_file": "edit",
     "edit_file": "edit",
     "bash": "execute",
-    describe.PROVE: "execute",
+    ev.PROVE: "execute",
     "grep": "search",
     "glob": "search",
     "plan": "think",
@@ -56,7 +56,7 @@ class Narrator:
     def asking(self, question: ev.ApprovalRequested) -> schema.ToolCallUpdate:
         title, preview = self._titles.get(question.call_id, question.name), question.preview
         shown = _block(reveal_controls(preview.text), {"diff": "diff", "command": "sh"}.get(preview.kind, ""))
-        if question.name == describe.PROVE:
+        if question.name == ev.PROVE:
             title = " ".join(describe.asking(question.name, question.reason))
         else:
             title = f"{title}: {question.reason}"

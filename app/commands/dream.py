@@ -2,26 +2,18 @@
 
 from dataclasses import asdict
 
+from ...agents.agent.features import AgentMemory
 from ...agents.config import Config
-from ...agents.loop.model_selector import ModelSelector
-from ...agents.memory.dream.dreamer import Dreamer
-from ...agents.memory.hook import MemoryHook
-from ...agents.session.state import State
 from ...agents.store.sessions import Store
 from ...agents.views import describe
 from .output import print_json, print_text, tell
 
 
 async def dream_once(config: Config, *, as_json: bool) -> int:
-    keeper, selector = MemoryHook(config), ModelSelector(config)
-    try:
-        for problem in await keeper.use(lambda library: library.problems()):
+    async with await Store.open(config) as store, AgentMemory.open(config, store) as memory:
+        for problem in await memory.use(lambda library: library.problems()):
             tell(f"warning: {problem}")
-        async with await Store.open(config) as store:
-            dream = await Dreamer(keeper.library, store, lambda: selector.choose(State())).dream()
-    finally:
-        await selector.close()
-        await keeper.close()
+        dream = await memory.dream()
     if as_json:
         print_json(asdict(dream))
     else:

@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from ...agents.config import Config
 from ...agents.errors import UsageError
+from ...agents.evals.mind_suite import MindSuite
 from ...agents.evals.report import TaskResult
 from ...agents.evals.scratch import sandbox_status
 from ...agents.evals.solver import AriesSolver
@@ -14,7 +14,6 @@ from ...agents.evals.suite import EvalSuite, MemorySuite
 from ...agents.evals.task import SETS, EvalTask, find_tasks
 from ...agents.evals.tool_suite import shipped_cases, try_case
 from ...agents.evals.trial import DEFAULT_SECONDS, Solver, Teacher, prepare_keep, try_task
-from ...agents.experiments import require
 from ...agents.messages import Json
 from ..signals import cancel_on_stop
 from .output import print_json, print_table, print_text, tell
@@ -33,7 +32,7 @@ async def evaluate(config: Config, names: Sequence[str], suite: str | None, keep
     if "tools" in names:
         return await _run_tool_suite(config, as_json=as_json)
     tasks = await asyncio.to_thread(find_tasks, names or ["development"])
-    kind: Any = require("evals.mind_suite").MindSuite if suite == "mind" else MemorySuite if remembers else EvalSuite
+    kind: type[EvalSuite] = MindSuite if suite == "mind" else MemorySuite if remembers else EvalSuite
     if kind is MemorySuite:
         MemorySuite.check(tasks)
     for folder in [keep / arm for arm in kind.arms] if keep else ():

@@ -1,20 +1,18 @@
 """`aries evolve`."""
 
 import asyncio
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...agents import events as ev
 from ...agents.config import Config
 from ...agents.errors import UsageError
-from ...agents.experiments import require
+from ...agents.evolve.journal import AttemptEntry, AttemptJournal
+from ...agents.evolve.keeping import Keeping
 from ...tools import Preview
 from ...tools.common.text import one_line, reveal_controls
 from ..signals import cancel_on_stop
 from .asking import Terminal
 from .output import print_json, print_table, print_text, tell
-
-if TYPE_CHECKING:
-    from ...agents.evolve.journal import AttemptEntry
 
 NOTHING_TO_TRY = (
     "No failure has come up twice, so there is nothing to try. `aries eval --keep` and --from give it runs."
@@ -22,9 +20,10 @@ NOTHING_TO_TRY = (
 
 
 async def run_cycle(config: Config, wishes: dict[str, Any], *, as_json: bool) -> int:
+    from ...agents.evolve.cycle import Cycle, CycleOptions
+
     cancel_on_stop()
-    module = require("evolve.cycle")
-    entry = await module.Cycle(config, module.CycleOptions(**wishes), tell).run()
+    entry = await Cycle(config, CycleOptions(**wishes), tell).run()
     if not entry:
         print_json(None) if as_json else tell(NOTHING_TO_TRY)
         return 0
@@ -37,7 +36,7 @@ async def run_cycle(config: Config, wishes: dict[str, Any], *, as_json: bool) ->
 
 
 async def decide(config: Config, number: int) -> int:
-    keeping, terminal = require("evolve.keeping").Keeping(config), Terminal()
+    keeping, terminal = Keeping(config), Terminal()
     attempt, candidate = await keeping.waiting(number)
     if not terminal.available:
         raise UsageError("Only a person at a terminal can approve a change to Aries. No flag does.")
@@ -51,7 +50,7 @@ async def decide(config: Config, number: int) -> int:
 
 
 def show_log(config: Config, number: int | None, *, as_json: bool) -> int:
-    journal = require("evolve.journal").AttemptJournal(config)
+    journal = AttemptJournal(config)
     if number is not None:
         attempt, last = journal.attempt(number)
         _show(attempt, as_json=as_json)
@@ -68,16 +67,16 @@ def show_log(config: Config, number: int | None, *, as_json: bool) -> int:
 
 
 def roll_back(config: Config, number: int | None, *, as_json: bool) -> int:
-    _show(asyncio.run(require("evolve.keeping").Keeping(config).roll_back(number)), as_json=as_json)
+    _show(asyncio.run(Keeping(config).roll_back(number)), as_json=as_json)
     return 0
 
 
-def _row(entry: "AttemptEntry") -> tuple[str, ...]:
+def _row(entry: AttemptEntry) -> tuple[str, ...]:
     about = f"attempt {entry.attempt}" if entry.attempt else entry.hypothesis
     return str(entry.number), entry.time[:16], f"level {entry.level}", entry.outcome, one_line(about, 90)
 
 
-def _show(entry: "AttemptEntry", *, as_json: bool) -> None:
+def _show(entry: AttemptEntry, *, as_json: bool) -> None:
     print_json(entry.model_dump()) if as_json else print_text(
         f"{entry.number}  {entry.outcome.upper()}  {entry.reason}"
     )

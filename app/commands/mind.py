@@ -4,13 +4,14 @@ from dataclasses import asdict
 
 from ...agents.config import Config
 from ...agents.errors import UsageError
-from ...agents.experiments import require
+from ...agents.mind import profile
+from ...agents.mind.report import report
+from ...agents.mind.state import Mind
 from ...agents.store.sessions import Store
 from .output import print_json, print_text, tell
 
 
 async def show_mind(config: Config, session: str | None, *, keep_user: bool, forget_user: bool, as_json: bool) -> int:
-    state, profile, report = (require(f"mind.{name}") for name in ("state", "profile", "report"))
     if keep_user and forget_user:
         raise UsageError("Give only one of --keep-user and --forget-user.")
     if forget_user:
@@ -21,7 +22,7 @@ async def show_mind(config: Config, session: str | None, *, keep_user: bool, for
         found = [await store.find(session)] if session is not None else await store.recent(config.project, 1)
         if not found:
             raise UsageError("This project has no session yet, so there is no state to show.")
-        mind = state.Mind(await store.events(found[0].id))
+        mind = Mind(await store.events(found[0].id))
     if keep_user:
         profile.keep(config, mind.user)
         tell(f"Kept in {profile.file_of(config)}, which you can edit. --forget-user deletes it.")
@@ -29,5 +30,5 @@ async def show_mind(config: Config, session: str | None, *, keep_user: bool, for
     if as_json:
         print_json({"session": found[0].id} | mind.as_json() | {"kept_user": kept and asdict(kept)})
     else:
-        print_text(report.report(mind, kept))
+        print_text(report(mind, kept))
     return 0

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Literal
 
 from ...agents.config import load_config
-from ...agents.proof.markdown import as_markdown
 from ...agents.proof.repository import Repository
 from ...agents.proof.work_tree import Options, prove_work_tree
+from ...agents.views.receipt import as_markdown, as_text
 from ..signals import cancel_on_stop
 from .output import print_json, print_text, tell
 
@@ -28,5 +28,5 @@ async def prove_here(folder: Path, base: str, options: Options, form: Form, *, s
     if form == "json":
         print_json(receipt.as_json())
     else:
-        print_text(as_markdown(receipt) if form == "markdown" else receipt.as_text())
+        print_text(as_markdown(receipt) if form == "markdown" else as_text(receipt))
     return NOT_PROVED if receipt.status == "unverified" or (strict and receipt.status != "verified") else 0

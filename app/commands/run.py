@@ -5,7 +5,8 @@ import sys
 from contextlib import aclosing
 
 from ...agents import events as ev
-from ...agents.agent import MAX_PROMPT_CHARACTERS, Agent
+from ...agents.agent.agent import Agent
+from ...agents.agent.sessions import MAX_PROMPT_CHARACTERS
 from ...agents.config import Config
 from ...agents.context.served import server_of
 from ...agents.errors import UsageError
@@ -45,7 +46,7 @@ async def run_headless(config: Config, prompt: str | None, resume: str | None, *
 
         on_stop(interrupt)
         if resume:
-            await agent.resume(resume, to_named_model=True)
+            await agent.sessions.resume(resume, to_named_model=True)
         if not agent.model_name:
             tell(f"Using {(await agent.choose_model()).name}, the best local model here.")
         if prompt and server_of(prompt, agent.toolbox.servers):
@@ -107,7 +108,7 @@ class _Progress:
                 self._subagents.setdefault(event.call_id, _Progress("  ")).show(inner, quietly=False)
             case ev.CallMade():
                 self._calls[event.call_id] = describe.call_line(event)
-                if isinstance(event, ev.CheckCalled) and event.name == describe.PROVE:
+                if isinstance(event, ev.CheckCalled) and event.name == ev.PROVE:
                     self._experiment = event.call_id
             case ev.CallEnded() if not quietly or event.outcome == "unknown":
                 line = self._calls.pop(event.call_id, event.name)

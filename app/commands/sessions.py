@@ -34,7 +34,7 @@ async def list_sessions(config: Config, limit: int | None, *, as_json: bool) -> 
 
 
 def prune_sessions(config: Config, days: int, *, all_projects: bool, dry_run: bool, yes: bool, as_json: bool) -> int:
-    from ...agents.forgetting import Forgetter
+    from ...agents.forgetter import Forgetter
 
     with closing(database_of(config)) as database:
         database.open()

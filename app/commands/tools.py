@@ -5,9 +5,9 @@ from contextlib import aclosing
 
 from pydantic_core import to_jsonable_python
 
+from ...agents.agent.features import runtime_for_user
 from ...agents.config import Config
 from ...agents.errors import UsageError
-from ...agents.loop.runtime import Runtime
 from ...agents.providers.base import parse_call
 from ...tools import ToolResult
 from ...tools.common.text import one_line
@@ -18,7 +18,7 @@ _NOT_JSON = """The arguments must be one valid JSON object, such as '{"path": "R
 
 async def list_tools(config: Config, namespace: str | None, *, as_json: bool) -> int:
     namespace = namespace and namespace.lower()
-    async with aclosing(Runtime(config)) as runtime:
+    async with aclosing(runtime_for_user(config)) as runtime:
         await asyncio.to_thread(runtime.toolbox.registry.load)
         if namespace in (None, "", "mcp"):
             await runtime.toolbox.discover()
@@ -38,7 +38,7 @@ async def list_tools(config: Config, namespace: str | None, *, as_json: bool) ->
 
 async def call_tool(config: Config, name: str, arguments: str, *, as_json: bool) -> int:
     call = parse_call("", name, arguments.removeprefix("\ufeff"))
-    async with aclosing(Runtime(config)) as runtime:
+    async with aclosing(runtime_for_user(config)) as runtime:
         result = (
             ToolResult(_NOT_JSON, ok=False) if call.fault else await runtime.call_as_user(name, call.arguments, tell)
         )

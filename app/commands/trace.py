@@ -5,7 +5,7 @@ from datetime import datetime
 from ...agents import events as ev
 from ...agents.config import Config
 from ...agents.errors import UsageError
-from ...agents.experiments import load
+from ...agents.mind.state import Mind
 from ...agents.store.sessions import Store
 from ...agents.views import describe
 from ...agents.views.trace import Span, Timeline, details, request_of
@@ -34,7 +34,8 @@ async def show_trace(config: Config, session: str, *, as_json: bool, as_markdown
 
 
 def _timeline(events: list[ev.Event], *, with_thoughts: bool) -> Timeline:
-    timeline, mind = Timeline(), module.Mind() if with_thoughts and (module := load("mind.state")) else None
+    timeline = Timeline()
+    mind = Mind() if with_thoughts else None
     for event in events:
         timeline.apply(event)
         if mind and (thought := mind.apply(event)):

@@ -1,6 +1,5 @@
 """The routes, put together behind the guard."""
 
-from importlib import import_module
 from importlib.metadata import version
 from typing import Any
 
@@ -50,7 +49,9 @@ def site(services: Services, token: str, url: str) -> FastAPI:
     for group in (chat, sessions, goals, approvals):
         app.include_router(group.router, responses=described(401, 403, 405, 408, 413, 422, 429, 500, 503))
     if services.federate:
-        import_module(".federation", __package__).federate(app, services, url)
+        from .federation import federate
+
+        federate(app, services, url)
     return app
 
 

@@ -6,7 +6,7 @@ from contextlib import aclosing
 from dataclasses import dataclass
 
 from ...agents import events as ev
-from ...agents.agent import Agent
+from ...agents.agent.agent import Agent
 from ...agents.errors import AriesError, ConflictError
 from ...agents.views import describe
 from ..starting import settle
@@ -80,7 +80,7 @@ class ChatTurn:
     async def _prepare(self) -> None:
         agent, said = self._agent, self._said
         if self._found:
-            await agent.resume(self.session)
+            await agent.sessions.resume(self.session)
             await self._records.log(self._found)  # Under the lease, so that nothing is added after it is screened.
         try:
             await agent.choose_model()

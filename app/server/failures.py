@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from ...agents.errors import AriesError, ConflictError, InUseError, NotFoundError, StoreError, UsageError
+from ...agents.observers.logfile import report_bug
 from ...tools.common.text import one_line
 from ..commands.output import tell
 
@@ -94,7 +95,7 @@ def fault_of(error: Exception) -> Fault:
             return Fault(type="not_found", message="There is no such route. /openapi.json lists them.")
         case HTTPException(status_code=405):
             return Fault(type="wrong_method", message="This route takes another method. /openapi.json says which.")
-    tell(f"aries: Aries itself failed ({type(error).__name__}: {error}). This is a bug.")
+    tell(f"aries: {report_bug(error)}")
     return Fault(type="internal", message="Aries itself failed, which is a bug. The server's stderr has the cause.")
 
 

@@ -8,7 +8,7 @@ import socket
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
-from importlib import import_module
+from typing import TYPE_CHECKING
 
 import uvicorn
 
@@ -22,6 +22,9 @@ from .app import site
 from .failures import fault_of
 from .guard import peer_token
 from .services import Services
+
+if TYPE_CHECKING:
+    from ...agents.goals.worker import Worker
 
 HOST = "127.0.0.1"
 MAX_TOKEN_CHARACTERS = 1000
@@ -110,10 +113,16 @@ def _listener(port: int) -> socket.socket:
 
 async def _keep_working(config: Config, stop: asyncio.Event) -> None:
     """Run a worker until `stop`, and a new one whenever it fails. Each goal carries its own walls."""
-    module = await asyncio.to_thread(import_module, "...agents.goals.worker", __package__)
+
+    def load() -> "type[Worker]":
+        from ...agents.goals.worker import Worker
+
+        return Worker
+
+    new_worker = await asyncio.to_thread(load)
     stopped = asyncio.create_task(stop.wait())
     while not stop.is_set():
-        worker = module.Worker(config, tell=tell)
+        worker = new_worker(config, tell=tell)
         working = asyncio.create_task(worker.run(until_idle=False))
         await asyncio.wait([working, stopped], return_when=asyncio.FIRST_COMPLETED)
         worker.stop()

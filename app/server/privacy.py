@@ -7,9 +7,9 @@ from ...agents import events as ev
 from ...agents.config import Config
 from ...agents.config.layers import GLOBAL_MEMORY, MAIL
 from ...agents.goals import briefing
-from ...agents.memory.hook import RULES_HEADING, MemoryHook
+from ...agents.memory.hook import MemoryHook, standing_rules_in
 from ...agents.memory.model import GLOBAL
-from ...agents.memory.recall import EPISODE_LEAD, line_of
+from ...agents.memory.recall import line_of, long_term_lines
 from ...agents.memory.store import MemoryStore
 from ...tools.email import mailboxes
 from .failures import RefusedError
@@ -57,13 +57,11 @@ class PrivacyFilter:
                 case ev.RuntimeMessage(purpose="memory"):
                     self._note(event.text)
                 case ev.EpochStarted():
-                    self._note(event.system.partition(RULES_HEADING)[2].partition("\n\n")[0])
+                    self._note(standing_rules_in(event))
 
     def _note(self, text: str) -> None:
         """Episodes are always a project's."""
-        self._memories.update(
-            each for each in text.split("\n") if each[:2] == "- " and not each[2:].startswith(EPISODE_LEAD)
-        )
+        self._memories.update(long_term_lines(text))
 
     async def _has_foreign_memory(self) -> bool:
         """A log does not say where a memory came from, so any that the project does not have may be global."""

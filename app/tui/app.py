@@ -7,8 +7,7 @@ import asyncio
 import signal
 import time
 from collections.abc import Callable
-from importlib import import_module
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import events
 from textual.app import App, ComposeResult
@@ -127,13 +126,11 @@ class AriesApp(App[AriesError | None]):
 
     def _fatal_error(self) -> None:
         """Textual's own report prints every local variable, keys among them."""
-        error = getattr(self._exception, "error", self._exception)
-        self.exit(
-            AriesError(
-                f"Aries itself failed ({type(error).__name__}: {error}). This is a bug; `aries --resume` goes on."
-            ),
-            1,
-        )
+        from ...agents.observers.logfile import report_bug
+
+        error: Any = getattr(self._exception, "error", self._exception)
+        config = self.controller.config if self.loaded.is_set() else None
+        self.exit(AriesError(f"{report_bug(error, config)} `aries --resume` goes on."), 1)
 
     def _once_loaded(self, act: Callable[[], None]) -> None:
         act() if self.loaded.is_set() else self._early.append(act)
@@ -142,8 +139,7 @@ class AriesApp(App[AriesError | None]):
         try:
             with loading():
                 config = await asyncio.to_thread(lambda: self.launch.config)
-                module = await asyncio.to_thread(import_module, ".controller", __package__)
-                self.controller = module.Controller(self, config)
+                self.controller = (await asyncio.to_thread(_load_controller))(self, config)
                 await self.controller.furnish()
                 self.loaded.set()
                 self.controller.completer.look()
@@ -154,6 +150,12 @@ class AriesApp(App[AriesError | None]):
             self.exit(error)
         else:
             await self.controller.serve()
+
+
+def _load_controller() -> "type[Controller]":
+    from .controller import Controller
+
+    return Controller
 
 
 def run_app(launch: LaunchOptions) -> int:

@@ -11,6 +11,7 @@ from ...agents.store.database import Database
 from ...agents.store.summary import SessionSummary
 
 if TYPE_CHECKING:
+    from ...agents.forgetter import Forgetter
     from .controller import Controller
 
 SESSIONS_LISTED = 100
@@ -68,8 +69,16 @@ class Archive:
         else:
             await {"preview": controller.view, "resume": controller.resume, "fork": self.fork}[act](session.id)
 
+    async def forgetter(self) -> "Forgetter":
+        def load() -> "Forgetter":
+            from ...agents.forgetter import Forgetter
+
+            return Forgetter(self._controller.config, self._database)
+
+        return await asyncio.to_thread(load)
+
     async def _offer_deletion(self, session: SessionSummary) -> None:
-        taught = views.unlearning(await (await self._controller.agent.forgetter()).taught_by([session.id]))
+        taught = views.unlearning(await (await self.forgetter()).taught_by([session.id]))
         more = [f"… and {len(taught) - MEMORIES_LISTED:,} more"] if taught[MEMORIES_LISTED:] else []
         warning = "This cannot be undone. Its episodes and saved outputs go too. Its forks and checkpoints stay."
         text = "\n".join([session.title, "", warning, *taught[:MEMORIES_LISTED], *more])
@@ -83,7 +92,8 @@ class Archive:
             await controller.clear()
         elif session == controller.viewing:
             await controller.leave_replay()
-        deletion = await controller.agent.delete_session(session)
+        deletion = await (await self.forgetter()).delete([session])
+        await controller.agent.sessions.reload()  # It may have recalled something from there.
         controller.memory.notice()
         await self.list_sessions()
         controller.app.composer.forget_past()

@@ -1,12 +1,15 @@
 import asyncio
-from importlib import import_module
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 from ...agents.errors import AriesError
+from ...agents.loop.runtime import Runtime
 from ...agents.views import describe
+from ...tools.common.untrusted import marked
 from ...widgets.styles import WARN
 
 if TYPE_CHECKING:
+    from ...agents.goals.briefing import Briefing
     from .controller import Controller
 
 
@@ -15,17 +18,12 @@ async def brief(controller: "Controller", _: str) -> None:
     controller.require_own_idle()
 
     async def work() -> None:
-        module, agent = (
-            await asyncio.to_thread(import_module, "...agents.goals.briefing", __package__),
-            controller.agent,
-        )
-        briefing = await module.gather(agent.runtime)
+        agent = controller.agent
+        gather, source = await asyncio.to_thread(_load)
+        briefing = await gather(agent.runtime)
         await controller.say(briefing.text, "")
-        agent.set_aside(
-            f"The user has read this briefing:\n{module.marked(briefing.text, module.SOURCE)}",
-            "the briefing",
-            module.SOURCE,
-        )
+        told = f"The user has read this briefing:\n{marked(briefing.text, source)}"
+        agent.inbox.set_aside(told, "the briefing", source)
         try:
             await agent.choose_model()
             plan, cost = await briefing.plan(agent.runtime)
@@ -36,3 +34,9 @@ async def brief(controller: "Controller", _: str) -> None:
             await controller.say(f"Plan\n{plan}" + f"\nIt cost {describe.dollars(cost)}." * bool(cost), "")
 
     controller.errand("briefing", work)
+
+
+def _load() -> tuple[Callable[[Runtime], Awaitable["Briefing"]], str]:
+    from ...agents.goals.briefing import SOURCE, gather
+
+    return gather, SOURCE

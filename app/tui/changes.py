@@ -69,7 +69,7 @@ async def _offer(controller: "Controller", proposal: "UndoProposal") -> None:
     async def carry_out() -> None:
         if changed := await _apply(controller, proposal):
             act = "restored your changes to" if proposal.redo else "undid your changes to"
-            await controller.agent.mention(f"The user {act} {one_line(', '.join(changed), 500)}.")
+            await controller.agent.sessions.mention(f"The user {act} {one_line(', '.join(changed), 500)}.")
 
     await controller.confirm(proposal.heading, _listing(proposal), {"y": ("go ahead", carry_out)})
 
@@ -91,7 +91,8 @@ async def _rewind(controller: "Controller", start: ev.RunStarted, proposal: "Und
     if done and done.failed:
         await controller.say("\n".join([_UNFINISHED, *_lines(done)]))
         return
-    taught = views.unlearning(await controller.agent.rewind(start.seq))
+    forgetter = await controller.archive.forgetter()
+    taught = views.unlearning(await forgetter.rewind(controller.agent.sessions, start.seq))
     controller.memory.notice()
     await controller.enter_session()
     await controller.say("\n".join(["Rewound.", *taught, *(_lines(done) if done else ())]))

@@ -5,17 +5,17 @@ import time
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import aclosing
 from functools import partial
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from textual.worker import Worker
 
 from ...agents import events as ev
-from ...agents.agent import Agent
+from ...agents.agent.agent import Agent
 from ...agents.config import Config, load_config
 from ...agents.config.keys import DEFAULT_KEYS
 from ...agents.errors import AriesError, UsageError
 from ...agents.gate.rules import Scope
+from ...agents.observers.logfile import report_bug
 from ...agents.providers.embedded.files import DownloadWantedError
 from ...agents.views.describe import status_word
 from ...themes import PANES_STYLESHEET
@@ -179,7 +179,7 @@ class Controller:
 
     async def resume(self, session: str) -> None:
         self.require_idle()
-        await self.agent.resume(session)
+        await self.agent.sessions.resume(session)
         await self.enter_session()
 
     async def fork(self, session: str) -> None:
@@ -188,7 +188,7 @@ class Controller:
 
     async def clear(self) -> None:
         self.require_idle()
-        await self.agent.new_session()
+        await self.agent.sessions.new()
         await self.enter_session()
 
     async def reloaded(self, **flags: Any) -> Config:
@@ -200,17 +200,11 @@ class Controller:
     async def reconfigure(self, config: Config) -> None:
         """Go on in the same session, under other settings."""
         self.require_own_idle()
-        old, new = self.agent, await type(self.agent).start(config)
-        self._agent, self.config = new, config
-        await old.aclose()
-        if old.session.state.epoch or old.session.state.run.events:
-            await new.resume(old.session.id)
-        else:  # Nothing is stored yet, but its denials and goals go by its id.
-            new.session.id = old.session.id
-        new.gate.rules.of_session = old.gate.rules.of_session
-        if old.gate.mode != old.config.mode:  # The user's own choice outranks a file's.
-            new.set_mode(old.gate.mode)
-        self.app.status.show_mode(new.gate.mode)
+        old = self.agent
+        self._agent = await Agent.start(config)
+        self.config = config
+        await self.agent.take_over(old)
+        self.app.status.show_mode(self.agent.gate.mode)
         await self._announce_sandbox()
         await self.enter_session()
 
@@ -249,7 +243,7 @@ class Controller:
     async def announce_model(self) -> None:
         model = await self.agent.choose_model()
         self.app.status.show_model(model.name, local=model.local)
-        if disclosure := self.agent.disclosure():
+        if disclosure := self.agent.selector.disclosure(self.agent.session.state):
             await self.say(f"{disclosure} /clear first to send none of it.", WARN)
 
     def errand(
@@ -267,7 +261,7 @@ class Controller:
                 self._errand = None
             self.show_rest()
             went_well = not task.cancelled() and not task.exception()
-            if typed := "\n".join(self.agent.take_back_steering()):
+            if typed := "\n".join(self.agent.inbox.take_back_steering()):
                 self.do(partial(self.send, typed)) if went_well else self.app.composer.give_back(typed)
             await self.say(if_stopped) if task.cancelled() else task.result()
 
@@ -299,8 +293,8 @@ class Controller:
         return self._following is not None and not self._following.is_finished
 
     async def _greet(self) -> None:
-        for warning in self.config.warnings:
-            await self.say(warning.replace("`aries trust`", "/trust (or `aries trust`)"), WARN)
+        for problem in self.config.problems:
+            await self.say(problem.in_app, WARN)
         await self.archive.list_sessions()
         await self.archive.load_prompts()
         await self.load_commands()
@@ -312,7 +306,7 @@ class Controller:
                 self.app.status.show_model(self.agent.model_name or "no model", local=None)
                 if isinstance(error, DownloadWantedError):
                     raise
-                await self.say(_worded(error), WARN)
+                await self.say(error.in_app, WARN)
 
     async def _announce_sandbox(self) -> None:
         self.app.status.show_sandbox(active=(await self.agent.toolbox.sandbox.status()).active)
@@ -321,13 +315,12 @@ class Controller:
         try:
             await action()
         except DownloadWantedError as error:
-            downloads = await asyncio.to_thread(import_module, ".downloads", __package__)
-            await self.attempt(partial(downloads.offer_default, self, _worded(error)))
+            await self.attempt(partial(await asyncio.to_thread(_load_download_offer), self, error.in_app))
         except AriesError as error:
-            await self.say(f"✗ {_worded(error)}", BAD)
+            await self.say(f"✗ {error.in_app}", BAD)
         except Exception as error:
             if self.app.is_running:
-                await self.say(f"✗ Aries itself failed ({type(error).__name__}: {error}). This is a bug.", BAD)
+                await self.say(f"✗ {await asyncio.to_thread(report_bug, error, self.config)}", BAD)
 
     def _start(self, prompt: str | None) -> None:
         self._occupy(lambda: self._follow(prompt))
@@ -372,7 +365,7 @@ class Controller:
         elif end and end.status != "interrupted" and time.monotonic() - began >= LONG_RUN_SECONDS:
             self._alert(f"The run has ended {status_word(end.status, unproven=end.unproven)}.")
         await self.archive.list_sessions()
-        if end and (unheard := "\n".join(self.agent.take_back_steering())):
+        if end and (unheard := "\n".join(self.agent.inbox.take_back_steering())):
             if end.status in ev.SUCCESSES:
                 self._start(unheard)
             else:
@@ -382,7 +375,7 @@ class Controller:
         self.app.run_worker(alert(self.app, self.config.settings.notify, words))
 
 
-def _worded(error: AriesError) -> str:
-    """The core names the flag, but here the way out is the slash command."""
-    text = str(error).replace("` in the app.", "`.")
-    return text.replace("pass --model", "use /model").replace("`--model ", "`/model ")
+def _load_download_offer() -> Callable[[Controller, str], Awaitable[None]]:
+    from .downloads import offer_default
+
+    return offer_default

@@ -68,7 +68,7 @@ class Sleep:
         controller, status = self._controller, self._controller.app.status
         status.show_activity("dreaming", timed=True)
         try:
-            dream = await controller.agent.dream()
+            dream = await controller.agent.memory.dream()
         except AriesError as error:
             await controller.say(f"The dream failed. {error}", WARN)
             return

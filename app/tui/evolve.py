@@ -5,11 +5,13 @@ import re
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ...agents.config import Config
 from ...agents.errors import UsageError
-from ...agents.experiments import require
 from ...tools.common.text import reveal_controls
 
 if TYPE_CHECKING:
+    from ...agents.evolve.cycle import Cycle
+    from ...agents.evolve.keeping import Keeping
     from .controller import Controller
 
 
@@ -27,10 +29,14 @@ async def evolve(controller: "Controller", words: str) -> None:
     def progress(line: str) -> None:
         controller.do(partial(controller.say, line, ""))
 
+    def load_cycle(config: Config) -> "Cycle":
+        from ...agents.evolve.cycle import Cycle, CycleOptions
+
+        return Cycle(config, CycleOptions(level, tasks), progress)
+
     async def work() -> None:
-        module = await asyncio.to_thread(require, "evolve.cycle")
         config = await controller.reloaded(model=controller.agent.model_name, max_time=None, max_cost=None)
-        if not (entry := await module.Cycle(config, module.CycleOptions(level, tasks), progress).run()):
+        if not (entry := await (await asyncio.to_thread(load_cycle, config)).run()):
             progress("No failure has come up twice in this project, so there is nothing to try.")
             return
         progress(f"Attempt {entry.number}: {entry.outcome}. {entry.reason}")
@@ -41,8 +47,8 @@ async def evolve(controller: "Controller", words: str) -> None:
 
 
 async def _offer(controller: "Controller", number: int) -> None:
-    module = await asyncio.to_thread(require, "evolve.keeping")
-    attempt, candidate = await module.Keeping(controller.config).waiting(number)
+    keeping = await asyncio.to_thread(_load_keeping, controller.config)
+    attempt, candidate = await keeping.waiting(number)
     keys = {"k": ("keep it", "keep"), "d": ("decline", "decline")}
     choices = {key: (label, partial(_change, controller, act, number)) for key, (label, act) in keys.items()}
     await controller.confirm("Change Aries?", f"{attempt.reason}\n\n{reveal_controls(candidate.diff)}", choices)
@@ -50,9 +56,15 @@ async def _offer(controller: "Controller", number: int) -> None:
 
 async def _change(controller: "Controller", act: str, number: int | None) -> None:
     controller.require_own_idle()
-    module = await asyncio.to_thread(require, "evolve.keeping")
-    entry = await getattr(module.Keeping(controller.config), act)(number)
+    keeping = await asyncio.to_thread(_load_keeping, controller.config)
+    entry = await getattr(keeping, act)(number)
     await controller.reconfigure(await controller.reloaded())
     # The prompt of a session is frozen, and a tool is found without it.
     later = " It counts from the next session on; /clear starts one." * (entry.level < 3 and act != "decline")
     await controller.say(f"{entry.reason}{later}")
+
+
+def _load_keeping(config: Config) -> "Keeping":
+    from ...agents.evolve.keeping import Keeping
+
+    return Keeping(config)

@@ -4,7 +4,6 @@ import asyncio
 import re
 from contextlib import suppress
 from dataclasses import replace
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ...agents import events as ev
@@ -31,9 +30,12 @@ class GoalWatch:
         self._followed: dict[str, None] = {}
 
     async def desk(self) -> "GoalService":
-        module = await asyncio.to_thread(import_module, "...agents.goals.service", __package__)
-        desk: GoalService = module.GoalService(self._controller.agent.store)
-        return desk
+        def load() -> "GoalService":
+            from ...agents.goals.service import GoalService
+
+            return GoalService(self._controller.agent.store)
+
+        return await asyncio.to_thread(load)
 
     async def keep_current(self) -> None:
         while True:

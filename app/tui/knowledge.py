@@ -21,7 +21,7 @@ async def show_map(controller: "Controller", words: str) -> None:
     from ...agents.context.knowledge import MAX_MAP_TOKENS
 
     _require_project(controller.config)
-    repo_map = controller.agent.toolbox.repo_map
+    repo_map = controller.agent.toolbox.host.repo_map
     drawn = await repo_map.render(words, MAX_MAP_TOKENS)
     await controller.say(drawn or "There are no files to map yet.", "")
     if repo_map.building:

@@ -1,12 +1,10 @@
 """Keeping the Memory pane true to the files, and carrying out its keys."""
 
 import asyncio
-import logging
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -17,6 +15,7 @@ from ...agents.memory import views
 from ...agents.memory.views import GraphLine, Node
 from ...tools.common.files import make_private
 from .drafting import open_editor
+from .watching import watch
 
 if TYPE_CHECKING:
     from ...agents.memory.model import Memory
@@ -161,14 +160,10 @@ class MemoryDesk:
         return None
 
     async def _watch(self, folder: Path) -> None:
-        watchfiles = await asyncio.to_thread(import_module, "watchfiles")
-        logging.getLogger("watchfiles").addHandler(logging.NullHandler())
-        with suppress(OSError, RuntimeError):  # Out of watches: the pane is then refreshed by runs alone.
+        with suppress(OSError):
             await asyncio.to_thread(make_private, folder)
-            self.notice()  # For what changed before the watch began.
-            changes = watchfiles.awatch(folder, stop_event=self._closing, watch_filter=_is_not_the_index, step=100)
-            async for _ in changes:
-                self.notice()
+        async for _ in watch(folder, self._closing, watch_filter=_is_not_the_index):
+            self.notice()
 
 
 def _is_not_the_index(_change: object, path: str) -> bool:

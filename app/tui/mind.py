@@ -1,15 +1,14 @@
 """The inner state in the app: sparklines and thoughts in the Trace pane, and /mind."""
 
 import asyncio
-from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ...agents import events as ev
 from ...agents.errors import UsageError
-from ...agents.experiments import load, require
 from ...widgets.trace import SPARKLINE_LENGTH
 
 if TYPE_CHECKING:
+    from ...agents.mind.state import Mind
     from .controller import Controller
 
 
@@ -18,8 +17,7 @@ class MindView:
 
     def __init__(self, controller: "Controller") -> None:
         self._pane, self._is_wanted = controller.panes.trace, controller.config.settings.mind.show
-        self._report: ModuleType | None = None
-        self._mind: Any = None
+        self._mind: Mind | None = None
 
     def reset(self) -> None:
         self._mind = None
@@ -27,14 +25,17 @@ class MindView:
     async def show(self, event: ev.Event) -> None:
         if not self._is_wanted or isinstance(event, ev.LiveEvent):
             return
-        self._report = report = self._report or await asyncio.to_thread(load, "mind.report")
-        if not report:
-            self._is_wanted = False
-            return
-        self._mind = mind = self._mind or report.Mind()
-        self._pane.gauges = lambda: report.gauges(mind, SPARKLINE_LENGTH)
+        self._mind = mind = self._mind or await asyncio.to_thread(self._new_mind)
         if thought := mind.apply(event):
             self._pane.show_thought(event, thought.attention, thought.text)
+
+    def _new_mind(self) -> "Mind":
+        from ...agents.mind.report import gauges
+        from ...agents.mind.state import Mind
+
+        mind = Mind()
+        self._pane.gauges = lambda: gauges(mind, SPARKLINE_LENGTH)
+        return mind
 
 
 async def mind(controller: "Controller", words: str) -> None:
@@ -44,9 +45,13 @@ async def mind(controller: "Controller", words: str) -> None:
     config, events = controller.config, await controller.agent.store.events(controller.shown_session)
 
     def describe() -> str:
-        profile, state = require("mind.profile"), require("mind.state").Mind(events)
-        if wish:
-            profile.keep(config, state.user) if wish == "keep" else profile.forget(config)
-        return str(require("mind.report").report(state, profile.read(config)))
+        from ...agents.mind import profile, report, state
+
+        found = state.Mind(events)
+        if wish == "keep":
+            profile.keep(config, found.user)
+        elif wish:
+            profile.forget(config)
+        return report.report(found, profile.read(config))
 
     await controller.say(await asyncio.to_thread(describe), "")

@@ -1,11 +1,13 @@
 """Choosing a model."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from functools import partial
-from importlib import import_module
 from typing import TYPE_CHECKING
 
+from ...agents.loop.model_selector import survey_models
 from ...agents.providers.catalog import full_name
+from ...agents.providers.failures import NotPulledError
 
 if TYPE_CHECKING:
     from .controller import Controller
@@ -17,17 +19,21 @@ async def change_model(controller: "Controller", name: str) -> None:
     if not name:
         await _pick_model(controller)
         return
-    http = await asyncio.to_thread(import_module, "...agents.providers.http", __package__)
     try:
         await controller.use_model(name)
-    except http.NotPulledError as error:
-        downloads = await asyncio.to_thread(import_module, ".downloads", __package__)
-        await downloads.offer_pull(controller, full_name(name, controller.config).partition("/")[2], str(error))
+    except NotPulledError as error:
+        offer_pull = await asyncio.to_thread(_load_pull_offer)
+        await offer_pull(controller, full_name(name, controller.config).partition("/")[2], str(error))
+
+
+def _load_pull_offer() -> Callable[["Controller", str, str], Awaitable[None]]:
+    from .downloads import offer_pull
+
+    return offer_pull
 
 
 async def _pick_model(controller: "Controller") -> None:
-    discovery = await asyncio.to_thread(import_module, "...agents.providers.discovery", __package__)
-    found = await discovery.survey(controller.config)
+    found = await survey_models(controller.config)
     offers = await asyncio.to_thread(lambda: [(offer.model, offer.remark(controller.config)) for offer in found.offers])
     choices, warning = offers + found.downloads(), "A cloud will see your prompts and files."
     footnote = f"{found.trouble} {warning} For any other model, type /model PROVIDER/NAME.".strip()

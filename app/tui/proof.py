@@ -1,17 +1,15 @@
 """Keeping the Plan pane and the map true to the project, and the ways from a requirement to its proof."""
 
 import asyncio
-import logging
 import time
-from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...agents import events as ev
 from ...agents.errors import UsageError
 from ...agents.views.trace import Span, details, request_of
+from .watching import watch
 
 if TYPE_CHECKING:
     from .controller import Controller
@@ -57,8 +55,8 @@ class ProofDesk:
             agent = self._controller.agent
             ledger, requirements = agent.session.state.ledger, []
             with self._controller.panes.plan.guarded():
-                found = await agent.assessment()
-                requirements = [*(each.requirement for each in found.results), *agent.queued_requirements()]
+                found = await agent.ledger.assessment()
+                requirements = [*(each.requirement for each in found.results), *agent.ledger.queued()]
                 unproven = found.unproven and found.status == "answered"
                 if ledger is agent.session.state.ledger and not self._controller.viewing:
                     self._controller.panes.plan.show_requirements(requirements, found.proof, unproven=unproven)
@@ -68,7 +66,7 @@ class ProofDesk:
                 self._app.run_worker(self._watch(agent.config.project))
 
     async def waive(self, kind: str, target: str) -> None:
-        await self._controller.amend(partial(self._controller.agent.waive, kind, target))
+        await self._controller.amend(partial(self._controller.agent.ledger.waive, kind, target))
         self.notice()
 
     async def skip_check(self) -> None:
@@ -80,7 +78,7 @@ class ProofDesk:
             kind, _, rest = text.partition(":")
             if kind.lower() == "file" and not rest.strip():
                 raise UsageError("Name the file, as in `file: report.md`.")
-            require = self._controller.agent.require
+            require = self._controller.agent.ledger.require
             await self._controller.amend(
                 partial(require, "file", rest) if kind.lower() == "file" else partial(require, "command", text)
             )
@@ -101,18 +99,12 @@ class ProofDesk:
         while await self._files_changed.wait() and not self._closing.is_set():
             self._files_changed.clear()
             began = time.monotonic()
-            await self._controller.agent.toolbox.repo_map.refresh()
+            await self._controller.agent.toolbox.host.repo_map.refresh()
             await asyncio.sleep(min((time.monotonic() - began) * REST_FACTOR, MAX_REST_SECONDS))
 
     async def _watch(self, project: Path) -> None:
         if Path.home().is_relative_to(project):
             return
-        watchfiles = await asyncio.to_thread(import_module, "watchfiles")
-        logging.getLogger("watchfiles").addHandler(logging.NullHandler())
-        with suppress(OSError, RuntimeError):  # Out of watches: the pane is then refreshed by events alone.
-            self.notice()  # For what changed before the watch began.
-            async for _ in watchfiles.awatch(
-                project, stop_event=self._closing, ignore_permission_denied=True, step=100
-            ):
-                self._files_changed.set()
-                self.notice()
+        async for _ in watch(project, self._closing, ignore_permission_denied=True):
+            self._files_changed.set()
+            self.notice()

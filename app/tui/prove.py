@@ -40,9 +40,11 @@ def _load() -> Callable[[Config, str, Callable[[str], None]], Awaitable["Receipt
 
 
 async def _show(controller: "Controller", receipt: "Receipt") -> None:
+    from ...agents.views.receipt import hunk_lines
+
     if receipt.verdict is None:
         await controller.say(f"There is nothing to prove: {receipt.summary} {receipt.since}.")
         return
     await controller.panes.conversation.show(receipt.as_event())
     is_gap = bool(receipt.hunks and (receipt.hunks.unnoticed or receipt.hunks.untried))
-    await controller.say("\n".join(receipt.hunk_lines()), WARN if is_gap else MUTED)
+    await controller.say("\n".join(hunk_lines(receipt)), WARN if is_gap else MUTED)

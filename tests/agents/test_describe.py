@@ -4,6 +4,7 @@ import pytest
 
 from aries.agents import events as ev
 from aries.agents.proof.failure_line import failure_line
+from aries.agents.proof.summary import proof_summary
 from aries.agents.views import describe
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\n    import gone\n'
@@ -25,7 +26,7 @@ FAILURES = {
 
 
 def receipt(status, state, proof, *, unproven=False, more=""):
-    detail = describe.proof_summary(proof) + more
+    detail = proof_summary(proof) + more
     change = ev.Requirement(
         kind="command", target="pytest", met=state == "met", state=state, source="change", detail=detail
     )

@@ -7,9 +7,10 @@ from contextlib import closing
 import pytest
 
 from aries.agents import Agent
+from aries.agents.forgetter import Forgetter
 from aries.agents.store import archive
 from support.crew import Crew, split
-from support.harness import collect
+from support.harness import collect, rewind
 from support.scripted_model import call, say
 
 OK = [say("Noted.")]
@@ -38,17 +39,23 @@ async def memories(agent):
     return await agent.memory.use(lambda library: library.listing(everything=True))
 
 
+async def delete_session(agent, session):
+    deletion = await Forgetter(agent.config, agent.store.database).delete([session])
+    await agent.sessions.reload()
+    return deletion
+
+
 async def test_a_deleted_session_is_in_no_file(agent, model, home):
     script = [call("write_file", path="a.txt", content="x"), LONG, call("remember", text="Wexford has a harbour.")]
     told = (await talk(agent, model, TOLD, *script)).end.session
-    await agent.dream()
-    await agent.new_session()
+    await agent.memory.dream()
+    await agent.sessions.new()
     await talk(agent, model, ASKED, call("recall", query="heron"))
     assert "Wexford" in model.requests[0].text
     if file := agent.store.database.file:
         with closing(sqlite3.connect(file)) as source:
             source.execute("VACUUM INTO ?", [f"{file}.schema-0004.bak"])
-    deletion = await agent.delete_session(told)
+    deletion = await delete_session(agent, told)
     assert deletion.sessions == [told] and len(deletion.memories.erased) == 2
     assert holders(home) == []
     await talk(agent, model, "Thanks")
@@ -59,10 +66,10 @@ async def test_a_deleted_session_is_in_no_file(agent, model, home):
 @pytest.mark.parametrize("how", ["pinned", "reworded", "added", "said again"])
 async def test_what_no_longer_rests_on_it_alone_stays(agent, model, how):
     told = (await talk(agent, model, TOLD)).end.session
-    await agent.new_session()
+    await agent.sessions.new()
     if how == "said again":
         await talk(agent, model, TOLD)
-    (name,) = (await agent.dream()).learnt
+    (name,) = (await agent.memory.dream()).learnt
     library = agent.memory.library
     if how == "pinned":
         library.mark(name, pinned=True)
@@ -71,45 +78,45 @@ async def test_what_no_longer_rests_on_it_alone_stays(agent, model, how):
     elif how == "reworded":
         file = library.file_of(library.find(name))
         file.write_text(file.read_text().replace("Wexford", "Cork"))
-    deletion = await agent.delete_session(told)
+    deletion = await delete_session(agent, told)
     assert not deletion.memories.erased and told not in library.find(name).sessions
     assert bool(deletion.memories.kept) == (how in ("pinned", "reworded"))
 
 
 async def test_an_output_without_a_session_in_its_name_goes_with_the_session_that_names_it(agent, model):
-    (folder := agent.toolbox.outputs.folder).mkdir(parents=True)
+    (folder := agent.toolbox.host.outputs.folder).mkdir(parents=True)
     own, other = folder / "0a1b2c3d.txt", folder / "4e5f6a7b.txt"
     own.touch()
     other.touch()
     told = (await talk(agent, model, f"Read {own}")).end.session
-    await agent.new_session()
-    await agent.delete_session(told)
+    await agent.sessions.new()
+    await delete_session(agent, told)
     assert list(other.parent.iterdir()) == [other]
 
 
 async def test_a_damaged_session_can_be_deleted(agent, model, home):
     told = (await talk(agent, model, TOLD)).end.session
-    await agent.new_session()
+    await agent.sessions.new()
     await agent.store.write(lambda connection: connection.exec_driver_sql("UPDATE events SET body = '{' || body"))
-    assert (await agent.delete_session(told)).sessions == [told] and holders(home) == []
+    assert (await delete_session(agent, told)).sessions == [told] and holders(home) == []
 
 
 async def test_a_rewound_message_is_never_recalled(agent, model, project, home):
     await talk(agent, model, "Remember that the database listens on port 5544.")
-    await agent.dream()
+    await agent.memory.dream()
     second = await talk(agent, model, f"{TOLD} Remember that the database listens on port 6655.", LONG)
-    await agent.dream()
-    await agent.rewind(second.of("run_started")[0].seq)
-    await agent.dream()
+    await agent.memory.dream()
+    await rewind(agent, second.of("run_started")[0].seq)
+    await agent.memory.dream()
     assert all(name.startswith(("aries.db", "index.db")) for name in holders(home))
     assert archive.search(agent.store.database, project.root, "Wexford", 5) == []
-    await agent.new_session()
+    await agent.sessions.new()
     await talk(agent, model, f"{ASKED} Which port has the database?", call("recall", query="heron Wexford"))
     assert [each in model.requests[1].text for each in ("nests at", "6655", "5544")] == [False, False, True]
 
 
 async def test_a_rewind_to_the_start_takes_the_title_along(agent, model):
-    await agent.rewind((await talk(agent, model, TOLD))[0].seq)
+    await rewind(agent, (await talk(agent, model, TOLD))[0].seq)
     assert (await agent.store.find(agent.session.id)).title == ""
     for prompt in ("Hello", "Thanks"):
         await talk(agent, model, prompt)
@@ -121,15 +128,15 @@ async def test_a_goal_goes_with_its_session_once_it_has_ended(agent, model, proj
     model.play(split({"text": "First of Wexford", "kind": "research"}, {"text": "Other", "kind": "research"}), *OK)
     goal = await crew.add(TOLD, yolo=True)
     await crew.step()
-    assert (await agent.delete_session(goal)).sessions == []
+    assert (await delete_session(agent, goal)).sessions == []
     await crew.work(goal)
     assert "Wexford" in (await crew.do("/dream")).goal.outcome.answer
-    assert len((await agent.delete_session(goal)).sessions) == 3 and holders(home) == []
+    assert len((await delete_session(agent, goal)).sessions) == 3 and holders(home) == []
 
 
 async def test_a_deletion_waits_for_a_dream_that_has_read_the_session(agent, model, home):
     await talk(agent, model, "Install it")
     told = (await talk(agent, model, "No, use Wexford instead of pip.")).end.session
-    await agent.new_session()
-    await asyncio.gather(agent.dream(), agent.delete_session(told))
+    await agent.sessions.new()
+    await asyncio.gather(agent.memory.dream(), delete_session(agent, told))
     assert holders(home) == []

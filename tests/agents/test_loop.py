@@ -210,3 +210,21 @@ async def test_a_hidden_key_is_never_written_over_the_real_one(run, project):
     shown = (await run("Read", [call("read_file", path="notes.txt"), say("Ok.")])).results[0].output
     events = await run("Go on", [call("write_file", path="notes.txt", content=shown), say("Ok.")], yolo=True)
     assert "dummy" not in shown and not events.results[0].ok and "dummy-openai-key" in project.read("notes.txt")
+
+
+async def test_a_result_says_whether_its_call_reached_outside_and_why_it_did_not_run(run, project):
+    @tool(namespace="test", intents=lambda: [Read("a.txt")])
+    async def local(context: ToolContext) -> ToolResult:
+        """Read."""
+        return ToolResult("Text")
+
+    @tool(namespace="test")
+    async def unknown(context: ToolContext) -> ToolResult:
+        """Do anything."""
+        return ToolResult("Text")
+
+    commands = [{"command": "true"}, {"command": "true", "network": True}, {"command": "echo saved.html"}]
+    calls = [Call("local", {}), Call("unknown", {}), *(Call("bash", given) for given in commands), Call("zzz", {})]
+    events = await run("Look", [Reply(calls=calls), say("Seen.")], tools=[local, unknown], yolo=True)
+    assert [result.outside for result in events.results] == [False, True, False, True, True, False]
+    assert [result.cause for result in events.results] == [""] * 5 + ["no_such_tool"]

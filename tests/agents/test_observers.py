@@ -4,6 +4,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from aries.agents.observers.logfile import report_bug
 from support.scripted_model import call, review, say
 
 SCRIPT = [call("bash", command="echo DEMO_TOKEN=otter-123456 dummy-openai-key"), say("Seen.")]
@@ -54,3 +55,23 @@ async def test_a_run_is_exported_by_the_genai_conventions(run, model):
     assert root.name == "invoke_agent aries" and {span.parent_span_id for span in children} == {root.span_id}
     assert {each.key: each.value.int_value for each in children[0].attributes}["gen_ai.usage.output_tokens"] == 10
     assert b"private" not in b"".join(bodies)
+
+
+@pytest.mark.parametrize("level", ["error", "off"])
+async def test_a_bug_ends_the_run_and_names_the_log_that_has_its_traceback(run, home, monkeypatch, level):
+    async def faulty_step(self):
+        raise KeyError("dummy-" + "openai-key")
+
+    monkeypatch.setattr("aries.agents.loop.model_step.ModelStep.consult", faulty_step)
+    end, log = (await run("Hello", [], log_level=level)).end, home / "aries.log"
+    assert end.status == "error" and "KeyError" in end.reason and "This is a bug" in end.reason
+    assert (str(log) in end.reason) == log.exists() == (level != "off")
+    if log.exists():
+        bug = json.loads(log.read_text().splitlines()[0])
+        assert (bug["event"], bug["error"]) == ("bug", "KeyError") and "in faulty_step" in bug["traceback"][-1]
+        assert "dummy-openai-key" not in log.read_text()
+
+
+def test_a_bug_is_reported_even_if_the_log_cannot_be_written(home):
+    (home / "aries.log").mkdir()
+    assert report_bug(ValueError("otter")) == "Aries itself failed (ValueError: otter). This is a bug."

@@ -12,8 +12,7 @@ import pytest
 from aries.agents.config import load_config
 from aries.agents.diagnostics import live_check
 from aries.agents.errors import UsageError
-from aries.agents.providers.chat import ChatProvider
-from aries.agents.providers.chat_stream import ChatStream
+from aries.agents.providers.chat import ChatProvider, ChatStream
 from aries.app.commands.live_check import try_model
 from support import wire as w
 from support.exchanges import replay

@@ -10,8 +10,8 @@ import sys
 from pathlib import Path
 import aries.app.cli
 from aries.app.tui.app import AriesApp
-from aries.app.tui.launch import Launch
-AriesApp(Launch(Path.cwd()))
+from aries.app.tui.launch import LaunchOptions
+AriesApp(LaunchOptions(Path.cwd()))
 print(*sys.modules)
 """
 HEADLESS = """
@@ -30,7 +30,11 @@ main()
             FIRST_FRAME,
             "pydantic httpx sqlalchemy markdown_it watchfiles aries.agents.events aries.widgets.conversation",
         ),
-        (HEADLESS, "textual rich pygments openai anthropic genai_prices alembic yaml numpy aiohttp dbos fastapi a2a"),
+        (
+            HEADLESS,
+            "textual rich pygments openai anthropic genai_prices alembic yaml numpy aiohttp dbos fastapi a2a "
+            "aries.agents.mind aries.agents.evolve aries.agents.goals aries.agents.subagents",
+        ),
     ],
     ids=["first-frame", "headless-run"],
 )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from aries.agents.config import load_config
 from aries.agents.config.settings import ModelSettings
 from aries.agents.diagnostics.report import LiveReport
-from aries.agents.providers.catalog import Endpoint
+from aries.agents.providers.endpoint import Endpoint
 from aries.agents.providers.failures import ProviderError
 from aries.agents.providers.model import Model
 

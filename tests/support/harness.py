@@ -11,6 +11,7 @@ from pathlib import Path
 
 from aries.agents import Agent
 from aries.agents.config import load_config
+from aries.agents.forgetter import Forgetter
 from aries.agents.toolbox.toolbox import Toolbox
 
 PROVIDERS = ["ollama", "openai", "anthropic", "compatible"]
@@ -89,6 +90,10 @@ async def collect(agent, prompt=None, *, allow=None):
             if event.type == "approval_requested" and allow is not None:
                 await agent.answer(event, allow=allow)
     return events
+
+
+async def rewind(agent, to):
+    return await Forgetter(agent.config, agent.store.database).rewind(agent.sessions, to)
 
 
 class Runner:

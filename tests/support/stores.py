@@ -26,7 +26,7 @@ import alembic.command
 from aries.agents import events as ev
 from aries.agents.config import load_config
 from aries.agents.redaction import Redactor
-from aries.agents.session import Session
+from aries.agents.session.session import Session
 from aries.agents.store.sessions import Store
 
 async def main():

@@ -8,11 +8,11 @@ from ....tools.common.text import clip, one_line
 from ... import events as ev
 from ...gate.programs import only_reads
 from ...gate.steps import read_command
-from ...views.describe import PROVE
+from ...ledger.tools import plan
 from ..cards import without_cards
 from ..learning import kind_of
 from ..model import Memory, new_id
-from ..runs import Said, calls_of, command_of, has_read_outside, place_of, program_of, words_of_user
+from ..runs import Said, calls_of, has_read_outside, place_of, program_of, words_of_user
 from ..terms import terms_in
 from .corrections import Remark, remarks_in
 
@@ -71,9 +71,7 @@ def _corrections(run: Run, earlier: Sequence[Run]) -> Iterator[MemoryCandidate]:
 
 def _correction(remark: Remark, said: Said, about: Run) -> MemoryCandidate:
     job = _line(_request(about), 120) if about else ""
-    commands = [
-        command for call, _ in calls_of(about) if isinstance(call, ev.ToolCalled) and (command := command_of(call))
-    ]
+    commands = [call.command for call, _ in calls_of(about) if isinstance(call, ev.ToolCalled) and call.command]
     deed = _line(said.refused or (commands[-1] if commands else ""), 160)
     draft = _draft(said.event, remark.text if remark.stands_alone else "", about=job).changed(
         kind=kind_of(remark.text) if remark.standing else "lesson",
@@ -100,7 +98,7 @@ def _notes(run: Run, so_far: Run, *, outside: bool) -> Iterator[MemoryCandidate]
     if not notes:
         return
     said = set(terms_in(" ".join(clip(each.text, 20_000) for each in words_of_user(so_far))))
-    looked = (result.output for call, result in calls_of(run) if call.name not in ("recall", "plan"))
+    looked = (result.output for call, result in calls_of(run) if call.name not in ("recall", plan.name))
     seen = set() if outside else set(terms_in(" ".join(clip(output, 20_000) for output in looked)))
     recalled = [each.text for each in so_far if isinstance(each, ev.RuntimeMessage) and each.purpose == "memory"]
     recalled += [result.output for call, result in calls_of(so_far) if call.name == "recall"]
@@ -132,14 +130,14 @@ def _notes(run: Run, so_far: Run, *, outside: bool) -> Iterator[MemoryCandidate]
 def _recovery(events: Run, run: Run) -> Iterator[MemoryCandidate]:
     """From the first command that failed to the good end."""
     calls = calls_of(events)
-    acts = [(call, result) for call, result in calls if result.changed or (command_of(call) and not _only_looks(call))]
-    failures = [n for n, (call, result) in enumerate(acts) if command_of(call) and not result.ok]
+    acts = [(call, result) for call, result in calls if result.changed or (call.command and not _only_looks(call))]
+    failures = [n for n, (call, result) in enumerate(acts) if call.command and not result.ok]
     if not failures:
         return
     (failed, failure), since = acts[failures[0]], [pair for pair in acts[failures[0] + 1 :] if pair[1].ok]
-    command, error = _line(command_of(failed), 160), _error_in(failure.output)
-    own = [command_of(call) for call, _ in since if isinstance(call, ev.ToolCalled) and command_of(call)]
-    remedies = [each for each in own if each != command_of(failed)]
+    command, error = _line(failed.command, 160), _error_in(failure.output)
+    own = [call.command for call, _ in since if isinstance(call, ev.ToolCalled) and call.command]
+    remedies = [each for each in own if each != failed.command]
     edits = [result for call, result in since if result.diff]
     origin = {"events": (place_of(run[0]), place_of(failure)), "about": _line(_request(events), 120)}
     # Where the code was mended as well, a command that only ran the tests again is no remedy.
@@ -147,9 +145,9 @@ def _recovery(events: Run, run: Run) -> Iterator[MemoryCandidate]:
         not edits or any(program_of(each) != program_of(command) and "test" not in each for each in remedies)
     ):
         steps = [
-            f"Run `{_line(each, 200)}`." if (each := command_of(call)) else f"Change {', '.join(result.changed[:3])}."
+            f"Run `{_line(each, 200)}`." if (each := call.command) else f"Change {', '.join(result.changed[:3])}."
             for call, result in since
-            if call.name != PROVE
+            if call.name != ev.PROVE
         ]
         if len(steps := list(dict.fromkeys(steps))) <= MAX_STEPS:
             lines = [f"Use when `{command}` fails with: {error}", *(f"{n}. {step}" for n, step in enumerate(steps, 1))]
@@ -164,7 +162,7 @@ def _has_recovered(run: Run) -> bool:
     """An unproven change still teaches, if the commands that failed have all passed since."""
     if not (isinstance(run[-1], ev.RunFinished) and run[-1].unproven):
         return False
-    results = [(command_of(call), end.ok) for call, end in calls_of(run) if command_of(call) and not _only_looks(call)]
+    results = [(call.command, end.ok) for call, end in calls_of(run) if call.command and not _only_looks(call)]
     return not all(ok for _, ok in results) and all(dict(results).values())
 
 
@@ -195,8 +193,8 @@ def _rests_on(terms: set[str], evidence: set[str]) -> bool:
 
 
 def _only_looks(call: ev.CallMade) -> bool:
-    reading = read_command(command_of(call))
-    return ">" not in command_of(call) and reading.understood and all(map(only_reads, reading.steps))
+    reading = read_command(call.command)
+    return ">" not in call.command and reading.understood and all(map(only_reads, reading.steps))
 
 
 def _error_in(output: str) -> str:

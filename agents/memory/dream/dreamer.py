@@ -4,7 +4,7 @@ Until that last step nothing is written, so a dream can be cancelled at any mome
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -14,7 +14,6 @@ from sqlalchemy import insert
 from ....tools.common.files import make_private
 from ....tools.common.locks import FolderLock
 from ... import events as ev
-from ... import experiments
 from ...errors import AriesError, UsageError
 from ...providers.base import NullListener
 from ...providers.model import Model
@@ -35,6 +34,9 @@ if TYPE_CHECKING:
 
 MAX_SESSIONS = 200
 MAX_QUESTIONS = 20
+
+# How ready a session was to learn, from 0 to 1, by the number of each run's last event.
+Plasticity = Callable[[Sequence[ev.Event]], Mapping[int, float]]
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,17 @@ class _Night:
 
 
 class Dreamer:
-    def __init__(self, library: MemoryStore, store: "Store", choose_model: Callable[[], Awaitable[Model]]) -> None:
-        """`choose_model` is called only if something needs wording."""
-        self._library, self._store, self._choose_model = library, store, choose_model
-        self._settings, self._night = library.config.settings, _Night()
+    """Dreams once. `choose_model` is called only if something needs wording."""
+
+    def __init__(
+        self, library: MemoryStore, store: "Store", choose_model: Callable[[], Awaitable[Model]], plasticity: Plasticity
+    ) -> None:
+        self._library = library
+        self._store = store
+        self._choose_model = choose_model
+        self._plasticity = plasticity
+        self._settings = library.config.settings
+        self._night = _Night()
 
     async def dream(self) -> Dream:
         if not self._settings.memory.enabled:
@@ -87,7 +96,7 @@ class Dreamer:
         """Runs from before `since` are those of a fork's parent, or hold something that was purged."""
         runs, night = await asyncio.to_thread(finished_runs, log), self._night
         origin = origin_of_session(log)
-        plasticity = await asyncio.to_thread(_plasticity, log)
+        plasticity = await asyncio.to_thread(self._plasticity, log)
         for number, run in enumerate(runs):
             if not isinstance(end := run[-1], ev.RunFinished) or end.seq <= after or end.time < since:
                 continue
@@ -163,10 +172,6 @@ def undo_dream(library: MemoryStore) -> revisions.Restored:
             raise UsageError("No dream has changed anything that could be taken back.")
         change.cause = f"undo of dream {last[0][0]}"
         return revisions.take_back(change, last[0][0])
-
-
-def _plasticity(log: Sequence[ev.Event]) -> dict[int, float]:
-    return dict(mind.plasticity_at_ends(log)) if (mind := experiments.load("mind.state")) else {}
 
 
 def _candidates(run: Run, earlier: Sequence[Run]) -> list[MemoryCandidate]:

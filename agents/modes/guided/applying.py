@@ -46,7 +46,7 @@ def apply_winner(situation: Situation, patch: Patch) -> Steps:
 def _after_refusal(situation: Situation, edit: ev.ToolFinished) -> Steps:
     """The model has the result before it. A bare no leaves it nothing to go by."""
     _, refusal = situation.state.ledger.refused[-1] if edit.outcome == "denied" else (None, None)
-    if refusal and not (refusal.by == "user" and ": " in refusal.reason):
+    if refusal and not refusal.words:
         return end_of_job(answer(f"The edit was not made. {one_line(refusal.reason, 300)}"))
     return end_of_job()
 

@@ -11,7 +11,6 @@ from ...repair.patch import Patch, fingerprint
 from ...repair.sites import Site
 from ...repair.survey import Survey
 from ...repair.trial import TrialResult
-from ...views.describe import SURVEY, TRIAL
 
 _PATCH = TypeAdapter(Patch)
 
@@ -96,9 +95,9 @@ class Job:
                 self._mark = event.seq
             case ev.Noted():
                 self._note(event)
-            case ev.CheckCalled() if event.name == TRIAL:
+            case ev.CheckCalled() if event.name == ev.TRIAL:
                 self._trial = event
-            case ev.CheckFinished() if event.name in (SURVEY, TRIAL):
+            case ev.CheckFinished() if event.name in (ev.SURVEY, ev.TRIAL):
                 self._end_check(event)
             case ev.ToolFinished() if self.winner is not None:
                 self.edits.append(event)

@@ -9,7 +9,6 @@ from ... import events as ev
 from ...messages import Call, Json, new_call_id
 from ...repair.patch import Patch, paths_in
 from ...repair.survey import Lead, Survey
-from ...views.describe import SURVEY, TRIAL
 from .job import EditTarget
 from .situation import Situation
 
@@ -57,7 +56,7 @@ def can_test(situation: Situation, patch: Patch) -> bool:
 
 
 def survey_call(situation: Situation, start: Survey, lead: Lead) -> ev.CheckCalled:
-    return _scratch_call(situation, SURVEY, start, {"lead": lead.model_dump(mode="json", exclude_defaults=True)})
+    return _scratch_call(situation, ev.SURVEY, start, {"lead": lead.model_dump(mode="json", exclude_defaults=True)})
 
 
 def trial_call(
@@ -70,7 +69,7 @@ def trial_call(
 ) -> ev.CheckCalled:
     patches = [[each.model_dump() for each in patch] for patch in candidates]
     start = (survey or situation.job.survey).model_copy(update={"suspects": (), "sites": (), "failure": ""})
-    return _scratch_call(situation, TRIAL, start, {"candidates": patches, "trim": trim, "function": function})
+    return _scratch_call(situation, ev.TRIAL, start, {"candidates": patches, "trim": trim, "function": function})
 
 
 def _scratch_call(situation: Situation, name: str, start: Survey, arguments: Json) -> ev.CheckCalled:
@@ -79,7 +78,7 @@ def _scratch_call(situation: Situation, name: str, start: Survey, arguments: Jso
     line, ledger = start.check.line, situation.state.ledger
     confined = situation.is_sandboxed and not needs_network(line)
     is_allowed = ledger.is_users_own(line) or any(each.evidence.target == line for each in ledger.proofs("trial"))
-    runs_new_code = name == TRIAL or bool(start.patch)
+    runs_new_code = name == ev.TRIAL or bool(start.patch)
     arguments |= {"command": line, "start": start.model_dump(mode="json", exclude_defaults=True), "confined": confined}
     by_user = is_allowed and (confined or not runs_new_code)
     return ev.CheckCalled(call_id=new_call_id(), name=name, arguments=arguments, by_user=by_user)

@@ -8,7 +8,7 @@ from pathlib import Path
 from ....tools.common.text import readable_size
 from ...config import Config
 from ...config.settings import BUILT_IN_MODEL, MAX_MODEL_NAME
-from ...errors import UsageError
+from ...errors import Remedy, UsageError
 
 INSTALL = "run `pip install '.[embedded]'` in Aries's checkout"
 
@@ -65,7 +65,7 @@ def runnable_file(name: str, config: Config) -> Path:
     if os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for a folder that may not be read.
         return path
     if name == DEFAULT.name:
-        raise DownloadWantedError(f"{DEFAULT.model} is not downloaded yet. {how_to_download()}")
+        raise DownloadWantedError(f"{DEFAULT.model} is not downloaded yet.", how_to_download())
     raise UsageError(f"There is no model file at {path}. Name a GGUF file, as in embedded/~/models/NAME.gguf.")
 
 
@@ -79,7 +79,8 @@ def stored_models(config: Config) -> dict[str, int]:
     return {DEFAULT.model if path.name == DEFAULT.file else f"embedded/{path}": sizes[path] for path in ordered}
 
 
-def how_to_download() -> str:
+def how_to_download() -> Remedy:
     first = "" if engine_is_installed() else f"{INSTALL}, then "
     size = readable_size(DEFAULT.size)
-    return f"To download a small model that needs no server ({size}), {first}type `/model {DEFAULT.model}` in the app."
+    advice = f"To download a small model that needs no server ({size}), {first}type `/model {DEFAULT.model}`"
+    return Remedy(f"{advice} in the app.", f"{advice}.")

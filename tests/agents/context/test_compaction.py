@@ -5,7 +5,7 @@ import pytest
 
 from aries.agents import Agent
 from aries.agents.providers.ollama import OllamaProvider
-from support.harness import PROVIDERS, collect, eventually
+from support.harness import PROVIDERS, collect, eventually, rewind
 from support.scripted_model import Call, Reply, call, say
 
 NOTES = "Done: read some parts. Remaining: the rest."
@@ -76,7 +76,7 @@ async def test_what_binds_survives_checkpoints_and_a_resume(project, model, prov
     model.play(PLAN, *talk(), call("blocked", reason="Tired"))
     async with Agent.open(project.root, **settings) as agent:
         agent.steer("Only white ones")
-        await agent.require("command", "test -d .")
+        await agent.ledger.require("command", "test -d .")
         events = await collect(agent, "Look for pelicans", allow=False)
     assert len(events.of("checkpoint")) == len(model.asides) >= 2 and NOTES not in events.end.answer
     assert all(words in request.text for request in model.requests[1:] for words in [*KEPT, "Only white ones"])
@@ -197,7 +197,7 @@ async def test_rewind_and_undo_reach_across_a_compaction(project, model):
         second = await collect(agent, "Second")
         assert second.of("checkpoint")
         await agent.undo.apply(await agent.undo.since(agent.session.id, second[0].seq))
-        await agent.rewind(second[0].seq)
+        await rewind(agent, second[0].seq)
         model.play(say("Three."))
         await collect(agent, "Third")
         assert not agent.session.state.history.notes and not project.has("birds.txt")

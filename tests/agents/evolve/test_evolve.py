@@ -17,10 +17,9 @@ from aries.agents.evals.judging import TaskAttempt
 from aries.agents.evals.report import TaskResult
 from aries.agents.evals.scratch import sandbox_status
 from aries.agents.evolve import hypotheses, mining, screening
-from aries.agents.evolve.cycle import Cycle, CycleOptions
+from aries.agents.evolve.cycle import Cycle, CycleOptions, Scores, chance
 from aries.agents.evolve.journal import AttemptEntry, AttemptJournal
 from aries.agents.evolve.keeping import Keeping
-from aries.agents.evolve.scoring import Scores, chance
 from aries.tools import script_tool
 from support.harness import Project
 from support.screen import open_screen
@@ -312,10 +311,11 @@ def test_what_judges_or_guards_is_not_patchable():
 def test_nor_is_what_they_rely_on():
     judges = ("gate", "ledger", "proof", "workspace", "evals", "evolve", "config")
     sources = [path for name in judges for path in (ROOT / "agents" / name).rglob("*.py") if "tasks" not in path.parts]
-    text = "".join(path.read_text() for path in (*sources, *(ROOT / "tools/shell").rglob("*.py")))
+    sources += [path for name in ("shell", "sandbox") for path in (ROOT / "tools" / name).rglob("*.py")]
+    text = "".join(path.read_text() for path in sources)
     relied = set(re.findall(r"code\.(\w+) import", text))
     own = {path.stem: path.read_text() for path in (ROOT / "tools/code").glob("*.py")}
     relied |= {name for each in relied for name in re.findall(r"from \.(?: import )?(\w+)", own[each])}
     relied |= {name for name, source in own.items() if "intents=" in source}
-    assert {"roles", "syntax", "encoding", "write"} <= relied
+    assert {"roles", "syntax", "textfile", "write"} <= relied
     assert not [name for name in relied if screening.may_patch(f"tools/code/{name}.py")]

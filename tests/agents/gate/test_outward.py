@@ -15,7 +15,7 @@ from aries.tools.common.addresses import Target, target_or_none, targets_in
 from aries.tools.common.untrusted import apparent_order, marked, unmarked
 from aries.tools.contract import Service
 from aries.tools.shell.bash import bash
-from support.harness import collect
+from support.harness import collect, rewind
 from support.scripted_model import call, say
 from support.site import redirect
 
@@ -191,7 +191,7 @@ async def test_the_session_stays_exposed_through_a_compaction_and_a_resume(proje
         model.play(call("web_fetch", url=site.serve("/", page)), say("Read."))
         first = await collect(agent, "Look at the marsh")
         await collect(agent, "Thanks")
-        await agent.rewind(agent.session.state.run.events[0].seq)
+        await rewind(agent, agent.session.state.run.events[0].seq)
         await collect(agent, "Thanks again")
         await agent.compact()
     assert "looks like instructions" in first.of("notice")[0].text and not first.of("approval_requested")

@@ -23,10 +23,10 @@ def lab(configure, model, project, monkeypatch):
 
     async def send(self, text, message_id):
         lab.sent.append(text)
-        return peers.Report("t1", "working", "", "")
+        return peers.PeerReport("t1", "working", "", "")
 
     async def look(self, task):
-        return peers.Report(task, "done", lab.answer, lab.patch)
+        return peers.PeerReport(task, "done", lab.answer, lab.patch)
 
     lab = type("Lab", (), {"sent": [], "answer": "Done.", "patch": ""})
     monkeypatch.setattr(peers.Peer, "send", send)

@@ -239,7 +239,7 @@ async def test_a_reverted_change_goes_stale(project, model, red):
     async with Agent.open(project.root, yolo=True) as agent:
         assert (await collect(agent, "Fix calc.py")).status == "verified"
         project.write("calc.py", BUGGY)
-        assert {(each.target, each.state) for each in await agent.requirements()} == {
+        assert {(each.target, each.state) for each in await agent.ledger.requirements()} == {
             ("calc.py", "stale"),
             (CHECK, "stale"),
         }
@@ -300,10 +300,10 @@ async def test_the_user_adds_and_waives_requirements(project, model):
     model.aside = needs("file", "a.txt")
     model.play(DONE)
     async with Agent.open(project.root) as agent:
-        await agent.require("command", "test -e mine")
+        await agent.ledger.require("command", "test -e mine")
         assert (await collect(agent, "Create a.txt")).status == "unverified"
         project.write("mine", "")
-        await agent.waive("file", "a.txt")
+        await agent.ledger.waive("file", "a.txt")
         end = (await collect(agent)).end
     assert (end.status, end.requirements[0].source, end.excused[0].state) == ("verified", "user", "waived")
 
@@ -313,7 +313,7 @@ async def test_waiving_a_running_check_ends_it(project, model):
     async with Agent.open(project.root, verify="echo begun; sleep 60") as agent:
         async for event in agent.run("Go on"):
             if event.type == "call_progress":
-                await agent.waive("command", "echo begun; sleep 60")
+                await agent.ledger.waive("command", "echo begun; sleep 60")
     assert (event.status, event.excused[0].state, len(model.requests)) == ("answered", "waived", 1)
 
 
@@ -323,7 +323,7 @@ async def test_a_check_that_is_waived_just_before_it_starts_never_runs(project, 
         checkpoint = Recorder.begin
 
         async def meanwhile(*arguments):
-            await agent.waive("command", "touch begun")
+            await agent.ledger.waive("command", "touch begun")
             return await checkpoint(*arguments)
 
         monkeypatch.setattr(Recorder, "begin", meanwhile)

@@ -26,7 +26,7 @@ def dream(project, model):
     async def once(reply="%%%", **settings):
         model.play(say(reply) if isinstance(reply, str) else reply)
         async with Agent.open(project.root, **settings) as agent:
-            return await agent.dream()
+            return await agent.memory.dream()
 
     return once
 

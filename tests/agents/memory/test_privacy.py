@@ -20,7 +20,7 @@ CARDS += ["30569309025904", "6011111111111117", "3530111333300000", "62000000000
 
 async def dream(project, **settings):
     async with Agent.open(project.root, **settings) as agent:
-        return await agent.dream()
+        return await agent.memory.dream()
 
 
 def went_to_cloud(model):
@@ -78,7 +78,7 @@ async def test_a_local_session_goes_only_to_a_cloud_that_was_named_for_it(run, m
     assert refused.code == 2 and f"--resume {session} --model {CLOUD}" in refused.stderr
     async with Agent.open(project.root) as agent:
         await agent.switch_model(CLOUD)
-        await agent.resume(session)
+        await agent.sessions.resume(session)
         for attempt in (collect(agent, "Go on"), agent.compact()):
             with pytest.raises(AriesError, match="nothing was sent"):
                 await attempt

@@ -1,7 +1,7 @@
 import pytest
 
 from aries.agents import Agent
-from support.harness import collect
+from support.harness import collect, rewind
 from support.scripted_model import call, say
 
 CLOUD = "openai/scripted"
@@ -53,7 +53,7 @@ async def test_what_a_local_model_was_told_in_private_stays_behind(shelf, projec
         await agent.switch_model(CLOUD)
         second = await collect(agent, "Thanks")
         if rewinds:
-            await agent.rewind(second[0].seq)
+            await rewind(agent, second[0].seq)
             await collect(agent, "Thanks again")
     assert "kestrel" in model.requests[1].text and not any("kestrel" in each.text for each in model.requests[2:])
 

@@ -1,23 +1,15 @@
 import json
 import random
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from aries.agents import Agent
 from aries.agents import events as ev
-from aries.agents.mind.appraisal import Appraiser
 from aries.agents.mind.phi import phi
-from aries.agents.mind.state import Mind
-from aries.agents.mind.workspace import Attention
+from aries.agents.mind.state import Appraiser, Attention, Mind
 from aries.tools import Evidence
 from support.harness import collect
 from support.scripted_model import call, say
-
-ROOT = Path(__file__).parents[3]
 
 
 def failing(count):
@@ -87,7 +79,7 @@ async def test_a_stiff_session_only_proposes_to_revise_memory(project, model, mo
         model.play(say("Fine."))
         await collect(agent, "From now on, always use uv instead of pip for installs.")
         model.play(say("Always use uv instead of pip for installs."))
-        dream = await agent.dream()
+        dream = await agent.memory.dream()
         assert (bool(dream.learnt), bool(dream.proposed)) == (status == "replaced", status == "active")
         assert (await agent.store.events(agent.session.id))[-1].type == "dreamt"
 
@@ -158,26 +150,6 @@ def test_the_suite_reruns_only_what_an_intervention_would_touch(cli, model, proj
         name: [arms[arm]["totals"]["solved"] for arm in ("off", "on")] for name, arms in report["interventions"].items()
     }
     assert solved["step_back"] == [0, 1] and report["interventions"]["ask"]["on"]["tasks"] == []
-
-
-@pytest.mark.slow
-def test_aries_works_with_the_experiments_deleted(project, model, tmp_path):
-    for name in ("app", "widgets", "agents", "tools", "themes"):
-        shutil.copytree(
-            ROOT / name, tmp_path / "aries" / name, ignore=shutil.ignore_patterns("mind", "evolve", "held-out")
-        )
-    # The installed copy must not stand in for what is missing.
-    finders = "sys.meta_path[:] = [each for each in sys.meta_path if 'ditable' not in repr(each)]"
-    start = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); {finders}"
-
-    def aries(*arguments):
-        command = [sys.executable, "-c", f"{start}; from aries.app.cli import main; main()", *arguments]
-        return subprocess.run(command, cwd=project.root, capture_output=True, text=True)
-
-    (tmp_path / "home/config.toml").write_text("mind.step_back = true")
-    session = json.loads(aries("run", "Hello", "--json").stdout.splitlines()[-1])["session"]
-    assert [aries(*each).returncode for each in (["trace", session], ["dream"])] == [0, 0]
-    assert all("without its experimental" in aries(*each).stderr for each in (["mind"], ["evolve", "log"]))
 
 
 def experiment(appraiser, number, **facts):

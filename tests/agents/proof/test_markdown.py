@@ -5,8 +5,8 @@ from markdown_it import MarkdownIt
 from aries.agents.events import Proof
 from aries.agents.proof.hunk_trials import HunkFindings
 from aries.agents.proof.hunks import Hunk
-from aries.agents.proof.markdown import as_markdown
 from aries.agents.proof.receipt import Receipt
+from aries.agents.views.receipt import as_markdown
 
 PIECES = ["`", "``", "`" * 90, "\n", "\r", " ", "\\", "|", "@bait", "<b>bait", "[bait](x)", "\x1b[2J", "\u2028", "# "]
 

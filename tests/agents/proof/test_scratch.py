@@ -430,7 +430,7 @@ async def test_cancelling_at_any_moment_leaves_nothing(project, space, tmp_path)
 async def test_a_killed_process_leaves_nothing(project, mechanism, tmp_path):
     script = f"""import asyncio, os, pathlib
 from aries.agents.proof.scratch import ScratchSpace
-from aries.tools.shell.sandbox import Policy, Sandbox
+from aries.tools.sandbox import Policy, Sandbox
 async def main(root=pathlib.Path.cwd()):
     sandbox = Sandbox(Policy(root, root.home(), os.environ, {mechanism != "copy"}, (root,)))
     async with ScratchSpace(root, sandbox, os.environ).open({{}}) as tree:

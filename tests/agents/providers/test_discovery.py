@@ -48,5 +48,9 @@ async def test_a_cloud_is_offered_and_never_chosen(talk, wire, names):
 
 async def test_without_ollama_or_keys(project):
     found = await survey(load_config(project.root))
-    with pytest.raises(UsageError, match=r"`ollama serve`.*`ollama pull qwen2\.5-coder:7b`.*ANTHROPIC_API_KEY"):
+    advice = r"`ollama serve`.*`ollama pull qwen2\.5-coder:7b`.*ANTHROPIC_API_KEY"
+    with pytest.raises(UsageError, match=advice) as raised:
         found.default()
+    text, in_app = str(raised.value), raised.value.in_app
+    assert "and pass --model." in text and text.endswith("` in the app.")
+    assert "and use /model." in in_app and in_app.endswith("`.")

@@ -5,8 +5,7 @@ from dataclasses import replace
 import pytest
 
 from aries.agents.config import load_config
-from aries.agents.providers.model import Model
-from aries.agents.providers.thinking import THINKING_TOKENS
+from aries.agents.providers.model import THINKING_TOKENS, Model
 from support import wire as w
 
 CAPPED = replace(w.HELLO, tools=(), max_tokens=300, stop="\n```\n")

@@ -130,8 +130,8 @@ async def test_a_tracked_file_is_covered_although_ignored(project, agent, shell)
 
 async def test_a_token_in_npmrc_is_not_copied(project, agent):
     project.write(".npmrc", "//registry.invalid/:_authToken=made-up\n")
-    fingerprint = await agent.workspace.fingerprint()
-    assert await agent.workspace.content(fingerprint, "a.txt") and not await agent.workspace.content(
+    fingerprint = await agent.runtime.workspace.fingerprint()
+    assert await agent.runtime.workspace.content(fingerprint, "a.txt") and not await agent.runtime.workspace.content(
         fingerprint, ".npmrc"
     )
 

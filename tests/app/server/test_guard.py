@@ -63,11 +63,12 @@ async def test_bad_requests_get_typed_errors(serve, model):
     assert not model.requests
 
 
-async def test_a_bug_is_a_typed_error_without_its_details(serve, monkeypatch):
+async def test_a_bug_is_a_typed_error_without_its_details(serve, monkeypatch, home, capsys):
     http = await serve()
     monkeypatch.setattr("aries.agents.store.sessions.Store.recent", lambda *_: {}["/a/path"])
     response = await http.get("/sessions")
     assert fault(response) == (500, "internal") and "/a/path" not in response.text
+    assert str(log := home / "aries.log") in capsys.readouterr().err and "test_guard.py" in log.read_text()
 
 
 async def test_wrong_tokens_do_not_use_up_the_users_rate(serve, configure):

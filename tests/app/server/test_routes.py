@@ -128,7 +128,7 @@ async def test_mail_is_walled_off(serve, run, model, project):
     script = [call("use_tool", name="email_search", arguments={"query": "tax"}), say("Nothing.")]
     searched = (await run("Look around", script, allow=True)).end.session
     async with Agent.open(project.root) as agent:
-        agent.set_aside("Urgent mail from the bank", "the briefing", "mail and calendars")
+        agent.inbox.set_aside("Urgent mail from the bank", "the briefing", "mail and calendars")
         briefed = (await collect(agent, "Thanks")).end.session
     http = await serve()
     for session in (searched, briefed):

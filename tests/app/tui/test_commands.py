@@ -82,3 +82,14 @@ async def test_the_briefing_is_shown_and_the_model_then_knows_it(project, model,
         assert screen.shows("Return [books]") and screen.shows("No mail account is connected")
         await screen.ask("Do the first")
         assert "Return [books]" in model.requests[-1].text
+
+
+async def test_a_bug_in_an_action_names_the_log_that_has_its_traceback(project, model, home):
+    async def faulty_action():
+        raise KeyError("otter")
+
+    async with open_screen(project) as screen:
+        screen.app.controller.do(faulty_action)
+        await screen.sees("Aries itself failed (KeyError")
+        await screen.sees("traceback")
+    assert "in faulty_action" in (home / "aries.log").read_text()

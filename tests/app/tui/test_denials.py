@@ -46,8 +46,10 @@ async def test_it_holds_in_forks_and_after_a_resume_but_not_in_a_new_session(pro
 async def test_it_outlasts_a_change_of_settings_before_the_first_message(project):
     async with open_screen(project) as screen:
         await screen.send("/deny rm")
+        await screen.send("/allow touch")
+        await screen.send("/mode plan")
         await screen.app.controller.reconfigure(await screen.app.controller.reloaded())
-        assert rules(screen) == ["deny rm"]
+        assert rules(screen) == ["allow touch", "deny rm"] and screen.app.controller.agent.gate.mode == "plan"
 
 
 async def test_it_binds_a_call_that_is_already_waiting(project, model):

@@ -8,14 +8,12 @@ from typing import Literal
 from .. import events as ev
 from ..context.privacy import without_private
 from ..errors import AriesError
-from ..loop.model_selector import ModelSelector
+from ..ledger import review
+from ..ledger.doubts import Finish
 from ..messages import CHARACTERS_PER_TOKEN, Message
 from ..providers.base import NullListener, Request
 from ..providers.model import Model
-from ..session.extensions import Hook
-from ..session.log import Log
-from . import review
-from .doubts import Finish
+from .runtime import Runtime
 
 # A small model on a CPU reads some twenty tokens a second.
 SMALL_PROMPT_TOKENS = 400
@@ -38,33 +36,29 @@ class _Impatient(NullListener):
         self._has_retried = True
 
 
-class Reviewer:
-    """Asks for a review. However that fails, the result is events that say so."""
+class ModelReviewer:
+    """The ledger's reviewer, for whichever session the runtime is working for."""
 
-    def __init__(self, selector: ModelSelector, hook: Hook) -> None:
-        self._selector = selector
-        self._hook = hook
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._selector = runtime.selector
 
-    async def read_request(self, log: Log) -> Sequence[ev.Event]:
-        """What the user's words alone permit."""
-        return await self._ask(log, "request", lambda room, *_: review.request_question(log.state.ledger, room))
+    async def read_request(self) -> Sequence[ev.Event]:
+        ledger = self._runtime.log.state.ledger
+        return await self._ask("request", lambda room, *_: review.request_question(ledger, room))
 
-    async def read_finish(self, log: Log, finish: Finish) -> Sequence[ev.Event]:
-        """Nothing if there is nothing to ask."""
-
+    async def read_finish(self, finish: Finish) -> Sequence[ev.Event]:
         def write(room: int, small: bool, follows_on: bool) -> review.ReviewQuestion | None:
             if small:
                 return review.small_question(finish, room, follows_on=follows_on)
             return review.finish_question(finish, room)
 
-        return await self._ask(log, "finish", write)
+        return await self._ask("finish", write)
 
     async def _ask(
-        self,
-        log: Log,
-        part: Literal["request", "finish"],
-        write: Callable[[int, bool, bool], review.ReviewQuestion | None],
+        self, part: Literal["request", "finish"], write: Callable[[int, bool, bool], review.ReviewQuestion | None]
     ) -> Sequence[ev.Event]:
+        log = self._runtime.log
         began = time.monotonic()
         event = ev.Reviewed(
             part=part, model=self._selector.active(log.state).name, system="", prompt="", text="", cost=0
@@ -101,7 +95,7 @@ class Reviewer:
 
     async def _cleared(self, prompt: str, model: Model, author: Model) -> str:
         """For a cloud, without the private memories that a local model may have quoted."""
-        if model.local or not author.local or not (texts := await self._hook.private_texts()):
+        if model.local or not author.local or not (texts := await self._runtime.hooks.private_texts()):
             return prompt
         return (await asyncio.to_thread(without_private, [Message(role="user", text=prompt)], texts))[0].text
 

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
 from functools import cache
+from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, delete, inspect, update
 from sqlmodel import col
@@ -14,6 +15,7 @@ from ..tools.common.files import make_private
 from ..tools.common.locks import FolderLock
 from .config import Config
 from .errors import StoreError
+from .events import RunStarted
 from .goals import rows
 from .goals.model import Tree
 from .goals.tables import FindingRow, GoalRow, QuestionRow
@@ -24,11 +26,16 @@ from .memory.model import Memory
 from .memory.purging import ERASED, quotations_of
 from .memory.unlearning import Cuts, Unlearnt, foresee, unlearn
 from .observers import logfile
+from .session.rewinds import surviving
+from .session.session import title_of
 from .store import erasing
 from .store.database import Database
 from .workspace import outputs
 from .workspace.folder import dream_marker
 from .workspace.journal import Journal
+
+if TYPE_CHECKING:
+    from .agent.sessions import AgentSessions
 
 _OUTPUT = re.compile(r"/outputs/(\w+\.txt)")
 
@@ -42,7 +49,7 @@ class Deletion:
 
 
 class Forgetter:
-    """The session's own record goes last, so that work which was cut off can be done again."""
+    """Erases from the store, memory, goals and logs. The session goes last, so work that is cut off can be redone."""
 
     def __init__(self, config: Config, database: Database) -> None:
         self._config, self._database, self._folder = config, database, MemoryFolder(config)
@@ -59,18 +66,21 @@ class Forgetter:
         async with self._without_dreams():
             return await asyncio.to_thread(self._delete, sessions)
 
-    @asynccontextmanager
-    async def rewinding(self, session: str, start: int, title: str) -> AsyncIterator[Unlearnt]:
-        """For the caller to log the rewind in. `title` is the session's, if its first message is taken back."""
+    async def rewind(self, sessions: "AgentSessions", to: int) -> Unlearnt:
+        """Take the current conversation, and what was learnt from it, back to just before event `to`. Files stay."""
+        session, log = sessions.current.id, surviving(await sessions.events_to_rewind())
+        first = next((event for event in log if isinstance(event, RunStarted)), None)
 
         def forget() -> Unlearnt:
-            unlearnt = self._forget({session: start}, revives=True)
+            unlearnt = self._forget({session: to}, revives=True)
             with self._database.writing() as connection:
-                erasing.unlist(connection, session, start, title)
+                erasing.unlist(connection, session, to, title_of(first) if first and first.seq >= to else "")
             return unlearnt
 
         async with self._without_dreams():
-            yield await asyncio.to_thread(forget)
+            unlearnt = await asyncio.to_thread(forget)
+            await sessions.log_rewind(to)
+        return unlearnt
 
     @asynccontextmanager
     async def _without_dreams(self) -> AsyncIterator[None]:

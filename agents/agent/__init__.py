@@ -1,0 +1,1 @@
+"""The facade. Only here are memory, subagents and the inner state joined to the loop."""
