@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from .common.errors import Refusal
+
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
@@ -24,6 +26,8 @@ class Record(BaseModel):
 
 
 class Image(Record):
+    """A picture for a model that can see."""
+
     media_type: str
     # In Base64.
     data: str
@@ -35,16 +39,22 @@ class Image(Record):
 
 @dataclass(frozen=True)
 class Read:
+    """Reading a file or a folder."""
+
     path: str
 
 
 @dataclass(frozen=True)
 class Write:
+    """Creating or changing a file."""
+
     path: str
 
 
 @dataclass(frozen=True)
 class Run:
+    """Running a shell command."""
+
     command: str
 
 
@@ -72,6 +82,8 @@ class Unconfined:
 
 @dataclass(frozen=True)
 class Fetch:
+    """Opening a web address."""
+
     url: str
     # It only looks again at a page that it has, if it has it.
     again: bool = False
@@ -129,6 +141,8 @@ class Evidence(Record):
 
 @dataclass(frozen=True)
 class ToolResult:
+    """What a call gives back: `output` for the model, `data` for programs, and `evidence` for the ledger."""
+
     output: str
     ok: bool = True
     data: Any = None
@@ -139,6 +153,8 @@ class ToolResult:
     note: str = ""
     # For a model that can see. Another is told that they were left out.
     images: Sequence[Image] = ()
+    # That of the ToolError, if the call was an edit that was refused.
+    refusal: Refusal | None = None
 
 
 @dataclass(frozen=True)

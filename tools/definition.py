@@ -22,6 +22,8 @@ PreviewHook = Callable[..., Preview]
 
 @dataclass(frozen=True)
 class Tool:
+    """An async function that a model can call. Its signature gives the schema of the arguments."""
+
     function: Callable[..., Awaitable[Any]]
     namespace: str
     intents: IntentsHook | None = None
@@ -92,7 +94,7 @@ class BoundCall:
             return self.proposal.intents
         hook = self.tool.intents
         intents = hook(**_wanted_by(hook, self.arguments)) if hook else [Unknown()]
-        return [Unknown(each.name or self.tool.name) if isinstance(each, Unknown) else each for each in intents]
+        return [Unknown(intent.name or self.tool.name) if isinstance(intent, Unknown) else intent for intent in intents]
 
     @property
     def only_reads(self) -> bool:

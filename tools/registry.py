@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 import threading
 from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -11,6 +10,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from .common.errors import ToolError
+from .common.terms import stems as stems
 from .contract import ToolContext, ToolResult
 from .definition import BoundCall, Tool, tool
 
@@ -20,8 +20,6 @@ MAX_QUERY_CHARACTERS = 500
 
 # Brings in the tools that only a running server can list, and says which servers failed.
 Discover = Callable[[], Awaitable[Sequence[str]]]
-
-_COMMON_WORDS = "the and for with that this from into are what which how you your its all any can not one has"
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class Registry:
     def __init__(
         self,
         tools: Iterable[Tool],
-        shelves: Sequence[ToolGroup] = (),
+        groups: Sequence[ToolGroup] = (),
         discover: Discover | None = None,
         *,
         gateway: bool = True,
@@ -56,9 +54,11 @@ class Registry:
             if each.name in self._tools:
                 raise ValueError(f"Two tools are called {each.name}.")
             self._tools[each.name] = each
-        self.shelves, self.names = shelves, _Names(self)
-        self._shelved: dict[str, ToolGroup] = {}
-        self._loaded, self._loading = not shelves, threading.Lock()
+        self.groups = self.shelves = groups
+        self.names = _Names(self)
+        self._group_by_name: dict[str, ToolGroup] = {}
+        self._loaded = not groups
+        self._loading = threading.Lock()
         # Why the tools whose names begin so are missing.
         self.absent: dict[str, str] = {}
 
@@ -75,13 +75,15 @@ class Registry:
     def has_at_hand(self, name: str) -> bool:
         return name in self._tools
 
-    def shelf_of(self, name: str) -> ToolGroup | None:
-        return self._shelved.get(name)
+    def group_of(self, name: str) -> ToolGroup | None:
+        return self._group_by_name.get(name)
+
+    shelf_of = group_of
 
     def load(self) -> None:
         with self._loading:
-            for shelf in () if self._loaded else self.shelves:
-                self._shelved |= dict.fromkeys(self.add(shelf.load()), shelf)
+            for group in () if self._loaded else self.groups:
+                self._group_by_name |= dict.fromkeys(self.add(group.load()), group)
             self._loaded = True
 
     def add(self, tools: Iterable[Tool]) -> list[str]:
@@ -117,7 +119,7 @@ class Registry:
 
 
 class _Names(Collection[str]):
-    """It loads the shelves only for a name that is not at hand."""
+    """It loads the groups only for a name that is not at hand."""
 
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
@@ -132,11 +134,6 @@ class _Names(Collection[str]):
 
     def __len__(self) -> int:
         return len(list(self._registry))
-
-
-def stems(text: str) -> set[str]:
-    words = set(re.findall(r"[^\W_]{3,}", text.lower())).difference(_COMMON_WORDS.split())
-    return {word.removesuffix("s") for word in words}
 
 
 def _gateway(registry: Registry, discover: Discover | None) -> tuple[Tool, Tool]:

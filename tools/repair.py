@@ -13,14 +13,17 @@ from .common.errors import ToolError
 from .registry import Registry
 from .schema import Schema
 
+MAX_NAME_LENGTH = 200
+MIN_LIKENESS = 0.85
+
 # Control tokens and namespaces that leak into a tool's name.
-NAME_NOISE = re.compile(
+_NAME_NOISE = re.compile(
     r"<\|(?:start|channel|constrain)\|> ?\w*|<\|\w+\|>|\[(?:TOOL_CALLS|ARGS)\]|\bto="
     r"|\b(?:functions?|tools?|default_api|repo_browser)[.:]|:\d+$|\(\)$"
 )
 
 # An alias must say as plainly as the real name what the tool does: `run`, `file` and `create_file` do not.
-TOOLS = {
+_TOOL_ALIASES = {
     "read_file": ("read", "cat", "open_file", "view_file", "read_text_file", "file_read"),
     "write_file": ("write", "write_to_file", "file_write"),
     "edit_file": ("edit", "str_replace", "replace_in_file", "search_replace", "search_and_replace", "file_edit"),
@@ -30,12 +33,12 @@ TOOLS = {
     "find_tools": ("search_tools", "tool_search"),
     "use_tool": ("call_tool",),
 }
-# Names of a narrower job, with the tool that does it and the arguments that go without saying.
-SHORTHANDS = {name: ("glob", {"pattern": "*"}) for name in ("ls", "list_dir", "list_directory", "list_files")}
+# Names for a part of what glob does, with a pattern that goes without saying.
+_LISTING_ALIASES = {"glob": ("ls", "list_dir", "list_directory", "list_files")}
 # A misspelling is a guess, so it only ever leads to a tool that changes nothing.
-GUESSABLE = ("read_file", "grep", "glob", "find_tools")
+_GUESSABLE = ("read_file", "grep", "glob", "find_tools")
 
-ARGUMENTS = {
+_ARGUMENT_ALIASES = {
     "path": ("file", "file_path", "file_name", "target_file", "absolute_path", "dir", "directory", "dir_path"),
     "content": ("contents", "text", "file_text", "file_content", "code"),
     "search": ("old", "old_string", "old_str", "old_text", "old_content", "find", "search_text"),
@@ -51,11 +54,7 @@ ARGUMENTS = {
     "arguments": ("args", "parameters", "params", "input"),
 }
 # Remarks that other agents' tools take, and that change nothing about the call.
-REMARKS = {"bash": ("description", "explanation")}
-
-
-MAX_NAME_LENGTH = 200
-MIN_LIKENESS = 0.85
+_REMARKS = {"bash": ("description", "explanation")}
 
 _PARSED_TYPES = {"integer": (int,), "number": (int, float), "boolean": (bool,), "array": (list,), "object": (dict,)}
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
@@ -65,13 +64,14 @@ def _folded(name: str) -> str:
     return re.sub(r"[\s_.-]", "", name).lower()
 
 
-_TOOL_ALIASES = {_folded(alias): name for name, others in TOOLS.items() for alias in others}
-_SHORTHANDS = {_folded(alias): meaning for alias, meaning in SHORTHANDS.items()}
-_ARGUMENT_ALIASES = {_folded(alias): name for name, others in ARGUMENTS.items() for alias in others}
+def _name_for(alias: str, aliases: Mapping[str, Collection[str]]) -> str:
+    """Empty if `alias` stands for none."""
+    wanted = _folded(alias)
+    return next((name for name, others in aliases.items() if wanted in map(_folded, others)), "")
 
 
 def bare_name(name: str) -> str:
-    return NAME_NOISE.sub("", name[:MAX_NAME_LENGTH].strip()).strip()
+    return _NAME_NOISE.sub("", name[:MAX_NAME_LENGTH].strip()).strip()
 
 
 def respelt(name: str, names: Collection[str]) -> str | None:
@@ -79,57 +79,58 @@ def respelt(name: str, names: Collection[str]) -> str | None:
     if name in names:
         return name
     wanted = _folded(bare_name(name))
-    alike = [each for each in names if _folded(each) == wanted]
+    alike = [known for known in names if _folded(known) == wanted]
     return alike[0] if len(alike) == 1 else None
 
 
 def mend_call(name: str, arguments: Mapping[str, Any], registry: Registry) -> tuple[str, dict[str, Any]]:
     """Raises ToolError if the name is in doubt, or if two names for one argument disagree."""
-    name, implied = (name, {}) if registry.has_at_hand(name) else _meant(name, list(registry.names))
+    name, implied = (name, {}) if registry.has_at_hand(name) else _tool_meant(name, list(registry.names))
     schema = registry[name].parameters
-    given = {key: value for key, value in arguments.items() if key not in REMARKS.get(name, ())}
-    mended = implied | _mend_object(_unwrapped(given, schema), schema)
-    if name == "use_tool" and isinstance(mended.get("name"), str):
-        inner = {} if mended.get("arguments") is None else mended["arguments"]
+    given = {key: value for key, value in arguments.items() if key not in _REMARKS.get(name, ())}
+    repaired = implied | _repair_object(_unwrapped(given, schema), schema)
+    if name == "use_tool" and isinstance(repaired.get("name"), str):
+        inner = {} if repaired.get("arguments") is None else repaired["arguments"]
         if isinstance(inner, dict):
-            mended["name"], mended["arguments"] = mend_call(mended["name"], inner, registry)
-    return name, mended
+            repaired["name"], repaired["arguments"] = mend_call(repaired["name"], inner, registry)
+    return name, repaired
 
 
-def _meant(name: str, names: list[str]) -> tuple[str, dict[str, Any]]:
+def _tool_meant(name: str, names: list[str]) -> tuple[str, dict[str, Any]]:
     if found := respelt(name, names):
         return found, {}
-    folded = _folded(bare_name(name))
-    meant, implied = _SHORTHANDS.get(folded, (_TOOL_ALIASES.get(folded, ""), {}))
-    if meant in names:
-        return meant, dict(implied)
-    close = get_close_matches(bare_name(name).lower(), names, 2, MIN_LIKENESS)
-    return close[0] if len(close) == 1 and close[0] in GUESSABLE else bare_name(name) or name, {}
+    bare = bare_name(name)
+    if _name_for(bare, _LISTING_ALIASES) in names:
+        return "glob", {"pattern": "*"}
+    if (meant := _name_for(bare, _TOOL_ALIASES)) in names:
+        return meant, {}
+    close = get_close_matches(bare.lower(), names, 2, MIN_LIKENESS)
+    return close[0] if len(close) == 1 and close[0] in _GUESSABLE else bare or name, {}
 
 
 def _unwrapped(arguments: dict[str, Any], schema: Schema) -> dict[str, Any]:
     """Some models put the arguments inside one more object."""
     if len(arguments) == 1:
         ((key, inner),) = arguments.items()
-        wraps = key in ("arguments", *ARGUMENTS["arguments"]) and isinstance(inner, dict)
+        wraps = key in ("arguments", *_ARGUMENT_ALIASES["arguments"]) and isinstance(inner, dict)
         if wraps and _argument_meant(key, list(schema["properties"])) is None:
             return dict(inner)
     return arguments
 
 
-def _mend_object(given: dict[str, Any], schema: Schema) -> dict[str, Any]:
+def _repair_object(given: dict[str, Any], schema: Schema) -> dict[str, Any]:
     if not (properties := schema.get("properties")):
         return given
-    mended: dict[str, Any] = {}
+    repaired: dict[str, Any] = {}
     sources: dict[str, str] = {}
     for key, raw in given.items():
         name = _argument_meant(key, list(properties)) or key
-        value = _mend_value(raw, properties.get(name, {}), name)
-        if mended.get(name) is None:
-            mended[name], sources[name] = value, key
-        elif value is not None and value != mended[name]:
+        value = _repair_value(raw, properties.get(name, {}), name)
+        if repaired.get(name) is None:
+            repaired[name], sources[name] = value, key
+        elif value is not None and value != repaired[name]:
             raise ToolError(f"`{sources[name][:80]}` and `{key[:80]}` disagree, so nothing ran. Give only `{name}`.")
-    return mended
+    return repaired
 
 
 def _argument_meant(key: str, names: list[str]) -> str | None:
@@ -137,10 +138,10 @@ def _argument_meant(key: str, names: list[str]) -> str | None:
         return found
     if re.fullmatch(r"#[0-9]{1,2}", key):  # A pythonic call's arguments by position.
         return names[int(key[1:])] if int(key[1:]) < len(names) else None
-    return meant if (meant := _ARGUMENT_ALIASES.get(_folded(key))) in names else None
+    return meant if (meant := _name_for(key, _ARGUMENT_ALIASES)) and meant in names else None
 
 
-def _mend_value(value: Any, schema: Schema, name: str) -> Any:
+def _repair_value(value: Any, schema: Schema, name: str) -> Any:
     kinds = [option.get("type") for option in schema.get("anyOf", [schema])]
     if kinds == ["string"]:
         return _as_text(value, schema, name)
@@ -150,8 +151,8 @@ def _mend_value(value: Any, schema: Schema, name: str) -> Any:
         items = schema.get("items", {})
         if isinstance(value, str) and items.get("type") == "string" and not value.lstrip().startswith("["):
             value = [value]
-        return [_mend_value(item, items, "") for item in value] if isinstance(value, list) else value
-    return _mend_object(value, schema) if isinstance(value, dict) else value
+        return [_repair_value(item, items, "") for item in value] if isinstance(value, list) else value
+    return _repair_object(value, schema) if isinstance(value, dict) else value
 
 
 def _as_text(value: Any, schema: Schema, name: str) -> Any:

@@ -132,7 +132,7 @@ def _types(node: Schema) -> list[str]:
 
 def _options(node: Schema) -> list[Any]:
     options = _of(node, "anyOf", list) or _of(node, "oneOf", list)
-    return [each for each in options if each is not False and not (isinstance(each, dict) and _is_null(each))]
+    return [option for option in options if option is not False and not (isinstance(option, dict) and _is_null(option))]
 
 
 def _is_null(node: Schema) -> bool:

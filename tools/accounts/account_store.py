@@ -4,6 +4,7 @@ Everything here blocks.
 """
 
 import hashlib
+import ipaddress
 import json
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
@@ -22,12 +23,16 @@ RESERVED = ("local", "maildir")
 
 
 class AccountServer(Record):
+    """Where an IMAP or SMTP server listens."""
+
     host: str
     port: int = Field(ge=1, le=65_535)
     security: Literal["tls", "starttls", "none"]
 
 
 class Account(Record):
+    """All that is known of a connected account, but for its secret."""
+
     name: str = Field(pattern=f"^{NAME}$")
     kind: Literal["google", "imap", "caldav", "mcp"]
     address: str = ""
@@ -41,6 +46,8 @@ class Account(Record):
 
 
 class AccountStore:
+    """A file for each account, in Aries's data folder."""
+
     def __init__(self, data_folder: Path) -> None:
         self._folder = data_folder / "accounts"
         # A scratch home must not find, or replace, the real one's secrets.
@@ -117,8 +124,6 @@ def servers_book(data_folder: Path) -> AccountStore:
 
 
 def is_loopback(host: str) -> bool:
-    import ipaddress
-
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

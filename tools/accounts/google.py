@@ -44,6 +44,9 @@ class EditConflictError(ToolError):
     """Somebody else has changed it, or it exists already."""
 
 
+_ERRORS: dict[int, type[ToolError]] = {404: GoneError, 410: GoneError, 409: EditConflictError, 412: EditConflictError}
+
+
 @dataclass(frozen=True)
 class SignIn:
     """One authorisation, with PKCE."""
@@ -103,6 +106,8 @@ class _Access:
 
 @dataclass(frozen=True)
 class Api:
+    """One of Google's APIs, as one account calls it."""
+
     context: ToolContext
     account: Account
     label: str
@@ -123,15 +128,9 @@ class Api:
                 break
         if response.is_success:
             return _json(response)
-        kinds: dict[int, type[ToolError]] = {
-            404: GoneError,
-            410: GoneError,
-            409: EditConflictError,
-            412: EditConflictError,
-        }
         error = _json(response).get("error")
         said = one_line(str(error.get("message", "")), 300) if isinstance(error, dict) else ""
-        raise kinds.get(response.status_code, ToolError)(f"{refusal(service, response)} {said}".strip())
+        raise _ERRORS.get(response.status_code, ToolError)(f"{refusal(service, response)} {said}".strip())
 
     async def pages(self, path: str, key: str, params: Json, **options: Any) -> AsyncIterator[Json]:
         """Each item. A page can be empty with more to come."""
@@ -145,17 +144,17 @@ class Api:
         raise ToolError(f"{self.label} has more than {MAX_PAGES} pages of that. Ask for less.")
 
     async def _token(self, unlike: str) -> str:
-        access, book = self.context.shared(_Access), AccountStore(self.context.data_folder)
+        access, store = self.context.shared(_Access), AccountStore(self.context.data_folder)
         async with access.renewing:
             token, expires = access.tokens.get(self.account, ("", 0))
             if token != unlike and time.time() < expires:
                 return token
-            secret = self.secret or await asyncio.to_thread(book.secret, self.account)
+            secret = self.secret or await asyncio.to_thread(store.secret, self.account)
             tokens = await _tokens(self.context, self.account.url, secret | {"grant_type": "refresh_token"})
             if (new := tokens.get("refresh_token")) and new != secret["refresh_token"]:
                 secret["refresh_token"] = new
                 if not self.secret:
-                    await asyncio.to_thread(book.save, self.account, secret)
+                    await asyncio.to_thread(store.save, self.account, secret)
             access.tokens[self.account] = tokens["access_token"], time.time() + int(tokens.get("expires_in", 0)) - 60
             return str(tokens["access_token"])
 

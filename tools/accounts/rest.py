@@ -9,7 +9,7 @@ import httpx
 from ..common.addresses import Target
 from ..common.errors import ToolError
 from ..common.http import body_of, explained, new_client, refusal
-from ..common.pacing import PASSING_STATUSES, Pacer, TransientError
+from ..common.retry import TRANSIENT_STATUSES, Pacer, TransientError
 from ..contract import ToolContext
 from .account_store import is_loopback
 
@@ -44,7 +44,7 @@ async def exchange(
     is_throttled: Callable[[httpx.Response], bool] = lambda _: False,
     **request: Any,
 ) -> httpx.Response:
-    """The whole response, unless it is a passing failure. What is not `repeatable` is sent once, whatever happens."""
+    """The whole response, unless it is a transient failure. What is not `repeatable` is sent once, whatever happens."""
     client = _client(context)
 
     async def attempt() -> httpx.Response:
@@ -62,7 +62,7 @@ async def exchange(
         response = httpx.Response(streamed.status_code, headers=headers, content=body, request=streamed.request)
         if response.is_server_error and not repeatable:
             raise UnsureError(str(refusal(service, response)))
-        if response.status_code in PASSING_STATUSES:
+        if response.status_code in TRANSIENT_STATUSES:
             raise refusal(service, response)
         if is_throttled(response):
             raise TransientError(f"{service} is at its rate limit.")

@@ -79,13 +79,13 @@ async def tasks_review_week(context: ToolContext) -> ToolResult:
         def is_recent(stamp: str | None) -> bool:
             return stamp is not None and datetime.fromisoformat(stamp) > clock.now - week
 
-        dated = [each for each in board.open if each.deadline and clock.day_of(each.deadline) <= clock.today + week]
+        dated = [task for task in board.open if task.deadline and clock.day_of(task.deadline) <= clock.today + week]
         groups = {
             "done": [each for each in everything if is_recent(each.completed)],
-            "added": [each for each in board.open if is_recent(each.created)],
+            "added": [task for task in board.open if is_recent(task.created)],
             "overdue": [each for each in dated if each.is_overdue(clock)],
             "upcoming": [each for each in dated if not each.is_overdue(clock)],
-            "waiting": [each for each in board.open if any(not board[n].completed for n in each.depends_on)],
+            "waiting": [task for task in board.open if any(not board[n].completed for n in task.depends_on)],
         }
         lines = (
             "\n".join([f"{name.title()}: {len(tasks)}", *(f"  {each.line(clock)}" for each in tasks[:MAX_LISTED])])

@@ -7,19 +7,18 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from importlib import import_module
 
 from ..accounts.account_store import Account, AccountStore
 from ..common.errors import ToolError
 from ..common.text import one_line
 from ..contract import ToolContext
+from ..daily import cause_of as cause_of
 from ..daily.dates import Clock, Moment
 from ..daily.handles import handles_for, place_of
 from ..daily.settings import DailySettings
 from .gaps import Period, period_of
-from .model import Calendar, CalendarEvent, FoundEvents
+from .model import LOCAL, Calendar, CalendarEvent, FoundEvents
 
-LOCAL = "local"
 MAX_DAYS = 3700
 CONNECT = (
     "`aries auth google` or `aries auth caldav` connects a calendar, and `ics` under [calendar] adds a read-only one."
@@ -28,6 +27,8 @@ CONNECT = (
 
 @dataclass(frozen=True)
 class Agenda:
+    """The calendars that answered when it was opened, and what is wrong with the others."""
+
     context: ToolContext
     clock: Clock
     # Those of accounts first, so that the default is the one that the user's other devices see.
@@ -37,11 +38,11 @@ class Agenda:
 
     @classmethod
     async def open(cls, context: ToolContext) -> "Agenda":
-        sources = await asyncio.to_thread(import_module, ".sources", __package__)
-        clock, (accounts, faults) = (
-            await Clock.of(context),
-            await asyncio.to_thread(AccountStore(context.data_folder).read),
-        )
+        await asyncio.to_thread(_import_sources)
+        from . import sources
+
+        clock = await Clock.of(context)
+        accounts, faults = await asyncio.to_thread(AccountStore(context.data_folder).read)
         accounts = list(filter(sources.has_calendar, accounts))
         calendars: list[Calendar] = []
         outcomes = await asyncio.gather(
@@ -62,9 +63,9 @@ class Agenda:
     def named(self, name: str) -> Calendar:
         wanted = name.strip().casefold()
         for fits in (str.__eq__, lambda own, part: part in own.split("/")):
-            if len(found := [each for each in self.calendars if fits(each.name.casefold(), wanted)]) == 1:
+            if len(found := [calendar for calendar in self.calendars if fits(calendar.name.casefold(), wanted)]) == 1:
                 return found[0]
-        names = ", ".join(each.name for each in self.calendars)
+        names = ", ".join(calendar.name for calendar in self.calendars)
         raise ToolError(
             " ".join([f"There is no single calendar {one_line(name)!r}. There are: {names}.", *self.faults])
         )
@@ -75,7 +76,7 @@ class Agenda:
             return self.named(chosen)
         if self.faults:  # Or the event would quietly land somewhere else than usual.
             raise ToolError(" ".join([*self.faults, "Name a `calendar` to use another."]))
-        return next(each for each in self.calendars if each.writable)
+        return next(calendar for calendar in self.calendars if calendar.writable)
 
     def span(self, start: str, end: str, days: int) -> tuple[Moment, Moment]:
         """The end is exclusive, but a day on which both fall is meant whole. With no end, it lasts `days`."""
@@ -114,7 +115,7 @@ class Agenda:
         for account in (each for each in self.accounts if each.kind == "google"):
             from . import google
 
-            if unknown := [each for each in people if each not in known]:
+            if unknown := [person for person in people if person not in known]:
                 api = google.api_of(self.context, account)
                 known |= await google.busy_times(api, unknown, self.clock.instant(start), self.clock.instant(end))
         faults = [f"The calendar of {each} cannot be seen (that takes Google)." for each in people if each not in known]
@@ -126,7 +127,8 @@ class Agenda:
         return calendar, await calendar.get(key, slot)
 
     async def described(self, events: Sequence[CalendarEvent]) -> list[dict[str, object]]:
-        handles, local = await handles_for(self.context, "e", [each.place for each in events]), self.clock.local
+        handles = await handles_for(self.context, "e", [each.place for each in events])
+        local = self.clock.local
         return [
             {
                 "id": handle,
@@ -147,11 +149,8 @@ class Agenda:
 
 def source_of(events: Sequence[CalendarEvent], faults: Sequence[str] = ()) -> str:
     """Anybody can put an event into a calendar, by inviting its owner."""
-    return "a calendar" if faults or any(each.calendar != LOCAL for each in events) else ""
+    return "a calendar" if faults or any(event.calendar != LOCAL for event in events) else ""
 
 
-def cause_of(error: BaseException) -> str:
-    if not isinstance(error, Exception):
-        raise error
-    text = str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {one_line(str(error), 200)}"
-    return f"{text.rstrip('.')}."
+def _import_sources() -> None:
+    from . import sources  # noqa: F401

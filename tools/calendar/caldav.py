@@ -1,10 +1,13 @@
 """The five CalDAV requests that Aries needs. The caldav package would replace urllib3 for the whole environment."""
 
+import re
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any
 from urllib.parse import quote, unquote, urljoin, urlsplit
+from urllib.request import parse_http_list
 
 import httpx
 from lxml import etree  # type: ignore[import-untyped]
@@ -18,12 +21,12 @@ from ..common.text import one_line
 from ..contract import ToolContext
 from ..daily.dates import Clock
 from ..daily.settings import DailySettings
-from .dav_auth import PasswordAuth
 from .files import FileCalendar
-from .model import OVERTAKEN
+from .model import CONFLICT
 
 MAX_REDIRECTS = 5
 
+_SCHEME = re.compile(r"[\w-]+(?:$|\s+[^\s=])")
 _SPACES = {"d": "DAV:", "c": "urn:ietf:params:xml:ns:caldav"}
 _DECLARED = " ".join(f'xmlns:{prefix}="{name}"' for prefix, name in _SPACES.items())
 _PROPERTIES = (
@@ -37,8 +40,70 @@ _QUERY = (
 )
 
 
+class PasswordAuth(httpx.Auth):
+    """Basic, until a host asks for Digest. The caller sees to it that the connection is private."""
+
+    def __init__(self, service: str, user: str, password: str) -> None:
+        self._service, self._credentials = service, (user, password)
+        self._by_host: dict[bytes, httpx.Auth] = {}
+
+    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+        known = self._by_host.get(request.url.netloc) or httpx.BasicAuth(*self._credentials)
+        response = yield next(known.auth_flow(request))
+        if response.status_code != 401:
+            return
+        challenges = list(_challenges(response))
+        for challenge in challenges:
+            if signed := self._answer(request, response, challenge):
+                yield signed
+                return
+        if challenges and not any(challenge.lower().split()[0] == "basic" for challenge in challenges):
+            asked = one_line(" or ".join(dict.fromkeys(map(_name_of, challenges))))
+            raise ToolError(
+                f"{self._service} asks for {asked} authentication, which Aries cannot give. "
+                "It knows Basic, and Digest with MD5 or SHA-256."
+            )
+
+    def _answer(self, request: httpx.Request, response: httpx.Response, challenge: str) -> httpx.Request | None:
+        """httpx reads only a header that begins with Digest, and only the first, so it is given one at a time."""
+        digest = httpx.DigestAuth(*self._credentials)
+        cookies = [("set-cookie", cookie) for cookie in response.headers.get_list("set-cookie")]
+        alone = httpx.Response(401, headers=[("www-authenticate", challenge), *cookies], request=request)
+        flow = digest.auth_flow(request)
+        next(flow)
+        try:
+            signed = flow.send(alone)
+        except (StopIteration, KeyError, ValueError, NotImplementedError, httpx.ProtocolError):
+            return None
+        self._by_host[request.url.netloc] = digest
+        return signed
+
+
+def _challenges(response: httpx.Response) -> Iterator[str]:
+    """Commas separate both the challenges and the parameters of each."""
+    parts: list[str] = []
+    for part in filter(None, parse_http_list(response.headers.get("www-authenticate", ""))):
+        if parts and _SCHEME.match(part):
+            yield ", ".join(parts)
+            parts = []
+        parts.append(part)
+    if parts:
+        yield ", ".join(parts)
+
+
+def _name_of(challenge: str) -> str:
+    details = re.findall(r'\b(?:algorithm|qop)="?([\w-]+)', challenge)
+    return challenge.split()[0] + (f" ({', '.join(details)})" if details else "")
+
+
+class _NotDavError(ToolError):
+    pass
+
+
 @dataclass(frozen=True)
 class Dav:
+    """One account's CalDAV server."""
+
     context: ToolContext
     account: Account
     password: str
@@ -93,13 +158,13 @@ class Dav:
                 return str(response.url), etree.fromstring(response.content, parser)
         except etree.XMLSyntaxError:
             raise ToolError(f"{self.account.name} sent XML that cannot be read.") from None
-        raise ToolError(f"{refusal(self.account.name, response)} Its address may not be CalDAV's.")
+        raise _NotDavError(f"{refusal(self.account.name, response)} Its address may not be CalDAV's.")
 
     async def _properties(self, url: str, depth: int) -> tuple[str, Any]:
         try:
             return await self.report("PROPFIND", url, depth, _PROPERTIES)
-        except ToolError as error:
-            if urlsplit(url).path.strip("/") or "CalDAV's" not in str(error):
+        except _NotDavError:
+            if urlsplit(url).path.strip("/"):
                 raise
         return await self.report("PROPFIND", urljoin(url, "/.well-known/caldav"), depth, _PROPERTIES)
 
@@ -147,7 +212,7 @@ class _Collection:
         except UnsureError as error:
             raise UnsureError(f"{error} Whether the change was saved is unknown: list the events first.") from None
         if response.status_code == 412:
-            raise ToolError(OVERTAKEN)
+            raise ToolError(CONFLICT)
         if not response.is_success:
             raise refusal(self.dav.account.name, response)
 

@@ -12,7 +12,7 @@ from ..common.errors import ToolError
 from ..common.files import locked, write_atomically
 from ..daily.dates import Clock
 from .ical import Reader
-from .model import GONE, OVERTAKEN, CalendarEvent, Changes, Edit, FoundEvents, GuestNotice, Saved, Scope, slot_of
+from .model import CONFLICT, GONE, CalendarEvent, Changes, Edit, FoundEvents, GuestNotice, Saved, Scope, slot_of
 from .series import Series
 
 
@@ -71,7 +71,7 @@ class FileCalendar:
         if not (file := await self._files.read(event.key)):
             raise ToolError(GONE)
         if await asyncio.to_thread(self._reader.find, file[0], event.key, event.slot) != event:
-            raise ToolError(OVERTAKEN)
+            raise ToolError(CONFLICT)
         plan = await asyncio.to_thread(lambda: _Plan(Series.read(file[0], self.address), event, changes, scope))
 
         async def save() -> Saved:
@@ -109,7 +109,7 @@ class _Plan:
         self.slot, self.notices = event.slot, list[GuestNotice]()
         if scope == "following" and series.begins_with(event.slot):
             scope = "all"
-        known = [each.address for each in event.guests] if scope == "this" else series.guests
+        known = [guest.address for guest in event.guests] if scope == "this" else series.guests
         self.guests = [*known, *(changes.invite if changes else ())]
         if scope == "following" and not (changes and changes.response):
             self.rest = series.split(event.slot)
@@ -157,7 +157,7 @@ class CalendarFolder:
         def write() -> None:
             with locked(self._folder / ".lock"):
                 if (self._read(key) or (b"", ""))[1] != version:
-                    raise ToolError(OVERTAKEN)
+                    raise ToolError(CONFLICT)
                 if data is None:
                     (self._folder / key).unlink()
                 else:

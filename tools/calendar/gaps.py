@@ -35,7 +35,7 @@ def period_of(event: CalendarEvent, clock: Clock) -> Period:
 
 def busy_periods(events: Iterable[CalendarEvent], clock: Clock, others: Iterable[Period] = ()) -> list[Period]:
     merged: list[Period] = []
-    for period in sorted([*(period_of(each, clock) for each in events if each.busy), *others]):
+    for period in sorted([*(period_of(event, clock) for event in events if event.busy), *others]):
         if merged and period.start <= merged[-1].end:
             merged[-1] = Period(merged[-1].start, max(merged[-1].end, period.end))
         elif period.start < period.end:
@@ -59,7 +59,7 @@ def free_periods(within: Iterable[Period], busy: Sequence[Period], not_before: d
     earliest, free = not_before + timedelta(seconds=-not_before.timestamp() % STEP_SECONDS), []
     for start, end in within:
         start = max(start, earliest.astimezone(start.tzinfo))
-        for taken in (each for each in busy if each.start < end):
+        for taken in (period for period in busy if period.start < end):
             free += [Period(start, taken.start)] if start < taken.start else []
             start = max(start, taken.end)
         free += [Period(start, end)] if start < end else []

@@ -24,8 +24,8 @@ from ..daily.repeats import RepeatRule
 from ..daily.settings import DailySettings
 from .gaps import Period
 from .model import (
+    CONFLICT,
     GONE,
-    OVERTAKEN,
     CalendarEvent,
     Changes,
     Edit,
@@ -63,7 +63,7 @@ def api_of(context: ToolContext, account: Account, secret: Json | None = None) -
 async def calendars_of(api: Api, clock: Clock) -> list["GoogleCalendar"]:
     """The main one first, then those that the user shows in Google's own app."""
     entries = [each async for each in api.pages("users/me/calendarList", "items", {"minAccessRole": "reader"})]
-    shown = [each for each in entries if each.get("primary") or each.get("selected")]
+    shown = [entry for entry in entries if entry.get("primary") or entry.get("selected")]
     return [GoogleCalendar(api, each, clock) for each in sorted(shown, key=lambda each: not each.get("primary"))]
 
 
@@ -116,7 +116,7 @@ class GoogleCalendar:
 
     async def changing(self, event: CalendarEvent, changes: Changes | None, scope: Scope) -> Edit:
         if self._event(item := await self._item(event.key)) != event:
-            raise ToolError(OVERTAKEN)
+            raise ToolError(CONFLICT)
         if self._is_hidden(item):
             raise ToolError(f"That event is private, and {self.name} is shared without access to private events.")
         target = await self._item(item["recurringEventId"]) if event.slot and scope != "this" else item
@@ -207,7 +207,7 @@ class GoogleCalendar:
         try:
             await self._api.call(method, self._path(item["id"]), etag=item["etag"], json=patch, **options)
         except EditConflictError:
-            raise ToolError(OVERTAKEN) from None
+            raise ToolError(CONFLICT) from None
         except UnsureError as error:
             raise UnsureError(f"{error} Whether the change was saved is unknown: list the events first.") from None
 
@@ -240,9 +240,9 @@ class GoogleCalendar:
             guests = [
                 each for each in item.get("attendees", ()) if each.get("email", "").lower() not in changes.uninvite
             ]
-            known = {each.get("email", "").lower() for each in guests}
+            known = {guest.get("email", "").lower() for guest in guests}
             answer = {"responseStatus": changes.response} if changes.response else {}
-            fields["attendees"] = [each | answer if self._is_own(each) else each for each in guests]
+            fields["attendees"] = [guest | answer if self._is_own(guest) else guest for guest in guests]
             fields["attendees"] += [{"email": address} for address in changes.invite if address not in known]
             fields |= {"attendeesOmitted": True} if item.get("attendeesOmitted") else {}
         return fields
@@ -278,7 +278,7 @@ class GoogleCalendar:
 
     def _event(self, item: Json) -> CalendarEvent:
         guests = item.get("attendees", ())
-        declined = any(self._is_own(each) and each.get("responseStatus") == "declined" for each in guests)
+        declined = any(self._is_own(guest) and guest.get("responseStatus") == "declined" for guest in guests)
         organiser = item.get("organizer", {})
         return CalendarEvent(
             self.name,
@@ -290,8 +290,8 @@ class GoogleCalendar:
             item.get("location", ""),
             _description_of(item.get("description", "")),
             tuple(
-                Guest(each.get("email", "").lower(), each.get("responseStatus", "needsAction").replace("A", "-a"))
-                for each in guests
+                Guest(guest.get("email", "").lower(), guest.get("responseStatus", "needsAction").replace("A", "-a"))
+                for guest in guests
             ),
             (self.address if organiser.get("self") else organiser.get("email", "")).lower(),
             not declined and item.get("transparency") != "transparent",

@@ -14,9 +14,8 @@ from ..common.errors import ToolError
 from ..common.text import one_line
 from ..daily.dates import Clock, Moment, zone_named
 from ..daily.repeats import RepeatRule
-from .limits import check_series
 from .model import CalendarEvent, FoundEvents, Guest, slot_of, wall
-from .parsing import Component, listed, parse
+from .parsing import Component, check_series, listed, parse
 
 MAX_OCCURRENCES = 20_000
 MAX_FAULTS = 5
@@ -66,7 +65,7 @@ class Reader:
                     continue
                 self._settle_zones(parts)
                 # An occurrence is at its slot, or at wherever some part of the series says.
-                near = [*([datetime.fromisoformat(slot)] if slot else []), *(each["DTSTART"].dt for each in parts)]
+                near = [*([datetime.fromisoformat(slot)] if slot else []), *(part["DTSTART"].dt for part in parts)]
                 for around in map(self.clock.instant, map(self._zoned, near)):
                     found = self._occurrences(whole, parts, around - timedelta(2), around + timedelta(2), key)
                     if event := next((each for each in found if each.slot == slot), None):

@@ -13,7 +13,9 @@ from ..daily.repeats import RepeatRule
 Scope = Literal["this", "following", "all"]
 Response = Literal["accepted", "declined", "tentative", "needs-action"]
 
-OVERTAKEN = "Somebody else has just changed this event, so it was left as it is. Look at it again."
+# The calendar that needs no account.
+LOCAL = "local"
+CONFLICT = "Somebody else has just changed this event, so it was left as it is. Look at it again."
 GONE = "That event is no longer in its calendar. List the events again."
 
 

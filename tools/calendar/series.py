@@ -91,8 +91,8 @@ class Series:
     def cancel_one(self, slot: str) -> "Series":
         """Returns the occurrence that went, as a series of its own."""
         gone = self._occurrence(slot)
-        self._whole.subcomponents = [each for each in self._whole.subcomponents if each is not gone]
-        for master in (each for each in self._parts if "RECURRENCE-ID" not in each):
+        self._whole.subcomponents = [part for part in self._whole.subcomponents if part is not gone]
+        for master in (part for part in self._parts if "RECURRENCE-ID" not in part):
             master.add("EXDATE", gone["RECURRENCE-ID"].dt)
             _stamp(master)
         return self._holding([gone])
@@ -146,7 +146,7 @@ class Series:
 
     @property
     def _master(self) -> Component:
-        if not (master := next((each for each in self._parts if "RECURRENCE-ID" not in each), None)):
+        if not (master := next((part for part in self._parts if "RECURRENCE-ID" not in part), None)):
             raise ToolError('Only single dates of this series are in this calendar. Use scope="this".')
         return master
 
@@ -191,7 +191,7 @@ class Series:
     def _follow_rule(self, rule: RepeatRule) -> None:
         """It starts on the rule's first date. Exceptions for dates that the rule no longer has go."""
         master, first = self._master, next(rule.starts(self.first), self.first)
-        last = max((wall(each["RECURRENCE-ID"].dt, first) for each in self._parts if each is not master), default=None)
+        last = max((wall(part["RECURRENCE-ID"].dt, first) for part in self._parts if part is not master), default=None)
         dates = set()
         for each in rule.starts(first) if last else ():
             if last and wall(each) > last:
@@ -204,9 +204,9 @@ class Series:
 
     def _keep(self, wanted: Callable[[Moment], bool]) -> None:
         self._whole.subcomponents = [
-            each
-            for each in self._whole.subcomponents
-            if "RECURRENCE-ID" not in each or wanted(each["RECURRENCE-ID"].dt)
+            part
+            for part in self._whole.subcomponents
+            if "RECURRENCE-ID" not in part or wanted(part["RECURRENCE-ID"].dt)
         ]
         for name in ("EXDATE", "RDATE"):
             _set_dates(self._master, name, list(filter(wanted, _dates(self._master, name))))
@@ -221,7 +221,7 @@ class Series:
             guests.append(
                 icalendar.vCalAddress(f"mailto:{address}", params={"PARTSTAT": "NEEDS-ACTION", "RSVP": "TRUE"})
             )
-        for own in (each for each in guests if changes.response and address_of(each) == self._address.lower()):
+        for own in (guest for guest in guests if changes.response and address_of(guest) == self._address.lower()):
             own.params["PARTSTAT"] = str(changes.response).upper()
         part.pop("ATTENDEE", None)
         part.update({"ATTENDEE": guests} if guests else {})

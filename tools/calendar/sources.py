@@ -9,11 +9,10 @@ from ..contract import ToolContext
 from ..daily.dates import Clock
 from ..daily.settings import DailySettings
 from . import google
-from .agenda import LOCAL
 from .caldav import Dav
 from .feed import Feed, name_of
 from .files import CalendarFolder, FileCalendar
-from .model import Calendar
+from .model import LOCAL, Calendar
 
 
 def has_calendar(account: Account) -> bool:

@@ -15,7 +15,7 @@ from ..daily.settings import DailySettings
 from ..definition import private_read
 from .agenda import CONNECT, Agenda, source_of
 from .gaps import Period, busy_periods, clashes, free_periods, working_periods
-from .model import FoundEvents
+from .model import CalendarEvent, FoundEvents
 
 MAX_LINES = 200
 
@@ -41,10 +41,10 @@ async def _listing(agenda: Agenda, found: FoundEvents, if_none: str) -> ToolResu
 async def calendar_list_calendars(context: ToolContext) -> ToolResult:
     """List the user's calendars."""
     agenda = await Agenda.open(context)
-    lines = [each.name + " (read-only)" * (not each.writable) for each in agenda.calendars]
+    lines = [calendar.name + " (read-only)" * (not calendar.writable) for calendar in agenda.calendars]
     return ToolResult(
         "\n".join([*lines, *agenda.faults, *([] if agenda.accounts else [CONNECT])]),
-        data=[{"name": each.name, "writable": each.writable} for each in agenda.calendars],
+        data=[{"name": calendar.name, "writable": calendar.writable} for calendar in agenda.calendars],
         source="a calendar" if agenda.accounts else "",
     )
 
@@ -68,15 +68,12 @@ async def calendar_search(
     """Search events by words in their title, place, description or guests; by default in the year ahead."""
     agenda = await Agenda.open(context)
     found = await agenda.between(*agenda.span(start, end, 366))
-    found.events = [
-        each
-        for each in found.events
-        if (
-            text
-            := f"{each.title} {each.location} {each.description} {' '.join(g.address for g in each.guests)}".casefold()
-        )
-        and all(word in text for word in query.casefold().split())
-    ]
+
+    def matches(event: CalendarEvent) -> bool:
+        text = " ".join([event.title, event.location, event.description, *(guest.address for guest in event.guests)])
+        return all(word in text.casefold() for word in query.casefold().split())
+
+    found.events = list(filter(matches, found.events))
     return await _listing(agenda, found, "No event matches.")
 
 
@@ -88,7 +85,7 @@ async def calendar_get_event(context: ToolContext, event_id: Handle) -> ToolResu
     lines = [
         event.line(agenda.clock),
         event.organiser and f"Organiser: {event.organiser}",
-        *(f"Guest: {each.address} ({each.response})" for each in event.guests),
+        *(f"Guest: {guest.address} ({guest.response})" for guest in event.guests),
         clip(plain(event.description), context.output_limit // 2),
     ]
     return ToolResult(
@@ -148,7 +145,7 @@ async def calendar_find_slots(
     hours = working_periods(
         context.settings(DailySettings).calendar, clock, clock.day_of(first), clock.day_of(last) + timedelta(1)
     )
-    within = (Period(max(each.start, clock.instant(first)), min(each.end, clock.instant(last))) for each in hours)
+    within = (Period(max(period.start, clock.instant(first)), min(period.end, clock.instant(last))) for period in hours)
     slots = [
         each for each in free_periods(within, busy, clock.now) if each.end - each.start >= timedelta(minutes=minutes)
     ]
@@ -158,7 +155,7 @@ async def calendar_find_slots(
     return ToolResult(
         "\n".join([*lines, *faults]),
         ok=not has_gap,
-        data=[each.local(clock) for each in slots],
+        data=[slot.local(clock) for slot in slots],
         source=source_of((), faults),
         note="So these slots may not really be free." if faults else "",
     )

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from .dialects import Dialect
 from .indentation import Style, Translation, is_relative
-from .lexer import indent_of, scan
+from .lexer import Dialect, indent_of, scan
 from .patch import Patch
 
 # How far to look around a match. Anything further is on a minified line.

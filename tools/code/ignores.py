@@ -37,7 +37,7 @@ def outer_patterns(folder: Path, project: Path | None = None) -> list[str]:
         patterns += _patterns_in(top / ".gitignore")
         if GitIgnoreSpec.from_lines(patterns).match_file(f"{name}/"):  # Whoever works here means these files.
             patterns = list(everywhere)
-        patterns, top = [inner for each in patterns for inner in _seen_from(name, each)], top / name
+        patterns, top = [inner for pattern in patterns for inner in _seen_from(name, pattern)], top / name
     return patterns
 
 

@@ -42,7 +42,7 @@ class _Source:
         self.lines = text.removesuffix("\n").split("\n")
         self.root = parse(filename, text)
         self.definitions = list(definitions(self.root)) if self.root else []
-        defined = {each.outer_start for each in self.definitions}
+        defined = {definition.outer_start for definition in self.definitions}
         self.statements = [
             _Statement(node.type, text_of(node), node.start_point.row, node.start_point.row + _height(text_of(node)))
             for node in (self.root.named_children if self.root else [])
@@ -54,7 +54,7 @@ class _Source:
         return line[: len(line) - len(line.lstrip())]
 
     def counterpart(self, wanted: Definition, parameters: str = "?") -> Definition | None:
-        named = [each for each in self.definitions if each.name == wanted.name]
+        named = [definition for definition in self.definitions if definition.name == wanted.name]
         exact = [each for each in named if each.owner == wanted.owner]
         overloads = exact or ([] if wanted.owner else named)
         if same := [each for each in overloads if self.parameters_of(each) == parameters]:
@@ -80,21 +80,21 @@ class _Source:
 
 def defined_names(filename: str, source: str) -> set[str]:
     """Its functions, classes and methods."""
-    return {each.name for each in _Source(filename, source).definitions}
+    return {definition.name for definition in _Source(filename, source).definitions}
 
 
 def top_level_names(filename: str, source: str) -> set[str]:
     """What another file could import from it."""
     parsed = _Source(filename, source)
-    constants = {assigned(each.text) for each in parsed.statements if not each.is_import}
-    return {each.name for each in parsed.definitions if not each.owner} | constants - {""}
+    constants = {assigned(statement.text) for statement in parsed.statements if not statement.is_import}
+    return {definition.name for definition in parsed.definitions if not definition.owner} | constants - {""}
 
 
 def is_script(filename: str, source: str) -> bool:
     """Whether it does work at its top level, which has no name to be replaced by."""
     acts = re.compile(r"(?:expression|if|for|for_in|while|with|try)_statement|command|pipeline")
-    statements = (each for each in _Source(filename, source).statements if acts.fullmatch(each.kind))
-    return any(not assigned(each.text) and not each.text.startswith(('"', "'")) for each in statements)
+    statements = (statement for statement in _Source(filename, source).statements if acts.fullmatch(statement.kind))
+    return any(not assigned(statement.text) and not statement.text.startswith(('"', "'")) for statement in statements)
 
 
 def merge_definitions(
@@ -116,11 +116,11 @@ def merge_definitions(
         new = wrapped  # Where braces make blocks, a method parses only inside a class.
         new.definitions = [replace(each, owner="") for each in new.definitions[1:]]
     new.definitions = [each for each in new.definitions if (each.owner or each.name) not in ignore]
-    new.statements = [each for each in new.statements if assigned(each.text) not in ignore]
+    new.statements = [statement for statement in new.statements if assigned(statement.text) not in ignore]
     stem = re.escape(PurePath(filename).stem)
     itself = re.compile(rf"""from [\w.]*\b{stem} import|['"]\./{stem}(\.\w+)?['"]""")
     imports = [each for each in _needed_imports(old, new) if not itself.search(each.text)]
-    gone = {*remove, *(name for each in imports for name in imported(each.text) if name in movable)}
+    gone = {*remove, *(name for statement in imports for name in imported(statement.text) if name in movable)}
     gone -= {each.name for each in new.definitions} | {assigned(s.text) for s in new.statements if not s.is_import}
     patches = [
         *_import_patches(old, imports),
@@ -138,7 +138,7 @@ def merge_definitions(
 
 
 def _definition_patches(old: _Source, new: _Source) -> Iterator[_Patch]:
-    classes = {each.name: each for each in old.definitions if each.is_class}
+    classes = {definition.name: definition for definition in old.definitions if definition.is_class}
     gap = ["", ""] if "\n\n\n" in "\n".join(old.lines) or old.root is None or old.root.type == "module" else [""]
     whole: set[str] = set()
     for written in new.definitions:
@@ -191,7 +191,7 @@ def _would_lose(old: _Source, new: _Source, present: Definition, written: Defini
     def parts(source: _Source, owner: Definition) -> set[str]:
         heading, *body = source.lines[owner.start : owner.end]
         marks = {"bases": re.search(r"\(\w|extends|implements", heading), "doc": "".join(body[:1]).lstrip()[:1] == '"'}
-        methods = {f"{each.name}()" for each in source.definitions if each.owner == owner.name}
+        methods = {f"{definition.name}()" for definition in source.definitions if definition.owner == owner.name}
         return {*methods, *source.fields_of(owner), *(f"<{name}>" for name, found in marks.items() if found)}
 
     return bool(parts(old, present) - parts(new, written))
@@ -210,11 +210,11 @@ def _needed_imports(old: _Source, new: _Source) -> list[_Statement]:
         line for source in (old, new) for each in source.definitions for line in source.lines[each.start : each.end]
     ]
     code += [new.lines[row] for each in new.definitions for row in range(each.outer_start, each.start)]
-    code += [each.text for each in old.statements]
-    code += [each.text for each in new.statements if assigned(each.text).isupper()]
+    code += [statement.text for statement in old.statements]
+    code += [statement.text for statement in new.statements if assigned(statement.text).isupper()]
     words = set(re.findall(r"[\w$]+", "\n".join(code)))
-    alone = all(each.is_import for each in new.statements) and not new.definitions
-    own = {each.name for each in new.definitions}
+    alone = all(statement.is_import for statement in new.statements) and not new.definitions
+    own = {definition.name for definition in new.definitions}
     return [
         each
         for each in new.statements
@@ -223,7 +223,7 @@ def _needed_imports(old: _Source, new: _Source) -> list[_Statement]:
 
 
 def _import_patches(old: _Source, imports: list[_Statement]) -> Iterator[_Patch]:
-    present = [each for each in old.statements if each.is_import]
+    present = [statement for statement in old.statements if statement.is_import]
     known = {each.text.replace('"', "'").rstrip(";") for each in present}
     lines = [
         line
@@ -233,7 +233,7 @@ def _import_patches(old: _Source, imports: list[_Statement]) -> Iterator[_Patch]
     ]
     if not lines:
         return
-    names, kept = {name for each in imports for name in imported(each.text)}, {each.text for each in imports}
+    names, kept = {name for statement in imports for name in imported(statement.text)}, {each.text for each in imports}
     fresh = {name for each in imports if each.text.split("\n")[0] in lines for name in imported(each.text)}
     outdated = [s for s in present if s.text not in kept and imported(s.text) & fresh and imported(s.text) <= names]
     if not outdated and fresh and fresh <= {name for each in present for name in imported(each.text)}:
@@ -251,8 +251,8 @@ def _constant_patches(old: _Source, new: _Source) -> Iterator[_Patch]:
     first_definition = old.definitions[0].outer_start if old.definitions else len(old.lines)
     above = [each for each in old.statements if each.end <= first_definition and each.kind != "comment"]
     top, added = max((each.end for each in above), default=0), []
-    used = "\n".join(line for each in new.definitions for line in new.lines[each.start : each.end])
-    leading = min((each.start for each in new.definitions), default=0)
+    used = "\n".join(line for definition in new.definitions for line in new.lines[definition.start : definition.end])
+    leading = min((definition.start for definition in new.definitions), default=0)
     for each in new.statements:
         name, lines = assigned(each.text), new.lines[each.start : each.end]
         if not name or each.is_import or _EXPORTS.fullmatch(each.text):
@@ -278,7 +278,7 @@ def _removals(old: _Source, gone: set[str], wanted: Collection[str]) -> Iterator
 
 def _export_patches(old: _Source, new: _Source, remove: Collection[str]) -> Iterator[_Patch]:
     """A CommonJS module's list of exports only grows, since the code given is only a part of the module."""
-    before = {each.name for each in old.definitions if not each.owner}
+    before = {definition.name for definition in old.definitions if not definition.owner}
     for each in old.statements:
         if listed := _EXPORTS.fullmatch(each.text):
             names = re.findall(r"[\w$]+", listed[1])

@@ -1,11 +1,12 @@
-"""How an edit can end. A refusal leaves only its words in the log, so its first words name its kind."""
+"""How an edit can end."""
 
-from ..common.errors import ToolError
+from ..common.errors import Refusal, ToolError
 
 # `rewrite` is a whole-file write that follows a miss; `write` is any other over an existing file.
 LEVELS = ("exact", "whitespace", "fuzzy", "rewrite", "write", "create")
 
-REFUSALS = {
+# The words with which each begins.
+REFUSALS: dict[Refusal, str] = {
     "miss": "No match",
     "ambiguous": "Ambiguous",
     "applied": "Nothing to do",
@@ -19,11 +20,13 @@ REFUSALS = {
 
 
 class EditRefusedError(ToolError):
-    def __init__(self, kind: str, reason: str) -> None:
+    def __init__(self, kind: Refusal, reason: str) -> None:
         super().__init__(f"{REFUSALS[kind]}: {reason}")
+        self.refusal = kind
 
 
-def refusal_in(output: str) -> str | None:
+def refusal_in(output: str) -> Refusal | None:
+    """For a result that was stored without its `refusal`."""
     return next((kind for kind, heading in REFUSALS.items() if output.startswith(f"{heading}: ")), None)
 
 

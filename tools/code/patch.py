@@ -19,7 +19,7 @@ class Patch(NamedTuple):
 
 def patched(file: TextFile, patches: list[Patch]) -> TextFile:
     """`patches` are in order and do not overlap."""
-    if len(file.text) + sum(len(each.text) - each.end + each.start for each in patches) > MAX_FILE_BYTES:
+    if len(file.text) + sum(len(patch.text) - patch.end + patch.start for patch in patches) > MAX_FILE_BYTES:
         raise EditRefusedError("size", f"the file would grow past {MAX_FILE_BYTES:,} characters.")
     if file.is_uniform:
         return file.holding(_joined(file.text, patches).replace("\n", file.line_ending))

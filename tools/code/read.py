@@ -1,5 +1,7 @@
+"""Reading a file of any size, a page at a time and in bounded memory."""
+
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from threading import Event
@@ -7,17 +9,43 @@ from typing import Annotated
 
 from pydantic import Field
 
+from ..common.encoding import SAMPLE_BYTES, encoding_of
 from ..common.errors import ToolError
 from ..common.secret_text import without_private_keys
 from ..common.threads import in_thread
 from ..contract import Evidence, Read, ToolContext, ToolResult
 from ..definition import tool
-from .paging import MAX_HELD_CHARACTERS, streamed_lines
-from .textfile import MAX_FILE_BYTES, TextFile, size_of_file, split_lines
+from .textfile import MAX_FILE_BYTES, TextFile, not_text, size_of_file, split_lines
 from .walk import relative_name
 
+MAX_HELD_CHARACTERS = 1_000_000
 MAX_LINE_CHARACTERS = 2000
 FOOTER_CHARACTERS = 300
+
+
+def lines_of(path: Path, stop: Event) -> Iterable[str]:
+    if size_of_file(path) <= MAX_FILE_BYTES:
+        text = TextFile.read(path).text
+        return split_lines(without_private_keys(text) if "PRIVATE KEY" in text else text)
+    return streamed_lines(path, stop)
+
+
+def streamed_lines(path: Path, stop: Event) -> Iterator[str]:
+    """The encoding is told from the start of the file. A line is cut at MAX_HELD_CHARACTERS."""
+    with path.open("rb") as file:
+        sample = file.read(SAMPLE_BYTES) + file.readline(SAMPLE_BYTES)
+    if not (found := encoding_of(sample)):
+        raise not_text(path)
+    return _stream(path, *found, stop)
+
+
+def _stream(path: Path, mark: bytes, encoding: str, stop: Event) -> Iterator[str]:
+    with path.open(encoding=encoding, errors="replace") as file:
+        file.read(1 if mark else 0)
+        while not stop.is_set() and (line := file.readline(MAX_HELD_CHARACTERS)):
+            yield line.removesuffix("\n")
+            while line and not line.endswith("\n") and not stop.is_set():
+                line = file.readline(MAX_HELD_CHARACTERS)
 
 
 @tool(namespace="code", intents=lambda path: [Read(path)])

@@ -16,7 +16,7 @@ from ..common.secret_text import MASK, without_tokens
 from ..common.threads import in_thread
 from ..contract import Evidence, Read, ToolContext, ToolResult
 from ..definition import tool
-from .paging import lines_of
+from .read import lines_of
 from .walk import relative_name, walk
 
 if TYPE_CHECKING:

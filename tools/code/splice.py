@@ -1,21 +1,30 @@
-"""The cascade: find `search` exactly, else whatever its whitespace, else whatever its comments and quotes."""
+"""The cascade: find `search` exactly, else whatever its whitespace, else whatever its comments and quotes.
+
+After a miss, the model is shown the nearest real text.
+"""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from itertools import islice
 
-from . import exact, nearest
-from .dialects import dialect_of
-from .lexer import TokenLine
-from .outcomes import EditRefusedError
+from . import exact
+from .lexer import TokenLine, dialect_of
+from .outcomes import EditRefusedError, rewrite_offer
 from .patch import Patch, patched
 from .textfile import TextFile, plain, split_lines
-from .tolerant import Match, Source
-from .weave import Weaver
+from .tolerant import Match, Source, TolerantPatcher
 
 MAX_MATCHES = 1_000_000
 MAX_LISTED = 10
+SMALL_FILE_LINES = 120
+SMALL_FILE_CHARACTERS = 4000
+MAX_SHOWN_LINES = 24
+MAX_SHOWN_WIDTH = 200
+MAX_CLUES = 60
+MAX_HITS = 200
 
 
 @dataclass(frozen=True)
@@ -28,7 +37,7 @@ class Spliced:
 def splice(
     name: str, file: TextFile, search: str, replacement: str, *, everywhere: bool = False, room: int = 30_000
 ) -> Spliced:
-    """Raises RefusedError, in about `room` characters, unless there is one sure way to make the edit."""
+    """Raises EditRefusedError, in about `room` characters, unless there is one sure way to make the edit."""
     search, replacement = plain(search), plain(replacement)
     if file.mark:
         search, replacement = search.removeprefix("\ufeff"), replacement.removeprefix("\ufeff")
@@ -43,7 +52,7 @@ def splice(
         return spliced
     if (line := edit.line_of_replacement()) is not None:
         raise edit.applied(line)
-    raise EditRefusedError("miss", f"`search` is not in {name}. {nearest.advice(name, file.text, search, room - 400)}")
+    raise EditRefusedError("miss", f"`search` is not in {name}. {advice(name, file.text, search, room - 400)}")
 
 
 class _Edit:
@@ -69,7 +78,7 @@ class _Edit:
             if exact.splits_a_word(text, starts[0], search):
                 return None
         patches = exact.patches(text, starts, search, replacement, self._dialect)
-        adapted = any(each.text != replacement or each.end - each.start != len(search) for each in patches)
+        adapted = any(patch.text != replacement or patch.end - patch.start != len(search) for patch in patches)
         return Spliced(patched(self._file, patches), "whitespace" if adapted else "exact", len(patches))
 
     def loosely(self) -> Spliced | None:
@@ -82,9 +91,9 @@ class _Edit:
                 raise self.applied(matches[0].lines.start)
             if matches[1:] and not self._everywhere:
                 raise _ambiguous(match.lines.start for match in matches)
-            weaver = Weaver(source, search, replacement)
+            patcher = TolerantPatcher(source, search, replacement)
             patches: list[Patch] = []
-            for patch in map(weaver.patch, matches):
+            for patch in map(patcher.patch, matches):
                 if patches and patch.start < patches[-1].end:
                     raise _ambiguous((match.lines.start for match in matches), "They overlap; quote the text exactly.")
                 patches.append(patch)
@@ -107,7 +116,7 @@ class _Edit:
         return lines[0] if len(lines) == 1 or (lines and self._everywhere) else None
 
     def applied(self, line: int) -> EditRefusedError:
-        shown = nearest.excerpt(split_lines(self._text), range(line, line + self._replacement.strip().count("\n") + 1))
+        shown = excerpt(split_lines(self._text), range(line, line + self._replacement.strip().count("\n") + 1))
         return EditRefusedError("applied", f"this edit seems to be already applied. The file has:\n{shown}")
 
     def _leaves_no_trace(self, kept: str) -> bool:
@@ -134,3 +143,65 @@ def _ambiguous(indexes: Iterable[int], way_out: str = "Quote more of the text, o
     numbers = [str(index + 1) for index in islice(indexes, MAX_LISTED + 1)]
     listed = ", ".join(numbers[:MAX_LISTED]) + (" and more" if numbers[MAX_LISTED:] else "")
     return EditRefusedError("ambiguous", f"`search` matches more than once (lines {listed}). {way_out}")
+
+
+def advice(name: str, text: str, search: str, room: int) -> str:
+    """What to do after a miss, with the text to do it from, in about `room` characters."""
+    lines = split_lines(text)
+    if not lines:
+        return f"The file is empty. Leave edit_file aside, {rewrite_offer(name)}."
+    near, column = _nearest(text, lines, search)
+    where = f"The nearest text is at line {near.start + 1}." if near else "Nothing in it is like that."
+    if len(lines) <= SMALL_FILE_LINES and len(text) <= SMALL_FILE_CHARACTERS:
+        whole = "\n".join(_numbered(n, line) for n, line in enumerate(lines))
+        if len(whole) <= room:
+            return f"{where} Quote it exactly, {rewrite_offer(name)}, without line numbers. The whole file:\n{whole}"
+    if not near:
+        return f"{where} Read the file, or grep it."
+    return f"{where} Quote it exactly, without line numbers:\n{excerpt(lines, near, column)}"
+
+
+def excerpt(lines: list[str], wanted: range, column: int = 0) -> str:
+    """The lines and one on either side, numbered. Long ones are shown around `column`."""
+    shown = []
+    for n in range(max(wanted.start - 1, 0), min(wanted.stop + 1, len(lines)))[:MAX_SHOWN_LINES]:
+        start = max(min(column - MAX_SHOWN_WIDTH // 2, len(lines[n]) - MAX_SHOWN_WIDTH), 0)
+        end = start + MAX_SHOWN_WIDTH
+        shown.append(_numbered(n, "[...]" * (start > 0) + lines[n][start:end] + "[...]" * (end < len(lines[n]))))
+    return "\n".join(shown)
+
+
+def _numbered(index: int, line: str) -> str:
+    return f"{index + 1} | {line}"
+
+
+def _nearest(text: str, lines: list[str], search: str) -> tuple[range, int]:
+    """Each line and word of the search votes for where the search would begin, the rare ones most."""
+    wanted = split_lines(search.strip("\n"))
+    clues = [(n, line.strip()[:200]) for n, line in enumerate(wanted) if line.strip()][: MAX_CLUES // 2]
+    words = dict.fromkeys((n, word) for n, line in clues for word in re.findall(r"\w+", line))
+    hits: list[tuple[int, int, float]] = []
+    for n, clue in [*clues, *words][:MAX_CLUES]:
+        starts = [found.start() for found in islice(re.finditer(re.escape(clue), text), MAX_HITS)]
+        hits += [(start, n, min(len(clue), 20) / len(starts)) for start in starts]
+    votes: defaultdict[int, float] = defaultdict(float)
+    columns: defaultdict[int, Counter[int]] = defaultdict(Counter)
+    line = done = line_start = 0
+    for start, n, weight in sorted(hits):
+        if passed := text.count("\n", done, start):
+            line, line_start = line + passed, text.rfind("\n", done, start) + 1
+        done, first = start, max(line - n, 0)
+        votes[first] += weight
+        columns[first][start - line_start] += round(weight * 100)
+
+    def likeness(first: int) -> float:
+        real = "\n".join(each.strip()[:200] for each in lines[first : first + min(len(wanted), 10)])
+        return SequenceMatcher(None, real[:600], "\n".join(clue for _, clue in clues[:10])[:600]).ratio()
+
+    # With no word in common, as after a typo, likeness alone has to tell.
+    likely = sorted(votes, key=lambda first: -votes[first])[:5] or range(min(len(lines), 300))
+    top = max(votes.values(), default=1)
+    best = max(likely, key=lambda first: votes[first] / top + 2 * likeness(first))
+    if not votes[best] and likeness(best) < 0.5:
+        return range(0), 0
+    return range(best, best + len(wanted)), max(columns[best], key=columns[best].__getitem__, default=0)

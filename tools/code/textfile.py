@@ -20,6 +20,8 @@ _WORD = re.compile(r"(?:[A-Za-z]|[^\x00-\x7f])++")
 
 @dataclass(frozen=True)
 class TextFile:
+    """The decoded content, with all that is needed to encode it to the same bytes."""
+
     raw: str = ""
     encoding: str = "utf-8"
     mark: bytes = b""

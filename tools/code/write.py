@@ -1,25 +1,30 @@
+"""The tools that change a file."""
+
 import asyncio
+import os
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
+from threading import Event
 from typing import Annotated
 
 from pydantic import Field
 
-from ..common.files import write_atomically
+from ..common.errors import ToolError
+from ..common.files import draft_beside, write_atomically
 from ..contract import Evidence, Preview, ToolContext, ToolResult, Write
 from ..definition import tool
-from . import gutter
 from .diff import diff_stat, unified_diff
 from .faults import new_faults
-from .hardlinks import rejoin
-from .markers import refuse_markers
 from .outcomes import EditRefusedError
 from .patch import rewritten
-from .placeholders import refuse_placeholders
 from .splice import splice
+from .stray_text import content_without_gutter, edit_without_gutter, refuse_markers, refuse_placeholders
 from .textfile import TextFile
-from .walk import relative_name
+from .walk import relative_name, walk
 
+MAX_FILES_SEARCHED = 50_000
 MAX_CONTENT_CHARACTERS = 2_000_000
 
 Content = Annotated[str, Field(max_length=MAX_CONTENT_CHARACTERS)]
@@ -29,6 +34,33 @@ _LEVEL_NOTES = {
     "whitespace": "Whitespace was adapted to the file's.",
     "fuzzy": "The file's comments, quotes or blank lines differ from `search`; those you did not change were kept.",
 }
+
+
+def _relink(context: ToolContext, path: Path, old: os.stat_result) -> str:
+    """An atomic write parts `path` from its hard links. Link the project's again, and say what became of them.
+
+    Others keep the old content: they are often a package manager's store.
+    """
+    joined = []
+    for name in islice(walk(context.project, Event()), MAX_FILES_SEARCHED):
+        with suppress(OSError, ToolError):
+            if os.path.samestat((context.project / name).lstat(), old):
+                other = context.resolve(name, write=True)
+                _link(path, other)
+                joined.append(relative_name(other, context.project))
+    notes = [f"Its hard links changed with it: {', '.join(joined[:10])}."] if joined else []
+    if len(joined) < old.st_nlink - 1:
+        notes.append("It was hard-linked to a file elsewhere, which keeps the old content.")
+    return " ".join(notes)
+
+
+def _link(path: Path, other: Path) -> None:
+    draft = draft_beside(other)
+    try:
+        draft.hardlink_to(path)
+        draft.replace(other)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 @dataclass(frozen=True)
@@ -65,14 +97,14 @@ class _Change:
             return ToolResult(f"{self.name} already has this content.", data=data, evidence=evidence)
         faults = new_faults(self.name, self.before.text, self.after.text)
         old = None if creates else self.path.stat()
-        write_atomically(self.path, self.after.encode(), last_check=self._refuse_if_overtaken)
-        links = rejoin(self.context, self.path, old) if old and old.st_nlink > 1 else ""
+        write_atomically(self.path, self.after.encode(), last_check=self._refuse_if_changed)
+        links = _relink(self.context, self.path, old) if old and old.st_nlink > 1 else ""
         summary = f"{'Created' if creates else 'Changed'} {self.name} ({diff_stat(diff)})."
         report = [" ".join(filter(None, [summary, *self.notes, links]))]
         report += [f"New syntax error at {fault}" for fault in faults]
         return ToolResult("\n".join(report), data=data, evidence=evidence, diff=diff)
 
-    def _refuse_if_overtaken(self) -> None:
+    def _refuse_if_changed(self) -> None:
         expected = None if self.level == "create" else self.before.encode()
         if self.path.is_symlink() or (self.path.read_bytes() if self.path.exists() else None) != expected:
             raise EditRefusedError("stale", f"{self.name} changed just now, so nothing was written. Read it again.")
@@ -82,7 +114,7 @@ def _writing(context: ToolContext, path: str, content: str) -> _Change:
     target = context.resolve(path, write=True)
     name, exists = relative_name(target, context.project), target.exists()
     before = TextFile.read(target) if exists else TextFile()
-    bare = gutter.from_content(name, before.text, content)
+    bare = content_without_gutter(name, before.text, content)
     after = rewritten(before, bare)
     if exists and after != before and context.last_seen(target) not in (None, before.digest):
         raise EditRefusedError("stale", f"{name} has changed since you read it. Read it again, and keep those changes.")
@@ -93,7 +125,7 @@ def _writing(context: ToolContext, path: str, content: str) -> _Change:
 def _editing(context: ToolContext, path: str, search: str, replace: str, everywhere: bool) -> _Change:
     target = context.resolve(path, write=True)
     name, before = relative_name(target, context.project), TextFile.read(target)
-    bare = gutter.from_edit(name, before.text, search, replace)
+    bare = edit_without_gutter(name, before.text, search, replace)
     spliced = splice(name, before, *bare, everywhere=everywhere, room=context.output_limit)
     notes = [
         f"Replaced {spliced.count:,} matches." if spliced.count > 1 else "",

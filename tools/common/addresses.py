@@ -20,6 +20,8 @@ _NAT64 = "64:ff9b::/96"
 
 
 class Reach(IntEnum):
+    """How far from this machine an address is."""
+
     PUBLIC = 0
     # This machine, or its own network.
     PRIVATE = 1
@@ -82,6 +84,14 @@ class Route:
     target: Target
     addresses: tuple[str, ...]
     reach: Reach
+
+
+class RedirectError(ToolError):
+    """A redirect that may not be followed."""
+
+    def __init__(self, site: str, address: str, why: ToolError) -> None:
+        super().__init__(f"{site} redirects to the address above. {why}")
+        self.site, self.address = site, address
 
 
 def route_to(target: Target) -> Route:

@@ -5,12 +5,16 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Link:
+    """A link's words, and its whole address."""
+
     text: str
     url: str
 
 
 @dataclass(frozen=True)
 class Document:
+    """What was read at a web address."""
+
     # After redirects.
     url: str
     title: str

@@ -17,12 +17,23 @@ def make_private(folder: Path) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)
 
 
+def lock(descriptor: int, *, shared: bool = False, wait: bool = True) -> None:
+    """Until the file is closed. Without `wait`, it raises BlockingIOError if another has the lock."""
+    fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
+
+
+def unlock(descriptor: int) -> None:
+    """Closing is not enough while a child that has just been forked shares the descriptor."""
+    with suppress(OSError):
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+
+
 @contextmanager
 def locked(lock_file: Path) -> Iterator[None]:
     """Among threads and processes."""
     make_private(lock_file.parent)
-    with os.fdopen(os.open(lock_file, os.O_RDWR | os.O_CREAT, 0o600)) as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with os.fdopen(os.open(lock_file, os.O_RDWR | os.O_CREAT, 0o600)) as file:
+        lock(file.fileno())
         yield
 
 

@@ -121,10 +121,14 @@ def _text(tree: Any) -> str:
     for action, element in etree.iterwalk(tree, events=("start", "end")):
         tag, starts = element.tag, action == "start"
         preformatted += (1 if starts else -1) if tag == "pre" else 0
-        if tag in ("ol", "ul"):
-            numbers.append(0 if tag == "ol" else None) if starts else numbers.pop()
+        if starts and tag in ("ol", "ul"):
+            numbers.append(0 if tag == "ol" else None)
+        elif starts and tag in ("td", "th"):
+            cells.append(len(element) < 4 and element.find(".//table") is None)
+        elif tag in ("ol", "ul"):
+            numbers.pop()
         elif tag in ("td", "th"):
-            cells.append(len(element) < 4 and element.find(".//table") is None) if starts else cells.pop()
+            cells.pop()
         text, gap = (element.text if starts else element.tail) or "", _BREAKS.get(tag, "")
         pieces += [
             " " if gap and cells[-1:] == [True] else gap,

@@ -8,8 +8,7 @@ from typing import Any
 import httpx
 
 from .errors import ToolError
-from .pacing import PASSING_STATUSES, TransientError
-from .retry import retry_after
+from .retry import TRANSIENT_STATUSES, TransientError, retry_after
 from .transport import Transport
 
 CONNECT_SECONDS = 10
@@ -57,7 +56,7 @@ def refusal(service: str, response: httpx.Response) -> ToolError:
     """Without the server's own words, which nobody would know to distrust in an error."""
     status = response.status_code
     message = f"{service} answered {status} {httpx.codes.get_reason_phrase(status)}".rstrip() + "."
-    if status in PASSING_STATUSES:
+    if status in TRANSIENT_STATUSES:
         return TransientError(message, retry_after(response.headers))
     return ToolError(message)
 

@@ -1,10 +1,10 @@
 """Locks between the processes of one machine. The system lets go of one whose holder is killed."""
 
 import asyncio
-import fcntl
 import os
-from contextlib import suppress
 from pathlib import Path
+
+from .files import lock, unlock
 
 LOOK_SECONDS = 0.05
 
@@ -13,7 +13,7 @@ class FolderLock:
     """On the folder itself, so that it leaves no file there."""
 
     def __init__(self, folder: Path, *, shared: bool = False) -> None:
-        self._folder, self._kind = folder, fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+        self._folder, self._shared = folder, shared
         self._handle: int | None = None
 
     async def __aenter__(self) -> None:
@@ -35,15 +35,14 @@ class FolderLock:
 
     def release(self) -> None:
         if self._handle is not None:
-            with suppress(OSError):  # A child that has just been forked shares the handle.
-                fcntl.flock(self._handle, fcntl.LOCK_UN)
+            unlock(self._handle)
             os.close(self._handle)
             self._handle = None
 
     def try_to_take(self) -> bool:
         try:
             self._handle = os.open(self._folder, os.O_RDONLY | os.O_DIRECTORY)
-            fcntl.flock(self._handle, self._kind | fcntl.LOCK_NB)
+            lock(self._handle, shared=self._shared, wait=False)
         except BlockingIOError:
             self.release()
             return False

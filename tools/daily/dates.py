@@ -13,6 +13,7 @@ from dateutil.relativedelta import relativedelta
 from pydantic import Field
 
 from ..common.errors import ToolError
+from ..common.terms import MONTH, month_number
 from ..common.text import one_line
 from ..contract import ToolContext
 from .settings import WEEKDAYS, DailySettings
@@ -23,11 +24,6 @@ When = Annotated[str, Field(max_length=200)]
 
 FIRST_YEAR, LAST_YEAR = 1900, 2200
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-MONTH = (
-    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
-    "|nov(?:ember)?|dec(?:ember)?"
-)
 WEEKDAY = "mon(?:day)?|tue(?:s|sday)?|wed(?:nesday)?|thu(?:rs?|rsday)?|fri(?:day)?|sat(?:urday)?|sun(?:day)?"
 COUNTS = {"a": 1, "an": 1} | {
     w: n for n, w in enumerate(["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"], 1)
@@ -147,7 +143,7 @@ class Clock:
             days = (self.today + timedelta(n) for n in range(63))
             return next((each for each in days if each.day == int(alone[1])), None)
         if month := re.fullmatch(rf"end ({MONTH})", text):
-            return self._dated(None, _MONTHS.index(month[1][:3]) + 1, 28, ahead) + relativedelta(day=31)
+            return self._dated(None, month_number(month[1]), 28, ahead) + relativedelta(day=31)
         text = re.sub(r"^((?:this|next) week) (.+)", r"\2 \1", re.sub(r"(?<=\d)(?:st|nd|rd|th)$", "", text))
         if not (named := re.fullmatch(rf"({WEEKDAY}) (.+)", text)):
             return self._written(text, ahead)
@@ -191,7 +187,7 @@ class Clock:
             return date(int(found[1]), int(found[3]), int(found[4]))
         for form in (rf"(?P<d>\d\d?)\.?[ -]?(?P<m>{MONTH})", rf"(?P<m>{MONTH}) ?(?P<d>\d\d?)"):
             if found := re.fullmatch(rf"{form}(?:[ -](?P<y>\d{{4}}))?", text):
-                return self._dated(found["y"], _MONTHS.index(found["m"][:3]) + 1, int(found["d"]), ahead)
+                return self._dated(found["y"], month_number(found["m"]), int(found["d"]), ahead)
         if not (found := re.fullmatch(r"(\d\d?)([/.-])(\d\d?)(?:\2(\d{4}|\d\d))?", text)):
             return None
         readings = {}

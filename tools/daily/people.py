@@ -13,6 +13,8 @@ _ONE = r'\s*(?:(?P<name>"[^"]*"|[^"<>@,;]*?)\s*<(?P<inner>[^<>\s]+)>|(?P<bare>[^
 
 @dataclass(frozen=True)
 class Person:
+    """An address, with the name that is shown beside it."""
+
     name: str
     address: str
 

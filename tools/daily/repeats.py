@@ -38,6 +38,8 @@ _PARTS = "FREQ INTERVAL COUNT UNTIL BYDAY BYMONTHDAY BYMONTH BYSETPOS BYYEARDAY 
 
 @dataclass(frozen=True)
 class RepeatRule:
+    """An RRULE, as its parts by name."""
+
     parts: dict[str, str]
 
     @classmethod

@@ -23,6 +23,8 @@ _POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
 
 @dataclass(frozen=True)
 class MessagePart:
+    """An attachment, or an invitation."""
+
     name: str
     kind: str
     content: bytes
@@ -33,6 +35,8 @@ class MessagePart:
 
 @dataclass(frozen=True)
 class Draft:
+    """A message that is yet to be sent or saved. Making one raises ToolError if it could not be."""
+
     sender: str
     to: Sequence[Person]
     subject: str
@@ -50,9 +54,9 @@ class Draft:
             raise ToolError("A subject must be one line, with no control characters.")
         if len(self.recipients) > MAX_RECIPIENTS:
             raise ToolError(f"A message may have {MAX_RECIPIENTS} recipients.")
-        if strange := next((each for each in self.recipients if not is_address(each)), None):
+        if strange := next((recipient for recipient in self.recipients if not is_address(recipient)), None):
             raise ToolError(f"{strange!r} is no address that Aries can write to.")
-        if sum(len(each.content) for each in self.attachments) > MAX_ATTACHED_BYTES:
+        if sum(len(attachment.content) for attachment in self.attachments) > MAX_ATTACHED_BYTES:
             raise ToolError(f"Attachments may have {MAX_ATTACHED_BYTES // 10**6} MB in all.")
 
     @property

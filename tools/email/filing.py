@@ -90,8 +90,8 @@ async def email_undo(context: ToolContext, batch: Annotated[int, Field(ge=0, lt=
     )
     if not row:
         raise ToolError("There is no such batch to undo.")
-    post = await Mailboxes.open(context)
-    mails = await post.fetch(list(row.reversal), whole=False)
+    mailboxes = await Mailboxes.open(context)
+    mails = await mailboxes.fetch(list(row.reversal), whole=False)
     changes = {mail.id: _restoring(mail, row.reversal[mail.id]) for mail in mails}
 
     async def commit() -> ToolResult:
@@ -104,21 +104,22 @@ async def email_undo(context: ToolContext, batch: Annotated[int, Field(ge=0, lt=
             )
         )
         touched = [each for each in mails if each.id in faults or changes[each.id] != MailChange()]
-        return _outcome(post, f"Undid batch {row.id} ({row.summary})", touched, faults, {"batch": row.id})
+        return _outcome(mailboxes, f"Undid batch {row.id} ({row.summary})", touched, faults, {"batch": row.id})
 
-    return _proposal(post, "email_undo", f"Undo batch {row.id} ({row.summary})", mails, commit)
+    return _proposal(mailboxes, "email_undo", f"Undo batch {row.id} ({row.summary})", mails, commit)
 
 
 async def _moving(context: ToolContext, name: str, summary: str, handles: Sequence[str], to: str) -> Proposal:
-    post = await Mailboxes.open(context)
-    mails = {mail.id: mail for mail in await post.fetch(handles, whole=False)}
+    mailboxes = await Mailboxes.open(context)
+    mails = {mail.id: mail for mail in await mailboxes.fetch(handles, whole=False)}
     changes = {}
     for mailbox in dict.fromkeys(mail.mailbox for mail in mails.values()):
-        folder, own = await mailbox.folder(to), [mail for mail in mails.values() if mail.mailbox is mailbox]
+        folder = await mailbox.folder(to)
+        own = [mail for mail in mails.values() if mail.mailbox is mailbox]
         for mail, stored in zip(own, await mailbox.movable([mail.stored for mail in own], folder), strict=True):
             mails[mail.id] = replace(mail, stored=stored)
             changes[mail.id] = _move(mails[mail.id], folder).on(stored)
-    return _batch(post, name, summary, list(mails.values()), changes)
+    return _batch(mailboxes, name, summary, list(mails.values()), changes)
 
 
 def _move(mail: Mail, folder: str) -> MailChange:
@@ -140,15 +141,15 @@ async def _filing(
     handles: Sequence[str],
     wanted: Callable[[Mail], Awaitable[MailChange]],
 ) -> Proposal:
-    post = await Mailboxes.open(context)
-    mails = await post.fetch(handles, whole=False)
-    return _batch(post, name, summary, mails, {mail.id: (await wanted(mail)).on(mail.stored) for mail in mails})
+    mailboxes = await Mailboxes.open(context)
+    mails = await mailboxes.fetch(handles, whole=False)
+    return _batch(mailboxes, name, summary, mails, {mail.id: (await wanted(mail)).on(mail.stored) for mail in mails})
 
 
 def _batch(
-    post: Mailboxes, name: str, summary: str, mails: Sequence[Mail], changes: Mapping[str, MailChange]
+    mailboxes: Mailboxes, name: str, summary: str, mails: Sequence[Mail], changes: Mapping[str, MailChange]
 ) -> Proposal:
-    context = post.context
+    context = mailboxes.context
 
     async def commit() -> ToolResult:
         reversal = {handle: asdict(change.reverse) for handle, change in changes.items() if change != MailChange()}
@@ -161,27 +162,27 @@ def _batch(
 
         batch = await context.transact(note) if reversal else None  # First, so that half a batch can be undone too.
         faults = await _apply(context, mails, changes)
-        if batch and faults.keys() >= reversal.keys() and await _as_they_were(post, mails):
+        if batch and faults.keys() >= reversal.keys() and await _as_they_were(mailboxes, mails):
             await context.transact(lambda link: link.execute(delete(BatchRow).where(col(BatchRow.id) == batch)))
             batch = None
         undoing = f". email_undo takes batch {batch} back" if batch else ""
-        return _outcome(post, summary, mails, faults, {"batch": batch}, undoing)
+        return _outcome(mailboxes, summary, mails, faults, {"batch": batch}, undoing)
 
-    return _proposal(post, name, summary, mails, commit)
+    return _proposal(mailboxes, name, summary, mails, commit)
 
 
-async def _as_they_were(post: Mailboxes, mails: Sequence[Mail]) -> bool:
+async def _as_they_were(mailboxes: Mailboxes, mails: Sequence[Mail]) -> bool:
     """A change that was reported as failed may have been made all the same."""
     with suppress(ToolError):
-        now = await post.fetch([each.id for each in mails], whole=False)
-        return [each.stored for each in now] == [each.stored for each in mails]
+        now = await mailboxes.fetch([mail.id for mail in mails], whole=False)
+        return [each.stored for each in now] == [mail.stored for mail in mails]
     return False
 
 
 def _proposal(
-    post: Mailboxes, name: str, summary: str, mails: Sequence[Mail], commit: Callable[[], Awaitable[ToolResult]]
+    mailboxes: Mailboxes, name: str, summary: str, mails: Sequence[Mail], commit: Callable[[], Awaitable[ToolResult]]
 ) -> Proposal:
-    text = "\n".join([f"{summary}:", *(each.line(post.clock) for each in mails)])
+    text = "\n".join([f"{summary}:", *(mail.line(mailboxes.clock) for mail in mails)])
     return Proposal(
         [Service(name, f"changes {counted(len(mails), 'message')}")], Preview(kind="text", text=text), commit
     )
@@ -189,13 +190,13 @@ def _proposal(
 
 async def _apply(context: ToolContext, mails: Sequence[Mail], changes: Mapping[str, MailChange]) -> dict[str, str]:
     """Returns why some could not be changed. One that is there but unreadable can still be filed."""
-    faults = {each.id: each.stored.fault for each in mails if each.stored.fault and not each.stored.folders}
+    faults = {mail.id: mail.stored.fault for mail in mails if mail.stored.fault and not mail.stored.folders}
 
     async def within(mailbox: Mailbox) -> None:
         own = {
-            each.stored.key: each.id
-            for each in mails
-            if each.mailbox is mailbox and each.id not in faults and changes[each.id] != MailChange()
+            mail.stored.key: mail.id
+            for mail in mails
+            if mail.mailbox is mailbox and mail.id not in faults and changes[mail.id] != MailChange()
         }
         try:
             outcomes = await mailbox.change({key: changes[handle] for key, handle in own.items()}) if own else {}
@@ -208,7 +209,7 @@ async def _apply(context: ToolContext, mails: Sequence[Mail], changes: Mapping[s
         )
 
     # To its end even if the run is stopped, or the messages that have moved would lose their ids.
-    working = asyncio.gather(*map(within, dict.fromkeys(each.mailbox for each in mails)))
+    working = asyncio.gather(*map(within, dict.fromkeys(mail.mailbox for mail in mails)))
     try:
         await asyncio.shield(working)
     finally:
@@ -217,14 +218,14 @@ async def _apply(context: ToolContext, mails: Sequence[Mail], changes: Mapping[s
 
 
 def _outcome(
-    post: Mailboxes,
+    mailboxes: Mailboxes,
     summary: str,
     mails: Sequence[Mail],
     faults: Mapping[str, str],
     data: dict[str, Any],
     more: str = "",
 ) -> ToolResult:
-    done = [each.id for each in mails if each.id not in faults]
+    done = [mail.id for mail in mails if mail.id not in faults]
     lines = [
         f"{summary}: {counted(len(done), 'message')}{more}.",
         *(f"{handle} was left: {why}" for handle, why in faults.items()),
@@ -234,13 +235,13 @@ def _outcome(
         record_evidence(
             "deleted" if summary == _TO_TRASH else "changed",
             f"mail ({summary}):",
-            f"mail {each.id} {summary}",
-            each.letter.subject,
-            "" if each.stored.fault else post.clock.shown(each.date),
-            about=f"{summary} {each.letter.sender}",
+            f"mail {mail.id} {summary}",
+            mail.parsed.subject,
+            "" if mail.stored.fault else mailboxes.clock.shown(mail.date),
+            about=f"{summary} {mail.parsed.sender}",
             ok=not faults,
         )
-        for each in mails
+        for mail in mails
     ]
     return ToolResult(
         "\n".join(lines), ok=not faults, data=data | {"changed": done, "failed": dict(faults)}, evidence=evidence

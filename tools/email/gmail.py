@@ -12,8 +12,7 @@ from ..accounts.google import Api, GoneError, Json
 from ..common.errors import ToolError
 from ..contract import ToolContext
 from ..daily.settings import DailySettings
-from .folders import folder_called
-from .model import GONE, MailChange, MailQuery, Outgoing, Stored
+from .model import GONE, MailChange, MailQuery, Outgoing, Stored, folder_called
 
 MAX_AT_ONCE = 5
 MAX_IN_BATCH = 1000
@@ -26,6 +25,8 @@ _ROLES = {"trash": "TRASH", "sent": "SENT", "drafts": "DRAFT", "spam": "SPAM", "
 
 
 class Gmail:
+    """A mailbox whose folders are labels."""
+
     sends = has_labels = True
     unseen = ()
 

@@ -16,16 +16,15 @@ from imapclient import IMAPClient, exceptions  # type: ignore[import-untyped]
 
 from ..accounts.account_store import Account, AccountStore
 from ..common.errors import ToolError
-from ..common.pacing import Pacer
+from ..common.retry import Pacer
 from ..common.text import one_line
 from ..common.transport import certificates
 from ..contract import ToolContext
 from ..daily.settings import DailySettings
 from . import smtp
-from .folders import INBOX, family_of
-from .imap_layout import GMAIL_EXTENSION, FolderLayout
-from .imap_search import FolderSearch
-from .model import GONE, MAX_BYTES, OPENING_BYTES, MailChange, MailQuery, Outgoing, Stored
+from .imap_folders import GMAIL_EXTENSION, FolderLayout, FolderSearch
+from .model import GONE, INBOX, MAX_BYTES, OPENING_BYTES, MailChange, MailQuery, Outgoing, Stored
+from .parsed_message import ParsedMessage
 
 T = TypeVar("T")
 
@@ -68,8 +67,8 @@ class Imap:
         return [found.get(key) or Stored(key, fault=GONE) for key in keys]
 
     async def thread(self, message: Stored) -> list[Stored]:
-        family = await asyncio.to_thread(family_of, message)
-        ids = list(dict.fromkeys([*family[:1], *family[-MAX_IDS_SEARCHED:]]))
+        thread = await asyncio.to_thread(lambda: ParsedMessage(message.raw).thread_ids)
+        ids = list(dict.fromkeys([*thread[:1], *thread[-MAX_IDS_SEARCHED:]]))
         found = await self._everywhere(lambda session, name: session.naming(name, ids))
         return await self.fetch([each.key for each in found])
 

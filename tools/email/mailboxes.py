@@ -4,14 +4,13 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ..accounts.account_store import AccountStore
-from ..calendar.agenda import cause_of
 from ..common.errors import ToolError
 from ..common.text import one_line
 from ..contract import ToolContext
+from ..daily import cause_of
 from ..daily.dates import Clock
 from ..daily.handles import handles_for, place_of
 from ..daily.settings import DailySettings
@@ -29,33 +28,37 @@ CONNECT = (
 
 @dataclass(frozen=True)
 class Mail:
-    """A message that has been read. One that could not be has a fault, and an empty letter."""
+    """A message that has been read. One that could not be has a fault, and no content."""
 
     id: str
     mailbox: Mailbox
     stored: Stored
-    letter: "ParsedMessage"
+    parsed: "ParsedMessage"
+
+    @property
+    def letter(self) -> "ParsedMessage":
+        return self.parsed
 
     @property
     def date(self) -> datetime:
-        return self.letter.date or datetime.fromtimestamp(self.stored.received).astimezone()
+        return self.parsed.date or datetime.fromtimestamp(self.stored.received).astimezone()
 
     def line(self, clock: Clock) -> str:
         if self.stored.fault:
             return f"{self.id} cannot be read: {self.stored.fault}"
         marks = "".join([" (unread)" * self.stored.unread, " (starred)" * self.stored.starred])
-        subject = one_line(self.letter.subject, 150) or "(no subject)"
-        return f"{self.id} {clock.shown(self.date)} {one_line(self.letter.sender, 80)}: {subject}{marks}"
+        subject = one_line(self.parsed.subject, 150) or "(no subject)"
+        return f"{self.id} {clock.shown(self.date)} {one_line(self.parsed.sender, 80)}: {subject}{marks}"
 
     def summary(self, clock: Clock) -> dict[str, Any]:
         return {
             "id": self.id,
             "account": self.mailbox.name,
-            "from": self.letter.sender,
-            "to": list(map(str, self.letter.people("to"))),
-            "subject": self.letter.subject,
+            "from": self.parsed.sender,
+            "to": list(map(str, self.parsed.people("to"))),
+            "subject": self.parsed.subject,
             "date": clock.local(self.date).isoformat(),
-            "snippet": one_line(self.letter.own_words, 160),
+            "snippet": one_line(self.parsed.own_words, 160),
             "unread": self.stored.unread,
             "starred": self.stored.starred,
             "folders": self.stored.folders,
@@ -65,6 +68,8 @@ class Mail:
 
 @dataclass(frozen=True)
 class Mailboxes:
+    """The mailboxes that are set up, and what is wrong with the accounts that cannot be read."""
+
     context: ToolContext
     clock: Clock
     mailboxes: Sequence[Mailbox]
@@ -72,22 +77,16 @@ class Mailboxes:
 
     @classmethod
     async def open(cls, context: ToolContext) -> "Mailboxes":
-        def find() -> tuple[list[Mailbox], list[str]]:
-            accounts, faults = AccountStore(context.data_folder).read()
-            if not accounts and not context.settings(DailySettings).email.maildir:
-                return [], faults
-            return import_module(".sources", __package__).mailboxes_of(context, accounts), faults
-
-        return cls(context, await Clock.of(context), *await asyncio.to_thread(find))
+        return cls(context, await Clock.of(context), *await asyncio.to_thread(_configured, context))
 
     def chosen(self, name: str) -> Sequence[Mailbox]:
         """That one, or with no name, all."""
         if not self.mailboxes:
             raise ToolError(" ".join([*self.faults, CONNECT]))
         wanted = name.strip().lower()
-        found = [each for each in self.mailboxes if wanted in ("", each.name)]
-        if not (found := found or [each for each in self.mailboxes if wanted == each.address.lower()]):
-            names = ", ".join(each.name for each in self.mailboxes)
+        found = [mailbox for mailbox in self.mailboxes if wanted in ("", mailbox.name)]
+        if not (found := found or [mailbox for mailbox in self.mailboxes if wanted == mailbox.address.lower()]):
+            names = ", ".join(mailbox.name for mailbox in self.mailboxes)
             raise ToolError(f"There is no mail account {one_line(name)!r}. There are: {names}.")
         return found
 
@@ -121,13 +120,11 @@ class Mailboxes:
 
     async def fetch(self, handles: Sequence[str], *, whole: bool = True) -> list[Mail]:
         self.chosen("")
-        places = {each.strip(" []#").lower(): await place_of(self.context, "m", each) for each in handles}
+        places = {handle.strip(" []#").lower(): await place_of(self.context, "m", handle) for handle in handles}
         found: dict[str, Mail] = {}
         for account in dict.fromkeys(place[0] for place in places.values()):
-            mailbox, own = (
-                self.chosen(account)[0],
-                {key: each for each, (name, key) in places.items() if name == account},
-            )
+            mailbox = self.chosen(account)[0]
+            own = {key: each for each, (name, key) in places.items() if name == account}
             for stored in await mailbox.fetch(list(own), whole=whole):
                 found[own[stored.key]] = await asyncio.to_thread(_opened, own[stored.key], mailbox, stored)
         return [found[each] for each in places if each in found]
@@ -139,10 +136,28 @@ class Mailboxes:
         return mail
 
     async def read(self, mailbox: Mailbox, messages: Sequence[Stored]) -> list[Mail]:
-        handles = await handles_for(self.context, "m", [(mailbox.name, each.key) for each in messages])
+        handles = await handles_for(self.context, "m", [(mailbox.name, message.key) for message in messages])
         return await asyncio.to_thread(
             lambda: [_opened(name, mailbox, each) for name, each in zip(handles, messages, strict=True)]
         )
+
+
+def _configured(context: ToolContext) -> tuple[list[Mailbox], list[str]]:
+    """With what is wrong with the accounts that cannot be read. It blocks, and the clients are slow to import."""
+    accounts, faults = AccountStore(context.data_folder).read()
+    settings = context.settings(DailySettings).email
+    if not accounts and not settings.maildir:
+        return [], faults
+    from ..accounts.google import MAIL_SCOPES
+    from .gmail import Gmail
+    from .imap import Imap
+    from .maildir import Maildir
+
+    return [
+        *(Gmail(context, account) for account in accounts if MAIL_SCOPES[0] in account.scopes),
+        *(Imap(context, account) for account in accounts if account.imap),
+        *([Maildir(context.locate(settings.maildir), settings.address)] if settings.maildir else []),
+    ], faults
 
 
 def _opened(handle: str, mailbox: Mailbox, stored: Stored) -> Mail:
@@ -150,9 +165,9 @@ def _opened(handle: str, mailbox: Mailbox, stored: Stored) -> Mail:
     from .parsed_message import ParsedMessage
 
     try:
-        letter = ParsedMessage(b"" if stored.fault else stored.raw)
-        if any([letter.subject, letter.text, letter.attachments, letter.people("from"), stored.fault]):
-            return Mail(handle, mailbox, stored, letter)
+        parsed = ParsedMessage(b"" if stored.fault else stored.raw)
+        if any([parsed.subject, parsed.text, parsed.attachments, parsed.people("from"), stored.fault]):
+            return Mail(handle, mailbox, stored, parsed)
         fault = "it is empty"
     except Exception as error:
         fault = f"it is malformed ({type(error).__name__})"

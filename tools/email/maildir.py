@@ -11,8 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 from ..common.errors import ToolError
-from .folders import INBOX, family_of, folder_called, matches
-from .model import GONE, MAX_BYTES, OPENING_BYTES, MailChange, MailQuery, Outgoing, Stored
+from .model import GONE, INBOX, MAX_BYTES, OPENING_BYTES, MailChange, MailQuery, Outgoing, Stored, folder_called
 from .parsed_message import ParsedMessage
 
 CANNOT_SEND = "A Maildir cannot send. Save a draft, or have the user connect an account with `aries auth`."
@@ -43,7 +42,7 @@ class Maildir:
         def search() -> list[Stored]:
             listed = sorted(self._files(folders), key=lambda each: -each[0].received)
             hopeful = (self._read(each, path, size) for each, path in listed if each.unread or not query.unread)
-            return list(islice((each for each in hopeful if matches(each, query)), query.limit))
+            return list(islice((each for each in hopeful if _matches(each, query)), query.limit))
 
         return await asyncio.to_thread(search)
 
@@ -56,11 +55,12 @@ class Maildir:
 
     async def thread(self, message: Stored) -> list[Stored]:
         def related() -> list[str]:
-            family, keys = set(family_of(message)), [message.key]
+            ids = set(ParsedMessage(message.raw).thread_ids)
+            keys = [message.key]
             for each, path in self._files(self._folders()):
                 with suppress(Exception):
-                    letter = ParsedMessage(self._read(each, path, OPENING_BYTES // 4).raw)
-                    keys += [each.key] if family & {letter.message_id, *letter.ancestors} else []
+                    other = ParsedMessage(self._read(each, path, OPENING_BYTES // 4).raw)
+                    keys += [each.key] if ids.intersection(other.thread_ids) else []
             return list(dict.fromkeys(keys))
 
         return await self.fetch(await asyncio.to_thread(related))
@@ -79,7 +79,8 @@ class Maildir:
         return await asyncio.to_thread(change)
 
     async def save_draft(self, message: Outgoing) -> Stored:
-        folder, key = await self.folder("drafts"), f"{time.time():.0f}.{secrets.token_hex(8)}.aries"
+        folder = await self.folder("drafts")
+        key = f"{time.time():.0f}.{secrets.token_hex(8)}.aries"
 
         def save() -> None:
             draft = self._made(folder) / "tmp" / key
@@ -147,3 +148,20 @@ class Maildir:
         except OSError as error:
             return replace(message, fault=str(error.strerror))
         return replace(message, key=f"{folder}/{name}")
+
+
+def _matches(message: Stored, query: MailQuery) -> bool:
+    """It blocks. A message that cannot be read is listed, with its fault, unless words are looked for."""
+    if query.unread and not message.unread:
+        return False
+    if (query.since and message.received < query.since.timestamp()) or (
+        query.before and message.received >= query.before.timestamp()
+    ):
+        return False
+    try:
+        parsed = ParsedMessage(message.raw)
+        everything = f"{parsed.sender} {parsed.header('to')} {parsed.subject} {parsed.text}" if query.words else ""
+        wanted = ((query.sender, parsed.sender), (query.subject, parsed.subject), (query.words, everything))
+    except Exception:
+        return not (query.sender or query.subject or query.words)
+    return all(word in text.casefold() for words, text in wanted for word in words.casefold().split())

@@ -1,21 +1,34 @@
 """What every kind of mailbox offers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, Protocol
+from typing import Protocol
 
-Role = Literal["inbox", "archive", "trash", "sent", "drafts"]
+from ..common.errors import ToolError
+from ..common.text import one_line
+
 ROLES = ("inbox", "archive", "trash", "sent", "drafts")
 
 # A search reads this much of each message.
 OPENING_BYTES = 100_000
 MAX_BYTES = 60_000_000
 GONE = "it is no longer where it was; search for it again"
+INBOX = "INBOX"
+
+_USUAL = {
+    "archive": ("Archive", "Archives"),
+    "trash": ("Trash", "Deleted Items", "Deleted Messages", "Bin"),
+    "sent": ("Sent", "Sent Items", "Sent Messages", "Sent Mail"),
+    "drafts": ("Drafts", "Draft"),
+    "spam": ("Junk", "Spam", "Junk Email"),
+}
 
 
 @dataclass(frozen=True)
 class MailQuery:
+    """What a message must match in a search."""
+
     words: str = ""
     sender: str = ""
     subject: str = ""
@@ -112,3 +125,14 @@ class Mailbox(Protocol):
 
     async def sent_copy(self, message: Outgoing) -> Stored:
         """Put it among the sent messages if the server has not, and read it back."""
+
+
+def folder_called(name: str, existing: Iterable[str], marked: Mapping[str, str], prefix: str = "") -> str:
+    """`marked` has the folders that the server itself has given a role."""
+    wanted, known = name.strip(), {each.casefold(): each for each in existing}
+    if not wanted or not wanted.isprintable() or set(wanted) & set("*%") or len(wanted) > 200:
+        raise ToolError(f"{one_line(name)!r} cannot be a folder's name.")
+    if (role := wanted.casefold()) == "inbox" or role in marked:
+        return marked.get(role, INBOX)
+    names = [each for usual in _USUAL.get(role, (wanted,)) for each in (prefix + usual, usual)]
+    return next((known[each.casefold()] for each in names if each.casefold() in known), names[0])

@@ -14,10 +14,10 @@ from email.utils import getaddresses, parsedate_to_datetime
 from functools import cached_property
 
 from ..code.textfile import plain
+from ..common.encoding import decode
 from ..common.html import text_of_fragment
 from ..common.text import one_line, strip_controls
 from ..daily.people import Person
-from ..research.documents import decoded
 from .compose import MessagePart
 
 MAX_HEADER_CHARACTERS = 20_000
@@ -85,6 +85,11 @@ class ParsedMessage:
         return list(dict.fromkeys([*self.ids("references"), *self.ids("in-reply-to")[:1]]))
 
     @property
+    def thread_ids(self) -> list[str]:
+        """Those of the messages that it answers, and its own."""
+        return list(filter(None, [*self.ancestors, self.message_id]))
+
+    @property
     def is_bulk(self) -> bool:
         automatic = self.header("auto-submitted").lower() not in ("", "no")
         listed = self.header("list-unsubscribe") or self.header("list-id")
@@ -146,7 +151,7 @@ def _from_base64(data: bytes) -> bytes:
 
 
 def _text(data: bytes, charset: str) -> str:
-    return decoded(data, charset) or decoded(data.replace(b"\0", b""), charset) or ""
+    return decode(data, charset) or decode(data.replace(b"\0", b""), charset) or ""
 
 
 def _leaves(part: Message) -> Iterator[Message]:
@@ -167,7 +172,7 @@ def _is_body(part: Message) -> bool:
 def _body_parts(part: Message) -> list[Message]:
     if part.get_content_maintype() != "multipart" or not isinstance(children := part.get_payload(), list):
         return [part] if _is_body(part) else []
-    choices = [_body_parts(each) for each in children if isinstance(each, Message)]
+    choices = [_body_parts(child) for child in children if isinstance(child, Message)]
     if part.get_content_subtype() != "alternative":
         return [each for choice in choices for each in choice]
     # The plain text, unless it is a stub that only points to the HTML.

@@ -5,17 +5,16 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from ..calendar.agenda import cause_of
 from ..code.walk import relative_name
 from ..common.errors import ToolError
 from ..common.files import write_atomically
+from ..common.paging import page_size, select_page
 from ..common.text import clip, counted, one_line
 from ..contract import Evidence, Intent, Preview, Proposal, Service, ToolContext, ToolResult, Write
+from ..daily import cause_of
 from ..daily.dates import Clock, When
 from ..daily.handles import Handle
 from ..definition import private_read, proposing_tool
-from ..research.passages import pages_of
-from ..research.reading import page_size
 from .mailboxes import SOURCE, Mail, Mailboxes
 from .model import MailQuery
 
@@ -28,14 +27,15 @@ AccountName = Annotated[str, Field(max_length=254, description="Only if there ar
 @private_read(namespace="email")
 async def email_folders(context: ToolContext) -> ToolResult:
     """List the mail accounts, with their folders or labels."""
-    post, lines, data = await Mailboxes.open(context), [], []
-    for mailbox in post.chosen(""):
+    mailboxes = await Mailboxes.open(context)
+    lines, data = [], []
+    for mailbox in mailboxes.chosen(""):
         try:
             data.append({"account": mailbox.name, "address": mailbox.address, "folders": await mailbox.folders()})
             lines.append(f"{mailbox.name} <{mailbox.address}>: {', '.join(data[-1]['folders'])}".replace(" <>", ""))
         except ToolError as error:
             lines.append(f"{mailbox.name} is not available: {cause_of(error)}")
-    return ToolResult("\n".join([*lines, *post.faults]), ok=bool(data), data=data, source=SOURCE)
+    return ToolResult("\n".join([*lines, *mailboxes.faults]), ok=bool(data), data=data, source=SOURCE)
 
 
 @private_read(namespace="email")
@@ -52,10 +52,12 @@ async def email_search(
     account: AccountName = "",
 ) -> ToolResult:
     """List or search mail (email messages), newest first. With no words or folder, it lists the inbox."""
-    post = await Mailboxes.open(context)
-    clock, where = post.clock, folder.strip() or ("" if f"{query}{sender}{subject}".strip() else "inbox")
+    mailboxes = await Mailboxes.open(context)
+    clock = mailboxes.clock
+    where = folder.strip() or ("" if f"{query}{sender}{subject}".strip() else "inbox")
     first, last = (clock.instant(clock.read(each, ahead=False)) if each.strip() else None for each in (since, before))
-    found, faults = await post.search(MailQuery(query, sender, subject, where, unread, first, last, limit), account)
+    wanted = MailQuery(query, sender, subject, where, unread, first, last, limit)
+    found, faults = await mailboxes.search(wanted, account)
     data = await asyncio.to_thread(lambda: [each.summary(clock) for each in found])
     room = max(page_size(context) // max(len(found), 1) - 170, 0)
     lines = [f"{mail.line(clock)}\n  {each['snippet'][:room]}".strip() for mail, each in zip(found, data, strict=True)]
@@ -71,20 +73,22 @@ async def email_search(
 @private_read(namespace="email")
 async def email_read(context: ToolContext, message_id: Handle, page: Annotated[int, Field(ge=1)] = 1) -> ToolResult:
     """Read one email message, with a list of its attachments. It stays unread."""
-    post = await Mailboxes.open(context)
-    mail = await post.one(message_id)
-    return _paged(context, f"{_heading(mail, post.clock)}\n\n{mail.letter.text}", page, _in_full(mail, post.clock))
+    mailboxes = await Mailboxes.open(context)
+    mail = await mailboxes.one(message_id)
+    clock = mailboxes.clock
+    return _paged(context, f"{_heading(mail, clock)}\n\n{mail.parsed.text}", page, _in_full(mail, clock))
 
 
 @private_read(namespace="email")
 async def email_thread(context: ToolContext, message_id: Handle, page: Annotated[int, Field(ge=1)] = 1) -> ToolResult:
     """Read the whole thread (conversation) of a message, oldest first and without what each quotes."""
-    post = await Mailboxes.open(context)
-    mail, clock = await post.one(message_id), post.clock
-    found = await post.read(mail.mailbox, await mail.mailbox.thread(mail.stored))
+    mailboxes = await Mailboxes.open(context)
+    mail = await mailboxes.one(message_id)
+    clock = mailboxes.clock
+    found = await mailboxes.read(mail.mailbox, await mail.mailbox.thread(mail.stored))
     thread = sorted({_substance(each): each for each in [*found, mail]}.values(), key=lambda m: m.date)
     texts = (
-        each.line(clock) if each.stored.fault else f"{_heading(each, clock)}\n\n{each.letter.own_words}"
+        each.line(clock) if each.stored.fault else f"{_heading(each, clock)}\n\n{each.parsed.own_words}"
         for each in thread
     )
     return _paged(context, "\n\n---\n".join(texts), page, [_in_full(each, clock) for each in thread])
@@ -96,7 +100,7 @@ async def email_save_attachment(
 ) -> Proposal:
     """Save (download) an attachment of a message into the project. It never replaces a file."""
     mail = await (await Mailboxes.open(context)).one(message_id)
-    if number > len(parts := mail.letter.attachments):
+    if number > len(parts := mail.parsed.attachments):
         raise ToolError(f"That message has {counted(len(parts), 'attachment')}.")
     part = parts[number - 1]
 
@@ -121,38 +125,37 @@ async def email_save_attachment(
         return ToolResult(f"Saved {name}: {len(part.content):,} bytes.", data=data, evidence=evidence, source=SOURCE)
 
     intents: list[Intent] = [Service("email_save_attachment", "reads mail", changes=False), Write(str(file))]
-    return Proposal(intents, Preview(kind="text", text=f"{part}\nfrom {mail.letter.sender}\nsaved as {name}"), commit)
+    return Proposal(intents, Preview(kind="text", text=f"{part}\nfrom {mail.parsed.sender}\nsaved as {name}"), commit)
 
 
 def _substance(mail: Mail) -> object:
     """What the sent copy of a message shares with the one that came back. A Message-ID alone may be used twice."""
-    letter = mail.letter
-    return mail.id if mail.stored.fault else (letter.message_id or mail.date, letter.subject, letter.own_words)
+    parsed = mail.parsed
+    return mail.id if mail.stored.fault else (parsed.message_id or mail.date, parsed.subject, parsed.own_words)
 
 
 def _heading(mail: Mail, clock: Clock) -> str:
-    letter = mail.letter
+    parsed = mail.parsed
     lines = {
         "Id": mail.id,
-        "From": letter.sender,
-        **{name.title(): clip(", ".join(map(str, letter.people(name))), 1000) for name in ("to", "cc", "reply-to")},
+        "From": parsed.sender,
+        **{name.title(): clip(", ".join(map(str, parsed.people(name))), 1000) for name in ("to", "cc", "reply-to")},
         "Date": clock.shown(mail.date),
-        "Subject": one_line(letter.subject, 1000),
-        **{f"Attachment {number}": str(part) for number, part in enumerate(letter.attachments[:100], 1)},
+        "Subject": one_line(parsed.subject, 1000),
+        **{f"Attachment {number}": str(part) for number, part in enumerate(parsed.attachments[:100], 1)},
     }
     return "\n".join(f"{name}: {value}" for name, value in lines.items() if value)
 
 
 def _in_full(mail: Mail, clock: Clock) -> dict[str, Any]:
-    parts = [{"name": each.name, "type": each.kind, "bytes": len(each.content)} for each in mail.letter.attachments]
+    parts = [{"name": each.name, "type": each.kind, "bytes": len(each.content)} for each in mail.parsed.attachments]
     return mail.summary(clock) | {
-        "cc": list(map(str, mail.letter.people("cc"))),
-        "text": mail.letter.text,
+        "cc": list(map(str, mail.parsed.people("cc"))),
+        "text": mail.parsed.text,
         "attachments": parts,
     }
 
 
 def _paged(context: ToolContext, text: str, page: int, data: object) -> ToolResult:
-    if page > len(pages := pages_of(text, page_size(context))):
-        raise ToolError(f"There is no page {page}: it has {counted(len(pages), 'page')}.")
-    return ToolResult(pages[page - 1], data=data, source=SOURCE, note=f"Page {page} of {len(pages)}." * bool(pages[1:]))
+    shown, pages = select_page(text, page_size(context), page)
+    return ToolResult(shown, data=data, source=SOURCE, note=f"Page {page} of {pages}." if pages > 1 else "")

@@ -16,6 +16,8 @@ from .variables import Mask
 
 @dataclass
 class Content:
+    """What the blocks of one answer come to."""
+
     texts: list[str] = field(default_factory=list)
     images: list[Image] = field(default_factory=list)
 

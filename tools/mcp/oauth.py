@@ -26,7 +26,7 @@ class TokenStore:
     """The SDK's OAuthStore for one server. Processes share the tokens, since a refresh token may work only once."""
 
     def __init__(self, account: Account, data_folder: Path, mask: Mask) -> None:
-        self.account, self._book, self._mask = account, servers_book(data_folder), mask
+        self.account, self._accounts, self._mask = account, servers_book(data_folder), mask
         self._unfinished = sdk.InMemoryOAuthStore()
 
     async def get(self, key: sdk.StoreKey, /) -> str | None:
@@ -52,31 +52,31 @@ class TokenStore:
         """The server has asked for these, so the next sign-in does, in whichever process."""
 
         def add() -> None:
-            with self._book.locked():
+            with self._accounts.locked():
                 if secret := self._read():
-                    self._book.save(self.account, secret | {"scopes": sorted({*secret.get("scopes", ()), *scopes})})
+                    self._accounts.save(self.account, secret | {"scopes": sorted({*secret.get("scopes", ()), *scopes})})
 
         await asyncio.to_thread(add)
 
     async def remove(self) -> bool:
-        return await asyncio.to_thread(self._book.remove, self.account.name)
+        return await asyncio.to_thread(self._accounts.remove, self.account.name)
 
     def _read_locked(self) -> dict[str, Any]:
-        with self._book.locked():
+        with self._accounts.locked():
             return self._read()
 
     def _read(self) -> dict[str, Any]:
-        saved = next((each for each in self._book.read()[0] if each.name == self.account.name), None)
-        return self._book.secret(saved) if saved else {}
+        saved = next((each for each in self._accounts.read()[0] if each.name == self.account.name), None)
+        return self._accounts.secret(saved) if saved else {}
 
     def _replace(self, expected: str | None, value: str | None) -> bool:
-        with self._book.locked():
+        with self._accounts.locked():
             if (secret := self._read()).get("tokens") != expected:
                 return False
             if value is None:
-                self._book.remove(self.account.name)
+                self._accounts.remove(self.account.name)
             else:
-                self.account = self._book.save(self.account, secret | {"tokens": value})
+                self.account = self._accounts.save(self.account, secret | {"tokens": value})
             return True
 
 

@@ -20,6 +20,8 @@ RETRY_SECONDS = 600
 
 
 class Servers:
+    """A connection to each server that has been used, and which of the registry's tools are its."""
+
     def __init__(
         self,
         settings: Mapping[str, McpSettings],
@@ -75,8 +77,7 @@ class Servers:
 
     async def _register(self, registry: Registry, name: str) -> str:
         connection = await self.connection(name)
-        from .connection import SignInNeededError
-        from .foreign import tools_of
+        from .connection import SignInNeededError, tools_of
 
         try:
             listed = await connection.tools()
@@ -94,4 +95,4 @@ class Servers:
 
 
 def _import_sdk() -> None:
-    from . import foreign  # noqa: F401
+    from . import connection  # noqa: F401

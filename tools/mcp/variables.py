@@ -96,7 +96,7 @@ class Mask:
         self.add(*secrets_in([settings], environment).values())
 
     def add(self, *secrets: str | None) -> None:
-        usable = (each for each in secrets if each and len(each) >= MIN_SECRET_LENGTH)
+        usable = (secret for secret in secrets if secret and len(secret) >= MIN_SECRET_LENGTH)
         spellings = (spelt for each in usable for spelt in (each, quote(each, safe=""), json.dumps(each)[1:-1]))
         self._secrets = sorted({*self._secrets, *spellings}, key=len, reverse=True)
 

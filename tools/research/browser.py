@@ -8,16 +8,17 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ..common.addresses import Reach, target_or_none
+from ..common.addresses import Reach, Target, route_to, target_or_none
 from ..common.errors import ToolError
 from ..common.text import one_line
 from ..contract import ToolContext
-from .browser_proxy import BrowserProxy
 from .settings import ResearchSettings
 
 if TYPE_CHECKING:
     from playwright.async_api import CDPSession, Dialog, Page
 
+CONNECT_SECONDS = 10
+CHUNK_BYTES = 65_536
 PROGRAMS = (
     "chromium",
     "chromium-browser",
@@ -26,6 +27,11 @@ PROGRAMS = (
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 )
+
+# Chromium would describe each form of a page to this service.
+_CHROMIUMS_OWN = "content-autofill.googleapis.com"
+_HOP_HEADERS = (b"connection:", b"proxy-connection:", b"keep-alive:")
+_Way = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 _FLAGS = (
     # Chromium's own calls to its maker go nowhere. Only the tab is given the real proxy.
     "--proxy-server=http://nowhere.invalid",
@@ -37,11 +43,94 @@ _FLAGS = (
 _ONE_TAB = "window.open = (url) => { if (url) location.assign(url); return null; }"
 
 
+class BrowserProxy:
+    """On loopback. All of the browser's traffic passes it, so that no part of a page reaches a barred address."""
+
+    def __init__(self) -> None:
+        # The private sites that the gate has let the browser open, and the sites that a page was kept from.
+        self.admitted: set[str] = set()
+        self.barred: set[str] = set()
+        self._relays: set[asyncio.Task[None]] = set()
+
+    async def open(self) -> str:
+        """Returns its address."""
+        self._server = await asyncio.start_server(self._enter, "127.0.0.1", 0)
+        return f"http://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
+
+    async def close(self) -> None:
+        self._server.close()
+        for relay in self._relays:
+            relay.cancel()
+        await asyncio.gather(*self._relays, return_exceptions=True)
+
+    def _enter(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._relays.add(relay := asyncio.create_task(self._pass(reader, writer)))
+        relay.add_done_callback(self._relays.discard)
+
+    async def _pass(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        """Whatever goes wrong, the browser sees a closed connection."""
+        try:
+            with suppress(OSError, ValueError, EOFError, ToolError, asyncio.LimitOverrunError):
+                first, *headers = (await reader.readuntil(b"\r\n\r\n")).split(b"\r\n")
+                method, address, version = first.decode().split()
+                tunnels = method == "CONNECT"
+                scheme = "http" if address.endswith(":80") else "https"
+                far_reader, far_writer = await self._connect(Target.of(f"{scheme}://{address}" if tunnels else address))
+                try:
+                    if tunnels:
+                        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+                    else:  # One request for each connection, since the next could be for another site.
+                        path = "/" + address.split("/", 3)[3]
+                        kept = [line for line in headers if not line.lower().startswith(_HOP_HEADERS)]
+                        far_writer.write(
+                            b"\r\n".join([f"{method} {path} {version}".encode(), b"Connection: close", *kept])
+                        )
+                    await _relay((reader, far_writer), (far_reader, writer), closes=not tunnels)
+                finally:
+                    far_writer.close()
+        finally:
+            writer.close()
+
+    async def _connect(self, target: Target) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        if target.host == _CHROMIUMS_OWN:
+            raise ConnectionError(target.site)
+        try:
+            route = await asyncio.to_thread(route_to, target)
+            if route.reach is not Reach.PUBLIC and target.site not in self.admitted:
+                raise ToolError(target.site)
+        except ToolError:
+            self.barred.add(target.site)
+            raise
+        for address in route.addresses[:4]:
+            with suppress(OSError):
+                return await asyncio.wait_for(asyncio.open_connection(address, target.port), CONNECT_SECONDS)
+        raise ConnectionError(target.site)
+
+
+async def _relay(out: _Way, back: _Way, *, closes: bool) -> None:
+    async def copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, *, says_close: bool = False) -> None:
+        with suppress(OSError):
+            if says_close:  # Or the browser might send the next site's request down this connection.
+                writer.write(await reader.readline() + b"Connection: close\r\nProxy-Connection: close\r\n")
+            while chunk := await reader.read(CHUNK_BYTES):
+                writer.write(chunk)
+                await writer.drain()
+
+    both = [asyncio.create_task(copy(*out)), asyncio.create_task(copy(*back, says_close=closes))]
+    try:
+        await asyncio.wait(both, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for way in both:
+            way.cancel()
+        await asyncio.gather(*both, return_exceptions=True)
+
+
 class Browser:
     def __init__(self) -> None:
         self._page: Page | None = None
         self._closing = asyncio.Event()
-        self._turnstile, self._turn = BrowserProxy(), asyncio.Lock()
+        self._proxy = BrowserProxy()
+        self._turn = asyncio.Lock()
         # The call under way, or the last one: a page may move on by itself between calls.
         self._context: ToolContext | None = None
         self._remarks: list[str] = []
@@ -84,10 +173,10 @@ class Browser:
 
     def take_remarks(self) -> list[str]:
         """What the page did that its outline does not show."""
-        barred = one_line(", ".join(sorted(self._turnstile.barred)), 200)
+        barred = one_line(", ".join(sorted(self._proxy.barred)), 200)
         remarks = [*self._remarks[:5], *([f"The page was kept from {barred}, which is private."] if barred else [])]
         self._remarks.clear()
-        self._turnstile.barred.clear()
+        self._proxy.barred.clear()
         return remarks
 
     async def _start(self, context: ToolContext) -> None:
@@ -117,9 +206,9 @@ class Browser:
         self._page = await ready
 
     async def _launch(self, stack: AsyncExitStack, playwright: Any, program: str, context: ToolContext) -> "Page":
-        turnstile = self._turnstile = BrowserProxy()
-        proxy = await turnstile.open()
-        stack.push_async_callback(turnstile.close)
+        proxy = self._proxy = BrowserProxy()
+        address = await proxy.open()
+        stack.push_async_callback(proxy.close)
         driver = await stack.enter_async_context(playwright.async_playwright())
         browser = await driver.chromium.launch(
             executable_path=program,
@@ -128,7 +217,7 @@ class Browser:
             chromium_sandbox=os.geteuid() != 0,  # Chromium will not start as root with it.
         )
         stack.push_async_callback(browser.close)
-        profile = await browser.new_context(accept_downloads=False, proxy={"server": proxy, "bypass": "<-loopback>"})
+        profile = await browser.new_context(accept_downloads=False, proxy={"server": address, "bypass": "<-loopback>"})
         await profile.add_init_script(_ONE_TAB)
         profile.set_default_timeout(context.settings(ResearchSettings).web.timeout * 1000)
         page: Page = await profile.new_page()
@@ -149,7 +238,7 @@ class Browser:
         with suppress(Error):  # The page has gone.
             try:
                 if paused["frameId"] == main_frame and (route := await self._context.admit(url)).reach is Reach.PRIVATE:
-                    self._turnstile.admitted.add(route.target.site)
+                    self._proxy.admitted.add(route.target.site)
             except ToolError as error:
                 self.refusal = f"The page leads to {one_line(url, 500)}. {error}"
                 await session.send("Fetch.failRequest", request | {"errorReason": "Aborted"})
@@ -173,10 +262,9 @@ class Browser:
 
 def _program(context: ToolContext) -> str:
     chosen, path = context.settings(ResearchSettings).web.chromium, context.environment.get("PATH")
-    if found := next(
-        filter(None, (shutil.which(name, path=path) for name in ([chosen] if chosen else PROGRAMS))), None
-    ):
-        return found
+    for name in [chosen] if chosen else PROGRAMS:
+        if found := shutil.which(name, path=path):
+            return found
     raise ToolError(
         f"There is no {chosen or 'Chromium'}. Install it (`apt install chromium`), or set `chromium` under [web]."
     )

@@ -13,12 +13,12 @@ from ..code.walk import relative_name
 from ..common.addresses import Target
 from ..common.errors import ToolError
 from ..common.files import write_atomically
-from ..common.text import counted, one_line
+from ..common.paging import page_size, select_page
+from ..common.text import one_line
 from ..contract import Evidence, Fetch, Intent, Preview, Service, ToolContext, ToolResult, Write
 from ..definition import Tool, tool
 from .browser import Browser
-from .passages import pages_of
-from .reading import Url, page_size, show_address
+from .reading import Url, show_address
 
 if TYPE_CHECKING:
     from playwright.async_api import Locator, Page
@@ -59,17 +59,15 @@ class _Tab:
         if not self.browser.site:
             raise ToolError(self.browser.refusal or "The page could not be loaded.")
         self._outline = await page.aria_snapshot(mode="ai")
-        if number > len(pages := pages_of(self._outline.replace(" [cursor=pointer]", ""), page_size(context) - 100)):
-            raise ToolError(f"There is no page {number}: the outline has {counted(len(pages), 'page')}.")
-        title, more = (
-            await page.title(),
-            f"Page {number} of {len(pages)}; browser_read has the others." * bool(pages[1:]),
-        )
-        lines = [one_line(title, 120), one_line(page.url, 150), *self.browser.take_remarks(), pages[number - 1]]
+        outline = self._outline.replace(" [cursor=pointer]", "")
+        shown, pages = select_page(outline, page_size(context) - 100, number, "the outline")
+        title = await page.title()
+        more = f"Page {number} of {pages}; browser_read has the others." if pages > 1 else ""
+        lines = [one_line(title, 120), one_line(page.url, 150), *self.browser.take_remarks(), shown]
         return ToolResult(
             "\n".join(filter(None, lines)),
             ok=not self.browser.refusal,
-            data={"url": page.url, "title": title, "outline": pages[number - 1], "page": number, "pages": len(pages)},
+            data={"url": page.url, "title": title, "outline": shown, "page": number, "pages": pages},
             evidence=[Evidence(kind="url", target=page.url, detail=one_line(title, 60))],
             source=self.browser.site,
             note=f"{self.browser.refusal} {more}".strip(),

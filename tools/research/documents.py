@@ -1,6 +1,6 @@
-"""A page, a PDF, JSON or a feed as text and links. It blocks, and its libraries are slow to import."""
+"""A page, a PDF, JSON or a feed as text and links. Its libraries are slow to import."""
 
-import codecs
+import asyncio
 import hashlib
 import io
 import json
@@ -11,36 +11,27 @@ from dataclasses import replace
 from email.message import Message
 from threading import Event
 
-from ..code.textfile import TextFile, plain
+import httpx
+
+from ..code.textfile import plain
+from ..common.addresses import Target
 from ..common.document import Document, Link
-from ..common.encoding import MARKS
+from ..common.encoding import decode
 from ..common.errors import ToolError
 from ..common.html import absolute, read_html, text_of_fragment
+from ..common.http import body_of
+from ..common.threads import in_thread
+from ..contract import ToolContext
+from .settings import ResearchSettings
+from .transfer import get
 
+MAX_BYTES = 25_000_000
+# For all of a slow transfer, as a multiple of the time allowed for one silence.
+TRANSFER_TIMEOUTS = 4
 MAX_PDF_PAGES = 2000
 MAX_FEED_ENTRIES = 500
 MAX_TEXT_CHARACTERS = 5_000_000
 
-# What browsers take these labels to mean.
-_SUPERSETS = {
-    "iso8859-1": "cp1252",
-    "ascii": "cp1252",
-    "shift_jis": "cp932",
-    "gb2312": "gb18030",
-    "gbk": "gb18030",
-    "euc_kr": "cp949",
-    "iso8859-9": "cp1254",
-    "tis-620": "cp874",
-    "big5": "big5hkscs",
-}
-_LABELS = {
-    "windows-874": "cp874",
-    "iso-8859-8-i": "iso8859-8",
-    "x-sjis": "cp932",
-    "windows-31j": "cp932",
-    "x-gbk": "gbk",
-}
-_DECLARED = re.compile(rb"""<(?:meta[^>]{0,200}?charset|\?xml[^>]{0,100}?encoding)\s*=\s*["']?\s*([\w-]+)""", re.I)
 _FEED = re.compile(r"\s*(?:<\?.*?\?>\s*|<!--.*?-->\s*){0,5}<(?:rss|feed|rdf:RDF)\b", re.DOTALL)
 _HTML = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html|head|body)\b", re.IGNORECASE)
 _VAGUE = ("", "application/octet-stream", "application/xml", "text/xml")
@@ -49,13 +40,24 @@ _VAGUE = ("", "application/octet-stream", "application/xml", "text/xml")
 logging.getLogger("pypdf").addHandler(logging.NullHandler())
 
 
+async def fetch_document(context: ToolContext, url: str) -> Document:
+    async def read(target: Target, response: httpx.Response) -> tuple[str, str, bytes]:
+        too_large = f"It is larger than the limit of {MAX_BYTES // 10**6} MB for reading. web_download can save it."
+        async with asyncio.timeout(context.settings(ResearchSettings).web.timeout * TRANSFER_TIMEOUTS):
+            return target.url, response.headers.get("content-type", ""), await body_of(response, MAX_BYTES, too_large)
+
+    fetched = await get(context, url, read)
+    return await in_thread(lambda stop: read_document(*fetched, stop))
+
+
 def read_document(url: str, content_type: str, body: bytes, stop: Event) -> Document:
+    """It blocks."""
     header = Message()
     header["content-type"] = content_type
     kind = content_type.partition(";")[0].strip().lower()
     if body[:1024].lstrip().startswith(b"%PDF-") or kind == "application/pdf":
         document = _pdf(url, body, stop)
-    elif (text := decoded(body, header.get_content_charset() or "")) is None:
+    elif (text := decode(body, header.get_content_charset() or "")) is None:
         raise ToolError(f"That is not text but {len(body):,} bytes of binary data. web_download can save it.")
     elif _FEED.match(text[:2000]):
         document = _feed(url, text)
@@ -66,34 +68,6 @@ def read_document(url: str, content_type: str, body: bytes, stop: Event) -> Docu
     if max(len(document.text), len(document.whole)) > MAX_TEXT_CHARACTERS:
         raise ToolError(f"It has more than {MAX_TEXT_CHARACTERS:,} characters of text. web_download can save it.")
     return replace(document, digest=hashlib.sha256(body).hexdigest())
-
-
-def decoded(body: bytes, charset: str) -> str | None:
-    """By the BOM, the header, the page's own word, or else a guess. None for what is not text."""
-    if mark := next(filter(body.startswith, MARKS), b""):
-        return body[len(mark) :].decode(MARKS[mark], "replace")
-    declared = _DECLARED.search(body[:4096])
-    names = list(filter(None, map(_codec, (charset, declared[1].decode() if declared else ""))))
-    if b"\0" in body[:8192]:
-        return body.decode(names[0], "replace") if names and names[0].startswith("utf-16") else None
-    # Servers often mislabel UTF-8, and no other text passes for it by chance.
-    for name in [*([] if body.isascii() else ["utf-8"]), *(each for each in names if not each.startswith("utf-16"))]:
-        with suppress(UnicodeError):
-            return body.decode(name)
-    lenient = body.decode(names[0] if names else "utf-8", "replace")
-    if names and lenient.count("\ufffd") * 10 < sum(byte > 127 for byte in body[:200_000]):  # Only a few bad bytes.
-        return lenient
-    guess = TextFile.decode(body)
-    return guess.text if guess else lenient
-
-
-def _codec(label: str) -> str:
-    try:
-        name = codecs.lookup(_LABELS.get(label.lower(), label)).name
-        b"a".decode(name, "replace")  # Some codecs are not for text.
-    except (LookupError, ValueError):
-        return ""
-    return "" if "escape" in name else _SUPERSETS.get(name, name)
 
 
 def _tidy_json(text: str) -> str:

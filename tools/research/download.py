@@ -1,12 +1,8 @@
 import asyncio
-import hashlib
 import os
-import re
 import shutil
-import time
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field
 
@@ -18,14 +14,6 @@ from ..contract import Evidence, Fetch, Preview, ToolContext, ToolResult, Write
 from ..definition import tool
 from .filetypes import HEAD_BYTES, is_misnamed_page, type_of
 from .reading import Url, failed
-from .settings import ResearchSettings
-
-if TYPE_CHECKING:
-    import httpx
-
-PROGRESS_SECONDS = 0.2
-# The ledger compares whichever of these the user gave, even after the file is gone.
-ALGORITHMS = ("md5", "sha1", "sha256", "sha512")
 
 
 def _destination(context: ToolContext, path: str) -> Path:
@@ -53,14 +41,15 @@ async def web_download(
     sha256: Annotated[str, Field(pattern=r"^([0-9a-fA-F]{64})?$", description="Expected, if known")] = "",
 ) -> ToolResult:
     """Download a URL and save it as a file in the project."""
-    get = (await asyncio.to_thread(import_module, ".transfer", __package__)).get
+    await asyncio.to_thread(_import_transfer)
+    from .transfer import save
+
     file = await asyncio.to_thread(_destination, context, path)
     # In a folder that exists, so that a failure leaves no new one behind.
-    draft = draft_beside(
-        await asyncio.to_thread(next, (each for each in (file, *file.parents) if each.parent.is_dir()))
-    )
+    nearest = await asyncio.to_thread(next, (place for place in (file, *file.parents) if place.parent.is_dir()))
+    draft = draft_beside(nearest)
     try:
-        source, size, digests = await get(context, url, lambda *got: _receive(context, draft, *got), packed=False)
+        source, size, digests = await save(context, url, draft)
         digest = digests["sha256"]
         head = await asyncio.to_thread(_head, draft)
         if is_misnamed_page(head, file.name, Target.of(url).path.partition("?")[0]):
@@ -88,6 +77,10 @@ async def web_download(
     )
 
 
+def _import_transfer() -> None:
+    from . import transfer  # noqa: F401
+
+
 def _head(file: Path) -> bytes:
     with file.open("rb") as content:
         return content.read(HEAD_BYTES)
@@ -100,35 +93,6 @@ def _only_a_page(url: str, path: str) -> ToolResult:
         ok=False,
         evidence=[Evidence(kind="download", target=url, ok=False, detail="a web page", facts={"web_page": True})],
     )
-
-
-async def _receive(
-    context: ToolContext, draft: Path, source: Target, response: "httpx.Response"
-) -> tuple[Target, int, dict[str, str]]:
-    from ..common.http import announced_size, chunks_of
-
-    limit = context.settings(ResearchSettings).web.max_download_mb
-    too_large = f"It is larger than the limit of {limit:g} MB (`max_download_mb` under [web])."
-    hashes = {name: hashlib.new(name, usedforsecurity=False) for name in ALGORITHMS}
-    total = announced_size(response)
-    size = 0
-    shown = 0.0
-
-    def keep(chunk: bytes) -> None:
-        output.write(chunk)
-        for each in hashes.values():
-            each.update(chunk)
-
-    if re.search(r"\.t?gz$", source.path.partition("?")[0]):  # Some servers label the archive as its own packing.
-        response.headers.pop("content-encoding", None)
-    with await asyncio.to_thread(draft.open, "wb") as output:
-        async for chunk in chunks_of(response, int(limit * 10**6), too_large):
-            await asyncio.to_thread(keep, chunk)
-            size += len(chunk)
-            if time.monotonic() - shown > PROGRESS_SECONDS:
-                shown = time.monotonic()
-                context.progress(f"{size / 1e6:,.1f}{f' of {total / 1e6:,.1f}' if total >= size else ''} MB")
-    return source, size, {name: each.hexdigest() for name, each in hashes.items()}
 
 
 def _put_in_place(draft: Path, file: Path) -> None:

@@ -32,9 +32,9 @@ def type_of(head: bytes, name: str) -> str:
     except puremagic.PureError:
         matches = []
     if text is not None:  # A short signature, such as `BM`, starts many a text by chance.
-        matches = [each for each in matches if each.mime_type in _TEXT_TYPES]
+        matches = [match for match in matches if match.mime_type in _TEXT_TYPES]
     for suffix in (_suffix(name), ".zip"):
-        if agreeing := [each for each in matches if each.extension == suffix]:
+        if agreeing := [match for match in matches if match.extension == suffix]:
             return str(agreeing[0].mime_type)
     if matches:
         return str(matches[0].mime_type)

@@ -15,12 +15,13 @@ from ..code.textfile import LINE_END, TextFile, plain
 from ..common.encoding import STRAY
 from ..common.errors import ToolError
 from ..common.files import make_private, write_atomically
-from ..common.text import counted, one_line
+from ..common.paging import page_size, select_page
+from ..common.text import one_line
 from ..contract import Preview, Service, ToolContext, ToolResult
 from ..daily.evidence import record_evidence
 from ..definition import tool
-from .passages import pages_of, passages_of, ranked
-from .reading import Phrase, Url, page_size
+from .passages import passages_of, ranked
+from .reading import Phrase, Url
 
 MAX_CHARACTERS = 1_000_000
 MAX_FOUND = 10
@@ -114,16 +115,6 @@ async def notes_save(
 
 
 @tool(namespace="research", intents=lambda: ())
-async def notes_list(context: ToolContext, limit: Annotated[int, Field(ge=1, le=10_000)] = 50) -> ToolResult:
-    """List the saved research notes, newest first."""
-    if not (notes := await asyncio.to_thread(_all, context)):
-        return ToolResult("There are no research notes yet.", data=[])
-    lines = [f"{note.path.stem}: {note.fault or note.title}" for note in notes[:limit]]
-    more = f"The newest {limit} of {len(notes):,}." if notes[limit:] else ""
-    return ToolResult("\n".join(lines), data=[note.summary for note in notes[:limit]], source=_SOURCE, note=more)
-
-
-@tool(namespace="research", intents=lambda: ())
 async def notes_search(context: ToolContext, query: Phrase) -> ToolResult:
     """Search the saved research notes by keyword."""
 
@@ -143,16 +134,25 @@ async def notes_search(context: ToolContext, query: Phrase) -> ToolResult:
 
 
 @tool(namespace="research", intents=lambda: ())
+async def notes_list(context: ToolContext, limit: Annotated[int, Field(ge=1, le=10_000)] = 50) -> ToolResult:
+    """List the saved research notes, newest first."""
+    if not (notes := await asyncio.to_thread(_all, context)):
+        return ToolResult("There are no research notes yet.", data=[])
+    lines = [f"{note.path.stem}: {note.fault or note.title}" for note in notes[:limit]]
+    more = f"The newest {limit} of {len(notes):,}." if notes[limit:] else ""
+    return ToolResult("\n".join(lines), data=[note.summary for note in notes[:limit]], source=_SOURCE, note=more)
+
+
+@tool(namespace="research", intents=lambda: ())
 async def notes_read(context: ToolContext, name: Title, page: Annotated[int, Field(ge=1)] = 1) -> ToolResult:
     """Read a saved research note, by its name or title."""
-    wanted, notes = name.strip().casefold(), await asyncio.to_thread(_all, context)
+    wanted = name.strip().casefold()
+    notes = await asyncio.to_thread(_all, context)
     named = (note for note in notes if wanted in (note.path.stem.casefold(), note.path.name.casefold()))
     if not (note := next(named, None) or next((each for each in notes if each.title.casefold() == wanted), None)):
         raise ToolError(f"There is no note called {one_line(name)!r}. notes_list has their names.")
     if note.fault:
         raise ToolError(f"The note {note.path.stem} {note.fault}")
-    if page > len(pages := pages_of(note.text, page_size(context))):
-        raise ToolError(f"There is no page {page}: it has {counted(len(pages), 'page')}.")
-    more = f"Page {page} of {len(pages)}." if pages[1:] else ""
-    text = pages[page - 1]
+    text, pages = select_page(note.text, page_size(context), page)
+    more = f"Page {page} of {pages}." if pages > 1 else ""
     return ToolResult(plain(text), data=note.summary | {"text": text}, source=_SOURCE, note=more)

@@ -6,18 +6,17 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ..common.addresses import MAX_URL_CHARACTERS, Target
+from ..common.addresses import MAX_URL_CHARACTERS, RedirectError, Target
 from ..common.document import Document, Link
 from ..common.errors import ToolError
-from ..common.text import counted, one_line
+from ..common.paging import page_size as page_size
+from ..common.paging import pages_of, select_page
+from ..common.text import one_line
 from ..contract import Evidence, Fetch, Preview, ToolContext, ToolResult
 from ..definition import tool
-from .document_cache import DetourError, DocumentCache
-from .passages import matches, pages_of, passages_of, ranked
+from .document_cache import DocumentCache
+from .passages import matches, passages_of, ranked
 
-MAX_PAGE_CHARACTERS = 12_000
-# For the mark, the title and the note that go with a page.
-MARGIN = 500
 MAX_MATCHES = 20
 
 Url = Annotated[str, Field(min_length=1, max_length=MAX_URL_CHARACTERS)]
@@ -26,10 +25,6 @@ Phrase = Annotated[str, Field(max_length=1000, pattern=r"\S")]
 
 def show_address(url: str) -> Preview:
     return Preview(kind="text", text=Target.of(url).url)
-
-
-def page_size(context: ToolContext) -> int:
-    return max(min(context.output_limit - MARGIN, MAX_PAGE_CHARACTERS), MARGIN)
 
 
 async def about_document(
@@ -45,7 +40,7 @@ async def about_document(
 
 def failed(kind: str, url: str, error: ToolError, more: str = "") -> ToolResult:
     evidence = [Evidence(kind=kind, target=url, ok=False, detail=one_line(str(error), 200))]
-    if isinstance(error, DetourError):  # The server chose that address, and could have written anything into it.
+    if isinstance(error, RedirectError):  # The server chose that address, and could have written anything into it.
         return ToolResult(error.address, False, evidence=evidence, source=error.site, note=f"{error}{more}")
     return ToolResult(f"{error}{more}", ok=False, evidence=evidence)
 
@@ -53,7 +48,7 @@ def failed(kind: str, url: str, error: ToolError, more: str = "") -> ToolResult:
 def opened(url: str, document: Document, detail: str, links: Sequence[Link] = ()) -> list[Evidence]:
     """The links that stay on the site can be followed as they are, since that sends it nothing new."""
     site = Target.of(document.url).site
-    facts = {"offers": [each.url for each in links if Target.of(each.url).site == site]}
+    facts = {"offers": [link.url for link in links if Target.of(link.url).site == site]}
     first = Evidence(kind="url", target=url, digest=document.digest, detail=detail, facts=facts)
     moved = Target.of(url).url != document.url
     return [first, *([Evidence(kind="url", target=document.url, digest=document.digest)] if moved else [])]
@@ -75,28 +70,26 @@ async def web_fetch(
 
     def tell(document: Document) -> ToolResult:
         text = {"main": document.text, "all": document.all_text, "links": _listed(document.links)}[view]
-        pages = pages_of(text, size if view == "links" else _text_size(size))
-        if page > len(pages):
-            raise ToolError(f"There is no page {page}: it has {counted(len(pages), 'page')}.")
-        shown, links = pages[page - 1], document.links
+        body, pages = select_page(text, size if view == "links" else _text_size(size), page)
+        shown, links = body, document.links
         if view == "links":
-            links = tuple(each for each in links if each.url in shown)
+            links = tuple(link for link in links if link.url in shown)
         else:
             links = _fitting(links, min(size - len(shown), size // 3)) if page == 1 else ()
             shown += f"\n\nLinks:\n{_listed(links)}" if links else ""
         notes = [
-            f"Page {page} of {len(pages)}. Pass `page` for another." if len(pages) > 1 else "",
+            f"Page {page} of {pages}. Pass `page` for another." if pages > 1 else "",
             'view="links" has more links.' if view != "links" and page == 1 and links != document.links else "",
             'view="all" adds its menus and margins.'
             if page == 1 and len(text) < len(document.whole) and view == "main"
             else "",
             "" if text.strip() else "It has no text. If no link helps, it may need browser_open.",
         ]
-        data = {"url": document.url, "title": document.title, "page": page, "pages": len(pages)}
+        data = {"url": document.url, "title": document.title, "page": page, "pages": pages}
         return ToolResult(
             "\n".join(filter(None, [one_line(document.title, 120), one_line(document.url, 150), shown])),
-            data=data | {"text": pages[page - 1], "links": links},
-            evidence=opened(url, document, f"page {page} of {len(pages)}" if pages[1:] else "read", links),
+            data=data | {"text": body, "links": links},
+            evidence=opened(url, document, f"page {page} of {pages}" if pages > 1 else "read", links),
             source=Target.of(document.url).site,
             note=" ".join(filter(None, notes)),
         )
@@ -139,8 +132,8 @@ def _text_size(page: int) -> int:
 
 
 def _listed(links: Sequence[Link]) -> str:
-    return "\n".join(f"{each.text}: {each.url}" if each.text else each.url for each in links)
+    return "\n".join(f"{link.text}: {link.url}" if link.text else link.url for link in links)
 
 
 def _fitting(links: tuple[Link, ...], room: int) -> tuple[Link, ...]:
-    return links[: bisect_right(list(accumulate(len(each.text) + len(each.url) + 3 for each in links)), room)]
+    return links[: bisect_right(list(accumulate(len(link.text) + len(link.url) + 3 for link in links)), room)]

@@ -1,17 +1,15 @@
 import asyncio
 from functools import partial
-from importlib import import_module
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
 from ..common.errors import ToolError
-from ..common.pacing import Pacer
+from ..common.paging import page_size, pages_of
+from ..common.retry import Pacer
 from ..common.text import counted
 from ..contract import Evidence, Preview, Service, ToolContext, ToolResult
 from ..definition import tool
-from .passages import pages_of
-from .reading import page_size
 from .settings import EngineName, ResearchSettings
 
 if TYPE_CHECKING:
@@ -33,8 +31,11 @@ async def web_search(
     engine: EngineName | None = None,
 ) -> ToolResult:
     """Search the web (internet, online news) for pages."""
-    engines = await asyncio.to_thread(import_module, ".engines", __package__)
-    settings, usual = context.settings(ResearchSettings).search, engines.usual_engines(context)
+    await asyncio.to_thread(_import_engines)
+    from . import engines
+
+    settings = context.settings(ResearchSettings).search
+    usual = engines.usual_engines(context)
     # The user's list says where their queries may go.
     if engine and settings.engines and engine not in usual:
         raise ToolError(f"The user's settings allow only {', '.join(usual)}.")
@@ -59,6 +60,10 @@ async def web_search(
     if last_resort:
         return _found(context, query, *last_resort, [*failures, *empty])
     return ToolResult(" ".join([*failures, *empty]), ok=bool(empty), data=[])
+
+
+def _import_engines() -> None:
+    from . import engines  # noqa: F401
 
 
 def _found(context: ToolContext, query: str, engine: str, hits: list["Hit"], notes: list[str]) -> ToolResult:

@@ -1,27 +1,33 @@
 """A GET that goes only where the gate lets it, at every redirect."""
 
 import asyncio
+import hashlib
+import re
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urljoin
 
 import httpx
 
-from ..common.addresses import Reach, Route, Target
+from ..common.addresses import Reach, RedirectError, Route, Target
 from ..common.errors import ToolError
-from ..common.http import explained, new_client, refusal
-from ..common.pacing import Pacer
+from ..common.http import announced_size, chunks_of, explained, new_client, refusal
+from ..common.retry import Pacer
 from ..common.transport import proxy_for
 from ..contract import ToolContext
-from .document_cache import DetourError
 from .settings import ResearchSettings
 
 T = TypeVar("T")
 
 MAX_REDIRECTS = 10
 BURST = 20
+PROGRESS_SECONDS = 0.2
+# The ledger compares whichever of these the user gave, even after the file is gone.
+ALGORITHMS = ("md5", "sha1", "sha256", "sha512")
 
 
 async def get(
@@ -56,6 +62,38 @@ async def get(
     raise ToolError(f"The address redirects more than {MAX_REDIRECTS} times.")
 
 
+async def save(context: ToolContext, url: str, draft: Path) -> tuple[Target, int, dict[str, str]]:
+    """Write the body to `draft`. Returns where it came from, its size, and its digests by ALGORITHMS."""
+    return await get(context, url, partial(_receive, context, draft), packed=False)
+
+
+async def _receive(
+    context: ToolContext, draft: Path, source: Target, response: httpx.Response
+) -> tuple[Target, int, dict[str, str]]:
+    limit = context.settings(ResearchSettings).web.max_download_mb
+    too_large = f"It is larger than the limit of {limit:g} MB (`max_download_mb` under [web])."
+    hashes = {name: hashlib.new(name, usedforsecurity=False) for name in ALGORITHMS}
+    total = announced_size(response)
+    size = 0
+    shown = 0.0
+
+    def keep(chunk: bytes) -> None:
+        output.write(chunk)
+        for digest in hashes.values():
+            digest.update(chunk)
+
+    if re.search(r"\.t?gz$", source.path.partition("?")[0]):  # Some servers label the archive as its own packing.
+        response.headers.pop("content-encoding", None)
+    with await asyncio.to_thread(draft.open, "wb") as output:
+        async for chunk in chunks_of(response, int(limit * 10**6), too_large):
+            await asyncio.to_thread(keep, chunk)
+            size += len(chunk)
+            if time.monotonic() - shown > PROGRESS_SECONDS:
+                shown = time.monotonic()
+                context.progress(f"{size / 1e6:,.1f}{f' of {total / 1e6:,.1f}' if total >= size else ''} MB")
+    return source, size, {name: digest.hexdigest() for name, digest in hashes.items()}
+
+
 async def _redirected(context: ToolContext, source: Target, location: str) -> Route:
     try:
         target = Target.of(urljoin(source.url, location))
@@ -64,7 +102,7 @@ async def _redirected(context: ToolContext, source: Target, location: str) -> Ro
     try:
         return await context.admit(target.url)
     except ToolError as error:
-        raise DetourError(source.site, target.url, error) from None
+        raise RedirectError(source.site, target.url, error) from None
 
 
 async def _send(client: httpx.AsyncClient, route: Route, cookies: httpx.Cookies, *, proxied: bool) -> httpx.Response:

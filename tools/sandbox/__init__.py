@@ -1,7 +1,6 @@
 """Confining commands: bubblewrap on Linux, Seatbelt on macOS."""
 
-from .enclosure import Enclosure
-from .policy import Policy
+from .policy import Enclosure, Policy
 from .sandbox import Launch, Sandbox, Status
 
 __all__ = ["Enclosure", "Launch", "Policy", "Sandbox", "Status"]

@@ -7,24 +7,36 @@ the kernel ends everything.
 """
 
 import asyncio
+import fcntl
 import json
 import os
+import signal
 import socket
+import sys
 from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import ExitStack, asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, closing, contextmanager, suppress
 from pathlib import Path
 
 from ..common.text import one_line
 from . import host
-from .caches import Cache
 from .policy import Policy, UnavailableError
-from .ports import Forwarder
 from .process import SHELL, Command, started
-from .process_tree import NamespaceTree
+from .scratch import Cache
 from .view import Access, View
 
 START_SECONDS = 10
 
+_NS_GET_PARENT = 0xB702
+# Killing races with forking, so it is repeated until a pass finds nothing.
+_MAX_PASSES = 200
+# A socket belongs for life to the network namespace that it was made in, whoever holds it.
+_MAKE_SOCKETS = """
+import socket, sys
+channel = socket.socket(fileno=0)
+for _ in range(int(sys.argv[1])):
+    made = socket.socket()
+    socket.send_fds(channel, [b"."], [made.fileno()])
+"""
 _KEEP = "trap '' HUP INT TERM; echo ready; read -r _"
 # As an argument, the command's text would make `pkill -f` match the shell that runs it, and bubblewrap too.
 _EVALUATE = 'export -n ARIES_COMMAND; eval "$ARIES_COMMAND"'
@@ -32,6 +44,117 @@ _PACKAGES = {"bwrap": "bubblewrap", "nsenter": "util-linux", "bash": "bash"}
 _SYSCTL = Path("/proc/sys")
 _PROFILE = Path("/etc/apparmor.d/bwrap-userns-restrict")
 _PROFILED_PROGRAM = "/usr/bin/bwrap"
+
+
+class NamespaceTree:
+    """Every process of one command, however detached. It can make user namespaces below its own, but never leave it."""
+
+    def __init__(self, processes: Path, leader: int) -> None:
+        """`processes` is the sandbox's /proc, in which `leader` must be alive."""
+        self._processes, self.leader = processes, leader
+        with _lineage(processes / "1") as session, _lineage(processes / str(leader)) as own:
+            # While it is open, the kernel cannot give its number to another namespace.
+            self._namespace = os.dup(own[-len(session) - 1])
+        self._number = os.fstat(self._namespace).st_ino
+
+    async def signal(self, number: int) -> bool:
+        return await asyncio.to_thread(self._signal, number)
+
+    def close(self) -> None:
+        os.close(self._namespace)
+
+    def _signal(self, number: int) -> bool:
+        reached: set[str] = set()
+        for _ in range(_MAX_PASSES if number == signal.SIGKILL else 1):
+            new = {name for name in self._names() if name not in reached and self._signal_member(name, number)}
+            if not new:
+                break
+            reached |= new
+        return bool(reached)
+
+    def _names(self) -> list[str]:
+        try:
+            return [each.name for each in self._processes.iterdir() if each.name.isdecimal()]
+        except OSError:
+            return []
+
+    def _signal_member(self, name: str, number: int) -> bool:
+        with suppress(OSError), ExitStack() as stack:  # It may exit at any moment.
+            process = os.open(self._processes / name, os.O_RDONLY)
+            stack.callback(os.close, process)
+            lineage = stack.enter_context(_lineage(self._processes / name))
+            if any(os.fstat(each).st_ino == self._number for each in lineage):
+                signal.pidfd_send_signal(process, number)
+                return True
+        return False
+
+
+@contextmanager
+def _lineage(process: Path) -> Iterator[list[int]]:
+    """Descriptors of a process's user namespace and of those above it, up to our own."""
+    lineage = [os.open(process / "ns/user", os.O_RDONLY)]
+    try:
+        with suppress(PermissionError):
+            while True:
+                lineage.append(fcntl.ioctl(lineage[-1], _NS_GET_PARENT))
+        yield lineage
+    finally:
+        for each in lineage:
+            os.close(each)
+
+
+class Forwarder:
+    """For each granted port, a listener on the sandbox's loopback whose connections go on to the host's."""
+
+    def __init__(self) -> None:
+        self._servers: list[asyncio.Server] = []
+        self._relays: set[asyncio.Task[None]] = set()
+
+    async def open(self, ports: Sequence[int], enter: Sequence[str]) -> None:
+        """`enter` runs a program in the sandbox's network namespace."""
+        if not ports:
+            return
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            maker = await asyncio.create_subprocess_exec(
+                *enter, sys.executable, "-I", "-S", "-c", _MAKE_SOCKETS, str(len(ports)), stdin=theirs.fileno(), env={}
+            )
+            await maker.wait()
+            ours.setblocking(False)
+            for port in ports:
+                listener = socket.socket(fileno=socket.recv_fds(ours, 1, 1)[1][0])
+                listener.set_inheritable(False)
+                listener.bind(("127.0.0.1", port))
+                self._servers.append(await asyncio.start_server(self._accept, sock=listener))
+
+    async def close(self) -> None:
+        while self._servers:
+            self._servers.pop().close()
+        for relay in self._relays:
+            relay.cancel()
+        await asyncio.gather(*self._relays, return_exceptions=True)
+
+    def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        relay = asyncio.create_task(_relay(reader, writer))
+        self._relays.add(relay)
+        relay.add_done_callback(self._relays.discard)
+
+
+async def _relay(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    with closing(writer), suppress(OSError):
+        host_reader, host_writer = await asyncio.open_connection("localhost", writer.get_extra_info("sockname")[1])
+        with closing(host_writer):
+            await asyncio.gather(_copy(reader, host_writer), _copy(host_reader, writer))
+
+
+async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    try:
+        while data := await reader.read(65_536):
+            writer.write(data)
+            await writer.drain()
+        writer.write_eof()
+    except OSError:
+        writer.close()
 
 
 class Bubblewrap:
@@ -107,9 +230,9 @@ class Bubblewrap:
                 # The command is held back until we know how to end it. If this fails, so has bubblewrap.
                 with suppress(OSError, ValueError):
                     leader = await _child_of(ours)
-                    family = await asyncio.to_thread(NamespaceTree, Path(f"/proc/{self._init}/root/proc"), leader)
-                    stack.callback(family.close)
-                    process.family = family
+                    tree = await asyncio.to_thread(NamespaceTree, Path(f"/proc/{self._init}/root/proc"), leader)
+                    stack.callback(tree.close)
+                    process.tree = tree
                     ours.send(b".")
                 yield process
 

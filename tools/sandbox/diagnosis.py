@@ -6,9 +6,9 @@ from collections.abc import Iterator, Set
 from pathlib import Path
 
 from . import host
-from .git_masks import NOTICE
 from .paths import exists, real
 from .policy import Policy
+from .repository import NOTICE
 from .view import Access, View
 
 _READ_ONLY = re.compile(r"read-only file ?system|\bEROFS\b", re.I)

@@ -2,29 +2,35 @@
 
 import os
 import threading
+import time
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from ..common.files import make_private
-from ..common.secret_files import HOME_SECRETS, is_secret
+from ..common.secret_files import HOME_SECRETS, could_be_secret, holds_token, is_secret, is_template
 from . import host
-from .caches import Cache
-from .enclosure import Enclosure
-from .finder import SecretFinder
-from .git_masks import GitMasks
-from .paths import exists, is_folder, real, within
-from .policy import Policy
+from .paths import exists, is_file, is_folder, real, within
+from .policy import Enclosure, Policy
 from .process import UNATTENDED
-from .repository import GitPaths
-from .scratch import Scratch
+from .repository import GitMasks, GitPaths
+from .scratch import Cache, Scratch
 from .view import Access, View
 
+MAX_FOLDERS = 50_000
 # Each is a mount, and bubblewrap takes only so many arguments.
 MAX_MASKS = 1000
 HOME_DEPTH, HOME_FOLDERS = 2, 2000
 
+# A folder that changed this recently could change again without a new timestamp.
+_SETTLED_NANOSECONDS = 2_000_000_000
+# Other people's code: large, and its keys are test data that it may need.
+_SKIPPED = frozenset(
+    {".git", ".hg", ".svn", "node_modules", "site-packages", "__pycache__", ".mypy_cache", ".ruff_cache", ".tox"}
+)
 # Ways to programs that act for the user outside the sandbox.
 _AGENTS = frozenset(
     {
@@ -35,6 +41,55 @@ _AGENTS = frozenset(
 )
 
 
+@dataclass(frozen=True)
+class _Listing:
+    changed: int
+    folders: list[str]
+    candidates: list[str]
+
+
+class SecretFinder:
+    """Remembers each folder's listing until the folder changes, so a later search costs one `stat` a folder."""
+
+    def __init__(self) -> None:
+        self._listings: dict[str, _Listing] = {}
+
+    def search(self, root: Path, *, depth: int = 100, folders: int = MAX_FOLDERS) -> Iterator[Path]:
+        """The real locations of the secret files under `root`, nearest first. Ignore files play no part."""
+        waiting = deque([(str(root), 0)])
+        for _ in range(folders):
+            if not waiting:
+                return
+            folder, level = waiting.popleft()
+            listing = self._list(folder)
+            for name in listing.candidates:
+                path = real(name)
+                if is_file(path) and not is_template(path.name) and (is_secret(name) or holds_token(Path(name))):
+                    yield path
+            if level < depth:
+                waiting.extend((each, level + 1) for each in listing.folders)
+
+    def _list(self, folder: str) -> _Listing:
+        try:
+            changed = os.stat(folder).st_ctime_ns  # noqa: PTH116 (a Path for each folder would double the time)
+            if (known := self._listings.get(folder)) and known.changed == changed:
+                return known
+            settled = changed < time.time_ns() - _SETTLED_NANOSECONDS
+            listing = _Listing(changed, [], [])
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    if not entry.is_dir(follow_symlinks=False):
+                        if could_be_secret(entry.path):
+                            listing.candidates.append(entry.path)
+                    elif entry.name not in _SKIPPED:
+                        listing.folders.append(entry.path)
+        except OSError:
+            return _Listing(0, [], [])
+        if settled:
+            self._listings[folder] = listing
+        return listing
+
+
 class Layout:
     def __init__(
         self, policy: Policy, scratch: Scratch, caches: Sequence[Cache], *, mounts: bool, layers: bool
@@ -42,7 +97,7 @@ class Layout:
         """Without `mounts` nothing can be put in another's place, and without `layers` no cache has one over it."""
         self._policy, self._scratch, self._mounts = policy, scratch, mounts
         self._finder = SecretFinder()
-        self._disguises = GitMasks(policy, scratch.folder("git"))
+        self._git_masks = GitMasks(policy, scratch.folder("git"))
         self._lock = threading.Lock()
         self._base = View()
         if mounts:
@@ -213,7 +268,7 @@ class Layout:
         for path in secrets:
             view.add(Access.MASK, path)
         if self._mounts:
-            self._disguises.apply(view, secrets)
+            self._git_masks.apply(view, secrets)
         for path in filter(exists, policy.secrets):
             if not view.shows(path) and not within(path, policy.hidden):
                 view.add(Access.READ, path)

@@ -62,7 +62,9 @@ class ProcessGroup:
 
 
 class Command(asyncio.SubprocessProtocol):
-    family: ProcessTree
+    """A running command, with the first and the last of its output."""
+
+    tree: ProcessTree
 
     def __init__(self) -> None:
         self.size = 0
@@ -74,7 +76,7 @@ class Command(asyncio.SubprocessProtocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.SubprocessTransport)
         self._transport = transport
-        self.family = ProcessGroup(transport.get_pid())
+        self.tree = ProcessGroup(transport.get_pid())
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         self.size += len(data)
@@ -114,15 +116,15 @@ class Command(asyncio.SubprocessProtocol):
 
     async def is_alive(self) -> bool:
         """Whether the shell, or anything that it started, still runs."""
-        return self.exit_code is None or await self.family.signal(0)
+        return self.exit_code is None or await self.tree.signal(0)
 
     async def stop(self) -> None:
         if await self.is_alive():
             try:
-                await self.family.signal(signal.SIGTERM)
+                await self.tree.signal(signal.SIGTERM)
                 await _within(GRACE_SECONDS, self._drained)
             finally:
-                await self.family.signal(signal.SIGKILL)
+                await self.tree.signal(signal.SIGKILL)
         await self.wait(GRACE_SECONDS)
         await _within(GRACE_SECONDS, self._drained)
 
@@ -131,7 +133,7 @@ class Command(asyncio.SubprocessProtocol):
 async def started(
     argv: Sequence[str], folder: Path, environment: Mapping[str, str], descriptors: Sequence[int] = ()
 ) -> AsyncIterator[Command]:
-    """Start a program. Leaving the block ends its whole family."""
+    """Start a program. Leaving the block ends all that it started."""
     transport, process = await asyncio.get_running_loop().subprocess_exec(
         Command,
         *argv,
@@ -159,7 +161,7 @@ async def running(
     watcher = None
     try:
         async with started([*wrapper, *SHELL, command], folder, environment) as process:
-            watcher = await after_us(f"kill -s KILL -- -{process.family.leader}")
+            watcher = await after_us(f"kill -s KILL -- -{process.tree.leader}")
             yield process
     finally:
         if watcher:

@@ -11,20 +11,20 @@ from typing import Protocol
 from ..common.errors import ToolError
 from ..common.secret_files import HOME_SECRETS
 from .bubblewrap import Bubblewrap
-from .caches import find_caches
 from .diagnosis import explain
-from .enclosure import Enclosure
 from .layout import Layout
-from .policy import Policy, UnavailableError
+from .policy import Enclosure, Policy, UnavailableError
 from .process import UNATTENDED, Command, running
 from .repository import GitPaths
-from .scratch import Scratch, removed_afterwards, temporary_folder
+from .scratch import Scratch, find_caches, removed_afterwards, temporary_folder
 from .seatbelt import Seatbelt
 from .view import View
 
 
 @dataclass(frozen=True)
 class Status:
+    """Whether commands are confined."""
+
     active: bool
     # What confines commands; or why nothing does, and what mends that.
     detail: str
@@ -53,6 +53,8 @@ class _Confinement:
 
 
 class Sandbox:
+    """Prepares commands to run confined, or plainly where there can be no confinement."""
+
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
         self._opening: asyncio.Task[Status] | None = None

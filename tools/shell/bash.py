@@ -106,7 +106,7 @@ async def _start_in_background(context: ToolContext, launch: Launch) -> ToolResu
     process = await started
     if await process.wait(START_SECONDS) and not await process.is_alive():
         return ToolResult(await _final_text(launch, process), ok=process.exit_code == 0)
-    leader = process.family.leader
+    leader = process.tree.leader
     where = " and `sandbox: false`" if launch.escapes else ""
     return ToolResult(
         f"Started. Its output goes to {log}. Stop it with `kill -- -{leader}`{where}; it ends with Aries.",

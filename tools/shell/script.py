@@ -56,6 +56,8 @@ class Part:
 
 @dataclass(frozen=True)
 class Redirect:
+    """A file that a command reads or writes by `<` or `>`."""
+
     target: Word
     writes: bool
     # The index of the part that it follows.
@@ -64,6 +66,8 @@ class Redirect:
 
 @dataclass(frozen=True)
 class Script:
+    """All that one command line runs and redirects."""
+
     parts: Sequence[Part]
     redirects: Sequence[Redirect]
     # False if it has anything that might run or write more than `parts` and `redirects` show.
@@ -113,7 +117,8 @@ class _Reader:
             self.understood = False
             self.diverts |= node.type == "function_definition"
             for child in node.named_children:
-                self._redirect(child) if child.type in _REDIRECTS else self.statement(child)
+                read = self._redirect if child.type in _REDIRECTS else self.statement
+                read(child)
 
     def _piped(self, node: "Node", start: int) -> None:
         own = len(self.parts)

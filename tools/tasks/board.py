@@ -22,6 +22,8 @@ MAX_DEPTH = 20
 
 
 class Task(Record):
+    """One of the user's tasks. A new one has the id 0."""
+
     id: int = 0
     title: str
     due: str | None = None
@@ -59,7 +61,7 @@ class Task(Record):
             self.minutes and f"{self.minutes} min",
             self.repeat and f"repeats {self.repeat}",
             self.parent and f"part of #{self.parent}",
-            self.depends_on and f"after {', '.join(f'#{each}' for each in self.depends_on)}",
+            self.depends_on and f"after {', '.join(f'#{other}' for other in self.depends_on)}",
             self.email and f"from message {self.email}",
         ]
         about = "; ".join(str(fact) for fact in facts if fact)
@@ -69,8 +71,8 @@ class Task(Record):
 class Board:
     """With no connection to write to, it only shows what a change would do."""
 
-    def __init__(self, connection: Connection, clock: Clock, *, rehearsing: bool = False) -> None:
-        self.clock, self._connection = clock, None if rehearsing else connection
+    def __init__(self, connection: Connection, clock: Clock, *, dry_run: bool = False) -> None:
+        self.clock, self._connection = clock, None if dry_run else connection
         self.tasks = {row.id: Task(**row._asdict()) for row in connection.execute(select(TaskRow))}
 
     def __getitem__(self, task_id: int) -> Task:
@@ -99,7 +101,7 @@ class Board:
     def blockers(self) -> dict[int, list[int]]:
         """For each open task, the open ones that it waits for: its parts, and what it or a parent depends on."""
         waiting = self._waiting(self.tasks)
-        return {each.id: [n for n in waiting[each.id] if not self.tasks[n].completed] for each in self.open}
+        return {task.id: [n for n in waiting[task.id] if not self.tasks[n].completed] for task in self.open}
 
     def save(self, task: Task) -> Task:
         """A task with no id is new."""
@@ -122,7 +124,7 @@ class Board:
     def complete(self, task: Task) -> list[Task]:
         """With its parts. A task that repeats hands its rule on to a new one, which comes last."""
         parts = [each for each in self.parts_of(task) if not each.completed]
-        blockers, within = self.blockers(), {task.id, *(each.id for each in parts)}
+        blockers, within = self.blockers(), {task.id, *(part.id for part in parts)}
         if waiting := sorted({n for each in within for n in blockers[each]} - within):
             names = ", ".join(f"#{each}" for each in waiting)
             raise ToolError(f"#{task.id} waits for {names}. Complete that first, or take the dependency away.")

@@ -1,36 +1,20 @@
 import asyncio
-import re
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 from ..common.errors import ToolError
-from ..common.text import strip_controls
 from ..contract import Proposal, ToolContext
 from ..daily.dates import Clock, When
 from ..daily.handles import Handle, place_of
+from ..daily.records import Notes, Project, Title
 from ..daily.repeats import Repeat, RepeatRule
 from ..definition import proposing_tool
 from .board import Board, Priority, Task
 from .service import proposing
 
-
-def _typed(text: Any) -> Any:
-    """Without escape codes. A carriage return hides nothing here, and a word processor's breaks are line breaks."""
-    if not isinstance(text, str):
-        return text
-    return "\r".join(map(strip_controls, re.sub("[\v\f\x85]", "\n", text).split("\r")))
-
-
-def _line(text: Any) -> Any:
-    return " ".join(filter(None, map(str.strip, _typed(text).splitlines()))) if isinstance(text, str) else text
-
-
 TaskId = Annotated[int, BeforeValidator(lambda n: n.lstrip("# ") if isinstance(n, str) else n), Field(ge=0, lt=2**31)]
 TaskIds = Annotated[tuple[TaskId, ...], Field(max_length=200)]
-Title = Annotated[str, BeforeValidator(_line), Field(min_length=1, max_length=1000)]
-Project = Annotated[str, BeforeValidator(_line), Field(max_length=200)]
-Notes = Annotated[str, Field(max_length=100_000), BeforeValidator(_typed)]
 Minutes = Annotated[int, Field(ge=0, le=100_000, description="How long it takes")]
 Level = Annotated[Priority, BeforeValidator(lambda level: str(level).strip().lower().replace("medium", "normal"))]
 

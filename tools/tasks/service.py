@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 async def looking(context: ToolContext, look: Callable[[Board], T]) -> T:
     clock = await Clock.of(context)
-    return await context.transact(lambda connection: look(Board(connection, clock, rehearsing=True)))
+    return await context.transact(lambda connection: look(Board(connection, clock, dry_run=True)))
 
 
 def listing(tasks: Sequence[Task], clock: Clock, if_none: str, limit: int = 10_000) -> ToolResult:
@@ -29,7 +29,7 @@ def listing(tasks: Sequence[Task], clock: Clock, if_none: str, limit: int = 10_0
 
 def source_of(tasks: Sequence[Task]) -> str:
     """A task that was made of a message is in its sender's words."""
-    return "mail" if any(each.email for each in tasks) else ""
+    return "mail" if any(task.email for task in tasks) else ""
 
 
 def recorded(task: Task, action: Action, clock: Clock, former_title: str = "") -> Evidence:
@@ -42,22 +42,23 @@ async def proposing(
     context: ToolContext, name: str, does: str, done: str, action: Action, change: Callable[[Board], Sequence[Task]]
 ) -> Proposal:
     """`change` runs twice: for the preview, and then for good on the board as it is by then."""
-    clock, foreseen = await Clock.of(context), await looking(context, change)
+    clock = await Clock.of(context)
+    foreseen = await looking(context, change)
 
     def apply(board: Board) -> tuple[Sequence[Task], list[Evidence]]:
         before = dict(board.tasks)
         tasks = change(board)
         # Completing a task that repeats also makes its next one.
         return tasks, [
-            recorded(each, action, clock, before[each.id].title)
-            if each.id in before
-            else recorded(each, "created", clock)
-            for each in tasks
+            recorded(task, action, clock, before[task.id].title)
+            if task.id in before
+            else recorded(task, "created", clock)
+            for task in tasks
         ]
 
     async def commit() -> ToolResult:
         tasks, evidence = await context.transact(lambda connection: apply(Board(connection, clock)))
-        lines = "\n".join(each.line(clock) for each in tasks)
+        lines = "\n".join(task.line(clock) for task in tasks)
         return ToolResult(f"{done} {lines}", data=tasks[0], evidence=evidence, source=source_of(tasks))
 
     shown = (each.line(clock) + (f"\n{clip(plain(each.notes), 2000)}" if each.notes else "") for each in foreseen)

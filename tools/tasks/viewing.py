@@ -14,13 +14,13 @@ from ..code.textfile import plain
 from ..code.walk import relative_name
 from ..common.errors import ToolError
 from ..common.files import write_atomically
+from ..common.terms import terms_of
 from ..common.text import clip, counted, fenced
 from ..contract import Evidence, Preview, Proposal, ToolContext, ToolResult, Write
 from ..daily.dates import Clock, When
+from ..daily.records import Project
 from ..definition import private_read, proposing_tool
-from ..research.passages import terms_of
 from .board import Board, Task
-from .editing import Project
 from .service import listing, looking
 
 Status = Literal["open", "done", "all"]
@@ -43,10 +43,10 @@ async def tasks_list(
 
     def look(board: Board) -> ToolResult:
         clock, tasks = board.clock, _with_status(board, status)
-        tasks = [each for each in tasks if not project or each.project.casefold() == project.casefold()]
+        tasks = [task for task in tasks if not project or task.project.casefold() == project.casefold()]
         if due_by.strip():
             last = clock.day_of(clock.read(due_by))
-            tasks = [each for each in tasks if each.deadline and clock.day_of(each.deadline) <= last]
+            tasks = [task for task in tasks if task.deadline and clock.day_of(task.deadline) <= last]
         return listing(tasks, clock, "There are no such tasks.", limit)
 
     return await looking(context, look)
@@ -77,7 +77,7 @@ async def tasks_overdue(context: ToolContext) -> ToolResult:
 
     def look(board: Board) -> ToolResult:
         return listing(
-            [each for each in board.open if each.is_overdue(board.clock)], board.clock, "Nothing is overdue."
+            [task for task in board.open if task.is_overdue(board.clock)], board.clock, "Nothing is overdue."
         )
 
     return await looking(context, look)
@@ -156,7 +156,7 @@ def _as_csv(tasks: Sequence[Task], _: Clock) -> str:
 
 
 def _as_json(tasks: Sequence[Task], _: Clock) -> str:
-    return json.dumps([each.model_dump() for each in tasks], indent=2, ensure_ascii=False) + "\n"
+    return json.dumps([task.model_dump() for task in tasks], indent=2, ensure_ascii=False) + "\n"
 
 
 _FORMATS = {".md": _as_markdown, ".csv": _as_csv, ".json": _as_json}

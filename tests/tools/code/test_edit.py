@@ -5,6 +5,9 @@ import stat
 
 import pytest
 
+from aries.agents.toolbox.toolbox import CallContext
+from aries.tools import ToolError
+from aries.tools.code.outcomes import refusal_in
 from support.scripted_model import call, say
 
 TOTAL = "def total():\n    rate = 5  # percent\n\n    label = 'sum'\n    return rate\n"
@@ -97,6 +100,23 @@ async def test_a_refusal_writes_nothing_and_says_why(edit, before, search, repla
     result, after = await edit("a.py", before, search, replace)
     assert (result.ok, after) == (False, before if isinstance(before, bytes) else before.encode())
     assert words in result.output
+
+
+@pytest.mark.parametrize(
+    ("path", "search", "replace", "kind"),
+    [
+        ("a.py", "c = 1", "c = 2", "miss"),
+        ("a.py", "= 1", "= 2", "ambiguous"),
+        ("a.py", "a = 1", "<<<<<<< SEARCH", "markers"),
+        (".", "a", "b", None),
+    ],
+)
+async def test_a_refusal_carries_the_kind_that_its_words_name(project, tools, path, search, replace, kind):
+    project.write("a.py", "a = 1\nb = 1\n")
+    bound = await tools.box.bind("edit_file", {"path": path, "search": search, "replace": replace})
+    with pytest.raises(ToolError) as raised:
+        bound.describe(CallContext(tools.box))
+    assert raised.value.refusal == refusal_in(str(raised.value)) == kind
 
 
 async def test_all_replaces_every_match(edit):

@@ -11,7 +11,7 @@ import httpx
 import pytest
 
 from aries.tools import ToolError
-from aries.tools.calendar.dav_auth import PasswordAuth
+from aries.tools.calendar.caldav import PasswordAuth
 from support.servers import PASSWORD
 
 DIGEST = 'Digest realm="Home, sweet",qop="auth",nonce="{}",opaque="def"'

@@ -1,19 +1,24 @@
-"""Servers that show a message in several folders, and very large folders."""
+"""Servers that show a message in several folders, very large folders, and endless messages."""
 
 import random
+import socket
+import ssl
+import threading
 from contextlib import nullcontext
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 
+from aries.tools import ToolError
 from aries.tools.accounts.account_store import Account, AccountServer, AccountStore
-from aries.tools.email import imap_search
+from aries.tools.email import imap, imap_folders
 from aries.tools.email.model import MailQuery
 from support import servers
 from support.labelled_imap import ALL, IMPORTANT, START, TRASH, LabelledImap
 
 
-def letter(subject, message_id=""):
+def raw_message(subject, message_id=""):
     return (
         f"{f'Message-ID: <{message_id}>' if message_id else 'To: me@a.example'}\nSubject: {subject}\n\nheron".encode()
     )
@@ -46,7 +51,7 @@ def dovecot(certificate):
 async def test_each_message_is_listed_once_whatever_its_id(labelled, all_mail, use):
     given = [("A", "1@x"), ("B", "1@x"), ("C", ""), ("D", ""), ("D", "")]
     for minute, (subject, message_id) in enumerate(given):
-        labelled.add(letter(subject, message_id), "Work", IMPORTANT, *["INBOX"] * (minute % 2), minute=minute)
+        labelled.add(raw_message(subject, message_id), "Work", IMPORTANT, *["INBOX"] * (minute % 2), minute=minute)
     found = await use("email_search", query="heron")
     assert [each["subject"] for each in found] == list("DDCBA")
     assert [each["folders"] == ("INBOX",) for each in found] == [False, True, False, True, False]
@@ -54,8 +59,8 @@ async def test_each_message_is_listed_once_whatever_its_id(labelled, all_mail, u
 
 @pytest.mark.parametrize("folder", ["", "Work", IMPORTANT])
 async def test_archiving_on_gmail_takes_off_only_the_inbox_label(labelled, all_mail, use, folder):
-    fresh = labelled.add(letter("A"), "INBOX", "Work", IMPORTANT)
-    archived = labelled.add(letter("B"), "Work", IMPORTANT)
+    fresh = labelled.add(raw_message("A"), "INBOX", "Work", IMPORTANT)
+    archived = labelled.add(raw_message("B"), "Work", IMPORTANT)
     found = await use("email_search", query="heron", folder=folder)
     await use("email_archive", message_ids=[each["id"] for each in found])
     assert labelled.labels_of(fresh) - {"Archive"} == labelled.labels_of(archived) == {"Work", IMPORTANT}
@@ -64,7 +69,7 @@ async def test_archiving_on_gmail_takes_off_only_the_inbox_label(labelled, all_m
 
 
 async def test_a_message_found_in_all_mail_is_moved_out_of_the_inbox(labelled, use):
-    message = labelled.add(letter("A"), "INBOX")
+    message = labelled.add(raw_message("A"), "INBOX")
     (found,) = await use("email_search", folder=ALL)
     await use("email_move", message_ids=[found["id"]], folder="Work")
     assert labelled.labels_of(message) == {"Work"}
@@ -90,18 +95,41 @@ async def test_a_virtual_folder_of_all_mail_is_neither_the_archive_nor_a_way_int
 
 @pytest.mark.parametrize("order", ["rising", "falling", "shuffled", "old mail moved in"])
 def test_the_newest_of_a_large_folder_are_found_from_few_dates(monkeypatch, order):
-    for name, value in {"MAX_RANGE": 2000, "FIRST_RANGE": 500, "MAX_SORTED": 200, "DATES_AT_ONCE": 50}.items():
-        monkeypatch.setattr(imap_search, name, value)
-    chance, server, minutes = random.Random(1), LabelledImap(), list(range(0, 600_000, 60))
+    for name, value in {"MAX_RANGE": 800, "FIRST_RANGE": 200, "MAX_SORTED": 80, "DATES_AT_ONCE": 20}.items():
+        monkeypatch.setattr(imap_folders, name, value)
+    chance, server, minutes = random.Random(1), LabelledImap(), list(range(0, 600_000, 240))
     orders = {"falling": minutes[::-1], "shuffled": chance.sample(minutes, len(minutes)), "rising": minutes}
-    for minute in orders.get(order, minutes[7000:] + minutes[:7000]):
+    for minute in orders.get(order, minutes[1750:] + minutes[:1750]):
         server.add(b"", minute=minute)
-    search = imap_search.FolderSearch(server, server.select_folder(ALL, True)[b"EXISTS"])
-    for _ in range(5):
-        last, limit, server.dates_read = chance.randrange(100, 10_000), chance.randrange(1, 30), 0
-        before = START + timedelta(hours=last)
+    search = imap_folders.FolderSearch(server, server.select_folder(ALL, True)[b"EXISTS"])
+    for _ in range(3):
+        last, limit, server.dates_read = chance.randrange(100, 2500), chance.randrange(1, 10), 0
+        before = START + timedelta(hours=4 * last)
         found = search.newest(["BEFORE", before.date() + timedelta(2)], MailQuery(before=before, limit=limit))
         assert [server.folders[ALL][uid].arrived for uid in found] == [
-            before - timedelta(hours=n + 1) for n in range(limit)
+            before - timedelta(hours=4 * (n + 1)) for n in range(limit)
         ]
-        assert server.dates_read < 2000 and server.longest_answer <= 2000
+        assert server.dates_read < 500 and server.longest_answer <= 800
+
+
+def test_a_server_that_announces_an_endless_message_is_refused_at_once():
+    def serve(listener):
+        with listener.accept()[0] as link:
+            link.sendall(b"* OK ready\r\n")
+            for line in link.makefile("rb"):
+                tag, command = line.split()[:2]
+                answers = {
+                    b"CAPABILITY": b"* CAPABILITY IMAP4rev1\r\n",
+                    b"NOOP": b"* 1 FETCH (BODY[] {99999999999}\r\n",
+                }
+                link.sendall(answers.get(command, b"") + tag + b" OK done\r\n")
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, args=[listener], daemon=True).start()
+        server = SimpleNamespace(host="127.0.0.1", port=listener.getsockname()[1], security="none")
+        account = SimpleNamespace(imap=server, user="me")
+        with (
+            pytest.raises(ToolError, match="over 120 MB"),
+            imap._connected(account, "pw", ssl.create_default_context(), 2) as client,
+        ):
+            client.noop()

@@ -4,12 +4,15 @@ import random
 import ssl
 import subprocess
 import time
+from threading import Event
 
 import pytest
 
 from aries.tools import ToolError
-from aries.tools.research import document_cache
-from aries.tools.research.passages import pages_of
+from aries.tools.common.encoding import decode
+from aries.tools.common.paging import pages_of
+from aries.tools.research import documents
+from aries.tools.research.filetypes import is_misnamed_page, type_of
 from support.site import Page, Site, as_json, redirect
 
 HERONS = "<p>The café counts forty herons.</p>"
@@ -43,7 +46,6 @@ def pdf_of(text):
         (Page(HERONS.encode("cp1252"), "text/html; charset=x-nope"), "café counts"),
         (Page("<p>鷺が四十羽います。</p>".encode("shift_jis"), "text/html; charset=Shift_JIS"), "鷺が四十羽います。"),
         (Page(f'<?xml version="1.0" encoding="utf-8"?><html>{HERONS}</html>', "application/xhtml+xml"), "café counts"),
-        (Page(gzip.compress(HERONS.encode()), headers={"content-encoding": "gzip"}), "café counts"),
         (Page(b"a,b\r\n1,2\r\n", "text/csv"), "a,b\n1,2"),
         (Page('{"name": "caf\\u00e9", "price": 1.10}', "application/json"), '{"name": "café", "price": 1.10}'),
         (Page(pdf_of("Forty herons"), "application/octet-stream"), "[PDF page 1]\nForty herons"),
@@ -55,9 +57,35 @@ def pdf_of(text):
         (Page("<pre>if x:\n    y</pre><ul><li>one<li>two</ul>"), "if x:\n    y\n\n- one\n- two"),
     ],
 )
-async def test_a_document_is_read_as_text(tools, site, page, words):
-    result = await tools("web_fetch", url=site.serve("/p", page))
-    assert result.ok and words in result.output
+def test_a_document_is_read_as_text(page, words):
+    body = page.body.encode() if isinstance(page.body, str) else page.body
+    document = documents.read_document("https://a.example/", page.kind, body, Event())
+    assert words in "\n".join([document.text, *(f"{link.text}: {link.url}" for link in document.links)])
+
+
+@pytest.mark.parametrize(
+    ("label", "codec", "text"),
+    [
+        ("latin-1", "cp1252", "5 € “net”"),
+        ("x-sjis", "cp932", "①の設定"),
+        ("GB2312", "gb18030", "中文 😀"),
+        ("ks_c_5601-1987", "cp949", "똠방각하"),
+        ("iso-2022-kr", "iso2022_kr", "한국어"),
+        ("utf-7", "utf-7", "Grüße"),
+        ("unicode_escape", "ascii", "a\\nb"),
+        ("base64", "ascii", "YQ=="),
+        ("x-user-defined", "utf-8", "café"),
+        ("\udcff\0", "utf-8", "café"),
+    ],
+)
+def test_a_label_means_what_it_does_to_a_browser_or_else_to_python(label, codec, text):
+    assert decode(text.encode(codec), label) == text
+
+
+async def test_a_packed_page_is_unpacked_and_read_by_its_headers_label(tools, site):
+    body = gzip.compress("<p>сорок цапель".encode("koi8-r"))
+    page = Page(body, "text/html; charset=koi8-r", headers={"content-encoding": "gzip"})
+    assert "цапель" in (await tools("web_fetch", url=site.serve("/p", page))).output
 
 
 async def test_a_feed_gives_its_entries_and_their_links(tools, site):
@@ -123,13 +151,13 @@ def test_paging_loses_nothing():
     ],
 )
 async def test_a_failure_names_its_cause_and_is_no_evidence(tools, site, configure, monkeypatch, page, cause):
-    monkeypatch.setattr(document_cache, "MAX_BYTES", 2000)
-    configure(f"web.timeout = {0.2 if callable(page) else 10}")
+    monkeypatch.setattr(documents, "MAX_BYTES", 2000)
+    configure(f"web.timeout = {0.05 if callable(page) else 10}")
     result = await tools("web_fetch", url=site.serve("/p", page))
     assert not result.ok and cause in result.output and [each.ok for each in result.evidence] == [False]
 
 
-async def test_a_passing_failure_is_tried_again_and_a_redirect_gets_its_cookie_back(tools, site):
+async def test_a_transient_failure_is_tried_again_and_a_redirect_gets_its_cookie_back(tools, site):
     site.serve("/end", lambda visit: as_json(visit.headers.get("cookie")))
     hop = Page(status=302, headers={"location": "/end", "set-cookie": "seen=1"})
     result = await tools("web_fetch", url=site.serve("/start", [Page(status=502), hop]))
@@ -162,7 +190,6 @@ async def test_a_download_is_saved_whole_with_its_hash(tools, site, project):
     assert [(each.kind, each.digest) for each in result.evidence] == [("download", digest), ("file", digest)]
 
 
-@pytest.mark.parametrize("path", ["old.txt", "new/new.txt"])
 @pytest.mark.parametrize(
     ("page", "expected", "cause"),
     [
@@ -172,11 +199,12 @@ async def test_a_download_is_saved_whole_with_its_hash(tools, site, project):
         (Page(status=403), "", "403"),
     ],
 )
-async def test_a_failed_download_changes_nothing(tools, site, project, configure, path, page, expected, cause):
+async def test_a_failed_download_changes_nothing(tools, site, project, configure, page, expected, cause):
     configure("web.max_download_mb = 0.001")
     project.write("old.txt", "mine")
-    result = await tools("web_download", url=site.serve("/f", page), path=path, sha256=expected)
-    assert not result.ok and cause in result.output
+    for path in ("old.txt", "new/new.txt"):
+        result = await tools("web_download", url=site.serve("/f", page), path=path, sha256=expected)
+        assert not result.ok and cause in result.output
     assert [each.name for each in project.root.iterdir()] == ["old.txt"] and project.read("old.txt") == "mine"
 
 
@@ -193,15 +221,26 @@ async def test_a_failed_download_changes_nothing(tools, site, project, configure
         (b"<!doctype html><p>Hi", "saved", "text/html"),
     ],
 )
-async def test_a_download_names_its_real_type(tools, site, body, path, kind):
-    result = await tools("web_download", url=site.serve("/f", Page(body, "application/x-tar")), path=path)
-    assert result.data["type"] == kind and kind in result.output
+def test_a_files_type_is_told_from_its_start(body, path, kind):
+    assert type_of(body, path) == kind
 
 
-@pytest.mark.parametrize("path", ["a.zip", "a.pdf", "a.csv", "a.safetensors", "a"])
+async def test_a_download_names_its_real_type(tools, site):
+    result = await tools("web_download", url=site.serve("/f", Page(b"%PDF-1.4\n", "application/x-tar")), path="a.zip")
+    assert result.data["type"] == "application/pdf" and "application/pdf" in result.output
+    assert (await tools("web_download", url=site.serve("/f", "<!doctype html><p>Hi"), path="saved")).ok
+
+
 @pytest.mark.parametrize("start", ["<!DOCTYPE html>", "\ufeff\n<!-- x -->\n<HTML>", '<?xml version="1.0"?><html>'])
-async def test_a_web_page_is_not_saved_as_something_else(tools, site, project, path, start):
-    result = await tools("web_download", url=site.serve("/a.zip", Page(start, "application/zip")), path=path)
+def test_a_web_page_is_known_under_any_other_name(start):
+    assert all(
+        is_misnamed_page(start.encode(), name, "/a.zip") for name in ("a.zip", "a.pdf", "a.csv", "a.safetensors")
+    )
+    assert not is_misnamed_page(start.encode(), "a.html", "/a.zip")
+
+
+async def test_a_web_page_is_not_saved_as_something_else(tools, site, project):
+    result = await tools("web_download", url=site.serve("/a.zip", Page("<!DOCTYPE html>", "application/zip")), path="a")
     assert not result.ok and "a web page" in result.output and not any(project.root.iterdir())
 
 

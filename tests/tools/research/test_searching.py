@@ -5,8 +5,7 @@ import primp
 import pytest
 
 from aries.tools import ToolError
-from aries.tools.common.pacing import Bucket, Pacer, TransientError
-from aries.tools.common.retry import retry_after
+from aries.tools.common.retry import Bucket, Pacer, TransientError, retry_after
 from aries.tools.research.keyless import search as search_without_key
 from support.site import Page, as_json
 
@@ -132,7 +131,7 @@ def test_a_bucket_gives_a_burst_and_then_its_rate():
     assert [bucket.reserve(), bucket.reserve()] == [50, 50]
 
 
-async def test_only_a_passing_failure_is_repeated():
+async def test_only_a_transient_failure_is_repeated():
     tries = []
 
     async def failing(error):

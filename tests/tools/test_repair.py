@@ -28,7 +28,7 @@ async def sample(
 REGISTRY = Registry([*BUILTIN_TOOLS, sample])
 
 
-def mended(name, /, **arguments):
+def repaired(name, /, **arguments):
     return mend(Call(id="1", name=name, arguments=arguments), REGISTRY)
 
 
@@ -45,7 +45,7 @@ def mended(name, /, **arguments):
     ],
 )
 def test_a_near_name(name):
-    assert mended(name, file_path="a") == Call(id="1", name="read_file", arguments={"path": "a"})
+    assert repaired(name, file_path="a") == Call(id="1", name="read_file", arguments={"path": "a"})
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_a_near_name(name):
     ["hash", "bash_help", "run", "file", "edit_files", "create_file", "preview.bash", "", "<|channel|>", "é" * 999],
 )
 def test_a_doubtful_name_gets_the_real_ones(name):
-    call = mended(name, command="true")
+    call = repaired(name, command="true")
     assert "The tools are: read_file, write_file" in call.fault and len(call.fault) < 300
     assert call.name.isascii() and call.name.isidentifier() and len(call.name) <= 64
 
@@ -70,37 +70,37 @@ def test_a_doubtful_name_gets_the_real_ones(name):
     ],
 )
 def test_types_follow_the_schema(given, wanted):
-    assert mended("sample", **given).arguments == (wanted or given)
+    assert repaired("sample", **given).arguments == (wanted or given)
 
 
 def test_an_object_is_serialised_but_a_string_is_never_parsed():
-    assert json.loads(mended("write_file", path="c.json", content={"a": 1}).arguments["content"]) == {"a": 1}
+    assert json.loads(repaired("write_file", path="c.json", content={"a": 1}).arguments["content"]) == {"a": 1}
     for content in ('{ "a":1 }', '"quoted"', "null", " 5\n", ["line", "line"], {"type": "string"}):
-        assert mended("write_file", path="c.json", content=content).arguments["content"] == content
+        assert repaired("write_file", path="c.json", content=content).arguments["content"] == content
 
 
 def test_aliases_must_agree():
-    assert mended("read_file", path="a", file="a", filename=None).arguments == {"path": "a"}
-    assert "`file` and `filename` disagree" in mended("read_file", file="a", filename="b").fault
-    assert "disagree" in mended("use_tool", name="read_file", arguments={"path": "a", "file": "b"}).fault
+    assert repaired("read_file", path="a", file="a", filename=None).arguments == {"path": "a"}
+    assert "`file` and `filename` disagree" in repaired("read_file", file="a", filename="b").fault
+    assert "disagree" in repaired("use_tool", name="read_file", arguments={"path": "a", "file": "b"}).fault
 
 
 def test_inside_use_tool():
-    call = mended("use_tool", tool_name="Shell", parameters='{"cmd": "ls", "description": "List"}')
+    call = repaired("use_tool", tool_name="Shell", parameters='{"cmd": "ls", "description": "List"}')
     assert call.arguments == {"name": "bash", "arguments": {"command": "ls"}}
 
 
 def test_a_broken_call_stays_broken():
     assert mend(Call(id="1", name="ls", arguments={}, fault="Cut off."), REGISTRY).fault == "Cut off."
-    assert "not finite" in mended("bash", command="ls", timeout="1e999").fault
-    assert "nested" in mended("sample", paths="[" * 200 + "]" * 200).fault
+    assert "not finite" in repaired("bash", command="ls", timeout="1e999").fault
+    assert "nested" in repaired("sample", paths="[" * 200 + "]" * 200).fault
 
 
-def test_mending_twice_changes_nothing_more():
+def test_repairing_twice_changes_nothing_more():
     chance = random.Random(1)
     keys = ["path", "file", "content", "paths", "limit", "items", "name", "args", "#0", "#9", "on", ""]
     values = ["a", "5", '["a"]', '{"file": 1}', "sample", 5, 1.5, None, True, [], [{}], {"path": "a"}]
     for _ in range(1000):
         arguments = {chance.choice(keys): chance.choice(values) for _ in range(chance.randint(0, 3))}
-        once = mended(chance.choice(["sample", "write", "use_tool", "ls"]), **arguments)
+        once = repaired(chance.choice(["sample", "write", "use_tool", "ls"]), **arguments)
         assert mend(once, REGISTRY) == once

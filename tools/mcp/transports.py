@@ -1,4 +1,4 @@
-"""A server as a child process. The SDK's own transport neither bounds a message nor ends what the server started."""
+"""A server as a child process, or over HTTP."""
 
 import asyncio
 import json
@@ -6,16 +6,21 @@ import re
 import secrets
 from asyncio.subprocess import SubprocessStreamProtocol
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 import anyio
+import httpx2
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 from mcp import types
+from mcp.client.sse import sse_client
 from mcp.client.stdio import get_default_environment
+from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 
+from ..common.http import CONNECT_SECONDS, new_client
+from ..common.streams import watch_body
 from ..sandbox.process import after_us
 from .settings import McpSettings
 
@@ -24,9 +29,9 @@ LOG_BYTES_KEPT = 4000
 # To end by itself once its input has closed.
 EXIT_SECONDS = 2
 # Every descendant inherits this variable, so on Linux it finds even those that have left the process group.
-FAMILY_VARIABLE = "ARIES_MCP_FAMILY"
+MARK_VARIABLE = "ARIES_MCP_MARK"
 
-_END_FAMILY = """
+_END_TREE = """
 marked() {{ grep -lsF {mark} /proc/[0-9]*/environ | cut -d/ -f3; }}
 send() {{ left=1; for each in -{leader} $(marked); do kill -s "$1" -- "$each" && left=0; done; return $left; }}
 send TERM || exit
@@ -35,7 +40,7 @@ send KILL; send KILL"""
 
 
 class ServerProcess(SubprocessStreamProtocol):
-    """Of its stderr only the end is kept."""
+    """The SDK's own transport neither bounds a message nor ends what the server started. It keeps stderr's end."""
 
     def __init__(self) -> None:
         super().__init__(MAX_MESSAGE_BYTES, asyncio.get_running_loop())
@@ -60,7 +65,7 @@ class ServerProcess(SubprocessStreamProtocol):
     async def running(
         self, settings: McpSettings, project: Path, environment: Mapping[str, str], on_excess: Callable[[], None]
     ) -> AsyncIterator[Any]:
-        """The SDK's pair of streams. The server's family ends with the block, with the server, or with Aries."""
+        """The SDK's pair of streams. The server and its children end with the block, with the server, or with Aries."""
         basics = {name: environment[name] for name in ("PATH", "HOME", "LANG") if name in environment}
         home = environment.get("HOME") or str(Path.home())
         command, folder = (re.sub("^~(?=/|$)", lambda _: home, each) for each in (settings.command, settings.cwd))
@@ -70,12 +75,12 @@ class ServerProcess(SubprocessStreamProtocol):
             command,
             *settings.args,
             cwd=project / folder,
-            env=get_default_environment() | basics | settings.env | {FAMILY_VARIABLE: mark},
+            env=get_default_environment() | basics | settings.env | {MARK_VARIABLE: mark},
             start_new_session=True,
         )
         async with AsyncExitStack() as stack:
             stack.callback(transport.close)
-            watcher = await after_us(_END_FAMILY.format(mark=mark, leader=transport.get_pid()))
+            watcher = await after_us(_END_TREE.format(mark=mark, leader=transport.get_pid()))
             arrived, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
             outgoing, leaving = anyio.create_memory_object_stream[SessionMessage]()
             for stream in (arrived, incoming, outgoing, leaving):
@@ -133,3 +138,44 @@ def _message(line: bytes) -> SessionMessage | None:
         return SessionMessage(types.jsonrpc_message_adapter.validate_python(json.loads(line.decode(errors="replace"))))
     except (ValueError, RecursionError):
         return None
+
+
+def client_for(
+    settings: McpSettings,
+    environment: Mapping[str, str],
+    auth: httpx2.Auth | None,
+    on_response: Callable[[httpx2.Response], None],
+    on_excess: Callable[[], None],
+) -> httpx2.AsyncClient:
+    async def check_response(response: httpx2.Response) -> None:
+        size = 0
+
+        def count(chunk: bytes) -> None:
+            nonlocal size
+            if (size := size + len(chunk)) > MAX_MESSAGE_BYTES:
+                on_excess()
+                raise ConnectionError("the message is too long")
+
+        # A stream may go on for as long as the session does, and the SDK bounds its events.
+        if not (response.is_success and "text/event-stream" in response.headers.get("content-type", "").lower()):
+            watch_body(response, count)
+        on_response(response)
+
+    hooks = {"response": [check_response]}
+    client: httpx2.AsyncClient = new_client(environment, CONNECT_SECONDS, library=httpx2, auth=auth, event_hooks=hooks)
+    # Each request has a deadline of its own, and a stream may be silent for hours.
+    client.timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)
+    client.headers.update(settings.headers)
+    return client
+
+
+@asynccontextmanager
+async def streams_over(client: httpx2.AsyncClient, settings: McpSettings) -> AsyncIterator[Any]:
+    assert settings.url
+    if settings.transport == "sse":
+        lend: Any = lambda **_: nullcontext(client)  # noqa: E731
+        transport = sse_client(settings.url, httpx_client_factory=lend, max_sse_event_size=MAX_MESSAGE_BYTES)
+    else:
+        transport = streamable_http_client(settings.url, http_client=client, max_sse_event_size=MAX_MESSAGE_BYTES)
+    async with client, transport as streams:
+        yield streams

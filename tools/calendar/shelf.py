@@ -1,6 +1,0 @@
-from ..definition import Tool, tools_in
-from . import editing, viewing
-
-
-def tools() -> list[Tool]:
-    return tools_in(viewing, editing)
