@@ -8,10 +8,17 @@ import pytest
 from aries.agents.config import load_config
 from aries.agents.errors import UsageError
 from aries.tools import ToolError
+from aries.tools.mcp import transports
 from support import mcp_server
 from support.harness import eventually, wait_until
 from support.scripted_model import call, say
 from support.wire import Answer, Wire
+
+
+@pytest.fixture(autouse=True)
+def short_waits(monkeypatch):
+    monkeypatch.setattr(transports, "EXIT_SECONDS", 0.2)
+    monkeypatch.setattr(transports, "_END_TREE", transports._END_TREE.replace("sleep 0.1", "sleep 0.01"))
 
 
 def starts(project):
@@ -54,9 +61,9 @@ async def test_a_server_gets_only_the_variables_that_it_is_given(tools, mcp, mon
     assert outputs == ["given!", "unset", "unset"]
 
 
-@pytest.mark.parametrize(("name", "cause"), [("hang", "did not answer within 0.5 s"), ("die", "stopped")])
+@pytest.mark.parametrize(("name", "cause"), [("hang", "did not answer within 0.2 s"), ("die", "stopped")])
 async def test_a_call_that_hangs_or_kills_the_server_costs_one_error(tools, project, mcp, name, cause):
-    mcp(more=", timeout = 0.5")
+    mcp(more=", timeout = 0.2")
     result = await tools(f"mcp__loud__{name}")
     assert not result.ok and f"The MCP server loud {cause}" in result.output and "unknown" in result.output
     assert "HERON" in (await tools("mcp__loud__shout", text="heron")).output

@@ -38,9 +38,9 @@ KEY = "\n".join(["-----BEGIN " + "PRIVATE KEY-----", *BODY, "-----END " + "PRIVA
 
 
 @pytest.mark.parametrize("token", TOKENS, ids=lambda token: token[:4])
-@pytest.mark.parametrize("form", ["TOKEN={}\n", 'clé: "{}",', "+export X='{}'", "use {} here"])
-def test_a_token_is_masked_and_the_rest_stays(token, form):
-    assert masked(form.format(token)) == form.format(MASK)
+def test_a_token_is_masked_and_the_rest_stays(token):
+    for form in ("TOKEN={}\n", 'clé: "{}",', "+export X='{}'", "use {} here"):
+        assert masked(form.format(token)) == form.format(MASK)
 
 
 @pytest.mark.parametrize(

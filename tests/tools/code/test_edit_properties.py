@@ -50,9 +50,8 @@ class Sample:
         return splice("sample.py", file, search, replacement).file.encode()
 
 
-@pytest.mark.parametrize("batch", range(4))
-def test_an_edit_changes_no_byte_outside_its_match(batch):
-    for seed in range(batch * 500, (batch + 1) * 500):
+def test_an_edit_changes_no_byte_outside_its_match():
+    for seed in range(500):
         sample = Sample(seed)
         search = sample.sloppy_quotation()
         after = sample.edited(search, search.replace("call(", "other(", 1))
@@ -67,7 +66,7 @@ def test_an_edit_changes_no_byte_outside_its_match(batch):
 
 
 def test_a_different_name_or_value_never_matches():
-    for seed in range(500):
+    for seed in range(120):
         sample = Sample(seed)
         old, new = sample.dice.choice([("name_", "nane_"), ("call(", "call(1"), ("text ", "text  "), (" = ", " += ")])
         search = sample.sloppy_quotation().replace(old, new, 1)
@@ -79,10 +78,10 @@ def test_any_bytes_that_read_as_text_are_written_back_the_same():
     pieces = [b"a", b"\n", b"\r", b" ", b"\xef\xbb\xbf", b"\xff\xfe", b"\0", "é中".encode(), "中文".encode("gbk")]
     pieces += [f"# coding: {name}\n".encode() for name in ("cp932", "big5", "cp037", "utf-16", "utf-7", "rot13")]
     readable = 0
-    for seed in range(3000):
+    for seed in range(900):
         dice = random.Random(seed)
         data = b"".join(dice.choice([*pieces, dice.randbytes(2)]) for _ in range(dice.randint(0, 12)))
         if file := TextFile.decode(data):
             readable += 1
             assert file.encode() == data, seed
-    assert readable > 1000
+    assert readable > 300

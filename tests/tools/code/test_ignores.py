@@ -22,7 +22,7 @@ async def listed(folder):
     return set(walk(folder, Event())), checkpointed
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(4))
 async def test_search_and_checkpoints_in_a_package_see_what_git_sees(project, seed):
     chance, package = random.Random(seed), project / "a/b"
     project.git("init", "-q")

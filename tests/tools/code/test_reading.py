@@ -46,7 +46,8 @@ async def test_searches_leave_out_what_is_ignored_or_secret(project, tools, tmp_
     assert (await tools("glob", pattern="*.{py,log}", path="src")).data == ["src/own.py"]
 
 
-async def test_a_pattern_that_is_invalid_or_endless_is_an_error(project, tools):
+async def test_a_pattern_that_is_invalid_or_endless_is_an_error(project, tools, monkeypatch):
+    monkeypatch.setattr("aries.tools.code.search.MAX_LINE_SECONDS", 0.02)
     project.write("a.txt", "a" * 5000 + "b")
     assert "not a valid regular expression" in (await tools("grep", pattern="(")).output
     assert "too long to match" in (await tools("grep", pattern=r"^(a|aa)+\1$")).output

@@ -1,6 +1,7 @@
 """Each kind of mailbox and calendar, so that one suite holds for all. Those on real servers are `services` tests."""
 
 import secrets
+import shutil
 import time
 from dataclasses import dataclass, field
 from itertools import count
@@ -9,6 +10,7 @@ import httpx
 import pytest
 from imapclient import IMAPClient
 
+from aries.agents.store.database import Database
 from aries.tools.accounts.account_store import Account, AccountServer, AccountStore
 from support import servers
 from support.google import ADDRESS, Google
@@ -23,6 +25,21 @@ def berlin(configure, monkeypatch):
     configure(
         f'timezone = "Europe/Berlin"\nemail.address = "{ADDRESS}"\nemail.per_minute = 9000\ncalendar.per_minute = 9000'
     )
+
+
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    database = Database(tmp_path_factory.mktemp("store") / "empty.db")
+    database.open()
+    database.close()
+    return database.file
+
+
+@pytest.fixture
+def tools(tools, home, empty_store):
+    """With a store that has its tables already, since making them costs more than most of these tests."""
+    shutil.copy(empty_store, home / "aries.db")
+    return tools
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ from keyring.backend import KeyringBackend
 from aries.agents.config import load_config
 from aries.agents.errors import AriesError
 from aries.app.commands import auth
+from aries.app.commands.brief import brief
 from aries.tools.accounts.account_store import Account, AccountStore
 from support.google import FIELDS, FORMATS, METHODS, VALUES
 from support.harness import eventually
@@ -103,11 +104,11 @@ def test_a_keyring_takes_the_secret_and_a_broken_account_fails_alone(home, monke
             del kept[name]
 
     monkeypatch.setattr(keyring.core, "_keyring_backend", Ring())
-    account = (book := AccountStore(home)).save(Account(name="work", kind="caldav"), {"password": "hunter2"})
+    account = (store := AccountStore(home)).save(Account(name="work", kind="caldav"), {"password": "hunter2"})
     (home / "accounts/bad.json").write_text("{")
-    assert book.secret(account) == {"password": "hunter2"} and not list(home.rglob("*.secret"))
-    assert book.read()[0] == [account] and "bad.json" in book.read()[1][0]
-    assert book.remove("work") and not kept and not book.remove("../config")
+    assert store.secret(account) == {"password": "hunter2"} and not list(home.rglob("*.secret"))
+    assert store.read()[0] == [account] and "bad.json" in store.read()[1][0]
+    assert store.remove("work") and not kept and not store.remove("../config")
 
 
 @pytest.mark.services
@@ -152,7 +153,9 @@ def test_caldav_is_found_from_the_servers_address(cli, radicale, dav_user):
     assert [each["kind"] for each in cli("auth", "--json").json] == ["caldav"]
 
 
-async def test_the_briefing_names_what_is_down_and_needs_no_model(cli, model, maildir, configure, tools, monkeypatch):
+async def test_the_briefing_names_what_is_down_and_needs_no_model(
+    cli, model, maildir, configure, tools, project, monkeypatch, capsys
+):
     configure('calendar.ics = ["absent.ics"]')
     maildir.put("Server down", "This is urgent.")
     maildir.put("Photos")
@@ -170,7 +173,8 @@ async def test_the_briefing_names_what_is_down_and_needs_no_model(cli, model, ma
     assert re.search("<untrusted.*Server down", model.requests[0].text) and not model.requests[0].tool_names
     monkeypatch.delenv("ARIES_MODEL")
     monkeypatch.setenv("OLLAMA_HOST", "127.0.0.1:1")
-    briefing = cli("brief", "--json").json
+    await brief(load_config(project.root), as_json=True, with_plan=True)
+    briefing = json.loads(capsys.readouterr().out)
     assert briefing["plan"] is None and briefing["problems"][-1].startswith("There is no plan")
     assert [len(briefing[key]) for key in ("events", "conflicts", "mail", "overdue")] == [2, 1, 1, 1]
 

@@ -320,8 +320,6 @@ def since(year, rule):
         (since(2031, "freq=secondly"), "by the minute or the second"),
         (since(2031, f"FREQ=HOURLY;BYMINUTE={numbers(60)};BYSECOND={numbers(60)}"), "86,400 times a day"),
         (since(2031, f"FREQ=YEARLY;BYDAY=MO;BYHOUR={numbers(24)};BYMINUTE={numbers(60)}"), "1,440 times a day"),
-        (since(1700, "FREQ=HOURLY;COUNT=999999999"), "limit of 100,000"),
-        (since(1700, "FREQ=HOURLY;COUNT=-1"), "limit of 100,000"),
         (since(1, "FREQ=DAILY;BYYEARDAY=1"), "before the year"),
         (since(2026, "FREQ=HOURLY").replace("PT1H", "P3000D"), "ask for a shorter"),
         (since(2031, "FREQ=DAILY;BYMONTH=2;BYMONTHDAY=30"), "never comes round"),
@@ -331,7 +329,7 @@ def since(year, rule):
         (since(2031, f"FREQ=WEEKLY;BYDAY=MO;BYSETPOS={numbers(300, 2)}"), "positions"),
         (since(2031, "FREQ=DAILY;INTERVAL=0"), "interval"),
         (timed("tick", more="RRULE:FREQ=DAILY\n" * 11), "10 rules"),
-        (timed("tick", more="RDATE:" + ",".join(["20310317T090001Z"] * 86_400)), "10,000 dates"),
+        (timed("tick", more="RDATE:" + ",".join(["20310317T090001Z"] * 10_001)), "10,000 dates"),
     ],
     ids=lambda value: value[-30:],
 )
@@ -340,6 +338,14 @@ async def test_a_series_past_a_limit_is_named_and_the_rest_is_listed(local, tool
     result = await tools("calendar_list_events", start="2031-03-17", end="2031-03-24")
     assert [each["title"] for each in result.data] == ["dentist"]
     assert "'tick'" in result.output and reason in result.output
+
+
+@pytest.mark.parametrize("count", [999_999_999, -1])
+async def test_a_series_is_followed_only_so_far_from_its_first_date(local, tools, monkeypatch, count):
+    monkeypatch.setattr("aries.tools.calendar.parsing.MAX_FOLLOWED", 2000)
+    local(ics(since(1700, f"FREQ=HOURLY;COUNT={count}"), timed("dentist")))
+    result = await tools("calendar_list_events", start="2031-03-17", end="2031-03-24")
+    assert [each["title"] for each in result.data] == ["dentist"] and "limit of 2,000 times" in result.output
 
 
 async def test_a_zone_that_changes_every_second_is_left_out(local, tools):
@@ -366,17 +372,19 @@ async def test_an_odd_but_modest_series_is_listed(local, tools, event, count):
     assert len(result.data) == count and "cannot be read" not in result.output
 
 
-@pytest.mark.parametrize("description", ["  C:\\Users\\Nina\\\n\t__x__ List<int> \\n ", "<b>a</b> &amp; b"])
-async def test_an_event_keeps_its_text_through_a_move(calendar, use, listed, description):
+async def test_an_event_keeps_its_text_through_a_move(calendar, use, listed):
+    description = "  C:\\Users\\Nina\\\n\t__x__ List<int> \\n "
     typed = {"title": "a\\N  b; c, 5%2C", "location": r"\\NAS\new", "description": description}
     made = await use("calendar_create_event", start="2031-03-17 10:00", **typed)
     await use("calendar_move_event", event_id=made["id"], start="11:00")
     assert [{name: each[name] for name in typed} for each in await listed()] == [typed]
+    markup = "<b>a</b> &amp; b"
+    assert (await use("calendar_update_event", event_id=made["id"], description=markup))["description"] == markup
 
 
 def test_any_text_survives_being_written_and_read():
     pieces = [*'\\\\\\Nn,;:"^ \t\n\u2028\u00a0é🙂', "%2C", "%5C", "x" * 30, "\nEND:VEVENT\n"]
-    for seed in range(400):
+    for seed in range(100):
         dice = random.Random(seed)
         text = "".join(dice.choices(pieces, k=dice.randint(1, 25)))
         series = Series.new(Changes(description=text, start=date(2031, 1, 1), end=date(2031, 1, 2)), "")

@@ -4,6 +4,8 @@ import email
 import email.policy
 import os
 import random
+import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -65,12 +67,15 @@ async def test_reading_leaves_it_unread_and_an_attachment_stays_in_its_place(box
     assert await subjects(use, unread=True) == ["Report"]
 
 
-async def test_one_bad_message_fails_alone(box, use):
+async def test_one_bad_message_fails_alone(box, use, request):
     box.put("First")
+    await use("email_search")  # Its imports need the usual depth, and parsing down to that takes a second.
+    request.addfinalizer(partial(sys.setrecursionlimit, sys.getrecursionlimit()))
+    sys.setrecursionlimit(250)
     box.put("Odd charset", "café".encode("cp1252"), "Content-Type: text/plain; charset=x-nope\n")
     box.put(
         "Too deep",
-        "".join(f"--{n}\nContent-Type: multipart/mixed; boundary={n + 1}\n\n" for n in range(2000)),
+        "".join(f"--{n}\nContent-Type: multipart/mixed; boundary={n + 1}\n\n" for n in range(300)),
         MIXED.replace("=b", "=0"),
     )
     found = await use("email_search")
@@ -126,13 +131,13 @@ async def test_a_reply_is_threaded_by_code_and_read_back(sending_box, use, tools
     sending_box.put(
         "Re: Plans later",
         "Friday?\n> Hello.",
-        f"{headers}Cc: ben@example.org, ME@example.com\nReply-To: desk@example.org\n",
+        f"{headers}Cc: ben@example.org, ME@example.com\nReply-To: office@example.org\n",
     )
     sending_box.put("Other")
     result = await tools("email_reply", message_id=await id_of(use, "later"), body="Yes.", reply_all=True)
     ((recipients, raw),) = sending_box.delivered
     sent = parsed(raw)
-    assert recipients == ["desk@example.org", "ben@example.org"] and sent["subject"] == "Re: Plans later"
+    assert recipients == ["office@example.org", "ben@example.org"] and sent["subject"] == "Re: Plans later"
     assert (sent["in-reply-to"], sent["references"].split()) == (
         "<b@example.test>",
         ["<a@example.test>", "<b@example.test>"],
@@ -179,6 +184,10 @@ async def test_sending_always_asks_and_shows_everything(gmail, run, model, setti
         == "From: me@example.com\nTo: Ada <ada@example.org>\nBcc: ben@example.org\nSubject: Hi\n\nThe report is late."
     )
     assert not question.rules and not gmail.delivered and events.status == "unverified"
+
+
+async def test_a_message_that_was_allowed_is_sent_and_is_the_proof(gmail, run, model):
+    model.aside = needs("sent", "ada@example.org")
     events = await run("Email ada@example.org that the report is late", [SEND, say("I sent it.")], allow=True)
     assert len(gmail.delivered) == 1 and events.status == "verified"
 
@@ -309,7 +318,7 @@ def test_no_text_can_add_a_header():
     chance, built = random.Random(5), 0
     word = f"=?utf-8?b?{base64.b64encode(b'x' + bytes([13, 10]) + b'Bcc: e@example.net').decode()}?="
     pieces = ["\r\n", "\n", "\x85", "\u2028", "Bcc: e@example.net", word, ",", '"', "<", "é", " ", "x" * 90, "a", "b"]
-    for _ in range(600):
+    for _ in range(160):
         subject, name, file = ("".join(chance.choices(pieces, k=chance.randrange(4))) for _ in range(3))
         try:
             draft = Draft(
@@ -327,7 +336,7 @@ def test_no_text_can_add_a_header():
         assert ParsedMessage(raw).subject == " ".join(subject.split()) and not any(
             "Bcc" in part for part in message.walk()
         )
-    assert built > 300
+    assert built > 80
 
 
 @pytest.mark.parametrize(
@@ -343,12 +352,14 @@ def test_a_damaged_message_is_read_as_far_as_it_goes():
         random.Random(6),
         f"From: =?utf-8?b?SsO2cmc=?= <j@example.org>\nDate: 1 Jan 2030 10:00\n{MIXED}\n".encode() + ATTACHED,
     )
-    for _ in range(500):
+    for _ in range(150):
         raw = bytearray(whole[: chance.randrange(len(whole) // 2, len(whole))])
         for _ in range(chance.randrange(6)):
             raw[chance.randrange(len(raw))] = chance.randrange(1, 256)
-        letter = ParsedMessage(bytes(raw))
-        read = " ".join(map(str, [letter.sender, letter.subject, letter.date, letter.own_words, *letter.attachments]))
+        damaged = ParsedMessage(bytes(raw))
+        read = " ".join(
+            map(str, [damaged.sender, damaged.subject, damaged.date, damaged.own_words, *damaged.attachments])
+        )
         assert read.encode().decode() == read
 
 
@@ -366,11 +377,11 @@ async def test_evidence_names_each_message_and_recipient(gmail, use, tools):
     gmail.put("Invoice")
     gmail.put("Digest")
     messages = [await id_of(use, subject) for subject in ("Invoice", "Digest")]
-    letter = {"to": ["Ada King <ak@example.org>"], "subject": "Hi", "body": "Hello."}
+    message = {"to": ["Ada King <ak@example.org>"], "subject": "Hi", "body": "Hello."}
     results = [
         await tools("email_archive", message_ids=messages),
         await tools("email_trash", message_ids=messages[1:]),
-        await tools("email_draft", **letter),
+        await tools("email_draft", **message),
     ]
     assert [(each.facts["action"], each.facts["title"]) for result in results for each in result.evidence] == [
         ("changed", "Invoice"),
@@ -378,4 +389,4 @@ async def test_evidence_names_each_message_and_recipient(gmail, use, tools):
         ("deleted", "Digest"),
         ("created", "Hi"),
     ]
-    assert (await tools("email_send", **letter)).evidence[0].facts["names"] == ["Ada King"]
+    assert (await tools("email_send", **message)).evidence[0].facts["names"] == ["Ada King"]

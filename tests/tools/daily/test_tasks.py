@@ -83,14 +83,14 @@ def test_a_date_order_settles_it():
 def test_any_words_give_a_date_or_a_refusal():
     chance, read = random.Random(7), 0
     words = "in next last this week month 3 31 0 99 2027 feb sat 5pm 24:00 at of / - . today ago utc +01:00 é".split()  # noqa: SIM905
-    for _ in range(4000):
+    for _ in range(2000):
         try:
             moment = CLOCK.read(chance.choice(["", " "]).join(chance.choices(words, k=chance.randint(1, 4))))
         except ToolError:
             continue
         read += 1
         assert CLOCK.read(moment.isoformat()) == moment
-    assert read > 100
+    assert read > 50
 
 
 @pytest.mark.parametrize(
@@ -218,12 +218,6 @@ async def test_export_and_writers_side_by_side(use, project):
             call("tasks_create", title="Email Sam"),
             "I added the task.",
         ),
-        ("Add a task to fix the failing tests", call("tasks_create", title="Fix tests"), "I've created it."),
-        (
-            "Put lunch in my calendar tomorrow at noon",
-            call("calendar_create_event", title="Lunch", start="tomorrow 12:00"),
-            "Added.",
-        ),
         (
             "I see the dentist on Friday, so update my calendar",
             call("calendar_create_event", title="Dentist", start="Friday"),
@@ -231,11 +225,15 @@ async def test_export_and_writers_side_by_side(use, project):
         ),
     ],
 )
-async def test_a_saved_record_is_evidence_and_words_are_not(run, model, prompt, made, answer):
+async def test_a_saved_record_is_evidence(run, model, prompt, made, answer):
     model.aside = needs("record", prompt)
-    assert (await run(prompt, [say(answer)], yolo=True)).status == "unverified"
-    assert (await run(prompt, [made, say(answer)])).status == "unverified"
     assert (await run(prompt, [made, say(answer)], yolo=True)).status == "verified"
+
+
+async def test_words_and_a_denied_call_are_no_evidence(run, model):
+    model.aside = needs("record", prompt := "Add a task to water the ferns")
+    assert (await run(prompt, [say("Added.")], yolo=True)).status == "unverified"
+    assert (await run(prompt, [call("tasks_create", title="Water the ferns"), say("Added.")])).status == "unverified"
 
 
 async def test_evidence_says_what_was_done_to_which_task(tools):

@@ -2,18 +2,33 @@
 
 import os
 import re
-import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from support.harness import eventually, wait_until
-from support.scripted_model import call
+
+HOST = """
+import asyncio, os, pathlib, sys
+from aries.tools.sandbox import Policy, Sandbox
+
+async def main():
+    sandbox = Sandbox(Policy(pathlib.Path.cwd(), pathlib.Path.home(), os.environ, enabled=bool(sys.argv[2])))
+    async with (await sandbox.prepare(sys.argv[1], online=False)).start() as process:
+        await process.wait(60)
+
+asyncio.run(main())
+"""
 
 
 @pytest.fixture(autouse=True, params=["true", "false"], ids=["sandbox", "bare"])
-def _confinement(request, configure):
+def confined(request, configure, monkeypatch):
     configure(f"sandbox.enabled = {request.param}")
+    for name in ("shell.bash.POLL_SECONDS", "shell.bash.START_SECONDS", "sandbox.process.GRACE_SECONDS"):
+        monkeypatch.setattr(f"aries.tools.{name}", 0.05)
+    return request.param == "true"
 
 
 @pytest.fixture
@@ -53,8 +68,8 @@ async def test_nothing_waits_for_a_person(project, tools, monkeypatch):
 
 
 async def test_a_timeout_ends_everything_and_keeps_the_output(tools, nap):
-    result = await tools.bash(f"echo begun; (trap '' TERM; {nap}) & {nap} | cat", timeout=0.5)
-    assert not result.ok and result.output.endswith("[stopped after 0.5 s]") and "begun" in result.output
+    result = await tools.bash(f"echo begun; (trap '' TERM; {nap}) & {nap} | cat", timeout=0.3)
+    assert not result.ok and result.output.endswith("[stopped after 0.3 s]") and "begun" in result.output
     await eventually(lambda: not is_running(nap))
 
 
@@ -64,11 +79,12 @@ async def test_a_child_that_holds_the_pipe_is_stopped(tools, nap):
     await eventually(lambda: not is_running(nap))
 
 
-async def test_output_is_cleaned_and_bounded(tools):
+async def test_output_is_cleaned_and_bounded(tools, monkeypatch):
+    monkeypatch.setattr("aries.tools.sandbox.process.KEPT_BYTES_AT_EACH_END", 50_000)
     assert (await tools.bash(r"printf '\e[31mred\e[0m\n10%%\r99%%\e]0;title\a\n'")).output == "red\n99%\n[exit 0]"
-    flood = await tools.bash("echo first; yes | head -c 30000000; echo last")
+    flood = await tools.bash("echo first; yes | head -c 1000000; echo last")
     assert flood.output.startswith("first") and "last" in flood.output and len(flood.output) <= 30_000
-    assert Path(flood.evidence[-1].target).stat().st_size < 4_100_000
+    assert Path(flood.evidence[-1].target).stat().st_size < 101_000
 
 
 async def test_a_background_command_is_started_read_and_stopped(tools, nap):
@@ -87,11 +103,13 @@ async def test_a_background_command_ends_with_its_host(tools, nap):
 
 
 @pytest.mark.skipif(not Path("/proc").is_dir(), reason="looks for processes in /proc")
-def test_commands_die_when_aries_is_killed(cli, model, nap):
-    model.play(call("bash", command=f"{nap} | cat"))
-    aries = cli.start("run", "--yolo", "Go")
-    wait_until(lambda: is_running(nap))
-    aries.send_signal(signal.SIGKILL)
+def test_commands_die_when_their_host_is_killed(project, confined, nap):
+    command = [sys.executable, "-c", HOST, f"sleep 0.1; {nap} | cat", "confined" * confined]
+    with subprocess.Popen(command, cwd=project.root) as host:
+        try:
+            wait_until(lambda: is_running(nap))
+        finally:
+            host.kill()
     wait_until(lambda: not is_running(nap))
 
 

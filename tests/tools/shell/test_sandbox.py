@@ -71,7 +71,7 @@ async def test_secrets_and_keys_are_out_of_sight(project, tools, monkeypatch):
     assert "TOKEN=example" in output and "not-a-real" not in output and "dummy-openai" not in output
 
 
-async def test_an_ordinary_failure_is_not_blamed_on_the_sandbox(tools):
+async def test_an_ordinary_failure_does_not_mention_the_sandbox(tools):
     for command in ("false", "cat absent.txt", "python3 -c 'import absent'"):
         assert "sandbox" not in (await tools.bash(command)).output
 
@@ -95,7 +95,9 @@ async def test_a_socket_or_an_env_file_can_be_granted(project, tools, configure)
     assert not (await tools("read_file", path=".env")).ok
 
 
-async def test_the_next_command_reaches_a_background_server(project, tools):
+async def test_the_next_command_reaches_a_background_server(project, tools, monkeypatch):
+    for name in ("POLL_SECONDS", "START_SECONDS"):
+        monkeypatch.setattr(f"aries.tools.shell.bash.{name}", 0.05)
     project.write("page.txt", "served")
     started = await tools.bash("python3 -m http.server 8765 --bind 127.0.0.1", background=True)
     await eventually(lambda: "Serving" in Path(started.data["log"]).read_text())
@@ -106,7 +108,8 @@ async def test_the_next_command_reaches_a_background_server(project, tools):
 async def test_a_virtualenv_pytest_and_caches_work(project, tools):
     project.write("test_a.py", "import socket\n\ndef test(tmp_path):\n    socket.create_server(('127.0.0.1', 0))\n")
     cache = 'mkdir -p "${XDG_CACHE_HOME:-$HOME/.cache}/tool"'
-    command = f"python3 -m venv --without-pip .venv && .venv/bin/python -V && {cache} && {sys.executable} -m pytest -q"
+    pytest_alone = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -q"
+    command = f"python3 -m venv --without-pip .venv && .venv/bin/python -V && {cache} && {pytest_alone}"
     result = await tools.bash(command)
     assert result.ok, result.output
     assert not (Path.home() / ".cache/tool").exists()
