@@ -7,6 +7,7 @@ from functools import cached_property
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
+from ...tools.common.errors import missing_extra
 from .. import events as ev
 from ..errors import UsageError
 from ..views.trace import Span, Timeline
@@ -26,7 +27,7 @@ class Telemetry:
         except ImportError:
             installed = None
         if not installed:
-            raise UsageError("`otel_endpoint` needs the otel extra: run `pip install '.[otel]'` in Aries's checkout.")
+            raise UsageError(missing_extra("`otel_endpoint`", "otel"))
         self._url = f"{endpoint.removesuffix('/v1/traces')}/v1/traces"
         self._timeline = Timeline()
         self._thread = ThreadPoolExecutor(1, "aries-otel")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, create_engine, exc, inspect, make_url
 
+from ...tools.common.errors import missing_extra
 from ...tools.common.files import locked
 from ...tools.common.text import one_line
 from ..errors import StoreError, UsageError
@@ -109,7 +110,7 @@ class Database:
         try:
             return create_engine(self.url, connect_args=options, pool_pre_ping=not self.file, hide_parameters=True)
         except (ImportError, exc.NoSuchModuleError):
-            raise UsageError("PostgreSQL needs its driver. Install it with `pip install 'psycopg[binary]'`.") from None
+            raise UsageError(missing_extra("PostgreSQL", "postgres")) from None
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

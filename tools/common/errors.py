@@ -1,4 +1,4 @@
-"""The failure that a tool reports to the model."""
+"""The failure that a tool reports to the model, and words that many failures share."""
 
 from typing import Literal
 
@@ -10,3 +10,8 @@ class ToolError(Exception):
     """A failure that the model can act on. The message becomes the call's output."""
 
     refusal: Refusal | None = None
+
+
+def missing_extra(feature: str, extra: str) -> str:
+    """It names no package: Aries is not on PyPI, so installing by name would fetch somebody else's."""
+    return f"{feature} needs the `{extra}` extra. Install Aries again from its clone, with `'.[{extra}]'`."

@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ..common.addresses import Reach, Target, route_to, target_or_none
-from ..common.errors import ToolError
+from ..common.errors import ToolError, missing_extra
 from ..common.text import one_line
 from ..contract import ToolContext
 from .settings import ResearchSettings
@@ -183,9 +183,7 @@ class Browser:
         try:
             playwright = await asyncio.to_thread(import_module, "playwright.async_api")
         except ImportError:
-            raise ToolError(
-                "The browser needs an extra. Install it with `pip install 'aries-agent[browser]'`."
-            ) from None
+            raise ToolError(missing_extra("The browser", "browser")) from None
         program = await asyncio.to_thread(_program, context)
         self.shut()
         ready: asyncio.Future[Page] = asyncio.get_running_loop().create_future()
