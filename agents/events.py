@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, SerializeAsAny, model_validator
 
+from ..tools.common.errors import Refusal
 from ..tools.contract import Evidence, Image, Preview, Record
 from .messages import Call, Json, Message, ToolSpec, Usage
 
@@ -379,8 +380,8 @@ class CallEnded(Event):
     ok: bool
     output: str
     outcome: Literal["ran", "invalid", "denied", "not_run", "skipped", "unknown"] = "ran"
-    # Why it did not run, where the outcome does not say.
-    cause: Literal["", "abandoned", "no_such_tool"] = ""
+    # Why it failed, where the outcome does not say.
+    cause: Literal["", "abandoned", "no_such_tool"] | Refusal = ""
     evidence: tuple[Evidence, ...] = ()
     diff: str = ""
     images: tuple[Image, ...] = ()

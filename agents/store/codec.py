@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ...tools.code.outcomes import REFUSALS
 from ..errors import StoreError
 from ..events import EVENT_TYPES, CallMade, Event, ModelReply, RunStarted, UserMessage
 from ..messages import Json
@@ -97,7 +98,8 @@ def upgraded(data: Json, calls: Mapping[str, CallMade]) -> Json:
             cause = "no_such_tool" if "There is no tool called" in output[:1000] else ""
             cause = "abandoned" if output.startswith("Not run: ") else cause
             outside = has_run and _was_outside(calls.get(data["call_id"]))
-            return {"cause": "" if has_run else cause, "outside": outside} | data
+            refusal = next((kind for kind, heading in REFUSALS.items() if output.startswith(f"{heading}: ")), "")
+            return {"cause": "" if data["ok"] else refusal or cause * (not has_run), "outside": outside} | data
         case {"type": "subagent_event"}:
             return data | {"event": upgraded(data["event"], {})}
     return data

@@ -204,7 +204,7 @@ class Toolbox:
             call = await call.prepared(CallContext(self))
             call.intents  # noqa: B018 - They are kept, and a tool's hook may refuse the arguments.
         except (Exception, SystemExit) as error:
-            raise ToolError(self._explain(error)) from error
+            raise self._as_tool_error(error) from error
         return call
 
     def take_warnings(self) -> list[str]:
@@ -225,7 +225,7 @@ class Toolbox:
         try:
             return await call.preview(CallContext(self))
         except (Exception, SystemExit) as error:
-            raise ToolError(self._explain(error)) from error
+            raise self._as_tool_error(error) from error
 
     async def run(
         self,
@@ -241,7 +241,8 @@ class Toolbox:
             if not isinstance(result, ToolResult) or not isinstance(result.output, str):
                 raise TypeError("it must return a ToolResult with a string as its output")
         except (Exception, SystemExit) as error:
-            return ToolResult(self._explain(error), ok=False)
+            failure = self._as_tool_error(error)
+            return ToolResult(str(failure), ok=False, refusal=failure.refusal)
         result = await self._fitted(result)
         text = marked(result.output, result.source) if result.source and result.output.strip() else result.output
         return replace(result, output="\n".join(filter(None, [text, result.note])) or "[No output.]", note="")
@@ -290,9 +291,12 @@ class Toolbox:
             except ToolError as error:
                 raise ToolError(f"Denied: {error}") from None
 
-    def _explain(self, error: BaseException) -> str:
+    def _as_tool_error(self, error: BaseException) -> ToolError:
         if isinstance(error, OSError) and error.strerror:
             name = str(error.filename or "").removeprefix(f"{self.config.project}/")
-            return f"{error.strerror}: {name}" if name else error.strerror
-        text = str(error) if isinstance(error, ToolError) else f"The tool failed: {type(error).__name__}: {error}"
-        return clip(text, self.output_limit)
+            return ToolError(f"{error.strerror}: {name}" if name else error.strerror)
+        if not isinstance(error, ToolError):
+            error = ToolError(f"The tool failed: {type(error).__name__}: {error}")
+        failure = ToolError(clip(str(error), self.output_limit))
+        failure.refusal = error.refusal
+        return failure

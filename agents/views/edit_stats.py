@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-from ...tools.code.outcomes import LEVELS, REFUSALS, refusal_in, rewrite_offer
+from ...tools.code.outcomes import LEVELS, REFUSALS, rewrite_offer
 from ...tools.common.text import one_line
 
 if TYPE_CHECKING:
@@ -67,4 +67,4 @@ def _failure(result: dict[str, Any]) -> str:
     if result["ok"] or result["outcome"] in ("denied", "skipped", "unknown") or result["cause"] == "abandoned":
         return ""
     other = "invalid" if result["outcome"] == "invalid" else "error"
-    return refusal_in(result["output"]) or (other if result["name"] in _EDITORS else "")
+    return str(result["cause"]) if result["cause"] in REFUSALS else other * (result["name"] in _EDITORS)

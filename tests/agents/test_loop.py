@@ -228,3 +228,10 @@ async def test_a_result_says_whether_its_call_reached_outside_and_why_it_did_not
     events = await run("Look", [Reply(calls=calls), say("Seen.")], tools=[local, unknown], yolo=True)
     assert [result.outside for result in events.results] == [False, True, False, True, True, False]
     assert [result.cause for result in events.results] == [""] * 5 + ["no_such_tool"]
+
+
+@pytest.mark.parametrize("yolo", [True, False], ids=["when run", "when previewed"])
+async def test_a_refused_edit_is_logged_with_its_kind(run, project, yolo):
+    project.write("a.txt", "one\n")
+    events = await run("Go", [call("edit_file", path="a.txt", search="seven", replace="two"), say("No.")], yolo=yolo)
+    assert [event.cause for event in events if event.type == "tool_result"] == ["miss"]

@@ -5,7 +5,7 @@ from ..common.errors import Refusal, ToolError
 # `rewrite` is a whole-file write that follows a miss; `write` is any other over an existing file.
 LEVELS = ("exact", "whitespace", "fuzzy", "rewrite", "write", "create")
 
-# The words with which each begins.
+# The words with which each begins. The store's codec knows the refusals of old logs by them.
 REFUSALS: dict[Refusal, str] = {
     "miss": "No match",
     "ambiguous": "Ambiguous",
@@ -23,11 +23,6 @@ class EditRefusedError(ToolError):
     def __init__(self, kind: Refusal, reason: str) -> None:
         super().__init__(f"{REFUSALS[kind]}: {reason}")
         self.refusal = kind
-
-
-def refusal_in(output: str) -> Refusal | None:
-    """For a result that was stored without its `refusal`."""
-    return next((kind for kind, heading in REFUSALS.items() if output.startswith(f"{heading}: ")), None)
 
 
 def rewrite_offer(name: str) -> str:

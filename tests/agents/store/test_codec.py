@@ -72,6 +72,11 @@ def test_an_old_call_of_no_tool_is_mined_as_it_was(output, kind):
     assert [failure.kind for failure in recurring([run, run])] == [kind]
 
 
+@pytest.mark.parametrize(("ok", "cause"), [(False, "miss"), (True, "")])
+def test_an_old_refused_edit_has_its_kind(ok, cause):
+    assert decode(old_call("edit_file", {}, ok=ok, output="No match: it is not in a.py."))[1].cause == cause
+
+
 async def test_an_old_attachment_that_failed_is_not_tried_again(tools, project):
     project.write("a.txt", "Text")
     state = State()

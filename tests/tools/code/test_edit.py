@@ -7,7 +7,6 @@ import pytest
 
 from aries.agents.toolbox.toolbox import CallContext
 from aries.tools import ToolError
-from aries.tools.code.outcomes import refusal_in
 from support.scripted_model import call, say
 
 TOTAL = "def total():\n    rate = 5  # percent\n\n    label = 'sum'\n    return rate\n"
@@ -116,7 +115,7 @@ async def test_a_refusal_carries_the_kind_that_its_words_name(project, tools, pa
     bound = await tools.box.bind("edit_file", {"path": path, "search": search, "replace": replace})
     with pytest.raises(ToolError) as raised:
         bound.describe(CallContext(tools.box))
-    assert raised.value.refusal == refusal_in(str(raised.value)) == kind
+    assert raised.value.refusal == kind
 
 
 async def test_all_replaces_every_match(edit):
