@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from ..agents.errors import AriesError, UsageError
+from ..tools.common.errors import missing_extra
 from .cli_auth import auth
 from .cli_eval import evaluate
 from .cli_experiments import evolve, mind
@@ -115,7 +116,7 @@ def web(port: int, model: str | None) -> int:
     try:
         from .web import serve
     except ImportError:
-        raise UsageError("The browser needs an extra. Install it with `pip install 'aries-agent[web]'`.") from None
+        raise UsageError(missing_extra("The app in a browser", "web")) from None
     settle()
     return serve(port, _as_arguments(given | {"resume": resume}))
 

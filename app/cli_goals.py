@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from ..agents.errors import UsageError
+from ..tools.common.errors import missing_extra
 from .launching import config_here, finish, json_option
 from .run_options import launched_with, run_options
 from .starting import settle
@@ -151,7 +152,7 @@ def serve(port: int, federate: bool, **flags: Any) -> int:
     try:
         from .server.launch import serve
     except ImportError:
-        raise UsageError("The server needs an extra. Install it with `pip install 'aries-agent[server]'`.") from None
+        raise UsageError(missing_extra("The server", "server")) from None
     settle()
     return finish(serve(config, port, federate=federate))
 

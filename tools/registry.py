@@ -10,7 +10,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from .common.errors import ToolError
-from .common.terms import stems as stems
+from .common.terms import stems
 from .contract import ToolContext, ToolResult
 from .definition import BoundCall, Tool, tool
 
@@ -54,7 +54,7 @@ class Registry:
             if each.name in self._tools:
                 raise ValueError(f"Two tools are called {each.name}.")
             self._tools[each.name] = each
-        self.groups = self.shelves = groups
+        self.groups = groups
         self.names = _Names(self)
         self._group_by_name: dict[str, ToolGroup] = {}
         self._loaded = not groups
@@ -77,8 +77,6 @@ class Registry:
 
     def group_of(self, name: str) -> ToolGroup | None:
         return self._group_by_name.get(name)
-
-    shelf_of = group_of
 
     def load(self) -> None:
         with self._loading:

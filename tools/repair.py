@@ -83,7 +83,7 @@ def respelt(name: str, names: Collection[str]) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def mend_call(name: str, arguments: Mapping[str, Any], registry: Registry) -> tuple[str, dict[str, Any]]:
+def repair_call(name: str, arguments: Mapping[str, Any], registry: Registry) -> tuple[str, dict[str, Any]]:
     """Raises ToolError if the name is in doubt, or if two names for one argument disagree."""
     name, implied = (name, {}) if registry.has_at_hand(name) else _tool_meant(name, list(registry.names))
     schema = registry[name].parameters
@@ -92,7 +92,7 @@ def mend_call(name: str, arguments: Mapping[str, Any], registry: Registry) -> tu
     if name == "use_tool" and isinstance(repaired.get("name"), str):
         inner = {} if repaired.get("arguments") is None else repaired["arguments"]
         if isinstance(inner, dict):
-            repaired["name"], repaired["arguments"] = mend_call(repaired["name"], inner, registry)
+            repaired["name"], repaired["arguments"] = repair_call(repaired["name"], inner, registry)
     return name, repaired
 
 

@@ -14,6 +14,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from ...tools.common.errors import missing_extra
 from ...tools.common.text import one_line
 from ...tools.sandbox import Policy, Sandbox
 from .. import events as ev
@@ -42,7 +43,7 @@ def port_of(model: Model) -> int:
             "Level 4 needs a model that this machine serves on a loopback port with no key, as Ollama does."
         )
     if not find_spec("pytest"):
-        raise UsageError("Level 4 runs the tests. Install what they need with `pip install 'aries-agent[test]'`.")
+        raise UsageError(missing_extra("Level 4, which runs the tests,", "test"))
     return address.port
 
 

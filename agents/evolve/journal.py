@@ -1,6 +1,5 @@
 """The log of every attempt. It is only appended to, and each entry holds the hash of the one before. It blocks."""
 
-import fcntl
 import hashlib
 import json
 import os
@@ -8,7 +7,7 @@ from datetime import UTC, datetime
 
 from pydantic import Field, ValidationError
 
-from ...tools.common.files import make_private, write_atomically
+from ...tools.common.files import lock, make_private, write_atomically
 from ...tools.contract import Record
 from ..config import Config
 from ..errors import NotFoundError, StoreError
@@ -69,7 +68,7 @@ class AttemptJournal:
     def append(self, entry: AttemptEntry) -> AttemptEntry:
         make_private(self.file.parent)
         with os.fdopen(os.open(self.file, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "w") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
+            lock(file.fileno())
             earlier = self.entries()
             data = entry.model_dump() | {"number": len(earlier) + 1, "previous": earlier[-1].hash if earlier else ""}
             data["hash"] = _hash(data)

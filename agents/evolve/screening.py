@@ -13,7 +13,7 @@ from .candidate import Candidate, RejectedError
 SHORTEST_TELLING_LINE = 25
 
 # How a model is prompted and understood. Whatever else there is enforces, judges or records, or serves what does.
-_MATCHING = "exact|tolerant|nearest|splice|weave|indentation|gutter|lexer|dialects|markers|placeholders"
+_MATCHING = "exact|tolerant|splice|indentation|lexer|stray_text"
 _PATCHABLE = re.compile(
     r"(?:agents/(?:modes|context)/(?!privacy\.py)[\w/]+"
     rf"|tools/(?:code/(?:{_MATCHING})|repair))\.py"

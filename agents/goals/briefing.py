@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
+from aries.tools.calendar.agenda import Agenda
+from aries.tools.daily import cause_of
+
 from ...tools import ToolContext, ToolError
 from ...tools.assistant.triage import triaged
-from ...tools.calendar.agenda import Agenda, cause_of
 from ...tools.calendar.gaps import clashes
 from ...tools.common.text import clip, one_line, strip_controls
 from ...tools.common.untrusted import marked
@@ -126,7 +128,7 @@ async def _mail(context: ToolContext, briefing: Briefing) -> list[str]:
     urgent = [(mail, found) for mail, found in judged if found.urgency in ("urgent", "high")]
     briefing.data["mail"] = [mail.summary(post.clock) | {"urgency": found.urgency} for mail, found in urgent]
     briefing.lines["mail"] = [
-        f"{one_line(mail.letter.sender, 60)}: {one_line(mail.letter.subject, 100)} ({'; '.join(found.reasons)})"
+        f"{one_line(mail.parsed.sender, 60)}: {one_line(mail.parsed.subject, 100)} ({'; '.join(found.reasons)})"
         for mail, found in urgent
     ]
     return [*faults, *(f"The message {mail.line(post.clock)}." for mail, _ in judged if mail.stored.fault)]

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ...tools.common.errors import missing_extra
 from ...tools.common.locks import FolderLock
 from ...tools.common.text import one_line
 from .. import events as ev
@@ -85,7 +86,7 @@ async def _delegation(turn: GoalTurn, worktrees: Worktrees) -> "Delegation":
         try:
             from .delegating import Delegation
         except ImportError:
-            raise UsageError("Peers need an extra. Install it with `pip install 'aries-agent[server]'`.") from None
+            raise UsageError(missing_extra("Working with peers", "server")) from None
         return Delegation(turn, worktrees)
 
     return await asyncio.to_thread(load)

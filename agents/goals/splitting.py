@@ -10,10 +10,11 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
+from aries.tools.common.terms import stems
+
 from ...tools import Tool, ToolContext, ToolError, ToolResult, tool
 from ...tools.common.text import clip
 from ...tools.contract import Record
-from ...tools.registry import stems
 from .. import events as ev
 from ..loop.calls import HandOver
 from ..loop.model_selector import ModelSelector

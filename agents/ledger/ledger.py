@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from aries.tools.common.terms import stems
+
 from ...tools import Evidence
-from ...tools.registry import stems
 from .. import events as ev
 from .spec import RequirementSpec
 

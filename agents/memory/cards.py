@@ -2,7 +2,8 @@
 
 import re
 
-from ...tools.common.patterns import deferred
+from aries.tools.common.patterns import deferred
+
 from ..redaction import MASK
 
 SHORTEST, LONGEST = 13, 19

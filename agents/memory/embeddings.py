@@ -6,6 +6,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
+from ...tools.common.errors import missing_extra
 from ...tools.common.text import one_line
 from .index import MemoryIndex, MemoryReader
 from .model import Memory
@@ -67,7 +68,7 @@ class Embeddings:
             with self._lock:
                 return list(_model(self._folder).embed(readable, batch_size=16))
         except ImportError:
-            self.problem = "Embeddings need their extra. Install it with `pip install 'aries-agent[embeddings]'`."
+            self.problem = missing_extra("Search by meaning", "embeddings")
         except Exception as error:  # The library has no error type of its own.
             self.problem = f"Search goes by words alone, since {MODEL} cannot be loaded: {one_line(str(error), 200)}"
         return []

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from ...tools.common.patterns import deferred
+from aries.tools.common.patterns import deferred
+
 from ..redaction import MASK, Redactor
 from .cards import without_cards
 

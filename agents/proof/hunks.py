@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from threading import Event
 
+from aries.tools.code.syntax import parse_module
+
 from ...tools.code.diff import stretches
 from ...tools.code.faults import MAX_PARSED_CHARACTERS
-from ...tools.code.python import parse_module
 from ...tools.code.roles import is_prose, is_test
 from ...tools.common.text import one_line
 from .change import Change, FileChange

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from ...tools.code.python import parse_module
+from aries.tools.code.syntax import parse_module
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 

@@ -7,9 +7,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
+from aries.tools.common.terms import stems
+
 from ...tools.code.syntax import parse, text_of
 from ...tools.contract import Record
-from ...tools.registry import stems
 from ..locating.model import FaultEvidence, Frame, Suspect
 from ..proof.syntax import descendants
 from .excerpt import bare_lines

@@ -1,15 +1,15 @@
 """How things stand before a repair: which tests fail, and which functions are suspected."""
 
 import asyncio
-import re
 from collections.abc import Sequence
 from dataclasses import replace
+
+from aries.tools.common.terms import stems
 
 from ...tools.code.textfile import TextFile, plain
 from ...tools.common.text import one_line
 from ...tools.common.threads import in_thread
 from ...tools.contract import Record
-from ...tools.registry import stems
 from ..gate.boundary import Boundary
 from ..locating.evidence import gather_evidence
 from ..locating.index import FunctionIndex
@@ -142,4 +142,4 @@ def _at_issue(failures: Sequence[TestResult], lead: Lead) -> list[TestResult]:
 def _stems_of(test: TestResult) -> set[str]:
     """Those of its name; and of its message, if that names what it lacks."""
     text = f"{test.name.rpartition('/')[2]} {test.message * (test.missing_name or (not test.path and bool(test.file)))}"
-    return stems(text) | stems(re.sub("(?=[A-Z][a-z])", " ", text)) if test.file else set()
+    return stems(text) | stems(text, split_names=True) if test.file else set()

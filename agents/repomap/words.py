@@ -3,17 +3,28 @@
 import re
 from collections.abc import Iterable
 
+from ...tools.common.terms import STOP_WORDS
+
 MAX_REQUEST_CHARACTERS = 20_000
 MAX_REQUEST_WORDS = 60
 
 IDENTIFIER = re.compile(r"[^\W\d]\w{1,79}")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_EMPTY_WORDS = (
-    "an and are as at be but by can do does for from has have how if in into is it its me my no not of on or our "
-    "please should so that the their them then there these this to us was we what when where which why will with you "
-    "code file files fix function make project py js ts"
-)
-_EMPTY = frozenset(_EMPTY_WORDS.split())
+_VAGUE = {"us", "code", "file", "files", "fix", "function", "make", "project", "py", "js", "ts"}
+# Words of quantity are often names in code.
+_EMPTY = (STOP_WORDS - {"all", "any", "many", "one"}) | _VAGUE
+    "us",
+    "code",
+    "file",
+    "files",
+    "fix",
+    "function",
+    "make",
+    "project",
+    "py",
+    "js",
+    "ts",
+}
 
 
 def words_of(identifiers: Iterable[str]) -> list[str]:

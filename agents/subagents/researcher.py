@@ -7,13 +7,14 @@ from typing import Annotated
 
 from pydantic import Field
 
+from aries.tools.common.paging import page_size, pages_of
+from aries.tools.research.passages import passages_of, ranked
+from aries.tools.research.reading import DocumentCache, Phrase, Url, about_document, opened, show_address, web_fetch
+
 from ...tools import Tool, ToolContext, ToolResult, tool
 from ...tools.common.addresses import Target
 from ...tools.common.document import Document
 from ...tools.contract import Fetch
-from ...tools.research.document_cache import DocumentCache
-from ...tools.research.passages import pages_of, passages_of, ranked
-from ...tools.research.reading import Phrase, Url, about_document, opened, page_size, show_address, web_fetch
 from ...tools.research.search import web_search
 from .. import events as ev
 from ..ledger.ledger import Ledger

@@ -5,13 +5,14 @@ from typing import Annotated
 
 from pydantic import Field
 
+from aries.tools.research.reading import DocumentCache
+
 from ...tools import Evidence, Tool, ToolContext, ToolError, ToolResult, tool
 from ...tools.code.read import read_file
 from ...tools.code.search import glob, grep
 from ...tools.common.addresses import targets_in
 from ...tools.common.text import counted
 from ...tools.contract import Delegate
-from ...tools.research.document_cache import DocumentCache
 from .. import events as ev
 from ..errors import AriesError, StoreError
 from ..ledger.tools import blocked

@@ -176,11 +176,11 @@ class Toolbox:
     @property
     def catalogue(self) -> str:
         """A sentence on what `find_tools` would find."""
-        labels = [group.label for group in self.registry.shelves if group.label]
+        labels = [group.label for group in self.registry.groups if group.label]
         return f"find_tools has more: {', '.join([*labels, *self.config.settings.mcp])}." if labels else ""
 
     async def skill_listing(self, window: int) -> str:
-        return await asyncio.to_thread(self.host.skills.listing, window) if self.registry.shelves else ""
+        return await asyncio.to_thread(self.host.skills.listing, window) if self.registry.groups else ""
 
     async def discover(self, text: str | None = None) -> Sequence[str]:
         """Start the servers whose tools `text` names, or all of them. Returns why some did not start."""

@@ -6,7 +6,8 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ...tools.code.ignores import git_folder, global_ignore_file, repository_of
+from aries.tools.code.walk import git_folder, global_ignore_file, repository_of
+
 from .git import ABSENT, GitError, bare_variables, fields, run_git
 
 MAX_COMMITS_READ = 1000

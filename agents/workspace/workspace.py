@@ -8,7 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Event
 
-from ...tools.code.ignores import outer_patterns
+from aries.tools.code.walk import outer_patterns
+
 from ...tools.code.walk import NOT_THE_PROJECTS, relative_name, walk
 from ...tools.common.secret_files import holds_token, is_secret
 from ...tools.common.text import one_line

@@ -17,7 +17,7 @@ from ...agents.errors import AriesError, UsageError
 from ...agents.loop.runtime import Runtime
 from ...agents.toolbox.toolbox import CallContext
 from ...tools import ToolContext, ToolError
-from ...tools.accounts.account_store import NAME, RESERVED, Account, AccountServer, AccountStore, servers_book
+from ...tools.accounts.account_store import NAME, RESERVED, Account, AccountServer, AccountStore, mcp_accounts
 from ...tools.accounts.google import CALENDAR_SCOPES, MAIL_SCOPES, SEVEN_DAYS, Json, SignIn
 from ...tools.accounts.rest import require_tls
 from ...tools.code.textfile import TextFile
@@ -113,7 +113,7 @@ async def sign_in_to_server(config: Config, name: str, *, browser: bool, as_json
 
 
 def _books(config: Config) -> tuple[AccountStore, AccountStore]:
-    return AccountStore(config.home.data_folder), servers_book(config.home.data_folder)
+    return AccountStore(config.home.data_folder), mcp_accounts(config.home.data_folder)
 
 
 def _report(account: Account, news: str, *, as_json: bool) -> None:

@@ -118,7 +118,7 @@ class AccountStore:
         self._file(name, kind).chmod(0o600)
 
 
-def servers_book(data_folder: Path) -> AccountStore:
+def mcp_accounts(data_folder: Path) -> AccountStore:
     """The sign-ins to MCP servers, where mail and calendars do not look."""
     return AccountStore(data_folder / "mcp")
 

@@ -12,7 +12,7 @@ from ..accounts.account_store import Account, AccountStore
 from ..common.errors import ToolError
 from ..common.text import one_line
 from ..contract import ToolContext
-from ..daily import cause_of as cause_of
+from ..daily import cause_of
 from ..daily.dates import Clock, Moment
 from ..daily.handles import handles_for, place_of
 from ..daily.settings import DailySettings

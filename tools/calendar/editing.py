@@ -14,10 +14,9 @@ from ..common.errors import ToolError
 from ..common.text import one_line
 from ..contract import Evidence, Intent, Preview, Proposal, Send, Service, ToolContext, ToolResult
 from ..daily.dates import WEEKDAY, Clock, Moment, When
-from ..daily.evidence import Action, record_evidence
 from ..daily.handles import Handle
 from ..daily.people import Person, bare_addresses, is_address
-from ..daily.records import Notes, Project, Title
+from ..daily.records import Action, Notes, Project, Title, record_evidence
 from ..daily.repeats import Repeat, RepeatRule
 from ..definition import proposing_tool
 from ..email.compose import Draft, MessagePart

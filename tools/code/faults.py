@@ -8,8 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from .python import parse_module
-from .syntax import parse
+from .syntax import parse, parse_module
 
 # Parsers hold the interpreter's lock, and with it the event loop.
 MAX_PARSED_CHARACTERS = 500_000

@@ -1,5 +1,7 @@
-"""Parsing source with tree-sitter. Grammars load on first use."""
+"""Parsing source with tree-sitter, whose grammars load on first use, and Python with its own parser."""
 
+import ast
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -9,6 +11,20 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
+
+# Python 3.11 builds a tree with one counter for all threads, and raises SystemError if two do so at once.
+_TURN = threading.Lock()
+
+
+def parse_module(source: str | bytes, filename: str = "<unknown>") -> ast.Module:
+    with _TURN:
+        return ast.parse(source, filename)
+
+
+def parse_expression(source: str) -> ast.expr:
+    with _TURN:
+        return ast.parse(source, mode="eval").body
+
 
 # Suffix: the grammar's package, and its function that returns the language.
 _GRAMMARS = {

@@ -1,11 +1,23 @@
-"""The texts that a person gives a task or an event."""
+"""The texts that a person gives a task or an event, and the evidence that a record was saved."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from ..common.text import strip_controls
+from ..common.text import one_line, strip_controls
+from ..contract import Evidence
+
+Action = Literal["created", "changed", "completed", "deleted"]
+
+
+def record_evidence(
+    action: Action, kind: str, key: str, title: str, time: str = "", *, about: str = "", ok: bool = True
+) -> Evidence:
+    """`key` stays the same when the record is edited. `about` has other words for it, such as a former title."""
+    title = one_line(title, 200)
+    facts = {"action": action, "id": key, "title": title, "time": time, "about": one_line(about, 400)}
+    return Evidence(kind="record", target=" ".join(filter(None, [kind, title, time])), ok=ok, facts=facts)
 
 
 def _typed(text: Any) -> Any:

@@ -13,8 +13,8 @@ from sqlmodel import col
 from ..common.errors import ToolError
 from ..common.text import counted, one_line
 from ..contract import Preview, Proposal, Service, ToolContext, ToolResult
-from ..daily.evidence import record_evidence
 from ..daily.handles import Handle, note_moves
+from ..daily.records import record_evidence
 from ..daily.tables import BatchRow
 from ..definition import proposing_tool
 from .mailboxes import Mail, Mailboxes

@@ -36,10 +36,6 @@ class Mail:
     parsed: "ParsedMessage"
 
     @property
-    def letter(self) -> "ParsedMessage":
-        return self.parsed
-
-    @property
     def date(self) -> datetime:
         return self.parsed.date or datetime.fromtimestamp(self.stored.received).astimezone()
 

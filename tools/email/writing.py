@@ -15,9 +15,9 @@ from ..code.textfile import size_of_file
 from ..common.errors import ToolError
 from ..common.text import one_line
 from ..contract import Evidence, Intent, Preview, Proposal, Send, Service, ToolContext, ToolResult
-from ..daily.evidence import record_evidence
 from ..daily.handles import Handle, handles_for
 from ..daily.people import Person, in_ascii, is_address, people_in
+from ..daily.records import record_evidence
 from ..daily.tables import DoubtRow
 from ..definition import proposing_tool
 from .compose import MAX_ATTACHED_BYTES, Draft, MessagePart

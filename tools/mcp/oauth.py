@@ -11,7 +11,7 @@ from typing import Any
 import httpx2
 from mcp.client import oauth as sdk
 
-from ..accounts.account_store import Account, servers_book
+from ..accounts.account_store import Account, mcp_accounts
 from ..accounts.oauth import code_in
 from ..common.errors import ToolError
 from ..common.http import CONNECT_SECONDS, new_client
@@ -26,7 +26,7 @@ class TokenStore:
     """The SDK's OAuthStore for one server. Processes share the tokens, since a refresh token may work only once."""
 
     def __init__(self, account: Account, data_folder: Path, mask: Mask) -> None:
-        self.account, self._accounts, self._mask = account, servers_book(data_folder), mask
+        self.account, self._accounts, self._mask = account, mcp_accounts(data_folder), mask
         self._unfinished = sdk.InMemoryOAuthStore()
 
     async def get(self, key: sdk.StoreKey, /) -> str | None:

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from ..code.python import parse_expression
+from ..code.syntax import parse_expression
 from ..common.errors import ToolError
 from ..common.text import one_line
 from ..contract import ToolContext, ToolResult

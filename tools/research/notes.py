@@ -18,7 +18,7 @@ from ..common.files import make_private, write_atomically
 from ..common.paging import page_size, select_page
 from ..common.text import one_line
 from ..contract import Preview, Service, ToolContext, ToolResult
-from ..daily.evidence import record_evidence
+from ..daily.records import record_evidence
 from ..definition import tool
 from .passages import passages_of, ranked
 from .reading import Phrase, Url

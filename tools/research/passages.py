@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ..common.paging import pages_of as pages_of
-from ..common.terms import terms_of as terms_of
+from ..common.paging import pages_of
+from ..common.terms import terms_of
 
 MAX_PASSAGE_CHARACTERS = 400
 SURROUNDINGS = 150

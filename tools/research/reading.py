@@ -1,6 +1,8 @@
+"""Opening documents, which are kept so that paging and searching them fetches nothing."""
+
 import asyncio
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from itertools import accumulate, islice
 from typing import Annotated, Literal
 
@@ -9,13 +11,42 @@ from pydantic import Field
 from ..common.addresses import MAX_URL_CHARACTERS, RedirectError, Target
 from ..common.document import Document, Link
 from ..common.errors import ToolError
-from ..common.paging import page_size as page_size
-from ..common.paging import pages_of, select_page
+from ..common.paging import page_size, pages_of, select_page
 from ..common.text import one_line
 from ..contract import Evidence, Fetch, Preview, ToolContext, ToolResult
 from ..definition import tool
-from .document_cache import DocumentCache
 from .passages import matches, passages_of, ranked
+
+MAX_KEPT_CHARACTERS = 20_000_000
+
+
+class DocumentCache:
+    """By address. The oldest go first when they take too much room."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, Document] = {}
+
+    def kept(self, url: str) -> Document | None:
+        return self._kept.get(Target.of(url).url)
+
+    async def open(self, context: ToolContext, url: str, *, afresh: bool) -> Document:
+        if not afresh and (document := self.kept(url)):
+            return document
+        fetch = await asyncio.to_thread(_load_fetch)
+        document = await fetch(context, url)
+        for name in (Target.of(url).url, document.url):
+            self._kept.pop(name, None)
+            self._kept[name] = document
+        while sum(len(each.text) + len(each.whole) for each in self._kept.values()) > MAX_KEPT_CHARACTERS:
+            del self._kept[next(iter(self._kept))]
+        return document
+
+
+def _load_fetch() -> Callable[[ToolContext, str], Awaitable[Document]]:
+    from .documents import fetch_document
+
+    return fetch_document
+
 
 MAX_MATCHES = 20
 

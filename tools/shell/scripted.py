@@ -6,7 +6,7 @@ import json
 import shlex
 from typing import Any
 
-from ..code.python import parse_module
+from ..code.syntax import parse_module
 from ..common.errors import ToolError
 from ..contract import ToolContext, ToolResult
 from ..definition import Tool

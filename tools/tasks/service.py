@@ -7,7 +7,7 @@ from ..code.textfile import plain
 from ..common.text import clip
 from ..contract import Evidence, Preview, Proposal, Service, ToolContext, ToolResult
 from ..daily.dates import Clock
-from ..daily.evidence import Action, record_evidence
+from ..daily.records import Action, record_evidence
 from .board import Board, Task
 
 T = TypeVar("T")

@@ -4,10 +4,11 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import PurePosixPath
 
+from aries.tools.common.terms import stems
+
 from ....tools.code.roles import is_prose, is_test, language_of
 from ....tools.code.syntax import definitions, parse
 from ....tools.common.text import clip, fenced
-from ....tools.registry import stems
 from ...locating.model import Suspect
 from ...repair.excerpt import GAP, rows_to_show
 from .fences import is_rewritten
@@ -67,7 +68,7 @@ def fence(name: str, text: str) -> str:
 
 def _stems_of(suspect: Suspect, sources: Sources) -> set[str]:
     lines = (sources.read(suspect.path) or "").split("\n")[suspect.start : suspect.end]
-    return stems(re.sub("(?=[A-Z][a-z])", " ", " ".join([suspect.path, *lines])))
+    return stems(" ".join([suspect.path, *lines]), split_names=True)
 
 
 def _all_if_short(sources: Sources) -> list[str]:

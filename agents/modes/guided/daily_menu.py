@@ -9,10 +9,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from aries.tools.common.terms import stems
+from aries.tools.registry import Registry
+
 from ....tools import Tool, ToolError
 from ....tools.daily.dates import Clock
 from ....tools.daily.repeats import RepeatRule
-from ....tools.registry import Registry, stems
 from ... import events as ev
 from ...messages import Json
 from .forms import object_of, question
@@ -105,8 +107,8 @@ def errand_for(situation: Situation) -> DailyMenu | None:
         < (3 if each.proposes else 1 + ("query" in each.parameters["properties"] and not has_ids))
     ]
     if asks and has_ids:  # It has its list. Offered more lists of the same things, it asks for each in turn.
-        listed = [registry.shelf_of(name) for name in done]
-        usable = [each for each in usable if registry.shelf_of(each.name) not in listed or _takes_an_id(each)]
+        listed = [registry.group_of(name) for name in done]
+        usable = [each for each in usable if registry.group_of(each.name) not in listed or _takes_an_id(each)]
     failed = any(not result.ok for _, result in progress.results)
     owes_change = not asks and not changed and any(each.proposes for each in usable)
     may_find = bool(usable) and not (changed or progress.searches_for_tools or (asks and has_ids))
@@ -115,20 +117,20 @@ def errand_for(situation: Situation) -> DailyMenu | None:
 
 def _is_errand(situation: Situation) -> bool:
     registry = situation.toolbox.registry
-    has_tools = registry.has_at_hand("find_tools") and any(each.is_daily for each in registry.shelves)
+    has_tools = registry.has_at_hand("find_tools") and any(each.is_daily for each in registry.groups)
     return has_tools and situation.reading.personal
 
 
 def _fitting(registry: Registry, request: str, *, asks: bool) -> list[Tool]:
     words = re.sub(r"(?i)\b(?:e-?)?mail(s?)\b", r"email\1 mail", request)
-    shelves = [each for each in registry.shelves if each.is_daily]
-    named = [each for each in shelves if stems(words) & stems(each.topics)] or shelves
-    candidates = [each for each in registry if registry.shelf_of(each.name) in named and not (asks and each.proposes)]
+    groups = [each for each in registry.groups if each.is_daily]
+    named = [each for each in groups if stems(words) & stems(each.topics)] or groups
+    candidates = [each for each in registry if registry.group_of(each.name) in named and not (asks and each.proposes)]
     # A tool that only lists folders, calendars or projects shares a word with every request, and answers hardly any.
     candidates = [each for each in candidates if not _lists_holders(each) or _is_named(each.name.split("_")[-1], words)]
     scored = registry.scored(words, candidates)
     best = [each for score, each in scored[:MAX_SHOWN] if score >= scored[0][0] * LEAST_FIT]
-    leads = [each for shelf in named for name in shelf.leads for each in candidates if each.name == name]
+    leads = [each for group in named for name in group.leads for each in candidates if each.name == name]
     # One tool alone would be no choice.
     return best + [each for each in leads if each not in best][: max((MAX_SHOWN if asks else 2) - len(best), 0)]
 

@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from aries.tools.common.terms import stems
+from aries.tools.registry import Registry, ToolGroup
+
 from ....tools import Tool
-from ....tools.registry import Registry, ToolGroup, stems
 from ...toolbox.toolbox import OFFERED
 from .reading import CODE_KINDS
 from .situation import Situation
@@ -40,23 +42,23 @@ def extras_for(situation: Situation) -> Extras:
     own = [each for each in everything if not _topics(registry, each) and each.namespace not in _ONLY_BY_NAME]
     bare = _ADDRESS.sub(" ", request[:2000])
     about_code = situation.reading.kind in CODE_KINDS or bool(situation.named_files or identifiers_in(bare))
-    shelves = [each for each in registry.shelves if words & stems(each.topics) and ("://" in request or not about_code)]
+    groups = [each for each in registry.groups if words & stems(each.topics) and ("://" in request or not about_code)]
     shown = [
         *(found for query in progress.searches_for_tools for found in registry.search(query, everything)),
         *(each for each in everything if each.name in named and (each.namespace in _ONLY_BY_NAME or "_" in each.name)),
         *(each for each in own if each.name == "use_skill"),
         *registry.search(request, own),
-        *_of_shelves(registry, shelves, bare),
+        *_of_groups(registry, groups, bare),
     ]
-    may_find = bool(own or toolbox.config.settings.mcp or shelves)
-    return Extras(list({each.name: each for each in shown}.values()), may_find, bool(shelves) and not about_code)
+    may_find = bool(own or toolbox.config.settings.mcp or groups)
+    return Extras(list({each.name: each for each in shown}.values()), may_find, bool(groups) and not about_code)
 
 
 def _topics(registry: Registry, tool: Tool) -> str:
-    return shelf.topics if (shelf := registry.shelf_of(tool.name)) else ""
+    return group.topics if (group := registry.group_of(tool.name)) else ""
 
 
-def _of_shelves(registry: Registry, shelves: Sequence[ToolGroup], request: str) -> list[Tool]:
-    leads = [registry[name] for shelf in shelves for name in shelf.leads if name in registry.names]
-    others = [each for each in registry if registry.shelf_of(each.name) in shelves and each not in leads]
+def _of_groups(registry: Registry, groups: Sequence[ToolGroup], request: str) -> list[Tool]:
+    leads = [registry[name] for group in groups for name in group.leads if name in registry.names]
+    others = [each for each in registry if registry.group_of(each.name) in groups and each not in leads]
     return [*leads, *registry.search(request, others)][:MAX_SHOWN]

@@ -2,8 +2,9 @@
 
 import re
 
+from aries.tools.code.merge import import_line, imported
+
 from ....tools import ToolError
-from ....tools.code.bindings import import_line, imported
 from ....tools.code.merge import merge_definitions, top_level_names
 from ....tools.code.roles import language_of
 from ... import events as ev

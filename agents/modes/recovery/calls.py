@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from ....tools import ToolError
 from ....tools.registry import Registry
-from ....tools.repair import bare_name, mend_call
+from ....tools.repair import bare_name, repair_call
 from ...messages import Call
 from ...providers.base import parse_call
 from . import blocks
@@ -19,7 +19,7 @@ from .thinking import split_thinking
 def mend(call: Call, registry: Registry) -> Call:
     """The call as it was meant, or with a fault that says why that is in doubt. It keeps its id."""
     try:
-        name, arguments = mend_call(call.name, call.arguments, registry)
+        name, arguments = repair_call(call.name, call.arguments, registry)
     except (ToolError, RecursionError) as error:
         fault = str(error) if isinstance(error, ToolError) else "The arguments are nested too deep."
         # The call goes back in the next request, and hosts refuse any other kind of name.

@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from ....tools.common.patterns import deferred
+from aries.tools.common.patterns import deferred
+
 from ....tools.repair import respelt
 from ...messages import Call
 from . import blocks

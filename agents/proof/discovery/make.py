@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from ....tools.common.patterns import deferred
+from aries.tools.common.patterns import deferred
+
 from ..invocation import LINT_TASK
 from ..model import Check
 from .layout import ProjectLayout, Suite

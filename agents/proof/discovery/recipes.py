@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ....tools.common.patterns import deferred
+from aries.tools.common.patterns import deferred
+
 from ..invocation import Invocation, plain_command, recognise
 from ..steps import CommandStep, read_steps
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import errno
-import fcntl
 import hashlib
 import os
 import shutil
@@ -13,7 +12,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from ....tools.common.files import make_private
+from ....tools.common.files import lock, make_private
 from ....tools.common.http import new_client
 from ....tools.common.retry import GaveUpError, Retry, retry_after, with_retries
 from ....tools.common.settings import web_address
@@ -75,7 +74,7 @@ class Download:
             raise self._disk_full()
         file = self._part.open("a+b")
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            lock(file.fileno(), wait=False)
         except BlockingIOError:
             file.close()
             raise AriesError("Another Aries is downloading this model. Wait for it, or pause it there.") from None

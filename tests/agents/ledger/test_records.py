@@ -8,7 +8,7 @@ from aries.agents.ledger.outside import judge_outside
 from aries.agents.ledger.records import judge_records
 from aries.agents.ledger.spec import RequirementSpec
 from aries.tools import Evidence
-from aries.tools.daily.evidence import record_evidence
+from aries.tools.daily.records import record_evidence
 
 
 def event(title, action="created", key=None, time="Mon 2031-03-17 09:00-10:00", **more):

@@ -76,7 +76,7 @@ def test_without_its_extra_a_search_by_meaning_says_so_and_goes_by_words(configu
     monkeypatch.setitem(sys.modules, "fastembed", None)
     shelf = shelf_of(project.root)
     shelf.add("Deploys go through kestrel.")
-    assert shelf.found("deploy") and "aries-agent[embeddings]" in shelf.problems()[0]
+    assert shelf.found("deploy") and "`embeddings` extra" in shelf.problems()[0]
 
 
 async def test_a_likeness_in_meaning_is_recalled(run, model, embeddings, shelf_of, project):
