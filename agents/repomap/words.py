@@ -13,18 +13,6 @@ _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _VAGUE = {"us", "code", "file", "files", "fix", "function", "make", "project", "py", "js", "ts"}
 # Words of quantity are often names in code.
 _EMPTY = (STOP_WORDS - {"all", "any", "many", "one"}) | _VAGUE
-    "us",
-    "code",
-    "file",
-    "files",
-    "fix",
-    "function",
-    "make",
-    "project",
-    "py",
-    "js",
-    "ts",
-}
 
 
 def words_of(identifiers: Iterable[str]) -> list[str]:
