@@ -1,3 +1,4 @@
+import gc
 import hashlib
 import json
 import os
@@ -15,6 +16,12 @@ from support.harness import Cli, Project, Runner, Tools
 from support.scripted_model import ScriptedModel
 from support.site import Site
 from support.weights import WEIGHTS, Hub
+
+
+def pytest_collection_finish():
+    # A full collection walks every module and test that has been loaded.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
 
 
 @pytest.fixture(autouse=True)
