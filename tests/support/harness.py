@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import subprocess
 import sys
 import time
@@ -13,6 +14,7 @@ from aries.agents import Agent
 from aries.agents.config import load_config
 from aries.agents.forgetter import Forgetter
 from aries.agents.toolbox.toolbox import Toolbox
+from support.forked import run_forked
 
 PROVIDERS = ["ollama", "openai", "anthropic", "compatible"]
 CHECK = "python3 -m unittest -q"
@@ -149,8 +151,9 @@ class Outcome:
 class Cli:
     program = str(Path(sys.executable).with_name("aries"))
 
-    def __init__(self, project):
+    def __init__(self, project, *, may_fork=False):
         self.project = project
+        self.may_fork = may_fork
         self.started = []
 
     def start(self, *arguments, **options):
@@ -162,12 +165,19 @@ class Cli:
         return process
 
     def finish(self, process, stdin=b""):
-        stdout, stderr = (stream.decode() for stream in process.communicate(stdin, timeout=60))
-        assert "Traceback (most recent call last)" not in stderr, stderr
-        return Outcome(process.returncode, stdout, stderr)
+        streams = process.communicate(stdin, timeout=60)
+        return _outcome(process.returncode, *streams)
 
     def __call__(self, *arguments, stdin=b""):
+        # Python reads its own variables only as it starts.
+        if self.may_fork and not any(name.startswith("PYTHON") for name in os.environ):
+            return _outcome(*run_forked(arguments, self.project.root, stdin))
         return self.finish(self.start(*arguments), stdin)
+
+
+def _outcome(code, stdout, stderr):
+    assert b"Traceback (most recent call last)" not in stderr, stderr.decode()
+    return Outcome(code, stdout.decode(), stderr.decode())
 
 
 def wait_until(condition, seconds=30):
