@@ -33,7 +33,7 @@ async def take_back_trials(config: Config, store: Store) -> list[Goal]:
     """Under the lock. Returns the project's goals that are under way."""
     under_way = col(GoalRow.project) == project_key(config.project), col(GoalRow.stage).in_(("queued", "running"))
     goals = await store.read(lambda connection: rows.goals(connection, *under_way))
-    for goal in (each for each in goals if each.trial):
+    for goal in (goal for goal in goals if goal.trial):
         if await asyncio.to_thread(team_folder(config, goal).is_dir):  # Else it is another machine's.
             async with aclosing(Worktrees(config, goal)) as worktrees:
                 await worktrees.take_back(goal)

@@ -41,19 +41,19 @@ def tracks(connection: Connection) -> list[TrackRecord]:
     query = select(col(GoalRow.body)).where(col(GoalRow.kind) != "", col(GoalRow.stage).in_(_CREDIT))
     bodies = connection.scalars(query.order_by(col(GoalRow.created).desc()).limit(REMEMBERED))
     found: dict[tuple[str, str, str], TrackRecord] = {}
-    for goal in (each for each in map(Goal.model_validate_json, bodies) if each.role):
+    for goal in (goal for goal in map(Goal.model_validate_json, bodies) if goal.role):
         track = found.setdefault(key := (goal.kind, goal.role, goal.model), TrackRecord(*key))
         track.runs, track.credit = track.runs + 1, track.credit + _CREDIT[goal.stage]
         track.cost += goal.spent.get("max_cost", 0)
         track.seconds += goal.spent.get("max_time", 0)
-    return sorted(found.values(), key=lambda each: (each.kind, -each.score))
+    return sorted(found.values(), key=lambda record: (record.kind, -record.score))
 
 
 def cast(kind: str, roles: Iterable[Role], model: str, known: Sequence[TrackRecord]) -> TrackRecord:
     """`model` is for a role that names none. Each candidate has its trials before the record decides."""
-    by_key = {(each.kind, each.role, each.model): each for each in known}
+    by_key = {(record.kind, record.role, record.model): record for record in known}
     keys = [(kind, role.name, name) for role in roles if kind in role.kinds for name in role.models or (model,)]
     if not keys:
         raise UsageError(f"No role takes work of the kind {kind!r} on this worker.")
     candidates = [by_key.get(key) or TrackRecord(*key) for key in keys]
-    return max(candidates, key=lambda each: (max(TRIALS - each.runs, 0), each.score, -each.runs))
+    return max(candidates, key=lambda record: (max(TRIALS - record.runs, 0), record.score, -record.runs))

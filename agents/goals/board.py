@@ -66,7 +66,7 @@ async def findings(store: Store, root: str) -> list[Finding]:
 
 def source_of(read: Sequence[Finding | Goal]) -> str:
     """Untrusted text stays so when a teammate has retold it."""
-    return ", ".join(dict.fromkeys(source for each in read for source in each.sources))
+    return ", ".join(dict.fromkeys(source for item in read for source in item.sources))
 
 
 def board_tools(store: Store, goal: Goal, state: Callable[[], State]) -> list[Tool]:
@@ -86,6 +86,8 @@ def board_tools(store: Store, goal: Goal, state: Callable[[], State]) -> list[To
     async def board_read(context: ToolContext) -> ToolResult:
         """Read what the team has found so far."""
         read = await findings(store, goal.root)
-        return ToolResult("\n".join(each.line() for each in read) or "The board is empty.", source=source_of(read))
+        return ToolResult(
+            "\n".join(finding.line() for finding in read) or "The board is empty.", source=source_of(read)
+        )
 
     return [board_post, board_read]

@@ -53,7 +53,7 @@ class Briefing:
 
     @property
     def text(self) -> str:
-        missing = "\n".join(f"! {each}" for each in self.problems)
+        missing = "\n".join(f"! {problem}" for problem in self.problems)
         return strip_controls("\n\n".join(filter(None, [self._facts, missing])))
 
     @property
@@ -97,7 +97,7 @@ async def gather(runtime: Runtime) -> Briefing:
 
     sources = {"Calendar": _calendar, "Mail": _mail, "Tasks": _tasks}
     for problems in await asyncio.gather(*map(attempt, sources, sources.values())):
-        briefing.problems += [each for each in problems if each not in briefing.problems]
+        briefing.problems += [problem for problem in problems if problem not in briefing.problems]
     return briefing
 
 
@@ -111,7 +111,7 @@ async def _calendar(context: ToolContext, briefing: Briefing) -> list[str]:
     briefing.data |= {"events": list(described.values()), "conflicts": [[described[e] for e in pair] for pair in pairs]}
     if found.events or not found.faults:
         briefing.lines["events"] = [
-            each.line(clock).replace(f"{clock.shown(clock.today)} ", "", 1) for each in found.events
+            event.line(clock).replace(f"{clock.shown(clock.today)} ", "", 1) for event in found.events
         ]
     briefing.lines["conflicts"] = [
         f"{one_line(one.title, 80)} overlaps {one_line(other.title, 80)}" for one, other in pairs
@@ -136,8 +136,8 @@ async def _mail(context: ToolContext, briefing: Briefing) -> list[str]:
 
 async def _tasks(context: ToolContext, briefing: Briefing) -> list[str]:
     tasks, clock = await looking(context, lambda board: board.open), briefing.clock
-    briefing.data["overdue"] = [each for each in tasks if each.is_overdue(clock)]
-    today = (each for each in tasks if each.deadline and clock.day_of(each.deadline) == clock.today)
-    briefing.data["due"] = [each for each in today if not each.is_overdue(clock)]
-    briefing.lines |= {key: [each.line(clock) for each in briefing.data[key]] for key in ("overdue", "due")}
+    briefing.data["overdue"] = [task for task in tasks if task.is_overdue(clock)]
+    today = (task for task in tasks if task.deadline and clock.day_of(task.deadline) == clock.today)
+    briefing.data["due"] = [task for task in today if not task.is_overdue(clock)]
+    briefing.lines |= {key: [task.line(clock) for task in briefing.data[key]] for key in ("overdue", "due")}
     return []

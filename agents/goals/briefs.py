@@ -28,9 +28,9 @@ def for_teammate(root: Tree, tree: Tree, role: Role | None, found: Sequence[boar
     parts += (
         [f"Your task is one part of this goal: {one_line(root[goal.parent].goal.text, 500)}"] if goal.parent else []
     )
-    chosen = sorted(found, key=lambda each: each.goal in goal.after)[-MAX_FINDINGS:]
+    chosen = sorted(found, key=lambda finding: finding.goal in goal.after)[-MAX_FINDINGS:]
     source = board.source_of([goal, *chosen])
-    if lines := "\n".join(each.line(1500 if each.goal in goal.after else 300) for each in chosen):
+    if lines := "\n".join(finding.line(1500 if finding.goal in goal.after else 300) for finding in chosen):
         parts.append(f"The team's board:\n{marked(lines, source) if board.source_of(chosen) else lines}")
     text = "\n\n".join(filter(None, parts))
     told = ev.RuntimeMessage(text=text, purpose="goal", summary=f"Briefed as {goal.role}", leads=True, source=source)
@@ -44,7 +44,7 @@ async def after_setback(tree: Tree, session: str, memory: MemoryHook, *, local: 
         from ..memory.recall import told
 
         found = (hit.memory for hit in library.search(goal.text[:2000], 20, private=local))
-        like = [each for each in found if each.kind == "episode" and each.source != f"session {session}"]
+        like = [past for past in found if past.kind == "episode" and past.source != f"session {session}"]
         return told("Past runs like this one:\n", like[:MAX_EPISODES])
 
     past = ""
@@ -57,14 +57,16 @@ async def after_setback(tree: Tree, session: str, memory: MemoryHook, *, local: 
 
 
 def of_subgoals(tree: Tree) -> ToolResult:
-    goals = [each.goal for each in tree.children]
-    lines, source = "\n".join(board.result_of(each).line(2000) for each in goals), board.source_of(goals)
+    goals = [child.goal for child in tree.children]
+    lines, source = "\n".join(board.result_of(goal).line(2000) for goal in goals), board.source_of(goals)
     note = "The changes of a subgoal that failed are not in the project."
     note += " Your own earlier changes were dropped." if tree.goal.base else ""
     text = f"{marked(lines, source) if source else lines}\n{note}"
-    return ToolResult(text, ok=all(each.stage in SUCCESSES for each in goals), source=source)
+    return ToolResult(text, ok=all(goal.stage in SUCCESSES for goal in goals), source=source)
 
 
 def setback_of(end: ev.RunFinished) -> str:
-    missing = "; ".join(f"{each.target} ({each.detail})" for each in end.requirements if not each.met)
+    missing = "; ".join(
+        f"{requirement.target} ({requirement.detail})" for requirement in end.requirements if not requirement.met
+    )
     return " ".join(filter(None, [end.reason, missing and f"This is missing: {missing}."]))

@@ -22,12 +22,12 @@ def plus(one: Amounts, other: Amounts) -> Amounts:
 
 def share(parent: Tree) -> Amounts:
     """For a subgoal that starts now: as much as for each that is still to come, and for the parent's own end."""
-    shares = 1 + sum(each.goal.stage == "held" for each in parent.children)
+    shares = 1 + sum(child.goal.stage == "held" for child in parent.children)
     free = {}
     for key, limit in parent.goal.budget.items():
         taken = (
-            each.spent[key] if each.goal.is_over or each.goal.stage == "held" else each.goal.budget.get(key, 0)
-            for each in parent.children
+            child.spent[key] if child.goal.is_over or child.goal.stage == "held" else child.goal.budget.get(key, 0)
+            for child in parent.children
         )
         free[key] = max(limit - parent.goal.spent.get(key, 0) - sum(taken), 0) / shares
     return {key: int(amount) if key == "max_calls" else amount for key, amount in free.items()}

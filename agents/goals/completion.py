@@ -23,7 +23,7 @@ MAX_PATCH_CHARACTERS = 2_000_000
 class GoalCompletion:
     def __init__(self, turn: GoalTurn, worktrees: Worktrees, state: State) -> None:
         self._turn, self._goal, self._worktrees, self._state = turn, turn.goal, worktrees, state
-        self._end = next(each for each in reversed(state.run.events) if isinstance(each, ev.RunFinished))
+        self._end = next(event for event in reversed(state.run.events) if isinstance(event, ev.RunFinished))
 
     async def settle(self) -> None:
         goal, end = self._goal, self._end
@@ -41,7 +41,7 @@ class GoalCompletion:
                 await self._conclude(await self._unmergeable(offer) or await merger.merge(offer))
 
     async def _unmergeable(self, offer: MergeOffer) -> Merged | None:
-        required = (each.target for each in self._end.requirements if each.kind == "file")
+        required = (required.target for required in self._end.requirements if required.kind == "file")
         written = (proof.evidence.target for proof in self._state.ledger.proofs("file", "download"))
         lost = await self._worktrees.stranded(self._goal, offer.result, [*required, *written])
         named = one_line(", ".join(lost), 300)
@@ -50,8 +50,8 @@ class GoalCompletion:
     def _is_worth_merging(self) -> bool:
         """A check that fails in a worktree may pass in the project, which has its environment and ignored files."""
         end = self._end
-        missing = [each for each in end.requirements if not each.met]
-        could_pass = all(each.kind == "command" for each in missing) and not (end.proof and end.proof.bent)
+        missing = [required for required in end.requirements if not required.met]
+        could_pass = all(required.kind == "command" for required in missing) and not (end.proof and end.proof.bent)
         return end.status in SUCCESSES or (
             end.status == "unverified" and not (end.reason or self._state.ledger.refused) and could_pass
         )
@@ -60,8 +60,8 @@ class GoalCompletion:
         if not (result := await self._worktrees.result(self._goal)):
             raise AriesError(f"Its worktree {self._worktrees.config_in(self._goal).project} cannot be read.")
         ledger = self._state.ledger
-        ran = [each.evidence.target for each in ledger.proofs("command", "proof")]
-        experiments = {each.result.call_id for each in ledger.proofs("proof")}
+        ran = [proof.evidence.target for proof in ledger.proofs("command", "proof")]
+        experiments = {proof.result.call_id for proof in ledger.proofs("proof")}
         return MergeOffer(self._goal.base, result, self._end, ran, experiments, list(self._reviews()))
 
     def _reviews(self) -> Iterator[ev.Reviewed]:
@@ -72,7 +72,9 @@ class GoalCompletion:
         if ledger.review:
             # If they passed with the change, one that fails here without it too is a teammate's.
             have_passed = self._end.proof is not None and self._end.status in SUCCESSES
-            tests = tuple(each for each in ledger.review.requirements if each.kind == "tests" and not have_passed)
+            tests = tuple(
+                required for required in ledger.review.requirements if required.kind == "tests" and not have_passed
+            )
             yield ev.Reviewed.model_validate(blank | {"part": "finish", "review": ev.Review(requirements=tests)})
 
     async def _conclude(self, merged: Merged) -> None:
@@ -98,17 +100,17 @@ class GoalCompletion:
         await turn.end(status, said)
 
     def _is_unproven(self, merged: Merged, status: ev.Status) -> bool:
-        below = (each.goal.outcome.unproven for each in self._turn.tree.children)
+        below = (child.goal.outcome.unproven for child in self._turn.tree.children)
         return status == "answered" and (merged.unproven or any(below))
 
     def _with_subgoals(self, merged: Merged) -> tuple[ev.Status, str]:
         """A parent is no better than the worst of its subgoals."""
-        below = [each.goal for each in self._turn.tree.children]
+        below = [child.goal for child in self._turn.tree.children]
         if merged.status in SUCCESSES and (
-            failed := next((each for each in below if each.stage not in SUCCESSES), None)
+            failed := next((goal for goal in below if goal.stage not in SUCCESSES), None)
         ):
             return "unverified", f"The subgoal “{one_line(failed.text, 60)}” ended {failed.stage}."
-        if merged.status == "verified" and any(each.stage == "answered" for each in below):
+        if merged.status == "verified" and any(goal.stage == "answered" for goal in below):
             return "answered", "Its own check passes, and some subgoals were only answered."
         return merged.status, merged.reason
 

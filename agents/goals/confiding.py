@@ -16,7 +16,7 @@ async def local_lead(turn: GoalTurn) -> str:
     """The local model that has led the whole goal, if one has."""
     store, session = turn.store, turn.root.goal.session
     log = await store.read(lambda connection: read_events(store.database, connection, session, kinds=["epoch_started"]))
-    return next((each.model for each in reversed(log) if isinstance(each, ev.EpochStarted) and each.local), "")
+    return next((event.model for event in reversed(log) if isinstance(event, ev.EpochStarted) and event.local), "")
 
 
 async def settle_model(turn: GoalTurn, agent: Agent, lead: str) -> None:
@@ -28,7 +28,7 @@ async def settle_model(turn: GoalTurn, agent: Agent, lead: str) -> None:
 
 async def _is_allowed(turn: GoalTurn, model: str, lead: str) -> bool:
     """One answer holds for all of the goal."""
-    key, team = f"cloud {model}", col(QuestionRow.goal).in_([each.goal.id for each in turn.root])
+    key, team = f"cloud {model}", col(QuestionRow.goal).in_([node.goal.id for node in turn.root])
     answered = col(QuestionRow.decision).in_(("allowed", "denied"))
     earlier = await turn.store.read(lambda connection: rows.questions(connection, team, answered))
     text = (
@@ -40,5 +40,5 @@ async def _is_allowed(turn: GoalTurn, model: str, lead: str) -> bool:
     asked = ev.ApprovalRequested(
         call_id="", name="cloud_model", reason=f"lets {model} work on this goal", preview=preview, digest=""
     )
-    question = next((each for each in earlier if each.key == key), None) or await turn.ask(asked, key)
+    question = next((question for question in earlier if question.key == key), None) or await turn.ask(asked, key)
     return question.decision == "allowed"

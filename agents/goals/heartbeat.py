@@ -21,6 +21,4 @@ def stop(connection: Connection, worker: str) -> None:
 
 
 def living(connection: Connection) -> set[str]:
-    return {
-        each.holder for each in connection.execute(select(WorkerRow)) if lease.is_held(each.holder, each.held_until)
-    }
+    return {row.holder for row in connection.execute(select(WorkerRow)) if lease.is_held(row.holder, row.held_until)}

@@ -106,7 +106,7 @@ class Merger:
         ):
             return Merged("blocked", f"Its changes were not merged. {refusal}")
         prover = Prover(runtime, self._goal, self._turn.users_check, offer.cleared, ask)
-        await prover.begin(paths, [each.target for each in self._rechecked(offer)])
+        await prover.begin(paths, [check.target for check in self._rechecked(offer)])
         plan = await self._worktrees.moving(offer.base, offer.result)
         if plan.left:
             return await self._conflict(plan)
@@ -135,17 +135,22 @@ class Merger:
     async def _judged(self, assessment: Assessment, offer: MergeOffer, plan: Reversal) -> Merged:
         results, proof = assessment.results, assessment.proof
         if offer.end:  # The rest was settled in the worktree, where the calls were made.
-            checks = [each for each in results if self._is_check(each.requirement)]
-            rest = (each for each in (*offer.end.requirements, *offer.end.excused) if not self._is_check(each))
+            checks = [result for result in results if self._is_check(result.requirement)]
+            rest = (
+                required for required in (*offer.end.requirements, *offer.end.excused) if not self._is_check(required)
+            )
             results = [*checks, *map(RequirementResult, rest)]
             assessment = replace(assessment, results=results, citations=offer.end.citations)
-        status, counted = assessment.status, tuple(each.requirement for each in results if each.requirement.counts)
+        status, counted = (
+            assessment.status,
+            tuple(result.requirement for result in results if result.requirement.counts),
+        )
         doubt = _doubt(proof or ev.Proof(), counted, offer) if plan.files else ""
         if status in ev.SUCCESSES and not doubt:
             return Merged(status, "", counted, tuple(plan.files), proof=proof, unproven=assessment.unproven)
-        failed = "; ".join(f"{each.target} ({each.detail})" for each in counted if not each.met)
+        failed = "; ".join(f"{required.target} ({required.detail})" for required in counted if not required.met)
         reason = f"On the merged project this is missing: {failed}." if failed else doubt or _NO_EVIDENCE
-        advice = "\n".join([reason, *(each.advice for each in results if each.blocks and each.advice)])
+        advice = "\n".join([reason, *(result.advice for result in results if result.blocks and result.advice)])
         base = await self._worktrees.kept_part(plan.now)
         seed = await self._worktrees.tree_with(base, {path: target for path, (_, target) in plan.files.items()})
         return Merged(
@@ -170,8 +175,8 @@ class Merger:
     def _rechecked(self, offer: MergeOffer) -> list[ev.Requirement]:
         """The checks that the coder's plan or its review named. The others follow from the goal."""
         required = offer.end.requirements if offer.end else ()
-        named = (each for each in required if each.source in ("plan", "claim", "request") and self._is_check(each))
-        return [each for each in named if each.target in offer.cleared and each.call_id not in offer.experiments]
+        named = (check for check in required if check.source in ("plan", "claim", "request") and self._is_check(check))
+        return [check for check in named if check.target in offer.cleared and check.call_id not in offer.experiments]
 
     def _is_check(self, requirement: ev.Requirement) -> bool:
         is_usual = requirement.source in ("verify", "user", "change") or requirement.target == ANY["tests"]
@@ -180,9 +185,9 @@ class Merger:
 
 def _doubt(proof: ev.Proof, met: Sequence[ev.Requirement], offer: MergeOffer) -> str:
     """Why a change that nothing blocks is still not merged. A refactoring is, once the checks have run."""
-    may_change = any(each.review and each.review.tests_may_change for each in offer.reviews)
+    may_change = any(event.review and event.review.tests_may_change for event in offer.reviews)
     if proof.changed_tests and not may_change:
         return f"It changes what these tests expect, unasked: {one_line(', '.join(proof.changed_tests), 300)}."
-    if proof.unknown and not any(each.kind == "command" for each in met):
+    if proof.unknown and not any(required.kind == "command" for required in met):
         return f"It may have broken something: {one_line(proof.unknown[0], 300)}."
     return "" if met or proof.checks else _NO_EVIDENCE

@@ -172,7 +172,7 @@ class Tree:
             yield from child
 
     def __getitem__(self, goal: str) -> "Tree":
-        return next(each for each in self if each.goal.id == goal)
+        return next(node for node in self if node.goal.id == goal)
 
     @property
     def status(self) -> str:
@@ -183,8 +183,8 @@ class Tree:
         if goal.is_over or (goal.stage == "running" and goal.worker):
             return goal.stage
         if goal.stage == "split":
-            below = {each.status for each in self.children if each.goal.stage != "held"}
-            return next((each for each in ("running", "queued") if each in below), "waiting")
+            below = {child.status for child in self.children if child.goal.stage != "held"}
+            return next((status for status in ("running", "queued") if status in below), "waiting")
         return "queued" if goal.stage in ("queued", "running") and not goal.paused else "waiting"
 
     @property
@@ -203,14 +203,16 @@ class Tree:
             return "cancelled" if goal.cancelled else goal.outcome.reason
         if goal.paused:
             return "paused"
-        done = f"{sum(each.goal.stage in ev.SUCCESSES for each in self.children)} of {len(self.children)} subgoals done"
+        done = (
+            f"{sum(child.goal.stage in ev.SUCCESSES for child in self.children)} of {len(self.children)} subgoals done"
+        )
         reasons = {"scheduled": f"runs at {goal.cron}", "held": "after other subgoals", "split": done}
         return reasons.get(goal.stage, goal.note)
 
     @property
     def spent(self) -> Amounts:
         """By all of it."""
-        return {key: sum(each.goal.spent.get(key, 0) for each in self) for key in ("max_calls", "max_cost", "max_time")}
+        return {key: sum(node.goal.spent.get(key, 0) for node in self) for key in ("max_calls", "max_cost", "max_time")}
 
     def summary(self) -> Json:
         standing = {"status": self.status, "unproven": self.unproven, "detail": self.detail}
@@ -223,5 +225,5 @@ class Tree:
             | goal.model_dump(include={"project", "priority", "cron", "after", "role", "model", "peer", "session"})
             | goal.outcome.model_dump(mode="json", include={"answer", "requirements", "changed", "proof"})
             | {"calls": int(spent["max_calls"]), "cost": spent["max_cost"], "seconds": round(spent["max_time"], 1)}
-            | {"children": [each.details() for each in self.children]}
+            | {"children": [child.details() for child in self.children]}
         )

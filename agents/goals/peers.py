@@ -72,7 +72,7 @@ class Peer:
         text = text.encode(errors="replace").decode()
         message = Message(message_id=message_id, role=Role.ROLE_USER, parts=[Part(text=text)])
         async with self._client(repeatable=False) as client:
-            (reply,) = [each async for each in client.send_message(SendMessageRequest(message=message))]
+            (reply,) = [reply async for reply in client.send_message(SendMessageRequest(message=message))]
             if reply.HasField("task"):
                 return _report(reply.task)
             return PeerReport("", "done", *_contents(reply.message.parts))
@@ -211,7 +211,7 @@ def _report(task: Task) -> PeerReport:
         raise ValueError("its task has no usable id")
     text, patch = _contents(part for artifact in task.artifacts for part in artifact.parts)
     remark, _ = _contents(task.status.message.parts)
-    said = (_contents(each.parts)[0] for each in reversed(task.history) if each.role == Role.ROLE_AGENT)
+    said = (_contents(message.parts)[0] for message in reversed(task.history) if message.role == Role.ROLE_AGENT)
     state = _STATES.get(task.status.state, "failed")
     text = (text or remark) if state == "done" else "\n\n".join(filter(None, (remark, text)))
     return PeerReport(task.id, state, text or next(said, ""), patch)

@@ -36,14 +36,14 @@ class _ExperimentGate(Gate):
 
     def judge(self, intents: Sequence[Intent]) -> Verdict:
         verdict = self._gate.judge(intents)
-        has_run = all(isinstance(each, Run) and self._has_run(each.command) for each in intents)
+        has_run = all(isinstance(intent, Run) and self._has_run(intent.command) for intent in intents)
         is_settled = has_run and verdict.decision is Decision.ASK and not verdict.warning
         return replace(verdict, decision=Decision.ALLOW) if is_settled else verdict
 
     def _has_run(self, command: str) -> bool:
         """The same tests, by the same program."""
-        alike = (each for each in self._cleared if each.split()[:1] == command.split()[:1])
-        return any(same_check(Check(command), Check(each)) for each in alike)
+        alike = (cleared for cleared in self._cleared if cleared.split()[:1] == command.split()[:1])
+        return any(same_check(Check(command), Check(cleared)) for cleared in alike)
 
 
 class Prover:
@@ -66,7 +66,7 @@ class Prover:
         await self._runtime.work_for(self._log)
         await self._log.record(
             ev.RunStarted(prompt=goal.text, verify=verify, verify_always=bool(goal.check), delegated=goal.delegated),
-            *(ev.RequirementAdded(kind="command", target=each) for each in required),
+            *(ev.RequirementAdded(kind="command", target=target) for target in required),
         )
         if paths and self._users_check not in ("", verify):
             self._was_sound = await self._run(check_call(self._users_check, by_user=True))
@@ -120,4 +120,4 @@ class Prover:
                 )
                 await self._log.record(answer.model_copy(update={"decision": "denied"}) if refusal else answer)
             await self._calls.advance()
-        return any(each.ok and each.call_id == check.call_id for each in state.ledger.results)
+        return any(result.ok and result.call_id == check.call_id for result in state.ledger.results)

@@ -65,15 +65,19 @@ class Queue:
         turns = {f"{goal.id}-{goal.turn}": goal for goal in goals}
         with _explained():
             known = DBOS.list_workflows(workflow_ids=list(turns), load_input=False, load_output=False) if turns else []
-            queued = {each.workflow_id for each in known}
+            queued = {workflow.workflow_id for workflow in known}
             for name in (fresh := [name for name in turns if name not in queued]):
                 _enqueue(name, turns[name])
-            holders = {each.executor_id or "" for each in known if each.status == "PENDING"}
-            if dead := [each for each in holders if not is_alive(each)]:
+            holders = {workflow.executor_id or "" for workflow in known if workflow.status == "PENDING"}
+            if dead := [holder for holder in holders if not is_alive(holder)]:
                 DBOS.recover_workflows(dead)
         if fresh or dead:
             self.wake()
-        return [turns[each.workflow_id] for each in known if each.status not in ("PENDING", "ENQUEUED", "DELAYED")]
+        return [
+            turns[workflow.workflow_id]
+            for workflow in known
+            if workflow.status not in ("PENDING", "ENQUEUED", "DELAYED")
+        ]
 
     def wake(self) -> None:
         for name in self._names:
@@ -82,8 +86,8 @@ class Queue:
     def keep_schedules(self, read: Callable[[], Collection[Goal]]) -> None:
         """The goals are read after the schedules, so that one which another worker has just made is not dropped."""
         with _explained():
-            kept = {each["schedule_name"] for each in DBOS.list_schedules()}
-            wanted = {each.id: each for each in read()}
+            kept = {schedule["schedule_name"] for schedule in DBOS.list_schedules()}
+            wanted = {goal.id: goal for goal in read()}
             for name in kept - wanted.keys():
                 DBOS.delete_schedule(name)
             for goal in (wanted[name] for name in wanted.keys() - kept):
@@ -103,7 +107,7 @@ class Queue:
         before = (datetime.now(UTC) - timedelta(days=1)).isoformat()
         with _explained():
             old = DBOS.list_workflows(completed_before=before, limit=5000, load_input=False, load_output=False)
-            DBOS.delete_workflows([each.workflow_id for each in old])
+            DBOS.delete_workflows([workflow.workflow_id for workflow in old])
 
     def _url(self) -> str:
         """With SQLite it has a file of its own, which holds nothing that the goals do not."""

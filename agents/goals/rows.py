@@ -52,16 +52,16 @@ def tree_around(connection: Connection, goal: str, *, locked: bool = False) -> T
 def changing(connection: Connection, goal: str) -> Iterator[Tree]:
     """The whole tree that `goal` is in. What is done to it is saved, with its consequences."""
     tree = tree_around(connection, goal, locked=True)
-    before = {each.goal.id: _row(each.goal) for each in tree}
+    before = {node.goal.id: _row(node.goal) for node in tree}
     yield tree
     stages.advance(tree)
-    for each in (node.goal for node in tree):
-        if each.id not in before:
-            add(connection, each)
-        elif (row := _row(each)) != before[each.id]:
-            connection.execute(update(GoalRow).where(col(GoalRow.id) == each.id), row)
-            if each.is_over:
-                for question in questions(connection, col(QuestionRow.goal) == each.id, is_open()):
+    for member in (node.goal for node in tree):
+        if member.id not in before:
+            add(connection, member)
+        elif (row := _row(member)) != before[member.id]:
+            connection.execute(update(GoalRow).where(col(GoalRow.id) == member.id), row)
+            if member.is_over:
+                for question in questions(connection, col(QuestionRow.goal) == member.id, is_open()):
                     _decide(connection, question.model_copy(update={"decision": "withdrawn"}))
 
 

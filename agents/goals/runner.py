@@ -96,7 +96,7 @@ async def _tidy(turn: GoalTurn, worktrees: Worktrees) -> None:
     """The worktree of a subgoal that failed stays, to be looked at or gone on with."""
     if turn.tree.goal.stage in SUCCESSES and turn.goal.base:
         await worktrees.forget(turn.goal)
-    if all(each.goal.is_over for each in turn.root):
+    if all(node.goal.is_over for node in turn.root):
         await asyncio.to_thread(_remove_if_unused, worktrees)
 
 
@@ -206,8 +206,8 @@ class GoalRunner:
     def _is_own(self, agent: Agent) -> bool:
         """Whether the session's last run is the goal's. The user may have resumed the session for something else."""
         return any(
-            isinstance(each, ev.RunStarted) and each.goal == self._goal.id
-            for each in agent.session.state.run.events[:1]
+            isinstance(event, ev.RunStarted) and event.goal == self._goal.id
+            for event in agent.session.state.run.events[:1]
         )
 
     def _take_stock(self, agent: Agent) -> None:
@@ -221,7 +221,7 @@ class GoalRunner:
         roles = await asyncio.to_thread(roles_of, config)
         peers = {} if goal.closed or config.settings.local_only else config.settings.peers
         kinds = dict.fromkeys(kind for role in roles.values() for kind in role.kinds)
-        self._team = Team(list(kinds), {name: each.description for name, each in peers.items()})
+        self._team = Team(list(kinds), {name: peer.description for name, peer in peers.items()})
         if goal.kind and not goal.role:
             known = await self._turn.store.read(assignment.tracks)
             chosen = assignment.cast(goal.kind, roles.values(), goal.flags.get("model", ""), known)

@@ -25,7 +25,7 @@ def fire(connection: Connection, schedule: str, now: datetime) -> None:
         model.fired, name = now.timestamp(), new_id()
         is_open = col(GoalRow.stage).in_(("queued", "running", "asking", "split"))
         if all(
-            each.schedule != schedule for each in rows.goals(connection, is_open, col(GoalRow.project) == model.project)
+            goal.schedule != schedule for goal in rows.goals(connection, is_open, col(GoalRow.project) == model.project)
         ):
             own = {"id": name, "root": name, "session": name, "created": model.fired, "stage": "queued"}
             rows.add(connection, model.model_copy(update=own | {"cron": "", "schedule": schedule}))

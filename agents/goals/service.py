@@ -56,7 +56,7 @@ class GoalService:
 
     async def cancel(self, prefix: str) -> Tree:
         tree = await self._change(prefix, lambda _, tree: stages.cancel(tree))
-        if any(each.goal.trial for each in tree):  # Its worker may be dead.
+        if any(node.goal.trial for node in tree):  # Its worker may be dead.
             clean_up = await asyncio.to_thread(_load_clean_up)
             await clean_up(Path(tree.goal.project), self.store)
         return tree
@@ -68,9 +68,9 @@ class GoalService:
             tree = rows.tree_around(connection, goal := rows.whole_id(connection, GoalRow, prefix), locked=True)
             if goal != tree.goal.id:
                 raise ConflictError(f"A subgoal goes with its goal: remove {tree.goal.id}.")
-            if not all(each.goal.is_over for each in tree):
+            if not all(node.goal.is_over for node in tree):
                 raise ConflictError(f"Goal {goal} has not ended. Cancel it, and let a worker wind it up.")
-            connection.execute(delete(QuestionRow).where(col(QuestionRow.goal).in_(each.goal.id for each in tree)))
+            connection.execute(delete(QuestionRow).where(col(QuestionRow.goal).in_(node.goal.id for node in tree)))
             connection.execute(delete(FindingRow).where(col(FindingRow.root) == goal))
             connection.execute(delete(GoalRow).where(col(GoalRow.root) == goal))
             return tree
@@ -80,7 +80,7 @@ class GoalService:
     async def questions(self, project: Path | None) -> list[GoalQuestion]:
         await self.expire()
         found = await self.store.read(lambda connection: rows.questions(connection, rows.is_open()))
-        return [each for each in found if not project or each.project == project_key(project)]
+        return [question for question in found if not project or question.project == project_key(project)]
 
     async def question(self, prefix: str) -> GoalQuestion:
         """Answered or not."""

@@ -55,14 +55,14 @@ class Team:
     def in_order(self, subgoals: Sequence[Subgoal]) -> list[int]:
         """Their numbers, each after those that it waits for. Raises ToolError if they are no usable tree."""
         numbers = range(1, len(subgoals) + 1)
-        if len({each.text.strip().lower() for each in subgoals} - {""}) < len(subgoals):
+        if len({subgoal.text.strip().lower() for subgoal in subgoals} - {""}) < len(subgoals):
             raise ToolError("Each subgoal needs a text of its own.")
-        if len(subgoals) < 2 and not any(each.peer for each in subgoals):
+        if len(subgoals) < 2 and not any(subgoal.peer for subgoal in subgoals):
             raise ToolError("That is one task, so do it yourself.")
-        for each in subgoals:
-            if each.peer not in ("", *self.peers) or not (each.peer or each.kind in self.kinds):
+        for subgoal in subgoals:
+            if subgoal.peer not in ("", *self.peers) or not (subgoal.peer or subgoal.kind in self.kinds):
                 raise ToolError(f"The kinds are {', '.join(self.kinds)}; the peers, {', '.join(self.peers) or 'none'}.")
-            if not all(number in numbers for number in each.after):
+            if not all(number in numbers for number in subgoal.after):
                 raise ToolError(f"`after` takes the numbers of other subgoals, from 1 to {len(subgoals)}.")
         try:
             return list(TopologicalSorter({n: subgoals[n - 1].after for n in numbers}).static_order())
@@ -80,11 +80,11 @@ class Team:
                 parent=parent.id,
                 created=now + place / 1000,
                 stage="held",
-                text=(each := subgoals[number - 1]).text.strip(),
-                kind="" if each.peer else each.kind,
-                peer=each.peer,
-                after=tuple(names[other - 1] for other in each.after),
-                flags=flags | ({"verify": each.check.strip()} if each.check.strip() else {}),
+                text=(subgoal := subgoals[number - 1]).text.strip(),
+                kind="" if subgoal.peer else subgoal.kind,
+                peer=subgoal.peer,
+                after=tuple(names[other - 1] for other in subgoal.after),
+                flags=flags | ({"verify": subgoal.check.strip()} if subgoal.check.strip() else {}),
                 **inherited,
             )
             for place, number in enumerate(self.in_order(subgoals))
@@ -113,7 +113,7 @@ class GuidedSplit(Hook):
         self._team, self._selector = team, selector
 
     async def before_request(self, state: State, window: int) -> Sequence[ev.Event]:
-        goal, is_asked = state.ledger.request, any(isinstance(each, ev.ModelUsed) for each in state.run.events)
+        goal, is_asked = state.ledger.request, any(isinstance(event, ev.ModelUsed) for event in state.run.events)
         if is_asked or not state.epoch or state.epoch.mode != "guided":
             return ()
         if len(goal) > MAX_GUIDED_CHARACTERS or not _PARTS.search(goal):
@@ -128,7 +128,7 @@ class GuidedSplit(Hook):
         asked = ev.SplitProposed(model=model.name, system=_RULES, prompt=goal, text=clip(reply.text, 8000))
         events: list[ev.Event] = [asked.model_copy(update=spent)]
         if parts := self._usable(reply.text, goal):
-            arguments = {"subgoals": [each.model_dump(mode="json", exclude_defaults=True) for each in parts]}
+            arguments = {"subgoals": [part.model_dump(mode="json", exclude_defaults=True) for part in parts]}
             events.append(ev.ToolCalled(call_id=new_call_id(), name="subgoals", arguments=arguments))
         return events
 
@@ -143,11 +143,11 @@ class GuidedSplit(Hook):
         """A small model invents steps, drops others and misjudges their order, so only the goal's own parts will do."""
         try:
             given = TypeAdapter(list[Subgoal]).validate_python(json.loads(reply)["tasks"])
-            parts = [Subgoal(text=each.text, kind=each.kind, after=(n,) * bool(n)) for n, each in enumerate(given)]
+            parts = [Subgoal(text=task.text, kind=task.kind, after=(n,) * bool(n)) for n, task in enumerate(given)]
             self._team.in_order(parts)
         except (ValueError, LookupError, TypeError, ToolError):
             return []
-        words, said = stems(goal), [stems(each.text) for each in parts]
-        is_own = all(len(each & words) >= max(0.75 * len(each), 2) for each in said)
+        words, said = stems(goal), [stems(part.text) for part in parts]
+        is_own = all(len(stemmed & words) >= max(0.75 * len(stemmed), 2) for stemmed in said)
         is_whole = len(words.intersection(set().union(*said))) >= 0.8 * len(words)
         return parts if is_own and is_whole else []

@@ -34,45 +34,45 @@ def advance(tree: Tree) -> None:
         if child.goal.stage != "held":
             continue
         needed = [tree[name].goal for name in child.goal.after]
-        if failed := next((each for each in needed if each.is_over and each.stage not in SUCCESSES), None):
+        if failed := next((other for other in needed if other.is_over and other.stage not in SUCCESSES), None):
             reason = f"It needs “{one_line(failed.text, 60)}”, which ended {failed.stage}."
             end(child.goal, "blocked", GoalOutcome(reason=reason))
-        elif all(each.is_over for each in needed):
+        elif all(other.is_over for other in needed):
             child.goal.budget = budget.plus(budget.share(tree), child.spent)
             _start(child)
-    if all(each.goal.is_over for each in tree.children):
+    if all(child.goal.is_over for child in tree.children):
         queue(goal)
 
 
 def pause(tree: Tree) -> None:
     _check_open(tree)
-    for each in tree:
-        each.goal.paused = not each.goal.is_over
+    for node in tree:
+        node.goal.paused = not node.goal.is_over
 
 
 def cancel(tree: Tree) -> None:
     _check_open(tree)
-    for each in tree:
-        if not each.goal.is_over:
-            each.goal.cancelled, each.goal.paused = True, False
-            if each.goal.stage == "queued":  # Whatever it was waiting for.
-                queue(each.goal)
+    for node in tree:
+        if not node.goal.is_over:
+            node.goal.cancelled, node.goal.paused = True, False
+            if node.goal.stage == "queued":  # Whatever it was waiting for.
+                queue(node.goal)
 
 
 def resume(root: Tree, tree: Tree) -> None:
     """Lift a pause; or go on with a goal that has ended badly, on a fresh budget."""
-    if any(each.goal.paused for each in tree):
-        for each in tree:
-            each.goal.paused = False
+    if any(node.goal.paused for node in tree):
+        for node in tree:
+            node.goal.paused = False
         tree.goal.fired = time.time()
         return
     if not tree.goal.is_over or tree.goal.stage in SUCCESSES:
         raise ConflictError(f"Goal {tree.goal.id} is {tree.status}, and neither paused nor failed.")
     if tree is not root:
         raise ConflictError(f"A subgoal goes on with its goal: resume {root.goal.id}.")
-    if not all(each.goal.is_over for each in tree):
+    if not all(node.goal.is_over for node in tree):
         raise ConflictError("Its subgoals are still being stopped. Try again in a moment.")
-    for goal in (each.goal for each in tree if each.goal.stage not in SUCCESSES):
+    for goal in (node.goal for node in tree if node.goal.stage not in SUCCESSES):
         goal.setback = goal.setback or goal.outcome.reason
         goal.stage, goal.replans, goal.task, goal.left, goal.outcome = "held", 0, None, (), GoalOutcome()
     tree.goal.budget = budget.plus({key: tree.goal.flags[key] for key in tree.goal.budget}, tree.spent)

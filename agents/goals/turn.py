@@ -127,14 +127,14 @@ class GoalTurn:
         def split(_: Connection, tree: Tree) -> None:
             tree.goal.stage, tree.goal.worker = "split", ""
             asked = tree.goal.model_dump(include={"paused", "cancelled"})
-            tree.children = [Tree(each.model_copy(update=asked)) for each in subgoals]
+            tree.children = [Tree(subgoal.model_copy(update=asked)) for subgoal in subgoals]
 
         await self.save(split)
 
     async def question(self, key: str) -> GoalQuestion | None:
         this = col(QuestionRow.goal) == self.goal.id, col(QuestionRow.decision) != "withdrawn"
         earlier = await self.store.read(lambda connection: rows.questions(connection, *this))
-        return next((each for each in earlier if each.key == key), None)
+        return next((question for question in earlier if question.key == key), None)
 
     async def ask(self, asked: ev.ApprovalRequested, key: str) -> GoalQuestion:
         """The answer, if there is one by now. If not, raises ParkedError."""

@@ -102,14 +102,14 @@ class Worker:
         self._dreaming = FolderLock(dream_marker(self._config), shared=True).is_taken()
         active = await self._store.read(self._active)
         for turn, task in self._turns.items():
-            goal = next((each for each in active if each.id == turn.goal.id), turn.goal)
+            goal = next((goal for goal in active if goal.id == turn.goal.id), turn.goal)
             if goal.cancelled and not (turn.is_winding_up or task.cancelling()):
                 task.cancel()
             elif goal.paused or self._dreaming:
                 turn.pause()
         for goal in await asyncio.to_thread(self._queue.offer, active, self._is_alive):
             await self._store.write(lambda connection, goal=goal: _queue_again(connection, goal))  # type: ignore[misc]
-        return bool(self._turns) or any(each.due < time.time() + RETRY_SECONDS / 2 for each in active)
+        return bool(self._turns) or any(goal.due < time.time() + RETRY_SECONDS / 2 for goal in active)
 
     def _active(self, connection: Connection) -> list[Goal]:
         here, stage = col(GoalRow.place).in_(self._places), col(GoalRow.stage)
@@ -170,8 +170,8 @@ class Worker:
 
     def _catch_up(self) -> None:
         """With the times that came while no worker ran."""
-        for each in self._scheduled():
-            self._fire(each.id, datetime.now(UTC))
+        for goal in self._scheduled():
+            self._fire(goal.id, datetime.now(UTC))
 
     def _complain(self, error: AriesError) -> None:
         if str(error) != self._trouble:

@@ -50,8 +50,8 @@ class Worktrees:
 
     async def kept_part(self, tree: str) -> str:
         entries = await self.git.entries(tree)
-        missing = await self.git.missing({each.blob for each in entries.values()})
-        return await self.tree_with(tree, {path: ABSENT for path, each in entries.items() if each.blob in missing})
+        missing = await self.git.missing({entry.blob for entry in entries.values()})
+        return await self.tree_with(tree, {path: ABSENT for path, entry in entries.items() if entry.blob in missing})
 
     async def check_out(self, goal: Goal) -> None:
         """Make the goal's worktree anew, with its `base` as HEAD and its `seed` as the files."""
@@ -89,8 +89,8 @@ class Worktrees:
         kept, folder = await self.git.entries(result), self.config_in(goal).project
 
         def find() -> list[str]:
-            names = {os.path.relpath(folder / each, folder) for each in paths} - kept.keys()
-            return [each for each in sorted(names) if not each.startswith("..") and (folder / each).is_file()]
+            names = {os.path.relpath(folder / path, folder) for path in paths} - kept.keys()
+            return [name for name in sorted(names) if not name.startswith("..") and (folder / name).is_file()]
 
         return await asyncio.to_thread(find)
 
@@ -104,7 +104,7 @@ class Worktrees:
         await asyncio.to_thread(shutil.rmtree, project_folder(self.config_in(goal)), ignore_errors=True)
 
     async def tree_with(self, tree: str, files: Mapping[str, TreeEntry]) -> str:
-        listing = b"".join(os.fsencode(f"{each.mode} {each.blob}\t{path}\0") for path, each in files.items())
+        listing = b"".join(os.fsencode(f"{entry.mode} {entry.blob}\t{path}\0") for path, entry in files.items())
         return await self._changed(tree, ("update-index", "-z", "--index-info"), listing) if files else tree
 
     async def patched(self, tree: str, patch: str) -> str:

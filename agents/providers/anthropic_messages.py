@@ -142,7 +142,7 @@ def _encode(messages: Sequence[Message]) -> list[Json]:
 
 
 def _blocks(message: Message) -> list[Json]:
-    pictures = [{"type": "image", "source": {"type": "base64", **each.model_dump()}} for each in message.images]
+    pictures = [{"type": "image", "source": {"type": "base64", **image.model_dump()}} for image in message.images]
     if message.role == "tool":
         words = [{"type": "text", "text": message.text}] if message.text.strip() else []
         content = [*words, *pictures] if pictures else message.text

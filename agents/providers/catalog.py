@@ -94,7 +94,7 @@ def full_name(model: str, config: Config) -> str:
         return f"embedded/{lasting_name(name, config)}"
     if not name or not name.isprintable() or " " in name:
         raise UsageError(f"{model!r} is not a model. Write PROVIDER/NAME, such as ollama/qwen2.5-coder:7b.")
-    known = {each.lower(): each for each in (*config.settings.providers, *_BUILT_IN)}
+    known = {spelling.lower(): spelling for spelling in (*config.settings.providers, *_BUILT_IN)}
     if provider.lower() not in known:
         nearest = difflib.get_close_matches(provider.lower(), known, n=1)
         hint = f"Did you mean {nearest[0]}/{name}?" if nearest else f"For an Ollama model, write ollama/{model}."

@@ -109,7 +109,7 @@ class ChatStream:
     def _extend_call(self, piece: Json) -> None:
         function = piece.get("function") or {}
         index, call_id, name = piece.get("index"), piece.get("id") or "", function.get("name") or ""
-        call = next((each for each in reversed(self._calls) if index is None or each.index == index), None)
+        call = next((call for call in reversed(self._calls) if index is None or call.index == index), None)
         if call and call.id and not call_id and not call.pieces and name != call.name:  # The name comes in pieces too.
             call.name, name = call.name + name, ""
         # Some hosts number every call 0, so a new id, or a name after whole arguments, also starts one.

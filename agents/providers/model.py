@@ -165,7 +165,9 @@ class Model:
         return reply
 
     def _masked(self, request: Request) -> Request:
-        messages = [each.model_copy(update={"text": self._redactor.text(each.text)}) for each in request.messages]
+        messages = [
+            message.model_copy(update={"text": self._redactor.text(message.text)}) for message in request.messages
+        ]
         return replace(request, system=self._redactor.text(request.system), messages=messages)
 
     async def probe(self) -> None:

@@ -27,7 +27,9 @@ def listed_price(model: str, usage: Usage) -> float | None:
 def rates(model: str, settings: ModelSettings) -> str:
     """What a million tokens cost, in requests of an ordinary size."""
     samples = (Usage(input=1000), Usage(output=1000))
-    costs = [own if (own := set_price(settings, each)) is not None else listed_price(model, each) for each in samples]
+    costs = [
+        own if (own := set_price(settings, usage)) is not None else listed_price(model, usage) for usage in samples
+    ]
     if costs[0] is None or costs[1] is None:
         return "price unknown"
     return f"${costs[0] * 1000:.2f} in, ${costs[1] * 1000:.2f} out a million"

@@ -37,7 +37,7 @@ class GuidedResearch:
         self._room = toolbox.output_limit
 
     async def prepare(self, state: State) -> Sequence[ev.Event]:
-        if any(isinstance(each, ev.RuntimeMessage) and each.purpose == "answer" for each in state.run.events):
+        if any(isinstance(event, ev.RuntimeMessage) and event.purpose == "answer" for event in state.run.events):
             return ()
         return [await asyncio.to_thread(self._next_step, state)]
 
@@ -68,17 +68,17 @@ class GuidedResearch:
         )
 
     def _next_step(self, state: State) -> ev.Event:
-        question, calls = _question(state), [each for each in state.run.events if isinstance(each, ev.ToolCalled)]
+        question, calls = _question(state), [event for event in state.run.events if isinstance(event, ev.ToolCalled)]
         if not calls and not targets_in(state.ledger.request):
             return _call("web_search", query=question[:MAX_QUERY_CHARACTERS])
         passages = self._passages(state)
-        answered = any(terms_of(question) <= terms_of(each) for each in passages)
+        answered = any(terms_of(question) <= terms_of(passage) for passage in passages)
         may_go_on = len(calls) < min(MAX_PAGES, self._max_calls - 1) and not state.ledger.refused
-        tried = {each.arguments.get("url") for each in calls} | set(pages_read(state, self._library))
+        tried = {call.arguments.get("url") for call in calls} | set(pages_read(state, self._library))
         if may_go_on and not answered and (url := next((u for u in self._leads(state) if u not in tried), "")):
             return _call("web_fetch", url=url)
         if not passages:
-            last = next((each for each in reversed(state.run.events) if isinstance(each, ev.ToolFinished)), None)
+            last = next((event for event in reversed(state.run.events) if isinstance(event, ev.ToolFinished)), None)
             failure = f" {last.output}" if last and not last.source else ""
             return ev.BlockerNamed(reason=f"No page about this could be read.{failure}")
         listing = marked("\n".join(passages), "the pages")
@@ -87,9 +87,9 @@ class GuidedResearch:
 
     def _leads(self, state: State) -> list[str]:
         """The addresses in the question, or a search's best hits; then the sites' own links, likeliest first."""
-        starts = [each.url for each in targets_in(state.ledger.request)]
-        hits = [url for each in state.ledger.proofs("results") for url in each.evidence.facts["offers"][:MAX_HITS]]
-        offered = {url for each in state.ledger.proofs("url") for url in each.evidence.facts.get("offers", ())}
+        starts = [target.url for target in targets_in(state.ledger.request)]
+        hits = [url for proof in state.ledger.proofs("results") for url in proof.evidence.facts["offers"][:MAX_HITS]]
+        offered = {url for proof in state.ledger.proofs("url") for url in proof.evidence.facts.get("offers", ())}
         documents = filter(None, map(self._library.kept, pages_read(state, self._library)))
         links = [
             link
@@ -116,7 +116,7 @@ class GuidedResearch:
         for texts in (passages, [f"{titles[url]} {passage}" for passage, url in found.items()]):
             for score, index in ranked(_question(state), texts):
                 scores[passages[index]] += score
-        best = sorted(passages, key=lambda each: -scores[each])[:MAX_PASSAGES]
+        best = sorted(passages, key=lambda passage: -scores[passage])[:MAX_PASSAGES]
         while sum(map(len, best)) > self._room:
             best.pop()
         return {passage: found[passage] for passage in best}

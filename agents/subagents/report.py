@@ -48,11 +48,11 @@ def pages_read(state: State, library: DocumentCache) -> dict[str, str]:
     """The text of each page that this subagent opened. After a resume only what it was shown is left."""
     pages: dict[str, str] = {}
     for result in state.ledger.results:
-        for each in result.evidence:
-            if each.kind == "url" and each.ok and (target := target_or_none(each.target)):
+        for evidence in result.evidence:
+            if evidence.kind == "url" and evidence.ok and (target := target_or_none(evidence.target)):
                 kept = library.kept(target.url)
                 texts: tuple[str, ...] = (
-                    (kept.title, kept.text, kept.whole) if kept and kept.digest == each.digest else ()
+                    (kept.title, kept.text, kept.whole) if kept and kept.digest == evidence.digest else ()
                 )
                 # Without the lines of addresses, which the model itself may have written.
                 texts = texts or (re.sub(r"(?m)^.*://.*$", "", unmarked(result.output)),)

@@ -103,4 +103,4 @@ def _best(topic: str, text: str, count: int) -> Sequence[str]:
 
 def _side_by_side(claim: str, pages: Mapping[str, str]) -> str:
     said = {url: _best(claim, text, 2) or ["(nothing)"] for url, text in pages.items()}
-    return "\n".join(f"{url}\n" + "\n".join(f"  {each}" for each in passages) for url, passages in said.items())
+    return "\n".join(f"{url}\n" + "\n".join(f"  {passage}" for passage in passages) for url, passages in said.items())

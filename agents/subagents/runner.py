@@ -42,12 +42,12 @@ class Branch:
         """A warning is for the user, so it stands in the parent's own log."""
         await self._parent.record(
             *(
-                each if isinstance(each, ev.Notice) else ev.SubagentEvent(call_id=self._call_id, event=each)
-                for each in events
+                event if isinstance(event, ev.Notice) else ev.SubagentEvent(call_id=self._call_id, event=event)
+                for event in events
             )
         )
-        if any(isinstance(each, ev.CallMade) for each in events):
-            calls = [each for each in self.state.run.events if isinstance(each, ev.CallMade)]
+        if any(isinstance(event, ev.CallMade) for event in events):
+            calls = [event for event in self.state.run.events if isinstance(event, ev.CallMade)]
             self._progress("\n".join(map(describe.call_line, calls[-STEPS_SHOWN:])))
 
     def show(self, event: ev.Event) -> None:
@@ -84,7 +84,7 @@ class _Timekeeper(Hook):
         return await self.parent.private_texts()
 
     async def before_request(self, state: State, window: int) -> Sequence[ev.Event]:
-        told = any(isinstance(each, ev.RuntimeMessage) and each.text == _LAST_CALL for each in state.run.events)
+        told = any(isinstance(event, ev.RuntimeMessage) and event.text == _LAST_CALL for event in state.run.events)
         is_due = state.run.replies and state.run.calls >= self.max_calls - 2
         return [ev.RuntimeMessage(text=_LAST_CALL, purpose="reminder")] if is_due and not told else ()
 
@@ -109,7 +109,7 @@ class Subagent:
         if not branch.state.run.events:
             await loop.begin([ev.RunStarted(prompt=prompt)])
         await loop.run()
-        return next((each for each in reversed(branch.state.run.events) if isinstance(each, ev.RunFinished)), None)
+        return next((event for event in reversed(branch.state.run.events) if isinstance(event, ev.RunFinished)), None)
 
     def _budgeted(self) -> Config:
         """Those that run side by side share what money is left. The parent's time limit ends them all."""

@@ -39,7 +39,9 @@ def subagent_tools(runtime: Runtime) -> list[Tool]:
         branch = Branch(runtime.log, context.call_id, context.progress)
         subagent = Subagent(runtime, branch, research_tools(branch.state))
         # A model that passes a question on often leaves out where the user said to look.
-        sites = [] if targets_in(question) else [each.url for each in targets_in(runtime.log.state.ledger.request)[:3]]
+        sites = (
+            [] if targets_in(question) else [target.url for target in targets_in(runtime.log.state.ledger.request)[:3]]
+        )
         end = await _run(subagent, "\n".join([question, *sites]), Researcher(subagent.toolbox), REPORT_OWED)
         if not end:
             return Parked()
@@ -52,7 +54,7 @@ def subagent_tools(runtime: Runtime) -> list[Tool]:
         subagent = Subagent(runtime, branch, [read_file, grep, glob, blocked])
         if not (end := await _run(subagent, task, MainProfile(subagent.toolbox, verifier, _EXPLORER), verifier)):
             return Parked()
-        read = list(dict.fromkeys(each.evidence.target for each in branch.state.ledger.proofs("read")))[::-1]
+        read = list(dict.fromkeys(proof.evidence.target for proof in branch.state.ledger.proofs("read")))[::-1]
         return ToolResult(
             "\n".join(filter(None, [end.answer, _shortfall(end)])),
             ok=end.status == "answered",
@@ -94,10 +96,10 @@ def _reported(question: str, state: State, end: ev.RunFinished, library: Documen
         data=report,
         evidence=[
             Evidence(kind="report", target=question, ok=given is not None, detail=tally if given else _shortfall(end)),
-            *(each.evidence.model_copy(update={"facts": {}}) for each in state.ledger.proofs("url")),
+            *(proof.evidence.model_copy(update={"facts": {}}) for proof in state.ledger.proofs("url")),
             *(
-                Evidence(kind="citation", target=each.url, ok=each.supported, facts=dict(each))
-                for each in report.claims
+                Evidence(kind="citation", target=claim.url, ok=claim.supported, facts=dict(claim))
+                for claim in report.claims
             ),
         ],
         source=", ".join(state.exposure.sources[:3]),

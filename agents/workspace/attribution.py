@@ -36,16 +36,16 @@ async def steps_of(
     git: ShadowGit, copies: Copies | None, changes: Sequence[Change], others: Collection[Change]
 ) -> Steps:
     """For each file, newest first. `others` are the changes that are not being taken back."""
-    rivals = [each for each in others if any(_overlap(each, change) for change in changes)]
-    seen = {id(each): await _differences(git, copies, each) for each in (*changes, *rivals)}
+    rivals = [other for other in others if any(_overlap(other, change) for change in changes)]
+    seen = {id(change): await _differences(git, copies, change) for change in (*changes, *rivals)}
     steps: Steps = defaultdict(list)
     for change in reversed(changes):
-        meanwhile = [each for each in (*changes, *rivals) if each is not change and _overlap(each, change)]
+        meanwhile = [other for other in (*changes, *rivals) if other is not change and _overlap(other, change)]
         for path, step in seen[id(change)].items():
             likelier = [
-                other for each in meanwhile if (other := seen[id(each)].get(path)) and _is_likelier(other, step)
+                other for rival in meanwhile if (other := seen[id(rival)].get(path)) and _is_likelier(other, step)
             ]
-            if own := _without(step, likelier, [each for each in likelier if each.change not in changes]):
+            if own := _without(step, likelier, [rival for rival in likelier if rival.change not in changes]):
                 steps[path].append(own)
     return steps
 
@@ -67,8 +67,8 @@ def _overlap(one: Change, other: Change) -> bool:
 
 
 def _is_likelier(other: AttributedStep, step: AttributedStep) -> bool:
-    def rank(each: AttributedStep) -> tuple[bool, float]:
-        return each.is_certain, each.change.began - each.change.time
+    def rank(candidate: AttributedStep) -> tuple[bool, float]:
+        return candidate.is_certain, candidate.change.began - candidate.change.time
 
     return rank(other) > rank(step)
 
@@ -78,14 +78,14 @@ def _without(
 ) -> AttributedStep | None:
     """`step` less those of the `likelier` ones that it begins or ends with. None if nothing is left of it."""
     before, after = step.sides
-    rest = sorted(likelier, key=lambda each: each.change.time)
-    rest = [each for each in rest if each.sides[1] != before and each.sides[0] != after]
-    is_doubtful = any(not each.is_certain for each in rest if each in of_other_runs)
+    rest = sorted(likelier, key=lambda other: other.change.time)
+    rest = [other for other in rest if other.sides[1] != before and other.sides[0] != after]
+    is_doubtful = any(not other.is_certain for other in rest if other in of_other_runs)
     while rest and rest[0].sides[0] == before:
         before = rest.pop(0).sides[1]
     while rest and rest[-1].sides[1] == after:
         after = rest.pop().sides[0]
-    if is_doubtful or any(each in of_other_runs for each in rest):
+    if is_doubtful or any(other in of_other_runs for other in rest):
         return replace(step, is_shared=True)
     if before == after:
         return None

@@ -103,7 +103,7 @@ class Checkpoints:
         """With what only this moment can tell."""
         branch, is_named = current_branch(self._project), naming(change)
         added = [path for path, how in changes.items() if how == "A" and not is_named(path)]
-        is_blind = not change.is_watched or any(each.before == WHOLE for each in kept.values())
+        is_blind = not change.is_watched or any(file.before == WHOLE for file in kept.values())
         moved_in = [path for path in added if is_blind and _is_older(self._project / path, change.began, moved=True)]
         foreign = {*moved_in, *self._foreign(change, changes)}
         modes = self._modes([self._project / path for path in change.named]) if change.modes else {}
@@ -159,7 +159,7 @@ def _status(path: Path) -> os.stat_result | None:
 
 
 def _nearest_folder(path: Path) -> Path:
-    return next(each for each in path.parents if each.exists())
+    return next(folder for folder in path.parents if folder.exists())
 
 
 def _identity(path: Path) -> tuple[int, int] | None:

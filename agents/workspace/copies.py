@@ -74,7 +74,7 @@ class Copies:
     def beyond_keeping(self, footprint: Footprint) -> list[str]:
         if not (footprint.at_risk):
             return []
-        return [relative_name(each.path, self._project) for each in self._at_risk(footprint) if each.cost is None]
+        return [relative_name(file.path, self._project) for file in self._at_risk(footprint) if file.cost is None]
 
     def keep(
         self, change: str, footprint: Footprint, is_stored: Callable[[str], bool], unlisted: Iterable[str]
@@ -90,14 +90,14 @@ class Copies:
             files = [path for path in watched if kept[self._name(path)].before != WHOLE]
             footprint = replace(footprint, removed=[*footprint.removed, *files])
         kept |= {self._name(path): Kept(NO_FILE) for path in footprint.paths if not os.path.lexists(path)}
-        for number, each in enumerate(self._at_risk(footprint, is_stored)):
-            before, copy = stamp_of(each.path), ""
-            if each.cost is not None and before != FOLDER:
+        for number, file in enumerate(self._at_risk(footprint, is_stored)):
+            before, copy = stamp_of(file.path), ""
+            if file.cost is not None and before != FOLDER:
                 with suppress(OSError):
                     make_private(folder)
-                    duplicate(each.path, folder / str(number), link=each.can_be_linked)
+                    duplicate(file.path, folder / str(number), link=file.can_be_linked)
                     copy = str(number)
-            kept[self._name(each.path)] = Kept(before, copy=copy)
+            kept[self._name(file.path)] = Kept(before, copy=copy)
         self._save(change, kept)
         return is_all
 
@@ -134,11 +134,11 @@ class Copies:
         """The list stays, so that undo can name what has expired."""
         room = KEPT_BYTES
         folders = self._folder.iterdir() if self._folder.is_dir() else ()
-        for made, folder in sorted(((each.stat().st_mtime, each) for each in folders), reverse=True):
+        for made, folder in sorted(((folder.stat().st_mtime, folder) for folder in folders), reverse=True):
             copies = [path for path in _leaves(folder) if path.name != "files.json"]
             is_newest, room = room == KEPT_BYTES, room - sum(path.lstat().st_size for path in copies)
             if made < time.time() - KEPT_SECONDS or (room < 0 and not is_newest):
-                for path in (each for each in folder.iterdir() if each.name != "files.json"):
+                for path in (child for child in folder.iterdir() if child.name != "files.json"):
                     shutil.rmtree(path) if stamp_of(path) == FOLDER else path.unlink()
 
     def remove(self, change: str) -> None:
@@ -174,7 +174,7 @@ class Copies:
                 folder.rmdir()
 
     def _at_risk(self, footprint: Footprint, is_stored: Callable[[str], bool] = lambda _: False) -> Iterator[_AtRisk]:
-        place = next(each for each in (self._folder, *self._folder.parents) if each.exists())
+        place = next(folder for folder in (self._folder, *self._folder.parents) if folder.exists())
         device, room = place.stat().st_dev, min(MAX_COPIED_BYTES, shutil.disk_usage(place).free // 2)
         seen: set[Path] = set()
         copied = 0

@@ -69,8 +69,8 @@ class GitBackup:
         if holds_loose_objects and target.exists() and target.stat().st_mtime_ns == changed:
             return
         make_private(target)
-        wanted = {each.name: each for each in os.scandir(source) if not each.name.endswith(".lock")}
-        for gone in (each for each in target.iterdir() if each.name not in wanted):
+        wanted = {entry.name: entry for entry in os.scandir(source) if not entry.name.endswith(".lock")}
+        for gone in (path for path in target.iterdir() if path.name not in wanted):
             _remove(gone)
         for name, entry in wanted.items():
             with suppress(FileNotFoundError):  # Git is at work there.
@@ -113,7 +113,7 @@ def restore(backup: Path, repository: Path, aside: Path) -> None:
 
 def _has_files(folder: Path, names: list[str]) -> bool:
     return any(
-        path.is_file() for name in names for each in ([folder / name], (folder / name).rglob("*")) for path in each
+        path.is_file() for name in names for paths in ([folder / name], (folder / name).rglob("*")) for path in paths
     )
 
 

@@ -92,7 +92,7 @@ class Journal:
         with locked(self._folder / "lock"):
             known = read_run(self._file(run))
             known = known if known and not known.undone_by else run.model_copy(update={"changes": ()})
-            earlier = (each for each in known.changes if each.id != change.id)
+            earlier = (other for other in known.changes if other.id != change.id)
             self.save(known.model_copy(update={"changes": (*earlier, change)}))
 
     def save(self, run: RunChanges) -> None:

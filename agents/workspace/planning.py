@@ -138,7 +138,7 @@ class Planner:
         moved |= {now.blob: path for path, (now, _) in reversal.files.items()}
         # Without copies, what is replaced must be stored too, or that could not itself be undone.
         needed = {path: pair[1:] if self._copies else pair for path, pair in reversal.files.items()}
-        blobs = {each.blob for some in needed.values() for each in some} - {ABSENT.blob}
+        blobs = {entry.blob for some in needed.values() for entry in some} - {ABSENT.blob}
         missing = await self._git.missing(blobs) if blobs else set()
         lost = {path: (some[-1].blob, NOT_KEPT) for path, some in needed.items() if missing & {e.blob for e in some}}
         lost |= await asyncio.to_thread(_without_copies, reversal)
@@ -153,9 +153,10 @@ class Planner:
 def _without_copies(reversal: Reversal) -> dict[str, tuple[str, str]]:
     """For each, the stamp that is wanted and why it cannot be had."""
     return {
-        path: (each.then, NOT_KEPT if path in reversal.unsure else TOO_LARGE)
-        for path, each in reversal.copies.items()
-        if each.then not in (NO_FILE, FOLDER) and not (each.source and stamp_of(each.source) == each.then)
+        path: (replacement.then, NOT_KEPT if path in reversal.unsure else TOO_LARGE)
+        for path, replacement in reversal.copies.items()
+        if replacement.then not in (NO_FILE, FOLDER)
+        and not (replacement.source and stamp_of(replacement.source) == replacement.then)
     }
 
 

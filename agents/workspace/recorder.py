@@ -131,7 +131,7 @@ class Recorder:
     async def run_has_ended(self) -> None:
         """From now on, what changes beside a background command is as likely the user's doing."""
         async with self._turn:
-            for entry in [each for each in self._open if each.change.in_background and not each.change.time]:
+            for entry in [entry for entry in self._open if entry.change.in_background and not entry.change.time]:
                 entry.change = entry.change.model_copy(update={"time": time.time()})
                 await self._cut(entry)
 
@@ -139,7 +139,7 @@ class Recorder:
         """Bring the journal up to this moment."""
         await self.recover()
         async with self._turn:
-            for entry in [each for each in self._open if each.change.in_background]:
+            for entry in [entry for entry in self._open if entry.change.in_background]:
                 await self._cut(entry)
 
     async def recover(self) -> None:

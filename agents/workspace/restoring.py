@@ -25,7 +25,7 @@ async def carry_out(git: ShadowGit, project: Path, reversal: Reversal) -> None:
 def _write_all(project: Path, reversal: Reversal, blobs: Mapping[str, bytes]) -> None:
     verbs = reversal.verbs
     # Files that go back to where they were moved from, and where they are now.
-    sources = {name: relative_name(each.source, project) for name, each in reversal.copies.items() if each.source}
+    sources = {name: relative_name(copy.source, project) for name, copy in reversal.copies.items() if copy.source}
     moves = {name: source for name, source in sources.items() if source in verbs}
     # Those first, and then deletions: a folder may have to make room for a file.
     for name in sorted(verbs.keys() - {".git"}, key=lambda name: (name not in moves, verbs[name] != "delete", name)):
@@ -33,9 +33,9 @@ def _write_all(project: Path, reversal: Reversal, blobs: Mapping[str, bytes]) ->
             if name not in reversal.failed:
                 _write(project, name, reversal, blobs)
         except OSError as error:
-            for each in filter(None, [name, moves.get(name)]):
-                reversal.leave(each, error.strerror or str(error))
-                reversal.failed.add(each)
+            for failed in filter(None, [name, moves.get(name)]):
+                reversal.leave(failed, error.strerror or str(error))
+                reversal.failed.add(failed)
 
 
 def _write(project: Path, name: str, reversal: Reversal, blobs: Mapping[str, bytes]) -> None:

@@ -49,9 +49,9 @@ class Reversal:
     def verbs(self) -> dict[str, str]:
         exists = dict.fromkeys([*self.permissions, *([".git"] if self.repository else [])], (True, True))
         exists |= {path: (now != ABSENT, then != ABSENT) for path, (now, then) in self.files.items()}
-        exists |= {path: (each.now != NO_FILE, each.then != NO_FILE) for path, each in self.copies.items()}
+        exists |= {path: (copy.now != NO_FILE, copy.then != NO_FILE) for path, copy in self.copies.items()}
         verbs = {(True, True): "restore", (False, True): "recreate", (True, False): "delete"}
-        return {path: verbs[each] for path, each in sorted(exists.items())}
+        return {path: verbs[sides] for path, sides in sorted(exists.items())}
 
     def leave(self, path: str, why: str) -> None:
         for planned in (self.files, self.copies, self.permissions):

@@ -152,12 +152,12 @@ class Undo:
                         reversal.permissions[path] = before
 
     def _plan_repository(self, reversal: Reversal, changes: Sequence[Change]) -> None:
-        if not (wrecking := next((each for each in changes if each.repository), None)):
+        if not (wrecking := next((change for change in changes if change.repository), None)):
             return
         backup, repository = self._recorder.copies.folder_of(wrecking.id) / "git", Path(wrecking.repository)
         if not backup.is_dir():
             reversal.left |= {} if (repository / "HEAD").exists() else {".git": TOO_LARGE}
-        elif git_backup.last_commit_time(repository) > max(each.time for each in changes):
+        elif git_backup.last_commit_time(repository) > max(change.time for change in changes):
             reversal.left[".git"] = f"it has had commits since. The old one is in {backup}"
         else:
             reversal.repository = backup, repository

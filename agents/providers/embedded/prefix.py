@@ -44,7 +44,7 @@ class SavedPrefix:
         """A file's name ends in its checksum, since llama.cpp aborts on a damaged one."""
         model = self.model.stat()
         name = f"{_digest(self.model)}-{_digest(model.st_size, model.st_mtime_ns, text)}"
-        return name, next((each for each in self.folder.glob(f"{name}-*") if each.name.endswith(_checksum(each))), None)
+        return name, next((file for file in self.folder.glob(f"{name}-*") if file.name.endswith(_checksum(file))), None)
 
     async def _restore(self, saved: Path) -> bool:
         try:
