@@ -49,7 +49,7 @@ def tracks(connection: Connection) -> list[TrackRecord]:
     return sorted(found.values(), key=lambda record: (record.kind, -record.score))
 
 
-def cast(kind: str, roles: Iterable[Role], model: str, known: Sequence[TrackRecord]) -> TrackRecord:
+def assign(kind: str, roles: Iterable[Role], model: str, known: Sequence[TrackRecord]) -> TrackRecord:
     """`model` is for a role that names none. Each candidate has its trials before the record decides."""
     by_key = {(record.kind, record.role, record.model): record for record in known}
     keys = [(kind, role.name, name) for role in roles if kind in role.kinds for name in role.models or (model,)]

@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
-from aries.tools.calendar.agenda import Agenda
-from aries.tools.daily import cause_of
-
 from ...tools import ToolContext, ToolError
 from ...tools.assistant.triage import triaged
+from ...tools.calendar.agenda import Agenda
 from ...tools.calendar.gaps import clashes
 from ...tools.common.text import clip, one_line, strip_controls
 from ...tools.common.untrusted import marked
+from ...tools.daily import cause_of
 from ...tools.daily.dates import Clock
 from ...tools.email.mailboxes import Mailboxes
 from ...tools.tasks.service import looking

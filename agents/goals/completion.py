@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ...tools.common.text import one_line
 from .. import events as ev
@@ -11,10 +10,9 @@ from ..events import SUCCESSES
 from ..providers.catalog import secrets_of
 from ..redaction import Redactor
 from ..session.state import State
-from . import briefs, budget
-from .claims import ProjectClaim
-from .merging import Merged, MergeOffer, Merger
-from .turn import GoalTurn
+from . import stages
+from .merge import Merged, MergeOffer, Merger
+from .turn import GoalTurn, ProjectClaim
 from .worktrees import Worktrees
 
 MAX_PATCH_CHARACTERS = 2_000_000
@@ -27,8 +25,13 @@ class GoalCompletion:
 
     async def settle(self) -> None:
         goal, end = self._goal, self._end
-        own = Merged(end.status, briefs.setback_of(end), end.requirements, end.changed, briefs.setback_of(end))
-        own = replace(own, proof=end.proof, unproven=end.unproven)
+        missing = "; ".join(
+            f"{required.target} ({required.detail})" for required in end.requirements if not required.met
+        )
+        setback = " ".join(filter(None, [end.reason, missing and f"This is missing: {missing}."]))
+        own = Merged(
+            end.status, setback, end.requirements, end.changed, setback, proof=end.proof, unproven=end.unproven
+        )
         if end.status == "interrupted":
             self._close_run("")
             await self._turn.hand_back()
@@ -88,7 +91,7 @@ class GoalCompletion:
             await turn.hand_back(f"planning again ({goal.replans} of {turn.config.settings.goals.replans})")
             return
         if status == "budget":
-            reason = f"Its budget of {budget.exhausted(turn.tree) or 'tool calls'} is used up."
+            reason = f"Its budget of {stages.exhausted_budget(turn.tree) or 'tool calls'} is used up."
         patch = await self._patch() if goal.from_peer and status in SUCCESSES else ""
         is_kept = bool(goal.base) and status not in SUCCESSES and bool(self._state.ledger.actions)
         if is_kept and not goal.from_peer:
@@ -118,7 +121,7 @@ class GoalCompletion:
         """After a refusal it would only press the user again."""
         tree, is_in_bounds = self._turn.tree, self._goal.replans < self._turn.config.settings.goals.replans
         return is_in_bounds and not (
-            tree.children or self._goal.left or self._state.ledger.refused or budget.exhausted(tree)
+            tree.children or self._goal.left or self._state.ledger.refused or stages.exhausted_budget(tree)
         )
 
     def _close_run(self, setback: str) -> None:

@@ -1,6 +1,7 @@
 """What is kept of a goal. It is stored as JSON: add fields with defaults, and never rename or remove one."""
 
 import secrets
+import socket
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -227,3 +228,7 @@ class Tree:
             | {"calls": int(spent["max_calls"]), "cost": spent["max_cost"], "seconds": round(spent["max_time"], 1)}
             | {"children": [child.details() for child in self.children]}
         )
+
+
+def this_machine() -> str:
+    return socket.gethostname()

@@ -1,7 +1,6 @@
 """From what the user asked for to a goal, or to the reason why it cannot be one. It blocks."""
 
 import hashlib
-import socket
 from datetime import datetime
 from pathlib import Path
 
@@ -13,8 +12,8 @@ from ..gate.rules import Rules
 from ..providers.catalog import full_name, secrets_of
 from ..redaction import Redactor
 from ..store.summary import project_key
-from . import budget
-from .model import JOBS, Goal, Order, new_id
+from . import stages
+from .model import JOBS, Goal, Order, new_id, this_machine
 from .roles import role_named
 
 MAX_TEXT_CHARACTERS = 200_000
@@ -23,7 +22,7 @@ MAX_PRIORITY = 100
 
 def goal_for(order: Order, config: Config, *, is_shared_store: bool) -> Goal:
     _check(order, config)
-    settings, limits = config.settings, budget.granted_by(config.settings)
+    settings, limits = config.settings, stages.limits_of(config.settings)
     flags = dict(config.flags) | limits | {"yolo": config.yolo}
     # The worker may have been started elsewhere, and long before.
     flags |= {"model": full_name(settings.model, config)} if settings.model else {}
@@ -69,10 +68,6 @@ def _derived_id(*parts: str) -> str:
 def place_of(config: Config) -> str:
     shared = config.settings.goals.shared
     return str(Path(shared)) if shared and config.project.is_relative_to(Path(shared).resolve()) else this_machine()
-
-
-def this_machine() -> str:
-    return socket.gethostname()
 
 
 def _check(order: Order, config: Config) -> None:

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 from sqlmodel import col
 
 from ..errors import NotFoundError, UsageError
 from ..store import lease
 from . import stages
 from .model import Goal, GoalQuestion, Tree
-from .tables import GoalRow, QuestionRow
+from .tables import GoalRow, QuestionRow, WorkerRow
 
 _LISTERS = {GoalRow: ("goal", "aries goal list"), QuestionRow: ("approval", "aries approvals")}
 
@@ -121,3 +121,19 @@ def _row(goal: Goal) -> dict[str, Any]:
 
 def _question_row(question: GoalQuestion) -> dict[str, Any]:
     return question.model_dump(include=set(QuestionRow.model_fields)) | {"body": question.model_dump_json()}
+
+
+def renew_worker(connection: Connection, worker: str) -> None:
+    remove_worker(connection, worker)
+    connection.execute(insert(WorkerRow), {"holder": worker, "held_until": time.time() + lease.LEASE_SECONDS})
+
+
+def remove_worker(connection: Connection, worker: str) -> None:
+    long_dead = select(col(WorkerRow.holder)).where(col(WorkerRow.held_until) < time.time() - 3600)
+    gone = [worker, *connection.scalars(long_dead.with_for_update(skip_locked=True))]
+    connection.execute(delete(WorkerRow).where(col(WorkerRow.holder).in_(gone)))
+
+
+def living_workers(connection: Connection) -> set[str]:
+    """One on this machine is known to be dead at once."""
+    return {row.holder for row in connection.execute(select(WorkerRow)) if lease.is_held(row.holder, row.held_until)}

@@ -8,31 +8,42 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from sqlmodel import col
+
+from ...tools import Preview
 from ...tools.common.errors import missing_extra
 from ...tools.common.locks import FolderLock
-from ...tools.common.text import one_line
+from ...tools.common.text import clip, one_line
 from .. import events as ev
 from ..agent.agent import Agent, GoalBinding
+from ..agent.features import AgentMemory
 from ..config import Config
 from ..errors import AriesError, InUseError, NotFoundError, StoreError, UsageError
 from ..events import SUCCESSES
+from ..loop.model_selector import is_local
+from ..loop.runtime import Runtime
+from ..memory.hook import MemoryHook
 from ..observers.logfile import report_bug
 from ..session.state import State
 from ..workspace.folder import team_repository
 from ..workspace.git import GitError
-from . import assignment, board, briefs, budget, confiding
-from .claims import ProjectClaim
+from . import board, rows, stages
+from .assignment import assign, tracks
 from .completion import GoalCompletion
-from .model import JOBS, GoalOutcome
+from .model import GoalOutcome, Tree
 from .roles import Role, roles_of
-from .splitting import GuidedSplit, Team
-from .turn import RETRY_SECONDS, GoalTurn, ParkedError
+from .subgoals import GuidedSplit, Team
+from .tables import QuestionRow
+from .turn import RETRY_SECONDS, GoalTurn, ParkedError, ProjectClaim
 from .worktrees import Worktrees
 
 if TYPE_CHECKING:
-    from .delegating import Delegation
+    from ..memory.store import MemoryStore
+    from .briefing import Briefing
+    from .delegation import Delegation
 
 MAX_DEPTH = 2
+MAX_EPISODES = 3
 
 
 async def attend(turn: GoalTurn, environment: Mapping[str, str]) -> None:
@@ -41,7 +52,7 @@ async def attend(turn: GoalTurn, environment: Mapping[str, str]) -> None:
         await turn.configure(environment)
         async with aclosing(Worktrees(turn.config, turn.goal)) as worktrees:
             await _work(turn, worktrees)
-        await _tidy(turn, worktrees)
+        await _remove_worktrees(turn, worktrees)
     except ParkedError:
         pass
     except asyncio.CancelledError:
@@ -65,26 +76,47 @@ async def _work(turn: GoalTurn, worktrees: Worktrees) -> None:
         goal.task = None
     if goal.cancelled or goal.paused:
         await turn.hand_back()
-    elif not goal.spent and not turn.tree.children and (lack := budget.exhausted(turn.tree)):
+    elif not goal.spent and not turn.tree.children and (lack := stages.exhausted_budget(turn.tree)):
         await turn.end("budget", GoalOutcome(reason=f"No budget of {lack} was left for it."))
     elif goal.peer:
         await (await _delegation(turn, worktrees)).run()
-    elif goal.text in JOBS and not goal.delegated:
-        await (await asyncio.to_thread(_load_jobs))(turn)
+    elif goal.text == "/dream" and not goal.delegated:
+        await _dream(turn)
+    elif goal.text == "/brief" and not goal.delegated:
+        await _brief(turn)
     else:
         await GoalRunner(turn, worktrees).run()
 
 
-def _load_jobs() -> Callable[[GoalTurn], Awaitable[None]]:
-    from .jobs import do_job
+async def _dream(turn: GoalTurn) -> None:
+    async with AgentMemory.open(turn.config, turn.store) as memory:
+        dream = await memory.dream()
+    turn.goal.spent = {"max_cost": dream.cost}
+    await turn.end("answered", GoalOutcome(answer="\n".join(dream.lines), reason=dream.trouble))
 
-    return do_job
+
+async def _brief(turn: GoalTurn) -> None:
+    def load() -> "Callable[[Runtime], Awaitable[Briefing]]":
+        from .briefing import gather
+
+        return gather
+
+    gather = await asyncio.to_thread(load)
+    async with aclosing(Runtime(turn.config)) as runtime:
+        briefing = await gather(runtime)
+        try:
+            plan, cost = await briefing.plan(runtime)
+            outcome = GoalOutcome(answer=briefing.text + f"\n\nPlan\n{plan}" * bool(plan))
+        except AriesError as error:
+            outcome, cost = GoalOutcome(answer=briefing.text, reason=f"There is no plan. {error}"), 0
+    turn.goal.spent = {"max_cost": cost or 0}
+    await turn.end("answered", outcome)
 
 
 async def _delegation(turn: GoalTurn, worktrees: Worktrees) -> "Delegation":
     def load() -> "Delegation":
         try:
-            from .delegating import Delegation
+            from .delegation import Delegation
         except ImportError:
             raise UsageError(missing_extra("Working with peers", "server")) from None
         return Delegation(turn, worktrees)
@@ -92,7 +124,7 @@ async def _delegation(turn: GoalTurn, worktrees: Worktrees) -> "Delegation":
     return await asyncio.to_thread(load)
 
 
-async def _tidy(turn: GoalTurn, worktrees: Worktrees) -> None:
+async def _remove_worktrees(turn: GoalTurn, worktrees: Worktrees) -> None:
     """The worktree of a subgoal that failed stays, to be looked at or gone on with."""
     if turn.tree.goal.stage in SUCCESSES and turn.goal.base:
         await worktrees.forget(turn.goal)
@@ -121,13 +153,13 @@ class GoalRunner:
         self._team = Team((), {})
 
     async def run(self) -> None:
-        await self._cast()
-        await self._furnish()
+        await self._assign_role()
+        await self._prepare_worktree()
         config, goal = self._config(), self._goal
         async with AsyncExitStack() as stack:
             lock = FolderLock(config.project) if goal.base else ProjectClaim(self._turn)
             stack.callback(lock.release)
-            lead = await confiding.local_lead(self._turn) if goal.parent else ""
+            lead = await self._turn.local_lead() if goal.parent else ""
             binding = self._binding(lock.take, lambda: agent.session.state, has_local_lead=bool(lead))
             agent: Agent = Agent(config, self._turn.store, goal=binding, owns_store=False)
             stack.push_async_callback(agent.aclose)
@@ -138,11 +170,11 @@ class GoalRunner:
                 await agent.sessions.new(goal.session)
                 goal.settled_seq = goal.runs = 0
             if lead:
-                await confiding.settle_model(self._turn, agent, lead)
+                await self._confirm_cloud_model(agent, lead)
             try:
                 stopped_for_subgoals = await self._advance(agent)
             finally:
-                self._take_stock(agent)
+                self._record_spending(agent)
             call = agent.session.state.handed_over
             given = (await agent.toolbox.bind(call.made.name, call.made.arguments)).arguments if call else {}
             # The session and the folder are let go first, since the next worker may come at once.
@@ -166,14 +198,14 @@ class GoalRunner:
                 await _drain(agent)
         while True:
             if question := agent.question:
-                self._take_stock(agent)
-                await self._settle_question(agent, question)
+                self._record_spending(agent)
+                await self._answer_approval(agent, question)
             elif not agent.session.state.handed_over:
                 return False
             elif not self._turn.tree.children:
                 return True
             else:
-                await agent.conclude(briefs.of_subgoals(self._turn.tree))
+                await agent.conclude(board.subgoal_report(self._turn.tree))
             await _drain(agent)
 
     async def _begin(self, agent: Agent) -> None:
@@ -181,24 +213,34 @@ class GoalRunner:
         told: list[ev.Event] = []
         if not (goal.runs or turn.tree.children):
             found = await board.findings(turn.store, goal.root) if goal.parent else []
-            told += briefs.for_teammate(turn.root, turn.tree, self._role, found)
+            told += board.introduction(turn.root, turn.tree, self._role.prompt if self._role else "", found)
         elif turn.tree.children:
-            report = briefs.of_subgoals(turn.tree)
+            report = board.subgoal_report(turn.tree)
             told.append(ev.RuntimeMessage(text=report.output, purpose="goal", source=report.source))
         elif goal.setback:
             model = await agent.choose_model()
             await model.connect()
             local = agent.memory.answers_stay_local()
-            told.append(await briefs.after_setback(turn.tree, goal.session, agent.memory, local=local))
+            told.append(await _replan_message(turn.tree, goal.session, agent.memory, local=local))
         agent.inbox.open_with(*told)
         await _drain(agent, None if self._is_own(agent) else goal.text)
 
-    async def _settle_question(self, agent: Agent, question: ev.ApprovalRequested) -> None:
+    async def _answer_approval(self, agent: Agent, question: ev.ApprovalRequested) -> None:
         answer = await self._turn.ask(question, f"{question.seq} {question.digest}")
         if answer.decision == "expired":
             await agent.refuse(question, answer.refusal)
         else:
             await agent.answer(question, allow=answer.decision == "allowed", words=answer.words)
+
+    async def _confirm_cloud_model(self, agent: Agent, lead: str) -> None:
+        """A no gives the work to the local `lead`. Raises ParkedError to wait for the answer."""
+        model = await agent.selector.choose(agent.session.state)
+        if (
+            model.name != lead
+            and not await is_local(model)
+            and not await _is_cloud_allowed(self._turn, model.name, lead)
+        ):
+            self._goal.model = (await agent.switch_model(lead)).name
 
     def _has_begun(self, agent: Agent) -> bool:
         return self._is_own(agent) and agent.session.state.run.events[0].seq > self._goal.settled_seq
@@ -210,21 +252,22 @@ class GoalRunner:
             for event in agent.session.state.run.events[:1]
         )
 
-    def _take_stock(self, agent: Agent) -> None:
+    def _record_spending(self, agent: Agent) -> None:
         goal, state = self._goal, agent.session.state
         if self._has_begun(agent):
-            goal.spent = budget.plus(budget.used_by(state.run), goal.settled)
+            used = {"max_calls": state.run.calls, "max_cost": state.run.cost, "max_time": state.run.seconds}
+            goal.spent = stages.add_amounts(used, goal.settled)
             goal.sources = tuple(dict.fromkeys([*goal.sources, *state.exposure.sources]))
 
-    async def _cast(self) -> None:
+    async def _assign_role(self) -> None:
         goal, config = self._goal, self._turn.config
         roles = await asyncio.to_thread(roles_of, config)
         peers = {} if goal.closed or config.settings.local_only else config.settings.peers
         kinds = dict.fromkeys(kind for role in roles.values() for kind in role.kinds)
         self._team = Team(list(kinds), {name: peer.description for name, peer in peers.items()})
         if goal.kind and not goal.role:
-            known = await self._turn.store.read(assignment.tracks)
-            chosen = assignment.cast(goal.kind, roles.values(), goal.flags.get("model", ""), known)
+            known = await self._turn.store.read(tracks)
+            chosen = assign(goal.kind, roles.values(), goal.flags.get("model", ""), known)
             goal.role, goal.model = chosen.role, chosen.model
             await self._turn.save()
         if goal.role and goal.role not in roles:
@@ -232,7 +275,7 @@ class GoalRunner:
         self._role = roles.get(goal.role)
         goal.model = goal.model or next(iter(self._role.models if self._role else ()), "")
 
-    async def _furnish(self) -> None:
+    async def _prepare_worktree(self) -> None:
         """Give a coder its worktree. Where the project can have none, coders take turns in the project itself."""
         goal, worktrees = self._goal, self._worktrees
         if goal.delegated and self._role and self._role.changes_files and not goal.base:
@@ -249,7 +292,7 @@ class GoalRunner:
     def _config(self) -> Config:
         goal = self._goal
         config = self._worktrees.config_in(goal) if goal.base else self._turn.config
-        changes: dict[str, object] = {**budget.limits_for_run(self._turn.tree)}
+        changes: dict[str, object] = {**stages.limits_for_run(self._turn.tree)}
         changes |= {"model": goal.model} if goal.model else {}
         if goal.from_peer:  # Whatever it recalled could go back to the peer.
             changes["memory"] = config.settings.memory.model_copy(update={"enabled": False})
@@ -280,3 +323,40 @@ async def _drain(agent: Agent, prompt: str | None = None) -> None:
     async with aclosing(agent.run(prompt)) as events:
         async for _ in events:
             pass
+
+
+async def _is_cloud_allowed(turn: GoalTurn, model: str, lead: str) -> bool:
+    """One answer holds for all of the goal."""
+    key, team = f"cloud {model}", col(QuestionRow.goal).in_([node.goal.id for node in turn.root])
+    answered = col(QuestionRow.decision).in_(("allowed", "denied"))
+    earlier = await turn.store.read(lambda connection: rows.questions(connection, team, answered))
+    text = (
+        f"This goal has been local. {model}, a cloud model, would be sent the goal, its subgoals and the team's board, "
+        f"with whatever {lead} has put there from private memories. If you say no, {lead} does the work.\n\n"
+        f"{turn.goal.text}"
+    )
+    preview = Preview(kind="text", text=text)
+    asked = ev.ApprovalRequested(
+        call_id="", name="cloud_model", reason=f"lets {model} work on this goal", preview=preview, digest=""
+    )
+    question = next((question for question in earlier if question.key == key), None) or await turn.ask(asked, key)
+    return question.decision == "allowed"
+
+
+async def _replan_message(tree: Tree, session: str, memory: MemoryHook, *, local: bool) -> ev.RuntimeMessage:
+    goal = tree.goal
+
+    def episodes(store: "MemoryStore") -> str:
+        from ..memory.recall import told
+
+        found = (hit.memory for hit in store.search(goal.text[:2000], 20, private=local))
+        like = [past for past in found if past.kind == "episode" and past.source != f"session {session}"]
+        return told("Past runs like this one:\n", like[:MAX_EPISODES])
+
+    recalled = ""
+    if memory.config.settings.memory.enabled:
+        with suppress(AriesError):  # The run reports it, as it recalls.
+            recalled = await memory.use(episodes)
+    text = f"The last try did not get it done. {clip(goal.setback, 4000)}\nPlan again, and take another way."
+    summary = f"Planning again: {one_line(goal.setback, 150)}"
+    return ev.RuntimeMessage(text=f"{recalled}\n\n{text}".lstrip(), purpose="goal", summary=summary)

@@ -11,8 +11,9 @@ from ..config import Config
 from ..errors import ConflictError, UsageError
 from ..store.sessions import Store
 from ..store.summary import project_key
-from . import heartbeat, orders, rows, stages
+from . import rows, stages
 from .model import Goal, GoalQuestion, Order, Tree
+from .orders import goal_for
 from .tables import FindingRow, GoalRow, QuestionRow
 
 MAX_WORDS_CHARACTERS = 20_000
@@ -23,7 +24,7 @@ class GoalService:
         self.store = store
 
     async def add(self, config: Config, order: Order) -> Goal:
-        goal = await asyncio.to_thread(orders.goal_for, order, config, is_shared_store=not self.store.database.file)
+        goal = await asyncio.to_thread(goal_for, order, config, is_shared_store=not self.store.database.file)
         if order.resume:
             goal.session = (await self.store.of_project(config.project, order.resume)).id
             goal.settled_seq = (await self.store.events(goal.session, last=1))[0].seq
@@ -108,7 +109,7 @@ class GoalService:
             await self.store.write(lambda connection: rows.expire(connection, late))
 
     async def has_worker(self) -> bool:
-        return bool(await self.store.read(heartbeat.living))
+        return bool(await self.store.read(rows.living_workers))
 
     async def _change(self, prefix: str, change: Callable[[Tree, Tree], None]) -> Tree:
         def write(connection: Connection) -> Tree:
@@ -120,7 +121,7 @@ class GoalService:
 
 
 def _load_clean_up() -> Callable[[Path, Store], Awaitable[None]]:
-    from .abandoned import clean_up
+    from .merge_recovery import clean_up
 
     return clean_up
 

@@ -4,10 +4,10 @@ import time
 
 from ...tools.common.text import one_line
 from .. import events as ev
+from ..config.settings import Settings
 from ..errors import ConflictError
 from ..events import SUCCESSES
-from . import budget
-from .model import Goal, GoalOutcome, Tree
+from .model import Amounts, Goal, GoalOutcome, Tree
 
 
 def queue(goal: Goal, note: str = "", *, wait: float = 0) -> None:
@@ -38,7 +38,7 @@ def advance(tree: Tree) -> None:
             reason = f"It needs “{one_line(failed.text, 60)}”, which ended {failed.stage}."
             end(child.goal, "blocked", GoalOutcome(reason=reason))
         elif all(other.is_over for other in needed):
-            child.goal.budget = budget.plus(budget.share(tree), child.spent)
+            child.goal.budget = add_amounts(budget_share(tree), child.spent)
             _start(child)
     if all(child.goal.is_over for child in tree.children):
         queue(goal)
@@ -75,7 +75,7 @@ def resume(root: Tree, tree: Tree) -> None:
     for goal in (node.goal for node in tree if node.goal.stage not in SUCCESSES):
         goal.setback = goal.setback or goal.outcome.reason
         goal.stage, goal.replans, goal.task, goal.left, goal.outcome = "held", 0, None, (), GoalOutcome()
-    tree.goal.budget = budget.plus({key: tree.goal.flags[key] for key in tree.goal.budget}, tree.spent)
+    tree.goal.budget = add_amounts({key: tree.goal.flags[key] for key in tree.goal.budget}, tree.spent)
     _start(tree)
 
 
@@ -92,3 +92,42 @@ def _start(tree: Tree) -> None:
 def _check_open(tree: Tree) -> None:
     if tree.goal.is_over or tree.goal.cancelled:
         raise ConflictError(f"Goal {tree.goal.id} has already ended {tree.status}.")
+
+
+_LIMIT_NAMES = {"max_calls": "tool calls", "max_cost": "cost", "max_time": "working time"}
+
+
+def limits_of(settings: Settings) -> Amounts:
+    return {key: min(limit, 10**12) for key in _LIMIT_NAMES if (limit := getattr(settings, key))}
+
+
+def add_amounts(one: Amounts, other: Amounts) -> Amounts:
+    """With the keys of the first."""
+    return {key: amount + other.get(key, 0) for key, amount in one.items()}
+
+
+def budget_share(parent: Tree) -> Amounts:
+    """For a subgoal that starts now: as much as for each that is still to come, and for the parent's own end."""
+    shares = 1 + sum(child.goal.stage == "held" for child in parent.children)
+    free = {}
+    for key, limit in parent.goal.budget.items():
+        taken = (
+            child.spent[key] if child.goal.is_over or child.goal.stage == "held" else child.goal.budget.get(key, 0)
+            for child in parent.children
+        )
+        free[key] = max(limit - parent.goal.spent.get(key, 0) - sum(taken), 0) / shares
+    return {key: int(amount) if key == "max_calls" else amount for key, amount in free.items()}
+
+
+def limits_for_run(tree: Tree) -> Amounts:
+    """The settings for the goal's current run, which counts from its own start."""
+    goal, spent = tree.goal, tree.spent
+    others = {key: spent[key] - goal.spent.get(key, 0) + goal.settled.get(key, 0) for key in goal.budget}
+    left = {key: limit - others[key] for key, limit in goal.budget.items()}
+    # A limit of nothing would be taken for none.
+    return {key: max(int(amount), 0) if key == "max_calls" else max(amount, 1e-9) for key, amount in left.items()}
+
+
+def exhausted_budget(tree: Tree) -> str:
+    """What there is no more of, if anything."""
+    return next((_LIMIT_NAMES[key] for key, limit in tree.goal.budget.items() if tree.spent[key] >= limit), "")

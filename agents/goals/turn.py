@@ -9,6 +9,7 @@ from pathlib import Path
 from sqlalchemy import Connection
 from sqlmodel import col
 
+from ...tools.common.locks import FolderLock
 from .. import events as ev
 from ..cancellation import uninterrupted
 from ..config import Config, load_config
@@ -16,9 +17,10 @@ from ..errors import StoreError, UsageError
 from ..gate.rules import Rules
 from ..providers.catalog import secrets_of
 from ..redaction import Redactor
-from ..store.sessions import Store
-from . import board, orders, rows, stages
-from .model import Goal, GoalOutcome, GoalQuestion, Tree
+from ..store.sessions import Store, read_events
+from . import board, rows, stages
+from .merge_recovery import take_back_trials
+from .model import Goal, GoalOutcome, GoalQuestion, Tree, this_machine
 from .tables import QuestionRow
 
 RETRY_SECONDS = 30
@@ -77,7 +79,7 @@ class GoalTurn:
 
         def load() -> Config:
             if not Path(goal.project).is_dir():
-                raise UsageError(f"The worker on {orders.this_machine()} has no folder {goal.project}.")
+                raise UsageError(f"The worker on {this_machine()} has no folder {goal.project}.")
             flags = {key: value for key, value in goal.flags.items() if key != "verify"}
             return load_config(Path(goal.project), environment=environment, **flags)
 
@@ -159,3 +161,35 @@ class GoalTurn:
 
         await self.save(park)
         raise ParkedError
+
+    async def local_lead(self) -> str:
+        """The local model that has led the whole goal, if one has."""
+        store, session = self.store, self.root.goal.session
+        log = await store.read(
+            lambda connection: read_events(store.database, connection, session, kinds=["epoch_started"])
+        )
+        return next((event.model for event in reversed(log) if isinstance(event, ev.EpochStarted) and event.local), "")
+
+
+class ProjectClaim(FolderLock):
+    """A merge is on trial only under this lock, so one that is found on taking it was left by a worker that died."""
+
+    def __init__(self, turn: GoalTurn) -> None:
+        super().__init__(turn.config.project)
+        self._turn, self._is_clean = turn, False
+
+    async def take(self) -> None:
+        await super().take()
+        try:
+            if not self._is_clean:
+                await self._take_back_trials()
+                self._is_clean = True
+        except BaseException:
+            self.release()
+            raise
+
+    async def _take_back_trials(self) -> None:
+        turn = self._turn
+        for goal in await take_back_trials(turn.config, turn.store):
+            if goal.id == turn.goal.id:
+                turn.goal.trial, turn.goal.left = None, goal.left

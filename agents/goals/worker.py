@@ -1,4 +1,4 @@
-"""A worker: it offers the goals that can advance to the queue, and attends to the turns that the queue gives it."""
+"""A worker: it offers the goals that can advance to the queue, and runs the turns that the queue gives it."""
 
 import asyncio
 import time
@@ -6,7 +6,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
+from croniter import croniter
 from sqlalchemy import Connection
 from sqlmodel import col
 
@@ -18,15 +20,15 @@ from ..providers.catalog import endpoint_of, full_name
 from ..store import lease
 from ..store.sessions import Store
 from ..workspace.folder import dream_marker
-from . import heartbeat, orders, rows, schedules, stages
-from .model import Goal
+from . import rows, stages
+from .model import Goal, new_id, this_machine
 from .queue import Queue
 from .runner import attend
 from .service import GoalService
 from .tables import GoalRow
 from .turn import RETRY_SECONDS, GoalTurn
 
-LOOK_SECONDS = 0.3
+POLL_SECONDS = 0.3
 CHORES_SECONDS = 2
 # How long a step in hand may take to end, once the worker has been told to stop.
 GRACE_SECONDS = 5
@@ -40,15 +42,15 @@ class Worker:
 
     def __init__(self, config: Config, tell: Callable[[str], None]) -> None:
         self._config, self._tell, self._name = config, tell, lease.new_holder()
-        self._jobs = config.settings.goals.jobs or _usual_jobs(config)
-        self._room = asyncio.Semaphore(self._jobs)
+        self._jobs = config.settings.goals.jobs or _default_jobs(config)
+        self._slots = asyncio.Semaphore(self._jobs)
         self._turns: dict[GoalTurn, asyncio.Task[None]] = {}
-        self._stirred, self._stopping, self._dreaming = asyncio.Event(), False, False
-        self._places, self._trouble = [""], ""
+        self._wake, self._stopping, self._dreaming = asyncio.Event(), False, False
+        self._places, self._last_warning = [""], ""
 
     def stop(self) -> None:
         self._stopping = True
-        self._stirred.set()
+        self._wake.set()
 
     async def run(self, *, until_idle: bool = False) -> None:
         loop = asyncio.get_running_loop()
@@ -59,26 +61,26 @@ class Worker:
         async with await Store.open(self._config) as self._store:
             if not self._store.database.file:
                 shared = self._config.settings.goals.shared
-                self._places = [orders.this_machine(), *([str(Path(shared))] if shared else [])]
+                self._places = [this_machine(), *([str(Path(shared))] if shared else [])]
             self._queue = Queue(self._store.database, self._name, self._places)
-            await self._store.write(lambda connection: heartbeat.beat(connection, self._name))
+            await self._store.write(lambda connection: rows.renew_worker(connection, self._name))
             self._dreaming = FolderLock(dream_marker(self._config), shared=True).is_taken()
             beating = asyncio.create_task(self._beat())
             try:
                 await asyncio.to_thread(self._queue.open, self._jobs, take_turn, self._fire)
                 await asyncio.to_thread(self._catch_up)
-                await self._keep_going(until_idle)
+                await self._poll_until_stopped(until_idle)
             finally:
-                await self._wind_up()
+                await self._stop_turns()
                 beating.cancel()
                 await asyncio.to_thread(self._queue.close)
                 with suppress(StoreError):
-                    await self._store.write(lambda connection: heartbeat.stop(connection, self._name))
+                    await self._store.write(lambda connection: rows.remove_worker(connection, self._name))
 
-    async def _keep_going(self, until_idle: bool) -> None:
+    async def _poll_until_stopped(self, until_idle: bool) -> None:
         chores_due = tidying_due = 0.0
         while not self._stopping:
-            self._stirred.clear()
+            self._wake.clear()
             try:
                 if (now := time.monotonic()) >= chores_due:
                     chores_due = now + CHORES_SECONDS
@@ -87,17 +89,17 @@ class Worker:
                 if now >= tidying_due:
                     tidying_due = now + 3600
                     await asyncio.to_thread(self._queue.forget_old_turns)
-                if not await self._look() and until_idle:
+                if not await self._poll() and until_idle:
                     return
-                self._trouble = ""
+                self._last_warning = ""
             except StoreError as error:
                 if until_idle:
                     raise
-                self._complain(error)
+                self._warn(error)
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._stirred.wait(), LOOK_SECONDS)
+                await asyncio.wait_for(self._wake.wait(), POLL_SECONDS)
 
-    async def _look(self) -> bool:
+    async def _poll(self) -> bool:
         """Returns whether any goal is advancing, here or elsewhere, or is about to."""
         self._dreaming = FolderLock(dream_marker(self._config), shared=True).is_taken()
         active = await self._store.read(self._active)
@@ -118,16 +120,16 @@ class Worker:
 
     async def _take_turn(self, goal: str, number: int) -> None:
         try:
-            async with self._room:
+            async with self._slots:
                 while self._dreaming and not self._stopping:  # noqa: ASYNC110 - It is another process's lock.
-                    await asyncio.sleep(LOOK_SECONDS)
+                    await asyncio.sleep(POLL_SECONDS)
                 if not self._stopping and (turn := await GoalTurn.take(self._store, goal, number, self._name)):
-                    await self._attend(turn)
+                    await self._run_turn(turn)
         except AriesError as error:
-            self._complain(error)
-        self._stirred.set()
+            self._warn(error)
+        self._wake.set()
 
-    async def _attend(self, turn: GoalTurn) -> None:
+    async def _run_turn(self, turn: GoalTurn) -> None:
         task = self._turns[turn] = asyncio.create_task(attend(turn, self._config.environment))
         if not turn.goal.task:
             self._tell(f"{turn.goal.id}  running  {one_line(turn.goal.text, 70)}")
@@ -138,27 +140,30 @@ class Worker:
         if not task.cancelled() and task.result() is None and not turn.goal.task:
             self._tell(f"{turn.goal.id}  {turn.tree.word}  {one_line(turn.tree.detail, 300)}".rstrip())
 
-    async def _wind_up(self) -> None:
+    async def _stop_turns(self) -> None:
         self._stopping = True
         deadline = time.monotonic() + GRACE_SECONDS
         while self._turns:
             for turn, task in self._turns.items():
-                task.cancel() if time.monotonic() > deadline and not task.cancelling() else turn.pause()
+                if time.monotonic() > deadline and not task.cancelling():
+                    task.cancel()
+                else:
+                    turn.pause()
             await asyncio.sleep(0.05)
         if self._dreaming:
-            await asyncio.sleep(LOOK_SECONDS)
+            await asyncio.sleep(POLL_SECONDS)
 
     async def _beat(self) -> None:
         while True:
             await asyncio.sleep(lease.RENEW_SECONDS)
-            with suppress(StoreError):  # The next look reports it.
-                await self._store.write(lambda connection: heartbeat.beat(connection, self._name))
+            with suppress(StoreError):  # The next poll reports it.
+                await self._store.write(lambda connection: rows.renew_worker(connection, self._name))
 
     def _is_alive(self, worker: str) -> bool:
         if worker == self._name:
             return True
         with self._store.database.reading() as connection:
-            return worker in heartbeat.living(connection)
+            return worker in rows.living_workers(connection)
 
     def _scheduled(self) -> list[Goal]:
         with self._store.database.reading() as connection:
@@ -166,16 +171,16 @@ class Worker:
 
     def _fire(self, schedule: str, when: datetime) -> None:
         with self._store.database.writing() as connection:
-            schedules.fire(connection, schedule, max(when, datetime.now(UTC)))
+            fire_schedule(connection, schedule, max(when, datetime.now(UTC)))
 
     def _catch_up(self) -> None:
         """With the times that came while no worker ran."""
         for goal in self._scheduled():
             self._fire(goal.id, datetime.now(UTC))
 
-    def _complain(self, error: AriesError) -> None:
-        if str(error) != self._trouble:
-            self._trouble = str(error)
+    def _warn(self, error: AriesError) -> None:
+        if str(error) != self._last_warning:
+            self._last_warning = str(error)
             self._tell(f"warning: {error}")
 
 
@@ -187,9 +192,29 @@ def _queue_again(connection: Connection, seen: Goal) -> None:
             stages.queue(goal, goal.note, wait=5 if goal.stage == "running" else 0)
 
 
-def _usual_jobs(config: Config) -> int:
+def _default_jobs(config: Config) -> int:
     """Two runs on one local model would each push the other's prompt out of its cache."""
     with suppress(AriesError):
         provider = full_name(config.settings.model or "ollama/any", config).partition("/")[0]
         return 1 if endpoint_of(provider, config).local else CLOUD_JOBS
     return 1
+
+
+def fire_schedule(connection: Connection, schedule: str, now: datetime) -> None:
+    """Queue one run if a time has come, however many were missed; but none while the last run is open."""
+    if not rows.goals(connection, col(GoalRow.id) == schedule):
+        return
+    with rows.changing(connection, schedule) as tree:
+        template = tree.goal
+        since = datetime.fromtimestamp(max(template.fired, template.created), ZoneInfo(template.timezone))
+        due = croniter(template.cron, since, second_at_beginning=True).get_next(float)
+        if template.stage != "scheduled" or template.paused or due > now.timestamp():
+            return
+        template.fired, name = now.timestamp(), new_id()
+        is_open = col(GoalRow.stage).in_(("queued", "running", "asking", "split"))
+        if all(
+            goal.schedule != schedule
+            for goal in rows.goals(connection, is_open, col(GoalRow.project) == template.project)
+        ):
+            own = {"id": name, "root": name, "session": name, "created": template.fired, "stage": "queued"}
+            rows.add(connection, template.model_copy(update=own | {"cron": "", "schedule": schedule}))

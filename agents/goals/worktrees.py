@@ -13,13 +13,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..config import Config
-from ..workspace.attribution import steps_of
 from ..workspace.folder import project_folder, team_repository
 from ..workspace.git import ABSENT, ShadowGit, TreeEntry
 from ..workspace.journal import Change
-from ..workspace.planning import Planner
-from ..workspace.restoring import carry_out
-from ..workspace.reversal import Reversal
+from ..workspace.planner import Planner, steps_of
+from ..workspace.reversal import Reversal, carry_out
 from ..workspace.workspace import Workspace
 from .model import Goal
 

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from aries.tools.common.terms import stems
-
 from ...tools import Evidence
+from ...tools.common.terms import stems
 from .. import events as ev
 from .spec import RequirementSpec
 

@@ -2,8 +2,7 @@
 
 import re
 
-from aries.tools.common.patterns import deferred
-
+from ...tools.common.patterns import deferred
 from ..redaction import MASK
 
 SHORTEST, LONGEST = 13, 19

@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from aries.tools.common.patterns import deferred
-
+from ...tools.common.patterns import deferred
 from ..redaction import MASK, Redactor
 from .cards import without_cards
 

@@ -7,8 +7,7 @@ import re
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from aries.tools.common.patterns import deferred
-
+from ...tools.common.patterns import deferred
 from . import families
 from .terms import stem, words_in
 

@@ -7,10 +7,9 @@ from itertools import islice
 from pathlib import Path
 from threading import Event
 
-from aries.tools.common.patterns import deferred
-
 from ...tools.code.roles import holds_tests, language_of
 from ...tools.code.walk import walk
+from ...tools.common.patterns import deferred
 from ...tools.shell.script import read_script
 from .invocation import Invocation, invocations, plain_command, recognise
 from .model import Check

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from threading import Event
 
-from aries.tools.code.syntax import parse_module
-
 from ...tools.code.diff import stretches
 from ...tools.code.faults import MAX_PARSED_CHARACTERS
 from ...tools.code.roles import is_prose, is_test
+from ...tools.code.syntax import parse_module
 from ...tools.common.text import one_line
 from .change import Change, FileChange
 from .model import Check, File, Tree

@@ -8,9 +8,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
-from aries.tools.common.patterns import deferred
-
 from ...tools.code.roles import holds_tests
+from ...tools.common.patterns import deferred
 from .model import Check
 from .steps import CommandStep, Token, moved, read_steps
 

@@ -8,9 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from aries.tools.common.patterns import deferred
-
 from ...tools.code.syntax import parse, text_of
+from ...tools.common.patterns import deferred
 from ...tools.shell.script import read_script
 
 if TYPE_CHECKING:

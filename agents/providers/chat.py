@@ -15,8 +15,7 @@ from .base import Listener, ModelInfo, Provider, Reply, Request, parse_call
 from .failures import MALFORMED, BadRequestError, ProviderError, refusal
 from .http import HttpConnection, server_events
 from .limits import MAX_LISTED, over_limit
-from .quirks import declared
-from .turns import alternating
+from .quirks import alternating, declared
 
 # Gemini wants a signature on each turn's first call, and takes this for turns of another model.
 _FOREIGN_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}

@@ -8,8 +8,7 @@ from ..messages import Call, Json, Message, Usage
 from .base import Listener, ModelInfo, Provider, Reply, Request, parse_call
 from .failures import Failure, ProviderError, refusal
 from .http import HttpConnection, lines
-from .quirks import declared, quirks_of
-from .turns import alternating
+from .quirks import alternating, declared, quirks_of
 
 # A 7B model at 4 bits takes about 6 GB with this window.
 DEFAULT_WINDOW = 16_384

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from aries.tools.code.syntax import parse_module
+from ...tools.code.syntax import parse_module
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 

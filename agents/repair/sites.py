@@ -7,9 +7,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from aries.tools.common.terms import stems
-
 from ...tools.code.syntax import parse, text_of
+from ...tools.common.terms import stems
 from ...tools.contract import Record
 from ..locating.model import FaultEvidence, Frame, Suspect
 from ..proof.syntax import descendants

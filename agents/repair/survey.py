@@ -4,9 +4,8 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
-from aries.tools.common.terms import stems
-
 from ...tools.code.textfile import TextFile, plain
+from ...tools.common.terms import stems
 from ...tools.common.text import one_line
 from ...tools.common.threads import in_thread
 from ...tools.contract import Record

@@ -5,12 +5,11 @@ import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from aries.tools.common.terms import terms_of
-from aries.tools.research.passages import passages_of, ranked
-from aries.tools.research.reading import DocumentCache
-
 from ...tools.common.addresses import Target, targets_in
+from ...tools.common.terms import terms_of
 from ...tools.common.untrusted import marked
+from ...tools.research.passages import passages_of, ranked
+from ...tools.research.reading import DocumentCache
 from ...tools.research.search import MAX_QUERY_CHARACTERS
 from .. import events as ev
 from ..messages import ToolSpec, new_call_id

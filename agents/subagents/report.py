@@ -6,12 +6,11 @@ from collections.abc import Iterable, Mapping
 
 import regex
 
-from aries.tools.research.reading import DocumentCache
-
 from ...tools.common.addresses import page_of, target_or_none
 from ...tools.common.text import one_line
 from ...tools.common.untrusted import unmarked
 from ...tools.contract import Record
+from ...tools.research.reading import DocumentCache
 from .. import events as ev
 from ..session.state import State
 

@@ -7,14 +7,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from aries.tools.common.paging import page_size, pages_of
-from aries.tools.research.passages import passages_of, ranked
-from aries.tools.research.reading import DocumentCache, Phrase, Url, about_document, opened, show_address, web_fetch
-
 from ...tools import Tool, ToolContext, ToolResult, tool
 from ...tools.common.addresses import Target
 from ...tools.common.document import Document
+from ...tools.common.paging import page_size, pages_of
 from ...tools.contract import Fetch
+from ...tools.research.passages import passages_of, ranked
+from ...tools.research.reading import DocumentCache, Phrase, Url, about_document, opened, show_address, web_fetch
 from ...tools.research.search import web_search
 from .. import events as ev
 from ..ledger.ledger import Ledger
@@ -26,7 +25,7 @@ from ..session.state import State
 from ..toolbox.toolbox import Toolbox
 from .guided_research import GuidedResearch
 from .report import pages_read
-from .runner import SubagentVerifier
+from .subagent import SubagentVerifier
 
 MAX_PASSAGES = 8
 MAX_CLAIMS = 40

@@ -5,14 +5,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from aries.tools.research.reading import DocumentCache
-
 from ...tools import Evidence, Tool, ToolContext, ToolError, ToolResult, tool
 from ...tools.code.read import read_file
 from ...tools.code.search import glob, grep
 from ...tools.common.addresses import targets_in
 from ...tools.common.text import counted
 from ...tools.contract import Delegate
+from ...tools.research.reading import DocumentCache
 from .. import events as ev
 from ..errors import AriesError, StoreError
 from ..ledger.tools import blocked
@@ -22,7 +21,7 @@ from ..modes import AgentProfile, MainProfile
 from ..session.state import State
 from .report import ResearchReport, checked, pages_read
 from .researcher import REPORT_OWED, Researcher, research_tools
-from .runner import Branch, Subagent, SubagentVerifier
+from .subagent import Branch, Subagent, SubagentVerifier
 
 Brief = Annotated[str, Field(max_length=20_000, pattern=r"\S")]
 

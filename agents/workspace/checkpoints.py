@@ -17,9 +17,9 @@ from ..config import Config
 from .copies import WHOLE, Copies, Kept
 from .folder import project_folder
 from .footprint import Footprint
+from .git import current_branch
 from .git_backup import GitBackup
 from .journal import Change, naming
-from .users_git import current_branch
 from .workspace import Workspace
 
 MAX_MODES_KEPT = 2000

@@ -13,15 +13,12 @@ from ...tools.common.text import counted
 from ..cancellation import uninterrupted
 from ..errors import AriesError, StoreError
 from . import git_backup
-from .attribution import Steps, steps_of
 from .footprint import Footprint
-from .git import ABSENT, GitError
+from .git import ABSENT, GitError, current_branch
 from .journal import Change, RunChanges
-from .planning import Planner
+from .planner import Planner, Steps, steps_of
 from .recorder import Recorder
-from .restoring import carry_out
-from .reversal import MOVED_IN, NOT_KEPT, TOO_LARGE, Reversal
-from .users_git import current_branch
+from .reversal import MOVED_IN, NOT_KEPT, TOO_LARGE, Reversal, carry_out
 
 MAX_FILES_DIFFED = 200
 MAX_FILES_LISTED = 200

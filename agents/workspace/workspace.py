@@ -8,16 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Event
 
-from aries.tools.code.walk import outer_patterns
-
-from ...tools.code.walk import NOT_THE_PROJECTS, relative_name, walk
+from ...tools.code.walk import NOT_THE_PROJECTS, outer_patterns, relative_name, walk
 from ...tools.common.secret_files import holds_token, is_secret
 from ...tools.common.text import one_line
 from ...tools.common.threads import in_thread
 from ..config import Config
 from .folder import project_folder
-from .git import GitError, ShadowGit, fields
-from .users_git import UsersGit
+from .git import GitError, ShadowGit, UsersGit, fields
 
 MAX_FILES = 100_000
 MAX_KEPT_BYTES = 10_000_000

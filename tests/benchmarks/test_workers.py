@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from aries.agents.goals import heartbeat
+from aries.agents.goals import rows
 from support.crew import Crew
 from support.harness import Project, eventually
 from support.scripted_model import Reply, call, say
@@ -76,7 +76,7 @@ async def test_four_workers_are_three_times_as_fast_as_one(postgres, model, cli,
     async def seconds_with(count):
         model.play(say("Ready."))
         workers = [cli.start("worker") for _ in range(count)]
-        while len(await store.read(heartbeat.living)) < count:
+        while len(await store.read(rows.living_workers)) < count:
             await asyncio.sleep(0.1)
         began = time.monotonic()
         await queue(crews := crews_in(tmp_path / str(count), store, 16), model, 16, seconds=1.5)

@@ -4,10 +4,9 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import PurePosixPath
 
-from aries.tools.common.terms import stems
-
 from ....tools.code.roles import is_prose, is_test, language_of
 from ....tools.code.syntax import definitions, parse
+from ....tools.common.terms import stems
 from ....tools.common.text import clip, fenced
 from ...locating.model import Suspect
 from ...repair.excerpt import GAP, rows_to_show

@@ -9,12 +9,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from aries.tools.common.terms import stems
-from aries.tools.registry import Registry
-
 from ....tools import Tool, ToolError
+from ....tools.common.terms import stems
 from ....tools.daily.dates import Clock
 from ....tools.daily.repeats import RepeatRule
+from ....tools.registry import Registry
 from ... import events as ev
 from ...messages import Json
 from .forms import object_of, question

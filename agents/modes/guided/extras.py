@@ -4,10 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from aries.tools.common.terms import stems
-from aries.tools.registry import Registry, ToolGroup
-
 from ....tools import Tool
+from ....tools.common.terms import stems
+from ....tools.registry import Registry, ToolGroup
 from ...toolbox.toolbox import OFFERED
 from .reading import CODE_KINDS
 from .situation import Situation

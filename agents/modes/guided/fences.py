@@ -6,11 +6,17 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from aries.tools.code.merge import import_line, imported, unbound_in_python
-
 from ....tools import ToolError
 from ....tools.code.faults import new_faults
-from ....tools.code.merge import defined_names, is_script, merge_definitions, top_level_names
+from ....tools.code.merge import (
+    defined_names,
+    import_line,
+    imported,
+    is_script,
+    merge_definitions,
+    top_level_names,
+    unbound_in_python,
+)
 from ....tools.code.roles import is_prose, is_test
 from ....tools.code.syntax import definitions, parse
 from ...redaction import MASK

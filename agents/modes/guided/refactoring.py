@@ -2,10 +2,8 @@
 
 import re
 
-from aries.tools.code.merge import import_line, imported
-
 from ....tools import ToolError
-from ....tools.code.merge import merge_definitions, top_level_names
+from ....tools.code.merge import import_line, imported, merge_definitions, top_level_names
 from ....tools.code.roles import language_of
 from ... import events as ev
 from ...locating.units import units_in

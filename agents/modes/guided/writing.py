@@ -7,8 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from aries.tools.code.merge import import_line
-
+from ....tools.code.merge import import_line
 from ....tools.code.roles import is_test
 from ...repair.patch import Patch, digest_of, paths_in
 from .actions import MAX_FILES_IN_EDIT

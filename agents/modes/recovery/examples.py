@@ -2,7 +2,7 @@
 
 import re
 
-from aries.tools.common.patterns import deferred
+from ....tools.common.patterns import deferred
 
 # How far from a call its introduction is looked for.
 REACH = 240

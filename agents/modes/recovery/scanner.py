@@ -4,8 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from aries.tools.common.patterns import deferred
-
+from ....tools.common.patterns import deferred
 from ....tools.repair import respelt
 from ...messages import Call
 from . import blocks

@@ -13,12 +13,11 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
-from aries.tools.common.patterns import deferred
-
 from ....tools import ToolError
 from ....tools.code.roles import holds_tests, is_test, language_of
 from ....tools.code.textfile import TextFile
 from ....tools.code.walk import NOT_THE_PROJECTS
+from ....tools.common.patterns import deferred
 from ..model import Check
 
 # How many names one search lists: at the start of a session, and for a change.

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from aries.tools.common.patterns import deferred
-
+from ....tools.common.patterns import deferred
 from ..invocation import LINT_TASK
 from ..model import Check
 from .layout import ProjectLayout, Suite

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
 
-from aries.tools.common.patterns import deferred
-
+from ....tools.common.patterns import deferred
 from ..invocation import LINT_TASK, MANAGERS, split_launcher
 from ..model import Check
 from ..steps import read_steps

@@ -10,9 +10,8 @@ from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 
-from aries.tools.common.patterns import deferred
-
 from ....tools.code.roles import is_test
+from ....tools.common.patterns import deferred
 from ..invocation import program_name
 from ..model import Check
 from ..steps import relative

@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from aries.tools.common.patterns import deferred
-
+from ....tools.common.patterns import deferred
 from ..invocation import Invocation, plain_command, recognise
 from ..steps import CommandStep, read_steps
 

@@ -76,7 +76,7 @@ async def test_a_patch_is_judged_on_evidence_alone(crew, lab, model, project, ne
 
 
 async def test_a_local_models_words_go_to_a_distant_peer_only_when_allowed(crew, lab, model, monkeypatch):
-    monkeypatch.setattr("aries.agents.goals.delegating.is_nearby", lambda _: False)
+    monkeypatch.setattr("aries.agents.goals.delegation.is_nearby", lambda _: False)
     model.play(split({"text": "Mend add", "peer": "lab"}), say("It is mended."))
     tree = await crew.do("Go", yolo=True)
     assert lab.sent == [] and (await crew.answer()).tool == "peer"

@@ -8,10 +8,10 @@ import pytest
 
 from aries.agents.config import load_config
 from aries.agents.errors import ConflictError, NotFoundError, StoreError, UsageError
-from aries.agents.goals import schedules
 from aries.agents.goals.model import Order
 from aries.agents.goals.runner import attend
 from aries.agents.goals.service import GoalService
+from aries.agents.goals.worker import fire_schedule
 from support.harness import eventually
 from support.scripted_model import call, say
 from support.stores import open_store
@@ -135,7 +135,7 @@ async def test_missed_times_fire_once_and_not_while_a_run_is_open(crew):
     schedule, now = await crew.add("/dream", cron="0 * * * *", timezone="UTC"), datetime.now(UTC)
 
     async def fire(hours):
-        await crew.store.write(lambda connection: schedules.fire(connection, schedule, now + timedelta(hours=hours)))
+        await crew.store.write(lambda connection: fire_schedule(connection, schedule, now + timedelta(hours=hours)))
         return len(await crew.ready())
 
     assert [await fire(hours) for hours in (0, 5, 5, 6)] == [0, 1, 1, 1]

@@ -9,7 +9,7 @@ import pytest
 
 from aries.agents.config import load_config
 from aries.agents.errors import UsageError
-from aries.agents.goals import assignment, board, budget, stages
+from aries.agents.goals import assignment, board, stages
 from aries.agents.goals.model import Goal, GoalOutcome, Tree
 from aries.agents.goals.roles import roles_of
 from aries.agents.goals.runner import attend
@@ -178,7 +178,7 @@ async def test_a_merge_that_was_cut_off_is_taken_back_and_made_again(crew, model
     work = asyncio.create_task(attend(turn, os.environ))
     await eventually(lambda: project.has("a.txt"))
     with monkeypatch.context() as killed:  # As after kill -9, nothing is tidied or saved.
-        killed.setattr("aries.agents.goals.merging.Merger._take_back", lambda _: asyncio.sleep(0))
+        killed.setattr("aries.agents.goals.merge.Merger._take_back", lambda _: asyncio.sleep(0))
         killed.setattr(GoalTurn, "hand_back", lambda _: asyncio.sleep(0))
         work.cancel()
         await work
@@ -288,4 +288,4 @@ def test_a_budget_is_never_overdrawn_and_what_is_unspent_returns(seed):
         stages.end(goal, chance.choice(["verified"] * 5 + ["budget"]), GoalOutcome())
         stages.advance(tree)
     assert tree.goal.stage == "queued" and all(each.is_over for each in below)
-    assert budget.limits_for_run(tree) == {"max_calls": 500 - tree.spent["max_calls"]}
+    assert stages.limits_for_run(tree) == {"max_calls": 500 - tree.spent["max_calls"]}

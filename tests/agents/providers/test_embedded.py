@@ -16,7 +16,7 @@ from aries.agents.providers.base import ModelInfo
 from aries.agents.providers.catalog import full_name
 from aries.agents.providers.discovery import survey
 from aries.agents.providers.embedded import files
-from aries.agents.providers.embedded.gguf import longest_window
+from aries.agents.providers.embedded.engine import longest_window
 from aries.agents.providers.model import Model
 from support.harness import wait_until
 from support.weights import gguf

@@ -12,8 +12,7 @@ from aries.agents.messages import Call, Message, ToolSpec
 from aries.agents.providers.catalog import endpoint_of, secrets_of
 from aries.agents.providers.failures import ProviderError
 from aries.agents.providers.model import Model
-from aries.agents.providers.quirks import Quirks
-from aries.agents.providers.turns import alternating
+from aries.agents.providers.quirks import Quirks, alternating
 from aries.agents.session.history import port
 from aries.tools.contract import Image
 from support import wire as w

@@ -10,9 +10,8 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
-from aries.tools.common.terms import stems
-
 from ...tools import Tool, ToolContext, ToolError, ToolResult, tool
+from ...tools.common.terms import stems
 from ...tools.common.text import clip
 from ...tools.contract import Record
 from .. import events as ev

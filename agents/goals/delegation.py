@@ -10,12 +10,10 @@ from ..errors import AriesError, UsageError
 from ..providers.catalog import is_nearby
 from ..workspace.git import GitError
 from . import board
-from .claims import ProjectClaim
-from .confiding import local_lead
-from .merging import Merged, MergeOffer, Merger
+from .merge import Merged, MergeOffer, Merger
 from .model import GoalOutcome
 from .peers import Peer, PeerReport, PeerUnreachableError
-from .turn import RETRY_SECONDS, GoalTurn
+from .turn import RETRY_SECONDS, GoalTurn, ProjectClaim
 from .worktrees import Worktrees
 
 MAX_ANSWER_CHARACTERS = 30_000
@@ -77,7 +75,7 @@ class Delegation:
         goal, own = self._goal, f"the peer {self._goal.peer}"
         is_users = not goal.parent and not goal.setback
         is_near = is_nearby(self._turn.config.settings.peers[goal.peer].url)
-        may_go = is_near or not (goal.parent and await local_lead(self._turn))
+        may_go = is_near or not (goal.parent and await self._turn.local_lead())
         if is_users or (may_go and self._turn.config.mode == "yolo" and set(goal.sources) <= {own}):
             return ""
         reason, preview = f"sends this to {own}", Preview(kind="text", text=text)
