@@ -15,7 +15,7 @@ from ..providers.catalog import secrets_of
 from ..workspace.folder import project_folder
 from . import journal, markdown
 from .model import GLOBAL, BrokenFileError, Memory
-from .screening import SecretScreen
+from .secret_screen import SecretScreen
 
 DREAMS = "dreams"
 MAX_DEPTH = 4

@@ -5,18 +5,22 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import count
 from typing import TYPE_CHECKING, Literal, TypeVar
 
+from ...tools.common.text import one_line
 from .. import events as ev
 from ..config import Config
 from ..context.privacy import recalled
 from ..errors import AriesError
 from ..session.extensions import Hook
 from ..session.state import State
-from .episodes import episodes_of, write_down
+from . import journal
 from .folder import MemoryFolder
-from .origins import origin_of_run
-from .runs import place_of, recalled_in, words_of_user
+from .model import BrokenFileError, Memory, Origin, episode_id
+from .runs import calls_of, origin_of_run, place_of, program_of, recalled_in, words_of_user
+from .secret_screen import SecretScreen
+from .times import written
 
 if TYPE_CHECKING:
     from .store import MemoryStore
@@ -181,3 +185,62 @@ def _unanswered(events: Sequence[ev.Event]) -> list[ev.Event]:
             case ev.ModelReply() | ev.RuntimeMessage(purpose="memory"):
                 break
     return said
+
+
+MAX_QUOTED_CHARACTERS = 300
+MAX_NAMED = 8
+# Each addition to a journal keeps a revision of it whole.
+JOURNAL_EPISODES = 30
+
+_IMPORTANCE = {"verified": 0.4, "answered": 0.2}
+
+
+def episodes_of(events: Sequence[ev.Event], end: ev.RunFinished, screen: SecretScreen, origin: Origin) -> list[Memory]:
+    request, *turns = words_of_user(events)
+    programs = [program_of(call.command) for call, _ in calls_of(events)]
+    checks = [each for each in end.requirements if each.kind == "command"]
+    parts = [
+        f"Asked: {_quoted(request.text, screen)}",
+        f"Ended {end.status}{', with its change unproven' * end.unproven}.",
+        f"Changed {', '.join(end.changed[:MAX_NAMED])}." if end.changed else "",
+        *(f"`{_quoted(each.target, screen)}` {'passed' if each.met else 'failed'}." for each in checks[:2]),
+    ]
+
+    def episode(event: ev.Event, text: str, **fields: object) -> Memory:
+        place = place_of(event)
+        bare = Memory(id=episode_id(place), text=screen.masked(text), kind="episode", events=(place,))
+        return bare.changed(source=f"session {event.session}", time=event.time, **fields).from_origin(origin)
+
+    summary = episode(
+        request.event,
+        "\n".join(filter(None, parts)),
+        importance=_IMPORTANCE.get(end.status, 0.3),
+        files=tuple(map(screen.masked, end.changed[:MAX_NAMED])),
+        tools=tuple(dict.fromkeys(map(screen.masked, filter(None, programs))))[:MAX_NAMED],
+    )
+    leads = [f"Refused {_quoted(each.refused, screen)}, and said" if each.refused else "Said" for each in turns]
+    said = (
+        episode(each.event, f"{lead}: {_quoted(each.text, screen)}") for lead, each in zip(leads, turns, strict=True)
+    )
+    return [summary, *said]
+
+
+def write_down(folder: MemoryFolder, episodes: Sequence[Memory]) -> None:
+    """Add them to the day's journal. The index takes them in at its next look. It blocks."""
+    with folder.locked():
+        for number in count(1):
+            path = f"{folder.project}/episodes/{written(episodes[0].time)[:10]}-{number:02}.md"
+            try:
+                content = folder.read(path) if folder.stamp(path) else ""
+                known = {each.id for each in journal.parse(path, content)}
+            except BrokenFileError:
+                continue
+            if len(known) < JOURNAL_EPISODES:
+                new = journal.render(each for each in episodes if each.id not in known)
+                folder.write(path, f"{content.rstrip()}\n\n{new}".lstrip())
+                return
+
+
+def _quoted(text: str, screen: SecretScreen) -> str:
+    # Masked before it is cut, since half a secret would not be recognised.
+    return one_line(screen.masked(text[: 20 * MAX_QUOTED_CHARACTERS]), MAX_QUOTED_CHARACTERS)

@@ -11,7 +11,7 @@ from ..errors import UsageError
 from . import journal
 from .index import MemoryChange
 from .model import MAX_TEXT_CHARACTERS, Memory, id_from
-from .screening import SecretScreen
+from .secret_screen import SecretScreen
 from .times import read_time, written
 
 MAX_FILE_BYTES = 200_000_000

@@ -8,10 +8,9 @@ from sqlmodel import col
 
 from ..errors import UsageError
 from .folder import scope_of
-from .index import LONG_TERM, MemoryChange
+from .index import LONG_TERM, MemoryChange, MemoryRow
 from .model import GLOBAL, Kind, Memory
 from .statements import overrules, repeats, tells
-from .tables import MemoryRow
 
 MAX_MEMORIES = 20_000
 MAX_PROPOSALS = 200

@@ -13,8 +13,7 @@ from ..store.erasing import shrink
 from . import journal
 from .folder import DREAMS, MemoryFolder
 from .index import MemoryChange, MemoryIndex
-from .mentions import episode_id
-from .model import BrokenFileError, Memory
+from .model import BrokenFileError, Memory, episode_id
 
 ERASED = "[erased]"
 SHORTEST_QUOTATION = 12

@@ -9,11 +9,11 @@ from ...tools.common.text import counted, one_line
 from .. import events as ev
 from ..context.privacy import PRIVATE_HEADING
 from ..messages import tokens_in
-from .cards import without_cards
+from .index import MemoryRow
 from .model import Memory, MemoryHit
 from .search import MAX_QUERY_CHARACTERS
+from .secret_screen import without_cards
 from .store import MemoryStore
-from .tables import MemoryRow
 from .terms import terms_with_words
 from .times import written
 

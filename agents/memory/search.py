@@ -3,18 +3,23 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
+from pathlib import Path
+from threading import Lock
 from typing import Any, NamedTuple
 
-from .index import MemoryReader
-from .mentions import nodes_in
-from .model import Memory, MemoryHit
+from sqlalchemy import insert
+
+from ...tools.common.errors import missing_extra
+from ...tools.common.text import one_line
+from ..events import SHORTFALLS
+from .index import MemoryChange, MemoryIndex, MemoryReader, RecallRow
+from .model import Memory, MemoryHit, RecallRecord, nodes_in
 from .terms import is_unspaced, terms_in, terms_with_words
 from .times import DAY, Period, periods_in
-from .usefulness import tracks
 
 MAX_QUERY_CHARACTERS = 10_000
 MAX_TERMS = 64
@@ -25,7 +30,7 @@ NEIGHBOURS = {-2: 0.2, -1: 0.3, 1: 0.3, 2: 0.3}
 ANSWER = 0.7
 # What an episode gains from the best match in its conversation.
 SAME_SOURCE = 0.3
-BY_SPEAKER, IN_PERIOD, LONG_TERM = 1.8, 3.0, 2.0
+BY_SPEAKER, IN_PERIOD, IS_LONG_TERM = 1.8, 3.0, 2.0
 # People tell of a thing for some days after it happened.
 TOLD_WITHIN = 7 * DAY
 LINKED, MAX_SEEDS, BUSIEST_NODE = 0.3, 5, 20
@@ -188,7 +193,7 @@ class _Search:
             score *= IN_PERIOD
             self._reasons[row.row].append("is from the time that you name")
         freshness: float = 0.5 ** (max(self._query.now.timestamp() - row.time, 0) / HALF_LIFE)
-        return score * (LONG_TERM if row.row < 0 else 1) * (0.75 + row.importance / 2) * (0.8 + 0.2 * freshness)
+        return score * (IS_LONG_TERM if row.row < 0 else 1) * (0.75 + row.importance / 2) * (0.8 + 0.2 * freshness)
 
     def _hit(self, row: int, memory: Memory, score: float, *, demoted: bool) -> MemoryHit:
         said, cues = set(terms_in(memory.text)), set(terms_in(memory.about))
@@ -224,3 +229,101 @@ def _is_slight(term: str) -> bool:
 @cache
 def _everyday() -> frozenset[str]:
     return frozenset(terms_in(_EVERYDAY))
+
+
+def note_run(change: MemoryChange, session: str, run: int, status: str, wordings: Mapping[str, str]) -> None:
+    """`wordings` has the ids of the memories that the run had."""
+    shared = {"session": session, "run": run, "status": status, "time": change.time}
+    rows = [shared | {"memory": memory, "wording": wording} for memory, wording in wordings.items()]
+    change.connection.execute(insert(RecallRow).prefix_with("OR REPLACE"), rows)
+
+
+def tracks(view: MemoryReader, memories: Sequence[Memory]) -> dict[str, RecallRecord]:
+    found = {}
+    for memory in memories:
+        query = "SELECT status, count(*) FROM recalls WHERE memory = ? AND wording = ? GROUP BY status"
+        ends = dict(view.rows(query, memory.id, memory.wording))
+        # A stop by the user, or a provider's fault, says nothing about a memory.
+        failed = sum(ends.get(status, 0) for status in SHORTFALLS)
+        found[memory.id] = RecallRecord(
+            ends.get("verified", 0) + ends.get("answered", 0) + failed, ends.get("verified", 0), failed
+        )
+    return found
+
+
+MODEL, DIMENSIONS = "Xenova/all-MiniLM-L6-v2", 384
+# A search first embeds what is new. More than this waits for the next one, so that none is held up for long.
+MAX_NEW = 1000
+MAX_EMBEDDED_CHARACTERS = 1000
+NEAREST = 50
+
+
+class Embeddings:
+    def __init__(self, index: MemoryIndex, models_folder: Path) -> None:
+        self._index, self._folder = index, models_folder / "embeddings"
+        # Why it cannot work. Search then goes by words alone.
+        self.problem = ""
+        self._lock = Lock()
+        self._loaded: tuple[object, Any, Any] = (None, None, None)
+
+    def catch_up(self, limit: int = MAX_NEW) -> None:
+        query = """SELECT wording, who, data FROM memories WHERE scope IN (?, ?) AND status = 'active'
+            AND wording NOT IN (SELECT wording FROM vectors) ORDER BY row > 0, time DESC LIMIT ?"""
+        with self._index.reading() as view:
+            rows = view.rows(query, *view.folder.scopes, limit)
+        texts = ((who, Memory.model_validate_json(data).text) for _, who, data in rows)
+        # A speaker's name would make all that they say alike.
+        if vectors := self._encoded([text.partition(": ")[2] if who else text for who, text in texts]):
+            found = [(row[0], vector.astype("float16").tobytes()) for row, vector in zip(rows, vectors, strict=True)]
+            with self._index.changing("embed") as change:
+                change.connection.exec_driver_sql("INSERT OR IGNORE INTO vectors VALUES (?, ?)", found)
+
+    def likeness(self, view: MemoryReader, text: str) -> dict[int, float]:
+        """The cosines of the nearest episodes and of the nearest long-term memories, by row."""
+        if not (vectors := self._encoded([text])):
+            return {}
+        rows, matrix = self._matrix(view)
+        cosines = matrix @ vectors[0].astype("float32")
+        order = (-cosines).argsort()
+        nearest = (*order[rows[order] > 0][:NEAREST], *order[rows[order] < 0][:NEAREST])
+        return {int(rows[n]): float(cosines[n]) for n in nearest}
+
+    def _matrix(self, view: MemoryReader) -> tuple[Any, Any]:
+        import numpy
+
+        state = view.stamps(), view.rows("SELECT max(rowid) FROM vectors")
+        with self._lock:
+            if self._loaded[0] != state:
+                query = "SELECT row, vector FROM memories JOIN vectors USING (wording) WHERE scope IN (?, ?)"
+                found = view.rows(query, *view.folder.scopes)
+                matrix = numpy.frombuffer(b"".join(vector for _, vector in found), "float16").reshape(-1, DIMENSIONS)
+                self._loaded = state, numpy.array([row for row, _ in found], "int64"), matrix.astype("float32")
+            return self._loaded[1:]
+
+    def _encoded(self, texts: Sequence[str]) -> list[Any]:
+        if self.problem or not texts:
+            return []
+        readable = [text[:MAX_EMBEDDED_CHARACTERS].encode(errors="replace").decode() for text in texts]
+        try:
+            with self._lock:
+                return list(_model(self._folder).embed(readable, batch_size=16))
+        except ImportError:
+            self.problem = missing_extra("Search by meaning", "embeddings")
+        except Exception as error:  # The library has no error type of its own.
+            self.problem = f"Search goes by words alone, since {MODEL} cannot be loaded: {one_line(str(error), 200)}"
+        return []
+
+
+@cache
+def _model(folder: Path) -> Any:
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+    from loguru import logger
+
+    # Both would write over the app's screen.
+    disable_progress_bars()
+    logger.disable("fastembed")
+    if all(known["model"] != MODEL for known in TextEmbedding.list_supported_models()):
+        TextEmbedding.add_custom_model(MODEL, PoolingType.MEAN, True, ModelSource(hf=MODEL), DIMENSIONS)
+    return TextEmbedding(MODEL, cache_dir=str(folder))

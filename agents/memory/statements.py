@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from ...tools.common.patterns import deferred
-from . import families
+from .model import TOOL_FAMILIES
 from .terms import stem, words_in
 
 _FILLERS = frozenset(
@@ -16,6 +16,7 @@ _FILLERS = frozenset(
     just also all any every each here use uses used using prefer prefers i we you my our user project repo""".split()  # noqa: SIM905
 )
 _CHANGES = frozenset("now anymore longer switched changed moved instead rather actually from these days".split())  # noqa: SIM905
+_OTHER_FAMILIES = {"indentation": "tabs spaces", "operating system": "linux macos windows"}
 _DENIAL = (
     r"\b(?:not|never|no longer|no more|no(?![,.])|avoid|without|stop(?:ped)?|quit|gave up|given up"
     r"|instead of|rather than)\b"
@@ -161,4 +162,4 @@ def _turns_round(denying: _Reading, affirming: _Reading, *, strictly: bool = Fal
 
 @cache
 def _families() -> dict[str, frozenset[str]]:
-    return {name: frozenset(_terms(members)) for name, members in (families.TOOLS | families.OTHERS).items()}
+    return {name: frozenset(_terms(members)) for name, members in (TOOL_FAMILIES | _OTHER_FAMILIES).items()}

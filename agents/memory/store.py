@@ -13,17 +13,13 @@ from ...tools.common.text import strip_controls
 from ..config import Config
 from ..errors import UsageError
 from . import importing, journal, learning, revisions
-from .embeddings import Embeddings
 from .folder import MemoryFolder, scope_of
-from .index import LONG_TERM, MemoryIndex, MemoryReader
+from .index import LONG_TERM, MemoryIndex, MemoryReader, MemoryRow
 from .markdown import is_skill, render
-from .mentions import episode_id
-from .model import GLOBAL, MAX_TEXT_CHARACTERS, Memory, MemoryHit, RecallRecord, new_id
-from .search import MAX_QUERY_CHARACTERS, MemoryQuery, search
+from .model import GLOBAL, MAX_TEXT_CHARACTERS, Memory, MemoryHit, RecallRecord, episode_id, new_id
+from .search import MAX_QUERY_CHARACTERS, Embeddings, MemoryQuery, note_run, search, tracks
 from .statements import tells
-from .tables import MemoryRow
 from .times import read_time
-from .usefulness import note_run, tracks
 
 _HELD_BACK = col(MemoryRow.private).is_(True), col(MemoryRow.status) == "active"
 

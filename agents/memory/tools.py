@@ -8,8 +8,7 @@ from pydantic import Field
 from ...tools import Tool, ToolContext, ToolError, ToolResult, tool
 from ..errors import AriesError
 from .hook import MemoryHook
-from .origins import origin_of_run
-from .runs import place_of
+from .runs import origin_of_run, place_of
 
 if TYPE_CHECKING:
     from .store import MemoryStore

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from ...tools.common.text import one_line
 from .. import events as ev
-from ..memory.cards import without_cards
 from ..memory.dream.corrections import remarks_in
 from ..memory.runs import words_of_user
+from ..memory.secret_screen import without_cards
 
 MAX_PREFERENCES = 20
 MAX_READ_CHARACTERS = 2000

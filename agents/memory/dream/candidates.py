@@ -9,10 +9,10 @@ from ... import events as ev
 from ...gate.programs import only_reads
 from ...gate.steps import read_command
 from ...ledger.tools import plan
-from ..cards import without_cards
 from ..learning import kind_of
 from ..model import Memory, new_id
 from ..runs import Said, calls_of, has_read_outside, place_of, program_of, words_of_user
+from ..secret_screen import without_cards
 from ..terms import terms_in
 from .corrections import Remark, remarks_in
 

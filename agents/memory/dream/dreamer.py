@@ -4,6 +4,7 @@ Until that last step nothing is written, so a dream can be cancelled at any mome
 """
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -15,19 +16,21 @@ from ....tools.common.files import make_private
 from ....tools.common.locks import FolderLock
 from ... import events as ev
 from ...errors import AriesError, UsageError
-from ...providers.base import NullListener
+from ...messages import Message
+from ...providers.base import NullListener, Request
 from ...providers.model import Model
 from ...session.rewinds import finished_runs
 from ...workspace.folder import dream_marker
 from .. import revisions
 from ..folder import DREAMS
-from ..origins import origin_of_session
+from ..index import DreamtRow
+from ..runs import origin_of_session
+from ..statements import affirmed_in, denied_in
 from ..store import MemoryStore
-from ..tables import DreamtRow
+from ..terms import terms_in
 from ..times import written
-from . import diary, distilling
-from .candidates import MemoryCandidate, Run, candidates_in
-from .consolidating import Harvest, consolidate
+from .candidates import GROUNDED, MemoryCandidate, Run, candidates_in
+from .consolidation import Harvest, consolidate, diff_of, lines_of, page
 
 if TYPE_CHECKING:
     from ...store.sessions import Store
@@ -130,12 +133,12 @@ class Dreamer:
         if not model.local and (candidate.draft.private or self._settings.local_only):
             return candidate
         question = self._library.folder.screen.masked(candidate.question)
-        reply = await model.ask(distilling.request_for(replace(candidate, question=question)), NullListener())
+        reply = await model.ask(request_for(replace(candidate, question=question)), NullListener())
         self._night.questions, self._night.cost = self._night.questions + 1, self._night.cost + (reply.cost or 0)
-        rule, draft = distilling.sentence_of(reply.text), candidate.draft
-        if distilling.declines(rule) and draft.text:
+        rule, draft = sentence_of(reply.text), candidate.draft
+        if declines(rule) and draft.text:
             draft = draft.changed(status="proposed", reason="The model took it for a remark on one job only.")
-        elif not reply.cut_off and distilling.is_faithful(rule, candidate):
+        elif not reply.cut_off and is_faithful(rule, candidate):
             draft = draft.changed(text=rule, status="active", reason="")
         return replace(candidate, draft=draft)
 
@@ -154,10 +157,10 @@ class Dreamer:
             )
             if night.marks:
                 change.connection.execute(insert(DreamtRow).prefix_with("OR REPLACE"), night.marks)
-            lines, diff = diary.lines_of(night.statuses, harvest), diary.diff_of(harvest)
+            lines, diff = lines_of(night.statuses, harvest), diff_of(harvest)
             if night.statuses or lines[1:]:
                 file = f"{folder.project}/{DREAMS}/{written(change.time).replace(':', '')}-{change.id}.md"
-                folder.write(file, diary.page(f"{datetime.now(self._library.zone):%Y-%m-%d %H:%M}", lines, diff))
+                folder.write(file, page(f"{datetime.now(self._library.zone):%Y-%m-%d %H:%M}", lines, diff))
         learnt, proposed = (tuple(each.id for each in found) for found in (harvest.learnt, harvest.proposed))
         return Dream(lines, diff, file and str(folder.root / file), learnt, proposed, night.trouble, night.cost)
 
@@ -177,3 +180,54 @@ def undo_dream(library: MemoryStore) -> revisions.Restored:
 def _candidates(run: Run, earlier: Sequence[Run]) -> list[MemoryCandidate]:
     is_delegated = isinstance(run[0], ev.RunStarted) and run[0].delegated
     return [] if is_delegated else list(candidates_in(run, earlier))
+
+
+# Room for a model that thinks first.
+MAX_REPLY_TOKENS = 600
+MAX_WORDS = 35
+# The share of the user's terms that a rule has to keep.
+KEPT = 0.6
+
+_SYSTEM = "You write down what an assistant should do differently next time. Reply with one sentence and nothing else."
+_FRAMING = "use ensure make sure avoid instead prefer future job project rule run code file first remember follow keep"
+_SPECIFIC = re.compile(r"[\w./-]*(?:[\d_]|\w[./]\w)[\w./-]*|(?<!\w)--?[a-z][\w-]*")
+_NO_RULE = re.compile(r"```|[{}%]|\?$|\b(?:the user|corrected|sorry|apolog\w+|as an ai|this job|none)\b", re.IGNORECASE)
+
+
+def request_for(candidate: MemoryCandidate) -> Request:
+    return Request(_SYSTEM, [Message(role="user", text=candidate.question)], max_tokens=MAX_REPLY_TOKENS, temperature=0)
+
+
+def sentence_of(reply: str) -> str:
+    text = reply.rpartition("</think>")[2].strip().partition("\n")[0]
+    text = re.sub(r"^\W*(?:rule|lesson)\W*:\W*?\s", "", text, flags=re.IGNORECASE).strip()
+    return text[1:-1] if text[:1] == text[-1:] == '"' else text
+
+
+def declines(sentence: str) -> bool:
+    return sentence.strip(" .*`").upper() == "NONE"
+
+
+def is_faithful(rule: str, candidate: MemoryCandidate) -> bool:
+    """It adds nothing that the trace lacks, and keeps the point and the sense of what the user said."""
+    terms, said = set(terms_in(rule)) - set(terms_in(_FRAMING)), candidate.draft.said
+    if not terms or not 3 <= len(rule.split()) <= MAX_WORDS or _NO_RULE.search(rule):
+        return False
+    if len(terms & set(terms_in(candidate.evidence))) < GROUNDED * len(terms):
+        return False
+    if any(each not in candidate.evidence for each in _specifics(rule)):
+        return False
+    if not said:  # A lesson that names nothing is a platitude.
+        return bool(_specifics(rule) or re.search(r"`\w", rule))
+    wanted = set(terms_in(said)) - set(terms_in(_FRAMING))
+    keeps_point = len(wanted & terms) >= KEPT * len(wanted) and all(each in rule for each in _specifics(said))
+    # Where a denial ends is hard to tell, so it goes by the first thing denied.
+    first_denied = next((term for term in terms_in(rule) if term in denied_in(rule)), "")
+    turned = denied_in(said) & affirmed_in(rule) or first_denied in affirmed_in(said)
+    lost_denial = re.search(r"\b(?:never|not|stop)\b|n't", said, re.I) and not affirmed_in(said) and not denied_in(rule)
+    narrowed = len((terms - wanted) & set(terms_in(candidate.draft.about))) > 1
+    return keeps_point and not narrowed and not turned and not lost_denial
+
+
+def _specifics(text: str) -> list[str]:
+    return [each.rstrip(".") for each in _SPECIFIC.findall(text)]

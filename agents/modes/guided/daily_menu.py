@@ -16,8 +16,8 @@ from ....tools.daily.repeats import RepeatRule
 from ....tools.registry import Registry
 from ... import events as ev
 from ...messages import Json
-from .forms import object_of, question
-from .situation import Situation
+from .context import Situation
+from .schemas import object_of, question
 
 MAX_SHOWN = 3
 MAX_CALLS = 6

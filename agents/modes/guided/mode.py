@@ -1,3 +1,4 @@
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -13,23 +14,17 @@ from ...session.state import State
 from ...toolbox.toolbox import Toolbox
 from ..base import ParsedReply
 from ..recovery import mend, recover_calls, split_thinking
-from . import sampling
-from .actions import files_to_write, read_choice
-from .applying import apply_winner
-from .fences import END_OF_CODE, ReplyReader, closed, takes_two_fences
-from .forms import read_object
-from .job import EditTarget, noted
-from .menus import ASK_FOR_ANSWER, forced_answer, is_protected, may_write, menu_for, opening
-from .premises import check_premises
-from .progress import Progress
-from .reading import RULES, reading_of, reading_question
-from .repairing import corrections_schema
-from .reproducing import reproduction_in
-from .situation import Situation
-from .steps import Steps, end_of_job
-from .stopping import is_past_its_object, rambles, repeats_itself
-from .surveying import first_survey
-from .writing import neighbours_of
+from .attempts import apply_winner, next_step
+from .bug_fix import corrections_schema, reproduction_in
+from .classification import RULES, reading_of, reading_question
+from .context import Situation
+from .fact_checks import check_premises
+from .file_changes import neighbours_of
+from .menu import ASK_FOR_ANSWER, forced_answer, is_protected, may_write, menu_for, opening
+from .progress import EditTarget, Progress, noted
+from .reply_reader import END_OF_CODE, ReplyReader, closed, takes_two_fences
+from .schemas import files_to_write, read_choice, read_object
+from .steps import Steps, end_of_job, first_survey
 
 MAX_CHOICE_TOKENS = 800
 MAX_TEXT_TOKENS = 2000
@@ -120,7 +115,7 @@ def _step_of_job(situation: Situation) -> Steps:
     try:
         if job.winner is not None:
             return apply_winner(situation, job.winner)
-        return sampling.next_step(situation) if job.surveys else check_premises(situation)
+        return next_step(situation) if job.surveys else check_premises(situation)
     except ToolError as error:  # Somebody has saved a file that a draft was made for.
         again = ev.Noted(topic="job", facts={"paths": job.paths, "function": job.function})
         return [ev.AttemptDropped(to=job.attempt.start if job.attempt else 0, reason=str(error)), again]
@@ -196,3 +191,28 @@ def _action(progress: Progress, text: str, action: str, arguments: Json) -> Pars
         reminder = f"{path} is shown above. Next action?"
         return ParsedReply("choice", text, then=[ev.RuntimeMessage(text=reminder, purpose="reminder")])
     return ParsedReply("choice", text, [parse_call("", action, arguments)])
+
+
+MAX_EXPLANATION_WORDS = 70
+# A reply is stuck once this much of its end is one stretch, three times over or more.
+STUCK_CHARACTERS = 300
+MAX_PERIOD = 400
+
+
+def is_past_its_object(text: str) -> bool:
+    """Under a schema a model can go on with white space."""
+    return text[-1:].isspace() and (text[-20:].isspace() or (text.rstrip().endswith("}") and bool(read_object(text))))
+
+
+def repeats_itself(text: str) -> bool:
+    for period in range(1, min(len(text) // 3, MAX_PERIOD) + 1):
+        span = max(3 * period, STUCK_CHARACTERS)
+        if text[-1] == text[-1 - period] and len(text) >= span and text[-span:-period] == text[period - span :]:
+            return True
+    return False
+
+
+def rambles(text: str) -> bool:
+    """Of a reply that was to be code."""
+    has_no_code = "```" not in text and len(re.findall(r"\S+", text)) > MAX_EXPLANATION_WORDS
+    return has_no_code or repeats_itself(text)

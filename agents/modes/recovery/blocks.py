@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ....tools import ToolError
 from ...messages import Call
-from .literals import UnreadableError
+from .readers import UnreadableError
 
 Exists = Callable[[str], bool]
 

@@ -10,8 +10,7 @@ from ...messages import Call
 from . import blocks
 from .dialects import CALL_FENCES, CLOSERS, DIALECTS, OPENERS, CallDialect, one_of
 from .examples import REACH
-from .literals import Cursor, UnreadableError
-from .readers import ARGUMENT_KEYS, NAME_KEYS
+from .readers import ARGUMENT_KEYS, NAME_KEYS, Cursor, UnreadableError
 
 MAX_CANDIDATES = 500
 

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from aries.agents import Agent, AriesError
-from aries.agents.memory.cards import without_cards
+from aries.agents.memory.secret_screen import without_cards
 from support.harness import collect
 from support.scripted_model import Reply, call, say
 

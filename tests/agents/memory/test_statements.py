@@ -1,7 +1,7 @@
 import pytest
 
 from aries.agents.errors import UsageError
-from aries.agents.memory.screening import SecretScreen
+from aries.agents.memory.secret_screen import SecretScreen
 from aries.agents.memory.statements import overrules, repeats
 
 

@@ -5,8 +5,7 @@ import pytest
 
 from aries.agents import Agent
 from aries.agents import events as ev
-from aries.agents.mind.phi import phi
-from aries.agents.mind.state import Appraiser, Attention, Mind
+from aries.agents.mind.state import Appraiser, Attention, Mind, phi
 from aries.tools import Evidence
 from support.harness import collect
 from support.scripted_model import call, say

@@ -1,7 +1,7 @@
 import pytest
 
 from aries.agents import Agent
-from aries.agents.modes.guided.reading import reading_of
+from aries.agents.modes.guided.classification import reading_of
 from support.guided import FIXED, MENDED, TWO_TESTS, adding, choose, code, edit, form, last_words, reading
 from support.harness import BUGGY, CHECK, TEST, collect
 from support.scripted_model import review, say

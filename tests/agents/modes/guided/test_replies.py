@@ -4,12 +4,12 @@ import pytest
 
 from aries.agents.config import load_config
 from aries.agents.gate.boundary import Boundary
-from aries.agents.modes.guided.fences import ReplyReader, closed
-from aries.agents.modes.guided.inventions import invented
-from aries.agents.modes.guided.job import EditTarget
-from aries.agents.modes.guided.renaming import renaming
+from aries.agents.modes.guided.fact_checks import invented
+from aries.agents.modes.guided.mode import is_past_its_object, rambles, repeats_itself
+from aries.agents.modes.guided.progress import EditTarget
+from aries.agents.modes.guided.refactor import renaming
+from aries.agents.modes.guided.reply_reader import ReplyReader, closed
 from aries.agents.modes.guided.sources import Sources, identifiers_in
-from aries.agents.modes.guided.stopping import is_past_its_object, rambles, repeats_itself
 from aries.agents.redaction import MASK
 from aries.agents.repair.patch import digest_of, patched
 

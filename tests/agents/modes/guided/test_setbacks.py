@@ -7,9 +7,8 @@ import pytest
 from aries.agents import Agent
 from aries.agents import events as ev
 from aries.agents.context.privacy import PRIVATE_HEADING, without_private
-from aries.agents.modes.guided.job import Job
-from aries.agents.modes.guided.progress import Progress
-from aries.agents.modes.guided.situation import Situation
+from aries.agents.modes.guided.context import Situation
+from aries.agents.modes.guided.progress import Job, Progress
 from aries.agents.session.state import State
 from support.guided import FIXED, choose, code, offered, reading
 from support.harness import TEST, collect

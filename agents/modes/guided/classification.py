@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ... import events as ev
 from ...messages import Json
-from .forms import chosen, one_of, question
+from .schemas import chosen, one_of, question
 
 MAX_GIST_CHARACTERS = 80
 CODE_KINDS = ("bug", "add", "change", "rename", "move", "remove")

@@ -10,8 +10,8 @@ from ....tools.common.terms import stems
 from ....tools.common.text import clip, fenced
 from ...locating.model import Suspect
 from ...repair.excerpt import GAP, rows_to_show
-from .fences import is_rewritten
-from .situation import Situation
+from .context import Situation
+from .reply_reader import is_rewritten
 from .sources import Sources, identifiers_in, unique, words_in
 
 MAX_FILES_SHOWN = 4

@@ -25,8 +25,8 @@ from ...repair.docstrings import with_docstrings
 from ...repair.patch import Patch, digest_of, patch_between, without
 from ...repair.placing import Placer
 from ...repair.sites import line_of, with_correction
-from .forms import read_object
-from .job import CandidateDraft, EditTarget
+from .progress import CandidateDraft, EditTarget
+from .schemas import read_object
 from .sources import Sources, unique
 
 # Past this, a small model that rewrites a file loses parts of it.

@@ -10,13 +10,12 @@ from dataclasses import dataclass
 from ....tools.code.merge import import_line
 from ....tools.code.roles import is_test
 from ...repair.patch import Patch, digest_of, paths_in
-from .actions import MAX_FILES_IN_EDIT
-from .briefing import MAX_FILES_SHOWN, excerpt, users_of
-from .fences import is_rewritten, takes_two_fences
-from .forms import chosen, question, some_of
-from .job import EditTarget
-from .premises import files_to_create
-from .situation import Situation
+from .context import Situation
+from .excerpts import MAX_FILES_SHOWN, excerpt, users_of
+from .fact_checks import files_to_create
+from .progress import EditTarget
+from .reply_reader import is_rewritten, takes_two_fences
+from .schemas import MAX_FILES_IN_EDIT, chosen, question, some_of
 from .sources import identifiers_in, unique, words_in
 from .steps import Steps, code_request
 

@@ -3,21 +3,23 @@
 It blocks.
 """
 
+from ....tools import ToolError
 from ....tools.code.roles import is_test
-from ....tools.common.text import counted
+from ....tools.common.text import counted, one_line
 from ... import events as ev
-from ...repair.patch import Patch, fingerprint, size_of, without
+from ...locating.units import units_in
+from ...repair.patch import Patch, call_for, fingerprint, paths_in, size_of, without
 from ...repair.trial import TrialResult
 from ..base import MAX_ATTEMPTS
-from . import repairing
-from .inventions import check_values
-from .job import Attempt, noted
-from .refactoring import plan_change
-from .reproducing import is_reproduced, is_users_example, reproduce, reproduction_in
-from .situation import Situation
-from .steps import Steps, can_test, end_of_job, trial_call
-from .surveying import survey_of
-from .writing import Plan, ask_for_file
+from .bug_fix import ask_for_repair, ask_to_mend, is_reproduced, is_users_example, pick, reproduce, reproduction_in
+from .context import Situation
+from .fact_checks import check_values
+from .file_changes import Plan, ask_for_file
+from .progress import Attempt, noted
+from .refactor import plan_change
+from .schemas import chosen, one_of, question
+from .sources import identifiers_in, unique
+from .steps import Steps, answer, can_test, end_of_job, own_call, survey_of, trial_call
 
 # A passing candidate of more lines than this has to wait for one more attempt, which may be smaller.
 SMALL_CHANGE = 6
@@ -41,7 +43,7 @@ def next_step(situation: Situation) -> Steps:
     if steps := _give_up_reproduction(situation):
         return steps
     if _is_repair(situation):
-        return repairing.pick(situation) or reproduce(situation) or repairing.ask_for_repair(situation)
+        return pick(situation) or reproduce(situation) or ask_for_repair(situation)
     if not isinstance(plan := plan_change(situation), Plan):
         return plan
     return ask_for_file(situation, plan, plan.paths, job.survey.patch) if plan.paths else end_of_job()
@@ -98,7 +100,7 @@ def _untried(situation: Situation, candidates: tuple[Patch, ...], *, splits: boo
 def _judge(situation: Situation, attempt: Attempt, result: TrialResult) -> Steps:
     job, is_repair = situation.job, bool(attempt.target.function)
     if result.passes and result.faults and not attempt.is_mending:
-        return repairing.ask_to_mend(situation)
+        return ask_to_mend(situation)
     if result.broken and not (is_repair or attempt.is_mending) and isinstance(plan := plan_change(situation), Plan):
         path = next(iter(result.files), attempt.written[0])
         return ask_for_file(situation, plan, [path], result.patch, f"With that change:\n{result.failure}")
@@ -195,3 +197,83 @@ def _winner(situation: Situation, result: TrialResult) -> Steps:
 def _dropped(attempt: Attempt, reason: str) -> ev.AttemptDropped:
     weight = WEIGHT_OF_A_LINE if attempt.target.site else 1
     return ev.AttemptDropped(to=attempt.start, reason=f"{reason}, so the model starts afresh", weight=weight)
+
+
+MAX_LEFT_OFFERED = 6
+NOTHING = "nothing"
+
+_WHAT_IS_LEFT = (
+    '{done} Does the request also ask for a change to {left}? {{"change":...}} with that name, or "nothing".'
+)
+
+
+def apply_winner(situation: Situation, patch: Patch) -> Steps:
+    job, paths = situation.job, paths_in(patch)
+    if job.edits and not job.edits[-1].ok:
+        return _after_refusal(situation, job.edits[-1])
+    if len(job.edits) < len(paths):
+        try:
+            return own_call(situation, call_for(patch, paths[len(job.edits)], situation.toolbox.boundary))
+        except (ToolError, OSError) as error:
+            # No call is made, so only as an unusable reply does it count towards a limit.
+            text = f"The edit was not made. {error}"
+            return end_of_job(ev.RuntimeMessage(text=text, purpose="retry", summary=text, facts={"unmade": True}))
+    # A model that chose this edit itself goes on choosing.
+    if situation.progress.briefed or situation.reading.command:
+        return end_of_job()
+    done, left = _report(situation, patch), _untouched(situation, patch)
+    if left and "left" not in job.answers:
+        text = _WHAT_IS_LEFT.format(done=done, left=" or ".join(left))
+        return [question("left", text, change=one_of([NOTHING, *left]))]
+    if more := chosen(job.answers.get("left", {}), "change", left):
+        facts = {"function": more[0]} if more[0] in situation.definitions else {"paths": more}
+        return [ev.Noted(topic="job", facts=facts)]
+    return end_of_job(answer(done))
+
+
+def _after_refusal(situation: Situation, edit: ev.ToolFinished) -> Steps:
+    """The model has the result before it. A bare no leaves it nothing to go by."""
+    _, refusal = situation.state.ledger.refused[-1] if edit.outcome == "denied" else (None, None)
+    if refusal and not refusal.words:
+        return end_of_job(answer(f"The edit was not made. {one_line(refusal.reason, 300)}"))
+    return end_of_job()
+
+
+def _untouched(situation: Situation, patch: Patch) -> list[str]:
+    """What the request names and no job has been about."""
+    progress, sources = situation.progress, situation.sources
+    if situation.reading.kind == "bug":
+        done = {name.rpartition(".")[2] for name in (*progress.mended, *_functions(situation, patch))}
+        names = [name for name in identifiers_in(situation.request) if name in situation.definitions]
+        return [name for name in names if name not in done][:MAX_LEFT_OFFERED] if len(names) > 1 else []
+    files = [*situation.named_files, *sources.absent_in(situation.request)]
+    left = [name for name in files if name not in progress.changed and not (progress.mends_tests and is_test(name))]
+    return left[:MAX_LEFT_OFFERED]
+
+
+def _report(situation: Situation, patch: Patch) -> str:
+    """What was done needs no model to say it, and the receipt says what is proved."""
+    results = [result for _, result in situation.progress.results if result.ok]
+    files = [
+        (each.target, each.facts.get("level")) for result in results for each in result.evidence if each.kind == "file"
+    ]
+    created = unique(name for name, level in files if level == "create")
+    changed = unique(name for name, _ in files if name not in created)
+    names = _functions(situation, patch) if len(changed) == 1 and len(files) == len(paths_in(patch)) else []
+    where = f"{' and '.join(f'`{name}`' for name in names)} in " if 0 < len(names) <= 2 else ""
+    parts = [f"Changed {where}{', '.join(changed)}."] * bool(changed) + [f"Created {', '.join(created)}."] * bool(
+        created
+    )
+    return " ".join(parts) or "Nothing had to change."
+
+
+def _functions(situation: Situation, patch: Patch) -> list[str]:
+    """Those that the edits are in, now that they are made."""
+    found = []
+    for path in unique(each.path for each in patch if each.digest):
+        units, shift = units_in(path, situation.sources.read(path) or ""), 0
+        for splice in (each for each in patch if each.path == path):
+            start, height = splice.start + shift, splice.text.count("\n")
+            found += [each.full_name for each in units if each.start < start + max(height, 1) and start < each.end]
+            shift += height - (splice.end - splice.start)
+    return unique(found)

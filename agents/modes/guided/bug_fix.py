@@ -1,21 +1,25 @@
 """Mending a bug: which function or line to ask about, and in which words. It blocks."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ....tools.code.roles import language_of
 from ....tools.common.text import one_line
 from ...locating.model import Suspect
 from ...messages import Json
 from ...repair.corrections import pattern_for
 from ...repair.excerpt import purpose_of, rendered, rows_to_show
-from ...repair.patch import digest_of
+from ...repair.patch import digest_of, patch_between
+from ...repair.reproduction import Reproduction, literals_of, reproduction_test
 from ...repair.sites import MAX_CHARACTERS, Site, line_of
-from .briefing import fence
-from .forms import chosen, object_of, one_of, question
-from .job import EditTarget
-from .situation import Situation
-from .steps import Steps, code_request
+from ...repair.survey import Lead, Survey
+from .context import Situation
+from .excerpts import fence
+from .progress import EditTarget
+from .schemas import chosen, object_of, one_of, question
+from .steps import Steps, code_request, survey_call
 
 # Differences in score are about twice the logarithm of the odds.
 SCORE_SCALE = 2
@@ -36,7 +40,7 @@ SHORT_FILE = 1000
 # Of a long function, this many lines are asked about before the model is left to find its own.
 FIRST_SITES = 3
 
-_TOPIC = "pick"
+_PICK_TOPIC = "pick"
 # Asked for one correction, a model gives the old line back. Asked for three, it has to change something.
 _CORRECT = 'This line is wrong:\n{line}\nGive three different small corrections of it. {{"lines":[...]}}'
 _WHICH_LINE = "Which line of `{name}` is wrong? Answer in one sentence, then write the corrected line in a code fence."
@@ -53,7 +57,7 @@ def suspects_of(situation: Situation) -> list[Suspect]:
         return [each for each in suspects if each.name.rpartition(".")[2] == job.function] or suspects
     named = [each for each in suspects if each.path in situation.named_files]
     suspects = suspects if job.survey.failing else named or suspects
-    picked = chosen(job.answers.get(_TOPIC, {}), "function", [each.name for each in suspects])
+    picked = chosen(job.answers.get(_PICK_TOPIC, {}), "function", [each.name for each in suspects])
     weighed = (replace(each, score=each.score + CLEAR_LEAD * (each.name in picked)) for each in suspects)
     return sorted(weighed, key=lambda each: -each.score)
 
@@ -64,14 +68,14 @@ def pick(situation: Situation) -> Steps:
         return ()
     suspects = suspects_of(situation)
     near = [each for each in suspects if suspects[0].score - each.score < CLEAR_LEAD]
-    if _TOPIC in situation.job.answers or len(names := list(dict.fromkeys(each.name for each in near))) < 2:
+    if _PICK_TOPIC in situation.job.answers or len(names := list(dict.fromkeys(each.name for each in near))) < 2:
         return ()
     listing = [f"{each.name}: {each.signature}" if "." in each.name else each.signature for each in near]
     source = _source_of(situation, near[0])
     if len(source) <= SHORT_FILE and all(each.path == near[0].path for each in near):
         listing = [shown(near[0], source), ", ".join(names)]
     text = "\n".join([*listing, 'Which of these has the bug? {"function":...}'])
-    return [question(_TOPIC, text, function=one_of(names))]
+    return [question(_PICK_TOPIC, text, function=one_of(names))]
 
 
 def ask_for_repair(situation: Situation) -> Steps:
@@ -166,3 +170,61 @@ def _room_for(rows: Sequence[int]) -> int:
 
 def _source_of(situation: Situation, suspect: Suspect) -> str:
     return situation.sources.with_patch(situation.job.survey.patch).read(suspect.path) or ""
+
+
+MAX_CODE_CHARACTERS = 160
+
+_EXAMPLE_TOPIC = "example"
+_ASK_FOR_EXAMPLE = (
+    "Give one call that shows the bug, and the value that it should return once fixed, both as code. "
+    'Use the user\'s example, if they gave one. {"call":...,"expected":...}'
+)
+
+
+def reproduce(situation: Situation) -> Steps:
+    """Nothing, once that has been tried or if it cannot be."""
+    job, suspect = situation.job, suspects_of(situation)[0]
+    is_possible = language_of(suspect.path) in ("python", "node", "go") and situation.reading.tests != "forbidden"
+    if len(job.surveys) > 1 or job.survey.failing or job.is_untestable or job.attempts or not is_possible:
+        return ()
+    if _EXAMPLE_TOPIC not in job.answers:
+        code = {"type": "string", "maxLength": MAX_CODE_CHARACTERS}
+        text = f"{shown(suspect, situation.sources.read(suspect.path) or '')}\n{_ASK_FOR_EXAMPLE}"
+        return [question(_EXAMPLE_TOPIC, text, call=code, expected=code)]
+    if not (test := _test(situation)):
+        return ()
+    start = Survey(check=test.check, patch=patch_between(test.path, None, test.content), online=job.survey.online)
+    lead = Lead(request=situation.request, keywords=situation.reading.keywords, test_files=(test.path,))
+    return [survey_call(situation, start, lead)]
+
+
+def reproduction_in(situation: Situation) -> list[str]:
+    """The file of the test, while the job has one."""
+    surveys = situation.job.surveys
+    is_made = _EXAMPLE_TOPIC in situation.job.answers and len(surveys) > 1
+    return [each.path for each in surveys[-1].patch if not each.digest] if is_made else []
+
+
+def is_users_example(situation: Situation) -> bool:
+    """Whether every value in it is in the request. A test of the model's own guess proves nothing."""
+    call, expected = _example(situation)
+    path = situation.job.surveys[0].suspects[0].path
+    values = [*literals_of(path, call), *(literals_of(path, expected) or [expected])]
+    # In "it gives -16", 16 is not a value of the user's.
+    signed = (f"-{each}" if f"-{each}" in f"{call} {expected}" else each for each in values)
+    return all(re.search(rf"(?<![\w.-]){re.escape(each)}(?!\w|\.\d)", situation.request, re.ASCII) for each in signed)
+
+
+def is_reproduced(survey: Survey) -> bool:
+    """A call that cannot even be made shows no bug."""
+    return bool(survey.failing) and all(test.path and not test.missing_name for test in survey.failing)
+
+
+def _example(situation: Situation) -> tuple[str, str]:
+    answer = situation.job.answers[_EXAMPLE_TOPIC]
+    return str(answer.get("call", "")).strip(), re.sub(r"^\s*(?:[=>]+|->)", "", str(answer.get("expected", ""))).strip()
+
+
+def _test(situation: Situation) -> Reproduction | None:
+    suspect, project = suspects_of(situation)[0], situation.toolbox.boundary.project
+    return reproduction_test(project, situation.job.survey.check, suspect.path, suspect.name, *_example(situation))

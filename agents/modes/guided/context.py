@@ -11,8 +11,7 @@ from ...locating.index import FunctionIndex
 from ...locating.model import Suspect
 from ...session.state import State
 from ...toolbox.toolbox import Toolbox
-from .job import Job
-from .progress import Progress
+from .progress import Job, Progress
 from .sources import MAX_SEARCHED_CHARACTERS, Sources, identifiers_in, unique, words_in
 
 MAX_REPEATED_CHARACTERS = 400

@@ -6,7 +6,6 @@ from functools import partial
 
 from ...tools.common.patterns import deferred
 from ..redaction import MASK, Redactor
-from .cards import without_cards
 
 _PASSWORD = r"(?:pass(?:word|wd|phrase|code)|_pass|密码|пароль)"
 _KEY = r"(?:secret|token|(?:api|access|private|licen[cs]e)[ _-]?key|credentials?)"
@@ -82,3 +81,34 @@ def _without_value(is_secret: Callable[[str], object], found: re.Match[str]) -> 
     if _STANDS_FOR_ONE.match(value) or not is_secret(value):
         return found[0]
     return f"{found[0][:start]}{MASK}{found[0][start + len(value) :]}"
+
+
+SHORTEST_CARD, LONGEST_CARD = 13, 19
+
+# White space, also of no width, and the dashes, dots and strokes that people put between groups.
+_GAP = r"[\s\u00ad\u200b-\u200d\u2060\u2010-\u2015\u2212\uff0d\u00b7\u2022._/-]"
+_DIGITS = deferred(rf"\d(?:{_GAP}*+\d){{{SHORTEST_CARD - 1},}}")
+# The issuers' first digits and lengths. Without them one long number in ten, such as a time, would pass for a card.
+_ISSUED = deferred(r"4(?:\d{12}|\d{15}|\d{18})|3[47]\d{13}|3[05689]\d{12,17}|[56]\d{12,18}|(?:2[2-7]|8[12])\d{14}")
+
+
+def without_cards(text: str) -> str:
+    return _DIGITS.sub(_masked_card, text)
+
+
+def _masked_card(found: re.Match[str]) -> str:
+    """A date or a security code may stand beside the number, so the whole row of digits goes."""
+    groups = re.findall(r"\d+", found[0])
+    for first in range(len(groups)):
+        number = ""
+        for group in groups[first : first + LONGEST_CARD]:
+            if len(number) + len(group) > LONGEST_CARD:
+                break
+            number += "".join(str(int(digit)) for digit in group)
+            if _ISSUED.fullmatch(number) and _passes_luhn(number):
+                return MASK
+    return found[0]
+
+
+def _passes_luhn(number: str) -> bool:
+    return not sum(sum(divmod(int(digit) * (1 + place % 2), 10)) for place, digit in enumerate(number[::-1])) % 10
