@@ -7,9 +7,8 @@ from ...tools.code.roles import language_of
 from ...tools.common.text import clip
 from ..proof.commands import contains, is_check
 from .ledger import Observation
-from .result import RequirementResult, found
+from .result import RequirementResult, RequirementSpec, found
 from .snapshot import ProjectSnapshot, only_checks
-from .spec import RequirementSpec
 
 MAX_QUOTED_CHARACTERS = 3000
 

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from ...tools.code.walk import relative_name
 from .. import events as ev
-from .result import RequirementResult, found
+from .result import RequirementResult, RequirementSpec, found
 from .snapshot import ProjectSnapshot, only_checks
-from .spec import RequirementSpec
 
 # A result is logged a little after its command ended, so its start is known only roughly.
 SLACK_SECONDS = 0.05

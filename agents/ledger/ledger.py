@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from ...tools import Evidence
 from ...tools.common.terms import stems
 from .. import events as ev
-from .spec import RequirementSpec
+from .result import RequirementSpec
 
 # How far back an answer may speak of work from before its own run.
 MAX_EARLIER_RESULTS = 500

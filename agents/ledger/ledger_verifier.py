@@ -19,23 +19,21 @@ from ..proof.discovery import find_checks
 from ..proof.model import Check
 from ..proof.syntax import syntax_errors
 from ..workspace.workspace import Workspace
+from .check_planner import CheckPlanner, trial_of
 from .citations import citations_of
-from .code import CodeState
-from .code_change import change_between, role_of
+from .code_state import CodeState
 from .commands import judge_command
-from .derive import derive
 from .doubts import Finish
 from .downloads import judge_download, judge_downloads
+from .external import judge_output, judge_outside
 from .files import judge_file
 from .judge import MAX_SENT_BACK, is_question, next_check
 from .ledger import Ledger
-from .outside import judge_output, judge_outside
-from .proof_tool import proof_call
+from .proof_tool import change_between, proof_call, role_of
 from .records import judge_records
-from .result import ANY, RequirementResult, found
+from .requirement_sources import derive
+from .result import ANY, RequirementResult, RequirementSpec, found
 from .snapshot import ProjectSnapshot
-from .spec import RequirementSpec
-from .trials import CheckPlanner, trial_of
 from .verifier import Assessment, RunSoFar
 
 # For one proposed finish: the checks, their reserves, what the review asks for, and one more if the project moves.

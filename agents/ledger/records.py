@@ -10,8 +10,7 @@ from ...tools import Evidence
 from ...tools.common.text import one_line
 from .. import events as ev
 from .ledger import Ledger
-from .result import RequirementResult, found
-from .spec import RequirementSpec
+from .result import RequirementResult, RequirementSpec, found
 from .terms import is_among, term_of, terms_of, words_of
 
 # A shared word this long is seldom one that merely joins the others.

@@ -11,9 +11,9 @@ from ...tools.code.roles import holds_tests, language_of
 from ...tools.code.walk import walk
 from ...tools.common.patterns import deferred
 from ...tools.shell.script import read_script
+from .command_steps import CommandStep, read_steps
 from .invocation import Invocation, invocations, plain_command, recognise
 from .model import Check
-from .steps import CommandStep, read_steps
 
 MAX_FILES_SEEN = 20_000
 

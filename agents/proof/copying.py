@@ -1,19 +1,21 @@
 """A quick copy of the project, for where no overlay can be mounted. All of this blocks."""
 
+import json
 import os
 import re
 import shutil
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from aries.tools.sandbox.paths import read_small, real
+
 from ...tools.common.secret_files import could_be_secret, holds_token, is_secret
 from ...tools.sandbox.paths import exists, real, within
 from ...tools.sandbox.repository import GitPaths
-from .node_modules import dependents_of_project
 
 
 @dataclass(frozen=True)
@@ -248,3 +250,44 @@ def _exceeds(folder: Path, limit: Size) -> bool:
             elif entry.name != "node_modules":
                 waiting.append(entry.path)
     return files > limit.files or size > limit.bytes
+
+
+_DEPENDENCIES = ("dependencies", "peerDependencies", "optionalDependencies")
+
+
+def dependents_of_project(node_modules: Path, project: Path) -> set[Path]:
+    """The packages that need a workspace package, directly or not.
+
+    Node looks for dependencies from a package's real folder, so a link to one of these would lead out of a copy.
+    """
+    stores = [node_modules, *node_modules.glob(".pnpm/*/node_modules")]
+    packages = {path: name for store in stores for path, name in _packages(store)}
+    links = {path for path in packages if path.is_symlink()}
+    names = {packages[link] for link in links if _is_workspace_link(link, project)}
+    needs = {path: _needs(path) for path in packages.keys() - links} if names else {}
+    found: set[Path] = set()
+    while more := {path for path in needs.keys() - found if not names.isdisjoint(needs[path])}:
+        found |= more
+        names |= {packages[path] for path in more}
+    return found
+
+
+def _packages(store: Path) -> Iterator[tuple[Path, str]]:
+    for path in store.glob("[!.]*"):
+        if path.name.startswith("@"):
+            yield from ((each, f"{path.name}/{each.name}") for each in path.glob("*"))
+        else:
+            yield path, path.name
+
+
+def _is_workspace_link(link: Path, project: Path) -> bool:
+    target = real(link)
+    return target.is_relative_to(project) and "node_modules" not in target.relative_to(project).parts
+
+
+def _needs(package: Path) -> set[str]:
+    try:
+        manifest = json.loads(read_small(package / "package.json"))
+        return {name for kind in _DEPENDENCIES for name in manifest.get(kind) or ()}
+    except (ValueError, TypeError, AttributeError):
+        return set()

@@ -8,10 +8,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
+from aries.tools.common.patterns import deferred
+
 from ...tools.code.roles import holds_tests
-from ...tools.common.patterns import deferred
+from .command_steps import CommandStep, Token, moved, read_steps
 from .model import Check
-from .steps import CommandStep, Token, moved, read_steps
 
 Words = tuple[Token, ...]
 

@@ -9,8 +9,7 @@ from .summary import proof_summary, why_unproven
 from .verdict import Verdict
 
 if TYPE_CHECKING:
-    from .hunk_trials import HunkFindings
-    from .hunks import Hunk
+    from .hunks import Hunk, HunkFindings
 
 
 @dataclass(frozen=True)

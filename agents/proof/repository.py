@@ -20,7 +20,7 @@ from ..errors import UsageError
 from ..workspace.git import ABSENT, TIMEOUT_SECONDS, GitError, GitReader, TreeEntry, fields, run_git
 from .change import Change, FileChange
 from .model import File
-from .redirection import without_git_locations
+from .scratch_environment import without_git_locations
 
 MAX_FILE_BYTES = 10_000_000
 MAX_CHANGE_BYTES = 500_000_000

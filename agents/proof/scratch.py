@@ -22,9 +22,9 @@ from ...tools.sandbox import Enclosure, Sandbox
 from ...tools.sandbox.paths import real
 from ...tools.sandbox.scratch import removed_afterwards
 from .copying import Copy, TooLargeError, copy_project
-from .edits import Edits
 from .model import Tree
-from .redirection import for_copy, keeping_environment, repointed, without_git_locations
+from .scratch_environment import for_copy, keeping_environment, repointed, without_git_locations
+from .tree_edits import Edits
 
 PROBE_SECONDS = 30
 

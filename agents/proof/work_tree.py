@@ -18,9 +18,9 @@ from ..gate.sandbox_policy import sandbox_policy
 from .change import Change
 from .commands import checks_in, same_check
 from .discovery import find_checks
-from .hunk_trials import HunkFindings, HunkTrials, RecordingRunner
+from .experiment import prove
+from .hunks import HunkFindings, HunkTrials, RecordingRunner
 from .model import Check
-from .prove import prove
 from .receipt import Receipt
 from .repository import Difference
 from .verdict import combined, verdict_of

@@ -9,7 +9,7 @@ from ...tools.code.roles import language_of
 from ..proof.discovery.layout import ProjectLayout
 from ..proof.model import Check
 from .examples import go, node, python
-from .examples.placing import Example
+from .examples.example import Example
 
 MAX_EXAMPLE_CHARACTERS = 2_000
 

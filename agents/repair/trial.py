@@ -13,7 +13,7 @@ from ..proof.model import Report, Selection, TestResult, Tree
 from ..proof.outcomes import FAILING, failures_in, is_single, message_in, status_in
 from ..proof.runner import CheckRunner
 from ..proof.runs import MAX_NAMED_TESTS
-from .effects import dropped_call, lost_effects
+from .excerpt import bare_lines
 from .failures import describe_failure, source_files
 from .nearby import compare
 from .patch import Patch, patched, size_of, tree_of
@@ -163,3 +163,30 @@ def _selection(tests: Sequence[TestResult], *, by_name: bool = True) -> Selectio
     files = tuple(sorted({test.file for test in tests}))
     by_name = by_name and len(tests) <= MAX_NAMED_TESTS and all(test.path for test in tests)
     return Selection(files, tuple(tests) if by_name else ()) if files and all(files) else None
+
+
+_STORED = re.compile(r"^\s*([\w$]+(?:\.[\w$]+)+)(?:\[.*\])?\s*(?:[-+*/|&]?=(?!=)|\+\+|--)")
+_TOKEN = re.compile(r"[\w$]+|\S")
+_CALLED = re.compile(r"[\w$.]*[\w$](?=\()")
+
+
+def lost_effects(path: str, before: str, after: str) -> tuple[str, ...]:
+    """A line for each attribute that the new text sets in fewer places, with none set in its stead. It blocks."""
+    old, new = (
+        [found[1] for line in bare_lines(path, each) if (found := _STORED.match(line))] for each in (before, after)
+    )
+    lost = dict.fromkeys(name for name in old if new.count(name) < old.count(name)) if len(new) < len(old) else {}
+    return tuple(f"`{name}` was set before, and no longer is" for name in lost)
+
+
+def dropped_call(path: str, before: str, after: str) -> str:
+    """What was called in the one stretch that the new text lacks, if it adds nothing. It blocks."""
+    old_text, new_text = ("\n".join(bare_lines(path, each)) for each in (before, after))
+    tokens = list(_TOKEN.finditer(old_text))
+    old, new = [each[0] for each in tokens], _TOKEN.findall(new_text)
+    start = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), len(new))
+    end = start + len(old) - len(new)
+    if end <= start or old[end:] != new[start:]:
+        return ""
+    called = _CALLED.search(old_text, tokens[start].start(), tokens[end - 1].end())
+    return called[0] if called else ""

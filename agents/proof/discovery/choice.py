@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..command_steps import Token, enter, relative
 from ..commands import same_check
 from ..invocation import Invocation, invocations
 from ..model import Check
-from ..steps import Token, enter, relative
 
 MAX_ADOPTED = 5
 

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
 
-from ....tools.common.patterns import deferred
+from aries.tools.common.patterns import deferred
+
+from ..command_steps import read_steps
 from ..invocation import LINT_TASK, MANAGERS, split_launcher
 from ..model import Check
-from ..steps import read_steps
 from .layout import Package, ProjectLayout, Suite, is_sample, upwards
 from .recipes import MAX_LINES, Recipe
 

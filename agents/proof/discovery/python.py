@@ -10,11 +10,12 @@ from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 
+from aries.tools.common.patterns import deferred
+
 from ....tools.code.roles import is_test
-from ....tools.common.patterns import deferred
+from ..command_steps import relative
 from ..invocation import program_name
 from ..model import Check
-from ..steps import relative
 from .layout import Package, ProjectLayout, Suite, above, is_sample, upwards
 
 MAX_TESTS_SEEN = 300

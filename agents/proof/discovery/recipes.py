@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ....tools.common.patterns import deferred
+from aries.tools.common.patterns import deferred
+
+from ..command_steps import CommandStep, read_steps
 from ..invocation import Invocation, plain_command, recognise
-from ..steps import CommandStep, read_steps
 
 MAX_LINES = 100
 

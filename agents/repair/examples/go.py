@@ -9,8 +9,7 @@ from ...proof.discovery.compiled import is_module
 from ...proof.discovery.layout import ProjectLayout
 from ...proof.model import Check
 from ...proof.syntax import descendants
-from .grammar import expression, literals_in
-from .placing import Example, free_path, package_of
+from .example import Example, expression, free_path, literals_in, package_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -11,8 +11,7 @@ from ...proof.discovery.layout import ProjectLayout
 from ...proof.discovery.node import is_package
 from ...proof.model import Check
 from ...proof.syntax import descendants
-from .grammar import expression, literals_in
-from .placing import Example, free_path, model_test, package_of, tests_of, with_file
+from .example import Example, expression, free_path, literals_in, model_test, package_of, tests_of, with_file
 
 if TYPE_CHECKING:
     from tree_sitter import Node

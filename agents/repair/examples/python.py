@@ -14,7 +14,7 @@ from contextlib import suppress
 from ...proof.discovery.layout import ProjectLayout, above
 from ...proof.discovery.python import environments, is_package
 from ...proof.model import Check
-from .placing import Example, free_path, model_test, package_of, tests_of, with_file
+from .example import Example, free_path, model_test, package_of, tests_of, with_file
 
 # What an example may name, apart from the module's own code: ways to make and to look at values.
 _BUILTINS = re.compile(

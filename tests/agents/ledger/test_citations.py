@@ -3,8 +3,7 @@ import shutil
 
 import pytest
 
-from aries.agents.ledger.citations import citations_of
-from aries.agents.ledger.mentions import mentions_in
+from aries.agents.ledger.citations import citations_of, mentions_in
 from support.observed import Observed
 from support.site import Page
 

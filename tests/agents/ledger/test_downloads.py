@@ -6,11 +6,10 @@ import shutil
 import pytest
 
 from aries.agents import events as ev
-from aries.agents.ledger.checksums import checksums_in
-from aries.agents.ledger.downloads import WEB_PAGE, judge_download, judge_downloads
+from aries.agents.ledger.downloads import WEB_PAGE, checksums_in, judge_download, judge_downloads
 from aries.agents.ledger.effects import effects_of
 from aries.agents.ledger.ledger import Ledger
-from aries.agents.ledger.spec import RequirementSpec
+from aries.agents.ledger.result import RequirementSpec
 from aries.tools import Evidence
 from support.observed import Observed
 from support.site import Page

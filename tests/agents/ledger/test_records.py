@@ -3,10 +3,10 @@ import random
 import pytest
 
 from aries.agents import events as ev
+from aries.agents.ledger.external import judge_outside
 from aries.agents.ledger.ledger import Ledger
-from aries.agents.ledger.outside import judge_outside
 from aries.agents.ledger.records import judge_records
-from aries.agents.ledger.spec import RequirementSpec
+from aries.agents.ledger.result import RequirementSpec
 from aries.tools import Evidence
 from aries.tools.daily.records import record_evidence
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from aries.agents.proof.change import FileChange
+from aries.agents.proof.experiment import prove
 from aries.agents.proof.model import Check, File
-from aries.agents.proof.prove import prove
 from aries.agents.proof.runner import CheckRunner
 from aries.agents.proof.verdict import verdict_of
 

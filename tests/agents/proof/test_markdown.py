@@ -3,8 +3,7 @@ import random
 from markdown_it import MarkdownIt
 
 from aries.agents.events import Proof
-from aries.agents.proof.hunk_trials import HunkFindings
-from aries.agents.proof.hunks import Hunk
+from aries.agents.proof.hunks import Hunk, HunkFindings
 from aries.agents.proof.receipt import Receipt
 from aries.agents.views.receipt import as_markdown
 

@@ -8,9 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...tools.code.syntax import parse, text_of
-from ...tools.common.patterns import deferred
-from ...tools.shell.script import read_script
+from aries.tools.code.syntax import parse, text_of
+from aries.tools.common.patterns import deferred
+from aries.tools.shell.script import read_script
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -5,19 +5,19 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ...tools.code.roles import is_test
-from ...tools.common.text import clip, counted
+from aries.tools.code.roles import is_test
+from aries.tools.common.text import clip, counted
+
 from .. import events as ev
 from ..proof.change import Change
 from ..proof.model import Check
 from ..proof.summary import proof_summary
 from ..proof.verdict import NO_TESTS, combined, verdict_of, with_syntax_errors
+from .check_planner import CheckPlan, CheckPlanner, passes_now, proof_in
 from .ledger import Ledger, Observation
 from .proof_tool import label_of
-from .result import RequirementResult, found
+from .result import RequirementResult, RequirementSpec, found
 from .snapshot import ProjectSnapshot, only_checks
-from .spec import RequirementSpec
-from .trials import CheckPlan, CheckPlanner, passes_now, proof_in
 
 MAX_FAILURES_QUOTED = 5
 MAX_QUOTED_CHARACTERS = 700

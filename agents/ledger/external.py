@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from itertools import groupby
 from pathlib import PurePosixPath
 
-from ...tools.common.addresses import page_of
-from ...tools.common.text import one_line
+from aries.tools.common.addresses import page_of
+from aries.tools.common.text import one_line
+
 from .effects import Effect, effects_of, programs_in
 from .ledger import Ledger
-from .result import RequirementResult, found
-from .spec import RequirementSpec
+from .result import RequirementResult, RequirementSpec, found
 from .terms import is_among, terms_of, words_of
 
 _MAIL_ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w.-]+\w")

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from .. import events as ev
 from ..proof.commands import is_check, runs_tests
 from .ledger import Ledger
+from .result import RequirementSpec
 from .snapshot import ProjectSnapshot
-from .spec import RequirementSpec
 
 _PATH = re.compile(r"[^\n]*[./][^\n]*|[A-Z]\w*")
 

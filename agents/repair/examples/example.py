@@ -8,9 +8,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+from aries.tools.code.syntax import parse, text_of
 
 from ...proof.discovery.layout import ProjectLayout, above
 from ...proof.model import Check
+from ...proof.syntax import descendants
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 MAX_TESTS_SEEN = 300
 
@@ -77,3 +84,22 @@ def with_file(check: Check, model: str, path: str) -> Check:
 def _named_paths(check: Check) -> list[str]:
     words = (word.partition("::")[0] for word in check.command.split())
     return [posixpath.normpath(posixpath.join(check.folder, word)) for word in words]
+
+
+_NUMBERS = ("number", "int_literal", "float_literal")
+_STRINGS = ("string", "template_string", "interpreted_string_literal", "raw_string_literal", "rune_literal")
+
+
+def expression(filename: str, start: str, code: str) -> "Node | None":
+    """`code`, if it is all of what stands in brackets after `start`, and holds no comment."""
+    root = parse(filename, f"{start}({code})\n")
+    if not root or root.has_error or any("comment" in each.type for each in descendants(root)):
+        return None
+    span = (len(start), len(f"{start}({code})".encode(errors="replace")))
+    brackets = (each for each in descendants(root) if each.type == "parenthesized_expression")
+    return next((each.named_children[0] for each in brackets if each.byte_range == span), None)
+
+
+def literals_in(node: "Node | None") -> list[str]:
+    nodes = [each for each in descendants(node) if each.type in (*_NUMBERS, *_STRINGS)] if node else []
+    return [text_of(each)[1:-1] if each.type in _STRINGS else text_of(each) for each in nodes]
