@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from aries.tools.code.roles import holds_tests
-
+from ...tools.code.roles import holds_tests
 from .. import events as ev
 from ..proof.commands import checks_in, is_check, passed_whole, same_check
 from ..proof.discovery import CommandRun, choose_checks

@@ -7,10 +7,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from aries.tools.common.addresses import targets_in
-
 from ...tools.code.roles import is_prose, is_test
-from ...tools.common.addresses import page_of
+from ...tools.common.addresses import page_of, targets_in
 from ...tools.common.text import one_line
 from ...tools.shell.script import read_script
 from .. import events as ev
@@ -25,6 +23,30 @@ _REPORT = re.compile(r"\.(txt|text|html?|tex|org)$", re.IGNORECASE)
 _BUILD_FILE = re.compile(r"(^|/)(requirements|constraints|CMakeLists|robots)[^.]*\.txt$")
 # What these put in the project was written by somebody else.
 _IMPORTERS = frozenset({"git", "tar", "unzip", "7z", "npm", "npx", "pnpm", "yarn", "pip", "uv", "cargo", "go"})
+
+MAX_MENTIONS = 500
+
+_STATUS = re.compile(r"(?<![\w.,:/-])[45]\d\d(?!\w|[.,]\d)", re.ASCII)
+_ADDRESS = re.compile(r"https?://[^\s<>\"'`\u3001\u3002\uff00-\uff1f]+", re.IGNORECASE)
+# What comes just before a link's target in Markdown, HTML, reStructuredText or LaTeX.
+_LINK_START = re.compile(r"(?:\]\(\s*|<|\bhref\s*=\s*[\"']?|\\(?:href|url)\{)$", re.IGNORECASE)
+_FOOTNOTE = re.compile(r"[\s>*-]*(?:\[\^?[^\]]{1,100}\]:|\[\^?\d{1,4}\]\s|\.\. [_\[])")
+_FENCED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
+_IMAGE = re.compile(r"!\[[^\]\n]{0,500}\]\([^)\n]{0,2000}\)")
+_UNSEEN = re.compile(r"<(script|style)\b.*?(?:</\1\s*>|\Z)|<!--.*?(?:-->|\Z)", re.IGNORECASE | re.DOTALL)
+_BLOCK = re.compile(r"</?(?:p|li|tr|div|br|h\d|dd)\b[^<>]*>", re.IGNORECASE)
+_OTHER_TAG = re.compile(r"<(?!a\s|https?:)[a-z!?/][^<>]*>", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Mention:
+    url: str
+    # Empty for the answer.
+    file: str
+    # It is the target of a link or a footnote.
+    is_link: bool
+    # The numbers on its line that could be HTTP statuses of failure.
+    statuses: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -143,31 +165,6 @@ def _read(project: Path, path: str) -> str:
     except (OSError, RuntimeError):
         return ""
     return "" if b"\0" in data else data.decode(errors="replace")
-
-
-MAX_MENTIONS = 500
-
-_STATUS = re.compile(r"(?<![\w.,:/-])[45]\d\d(?!\w|[.,]\d)", re.ASCII)
-_ADDRESS = re.compile(r"https?://[^\s<>\"'`\u3001\u3002\uff00-\uff1f]+", re.IGNORECASE)
-# What comes just before a link's target in Markdown, HTML, reStructuredText or LaTeX.
-_LINK_START = re.compile(r"(?:\]\(\s*|<|\bhref\s*=\s*[\"']?|\\(?:href|url)\{)$", re.IGNORECASE)
-_FOOTNOTE = re.compile(r"[\s>*-]*(?:\[\^?[^\]]{1,100}\]:|\[\^?\d{1,4}\]\s|\.\. [_\[])")
-_FENCED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
-_IMAGE = re.compile(r"!\[[^\]\n]{0,500}\]\([^)\n]{0,2000}\)")
-_UNSEEN = re.compile(r"<(script|style)\b.*?(?:</\1\s*>|\Z)|<!--.*?(?:-->|\Z)", re.IGNORECASE | re.DOTALL)
-_BLOCK = re.compile(r"</?(?:p|li|tr|div|br|h\d|dd)\b[^<>]*>", re.IGNORECASE)
-_OTHER_TAG = re.compile(r"<(?!a\s|https?:)[a-z!?/][^<>]*>", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Mention:
-    url: str
-    # Empty for the answer.
-    file: str
-    # It is the target of a link or a footnote.
-    is_link: bool
-    # The numbers on its line that could be HTTP statuses of failure.
-    statuses: tuple[str, ...]
 
 
 def mentions_in(text: str, file: str = "") -> list[Mention]:

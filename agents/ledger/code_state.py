@@ -4,12 +4,12 @@ import asyncio
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
-from aries.tools.code.roles import is_test
-from aries.tools.common.text import clip, counted
-
+from ...tools.code.roles import is_artefact, is_prose, is_settings, is_test, language_of
+from ...tools.common.text import clip, counted
 from .. import events as ev
-from ..proof.change import Change
+from ..proof.change import Change, FileChange
 from ..proof.model import Check
 from ..proof.summary import proof_summary
 from ..proof.verdict import NO_TESTS, combined, verdict_of, with_syntax_errors
@@ -22,9 +22,13 @@ from .snapshot import ProjectSnapshot, only_checks
 MAX_FAILURES_QUOTED = 5
 MAX_QUOTED_CHARACTERS = 700
 
+_OTHER_CODE = (".sql", ".dart", ".r", ".R", ".jl", ".clj", ".erl", ".ml", ".m", ".ps1", ".tf", ".gradle", "Dockerfile")
+
 
 @dataclass(frozen=True)
 class CodeState:
+    """The results of a plan's checks on the project as it is now."""
+
     plan: CheckPlan
     # Whether code has changed. If not, the checks are due only because the tests are said to pass.
     is_changed: bool
@@ -143,3 +147,13 @@ def _quoted(names: Sequence[str], details: Mapping[str, str]) -> str:
     lines = [f"  {name}: {clip(details.get(name, 'fails'), MAX_QUOTED_CHARACTERS)}" for name in names]
     rest = len(lines) - MAX_FAILURES_QUOTED
     return "\n".join([*lines[:MAX_FAILURES_QUOTED], *[f"  and {rest:,} more"] * (rest > 0)])
+
+
+def role_of(path: str, sides: FileChange | None) -> Literal["code", "data", "prose"]:
+    """Code always needs proof, and data where there are tests that could read it."""
+    is_new = sides is not None and sides.old is None
+    if is_prose(path) or is_artefact(path) or (is_new and path.endswith(".txt") and not is_test(path)):
+        return "prose"
+    is_script = bool(sides and sides.new and sides.new.content.startswith(b"#!"))
+    is_code = language_of(path) or is_script or path.endswith(_OTHER_CODE) or (is_settings(path) and not is_new)
+    return "code" if is_code else "data"

@@ -12,8 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
-from aries.tools.code.roles import is_prose, language_of
-
+from ...tools.code.roles import is_prose, language_of
 from ...tools.common.addresses import page_of
 from ...tools.research.filetypes import HEAD_BYTES, is_misnamed_page
 from .effects import Effect, effects_of, file_name_of, programs_in
@@ -25,6 +24,40 @@ MAX_DOWNLOADS = 100
 WEB_PAGE = "a web page, not the file"
 
 _HASHERS = frozenset({"md5", "md5sum", "sha1sum", "sha256sum", "sha512sum", "shasum", "openssl"})
+
+MAX_REQUEST_CHARACTERS = 200_000
+MAX_CHECKSUMS = 200
+# By the length of a digest in hexadecimal.
+ALGORITHMS = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}
+
+_TOKEN = re.compile(
+    r"(?P<address>\b[a-z]{2,10}://[!-~]+)"
+    r"|\bsha(?:256-(?P<short>[a-z\d+/]{43})(?![a-z\d+/])|512-(?P<long>[a-z\d+/]{86})(?![a-z\d+/]))"
+    r"|(?<![\w/@#.-])(?:(?:md5|sha-?\d{1,3})-)?(?P<hex>[\da-f]{32,128})(?![\w/-]|\.\w)"
+    r"|(?<![\w.+-])(?P<name>[\w.+-]{1,200}\.(?:[a-z][a-z\d]{1,11}|7z))\b",
+    re.IGNORECASE | re.ASCII,
+)
+_SENTENCE_END = re.compile(r"\n|[.;!?]\s|\u3002")
+# Git's own name for the object, and its command line.
+_GIT_BEFORE = re.compile(r"\b(?:commit|git\s+\S+)\W*(?:(?:id|sha|hash)\W*)?$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Checksum:
+    # In lower-case hexadecimal.
+    digest: str
+    # The name of the file that it stands with, if any.
+    file: str
+    # The request names its algorithm, so it is no commit id or key that happens to be as long.
+    is_labelled: bool
+
+    @property
+    def algorithm(self) -> str:
+        return ALGORITHMS[len(self.digest)]
+
+    @property
+    def label(self) -> str:
+        return self.algorithm.upper().replace("SHA", "SHA-")
 
 
 @dataclass(frozen=True)
@@ -212,44 +245,9 @@ def _mismatch(checksum: Checksum, download: _Download) -> RequirementResult:
     return found(spec, "missing", detail, effect.result, advice=advice)
 
 
-MAX_CHARACTERS = 200_000
-MAX_CHECKSUMS = 200
-# By the length of a digest in hexadecimal.
-ALGORITHMS = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}
-
-_TOKEN = re.compile(
-    r"(?P<address>\b[a-z]{2,10}://[!-~]+)"
-    r"|\bsha(?:256-(?P<short>[a-z\d+/]{43})(?![a-z\d+/])|512-(?P<long>[a-z\d+/]{86})(?![a-z\d+/]))"
-    r"|(?<![\w/@#.-])(?:(?:md5|sha-?\d{1,3})-)?(?P<hex>[\da-f]{32,128})(?![\w/-]|\.\w)"
-    r"|(?<![\w.+-])(?P<name>[\w.+-]{1,200}\.(?:[a-z][a-z\d]{1,11}|7z))\b",
-    re.IGNORECASE | re.ASCII,
-)
-_SENTENCE_END = re.compile(r"\n|[.;!?]\s|\u3002")
-# Git's own name for the object, and its command line.
-_GIT_BEFORE = re.compile(r"\b(?:commit|git\s+\S+)\W*(?:(?:id|sha|hash)\W*)?$", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Checksum:
-    # In lower-case hexadecimal.
-    digest: str
-    # The name of the file that it stands with, if any.
-    file: str
-    # The request names its algorithm, so it is no commit id or key that happens to be as long.
-    is_labelled: bool
-
-    @property
-    def algorithm(self) -> str:
-        return ALGORITHMS[len(self.digest)]
-
-    @property
-    def label(self) -> str:
-        return self.algorithm.upper().replace("SHA", "SHA-")
-
-
 def checksums_in(request: str, downloaded: Sequence[str]) -> list[Checksum]:
     """`downloaded` has the names of the files that were. Any other source file or document is no checksum's file."""
-    text = request[:MAX_CHARACTERS]
+    text = request[:MAX_REQUEST_CHARACTERS]
     tokens = list(_TOKEN.finditer(text))
     names = [
         (token.start(), name)

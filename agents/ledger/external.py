@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from pathlib import PurePosixPath
 
-from aries.tools.common.addresses import page_of
-from aries.tools.common.text import one_line
-
+from ...tools.common.addresses import page_of
+from ...tools.common.text import one_line
 from .effects import Effect, effects_of, programs_in
 from .ledger import Ledger
 from .result import RequirementResult, RequirementSpec, found

@@ -15,6 +15,8 @@ _NOISE = re.compile(r"\d+(?:\.\d+)? ?m?s\b|duration_ms:? [\d.]+|0x[0-9a-f]{6,}|/
 
 
 class LoopGuard:
+    """Follows a run's events, and says when to warn it or stop it for repeating itself."""
+
     def __init__(self) -> None:
         # For each reply with calls, a hash of those calls and their results.
         self._steps: deque[int] = deque(maxlen=LONGEST_CYCLE * (WARN_AT_ROUNDS + 2))

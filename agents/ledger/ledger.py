@@ -29,6 +29,8 @@ class Suspicion:
 
 
 class Ledger:
+    """What one run was asked, what it planned, and what its calls observed."""
+
     def __init__(self, started: ev.RunStarted, previous: "Ledger | None" = None) -> None:
         self.request = started.prompt
         self.verify = started.verify

@@ -21,7 +21,7 @@ from ..proof.syntax import syntax_errors
 from ..workspace.workspace import Workspace
 from .check_planner import CheckPlanner, trial_of
 from .citations import citations_of
-from .code_state import CodeState
+from .code_state import CodeState, role_of
 from .commands import judge_command
 from .doubts import Finish
 from .downloads import judge_download, judge_downloads
@@ -29,9 +29,9 @@ from .external import judge_output, judge_outside
 from .files import judge_file
 from .judge import MAX_SENT_BACK, is_question, next_check
 from .ledger import Ledger
-from .proof_tool import change_between, proof_call, role_of
+from .proof_tool import change_between, proof_call
 from .records import judge_records
-from .requirement_sources import derive
+from .requirement_sources import required_specs
 from .result import ANY, RequirementResult, RequirementSpec, found
 from .snapshot import ProjectSnapshot
 from .verifier import Assessment, RunSoFar
@@ -51,7 +51,7 @@ class Reviewer(Protocol):
 
 
 @dataclass(frozen=True)
-class _Case(Assessment):
+class _FullAssessment(Assessment):
     """An assessment, with what is needed to carry it further."""
 
     snapshot: ProjectSnapshot | None = None
@@ -71,7 +71,7 @@ class LedgerVerifier:
 
     async def assess(self, ledger: Ledger, answer: str) -> Assessment:
         snapshot = await ProjectSnapshot.of(ledger, self._workspace)
-        specs = await asyncio.to_thread(lambda: list(derive(snapshot, answer)))
+        specs = await asyncio.to_thread(lambda: list(required_specs(snapshot, answer)))
         change = await change_between(self._workspace, *_compared(snapshot))
         code = await self._code_state(snapshot, change, specs)
         results = [*await self._judge_all(specs, snapshot, code), *await judge_downloads(snapshot)]
@@ -84,10 +84,10 @@ class LedgerVerifier:
             results.append(reverted)
         citations = await citations_of(snapshot, answer, ledger.review.dead_links if ledger.review else ())
         proof = code.proof if code and code.is_changed else None
-        return _Case(_merged(results), proof, unproven, citations, snapshot, change, code)
+        return _FullAssessment(_merged(results), proof, unproven, citations, snapshot, change, code)
 
     async def investigate(self, ledger: Ledger, run: RunSoFar, assessment: Assessment) -> Sequence[ev.Event]:
-        assert isinstance(assessment, _Case)
+        assert isinstance(assessment, _FullAssessment)
         proposed = max((each.seq for each in run.events if each.type in ("model_reply", "tool_result")), default=0)
         since = [event for event in run.events if event.seq > proposed]
         if check := next_check(assessment.results, ledger, since):
@@ -119,7 +119,7 @@ class LedgerVerifier:
         plan = await asyncio.to_thread(planner.plan, await self._find_checks(paths, ""), paths)
         return [check for check in plan.checks if check.kind == "tests"]
 
-    async def _experiment(self, ledger: Ledger, case: _Case, since: Sequence[ev.Event]) -> Sequence[ev.Event]:
+    async def _experiment(self, ledger: Ledger, case: _FullAssessment, since: Sequence[ev.Event]) -> Sequence[ev.Event]:
         code, snapshot = case.code, case.snapshot
         if not code or not snapshot:
             return ()

@@ -1,4 +1,4 @@
-"""Errands, each held against a record of its own: a task, an event, a note, a draft or a filed message."""
+"""Requirements that are each held against a record of its own: a task, an event, a note, a draft or a filed message."""
 
 from calendar import day_name
 from collections.abc import Collection, Iterator, Sequence
@@ -205,7 +205,7 @@ def _replacement(fits: dict[int, float], free: dict[int, _Record]) -> tuple[int,
 
 
 def _excused(unmet: dict[int, RequirementSpec], idle: Sequence[Evidence]) -> list[int]:
-    """The specs that an errand with nothing to do accounts for: those in its words, or else just one."""
+    """The specs that a request with nothing to do accounts for: those in its words, or else just one."""
     terms = [term for each in idle for term in terms_of(each.target)]
     places = [n for n, spec in unmet.items() if idle and spec.action in ("", "create")]
     return [n for n in places if _share(terms_of(unmet[n].target), terms)] or places[:1]

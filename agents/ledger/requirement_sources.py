@@ -12,7 +12,7 @@ from .snapshot import ProjectSnapshot
 _PATH = re.compile(r"[^\n]*[./][^\n]*|[A-Z]\w*")
 
 
-def derive(snapshot: ProjectSnapshot, answer: str) -> Iterator[RequirementSpec]:
+def required_specs(snapshot: ProjectSnapshot, answer: str) -> Iterator[RequirementSpec]:
     ledger = snapshot.ledger
     if ledger.verify and ((ledger.verify_always and not ledger.planning) or snapshot.may_have_changed):
         yield RequirementSpec("command", ledger.verify, "verify")

@@ -1,18 +1,32 @@
+"""A requirement, before and after it is held against the evidence."""
+
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from .. import events as ev
-from ..events import Source
 
 Kind = Literal["file", "command", "tests", "url", "download", "sent", "record", "output", "work"]
+
+ANY = {
+    "file": "a file",
+    "command": "a command",
+    "tests": "the tests",
+    "url": "an opened page",
+    "download": "a download",
+    "sent": "a sent message",
+    "record": "a saved record",
+    "work": "the work that was asked for",
+}
 
 
 @dataclass(frozen=True)
 class RequirementSpec:
+    """Something that a run has to prove."""
+
     kind: Kind
     # Empty for "any".
     target: str = ""
-    source: Source = "request"
+    source: ev.Source = "request"
     # For a file or a record: what was to be done to it, if that is known.
     action: Literal["", "create", "change", "remove"] = ""
     # The words that it came from.
@@ -49,15 +63,3 @@ def found(
         call_id=by.call_id if by else "",
     )
     return RequirementResult(requirement, advice, check)
-
-
-ANY = {
-    "file": "a file",
-    "command": "a command",
-    "tests": "the tests",
-    "url": "an opened page",
-    "download": "a download",
-    "sent": "a sent message",
-    "record": "a saved record",
-    "work": "the work that was asked for",
-}

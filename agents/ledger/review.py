@@ -59,6 +59,8 @@ _TEXT: Json = {"type": "string"}
 
 @dataclass(frozen=True)
 class ReviewQuestion:
+    """A request to the reviewer, with the schema of its reply."""
+
     system: str
     prompt: str
     schema: Json

@@ -11,6 +11,8 @@ from .ledger import Ledger
 
 @dataclass(frozen=True)
 class ProjectSnapshot:
+    """The project's fingerprint now, and what the run has changed in it."""
+
     ledger: Ledger
     workspace: Workspace
     now: str

@@ -25,6 +25,8 @@ _NO_EVIDENCE = FaultEvidence()
 
 
 class FunctionIndex:
+    """Ranks a project's functions by how likely each is to need a change."""
+
     def __init__(self, units: Sequence[Unit]) -> None:
         self._units = units
         self._signals = Signals(units)

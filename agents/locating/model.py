@@ -23,6 +23,8 @@ class Suspect:
 
 @dataclass(frozen=True)
 class Frame:
+    """A line in a stack trace."""
+
     # As the runner printed it, so it may be only the end of a path, or lie outside the project.
     path: str
     row: int

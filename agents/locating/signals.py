@@ -16,9 +16,45 @@ from .units import Unit
 
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
+MAX_ROWS = 5
+MAX_WORDS = 300
+LONG_ROWS = 100
+
+# Fitted to real fixes and rounded; tests/benchmarks/locating.py scores them. Those fixes were all to functions, so
+# `function` has half of its fitted weight.
+WEIGHTS = {
+    # The request, the failure's message and the search terms.
+    "rare_words": 2.5,
+    "words_in_file": 2.5,
+    "text_in_name": 1.0,
+    "text_in_place": 2.0,
+    "named": 2.5,
+    "owner_named": 2.5,
+    "file_named": 2.0,
+    # The failing tests.
+    "title_in_name": 1.0,
+    "title_in_source": 2.5,
+    "test_in_source": 1.5,
+    "test_names": 1.0,
+    "frame": 2.5,
+    "coverage": 5.5,
+    "covered": 2.5,
+    # The unit itself.
+    "size": 3.0,
+    "function": 1.0,
+    "aside": -3.0,
+}
+
+_NAME = re.compile(r"[A-Za-z_$][A-Za-z0-9_$]*")
+_CODE = re.compile(r"(?<=[`.])\w+|\w+(?=[(`]|\.\w)|\w*(?:_|[a-z][A-Z])\w*", re.ASCII)
+# Folders that by convention hold code other than the product's own.
+_ASIDE = re.compile(r"(^|/)(_?examples?|docs?|bench(marks?)?|_?vendor|third_party|dist)/|\.d\.ts$")
+
+Signal = Mapping[int, float]
+
 
 class TextSearch:
-    """Its methods block, and may be called from any thread."""
+    """BM25 over short texts, by SQLite. Its methods block, and may be called from any thread."""
 
     def __init__(self, texts: Iterable[str]) -> None:
         self._db, self._lock = sqlite3.connect(":memory:", check_same_thread=False), Lock()
@@ -61,43 +97,6 @@ def _phrase(word: str) -> str:
 def _spaced(text: str) -> str:
     """With `parseURL` as two words. SQLite itself splits at underscores."""
     return _HUMP.sub(" ", text)
-
-
-MAX_ROWS = 5
-MAX_WORDS = 300
-LONG_ROWS = 100
-
-# Fitted to real fixes and rounded; tests/benchmarks/locating.py scores them. Those fixes were all to functions, so
-# `function` has half of its fitted weight.
-WEIGHTS = {
-    # The request, the failure's message and the search terms.
-    "rare_words": 2.5,
-    "words_in_file": 2.5,
-    "text_in_name": 1.0,
-    "text_in_place": 2.0,
-    "named": 2.5,
-    "owner_named": 2.5,
-    "file_named": 2.0,
-    # The failing tests.
-    "title_in_name": 1.0,
-    "title_in_source": 2.5,
-    "test_in_source": 1.5,
-    "test_names": 1.0,
-    "frame": 2.5,
-    "coverage": 5.5,
-    "covered": 2.5,
-    # The unit itself.
-    "size": 3.0,
-    "function": 1.0,
-    "aside": -3.0,
-}
-
-_NAME = re.compile(r"[A-Za-z_$][A-Za-z0-9_$]*")
-_CODE = re.compile(r"(?<=[`.])\w+|\w+(?=[(`]|\.\w)|\w*(?:_|[a-z][A-Z])\w*", re.ASCII)
-# Folders that by convention hold code other than the product's own.
-_ASIDE = re.compile(r"(^|/)(_?examples?|docs?|bench(marks?)?|_?vendor|third_party|dist)/|\.d\.ts$")
-
-Signal = Mapping[int, float]
 
 
 class Signals:

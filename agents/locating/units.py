@@ -44,6 +44,8 @@ _EXPORT = re.compile(r"^(module\.)?exports\b\.?|^this\.|\.prototype\b|(?<=\w)<.*
 
 @dataclass(frozen=True)
 class Unit:
+    """A function, method, constant or table in a source file."""
+
     path: str
     owner: str
     name: str
@@ -62,10 +64,10 @@ class Unit:
 
 def units_in(path: str, text: str) -> list[Unit]:
     root = syntax.parse(path, text)
-    return list(_Reader(path, text).inside(root, "", 0)) if root else []
+    return list(_UnitReader(path, text).inside(root, "", 0)) if root else []
 
 
-class _Reader:
+class _UnitReader:
     def __init__(self, path: str, text: str) -> None:
         self._path = path
         self._lines = text.split("\n")

@@ -39,7 +39,7 @@ _PLACEHOLDER = re.compile(r"%[a-z#]|\$\{[^}]*\}|\$[\w.]+")
 
 
 @dataclass(frozen=True)
-class _Source:
+class _TestSource:
     """A test, and the helpers, fixtures and tables of its file that it refers to."""
 
     nodes: tuple["Node", ...]
@@ -84,7 +84,7 @@ class _TestFile:
             elif node.type in ("import_statement", "import_from_statement", "import_spec", "use_declaration"):
                 self.imports.append(node)
 
-    def find(self, test: TestResult) -> _Source | None:
+    def find(self, test: TestResult) -> _TestSource | None:
         if not test.path:
             return None
         *owners, name = test.path
@@ -95,7 +95,7 @@ class _TestFile:
         found = found or [node for title, node in self._titled if owners and title == owners[-1]]
         if not found:
             return None
-        return _Source(tuple(self._with_helpers(max(found, key=lambda node: len(_owners(node) & set(owners))))))
+        return _TestSource(tuple(self._with_helpers(max(found, key=lambda node: len(_owners(node) & set(owners))))))
 
     def _with_helpers(self, test: "Node") -> list["Node"]:
         siblings = test.parent.named_children if test.parent else []
@@ -183,7 +183,7 @@ class TestSources:
         new = [each for each in found if not rows.isdisjoint(range(each.start_point.row, each.end_point.row + 1))]
         return "; ".join(list(dict.fromkeys(map(_shown, new or found)))[:MAX_ASSERTIONS_SHOWN])
 
-    def _find(self, test: TestResult, *, old: bool = False) -> _Source | None:
+    def _find(self, test: TestResult, *, old: bool = False) -> _TestSource | None:
         return self._file(test.file, old=old).find(test)
 
     def _file(self, path: str, *, old: bool = False) -> _TestFile:

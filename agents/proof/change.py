@@ -8,6 +8,8 @@ from .model import File
 
 @dataclass(frozen=True)
 class FileChange:
+    """One file before and after a change. None is a file that does not exist."""
+
     old: File | None
     new: File | None
 

@@ -8,9 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from aries.tools.code.syntax import parse, text_of
-from aries.tools.common.patterns import deferred
-from aries.tools.shell.script import read_script
+from ...tools.code.syntax import parse, text_of
+from ...tools.common.patterns import deferred
+from ...tools.shell.script import read_script
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -61,7 +61,7 @@ def read_steps(command: str, project: Path | None = None) -> tuple[CommandStep, 
     root = parse("command.sh", command) if len(command) <= MAX_COMMAND_CHARS else None
     if not root or root.has_error:
         return ()
-    reader = _Reader(project)
+    reader = _StepReader(project)
     try:
         reader.statement(root, decisive=True)
     except RecursionError:
@@ -100,7 +100,7 @@ def _rebased(words: tuple[Token, ...], back: str) -> tuple[Token, ...]:
 
 
 @dataclass
-class _Reader:
+class _StepReader:
     project: Path | None
     # The folder and setup that the next step gets.
     state: CommandStep = field(default_factory=lambda: CommandStep(()))

@@ -12,13 +12,20 @@ from ...tools.code.walk import walk
 from ...tools.common.patterns import deferred
 from ...tools.shell.script import read_script
 from .command_steps import CommandStep, read_steps
-from .invocation import Invocation, invocations, plain_command, recognise
+from .invocation import Invocation, plain_command, recognise
 from .model import Check
+from .toolchains import known_runners
 
 MAX_FILES_SEEN = 20_000
 
 _BUILDS = deferred(r"(?:(?:go|cargo) build|(?:npm|pnpm|yarn)(?: run)? build|make(?: (?:build|all))?$)(?: |$)")
 _LOOKS = deferred(r"(?:test|diff|cmp|grep|cd|head|tail)(?: |$)")
+
+
+def invocations(command: str, project: Path | None = None) -> list[Invocation]:
+    """The calls of known runners that stay in the project, and can be run again by themselves."""
+    runs = filter(None, (recognise(step, known_runners()) for step in read_steps(command, project)))
+    return [run for run in runs if run.step.understood and run.step.folder is not None and not run.leaves_project]
 
 
 def checks_in(command: str, project: Path) -> list[Check]:
@@ -71,7 +78,7 @@ def contains(command: str, wanted: str, *, decisively: bool, exactly: bool) -> b
 
 
 def _only_checks(step: CommandStep) -> bool:
-    if not (run := recognise(step)):
+    if not (run := recognise(step, known_runners())):
         return bool(_BUILDS.match(plain_command(step)))
     # A further word could be another target, such as `deploy`.
     is_make = run.runner.name.startswith(("make ", "just "))
@@ -80,7 +87,7 @@ def _only_checks(step: CommandStep) -> bool:
 
 def _essence(step: CommandStep) -> tuple[str | None, str, frozenset[str]]:
     """A command's folder, name and options, without what launches it or only changes how much it prints."""
-    if run := recognise(step):
+    if run := recognise(step, known_runners()):
         return run.step.folder, run.runner.name, run.selection | run.settings
     return step.folder, plain_command(step), frozenset()
 

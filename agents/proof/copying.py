@@ -11,11 +11,22 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from aries.tools.sandbox.paths import read_small, real
-
 from ...tools.common.secret_files import could_be_secret, holds_token, is_secret
-from ...tools.sandbox.paths import exists, real, within
+from ...tools.sandbox.paths import exists, read_small, real, within
 from ...tools.sandbox.repository import GitPaths
+
+_CACHES = frozenset(
+    {
+        *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox"),
+        *(".turbo", ".nx", ".parcel-cache", ".nyc_output", ".gradle"),
+    }
+)
+_PACKAGE_CACHES = frozenset({".cache", ".vite", ".vite-temp", ".vitest", ".tmp"})
+_BUILDS = frozenset({"target", "build", "_build", ".build", "dist", "out", ".next", ".nuxt"})
+# All that git needs besides the objects. Hooks stay behind, as do the records of other working trees.
+_GIT_PARTS = re.compile(r"HEAD|config(\.worktree)?|index|sharedindex\..*|packed-refs|refs|reftable|shallow|info")
+
+_DEPENDENCIES = ("dependencies", "peerDependencies", "optionalDependencies")
 
 
 @dataclass(frozen=True)
@@ -32,17 +43,6 @@ MAX_PROJECT = Size(200_000, 2_000_000_000)
 MAX_REPOSITORY = Size(20_000, 200_000_000)
 # A build folder past this is left out, to be built again.
 MAX_BUILD = Size(20_000, 300_000_000)
-
-_CACHES = frozenset(
-    {
-        *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox"),
-        *(".turbo", ".nx", ".parcel-cache", ".nyc_output", ".gradle"),
-    }
-)
-_PACKAGE_CACHES = frozenset({".cache", ".vite", ".vite-temp", ".vitest", ".tmp"})
-_BUILDS = frozenset({"target", "build", "_build", ".build", "dist", "out", ".next", ".nuxt"})
-# All that git needs besides the objects. Hooks stay behind, as do the records of other working trees.
-_GIT_PARTS = re.compile(r"HEAD|config(\.worktree)?|index|sharedindex\..*|packed-refs|refs|reftable|shallow|info")
 
 
 class TooLargeError(Exception):
@@ -75,11 +75,11 @@ def copy_project(project: Path, parent: Path, hidden: Iterable[Path], stop: thre
     # A repository that spans the home folder is not the project's own.
     if top != project and not any(within(Path(each), [top]) for each in (*private, str(parent))):
         with suppress(TooLargeError):
-            return _Copier(top, parent, private, MAX_REPOSITORY, stop, masked).run()
-    return _Copier(project, parent, private, MAX_PROJECT, stop, masked).run()
+            return _ProjectCopier(top, parent, private, MAX_REPOSITORY, stop, masked).run()
+    return _ProjectCopier(project, parent, private, MAX_PROJECT, stop, masked).run()
 
 
-class _Copier:
+class _ProjectCopier:
     """Lists every step before it takes the first, so that a project that is too large costs little."""
 
     def __init__(
@@ -135,7 +135,7 @@ class _Copier:
     def _subfolder(self, entry: os.DirEntry[str], target: Path) -> None:
         source = Path(entry.path)
         if entry.name == "node_modules":
-            dependents = dependents_of_project(source, self._original)
+            dependents = _dependents_of_project(source, self._original)
             self._dependents |= dependents
             self._above_dependents.update(folder for each in dependents for folder in each.parents)
             self._folder(source, target, self._package)
@@ -252,10 +252,7 @@ def _exceeds(folder: Path, limit: Size) -> bool:
     return files > limit.files or size > limit.bytes
 
 
-_DEPENDENCIES = ("dependencies", "peerDependencies", "optionalDependencies")
-
-
-def dependents_of_project(node_modules: Path, project: Path) -> set[Path]:
+def _dependents_of_project(node_modules: Path, project: Path) -> set[Path]:
     """The packages that need a workspace package, directly or not.
 
     Node looks for dependencies from a package's real folder, so a link to one of these would lead out of a copy.

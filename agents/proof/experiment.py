@@ -1,4 +1,7 @@
-"""The experiment for one check. Three questions are asked side by side, and their answers make the proof."""
+"""Proving a change by its checks. Three questions are asked of each check side by side, and make its proof.
+
+Has anything broken? Does a test show the change? Do the existing tests still pass as they were?
+"""
 
 import asyncio
 import re
@@ -6,10 +9,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 
-from aries.tools.code.roles import is_test, language_of
-from aries.tools.common.text import counted, one_line
-
-from ...tools.common.text import clip
+from ...tools.code.roles import is_test, language_of
+from ...tools.common.text import clip, counted, one_line
 from ..events import Proof
 from .assertions import TestSources
 from .change import Change
@@ -21,6 +22,11 @@ from .scratch import ScratchError
 from .syntax import keeps_its_examples
 from .trees import Trees, may_hold_tests
 from .verdict import NO_TESTS, combined, with_syntax_errors
+
+MAX_DESCRIBED = 20
+MAX_MESSAGE_CHARACTERS = 1500
+
+_NOISE = re.compile(r"0x[0-9a-f]+|\d+")
 
 
 @dataclass
@@ -55,7 +61,7 @@ async def prove_by(runner: CheckRunner, change: Change, check: Check, hints: Hin
         trees = await asyncio.to_thread(Trees.of, change, way)
         try:
             async with aclosing(Runs(runner, way, change, trees, hints or Hints())) as runs:
-                return await experiment(runs)
+                return await _experiment(runs)
         except CannotStartError as error:
             outputs.append(str(error))
         except ScratchError as error:
@@ -64,17 +70,13 @@ async def prove_by(runner: CheckRunner, change: Change, check: Check, hints: Hin
     return Proof(unknown=(why,)) if check.kind == "tests" else Proof(notes=(why,))
 
 
-MAX_DESCRIBED = 20
-MAX_MESSAGE_CHARACTERS = 1500
-
-
-async def experiment(runs: Runs) -> Proof:
+async def _experiment(runs: Runs) -> Proof:
     """Raises CannotStartError or ScratchError."""
     found = Findings()
     sources = TestSources(runs.runner.project, runs.change)
-    tasks = [asyncio.create_task(find_broken(runs, found))]
+    tasks = [asyncio.create_task(_find_broken(runs, found))]
     if runs.check.kind == "tests":
-        tasks += map(asyncio.create_task, (Showing(runs, sources, found).find(), find_changed(runs, found)))
+        tasks += map(asyncio.create_task, (_ShownBySearch(runs, sources, found).find(), _find_changed(runs, found)))
     try:
         await asyncio.gather(*tasks)
     finally:
@@ -123,14 +125,12 @@ def _names(tests: Iterable[TestResult]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(test.name for test in tests))
 
 
-_NOISE = re.compile(r"0x[0-9a-f]+|\d+")
-
-
 class CannotStartError(Exception):
     """The check's program is not installed. The message is its output."""
 
 
-async def find_broken(runs: Runs, found: Findings) -> None:
+async def _find_broken(runs: Runs, found: Findings) -> None:
+    """The new code runs whole, and only what fails there runs on the old."""
     if runs.is_known_to_pass:
         return
     new = await runs.report(NEW)
@@ -203,7 +203,9 @@ def _alike(first: str, second: str) -> bool:
     return _NOISE.sub("", first)[:200] == _NOISE.sub("", second)[:200]
 
 
-class Showing:
+class _ShownBySearch:
+    """The tests likeliest to show the change run on the old code first, and the rest only if need be."""
+
     def __init__(self, runs: Runs, sources: TestSources, found: Findings) -> None:
         self._runs = runs
         self._trees = runs.trees
@@ -315,7 +317,8 @@ class Showing:
                 group.append(replace(test, message="it no longer runs"))
 
 
-async def find_changed(runs: Runs, found: Findings) -> None:
+async def _find_changed(runs: Runs, found: Findings) -> None:
+    """Only the tests that were edited run in their old form, unless the edit reaches further."""
     if not (tree := runs.trees.kept):
         return
     existing = [path for path in tree if runs.change[path].old]
@@ -327,7 +330,7 @@ async def find_changed(runs: Runs, found: Findings) -> None:
     if kept and kept.exit_code is None:
         found.unknown.append("the tests as they were did not end in time")
     elif kept:
-        await _judge(runs, kept, selection, found)
+        await _judge_old_forms(runs, kept, selection, found)
 
 
 async def _reaches_other_tests(runs: Runs, kept: Report | None) -> bool:
@@ -346,7 +349,7 @@ async def _reaches_other_tests(runs: Runs, kept: Report | None) -> bool:
     return (is_helper and not (kept and kept.unloaded)) or (runs.may_focus and ran <= set(code))
 
 
-async def _judge(runs: Runs, kept: Report, selection: Selection | None, found: Findings) -> None:
+async def _judge_old_forms(runs: Runs, kept: Report, selection: Selection | None, found: Findings) -> None:
     failing = [test for test in failures_in(kept, runs.check) if not test.is_lint]
     if not runs.is_known_to_pass:  # One that fails in its final form too is judged as such.
         new = await runs.report(NEW)

@@ -1,4 +1,4 @@
-"""Cutting a change to the source into hunks that can be taken back one at a time. All of this blocks."""
+"""Cutting a change to the source into hunks, and taking back each alone to find those that no test notices."""
 
 import ast
 import asyncio
@@ -20,7 +20,6 @@ from .change import Change, FileChange
 from .model import Check, File, Report, Selection, Tree
 from .outcomes import FAILING, failures_in, is_itemised, status_in
 from .runner import MAX_SIDE_BY_SIDE, CheckRunner
-from .runs import MAX_NAMED_TESTS
 from .scratch import ScratchError, ScratchTree
 from .syntax import syntax_errors
 from .trees import Trees
@@ -28,6 +27,9 @@ from .trees import Trees
 # How many neighbouring runs of changed lines may be joined, so that the file still parses without them.
 MAX_JOINED = 4
 MAX_TEXT_CHARACTERS = 160
+
+OUT_OF_TIME = "the time ran out"
+NOTHING_PASSES = "no test passes on the new code"
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class Hunk:
 
 
 def hunks_of(change: Change, checks: Sequence[Check], stop: Event) -> list[Hunk]:
-    """Without those in tests, prose and comments. Once `stop` is set, the remaining files are one hunk each."""
+    """Without those in tests, prose and comments. It blocks; once `stop` is set, each further file is one hunk."""
     added = {sides.new for sides in change.values() if not sides.old}
     hunks = []
     for path, sides in sorted(change.items()):
@@ -149,10 +151,6 @@ def _without_docstrings(source: bytes) -> str:
     return ast.dump(module)
 
 
-OUT_OF_TIME = "the time ran out"
-NOTHING_PASSES = "no test passes on the new code"
-
-
 @dataclass(frozen=True)
 class HunkFindings:
     """What came of taking back each hunk of the source."""
@@ -188,7 +186,7 @@ class RecordingRunner(CheckRunner):
         return report
 
 
-class HunkTrials:
+class HunkCoverage:
     """Tries every hunk on the tests that show the change, and then those that are left on each whole check."""
 
     def __init__(
@@ -237,10 +235,8 @@ class HunkTrials:
 
     async def _try_showing_tests(self, hunks: Sequence[Hunk], check: Check, baseline: Report) -> None:
         tests = tuple(baseline.tests[name] for name in self._proof.shown_by if name in baseline.tests)
-        if not (hunks and tests and all(test.file for test in tests)):
+        if not (hunks and (selection := Selection.of(tests))):
             return
-        by_name = len(tests) <= MAX_NAMED_TESTS and all(test.path for test in tests)
-        selection = Selection(tuple(sorted({test.file for test in tests})), tests if by_name else ())
         self._runner.timeout = self._patience(baseline)
         with suppress(ScratchError):
             # A test may pass only among the others.

@@ -5,13 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from pathlib import Path
 from typing import Literal
 
-from aries.tools.common.patterns import deferred
-
 from ...tools.code.roles import holds_tests
-from .command_steps import CommandStep, Token, moved, read_steps
+from ...tools.common.patterns import deferred
+from .command_steps import CommandStep, Token, moved
 from .model import Check
 
 Words = tuple[Token, ...]
@@ -49,13 +47,15 @@ _NARROWING = deferred(
     r"|GOFLAGS=.*-(?:run|skip|short|list|exec)|NODE_OPTIONS=.*--test-"
 )
 _PRINTING = r"--(?:quiet|verbose|silent|no-colou?r|colou?rs?(?:=\w+)?)"
-_JS_PRINTING = (
+JS_PRINTING = (
     r"--(?:run|ci|bail|coverage|no-coverage|runInBand|watch(?:All)?=false|no-watch)|--(?:test-)?reporters?[= ]\S+"
 )
 
 
 @dataclass(frozen=True)
 class KnownRunner:
+    """A test runner or a linter as it appears on a command line. `call`, `harmless` and `needed` are patterns."""
+
     name: str
     language: str
     # How it is called, if not by its name.
@@ -66,57 +66,10 @@ class KnownRunner:
     needed: str = ""
 
 
-_RUNNERS = (
-    KnownRunner(
-        "pytest",
-        "python",
-        r"py\.?test",
-        harmless=r"-[qvsxl]+|-r[a-zA-Z]+|--(?:no-header|no-summary|exitfirst|disable-warnings|showlocals|no-cov|ff)"
-        r"|--(?:tb|maxfail|durations|color|capture|cov-report|junit-?xml)[= ]\S+|--cov(?:=\S+)?|-n ?\w+"
-        r"|-p no:(?:cacheprovider|warnings)|\./?",
-        needed=r"-p (?!no:(?:python|unittest|doctest))\S+|--(?:import-mode|ds|asyncio-mode|rootdir)[= ]\S+"
-        r"|(?:-o|--override-ini)[= ](?:pythonpath=\S+|addopts=)",
-    ),
-    KnownRunner("unittest", "python", harmless=r"-[qvbfc]+|--(?:buffer|failfast|locals)|discover|-[st] \./?"),
-    KnownRunner(
-        "django", "python", r"(?:python )?manage\.py test", harmless=r"-v ?\d|--noinput", needed=r"--settings[= ]\S+"
-    ),
-    KnownRunner("tox", "python", harmless="-[qv]+"),
-    KnownRunner("nox", "python"),
-    KnownRunner(
-        "node", "node", r"node(?: --[\w=./-]+| --(?:import|require|loader) \S+)* --test", harmless=_JS_PRINTING
-    ),
-    KnownRunner("jest", "node", r"jest|react-scripts test", harmless=f"{_JS_PRINTING}|-i"),
-    KnownRunner("vitest", "node", r"vitest(?: run)?", harmless=_JS_PRINTING),
-    KnownRunner("mocha", "node", r"_?mocha", harmless=rf"{_JS_PRINTING}|-R \S+"),
-    *(KnownRunner(name, "node") for name in ("ava", "tap", "tape", "uvu", "jasmine", "borp", "bun test", "deno test")),
-    KnownRunner(
-        "go test",
-        "go",
-        harmless=r"-(?:v|json|cover|failfast)|-count[= ]1|-(?:timeout|coverprofile|p)[= ]\S+",
-        needed=r"-race|-(?:mod|tags|vet)[= ]\S+",
-    ),
-    KnownRunner(
-        "cargo test",
-        "rust",
-        r"cargo(?: \+\S+)? (?:test|nextest run)",
-        harmless=r"-[qv]|--(?:no-fail-fast|nocapture|show-output)|--test-threads[= ]\d+",
-        needed=r"--(?:offline|locked|frozen|release|all-features)|--features[= ]\S+",
-    ),
-    *(KnownRunner(name, "other") for name in ("ctest", "rspec", "phpunit", "bats")),
-    *(KnownRunner(f"{name} test", "other", rf"{name}w? test") for name in ("mvn", "gradle", "dotnet", "mix", "swift")),
-    KnownRunner("ruff", "python", "ruff check", "lint", r"-q|\./?"),
-    *(KnownRunner(name, "python", kind="lint") for name in ("mypy", "pyright", "flake8", "pylint")),
-    *(KnownRunner(name, "node", kind="lint") for name in ("eslint", "tsc", "vue-tsc", "oxlint", "xo", "standard")),
-    KnownRunner("biome", "node", "biome (?:check|lint|ci)", "lint"),
-    *(KnownRunner(name, "go", kind="lint") for name in ("go vet", "golangci-lint run", "staticcheck")),
-    *(KnownRunner(name, "rust", kind="lint") for name in ("cargo clippy", "cargo check")),
-    KnownRunner("shellcheck", "other", kind="lint"),
-)
-
-
 @dataclass(frozen=True)
 class Invocation:
+    """One call of a known runner."""
+
     runner: KnownRunner
     step: CommandStep
     # Assignments, and programs such as `poetry run` or `.venv/bin/python -m`.
@@ -148,6 +101,15 @@ class Invocation:
         words = [word.text for word in (*self.launcher, self.call[0])]
         return bool(self.step.setup) or any(re.search(r"/|=|^run$", word) for word in words)
 
+    @property
+    def leaves_project(self) -> bool:
+        """Whether it is pointed at tests outside the project."""
+        is_file = self.runner.name.startswith("file ")
+        words = [word.text for word in (self.call[-1:] if is_file else (self.call[-1], *self.arguments))]
+        values = {value for option, value in pairwise(words) if re.fullmatch(r"--[\w-]+", option)}
+        paths = [posixpath.join(self.step.folder or "", word) for word in words[not is_file :] if word not in values]
+        return any(f"{posixpath.normpath(path)}/".startswith(("/", "../", "~")) for path in paths)
+
     def with_arguments(self, arguments: Words) -> str:
         """Launched in the same way, but with these arguments in place of its own selection."""
         setup = [words for words in self.step.setup if not any(_NARROWING.match(word.text) for word in words)]
@@ -174,19 +136,13 @@ class Invocation:
             rest = rest[len(words) :]
 
 
-def invocations(command: str, project: Path | None = None) -> list[Invocation]:
-    """Those that stay in the project, and can be run again by themselves."""
-    found = filter(None, map(recognise, read_steps(command, project)))
-    return [each for each in found if each.step.understood and each.step.folder is not None and not _leaves(each)]
-
-
-def recognise(step: CommandStep) -> Invocation | None:
+def recognise(step: CommandStep, runners: Sequence[KnownRunner]) -> Invocation | None:
     step = _in_own_folder(step)
     launcher, words = split_launcher(step.words)
     if not words or any(_RUNS_NOTHING.fullmatch(word.text) or _DOES_MORE.fullmatch(word.text) for word in words):
         return None
     names = [program_name(words[0].text), *(word.text for word in words[1:])]
-    if not (found := _known_runner(names) or _task(names) or _script([word.text for word in words])):
+    if not (found := _known_runner(names, runners) or _task(names) or _script([word.text for word in words])):
         return None
     runner, called = found
     if runner.language == "node" and "-u" in names:  # It would rewrite the snapshots.
@@ -223,8 +179,8 @@ def program_name(path: str) -> str:
     return re.sub(r"^(?:python|pypy)[\d.]*$", "python", posixpath.basename(path))
 
 
-def _known_runner(names: Sequence[str]) -> tuple[KnownRunner, Sequence[int]] | None:
-    for runner in _RUNNERS:
+def _known_runner(names: Sequence[str], runners: Sequence[KnownRunner]) -> tuple[KnownRunner, Sequence[int]] | None:
+    for runner in runners:
         for length in range(min(len(names), 6), 0, -1):
             if re.fullmatch(runner.call or runner.name, " ".join(names[:length])):
                 return runner, range(length)
@@ -247,7 +203,7 @@ def _task(names: Sequence[str]) -> tuple[KnownRunner, Sequence[int]] | None:
                 f"{'script' if is_script else names[0]} {'test' if name == 't' else name}",
                 "node" if is_script else "other",
                 kind="lint" if LINT_TASK.fullmatch(name) else "tests",
-                harmless=f"-s|{_JS_PRINTING}" if is_script else r"-[sBk]|-j ?\d*|--no-print-directory",
+                harmless=f"-s|{JS_PRINTING}" if is_script else r"-[sBk]|-j ?\d*|--no-print-directory",
             )
             return runner, [*called, index]
     return None
@@ -276,15 +232,6 @@ def _in_own_folder(step: CommandStep) -> CommandStep:
             rest = step.words[:index] + step.words[index + (1 if equals else 2) :]
             return moved(replace(step, words=rest), value if equals else step.argv[index + 1])
     return step
-
-
-def _leaves(run: Invocation) -> bool:
-    """Whether it is pointed at tests outside the project."""
-    is_file = run.runner.name.startswith("file ")
-    words = [word.text for word in (run.call[-1:] if is_file else (run.call[-1], *run.arguments))]
-    after_option = {path for option, path in pairwise(words) if re.fullmatch(r"--[\w-]+", option)}
-    paths = [posixpath.join(run.step.folder or "", word) for word in words[not is_file :] if word not in after_option]
-    return any(f"{posixpath.normpath(path)}/".startswith(("/", "../", "~")) for path in paths)
 
 
 def _text(words: Sequence[Token]) -> str:

@@ -1,9 +1,12 @@
 """What is run, where, and what a run reports."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
+
+# More tests than this are selected by their files.
+MAX_NAMED_TESTS = 40
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Check:
 
 @dataclass(frozen=True)
 class File:
+    """The content and mode of a file."""
+
     # For a symbolic link, where it leads.
     content: bytes
     mode: Literal["file", "executable", "link"] = "file"
@@ -39,6 +44,8 @@ Outcome = Literal["passed", "failed", "skipped"]
 
 @dataclass(frozen=True)
 class TestResult:
+    """The outcome of one test."""
+
     __test__ = False
 
     # Unique in its check, and the same in every tree, as in `tests/test_cart.py::Cart::test_total[0-200]`.
@@ -64,6 +71,17 @@ class Selection:
     tests: tuple[TestResult, ...] = ()
     # If not 0, the run also records what each test runs, and is stopped after this long.
     trace_seconds: float = 0
+
+    @classmethod
+    def of(cls, tests: Sequence[TestResult], *, by_name: bool = True) -> "Selection | None":
+        """The least that runs all of `tests`. None if it takes the whole suite."""
+        files = tuple(sorted({test.file for test in tests}))
+        by_name = by_name and len(tests) <= MAX_NAMED_TESTS and all(test.path for test in tests)
+        return cls(files, tuple(tests) if by_name else ()) if files and all(files) else None
+
+    @property
+    def test_files(self) -> Sequence[str]:
+        return [test.file for test in self.tests] or self.files
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from ...tools.sandbox import Sandbox
 from ...tools.shell.network import needs_network
+from .instrumentation import instrument, read_run
 from .model import Check, Report, Selection, Tree
-from .reports import instrument, read_run
 from .scratch import ScratchSpace, ScratchTree
 
 MAX_SIDE_BY_SIDE = 4
@@ -58,15 +58,13 @@ class CheckRunner:
     async def run_in(self, scratch: ScratchTree, check: Check, selection: Selection | None) -> Report:
         root = scratch.root
         folder = await scratch.new_folder()
-        invocation = await asyncio.to_thread(
+        setup = await asyncio.to_thread(
             instrument, check, selection, project=self.project, root=root, folder=folder, environment=self._environment
         )
         online = self._online or needs_network(check.command)
         timeout = min(self.timeout, selection.trace_seconds) if selection and selection.trace_seconds else self.timeout
         began = time.monotonic()
-        code, output = await scratch.run(
-            invocation.command, check.folder, invocation.variables, timeout=timeout, online=online
-        )
+        code, output = await scratch.run(setup.command, check.folder, setup.variables, timeout=timeout, online=online)
         seconds = time.monotonic() - began
         return replace(
             await asyncio.to_thread(read_run, check, code, output, root=root, folder=folder), seconds=seconds

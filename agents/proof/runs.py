@@ -12,9 +12,6 @@ from .outcomes import FAILING, Status, status_in
 from .runner import CheckRunner, OpenTree
 from .trees import Trees
 
-# More tests than this are selected by their files.
-MAX_NAMED_TESTS = 40
-
 NEW: Tree = {}
 
 
@@ -71,17 +68,15 @@ class Runs:
     def fails(self, report: Report, test: TestResult) -> bool:
         return self.status(report, test) in FAILING
 
-    def select(self, files: Iterable[str], tests: Sequence[TestResult] = ()) -> Selection | None:
+    def select(self, files: Iterable[str]) -> Selection | None:
         files = tuple(sorted(set(files)))
-        return Selection(files, tuple(tests)) if files and all(files) and not self.hints.exact else None
+        return Selection(files) if files and all(files) and not self.hints.exact else None
 
     def by_file(self, tests: Sequence[TestResult]) -> Selection | None:
         return self.select(test.file for test in tests)
 
     def by_name(self, tests: Sequence[TestResult]) -> Selection | None:
-        if len(tests) > MAX_NAMED_TESTS or not all(test.path for test in tests):
-            return self.by_file(tests)
-        return self.select((test.file for test in tests), tests)
+        return None if self.hints.exact else Selection.of(tests)
 
     async def _run(self, tree: Tree, selection: Selection | None, *, again: bool) -> Report:
         # A part of the new code's tests need not wait for the whole suite, if it can have a tree of its own.

@@ -10,8 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from aries.tools.sandbox.paths import exists, read_small, within
-
+from ...tools.sandbox.paths import exists, read_small, within
 from .copying import Copy
 
 # Git sets these for a hook, and they would lead a test's own git to the user's repository.

@@ -14,10 +14,8 @@ from ...tools.code.syntax import parse, text_of
 from .change import Change, FileChange, text_in
 from .model import Check, File, Tree
 from .syntax import same_code
+from .toolchains import TOOLCHAINS
 
-_RUNNER_FILE = re.compile(
-    r"\.?pytest\.(ini|toml)|tox\.ini|\.mocharc\.\w+|(jest|vitest)[\w.-]*\.(config|setup|workspace)\.\w+"
-)
 _BUILD_FILES = ("Makefile", "makefile", "GNUmakefile", "justfile", "Justfile")
 _PACKAGE_KEYS = ("scripts", "jest", "mocha", "ava", "tap")
 
@@ -69,7 +67,8 @@ def _has_tests(package: File | None) -> bool:
 def _mixed(path: str, check: Check, *, source: File | None, tests: File | None) -> File | None:
     """One file, with what is source in it from one side, and what belongs to the tests from the other."""
     name = PurePosixPath(path).name
-    if is_test(path) or _RUNNER_FILE.fullmatch(name) or _is_run_by(path, check):
+    is_settings = any(re.fullmatch(toolchain.settings_files, name) for toolchain in TOOLCHAINS.values())
+    if is_test(path) or is_settings or _is_run_by(path, check):
         return tests
     if name in ("pyproject.toml", "setup.cfg"):
         return source if _pytest_settings(name, source) == _pytest_settings(name, tests) else tests

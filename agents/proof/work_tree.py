@@ -19,7 +19,7 @@ from .change import Change
 from .commands import checks_in, same_check
 from .discovery import find_checks
 from .experiment import prove
-from .hunks import HunkFindings, HunkTrials, RecordingRunner
+from .hunks import HunkCoverage, HunkFindings, RecordingRunner
 from .model import Check
 from .receipt import Receipt
 from .repository import Difference
@@ -86,7 +86,7 @@ async def _experiment(
         proof = await prove(runner, change, search.result())
         if options.hunk_budget is None:
             return proof, None
-        return proof, await HunkTrials(runner, change, proof, options.hunk_budget, progress).run()
+        return proof, await HunkCoverage(runner, change, proof, options.hunk_budget, progress).run()
     finally:
         await sandbox.close()
 

@@ -14,10 +14,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from aries.tools.code.roles import language_of
-from aries.tools.code.syntax import Definition, definitions, members, parse, text_of
-
+from ...tools.code.roles import language_of
+from ...tools.code.syntax import Definition, definitions, members, parse, text_of
 from ...tools.shell.network import needs_network
+from ..proof.command_steps import relative
 from ..proof.model import Check, File, Selection, Tree
 from ..proof.reports.files import json_object, string
 from ..proof.runner import CheckRunner
@@ -34,6 +34,12 @@ RUN_SECONDS = 8
 MAX_SECONDS = 12
 
 _PROBES = Path(__file__).with_name("probes")
+
+# It stands beside the rewritten file.
+PROBE_FOLDER = ".aries-nearby"
+
+_FIND_PROBE = f'__import__("sys").path.append(__import__("os").path.abspath(__file__ + "/../{PROBE_FOLDER}"))'
+_SCRIPT_FUNCTIONS = ("function_declaration", "function_expression", "arrow_function")
 
 
 @dataclass(frozen=True)
@@ -78,7 +84,7 @@ def _folder(path: str) -> str:
 
 def _probed_check(check: Check, path: str) -> Check:
     """It prints the probe's records in place of the tests' output, also if the tests take too long."""
-    folder = shlex.quote(posixpath.relpath(f"/{_folder(path)}", f"/{check.folder}"))
+    folder = shlex.quote(relative(_folder(path), check.folder))
     script = (
         f'nearby="$PWD"/{folder}; export NODE_OPTIONS="$NODE_OPTIONS --require \\"$nearby/nearby.cjs\\""\n'
         f'{{ (:; {check.command}\n); : >"$nearby/ended"; }} >/dev/null 2>&1 &\n'
@@ -115,13 +121,6 @@ def _describe(fault: dict[str, object]) -> str:
     call, before, error, message = (string(fault.get(key)) for key in ("call", "before", "error", "message"))
     now = f"raises {error}: {message}".removesuffix(": ") if error else "hangs"
     return " ".join(f"{call} returned {before} before, and now {now}".splitlines())[:MAX_LINE_CHARACTERS]
-
-
-# It stands beside the rewritten file.
-PROBE_FOLDER = ".aries-nearby"
-
-_FIND_PROBE = f'__import__("sys").path.append(__import__("os").path.abspath(__file__ + "/../{PROBE_FOLDER}"))'
-_SCRIPT_FUNCTIONS = ("function_declaration", "function_expression", "arrow_function")
 
 
 def with_both_definitions(path: str, name: str, old: str, new: str) -> str | None:

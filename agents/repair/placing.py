@@ -41,6 +41,8 @@ _Edit = tuple[int, int, list[str]]
 
 
 class Placer:
+    """Fits the lines that a model wrote into one file."""
+
     def __init__(self, path: str, source: str, rows: Sequence[int], *, likeness: float = LEAST_LIKENESS) -> None:
         """`rows` are those that the model was shown."""
         self._path, self._source, self._likeness = path, source, likeness

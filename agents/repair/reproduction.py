@@ -6,7 +6,7 @@ from pathlib import Path
 from threading import Event
 
 from ...tools.code.roles import language_of
-from ..proof.discovery.layout import ProjectLayout
+from ..proof.layout import ProjectLayout
 from ..proof.model import Check
 from .examples import go, node, python
 from .examples.example import Example
@@ -18,6 +18,8 @@ _LANGUAGES = {"python": python, "node": node, "go": go}
 
 @dataclass(frozen=True)
 class Reproduction:
+    """A new test file, and the check that runs it."""
+
     # A file that does not exist yet.
     path: str
     content: str

@@ -40,6 +40,8 @@ class Lead(Record):
 
 
 class Survey(Record):
+    """The failing tests and the suspected functions, before a repair."""
+
     # None if no tests can be run.
     check: Check | None = None
     # What has been changed so far.

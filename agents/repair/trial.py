@@ -12,7 +12,6 @@ from ..proof.failure_line import failure_line
 from ..proof.model import Report, Selection, TestResult, Tree
 from ..proof.outcomes import FAILING, failures_in, is_single, message_in, status_in
 from ..proof.runner import CheckRunner
-from ..proof.runs import MAX_NAMED_TESTS
 from .excerpt import bare_lines
 from .failures import describe_failure, source_files
 from .nearby import compare
@@ -25,6 +24,10 @@ MAX_BROKEN = 20
 # A runner cannot select every name, such as one with an escape in it. The whole suite then decides.
 _MENDED = ("passed", "absent")
 NEVER_ENDS = "The tests no longer end."
+
+_STORED = re.compile(r"^\s*([\w$]+(?:\.[\w$]+)+)(?:\[.*\])?\s*(?:[-+*/|&]?=(?!=)|\+\+|--)")
+_TOKEN = re.compile(r"[\w$]+|\S")
+_CALLED = re.compile(r"[\w$.]*[\w$](?=\()")
 
 
 class TrialResult(Record):
@@ -55,11 +58,16 @@ class TrialResult(Record):
 
 
 class Trial:
+    """Finds the best of several candidates for a survey's failing tests."""
+
     def __init__(self, runner: CheckRunner, boundary: Boundary, survey: Survey) -> None:
         assert survey.check
-        self._runner, self._boundary, self._survey, self._check = runner, boundary, survey, survey.check
+        self._runner = runner
+        self._boundary = boundary
+        self._survey = survey
+        self._check = survey.check
         self._longest = runner.timeout
-        self._selection = _selection(survey.failing)
+        self._selection = Selection.of(survey.failing)
 
     async def best_of(
         self, candidates: Sequence[Patch], *, trim: bool, function: tuple[str, str] | None
@@ -141,7 +149,7 @@ class Trial:
         if not failures or report.cannot_start or report.ran_nothing:
             return []
         self._runner.timeout = self._longest
-        by_file = _selection(failures, by_name=False)
+        by_file = Selection.of(failures, by_name=False)
         before = await self._runner.run(self._check, await self._tree(self._survey.patch), by_file)
         return [test for test in failures if status_in(before, test, self._check) not in FAILING]
 
@@ -157,17 +165,6 @@ class Trial:
 def _gist(message: str) -> str:
     """Without the addresses of objects, which differ from run to run."""
     return re.sub(r"0x\w+", "", failure_line(message[:MAX_MESSAGE_CHARACTERS]))
-
-
-def _selection(tests: Sequence[TestResult], *, by_name: bool = True) -> Selection | None:
-    files = tuple(sorted({test.file for test in tests}))
-    by_name = by_name and len(tests) <= MAX_NAMED_TESTS and all(test.path for test in tests)
-    return Selection(files, tuple(tests) if by_name else ()) if files and all(files) else None
-
-
-_STORED = re.compile(r"^\s*([\w$]+(?:\.[\w$]+)+)(?:\[.*\])?\s*(?:[-+*/|&]?=(?!=)|\+\+|--)")
-_TOKEN = re.compile(r"[\w$]+|\S")
-_CALLED = re.compile(r"[\w$.]*[\w$](?=\()")
 
 
 def lost_effects(path: str, before: str, after: str) -> tuple[str, ...]:

@@ -12,7 +12,6 @@
 """
 
 import posixpath
-from pathlib import Path
 from typing import Any
 
 from ..model import Outcome, TestResult
@@ -25,8 +24,8 @@ UNFINISHED = "The process ended before this finished."
 _OUTCOMES: dict[str, Outcome] = {"passed": "passed", "failed": "failed", "skipped": "skipped"}
 
 
-def read(folder: Path, results: Results) -> None:
-    for text in read_files(folder, ".jsonl"):
+def read(results: Results) -> None:
+    for text in read_files(results.folder, ".jsonl"):
         records = {string(record.get("id")): record for record in map(json_object, text.split("\n"))}
         tests = []
         for record in records.values():

@@ -8,15 +8,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ..model import LineTrace, TestResult
+from ....tools.common.patterns import deferred
+from ..model import Check, LineTrace, TestResult
 
 MAX_TESTS = 200_000
 MAX_TRACES = 2_000
 MAX_NAME_CHARACTERS = 1_000
 MAX_MESSAGE_CHARACTERS = 2_000
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-_MISSING_NAME = re.compile(
+_COLOUR = deferred(r"\x1b\[[0-9;]*[A-Za-z]")
+_MISSING_NAME = deferred(
     r"(?:ImportError|ModuleNotFoundError|NameError|ReferenceError)\b"
     # An attribute of None is a wrong value, not a missing name.
     r"|AttributeError\b(?!: 'NoneType')"
@@ -35,8 +36,12 @@ def is_missing_name(error: str) -> bool:
 class Results:
     """What the runners of one check reported."""
 
-    def __init__(self, root: Path, folder: Path, *, timed_out: bool) -> None:
+    def __init__(self, check: Check, output: str, root: Path, folder: Path, *, timed_out: bool) -> None:
+        self.check = check
+        self.output = output
+        # As in the run's `RunSetup`.
         self.root = root
+        self.folder = folder
         self.timed_out = timed_out
         self.tests: dict[str, TestResult] = {}
         self.unloaded: dict[str, str] = {}

@@ -1,4 +1,4 @@
-"""Where a new test goes, so that the project's check runs it."""
+"""What the languages share: reading an example's expressions, and choosing a file that the project's check runs."""
 
 import posixpath
 import re
@@ -10,9 +10,9 @@ from itertools import count
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from aries.tools.code.syntax import parse, text_of
-
-from ...proof.discovery.layout import ProjectLayout, above
+from ....tools.code.syntax import parse, text_of
+from ...proof.command_steps import relative
+from ...proof.layout import ProjectLayout, above
 from ...proof.model import Check
 from ...proof.syntax import descendants
 
@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 MAX_TESTS_SEEN = 300
+
+_NUMBERS = ("number", "int_literal", "float_literal")
+_STRINGS = ("string", "template_string", "interpreted_string_literal", "raw_string_literal", "rune_literal")
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ def free_path(layout: ProjectLayout, folder: str, start: str, end: str, tests: l
 
 def with_file(check: Check, model: str, path: str) -> Check:
     """If the check lists its test files, it lists the new one too."""
-    old, new = (posixpath.relpath(f"/{each}", f"/{check.folder}") for each in (model, path))
+    old, new = (relative(each, check.folder) for each in (model, path))
     listed = re.compile(rf"(?<= )(?=(\./)?{re.escape(old)}(\s|$|::))")
     if not listed.search(check.command):
         return check
@@ -84,10 +87,6 @@ def with_file(check: Check, model: str, path: str) -> Check:
 def _named_paths(check: Check) -> list[str]:
     words = (word.partition("::")[0] for word in check.command.split())
     return [posixpath.normpath(posixpath.join(check.folder, word)) for word in words]
-
-
-_NUMBERS = ("number", "int_literal", "float_literal")
-_STRINGS = ("string", "template_string", "interpreted_string_literal", "raw_string_literal", "rune_literal")
 
 
 def expression(filename: str, start: str, code: str) -> "Node | None":

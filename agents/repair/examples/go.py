@@ -5,10 +5,10 @@ import re
 from typing import TYPE_CHECKING
 
 from ....tools.code.syntax import text_of
-from ...proof.discovery.compiled import is_module
-from ...proof.discovery.layout import ProjectLayout
+from ...proof.layout import ProjectLayout
 from ...proof.model import Check
 from ...proof.syntax import descendants
+from ...proof.toolchains.go import is_module
 from .example import Example, expression, free_path, literals_in, package_of
 
 if TYPE_CHECKING:

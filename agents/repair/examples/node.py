@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ....tools.code.syntax import members, parse, text_of
-from ...proof.discovery.layout import ProjectLayout
-from ...proof.discovery.node import is_package
+from ...proof.command_steps import relative
+from ...proof.layout import ProjectLayout
 from ...proof.model import Check
 from ...proof.syntax import descendants
+from ...proof.toolchains.node import is_package
 from .example import Example, expression, free_path, literals_in, model_test, package_of, tests_of, with_file
 
 if TYPE_CHECKING:
@@ -135,7 +136,7 @@ def _place(example: Example, package: str, model: str | None) -> tuple[str, str,
 
 def _specifier(path: str, folder: str, style: _Style) -> str:
     """With the suffix that the other tests give their own imports."""
-    stem, suffix = posixpath.splitext(posixpath.relpath(f"/{path}", f"/{folder}"))
+    stem, suffix = posixpath.splitext(relative(path, folder))
     usual = re.search(r"""(?:from |require\()["']\.[^"']*?(\.[cm]?[jt]sx?)?["']""", style.model)
     if suffix in (".ts", ".tsx") and style.model:
         suffix = (usual and usual[1]) or ""

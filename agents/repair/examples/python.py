@@ -11,9 +11,10 @@ import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ...proof.discovery.layout import ProjectLayout, above
-from ...proof.discovery.python import environments, is_package
+from ...proof.command_steps import relative
+from ...proof.layout import ProjectLayout, above
 from ...proof.model import Check
+from ...proof.toolchains.python import environments, is_package
 from .example import Example, free_path, model_test, package_of, tests_of, with_file
 
 # What an example may name, apart from the module's own code: ways to make and to look at values.
@@ -267,7 +268,7 @@ def _runs_one_module(check: Check, model: str | None, path: str) -> bool:
 
 
 def _standard_check(layout: ProjectLayout, package: str, root: str, folder: str) -> Check:
-    source, start = (shlex.quote(posixpath.relpath(f"/{each}", f"/{package}")) for each in (root, folder))
+    source, start = (shlex.quote(relative(each, package)) for each in (root, folder))
     prefix = "" if root == package else f"PYTHONPATH={source} "
     options = "-q" if folder == package or layout.has(folder, "__init__.py") else f"discover -q -s {start}"
     return Check(f"{prefix}{environments(layout, package)[0].python} -m unittest {options}", package)

@@ -6,7 +6,7 @@ from threading import Event
 import pytest
 
 from aries.agents.proof.discovery import CommandRun, choose_checks, find_checks
-from aries.agents.proof.discovery.make import Makefile
+from aries.agents.proof.makefile import Makefile
 from aries.agents.proof.model import Check
 from aries.tools.code.roles import holds_tests, is_settings, is_test
 from support.harness import TEST

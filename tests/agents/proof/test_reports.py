@@ -6,8 +6,9 @@ import random
 
 import pytest
 
+from aries.agents.proof.instrumentation import instrument, read_run
 from aries.agents.proof.model import Check, Selection
-from aries.agents.proof.reports import files, instrument, read_run
+from aries.agents.proof.reports import files
 from aries.agents.proof.reports.results import is_missing_name
 
 

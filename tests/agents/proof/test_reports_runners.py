@@ -11,8 +11,8 @@ from textwrap import dedent
 
 import pytest
 
+from aries.agents.proof.instrumentation import instrument, read_run
 from aries.agents.proof.model import Check, Selection
-from aries.agents.proof.reports import instrument, read_run
 
 pytestmark = pytest.mark.slow
 

@@ -1,15 +1,22 @@
-"""Turning what a run left behind into a report."""
+"""Making whichever runner a check reaches report each test, and turning what the run left behind into a report."""
 
+import json
+import os
 import posixpath
 import re
+import shutil
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ....tools.shell.reports import MAX_READ_CHARACTERS, read_report
-from ..model import Check, Report, TestResult
-from . import cargo, go, junit, records
-from .results import Results, as_folder, is_missing_name
+from ...tools.shell.reports import MAX_READ_CHARACTERS, read_report
+from .model import Check, Report, Selection, TestResult
+from .reports import records
+from .reports.results import Results, as_folder, is_missing_name
+from .reports.run_setup import RunSetup
+from .toolchains import TOOLCHAINS
 
+_PROBES = Path(__file__).parent / "reports" / "probes"
 _CANNOT_START = re.compile(
     r"No module named '?(?:pytest|tox|nox|nose2?|coverage)'?$"
     r"|^g?make(?:\[\d+\])?: (?:\*\*\* .*Error 12[67]$|\*\*\* No rule to make target .\w+.\.|\S+: No such file)"
@@ -26,20 +33,61 @@ _SCRIPT_TRACEBACK = re.compile(
 )
 
 
+def instrument(
+    check: Check,
+    selection: Selection | None,
+    *,
+    project: Path,
+    root: Path,
+    folder: Path,
+    environment: Mapping[str, str],
+) -> RunSetup:
+    """Put the probes in `folder`, and say how to run `check` on the tree at `root` so that they report there."""
+    if selection and not all(test.file or test.is_lint for test in selection.tests):
+        selection = None
+    setup = RunSetup(check.command, check, selection, project, root, folder, environment)
+    shutil.copytree(_PROBES, setup.probes, ignore=shutil.ignore_patterns("__pycache__"), copy_function=shutil.copyfile)
+    setup.records.mkdir()
+    (folder / "bin").mkdir()
+    # A runner sets ARIES_RUNNER, so that the runners that its tests start are left alone.
+    path = os.pathsep.join(filter(None, [str(folder / "bin"), environment.get("PATH", os.defpath)]))
+    setup.variables = {"ARIES_RUNNER": "", "PATH": path}
+    traces = bool(selection and selection.trace_seconds)
+    setup.plan = {"root": str(root), "selection": _as_json(selection), "traces": traces}
+    setup.plan["records_lint"] = check.kind == "tests"
+    setup.shell_plan = [f"selecting={'1' if selection else ''}", f"tracing={'1' if traces else ''}"]
+    for toolchain in TOOLCHAINS.values():
+        toolchain.prepare(setup)
+    (folder / "plan.json").write_text(json.dumps(setup.plan), encoding="utf-8")
+    (folder / "plan.sh").write_text("\n".join(setup.shell_plan) + "\n", encoding="utf-8", errors="surrogateescape")
+    return setup
+
+
 def read_run(check: Check, exit_code: int | None, output: str, *, root: Path, folder: Path) -> Report:
     """The report of a run that `instrument` prepared with the same `root` and `folder`."""
-    results = Results(root, folder, timed_out=exit_code is None)
-    records.read(folder, results)
-    junit.read(folder, check.folder, results)
-    cargo.read(folder, results)
-    output = go.read(folder, output, results)
-    return replace(_report(check, exit_code, output, results), traces=tuple(results.traces))
+    results = Results(check, output, root, folder, timed_out=exit_code is None)
+    records.read(results)
+    for toolchain in TOOLCHAINS.values():
+        toolchain.read(results)
+    return replace(_report(check, exit_code, results), traces=tuple(results.traces))
 
 
-def _report(check: Check, exit_code: int | None, output: str, results: Results) -> Report:
+def _as_json(selection: Selection | None) -> dict[str, object] | None:
+    if selection is None:
+        return None
+    if not selection.tests:
+        return {"files": selection.files, "tests": None, "linters": []}
+    paths: dict[str, list[tuple[str, ...]]] = {}
+    for test in selection.tests:
+        if not test.is_lint:
+            paths.setdefault(test.file, []).append(test.path)
+    return {"files": list(paths), "tests": paths, "linters": [test.name for test in selection.tests if test.is_lint]}
+
+
+def _report(check: Check, exit_code: int | None, results: Results) -> Report:
     if exit_code:
-        _read_python_load_error(output[-MAX_READ_CHARACTERS:], check, results)
-    output = results.clean(output)
+        _read_python_load_error(results.output[-MAX_READ_CHARACTERS:], check, results)
+    output = results.clean(results.output)
     tests = results.tests
     if exit_code == 0 and any(test.is_lint and test.outcome == "failed" for test in tests.values()):
         exit_code = 1  # The probe hid the linter's failure, so that the tests would run.

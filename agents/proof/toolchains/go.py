@@ -1,31 +1,68 @@
-"""`go test`: what its stand-in is told, and reading the events that it keeps."""
+"""Go: its modules, what the stand-in for `go` is told, and the events of `go test` that it keeps."""
 
 import os
 import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from ..model import Outcome, Selection, TestResult
-from .files import json_object, read_files, string
-from .records import UNFINISHED
-from .results import Results, as_folder
+from ....tools.common.patterns import deferred
+from ..invocation import KnownRunner
+from ..layout import Package, ProjectLayout, Suite, is_sample
+from ..model import Check, Outcome, Selection, TestResult
+from ..reports.files import json_object, read_files, string
+from ..reports.records import UNFINISHED
+from ..reports.results import Results, as_folder
+from ..reports.run_setup import RunSetup
+from .toolchain import Toolchain
 
 MAX_MESSAGE_LINES = 40
 MAX_BLOCK_LINES = 200
 
 _OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
-_DECLARATION = re.compile(r"(/.*_test\.go):func (\w+)\s*")
-_NOT_BUILT = re.compile(r"FAIL\t(\S+) \[(?:build|setup) failed\]")
-_MODULE = re.compile(r"^aries-module\t(.+)\t(.+)$", re.MULTILINE)
-_TRACE = re.compile(r"^aries-trace\t(.+)\t(\w+)\t(passed|failed)\n((?:aries-block .*\n)*)", re.MULTILINE)
-_BLOCK = re.compile(r"aries-block (.+):(\d{1,7})\.\d+,(\d{1,7})\.")
-_FRAMING = re.compile(r"\s*(?:=== [A-Z]+ |--- [A-Z]+: |FAIL\b|exit status )")
+_DECLARATION = deferred(r"(/.*_test\.go):func (\w+)\s*")
+_NOT_BUILT = deferred(r"FAIL\t(\S+) \[(?:build|setup) failed\]")
+_MODULE = deferred(r"^aries-module\t(.+)\t(.+)$", re.MULTILINE)
+_TRACE = deferred(r"^aries-trace\t(.+)\t(\w+)\t(passed|failed)\n((?:aries-block .*\n)*)", re.MULTILINE)
+_BLOCK = deferred(r"aries-block (.+):(\d{1,7})\.\d+,(\d{1,7})\.")
+_FRAMING = deferred(r"\s*(?:=== [A-Z]+ |--- [A-Z]+: |FAIL\b|exit status )")
+
+_RUNNERS = (
+    KnownRunner(
+        "go test",
+        "go",
+        harmless=r"-(?:v|json|cover|failfast)|-count[= ]1|-(?:timeout|coverprofile|p)[= ]\S+",
+        needed=r"-race|-(?:mod|tags|vet)[= ]\S+",
+    ),
+    *(KnownRunner(name, "go", kind="lint") for name in ("go vet", "golangci-lint run", "staticcheck")),
+)
 
 
-def plan(selection: Selection, root: Path) -> dict[str, list[str]]:
-    files = [test.file for test in selection.tests] or selection.files
+def is_module(layout: ProjectLayout, folder: str) -> bool:
+    return layout.has(folder, "go.mod") and not is_sample(folder)
+
+
+def _module(layout: ProjectLayout, folder: str) -> Package:
+    text = layout.text(folder, "go.mod")
+    name = re.search(r'^module\s+"?([^\s"]+)', text, re.MULTILINE)
+    # Without a workspace or a `replace`, it is built against a published version.
+    line = r"(\S+) v\d" if layout.has("", "go.work") else r"(\S+)(?: v\S+)? +=> +\."
+    return Package(name[1] if name else "", frozenset(re.findall(line, text)))
+
+
+def _suite(layout: ProjectLayout, folder: str) -> Suite | None:
+    tests = layout.tests(folder, "go", partial(is_module, layout), limit=1)
+    return Suite("go", (Check("go test ./...", folder),)) if tests else None
+
+
+def _prepare(setup: RunSetup) -> None:
+    setup.stand_in_for("go", _plan(setup.selection, setup.root) if setup.selection else {})
+
+
+def _plan(selection: Selection, root: Path) -> dict[str, list[str]]:
+    files = selection.test_files
     folders = set()
     for base in {str(root), os.path.realpath(root)}:
         for file in files:
@@ -35,19 +72,16 @@ def plan(selection: Selection, root: Path) -> dict[str, list[str]]:
     return {"go_folders": sorted(folders), "go_tests": list(names) if all(map(str.isidentifier, names)) else []}
 
 
-def read(folder: Path, output: str, results: Results) -> str:
-    """Returns `output` with each event replaced by the text that it carries."""
-    runs = list(read_files(folder, ".go.txt"))
-    if not runs:
-        return output
-    output = "".join(map(_text, output.splitlines(keepends=True)))
-    for text in runs:
-        run = _Run(results, output)
+def _read(results: Results) -> None:
+    texts = list(read_files(results.folder, ".go.txt"))
+    if texts:  # Each event in the output gives way to the text that it carries.
+        results.output = "".join(map(_text, results.output.splitlines(keepends=True)))
+    for text in texts:
+        run = _GoRun(results)
         for line in text.split("\n"):
             run.take(line)
         run.finish()
         run.take_traces(text)
-    return output
 
 
 def _text(line: str) -> str:
@@ -57,10 +91,9 @@ def _text(line: str) -> str:
     return "" if text.lstrip().startswith(("=== ", "--- PASS: ")) else text
 
 
-class _Run:
-    def __init__(self, results: Results, output: str) -> None:
+class _GoRun:
+    def __init__(self, results: Results) -> None:
         self._results = results
-        self._output = output
         self._folders: dict[str, str] = {}
         self._files: dict[tuple[str, str], str] = {}
         # By package and test. None while it runs.
@@ -148,6 +181,9 @@ class _Run:
 
     def _compiler_output(self, package: str) -> str:
         section = re.search(
-            rf"^# {re.escape(package)}(?:_test)?(?: .*)?\n((?:(?!# |FAIL|ok ).+\n)+)", self._output, re.M
+            rf"^# {re.escape(package)}(?:_test)?(?: .*)?\n((?:(?!# |FAIL|ok ).+\n)+)", self._results.output, re.M
         )
         return section[1] if section else "It did not build."
+
+
+GO = Toolchain(_RUNNERS, is_package=is_module, suite=_suite, package=_module, prepare=_prepare, read=_read)

@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from aries.tools.common.patterns import deferred
-
-from ..command_steps import CommandStep, read_steps
-from ..invocation import Invocation, plain_command, recognise
+from ...tools.common.patterns import deferred
+from .command_steps import CommandStep, read_steps
+from .invocation import Invocation, KnownRunner, plain_command, recognise
 
 MAX_LINES = 100
 
@@ -30,6 +29,7 @@ class Recipe:
     """Lines of shell, with those of the targets or scripts that they call."""
 
     lines: Sequence[str]
+    runners: Sequence[KnownRunner] = ()
 
     @cached_property
     def steps(self) -> list[CommandStep]:
@@ -37,7 +37,7 @@ class Recipe:
 
     @cached_property
     def runs(self) -> list[Invocation]:
-        return list(filter(None, map(recognise, self.steps)))
+        return [run for step in self.steps if (run := recognise(step, self.runners))]
 
     @cached_property
     def commands(self) -> list[str]:

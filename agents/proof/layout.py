@@ -6,19 +6,20 @@ import posixpath
 import shutil
 import tomllib
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from threading import Event
 from typing import Any
 
-from ....tools import ToolError
-from ....tools.code.roles import holds_tests, is_test, language_of
-from ....tools.code.textfile import TextFile
-from ....tools.code.walk import NOT_THE_PROJECTS
-from ....tools.common.patterns import deferred
-from ..model import Check
+from ...tools import ToolError
+from ...tools.code.roles import holds_tests, is_test, language_of
+from ...tools.code.textfile import TextFile
+from ...tools.code.walk import NOT_THE_PROJECTS
+from ...tools.common.patterns import deferred
+from .invocation import KnownRunner
+from .model import Check
 
 # How many names one search lists: at the start of a session, and for a change.
 MAX_NAMES_AT_START = 4_000
@@ -26,6 +27,9 @@ MAX_NAMES = 200_000
 
 _NOT_SOURCE = NOT_THE_PROJECTS | {"build", "dist", "target", "vendor", "third_party", "site-packages", "htmlcov"}
 _SAMPLES = deferred(r"(^|/)(_*(test)?fixtures?_*|testdata|node_modules)(/|$)")
+
+# A check, and the names of the linters or scripts that it is made of.
+Lint = tuple[Check, frozenset[str]]
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,8 @@ class Suite:
 
 @dataclass(frozen=True)
 class Package:
+    """The name by which other packages of the project depend on it, and the names that it depends on."""
+
     name: str
     needs: frozenset[str]
 
@@ -58,12 +64,14 @@ class Listing:
 
 @dataclass
 class ProjectLayout:
-    """Paths are relative to the project, whose own folder is the empty string."""
+    """A cached view of a project's files. Paths are relative to the project, whose own folder is the empty string."""
 
     project: Path
     changed: Collection[str]
     environment: Mapping[str, str]
     stop: Event
+    # Those to look for in the project's scripts and Makefiles.
+    runners: Sequence[KnownRunner] = ()
     _listings: dict[str, Listing] = field(default_factory=dict)
     _texts: dict[str, str] = field(default_factory=dict)
 

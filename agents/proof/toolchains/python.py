@@ -1,4 +1,4 @@
-"""Python packages: their environments, their test runner and their declared linters."""
+"""Python: its packages and environments, pytest and unittest, and its declared linters."""
 
 import os
 import posixpath
@@ -10,13 +10,15 @@ from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 
-from aries.tools.common.patterns import deferred
-
 from ....tools.code.roles import is_test
+from ....tools.common.patterns import deferred
 from ..command_steps import relative
-from ..invocation import program_name
+from ..invocation import KnownRunner, program_name
+from ..layout import Lint, Package, ProjectLayout, Suite, above, is_sample, upwards
 from ..model import Check
-from .layout import Package, ProjectLayout, Suite, above, is_sample, upwards
+from ..reports import pytest_junit
+from ..reports.run_setup import RunSetup
+from .toolchain import Toolchain
 
 MAX_TESTS_SEEN = 300
 MAX_TESTS_READ = 40
@@ -29,10 +31,34 @@ _MANAGER_TABLES = deferred(r"^\[tool\.(poetry|uv|pdm(?=\.dev|\.scripts)|hatch(?=
 _PYTEST_TABLE = deferred(r"^\[(?:tool[.:])?pytest.*(?:\n(?!\[).*)*", re.MULTILINE)
 _PYTEST_STYLE = deferred(r"^(?:(?:async )?def test|import pytest|from pytest|class Test\w*(?:\((?:object)?\))?:)", re.M)
 _REQUIREMENT = deferred(r"""(?:^|["'\s])([A-Za-z][\w.-]*)""")
+_PYTHONPATH = deferred(r"""(^|&& |; )((?:export |env )?(?:\w+=[^\s'"]* )*PYTHONPATH=)""")
+
+_RUNNERS = (
+    KnownRunner(
+        "pytest",
+        "python",
+        r"py\.?test",
+        harmless=r"-[qvsxl]+|-r[a-zA-Z]+|--(?:no-header|no-summary|exitfirst|disable-warnings|showlocals|no-cov|ff)"
+        r"|--(?:tb|maxfail|durations|color|capture|cov-report|junit-?xml)[= ]\S+|--cov(?:=\S+)?|-n ?\w+"
+        r"|-p no:(?:cacheprovider|warnings)|\./?",
+        needed=r"-p (?!no:(?:python|unittest|doctest))\S+|--(?:import-mode|ds|asyncio-mode|rootdir)[= ]\S+"
+        r"|(?:-o|--override-ini)[= ](?:pythonpath=\S+|addopts=)",
+    ),
+    KnownRunner("unittest", "python", harmless=r"-[qvbfc]+|--(?:buffer|failfast|locals)|discover|-[st] \./?"),
+    KnownRunner(
+        "django", "python", r"(?:python )?manage\.py test", harmless=r"-v ?\d|--noinput", needed=r"--settings[= ]\S+"
+    ),
+    KnownRunner("tox", "python", harmless="-[qv]+"),
+    KnownRunner("nox", "python"),
+    KnownRunner("ruff", "python", "ruff check", "lint", r"-q|\./?"),
+    *(KnownRunner(name, "python", kind="lint") for name in ("mypy", "pyright", "flake8", "pylint")),
+)
 
 
 @dataclass(frozen=True)
 class Environment:
+    """A Python installation or virtual environment."""
+
     # How its Python is called from the package's folder.
     python: str
     # Absolute, or relative to the project. Empty if only a manager knows.
@@ -50,7 +76,7 @@ def is_package(layout: ProjectLayout, folder: str) -> bool:
     return is_marked and not (layout.has(folder, "__init__.py") or is_sample(folder) or is_test(f"{folder}/"))
 
 
-def package(layout: ProjectLayout, folder: str) -> Package:
+def _package(layout: ProjectLayout, folder: str) -> Package:
     project = layout.table(folder, "pyproject.toml", "project")
     poetry = layout.table(folder, "pyproject.toml", "tool", "poetry")
     setup = layout.text(folder, "setup.py") + layout.text(folder, "setup.cfg")
@@ -67,7 +93,7 @@ def package(layout: ProjectLayout, folder: str) -> Package:
     return Package(_canonical(str(name)), frozenset(map(_canonical, needs)))
 
 
-def suite(layout: ProjectLayout, folder: str) -> Suite | None:
+def _suite(layout: ProjectLayout, folder: str) -> Suite | None:
     tests = _tests(layout, folder)
     settings = _pytest_settings(layout, folder)
     nested = _nested_suites(layout, folder, settings)
@@ -102,7 +128,7 @@ def suite(layout: ProjectLayout, folder: str) -> Suite | None:
     return Suite("python", checks, bool(tests), bool(nested and not tests), tuple(nested) if tests else ())
 
 
-def lints(layout: ProjectLayout, folder: str) -> list[tuple[Check, frozenset[str]]]:
+def _lints(layout: ProjectLayout, folder: str) -> list[Lint]:
     tools = layout.table(folder, "pyproject.toml", "tool")
     ruff = layout.table(folder, "pyproject.toml", "tool", "ruff")
     ruff = layout.table(folder, "ruff.toml") or layout.table(folder, ".ruff.toml") or ruff
@@ -278,3 +304,25 @@ def _unittest_ways(
 
 def _canonical(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def _prepare(setup: RunSetup) -> None:
+    """Python loads the probes through sitecustomize.py, so they go first on every PYTHONPATH."""
+    probes = str(setup.probes)
+    setup.prepend("PYTHONPATH", probes, os.pathsep)
+    setup.command = _PYTHONPATH.sub(lambda match: f"{match[0]}{shlex.quote(probes)}{os.pathsep}", setup.command)
+    options = pytest_junit.options(setup)
+    setup.append("PYTEST_ADDOPTS", options)
+    setup.plan["pytest_options"] = options
+
+
+PYTHON = Toolchain(
+    _RUNNERS,
+    settings_files=r"\.?pytest\.(ini|toml)|tox\.ini",
+    is_package=is_package,
+    suite=_suite,
+    lints=_lints,
+    package=_package,
+    prepare=_prepare,
+    read=pytest_junit.read,
+)

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from ....tools.common.patterns import deferred
-from ..invocation import LINT_TASK
-from ..model import Check
-from .layout import ProjectLayout, Suite
-from .python import environments, lacks_module
+from ...tools.common.patterns import deferred
+from .invocation import LINT_TASK
+from .layout import Lint, ProjectLayout, Suite
+from .model import Check
 from .recipes import Recipe
+from .toolchains.python import environments, lacks_module
 
-NAMES = ("GNUmakefile", "makefile", "Makefile")
+MAKEFILE_NAMES = ("GNUmakefile", "makefile", "Makefile")
 MAX_EXPANSIONS = 5
 MAX_LINE_CHARS = 10_000
 
@@ -72,7 +72,11 @@ class Targets:
 
     @classmethod
     def of(cls, layout: ProjectLayout, folder: str) -> "Targets":
-        text = next(filter(None, (layout.text(folder, name) for name in NAMES)), "") if layout.which("make") else ""
+        text = (
+            next(filter(None, (layout.text(folder, name) for name in MAKEFILE_NAMES)), "")
+            if layout.which("make")
+            else ""
+        )
         included = [layout.text(folder, name) for name in re.findall(r"^-?include +([\w./-]+) *$", text, re.MULTILINE)]
         return cls(layout, folder, Makefile.parse("\n".join([text, *included])))
 
@@ -98,7 +102,7 @@ class Targets:
         made = made or [Suite("other", (check,), not delegates, delegates, lints=recipe.lints)]
         return [*made, *(each for each in suites if each not in replaced)]
 
-    def lints(self) -> list[tuple[Check, frozenset[str]]]:
+    def lints(self) -> list[Lint]:
         recipes = {name: self._recipe(name) for name in self.makefile.recipes if LINT_TASK.fullmatch(name)}
         if not recipes and (check := self._recipe("check")).only_lints:
             recipes["check"] = check
@@ -114,7 +118,7 @@ class Targets:
         return f"make -B {target}" if is_shadowed else f"make {target}"
 
     def _recipe(self, target: str) -> Recipe:
-        return Recipe(list(self._lines(target, set())))
+        return Recipe(list(self._lines(target, set())), self.layout.runners)
 
     def _lines(self, target: str, seen: set[str]) -> Iterator[str]:
         if target in seen or len(seen) > 100:

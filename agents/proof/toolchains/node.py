@@ -1,5 +1,6 @@
-"""JavaScript and TypeScript packages: their manager and their scripts."""
+"""JavaScript and TypeScript: their packages, package managers and scripts, and the runners that those call."""
 
+import json
 import os
 import re
 import shlex
@@ -8,13 +9,14 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
 
-from aries.tools.common.patterns import deferred
-
+from ....tools.common.patterns import deferred
 from ..command_steps import read_steps
-from ..invocation import LINT_TASK, MANAGERS, split_launcher
+from ..invocation import JS_PRINTING, LINT_TASK, MANAGERS, KnownRunner, split_launcher
+from ..layout import Lint, Package, ProjectLayout, Suite, is_sample, upwards
 from ..model import Check
-from .layout import Package, ProjectLayout, Suite, is_sample, upwards
-from .recipes import MAX_LINES, Recipe
+from ..recipes import MAX_LINES, Recipe
+from ..reports.run_setup import RunSetup
+from .toolchain import Toolchain
 
 MAX_TESTS_READ = 20
 
@@ -32,18 +34,28 @@ _DELEGATES = deferred(
 )
 _RUNS_SCRIPTS = ("run-s", "run-p", "npm-run-all", "npm-run-all2", "concurrently")
 
+_RUNNERS = (
+    KnownRunner("node", "node", r"node(?: --[\w=./-]+| --(?:import|require|loader) \S+)* --test", harmless=JS_PRINTING),
+    KnownRunner("jest", "node", r"jest|react-scripts test", harmless=f"{JS_PRINTING}|-i"),
+    KnownRunner("vitest", "node", r"vitest(?: run)?", harmless=JS_PRINTING),
+    KnownRunner("mocha", "node", r"_?mocha", harmless=rf"{JS_PRINTING}|-R \S+"),
+    *(KnownRunner(name, "node") for name in ("ava", "tap", "tape", "uvu", "jasmine", "borp", "bun test", "deno test")),
+    *(KnownRunner(name, "node", kind="lint") for name in ("eslint", "tsc", "vue-tsc", "oxlint", "xo", "standard")),
+    KnownRunner("biome", "node", "biome (?:check|lint|ci)", "lint"),
+)
+
 
 def is_package(layout: ProjectLayout, folder: str) -> bool:
     return not folder or (layout.has(folder, "package.json") and not is_sample(folder))
 
 
-def package(layout: ProjectLayout, folder: str) -> Package:
+def _package(layout: ProjectLayout, folder: str) -> Package:
     kinds = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
     needs = frozenset(name for kind in kinds for name in layout.table(folder, "package.json", kind))
     return Package(str(layout.table(folder, "package.json").get("name", "")), needs)
 
 
-def suite(layout: ProjectLayout, folder: str) -> Suite | None:
+def _suite(layout: ProjectLayout, folder: str) -> Suite | None:
     scripts = _Scripts(layout, folder)
     names = scripts.test_scripts()
     if not names and (not is_package(layout, folder) or any(map(partial(_has_tests, layout), upwards(folder)[1:]))):
@@ -63,7 +75,7 @@ def suite(layout: ProjectLayout, folder: str) -> Suite | None:
     return Suite("node", (Check(first, folder, alternatives=tuple(rest)),), has_own_tests, delegates, lints=lints)
 
 
-def lints(layout: ProjectLayout, folder: str) -> list[tuple[Check, frozenset[str]]]:
+def _lints(layout: ProjectLayout, folder: str) -> list[Lint]:
     scripts = _Scripts(layout, folder)
     found = []
     for name in scripts.table:
@@ -125,7 +137,7 @@ class _Scripts:
         return commands
 
     def recipe(self, name: str) -> Recipe:
-        return Recipe([self.table[each] for each in self.called_by(name)])
+        return Recipe([self.table[each] for each in self.called_by(name)], self.layout.runners)
 
     def called_by(self, name: str) -> list[str]:
         """The script itself, and those that run with it."""
@@ -171,3 +183,19 @@ class _Scripts:
             if manager := declared if declared in MANAGERS else next(locked, ""):
                 return manager if self.layout.which(manager) else "npm"
         return "npm"
+
+
+def _prepare(setup: RunSetup) -> None:
+    """The probe finds out which runner it is in, and writes records."""
+    setup.prepend("NODE_OPTIONS", f"--require {json.dumps(str(setup.probes / 'node.cjs'), ensure_ascii=False)}")
+
+
+NODE = Toolchain(
+    _RUNNERS,
+    settings_files=r"\.mocharc\.\w+|(jest|vitest)[\w.-]*\.(config|setup|workspace)\.\w+",
+    is_package=is_package,
+    suite=_suite,
+    lints=_lints,
+    package=_package,
+    prepare=_prepare,
+)

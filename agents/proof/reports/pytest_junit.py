@@ -8,24 +8,24 @@ from pathlib import Path
 from typing import Any
 
 from ..model import Outcome, Selection, TestResult
-from .files import RECORDS, read_files
+from .files import read_files
 from .results import Results
+from .run_setup import RunSetup
 
 MAX_KEYWORDS = 200
 MAX_SETTINGS_BYTES = 1_000_000
 
 _SETTINGS = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini", "Makefile")
-_KEYWORD = re.compile(r"[\w.-]+")
 
 
-def options(selection: Selection | None, project: Path, folder: Path) -> str:
+def options(setup: RunSetup) -> str:
     """What to add to PYTEST_ADDOPTS. The probe takes it out again, if it gets to run."""
-    settings = "\n".join(_settings(project))
+    settings = "\n".join(_settings(setup.project / setup.check.folder))
     words = ["--continue-on-collection-errors", "--maxfail=0"]
     if "no:junitxml" not in settings:
-        words += [f"--junitxml={folder / RECORDS / 'pytest.xml'}", "-o", "junit_family=xunit1"]
+        words += [f"--junitxml={setup.records / 'pytest.xml'}", "-o", "junit_family=xunit1"]
     # A second -k would replace the project's own, and run what that leaves out.
-    if selection and not re.search(r"""[\s"']-k""", settings) and (keywords := _keywords(selection)):
+    if setup.selection and not re.search(r"""[\s"']-k""", settings) and (keywords := _keywords(setup.selection)):
         words += ["-k", " or ".join(keywords)]
     return shlex.join(words)
 
@@ -41,14 +41,12 @@ def _settings(project: Path) -> Iterator[str]:
 
 
 def _keywords(selection: Selection) -> list[str]:
-    files = [test.file for test in selection.tests] or selection.files
-    names = sorted({posixpath.basename(file) for file in files})
-    return names if len(names) <= MAX_KEYWORDS and all(map(_KEYWORD.fullmatch, names)) else []
+    names = sorted({posixpath.basename(file) for file in selection.test_files})
+    return names if len(names) <= MAX_KEYWORDS and all(re.fullmatch(r"[\w.-]+", name) for name in names) else []
 
 
-def read(folder: Path, start: str, results: Results) -> None:
-    """`start` is the folder, within the project, where the check ran."""
-    for text in read_files(folder, ".xml"):
+def read(results: Results) -> None:
+    for text in read_files(results.folder, "pytest.xml"):
         from lxml import etree  # type: ignore[import-untyped]
 
         parser = etree.XMLParser(recover=True, resolve_entities=False, no_network=True)
@@ -58,11 +56,11 @@ def read(folder: Path, start: str, results: Results) -> None:
             continue
         if document is not None:
             results.reported = True
-            _read_cases(list(document.iter("testcase")), start, results)
+            _read_cases(list(document.iter("testcase")), results)
 
 
-def _read_cases(cases: list[Any], start: str, results: Results) -> None:
-    base = _rootdir({case.get("file", "") for case in cases[:100]}, start, results.root)
+def _read_cases(cases: list[Any], results: Results) -> None:
+    base = _rootdir({case.get("file", "") for case in cases[:100]}, results.check.folder, results.root)
     for case in cases:
         problem = next(case.iter("failure", "error"), None)
         name = case.get("name", "")

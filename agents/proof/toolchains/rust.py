@@ -1,4 +1,4 @@
-"""`cargo test`: what its stand-in is told, and reading the output that it keeps. Stable Rust has no other report."""
+"""Rust: its crates, what the stand-in for `cargo` is told, and the output that it keeps, which is the only report."""
 
 import os
 import posixpath
@@ -6,25 +6,67 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..model import Outcome, Selection, TestResult
-from .files import json_object, read_files, string
-from .results import Results
+from ....tools.common.patterns import deferred
+from ..invocation import KnownRunner
+from ..layout import Package, ProjectLayout, Suite, is_sample
+from ..model import Check, Outcome, Selection, TestResult
+from ..reports.files import json_object, read_files, string
+from ..reports.results import Results
+from ..reports.run_setup import RunSetup
+from .toolchain import Toolchain
 
 MAX_TARGETS = 12
 
 _OUTCOMES: dict[str, Outcome] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
-_TARGET = re.compile(r"^ +(?:Running \S.* \((.+)\)|Doc-tests (\S+))$", re.M)
-_RESULT = re.compile(r"^test (.+?)(?: - (?:should panic|compile fail|compile))? \.\.\. (ok|FAILED|ignored)?", re.M)
-_FAILURE = re.compile(r"^---- (.+) stdout ----\n((?:(?!---- |failures:$).*\n)*)", re.M)
-_PANIC_NOISE = re.compile(r"^thread '.*' (?:\(\d+\) )?|^note: run with `RUST_BACKTRACE.*", re.M)
-_DOCTEST = re.compile(r"(.+?) - (?:(.*) )?\(line \d+\)")
-_NOT_COMPILED = re.compile(r"^error: (?:could not compile|failed to run custom build command) ", re.M)
-_COMPILER_ERROR = re.compile(r"^error(?:\[\w+\])?: .*(?:\n +--> .*)?", re.M)
-_INTEGRATION_TEST = re.compile(r"(.*/)?tests/([\w-]+)(?:/main)?\.rs")
+_TARGET = deferred(r"^ +(?:Running \S.* \((.+)\)|Doc-tests (\S+))$", re.M)
+_RESULT = deferred(r"^test (.+?)(?: - (?:should panic|compile fail|compile))? \.\.\. (ok|FAILED|ignored)?", re.M)
+_FAILURE = deferred(r"^---- (.+) stdout ----\n((?:(?!---- |failures:$).*\n)*)", re.M)
+_PANIC_NOISE = deferred(r"^thread '.*' (?:\(\d+\) )?|^note: run with `RUST_BACKTRACE.*", re.M)
+_DOCTEST = deferred(r"(.+?) - (?:(.*) )?\(line \d+\)")
+_NOT_COMPILED = deferred(r"^error: (?:could not compile|failed to run custom build command) ", re.M)
+_COMPILER_ERROR = deferred(r"^error(?:\[\w+\])?: .*(?:\n +--> .*)?", re.M)
+_INTEGRATION_TEST = deferred(r"(.*/)?tests/([\w-]+)(?:/main)?\.rs")
+
+_RUNNERS = (
+    KnownRunner(
+        "cargo test",
+        "rust",
+        r"cargo(?: \+\S+)? (?:test|nextest run)",
+        harmless=r"-[qv]|--(?:no-fail-fast|nocapture|show-output)|--test-threads[= ]\d+",
+        needed=r"--(?:offline|locked|frozen|release|all-features)|--features[= ]\S+",
+    ),
+    *(KnownRunner(name, "rust", kind="lint") for name in ("cargo clippy", "cargo check")),
+)
 
 
-def plan(selection: Selection, project: Path) -> dict[str, list[str]]:
-    files = [file for file in [test.file for test in selection.tests] or selection.files if file.endswith(".rs")]
+def _is_crate(layout: ProjectLayout, folder: str) -> bool:
+    return layout.has(folder, "Cargo.toml") and not is_sample(folder)
+
+
+def _crate(layout: ProjectLayout, folder: str) -> Package:
+    kinds = ("dependencies", "dev-dependencies", "build-dependencies")
+    needs = {
+        str(entry.get("package", name))
+        for kind in kinds
+        for name, entry in layout.table(folder, "Cargo.toml", kind).items()
+        if isinstance(entry, dict) and ("path" in entry or "workspace" in entry)
+    }
+    return Package(str(layout.table(folder, "Cargo.toml", "package").get("name", "")), frozenset(needs))
+
+
+def _suite(layout: ProjectLayout, folder: str) -> Suite:
+    manifest = layout.table(folder, "Cargo.toml")
+    if "workspace" in manifest and "package" not in manifest:
+        return Suite("rust", (Check("cargo test --workspace", folder),), has_own_tests=False, delegates=True)
+    return Suite("rust", (Check("cargo test", folder),))
+
+
+def _prepare(setup: RunSetup) -> None:
+    setup.stand_in_for("cargo", _plan(setup.selection, setup.project) if setup.selection else {})
+
+
+def _plan(selection: Selection, project: Path) -> dict[str, list[str]]:
+    files = [file for file in selection.test_files if file.endswith(".rs")]
     doctests = [test for test in selection.tests if test.name.endswith(" (doc)") or " (doc) #" in test.name]
     names = [] if doctests else ["::".join(test.path) for test in selection.tests]
     targets: dict[str, list[str]] = {}
@@ -59,8 +101,8 @@ def _target_options(file: str, project: Path) -> str:
     return ""
 
 
-def read(folder: Path, results: Results) -> None:
-    for raw in read_files(folder, ".cargo.txt"):
+def _read(results: Results) -> None:
+    for raw in read_files(results.folder, ".cargo.txt"):
         header, _, text = re.sub(r"\x1b(?:\[[0-9;]*m|\(B)", "", raw).partition("\n")
         scope = header.split("\t")
         if len(scope) < 3:
@@ -140,3 +182,6 @@ def _module_file(source: str, path: tuple[str, ...], root: Path) -> str:
             if os.path.isfile(root / file):  # noqa: PTH113 - unlike Path, it takes a name of any length
                 return file
     return source
+
+
+RUST = Toolchain(_RUNNERS, is_package=_is_crate, suite=_suite, package=_crate, prepare=_prepare, read=_read)
