@@ -43,7 +43,7 @@ def outcomes(report):
 def samples(root):
     return {
         "a.jsonl": lines(record(root, "a", "passed", path=["a"]), record(root, "b", "failed", message="NameError: b")),
-        "a.xml": '<testsuite><testcase classname="t.C" name="x[1]" file="t.py"><failure message="no"/></testcase>'
+        "pytest.xml": '<testsuite><testcase classname="t.C" name="x[1]" file="t.py"><failure message="no"/></testcase>'
         '<testcase classname="" name="u" file="u.py"><error>E   ImportError: v</error></testcase></testsuite>',
         "a.go.txt": lines(
             f"aries-package\tm/a\t{root}/a",
