@@ -71,14 +71,14 @@ class Composer(TextArea):
         """It can be undone with Ctrl+Z."""
         self.replace(strip_controls(text), (0, 0), self.document.end, maintain_selection_offset=False)
 
-    async def _on_paste(self, event: events.Paste) -> None:
+    async def on_paste(self, event: events.Paste) -> None:
         if len(event.text) > MAX_PASTED_CHARACTERS:
             self.notify(f"A paste may have {MAX_PASTED_CHARACTERS:,} characters. Attach a file with @ instead.")
             event.text = ""
         # TextArea's own handler runs next, and would pass escape codes on to the terminal.
         event.text = strip_controls(event.text.replace("\r\n", "\n").replace("\r", "\n"))
 
-    async def _on_key(self, event: events.Key) -> None:
+    async def on_key(self, event: events.Key) -> None:
         if (
             self._suggest(event.key)
             or self._recall(event.key)

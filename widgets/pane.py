@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
 
 def key_for(widget: Widget, action: str, *, short: bool = False) -> str:
-    """The key that `action` has now, as it is shown."""
+    """The key that `action` has now, as it is shown. A pane need not have one."""
     keys: Mapping[str, str] = getattr(widget.app, "keys", DEFAULT_KEYS)
-    return key_label(keys[action], short=short)
+    return key_label(keys.get(action, ""), short=short)
 
 
 class Pane(Vertical):

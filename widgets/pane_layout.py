@@ -1,4 +1,4 @@
-"""Where the six panes go: side by side where there is room, and as tabs where there is not."""
+"""Where the panes go: side by side where there is room, and as tabs where there is not."""
 
 from collections.abc import Sequence
 
@@ -9,13 +9,14 @@ from textual.content import Content
 from textual.widgets import Static
 
 from .pane import Pane, key_for
+from .panes import COLUMN_OF
 from .styles import MUTED
 
-TITLES = ("Conversation", "Plan", "Approvals", "Trace", "Memory", "History")
+TITLES = tuple(COLUMN_OF)
 MIN_WIDTH_FOR_COLUMNS, MIN_HEIGHT_FOR_COLUMNS = 110, 28
 MIN_WIDTH_FOR_THREE = 230
 
-_COLUMNS = {"main": ("Conversation", "Trace"), "side": ("Plan", "Approvals", "Memory", "History")}
+_COLUMNS = {column: [title for title in TITLES if COLUMN_OF[title] == column] for column in ("main", "side")}
 
 
 class PaneLayout(Vertical):
@@ -97,4 +98,4 @@ class PaneLayout(Vertical):
 
     def _tab(self, title: str, *, open_: bool) -> Content:
         key = key_for(self, title.lower(), short=True)
-        return Content.assemble((f"{key} ", MUTED), (title, "bold underline $primary" if open_ else ""))
+        return Content.assemble((f"{key} ".lstrip(), MUTED), (title, "bold underline $primary" if open_ else ""))

@@ -1,18 +1,30 @@
+"""The panes that the app has. The first frame needs only their titles, so their modules load later."""
+
 from collections.abc import Iterator
 
-from .approvals import ApprovalsPane
-from .conversation import ConversationPane
-from .history import HistoryPane
-from .memory import MemoryPane
 from .pane import Pane
-from .plan import PlanPane
-from .trace import TracePane
+
+# In the order of their tabs.
+COLUMN_OF = {
+    "Conversation": "main",
+    "Plan": "side",
+    "Approvals": "side",
+    "Trace": "main",
+    "Memory": "side",
+    "History": "side",
+}
 
 
 class Panes:
     def __init__(self) -> None:
-        self.conversation, self.plan, self.approvals = ConversationPane(), PlanPane(), ApprovalsPane()
-        self.trace, self.memory, self.history = TracePane(), MemoryPane(), HistoryPane()
+        from . import approvals, conversation, history, memory, plan, trace
+
+        self.conversation = conversation.ConversationPane()
+        self.plan = plan.PlanPane()
+        self.approvals = approvals.ApprovalsPane()
+        self.trace = trace.TracePane()
+        self.memory = memory.MemoryPane()
+        self.history = history.HistoryPane()
 
     def __iter__(self) -> Iterator[Pane]:
-        return iter((self.conversation, self.plan, self.approvals, self.trace, self.memory, self.history))
+        return iter(vars(self).values())

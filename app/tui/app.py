@@ -7,10 +7,10 @@ import asyncio
 import signal
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from textual import events
-from textual.app import App, ComposeResult
+from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from ...agents.config.keys import DEFAULT_KEYS
@@ -21,7 +21,8 @@ from ...widgets.pane import Pane
 from ...widgets.pane_layout import PaneLayout
 from ...widgets.status import StatusLine
 from ..starting import loading
-from . import keyboard
+from .compat import CrashHandlingApp, install_parser
+from .keyboard import Keyboard
 from .launch import LaunchOptions
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 SECOND_PRESS_SECONDS = 2
 
 
-class AriesApp(App[AriesError | None]):
+class AriesApp(CrashHandlingApp[AriesError | None]):
     TITLE = "Aries"
     CSS_PATH = STYLESHEET
     AUTO_FOCUS = "Composer"
@@ -45,11 +46,10 @@ class AriesApp(App[AriesError | None]):
 
     def __init__(self, launch: LaunchOptions) -> None:
         super().__init__()
-        self.launch, self.keys = launch, DEFAULT_KEYS
-        self.deck, self.composer, self.status = PaneLayout(), Composer(), StatusLine(launch.model)
+        self.launch = launch
+        self.keys = DEFAULT_KEYS
+        self.composer = Composer()
         self.loaded = asyncio.Event()
-        # An editor has the terminal, and Ctrl+C is meant for that.
-        self.lent = False
         # What happened before the controller was there.
         self._early: list[Callable[[], None]] = []
         self._interrupted_at = -float("inf")
@@ -58,9 +58,9 @@ class AriesApp(App[AriesError | None]):
         self.theme = theme.name
 
     def compose(self) -> ComposeResult:
-        yield self.deck
+        yield PaneLayout()
         yield self.composer
-        yield self.status
+        yield StatusLine(self.launch.model)
 
     def get_theme_variable_defaults(self) -> dict[str, str]:
         return {"muted": DARK.variables["muted"]}
@@ -71,7 +71,7 @@ class AriesApp(App[AriesError | None]):
             loop = asyncio.get_running_loop()
             for number in (signal.SIGTERM, signal.SIGHUP):
                 loop.add_signal_handler(number, self.exit)
-            loop.add_signal_handler(signal.SIGINT, lambda: None if self.lent else self.exit())
+            loop.add_signal_handler(signal.SIGINT, self._exit_unless_lent)
 
     async def on_unmount(self) -> None:
         if self.loaded.is_set():
@@ -79,9 +79,9 @@ class AriesApp(App[AriesError | None]):
 
     async def on_event(self, event: events.Event) -> None:
         if self.loaded.is_set() and isinstance(event, events.Key | events.Paste | events.MouseDown):
-            self.controller.sleep.stir()
+            self.controller.note_input()
             if not isinstance(event, events.MouseDown) and not event.is_forwarded:
-                await self.controller.letters.take(event)
+                await self.controller.letter_guard.take(event)
                 return
         await self.deliver(event)
 
@@ -124,23 +124,29 @@ class AriesApp(App[AriesError | None]):
             self._once_loaded(lambda: self.controller.interrupt())
             self.notify("Ctrl+C again quits.", timeout=SECOND_PRESS_SECONDS)
 
-    def _fatal_error(self) -> None:
-        """Textual's own report prints every local variable, keys among them."""
+    def handle_crash(self, error: Exception) -> None:
         from ...agents.observers.logfile import report_bug
 
-        error: Any = getattr(self._exception, "error", self._exception)
-        config = self.controller.config if self.loaded.is_set() else None
+        config = self.controller.ui.config if self.loaded.is_set() else None
         self.exit(AriesError(f"{report_bug(error, config)} `aries --resume` goes on."), 1)
 
+    def _exit_unless_lent(self) -> None:
+        if not (self.loaded.is_set() and self.controller.ui.lent):
+            self.exit()
+
     def _once_loaded(self, act: Callable[[], None]) -> None:
-        act() if self.loaded.is_set() else self._early.append(act)
+        if self.loaded.is_set():
+            act()
+        else:
+            self._early.append(act)
 
     async def _load(self) -> None:
         try:
             with loading():
-                config = await asyncio.to_thread(lambda: self.launch.config)
-                self.controller = (await asyncio.to_thread(_load_controller))(self, config)
-                await self.controller.furnish()
+                await asyncio.to_thread(lambda: self.launch.config)
+                self.controller = (await asyncio.to_thread(_load_controller))(self, self.launch, self.deliver)
+                self.keys = self.controller.ui.keys
+                await self.controller.mount_panes()
                 self.loaded.set()
                 self.controller.completer.look()
                 while self._early:
@@ -160,7 +166,7 @@ def _load_controller() -> "type[Controller]":
 
 def run_app(launch: LaunchOptions) -> int:
     app = AriesApp(launch)
-    keyboard.install(app.driver_class)
+    install_parser(app.driver_class, Keyboard)
     if failure := app.run():
         raise failure
     return app.return_code or 0

@@ -1,14 +1,13 @@
-"""Two mends to the way in which Textual reads a terminal."""
+"""Two corrections to the way in which Textual reads a terminal."""
 
-import sys
 import time
 from collections.abc import Iterable
 
-from textual._xterm_parser import XTermParser
 from textual.message import Message
 
 from ...tools.common.text import strip_controls
 from ...widgets.composer import MAX_PASTED_CHARACTERS
+from .compat import XTermParser
 
 PASTE_START, PASTE_END = "\x1b[200~", "\x1b[201~"
 TYPED_AHEAD_SECONDS = 0.1
@@ -53,8 +52,3 @@ class Keyboard(XTermParser):
             if not end:
                 return ready
             ready += PASTE_START + strip_controls(text.replace("\r\n", "\n").replace("\r", "\n")) + PASTE_END
-
-
-def install(driver: type) -> None:
-    """A driver makes its own parser, by this name."""
-    vars(sys.modules[driver.__module__])["XTermParser"] = Keyboard

@@ -1,137 +1,131 @@
-"""From a key, a draft or a pane's request to the action that it stands for."""
+"""From a key or a draft to the action that it stands for, with the palette and the page of all keys."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
-from ...widgets.approvals import ApprovalsPane
-from ...widgets.conversation import ConversationPane
-from ...widgets.history import HistoryPane
-from ...widgets.memory import MemoryPane
+from ...agents.config.keys import KEYS, key_label
+from ...agents.errors import UsageError
+from ...widgets.dialogs import Details
 from ...widgets.pane import Pane
-from ...widgets.pane_layout import TITLES
-from ...widgets.plan import PlanPane
-from ...widgets.trace import TracePane
-from . import copying, drafting, finding, permissions, slash
+from . import session_view, slash
+from .clipboard import copy
+from .completion import Completer
+from .context import Action, TuiContext
+from .editor import edit_draft
+from .presenters.plan import PlanPresenter
 
-if TYPE_CHECKING:
-    from .controller import Action, Controller
+_FIXED_KEYS = (
+    ("Enter", "Send; during a run, steer its next step"),
+    ("Ctrl+J", "New line (or \\ then Enter)"),
+    ("↑ ↓", "Your past messages"),
+    ("Tab", "Complete a /command or an @path"),
+    ("!COMMAND", "Run it yourself; the model sees the output"),
+    ("Esc", "Stop the run, leave a replay, go back to the composer"),
+    ("Ctrl+C", "Stop the run, or copy the selection; twice quits"),
+    ("Ctrl+D", "Quit, on an empty draft"),
+)
+_IN_PANES = (
+    ("Conversation", "k j select, Enter unfold, c copy, b copy code, t trace, m memories"),
+    ("Plan", "Enter proof, w waive, a add"),
+    ("Approvals", "y allow, n deny, a always"),
+    ("Trace", "Enter details, c conversation"),
+    ("Memory", "Enter read, ← → move, / search, e edit, d forget, p pin, a accept, r reject"),
+    ("History", "Enter view, r resume, f fork, e rename, d delete, / search"),
+)
+# An answer is given with the preview in sight, which a palette would cover.
+_NOT_IN_PALETTE = ("allow", "deny", "deny_with_draft", "palette")
+_NEED_WORDS = ("remember", "forget")
 
 
 class Router:
-    def __init__(self, controller: "Controller") -> None:
-        self._controller, self._app, self._panes = controller, controller.app, controller.panes
+    def __init__(self, ui: TuiContext, completer: Completer) -> None:
+        self._ui = ui
+        self._completer = completer
+        self._actions: dict[str, Action] = {
+            "skip_check": ui.get(PlanPresenter).skip_check,
+            "help": self._show_manual,
+            "palette": self._open_palette,
+            "search_prompts": self._search_prompts,
+            "editor": partial(edit_draft, ui),
+        }
 
     def submit(self, text: str) -> None:
-        self._app.deck.go_to("Conversation", focus=False)
-        self._panes.conversation.follow_the_end()
-        self._controller.do(slash.action_for(text, self._controller))
+        self._ui.layout.go_to("Conversation", focus=False)
+        self._ui.panes.conversation.follow_the_end()
+        self._ui.do(slash.action_for(text, self._ui))
 
     def copy(self, text: str) -> None:
-        self._controller.do(partial(copying.copy, self._controller, text))
+        self._ui.do(partial(copy, self._ui, text))
 
-    def go_back(self) -> None:
-        self._app.composer.screen.set_focus(self._app.composer)
-        self._app.deck.go_to("Conversation", focus=False)
+    def route(self, request: Pane.Request) -> None:
+        for presenter in self._ui.presenters:
+            presenter.handle(request)
 
     async def open_at_once(self, action: str) -> None:
         """Not as a queued action: the very next key is already meant for the dialog."""
-        opening = finding.open_palette if action == "palette" else drafting.search_prompts
-        await self._controller.attempt(partial(opening, self._controller))
-        self._app.screen.set_focus(next(iter(self._app.screen.query("Input")), self._app.focused))
+        app = self._ui.app
+        await self._ui.runs.attempt(self._actions[action])
+        app.screen.set_focus(next(iter(app.screen.query("Input")), app.focused))
 
     def press(self, action: str) -> None:
-        """`action` is one of those that have a key."""
-        controller, approvals, composer = self._controller, self._panes.approvals, self._app.composer
-        errands: dict[str, Action] = {
-            "skip_check": controller.proof.skip_check,
-            "help": partial(finding.show_manual, controller),
-            "palette": partial(finding.open_palette, controller),
-            "search_prompts": partial(drafting.search_prompts, controller),
-            "editor": partial(drafting.edit_draft, controller),
-        }
-        if action in errands:
-            controller.do(errands[action])
-        elif action == "allow" and controller.completer.menu.display:  # It may be covering the preview.
-            controller.completer.close()
+        """`action` is one of those that have a key, or a pane's id."""
+        ui = self._ui
+        if action in self._actions:
+            ui.do(self._actions[action])
+        elif action in ("allow", "escape") and self._completer.menu.display:  # It may be covering the preview.
+            self._completer.close()
         elif action in ("allow", "deny"):
-            approvals.answer(allow=action == "allow")
+            ui.panes.approvals.answer(allow=action == "allow")
         elif action == "deny_with_draft":
-            if approvals.answer(allow=False, words=composer.text):
-                composer.clear()
+            if ui.panes.approvals.answer(allow=False, words=ui.composer.text):
+                ui.composer.clear()
         elif action == "zoom":
-            self._app.deck.zoom()
+            ui.layout.zoom()
         elif action == "collapse":
-            self._app.deck.collapse()
-            self.go_back()
+            ui.layout.collapse()
+            ui.go_back()
         elif action == "escape":
-            self._escape()
-        elif self._app.deck.query_one(f"#{action}").has_focus_within:  # A pane's key also leads back from it.
-            self.go_back()
+            ui.runs.interrupt()
+            ui.do(partial(session_view.leave_replay, ui))
+            ui.go_back()
+        elif (pane := next(pane for pane in ui.panes if pane.id == action)).has_focus_within:
+            ui.go_back()  # A pane's key also leads back from it.
         else:
-            self._app.deck.go_to(next(title for title in TITLES if title.lower() == action))
+            ui.layout.go_to(pane.TITLE)
 
-    def route(self, request: Pane.Request) -> None:
-        controller, do = self._controller, self._controller.do
-        match request:
-            case ApprovalsPane.Changed(asking=asking):
-                self._app.deck.show_asking(asking)
-            case ApprovalsPane.Answered():
-                self.go_back()
-                answer = controller.goals.answer if controller.goals.is_asking(request.question) else controller.answer
-                do(partial(answer, request.question, request.allow, request.words))
-            case ApprovalsPane.RuleWanted():
-                do(partial(permissions.offer_rules, controller, request.question))
-            case PlanPane.Waived(requirement=requirement):
-                do(partial(controller.proof.waive, requirement.kind, requirement.target))
-            case PlanPane.GoalActed():
-                do(partial(controller.goals.act, request.verb, request.goal))
-            case PlanPane.AdditionWanted():
-                do(controller.proof.ask_for_requirement)
-            case TracePane.Opened():
-                do(partial(controller.proof.show_details, request.span))
-            case MemoryPane.Acted():
-                do(partial(controller.memory.act, request.act, request.node))
-            case HistoryPane.Acted(act="fork", session=session) if session:
-                do(partial(controller.fork, session.id))
-                self.go_back()
-            case HistoryPane.Acted():
-                do(partial(controller.archive.act, request.act, request.session))
-                if request.session and (
-                    request.act == "resume" or (request.act == "preview" and not self._panes.conversation.display)
-                ):
-                    self.go_back()
-            case _:
-                self._follow_link(request)
+    async def _show_manual(self) -> None:
+        keys = [(key_label(self._ui.keys[action]), does) for action, (_, does) in KEYS.items()]
+        tables = {"Keys": [*_FIXED_KEYS, *keys], "Inside the panes": _IN_PANES, "Commands": slash.described(self._ui)}
+        sections = [(title, "\n".join(f"{name:<13} {does}" for name, does in rows)) for title, rows in tables.items()]
+        await self._ui.app.push_screen(Details("Help", sections))
 
-    def _follow_link(self, request: Pane.Request) -> None:
-        panes = self._panes
-        match request:
-            case PlanPane.ProofWanted():
-                self._lead_to(panes.trace, found=panes.trace.select_call(request.call_id))
-            case TracePane.Located():
-                self._lead_to(panes.conversation, found=panes.conversation.select_call(request.seq))
-            case ConversationPane.Acted(act="trace", entry=entry):
-                self._lead_to(panes.trace, found=panes.trace.select_step(entry.seq))
-            case ConversationPane.Acted(act="memories", entry=entry) if entry.recalled:
-                self._controller.memory.light(entry.recalled)
-                self._lead_to(panes.memory, found=True)
-            case ConversationPane.Acted(act="memories"):
-                self._app.notify("Nothing was recalled for that turn.")
-            case ConversationPane.Acted(act="copy", entry=entry):
-                self.copy(entry.words)
-            case ConversationPane.Acted(entry=entry):
-                self._controller.do(partial(copying.copy_code, self._controller, entry.words))
+    async def _open_palette(self) -> None:
+        ui = self._ui
+        await ui.load_user_commands()
+        actions = {
+            key_label(ui.keys[action]): (action, does)
+            for action, (_, does) in KEYS.items()
+            if action not in _NOT_IN_PALETTE
+        }
+        actions |= {pane.TITLE: (str(pane.id), f"Go to {pane.TITLE}") for pane in ui.panes if pane.id not in KEYS}
 
-    def _lead_to(self, pane: Pane, *, found: bool) -> None:
-        if found:
-            self._app.deck.go_to(pane.TITLE)
-        else:
-            self._app.notify(f"{pane.TITLE} has nothing for that. It may be too far back; `aries trace` has all.")
+        async def chosen(name: str) -> None:
+            if name in actions:
+                self.press(actions[name][0])
+            elif name[1:] in _NEED_WORDS or name[1:] not in slash.COMMANDS:
+                ui.composer.set_draft(f"{name} {ui.composer.text}")
+                ui.go_back()
+            else:
+                self.submit(name)
 
-    def _escape(self) -> None:
-        if self._controller.completer.menu.display:
-            self._controller.completer.close()
-            return
-        self._controller.interrupt()
-        self._controller.do(self._controller.leave_replay)
-        self.go_back()
+        await ui.pick(
+            "Commands", [*slash.described(ui), *((name, does) for name, (_, does) in actions.items())], "", chosen
+        )
+
+    async def _search_prompts(self) -> None:
+        async def chosen(text: str) -> None:
+            self._ui.composer.bring_back(text)
+            self._ui.go_back()
+
+        if not (past := self._ui.composer.past):
+            raise UsageError("Nothing has been sent in this project yet.")
+        await self._ui.pick("Past messages", [(text, "") for text in reversed(past)], "", chosen)

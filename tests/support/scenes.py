@@ -24,7 +24,7 @@ async def busy(screen, project, model):
         call("edit_file", path="calc.py", search="a - b", replace="a + b"),
         say("`add` **subtracted** its arguments. Now it adds them."),
     )
-    await screen.app.controller.memory.use(lambda library: library.add("calc.py is checked by test_calc.py"))
+    await screen.ui.get(MemoryPresenter).use(lambda library: library.add("calc.py is checked by test_calc.py"))
     await screen.send(REQUEST)
     await screen.question()
     await settled(screen)
@@ -54,7 +54,7 @@ async def unproven(screen, project, model):
 async def failed(screen, project, model):
     """A refusal, a failing check, a broken memory file, and then an error from the provider."""
     project.plant_bug()
-    folder = screen.app.controller.agent.memory.folder
+    folder = screen.ui.agent.memory.folder
     model.play(call("bash", command="rm calc.py"), say("It is fixed."), Reply(status=401, text="Not for you"))
     await screen.send(REQUEST)
     await screen.answer("ctrl+n")
@@ -62,7 +62,7 @@ async def failed(screen, project, model):
     folder.write(
         "global/notes.md", "---\nimportance: 7\n---\nText"
     )  # After the run, whose warning would name its path.
-    screen.app.controller.memory.notice()
+    screen.ui.get(MemoryPresenter).refresh()
     await settled(screen)
 
 

@@ -50,18 +50,22 @@ class Screen:
         return " ".join(words.split()) in " ".join(self.text(pane).split())
 
     @property
+    def ui(self):
+        return self.app.controller.ui
+
+    @property
     def draft(self):
         return self.app.composer.text
 
     @property
     def focus(self):
         """The title of the pane that has the focus, or "Composer"."""
-        holders = [pane.TITLE for pane in self.app.controller.panes if pane.has_focus_within]
+        holders = [pane.TITLE for pane in self.ui.panes if pane.has_focus_within]
         return "Composer" if self.app.composer.has_focus else next(iter(holders), None)
 
     @property
     def session(self):
-        return self.app.controller.agent.session.id
+        return self.ui.agent.session.id
 
     async def until(self, condition, what="a condition"):
         deadline = time.monotonic() + PATIENCE
@@ -78,16 +82,16 @@ class Screen:
 
     async def started(self):
         await self.until(self.app.loaded.is_set, "the panes")
-        self.app.controller.do(lambda: asyncio.sleep(0))
+        self.ui.do(lambda: asyncio.sleep(0))
         await self.handled()
 
     async def handled(self):
         """Wait until the keys so far, and the actions that they asked for, have been dealt with."""
         await self.pilot.pause(0)
-        await self.until(lambda: not self.app.controller.letters.held, "a letter to count")
+        await self.until(lambda: not self.app.controller.letter_guard.held, "a letter to count")
         for _ in range(3):  # A key goes down to a widget, whose message comes up to the App, which queues an action.
             await self.pilot.pause(0)
-        await asyncio.wait_for(self.app.controller.caught_up(), PATIENCE)
+        await asyncio.wait_for(self.ui.actions.join(), PATIENCE)
 
     async def idle(self):
         """Wait until no run is under way and none waits for an answer."""
@@ -124,7 +128,7 @@ class Screen:
         await self.idle()
 
     async def question(self):
-        await self.until(lambda: self.app.controller.panes.approvals.answerable, "an approval")
+        await self.until(lambda: self.ui.panes.approvals.answerable, "an approval")
 
     async def answer(self, key):
         await self.question()

@@ -89,7 +89,7 @@ async def test_a_bug_in_an_action_names_the_log_that_has_its_traceback(project, 
         raise KeyError("otter")
 
     async with open_screen(project) as screen:
-        screen.app.controller.do(faulty_action)
+        screen.ui.do(faulty_action)
         await screen.sees("Aries itself failed (KeyError")
         await screen.sees("traceback")
     assert "in faulty_action" in (home / "aries.log").read_text()

@@ -5,8 +5,8 @@ import pytest
 
 from aries.agents.context.trimming import Trimming
 from aries.agents.messages import Message
-from aries.app.tui.custom import Custom
 from aries.app.tui.keyboard import MAX_HELD_CHARACTERS, PASTE_END, PASTE_START, Keyboard
+from aries.app.tui.user_commands import UserCommand
 from support.harness import PROVIDERS
 from support.screen import SMALL, open_screen
 from support.scripted_model import Reply, call, say
@@ -151,7 +151,7 @@ def test_a_key_that_types_or_is_taken_is_refused(cli, configure, line, cause):
     ],
 )
 def test_no_word_after_a_users_command_is_lost(text, words, sent):
-    assert Custom("", text).message(words) == sent
+    assert UserCommand("", text).message(words) == sent
 
 
 async def test_an_image_that_is_refused_does_not_break_the_session(project, model, run):
@@ -203,7 +203,7 @@ async def test_suggestions_are_closed_before_anything_is_allowed_or_stopped(proj
             await screen.sees("Tab completes")
             await screen.press(key)
             await screen.loses("Tab completes")
-        assert not project.has("a.txt") and screen.app.controller.agent.question
+        assert not project.has("a.txt") and screen.ui.agent.question
 
 
 def test_no_more_of_a_huge_paste_is_held_than_it_takes_to_refuse_it():

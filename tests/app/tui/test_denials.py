@@ -6,6 +6,7 @@ import pytest
 
 from aries.agents.config import load_config
 from aries.agents.workspace.folder import project_folder
+from aries.app.tui.session_view import reconfigure
 from support.crew import Crew, split
 from support.screen import open_screen
 from support.scripted_model import call, say
@@ -20,7 +21,7 @@ def notes(project):
 
 
 def rules(screen):
-    return [f"{rule.effect} {rule.text}" for rule in screen.app.controller.agent.gate.rules.all()]
+    return [f"{rule.effect} {rule.text}" for rule in screen.ui.agent.gate.rules.all()]
 
 
 async def test_it_holds_in_forks_and_after_a_resume_but_not_in_a_new_session(project, model):
@@ -48,8 +49,8 @@ async def test_it_outlasts_a_change_of_settings_before_the_first_message(project
         await screen.send("/deny rm")
         await screen.send("/allow touch")
         await screen.send("/mode plan")
-        await screen.app.controller.reconfigure(await screen.app.controller.reloaded())
-        assert rules(screen) == ["allow touch", "deny rm"] and screen.app.controller.agent.gate.mode == "plan"
+        await reconfigure(screen.ui, await screen.ui.reloaded_config())
+        assert rules(screen) == ["allow touch", "deny rm"] and screen.ui.agent.gate.mode == "plan"
 
 
 async def test_it_binds_a_call_that_is_already_waiting(project, model):

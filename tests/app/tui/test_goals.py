@@ -5,7 +5,7 @@ from support.stores import open_store
 
 
 async def test_a_goal_is_queued_followed_and_answered_in_the_app(project, model, monkeypatch):
-    monkeypatch.setattr("aries.app.tui.goals.LOOK_SECONDS", 0.05)
+    monkeypatch.setattr("aries.app.tui.presenters.goals.LOOK_SECONDS", 0.05)
     model.play(split("Write [b]it", {"text": "Review it", "kind": "review", "after": [1]}), say("Fine."))
     model.play_to("Write [b]it", call("write_file", path="note.txt", content="a new line\n"), say("Over."))
     async with await open_store(project) as store, open_screen(project) as screen:

@@ -23,7 +23,7 @@ async def test_always_shows_its_rule_first_and_it_can_be_removed(project, model)
         await screen.send("/deny rm")
         await screen.sees("allow ls (project) deny rm (session)", "Conversation")
         await screen.send("/allow --remove ls")
-        assert [rule.text for rule in screen.app.controller.agent.gate.rules.all()] == ["rm"]
+        assert [rule.text for rule in screen.ui.agent.gate.rules.all()] == ["rm"]
 
 
 async def test_plan_mode_and_a_missing_sandbox_show_in_the_status_line(project, model, configure):

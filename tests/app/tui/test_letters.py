@@ -29,7 +29,7 @@ async def slowly(screen, text):
 
 
 def untouched(screen, project):
-    agent = screen.app.controller.agent
+    agent = screen.ui.agent
     return agent.question and not agent.gate.rules.all() and not project.has("one")
 
 
@@ -76,7 +76,7 @@ async def test_a_dialog_that_opens_in_the_middle_of_a_word_is_not_answered_by_it
         assert (screen.draft, screen.app.screen.is_modal) == ("", False)
         await screen.type("wh")
         typed_at = events.Key("h", "h").time
-        await screen.app.controller.confirm("Delete?", "All of it", {"y": ("deletes", pytest.fail)})
+        await screen.ui.confirm("Delete?", "All of it", {"y": ("deletes", pytest.fail)})
         last = events.Key("y", "y")
         last.time = typed_at  # However long the dialog took to draw.
         screen.app.post_message(last)
@@ -88,8 +88,8 @@ async def test_a_letter_is_not_taken_for_another_question_than_the_one_it_was_me
     async with open_screen(project, prompt="Go") as screen:
         await screen.question()
         screen.strike("f4", "y")
-        await screen.until(lambda: screen.app.controller.letters.held)
-        pane = screen.app.controller.panes.approvals
+        await screen.until(lambda: screen.app.controller.letter_guard.held)
+        pane = screen.ui.panes.approvals
         pane.ask(pane.question.model_copy(update={"digest": "another"}))
         await lands(screen, "y")
 

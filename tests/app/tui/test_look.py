@@ -113,7 +113,7 @@ async def test_a_copy_is_confirmed_only_when_a_clipboard_took_it(project, model,
         await screen.idle()
         helper = tmp_path / "bin/pbcopy"
         helper.parent.mkdir()
-        screen.app.controller.config.environment["PATH"] = str(helper.parent)
+        screen.ui.config.environment["PATH"] = str(helper.parent)
         await screen.send("/copy")
         await screen.sees("Asked the terminal")
         assert screen.app.clipboard == CODE

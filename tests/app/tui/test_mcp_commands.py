@@ -46,7 +46,7 @@ async def test_trust_brings_the_projects_servers_and_mcp_lists_them(project, mod
         await screen.send("/trust")
         await screen.sees("${NOT_SET}")
         await screen.press("t")
-        await screen.until(lambda: "gone" in screen.app.controller.config.settings.mcp)
+        await screen.until(lambda: "gone" in screen.ui.config.settings.mcp)
         await screen.send("/mcp")
         await screen.sees("1 prompt, 2 resources /mcp__loud__review branch [focus]", "Conversation")
         await screen.sees("the variable NOT_SET is not set", "Conversation")

@@ -71,7 +71,7 @@ async def test_resume_and_clear(project, model, past):
 
 
 async def test_a_long_session_is_resumed_from_its_last_replies(project, model, past, monkeypatch):
-    monkeypatch.setattr("aries.app.tui.stage.REPLIES_REPLAYED", 1)
+    monkeypatch.setattr("aries.app.tui.session_view.REPLIES_REPLAYED", 1)
     async with open_screen(project, resume=past, prompt="Another") as screen:
         await screen.idle()
         await screen.send("/clear")

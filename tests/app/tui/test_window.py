@@ -16,7 +16,7 @@ async def test_context_shows_where_the_tokens_go_and_logs_nothing(project, model
         await screen.send("/context")
         for words in ("of 16,384 tokens", "System prompt", "Instructions 23", "Tools", "Tool output 0", "Room left"):
             await screen.sees(words, "Conversation")
-        assert not model.requests and not await screen.app.controller.agent.store.recent(project.root, 1)
+        assert not model.requests and not await screen.ui.agent.store.recent(project.root, 1)
 
 
 async def test_compact_asks_for_a_checkpoint_that_is_no_answer(project, model):

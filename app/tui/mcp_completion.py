@@ -12,10 +12,10 @@ from ...tools import ToolError
 from ...tools.mcp import prompts
 from ...tools.mcp.servers import Servers
 from ...tools.mcp.settings import prefix_of, qualified_name
+from .context import TuiContext
 
 if TYPE_CHECKING:
     from ...tools.mcp.connection import McpConnection
-    from .controller import Controller
 
 Choices = list[tuple[str, str]]
 
@@ -26,23 +26,23 @@ PAUSE_SECONDS = 0.1
 
 
 class McpCompleter:
-    def __init__(self, controller: "Controller") -> None:
-        self._controller = controller
+    def __init__(self, ui: TuiContext) -> None:
+        self._ui = ui
         self._listings: dict[tuple[str, str], asyncio.Task[Sequence[Any]]] = {}
         self._failed_at: dict[str, float] = {}
 
     @property
     def _servers(self) -> Servers:
-        return self._controller.agent.toolbox.servers
+        return self._ui.agent.toolbox.servers
 
     def names_server(self, draft: str) -> bool:
-        return self._controller.has_started and bool(server_of(draft, self._servers))
+        return bool(self._ui.started_agent and server_of(draft, self._servers))
 
     def command_prefixes(self) -> Choices:
-        return [(f"/{prefix_of(name)}", f"The prompts of {name}") for name in self._controller.config.settings.mcp]
+        return [(f"/{prefix_of(name)}", f"The prompts of {name}") for name in self._ui.config.settings.mcp]
 
     def mention_prefixes(self, typed: str) -> Choices:
-        fitting = (name for name in self._controller.config.settings.mcp if name.lower().startswith(typed[1:].lower()))
+        fitting = (name for name in self._ui.config.settings.mcp if name.lower().startswith(typed[1:].lower()))
         return [(f"@{name}:", f"The resources of {name}") for name in fitting]
 
     async def commands(self, draft: str) -> tuple[str, Choices]:
@@ -63,7 +63,7 @@ class McpCompleter:
     async def resources(self, typed: str) -> Choices | None:
         """None unless `typed` begins with a server's name."""
         server, colon, part = typed[1:].partition(":")
-        if not colon or not self._controller.has_started or server not in self._servers.settings:
+        if not colon or not self._ui.started_agent or server not in self._servers.settings:
             return None
         choices = []
         for each in await self._listed(server, "resources", lambda connection: connection.resources()):
@@ -100,7 +100,7 @@ class McpCompleter:
                 return await listing(await self._servers.connection(server))
             except ToolError as error:
                 self._failed_at[server] = time.monotonic()
-                self._controller.app.notify(str(error), severity="warning", markup=False)
+                self._ui.app.notify(str(error), severity="warning", markup=False)
                 return []
 
         if time.monotonic() - self._failed_at.get(server, -RETRY_SECONDS) < RETRY_SECONDS:

@@ -3,21 +3,23 @@
 import re
 from typing import TYPE_CHECKING, Any
 
-from ...agents.errors import UsageError
-from ...agents.memory import views
-from ...tools.common.text import counted, one_line
+from ....agents.errors import UsageError
+from ....agents.memory import views
+from ....tools.common.text import counted, one_line
+from ..context import TuiContext
+from ..presenters.dreams import IdleDreamer
+from ..presenters.memory import MemoryPresenter
 
 if TYPE_CHECKING:
-    from ...agents.memory.model import Memory
-    from ...agents.memory.store import MemoryStore
-    from .controller import Controller
+    from ....agents.memory.model import Memory
+    from ....agents.memory.store import MemoryStore
 
 MAX_CHOICES = 9
 _FLAGS = {"--global": "everywhere", "--pin": "pinned", "--private": "private"}
 _FLAG = re.compile(rf"^({'|'.join(_FLAGS)})(?:\s+|$)|\s+({'|'.join(_FLAGS)})$")
 
 
-async def remember(controller: "Controller", text: str) -> None:
+async def remember(ui: TuiContext, text: str) -> None:
     """Keep a fact; it takes --global, --pin and --private"""
     flags: dict[str, Any] = {}
     while found := _FLAG.search(text := text.strip()):
@@ -26,51 +28,51 @@ async def remember(controller: "Controller", text: str) -> None:
         raise UsageError(
             "Say what to remember, as in `/remember Use uv for installs`. It takes --global, --pin and --private."
         )
-    if (model := controller.agent.selector.first) and model.local:
+    if (model := ui.agent.selector.first) and model.local:
         flags |= {"private": True} if "private" in flags else {"private": True, "origin": "local"}
-    await controller.say(views.confirmation(await controller.memory.use(lambda library: library.add(text, **flags))))
+    await ui.say(views.confirmation(await ui.get(MemoryPresenter).use(lambda store: store.add(text, **flags))))
 
 
-async def forget(controller: "Controller", words: str) -> None:
+async def forget(ui: TuiContext, words: str) -> None:
     """Drop a memory, by its id or its words"""
 
-    def meant(library: "MemoryStore") -> list["Memory"]:
+    def meant(store: "MemoryStore") -> list["Memory"]:
         try:
-            return [library.find(words if len(words) >= 4 else "")]
+            return [store.find(words if len(words) >= 4 else "")]
         except UsageError:
-            found = [hit.memory for hit in library.search(words, 50) if hit.bearing]
+            found = [hit.memory for hit in store.search(words, 50) if hit.bearing]
             return ([each for each in found if each.kind != "episode"] or found)[:MAX_CHOICES]
 
     async def chosen(name: str) -> None:
-        await controller.say(views.farewell(await controller.memory.use(lambda library: library.forget(name))))
+        await ui.say(views.farewell(await ui.get(MemoryPresenter).use(lambda store: store.forget(name))))
 
     if not words.strip():
         raise UsageError("Say what to forget: an id, or some of its words.")
-    if not (found := await controller.memory.use(meant)):
+    if not (found := await ui.get(MemoryPresenter).use(meant)):
         raise UsageError("No memory matches that.")
     if len(found) > 1:
-        await controller.pick("Forget which?", [(each.id, one_line(each.text, 90)) for each in found], "", chosen)
+        await ui.pick("Forget which?", [(each.id, one_line(each.text, 90)) for each in found], "", chosen)
     elif found[0].id.startswith(words.lower()) or words.casefold() in found[0].text.casefold():
         await chosen(found[0].id)  # A rollback brings it back, and the reply says what went.
     else:
-        await controller.memory.confirm_forgetting(found[0])
+        await ui.get(MemoryPresenter).confirm_forgetting(found[0])
 
 
-async def dream(controller: "Controller", words: str) -> None:
+async def dream(ui: TuiContext, words: str) -> None:
     """Learn from past runs, or `undo` that"""
     if words.strip().lower() not in ("", "undo"):
         raise UsageError("It is /dream, or /dream undo.")
-    controller.require_idle()
-    await controller.sleep.close()
+    ui.require_idle()
+    await ui.get(IdleDreamer).close()
     if not words.strip():
-        controller.sleep.begin(asked=True)
+        ui.get(IdleDreamer).begin(asked=True)
         return
 
-    def undo(library: "MemoryStore") -> str:
-        from ...agents.memory.dream.dreamer import undo_dream
+    def undo(store: "MemoryStore") -> str:
+        from ....agents.memory.dream.dreamer import undo_dream
 
-        restored = undo_dream(library)
+        restored = undo_dream(store)
         left = f" Left as they are, having changed since: {counted(len(restored.left), 'file')}." * bool(restored.left)
         return f"Took the last dream back: {counted(len(restored.paths), 'file')} restored.{left}"
 
-    await controller.say(await controller.memory.use(undo))
+    await ui.say(await ui.get(MemoryPresenter).use(undo))

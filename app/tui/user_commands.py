@@ -20,7 +20,7 @@ _PLACEHOLDER = re.compile(r"(\\?@?)\$(ARGUMENTS\b|[1-9](?![.,]?\d))")
 
 
 @dataclass(frozen=True)
-class Custom:
+class UserCommand:
     description: str
     text: str = ""
     # Why it cannot be used.
@@ -42,7 +42,7 @@ class Custom:
         return f"{_PLACEHOLDER.sub(filled, self.text)}\n\n{'' if places else words}".strip()
 
 
-def custom_commands(config: Config) -> dict[str, Custom]:
+def load_user_commands(config: Config) -> dict[str, UserCommand]:
     """The user's outrank the project's, which may be a stranger's."""
     of_project = (each for each in _files(config.project / ".aries/commands") if _stays_in(each, config.project))
     return {file.stem.lower(): _read(file) for file in (*of_project, *_files(config.home.config_folder / "commands"))}
@@ -63,16 +63,16 @@ def _stays_in(file: Path, project: Path) -> bool:
         return False
 
 
-def _read(file: Path) -> Custom:
+def _read(file: Path) -> UserCommand:
     try:
         text = TextFile.read(file).text
     except (OSError, ToolError) as error:
-        return Custom("(cannot be read)", fault=f"Cannot read {file}: {getattr(error, 'strerror', error)}")
+        return UserCommand("(cannot be read)", fault=f"Cannot read {file}: {getattr(error, 'strerror', error)}")
     header = _HEADER.match(text[:MAX_CHARACTERS])
     body = text[header.end() if header else 0 :].strip()
     if not 0 < len(body) <= MAX_CHARACTERS:
-        return Custom("(cannot be used)", fault=f"{file} must have 1 to {MAX_CHARACTERS:,} characters of text.")
+        return UserCommand("(cannot be used)", fault=f"{file} must have 1 to {MAX_CHARACTERS:,} characters of text.")
     described = (
         re.search(r"^description:(?: *[>|]-? *\n)?(.*)", header[1], re.IGNORECASE | re.MULTILINE) if header else None
     )
-    return Custom(one_line(described[1].strip(" \"'") if described else body, 60), body)
+    return UserCommand(one_line(described[1].strip(" \"'") if described else body, 60), body)

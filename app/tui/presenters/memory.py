@@ -8,19 +8,22 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from ...agents import events as ev
-from ...agents.context.instructions import Instructions, load_instructions
-from ...agents.errors import AriesError
-from ...agents.memory import views
-from ...agents.memory.views import GraphLine, Node
-from ...tools.common.files import make_private
-from .drafting import open_editor
-from .watching import watch
+from ....agents import events as ev
+from ....agents.context.instructions import Instructions, load_instructions
+from ....agents.errors import AriesError
+from ....agents.memory import views
+from ....agents.memory.views import GraphLine, Node
+from ....tools.common.files import make_private
+from ....widgets.dialogs import Details, Question
+from ....widgets.memory import MemoryPane
+from ....widgets.pane import Pane
+from ..context import Presenter, TuiContext
+from ..editor import open_editor
+from ..watching import watch
 
 if TYPE_CHECKING:
-    from ...agents.memory.model import Memory
-    from ...agents.memory.store import MemoryStore
-    from .controller import Controller
+    from ....agents.memory.model import Memory
+    from ....agents.memory.store import MemoryStore
 
 T = TypeVar("T")
 
@@ -36,31 +39,43 @@ class _Place:
     key: str = ""
 
 
-class MemoryDesk:
-    def __init__(self, controller: "Controller") -> None:
-        self._controller, self._app, self._pane = controller, controller.app, controller.panes.memory
+class MemoryPresenter(Presenter):
+    def __init__(self, ui: TuiContext) -> None:
+        super().__init__(ui)
+        self._pane = ui.panes.memory
         self._trail: list[_Place] = []
-        self._outdated, self._closing = asyncio.Event(), asyncio.Event()
+        self._outdated = asyncio.Event()
+        self._closing = asyncio.Event()
 
-    def notice(self, event: ev.Event | None = None) -> None:
+    def refresh(self) -> None:
+        self._outdated.set()
+
+    def handle(self, request: Pane.Request) -> None:
+        if isinstance(request, MemoryPane.Acted):
+            self._ui.do(partial(self._act, request.act, request.node))
+
+    async def show(self, event: ev.Event, *, live: bool) -> None:
         if isinstance(event, ev.RunStarted) and not self._pane.has_focus_within:
             self._trail.clear()
         recalls = isinstance(event, ev.RuntimeMessage) and event.recalled
-        if event is None or recalls or isinstance(event, ev.RunStarted | ev.RunFinished):
-            self._outdated.set()
+        if recalls or isinstance(event, ev.RunStarted | ev.RunFinished):
+            self.refresh()
 
-    def close(self) -> None:
+    async def after_replay(self) -> None:
+        self.refresh()
+
+    async def close(self) -> None:
         self._closing.set()
 
     async def use(self, work: Callable[["MemoryStore"], T]) -> T:
         try:
-            return await self._controller.agent.memory.use(work)
+            return await self._ui.agent.memory.use(work)
         finally:
-            self.notice()
+            self.refresh()
 
     async def keep_current(self) -> None:
-        self.notice()
-        self._app.run_worker(self._watch(self._controller.agent.memory.folder.root))
+        self.refresh()
+        self._ui.app.run_worker(self._watch(self._ui.agent.memory.folder.root))
         while await self._outdated.wait() and not self._closing.is_set():
             self._outdated.clear()
             place = self._trail[-1] if self._trail else None
@@ -76,7 +91,7 @@ class MemoryDesk:
         self._pane.recalled = dict(recalled)
         self._go()
 
-    async def act(self, act: str, node: Node | None) -> None:
+    async def _act(self, act: str, node: Node | None) -> None:
         if act == "search":
             await self._ask_for_query()
         elif act == "back":
@@ -86,96 +101,92 @@ class MemoryDesk:
         elif node and act in ("read", "centre") and node.kind not in _PAGES:
             self._go(*self._trail, _Place(node.label, node.key))
         elif node and act == "edit" and (file := self._file_of(node)):
-            await open_editor(self._controller, file)
-            self.notice()
+            await open_editor(self._ui, file)
+            self.refresh()
         elif node and node.memory:
             await self._change(act, node.memory)
 
     async def confirm_forgetting(self, memory: "Memory") -> None:
         async def forget() -> None:
-            await self._controller.say(views.farewell(await self.use(lambda library: library.forget(memory.id))))
+            await self._ui.say(views.farewell(await self.use(lambda store: store.forget(memory.id))))
 
-        await self._controller.confirm("Forget this?", memory.text, {"y": ("forgets", forget)})
+        await self._ui.confirm("Forget this?", memory.text, {"y": ("forgets", forget)})
 
     async def _confirm_sharing(self, memory: "Memory") -> None:
         async def share(work: Callable[["MemoryStore"], list["Memory"]]) -> None:
-            await self._controller.say(views.sharing(await self.use(work)))
+            await self._ui.say(views.sharing(await self.use(work)))
 
-        one = partial(share, lambda library: [library.mark(memory.id, private=False)])
-        every = partial(share, lambda library: library.share_all())
+        one = partial(share, lambda store: [store.mark(memory.id, private=False)])
+        every = partial(share, lambda store: store.share_all())
         text = f"{memory.text}\n\nAll means every memory and episode that has come from a local conversation so far."
         choices = {"y": ("shares this", one), "a": ("shares all", every)}
-        await self._controller.confirm("Let cloud models have this?", text, choices)
+        await self._ui.confirm("Let cloud models have this?", text, choices)
 
     async def _change(self, act: str, memory: "Memory") -> None:
-        say = self._controller.say
+        say = self._ui.say
         if act == "forget":
             await self.confirm_forgetting(memory)
         elif act == "pin":
-            await self.use(lambda library: library.mark(memory.id, pinned=not memory.pinned))
+            await self.use(lambda store: store.mark(memory.id, pinned=not memory.pinned))
         elif act == "share" and memory.private:
             await self._confirm_sharing(memory)
         elif act == "accept":
-            await say(views.confirmation(await self.use(lambda library: library.accept(memory.id))))
+            await say(views.confirmation(await self.use(lambda store: store.accept(memory.id))))
         elif act == "reject":
-            await say(views.rejection(await self.use(lambda library: library.reject(memory.id))))
+            await say(views.rejection(await self.use(lambda store: store.reject(memory.id))))
 
     def _go(self, *trail: _Place) -> None:
         self._trail = list(dict.fromkeys(trail))
-        self.notice()
+        self.refresh()
 
     async def _lines(self, place: _Place | None) -> list[GraphLine]:
-        keeper, recalled = self._controller.agent.memory, list(self._pane.recalled)
-        lines = [] if await keeper.is_empty() else await keeper.use(partial(_drawn, place, recalled))
+        memory, recalled = self._ui.agent.memory, list(self._pane.recalled)
+        lines = [] if await memory.is_empty() else await memory.use(partial(_drawn, place, recalled))
         if place:
             return lines or [GraphLine(remark="Nothing is here. ← goes back.")]
-        return [*lines, *_lines_of(await asyncio.to_thread(load_instructions, keeper.config.project))]
+        return [*lines, *_lines_of(await asyncio.to_thread(load_instructions, memory.config.project))]
 
     async def _ask_for_query(self) -> None:
-        from ...widgets.dialogs import Question
-
         question = Question("Search memory", "Words, a name or a date")
-        await self._app.push_screen(
+        await self._ui.app.push_screen(
             question, lambda text: self._go(*self._trail, _Place(text[:1000])) if text else None
         )
 
     async def _read(self, node: Node) -> None:
-        from ...widgets.dialogs import Details
-
         if not (shown := node.memory):
             heading, _, text = node.label.partition("\n")
-            await self._app.push_screen(Details(node.kind.capitalize(), [(heading, text)]))
+            await self._ui.app.push_screen(Details(node.kind.capitalize(), [(heading, text)]))
             return
-        memory, track = await self.use(lambda library: library.find_with_track(shown.id))
+        memory, track = await self.use(lambda store: store.find_with_track(shown.id))
         sections = views.sections(memory, track, str(self._file_of(node)))
         why = [("Recalled because", self._pane.recalled[memory.id])] if memory.id in self._pane.recalled else []
-        await self._app.push_screen(Details(memory.id, [sections[0], *why, *sections[1:]]))
+        await self._ui.app.push_screen(Details(memory.id, [sections[0], *why, *sections[1:]]))
 
     def _file_of(self, node: Node) -> Path | None:
-        root, name = self._controller.agent.memory.folder.root, node.key.partition(":")[2]
+        root, name = self._ui.agent.memory.folder.root, node.key.partition(":")[2]
         if node.memory:
             return root / node.memory.path
         if node.kind in _PAGES and name.lower().endswith(".md"):
-            return (root if node.kind == "problem" else self._controller.config.project) / name
+            return (root if node.kind == "problem" else self._ui.config.project) / name
         return None
 
     async def _watch(self, folder: Path) -> None:
         with suppress(OSError):
             await asyncio.to_thread(make_private, folder)
         async for _ in watch(folder, self._closing, watch_filter=_is_not_the_index):
-            self.notice()
+            self.refresh()
 
 
 def _is_not_the_index(_change: object, path: str) -> bool:
     return not Path(path).name.startswith(("index.db", "."))
 
 
-def _drawn(place: _Place | None, recalled: list[str], library: "MemoryStore") -> list[GraphLine]:
-    from ...agents.memory import drawing
+def _drawn(place: _Place | None, recalled: list[str], store: "MemoryStore") -> list[GraphLine]:
+    from ....agents.memory import drawing
 
     if place and not place.key:
-        return drawing.listed(hit.memory for hit in library.search(place.label, MAX_FOUND))
-    with library.index.reading() as view:
+        return drawing.listed(hit.memory for hit in store.search(place.label, MAX_FOUND))
+    with store.index.reading() as view:
         if place:
             return drawing.around(view, place.key)
         problems = list(view.problems().items())[:MAX_PROBLEMS]

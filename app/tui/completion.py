@@ -9,17 +9,14 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 from threading import Event
-from typing import TYPE_CHECKING
 
 from textual.worker import WorkType
 
 from ...tools.common.threads import in_thread
 from ...widgets.suggestions import Suggestions
 from . import slash
-from .mcp_completing import McpCompleter
-
-if TYPE_CHECKING:
-    from .controller import Controller
+from .context import TuiContext
+from .mcp_completion import McpCompleter
 
 MAX_FILES = 50_000
 MAX_OFFERED = 50
@@ -29,12 +26,13 @@ _MENTION = re.compile(r"(?<![^\s(])@((?:\\ |[^\s\"']){0,200})$")
 
 
 class Completer:
-    def __init__(self, controller: "Controller") -> None:
-        self._controller, self._composer = controller, controller.app.composer
+    def __init__(self, ui: TuiContext) -> None:
+        self._ui = ui
+        self._composer = ui.composer
         self.menu = self._composer.suggestions = Suggestions()
         self._listing: asyncio.Task[list[str]] | None = None
         self._listed_at = 0.0
-        self._mcp = McpCompleter(controller)
+        self._mcp = McpCompleter(ui)
 
     def look(self) -> None:
         """The draft has changed."""
@@ -44,8 +42,8 @@ class Completer:
             self._look_up(partial(self._offer_prompts, draft))
         elif re.fullmatch(r"/[\w-]{0,60}", draft):
             if draft == "/":
-                self._controller.do(self._controller.load_commands)
-            commands = [(f"{name} ", does) for name, does in slash.described(self._controller)]
+                self._ui.do(self._ui.load_user_commands)
+            commands = [(f"{name} ", does) for name, does in slash.described(self._ui)]
             named = [
                 each for each in (*commands, *self._mcp.command_prefixes()) if draft[1:].lower() in each[0].lower()
             ]
@@ -63,7 +61,7 @@ class Completer:
 
     def _look_up(self, work: WorkType[None]) -> None:
         """`work` is not yet a coroutine, since the next key may cancel it before it starts."""
-        self._controller.app.run_worker(work, group="completion", exclusive=True)
+        self._ui.app.run_worker(work, group="completion", exclusive=True)
 
     async def _offer_prompts(self, draft: str) -> None:
         typed, choices = await self._mcp.commands(draft)
@@ -80,7 +78,7 @@ class Completer:
             self._offer(typed, choices[:MAX_OFFERED])
 
     async def _path_choices(self, typed: str) -> list[tuple[str, str]]:
-        config = self._controller.config
+        config = self._ui.config
         if not config.has_project:  # A home folder is not crawled.
             return []
         if not self._listing or (self._listing.done() and time.monotonic() - self._listed_at > FRESH_SECONDS):

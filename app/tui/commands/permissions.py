@@ -1,58 +1,54 @@
-"""The slash commands and offers that decide what Aries may do unasked."""
+"""Slash commands that decide what Aries may do unasked."""
 
 import asyncio
 import re
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
-from ...agents import events as ev
-from ...agents.config.home import MCP_FILE, PROJECT_FILE
-from ...agents.config.layers import Config
-from ...agents.config.settings import MODES, GateMode
-from ...agents.config.trust import NOTHING_TO_TRUST, brought_by, files_in, fingerprint
-from ...agents.errors import UsageError
-from ...tools import ToolError
-from ...tools.code.textfile import TextFile
-from ...tools.common.text import clip
+from ....agents.config.home import MCP_FILE, PROJECT_FILE
+from ....agents.config.layers import Config
+from ....agents.config.settings import MODES, GateMode
+from ....agents.config.trust import NOTHING_TO_TRUST, brought_by, files_in, fingerprint
+from ....agents.errors import UsageError
+from ....tools import ToolError
+from ....tools.code.textfile import TextFile
+from ....tools.common.text import clip
+from .. import session_view
+from ..context import TuiContext
+from ..presenters.approvals import RULE_HELP
 
 if TYPE_CHECKING:
-    from ...agents.gate.rules import Effect, Scope
-    from .controller import Controller
+    from ....agents.gate.rules import Effect
 
 MAX_SHOWN_CHARACTERS = 100_000
 
-_RULE_HELP = (
-    "A rule is the start of a command; one that ends in $ takes no more arguments. "
-    "edit:GLOB names files, web:HOST sites and tool:NAME tools."
-)
 
-
-async def allow(controller: "Controller", words: str) -> None:
+async def allow(ui: TuiContext, words: str) -> None:
     """List rules, or add one: /allow [--project | --remove] RULE"""
-    await _manage(controller, "allow", words)
+    await _manage(ui, "allow", words)
 
 
-async def deny(controller: "Controller", words: str) -> None:
+async def deny(ui: TuiContext, words: str) -> None:
     """List what is always refused, or add a rule"""
-    await _manage(controller, "deny", words)
+    await _manage(ui, "deny", words)
 
 
-async def mode(controller: "Controller", name: str) -> None:
+async def mode(ui: TuiContext, name: str) -> None:
     """Choose what asks: /mode [plan | ask | auto-edit | yolo]"""
     if not name:
-        footnote = f"The mode is now {controller.agent.gate.mode}."
-        return await controller.pick("Mode", list(MODES.items()), footnote, partial(mode, controller))
+        footnote = f"The mode is now {ui.agent.gate.mode}."
+        return await ui.pick("Mode", list(MODES.items()), footnote, partial(mode, ui))
     if (name := name.lower()) not in MODES:
         raise UsageError(f"There is no mode {name!r}. The modes are {', '.join(MODES)}.")
-    controller.agent.set_mode(cast(GateMode, name))
-    controller.app.status.show_mode(name)
-    return await controller.say(f"In {name} mode Aries {MODES[name]}.")
+    ui.agent.set_mode(cast(GateMode, name))
+    ui.status.show_mode(name)
+    return await ui.say(f"In {name} mode Aries {MODES[name]}.")
 
 
-async def trust(controller: "Controller", _: str) -> None:
+async def trust(ui: TuiContext, _: str) -> None:
     """Read this project's settings, servers, skills and plug-ins, and trust them"""
-    controller.require_own_idle()
-    config = controller.config
+    ui.require_own_idle()
+    config = ui.config
     if not (parts := await asyncio.to_thread(_wanting_trust, config)):
         raise UsageError(NOTHING_TO_TRUST)
     names = ", ".join(part or PROJECT_FILE for part in parts)
@@ -61,12 +57,12 @@ async def trust(controller: "Controller", _: str) -> None:
         # What was shown is what is trusted, whatever the files hold by now.
         for part, (content, _) in parts.items():
             await asyncio.to_thread(config.home.trust, config.project, content, part)
-        await controller.reconfigure(await controller.reloaded())
-        await controller.say(" ".join(controller.config.warnings) or f"Trusted {names} until it changes.")
+        await session_view.reconfigure(ui, await ui.reloaded_config())
+        await ui.say(" ".join(ui.config.warnings) or f"Trusted {names} until it changes.")
 
     note = "It could then allow commands, run its own code and choose where your prompts go."
     text = "\n\n".join([note, *(shown for _, shown in parts.values())])
-    await controller.confirm(f"Trust {names}?", text, {"t": ("trust it", accept)})
+    await ui.confirm(f"Trust {names}?", text, {"t": ("trust it", accept)})
 
 
 def _wanting_trust(config: Config) -> dict[str, tuple[str, str]]:
@@ -88,26 +84,10 @@ def _wanting_trust(config: Config) -> dict[str, tuple[str, str]]:
     return parts
 
 
-async def offer_rules(controller: "Controller", question: ev.ApprovalRequested) -> None:
-    """Show what "always" would save, before it is saved."""
-    if not question.rules:
-        raise UsageError("No narrow rule would cover this call, so it can only be allowed once.")
+async def _manage(ui: TuiContext, effect: "Effect", words: str) -> None:
+    from ....agents.gate.rules import Rule
 
-    async def answer(scope: "Scope") -> None:
-        controller.router.go_back()
-        await controller.answer(question, True, "", scope)
-
-    await controller.confirm(
-        "Allow this, and from now on",
-        "\n".join([*(f"allow {rule}" for rule in question.rules), "", _RULE_HELP]),
-        {"s": ("for this session", partial(answer, "session")), "p": ("for this project", partial(answer, "project"))},
-    )
-
-
-async def _manage(controller: "Controller", effect: "Effect", words: str) -> None:
-    from ...agents.gate.rules import Rule
-
-    rules = controller.agent.gate.rules
+    rules = ui.agent.gate.rules
     given = re.fullmatch(r"(--\S*)?\s*(.*)", words, re.DOTALL)
     assert given
     option, text = given[1], given[2].strip()
@@ -115,11 +95,11 @@ async def _manage(controller: "Controller", effect: "Effect", words: str) -> Non
         raise UsageError(f"Write /{effect} RULE, /{effect} --project RULE or /{effect} --remove RULE.")
     if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" and text.count(text[0]) == 2:
         text = text[1:-1]  # Quoted as for --allow.
-    if text and option != "--project" and controller.viewing:  # The rule would go to another session.
+    if text and option != "--project" and ui.viewing:  # The rule would go to another session.
         raise UsageError("This is a replay. Resume the session to change its rules.")
     if option == "--remove":
         await asyncio.to_thread(rules.remove, effect, text)
     elif text:
         await asyncio.to_thread(rules.add, Rule(effect, text, "project" if option == "--project" else "session"))
     listed = [f"{rule.effect:<6}{rule.text}  ({rule.scope})" for rule in await asyncio.to_thread(rules.all)]
-    await controller.say("\n".join(listed or ["There are no rules yet.", _RULE_HELP]), "")
+    await ui.say("\n".join(listed or ["There are no rules yet.", RULE_HELP]), "")

@@ -4,8 +4,8 @@ Such a letter counts only if it stands alone, so it is held for a moment. All ot
 """
 
 import math
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from textual import events
 
@@ -13,9 +13,7 @@ from ...widgets.approvals import ApprovalsPane
 from ...widgets.dialogs import Confirmation
 from ...widgets.pane import Pane
 from ..typeahead import PAUSE_SECONDS
-
-if TYPE_CHECKING:
-    from .app import AriesApp
+from .context import TuiContext
 
 # The letters that approve, waive or remove something, by pane.
 _ANSWERS = {"Approvals": "yna", "Plan": "w", "Memory": "adr", "History": "d"}
@@ -30,9 +28,11 @@ class _Place:
     question: object = None
 
 
-class Letters:
-    def __init__(self, app: "AriesApp") -> None:
-        self._app, self._deliver = app, app.deliver
+class LetterGuard:
+    def __init__(self, ui: TuiContext, deliver: Callable[[events.Event], Awaitable[None]]) -> None:
+        self._ui = ui
+        self._app = ui.app
+        self._deliver = deliver
         self.held: events.Key | None = None
         self._typed_at = -math.inf
 
@@ -57,7 +57,7 @@ class Letters:
         elif place and not (key and self._only_navigates(key, place)):
             await self._as_text(event)
         else:
-            self._typed_at = event.time if self._app.focused is self._app.composer else -math.inf
+            self._typed_at = event.time if self._app.focused is self._ui.composer else -math.inf
             await self._deliver(event)
 
     async def _release(self, key: events.Key, meant_for: _Place) -> None:
@@ -68,7 +68,7 @@ class Letters:
     async def _as_text(self, event: events.Event) -> None:
         if isinstance(dialog := self._app.screen, Confirmation):
             dialog.dismiss(None)
-        self._app.controller.router.go_back()
+        self._ui.go_back()
         self._typed_at = event.time
         await self._deliver(event)
 

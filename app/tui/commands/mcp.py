@@ -4,32 +4,32 @@ import asyncio
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ...agents.errors import AriesError, UsageError
-from ...tools import ToolError
-from ...tools.accounts.oauth import is_answer
-from ...tools.common.text import counted
-from ...tools.mcp.prompts import usage_of
-from ...tools.mcp.servers import Servers
-from ...widgets.dialogs import Question
-from ...widgets.styles import WARN
-from ..prompting import take_prompt
+from ....agents.errors import AriesError, UsageError
+from ....tools import ToolError
+from ....tools.accounts.oauth import is_answer
+from ....tools.common.text import counted
+from ....tools.mcp.prompts import usage_of
+from ....tools.mcp.servers import Servers
+from ....widgets.dialogs import Question
+from ....widgets.styles import WARN
+from ...prompting import take_prompt
+from ..context import TuiContext
 
 if TYPE_CHECKING:
-    from ..commands.signing_in import OAuthCallback
-    from .controller import Controller
+    from ...commands.signing_in import OAuthCallback
 
 MAX_PROMPTS_SHOWN = 20
 
 
-async def mcp(controller: "Controller", words: str) -> None:
+async def mcp(ui: TuiContext, words: str) -> None:
     """Show the MCP servers, or sign in: /mcp [login | logout NAME]"""
-    controller.require_own_idle()
+    ui.require_own_idle()
     match words.split():
         case []:
-            activity, work = "starting the MCP servers", partial(_show, controller)
+            activity, work = "starting the MCP servers", partial(_show, ui)
         case [verb, name] if verb.lower() in ("login", "logout"):
             activity = "signing in" if verb.lower() == "login" else "signing out"
-            work = partial(_sign_in if verb.lower() == "login" else _sign_out, controller, name)
+            work = partial(_sign_in if verb.lower() == "login" else _sign_out, ui, name)
         case _:
             raise UsageError("Use /mcp, /mcp login NAME or /mcp logout NAME.")
 
@@ -39,36 +39,36 @@ async def mcp(controller: "Controller", words: str) -> None:
         except ToolError as error:
             raise UsageError(str(error)) from None
 
-    controller.errand(activity, explained)
+    ui.runs.background_task(activity, explained)
 
 
-async def send_prompt(controller: "Controller", command: str) -> None:
+async def send_prompt(ui: TuiContext, command: str) -> None:
     async def fetch() -> None:
         try:
-            await take_prompt(controller.agent, command)
+            await take_prompt(ui.agent, command)
         except (AriesError, asyncio.CancelledError):
-            controller.app.composer.give_back(command)
+            ui.composer.give_back(command)
             raise
-        controller.agent.steer(command)  # As if typed meanwhile, so it is sent as soon as the errand is over.
+        ui.agent.steer(command)  # As if typed meanwhile, so it is sent as soon as the task is over.
 
     try:
-        controller.require_own_idle()
+        ui.require_own_idle()
     except UsageError:
-        controller.app.composer.give_back(command)
+        ui.composer.give_back(command)
         raise
-    controller.errand("fetching the prompt", fetch)
+    ui.runs.background_task("fetching the prompt", fetch)
 
 
-async def _show(controller: "Controller") -> None:
-    toolbox = controller.agent.toolbox
+async def _show(ui: TuiContext) -> None:
+    toolbox = ui.agent.toolbox
     if not toolbox.servers.settings:
         raise UsageError("No MCP server is set up. Name one in config.toml, or in a trusted .mcp.json.")
     toolbox.servers.try_again()
     said = await asyncio.gather(*(_summary(toolbox.servers, name) for name in toolbox.servers.settings))
-    await controller.say("\n".join(said), "")
+    await ui.say("\n".join(said), "")
     for warning in toolbox.take_warnings():
         if warning not in said:
-            await controller.say(warning, WARN)
+            await ui.say(warning, WARN)
 
 
 async def _summary(servers: Servers, name: str) -> str:
@@ -81,37 +81,37 @@ async def _summary(servers: Servers, name: str) -> str:
     return "\n".join([f"{name}: {counts}", *(f"  {usage_of(name, each)}" for each in prompts[:MAX_PROMPTS_SHOWN])])
 
 
-async def _sign_in(controller: "Controller", name: str) -> None:
-    servers = controller.agent.toolbox.servers
+async def _sign_in(ui: TuiContext, name: str) -> None:
+    servers = ui.agent.toolbox.servers
     connection = await servers.connection(name)
     callback = await asyncio.to_thread(_new_callback, servers.settings[name].callback_port)
     async with callback:
-        await connection.sign_in(callback.url, partial(_visit, controller, name, callback))
+        await connection.sign_in(callback.url, partial(_visit, ui, name, callback))
     servers.try_again()
-    await controller.say(f"Signed in to {await _summary(servers, name)}")
+    await ui.say(f"Signed in to {await _summary(servers, name)}")
 
 
-async def _sign_out(controller: "Controller", name: str) -> None:
-    is_revoked = await (await controller.agent.toolbox.servers.connection(name)).sign_out()
+async def _sign_out(ui: TuiContext, name: str) -> None:
+    is_revoked = await (await ui.agent.toolbox.servers.connection(name)).sign_out()
     rest = "" if is_revoked else " Its token stays valid until you revoke it with the provider."
-    await controller.say(f"Signed out of {name}.{rest}")
+    await ui.say(f"Signed out of {name}.{rest}")
 
 
 def _new_callback(port: int) -> "OAuthCallback":
-    from ..commands.signing_in import OAuthCallback
+    from ...commands.signing_in import OAuthCallback
 
     return OAuthCallback(port)
 
 
-async def _visit(controller: "Controller", name: str, callback: "OAuthCallback", url: str) -> str:
+async def _visit(ui: TuiContext, name: str, callback: "OAuthCallback", url: str) -> str:
     """A dialog takes the pasted address, which in the composer would be kept among the user's messages."""
-    from ..commands.signing_in import NOT_THE_ANSWER, PASTE
+    from ...commands.signing_in import NOT_THE_ANSWER, PASTE
 
     def answered(address: str | None) -> None:
         if address:
             callback.paste(address)
         elif not is_over:
-            controller.interrupt()
+            ui.runs.interrupt()
 
     is_over = False
     dialog = Question(
@@ -120,8 +120,8 @@ async def _visit(controller: "Controller", name: str, callback: "OAuthCallback",
         note=f"Open this address, which is also on the clipboard, and allow the access:\n\n{url}\n\n{PASTE}",
         check=lambda address: "" if is_answer(address, url) else NOT_THE_ANSWER,
     )
-    controller.app.copy_to_clipboard(url)
-    await controller.app.push_screen(dialog, answered)
+    ui.app.copy_to_clipboard(url)
+    await ui.app.push_screen(dialog, answered)
     try:
         return await callback.wait(url)
     finally:

@@ -1,0 +1,25 @@
+"""What keeps each part of the screen current."""
+
+from .approvals import ApprovalsPresenter
+from .conversation import ConversationPresenter
+from .dreams import IdleDreamer
+from .goals import GoalPresenter
+from .history import HistoryPresenter
+from .memory import MemoryPresenter
+from .plan import PlanPresenter
+from .status import StatusPresenter
+from .theme import ThemeManager
+from .trace import TracePresenter
+
+PRESENTERS = (
+    StatusPresenter,
+    ConversationPresenter,
+    PlanPresenter,
+    ApprovalsPresenter,
+    TracePresenter,
+    MemoryPresenter,
+    HistoryPresenter,
+    GoalPresenter,
+    IdleDreamer,
+    ThemeManager,
+)
