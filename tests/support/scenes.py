@@ -2,6 +2,8 @@
 
 import asyncio
 
+from aries.app.tui.presenters.memory import MemoryPresenter
+
 from .harness import BUGGY
 from .scripted_model import Reply, call, needs, say
 
