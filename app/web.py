@@ -14,7 +14,7 @@ from aiohttp import web
 from textual_serve.server import Server
 
 from ..agents.errors import UsageError
-from .commands.output import tell
+from .output import tell
 
 HOST = "127.0.0.1"
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from aries.agents.config.settings import Settings, Tuning
-from aries.app.cli import aries
+from aries.app.cli.root import aries
 
 REFERENCE = Path(__file__).resolve().parent / "reference"
 _MARKED = re.compile(r"(<!-- generated:(\w+) -->\n).*?(<!-- /generated -->)", re.DOTALL)

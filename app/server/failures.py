@@ -12,7 +12,7 @@ from starlette.responses import Response
 from ...agents.errors import AriesError, ConflictError, InUseError, NotFoundError, StoreError, UsageError
 from ...agents.observers.logfile import report_bug
 from ...tools.common.text import one_line
-from ..commands.output import tell
+from ..output import tell
 
 Kind = Literal[
     "bad_json",

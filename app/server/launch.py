@@ -16,7 +16,7 @@ from ...agents.config import Config
 from ...agents.errors import AriesError, UsageError
 from ...agents.gate.boundary import Boundary
 from ...agents.gate.gate import Gate
-from ..commands.output import tell
+from ..output import tell
 from ..signals import on_stop
 from .app import site
 from .failures import fault_of

@@ -5,7 +5,7 @@ import pytest
 from aries.agents import Agent
 from aries.agents.config import load_config
 from aries.agents.toolbox.skills import parse
-from aries.app.commands.trust import trust_here
+from aries.app.cli.handlers.trust import trust_here
 from support.harness import collect
 from support.scripted_model import call, say
 

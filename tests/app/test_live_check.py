@@ -13,7 +13,7 @@ from aries.agents.config import load_config
 from aries.agents.diagnostics import live_check
 from aries.agents.errors import UsageError
 from aries.agents.providers.chat import ChatProvider, ChatStream
-from aries.app.commands.live_check import try_model
+from aries.app.cli.handlers.live_check import try_model
 from support import wire as w
 from support.exchanges import replay
 from support.harness import PROVIDERS, Outcome, wait_until

@@ -175,6 +175,6 @@ def test_a_signal_ends_it_and_its_checks(cli, project, bug, tmp_path, monkeypatc
 
 
 def test_it_loads_no_model_client_store_or_toolbox():
-    script = "import sys, aries.app.cli, aries.app.commands.prove; print(*sys.modules)"
+    script = "import sys, aries.app.cli, aries.app.cli.handlers.prove; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not {"httpx", "sqlalchemy", "textual", "aries.agents.toolbox", "aries.agents.store"} & set(loaded)

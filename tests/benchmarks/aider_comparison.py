@@ -19,7 +19,7 @@ from aries.agents.evals.scratch import scratch_project, start_project
 from aries.agents.evals.trial import DEFAULT_SECONDS
 from aries.agents.proof.discovery import find_checks
 from aries.agents.providers.model import Model
-from aries.app.commands.output import tell
+from aries.app.output import tell
 from aries.tools.code.roles import is_test, language_of
 from aries.tools.code.walk import walk
 from aries.tools.sandbox.process import started

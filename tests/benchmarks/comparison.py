@@ -27,7 +27,7 @@ from aries.agents.evals.solver import AriesSolver
 from aries.agents.evals.task import find_tasks
 from aries.agents.evals.trial import DEFAULT_SECONDS, prepare_keep, try_task
 from aries.agents.providers.ollama import DEFAULT_WINDOW
-from aries.app.commands.output import print_text, tell
+from aries.app.output import print_text, tell
 from aries.app.signals import cancel_on_stop
 
 AGENTS = {"aries": Build, "aider": Aider}

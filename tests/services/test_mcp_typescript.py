@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from aries.agents.context.served import prompt_named
-from aries.app.commands.trust import trust_here
+from aries.app.cli.handlers.trust import trust_here
 from support import servers
 from support.scripted_model import call, say
 

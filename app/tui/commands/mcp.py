@@ -16,7 +16,7 @@ from ...prompting import take_prompt
 from ..context import TuiContext
 
 if TYPE_CHECKING:
-    from ...commands.signing_in import OAuthCallback
+    from ...oauth_callback import OAuthCallback
 
 MAX_PROMPTS_SHOWN = 20
 
@@ -98,14 +98,14 @@ async def _sign_out(ui: TuiContext, name: str) -> None:
 
 
 def _new_callback(port: int) -> "OAuthCallback":
-    from ...commands.signing_in import OAuthCallback
+    from ...oauth_callback import OAuthCallback
 
     return OAuthCallback(port)
 
 
 async def _visit(ui: TuiContext, name: str, callback: "OAuthCallback", url: str) -> str:
     """A dialog takes the pasted address, which in the composer would be kept among the user's messages."""
-    from ...commands.signing_in import NOT_THE_ANSWER, PASTE
+    from ...oauth_callback import NOT_THE_ANSWER, PASTE
 
     def answered(address: str | None) -> None:
         if address:

@@ -5,7 +5,7 @@ import pytest
 
 from aries.agents.config import load_config
 from aries.agents.config.mcp_file import McpFile
-from aries.app.commands.trust import trust_here
+from aries.app.cli.handlers.trust import trust_here
 from aries.tools import ToolError
 from aries.tools.mcp.settings import McpSettings
 from aries.tools.mcp.variables import Mask, filled

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from aries.agents.config import load_config
-from aries.app.commands.service import install_service
+from aries.app.cli.handlers.service import install_service
 from aries.tools.common.locks import FolderLock
 from aries.tools.common.secret_files import is_secret_at
 from support.harness import eventually, wait_until

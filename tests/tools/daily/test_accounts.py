@@ -12,8 +12,8 @@ from keyring.backend import KeyringBackend
 
 from aries.agents.config import load_config
 from aries.agents.errors import AriesError
-from aries.app.commands import auth
-from aries.app.commands.brief import brief
+from aries.app.cli.handlers import auth
+from aries.app.cli.handlers.brief import brief
 from aries.tools.accounts.account_store import Account, AccountStore
 from support.google import FIELDS, FORMATS, METHODS, VALUES
 from support.harness import eventually
@@ -31,8 +31,8 @@ def sign_in(google, project, monkeypatch):
         "client.json", "\ufeff" + json.dumps({"installed": client | {"token_uri": f"{google.url}/token"}})
     )
     told = []
-    for module in ("auth", "signing_in"):
-        monkeypatch.setattr(f"aries.app.commands.{module}.tell", told.append)
+    for module in ("cli.handlers.auth", "oauth_callback"):
+        monkeypatch.setattr(f"aries.app.{module}.tell", told.append)
 
     async def run(arrive, answer="code=granted"):
         working = asyncio.create_task(

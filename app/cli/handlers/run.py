@@ -1,0 +1,132 @@
+"""`aries run`: the answer on stdout, progress and the receipt on stderr."""
+
+import shlex
+import sys
+from contextlib import aclosing
+
+from ....agents import events as ev
+from ....agents.agent.agent import Agent
+from ....agents.agent.sessions import MAX_PROMPT_CHARACTERS
+from ....agents.config import Config
+from ....agents.context.served import server_of
+from ....agents.errors import UsageError
+from ....agents.views import describe
+from ....tools.code.textfile import TextFile
+from ...output import print_json, print_text, tell
+from ...prompting import take_prompt
+from ...signals import on_stop
+from ...starting import settle
+from ..asking import NO_TERMINAL, Terminal
+
+EXIT_CODES = {"verified": 0, "answered": 0, "error": 1, "unverified": 3, "blocked": 3, "budget": 4, "interrupted": 130}
+
+
+def read_prompt(prompt: str | None) -> str | None:
+    if prompt != "-":
+        return prompt
+    if not (piped := TextFile.decode(sys.stdin.buffer.read(4 * MAX_PROMPT_CHARACTERS + 4))):
+        raise UsageError("The prompt on stdin is binary data, not text.")
+    if piped.doubt:
+        tell(f"warning: The prompt on stdin {piped.doubt}.")
+    return piped.text.strip()
+
+
+async def run_headless(config: Config, prompt: str | None, resume: str | None, *, as_json: bool) -> int:
+    for warning in config.warnings:
+        tell(f"warning: {warning}")
+    terminal, progress, end = Terminal(), _Progress(), None
+    # A person reads an answer while it is being checked. A pipe gets only the last one.
+    is_watched = sys.stdout.isatty() and not as_json
+    printed = ""
+    async with aclosing(await Agent.start(config)) as agent:
+
+        def interrupt() -> None:
+            agent.interrupt()
+            terminal.stop_asking()
+
+        on_stop(interrupt)
+        if resume:
+            await agent.sessions.resume(resume, to_named_model=True)
+        if not agent.model_name:
+            tell(f"Using {(await agent.choose_model()).name}, the best local model here.")
+        if prompt and server_of(prompt, agent.toolbox.servers):
+            await take_prompt(agent, prompt)
+        async with aclosing(agent.run(prompt)) as events:
+            async for event in events:
+                if as_json and not isinstance(event, ev.LiveEvent):
+                    print_json(event.model_dump(mode="json"))
+                progress.show(event, quietly=as_json)
+                if isinstance(event, ev.ApprovalRequested):
+                    await _settle(agent, terminal, event)
+                elif isinstance(event, ev.ModelReply) and event.kind == "answer" and is_watched:
+                    printed = _print_if_new(event.text.strip(), printed)
+                elif isinstance(event, ev.RunFinished):
+                    end = event
+    assert end
+    if not as_json and end.status != "error":
+        _print_if_new(end.answer, printed)
+    _print_receipt(end, config)
+    return EXIT_CODES[end.status]
+
+
+def _print_if_new(answer: str, printed: str) -> str:
+    """Returns the answer that was printed last."""
+    if answer and answer != printed:
+        print_text(answer)
+    return answer or printed
+
+
+async def _settle(agent: Agent, terminal: Terminal, question: ev.ApprovalRequested) -> None:
+    if not terminal.available:
+        await agent.refuse(question, f"It {question.reason}. {NO_TERMINAL}")
+    elif answer := await terminal.ask(question):
+        await agent.answer(question, allow=answer.allow, words=answer.words)
+
+
+def _print_receipt(end: ev.RunFinished, config: Config) -> None:
+    tell("\n".join(describe.receipt(end)))
+    if end.status in ("budget", "interrupted"):
+        model = ["--model", config.flags["model"]] if "model" in config.flags else []
+        tell(f"To go on: {shlex.join(['aries', 'run', *model, '--resume', end.session])}")
+
+
+class _Progress:
+    def __init__(self, indent: str = "") -> None:
+        self._calls: dict[str, str] = {}
+        self._experiment = ""
+        self._indent, self._subagents = indent, dict[str, _Progress]()
+
+    def show(self, event: ev.Event, *, quietly: bool) -> None:
+        if isinstance(event, ev.ModelReply):
+            settle()
+        match event:
+            case ev.Notice():
+                tell(f"{event.level}: {event.text}")
+            case ev.ModelRetry():
+                tell(f"warning: {describe.retry_line(event)}")
+            case ev.SubagentEvent(event=ev.CallMade() | ev.CallEnded() as inner) if not quietly:
+                self._subagents.setdefault(event.call_id, _Progress("  ")).show(inner, quietly=False)
+            case ev.CallMade():
+                self._calls[event.call_id] = describe.call_line(event)
+                if isinstance(event, ev.CheckCalled) and event.name == ev.PROVE:
+                    self._experiment = event.call_id
+            case ev.CallEnded() if not quietly or event.outcome == "unknown":
+                line = self._calls.pop(event.call_id, event.name)
+                tell(f"{self._indent}{describe.call_mark(event)} {line}  {describe.outcome(event)}")
+            case ev.ModelReply(kind="work") if event.text.strip() and not quietly:
+                tell(event.text.strip())
+            case _ if not quietly and (remark := self._remark(event)):
+                tell(f"· {remark}")
+
+    def _remark(self, event: ev.Event) -> str:
+        """What Aries itself is doing."""
+        match event:
+            case ev.CompactionStarted():
+                return describe.COMPACTING
+            case ev.ReviewStarted():
+                return describe.REVIEWING[event.part]
+            case ev.CallStarted() if event.call_id == self._experiment:
+                return describe.PROVING
+            case ev.RuntimeMessage(summary=text) | ev.AttemptDropped(reason=text):
+                return text
+        return ""

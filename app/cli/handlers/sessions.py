@@ -1,0 +1,74 @@
+"""`aries sessions`."""
+
+import asyncio
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from datetime import datetime
+
+from ....agents.config import Config
+from ....agents.errors import UsageError
+from ....agents.memory import views
+from ....agents.store import archive
+from ....agents.store.sessions import Store, database_of
+from ....agents.store.summary import SessionSummary
+from ....agents.views.describe import status_word
+from ....tools.common.text import counted
+from ...output import print_json, print_table, tell
+from ..asking import confirm
+
+
+async def list_sessions(config: Config, limit: int | None, *, as_json: bool) -> int:
+    async with await Store.open(config) as store:
+        found = await store.recent(config.project, limit)
+    if as_json:
+        print_json(
+            [{"id": each.id, "title": each.title, "status": each.status, "unproven": each.unproven} for each in found]
+        )
+    elif found:
+        _print_sessions(found)
+    else:
+        tell("This project has no sessions yet.")
+    return 0
+
+
+def prune_sessions(config: Config, days: int, *, all_projects: bool, dry_run: bool, yes: bool, as_json: bool) -> int:
+    from ....agents.forgetter import Forgetter
+
+    with closing(database_of(config)) as database:
+        database.open()
+        stale = archive.stale(database, None if all_projects else config.project, time.time() - days * 86_400)
+        forgetter = Forgetter(config, database)
+        deletion = asyncio.run(forgetter.preview([each.id for each in stale]))
+        sessions = counted(len(deletion.sessions), "session")
+        if not as_json:
+            _print_sessions([each for each in stale if each.id in deletion.sessions])
+        for line in views.unlearning(deletion.memories):
+            tell(line)
+        if deletion.memories.erased and (dry_run or not yes):
+            tell("To keep a memory, pin it, or add it yourself with `aries memory add`.")
+        if deletion.sessions and not (dry_run or yes):
+            if not sys.stdin.isatty():
+                raise UsageError(f"This would delete {sessions} for good. Add --yes to do it.")
+            if not asyncio.run(confirm(f"Delete {sessions} for good?")):
+                return 1
+        if not dry_run:
+            deletion = asyncio.run(forgetter.delete(deletion.sessions))
+    if as_json:
+        erased = [each.id for each in deletion.memories.erased]
+        print_json({"sessions": deletion.sessions, "memories": erased, "freed": deletion.freed})
+    elif dry_run:
+        tell(f"This would delete {sessions}.")
+    else:
+        tell(f"Deleted {counted(len(deletion.sessions), 'session')}, and freed {deletion.freed / 1e6:.1f} MB.")
+    return 0
+
+
+def _print_sessions(found: Sequence[SessionSummary]) -> None:
+    print_table(list(map(_row, found)))
+
+
+def _row(session: SessionSummary) -> tuple[str, ...]:
+    word = status_word(session.status, unproven=session.unproven)
+    return session.id, f"{datetime.fromtimestamp(session.updated):%Y-%m-%d %H:%M}", word, session.title
