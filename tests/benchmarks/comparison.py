@@ -1,9 +1,19 @@
 """Run a build of Aries, or aider, on the tasks of `aries eval`, with one time limit, context window and judge.
 
-    python tests/benchmarks/comparison.py aries PATH/TO/aries MODEL held-out --results new.jsonl
+    OLLAMA_DEBUG=1 ollama serve 2>ollama.log &
+    python tests/benchmarks/comparison.py aries PATH/TO/aries MODEL held-out --results new.jsonl --server-log ollama.log
     python tests/benchmarks/comparison.py aider PATH/TO/aider MODEL held-out --results aider.jsonl
 
-The model is Ollama's, at OLLAMA_HOST. docs/evals.md gives the method.
+The model is Ollama's, at OLLAMA_HOST, and nothing else may use that server meanwhile. A task's time includes the start
+of the agent's process. Its line of results has the fields of `aries eval --json`, and these:
+
+    seconds_to_candidate   when the model ended its first reply with code or an edit; null if it gave none
+    uncached_to_candidate  the prompt tokens that the server had to read until then; needs --server-log
+    prompts                {at, tokens, uncached} for each request in the server's log
+
+Aider runs tests with no sandbox, and is refused unless loopback is the only network interface: start this script and
+Ollama together under `unshare -n`. It gets the request, the source files to edit, all other files to read, and the
+visible test command, with its commits and its map off. A real project does not fit in its prompt, so use --repo-map.
 """
 
 import argparse
