@@ -14,7 +14,10 @@ from aries.app.tui.slash import COMMANDS
 from support.scripted_model import call, say
 
 ROOT = Path(__file__).parents[1]
-PAGES = {path: path.read_text() for path in (ROOT / "README.md", ROOT / "tests/README.md", *sorted(ROOT.glob("docs/**/*.md")))}
+PAGES = {
+    path: path.read_text()
+    for path in (ROOT / "README.md", ROOT / "tests/README.md", *sorted(ROOT.glob("docs/**/*.md")))
+}
 
 
 def page(name):

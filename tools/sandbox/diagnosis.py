@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Set
 from pathlib import Path
 
 from . import host
@@ -38,7 +38,9 @@ def lacks_network(output: str) -> bool:
     return bool(_OFFLINE.search(output) or _REFUSED.search(output))
 
 
-def explain(command: str, output: str, view: View, policy: Policy, *, online: bool, ports: Set[int]) -> str:
+def explain(
+    command: str, output: str, view: View, policy: Policy, *, online: bool, ports: Callable[[], Set[int]]
+) -> str:
     """Advice for the model, or nothing for an ordinary failure. `ports` listen where the command cannot reach."""
     if len(output) > 2 * _EXAMINED_CHARACTERS:
         output = f"{output[:_EXAMINED_CHARACTERS]}\n{output[-_EXAMINED_CHARACTERS:]}"
@@ -46,7 +48,7 @@ def explain(command: str, output: str, view: View, policy: Policy, *, online: bo
         return f"The sandbox could not be set up. {_LEAVE}"
     if not online and _OFFLINE.search(output):
         return f"The sandbox has no network. {_CONNECT}"
-    if _REFUSED.search(output) and (wanted := ports & set(map(int, _PORT.findall(f"{command}\n{output}")))):
+    if _REFUSED.search(output) and (wanted := ports() & set(map(int, _PORT.findall(f"{command}\n{output}")))):
         if online:
             return f"The server on port {min(wanted)} is on the sandbox's own network. Restart it with `network: true`."
         return f"The sandbox cannot reach port {min(wanted)} of this machine. {_CONNECT}"

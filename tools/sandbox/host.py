@@ -69,7 +69,9 @@ def is_socket(path: Path | str) -> bool:
 
 def listening_ports(process: int | str = "self") -> set[int]:
     """The TCP ports in the network namespace of `process`."""
-    table = _table("tcp", process) + _table("tcp6", process)
+    # Reading a table walks the whole machine's connections, which takes milliseconds. The counts are free.
+    counts = _table("sockstat", process) + _table("sockstat6", process)
+    table = "".join(_table(kind, process) for kind in ("tcp", "tcp6") if f"{kind.upper()}: inuse 0" not in counts)
     return {int(port, 16) for port in re.findall(r":([0-9A-F]{4}) 0+:0000 0A ", table)}
 
 

@@ -5,6 +5,7 @@ import sys
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -191,7 +192,7 @@ class _Confined:
                 await asyncio.to_thread(self.repository.remove_redirection)
 
     async def explain(self, output: str) -> str:
-        ports = await asyncio.to_thread(self.confinement.backend.ports_out_of_reach, online=self.online)
+        ports = partial(self.confinement.backend.ports_out_of_reach, online=self.online)
         policy = self.confinement.policy
         return await asyncio.to_thread(
             explain, self.command, output, self.view, policy, online=self.online, ports=ports
