@@ -1,4 +1,4 @@
-"""The header between two lines of --- with which a skill or a role begins."""
+"""The header between two lines of --- with which a skill, a role, a memory or a command begins."""
 
 import re
 
@@ -6,12 +6,14 @@ from ..tools import ToolError
 
 MAX_CHARACTERS = 200_000
 
+HEADER = re.compile(r"\s*---[^\S\n]*\n(.*?)^---[^\S\n]*$", re.DOTALL | re.MULTILINE)
+
 
 def split(text: str) -> tuple[str, str]:
     """The header and the body. Raises ToolError."""
     if len(text) > MAX_CHARACTERS:
         raise ToolError(f"it is longer than the limit of {MAX_CHARACTERS:,} characters.")
-    if not (found := re.match(r"\s*---[^\S\n]*\n(.*?)^---[^\S\n]*$", text, re.DOTALL | re.MULTILINE)):
+    if not (found := HEADER.match(text)):
         raise ToolError("it must begin with a header between two lines of ---.")
     return found[1], text[found.end() :].strip()
 

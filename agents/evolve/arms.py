@@ -68,7 +68,7 @@ async def _verify_tool(candidate: Candidate, user: Config) -> None:
 
 @asynccontextmanager
 async def _settings_with(user: Config, candidate: Candidate | None) -> AsyncIterator[Config]:
-    def furnish(folder: Path) -> Config:
+    def fill(folder: Path) -> Config:
         for name in ("config.toml", LEARNT_FILE, "skills", "plugins"):
             if (source := user.home.config_folder / name).exists():
                 (_copy_folder if source.is_dir() else shutil.copyfile)(source, folder / name)
@@ -81,4 +81,4 @@ async def _settings_with(user: Config, candidate: Candidate | None) -> AsyncIter
         return replace(config, settings=settings, home=replace(config.home, models_folder=user.home.models_folder))
 
     async with scratch_folder() as folder:
-        yield await asyncio.to_thread(furnish, folder)
+        yield await asyncio.to_thread(fill, folder)

@@ -21,13 +21,12 @@ from ..messages import Json
 from ..modes.record import needs_guiding
 from ..providers.model import Model
 from ..session.state import State
-from . import arms, hypotheses, mining, screening
+from . import arms, mining, screening
 from .build import Build, port_of
 from .candidate import Candidate, RejectedError
 from .checkout import Checkout
-from .hypotheses import Hypothesis
 from .journal import AttemptEntry, AttemptJournal
-from .proposing import Proposer
+from .proposing import Hypothesis, Proposer, ranked_hypotheses
 
 SIGNIFICANCE = 0.05
 # With fewer, winning them all would still not be significant.
@@ -161,7 +160,7 @@ class Cycle:
             return None
         ((mode, _),) = Counter(each.mode for each in runs).most_common(1)
         own = [each for each in past if each.model == model.name]
-        ranked = hypotheses.ranked(failures, self._level, mode, model.settings, own)
+        ranked = ranked_hypotheses(failures, self._level, mode, model.settings, own)
         for place, each in enumerate(ranked[:5], 1):
             self._progress(f"  {place}. {each.text} ({counted(len(each.failure.examples), 'run')})")
         return next(iter(ranked), None)

@@ -1,20 +1,40 @@
-"""Making a candidate. The model has no tools here, so it sees only the failures that it is shown."""
+"""From failures to what might cure them, and to a candidate. The model has no tools here, and sees only those."""
 
 import asyncio
 import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 from ...tools import ToolError
 from ...tools.common.text import fenced, one_line, strip_controls
 from ...tools.shell.scripted import function_in
 from ..config import Config
 from ..config.home import LEARNT_FILE
-from ..messages import Message
+from ..config.settings import ModelSettings
+from ..messages import Json, Message
 from ..providers.base import NullListener, Request
 from ..providers.model import Model
 from . import learnt, screening
 from .candidate import Candidate, RejectedError, content_of
 from .checkout import Checkout
-from .hypotheses import Hypothesis
+from .journal import AttemptEntry
+from .mining import RecurringFailure
+
+# What goes wrong, and how likely a change at each of the four levels is to help. These are guesses.
+_KINDS = {
+    "retry": ("its replies cannot be used", (0.5, 0.2, 0, 0.6)),
+    "invalid": ("its tool calls have wrong arguments", (0.6, 0.3, 0.2, 0.6)),
+    "edit": ("its edits do not match the file", (0.6, 0.5, 0.4, 0.6)),
+    "loop": ("it repeats the same calls", (0.5, 0.4, 0.2, 0.3)),
+    "unproven": ("it says that it is done while the checks fail", (0.5, 0.6, 0.2, 0.2)),
+    "dropped": ("its changes do not make the failing check pass", (0.4, 0.5, 0.2, 0.3)),
+    "wrong": ("it finishes without having done all that was asked", (0.4, 0.5, 0.2, 0.2)),
+    "budget": ("it runs out of time or calls", (0.3, 0.3, 0.4, 0.3)),
+    "lacking": ("it reaches for a tool or program that is not there", (0.3, 0.3, 0.9, 0.2)),
+}
+_MEANS = ("a rule in its prompt", "a skill", "a new tool", "a patch")
+WARM = 0.4
 
 MAX_EXAMPLES = 4
 MAX_RULE_CHARACTERS = 300
@@ -34,11 +54,50 @@ _PATCH = (
 )
 _BLOCK = re.compile(r"^<{5,} SEARCH\n(.*?)^={5,}\n(.*?)^>{5,} REPLACE", re.DOTALL | re.MULTILINE)
 _PLUGIN = """# Kept by `aries evolve`. This source is never imported: each call runs it in the sandbox.
-from aries.tools import script_tool
+from ...tools import script_tool
 
 tool = script_tool(
 {lines})
 """
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    failure: RecurringFailure
+    means: str
+    promise: float
+    # For a setting, which needs no model to write it.
+    setting: Json = field(default_factory=dict)
+
+    @property
+    def trouble(self) -> str:
+        return _KINDS[self.failure.kind][0]
+
+    @property
+    def text(self) -> str:
+        return f"{self.means} helps where {self.trouble}"
+
+
+def ranked_hypotheses(
+    failures: Sequence[RecurringFailure], level: int, mode: str, settings: ModelSettings, past: Sequence[AttemptEntry]
+) -> list[Hypothesis]:
+    """By how much the failure matters and how likely the cure is. Each earlier try of one halves that."""
+    tried = Counter(
+        each.hypothesis for each in past if not each.attempt and each.outcome in ("won", "lost", "invalid", "cheating")
+    )
+    found = [each for failure in failures for each in _cures(failure, level, mode, settings) if each.promise]
+    return sorted(found, key=lambda each: -each.failure.weight * each.promise / 2 ** tried[each.text])
+
+
+def _cures(failure: RecurringFailure, level: int, mode: str, settings: ModelSettings) -> Iterator[Hypothesis]:
+    yield Hypothesis(failure, _MEANS[level - 1], _KINDS[failure.kind][1][level - 1])
+    if level == 1 and failure.kind in ("retry", "invalid", "unproven"):
+        other, promise = ("guided", 0.7) if mode == "native" else ("native", 0.1)
+        yield Hypothesis(failure, f"{other} mode", promise, {"tool_mode": other})
+    if level == 1 and failure.kind in ("loop", "dropped") and (settings.temperature or 0) < WARM:
+        yield Hypothesis(failure, f"temperature {WARM}", 0.3, {"temperature": WARM})
+    if level == 1 and failure.kind in ("retry", "invalid", "edit") and mode == "native" and settings.temperature != 0:
+        yield Hypothesis(failure, "temperature 0", 0.4, {"temperature": 0})
 
 
 class Proposer:

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from ...tools import ToolError
+from ...tools.common.patterns import expand_braces
 from ...tools.shell.script import Redirect, Word
 from .boundary import Boundary, OutsideError
 from .programs import Touch, Use, touches
@@ -21,7 +22,6 @@ _DEVICE = re.compile(r"/dev/(?:null|zero|u?random|std(?:in|out|err)|tty|fd/[012]
 # Installed software and facts about the machine, which a command may read if the user agrees.
 _PUBLIC = re.compile(r"/(?:usr|s?bin|lib\w*|opt|nix|System|etc/os-release|proc/(?:cpuinfo|meminfo|version))(?:/|$)")
 _DELETES_GIT = "That would delete .git, which Aries never does."
-_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
 @dataclass
@@ -126,7 +126,7 @@ class Places:
             text = re.sub(r"\$\{(HOME|PWD)\}|\$(HOME|PWD)\b", lambda name: str(known[name[1] or name[2]]), text)
             if "$" in text or "{}" in text:
                 return
-        for choice in islice(_choices(text), MAX_PATHS_EXPANDED) if word.pattern else [text]:
+        for choice in islice(expand_braces(text), MAX_PATHS_EXPANDED) if word.pattern else [text]:
             yield choice
             if word.pattern:
                 pattern = re.sub("^~(?=/)", lambda _: str(self.boundary.user_folder), choice)
@@ -135,11 +135,3 @@ class Places:
 
 def _is_repository(path: Path) -> bool:
     return not os.path.islink(path) and os.path.isdir(path / ".git")  # noqa: PTH112, PTH114
-
-
-def _choices(text: str) -> Iterator[str]:
-    if not (group := _BRACES.search(text)):
-        yield text
-        return
-    for choice in group[1].split(","):
-        yield from _choices(text[: group.start()] + choice + text[group.end() :])

@@ -11,7 +11,7 @@ from ...tools.code.syntax import has_grammar
 from ...tools.code.textfile import TextFile
 from ...tools.code.walk import walk
 from ..gate.boundary import Boundary
-from ..repomap.listing import MAX_FILES
+from ..repomap.index import MAX_FILES
 from ..repomap.outline import MINIFIED_LINE
 from .model import FaultEvidence, Suspect
 from .signals import Signals, suspicious_rows

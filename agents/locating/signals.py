@@ -10,7 +10,7 @@ from threading import Lock
 from typing import Any
 from weakref import finalize
 
-from ..repomap.words import MAX_REQUEST_CHARACTERS, request_paths, request_words
+from ..repomap.outline import MAX_REQUEST_CHARACTERS, request_paths, request_words
 from .model import FaultEvidence
 from .units import Unit
 

@@ -19,8 +19,7 @@ from ..modes.base import ParsedReply
 from ..modes.record import needs_guiding, note_needs_guiding
 from ..providers.base import ModelInfo, NullListener, Reply, Request
 from ..providers.failures import BadRequestError, Failure, ProviderError
-from ..providers.model import Model
-from ..providers.retry import patiently
+from ..providers.model import Model, patiently
 from ..session.extensions import Hook
 from ..session.history import without_images
 from ..session.log import Log

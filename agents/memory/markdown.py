@@ -7,12 +7,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from ..front_matter import HEADER
 from .model import MAX_TEXT_CHARACTERS, BrokenFileError, Memory, id_from
 from .times import read_time, written
 
 MAX_HEADER_CHARACTERS = 20_000
 
-_HEADER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _KEYS = [name for name in Memory.model_fields if name not in ("text", "path", "foreign")]
 _LISTS = ("events", "replaces", "links", "files", "tools")
 _TIMES = ("time", "replaced")
@@ -68,7 +68,7 @@ def render(memory: Memory) -> str:
 
 
 def _split(content: str) -> tuple[dict[str, Any], str]:
-    if not (found := _HEADER.match(content)):
+    if not (found := HEADER.match(content)):
         if content.lstrip().startswith("---"):
             raise BrokenFileError("its header has no closing `---`")
         if re.search(r"^---[ \t]*$", content, re.MULTILINE) and re.search(r"^(id|private):", content, re.M | re.I):

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
 
+from ...tools.common.terms import MONTH, MONTHS
+
 DAY = 86_400
 
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_MONTH = "|".join([*_MONTHS, *(name[:3] for name in _MONTHS), "sept"])
 _DAY = r"(\d{1,2})(?:st|nd|rd|th)?"
-_WRITTEN = re.compile(rf"\b(?:{_DAY} (?:of )?)?({_MONTH})\b\.?(?: {_DAY}\b)?,?(?: (?:of )?((?:19|20)\d\d)\b)?")
+_WRITTEN = re.compile(rf"\b(?:{_DAY} (?:of )?)?({MONTH})\b\.?(?: {_DAY}\b)?,?(?: (?:of )?((?:19|20)\d\d)\b)?")
 _NUMERIC = re.compile(r"\b((?:19|20)\d\d)-(\d\d)(?:-(\d\d))?\b")
 _YEAR = re.compile(r"\b(?:in|during|of) ((?:19|20)\d\d)\b")
 # How many days ago the period began, and its length.
@@ -57,6 +57,6 @@ def _dates(text: str) -> Iterator[tuple[int, int, int]]:
         day, year = each[1] or each[3], each[4]
         # Alone, "may" and "march" are verbs.
         if day or year or text.endswith(("in ", "during "), 0, each.start()):
-            month = next(number for number, name in enumerate(_MONTHS, 1) if name.startswith(each[2]))
+            month = next(number for number, name in enumerate(MONTHS, 1) if name.startswith(each[2]))
             found.append((int(year or 0), month, int(day or 0)))
     yield from found or ((int(year), 0, 0) for year in _YEAR.findall(text))

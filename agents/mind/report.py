@@ -1,8 +1,8 @@
 """The inner state in plain text."""
 
 from ...tools.common.text import counted
+from .profile import User
 from .state import Mind
-from .user import User
 
 NOTE = "Experimental. These feelings are numbers, and nothing here is conscious."
 

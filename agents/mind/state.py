@@ -11,7 +11,7 @@ from ...tools.common.text import one_line
 from .. import events as ev
 from ..messages import Json
 from ..views import describe
-from .user import User, moved
+from .profile import User, moved
 
 # The task is always this loud, so another signal has to be louder.
 TASK = 0.4

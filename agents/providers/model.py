@@ -5,7 +5,9 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
+from ...tools.common.retry import GaveUpError, Retry, with_retries
 from ..config import Config
 from ..messages import Usage, tokens_in
 from ..redaction import Redactor
@@ -13,12 +15,17 @@ from . import pricing
 from .base import Listener, ModelInfo, Provider, Reply, Request, ResponseHook
 from .catalog import adapter_for, endpoint_of, full_name, secrets_of
 from .embedded.files import runnable_file
+from .failures import Failure, ProviderError
 from .limits import LimitedListener
-from .retry import patiently
 
 THINKING_TOKENS = 4096
 # Where the server has not set it apart.
 _INLINE = re.compile(r"\s*<think>(.*?)(?:</think>\s*|\Z)", re.DOTALL)
+
+T = TypeVar("T")
+
+# Eight tries outlast a limit that is counted by the minute. A silent server has already cost a whole timeout.
+TRIES = {Failure.PASSING: 5, Failure.RATE_LIMIT: 8, Failure.SILENT: 2}
 
 
 class ThinkingRoom:
@@ -177,3 +184,17 @@ class Model:
     async def close(self) -> None:
         if self._provider:
             await self._provider.close()
+
+
+async def patiently(attempt: Callable[[], Awaitable[T]], listener: Listener) -> T:
+    try:
+        return await with_retries(attempt, _retry_for, listener.retry)
+    except GaveUpError as error:
+        assert isinstance(error.failure, ProviderError)
+        raise ProviderError(error.failure.kind, f"{error} Try again later.") from None
+
+
+def _retry_for(error: BaseException) -> Retry | None:
+    if isinstance(error, ProviderError) and error.kind in TRIES:
+        return Retry(TRIES[error.kind], error.retry_after)
+    return None

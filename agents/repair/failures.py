@@ -10,8 +10,8 @@ from ...tools.common.text import clip, one_line
 from ..locating.model import Frame
 from ..proof.assertions import Statement, TestSources
 from ..proof.change import FileChange
-from ..proof.failure_line import failure_line
 from ..proof.model import TestResult, Tree
+from ..proof.summary import failure_line
 from .excerpt import bare_lines
 
 MAX_TEST_LINES = 10

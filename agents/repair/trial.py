@@ -8,10 +8,10 @@ from ...tools.code.textfile import TextFile
 from ...tools.contract import Record
 from ..gate.boundary import Boundary
 from ..locating.evidence import frames_in
-from ..proof.failure_line import failure_line
 from ..proof.model import Report, Selection, TestResult, Tree
 from ..proof.outcomes import FAILING, failures_in, is_single, message_in, status_in
 from ..proof.runner import CheckRunner
+from ..proof.summary import failure_line
 from .excerpt import bare_lines
 from .failures import describe_failure, source_files
 from .nearby import compare

@@ -2,17 +2,22 @@
 
 import json
 import math
+import os
 import sqlite3
+import stat
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from threading import Event, RLock
 from typing import Any
 
-from .listing import NAME_ONLY
-from .outline import Outline, Symbol, read_outline
-from .words import IDENTIFIER, words_of
+from ...tools.code.syntax import has_grammar
+from ...tools.code.walk import walk
+from ...tools.common.secret_files import HOME_SECRETS, could_be_secret
+from ..config import Config
+from .outline import IDENTIFIER, Outline, Symbol, read_outline, words_of
 
 BATCH = 50
 NAMES_AT_ONCE = 2000
@@ -38,6 +43,11 @@ WITH shares AS MATERIALIZED (
 )
 SELECT file, sum(share) FROM shares JOIN defines ON name = term GROUP BY file
 """
+
+MAX_FILES = 50_000
+MAX_SOURCE_BYTES = 300_000
+# The stamp of a file that is listed by name, and never opened.
+NAME_ONLY = ""
 
 
 class OutlineIndex:
@@ -157,3 +167,27 @@ class OutlineIndex:
         with self._lock, self._db:
             self._db.execute("BEGIN IMMEDIATE")
             yield
+
+
+def list_files(config: Config, stop: Event) -> dict[str, str]:
+    """Without secrets, links, and Aries's own folders."""
+    root, project = f"{config.project}/", config.project
+    own = (config.home.config_folder, config.home.data_folder)
+    closed = (
+        *(f"{config.user_folder / name}/" for name in HOME_SECRETS),
+        *(f"{folder}/" for folder in own if not project.is_relative_to(folder)),
+        f"{config.home.data_folder}/projects/",
+    )
+    stamps = {}
+    for name in islice(walk(project, stop), MAX_FILES):
+        path = root + name
+        if not name.isprintable() or could_be_secret(path) or f"{path}/".startswith(closed):
+            continue
+        try:
+            status = os.lstat(path)
+        except OSError:
+            continue
+        if stat.S_ISREG(status.st_mode):
+            parsed = status.st_size <= MAX_SOURCE_BYTES and has_grammar(name)
+            stamps[name] = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}" if parsed else NAME_ONLY
+    return stamps

@@ -1,7 +1,7 @@
-"""What one source file defines, and what it refers to."""
+"""What one source file defines and refers to, and the words by which it is matched with a request."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,11 +9,20 @@ from typing import TYPE_CHECKING, NamedTuple
 from ...tools import ToolError
 from ...tools.code import syntax
 from ...tools.code.textfile import TextFile
+from ...tools.common.terms import STOP_WORDS
 from ...tools.common.text import one_line
-from .words import IDENTIFIER
 
 if TYPE_CHECKING:
     from tree_sitter import Node
+
+MAX_REQUEST_CHARACTERS = 20_000
+MAX_REQUEST_WORDS = 60
+
+IDENTIFIER = re.compile(r"[^\W\d]\w{1,79}")
+_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_VAGUE = {"us", "code", "file", "files", "fix", "function", "make", "project", "py", "js", "ts"}
+# Words of quantity are often names in code.
+_EMPTY = (STOP_WORDS - {"all", "any", "many", "one"}) | _VAGUE
 
 MAX_SYMBOLS = 400
 MAX_IDENTIFIERS = 3000
@@ -26,6 +35,23 @@ _TYPES = frozenset({"struct_item", "enum_item", "trait_item", "type_item", "type
 _SIGNATURES = frozenset({"function_signature_item", "method_signature", "generator_function_declaration"})
 # What is called, or is spelt as no word of prose is.
 _REFERENCE = re.compile(r"\b(?:\w+(?=\(|::|\.\w)|\w*[A-Z_]\w+)")
+
+
+def words_of(identifiers: Iterable[str]) -> list[str]:
+    """Each identifier whole and in parts, so that `parseURL`, `parse_url` and "parsing a URL" all meet."""
+    found = (word.lower() for each in identifiers for word in (each.replace("_", ""), *_PART.findall(each)))
+    return [word for word in dict.fromkeys(found) if len(word) > 1]
+
+
+def request_words(request: str) -> list[str]:
+    words = words_of(IDENTIFIER.findall(request[:MAX_REQUEST_CHARACTERS]))
+    return [word for word in words if word not in _EMPTY][:MAX_REQUEST_WORDS]
+
+
+def request_paths(request: str) -> list[str]:
+    found = re.findall(r"[\w./-]+", request[:MAX_REQUEST_CHARACTERS])
+    names = (each.rstrip(".").removeprefix("./") for each in found)
+    return [name for name in dict.fromkeys(names) if "." in name or "/" in name][:MAX_REQUEST_WORDS]
 
 
 class Symbol(NamedTuple):

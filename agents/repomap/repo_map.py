@@ -19,10 +19,8 @@ from ...tools.common.threads import in_thread
 from ..cancellation import uninterrupted
 from ..config import Config
 from ..workspace.folder import project_folder
-from .index import OutlineIndex
-from .listing import list_files
-from .outline import Symbol
-from .words import request_paths, request_words, words_of
+from .index import OutlineIndex, list_files
+from .outline import Symbol, request_paths, request_words, words_of
 
 MATCHES = 300
 # The best matches pass some of their score on to the files that they use.

@@ -55,7 +55,7 @@ def _undo_options(command: Command) -> Command:
 @_undo_options
 def undo(**flags: bool) -> int:
     """Take back the file changes of the project's last run."""
-    from .handlers.undo import take_back
+    from .handlers.sessions import take_back
 
     return finish(take_back(config_here(), redo=False, **flags))
 
@@ -64,6 +64,6 @@ def undo(**flags: bool) -> int:
 @_undo_options
 def redo(**flags: bool) -> int:
     """Take back the last undo."""
-    from .handlers.undo import take_back
+    from .handlers.sessions import take_back
 
     return finish(take_back(config_here(), redo=True, **flags))

@@ -28,7 +28,7 @@ class _Site(FastAPI):
         return document
 
 
-def site(services: Services, token: str, url: str) -> FastAPI:
+def create_app(services: Services, token: str, url: str) -> FastAPI:
     """It blocks while it imports."""
     # The pages of documentation would load their scripts from a CDN.
     app = _Site(

@@ -18,7 +18,7 @@ from ...agents.gate.boundary import Boundary
 from ...agents.gate.gate import Gate
 from ..output import tell
 from ..signals import on_stop
-from .app import site
+from .app import create_app
 from .failures import fault_of
 from .guard import peer_token
 from .services import Services
@@ -68,7 +68,7 @@ async def listening(services: Services, port: int, token: str) -> AsyncIterator[
         logging.getLogger(name).handlers, logging.getLogger(name).propagate = [logging.NullHandler()], False
     with _listener(port) as listener:
         url = f"http://{HOST}:{listener.getsockname()[1]}"
-        app = await asyncio.to_thread(site, services, token, url)
+        app = await asyncio.to_thread(create_app, services, token, url)
         try:
             await services.archive.records()
         except UsageError:

@@ -8,7 +8,7 @@ from typing import Any
 from ...agents.providers.embedded import files
 from ...agents.providers.embedded.download import Download
 from ...agents.providers.http import Report
-from ...agents.providers.pull import pull
+from ...agents.providers.ollama import pull
 from ...tools.common.text import readable_size
 from ...widgets.downloads import DownloadOffer, DownloadProgress
 from ...widgets.styles import WARN

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from ...agents import front_matter
 from ...agents.config import Config
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
@@ -15,7 +16,6 @@ MAX_COMMANDS = 500
 MAX_CHARACTERS = 100_000
 NAME = r"[A-Za-z][\w-]*"
 
-_HEADER = re.compile(r"\s*---[ \t]*\n(\s*[\w-]+:.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _PLACEHOLDER = re.compile(r"(\\?@?)\$(ARGUMENTS\b|[1-9](?![.,]?\d))")
 
 
@@ -68,11 +68,10 @@ def _read(file: Path) -> UserCommand:
         text = TextFile.read(file).text
     except (OSError, ToolError) as error:
         return UserCommand("(cannot be read)", fault=f"Cannot read {file}: {getattr(error, 'strerror', error)}")
-    header = _HEADER.match(text[:MAX_CHARACTERS])
-    body = text[header.end() if header else 0 :].strip()
+    header, body = "", text.strip()
+    # Without a key, the lines of --- are rules in the text.
+    if (found := front_matter.HEADER.match(text[:MAX_CHARACTERS])) and re.match(r"\s*[\w-]+:", found[1]):
+        header, body = found[1], text[found.end() :].strip()
     if not 0 < len(body) <= MAX_CHARACTERS:
         return UserCommand("(cannot be used)", fault=f"{file} must have 1 to {MAX_CHARACTERS:,} characters of text.")
-    described = (
-        re.search(r"^description:(?: *[>|]-? *\n)?(.*)", header[1], re.IGNORECASE | re.MULTILINE) if header else None
-    )
-    return UserCommand(one_line(described[1].strip(" \"'") if described else body, 60), body)
+    return UserCommand(one_line(front_matter.value(header, "description") or body, 60), body)

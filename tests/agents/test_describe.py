@@ -3,8 +3,7 @@ import random
 import pytest
 
 from aries.agents import events as ev
-from aries.agents.proof.failure_line import failure_line
-from aries.agents.proof.summary import proof_summary
+from aries.agents.proof.summary import failure_line, proof_summary
 from aries.agents.views import describe
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\n    import gone\n'

@@ -6,7 +6,7 @@ import sqlite3
 import pytest
 
 from aries.agents.config import load_config
-from aries.agents.repomap import RepoMap, index, listing, repo_map
+from aries.agents.repomap import RepoMap, index, repo_map
 from aries.agents.workspace.folder import project_folder
 
 SOURCES = {
@@ -112,13 +112,13 @@ async def test_what_is_ignored_secret_linked_or_huge_is_not_read(project, open_m
     for name in ("build/made.py", ".env", ".ssh/keys.py", "node_modules/x.js", "data/own.py", "two\nlines.py"):
         project.write(name, "def hidden(): ...\n")
     project.write(".gitignore", "build/\n")
-    project.write("huge.py", "def huge(): ...\n" * listing.MAX_SOURCE_BYTES)
+    project.write("huge.py", "def huge(): ...\n" * index.MAX_SOURCE_BYTES)
     monkeypatch.setenv("ARIES_HOME", str(project / "data"))
     assert await open_map().render("", 500) == "huge.py\n.gitignore"
 
 
 async def test_the_number_of_files_is_limited(project, open_map, monkeypatch):
-    monkeypatch.setattr(listing, "MAX_FILES", 3)
+    monkeypatch.setattr(index, "MAX_FILES", 3)
     for n in range(5):
         project.write(f"{n}.txt", "")
     assert len(await open_map().ranked("")) == 3
@@ -126,7 +126,7 @@ async def test_the_number_of_files_is_limited(project, open_map, monkeypatch):
 
 async def test_a_home_folder_is_not_crawled(open_map, tmp_path, monkeypatch):
     (tmp_path / "user" / "a.py").write_text("def a(): ...\n")
-    monkeypatch.setattr(listing, "walk", lambda *_: pytest.fail("crawled"))
+    monkeypatch.setattr(index, "walk", lambda *_: pytest.fail("crawled"))
     mapped = open_map(tmp_path / "user")
     await mapped.refresh()
     assert await mapped.render("a", 100) == "" and await mapped.ranked("a") == []

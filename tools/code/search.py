@@ -1,4 +1,3 @@
-import re
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,6 +10,7 @@ from pathspec import PathSpec
 from pydantic import Field
 
 from ..common.errors import ToolError
+from ..common.patterns import expand_braces
 from ..common.secret_files import is_secret
 from ..common.secret_text import MASK, without_tokens
 from ..common.threads import in_thread
@@ -92,20 +92,12 @@ def _matching_names(context: ToolContext, root: Path, pattern: str, stop: Event)
     if pattern.startswith("/") or ".." in pattern.split("/"):
         raise ToolError("The pattern must be relative to `path`, and stay inside it.")
     try:
-        spec = PathSpec.from_lines("gitignore", islice(_expand_braces(pattern), MAX_ALTERNATIVES))
+        spec = PathSpec.from_lines("gitignore", islice(expand_braces(pattern), MAX_ALTERNATIVES))
     except ValueError as error:
         raise ToolError(f"The pattern is not valid: {error}") from None
     for name in _files(context, root, stop, time.monotonic() + MAX_SEARCH_SECONDS):
         if spec.match_file(name or root.name) and _readable(context, root / name):
             yield relative_name(root / name, context.project)
-
-
-def _expand_braces(pattern: str) -> Iterator[str]:
-    if not (group := re.search(r"\{([^{}]*,[^{}]*)\}", pattern)):
-        yield pattern
-        return
-    for choice in group[1].split(","):
-        yield from _expand_braces(pattern[: group.start()] + choice + pattern[group.end() :])
 
 
 def _matching_lines(context: ToolContext, root: Path, pattern: str, stop: Event) -> Iterator[str]:

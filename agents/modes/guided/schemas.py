@@ -10,7 +10,6 @@ from ...messages import Json
 
 MAX_OPTIONS = 150
 
-BOOLEAN: Json = {"type": "boolean"}
 TEXT: Json = {"type": "string"}
 
 

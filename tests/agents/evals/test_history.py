@@ -10,7 +10,7 @@ import pytest
 from aries.agents.config import load_config
 from aries.agents.errors import UsageError
 from aries.agents.evals.history import commits, making
-from aries.agents.evals.history.functions import changed_functions
+from aries.agents.evals.history.commits import changed_functions
 from aries.agents.evals.history.making import Tally, make_tasks
 from aries.agents.evals.judging import TaskAttempt
 from aries.agents.evals.scratch import copy_over, digests

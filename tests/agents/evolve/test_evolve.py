@@ -16,7 +16,7 @@ from aries.agents.errors import ConflictError, StoreError, UsageError
 from aries.agents.evals.judging import TaskAttempt
 from aries.agents.evals.report import TaskResult
 from aries.agents.evals.scratch import sandbox_status
-from aries.agents.evolve import hypotheses, mining, screening
+from aries.agents.evolve import mining, proposing, screening
 from aries.agents.evolve.cycle import Cycle, CycleOptions, Scores, chance
 from aries.agents.evolve.journal import AttemptEntry, AttemptJournal
 from aries.agents.evolve.keeping import Keeping
@@ -249,10 +249,11 @@ async def test_mining_needs_recurrence_leaves_the_benchmark_out_and_ranks_down_w
 
     assert await failures({"Stumble 0"}) == [] and await mining.runs_of("ollama/other", lab.config, (), ()) == []
     found, settings = [*await failures(), mining.RecurringFailure("retry", ["a", "b"], 2)], lab.config.for_model("x")
-    first = hypotheses.ranked(found, 1, "native", settings, [])[0]
+    first = proposing.ranked_hypotheses(found, 1, "native", settings, [])[0]
     past = [AttemptEntry(level=1, outcome="lost", hypothesis=first.text)]
     assert (
-        first.setting == {"tool_mode": "guided"} and hypotheses.ranked(found, 1, "native", settings, past)[0] != first
+        first.setting == {"tool_mode": "guided"}
+        and proposing.ranked_hypotheses(found, 1, "native", settings, past)[0] != first
     )
     with pytest.raises(UsageError, match="fewer than 5"):
         await Cycle(lab.config, CycleOptions(tasks=[str(lab.tasks / "marsh-0")]), print).run()

@@ -9,7 +9,7 @@ import pytest
 from aries.agents.config import load_config
 from aries.agents.providers import discovery, limits
 from aries.agents.providers.failures import ProviderError
-from aries.agents.providers.pull import pull
+from aries.agents.providers.ollama import pull
 from aries.tools.common.streams import LineLength
 from support import wire as w
 
