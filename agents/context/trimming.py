@@ -60,7 +60,7 @@ class Trimming:
         left = max(self._allowance - note.estimated_tokens, 0)
         kept = set(self._binding)
         said = [each for each in older if each.role == "user"]
-        for origin in ("user", "", "map"):  # In sessions from older versions, the user's requests have no origin.
+        for origin in ("user", "", "map"):  # The user's words first, then Aries's own remarks, then the map.
             for each in reversed(said):
                 if each.origin == origin and id(each) not in kept and each.estimated_tokens <= left:
                     kept.add(id(each))
