@@ -12,8 +12,9 @@ _WHILE_LOADING = 200_000
 
 def hurry() -> None:
     gc.set_threshold(_WHILE_LOADING)
-    # httpx loads its own command line, and with it two large libraries, unless that fails.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    # httpx loads its own command line, and Alembic's Mako a dozen highlighters, unless that fails.
+    for name in ("httpx._main", "mako.ext.pygmentplugin"):
+        sys.modules.setdefault(name, None)  # type: ignore[arg-type]
 
 
 def settle() -> None:
