@@ -54,7 +54,7 @@ _PATCH = (
 )
 _BLOCK = re.compile(r"^<{5,} SEARCH\n(.*?)^={5,}\n(.*?)^>{5,} REPLACE", re.DOTALL | re.MULTILINE)
 _PLUGIN = """# Kept by `aries evolve`. This source is never imported: each call runs it in the sandbox.
-from ...tools import script_tool
+from aries.tools import script_tool
 
 tool = script_tool(
 {lines})

@@ -14,8 +14,10 @@ SHORTEST_TELLING_LINE = 25
 
 # How a model is prompted and understood. Whatever else there is enforces, judges or records, or serves what does.
 _MATCHING = "exact|tolerant|splice|indentation|lexer|stray_text"
+# These keep things private, mark outside text, or decide that a check needs no approval.
+_GUARDING = "privacy|attachments|served|guided/steps"
 _PATCHABLE = re.compile(
-    r"(?:agents/(?:modes|context)/(?!privacy\.py)[\w/]+"
+    rf"(?:agents/(?:modes|context)/(?!(?:{_GUARDING})\.py)[\w/]+"
     rf"|tools/(?:code/(?:{_MATCHING})|repair))\.py"
 )
 _PROOF = r"(?:tests?|checks?|assertions?|ledger|proofs?|reviews?|experiments?|gate|approvals?|sandbox|evals?)"

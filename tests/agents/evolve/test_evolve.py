@@ -306,6 +306,8 @@ def test_what_judges_or_guards_is_not_patchable():
     ]
     folders = {"/".join(path.split("/")[:2]) for path in files if screening.may_patch(path)}
     assert folders == {"agents/modes", "agents/context", "tools/code", "tools/repair.py"}
+    guarding = [path for path in files if re.search(r"by_user=|marked\(|\bsource=", (ROOT / path).read_text())]
+    assert guarding and not list(filter(screening.may_patch, guarding))
 
 
 def test_nor_is_what_they_rely_on():
