@@ -30,6 +30,6 @@ def value(header: str, key: str) -> str:
 
         try:
             return str(yaml.load(f"key: {text}", yaml.BaseLoader)["key"]).strip()
-        except (yaml.YAMLError, RecursionError):
+        except (yaml.YAMLError, RecursionError, ValueError, OverflowError):
             return text
     return text.partition(" #")[0] if key == "name" else text

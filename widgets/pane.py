@@ -34,7 +34,7 @@ class Pane(Vertical):
             cls.handler_name = "on_pane_request"
 
     def __init__(self, title: str = "") -> None:
-        super().__init__(id=(title or self.TITLE).lower())
+        super().__init__(id=(title or self.TITLE).lower().replace(" ", "_"))
         self.border_title = title or self.TITLE
         self._keys_shown = ""
         self._fault: Static | None = None
@@ -61,7 +61,9 @@ class Pane(Vertical):
 
     def take_focus(self) -> None:
         # At once, not at the next refresh: the very next key is already meant for this pane.
-        self.screen.set_focus(next(child for child in self.query("*") if child.can_focus))
+        target = next((child for child in self.query("*") if child.can_focus), self)
+        target.can_focus = True
+        self.screen.set_focus(target)
 
     @contextmanager
     def guarded(self) -> Iterator[None]:

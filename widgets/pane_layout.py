@@ -76,7 +76,8 @@ class PaneLayout(Vertical):
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         """Tab and the mouse reach panes too, and the one with the focus must never be hidden."""
         if event.widget.has_focus:
-            self.go_to(event.widget.query_ancestor(Pane).TITLE, focus=False)
+            pane = next(node for node in event.widget.ancestors_with_self if isinstance(node, Pane))
+            self.go_to(pane.TITLE, focus=False)
 
     def _place_panes(self) -> None:
         width, height = self.app.size
@@ -97,5 +98,5 @@ class PaneLayout(Vertical):
         self._tabs.update(Content("  ").join([*tabs, *zoomed]))
 
     def _tab(self, title: str, *, open_: bool) -> Content:
-        key = key_for(self, title.lower(), short=True)
+        key = key_for(self, str(self._panes[title].id), short=True)
         return Content.assemble((f"{key} ".lstrip(), MUTED), (title, "bold underline $primary" if open_ else ""))

@@ -1,4 +1,4 @@
-"""How a goal moves from stage to stage. These functions change a tree in place, and touch nothing else."""
+"""How a goal moves from stage to stage, and what is left of its budget. Only the tree that is given changes."""
 
 import time
 

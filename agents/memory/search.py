@@ -30,7 +30,9 @@ NEIGHBOURS = {-2: 0.2, -1: 0.3, 1: 0.3, 2: 0.3}
 ANSWER = 0.7
 # What an episode gains from the best match in its conversation.
 SAME_SOURCE = 0.3
-BY_SPEAKER, IN_PERIOD, IS_LONG_TERM = 1.8, 3.0, 2.0
+BY_SPEAKER = 1.8
+IN_PERIOD = 3.0
+LONG_TERM_WEIGHT = 2.0
 # People tell of a thing for some days after it happened.
 TOLD_WITHIN = 7 * DAY
 LINKED, MAX_SEEDS, BUSIEST_NODE = 0.3, 5, 20
@@ -193,7 +195,7 @@ class _Search:
             score *= IN_PERIOD
             self._reasons[row.row].append("is from the time that you name")
         freshness: float = 0.5 ** (max(self._query.now.timestamp() - row.time, 0) / HALF_LIFE)
-        return score * (IS_LONG_TERM if row.row < 0 else 1) * (0.75 + row.importance / 2) * (0.8 + 0.2 * freshness)
+        return score * (LONG_TERM_WEIGHT if row.row < 0 else 1) * (0.75 + row.importance / 2) * (0.8 + 0.2 * freshness)
 
     def _hit(self, row: int, memory: Memory, score: float, *, demoted: bool) -> MemoryHit:
         said, cues = set(terms_in(memory.text)), set(terms_in(memory.about))

@@ -139,7 +139,10 @@ class ProjectLayout:
                 (waiting.appendleft if posixpath.basename(below).startswith("test") else waiting.append)(below)
 
     def tests(self, top: str, language: str, is_package: Callable[[str], bool], limit: int) -> list[str]:
-        """A package's own test files, as seen from its folder. Changed ones come first, even if they are gone."""
+        """A package's own test files, as seen from its folder. Changed ones come first, even if they are gone.
+
+        For a language that `language_of` calls "other", give its suffix.
+        """
         start = len(top) + bool(top)
         changed = [
             path for path in self.changed if next((f for f in above(path) if f == top or is_package(f)), None) == top
@@ -150,7 +153,7 @@ class ProjectLayout:
             for name in self.listing(folder).files
         )
         likely = (path[start:] for paths in (sorted(changed), listed) for path in paths if _may_be_test(path))
-        tests = (path for path in likely if holds_tests(path) and language_of(path) == language)
+        tests = (path for path in likely if holds_tests(path) and language in (language_of(path), Path(path).suffix))
         return list(dict.fromkeys(islice(tests, limit)))
 
 

@@ -93,7 +93,7 @@ class ModelSurvey:
 
 async def survey(config: Config) -> ModelSurvey:
     clouds = [
-        ModelOffer(f"{cloud.name}/{cloud.suggested_model}", local=False)
+        ModelOffer(f"{cloud.name}/{cloud.suggested_model or 'NAME'}", local=False)
         for cloud in CLOUDS
         if config.environment.get(cloud.key_variable, "").strip()
     ]

@@ -80,7 +80,7 @@ class LetterGuard:
         """None where text can be typed, and in a dialog that takes no answer."""
         if isinstance(dialog := self._app.screen, Confirmation):
             return _Place(dialog, dialog.letters)
-        for pane in self._app.focused.ancestors if self._app.focused else ():
+        for pane in self._app.focused.ancestors_with_self if self._app.focused else ():
             if isinstance(pane, ApprovalsPane):
                 return _Place(pane, frozenset(_ANSWERS[pane.TITLE] if pane.question else ""), pane.question)
             if isinstance(pane, Pane):

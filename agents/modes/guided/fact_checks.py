@@ -1,4 +1,4 @@
-"""What a request takes for granted and the project does not have. Given the chance, a small model invents it."""
+"""What a small model would invent: things that a request takes for granted, and values that nobody gave."""
 
 import re
 from collections.abc import Iterable

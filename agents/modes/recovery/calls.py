@@ -1,4 +1,4 @@
-"""Which of the calls in a reply's text are meant to run."""
+"""Reading a reply's text: its thinking, and the calls in it that are meant to run, mended where need be."""
 
 import re
 from collections.abc import Collection

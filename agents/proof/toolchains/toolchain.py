@@ -14,6 +14,7 @@ class Toolchain:
     """All that the proof knows of a language's test runners. Its functions block, and run nothing.
 
     With only `runners`, a command is recognised when somebody runs it, and judged by its exit code and output.
+    Which files are tests is in `tools/code/roles.py`, which the whole core shares.
     """
 
     # How its test runners and linters are called.

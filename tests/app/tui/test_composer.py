@@ -3,10 +3,11 @@ from contextlib import nullcontext
 
 import pytest
 
+from aries.agents.config import load_config
 from aries.agents.context.trimming import Trimming
 from aries.agents.messages import Message
 from aries.app.tui.keyboard import MAX_HELD_CHARACTERS, PASTE_END, PASTE_START, Keyboard
-from aries.app.tui.user_commands import UserCommand
+from aries.app.tui.user_commands import UserCommand, load_user_commands
 from support.harness import PROVIDERS
 from support.screen import SMALL, open_screen
 from support.scripted_model import Reply, call, say
@@ -212,3 +213,8 @@ def test_no_more_of_a_huge_paste_is_held_than_it_takes_to_refuse_it():
         assert not list(keyboard.feed(chunk))
     paste, key = keyboard.feed(f"{PASTE_END[3:]}a")
     assert 200_000 < len(paste.text) <= MAX_HELD_CHARACTERS and key.key == "a"
+
+
+def test_a_description_that_is_no_yaml_is_shown_as_it_stands(project):
+    project.write(".aries/commands/build.md", '---\ndescription: "C:\\U00110000"\n---\nBuild it.')
+    assert load_user_commands(load_config(project.root)) == {"build": UserCommand('"C:\\U00110000"', "Build it.")}

@@ -1,8 +1,12 @@
 import threading
 
 import pytest
+from textual.widgets import Static
 
 from aries.themes import BUILT_IN
+from aries.widgets import pane_layout
+from aries.widgets.pane import Pane
+from aries.widgets.panes import Panes
 from aries.widgets.trace import TracePane
 from support.screen import open_screen
 from support.scripted_model import call, say
@@ -151,3 +155,31 @@ async def test_words_are_shown_and_exported_as_they_were_typed(project, model):
         await screen.send("/export run.md")
         await screen.sees("Saved to", "Conversation")
     assert f"```\n{typed}\n```" in project.read("run.md")
+
+
+async def test_a_plain_pane_with_no_key_gets_events_and_is_reached_by_the_palette(project, model, monkeypatch):
+    class LastEventPane(Pane):
+        TITLE = "Last Event"
+
+        def compose(self):
+            yield Static()
+
+        async def show(self, event):
+            self.query_one(Static).update(event.type)
+
+    class MorePanes(Panes):
+        def __init__(self):
+            super().__init__()
+            self.last_event = LastEventPane()
+
+    monkeypatch.setattr("aries.app.tui.context.Panes", MorePanes)
+    monkeypatch.setattr(pane_layout, "TITLES", (*pane_layout.TITLES, "Last Event"))
+    monkeypatch.setitem(pane_layout._COLUMNS, "side", [*pane_layout._COLUMNS["side"], "Last Event"])
+    model.play(say("Hello."))
+    async with open_screen(project, size=(80, 24)) as screen:
+        await screen.ask("Hi")
+        await screen.press("ctrl+p")
+        await screen.type("Last Ev")
+        await screen.press("enter")
+        await screen.until(lambda: screen.ui.panes.last_event.has_focus)
+        await screen.sees("run_finished")
