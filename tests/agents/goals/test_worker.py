@@ -80,6 +80,7 @@ async def test_a_schedule_fires_once_among_workers_until_it_is_paused(crew, cli,
 @slow
 def test_a_time_that_came_with_no_worker_is_made_up(cli, model):
     cli("goal", "add", "Tick", "--cron", "* * * * * *")
+    time.sleep(1)  # A worker can start within the same second.
     worker = cli.start("worker", "--until-idle")
     assert cli.finish(worker).code == 0 and "answered" in statuses(cli)
 
