@@ -104,7 +104,8 @@ class TracePane(Pane):
 
     def _draw_rows(self) -> None:
         # Whoever is reading the pane keeps their place; otherwise it follows the newest row.
-        index = self._rows.highlighted if self._rows.has_focus else None
+        # The screen knows of the focus at once. `has_focus` lags, and a redraw can come in between.
+        index = self._rows.highlighted if self.screen.focused is self._rows else None
         kept = self._shown[index] if index is not None and self._shown else None
         self._stale, self._shown = False, self._timeline.spans[-MAX_ROWS:]
         empty = Content.styled("Each model call, approval, tool and check will appear here.", MUTED)
