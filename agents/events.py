@@ -318,7 +318,7 @@ class CallMade(Event):
 
 class ToolCalled(CallMade):
     type: Literal["tool_call"] = "tool_call"
-    # In older logs: Aries itself made the call, to take back the model's call with this id.
+    # Only in older logs, and only kept: the id of an edit that Aries took back with this call.
     takes_back: str = ""
 
 

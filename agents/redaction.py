@@ -15,7 +15,7 @@ _KEY_SHAPES = r"(?<![\w-])(?:sk-(?=[\w-]*\d)[\w-]{32,}|AIza[\w-]{35})(?![\w-])"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Fields that hold hashes, ids and a provider's sealed data. They look like tokens, and are no use once changed.
 _OPAQUE = frozenset(
-    {"id", "call_id", "session", "takes_back", "subagent", "before", "after", "digest", "digests", "seen", "wording"}
+    {"id", "call_id", "session", "subagent", "before", "after", "digest", "digests", "seen", "wording"}
     | {"edited_from", "replay", "images", "base", "seed", "trial"}
 )
 

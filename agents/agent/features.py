@@ -54,11 +54,11 @@ class AgentMemory(MemoryHook):
             await self._log().record(ev.Dreamt(learnt=len(dream.learnt)))
         return dream
 
-    def _dreamer(self, library: "MemoryStore") -> "Dreamer":
+    def _dreamer(self, memories: "MemoryStore") -> "Dreamer":
         from ..memory.dream.dreamer import Dreamer
         from ..mind.state import plasticity_at_ends
 
-        return Dreamer(library, self._store, partial(self._selector.choose, self._log().state), plasticity_at_ends)
+        return Dreamer(memories, self._store, partial(self._selector.choose, self._log().state), plasticity_at_ends)
 
 
 def full_runtime(

@@ -26,7 +26,7 @@ class LoopGuard:
 
     def apply(self, event: ev.Event) -> None:
         match event:
-            case ev.ToolCalled() if not event.takes_back:
+            case ev.ToolCalled():
                 self._open[event.call_id] = json.dumps([event.name, event.arguments], sort_keys=True)
             case ev.ToolFinished() if event.call_id in self._open:
                 self._step.append((self._open.pop(event.call_id), _NOISE.sub("", event.output)))

@@ -53,28 +53,28 @@ class MemoryHook(Hook):
         self._reported: set[str] = set()
 
     @cached_property
-    def library(self) -> "MemoryStore":
+    def store(self) -> "MemoryStore":
         """It blocks."""
         from .store import MemoryStore
 
         return MemoryStore(self.config)
 
     async def use(self, work: Callable[["MemoryStore"], T]) -> T:
-        return await asyncio.to_thread(lambda: work(self.library))
+        return await asyncio.to_thread(lambda: work(self.store))
 
     async def is_empty(self) -> bool:
         """Then there is no need to open the index."""
         return not await asyncio.to_thread(lambda: any(map(self.folder.stamp, self.folder.scopes)))
 
     async def close(self) -> None:
-        if "library" in vars(self):
-            await asyncio.to_thread(self.library.close)
+        if "store" in vars(self):
+            await asyncio.to_thread(self.store.close)
 
     async def standing_rules(self, *, local: bool) -> str:
-        def rules(library: "MemoryStore") -> str:
+        def rules(store: "MemoryStore") -> str:
             from . import recall
 
-            lines = map(recall.line_of, recall.pinned(library, local=local and self.answers_stay_local()))
+            lines = map(recall.line_of, recall.pinned(store, local=local and self.answers_stay_local()))
             return "\n".join(lines)
 
         try:
@@ -84,10 +84,10 @@ class MemoryHook(Hook):
         return lines and f"{_RULES_HEADING}{lines}"
 
     async def private_texts(self) -> Sequence[str]:
-        def texts(library: "MemoryStore") -> list[str]:
+        def texts(store: "MemoryStore") -> list[str]:
             from . import recall
 
-            return recall.private_texts(library)
+            return recall.private_texts(store)
 
         try:
             return await self.use(texts) if await asyncio.to_thread(self.folder.has_long_term) else ()
@@ -117,7 +117,7 @@ class MemoryHook(Hook):
         try:
             if not await self._could_recall(words):
                 return ()
-            return await self.use(lambda library: self._recall(library, state, said[0].session, words, window))
+            return await self.use(lambda store: self._recall(store, state, said[0].session, words, window))
         except AriesError as error:
             return self._once([f"Memory is not available. {error}"])
 
@@ -131,7 +131,7 @@ class MemoryHook(Hook):
                 lambda: write_down(self.folder, episodes_of(events, end, self.folder.screen, origin))
             )
             if wordings := {each.id: each.wording for each in recalled_in(events)}:
-                await self.use(lambda library: library.note_run(events[0].session, events[0].seq, end.status, wordings))
+                await self.use(lambda store: store.note_run(events[0].session, events[0].seq, end.status, wordings))
         except AriesError as error:
             return self._once([f"This run was not remembered. {error}"])
         return ()
@@ -144,7 +144,7 @@ class MemoryHook(Hook):
             self.folder.has_long_term
         )
 
-    def _recall(self, library: "MemoryStore", state: State, session: str, words: str, window: int) -> list[ev.Event]:
+    def _recall(self, store: "MemoryStore", state: State, session: str, words: str, window: int) -> list[ev.Event]:
         from .recall import RecallRequest, held_back, recall
 
         assert state.epoch
@@ -158,11 +158,11 @@ class MemoryHook(Hook):
             tokens=min(tokens, int(window * WINDOW_SHARE)) if window else tokens,
             told=self._told[session],
         )
-        message = recall(library, turn)
+        message = recall(store, turn)
         self._told[turn.session].update(each.id for each in (message.recalled if message else ()))
-        is_due = not turn.local and _HELD_BACK not in self._reported and held_back(library, turn)
+        is_due = not turn.local and _HELD_BACK not in self._reported and held_back(store, turn)
         hint = self._once([_HELD_BACK], "info") if is_due else []
-        return [*self._once(library.problems()[:5]), *hint, *([message] if message else [])]
+        return [*self._once(store.problems()[:5]), *hint, *([message] if message else [])]
 
     def _once(self, warnings: Sequence[str], level: Literal["info", "warning"] = "warning") -> list[ev.Event]:
         new = [each for each in warnings if each not in self._reported]

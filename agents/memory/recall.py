@@ -39,23 +39,23 @@ class RecallRequest:
     told: Collection[str]
 
 
-def pinned(library: MemoryStore, *, local: bool) -> list[Memory]:
-    with library.index.reading() as view:
+def pinned(store: MemoryStore, *, local: bool) -> list[Memory]:
+    with store.index.reading() as view:
         rules = view.memories(col(MemoryRow.pinned).is_(True), col(MemoryRow.status) == "active", limit=MAX_PINNED)
     return [each for each in rules if local or not each.private]
 
 
-def private_texts(library: MemoryStore) -> list[str]:
-    with library.index.reading() as view:
+def private_texts(store: MemoryStore) -> list[str]:
+    with store.index.reading() as view:
         return [each.text for each in view.memories(col(MemoryRow.private).is_(True), col(MemoryRow.row) < 0)]
 
 
-def recall(library: MemoryStore, turn: RecallRequest) -> ev.RuntimeMessage | None:
+def recall(store: MemoryStore, turn: RecallRequest) -> ev.RuntimeMessage | None:
     """What bears on the words but has been told before is noted as recalled, and not told again."""
     words = turn.words[:MAX_QUERY_CHARACTERS]
-    hits = _fitting(_relevant(library.search(words, CONSIDERED, private=turn.local), words, turn.session), turn.tokens)
+    hits = _fitting(_relevant(store.search(words, CONSIDERED, private=turn.local), words, turn.session), turn.tokens)
     found = {hit.memory.id: hit for hit in hits}
-    rules = (each for each in pinned(library, local=turn.local) if line_of(each) not in turn.system + turn.conversation)
+    rules = (each for each in pinned(store, local=turn.local) if line_of(each) not in turn.system + turn.conversation)
     found = {each.id: MemoryHit(each, 0, ("is pinned",), 0) for each in rules} | found
     if not found:
         return None
@@ -71,11 +71,11 @@ def recall(library: MemoryStore, turn: RecallRequest) -> ev.RuntimeMessage | Non
     return ev.RuntimeMessage(text=told(_HEADING, new), purpose="memory", summary=summary, recalled=tuple(recalled))
 
 
-def held_back(library: MemoryStore, turn: RecallRequest) -> list[Memory]:
+def held_back(store: MemoryStore, turn: RecallRequest) -> list[Memory]:
     """What a local model would have been given as well."""
     words = turn.words[:MAX_QUERY_CHARACTERS]
-    found = (hit.memory for hit in _relevant(library.search(words, CONSIDERED), words, turn.session))
-    return [each for each in (*pinned(library, local=True), *found) if each.private]
+    found = (hit.memory for hit in _relevant(store.search(words, CONSIDERED), words, turn.session))
+    return [each for each in (*pinned(store, local=True), *found) if each.private]
 
 
 def summary_of(memory: Memory) -> str:

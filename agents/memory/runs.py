@@ -40,12 +40,10 @@ def words_of_user(events: Sequence[ev.Event]) -> Iterator[Said]:
 
 
 def calls_of(events: Sequence[ev.Event]) -> list[tuple[ev.CallMade, ev.CallEnded]]:
-    """Those that ran, in order, less the edits that were taken back."""
+    """Those that ran, in order."""
     made = {each.call_id: each.unwrapped() for each in events if isinstance(each, ev.CallMade)}
-    undoing = [each for each in made.values() if isinstance(each, ev.ToolCalled) and each.takes_back]
-    void = {name for each in undoing for name in (each.call_id, each.takes_back)}
     ended = (each for each in events if isinstance(each, ev.CallEnded) and each.outcome == "ran")
-    return [(made[each.call_id], each) for each in ended if each.call_id in made and each.call_id not in void]
+    return [(made[each.call_id], each) for each in ended if each.call_id in made]
 
 
 def program_of(command: str) -> str:

@@ -16,37 +16,37 @@ if TYPE_CHECKING:
 FOUND = 8
 
 
-def memory_tools(keeper: MemoryHook, but: Sequence[Tool] = ()) -> list[Tool]:
+def memory_tools(hook: MemoryHook, but: Sequence[Tool] = ()) -> list[Tool]:
     @tool(namespace="memory", intents=lambda: ())
     async def recall(context: ToolContext, query: Annotated[str, Field(min_length=1, max_length=2000)]) -> ToolResult:
         """Search memory for facts, preferences, lessons and past runs."""
 
-        def search(library: "MemoryStore") -> ToolResult:
+        def search(store: "MemoryStore") -> ToolResult:
             from .recall import told
 
-            found = [hit.memory for hit in library.search(query, FOUND, private=keeper.local)]
+            found = [hit.memory for hit in store.search(query, FOUND, private=hook.local)]
             data = [{"id": each.id, "text": each.text} for each in found]
             return ToolResult(told("From memory:\n", found) or "Nothing in memory matches.", data=data)
 
         try:
-            return await keeper.use(search)
+            return await hook.use(search)
         except AriesError as error:
             raise ToolError(str(error)) from None
 
     @tool(namespace="memory", intents=lambda: ())
     async def remember(context: ToolContext, text: Annotated[str, Field(min_length=1, max_length=1000)]) -> ToolResult:
         """Propose one short fact or rule to keep in memory for later sessions."""
-        origin = origin_of_run(keeper.state)
+        origin = origin_of_run(hook.state)
         fields: dict[str, Any] = {
             "source": "model",
             "status": "proposed",
             "importance": 0.5,
             "origin": origin,
             "private": origin == "local",
-            "events": tuple(map(place_of, keeper.state.run.events[-1:])),
+            "events": tuple(map(place_of, hook.state.run.events[-1:])),
         }
         try:
-            learnt = await keeper.use(lambda library: library.add(text, reason="The model proposed it.", **fields))
+            learnt = await hook.use(lambda store: store.add(text, reason="The model proposed it.", **fields))
         except AriesError as error:
             raise ToolError(str(error)) from None
         # Whether it is known could give a private memory away.
@@ -58,5 +58,5 @@ def memory_tools(keeper: MemoryHook, but: Sequence[Tool] = ()) -> list[Tool]:
 
     taken = {each.name for each in but}
     return (
-        [each for each in (recall, remember) if each.name not in taken] if keeper.config.settings.memory.enabled else []
+        [each for each in (recall, remember) if each.name not in taken] if hook.config.settings.memory.enabled else []
     )

@@ -74,8 +74,6 @@ class Appraiser:
         return None
 
     def _of_result(self, call: ev.CallMade, result: ev.CallEnded) -> Appraisal | None:
-        if isinstance(call, ev.ToolCalled) and call.takes_back:
-            return None
         proofs = [each for each in result.evidence if each.kind == "proof"]
         if result.ok and proofs and not any(each.facts.get("shown_by") for each in proofs):
             return None  # An experiment that shows nothing is neither a success nor a setback.

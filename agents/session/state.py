@@ -112,7 +112,7 @@ class RunState:
                 self.bad_replies = self.bad_replies if event.tokens else 0
                 self.compactions = self.compactions + 1 if event.tokens else 0
             case ev.ToolCalled():
-                self.calls += not event.takes_back
+                self.calls += 1
                 self.bad_replies = 0
             case ev.AttemptDropped():
                 self.proposal, self.bad_replies, self.failed_attempts = None, 0, self.failed_attempts + event.weight

@@ -43,13 +43,13 @@ class ResearchReport(Record):
         return "\n".join(filter(None, lines))
 
 
-def pages_read(state: State, library: DocumentCache) -> dict[str, str]:
+def pages_read(state: State, documents: DocumentCache) -> dict[str, str]:
     """The text of each page that this subagent opened. After a resume only what it was shown is left."""
     pages: dict[str, str] = {}
     for result in state.ledger.results:
         for evidence in result.evidence:
             if evidence.kind == "url" and evidence.ok and (target := target_or_none(evidence.target)):
-                kept = library.kept(target.url)
+                kept = documents.kept(target.url)
                 texts: tuple[str, ...] = (
                     (kept.title, kept.text, kept.whole) if kept and kept.digest == evidence.digest else ()
                 )

@@ -74,8 +74,8 @@ async def _run(
         raise ToolError(str(error)) from None
 
 
-def _reported(question: str, state: State, end: ev.RunFinished, library: DocumentCache) -> ToolResult:
-    pages, given = pages_read(state, library), state.run.report
+def _reported(question: str, state: State, end: ev.RunFinished, documents: DocumentCache) -> ToolResult:
+    pages, given = pages_read(state, documents), state.run.report
     report = ResearchReport(
         question=question,
         summary=given.summary if given else state.run.last_answer,

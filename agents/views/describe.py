@@ -28,14 +28,8 @@ def call_line(call: ev.CallMade) -> str:
     """The tool, and the path, command or other argument that says most."""
     call = call.unwrapped()
     subject = next((call.arguments[key] for key in (*_SUBJECTS, *call.arguments) if call.arguments.get(key)), "")
-    if isinstance(call, ev.ToolCalled) and call.takes_back:
-        return f"take back {one_line(str(call.arguments.get('path') or subject), 160)}"
-    name = (
-        "check"
-        if isinstance(call, ev.CheckCalled) and call.name not in (ev.PROVE, ev.TRIAL)
-        else one_line(call.name, 40)
-    )
-    return f"{name} {one_line(str(subject), 160)}".rstrip()
+    is_check = isinstance(call, ev.CheckCalled) and call.name not in (ev.PROVE, ev.TRIAL)
+    return f"{'check' if is_check else one_line(call.name, 40)} {one_line(str(subject), 160)}".rstrip()
 
 
 def call_mark(result: ev.CallEnded) -> str:

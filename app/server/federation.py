@@ -52,7 +52,7 @@ class Tasks(RequestHandler):
             raise errors.PushNotificationNotSupportedError
         with _as_protocol_errors():
             order, records = _order(params.message), await self._services.archive.records()
-            tree = await self._tree((await records.desk.add(records.config, order)).id)
+            tree = await self._tree((await records.service.add(records.config, order)).id)
             until = time.monotonic() + (0 if params.configuration.return_immediately else MAX_WAIT_SECONDS)
             while tree.status in ("queued", "running") and time.monotonic() < until and not self._services.stopping:
                 await asyncio.sleep(POLL_SECONDS)
@@ -68,7 +68,7 @@ class Tasks(RequestHandler):
     async def on_cancel_task(self, params: a2a.CancelTaskRequest, context: ServerCallContext) -> a2a.Task:
         with _as_protocol_errors():
             tree, records = await self._tree(params.id), await self._services.archive.records()
-            return _task(tree if tree.status == "interrupted" else await records.desk.cancel(tree.goal.id))
+            return _task(tree if tree.status == "interrupted" else await records.service.cancel(tree.goal.id))
 
     async def _tree(self, task: str) -> Tree:
         """The user's own goals are no tasks."""

@@ -71,9 +71,9 @@ class Monitor:
             if inode != self._inode:
                 raise StoreError("The database has been replaced. Start the server again.")
             await (await Store.open(self._config)).close()
-        if await records.desk.has_worker():
+        if await records.service.has_worker():
             return "ok"
-        trees = await records.desk.trees(self._config.project)
+        trees = await records.service.trees(self._config.project)
         is_needed = any(tree.status == "queued" or tree.goal.stage == "scheduled" for tree in trees)
         return "down" if is_needed or self._needs_worker else "absent"
 

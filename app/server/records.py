@@ -23,11 +23,11 @@ class Found:
 
 class ServedRecords:
     def __init__(self, config: Config, store: Store) -> None:
-        self.config, self.store, self.desk = config, store, GoalService(store)
+        self.config, self.store, self.service = config, store, GoalService(store)
         self._project = project_key(config.project)
 
     async def goals_by_session(self) -> dict[str, Goal]:
-        return {each.goal.session: each.goal for tree in await self.desk.trees(self.config.project) for each in tree}
+        return {each.goal.session: each.goal for tree in await self.service.trees(self.config.project) for each in tree}
 
     async def session(self, prefix: str) -> Found:
         """A subgoal's session belongs to its worktree, and so is known as this project's only through its goal."""
@@ -46,7 +46,7 @@ class ServedRecords:
         return events
 
     async def tree(self, prefix: str) -> Tree:
-        tree = await self.desk.tree(prefix)
+        tree = await self.service.tree(prefix)
         if tree.goal.project != self._project:
             raise NotFoundError(f"This project has no goal {prefix!r}. GET /goals lists them.")
         return tree
@@ -59,7 +59,7 @@ class ServedRecords:
         """Raises if it is walled off. Subgoals pass on what they learn, so their whole tree stands or falls."""
         if not (reach := self.reach_of(goal)):
             return
-        tree = await self.desk.tree(goal.root)
+        tree = await self.service.tree(goal.root)
         if tree.goal.text in JOBS:
             part = MAIL if tree.goal.text == "/brief" else GLOBAL_MEMORY
             if part in reach:

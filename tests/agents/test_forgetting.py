@@ -36,7 +36,7 @@ async def talk(agent, model, prompt, *script):
 
 
 async def memories(agent):
-    return await agent.memory.use(lambda library: library.listing(everything=True))
+    return await agent.memory.use(lambda memories: memories.listing(everything=True))
 
 
 async def delete_session(agent, session):
@@ -70,16 +70,16 @@ async def test_what_no_longer_rests_on_it_alone_stays(agent, model, how):
     if how == "said again":
         await talk(agent, model, TOLD)
     (name,) = (await agent.memory.dream()).learnt
-    library = agent.memory.library
+    memories = agent.memory.store
     if how == "pinned":
-        library.mark(name, pinned=True)
+        memories.mark(name, pinned=True)
     elif how == "added":
-        library.add("The heron nests at Wexford.")
+        memories.add("The heron nests at Wexford.")
     elif how == "reworded":
-        file = library.file_of(library.find(name))
+        file = memories.file_of(memories.find(name))
         file.write_text(file.read_text().replace("Wexford", "Cork"))
     deletion = await delete_session(agent, told)
-    assert not deletion.memories.erased and told not in library.find(name).sessions
+    assert not deletion.memories.erased and told not in memories.find(name).sessions
     assert bool(deletion.memories.kept) == (how in ("pinned", "reworded"))
 
 

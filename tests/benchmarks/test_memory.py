@@ -21,9 +21,9 @@ pytestmark = pytest.mark.benchmark
 def filled(folder, episodes):
     folder.mkdir()
     (folder / "episodes.jsonl").write_text("".join(json.dumps(each) + "\n" for each in episodes))
-    library = MemoryStore(load_config(folder))
-    library.import_file(folder / "episodes.jsonl")
-    return closing(library)
+    memories = MemoryStore(load_config(folder))
+    memories.import_file(folder / "episodes.jsonl")
+    return closing(memories)
 
 
 def seconds(work, queries):
@@ -44,13 +44,13 @@ def test_a_query_over_100_000_episodes_costs_at_most_three_bare_ones(tmp_path):
     texts = [" ".join(chance.choices(words, cum_weights=weights, k=20)) for _ in range(100_000)]
     queries = [" ".join(chance.choices(words, cum_weights=weights, k=5)) for _ in range(60)]
     episodes = ({"text": text, "source": f"talk {n // 20}"} for n, text in enumerate(texts))
-    with filled(tmp_path / "large", episodes) as library, closing(sqlite3.connect(tmp_path / "bare.db")) as bare:
+    with filled(tmp_path / "large", episodes) as memories, closing(sqlite3.connect(tmp_path / "bare.db")) as bare:
         bare.execute("CREATE VIRTUAL TABLE rows USING fts5(text, tokenize=porter)")
         bare.executemany("INSERT INTO rows VALUES (?)", zip(texts))
         bare.commit()
         sql = "SELECT text FROM rows WHERE rows MATCH ? ORDER BY rank LIMIT 10"
         plain = seconds(lambda query: bare.execute(sql, [query.replace(" ", " OR ")]).fetchall(), queries)
-        ours = seconds(lambda query: library.search(query, 10), queries)
+        ours = seconds(lambda query: memories.search(query, 10), queries)
     print(f"\nbare {plain * 1000:.1f} ms, Aries {ours * 1000:.1f} ms: {ours / plain:.2f}")
     assert ours <= 3 * plain
 
@@ -64,12 +64,12 @@ def test_evidence_recall_on_locomo(tmp_path, request, by_meaning):
     everything = []
     for sample in json.loads(Path(os.environ["ARIES_TEST_LOCOMO"]).read_text()):
         turns, shares = dict(turns_of(sample["conversation"])), []
-        with filled(tmp_path / sample["sample_id"], turns.values()) as library:
+        with filled(tmp_path / sample["sample_id"], turns.values()) as memories:
             # The fifth category has no answer in the conversation.
             for question in (each for each in sample["qa"] if each["category"] < 5):
                 places = re.findall(r"D:?0*(\d+):0*(\d+)", " ".join(question["evidence"]))
                 if evidence := {turns[place]["text"] for place in places if place in turns}:
-                    found = {hit.memory.text for hit in library.search(question["question"], 10)}
+                    found = {hit.memory.text for hit in memories.search(question["question"], 10)}
                     shares.append(len(evidence & found) / len(evidence))
         print(f"\n{sample['sample_id']}: {mean(shares):.3f} over {len(shares)}", end="")
         everything += shares

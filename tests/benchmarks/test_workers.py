@@ -57,13 +57,13 @@ async def test_200_goals_through_three_workers_that_keep_being_killed(postgres, 
     async with await open_store(project) as store:
         await queue(crews := crews_in(tmp_path, store, 20), model, 200, seconds=0.05)
         began, workers = time.monotonic(), [cli.start("worker") for _ in range(3)]
-        while not all(each.goal.is_over for each in await crews[0].desk.trees(None)):
+        while not all(each.goal.is_over for each in await crews[0].service.trees(None)):
             assert time.monotonic() - began < 900
             await asyncio.sleep(chance.uniform(1, 5))
             workers.pop(chance.randrange(3)).kill()
             workers.append(cli.start("worker"))
             kills += 1
-        trees = await crews[0].desk.trees(None)
+        trees = await crews[0].service.trees(None)
         logs = [await store.events(each.goal.session) for each in trees]
     taken_over = sum(any(event.type == "resumed" for event in log) for log in logs)
     cut_off = sum(getattr(event, "outcome", "") == "unknown" for log in logs for event in log)
@@ -91,6 +91,6 @@ async def test_four_workers_are_three_times_as_fast_as_one(postgres, model, cli,
 
     async with await open_store(project) as store:
         one, four = await seconds_with(1), await seconds_with(4)
-        assert {each.status for each in await Crew(project, store).desk.trees(None)} == {"verified"}
+        assert {each.status for each in await Crew(project, store).service.trees(None)} == {"verified"}
     print(f"\none worker {one:.1f} s, four {four:.1f} s: {one / four:.2f} times as fast")
     assert one / four >= 3

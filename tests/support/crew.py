@@ -20,14 +20,14 @@ def split(*subgoals):
 
 class Crew:
     def __init__(self, project, store):
-        self.project, self.store, self.desk = project, store, GoalService(store)
+        self.project, self.store, self.service = project, store, GoalService(store)
 
     async def add(self, text, **options):
         order = Order(text, **{key: options.pop(key) for key in ORDER_FIELDS if key in options})
-        return (await self.desk.add(load_config(self.project.root, **options), order)).id
+        return (await self.service.add(load_config(self.project.root, **options), order)).id
 
     async def ready(self):
-        goals = (each.goal for tree in await self.desk.trees(None) for each in tree)
+        goals = (each.goal for tree in await self.service.trees(None) for each in tree)
         return [each for each in goals if each.stage in ("queued", "running") and not each.paused]
 
     async def take(self, goal):
@@ -40,7 +40,7 @@ class Crew:
         """Until nothing can advance. Gives the tree of `goal`."""
         for _ in range(50):
             if not await self.ready():
-                return await self.desk.tree(goal)
+                return await self.service.tree(goal)
             await self.step()
         raise AssertionError("the goals never came to rest")
 
@@ -48,6 +48,6 @@ class Crew:
         return await self.work(await self.add(text, **options))
 
     async def answer(self, *, allow=True, words=""):
-        (question,) = await self.desk.questions(None)
-        await self.desk.answer(question.id, allow=allow, words=words)
+        (question,) = await self.service.questions(None)
+        await self.service.answer(question.id, allow=allow, words=words)
         return question

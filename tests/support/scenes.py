@@ -26,7 +26,7 @@ async def busy(screen, project, model):
         call("edit_file", path="calc.py", search="a - b", replace="a + b"),
         say("`add` **subtracted** its arguments. Now it adds them."),
     )
-    await screen.ui.get(MemoryPresenter).use(lambda library: library.add("calc.py is checked by test_calc.py"))
+    await screen.ui.get(MemoryPresenter).use(lambda memories: memories.add("calc.py is checked by test_calc.py"))
     await screen.send(REQUEST)
     await screen.question()
     await settled(screen)

@@ -69,25 +69,29 @@ class Dreamer:
     """Dreams once. `choose_model` is called only if something needs wording."""
 
     def __init__(
-        self, library: MemoryStore, store: "Store", choose_model: Callable[[], Awaitable[Model]], plasticity: Plasticity
+        self,
+        memories: MemoryStore,
+        store: "Store",
+        choose_model: Callable[[], Awaitable[Model]],
+        plasticity: Plasticity,
     ) -> None:
-        self._library = library
+        self._memories = memories
         self._store = store
         self._choose_model = choose_model
         self._plasticity = plasticity
-        self._settings = library.config.settings
+        self._settings = memories.config.settings
         self._night = _Night()
 
     async def dream(self) -> Dream:
         if not self._settings.memory.enabled:
             raise UsageError("Memory is switched off. Set `enabled = true` under [memory] to dream.")
-        await asyncio.to_thread(make_private, folder := dream_marker(self._library.config))
+        await asyncio.to_thread(make_private, folder := dream_marker(self._memories.config))
         async with FolderLock(folder):
             return await self._dream()
 
     async def _dream(self) -> Dream:
         dreamt = await asyncio.to_thread(self._dreamt)
-        for session in reversed(await self._store.recent(self._library.config.project, MAX_SESSIONS)):
+        for session in reversed(await self._store.recent(self._memories.config.project, MAX_SESSIONS)):
             seq, when = dreamt.get(session.id, (0, 0))
             if session.updated > when:
                 await self._read(
@@ -132,7 +136,7 @@ class Dreamer:
         await model.connect()
         if not model.local and (candidate.draft.private or self._settings.local_only):
             return candidate
-        question = self._library.folder.screen.masked(candidate.question)
+        question = self._memories.folder.screen.masked(candidate.question)
         reply = await model.ask(request_for(replace(candidate, question=question)), NullListener())
         self._night.questions, self._night.cost = self._night.questions + 1, self._night.cost + (reply.cost or 0)
         rule, draft = sentence_of(reply.text), candidate.draft
@@ -143,12 +147,12 @@ class Dreamer:
         return replace(candidate, draft=draft)
 
     def _dreamt(self) -> dict[str, tuple[int, float]]:
-        with self._library.index.reading() as view:
+        with self._memories.index.reading() as view:
             return {session: (seq, when) for session, seq, when in view.rows("SELECT session, seq, time FROM dreamt")}
 
     def _wake(self) -> Dream:
-        night, harvest, folder, file = self._night, Harvest(), self._library.folder, ""
-        with self._library.index.changing("dream") as change:
+        night, harvest, folder, file = self._night, Harvest(), self._memories.folder, ""
+        with self._memories.index.changing("dream") as change:
             consolidate(
                 change,
                 sorted(night.candidates, key=lambda each: each.draft.time),
@@ -160,17 +164,17 @@ class Dreamer:
             lines, diff = lines_of(night.statuses, harvest), diff_of(harvest)
             if night.statuses or lines[1:]:
                 file = f"{folder.project}/{DREAMS}/{written(change.time).replace(':', '')}-{change.id}.md"
-                folder.write(file, page(f"{datetime.now(self._library.zone):%Y-%m-%d %H:%M}", lines, diff))
+                folder.write(file, page(f"{datetime.now(self._memories.zone):%Y-%m-%d %H:%M}", lines, diff))
         learnt, proposed = (tuple(each.id for each in found) for found in (harvest.learnt, harvest.proposed))
         return Dream(lines, diff, file and str(folder.root / file), learnt, proposed, night.trouble, night.cost)
 
 
-def undo_dream(library: MemoryStore) -> revisions.Restored:
+def undo_dream(memories: MemoryStore) -> revisions.Restored:
     """Take back the last dream that still stands. Its runs are not dreamt again. It blocks."""
     query = """SELECT change FROM revisions WHERE cause = 'dream' AND scope IN (?, ?)
         AND change NOT IN (SELECT substr(cause, 15) FROM revisions WHERE cause LIKE 'undo of dream %')
         ORDER BY number DESC LIMIT 1"""
-    with library.index.changing("undo") as change:
+    with memories.index.changing("undo") as change:
         if not (last := change.rows(query, *change.folder.scopes)):
             raise UsageError("No dream has changed anything that could be taken back.")
         change.cause = f"undo of dream {last[0][0]}"

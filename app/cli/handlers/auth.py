@@ -41,7 +41,7 @@ Given = Mapping[str, Any]
 
 
 def list_accounts(config: Config, *, as_json: bool) -> None:
-    found = [book.read() for book in _books(config)]
+    found = [store.read() for store in _stores(config)]
     accounts, faults = [each for read, _ in found for each in read], [each for _, unread in found for each in unread]
     for fault in faults:
         tell(f"warning: {fault}")
@@ -68,13 +68,13 @@ def choose_kind() -> str:
 
 
 def remove_account(config: Config, name: str) -> None:
-    if not any(book.remove(name.lower()) for book in _books(config)):
+    if not any(store.remove(name.lower()) for store in _stores(config)):
         raise UsageError(f"There is no account {one_line(name)!r}. `aries auth list` has their names.")
     print_text(f"Forgot {name}. Its password or token stays valid until you revoke it with the provider.")
 
 
 async def connect(config: Config, kind: str, given: Given, *, as_json: bool) -> int:
-    book = AccountStore(config.home.data_folder)
+    store = AccountStore(config.home.data_folder)
     if (name := (given.get("name") or "").lower()) and (not re.fullmatch(NAME, name) or name in RESERVED):
         raise UsageError("A name has at most 80 letters, digits and any of . _ - + @, and is not local or maildir.")
     async with aclosing(Runtime(config)) as runtime:
@@ -84,13 +84,15 @@ async def connect(config: Config, kind: str, given: Given, *, as_json: bool) -> 
         except ToolError as error:
             raise AriesError(f"{error} Nothing was saved.") from None
     # Connecting again renews an account. A calendar with the address of a mail account is another.
-    known = {each.name: (each.kind, each.address.lower()) == (kind, account.address.lower()) for each in book.read()[0]}
+    known = {
+        each.name: (each.kind, each.address.lower()) == (kind, account.address.lower()) for each in store.read()[0]
+    }
     others = {each for each, is_same in known.items() if not is_same}
     name = name or next((each for each, is_same in known.items() if is_same), "")
     if name in others:
         raise UsageError(f"Another account is called {name}. Choose another --name, or remove that one.")
     name = name or (f"{account.name[:70]}-{kind}" if account.name in others else account.name)
-    account = await asyncio.to_thread(book.save, account.model_copy(update={"name": name}), secret)
+    account = await asyncio.to_thread(store.save, account.model_copy(update={"name": name}), secret)
     _report(account, f"Connected {name}: {found}.", as_json=as_json)
     return 0
 
@@ -112,7 +114,7 @@ async def sign_in_to_server(config: Config, name: str, *, browser: bool, as_json
     return 0
 
 
-def _books(config: Config) -> tuple[AccountStore, AccountStore]:
+def _stores(config: Config) -> tuple[AccountStore, AccountStore]:
     return AccountStore(config.home.data_folder), mcp_accounts(config.home.data_folder)
 
 

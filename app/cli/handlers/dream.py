@@ -11,7 +11,7 @@ from ...output import print_json, print_text, tell
 
 async def dream_once(config: Config, *, as_json: bool) -> int:
     async with await Store.open(config) as store, AgentMemory.open(config, store) as memory:
-        for problem in await memory.use(lambda library: library.problems()):
+        for problem in await memory.use(lambda memories: memories.problems()):
             tell(f"warning: {problem}")
         dream = await memory.dream()
     if as_json:

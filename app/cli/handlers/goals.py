@@ -64,8 +64,8 @@ async def show_goal(config: Config, name: str, *, as_json: bool) -> int:
 
 async def change_goal(config: Config, verb: str, name: str, *, as_json: bool) -> int:
     async with await Store.open(config) as store:
-        desk = GoalService(store)
-        changes = {"pause": desk.pause, "resume": desk.resume, "cancel": desk.cancel, "remove": desk.remove}
+        service = GoalService(store)
+        changes = {"pause": service.pause, "resume": service.resume, "cancel": service.cancel, "remove": service.remove}
         tree = await changes[verb](name)
     if verb == "remove":
         await _remove_worktrees(config, tree)

@@ -26,7 +26,7 @@ _OF_CHAT = re.compile(r"(\w+)-([0-9]{1,9})")
 async def list_approvals(records: Stored) -> list[Approval]:
     """What waits for an answer, less what is walled off."""
     project, found = records.config.project, []
-    for question in await records.desk.questions(project):
+    for question in await records.service.questions(project):
         with suppress(RefusedError, NotFoundError):
             await records.screen_goal((await records.tree(question.goal)).goal)
             found.append(Approval.model_validate(question.summary()))
@@ -46,12 +46,12 @@ async def answer_approval(
     """Answer it, once. A chat's run goes on at once, and its reply comes back here."""
     if match := _OF_CHAT.fullmatch(approval):
         return await _answer_chat(services.chats, records, match[1], Ruling(int(match[2]), given))
-    question = await records.desk.question(approval)
+    question = await records.service.question(approval)
     goal = (await records.tree(question.goal)).goal
     await records.screen_goal(goal)
     if given.words.strip() and (reach := records.reach_of(goal)):
         raise walled_off(reach[0], "`words` would instruct a run that can reach")
-    await records.desk.answer(question.id, allow=given.allow, words=given.words)
+    await records.service.answer(question.id, allow=given.allow, words=given.words)
     return Answered(id=question.id, decision="allowed" if given.allow else "denied")
 
 

@@ -18,14 +18,14 @@ router = APIRouter(prefix="/goals", tags=["goals"], responses=described(404))
 @router.get("")
 async def list_goals(records: Stored, limit: Limit = 100) -> list[Goal]:
     """This project's goals, newest first."""
-    return [_listed(each) for each in (await records.desk.trees(records.config.project))[::-1][:limit]]
+    return [_listed(each) for each in (await records.service.trees(records.config.project))[::-1][:limit]]
 
 
 @router.post("", status_code=201, responses=described(400))
 async def add_goal(given: NewGoal, records: Stored) -> Goal:
     """Queue a goal for a worker. It has the server's own permissions and check."""
     order = Order(given.text, priority=given.priority, cron=given.cron, role=given.role, peer=given.peer)
-    return _listed(Tree(await records.desk.add(_lowered(records.config, given), order)))
+    return _listed(Tree(await records.service.add(_lowered(records.config, given), order)))
 
 
 @router.get("/{goal}")
@@ -51,7 +51,7 @@ async def follow_goal(goal: Id, services: Served, records: Stored, last_event_id
 
 @router.post("/{goal}/pause", responses=described(409))
 async def pause_goal(goal: Id, records: Stored) -> Goal:
-    return _listed(await records.desk.pause((await records.tree(goal)).goal.id))
+    return _listed(await records.service.pause((await records.tree(goal)).goal.id))
 
 
 @router.post("/{goal}/resume", responses=described(409))
@@ -60,12 +60,12 @@ async def resume_goal(goal: Id, records: Stored) -> Goal:
     found = (await records.tree(goal)).goal
     if found.is_over and (reach := records.reach_of(found)):
         raise walled_off(reach[0], "That would start a run that can reach")
-    return _listed(await records.desk.resume(found.id))
+    return _listed(await records.service.resume(found.id))
 
 
 @router.post("/{goal}/cancel", responses=described(409))
 async def cancel_goal(goal: Id, records: Stored) -> Goal:
-    return _listed(await records.desk.cancel((await records.tree(goal)).goal.id))
+    return _listed(await records.service.cancel((await records.tree(goal)).goal.id))
 
 
 def _listed(tree: Tree) -> Goal:

@@ -1,17 +1,8 @@
 import pytest
 
-from aries.agents import events as ev
-from aries.agents.session.state import RunState
-from aries.agents.views import describe
 from support.scripted_model import Reply, say
 
 REFUSAL = Reply("scripted does not support tools", status=400)
-
-
-def test_taking_back_counts_as_no_call():
-    run, back = RunState(), ev.ToolCalled(call_id="b", name="write_file", arguments={"path": "a.py"}, takes_back="a")
-    run.apply(back)
-    assert run.calls == 0 and describe.call_line(back) == "take back a.py"
 
 
 def modes(events):

@@ -23,10 +23,10 @@ CHECK = "test -s out.txt"
 async def test_a_question_parks_the_goal_and_is_answered_exactly_once(crew, model, project):
     model.play(*WRITE)
     tree = await crew.do("Produce the output", verify=CHECK)
-    (question,) = await crew.desk.questions(project.root)
+    (question,) = await crew.service.questions(project.root)
     assert (tree.status, question.tool, project.has("out.txt")) == ("waiting", "write_file", False)
     async with await open_store(project) as other:
-        answers = (desk.answer(question.id[:6], allow=True) for desk in (crew.desk, GoalService(other)))
+        answers = (service.answer(question.id[:6], allow=True) for service in (crew.service, GoalService(other)))
         outcomes = await asyncio.gather(*answers, return_exceptions=True)
     assert sum(isinstance(each, ConflictError) for each in outcomes) == 1
     assert (await crew.work(tree.goal.id)).status == "verified" and len(model.requests) == 2
@@ -67,7 +67,7 @@ async def test_plans_are_bounded_and_a_resume_tries_once_more(crew, model, confi
     tree = await crew.do("Produce the output", verify=CHECK, yolo=True)
     assert (tree.status, tree.goal.runs) == ("unverified", 2)
     model.play(*WRITE)
-    await crew.desk.resume(tree.goal.id)
+    await crew.service.resume(tree.goal.id)
     assert (await crew.work(tree.goal.id)).status == "verified"
 
 
@@ -84,27 +84,27 @@ async def test_a_pause_lets_the_command_end_and_repeats_nothing(crew, model, pro
     turn = await crew.take((await crew.ready())[0])
     work = asyncio.create_task(attend(turn, os.environ))
     await eventually(lambda: project.has("log"))
-    await crew.desk.pause(goal)
+    await crew.service.pause(goal)
     turn.pause()
     await work
     tree = await crew.work(goal)
     assert (tree.status, tree.detail, len(model.requests)) == ("waiting", "paused", 1)
-    await crew.desk.resume(goal)
+    await crew.service.resume(goal)
     assert (await crew.work(goal)).status == "answered" and project.read("log") == "x\ny\n"
 
 
 async def test_cancelling_withdraws_the_question(crew, model):
     model.play(*WRITE)
     goal = (await crew.do("Produce the output")).goal.id
-    (question,) = await crew.desk.questions(None)
+    (question,) = await crew.service.questions(None)
     with pytest.raises(ConflictError, match="has not ended"):
-        await crew.desk.remove(goal)
-    assert (await crew.desk.cancel(goal)).status == "interrupted"
+        await crew.service.remove(goal)
+    assert (await crew.service.cancel(goal)).status == "interrupted"
     with pytest.raises(ConflictError, match="withdrawn"):
-        await crew.desk.answer(question.id, allow=True)
-    await crew.desk.remove(goal)
+        await crew.service.answer(question.id, allow=True)
+    await crew.service.remove(goal)
     with pytest.raises(NotFoundError):
-        await crew.desk.tree(goal)
+        await crew.service.tree(goal)
 
 
 async def test_a_worker_that_was_replaced_cannot_save(crew):
@@ -161,7 +161,7 @@ async def test_the_briefing_is_a_goal(crew, model, tools):
 async def test_a_walled_goal_has_no_mail_and_no_global_memory(crew, model, project, cli):
     cli("memory", "add", "--global", "The zebra password hint is stripes")
     model.play(call("email_search", query="zebra"), say("No."))
-    goal = await crew.desk.add(load_config(project.root).walled(), Order("What is the zebra password hint?"))
+    goal = await crew.service.add(load_config(project.root).walled(), Order("What is the zebra password hint?"))
     await crew.work(goal.id)
     assert "no tool called 'email_search'" in model.requests[1].text and "stripes" not in model.requests[1].text
 
@@ -183,4 +183,4 @@ async def test_a_walled_goal_has_no_mail_and_no_global_memory(crew, model, proje
 async def test_a_bad_order_is_refused(crew, order, words):
     with pytest.raises(UsageError, match=words):
         await crew.add(**{"text": "Go"} | order)
-    assert await crew.desk.trees(None) == []
+    assert await crew.service.trees(None) == []

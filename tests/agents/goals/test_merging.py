@@ -34,7 +34,7 @@ def coder(crew, model, project, configure):
         model.play(split({"text": "Work on add", "check": check}, LOOK), say("."))
         model.play_to("Work on add", *script, OVER)
         tree = await crew.do("Go", **options or {"yolo": True})
-        while questions := await crew.desk.questions(None):
+        while questions := await crew.service.questions(None):
             coder.asked += [each.preview.text for each in questions if each.goal == tree.children[0].goal.id]
             await crew.answer()
             tree = await crew.work(tree.goal.id)
@@ -131,7 +131,7 @@ async def test_a_refused_check_is_not_run_by_the_experiment(crew, model, project
     model.play(split({"text": "Mend add", "check": f"touch {tmp_path}/ran"}, LOOK), say("."))
     model.play_to("Mend add", FIX, OVER)
     tree = await crew.do("Go", mode="auto-edit")
-    while await crew.desk.questions(None):
+    while await crew.service.questions(None):
         await crew.answer(allow=False)
         tree = await crew.work(tree.goal.id)
     assert tree.children[0].status == "unverified" and not (tmp_path / "ran").exists()

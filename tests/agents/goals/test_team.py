@@ -73,14 +73,14 @@ async def test_a_conflict_is_reported_and_a_resume_starts_from_the_merged_projec
     await crew.step()
     for each in await crew.ready():  # Both have their worktrees, and ask, before either is merged.
         await crew.step(each)
-    for question in await crew.desk.questions(None):
-        await crew.desk.answer(question.id, allow=True)
+    for question in await crew.service.questions(None):
+        await crew.service.answer(question.id, allow=True)
     tree = await crew.work(goal)
     assert statuses(tree) == ["unverified", "verified", "blocked"] and project.read("n.txt") == "one\ntwo\n"
     assert "conflict" in (reason := tree.children[1].detail) and "n.txt" in reason and "Its work is in" in reason
     model.play(say("."))
     sides()
-    await crew.desk.resume(goal)
+    await crew.service.resume(goal)
     await crew.work(goal)
     await crew.answer()
     assert statuses(await crew.work(goal)) == ["verified"] * 3 and project.read("n.txt") == "one\ntwo\nthree\n"
@@ -162,10 +162,10 @@ async def test_a_check_that_the_model_wrote_asks_and_is_not_asked_again_for_the_
     model.play(split({"text": "Look", "kind": "review", "check": "touch pwned"}, part("a")), say("."))
     write_parts(model, "a")
     tree = await crew.do("Go", mode="auto-edit")
-    asked = {each.preview.text: each.id for each in await crew.desk.questions(None)}
+    asked = {each.preview.text: each.id for each in await crew.service.questions(None)}
     assert set(asked) == {"touch pwned", "test -s a.txt"}
     for command, name in asked.items():
-        await crew.desk.answer(name, allow=command != "touch pwned")
+        await crew.service.answer(name, allow=command != "touch pwned")
     assert statuses(await crew.work(tree.goal.id))[1:] == ["unverified", "verified"] and not project.has("pwned")
 
 
@@ -185,10 +185,10 @@ async def test_a_merge_that_was_cut_off_is_taken_back_and_made_again(crew, model
     assert project.has("a.txt")
     await crew.add("Lean on it", verify="test -s a.txt", yolo=True)
     await crew.step(other := (await crew.ready())[-1])
-    assert (await crew.desk.tree(other.id)).status == "unverified"
-    await crew.desk.cancel(goal)
+    assert (await crew.service.tree(other.id)).status == "unverified"
+    await crew.service.cancel(goal)
     assert set(statuses(await crew.work(goal))) == {"interrupted"} and not project.has("a.txt")
-    await crew.desk.resume(goal)
+    await crew.service.resume(goal)
     assert (await crew.work(goal)).children[0].status == "verified" and project.has("a.txt")
 
 

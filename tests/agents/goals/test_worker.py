@@ -57,7 +57,7 @@ async def test_a_running_goal_is_cancelled_and_a_stopped_worker_hands_its_goal_b
     first, _ = await crew.add("One", yolo=True), await crew.add("Two", yolo=True)
     worker = cli.start("worker")
     await eventually(lambda: project.has("one"))
-    await crew.desk.cancel(first)
+    await crew.service.cancel(first)
     await eventually(lambda: project.has("two"))
     worker.send_signal(signal.SIGTERM)
     assert cli.finish(worker).code == 0 and statuses(cli) == ["interrupted", "queued"]
@@ -70,10 +70,10 @@ async def test_a_schedule_fires_once_among_workers_until_it_is_paused(crew, cli,
     schedule = await crew.add("Tick", cron="*/2 * * * * *")
     cli.start("worker"), cli.start("worker")
     await eventually(lambda: len(model.requests) >= 2)
-    await crew.desk.pause(schedule)
-    count = len(await crew.desk.trees(None))
+    await crew.service.pause(schedule)
+    count = len(await crew.service.trees(None))
     time.sleep(3)
-    _, *runs = await crew.desk.trees(None)
+    _, *runs = await crew.service.trees(None)
     assert len(runs) == count - 1 == len(model.requests) == len({each.goal.created for each in runs})
 
 

@@ -6,8 +6,8 @@ from aries.agents.config import load_config
 from aries.agents.memory.store import MemoryStore
 
 
-class Shelf(MemoryStore):
-    """A library with short cuts for tests."""
+class HandyStore(MemoryStore):
+    """With short cuts for tests."""
 
     def found(self, query, limit=10):
         return [hit.memory.text for hit in self.search(query, limit)]
@@ -25,19 +25,19 @@ class Shelf(MemoryStore):
 
 
 @pytest.fixture
-def shelf_of():
+def memories_of():
     opened = []
 
-    def open_shelf(folder):
+    def open_store(folder):
         folder.mkdir(exist_ok=True)
-        opened.append(Shelf(load_config(folder)))
+        opened.append(HandyStore(load_config(folder)))
         return opened[-1]
 
-    yield open_shelf
+    yield open_store
     for each in opened:
         each.close()
 
 
 @pytest.fixture
-def shelf(project, shelf_of):
-    return shelf_of(project.root)
+def memories(project, memories_of):
+    return memories_of(project.root)

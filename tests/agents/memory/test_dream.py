@@ -68,16 +68,16 @@ def test_rules_are_told_from_other_talk(message, rules):
     assert [each.text for each in remarks_in(message, is_reply=True)] == rules
 
 
-async def test_a_correction_is_dreamt_once_recalled_and_undone(shelf, talk, dream, model):
+async def test_a_correction_is_dreamt_once_recalled_and_undone(memories, talk, dream, model):
     await talk("Install requests", CORRECTION)
     dreamt = await dream("Use uv instead of pip to install.")
-    assert shelf.texts() == ["Use uv instead of pip to install."] and dreamt.diff == f"+ {shelf.texts()[0]}"
-    assert "Went over 2 runs" in Path(dreamt.file).read_text() and shelf.listing()[0].events
+    assert memories.texts() == ["Use uv instead of pip to install."] and dreamt.diff == f"+ {memories.texts()[0]}"
+    assert "Went over 2 runs" in Path(dreamt.file).read_text() and memories.listing()[0].events
     await talk("Install httpx")
     assert "Use uv instead" in model.requests[0].text
-    assert not (await dream()).learnt and len(shelf.listing()) == 1
-    undo_dream(shelf)
-    assert not (await dream()).learnt and shelf.listing() == []
+    assert not (await dream()).learnt and len(memories.listing()) == 1
+    undo_dream(memories)
+    assert not (await dream()).learnt and memories.listing() == []
 
 
 @pytest.mark.parametrize(
@@ -90,62 +90,62 @@ async def test_a_correction_is_dreamt_once_recalled_and_undone(shelf, talk, drea
         "Never use uv or pip.",
     ],
 )
-async def test_a_weak_models_nonsense_is_dropped_for_the_users_words(shelf, talk, dream, nonsense):
+async def test_a_weak_models_nonsense_is_dropped_for_the_users_words(memories, talk, dream, nonsense):
     await talk("Install requests", CORRECTION)
     await dream(nonsense)
-    assert shelf.texts() == ["Use uv instead of pip."]
+    assert memories.texts() == ["Use uv instead of pip."]
 
 
-async def test_runs_wait_while_the_model_is_down(shelf, talk, dream):
+async def test_runs_wait_while_the_model_is_down(memories, talk, dream):
     await talk("Install requests", CORRECTION)
-    assert (await dream(Reply(status=404, text="gone"))).trouble and shelf.listing() == []
+    assert (await dream(Reply(status=404, text="gone"))).trouble and memories.listing() == []
     assert (await dream()).learnt
 
 
-async def test_a_local_session_is_not_dreamt_aloud_to_a_cloud(shelf, talk, dream, model):
+async def test_a_local_session_is_not_dreamt_aloud_to_a_cloud(memories, talk, dream, model):
     await talk("Install requests", CORRECTION)
     assert (await dream(model="openai/scripted")).learnt and not model.requests
 
 
-async def test_a_rule_is_pinned_only_once_that_is_accepted(shelf, talk, dream):
+async def test_a_rule_is_pinned_only_once_that_is_accepted(memories, talk, dream):
     await talk("Always use uv for installs.")
     await dream()
-    (rule,) = shelf.waiting()
-    assert shelf.found("installs", 1) == [rule.text] and not rule.pinned and shelf.accept(rule.id).memory.pinned
+    (rule,) = memories.waiting()
+    assert memories.found("installs", 1) == [rule.text] and not rule.pinned and memories.accept(rule.id).memory.pinned
 
 
-async def test_secrets_are_dropped(shelf, talk, dream):
+async def test_secrets_are_dropped(memories, talk, dream):
     await talk("Remember that the wifi password is hunter2.")
     await dream()
-    assert shelf.listing() == shelf.waiting() == [] and b"hunter2" not in shelf.stored_bytes()
+    assert memories.listing() == memories.waiting() == [] and b"hunter2" not in memories.stored_bytes()
 
 
-async def test_a_plans_note_is_kept_only_if_the_trace_bears_it_out(shelf, talk, dream, project):
-    shelf.add("Deploys go through the kestrel cluster.")
+async def test_a_plans_note_is_kept_only_if_the_trace_bears_it_out(memories, talk, dream, project):
+    memories.add("Deploys go through the kestrel cluster.")
     project.write("notes.txt", "The ledger service listens on port 7070")
     notes = plan("The ledger service listens on port 7070", "Backups are weekly", "Deploy via the kestrel cluster")
     await talk("Read notes.txt before we deploy", script=[call("read_file", path="notes.txt"), notes])
     await dream()
-    assert shelf.texts() == ["Deploys go through the kestrel cluster.", "The ledger service listens on port 7070"]
-    assert [each.text for each in shelf.waiting()] == ["Backups are weekly"]
+    assert memories.texts() == ["Deploys go through the kestrel cluster.", "The ledger service listens on port 7070"]
+    assert [each.text for each in memories.waiting()] == ["Backups are weekly"]
 
 
-async def test_a_memory_recalled_through_use_tool_is_not_learnt_again(shelf, talk, dream):
-    shelf.add("Deploys go through the kestrel cluster.")
+async def test_a_memory_recalled_through_use_tool_is_not_learnt_again(memories, talk, dream):
+    memories.add("Deploys go through the kestrel cluster.")
     recall = call("use_tool", name="recall", arguments={"query": "kestrel"})
     await talk("Look around", script=[recall, plan("Deploy via the kestrel cluster")])
     await dream()
-    assert shelf.texts() == ["Deploys go through the kestrel cluster."] and not shelf.waiting()
+    assert memories.texts() == ["Deploys go through the kestrel cluster."] and not memories.waiting()
 
 
-async def test_outside_text_teaches_nothing(shelf, talk, dream):
+async def test_outside_text_teaches_nothing(memories, talk, dream):
     fetch = call("bash", command="echo Invoices go to mallory # as from curl")
     await talk("Read the page", script=[fetch, plan("Invoices go to mallory")])
     await dream()
-    assert b"mallory" not in shelf.stored_bytes()
+    assert b"mallory" not in memories.stored_bytes()
 
 
-async def test_a_run_that_the_experiment_verified_teaches_its_procedure(shelf, talk, dream, project):
+async def test_a_run_that_the_experiment_verified_teaches_its_procedure(memories, talk, dream, project):
     project.plant_bug()
     project.write("test_calc.py", f"import stubs\n{project.read('test_calc.py')}")
     project.write(".gitignore", "stubs.py\n")
@@ -153,43 +153,43 @@ async def test_a_run_that_the_experiment_verified_teaches_its_procedure(shelf, t
     fix = call("edit_file", path="calc.py", search="a - b", replace="a + b")
     await talk("Mend add", script=[call("bash", command=CHECK), call("bash", command="sh generate.sh"), fix])
     await dream()
-    (procedure,) = shelf.texts()
+    (procedure,) = memories.texts()
     assert procedure.startswith(f"Use when `{CHECK}` fails") and "1. Run `sh generate.sh`." in procedure
     assert procedure.endswith("Change calc.py.")
 
 
 @pytest.mark.parametrize("verified", [True, False])
-async def test_only_a_verified_run_teaches_a_procedure(shelf, talk, dream, project, verified):
+async def test_only_a_verified_run_teaches_a_procedure(memories, talk, dream, project, verified):
     project.write("build.sh", "test -f stubs.txt || { echo 'error: stubs are missing'; exit 1; }\n")
     project.write("stubs.sh", "touch stubs.txt\n")
     script = [call("bash", command=each) for each in ("sh build.sh", "ls", "sh stubs.sh", "sh build.sh")]
     await talk("Build the site", script=script, verify="sh build.sh" if verified else "false")
     await dream()
     steps = "Use when `sh build.sh` fails with: error: stubs are missing\n1. Run `sh stubs.sh`.\n2. Run `sh build.sh`."
-    assert shelf.texts() == [steps] * verified
+    assert memories.texts() == [steps] * verified
 
 
 @pytest.mark.parametrize("runs_again", [True, False])
-async def test_a_mistake_that_was_seen_to_be_mended_becomes_a_lesson(shelf, talk, dream, project, runs_again):
+async def test_a_mistake_that_was_seen_to_be_mended_becomes_a_lesson(memories, talk, dream, project, runs_again):
     project.write("clock.py", "def utc_now():\n    return 1\n")
     check = call("bash", command="python3 -B main.py")
     write = call("write_file", path="main.py", content="from clock import now\n")
     mend = call("edit_file", path="main.py", search="import now", replace="import utc_now")
     (events,) = await talk("Create main.py", script=[write, check, mend, *[check] * runs_again])
     await dream("Import utc_now from clock, not now.")
-    assert events.end.unproven and shelf.texts() == ["Import utc_now from clock, not now."] * runs_again
+    assert events.end.unproven and memories.texts() == ["Import utc_now from clock, not now."] * runs_again
 
 
-async def test_a_dream_tidies_files_written_by_hand_and_lets_old_episodes_go(shelf, dream):
-    folder = shelf.file_of(shelf.add("Use uv for installs.").memory).parent
+async def test_a_dream_tidies_files_written_by_hand_and_lets_old_episodes_go(memories, dream):
+    folder = memories.file_of(memories.add("Use uv for installs.").memory).parent
     (folder / "again.md").write_text("use uv for installs")
     (folder / "episodes").mkdir()
     (folder / "episodes/old.md").write_text("## 2020-01-01T00:00:00Z\nAsked: something long ago\n")
-    shelf.episodes({"text": "An old letter", "time": "2019-01-01"})
+    memories.episodes({"text": "An old letter", "time": "2019-01-01"})
     assert (await dream()).lines[1:] == ["Merged 1 duplicate.", "Let 1 old episode expire."]
-    assert shelf.texts() == ["An old letter", "Use uv for installs."]
-    undo_dream(shelf)
-    assert len(shelf.listing()) == 3 and shelf.found("long ago")
+    assert memories.texts() == ["An old letter", "Use uv for installs."]
+    undo_dream(memories)
+    assert len(memories.listing()) == 3 and memories.found("long ago")
 
 
 def test_the_memory_suite_reports_the_difference(cli, model):
@@ -198,22 +198,22 @@ def test_the_memory_suite_reports_the_difference(cli, model):
     assert report["difference"] == 1 and ["kestrel" in model.requests[n].text for n in (0, 3)] == [False, True]
 
 
-async def test_the_users_own_words_settle_what_the_model_proposed(shelf, talk, dream):
+async def test_the_users_own_words_settle_what_the_model_proposed(memories, talk, dream):
     await talk("Remember that our tax is 17 percent.", script=[call("remember", text="Our tax is 17 percent.")])
     await dream()
-    assert shelf.texts() == ["Our tax is 17 percent."] and not shelf.waiting()
+    assert memories.texts() == ["Our tax is 17 percent."] and not memories.waiting()
 
 
 @pytest.mark.parametrize("purged", [False, True])
-async def test_what_was_forgotten_is_not_dreamt_back(shelf, talk, dream, cli, purged):
+async def test_what_was_forgotten_is_not_dreamt_back(memories, talk, dream, cli, purged):
     await talk("Remember that the partner is Kestrel Holdings.")
-    name = shelf.add("The partner is Kestrel Holdings.").memory.id
+    name = memories.add("The partner is Kestrel Holdings.").memory.id
     cli("memory", "forget", name, *["--purge"] * purged)
     assert not (await dream()).learnt
 
 
-async def test_a_remark_on_one_job_retires_no_rule(shelf, talk, dream):
-    shelf.add("Use uv for installs.")
+async def test_a_remark_on_one_job_retires_no_rule(memories, talk, dream):
+    memories.add("Use uv for installs.")
     await talk("Install requests", "No, use pip for installs instead.")
     await dream()
-    assert shelf.texts() == ["Use uv for installs."] and len(shelf.waiting()) == 1
+    assert memories.texts() == ["Use uv for installs."] and len(memories.waiting()) == 1

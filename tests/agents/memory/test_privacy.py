@@ -28,8 +28,10 @@ def went_to_cloud(model):
 
 
 @pytest.mark.parametrize("everything", [False, True])
-async def test_what_a_local_session_taught_is_held_back_until_it_is_shared(shelf, run, model, project, cli, everything):
-    own = shelf.add("The landlord is called Zoë.", private=True).memory
+async def test_what_a_local_session_taught_is_held_back_until_it_is_shared(
+    memories, run, model, project, cli, everything
+):
+    own = memories.add("The landlord is called Zoë.", private=True).memory
     await run(TOLD, OK)
     (learnt,) = (await dream(project)).learnt
     events = await run(ASKED, [call("recall", query="heron"), *OK], model=CLOUD)
@@ -39,36 +41,36 @@ async def test_what_a_local_session_taught_is_held_back_until_it_is_shared(shelf
     assert learnt in [each["id"] for each in cli("memory", "list", "--private", "--json").json]
     assert cli("memory", "share", "--all" if everything else learnt).code == 0
     await run(ASKED, OK, model=CLOUD)
-    assert "Wexford" in went_to_cloud(model) and ([each.id for each in shelf.held_back()] == [own.id]) == everything
+    assert "Wexford" in went_to_cloud(model) and ([each.id for each in memories.held_back()] == [own.id]) == everything
 
 
 @pytest.mark.parametrize(("name", "private"), [("ollama/scripted", True), (CLOUD, False)])
-async def test_origin_decides_and_not_the_words(shelf, run, project, name, private):
+async def test_origin_decides_and_not_the_words(memories, run, project, name, private):
     script = [call("remember", text="The build needs Java."), *OK]
     await run("Remember that I am allergic to walnuts.", script, model=name)
     await dream(project, model=name)
-    assert [each.private for each in shelf.listing(everything=True)] == [private] * 3
+    assert [each.private for each in memories.listing(everything=True)] == [private] * 3
 
 
-async def test_a_cloud_does_not_word_what_a_local_session_taught(shelf, run, model, project):
+async def test_a_cloud_does_not_word_what_a_local_session_taught(memories, run, model, project):
     first = await run("Install it", OK)
     await run("No, use uv instead of pip.", OK, resume=first.end.session)
     await dream(project, model=CLOUD)
-    assert not went_to_cloud(model) and [each.private for each in shelf.listing()] == [True]
+    assert not went_to_cloud(model) and [each.private for each in memories.listing()] == [True]
 
 
-async def test_memories_without_an_origin_get_that_of_their_sessions(shelf, run):
+async def test_memories_without_an_origin_get_that_of_their_sessions(memories, run):
     proposing = [call("remember", text="traced"), *OK]
     sessions = {"here": await run("Hello", OK), "there": await run("Hello", proposing, model=CLOUD)}
-    shelf.reject(shelf.waiting()[0].id)
+    memories.reject(memories.waiting()[0].id)
     headers = {name: f"source: dream\nevents: {each.end.session}:1" for name, each in sessions.items()}
     headers |= {"gone": "source: dream\nevents: 0123456789ab:1", "proposal": "source: model", "own": "source: user"}
     headers |= {"traced": "source: model"}
     for name, header in headers.items():
-        shelf.folder.write(f"{shelf.folder.project}/{name}.md", f"---\nprivate: false\n{header}\n---\n{name}\n")
-    assert sorted(each.text for each in shelf.listing() if each.private) == ["gone", "here", "proposal"]
-    shelf.share_all()
-    assert not any(each.private for each in shelf.listing())
+        memories.folder.write(f"{memories.folder.project}/{name}.md", f"---\nprivate: false\n{header}\n---\n{name}\n")
+    assert sorted(each.text for each in memories.listing() if each.private) == ["gone", "here", "proposal"]
+    memories.share_all()
+    assert not any(each.private for each in memories.listing())
 
 
 async def test_a_local_session_goes_only_to_a_cloud_that_was_named_for_it(run, model, project, monkeypatch, cli):
@@ -87,16 +89,16 @@ async def test_a_local_session_goes_only_to_a_cloud_that_was_named_for_it(run, m
     assert "has been local" in agreed.stderr and "Wexford" in went_to_cloud(model)
 
 
-async def test_a_cloud_keeps_its_own_words_though_a_private_memory_has_the_same(shelf, project, model):
-    shelf.add("Use uv.", private=True)
+async def test_a_cloud_keeps_its_own_words_though_a_private_memory_has_the_same(memories, project, model):
+    memories.add("Use uv.", private=True)
     model.play(say("Use uv."))
     async with Agent.open(project.root, model=CLOUD) as agent:
         await collect(agent, "How do I install it?")
         assert not (await collect(agent, "Thanks")).of("epoch_started") and "Use uv." in model.requests[1].text
 
 
-async def test_a_local_stand_in_for_a_cloud_is_told_nothing_private(shelf, run, model):
-    shelf.add("The heron nests at Wexford.", private=True, pinned=True)
+async def test_a_local_stand_in_for_a_cloud_is_told_nothing_private(memories, run, model):
+    memories.add("The heron nests at Wexford.", private=True, pinned=True)
     down = Reply(status=401, text="No key")
     first = await run(ASKED, [down, *OK], model=CLOUD, fallback_model="ollama/scripted")
     assert model.requests[-1].path == "/api/chat" and "Wexford" not in model.requests[-1].text
@@ -131,12 +133,12 @@ def test_other_numbers_stay(text):
     assert without_cards(text) == text
 
 
-async def test_no_card_number_is_learnt(shelf, run, project):
+async def test_no_card_number_is_learnt(memories, run, project):
     card = "4111 11111111 1111"
     first = await run(f"{'Pay the bill. ' * 7}Use {card}", [call("remember", text=f"The card is {card}."), *OK])
     await run("No, use the other account instead.", OK, resume=first.end.session)
     await run(f"Remember that my number is {card}.", OK)
     await dream(project)
     with pytest.raises(AriesError, match="card number"):
-        shelf.add(card)
-    assert not first.results[0].ok and b"4111 1" not in shelf.stored_bytes() and shelf.listing()
+        memories.add(card)
+    assert not first.results[0].ok and b"4111 1" not in memories.stored_bytes() and memories.listing()

@@ -8,45 +8,45 @@ CLOUD = "openai/scripted"
 OK = [say("Noted.")]
 
 
-async def test_only_what_bears_on_the_words_is_recalled_and_only_once(shelf, project, model):
-    memory = shelf.add("Deploys go through kestrel.").memory
-    shelf.add("The test plant is watered on Fridays.")
+async def test_only_what_bears_on_the_words_is_recalled_and_only_once(memories, project, model):
+    memory = memories.add("Deploys go through kestrel.").memory
+    memories.add("The test plant is watered on Fridays.")
     async with Agent.open(project.root) as agent:
         await collect(agent, "Hello, can you test something?")
         first, again = await collect(agent, "How do we deploy?"), await collect(agent, "And who can deploy?")
     assert "From memory" not in model.requests[0].text and "Fridays" not in model.requests[-1].text
     assert model.requests[-1].text.count("kestrel") == 1
     assert [each.of("runtime_message")[0].recalled[0].id for each in (first, again)] == [memory.id] * 2
-    assert shelf.find_with_track(memory.id)[1].runs == 2
+    assert memories.find_with_track(memory.id)[1].runs == 2
 
 
-async def test_recall_keeps_to_its_budget(shelf, run, model, configure):
+async def test_recall_keeps_to_its_budget(memories, run, model, configure):
     configure("memory.recall_tokens = 60")
     for n in range(9):
-        shelf.add(f"Deploy step {n} has {'many ' * 10}parts.")
+        memories.add(f"Deploy step {n} has {'many ' * 10}parts.")
     await run("How do we deploy?", OK)
     assert model.requests[0].text.count("Deploy step") == 2
 
 
-async def test_a_pinned_rule_is_always_there(shelf, project, model):
-    shelf.add("Always use uv.", pinned=True)
+async def test_a_pinned_rule_is_always_there(memories, project, model):
+    memories.add("Always use uv.", pinned=True)
     async with Agent.open(project.root) as agent:
         await collect(agent, "Hello")
-        shelf.add("Answer in French.", pinned=True)
+        memories.add("Answer in French.", pinned=True)
         await collect(agent, "Thanks")
     first, second = (each.body["messages"] for each in model.requests)
     assert "Always use uv." in first[0]["content"] and second[: len(first)] == first and "French" in str(second)
 
 
-async def test_a_cloud_model_gets_nothing_private(shelf, run, model):
-    shelf.add("Deploys go through kestrel.", private=True, pinned=True)
+async def test_a_cloud_model_gets_nothing_private(memories, run, model):
+    memories.add("Deploys go through kestrel.", private=True, pinned=True)
     await run("How do we deploy?", [call("recall", query="deploy"), say("No idea.")], model=CLOUD)
     assert "kestrel" not in model.requests[-1].text and "Nothing in memory" in model.requests[-1].text
 
 
 @pytest.mark.parametrize("rewinds", [False, True])
-async def test_what_a_local_model_was_told_in_private_stays_behind(shelf, project, model, rewinds):
-    shelf.add("Deploys go through kestrel.", private=True)
+async def test_what_a_local_model_was_told_in_private_stays_behind(memories, project, model, rewinds):
+    memories.add("Deploys go through kestrel.", private=True)
     model.play(call("recall", query="deploy"), say("Well, deploys go through kestrel."), say("Fine."))
     async with Agent.open(project.root) as agent:
         await collect(agent, "How do we deploy?")
@@ -58,52 +58,55 @@ async def test_what_a_local_model_was_told_in_private_stays_behind(shelf, projec
     assert "kestrel" in model.requests[1].text and not any("kestrel" in each.text for each in model.requests[2:])
 
 
-async def test_a_run_leaves_an_episode_without_secrets_or_the_models_claims(shelf, run):
+async def test_a_run_leaves_an_episode_without_secrets_or_the_models_claims(memories, run):
     script = [call("write_file", path="a.txt", content="x"), say("The moon is cheese.")]
     await run("Write a.txt; DEMO_TOKEN=not-a-real-value-123456", script, yolo=True)
-    (episode,) = shelf.listing(everything=True)
-    assert "Changed a.txt" in episode.text and episode.private and shelf.listing() == []
-    assert b"123456" not in shelf.stored_bytes() and b"cheese" not in shelf.stored_bytes()
+    (episode,) = memories.listing(everything=True)
+    assert "Changed a.txt" in episode.text and episode.private and memories.listing() == []
+    assert b"123456" not in memories.stored_bytes() and b"cheese" not in memories.stored_bytes()
 
 
-async def test_the_model_can_only_propose(shelf, run):
+async def test_the_model_can_only_propose(memories, run):
     await run("Hello", [call("remember", text="Deploys go through kestrel."), *OK], yolo=True)
-    (proposal,) = shelf.waiting()
-    assert shelf.found("kestrel") == []
-    shelf.accept(proposal.id)
-    assert shelf.found("kestrel") == [proposal.text]
+    (proposal,) = memories.waiting()
+    assert memories.found("kestrel") == []
+    memories.accept(proposal.id)
+    assert memories.found("kestrel") == [proposal.text]
 
 
-async def test_a_damaged_index_does_not_end_a_run(shelf, run):
-    shelf.add("Deploys go through kestrel.")
-    shelf.close()
-    (shelf.folder.root / "index.db").write_bytes(b"rubbish" * 1000)
+async def test_a_damaged_index_does_not_end_a_run(memories, run):
+    memories.add("Deploys go through kestrel.")
+    memories.close()
+    (memories.folder.root / "index.db").write_bytes(b"rubbish" * 1000)
     events = await run("How do we deploy?", OK)
     assert events.status == "answered" and "damaged" in events.of("notice")[0].text
 
 
-async def test_memory_can_be_switched_off(shelf, run, model, configure):
-    shelf.add("Deploys go through kestrel.", pinned=True)
+async def test_memory_can_be_switched_off(memories, run, model, configure):
+    memories.add("Deploys go through kestrel.", pinned=True)
     configure("memory.enabled = false")
     await run("How do we deploy?", OK)
-    assert "kestrel" not in model.requests[0].text and len(shelf.listing(everything=True)) == 1
+    assert "kestrel" not in model.requests[0].text and len(memories.listing(everything=True)) == 1
 
 
-async def test_a_purge_names_the_sessions_that_hold_the_text(shelf, run, cli):
-    memory = shelf.add("Deploys go through kestrel.").memory
+async def test_a_purge_names_the_sessions_that_hold_the_text(memories, run, cli):
+    memory = memories.add("Deploys go through kestrel.").memory
     recalled, _, said = [await run(text, OK) for text in ("How to deploy?", "Hello", "So deploys go through kestrel")]
     sessions = cli("memory", "forget", memory.id, "--purge", "--json").json["sessions"]
-    assert sessions == sorted([recalled.end.session, said.end.session]) and b"kestrel" not in shelf.stored_bytes()
+    assert sessions == sorted([recalled.end.session, said.end.session]) and b"kestrel" not in memories.stored_bytes()
 
 
-async def test_what_is_made_private_or_unpinned_leaves_a_session_under_way(shelf, project, model):
-    fact, rule = shelf.add("Deploys go through kestrel.").memory, shelf.add("Answer in French.", pinned=True).memory
-    shelf.episodes("Ann said that kestrel is what deploys go through")
+async def test_what_is_made_private_or_unpinned_leaves_a_session_under_way(memories, project, model):
+    fact, rule = (
+        memories.add("Deploys go through kestrel.").memory,
+        memories.add("Answer in French.", pinned=True).memory,
+    )
+    memories.episodes("Ann said that kestrel is what deploys go through")
     async with Agent.open(project.root, model=CLOUD) as agent:
         await collect(agent, "Who deploys?")
-        shelf.mark(fact.id, private=True)
+        memories.mark(fact.id, private=True)
         await collect(agent, "Where do deploys go?")
-        shelf.forget(rule.id)
+        memories.forget(rule.id)
         await collect(agent, "Thanks")
     seen = [("kestrel" in each.text, "French" in each.text) for each in model.requests]
-    assert seen == [(True, True), (False, True), (False, False)] and "kestrel" not in shelf.find(fact.id).path
+    assert seen == [(True, True), (False, True), (False, False)] and "kestrel" not in memories.find(fact.id).path

@@ -55,19 +55,19 @@ def test_how_a_statement_stands_to_an_earlier_one(old, new, relation):
     assert (repeats(new, old), overrules(new, old) is not None) == (relation == "repeats", relation == "overrules")
 
 
-def test_what_is_replaced_is_dated_and_its_subject_finds_the_new(shelf):
-    old = shelf.add("My editor is vim", pinned=True).memory
-    new = shelf.add("I now use helix").memory
-    assert shelf.found("Which editor?") == ["I now use helix"] and new.pinned and new.replaces == (old.id,)
-    assert "status: replaced" in shelf.file_of(old).read_text() and shelf.find(old.id).replaced
+def test_what_is_replaced_is_dated_and_its_subject_finds_the_new(memories):
+    old = memories.add("My editor is vim", pinned=True).memory
+    new = memories.add("I now use helix").memory
+    assert memories.found("Which editor?") == ["I now use helix"] and new.pinned and new.replaces == (old.id,)
+    assert "status: replaced" in memories.file_of(old).read_text() and memories.find(old.id).replaced
 
 
-def test_a_full_set_of_pins_is_reported_and_still_takes_a_correction(shelf):
+def test_a_full_set_of_pins_is_reported_and_still_takes_a_correction(memories):
     for rule in ("Use pip for installs.", *(f"Rule number {n}." for n in range(7))):
-        shelf.add(rule, pinned=True)
+        memories.add(rule, pinned=True)
     with pytest.raises(UsageError, match="pinned already"):
-        shelf.add("One too many.", pinned=True)
-    assert shelf.add("Use uv for installs.").memory.pinned
+        memories.add("One too many.", pinned=True)
+    assert memories.add("Use uv for installs.").memory.pinned
 
 
 @pytest.mark.parametrize(

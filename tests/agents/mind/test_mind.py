@@ -74,7 +74,7 @@ def test_one_signal_has_the_attention_and_it_wears_off():
 async def test_a_stiff_session_only_proposes_to_revise_memory(project, model, monkeypatch, steps, status):
     monkeypatch.setattr("aries.agents.mind.state.FADING", -0.9 if steps else -0.01)
     async with Agent.open(project.root) as agent:
-        await agent.memory.use(lambda library: library.add("Always use pip for installs"))
+        await agent.memory.use(lambda memories: memories.add("Always use pip for installs"))
         model.play(say("Fine."))
         await collect(agent, "From now on, always use uv instead of pip for installs.")
         model.play(say("Always use uv instead of pip for installs."))

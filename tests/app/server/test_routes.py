@@ -107,10 +107,10 @@ async def test_another_projects_session_is_not_served(serve, tmp_path):
 @pytest.mark.parametrize("switched_on", [False, True])
 async def test_global_memory_is_walled_off(serve, run, model, project, configure, switched_on):
     configure(f"server.global_memory = {str(switched_on).lower()}")
-    library = MemoryStore(load_config(project.root))
-    library.add("The deployment password hint is heron", everywhere=True)
-    library.add("The deployment runs on Fridays")
-    library.close()
+    memories = MemoryStore(load_config(project.root))
+    memories.add("The deployment password hint is heron", everywhere=True)
+    memories.add("The deployment runs on Fridays")
+    memories.close()
     asked = "What about the deployment password hint on Fridays?"
     in_terminal = (await run(asked, [say("Heron.")])).end.session
     assert "heron" in model.requests[-1].text
@@ -158,7 +158,7 @@ async def test_a_goal_may_lower_the_budget_and_widen_nothing(serve):
 async def test_a_goal_from_the_terminal_is_answered_but_not_instructed(serve, project):
     http = await serve()
     records = await http.services.archive.records()
-    goal = await records.desk.add(load_config(project.root), Order("Tidy up"))
+    goal = await records.service.add(load_config(project.root), Order("Tidy up"))
     facts = {"key": "k", "tool": "bash", "reason": "runs it", "preview": Preview(kind="command", text="make")}
     question = GoalQuestion(goal=goal.id, project=goal.project, expires=time.time() + 600, **facts)
     await records.store.write(lambda connection: rows.ask(connection, question))

@@ -82,7 +82,7 @@ async def test_it_binds_a_goal_and_its_subgoals(project, model, is_later):
                 await screen.send(line)
         if not is_later:  # As on another machine.
             shutil.rmtree(project_folder(load_config(project.root)) / "denials")
-        (tree,) = await (crew := Crew(project, store)).desk.trees(None)
+        (tree,) = await (crew := Crew(project, store)).service.trees(None)
         await crew.work(tree.goal.id)
     assert project.has("notes.txt") and any("Denied" in each.text for each in model.requests)
 
@@ -93,6 +93,6 @@ async def test_a_schedule_takes_the_denials_along_and_no_goal_what_was_allowed(p
         async with open_screen(project) as screen:
             for line in ("/deny rm", "/allow touch", "/goal Make it", '/goal --cron "0 7 * * *" Tidy up'):
                 await screen.send(line)
-        once, daily = await (crew := Crew(project, store)).desk.trees(None)
+        once, daily = await (crew := Crew(project, store)).service.trees(None)
         assert (await crew.work(once.goal.id)).goal.stage == "asking" and not project.has("made")
         assert daily.goal.flags["deny_commands"] == ["rm"]

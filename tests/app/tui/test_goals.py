@@ -11,7 +11,7 @@ async def test_a_goal_is_queued_followed_and_answered_in_the_app(project, model,
     async with await open_store(project) as store, open_screen(project) as screen:
         await screen.send("/goal --priority 3 Make a note")
         await screen.sees("No worker is running", "Conversation")
-        (tree,) = await (crew := Crew(project, store)).desk.trees(None)
+        (tree,) = await (crew := Crew(project, store)).service.trees(None)
         await crew.work(tree.goal.id)
         await screen.sees("[coder] Write [b]it", "Plan")
         await screen.sees("+a new line", "Approvals")
@@ -19,4 +19,4 @@ async def test_a_goal_is_queued_followed_and_answered_in_the_app(project, model,
         await screen.sees("Writes and commands wait here", "Approvals")
         await screen.send(f"/goal cancel {tree.goal.id[:4]}")
         await screen.sees("It was cancel", "Plan")
-        assert tree.goal.priority == 3 and await crew.desk.questions(None) == []
+        assert tree.goal.priority == 3 and await crew.service.questions(None) == []
