@@ -5,6 +5,8 @@ import time
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
+import tomli_w
+
 from aries.agents.errors import AriesError
 from aries.agents.evals.judging import TaskAttempt
 from aries.agents.evals.solver import events_in, summed_up
@@ -32,6 +34,9 @@ class Build:
         home, limit = config.home.data_folder, config.settings.max_time
         home.mkdir(exist_ok=True)
         (home / "request").write_text(request, "utf-8")
+        if config.settings.email.maildir:
+            mail = config.settings.email.model_dump(include={"maildir", "address"})
+            (home / "config.toml").write_text(tomli_w.dumps({"email": mail}), "utf-8")
         flags = ["--json", "--yolo", f"--model={self.model.name}", f"--ctx={self.model.window}", f"--max-time={limit}"]
         script = f'exec {shlex.join([self.program, "run", "-", *flags])} <"$ARIES_HOME/request" >"$ARIES_HOME/events"'
         environment = {**config.environment, "ARIES_HOME": str(home)}
