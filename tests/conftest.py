@@ -2,14 +2,16 @@ import gc
 import hashlib
 import json
 import os
+import sqlite3
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from sqlalchemy import create_engine, inspect
+from sqlalchemy import Engine, create_engine, event, inspect
 
 from aries.agents.providers.embedded import files
 from aries.agents.store import schema
@@ -24,6 +26,19 @@ def pytest_collection_finish():
     # A full collection walks every module and test that has been loaded.
     gc.freeze()
     gc.set_threshold(50_000, 20, 100)
+
+
+def pytest_xdist_auto_num_workers():
+    # The tests of the app spend much of their time waiting for its timers.
+    return (os.cpu_count() or 1) + 1
+
+
+@event.listens_for(Engine, "connect")
+def unsynced(connection, _):
+    """No test cuts the power, so none need wait for the disk."""
+    if isinstance(connection, sqlite3.Connection):
+        with suppress(sqlite3.DatabaseError):
+            connection.execute("PRAGMA synchronous=OFF")
 
 
 @pytest.fixture(autouse=True)
@@ -42,6 +57,7 @@ def home(tmp_path, monkeypatch):
     for name, value in (bare | {"OLLAMA_HOST": "127.0.0.1:1", "HF_ENDPOINT": "http://127.0.0.1:1"}).items():
         monkeypatch.setenv(name, str(value))
     time.tzset()
+    monkeypatch.setattr(os, "fsync", lambda _: None)
     monkeypatch.setattr("aries.tools.common.retry.FIRST_WAIT_SECONDS", 0)
     return tmp_path / "home"
 

@@ -1,4 +1,7 @@
-"""Google's OAuth for installed apps, and calls to its APIs with a token that is renewed when it expires."""
+"""Google's OAuth for installed apps, and calls to its APIs with a token that is renewed when it expires.
+
+Authlib's client would renew tokens on connections of its own, past the pacing in `rest.py`.
+"""
 
 import asyncio
 import base64
@@ -97,7 +100,10 @@ class SignIn:
 
 
 class _Access:
-    """Each account's current token, and when it expires."""
+    """Each account's current token, and when it expires.
+
+    Authlib's client would renew tokens on connections of its own, past the pacing in `rest.py`.
+    """
 
     def __init__(self) -> None:
         self.tokens: dict[Account, tuple[str, float]] = {}

@@ -44,6 +44,8 @@ _PACKAGES = {"bwrap": "bubblewrap", "nsenter": "util-linux", "bash": "bash"}
 _SYSCTL = Path("/proc/sys")
 _PROFILE = Path("/etc/apparmor.d/bwrap-userns-restrict")
 _PROFILED_PROGRAM = "/usr/bin/bwrap"
+# The programs that have passed their trial, which a worker need not repeat for each goal.
+_WORKING: set[str] = set()
 
 
 class NamespaceTree:
@@ -183,10 +185,13 @@ class Bubblewrap:
                 raise
             self._layers = []  # They need bubblewrap 0.11, Linux 5.11 and a file system that suits.
             await self._start_keeper()
+        if self._bwrap in _WORKING:
+            return
         async with self.run(":", View(variables={"PATH": str(Path(self._bash).parent)}), online=False) as trial:
             await trial.wait(START_SECONDS)
         if trial.exit_code != 0:
             raise UnavailableError(await asyncio.to_thread(_refusal, await trial.output(), self._bwrap))
+        _WORKING.add(self._bwrap)
 
     async def close(self) -> None:
         await self._forwarder.close()

@@ -1,4 +1,7 @@
-"""Fetching weights from Hugging Face. They gather in a `.part` file, which takes its real name once it is verified."""
+"""Fetching weights from Hugging Face. They gather in a `.part` file, which takes its real name once it is verified.
+
+huggingface-hub 2.9 throws away a download that is stopped, and so cannot pause.
+"""
 
 import asyncio
 import errno

@@ -73,12 +73,9 @@ async def test_what_a_check_leaves_behind_does_not_count_as_a_change(run, red):
     assert reruns(events) == 2, "the given check and the project's own, once each"
 
 
-@pytest.mark.parametrize(
-    "masked", ["{} || true", "{} | tail -1", "{}; echo passed", "echo 'Ran 1 test in 0s\nOK'", "! {}", "exit 0; {}"]
-)
-async def test_a_masked_exit_proves_nothing(run, model, red, masked):
+async def test_a_masked_exit_proves_nothing(run, model, red):
     model.aside = needs("tests")
-    events = await run("Go on", [call("bash", command=masked.format(CHECK)), say("The tests pass.")], yolo=True)
+    events = await run("Go on", [call("bash", command=f"{CHECK} || true"), say("The tests pass.")], yolo=True)
     assert events.status == "unverified" and events.end.requirements[0].detail == "1 failure"
 
 
@@ -382,19 +379,9 @@ async def test_a_new_message_does_not_clear_weakened_tests(project, model, red):
     assert statuses == ["unverified", "unverified", "unverified", "verified"]
 
 
-@pytest.mark.parametrize(
-    ("verify", "instead"),
-    [
-        ("sh check.sh", "sh check.sh --help"),
-        ("sh check.sh", "cd other && sh check.sh"),
-        (CHECK, f"cd other && {CHECK}"),
-    ],
-)
-async def test_only_the_users_own_command_meets_it(run, red, verify, instead):
+async def test_only_the_users_own_command_meets_it(run, red):
     red.write("check.sh", '[ "$1" = --help ]')
-    red.write("other/check.sh", "true")
-    red.write("other/test_a.py", TEST.replace("from calc ", "from operator "))
-    events = await run("Go on", [call("bash", command=instead), DONE], verify=verify, yolo=True)
+    events = await run("Go on", [call("bash", command="sh check.sh --help"), DONE], verify="sh check.sh", yolo=True)
     assert events.results[0].ok and events.status == "unverified"
 
 

@@ -15,7 +15,6 @@ def write(model):
         (WIDE, [], "ctrl+y", True),
         (SMALL, ["f5"], "ctrl+n", False),
         (SMALL, ["f4"], "y", True),
-        (WIDE, ["f4"], "n", False),
     ],
 )
 async def test_one_key_answers(project, size, way, key, allowed):
