@@ -56,6 +56,8 @@ class Run:
     """Running a shell command."""
 
     command: str
+    # Where it starts, relative to the project. The host fills it in.
+    folder: str = ""
 
 
 @dataclass(frozen=True)
@@ -173,6 +175,10 @@ class ToolContext(Protocol):
     def project(self) -> Path: ...
 
     @property
+    def folder(self) -> Path:
+        """Where relative paths and commands start: the project, or a folder in it."""
+
+    @property
     def call_id(self) -> str: ...
 
     @property
@@ -196,6 +202,9 @@ class ToolContext(Protocol):
 
     def resolve(self, path: str, *, write: bool = False) -> Path:
         """The real location of `path`. Raises ToolError if it is out of bounds."""
+
+    def shown(self, path: Path) -> str:
+        """What the model is to call `path`, so that `resolve` finds it again. Evidence names it from the project."""
 
     def locate(self, name: str) -> Path:
         """Where a path in the user's settings lies."""

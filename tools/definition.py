@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import json
+import posixpath
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,7 +13,20 @@ from typing import Any, get_type_hints
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from .common.errors import ToolError
-from .contract import Delegate, Fetch, Intent, Preview, Proposal, Read, Service, ToolContext, ToolResult, Unknown
+from .contract import (
+    Delegate,
+    Fetch,
+    Intent,
+    Preview,
+    Proposal,
+    Read,
+    Run,
+    Service,
+    ToolContext,
+    ToolResult,
+    Unknown,
+    Write,
+)
 from .schema import portable_schema
 
 ToolFunction = Callable[..., Awaitable[ToolResult]]
@@ -81,6 +95,8 @@ class BoundCall:
     tool: Tool
     arguments: Mapping[str, Any]
     proposal: Proposal | None = None
+    # Where its relative paths start, relative to the project.
+    folder: str = ""
 
     async def prepared(self, context: ToolContext) -> "BoundCall":
         """With its proposal, if its tool makes one."""
@@ -90,11 +106,21 @@ class BoundCall:
 
     @cached_property
     def intents(self) -> Sequence[Intent]:
+        """Their paths start at the project."""
         if self.proposal:
-            return self.proposal.intents
+            return list(map(self._completed, self.proposal.intents))
         hook = self.tool.intents
-        intents = hook(**_wanted_by(hook, self.arguments)) if hook else [Unknown()]
-        return [Unknown(intent.name or self.tool.name) if isinstance(intent, Unknown) else intent for intent in intents]
+        return list(map(self._completed, hook(**_wanted_by(hook, self.arguments)) if hook else [Unknown()]))
+
+    def _completed(self, intent: Intent) -> Intent:
+        match intent:
+            case Read() | Write():
+                return replace(intent, path=from_project(self.folder, intent.path))
+            case Run():
+                return replace(intent, folder=self.folder)
+            case Unknown(name=""):
+                return Unknown(self.tool.name)
+        return intent
 
     @property
     def only_reads(self) -> bool:
@@ -150,6 +176,10 @@ def private_read(*, namespace: str) -> Callable[[ToolFunction], Tool]:
     return lambda function: Tool(
         function, namespace, lambda: [Service(function.__name__, f"reads the user's {namespace}", changes=False)]
     )
+
+
+def from_project(folder: str, path: str) -> str:
+    return path if path.startswith("~") else posixpath.join(folder, path)
 
 
 def tools_in(*modules: ModuleType) -> list[Tool]:

@@ -12,7 +12,7 @@ from ...tools import Tool, ToolError, ToolResult
 from ...tools.common.text import clip, fenced, one_line
 from .. import events as ev
 from ..cancellation import uninterrupted
-from ..config import Config, load_config
+from ..config import Config
 from ..config.settings import GateMode
 from ..context.compaction import MAX_KEEP_CHARACTERS
 from ..errors import UsageError
@@ -25,6 +25,7 @@ from ..loop.model_step import ModelStep
 from ..modes import MainProfile
 from ..observers import observers_for
 from ..providers.model import Model
+from ..relocation import open_config
 from ..session.extensions import Hook
 from ..session.session import Session
 from ..workspace.journal import RunChanges
@@ -104,7 +105,7 @@ class Agent:
         cls, project: Path | str, *, resume: str | None = None, tools: Iterable[Tool] = (), **settings: Any
     ) -> AsyncIterator["Agent"]:
         """An agent at work in `project`. `settings` take the place of flags, as in `model="ollama/qwen3"`."""
-        config = await asyncio.to_thread(load_config, Path(project), **settings)
+        config = await asyncio.to_thread(open_config, Path(project), **settings)
         async with aclosing(await cls.start(config, tools)) as agent:
             if resume:
                 await agent.sessions.resume(resume, to_named_model=True)
@@ -267,7 +268,7 @@ class Agent:
         """Run a command as the user's own act. The model is shown it with their next message."""
         self._driver.check_idle()
         try:
-            call = self.toolbox.registry.bind("bash", {"command": command, "network": True})
+            call = await self.toolbox.bind("bash", {"command": command, "network": True})
         except ToolError as error:
             raise UsageError(str(error)) from None
         session, seq = self.session.next_place
@@ -318,7 +319,7 @@ class Agent:
         only_urges_on = bool(re.fullmatch(_GO_ON, (prompt or "").strip()))
         return ev.RunStarted(
             prompt="Go on." if prompt is None else checked_prompt(prompt),
-            verify=self.config.settings.verify,
+            verify=self.config.verify,
             verify_always="verify" in self.config.flags,
             continues=prompt is None or state.run.status == "budget" or (unfinished and only_urges_on),
             delegated=self._goal.delegated,

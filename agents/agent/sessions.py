@@ -70,7 +70,7 @@ class AgentSessions:
         `to_named_model` says that the user gave the session and the `model` flag together, and so agrees to both.
         """
         self._driver.check_idle()
-        summary = await self._store.of_project(self._config.project, session_id)
+        summary = await self._store.of_project(self._config.repository, session_id)
         if summary.id == self.current.id:
             return
         session = self._blank()
@@ -129,7 +129,7 @@ class AgentSessions:
 
     def _blank(self, session_id: str = "") -> Session:
         redactor = self._runtime.toolbox.host.redactor
-        return Session(self._store, self._config.project, redactor, self._publish, session_id)
+        return Session(self._store, self._config.repository, redactor, self._publish, session_id)
 
 
 def checked_prompt(text: str) -> str:

@@ -1,15 +1,15 @@
 """Where the user's settings and data live."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...tools.common.files import make_private
 from ..errors import StoreError
+from .project import in_main_tree
 
-PROJECT_FILE = ".aries.toml"
-MCP_FILE = ".mcp.json"
 # Beside config.toml: the settings that self-improvement has kept.
 LEARNT_FILE = "learnt.toml"
 
@@ -39,6 +39,14 @@ class Home:
     def database(self) -> Path:
         return self.data_folder / "aries.db"
 
+    def folder_of(self, project: Path) -> Path:
+        """Where Aries keeps what belongs to one project."""
+        return self.data_folder / "projects" / _hash(str(project))[:16]
+
+    def memory_scope(self, project: Path) -> str:
+        """Its folder in the memory folder."""
+        return f"projects/{slug(project.name) or 'project'}-{self.folder_of(project).name}"
+
     def remembered_model(self) -> str:
         return self._read("last-model")
 
@@ -53,10 +61,17 @@ class Home:
 
     def trusts(self, project: Path, content: str, part: str = "") -> bool:
         """`part` is one of the project's folders or its MCP_FILE, and with none its settings are meant."""
-        return self._read(_trust_file(project, part)) == _hash(content)
+        return _hash(content) in map(self._read, _trust_files(project, part))
 
     def trust(self, project: Path, content: str, part: str = "") -> None:
-        self._write(_trust_file(project, part), _hash(content))
+        for name in _trust_files(project, part):
+            self._write(name, _hash(content))
+
+    def move_trust(self, folders: Mapping[Path, Path]) -> None:
+        moves = {_hash(str(old)): _hash(str(new)) for old, new in folders.items()}
+        for file in self.data_folder.glob("trusted/*"):
+            if new := moves.get(old := file.name.partition(".")[0]):
+                file.replace(file.with_name(new + file.name.removeprefix(old)))
 
     def _read(self, name: str) -> str:
         try:
@@ -75,8 +90,14 @@ class Home:
             raise StoreError(f"Cannot write {path}: {error.strerror}. Mend that, or set ARIES_HOME.") from None
 
 
-def _trust_file(project: Path, part: str) -> str:
-    return f"trusted/{_hash(str(project))}" + (f".{Path(part).name}" if part else "")
+def slug(text: str) -> str:
+    return "-".join(re.findall(r"[a-z0-9]+", text[:200].lower())[:6])[:40].strip("-")
+
+
+def _trust_files(project: Path, part: str) -> set[str]:
+    """A linked worktree shares the repository's, and has its own too, since its branch may have other settings."""
+    ending = f".{Path(part).name}" if part else ""
+    return {f"trusted/{_hash(str(folder))}{ending}" for folder in (project, in_main_tree(project))}
 
 
 def _hash(text: str) -> str:

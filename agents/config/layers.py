@@ -17,10 +17,11 @@ from pydantic import ValidationError
 from ...tools import Tool, ToolError
 from ...tools.code.textfile import TextFile
 from ...tools.common.settings import Table
-from ...tools.common.text import one_line
+from ...tools.common.text import in_folder, one_line
 from ..errors import Remedy, UsageError
-from .home import LEARNT_FILE, MCP_FILE, PROJECT_FILE, Home
+from .home import LEARNT_FILE, Home
 from .mcp_file import McpFile
+from .project import MCP_FILE, PROJECT_FILE, main_tree_of, project_of, settings_folder_of, user_folder_in
 from .settings import (
     BUILT_IN_MODEL,
     GateMode,
@@ -62,6 +63,29 @@ class Config:
     only_tools: frozenset[str] | None = None
     # What is out of reach: MAIL, GLOBAL_MEMORY.
     closed: frozenset[str] = frozenset()
+    # Relative to the project: where Aries was started, and where the project's settings were found.
+    subfolder: str = ""
+    settings_subfolder: str = ""
+
+    @property
+    def folder(self) -> Path:
+        """Where relative paths start."""
+        return self.project / self.subfolder
+
+    @property
+    def settings_folder(self) -> Path:
+        return self.project / self.settings_subfolder
+
+    @cached_property
+    def repository(self) -> Path:
+        """What sessions, rules and memory are kept under. The user's linked worktrees share it."""
+        return self.project if self.origin else main_tree_of(project_of(self.project, self.user_folder))
+
+    @property
+    def verify(self) -> str:
+        """The user's check, as a command for the top of the project."""
+        folder = self.subfolder if "verify" in self.flags else self.settings_subfolder
+        return in_folder(folder, self.settings.verify) if self.settings.verify else ""
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -92,7 +116,7 @@ class Config:
 
     @property
     def user_folder(self) -> Path:
-        return Path(self.environment.get("HOME") or Path.home()).resolve()
+        return user_folder_in(self.environment)
 
     @property
     def has_project(self) -> bool:
@@ -104,9 +128,9 @@ class Config:
         """Links are followed once, so that a command cannot widen a grant by planting one."""
         return frozenset(Path(os.path.realpath(self.locate(name))) for name in self.settings.sandbox.secrets)
 
-    def locate(self, name: str) -> Path:
-        """Where a path in the settings lies."""
-        return self.user_folder / name[2:] if f"{name}/".startswith("~/") else self.project / name
+    def locate(self, name: str, start: Path | None = None) -> Path:
+        """Where a path in the settings lies, or one that begins at `start`."""
+        return self.user_folder / name[2:] if f"{name}/".startswith("~/") else (start or self.settings_folder) / name
 
     def for_model(self, model: str, *, cloud: bool = False) -> ModelSettings:
         """The general settings, then the model's own tables, from its shortest name to its fullest, then flags."""
@@ -120,17 +144,25 @@ class Config:
 
 
 def load_config(
-    project: Path, *, yolo: bool = False, environment: Mapping[str, str] | None = None, **flags: Any
+    folder: Path,
+    *,
+    project: Path | None = None,
+    yolo: bool = False,
+    environment: Mapping[str, str] | None = None,
+    **flags: Any,
 ) -> Config:
+    """For work that starts in `folder`. The project is the repository around it, unless `project` names another."""
     environment = dict(os.environ if environment is None else environment)
-    project, home = project.resolve(), Home.find(environment)
-    if not project.is_dir():
-        raise UsageError(f"The project {project} is not a folder.")
+    folder, home = folder.resolve(), Home.find(environment)
+    if not folder.is_dir():
+        raise UsageError(f"The project {folder} is not a folder.")
+    project = project.resolve() if project else project_of(folder, user_folder_in(environment))
+    base = settings_folder_of(folder, project)
     flags = {key: value for key, value in flags.items() if value is not None}
-    files = {path: _read_layer(path) for path in (project / PROJECT_FILE, home.config_file)}
-    of_project, problems = _project_layer(project, home, *files[project / PROJECT_FILE])
+    files = {path: _read_layer(path) for path in (base / PROJECT_FILE, home.config_file)}
+    of_project, problems = _project_layer(base, home, *files[base / PROJECT_FILE])
     problems += tuple(UsageError(f"{path} {file.doubt}.") for path, (file, _) in files.items() if file.doubt)
-    of_mcp_file, faults = _mcp_layer(project, home)
+    of_mcp_file, faults = _mcp_layer(base, home)
     problems += faults
     layers = (
         _naming(home.remembered_model()),
@@ -145,10 +177,11 @@ def load_config(
     for layer in layers:
         merged = _merge(merged, layer)
     config = Config(project, home, _settings(merged, "the settings"), environment, flags, yolo)
+    config = replace(config, subfolder=_inside(folder, project), settings_subfolder=_inside(base, project))
     problems += tuple(
-        _untrusted(f"{folder}, which is new or has changed. Read what is there", "it")
-        for folder in brought_by(project, config.user_folder)
-        if not trusted_files(project, home, folder)
+        _untrusted(f"{name}, which is new or has changed. Read what is there", "it")
+        for name in brought_by(base, config.user_folder)
+        if not trusted_files(base, home, name)
     )
     return replace(config, problems=problems if config.has_project else (*problems, UsageError(_NO_PROJECT)))
 
@@ -160,6 +193,10 @@ def trust_project(project: Path, home: Home) -> list[str] | None:
     file, layer = _read_layer(project / PROJECT_FILE)
     home.trust(project.resolve(), file.text)
     return _needing_trust(layer)
+
+
+def _inside(folder: Path, project: Path) -> str:
+    return "/".join(folder.relative_to(project).parts)
 
 
 def _untrusted(what: str, pronoun: str) -> UsageError:

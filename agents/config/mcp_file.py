@@ -11,7 +11,7 @@ from ...tools import ToolError
 from ...tools.code.textfile import TextFile
 from ...tools.common.text import one_line
 from ...tools.mcp.settings import McpSettings, prefix_of, server_name
-from .home import MCP_FILE
+from .project import MCP_FILE
 
 MAX_CHARACTERS = 1_000_000
 MAX_SERVERS = 100

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ..errors import UsageError
-from .home import MCP_FILE, PROJECT_FILE, Home
+from .home import Home
+from .project import MCP_FILE, PLUGINS_FOLDER, PROJECT_FILE, SKILLS_FOLDER
 
-SKILLS_FOLDER, PLUGINS_FOLDER = ".agents/skills", ".aries/plugins"
 MAX_FILES, MAX_BYTES = 5000, 100_000_000
 NOTHING_TO_TRUST = f"This project has no {PROJECT_FILE}, {MCP_FILE}, skills or plug-ins, so there is nothing to trust."
 

@@ -17,6 +17,7 @@ from ...tools.common.images import MAX_IMAGE_BYTES, MAX_IMAGES, SIGNATURE_BYTES,
 from ...tools.common.text import counted, fenced, one_line
 from ...tools.common.untrusted import marked
 from ...tools.contract import Image
+from ...tools.definition import from_project
 from .. import events as ev
 from ..gate.boundary import Boundary
 from ..messages import IMAGE_TOKENS, tokens_in
@@ -92,7 +93,7 @@ def attach(
     images = 0
     for name in named[:MAX_ATTACHMENTS]:
         try:
-            path = boundary.resolve(name)
+            path = boundary.resolve(from_project(boundary.subfolder, name))
             if path.is_dir():
                 contents[path] = _listing(path, boundary, stop)
             elif media_type := image_type(path):
@@ -163,11 +164,12 @@ def _cut(text: str, room: int) -> tuple[str, str, str]:
 
 def _named(texts: Sequence[str], boundary: Boundary) -> list[str]:
     found: dict[Path, str] = {}
+    folder = boundary.project / boundary.subfolder
     for readings in (each for text in texts for each in mentions(text)):
         for name in readings:
             try:
                 # A lone "@." or "@/" is punctuation.
-                if name not in (".", "..", "/", "~") and os.path.exists(real := boundary.real(name)):  # noqa: PTH110
+                if name not in (".", "..", "/", "~") and os.path.exists(real := boundary.real(name, folder)):  # noqa: PTH110
                     found.setdefault(real, name)
                     break
             except (ToolError, ValueError):

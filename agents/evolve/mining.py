@@ -52,7 +52,7 @@ async def runs_of(model: str, config: Config, folders: Sequence[Path], unseen: C
     """Only this model's own, since it will be shown parts of them; and none with an `unseen` request."""
     logs = await asyncio.to_thread(lambda: list(map(_kept_run, _logs_in(folders))))
     async with await Store.open(config) as store:
-        logs += [(await store.events(each.id), "") for each in await store.recent(config.project, MAX_SESSIONS)]
+        logs += [(await store.events(each.id), "") for each in await store.recent(config.repository, MAX_SESSIONS)]
     runs = []
     for events, failure in logs:
         epochs = [each for each in events if isinstance(each, ev.EpochStarted)]

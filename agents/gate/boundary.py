@@ -8,7 +8,7 @@ from pathlib import Path
 from ...tools import ToolError
 from ...tools.common.secret_files import is_secret_at
 from ..config import Config
-from ..config.home import PROJECT_FILE
+from ..config.project import PROJECT_FILE
 
 MAX_PATH_CHARACTERS = 4096
 
@@ -22,7 +22,10 @@ class OutsideError(ToolError):
 class Boundary:
     def __init__(self, config: Config) -> None:
         self.project, self.user_folder = config.project, config.user_folder
-        self._open = [config.project, *(self.real(path) for path in config.settings.allow_paths)]
+        # Where the user's own relative paths start. Those given to `resolve` start at the project.
+        self.subfolder = config.subfolder
+        opened = (self.real(path, config.settings_folder) for path in config.settings.allow_paths)
+        self._open = [config.project, *opened]
         self._own = (config.home.config_folder, config.home.data_folder)
         self._readable: list[Callable[[Path], bool]] = []
 

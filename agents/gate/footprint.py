@@ -26,7 +26,7 @@ def footprint_of(intents: Sequence[Intent], boundary: Boundary) -> Footprint:
             if isinstance(intent, Write):
                 footprint.written.append(boundary.resolve(intent.path, write=True))
             elif isinstance(intent, Run):
-                _add_command(footprint, intent.command, boundary)
+                _add_command(footprint, intent, boundary)
             elif not isinstance(intent, Read | Fetch | Network | Unconfined):
                 footprint.is_complete = False
         except ToolError:  # The call is going to be refused.
@@ -34,8 +34,8 @@ def footprint_of(intents: Sequence[Intent], boundary: Boundary) -> Footprint:
     return footprint
 
 
-def _add_command(footprint: Footprint, command: str, boundary: Boundary) -> None:
-    reading, places = read_command(command), Places(boundary, private_tmp=True)
+def _add_command(footprint: Footprint, run: Run, boundary: Boundary) -> None:
+    reading, places = read_command(run.command, run.folder), Places(boundary, private_tmp=True)
     places.follow(reading)
     footprint.written += places.redirected
     footprint.is_complete &= reading.understood and not places.doubt

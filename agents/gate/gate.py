@@ -87,8 +87,8 @@ class Gate:
                 yield Verdict(Decision.ALLOW, "reads inside the project")
             case Write(path):
                 yield self._judge_write(self._boundary.resolve(path, write=True), rules)
-            case Run(command):
-                yield from self._judge_command(command, rules, confined)
+            case Run():
+                yield from self._judge_command(intent, rules, confined)
             case Unconfined():
                 if self.confined:
                     yield Verdict(Decision.INSIST, "runs outside the sandbox, with all your rights")
@@ -136,8 +136,8 @@ class Gate:
             return Verdict(Decision.ALLOW, "an allowed file" if effects else "auto-edit mode")
         return Verdict(Decision.ASK, f"writes {name}", offer(EDIT + glob.escape(name)))
 
-    def _judge_command(self, command: str, rules: Sequence[Rule], confined: bool) -> Iterator[Verdict]:
-        reading = read_command(command)
+    def _judge_command(self, run: Run, rules: Sequence[Rule], confined: bool) -> Iterator[Verdict]:
+        reading = read_command(run.command, run.folder)
         places = check_command(reading, self._boundary, confined, self._granted)
         self._check_forbidden(reading, rules)
         yield from (self._judge_write(path, rules) for path in places.redirected)
@@ -146,7 +146,7 @@ class Gate:
         yield Verdict(Decision.ALLOW, "an allowed command", warning=warning)
         if not (self._has_project or confined):
             yield Verdict(Decision.INSIST, "runs a command with no project and no sandbox")
-        if any(rule.text == command.strip() for rule in allowing):  # The user has read this very text.
+        if any(rule.text == run.command.strip() for rule in allowing):  # The user has read this very text.
             return
         if not reading.understood or not reading.steps:
             yield Verdict(Decision.ASK, "runs a command that Aries cannot fully read")

@@ -43,7 +43,7 @@ class Places:
     _folders: list[Path] = field(default_factory=list)
 
     def follow(self, reading: Reading) -> None:
-        self._folders = [self.boundary.project]
+        self._folders = [self.boundary.project / reading.folder]
         for item in reading.items:
             if isinstance(item, Redirect):
                 paths = self._check(Touch(item.target, "write" if item.writes else "read"))

@@ -16,7 +16,6 @@ from ...tools.common.addresses import Target
 from ...tools.common.files import make_private, write_atomically
 from ..config import Config
 from ..errors import StoreError, UsageError
-from ..workspace.folder import project_folder
 from .programs import could_hide_options, git_subcommand, only_reads, risky_words
 from .steps import ProgramStep
 
@@ -86,7 +85,7 @@ class Rules:
 
     def __init__(self, config: Config) -> None:
         settings = config.settings
-        self._folder = project_folder(config.main)
+        self._folder = config.home.folder_of(config.main.repository)
         self._project = _RuleFile(self._folder / "rules.txt", "project")
         self._fixed = [Rule("allow", text.strip(), "settings") for text in settings.allow_commands]
         self._fixed += [Rule("deny", text.strip(), "settings") for text in settings.deny_commands]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ...tools.sandbox import Policy
 from ..config import Config
-from ..config.home import PROJECT_FILE
+from ..config.project import PROJECT_FILE
 from ..providers.catalog import secrets_of
 from ..workspace.folder import project_folder, team_repository
 
@@ -14,6 +14,7 @@ def sandbox_policy(config: Config) -> Policy:
     grants = config.settings.sandbox
     opened = tuple(map(config.locate, config.settings.allow_paths))
     secrets = secrets_of(config)
+    settings = {folder / PROJECT_FILE for folder in (config.project, config.settings_folder)}
     return Policy(
         project=config.project,
         user_folder=config.user_folder,
@@ -21,7 +22,7 @@ def sandbox_policy(config: Config) -> Policy:
         enabled=grants.enabled,
         writable=(config.project, *opened) if config.has_project else (),
         readable=opened,
-        guarded=(config.project / PROJECT_FILE, *[team_repository(config.project.parent)] * bool(config.origin)),
+        guarded=(*settings, *[team_repository(config.project.parent)] * bool(config.origin)),
         hidden=(config.home.config_folder, config.home.data_folder),
         ports=grants.ports,
         sockets=tuple(map(config.locate, grants.sockets)),

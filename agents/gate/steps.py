@@ -77,14 +77,16 @@ class Reading:
     items: list[ProgramStep | Redirect] = field(default_factory=list)
     # False if it might do more than they show.
     understood: bool = True
+    # Where it starts, relative to the project.
+    folder: str = ""
 
     @property
     def steps(self) -> list[ProgramStep]:
         return [item for item in self.items if isinstance(item, ProgramStep)]
 
 
-def read_command(command: str) -> Reading:
-    reading = Reading()
+def read_command(command: str, folder: str = "") -> Reading:
+    reading = Reading(folder=folder)
     _read(command, reading, 0)
     return reading
 

@@ -6,7 +6,7 @@ from contextlib import aclosing
 from dataclasses import dataclass, replace
 
 from ...tools import Intent, Preview, Run, Write
-from ...tools.common.text import one_line
+from ...tools.common.text import in_folder, one_line
 from .. import events as ev
 from ..cancellation import uninterrupted
 from ..gate.gate import Gate
@@ -74,7 +74,8 @@ class Prover:
     async def begin(self, paths: Sequence[str], required: Sequence[str]) -> None:
         """Before `paths` change."""
         goal = self._goal
-        verify = goal.check or self._runtime.config.settings.verify
+        config = self._runtime.config
+        verify = in_folder(config.subfolder, goal.check) if goal.check else config.verify
         await self._runtime.work_for(self._log)
         await self._log.record(
             ev.RunStarted(prompt=goal.text, verify=verify, verify_always=bool(goal.check), delegated=goal.delegated),

@@ -44,7 +44,7 @@ async def take_back_trials(config: Config, store: Store) -> list[Goal]:
 async def clean_up(project: Path, store: Store) -> None:
     if not await asyncio.to_thread(project.is_dir):
         return
-    config, lock = await asyncio.to_thread(load_config, project), FolderLock(project)
+    config, lock = await asyncio.to_thread(load_config, project, project=project), FolderLock(project)
     with suppress(TimeoutError):
         await asyncio.wait_for(lock.take(), PATIENCE_SECONDS)
         try:

@@ -26,6 +26,7 @@ def goal_for(order: Order, config: Config, *, is_shared_store: bool) -> Goal:
     flags = dict(config.flags) | limits | {"yolo": config.yolo}
     # The worker may have been started elsewhere, and long before.
     flags |= {"model": full_name(settings.model, config)} if settings.model else {}
+    flags |= {"subfolder": config.subfolder} if config.subfolder else {}
     if denied := _denials(order, config, is_shared_store=is_shared_store):
         flags["deny_commands"] = [*config.flags.get("deny_commands", ()), *denied]
     role = role_named(order.role, config) if order.role else None

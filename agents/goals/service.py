@@ -10,7 +10,7 @@ from sqlmodel import col
 from ..config import Config
 from ..errors import ConflictError, UsageError
 from ..store.sessions import Store
-from ..store.summary import project_key
+from ..store.summary import is_part_of, project_key
 from . import rows, stages
 from .model import Goal, GoalQuestion, Order, Tree
 from .orders import goal_for
@@ -26,7 +26,7 @@ class GoalService:
     async def add(self, config: Config, order: Order) -> Goal:
         goal = await asyncio.to_thread(goal_for, order, config, is_shared_store=not self.store.database.file)
         if order.resume:
-            goal.session = (await self.store.of_project(config.project, order.resume)).id
+            goal.session = (await self.store.of_project(config.repository, order.resume)).id
             goal.settled_seq = (await self.store.events(goal.session, last=1))[0].seq
 
         def add_once(connection: Connection) -> Goal:
@@ -39,9 +39,14 @@ class GoalService:
 
     async def trees(self, project: Path | None) -> list[Tree]:
         """Oldest first."""
-        conditions = [col(GoalRow.project) == project_key(project)] if project else []
+        conditions = [col(GoalRow.project).startswith(project_key(project), autoescape=True)] if project else []
         await self.expire()
-        return await self.store.read(lambda connection: rows.trees(connection, *conditions))
+
+        def find(connection: Connection) -> list[Tree]:
+            found = rows.trees(connection, *conditions)
+            return [tree for tree in found if not project or is_part_of(tree.goal.project, project)]
+
+        return await self.store.read(find)
 
     async def tree(self, prefix: str) -> Tree:
         def find(connection: Connection) -> Tree:
@@ -81,7 +86,7 @@ class GoalService:
     async def questions(self, project: Path | None) -> list[GoalQuestion]:
         await self.expire()
         found = await self.store.read(lambda connection: rows.questions(connection, rows.is_open()))
-        return [question for question in found if not project or question.project == project_key(project)]
+        return [question for question in found if not project or is_part_of(question.project, project)]
 
     async def question(self, prefix: str) -> GoalQuestion:
         """Answered or not."""

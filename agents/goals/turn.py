@@ -81,7 +81,9 @@ class GoalTurn:
             if not Path(goal.project).is_dir():
                 raise UsageError(f"The worker on {this_machine()} has no folder {goal.project}.")
             flags = {key: value for key, value in goal.flags.items() if key != "verify"}
-            return load_config(Path(goal.project), environment=environment, **flags)
+            project, subfolder = Path(goal.project), flags.pop("subfolder", "")
+            folder = project / subfolder if (project / subfolder).is_dir() else project
+            return load_config(folder, project=project, environment=environment, **flags)
 
         config = await asyncio.to_thread(load)
         self.users_check = self.root.goal.check or config.settings.verify

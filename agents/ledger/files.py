@@ -19,7 +19,7 @@ _EMPTY = hashlib.sha256().hexdigest()
 
 async def judge_file(spec: RequirementSpec, snapshot: ProjectSnapshot) -> RequirementResult:
     project, ledger = snapshot.workspace.project, snapshot.ledger
-    path = await asyncio.to_thread(_locate, project, spec.target)
+    path = await asyncio.to_thread(_locate, project, snapshot.workspace.folder, spec.target)
     name = relative_name(path, project)
     results = [*(ledger.earlier if spec.source == "claim" else ()), *ledger.results]
     touched = [(result, each) for result in results for each in _touched(result)]
@@ -100,9 +100,9 @@ def _fits(path: str, name: str, spec: RequirementSpec) -> bool:
     return path.endswith(f"/{name}") or (name.isupper() and Path(path).stem == name)
 
 
-def _locate(project: Path, target: str) -> Path:
+def _locate(project: Path, folder: Path, target: str) -> Path:
     try:
-        path = Path(os.path.realpath(project / os.path.expanduser(target)))  # noqa: PTH111
+        path = Path(os.path.realpath(folder / os.path.expanduser(target)))  # noqa: PTH111
         from_root = project / target.lstrip("/")  # People write the project's own root as a slash.
         return from_root if not os.path.lexists(path) and os.path.lexists(from_root) else path
     except ValueError:

@@ -5,7 +5,7 @@ import hashlib
 import json
 import time
 from collections.abc import Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ...tools import Preview, Run, Tool, ToolError, ToolResult
@@ -192,7 +192,10 @@ class CallRunner:
             raise ToolError(made.fault)
         if isinstance(made, ev.CheckCalled):  # A role that may run no commands is checked all the same.
             return (await asyncio.to_thread(self._own_tool, made.name)).bind(made.arguments)
-        return await self._toolbox.bind(made.name, self._session.arguments_of(made))
+        bound = await self._toolbox.bind(made.name, self._session.arguments_of(made))
+        # Guided mode names files from the top of the project.
+        is_guided = (epoch := self._session.state.epoch) and epoch.mode == "guided"
+        return replace(bound, folder="") if is_guided and bound.tool.namespace == "code" else bound
 
     def _own_tool(self, name: str) -> Tool:
         if name == ev.PROVE:

@@ -1,7 +1,6 @@
 """The memory folder: where each file belongs, and reading and writing them. Everything here blocks."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -9,10 +8,10 @@ from ...tools import ToolError
 from ...tools.code.textfile import TextFile
 from ...tools.common.files import locked, make_private, write_atomically
 from ..config import Config
+from ..config.home import slug
 from ..config.layers import GLOBAL_MEMORY
 from ..errors import StoreError
 from ..providers.catalog import secrets_of
-from ..workspace.folder import project_folder
 from . import journal, markdown
 from .model import GLOBAL, BrokenFileError, Memory
 from .secret_screen import SecretScreen
@@ -25,7 +24,7 @@ class MemoryFolder:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.root = config.home.data_folder / "memory"
-        self.project = f"projects/{slug(config.main.project.name) or 'project'}-{project_folder(config.main).name}"
+        self.project = config.home.memory_scope(config.main.repository)
         self.scopes = (self.project, self.project if GLOBAL_MEMORY in config.closed else GLOBAL)
         self.screen = SecretScreen(secrets_of(config))
 
@@ -117,10 +116,6 @@ class MemoryFolder:
 
 def scope_of(path: str) -> str:
     return GLOBAL if path.startswith(f"{GLOBAL}/") else "/".join(path.split("/")[:2])
-
-
-def slug(text: str) -> str:
-    return "-".join(re.findall(r"[a-z0-9]+", text[:200].lower())[:6])[:40].strip("-")
 
 
 def _stamp(status: os.stat_result) -> str:

@@ -69,7 +69,7 @@ async def _experiment(
             "Set HOME to a folder outside it."
         )
     policy = sandbox_policy(config)
-    given = options.checks or list(filter(None, [config.settings.verify]))
+    given = options.checks or list(filter(None, [config.verify]))
     sandbox = Sandbox(policy if options.sandbox else replace(policy, enabled=False))
     runner = RecordingRunner(
         config.project, sandbox, policy.environment, timeout=options.timeout, online=options.network

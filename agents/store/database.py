@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlalchemy import URL, Connection, Engine, create_engine, exc, inspect, make_url
 
 from ...tools.common.errors import missing_extra
-from ...tools.common.files import locked
+from ...tools.common.files import locked, make_private
 from ...tools.common.text import one_line
 from ..errors import StoreError, UsageError
 from . import schema
@@ -43,8 +43,16 @@ class Database:
                 if not self.file:
                     connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
                 if (revision := self._revision(connection)) and self.file:
-                    _back_up(self.file, revision)
+                    self.back_up(self.file.with_name(f"{self.file.name}.schema-{revision}.bak"))
                 schema.upgrade(connection)
+
+    def back_up(self, copy: Path) -> None:
+        """Of PostgreSQL there is none."""
+        if self.file:
+            make_private(copy.parent)
+            copy.touch(0o600)
+            with closing(_read_only(self.file)) as source, closing(sqlite3.connect(copy)) as target:
+                source.backup(target)
 
     def close(self) -> None:
         self._engine.dispose()
@@ -155,10 +163,3 @@ def _claimed(file: Path) -> Iterator[None]:
         if not file.exists():  # Opening and closing a file in use would drop this process's SQLite locks on it.
             file.touch(0o600)
         yield
-
-
-def _back_up(file: Path, revision: str) -> None:
-    copy = file.with_name(f"{file.name}.schema-{revision}.bak")
-    copy.touch(0o600)
-    with closing(_read_only(file)) as source, closing(sqlite3.connect(copy)) as target:
-        source.backup(target)

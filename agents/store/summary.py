@@ -2,6 +2,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..config.project import project_of
+
 LAST_SESSION = "last"
 
 
@@ -26,3 +28,9 @@ class SessionSummary:
 def project_key(project: Path) -> str:
     """A path as text that any database takes."""
     return os.fsencode(project).decode(errors="backslashreplace")
+
+
+def is_part_of(stored: str, project: Path) -> bool:
+    """A goal that was added when a project could be a part of a repository goes on working in that part."""
+    key = project_key(project)
+    return stored == key or (stored.startswith(f"{key}/") and project_of(Path(stored), Path("/")) == project)

@@ -11,7 +11,8 @@ from types import ModuleType
 from ...tools import Tool
 from ...tools.common.text import one_line
 from ..config import Config
-from ..config.trust import PLUGINS_FOLDER, trusted_files
+from ..config.project import PLUGINS_FOLDER
+from ..config.trust import trusted_files
 
 GROUP = "aries.tools"
 
@@ -35,9 +36,9 @@ def plugin_tools(config: Config, is_taken: Callable[[str], bool], warnings: list
 
 
 def _plugins(config: Config) -> Iterator[tuple[str, Callable[[], object]]]:
-    for name, source in trusted_files(config.project, config.home, PLUGINS_FOLDER).items():
+    for name, source in trusted_files(config.settings_folder, config.home, PLUGINS_FOLDER).items():
         if _is_plugin(name):
-            yield f"{PLUGINS_FOLDER}/{name}", partial(_module, config.project / PLUGINS_FOLDER / name, source)
+            yield f"{PLUGINS_FOLDER}/{name}", partial(_module, config.settings_folder / PLUGINS_FOLDER / name, source)
     for path in sorted((config.home.config_folder / "plugins").glob("*")):
         if _is_plugin(path.name):
             sys.path += [] if str(path.parent) in sys.path else [str(path.parent)]  # For its helpers.

@@ -14,7 +14,8 @@ from ...tools.common.secret_files import is_secret_at
 from ...tools.common.text import one_line
 from .. import front_matter
 from ..config import Config
-from ..config.trust import SKILLS_FOLDER, brought_by, trusted_files
+from ..config.project import SKILLS_FOLDER
+from ..config.trust import brought_by, trusted_files
 from ..messages import tokens_in
 
 MAX_SKILLS = 1000
@@ -41,7 +42,8 @@ class Skills:
 
     def all(self) -> dict[str, Skill]:
         """A project's skill takes the place of the user's of the same name."""
-        project, folders = self._config.project, [self._config.home.config_folder / "skills", self.home_folder]
+        project = self._config.settings_folder
+        folders = [self._config.home.config_folder / "skills", self.home_folder]
         brought = SKILLS_FOLDER in brought_by(project, self._config.user_folder)
         if brought and trusted_files(project, self._config.home, SKILLS_FOLDER):
             folders.append(project / SKILLS_FOLDER)

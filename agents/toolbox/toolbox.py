@@ -1,6 +1,7 @@
 """The tools that a model can call, and all that they run with."""
 
 import asyncio
+import os
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,7 +14,7 @@ from ...tools.common.addresses import Route, Target, route_to
 from ...tools.common.text import clip
 from ...tools.common.untrusted import marked
 from ...tools.contract import SettingsT, Unconfined
-from ...tools.definition import BoundCall
+from ...tools.definition import BoundCall, from_project
 from ...tools.mcp.servers import Servers
 from ...tools.mcp.variables import secrets_in
 from ...tools.registry import Registry, ToolGroup
@@ -80,6 +81,7 @@ class CallContext:
     """The ToolContext of one call."""
 
     _toolbox: "Toolbox"
+    _subfolder: str = ""
     _progress: Callable[[str], None] = lambda _: None
     # Without a gate, only the hard denials apply.
     _admit: Callable[[Target], Route] = route_to
@@ -88,6 +90,10 @@ class CallContext:
     @property
     def project(self) -> Path:
         return self._toolbox.config.project
+
+    @property
+    def folder(self) -> Path:
+        return self.project / self._subfolder
 
     @property
     def data_folder(self) -> Path:
@@ -110,7 +116,10 @@ class CallContext:
         return self._toolbox.host.online
 
     def resolve(self, path: str, *, write: bool = False) -> Path:
-        return self._toolbox.boundary.resolve(path, write=write)
+        return self._toolbox.boundary.resolve(from_project(self._subfolder, path), write=write)
+
+    def shown(self, path: Path) -> str:
+        return os.path.relpath(path, self.folder) if path.is_relative_to(self.project) else str(path)
 
     def locate(self, name: str) -> Path:
         return self._toolbox.config.locate(name)
@@ -168,7 +177,7 @@ class Toolbox:
         self.seen: Mapping[str, str] = {}
         mcp = {} if parent else config.settings.mcp
         self.servers = Servers(
-            mcp, config.project, config.home.data_folder, config.environment, self.host.warnings.append
+            mcp, config.settings_folder, config.home.data_folder, config.environment, self.host.warnings.append
         )
         self.registry = Registry([], gateway=False) if parent else self._whole_registry(extra, groups)
         self._offered = [*filter(self.registry.has_at_hand, OFFERED), *self.registry.add(listed)]
@@ -192,7 +201,9 @@ class Toolbox:
         if not self.registry.has_at_hand(name):
             await asyncio.to_thread(self.registry.load)
         bound = self.registry.bind(name, arguments)
-        return await self.bind(**bound.arguments) if name == "use_tool" else bound
+        if name == "use_tool":
+            return await self.bind(**bound.arguments)
+        return replace(bound, folder=self.config.subfolder)
 
     def lacks(self, name: str) -> bool:
         """Whether a name that has been looked for is no tool's, nor that of a server which is down."""
@@ -201,7 +212,7 @@ class Toolbox:
     async def prepare(self, call: BoundCall) -> BoundCall:
         """With its intents known. Raises ToolError if it could not succeed."""
         try:
-            call = await call.prepared(CallContext(self))
+            call = await call.prepared(CallContext(self, call.folder))
             call.intents  # noqa: B018 - They are kept, and a tool's hook may refuse the arguments.
         except (Exception, SystemExit) as error:
             raise self._as_tool_error(error) from error
@@ -223,7 +234,7 @@ class Toolbox:
     async def preview(self, call: BoundCall) -> Preview:
         """Raises ToolError if the call could not succeed."""
         try:
-            return await call.preview(CallContext(self))
+            return await call.preview(CallContext(self, call.folder))
         except (Exception, SystemExit) as error:
             raise self._as_tool_error(error) from error
 
@@ -237,7 +248,7 @@ class Toolbox:
         """A tool's failure, however it comes about, is a result."""
         try:
             await self._check_commands(call)
-            result = await call.run(CallContext(self, progress, admit, call_id))
+            result = await call.run(CallContext(self, call.folder, progress, admit, call_id))
             if not isinstance(result, ToolResult) or not isinstance(result.output, str):
                 raise TypeError("it must return a ToolResult with a string as its output")
         except (Exception, SystemExit) as error:
@@ -283,9 +294,9 @@ class Toolbox:
     async def _check_commands(self, call: BoundCall) -> None:
         """Hard denials once more: files may have changed since the gate looked, and not every call passes it."""
         intents = await asyncio.to_thread(lambda: call.intents)
-        for command in (intent.command for intent in intents if isinstance(intent, Run)):
+        for run in (intent for intent in intents if isinstance(intent, Run)):
             confined = (await self.sandbox.status()).active and Unconfined() not in intents
-            reading = await asyncio.to_thread(read_command, command)
+            reading = await asyncio.to_thread(read_command, run.command, run.folder)
             try:
                 await asyncio.to_thread(check_command, reading, self.boundary, confined, self.config.granted_secrets)
             except ToolError as error:

@@ -1,13 +1,11 @@
-import hashlib
-import os
 from pathlib import Path
 
 from ..config import Config
 
 
 def project_folder(config: Config) -> Path:
-    """Where Aries keeps what belongs to one project."""
-    return config.home.data_folder / "projects" / hashlib.sha256(os.fsencode(config.project)).hexdigest()[:16]
+    """Where Aries keeps what belongs to one working tree."""
+    return config.home.folder_of(config.project)
 
 
 def dream_marker(config: Config) -> Path:

@@ -24,7 +24,7 @@ MAX_PATHS_NAMED = 500
 
 class Workspace:
     def __init__(self, config: Config, repository: Path | None = None) -> None:
-        self.project = config.project
+        self.project, self.folder = config.project, config.folder
         # Waited for before each call that could change the project.
         self.claim: Callable[[], Awaitable[None]] | None = None
         self._has_project = config.has_project

@@ -22,13 +22,13 @@ _STOP_REASONS: dict[str, Any] = {"interrupted": "cancelled", "budget": "max_turn
 class Conversation:
     def __init__(self, agent: Agent, editor: Client) -> None:
         self.agent, self._editor = agent, editor
-        self._narrator, self._plan = Narrator(agent.config.project), list[schema.PlanEntry]()
+        self._narrator, self._plan = Narrator(agent.config.folder), list[schema.PlanEntry]()
         self._warnings = list(agent.config.warnings)
         self._asking: asyncio.Future[schema.RequestPermissionResponse] | None = None
         self._turn, self._cancelled = asyncio.Lock(), False
 
     async def replay(self) -> None:
-        narrator = Narrator(self.agent.config.project, replaying=True)
+        narrator = Narrator(self.agent.config.folder, replaying=True)
         for event in surviving(await self.agent.store.events(self.agent.session.id)):
             await self._send(*narrator.updates(event))
 

@@ -14,9 +14,10 @@ import acp
 from acp import RequestError, schema
 
 from ...agents.agent.agent import Agent
-from ...agents.config import Config, load_config
+from ...agents.config import Config
 from ...agents.config.settings import MODES, GateMode
 from ...agents.errors import AriesError, UsageError
+from ...agents.relocation import open_config
 from ...agents.store.sessions import Store
 from ...tools.mcp.settings import server_name
 from ..signals import cancel_on_stop
@@ -124,12 +125,12 @@ class AcpServer:
         with _explained():
             config = await self._config(cwd or str(Path.cwd()), ())
             async with await Store.open(config) as store:
-                recent = await store.recent(config.project, MAX_LISTED)
+                recent = await store.recent(config.repository, MAX_LISTED)
         return schema.ListSessionsResponse(
             sessions=[
                 schema.SessionInfo(
                     session_id=each.id,
-                    cwd=str(config.project),
+                    cwd=str(config.folder),
                     title=each.title,
                     updated_at=datetime.fromtimestamp(each.updated, UTC).isoformat(),
                 )
@@ -169,7 +170,7 @@ class AcpServer:
             raise UsageError("`cwd` must be an absolute path.")
         mcp = {server_name(each.name) or "editor": each for each in servers}
         flags = {**self._flags, "mcp": {name: _server(each) for name, each in mcp.items()} or None}
-        return await asyncio.to_thread(load_config, Path(cwd), **flags)
+        return await asyncio.to_thread(open_config, Path(cwd), **flags)
 
 
 def _server(given: Any) -> dict[str, Any]:

@@ -24,9 +24,9 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 
 
 def config_here(**flags: Any) -> "Config":
-    from ...agents.config import load_config
+    from ...agents.relocation import open_config
 
-    return load_config(project_here(), **flags)
+    return open_config(project_here(), **flags)
 
 
 def project_here() -> Path:
@@ -55,7 +55,7 @@ def complete_session(_context: click.Context, _parameter: click.Parameter, typed
     async def recent() -> list[CompletionItem]:
         config = config_here()
         async with await Store.open(config) as store:
-            found = await store.recent(config.project, 100)
+            found = await store.recent(config.repository, 100)
         return [CompletionItem(each.id, help=each.title) for each in found if each.id.startswith(typed)]
 
     try:

@@ -10,7 +10,7 @@ from ...agents.errors import NotFoundError
 from ...agents.goals.model import JOBS, Goal, Tree
 from ...agents.goals.service import GoalService
 from ...agents.store.sessions import Store
-from ...agents.store.summary import SessionSummary, project_key
+from ...agents.store.summary import SessionSummary, is_part_of, project_key
 from .privacy import PrivacyFilter, walled_off
 
 
@@ -24,7 +24,7 @@ class Found:
 class ServedRecords:
     def __init__(self, config: Config, store: Store) -> None:
         self.config, self.store, self.service = config, store, GoalService(store)
-        self._project = project_key(config.project)
+        self._project = project_key(config.repository)
 
     async def goals_by_session(self) -> dict[str, Goal]:
         return {each.goal.session: each.goal for tree in await self.service.trees(self.config.project) for each in tree}
@@ -47,7 +47,7 @@ class ServedRecords:
 
     async def tree(self, prefix: str) -> Tree:
         tree = await self.service.tree(prefix)
-        if tree.goal.project != self._project:
+        if not is_part_of(tree.goal.project, self.config.project):
             raise NotFoundError(f"This project has no goal {prefix!r}. GET /goals lists them.")
         return tree
 

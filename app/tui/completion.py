@@ -82,7 +82,7 @@ class Completer:
         if not config.has_project:  # A home folder is not crawled.
             return []
         if not self._listing or (self._listing.done() and time.monotonic() - self._listed_at > FRESH_SECONDS):
-            self._listing = asyncio.create_task(in_thread(lambda stop: _paths(config.project, stop)))
+            self._listing = asyncio.create_task(in_thread(lambda stop: _paths(config.folder, stop)))
             self._listed_at = time.monotonic()
         found = await asyncio.to_thread(_best, await asyncio.shield(self._listing), typed[1:].replace("\\ ", " "))
         return [("@" + name.replace(" ", "\\ ") + " " * (name[-1] != "/"), "") for name in found]

@@ -115,7 +115,7 @@ class TuiContext:
     async def reloaded_config(self, **flags: Any) -> Config:
         """The settings as their files are now."""
         old = self.config
-        load = partial(load_config, old.project, yolo=old.yolo, environment=old.environment, **{**old.flags, **flags})
+        load = partial(load_config, old.folder, yolo=old.yolo, environment=old.environment, **{**old.flags, **flags})
         return await asyncio.to_thread(load)
 
     async def pick(

@@ -8,7 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...agents.config.home import PROJECT_FILE, Home
+from ...agents.config.home import Home
+from ...agents.config.project import PROJECT_FILE, project_of, settings_folder_of, user_folder_in
 
 if TYPE_CHECKING:
     from ...agents.config import Config
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class LaunchOptions:
-    project: Path
+    folder: Path
     flags: Mapping[str, Any] = field(default_factory=dict)
     prompt: str | None = None
     resume: str | None = None
@@ -28,15 +29,16 @@ class LaunchOptions:
     @cached_property
     def config(self) -> "Config":
         """It blocks."""
-        from ...agents.config import load_config
+        from ...agents.relocation import open_config
 
-        return load_config(self.project, **self.flags)
+        return open_config(self.folder, **self.flags)
 
     @property
     def model(self) -> str | None:
         if named := self.flags.get("model") or os.environ.get("ARIES_MODEL"):
             return str(named)
-        if "model" in _glance(self.project / PROJECT_FILE):  # Whether that counts is a matter of trust.
+        base = settings_folder_of(self.folder, project_of(self.folder, user_folder_in(os.environ)))
+        if "model" in _glance(base / PROJECT_FILE):  # Whether that counts is a matter of trust.
             return self.config.settings.model
         return str(self._settings.get("model") or self.home.remembered_model()) or None
 

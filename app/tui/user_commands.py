@@ -44,7 +44,8 @@ class UserCommand:
 
 def load_user_commands(config: Config) -> dict[str, UserCommand]:
     """The user's outrank the project's, which may be a stranger's."""
-    of_project = (each for each in _files(config.project / ".aries/commands") if _stays_in(each, config.project))
+    found = (file for folder in (config.project, config.folder) for file in _files(folder / ".aries/commands"))
+    of_project = (file for file in found if _stays_in(file, config.project))
     return {file.stem.lower(): _read(file) for file in (*of_project, *_files(config.home.config_folder / "commands"))}
 
 

@@ -45,9 +45,9 @@ def _relink(context: ToolContext, path: Path, old: os.stat_result) -> str:
     for name in islice(walk(context.project, Event()), MAX_FILES_SEARCHED):
         with suppress(OSError, ToolError):
             if os.path.samestat((context.project / name).lstat(), old):
-                other = context.resolve(name, write=True)
+                other = context.resolve(str(context.project / name), write=True)
                 _link(path, other)
-                joined.append(relative_name(other, context.project))
+                joined.append(context.shown(other))
     notes = [f"Its hard links changed with it: {', '.join(joined[:10])}."] if joined else []
     if len(joined) < old.st_nlink - 1:
         notes.append("It was hard-linked to a file elsewhere, which keeps the old content.")
@@ -92,14 +92,14 @@ class _Change:
         if self.level not in ("create", "write"):
             facts["edited_from"] = self.before.digest
         evidence = [Evidence(kind="file", target=self.name, digest=self.after.digest, facts=facts)]
-        data = {"path": self.name, "level": self.level}
+        data, shown = {"path": self.name, "level": self.level}, self.context.shown(self.path)
         if same:
-            return ToolResult(f"{self.name} already has this content.", data=data, evidence=evidence)
+            return ToolResult(f"{shown} already has this content.", data=data, evidence=evidence)
         faults = new_faults(self.name, self.before.text, self.after.text)
         old = None if creates else self.path.stat()
         write_atomically(self.path, self.after.encode(), last_check=self._refuse_if_changed)
         links = _relink(self.context, self.path, old) if old and old.st_nlink > 1 else ""
-        summary = f"{'Created' if creates else 'Changed'} {self.name} ({diff_stat(diff)})."
+        summary = f"{'Created' if creates else 'Changed'} {shown} ({diff_stat(diff)})."
         report = [" ".join(filter(None, [summary, *self.notes, links]))]
         report += [f"New syntax error at {fault}" for fault in faults]
         return ToolResult("\n".join(report), data=data, evidence=evidence, diff=diff)

@@ -1,6 +1,7 @@
 """Making outside text safe to show, and short enough to send."""
 
 import re
+import shlex
 from collections.abc import Sequence
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
@@ -51,3 +52,8 @@ def readable_size(size: float) -> str:
 def shared_start(one: Sequence[str], other: Sequence[str]) -> int:
     """How many characters, or lines, both begin with."""
     return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+
+
+def in_folder(folder: str, command: str) -> str:
+    """What `command`, run in a folder of the project, is when written for the top."""
+    return f"cd {shlex.quote(f'./{folder}' if folder[0] == '-' else folder)} && {command}" if folder else command

@@ -66,13 +66,13 @@ class Sandbox:
         self._opening = self._opening or asyncio.create_task(self._open())
         return await asyncio.shield(self._opening)
 
-    async def prepare(self, command: str, *, online: bool, confined: bool = True) -> Launch:
-        status = await self.status()
+    async def prepare(self, command: str, *, online: bool, confined: bool = True, folder: Path | None = None) -> Launch:
+        """It starts in `folder`, or else in the project."""
+        status, folder = await self.status(), folder or self._policy.project
         if not (confined and self._confinement):
-            return _Plain(
-                command, self._policy.project, {**self._policy.environment, **UNATTENDED}, escapes=status.active
-            )
+            return _Plain(command, folder, {**self._policy.environment, **UNATTENDED}, escapes=status.active)
         view, repository = await asyncio.to_thread(self._confinement.layout.view)
+        view.variables["PWD"] = str(folder)
         return _Confined(command, online, view, repository, self._confinement)
 
     async def prepare_in(

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from ..common.errors import ToolError
 from ..common.secret_files import without_secret_matches
+from ..common.text import in_folder
 from ..contract import Evidence, Intent, Network, Preview, Run, ToolContext, ToolResult, Unconfined
 from ..definition import tool
 from ..sandbox import Launch
@@ -43,11 +44,11 @@ async def bash(
     network: bool = False,
     sandbox: bool = True,
 ) -> ToolResult:
-    """Run a shell command in the project's folder, sandboxed. Set `background` for a server."""
+    """Run a shell command in the current folder, sandboxed. Set `background` for a server."""
     if "\0" in command:
         raise ToolError("A command cannot contain a NUL character.")
     online = network or context.online or needs_network(command)
-    launch = await context.sandbox.prepare(command, online=online, confined=sandbox)
+    launch = await context.sandbox.prepare(command, online=online, confined=sandbox, folder=context.folder)
     if background:
         return await _start_in_background(context, launch)
     seconds = timeout or context.settings(ShellSettings).bash_timeout
@@ -59,13 +60,14 @@ async def bash(
     leftovers = "[What it left running was stopped. Use `background` to keep a process.]" if left_children else ""
     ok = finished and process.exit_code == 0
     source, remarks = ", ".join(sites_read(command)), _lines(f"[{ending}]", note, leftovers)
+    target = in_folder("/".join(context.folder.relative_to(context.project).parts), command)
     return ToolResult(
         output if source else _lines(output, remarks),
         source=source,
         note=remarks if source else "",
         ok=ok,
         data={"exit_code": process.exit_code if finished else None},
-        evidence=[Evidence(kind="command", target=command, ok=ok, detail=ending, facts=asdict(report))],
+        evidence=[Evidence(kind="command", target=target, ok=ok, detail=ending, facts=asdict(report))],
     )
 
 

@@ -91,7 +91,7 @@ class Dreamer:
 
     async def _dream(self) -> Dream:
         dreamt = await asyncio.to_thread(self._dreamt)
-        for session in reversed(await self._store.recent(self._memories.config.project, MAX_SESSIONS)):
+        for session in reversed(await self._store.recent(self._memories.config.repository, MAX_SESSIONS)):
             seq, when = dreamt.get(session.id, (0, 0))
             if session.updated > when:
                 await self._read(

@@ -19,7 +19,7 @@ async def show_mind(config: Config, session: str | None, *, keep_user: bool, for
         tell("No model of you is kept now.")
         return 0
     async with await Store.open(config) as store:
-        found = [await store.find(session)] if session is not None else await store.recent(config.project, 1)
+        found = [await store.find(session)] if session is not None else await store.recent(config.repository, 1)
         if not found:
             raise UsageError("This project has no session yet, so there is no state to show.")
         mind = Mind(await store.events(found[0].id))

@@ -28,7 +28,7 @@ MAX_FAILURES_LISTED = 20
 
 async def list_sessions(config: Config, limit: int | None, *, as_json: bool) -> int:
     async with await Store.open(config) as store:
-        found = await store.recent(config.project, limit)
+        found = await store.recent(config.repository, limit)
     if as_json:
         print_json(
             [{"id": each.id, "title": each.title, "status": each.status, "unproven": each.unproven} for each in found]
@@ -45,7 +45,7 @@ def prune_sessions(config: Config, days: int, *, all_projects: bool, dry_run: bo
 
     with closing(database_of(config)) as database:
         database.open()
-        stale = archive.stale(database, None if all_projects else config.project, time.time() - days * 86_400)
+        stale = archive.stale(database, None if all_projects else config.repository, time.time() - days * 86_400)
         forgetter = Forgetter(config, database)
         deletion = asyncio.run(forgetter.preview([each.id for each in stale]))
         sessions = counted(len(deletion.sessions), "session")

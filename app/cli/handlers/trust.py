@@ -2,18 +2,21 @@ import os
 import shlex
 from pathlib import Path
 
-from ....agents.config.home import MCP_FILE, PROJECT_FILE, Home
+from ....agents.config.home import Home
 from ....agents.config.layers import trust_project
 from ....agents.config.mcp_file import McpFile
+from ....agents.config.project import MCP_FILE, PROJECT_FILE, project_of, settings_folder_of, user_folder_in
 from ....agents.config.trust import NOTHING_TO_TRUST, brought_by, files_in, fingerprint
+from ....agents.relocation import follow
 from ....tools.common.text import counted, one_line
 from ....tools.mcp.settings import McpSettings
 from ....tools.mcp.variables import variables_of
 from ...output import tell
 
 
-def trust_here(project: Path) -> int:
-    home, project = Home.find(os.environ), project.resolve()
+def trust_here(folder: Path) -> int:
+    follow(folder := folder.resolve(), os.environ)
+    home, project = Home.find(os.environ), settings_folder_of(folder, project_of(folder, user_folder_in(os.environ)))
     folders = brought_by(project, Path.home().resolve())
     keys = trust_project(project, home)
     if keys is not None:

@@ -31,7 +31,7 @@ async def list_approvals(records: Stored) -> list[Approval]:
             await records.screen_goal((await records.tree(question.goal)).goal)
             found.append(Approval.model_validate(question.summary()))
     of_goals = {session for session, goal in (await records.goals_by_session()).items() if not goal.is_over}
-    for session in reversed(await records.store.recent(project, None)):
+    for session in reversed(await records.store.recent(records.config.repository, None)):
         if session.status == "waiting" and session.id not in of_goals:
             with suppress(RefusedError):
                 asked = await asyncio.to_thread(_open_question, await records.log(Found(session, None)))

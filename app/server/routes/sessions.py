@@ -19,7 +19,7 @@ LastEvent = Annotated[int, Header(ge=0, le=MAX_SEQ, description="Give only the e
 @router.get("")
 async def list_sessions(records: Stored, limit: Limit = 100) -> list[Session]:
     """This project's sessions, newest first."""
-    found = await records.store.recent(records.config.project, limit)
+    found = await records.store.recent(records.config.repository, limit)
     return [Session.model_validate(each, from_attributes=True) for each in found]
 
 

@@ -5,8 +5,8 @@ import re
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
-from ....agents.config.home import MCP_FILE, PROJECT_FILE
 from ....agents.config.layers import Config
+from ....agents.config.project import MCP_FILE, PROJECT_FILE
 from ....agents.config.settings import MODES, GateMode
 from ....agents.config.trust import NOTHING_TO_TRUST, brought_by, files_in, fingerprint
 from ....agents.errors import UsageError
@@ -56,7 +56,7 @@ async def trust(ui: TuiContext, _: str) -> None:
     async def accept() -> None:
         # What was shown is what is trusted, whatever the files hold by now.
         for part, (content, _) in parts.items():
-            await asyncio.to_thread(config.home.trust, config.project, content, part)
+            await asyncio.to_thread(config.home.trust, config.settings_folder, content, part)
         await session_view.reconfigure(ui, await ui.reloaded_config())
         await ui.say(" ".join(ui.config.warnings) or f"Trusted {names} until it changes.")
 
@@ -70,14 +70,14 @@ def _wanting_trust(config: Config) -> dict[str, tuple[str, str]]:
     parts = {}
     for part, name in (("", PROJECT_FILE), (MCP_FILE, MCP_FILE)):
         try:
-            text = TextFile.read(config.project / name).text
+            text = TextFile.read(config.settings_folder / name).text
         except FileNotFoundError:
             continue
         except (OSError, ToolError) as error:
             raise UsageError(f"Cannot read {name}: {error}") from None
         parts[part] = text, f"--- {name}\n{text}" if part else text
-    for folder in brought_by(config.project, config.user_folder):
-        files = files_in(config.project / folder)
+    for folder in brought_by(config.settings_folder, config.user_folder):
+        files = files_in(config.settings_folder / folder)
         texts = {name: TextFile.decode(content) for name, content in files.items()}
         shown = (f"--- {folder}/{name}\n{file.text if file else '(binary)'}" for name, file in texts.items())
         parts[folder] = fingerprint(files), clip("\n".join(shown), MAX_SHOWN_CHARACTERS)

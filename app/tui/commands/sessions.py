@@ -2,7 +2,6 @@
 
 import asyncio
 from functools import partial
-from pathlib import Path
 
 from ....agents import events as ev
 from ....agents.errors import UsageError
@@ -29,7 +28,7 @@ async def sessions(ui: TuiContext, words: str) -> None:
 
 async def resume(ui: TuiContext, session: str) -> None:
     """Go on with the last other session, or with /resume ID"""
-    recent = await ui.agent.store.recent(ui.config.project, 2)
+    recent = await ui.agent.store.recent(ui.config.repository, 2)
     others = (other.id for other in recent if other.id != ui.agent.session.id)
     await session_view.resume(ui, session or next(others, "last"))
 
@@ -60,7 +59,7 @@ async def export(ui: TuiContext, name: str) -> None:
     session = ui.shown_session
     if not (log := await ui.agent.store.events(session)):
         raise UsageError("There is nothing to export yet.")
-    file = ui.config.locate(name.strip("\"'")) if name else ui.config.project / f"aries-{session}.md"
+    file = ui.config.locate(name.strip("\"'") or f"aries-{session}.md", ui.config.folder)
     try:
         file = await asyncio.to_thread(lambda: _write_new(file, transcript_of(log), numbered=not name))
     except (OSError, ValueError) as error:

@@ -44,7 +44,7 @@ class HistoryPresenter(Presenter):
             await self.list_sessions()
 
     async def list_sessions(self) -> None:
-        ui, project = self._ui, self._ui.config.project
+        ui, project = self._ui, self._ui.config.repository
         if self.query:
             sessions = await asyncio.to_thread(archive.search, self._database, project, self.query, SESSIONS_LISTED)
         else:
@@ -54,7 +54,7 @@ class HistoryPresenter(Presenter):
     async def load_prompts(self) -> None:
         composer = self._ui.composer
         composer.remember(
-            await asyncio.to_thread(archive.prompts, self._database, self._ui.config.project, PROMPTS_KEPT)
+            await asyncio.to_thread(archive.prompts, self._database, self._ui.config.repository, PROMPTS_KEPT)
         )
 
     async def search(self, query: str) -> None:
