@@ -73,6 +73,8 @@ class EpochStarted(Event):
     # Whose untrusted text the session has read, and where it has sent data, for the same reason.
     untrusted: tuple[str, ...] = ()
     destinations: tuple[str, ...] = ()
+    # Those of them that the user has allowed.
+    sites: tuple[str, ...] = ()
     # After a compaction: about how large a request now is, and the window.
     tokens: int = 0
     window: int = 0
@@ -116,6 +118,10 @@ class RuntimeMessage(Event):
         "shell",
         "goal",
         "mind",
+        "errors",
+        "hook",
+        "instructions",
+        "place",
     ]
     # What the user is shown in its place.
     summary: str = ""

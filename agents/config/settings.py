@@ -16,11 +16,13 @@ MAX_MODEL_NAME = 500
 # After `embedded/`, the one name that is not a path.
 BUILT_IN_MODEL = "qwen2.5-coder-1.5b"
 
-GateMode = Literal["plan", "ask", "auto-edit", "yolo"]
+GateMode = Literal["plan", "ask", "auto-edit", "auto", "yolo"]
+EDITING_MODES = ("auto-edit", "auto")
 MODES = {
     "plan": "reads and searches, and can change nothing",
-    "ask": "asks before every write and command that no rule covers",
+    "ask": "asks before writes and commands, unless a rule covers them or they only look",
     "auto-edit": "writes in the project unasked; commands still ask",
+    "auto": "writes and runs sandboxed commands unasked; the network still asks",
     "yolo": "asks only to leave the sandbox or to send mail; hard denials still hold",
 }
 _ModelName = Annotated[str, Field(max_length=MAX_MODEL_NAME)]
@@ -143,6 +145,7 @@ class Settings(Tuning, ShellSettings, ResearchSettings, DailySettings):
         default="", description="The check to run after a change, in place of the tests that Aries finds"
     )
     mode: GateMode = Field(default="ask", description="What needs approval")
+    language_servers: bool = Field(default=True, description="Whether the project's language server checks edits")
     deny_commands: tuple[str, ...] = Field(default=(), description="Permission rules that deny")
     allow_commands: tuple[str, ...] = Field(default=(), description="Permission rules that allow")
     allow_paths: tuple[str, ...] = Field(default=(), description="Other folders that count as the project")

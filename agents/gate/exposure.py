@@ -37,6 +37,9 @@ class Exposure:
         # Addresses that the model did not make up: the user's, a search's, and a page's links within its site.
         self.offered: set[str] = set()
         self.opened: set[str] = set()
+        # Those that the user was asked about, and allowed.
+        self.sites: set[str] = set()
+        self._allowed_call = ""
 
     def apply(self, event: ev.Event) -> None:
         match event:
@@ -49,8 +52,12 @@ class Exposure:
             case ev.EpochStarted():
                 self._read(*event.untrusted)
                 self.destinations.update(event.destinations)
+                self.sites.update(event.sites)
+            case ev.Approval(by="user", decision="allowed"):
+                self._allowed_call = event.call_id.rpartition(".")[2]  # A subagent's has its parent's id before it.
             case ev.CallStarted():
                 self.destinations.update(event.destinations)
+                self.sites.update(event.destinations if event.call_id == self._allowed_call else ())
             case ev.CallEnded():
                 self._read(event.source)
                 for each in event.evidence:
@@ -65,7 +72,8 @@ class Exposure:
 
     def carried(self) -> Json:
         """What a resume must know although it does not read back that far."""
-        return {"untrusted": self.sources, "destinations": tuple(sorted(self.destinations))}
+        places = {"destinations": tuple(sorted(self.destinations)), "sites": tuple(sorted(self.sites))}
+        return places | {"untrusted": self.sources}
 
     def _read(self, *sources: str) -> None:
         self.sources = tuple(dict.fromkeys(filter(None, (*self.sources, *sources))))[:MAX_SOURCES]

@@ -8,7 +8,7 @@ from ...tools.common import addresses
 from ...tools.common.addresses import Reach, Route, Target
 from ...tools.contract import Delegate, Fetch, Network, Send, Service, Unconfined
 from ..config import Config
-from ..config.settings import GateMode
+from ..config.settings import EDITING_MODES, GateMode
 from .boundary import Boundary
 from .denials import refusal
 from .exposure import Exposure
@@ -38,8 +38,9 @@ class Gate:
     def judge(self, intents: Sequence[Intent]) -> Verdict:
         """The strictest verdict on any part of `intents`. Blocking: it resolves paths and names."""
         rules, confined = self.rules.all(), self.confined and Unconfined() not in intents
+        offline = not any(isinstance(intent, Network) for intent in intents)
         try:
-            verdicts = [verdict for intent in intents for verdict in self._judge(intent, rules, confined)]
+            verdicts = [verdict for intent in intents for verdict in self._judge(intent, rules, confined, offline)]
         except ToolError as error:
             return Verdict(Decision.DENY, str(error))
         decision = max((each.decision for each in verdicts), default=Decision.ALLOW)
@@ -80,7 +81,7 @@ class Gate:
 
         return admit
 
-    def _judge(self, intent: Intent, rules: Sequence[Rule], confined: bool) -> Iterator[Verdict]:
+    def _judge(self, intent: Intent, rules: Sequence[Rule], confined: bool, offline: bool) -> Iterator[Verdict]:
         match intent:
             case Read(path):
                 self._boundary.resolve(path)
@@ -88,7 +89,7 @@ class Gate:
             case Write(path):
                 yield self._judge_write(self._boundary.resolve(path, write=True), rules)
             case Run():
-                yield from self._judge_command(intent, rules, confined)
+                yield from self._judge_command(intent, rules, confined, offline)
             case Unconfined():
                 if self.confined:
                     yield Verdict(Decision.INSIST, "runs outside the sandbox, with all your rights")
@@ -132,18 +133,23 @@ class Gate:
             raise ToolError(PLAN_MODE if self.mode == "plan" else f"A rule of the user's forbids changing {name}.")
         if not self._has_project:
             return Verdict(Decision.INSIST, f"writes {name}, and there is no project")
-        if effects or self.mode == "auto-edit":
-            return Verdict(Decision.ALLOW, "an allowed file" if effects else "auto-edit mode")
+        if effects or self.mode in EDITING_MODES:
+            return Verdict(Decision.ALLOW, "an allowed file" if effects else f"{self.mode} mode")
         return Verdict(Decision.ASK, f"writes {name}", offer(EDIT + glob.escape(name)))
 
-    def _judge_command(self, run: Run, rules: Sequence[Rule], confined: bool) -> Iterator[Verdict]:
+    def _judge_command(self, run: Run, rules: Sequence[Rule], confined: bool, offline: bool) -> Iterator[Verdict]:
         reading = read_command(run.command, run.folder)
         places = check_command(reading, self._boundary, confined, self._granted)
         self._check_forbidden(reading, rules)
         yield from (self._judge_write(path, rules) for path in places.redirected)
         allowing = [rule for rule in rules if rule.effect == "allow"]
         warning = "Undo cannot restore git's history, index or stash." * any(map(_rewrites_history, reading.steps))
-        yield Verdict(Decision.ALLOW, "an allowed command", warning=warning)
+        is_contained = confined and offline
+        if is_contained and self.mode == "auto":
+            yield Verdict(Decision.ALLOW, "auto mode", warning=warning)
+            return
+        looks = is_contained and all(map(_only_looks, reading.steps))
+        yield Verdict(Decision.ALLOW, "only looks, in the sandbox" if looks else "an allowed command", warning=warning)
         if not (self._has_project or confined):
             yield Verdict(Decision.INSIST, "runs a command with no project and no sandbox")
         if any(rule.text == run.command.strip() for rule in allowing):  # The user has read this very text.
@@ -155,7 +161,7 @@ class Gate:
         for step in reading.steps:
             if not _HARMLESS_VARIABLES.issuperset(step.assignments):
                 yield Verdict(Decision.ASK, "runs a command with variables set")
-            elif not _changes_folder(step) and not allows(allowing, step):
+            elif not (_changes_folder(step) or (is_contained and _only_looks(step)) or allows(allowing, step)):
                 rule = offer(narrowest(step))
                 helps = rule and allows([*allowing, Rule("allow", rule[0], "session")], step)
                 yield Verdict(Decision.ASK, "runs a command", rule if helps else ())

@@ -7,7 +7,7 @@ from ...tools import ToolError
 from ...tools.common.addresses import Reach, Target, forbidden, target_or_none
 from ...tools.common.text import one_line
 from ...tools.contract import Send, Service
-from ..config.settings import GateMode
+from ..config.settings import EDITING_MODES, GateMode
 from .exposure import Exposure
 from .rules import TOOL, WEB, Rule
 from .verdict import PLAN_MODE, Decision, Verdict, offer
@@ -30,6 +30,8 @@ class Outward:
             raise ToolError(f"A rule of the user's forbids opening {site}.")
         if target.url in self.exposure.opened and (again or reach is Reach.PUBLIC):
             return Verdict(Decision.ALLOW, "a page that is open already")
+        if site in self.exposure.sites and (reach is Reach.PUBLIC or target.plain_reach):
+            return Verdict(Decision.ALLOW, "a site that you have allowed in this session")
         if reach is Reach.PUBLIC:
             if target.url in self.exposure.offered:
                 return Verdict(Decision.ALLOW, "an address that the model did not make up")
@@ -46,8 +48,8 @@ class Outward:
             raise ToolError(PLAN_MODE)
         if not service.changes and not service.destination:
             return Verdict(Decision.ALLOW, service.does)
-        if not effects and not service.destination and self.mode == "auto-edit":
-            return Verdict(Decision.ALLOW, "auto-edit mode")
+        if not effects and not service.destination and self.mode in EDITING_MODES:
+            return Verdict(Decision.ALLOW, f"{self.mode} mode")
         rule = TOOL + service.name if service.name else ""
         return self._unless_allowed(bool(effects), service.does, rule, service.destination)
 

@@ -105,7 +105,9 @@ _RUN_OPTIONS = (
     click.option("--allow", "allow_commands", multiple=True, metavar="PREFIX", help="A command that need not ask."),
     click.option("--yolo", is_flag=True, help="Answer yes to ordinary approvals. Hard denials still hold."),
     click.option(
-        "--mode", type=click.Choice(["plan", "ask", "auto-edit", "yolo"], False), help="What needs approval (ask)."
+        "--mode",
+        type=click.Choice(["plan", "ask", "auto-edit", "auto", "yolo"], False),
+        help="What needs approval (ask).",
     ),
     click.option("--effort", type=click.Choice(["low", "medium", "high"], False), help="How hard the model thinks."),
     click.option("--max-calls", type=click.IntRange(1), metavar="N", help="Stop after N tool calls (100)."),

@@ -34,7 +34,7 @@ async def deny(ui: TuiContext, words: str) -> None:
 
 
 async def mode(ui: TuiContext, name: str) -> None:
-    """Choose what asks: /mode [plan | ask | auto-edit | yolo]"""
+    """Choose what asks: /mode [plan | ask | auto-edit | auto | yolo]"""
     if not name:
         footnote = f"The mode is now {ui.agent.gate.mode}."
         return await ui.pick("Mode", list(MODES.items()), footnote, partial(mode, ui))

@@ -2,6 +2,7 @@
 
 import asyncio
 from functools import partial
+from pathlib import Path
 
 from ....agents import events as ev
 from ....agents.errors import UsageError
