@@ -43,6 +43,8 @@ class RunStarted(Event):
     delegated: bool = False
     # The goal whose run it is.
     goal: str = ""
+    # Where it works, if that is in a worktree that was made for its session.
+    worktree: str = ""
 
 
 class Resumed(Event):
@@ -119,7 +121,6 @@ class RuntimeMessage(Event):
         "goal",
         "mind",
         "errors",
-        "hook",
         "instructions",
         "place",
     ]
@@ -253,6 +254,18 @@ class SplitProposed(AskedAside):
     type: Literal["split"] = "split"
 
 
+class Formatted(AskedAside):
+    """A guided model's answer, written again under the user's schema."""
+
+    type: Literal["formatted"] = "formatted"
+
+
+class SideRequest(ModelUsed):
+    """What a side question or a review has cost. It is no part of any run."""
+
+    type: Literal["side_request"] = "side_request"
+
+
 class Demand(Record):
     """Something that a request asks for or an answer claims, as the review read it."""
 
@@ -336,6 +349,14 @@ class CheckCalled(CallMade):
     by_user: bool = False
 
 
+class EditAsked(Record):
+    """One of the edits that an approval covers."""
+
+    call_id: str
+    path: str
+    digest: str
+
+
 class ApprovalRequested(Event):
     type: Literal["approval_requested"] = "approval_requested"
     call_id: str
@@ -350,6 +371,12 @@ class ApprovalRequested(Event):
     warning: str = ""
     # For a subagent's question: the call that started the subagent.
     subagent: str = ""
+    # If it is about several calls: all of them, its own first.
+    edits: tuple[EditAsked, ...] = ()
+    # None unless it is the model's own question, which words answer.
+    options: tuple[str, ...] | None = None
+    # In auto mode it would not have been asked.
+    offers_auto: bool = False
 
 
 class Approval(Event):
@@ -358,7 +385,7 @@ class Approval(Event):
     decision: Literal["allowed", "denied"]
     reason: str
     by: Literal["gate", "user"] = "gate"
-    # What the user said with their no.
+    # What the user said with their no, or in answer to the model's question.
     words: str = ""
     digest: str = ""
 

@@ -81,10 +81,10 @@ def _setting(name: str, field: FieldInfo) -> str:
 def _tables() -> Iterator[tuple[str, str, type[BaseModel]]]:
     """Each table's key, header and model."""
     for name, field in Settings.model_fields.items():
-        inner = get_args(field.annotation)[1:] if get_origin(field.annotation) is dict else ()
-        kind = inner[0] if inner else field.annotation
+        holder, inner = get_origin(field.annotation), get_args(field.annotation)
+        kind = inner[holder is dict] if holder in (dict, tuple) else field.annotation
         if isinstance(kind, type) and issubclass(kind, BaseModel):
-            yield name, f"[{name}.NAME]" if inner else f"[{name}]", kind
+            yield name, {dict: f"[{name}.NAME]", tuple: f"[[{name}]]"}.get(holder, f"[{name}]"), kind
 
 
 def settings() -> Iterator[str]:

@@ -117,7 +117,15 @@ class Delegate:
     """Starting a subagent, whose own calls are judged one by one."""
 
 
-Intent = Read | Write | Run | Network | Unconfined | Unknown | Fetch | Service | Send | Delegate
+@dataclass(frozen=True)
+class Question:
+    """Asking the user. Their answer is the call's result."""
+
+    text: str
+    options: tuple[str, ...] = ()
+
+
+Intent = Read | Write | Run | Network | Unconfined | Unknown | Fetch | Service | Send | Delegate | Question
 
 
 class Preview(Record):
@@ -199,6 +207,10 @@ class ToolContext(Protocol):
     @property
     def online(self) -> bool:
         """Whether every command has the network without asking for it."""
+
+    @property
+    def drafts(self) -> dict[Path, Any]:
+        """Files as the edits that are previewed before this one would leave them. An edit's preview adds its own."""
 
     def resolve(self, path: str, *, write: bool = False) -> Path:
         """The real location of `path`. Raises ToolError if it is out of bounds."""

@@ -24,6 +24,8 @@ class ApprovalsPane(Pane):
         Binding("y", "answer(True)"),
         Binding("n", "answer(False)"),
         Binding("a", "always"),
+        Binding("f", "files"),
+        Binding("m", "auto"),
     ]
 
     @dataclass
@@ -31,6 +33,15 @@ class ApprovalsPane(Pane):
         question: ev.ApprovalRequested
         allow: bool
         words: str
+        left_out: frozenset[str] = frozenset()
+        # Auto mode is to be on from here.
+        auto: bool = False
+
+    @dataclass
+    class ChoiceWanted(Pane.Request):
+        """Of a file to leave out, or of one of the model's options."""
+
+        question: ev.ApprovalRequested
 
     @dataclass
     class RuleWanted(Pane.Request):
@@ -45,6 +56,9 @@ class ApprovalsPane(Pane):
         self.question: ev.ApprovalRequested | None = None
         self._seen: ev.ApprovalRequested | None = None
         self._check_id = ""
+        self.left_out: frozenset[str] = frozenset()
+        # The one approval at which auto mode is spelled out.
+        self._first_offer = ""
         self._body = Static()
         self._scroll = VerticalScroll(self._body)
         self._keys = Static(id="keys")
@@ -65,7 +79,8 @@ class ApprovalsPane(Pane):
 
     def ask(self, question: ev.ApprovalRequested | None) -> None:
         """Only a question that is really waiting comes here; one in a replay does not."""
-        self.question, self._seen = question, None
+        self.question, self._seen, self.left_out = question, None, frozenset()
+        self._first_offer = self._first_offer or (question.call_id if question and question.offers_auto else "")
         self.post_message(self.Changed(question is not None))
         drawn = False
         with self.guarded():
@@ -80,14 +95,40 @@ class ApprovalsPane(Pane):
         """Whether a question waits whose preview, not just its heading, is on screen."""
         return self._seen is not None and self.screen.is_active and self._scroll.region.height > 1
 
-    def answer(self, *, allow: bool, words: str = "") -> bool:
+    def answer(self, *, allow: bool, words: str = "", auto: bool = False) -> bool:
         if not self.question or not self.answerable:
             if self._seen and self.screen.is_active:
                 self.notify(f"There is no room to show this. {key_for(self, 'approvals')} gives it more.")
             return False
+        if allow and self.question.options and not words:
+            self.post_message(self.ChoiceWanted(self.question))
+            return False
         self._seen = None
-        self.post_message(self.Answered(self.question, allow, words))
+        self.post_message(self.Answered(self.question, allow, words, self.left_out, auto))
         return True
+
+    @property
+    def files(self) -> list[str]:
+        """Those that can be left out: none if there is only one."""
+        names = list(dict.fromkeys(edit.path for edit in self.question.edits)) if self.question else []
+        return names if names[1:] else []
+
+    @property
+    def letters(self) -> str:
+        """Those that do something now."""
+        return f"yna{'f' * bool(self.files)}{'m' * self.question.offers_auto}" if self.question else ""
+
+    def toggle(self, path: str) -> None:
+        self.left_out ^= {path}
+        self._draw()
+
+    def action_files(self) -> None:
+        if self.question and self.answerable and self.files:
+            self.post_message(self.ChoiceWanted(self.question))
+
+    def action_auto(self) -> None:
+        if self.question and self.question.offers_auto:
+            self.answer(allow=True, auto=True)
 
     def action_answer(self, allow: bool) -> None:
         self.answer(allow=allow)
@@ -117,7 +158,8 @@ class ApprovalsPane(Pane):
         name, reason = describe.asking("check" if is_check else question.name, question.reason)
         heading = Content.assemble((name, "bold"), " ", reason)
         warning = [content.plain(f"! {question.warning}", WARN)] if question.warning else []
-        self._body.update(content.lines(heading, *warning, content.preview(question.preview, MAX_PREVIEW_LINES)))
+        preview = content.preview(question.preview, MAX_PREVIEW_LINES, self.left_out)
+        self._body.update(content.lines(heading, *warning, preview))
 
     def _draw_keys(self) -> None:
         is_check = self.question and self.question.call_id == self._check_id
@@ -128,6 +170,13 @@ class ApprovalsPane(Pane):
         own = key_for(self, "approvals", short=True)
         if self.question and self.question.rules:
             keys.insert(2, (f"{own} a", "always"))
+        if self.files:
+            keys.insert(2, (f"{own} f", "leave a file out"))
+        if self.question and self.question.options is not None:
+            allow = (keys[0][0], "choose" if self.question.options else "yes")
+            keys = [("Enter", "answers with your draft"), allow, (keys[1][0], "no")]
         if self._seen and self._scroll.max_scroll_y:
             keys.insert(2, (own, "more ↓"))
+        if self.question and self.question.call_id == self._first_offer:
+            keys.append((f"{own} m", "auto mode: edits and sandboxed commands run unasked"))
         self._keys.update(Content("  ").join(Content.assemble((key, f"bold {WARN}"), " ", does) for key, does in keys))

@@ -1,5 +1,7 @@
 """Styled text for diffs, previews and receipts."""
 
+from collections.abc import Collection
+
 from textual.content import Content
 
 from ..agents import events as ev
@@ -9,6 +11,8 @@ from ..tools.code import textfile
 from ..tools.common.text import clip, counted, reveal_controls, shared_start, strip_controls
 from ..tools.contract import Preview
 from .styles import BAD, GOOD, MARK_STYLES, MUTED, STATUS_STYLES, WARN
+
+MIN_LINES_OF_FILE = 4
 
 _DIFF_STYLES = {"+": f"{GOOD} on {GOOD} 10%", "-": f"{BAD} on {BAD} 10%", "@": MUTED, "\\": MUTED}
 
@@ -21,8 +25,22 @@ def lines(*parts: Content) -> Content:
     return Content("\n").join(parts)
 
 
-def diff(text: str, limit: int) -> Content:
-    body = reveal_controls(text).expandtabs(4).rstrip("\n").split("\n")[2:]
+def diff(text: str, limit: int, left_out: Collection[str] = ()) -> Content:
+    """Of several files, each has its name above it, and a share of the lines."""
+    if len(files := describe.files_in(text)) == 1:
+        return _hunks(files[0][1], limit)
+    parts, room = {}, limit
+    for done, number in enumerate(sorted(range(len(files)), key=lambda number: len(files[number][1]))):
+        name, body = files[number]
+        share = max(room // (len(files) - done), MIN_LINES_OF_FILE)
+        shown = Content.styled("left out", WARN) if name in left_out else _hunks(body, share)
+        parts[number] = lines(Content.styled(reveal_controls(name), "bold $primary"), shown)
+        room -= min(len(body), share)
+    return lines(*(parts[number] for number in sorted(parts)))
+
+
+def _hunks(given: list[str], limit: int) -> Content:
+    body = [reveal_controls(line).expandtabs(4) for line in given]
     shown = [Content.styled(line, _DIFF_STYLES.get(line[:1], "")) for line in body[:limit]]
     for n in range(len(shown) - 1):
         if "".join(line[:1] for line in body[max(n - 1, 0) : n + 3]).strip(" @") == "-+" and body[n][:1] == "-":
@@ -47,8 +65,10 @@ def abridged(text: str, limit: int) -> str:
     return "\n".join(rows if len(rows) <= limit else [*rows[: limit // 3], middle, *rows[limit // 3 - limit :]])
 
 
-def preview(shown: Preview, limit: int) -> Content:
-    return diff(shown.text, limit) if shown.kind == "diff" else Content(reveal_controls(shown.text).expandtabs(4))
+def preview(shown: Preview, limit: int, left_out: Collection[str] = ()) -> Content:
+    if shown.kind == "diff":
+        return diff(shown.text, limit, left_out)
+    return Content(reveal_controls(shown.text).expandtabs(4))
 
 
 def proof(found: ev.Proof) -> Content:

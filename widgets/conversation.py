@@ -74,6 +74,15 @@ class ConversationPane(Pane):
         if asked:
             self._scroll.anchor()
 
+    async def show_beside(self, heading: str, text: str) -> None:
+        """A model's words that are no part of the session."""
+        from .reply import Reply
+
+        await self._add(Line(content.plain(heading, "bold $secondary"), "notice"))
+        await self._add(reply := Reply())
+        await reply.finish(text)
+        self._scroll.anchor()
+
     async def show(self, event: ev.Event) -> None:
         match event:
             case ev.RunStarted(prompt=text) | ev.UserMessage(text=text):

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Collection, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,9 +28,12 @@ from ..providers.model import Model
 from ..relocation import open_config
 from ..session.extensions import Hook
 from ..session.session import Session
+from ..workspace.branch import is_for_a_session
 from ..workspace.journal import RunChanges
 from ..workspace.undo import Undo
+from .answers import approvals_for, edits_of
 from .features import AgentMemory, full_runtime, mind_hooks
+from .finish_hooks import FinishHooks
 from .ledger import AgentLedger
 from .sessions import AgentSessions, Inbox, checked_prompt
 
@@ -74,6 +77,7 @@ class Agent:
         *,
         goal: GoalBinding | None = None,
         owns_store: bool = True,
+        extensions: Sequence[Callable[[ModelSelector], Hook]] = (),
     ) -> None:
         self.config = config
         self.store = store
@@ -81,7 +85,10 @@ class Agent:
         self._goal = goal = goal or GoalBinding()
         self.selector = ModelSelector(config)
         self.memory = AgentMemory(store, self.selector, lambda: self.session, goal.reports_to_cloud)
-        hooks = [make(self.selector) for make in goal.hooks]
+        hooks = [
+            FinishHooks(lambda: self.toolbox.host.hooks),
+            *(make(self.selector) for make in (*goal.hooks, *extensions)),
+        ]
         hooks += mind_hooks(self.selector, store, lambda: self._model_step().compact(""))
         self.runtime = full_runtime(self.selector, self.memory, list(tools), goal.tools, hooks)
         self.toolbox = self.runtime.toolbox
@@ -112,7 +119,9 @@ class Agent:
             yield agent
 
     @classmethod
-    async def start(cls, config: Config, tools: Iterable[Tool] = ()) -> "Agent":
+    async def start(
+        cls, config: Config, tools: Iterable[Tool] = (), extensions: Sequence[Callable[[ModelSelector], Hook]] = ()
+    ) -> "Agent":
         def load() -> "type[Store]":
             from ..store.sessions import Store
 
@@ -120,7 +129,7 @@ class Agent:
 
         store = await (await asyncio.to_thread(load)).open(config)
         try:
-            return cls(config, store, tools)
+            return cls(config, store, tools, extensions=extensions)
         except BaseException:
             await store.close()
             raise
@@ -200,9 +209,18 @@ class Agent:
                 yield event
 
     async def answer(
-        self, question: ev.ApprovalRequested, *, allow: bool, words: str = "", always: Scope | None = None
+        self,
+        question: ev.ApprovalRequested,
+        *,
+        allow: bool,
+        words: str = "",
+        always: Scope | None = None,
+        leave_out: Collection[str] = (),
     ) -> None:
-        """Log the answer to `question`. A denial takes `words` to the model; `always` saves the rules on offer."""
+        """Log the answer to `question`. A denial takes `words` to the model; `always` saves the rules on offer.
+
+        `leave_out` names files whose edits are denied while the others are allowed.
+        """
         if not self.question or (self.question.call_id, self.question.digest) != (question.call_id, question.digest):
             raise UsageError("That approval is no longer waiting.")
         consent = "allowed once"
@@ -210,21 +228,14 @@ class Agent:
             for text in question.rules:
                 await asyncio.to_thread(self.gate.rules.add, Rule("allow", text, always))
             consent = f"allowed for this {always}: {', '.join(question.rules)}"
-        refusal = f"The user said no: {words.strip()}" if words.strip() else "The user said no."
         await self.session.record(
-            ev.Approval(
-                call_id=question.call_id,
-                decision="allowed" if allow else "denied",
-                reason=consent if allow else refusal,
-                by="user",
-                words="" if allow else words.strip(),
-                digest=question.digest,
-            )
+            *approvals_for(self.question, allow=allow, words=words.strip(), consent=consent, leave_out=leave_out)
         )
 
     async def refuse(self, question: ev.ApprovalRequested, reason: str) -> None:
         """Deny `question` because nobody could be asked."""
-        await self.session.record(ev.Approval(call_id=question.call_id, decision="denied", reason=reason))
+        denials = (ev.Approval(call_id=each.call_id, decision="denied", reason=reason) for each in edits_of(question))
+        await self.session.record(*denials)
 
     def steer(self, text: str) -> None:
         """Give the model `text` at the run's next step."""
@@ -308,7 +319,7 @@ class Agent:
             observer.observe(event)
 
     def _opening(self, prompt: str | None) -> ev.RunStarted | None:
-        state = self.session.state
+        state, config = self.session.state, self.config
         if prompt is None and state.handed_over:
             raise UsageError("This run waits for its subgoals. `aries worker` goes on with them.")
         if prompt is None and state.in_run:
@@ -324,6 +335,7 @@ class Agent:
             continues=prompt is None or state.run.status == "budget" or (unfinished and only_urges_on),
             delegated=self._goal.delegated,
             goal=self._goal.id,
+            worktree=str(config.folder) if is_for_a_session(config.project, config.repository) else "",
         )
 
     async def _close(self) -> None:

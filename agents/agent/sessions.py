@@ -1,10 +1,13 @@
 """The session that an agent works in, and what waits to be said in it."""
 
+import asyncio
 from collections import deque
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .. import events as ev
+from ..config import Config
 from ..context.epochs import epoch_after
 from ..context.privacy import cleared
 from ..errors import UsageError
@@ -73,6 +76,8 @@ class AgentSessions:
         summary = await self._store.of_project(self._config.repository, session_id)
         if summary.id == self.current.id:
             return
+        if worktree := await worktree_of(self._store, self._config, summary.id):
+            raise UsageError(f"Session {summary.id} works in {worktree}. Resume it from that folder.")
         session = self._blank()
         try:
             await session.take_over(summary.id)
@@ -130,6 +135,14 @@ class AgentSessions:
     def _blank(self, session_id: str = "") -> Session:
         redactor = self._runtime.toolbox.host.redactor
         return Session(self._store, self._config.repository, redactor, self._publish, session_id)
+
+
+async def worktree_of(store: "Store", config: Config, session_id: str) -> Path | None:
+    """Where a session must go on instead of here: in the worktree that was made for it, while that is there."""
+    summary = await store.of_project(config.repository, session_id)
+    if not (name := await store.worktree_of(summary.id)) or Path(name).is_relative_to(config.project):
+        return None
+    return Path(name) if await asyncio.to_thread(Path(name).is_dir) else None
 
 
 def checked_prompt(text: str) -> str:

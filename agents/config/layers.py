@@ -303,7 +303,7 @@ def _merge(weaker: Layer, stronger: Layer) -> Layer:
 def _table_under(key: str) -> tuple[type[Table], int]:
     """And how many parts the names of its settings have: three where there is a table for each name."""
     kind = Settings.model_fields[key].annotation if key in Settings.model_fields else None
-    for table, depth in ((kind, 2), *((each, 3) for each in get_args(kind)[1:])):
+    for table, depth in ((kind, 2), *((each, 3) for each in get_args(kind))):
         if isinstance(table, type) and issubclass(table, Table):
             return table, depth
     return Settings, 1

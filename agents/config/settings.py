@@ -10,6 +10,7 @@ from ...tools.daily.settings import DailySettings
 from ...tools.mcp.settings import McpSettings, checked_servers
 from ...tools.research.settings import ResearchSettings
 from ...tools.shell.settings import ShellSettings
+from .hooks import HookSettings
 from .keys import checked_keys
 
 MAX_MODEL_NAME = 500
@@ -163,4 +164,5 @@ class Settings(Tuning, ShellSettings, ResearchSettings, DailySettings):
     peers: dict[str, PeerSettings] = Field(default_factory=dict)
     models: dict[str, ModelSettings] = Field(default_factory=dict)
     mcp: Annotated[dict[str, McpSettings], AfterValidator(checked_servers)] = Field(default_factory=dict)
+    hooks: tuple[HookSettings, ...] = Field(default=(), max_length=100)
     providers: dict[str, ProviderSettings] = Field(default_factory=dict)

@@ -4,7 +4,7 @@ from .. import events as ev
 from ..messages import Message, tokens_in
 from ..providers.base import Request
 from .budget import Budget
-from .epochs import INSTRUCTIONS_HEADING
+from .instructions import HEADING
 
 BAR_WIDTH = 20
 
@@ -12,7 +12,7 @@ _PART_OF_ORIGIN = {"map": "Map", "output": "Tool output", "checkpoint": "Checkpo
 
 
 def breakdown(epoch: ev.EpochStarted, messages: list[Message], budget: Budget) -> list[str]:
-    rules, heading, instructions = epoch.system.partition(INSTRUCTIONS_HEADING)
+    rules, heading, instructions = epoch.system.partition(HEADING)
     parts = {
         "System prompt": tokens_in(rules),
         "Instructions": tokens_in(heading + instructions),

@@ -3,8 +3,6 @@
 import asyncio
 from bisect import bisect_right
 from collections.abc import Sequence
-from datetime import datetime
-from zoneinfo import ZoneInfo
 
 from ...tools.common.text import counted, one_line
 from .. import events as ev
@@ -12,9 +10,9 @@ from ..config import Config
 from ..messages import CHARACTERS_PER_TOKEN, Json, Message, ToolSpec, tokens_in
 from ..providers.model import Model
 from ..session.history import History, port, without_images
-from .instructions import Instructions, load_instructions
+from .instructions import Instructions, heading_of, instructions_down_to
+from .place import day_of, place_of
 
-INSTRUCTIONS_HEADING = "The project's instructions"
 # Of the window. Compaction cannot shorten the instructions, so they must leave room for the work.
 INSTRUCTIONS_SHARE = 0.25
 # On a CPU, reading a page of them takes longer than a whole repair.
@@ -31,12 +29,15 @@ async def begin_epoch(
     *,
     of_project: bool = True,
 ) -> tuple[ev.EpochStarted, list[ev.Event]]:
-    instructions, paths = Instructions(), "Paths are relative to the project's folder. " * of_project
-    if of_project:
-        instructions = await asyncio.to_thread(lambda: _fitted(load_instructions(config.project), model.window))
-    today = datetime.now(ZoneInfo(config.settings.timezone) if config.settings.timezone else None)
-    parts = [rules, f"{paths}This session began on {today:%Y-%m-%d}."]
-    told = f"{INSTRUCTIONS_HEADING} ({instructions.file}):\n{instructions.text}" if instructions.text else ""
+    def look() -> tuple[Instructions, str]:
+        if not of_project:
+            return Instructions(), day_of(config)
+        instructions = fitted(instructions_down_to(config.folder, config.project), model.window)
+        return instructions, f"{place_of(config, mode)} {day_of(config)}"
+
+    instructions, place = await asyncio.to_thread(look)
+    parts = [rules, place]
+    told = heading_of(instructions.file) + instructions.text if instructions.text else ""
     is_deferred = mode == "guided" and model.local and len(instructions.text) > MAX_GUIDED_CHARACTERS
     if told and not is_deferred:
         parts.append(told)
@@ -62,7 +63,7 @@ def epoch_after(events: Sequence[ev.Event], epoch: ev.EpochStarted, update: Json
     return epoch.model_copy(update=history.carried() | update | {"history": left, "seen": {}, "tokens": 0})
 
 
-def _fitted(instructions: Instructions, window: int) -> Instructions:
+def fitted(instructions: Instructions, window: int) -> Instructions:
     file, text, room = instructions.file, instructions.text, window * INSTRUCTIONS_SHARE
     if not window or tokens_in(text) <= room:
         return instructions

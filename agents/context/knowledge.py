@@ -1,18 +1,25 @@
 """What the model is told of the project along with the user's words: a map of it, and the files that they name."""
 
 import asyncio
+import posixpath
 import re
 from collections.abc import Sequence
 from functools import partial
+from itertools import takewhile
+from pathlib import Path
 
 from ...tools import ToolError
 from ...tools.code.textfile import TextFile
+from ...tools.code.walk import NOT_THE_PROJECTS
+from ...tools.common.text import one_line
 from ...tools.common.threads import in_thread
 from .. import events as ev
 from ..messages import CHARACTERS_PER_TOKEN
 from ..session.state import State
 from ..toolbox.toolbox import Toolbox
 from .attachments import attach
+from .epochs import fitted
+from .instructions import heading_of, load_instructions
 from .served import resources_named
 
 ASSUMED_WINDOW = 8192
@@ -48,6 +55,33 @@ async def introduce(state: State, toolbox: Toolbox, window: int, *, with_map: bo
     return events
 
 
+def instructions_met(state: State, project: Path, window: int) -> list[ev.Event]:
+    """Those of the folders whose files the model has just been shown or has changed, unless it has them. It blocks."""
+    names: list[str] = []
+    for event in takewhile(lambda event: not isinstance(event, ev.ModelReply), reversed(state.run.events)):
+        if isinstance(event, ev.ToolFinished):
+            names += [each.target for each in event.evidence if each.kind in ("read", "file")]
+        elif isinstance(event, ev.RuntimeMessage) and event.purpose == "instructions":
+            return []
+        elif isinstance(event, ev.RuntimeMessage):
+            names += event.files
+    inside = (
+        Path(name) for name in names if not name.startswith("/") and NOT_THE_PROJECTS.isdisjoint(Path(name).parts)
+    )
+    events: list[ev.Event] = []
+    for folder in sorted({folder for path in inside for folder in path.parents[:-1]}):
+        if not (found := fitted(load_instructions(project, project / folder), window // 2)).text:
+            continue
+        heading, told = heading_of(found.file), (each.text for each in state.history.messages if each.role == "user")
+        if not any(text.startswith(heading) for text in told) and heading not in (
+            state.epoch.system if state.epoch else ""
+        ):
+            summary = f"Read {one_line(found.file, 200)}"
+            events += [ev.Notice(text=found.warning)] if found.warning else []
+            events.append(ev.RuntimeMessage(text=heading + found.text, purpose="instructions", summary=summary))
+    return events
+
+
 def _not_introduced(events: Sequence[ev.Event]) -> list[ev.RunStarted | ev.UserMessage]:
     said: list[ev.RunStarted | ev.UserMessage] = []
     for event in reversed(events):
@@ -77,11 +111,16 @@ async def _map_lines(state: State, toolbox: Toolbox, request: str, tokens: int, 
 
     def is_news(line: str) -> bool:
         name, _, defined = line.partition(": ")
-        if name in attached or (name in known and known[name].issuperset(_DEFINITION.findall(defined))):
+        if name in attached or (shown(name) in known and known[shown(name)].issuperset(_DEFINITION.findall(defined))):
             return False
         return not maps or not _is_as_seen(name, state, toolbox)
 
-    return await asyncio.to_thread(lambda: list(filter(is_news, drawn.splitlines())))
+    def shown(name: str) -> str:
+        """As the model has to write it."""
+        return posixpath.relpath(f"/{name}", f"/{folder}") if (folder := toolbox.config.subfolder) else name
+
+    news = await asyncio.to_thread(lambda: [line.partition(": ") for line in drawn.splitlines() if is_news(line)])
+    return [shown(name) + colon + defined for name, colon, defined in news]
 
 
 def _is_as_seen(name: str, state: State, toolbox: Toolbox) -> bool:

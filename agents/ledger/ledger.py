@@ -61,7 +61,7 @@ class Ledger:
         # What kind of request a guided model has read it as.
         self.kind = self._gist = ""
         self._open: dict[str, ev.CallMade] = {}
-        self._answer: ev.Approval | None = None
+        self._answers: dict[str, ev.Approval] = {}
 
     def apply(self, event: ev.Event) -> None:
         match event:
@@ -116,13 +116,15 @@ class Ledger:
                 self._open[event.call_id] = event
                 self.tools_called += isinstance(event, ev.ToolCalled)
             case ev.Approval():
-                self._answer = event
+                self._answers[event.call_id] = event
+                if event.words and event.decision == "allowed":  # The answer to the model's question.
+                    self.request, self.permissions = f"{self.request}\n{event.words}", None
             case ev.CallStarted() | ev.HandedOver():
                 self.baseline = self.baseline or event.before
             case ev.CallEnded():
-                made = self._open.pop(event.call_id, None)
-                if made and self._answer and event.outcome == "denied":
-                    self.refused.append((made, self._answer))
+                made, answer = self._open.pop(event.call_id, None), self._answers.pop(event.call_id, None)
+                if made and answer and event.outcome == "denied":
+                    self.refused.append((made, answer))
                 if event.evidence or event.acted:
                     self.results.append(event)
             case ev.Doubted():

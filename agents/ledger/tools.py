@@ -1,4 +1,4 @@
-"""The model's two ways of writing to the ledger."""
+"""The model's ways of steering its run: a plan, a blocker, and a question to the user."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from ...tools import ToolContext, ToolResult, tool
+from ...tools.contract import Question
 from ..events import BlockerNamed, Event, PlanRecorded, Step
 
 MAX_ITEMS = 200
@@ -41,4 +42,12 @@ async def blocked(context: ToolContext, reason: Sentence) -> ToolResult:
     return CoreResult("The blocker is recorded.", events=[BlockerNamed(reason=reason)])
 
 
-LEDGER_TOOLS = (plan, blocked)
+@tool(namespace="core", intents=lambda question, options: [Question(question, options)])
+async def ask_user(
+    context: ToolContext, question: Sentence, options: Annotated[tuple[Sentence, ...], Field(max_length=20)] = ()
+) -> ToolResult:
+    """Ask the user what only they can decide."""
+    return ToolResult("Only a run can wait for an answer.", ok=False)
+
+
+LEDGER_TOOLS = (plan, blocked, ask_user)

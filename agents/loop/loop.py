@@ -149,6 +149,12 @@ class Loop:
 
     async def _judge(self, proposal: ev.ModelReply) -> None:
         ledger, run = self._state.ledger, self._state.run
+        if events := await self._hook.before_finish(self._state):
+            if isinstance(last := events[-1], ev.RuntimeMessage) and run.sent_back >= judge.MAX_SENT_BACK:
+                await self._give_up("unverified", last.summary)
+            else:
+                await self._session.record(*events)
+            return
         assessment = await self._verifier.assess(ledger, proposal.text)
         if events := await self._verifier.investigate(ledger, run, assessment):
             await self._session.record(*events)

@@ -11,7 +11,8 @@ from ..context.breakdown import breakdown
 from ..context.budget import Windows
 from ..context.compaction import Compactor
 from ..context.epochs import begin_epoch, disclosure
-from ..context.knowledge import introduce
+from ..context.knowledge import instructions_met, introduce
+from ..context.place import news_of_place
 from ..context.privacy import cleared
 from ..messages import Call, Message, new_call_id
 from ..modes import AgentProfile, Mode, choose_mode
@@ -182,9 +183,14 @@ class ModelStep:
             return [ev.Notice(text=warning) for warning in warnings]
         if not self._profile.knows_project:
             return ()
-        return await introduce(
-            self._state, self._toolbox, self._window, with_map=bool(mode.tools), sees=self._model.sees
-        )
+        state, window, is_native = self._state, self._window, bool(mode.tools)
+
+        def news() -> Sequence[ev.Event]:
+            met = instructions_met(state, self._config.project, window) if is_native else ()
+            return met or news_of_place(self._config, state)
+
+        introduction = await introduce(state, self._toolbox, window, with_map=is_native, sees=self._model.sees)
+        return introduction or await asyncio.to_thread(news)
 
     async def _mode(self, listener: StreamListener) -> Mode:
         """The current epoch's mode, after starting a new epoch if the model has changed."""

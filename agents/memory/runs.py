@@ -35,6 +35,8 @@ def words_of_user(events: Sequence[ev.Event]) -> Iterator[Said]:
                 yield Said(text, event)
             case ev.CallMade():
                 calls[event.call_id] = event
+            case ev.Approval(words=words, decision="allowed") if words:
+                yield Said(words, event)
             case ev.Approval(words=words) if words:
                 yield Said(words, event, describe.call_line(calls[event.call_id]) if event.call_id in calls else "")
 

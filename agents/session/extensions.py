@@ -25,6 +25,10 @@ class Hook:
         """What to log before the model is asked. It is called again until there is nothing."""
         return ()
 
+    async def before_finish(self, state: State) -> Sequence[ev.Event]:
+        """What to log before the model's answer is judged, until there is nothing. A message last sends it back."""
+        return ()
+
     async def before_end(self, state: State, end: ev.RunFinished) -> Sequence[ev.Event]:
         """The run is about to end so."""
         return ()
@@ -51,6 +55,12 @@ class Hooks(Hook):
     async def before_request(self, state: State, window: int) -> Sequence[ev.Event]:
         for hook in self._hooks:
             if events := await hook.before_request(state, window):
+                return events
+        return ()
+
+    async def before_finish(self, state: State) -> Sequence[ev.Event]:
+        for hook in self._hooks:
+            if events := await hook.before_finish(state):
                 return events
         return ()
 

@@ -8,6 +8,7 @@ from ..messages import Call, Json, Message, Origin
 
 NOT_RUN = "Not run: the run stopped first."
 
+_UNDER_WAY = "This has no result yet."
 PLANNING = "Plan mode is on: read and search, change nothing, and answer with what you would do."
 _ACTING = "Plan mode is off: you may make changes again."
 
@@ -59,6 +60,13 @@ class History:
                 self._keep_skills(event)
             case ev.RunFinished():
                 self._close_turn()
+
+    def settled(self) -> list[Message]:
+        """The messages as a request could end with them now, while calls are open or a question is out."""
+        waiting = (
+            Message(role="tool", text=_UNDER_WAY, call_id=each.id, name=each.name) for each in self.unanswered.values()
+        )
+        return [*self.messages[: self._question], *(waiting if self._native_calls else ())]
 
     def carried(self) -> Json:
         """The fields in which a new epoch takes over what the messages may no longer say."""

@@ -185,6 +185,8 @@ class State:
 
     def apply(self, event: ev.Event) -> None:
         match event:
+            case ev.SideRequest():
+                return
             case ev.Rewound():
                 self.run, self.seen, self.ledger = RunState(), SeenFiles(), Ledger(ev.RunStarted(prompt=""))
             case ev.RunStarted():

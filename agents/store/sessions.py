@@ -16,7 +16,7 @@ from sqlmodel import col
 
 from ..config import Config
 from ..errors import InUseError, NotFoundError, StoreError, UsageError
-from ..events import Event
+from ..events import Event, RunStarted
 from . import codec, lease
 from .database import Database
 from .summary import LAST_SESSION, SessionSummary, project_key
@@ -128,6 +128,12 @@ class Store:
             return read_events(self.database, connection, session, start=start, last=last)
 
     @_off_loop
+    def worktree_of(self, session: str) -> str:
+        with self.database.reading() as connection:
+            first = read_events(self.database, connection, session, start=1, end=1)
+        return first[0].worktree if first and isinstance(first[0], RunStarted) else ""
+
+    @_off_loop
     def results_of(self, tools: Sequence[str], *, sessions: int, limit: int) -> list[dict[str, Any]]:
         """The newest results of `tools` in the latest `sessions`, and the epochs that say which model called them.
 
@@ -213,10 +219,12 @@ def read_events(
     session: str,
     *,
     start: int = 0,
+    end: int | None = None,
     last: int | None = None,
     kinds: Sequence[str] = (),
 ) -> list[Event]:
     query = select(EventRow).where(col(EventRow.session) == session, col(EventRow.seq) >= start)
+    query = query.where(col(EventRow.seq) <= end) if end else query
     query = query.where(col(EventRow.type).in_(kinds)) if kinds else query
     rows = connection.execute(query.order_by(col(EventRow.seq).desc()).limit(last)).all()[::-1]
     try:

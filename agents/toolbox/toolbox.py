@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -31,6 +31,7 @@ from ..redaction import Redactor
 from ..repomap import RepoMap
 from ..store.records import Records
 from ..workspace.outputs import Outputs
+from .hooks import UserHooks
 from .skills import Skills, skill_tool
 
 if TYPE_CHECKING:
@@ -62,6 +63,7 @@ class ToolHost:
         self.boundary.let_read(lambda path: path.is_relative_to(self.skills.home_folder))
         self.policy = replace(sandbox_policy(config), outputs=self.outputs.own_folder)
         self.sandbox = Sandbox(self.policy)
+        self.hooks = UserHooks(config, self.policy.environment)
         self.repo_map = RepoMap(config)
         self.records = Records(config)
         self.jobs: set[asyncio.Task[None]] = set()
@@ -86,6 +88,7 @@ class CallContext:
     # Without a gate, only the hard denials apply.
     _admit: Callable[[Target], Route] = route_to
     call_id: str = ""
+    drafts: dict[Path, Any] = field(default_factory=dict)
 
     @property
     def project(self) -> Path:

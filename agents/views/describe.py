@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ...tools.code.diff import diff_stat
+from ...tools.code.diff import files_in as files_in
 from ...tools.common.text import counted, one_line
 from ...tools.common.untrusted import unmarked
 from .. import events as ev
@@ -15,7 +16,7 @@ REVIEWING = {"request": "Reading the request", "finish": "Reviewing the answer"}
 COMPACTING = "Asking the model for a checkpoint, to make room"
 
 _MARKS = {"met": "✓", "missing": "✗", "stale": "!"}
-_SUBJECTS = ("command", "pattern", "url", "path", "query", "objective", "name", "reason")
+_SUBJECTS = ("command", "question", "pattern", "url", "path", "query", "objective", "name", "reason")
 _OUTCOMES = {"invalid": "invalid", "not_run": "not run"}
 _ENDINGS = {
     "answered": "nothing needed proof",
@@ -42,6 +43,8 @@ def call_mark(result: ev.CallEnded) -> str:
 
 def asking(tool: str, reason: str) -> tuple[str, str]:
     """Who asks for an approval, and why."""
+    if tool == "ask_user":
+        return "The model", one_line(reason, 400)
     if tool == ev.PROVE:
         return "Aries's own check", f"{one_line(reason, 400)}, on the old code and on the new"
     if tool in ev.IN_SCRATCH_TREES:

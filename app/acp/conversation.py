@@ -75,7 +75,13 @@ class Conversation:
         return event
 
     async def _ask(self, question: ev.ApprovalRequested) -> None:
-        options = [schema.PermissionOption(option_id="allow", name="Allow once", kind="allow_once")]
+        # An editor cannot send words while it is asked, so the model's options become the buttons.
+        answers = {f"option {number}": text for number, text in enumerate(question.options or (), 1)}
+        if question.options == ():
+            await self.agent.refuse(question, "The editor cannot take an answer now. End your turn with the question.")
+            return
+        names = answers or {"allow": "Allow once"}
+        options = [schema.PermissionOption(option_id=key, name=name, kind="allow_once") for key, name in names.items()]
         if question.rules:
             name = f"Allow {', '.join(question.rules)} for this session"
             options.append(schema.PermissionOption(option_id="always", name=name, kind="allow_always"))
@@ -99,7 +105,10 @@ class Conversation:
         else:
             chosen = outcome.option_id
             await self.agent.answer(
-                question, allow=chosen in ("allow", "always"), always="session" if chosen == "always" else None
+                question,
+                allow=chosen in ("allow", "always"),
+                words=answers.get(chosen, ""),
+                always="session" if chosen == "always" else None,
             )
 
     async def _show_plan(self, event: ev.Event) -> None:

@@ -22,12 +22,14 @@ NO_TERMINAL = (
 class TerminalAnswer:
     allow: bool
     words: str = ""
+    left_out: tuple[str, ...] = ()
+    auto: bool = False
 
 
 class Terminal:
     def __init__(self) -> None:
         self.available = os.isatty(0) and os.isatty(2)
-        self._stopped = False
+        self._stopped = self._has_offered = False
         self._ready = asyncio.Event()
 
     def stop_asking(self) -> None:
@@ -54,7 +56,19 @@ class Terminal:
         tell(reveal_controls(f"\n{name} {reason}:\n{question.preview.text.rstrip()}"))
         if question.warning:
             tell(question.warning)
-        print(f"Allow? [{hint}] ", end="", file=sys.stderr, flush=True)
+        files = list(dict.fromkeys(edit.path for edit in question.edits))
+        if files[1:]:
+            tell(reveal_controls("  ".join(f"{number}: {path}" for number, path in enumerate(files, 1))))
+            tell("`y -2` allows all but the second file.")
+        if question.offers_auto and not self._has_offered:
+            self._has_offered = True
+            tell("`auto` allows this, and from now on all edits and sandboxed commands.")
+        print(
+            "Your answer: " if question.options is not None else f"Allow? [{hint}] ",
+            end="",
+            file=sys.stderr,
+            flush=True,
+        )
         loop = asyncio.get_running_loop()
         self._ready.clear()
         loop.add_reader(0, self._ready.set)
@@ -65,6 +79,14 @@ class Terminal:
         if self._stopped:
             return None
         line = os.read(0, 4096).decode(errors="replace").strip()
+        if question.options is not None:
+            return TerminalAnswer(bool(line), line)
+        if question.offers_auto and line.lower() == "auto":
+            return TerminalAnswer(True, auto=True)
+        numbered = {f"-{number}": path for number, path in enumerate(files, 1)}
+        first, *rest = line.lower().split() or [""]
+        if first in ("y", "yes") and rest and all(word in numbered for word in rest):
+            return TerminalAnswer(True, left_out=tuple(numbered[word] for word in rest))
         return TerminalAnswer(line.lower() in ("y", "yes"), "" if line.lower() in ("n", "no") else line)
 
 

@@ -1,6 +1,8 @@
 """What the commands share: flags, completion and the way into the core. It is as light as `aries --help` has to be."""
 
-from collections.abc import Callable, Coroutine
+import os
+from collections.abc import Callable, Coroutine, Iterator, Mapping
+from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -34,6 +36,25 @@ def project_here() -> Path:
         return Path.cwd()
     except FileNotFoundError:
         raise UsageError("The current folder no longer exists. Change to the project's folder.") from None
+
+
+@contextmanager
+def chosen_tree(flags: Mapping[str, Any], prompt: str | None, resume: str | None) -> Iterator[None]:
+    """With --worktree, the current folder is in a new worktree for as long as the block lasts."""
+    if not (flags.get("worktree") or click.get_current_context().obj.get("worktree")):
+        yield
+        return
+    if resume:
+        raise UsageError("--worktree starts a new session. --resume alone goes back to a session's own worktree.")
+    from ...agents.workspace.branch import SessionWorktree
+
+    worktree = SessionWorktree.create(project_here(), prompt or "", os.environ)
+    click.echo(f"Working in {worktree.tree}, from your last commit. Uncommitted and ignored files stay here.", err=True)
+    try:
+        with chdir(worktree.folder):
+            yield
+    finally:
+        click.echo(worktree.leave(), err=True)
 
 
 def finish(work: Coroutine[Any, Any, int]) -> int:
@@ -109,6 +130,7 @@ _RUN_OPTIONS = (
         type=click.Choice(["plan", "ask", "auto-edit", "auto", "yolo"], False),
         help="What needs approval (ask).",
     ),
+    click.option("--worktree", is_flag=True, help="Work in a new git worktree, on a branch of its own."),
     click.option("--effort", type=click.Choice(["low", "medium", "high"], False), help="How hard the model thinks."),
     click.option("--max-calls", type=click.IntRange(1), metavar="N", help="Stop after N tool calls (100)."),
     click.option("--max-cost", type=float, metavar="USD", help="Stop once the run has cost this much."),
@@ -128,6 +150,7 @@ def launched_with(prompt: str | None, flags: dict[str, Any]) -> tuple[dict[str, 
     outer = click.get_current_context().obj
     given = {key: value for layer in (outer, flags) for key, value in layer.items() if value not in (None, ())}
     given["yolo"] = any(layer.get("yolo") for layer in (outer, flags))
+    given.pop("worktree", None)
     resume = given.pop("resume", None)
     if prompt is None and resume and " " in resume.strip():
         prompt, resume = resume, "last"  # As in `--resume "Go on"`.

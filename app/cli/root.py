@@ -16,6 +16,7 @@ from .experiments import evolve, mind
 from .goals import GOAL_COMMANDS
 from .memory import dream, memory
 from .options import (
+    chosen_tree,
     completion_option,
     config_here,
     finish,
@@ -64,22 +65,29 @@ def open_terminal(prompt: str | None, **flags: Any) -> int:
     from ..tui.launch import LaunchOptions
 
     os.environ.pop("TEXTUAL_DRIVER", None)  # Textual has read it, and the model's commands must not.
-    return run_app(LaunchOptions(project_here(), given, prompt, resume))
+    with chosen_tree(flags, prompt, resume):
+        return run_app(LaunchOptions(project_here(), given, prompt, resume))
 
 
 @aries.command()
 @click.argument("prompt", required=False)
 @run_options
+@click.option(
+    "--schema", metavar="FILE", type=click.Path(path_type=Path), help="Print only JSON that fits this JSON Schema."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print each event as a line of JSON.")
-def run(prompt: str | None, as_json: bool, **flags: Any) -> int:
-    """One run without the app. A PROMPT of - is read from stdin."""
+def run(prompt: str | None, schema: Path | None, as_json: bool, **flags: Any) -> int:
+    """One run without the app. A PROMPT of - is read from stdin, and other piped text is attached."""
     given, prompt, resume = launched_with(prompt, flags)
     config = config_here(**given)
     if prompt is None and resume is None:
         raise UsageError('Give a prompt, as in `aries run "Fix the failing test"`, or --resume.')
-    from .handlers.run import read_prompt, run_headless
+    from .handlers.run import RunOrder, run_headless
 
-    return finish(run_headless(config, read_prompt(prompt), resume, as_json=as_json))
+    order = RunOrder.read(prompt, resume, schema)
+    with chosen_tree(flags, order.prompt, resume):
+        config = config if config.folder == project_here() else config_here(**given)
+        return finish(run_headless(config, order, as_json=as_json))
 
 
 @aries.command()

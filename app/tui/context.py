@@ -1,7 +1,7 @@
 """What commands and presenters work with: the agent, the panes, the dialogs and the queue of actions."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Mapping, Sequence
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
@@ -33,7 +33,14 @@ class RunControl(Protocol):
     @property
     def busy(self) -> bool: ...
     async def send(self, text: str) -> None: ...
-    async def answer(self, request: ev.ApprovalRequested, allow: bool, words: str, always: Scope | None) -> None: ...
+    async def answer(
+        self,
+        request: ev.ApprovalRequested,
+        allow: bool,
+        words: str,
+        always: Scope | None,
+        leave_out: Collection[str] = (),
+    ) -> None: ...
     async def amend(self, change: Action) -> None: ...
     async def attempt(self, action: Action) -> None: ...
     def interrupt(self) -> None: ...

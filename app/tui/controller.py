@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Collection, Coroutine
 from contextlib import aclosing
 from functools import partial
 from typing import Any
@@ -102,6 +102,9 @@ class Controller:
         try:
             if self.ui.viewing:
                 await session_view.resume(self.ui, self.ui.viewing)
+            if (question := self.ui.agent.question) and question.options is not None:
+                await self.answer(question, True, text, None)
+                return
             if self.busy:
                 self.ui.agent.steer(text)
                 await self.ui.say(f"Queued for the next step: {one_line(text)}")
@@ -112,10 +115,17 @@ class Controller:
             raise
         self._start(text)
 
-    async def answer(self, request: ev.ApprovalRequested, allow: bool, words: str, always: Scope | None) -> None:
+    async def answer(
+        self,
+        request: ev.ApprovalRequested,
+        allow: bool,
+        words: str,
+        always: Scope | None,
+        leave_out: Collection[str] = (),
+    ) -> None:
         await self._settled()
         try:
-            await self.ui.agent.answer(request, allow=allow, words=words, always=always)
+            await self.ui.agent.answer(request, allow=allow, words=words, always=always, leave_out=leave_out)
         finally:
             self.ui.panes.approvals.ask(self.ui.agent.question)
         self._start(None)
@@ -235,7 +245,9 @@ class Controller:
             if self.ui.app.is_running:
                 self.ui.show_rest()
         if self.ui.agent.question:
-            self._alert("An approval is waiting.")
+            self._alert(
+                "An approval is waiting." if self.ui.agent.question.options is None else "A question is waiting."
+            )
         elif end and end.status != "interrupted" and time.monotonic() - began >= LONG_RUN_SECONDS:
             self._alert(f"The run has ended {status_word(end.status, unproven=end.unproven)}.")
         await self.ui.get(HistoryPresenter).list_sessions()

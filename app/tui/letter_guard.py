@@ -16,7 +16,7 @@ from ..typeahead import PAUSE_SECONDS
 from .context import TuiContext
 
 # The letters that approve, waive or remove something, by pane.
-_ANSWERS = {"Approvals": "yna", "Plan": "w", "Memory": "adr", "History": "d"}
+_ANSWERS = {"Plan": "w", "Memory": "adr", "History": "d"}
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class LetterGuard:
             return _Place(dialog, dialog.letters)
         for pane in self._app.focused.ancestors_with_self if self._app.focused else ():
             if isinstance(pane, ApprovalsPane):
-                return _Place(pane, frozenset(_ANSWERS[pane.TITLE] if pane.question else ""), pane.question)
+                return _Place(pane, frozenset(pane.letters), pane.question)
             if isinstance(pane, Pane):
                 return _Place(pane, frozenset(_ANSWERS.get(pane.TITLE, "")))
         return None

@@ -26,7 +26,7 @@ _FIXED_KEYS = (
 _IN_PANES = (
     ("Conversation", "k j select, Enter unfold, c copy, b copy code, t trace, m memories"),
     ("Plan", "Enter proof, w waive, a add"),
-    ("Approvals", "y allow, n deny, a always"),
+    ("Approvals", "y allow, n deny, a always, f leave a file out, m auto mode"),
     ("Trace", "Enter details, c conversation"),
     ("Memory", "Enter read, ← → move, / search, e edit, d forget, p pin, a accept, r reject"),
     ("History", "Enter view, r resume, f fork, e rename, d delete, / search"),

@@ -5,7 +5,9 @@ from functools import partial
 
 from ...agents import events as ev
 from ...agents.agent.agent import Agent
+from ...agents.agent.sessions import worktree_of
 from ...agents.config import Config
+from ...agents.relocation import open_config
 from ...agents.session.rewinds import surviving
 from ...widgets.styles import WARN
 from .context import TuiContext
@@ -53,8 +55,14 @@ async def leave_replay(ui: TuiContext) -> None:
 
 async def resume(ui: TuiContext, session: str) -> None:
     ui.require_idle()
+    if worktree := await worktree_of(ui.agent.store, ui.config, session):
+        ui.viewing, old = None, ui.config
+        config = await asyncio.to_thread(open_config, worktree, yolo=old.yolo, environment=old.environment, **old.flags)
+        await reconfigure(ui, config)
     await ui.agent.sessions.resume(session)
     await enter_session(ui)
+    if worktree:
+        await ui.say(f"This session works in {worktree}.")
 
 
 async def clear(ui: TuiContext) -> None:

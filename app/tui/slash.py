@@ -9,7 +9,7 @@ from functools import partial
 from ...agents.config.keys import key_label
 from ...agents.context.served import server_of
 from ...agents.errors import UsageError
-from .commands import appearance, changes, experiments, goals, mcp, memory, model, permissions, project, sessions
+from .commands import appearance, changes, experiments, goals, mcp, memory, model, permissions, project, sessions, side
 from .context import Action, TuiContext
 from .user_commands import NAME
 
@@ -49,6 +49,8 @@ COMMANDS: dict[str, Callable[[TuiContext, str], Awaitable[None]]] = {
     "mind": experiments.mind,
     "evolve": experiments.evolve,
     "prove": changes.prove,
+    "review": side.review,
+    "btw": side.btw,
     "diff": changes.diff,
     "undo": changes.undo,
     "redo": changes.redo,

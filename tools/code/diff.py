@@ -8,8 +8,10 @@ from ..common.text import shared_start
 MAX_COMPARED_LINES = 3000
 CONTEXT_LINES = 3
 
+_HUNK = re.compile(r"@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@")
 
-def unified_diff(name: str, before: str, after: str) -> str:
+
+def unified_diff(name: str, before: str, after: str, context: int = CONTEXT_LINES) -> str:
     old, new = _lines(before), _lines(after)
     head = shared_start(old, new)
     tail = shared_start(old[head:][::-1], new[head:][::-1])
@@ -18,16 +20,32 @@ def unified_diff(name: str, before: str, after: str) -> str:
         body = [f"@@ -{head + 1},{len(removed)} +{head + 1},{len(added)} @@\n"]
         body += [f"-{line}" for line in removed] + [f"+{line}" for line in added]
     else:
-        skip, drop = max(head - CONTEXT_LINES, 0), max(tail - CONTEXT_LINES, 0)
-        hunks = difflib.unified_diff(old[skip : len(old) - drop], new[skip : len(new) - drop], n=CONTEXT_LINES)
+        skip, drop = max(head - context, 0), max(tail - context, 0)
+        hunks = difflib.unified_diff(old[skip : len(old) - drop], new[skip : len(new) - drop], n=context)
         body = [_renumber(line, skip) if line.startswith("@@") else line for line in list(hunks)[2:]]
     ended = (line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in body)
     return f"--- {name}\n+++ {name}\n{''.join(ended)}"
 
 
 def diff_stat(diff: str) -> str:
-    signs = [line[:1] for line in diff.split("\n")[2:]]
+    signs = [line[:1] for _, lines in files_in(diff) for line in lines]
     return f"+{signs.count('+')} -{signs.count('-')}"
+
+
+def files_in(diff: str) -> list[tuple[str, list[str]]]:
+    """Each file's name, and its lines without the two of the heading. The hunks' counts tell a heading from content."""
+    files: list[tuple[str, list[str]]] = []
+    lines, left = iter(diff.removesuffix("\n").split("\n")), 0
+    for line in lines:
+        if not files or (left <= 0 and line.startswith("--- ")):
+            files.append((next(lines, line)[4:], []))
+            continue
+        files[-1][1].append(line)
+        if hunk := _HUNK.match(line):
+            left = int(hunk[1] or 1) + int(hunk[2] or 1)
+        else:
+            left -= {" ": 2, "-": 1, "+": 1}.get(line[:1], 0)
+    return files
 
 
 def stretches(old: list[str], new: list[str]) -> Iterator[tuple[bool, range, range]]:

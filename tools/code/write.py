@@ -83,6 +83,7 @@ class _Change:
         self.after.encode()
         refuse_markers(self.name, self.before.text, self.after.text)
         refuse_placeholders(self.before.text, self.after.text)
+        self.context.drafts[self.path] = self.after
         return Preview(kind="diff", text=unified_diff(self.name, self.before.text, self.after.text))
 
     def apply(self) -> ToolResult:
@@ -112,19 +113,19 @@ class _Change:
 
 def _writing(context: ToolContext, path: str, content: str) -> _Change:
     target = context.resolve(path, write=True)
-    name, exists = relative_name(target, context.project), target.exists()
-    before = TextFile.read(target) if exists else TextFile()
+    name, draft, exists = context.shown(target), context.drafts.get(target), target.exists()
+    before = draft or (TextFile.read(target) if exists else TextFile())
     bare = content_without_gutter(name, before.text, content)
     after = rewritten(before, bare)
-    if exists and after != before and context.last_seen(target) not in (None, before.digest):
+    if exists and not draft and after != before and context.last_seen(target) not in (None, before.digest):
         raise EditRefusedError("stale", f"{name} has changed since you read it. Read it again, and keep those changes.")
     notes = [_GUTTER_NOTE] if bare != content else []
-    return _Change(context, target, before, after, "write" if exists else "create", notes)
+    return _Change(context, target, before, after, "write" if exists or draft else "create", notes)
 
 
 def _editing(context: ToolContext, path: str, search: str, replace: str, everywhere: bool) -> _Change:
     target = context.resolve(path, write=True)
-    name, before = relative_name(target, context.project), TextFile.read(target)
+    name, before = context.shown(target), context.drafts.get(target) or TextFile.read(target)
     bare = edit_without_gutter(name, before.text, search, replace)
     spliced = splice(name, before, *bare, everywhere=everywhere, room=context.output_limit)
     notes = [

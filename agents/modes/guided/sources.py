@@ -1,5 +1,6 @@
 """The project's files, and those that a request names. Everything here blocks."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -71,7 +72,7 @@ class Sources:
         absent = (path for path in files if not self._locate(path) and not (self.boundary.project / path).exists())
         # An accent cuts a name in two, and a library may be called Node.js.
         whole = (path for path in absent if not re.search(rf"[\u00c0-\u052f]{re.escape(path)}", text))
-        return [path for path in whole if not re.fullmatch(r"[A-Z]\w+\.js|[Nn]ode\.js", path)]
+        return [self._from_top(path) for path in whole if not re.fullmatch(r"[A-Z]\w+\.js|[Nn]ode\.js", path)]
 
     def imports_of(self, name: str) -> list[str]:
         """The project's own source that it imports, or that it is the test of."""
@@ -99,7 +100,13 @@ class Sources:
         text = _ADDRESS.sub(" ", text[:MAX_REQUEST_CHARACTERS]).replace(f"{self.boundary.project}/", "")
         return unique(path.removeprefix("@") for path in _PATH.findall(text))
 
+    def _from_top(self, path: str) -> str:
+        """The user's paths start where they started Aries."""
+        return posixpath.normpath(posixpath.join(self.boundary.subfolder, path))
+
     def _locate(self, path: str) -> list[str]:
+        if (near := self._from_top(path)) in self.names:
+            return [near]
         path = re.sub(r"^(\.{1,2}/)+", "", path)
         ending = f"/{path}".lower()
         return [path] if path in self.names else [name for name in self.names if f"/{name}".lower().endswith(ending)]

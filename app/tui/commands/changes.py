@@ -21,6 +21,7 @@ from ..presenters.memory import MemoryPresenter
 from ..presenters.plan import PlanPresenter
 
 if TYPE_CHECKING:
+    from ....agents.proof.change import Change
     from ....agents.proof.receipt import Receipt
     from ....agents.workspace.reversal import Reversal
     from ....agents.workspace.undo import UndoProposal
@@ -133,29 +134,34 @@ async def prove(ui: TuiContext, ref: str) -> None:
     ui.require_own_idle()
 
     async def work() -> None:
-        prove_since = await asyncio.to_thread(_load_prover)
-        receipt = await prove_since(ui.config, ref.strip() or "HEAD", ui.status.show_progress)
-        await _show_receipt(ui, receipt)
+        prove_since = await asyncio.to_thread(load_prover)
+        receipt, _ = await prove_since(ui.config, ref.strip() or "HEAD", ui.status.show_progress)
+        await show_receipt(ui, receipt)
 
     ui.runs.background_task("proving", work)
 
 
-def _load_prover() -> Callable[[Config, str, Callable[[str], None]], Awaitable["Receipt"]]:
+def load_prover(
+    hunk_seconds: float = 0,
+) -> Callable[[Config, str, Callable[[str], None]], Awaitable[tuple["Receipt", "Change"]]]:
     """The imports take long enough to be felt, so a thread makes them."""
     from ....agents.proof.repository import Repository
     from ....agents.proof.work_tree import HUNK_BUDGET_SECONDS, Options, prove_work_tree
 
-    async def prove_since(config: Config, ref: str, progress: Callable[[str], None]) -> "Receipt":
+    async def prove_since(config: Config, ref: str, progress: Callable[[str], None]) -> tuple["Receipt", "Change"]:
         repository = await Repository.around(config.project, config.environment)
         difference = await repository.since(ref)
         if repository.root != config.project:
-            config = await asyncio.to_thread(load_config, repository.root, environment=config.environment)
-        return await prove_work_tree(config, difference, Options(hunk_budget=HUNK_BUDGET_SECONDS), progress)
+            config = await asyncio.to_thread(
+                load_config, repository.root, project=repository.root, environment=config.environment
+            )
+        options = Options(hunk_budget=hunk_seconds or HUNK_BUDGET_SECONDS)
+        return await prove_work_tree(config, difference, options, progress), difference.change
 
     return prove_since
 
 
-async def _show_receipt(ui: TuiContext, receipt: "Receipt") -> None:
+async def show_receipt(ui: TuiContext, receipt: "Receipt") -> None:
     from ....agents.views.receipt import hunk_lines
 
     if receipt.verdict is None:

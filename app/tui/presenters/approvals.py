@@ -4,6 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ....agents import events as ev
+from ....agents.config.settings import MODES
 from ....agents.errors import UsageError
 from ....widgets.approvals import ApprovalsPane
 from ....widgets.pane import Pane
@@ -27,13 +28,44 @@ class ApprovalsPresenter(Presenter):
             case ApprovalsPane.Answered():
                 ui.go_back()
                 if request.question.session:  # A goal's approval is no event of any session.
-                    ui.do(partial(ui.runs.answer, request.question, request.allow, request.words, None))
+                    ui.do(partial(_answer, ui, request))
+            case ApprovalsPane.ChoiceWanted():
+                ui.do(partial(_offer_options if request.question.options else _offer_files, ui, request.question))
             case ApprovalsPane.RuleWanted():
                 ui.do(partial(_offer_rules, ui, request.question))
 
 
+async def _answer(ui: TuiContext, given: ApprovalsPane.Answered) -> None:
+    if given.auto:
+        ui.agent.set_mode("auto")
+        ui.status.show_mode("auto")
+        await ui.say(f"In auto mode Aries {MODES['auto']}. `/mode ask` goes back.")
+    await ui.runs.answer(given.question, given.allow, given.words, None, given.left_out)
+
+
+async def _offer_options(ui: TuiContext, question: ev.ApprovalRequested) -> None:
+    async def chosen(option: str) -> None:
+        ui.go_back()
+        await ui.runs.answer(question, True, option, None)
+
+    await ui.pick("Your answer", [(option, "") for option in question.options or ()], "", chosen)
+
+
+async def _offer_files(ui: TuiContext, question: ev.ApprovalRequested) -> None:
+    pane = ui.panes.approvals
+
+    async def chosen(path: str) -> None:
+        if pane.question is question:
+            pane.toggle(path)
+
+    files = [(path, "left out; choose it to put it back" * (path in pane.left_out)) for path in pane.files]
+    await ui.pick("Leave out", files, "Nothing is answered yet.", chosen)
+
+
 async def _offer_rules(ui: TuiContext, question: ev.ApprovalRequested) -> None:
     """Show what "always" would save, before it is saved."""
+    if ui.panes.approvals.left_out:
+        raise UsageError("With a file left out, these edits can only be allowed once.")
     if not question.rules:
         raise UsageError("No narrow rule would cover this call, so it can only be allowed once.")
 
