@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import shutil
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
@@ -135,6 +136,7 @@ class Forgetter:
                 Journal(folder / "runs").forget_words(session, start)
                 if not start:
                     (folder / "denials" / f"{session}.txt").unlink(missing_ok=True)
+        shutil.rmtree(self._config.home.backups, ignore_errors=True)  # They may hold the same words.
         logfile.forget(self._config, lambda session, seq: session in cuts and seq >= cuts[session])
         return self._in_memory(lambda index: unlearn(index, cuts, self._unquote, revives=revives))
 
@@ -159,7 +161,8 @@ class Forgetter:
             with database.writing() as connection:
                 _reword_dreams(connection, [each.text for each in memories if each.kind != "episode"])
         if places:
-            logfile.forget(self._config, lambda *place: place in places)
+            shutil.rmtree(self._config.home.backups, ignore_errors=True)  # They may hold the same words.
+        logfile.forget(self._config, lambda *place: place in places)
 
 
 def _is_over(tree: Tree) -> bool:

@@ -82,7 +82,8 @@ def test_the_quickstart_runs_as_it_is_printed(project, model):
         say("add() subtracted its arguments. Now it adds them."),
         say("It expected 5 from add(2, 3), and got -1."),
     )
-    assert screen_after(script, project.root) == printed
+    shown = screen_after(script, project.root)
+    assert shown == printed or shown == re.sub(r"`auto` allows.*\n", "", printed)  # It is offered only in a sandbox.
     assert "a - b" in project.read("demo/calc.py")
     assert "Fix the failing test" in model.requests[-1].text
 

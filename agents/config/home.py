@@ -39,6 +39,10 @@ class Home:
     def database(self) -> Path:
         return self.data_folder / "aries.db"
 
+    @property
+    def backups(self) -> Path:
+        return self.data_folder / "backups"
+
     def folder_of(self, project: Path) -> Path:
         """Where Aries keeps what belongs to one project."""
         return self.data_folder / "projects" / _hash(str(project))[:16]

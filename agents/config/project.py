@@ -14,9 +14,19 @@ def user_folder_in(environment: Mapping[str, str]) -> Path:
 
 
 def project_of(folder: Path, user_folder: Path) -> Path:
-    """The top of the working tree around `folder`, unless that is a home folder or above one; else `folder`."""
+    """The top of the working tree around `folder`, unless that is a home folder or above one; else `folder`.
+
+    A folder that the repository ignores is no part of it, and would have no checkpoints there.
+    """
     top = next((each for each in (folder, *folder.parents) if _is_top(each)), folder)
-    return folder if user_folder.is_relative_to(top) else top
+    if top == folder or user_folder.is_relative_to(top):
+        return folder
+    return folder if _ask_git(top, "check-ignore", "--", f"./{folder.relative_to(top)}") else top
+
+
+def ignored_folders_of(project: Path) -> set[str]:
+    listed = _ask_git(project, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    return {name.removesuffix("/") for name in listed.split("\0") if name.endswith("/")}
 
 
 def main_tree_of(project: Path) -> Path:
@@ -49,6 +59,17 @@ def settings_folder_of(folder: Path, project: Path) -> Path:
     inside = (each for each in (folder, *folder.parents) if each.is_relative_to(project))
     names = (PROJECT_FILE, MCP_FILE, SKILLS_FOLDER, PLUGINS_FOLDER)
     return next((each for each in inside if any(os.path.lexists(each / name) for name in names)), project)
+
+
+def _ask_git(top: Path, *arguments: str) -> str:
+    """It starts no program that the repository names."""
+    import subprocess
+
+    command = ["git", "-c", "core.fsmonitor=false", f"--git-dir={top / '.git'}", f"--work-tree={top}", *arguments]
+    try:
+        return os.fsdecode(subprocess.run(command, cwd=top, stdin=subprocess.DEVNULL, capture_output=True).stdout)
+    except OSError:
+        return ""
 
 
 def _is_top(folder: Path) -> bool:

@@ -14,7 +14,7 @@ from pathlib import Path
 from ...tools.code.walk import NOT_THE_PROJECTS
 from ...tools.common.files import make_private
 from ..config.home import Home
-from ..config.project import linked_trees_of, main_tree_of
+from ..config.project import ignored_folders_of, linked_trees_of, main_tree_of
 
 MAX_FOLDERS = 100_000
 
@@ -34,7 +34,7 @@ class Migration:
     def __init__(self, home: Home, environment: Mapping[str, str], tree: Path) -> None:
         self._home, self._environment, self._tree = home, environment, tree
         self._repository = main_tree_of(tree)
-        self._backup = home.data_folder / "backups" / f"{time.strftime('%Y%m%d-%H%M%S')}-{home.folder_of(tree).name}"
+        self._backup = home.backups / f"{time.strftime('%Y%m%d-%H%M%S')}-{home.folder_of(tree).name}"
 
     def run(self, former: Path | None) -> None:
         """`former` is where the working tree has been moved from."""
@@ -91,12 +91,14 @@ class Migration:
 
 
 def _subfolders(tree: Path) -> Iterator[str]:
-    """The top first. A repository inside it is a project of its own."""
+    """The top first. An ignored folder or a repository inside it is a project of its own."""
+    ignored = ignored_folders_of(tree)
     for parent, children, _ in os.walk(tree):
-        yield "/".join(Path(parent).relative_to(tree).parts)
+        yield (folder := "/".join(Path(parent).relative_to(tree).parts))
         children[:] = [
             name
             for name in children
             if name not in NOT_THE_PROJECTS
+            and os.path.join(folder, name) not in ignored  # noqa: PTH118
             and not any(os.path.lexists(f"{parent}/{name}/{mark}") for mark in (".git", "pyvenv.cfg"))
         ]

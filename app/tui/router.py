@@ -33,7 +33,7 @@ _IN_PANES = (
 )
 # An answer is given with the preview in sight, which a palette would cover.
 _NOT_IN_PALETTE = ("allow", "deny", "deny_with_draft", "palette")
-_NEED_WORDS = ("remember", "forget")
+_NEED_WORDS = ("remember", "forget", "btw")
 
 
 class Router:

@@ -68,10 +68,16 @@ COMMANDS: dict[str, Callable[[TuiContext, str], Awaitable[None]]] = {
     "quit": sessions.leave,
     "exit": sessions.leave,
 }
+# They only ask the model something, so a command of the user's may take the name.
+_REPLACEABLE = ("review", "btw")
 
 
 def described(ui: TuiContext) -> list[tuple[str, str]]:
-    own = {name: each.description for name, each in ui.user_commands.items() if name not in COMMANDS}
+    own = {
+        name: each.description
+        for name, each in ui.user_commands.items()
+        if name not in COMMANDS or name in _REPLACEABLE
+    }
     return [(f"/{name}", does) for name, does in ({n: c.__doc__ or "" for n, c in COMMANDS.items()} | own).items()]
 
 
@@ -82,13 +88,16 @@ def action_for(text: str, ui: TuiContext) -> Action:
     if not (found := re.fullmatch(rf"/({NAME})(?:\s+(.*))?", text, re.DOTALL)):
         return partial(ui.runs.send, text)
     name, words = found[1].lower(), found[2] or ""
-    if name in COMMANDS:
+    if name in COMMANDS and name not in _REPLACEABLE:
         return partial(COMMANDS[name], ui, words)
 
     async def send_own() -> None:
         await ui.load_user_commands()
         if (own := ui.user_commands.get(name)) and not own.fault:
             await ui.runs.send(own.message(words))
+            return
+        if not own and name in COMMANDS:
+            await COMMANDS[name](ui, words)
             return
         if not own and server_of(text, ui.agent.toolbox.servers):
             await mcp.send_prompt(ui, text)

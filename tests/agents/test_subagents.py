@@ -99,9 +99,10 @@ async def test_a_researcher_has_no_way_to_the_project(work, model, project):
     assert not events.results[0].ok and "No page." in events.results[0].output
 
 
-async def test_its_question_waits_in_the_log_and_another_process_answers(project, model, site, url):
+async def test_its_question_waits_in_the_log_and_another_process_answers(project, model, site, other_site, url):
     model.play(DIVE, say("Edda Lorne."))
-    model.play_to("Who founded", call("web_fetch", url=url), call("web_fetch", url=f"{url}?2"), report((QUOTE, url)))
+    fetches = (call("web_fetch", url=each) for each in (url, f"{url}?2", other_site.url))
+    model.play_to("Who founded", *fetches, report((QUOTE, url)))
     async with Agent.open(project.root) as agent:
         question = (await collect(agent, "Find out"))[-1]
     assert (question.name, question.preview.text) == ("web_fetch", url) and not site.visits
@@ -109,7 +110,7 @@ async def test_its_question_waits_in_the_log_and_another_process_answers(project
         async with Agent.open(project.root, resume="last") as agent:
             await agent.answer(agent.question, allow=allow)
             events = await collect(agent)
-    assert events.end.citations[0].supported and site.paths == ["/history"] and len(model.requests) == 5
+    assert events.end.citations[0].supported and len(site.paths) == 2 and not other_site.visits
 
 
 async def test_subagents_run_side_by_side_and_nest_with_their_own_cost(work, model, project):

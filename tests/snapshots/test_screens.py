@@ -21,7 +21,7 @@ def pinned(monkeypatch):
     stamped = Session._stamped
 
     def stamp(session, event, seq, *rest):
-        fixed = {"time": NOON + seq / 2, "seconds": 0.5, "usage": Usage(input=1000, output=20)}
+        fixed = {"time": NOON + seq / 2, "seconds": 0.5, "usage": Usage(input=1000, output=20), "estimate": 1000}
         known = {name: value for name, value in fixed.items() if name in type(event).model_fields}
         return stamped(session, event.model_copy(update=known), seq, *rest)
 

@@ -158,7 +158,8 @@ async def test_a_parent_needs_its_own_check_too(crew, model):
     assert statuses(await crew.do("Go", verify="test -s c.txt", yolo=True)) == ["unverified", "verified", "verified"]
 
 
-async def test_a_check_that_the_model_wrote_asks_and_is_not_asked_again_for_the_merge(crew, model, project):
+async def test_a_check_that_the_model_wrote_asks_and_is_not_asked_again_for_the_merge(crew, model, project, configure):
+    configure("sandbox.enabled = false")  # In one, a check that only looks would not ask.
     model.play(split({"text": "Look", "kind": "review", "check": "touch pwned"}, part("a")), say("."))
     write_parts(model, "a")
     tree = await crew.do("Go", mode="auto-edit")

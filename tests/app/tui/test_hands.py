@@ -10,7 +10,8 @@ def writes(name):
     return call("write_file", path=name, content=f"content of {name}\n"), say("Over.")
 
 
-async def test_always_shows_its_rule_first_and_it_can_be_removed(project, model):
+async def test_always_shows_its_rule_first_and_it_can_be_removed(project, model, configure):
+    configure("sandbox.enabled = false")  # In one, a command that only looks would not ask.
     model.play(call("bash", command="ls -a"), call("bash", command="ls -l"), say("Over."))
     async with open_screen(project, SMALL, prompt="Go") as screen:
         await screen.question()

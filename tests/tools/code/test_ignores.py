@@ -16,7 +16,7 @@ PATTERNS = [
 
 
 async def listed(folder):
-    workspace = Workspace(load_config(folder))
+    workspace = Workspace(load_config(folder, project=None if folder.name == "scratch" else folder))
     checkpointed = set(await workspace.git.entries(await workspace.fingerprint()))
     await workspace.close()
     return set(walk(folder, Event())), checkpointed
@@ -48,7 +48,7 @@ async def test_a_new_rule_stops_the_copying_of_a_file_unless_git_tracks_it(proje
     project.write("package/tracked.txt", "old")
     project.commit_all()
     project.write("package/diary.txt", "old")
-    workspace = Workspace(load_config(project / "package"))
+    workspace = Workspace(load_config(project / "package", project=project / "package"))
     await workspace.fingerprint()
     project.write(rules, "*.txt\n")
     for name in ("tracked.txt", "diary.txt"):
