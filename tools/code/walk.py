@@ -1,13 +1,14 @@
 """A project's own files: those that git's ignore rules leave, less environments and caches."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
-from threading import Event
+from threading import Event, Timer
 
 from pathspec import GitIgnoreSpec
 
@@ -16,6 +17,7 @@ from .textfile import TextFile, split_lines
 
 CONFIG_SECONDS = 5
 
+_ANY_FOLDER = "^(?:.+/)?"
 _FINDS_SETTINGS = ("PATH", "HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 
 
@@ -103,7 +105,7 @@ def _is_pattern(line: str) -> bool:
     """Git passes over a malformed line, where pathspec would refuse the whole file."""
     try:
         GitIgnoreSpec.from_lines([line])
-    except ValueError:
+    except (ValueError, re.error):
         return False
     return True
 
@@ -112,7 +114,27 @@ NOT_THE_PROJECTS = frozenset(
     {".git", ".hg", ".svn", "node_modules", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox"}
 )
 
-Rules = list[tuple[str, GitIgnoreSpec]]
+
+class _Rules:
+    """The patterns of one folder."""
+
+    def __init__(self, folder: Path, patterns: list[str]) -> None:
+        self._start, self._spec = len(f"{str(folder).rstrip('/')}/"), GitIgnoreSpec.from_lines(patterns)
+        # pathspec tries each pattern in turn on the whole path, which costs more than searching the file. Most files
+        # match none, and two joined expressions tell that: one for the name alone, and one for the path.
+        for_names, for_paths = ["(?!)"], ["(?!)"]
+        for pattern in self._spec.patterns:
+            source = re.sub(r"\(\?P<\w+>", "(?:", pattern.regex.pattern) if pattern.regex else "(?!)"
+            if "/" not in str(pattern.pattern).rstrip("/ ") and source.startswith(_ANY_FOLDER):
+                for_names.append(source.removeprefix(_ANY_FOLDER))
+            else:
+                for_paths.append(source if source.startswith("^") else f"(?s:.*){source}")
+        self._name, self._path = re.compile("|".join(for_names)).match, re.compile("|".join(for_paths)).match
+
+    def ignores(self, path: str, name: str) -> bool | None:
+        """None if no pattern speaks of it. A folder's path and name end with a slash."""
+        path = path[self._start :]
+        return self._spec.check_file(path).include if self._name(name) or self._path(path) else None
 
 
 def walk(root: Path, stop: Event, *, project: Path | None = None) -> Iterator[str]:
@@ -136,9 +158,9 @@ def walk(root: Path, stop: Event, *, project: Path | None = None) -> Iterator[st
             if entry.name in NOT_THE_PROJECTS:
                 continue
             if entry.is_dir(follow_symlinks=False):
-                if not _ignored(f"{entry.path}/", rules):
+                if not _ignored(f"{entry.path}/", f"{entry.name}/", rules):
                     subfolders.append((entry.path, rules))
-            elif not _ignored(entry.path, rules):
+            elif not _ignored(entry.path, entry.name, rules):
                 yield entry.path[start:]
         waiting.extend(reversed(subfolders))
 
@@ -147,13 +169,22 @@ def relative_name(path: Path, project: Path) -> str:
     return str(path.relative_to(project) if path.is_relative_to(project) else path)
 
 
-def _rules(folder: Path, patterns: list[str]) -> Rules:
-    return [(f"{str(folder).rstrip('/')}/", GitIgnoreSpec.from_lines(patterns))] if patterns else []
+@contextmanager
+def stopping_after(seconds: float, stop: Event) -> Iterator[Event]:
+    timer = Timer(seconds, stop.set)
+    timer.start()
+    try:
+        yield stop
+    finally:
+        timer.cancel()
 
 
-def _ignored(path: str, rules: Rules) -> bool:
-    for base, spec in reversed(rules):
-        verdict = spec.check_file(path[len(base) :]).include
-        if verdict is not None:
+def _rules(folder: Path, patterns: list[str]) -> list[_Rules]:
+    return [_Rules(folder, patterns)] if patterns else []
+
+
+def _ignored(path: str, name: str, rules: list[_Rules]) -> bool:
+    for each in reversed(rules):
+        if (verdict := each.ignores(path, name)) is not None:
             return verdict
     return False
