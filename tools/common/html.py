@@ -13,11 +13,15 @@ from lxml import etree, html  # type: ignore[import-untyped]
 
 from .addresses import target_or_none
 from .document import Document, Link
-from .text import one_line
+from .text import one_line, strip_controls
 
 MAX_LINKS = 2000
 # A shorter page is given whole, since that costs little.
 SHORT_PAGE_CHARACTERS = 3000
+MAX_COLUMNS = 100
+# How many cells a page may gain from its merged ones, and the longest text that is said again in those.
+MAX_ADDED_CELLS = 50_000
+MAX_REPEATED_CHARACTERS = 60
 
 _UNSEEN = (
     "//title|//script|//style|//template|//svg|//iframe|//object|//annotation|//*[@hidden and @hidden!='until-found']"
@@ -33,6 +37,9 @@ _BEFORE = {"sup": "^", "del": "~~", "s": "~~", **{f"h{level}": "#" * level + " "
 _AFTER = {"del": "~~ ", "s": "~~ "}
 # They stand for breaks and kept spaces until the rest of the white space has been collapsed.
 _PARAGRAPH, _LINE, _KEPT_LINE, _KEPT_SPACE = "\ufdd0", "\ufdd1", "\ufdd2", "\ufdd3"
+_AFTER_MARKER = "\ufdd4"
+_ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
+_ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 _BREAKS = dict.fromkeys(_PARAGRAPHS.split(), _PARAGRAPH) | dict.fromkeys(_LINES.split(), _LINE)
 
 
@@ -43,6 +50,7 @@ def read_html(url: str, markup: str) -> Document:
     base = absolute(url, next(iter(tree.xpath("//base/@href")), "")) or url
     leads = _leads(tree, base)
     _drop(tree.xpath(_UNSEEN))
+    _unmerge(tree)
     links, whole = _links(tree, base, url), _text(tree)
     main = _main_text(tree) if len(whole) > SHORT_PAGE_CHARACTERS else whole
     return Document(url, title, main if len(main) * 10 > len(whole) else whole, whole, (*leads, *links))
@@ -55,6 +63,7 @@ def text_of_fragment(markup: str, *, links: bool = False) -> str:
     if (tree := _parsed(markup)) is None:
         return ""
     _drop(tree.xpath(_UNSEEN))
+    _unmerge(tree)
     for anchor in tree.xpath("//a[starts-with(@href, 'http')]") if links else ():
         if (address := one_line(anchor.get("href"), 300)) not in (shown := anchor.text_content()) and shown.strip():
             etree.SubElement(anchor, "span").text = f" ({address})"
@@ -82,6 +91,58 @@ def _drop(elements: list[Any]) -> None:
     for element in elements:
         if element.tag not in ("html", "body"):  # A page that hides all of itself shows it again by script.
             element.clear(keep_tail=True)
+            if element.tag in ("li", "tr", "td", "th"):  # It takes no number, row or column.
+                element.tag = "span"
+
+
+def _unmerge(tree: Any) -> None:
+    """Give each place that a merged cell covers a cell of its own, so that the others stay under their headings."""
+    room = MAX_ADDED_CELLS
+    for group in dict.fromkeys(row.getparent() for row in tree.xpath("//tr[*/@colspan or */@rowspan]")):
+        # By column: the last row that a cell from above covers, and what stands for it.
+        above: dict[int, tuple[int, str]] = {}
+        for number, row in enumerate(rows := group.findall("tr")):
+            if room <= 0:
+                return
+            above = {column: each for column, each in above.items() if each[0] >= number}
+            cells = list(row.iterchildren("td", "th"))
+            column, is_alone = 0, len(cells) == 1 and not above
+            for cell in cells:
+                while column in above:
+                    cell.addprevious(_cell(above[column][1]))
+                    column += 1
+                width = max(min(_integer(cell.get("colspan"), 1), MAX_COLUMNS - column), 1)
+                height = _integer(cell.get("rowspan"), 1) or len(rows)
+                words = _repeated(cell) if width > 1 or height > 1 else ""
+                for _ in range(0 if is_alone else width - 1):  # A title across the table is said once.
+                    cell.addnext(_cell("←" if words is None else words))
+                if height > 1 and column < MAX_COLUMNS:
+                    covered = (number + height - 1, "↑" if words is None else words)
+                    above |= dict.fromkeys(range(column, column + width), covered)
+                column += width
+            row.extend(_cell(above.get(each, (0, ""))[1]) for each in range(column, max(above, default=-1) + 1))
+            room -= len(row.xpath("td|th")) - len(cells)
+
+
+def _cell(text: str) -> Any:
+    cell = html.Element("td")
+    cell.text = strip_controls(text).translate({0xFFFE: None, 0xFFFF: None})  # lxml parses these, but takes none.
+    return cell
+
+
+def _repeated(cell: Any) -> str | None:
+    """None if it is too long."""
+    if cell.find(".//table") is not None:
+        return None
+    alone = copy.deepcopy(cell)
+    alone.tail = None
+    words = " ".join(_text(alone).split())
+    return words if len(words) <= MAX_REPEATED_CHARACTERS else None
+
+
+def _integer(value: str | None, default: int) -> int:
+    found = re.match(r"\s*([-+]?[0-9]{1,9})", value or "")
+    return int(found[1]) if found else default
 
 
 def _leads(tree: Any, base: str) -> list[Link]:
@@ -115,14 +176,14 @@ def _main_text(tree: Any) -> str:
 
 def _text(tree: Any) -> str:
     pieces, preformatted = [], 0
-    # For each open list, its last number if it counts; for each open cell, whether it only holds words.
-    numbers: list[int | None] = []
+    # For each open list, how it counts, if it does; for each open cell, whether it only holds words.
+    numbers: list[_Numbering | None] = []
     cells: list[bool] = []
     for action, element in etree.iterwalk(tree, events=("start", "end")):
         tag, starts = element.tag, action == "start"
         preformatted += (1 if starts else -1) if tag == "pre" else 0
         if starts and tag in ("ol", "ul"):
-            numbers.append(0 if tag == "ol" else None)
+            numbers.append(_Numbering(element) if tag == "ol" else None)
         elif starts and tag in ("td", "th"):
             cells.append(len(element) < 4 and element.find(".//table") is None)
         elif tag in ("ol", "ul"):
@@ -138,16 +199,37 @@ def _text(tree: Any) -> str:
     flowing = " ".join("".join(pieces).split())
     gaps = f" ?[{_PARAGRAPH}{_LINE}][ {_PARAGRAPH}{_LINE}]*"
     broken = re.sub(gaps, lambda gap: "\n\n" if _PARAGRAPH in gap[0] else "\n", flowing)
-    joined = re.sub(r"(?m)^(-|\d+\.)\n+(?!-\n)", r"\1 ", broken)  # An item whose text is a paragraph.
+    # An item whose text is a paragraph.
+    joined = re.sub(rf"{_AFTER_MARKER}\n++(?!\S+{_AFTER_MARKER}\n)", " ", broken).replace(_AFTER_MARKER, "")
     return joined.replace(_KEPT_LINE, "\n").replace(_KEPT_SPACE, " ").strip()
 
 
-def _opening(element: Any, numbers: list[int | None]) -> str:
+class _Numbering:
+    def __init__(self, element: Any) -> None:
+        self._style, self._step, first = element.get("type", ""), 1, 1
+        if element.get("reversed") is not None:
+            self._step, first = -1, int(element.xpath("count(li|*[not(self::ol or self::ul or self::li)]/li)"))
+        self._next = _integer(element.get("start"), first)
+
+    def label(self, item: Any) -> str:
+        number, style = _integer(item.get("value"), self._next), item.get("type", self._style)
+        self._next, letters = number + self._step, ""
+        if style in ("a", "A") and number > 0:
+            while number:
+                number, letter = divmod(number - 1, 26)
+                letters = chr(ord("a") + letter) + letters
+        elif style in ("i", "I") and 0 < number < 4000:
+            for sign, worth in _ROMAN.items():
+                times, number = divmod(number, worth)
+                letters += sign * times
+        return (letters.upper() if style.isupper() else letters) or str(number)
+
+
+def _opening(element: Any, numbers: list[_Numbering | None]) -> str:
     if element.tag == "li":
-        if not numbers or numbers[-1] is None:
-            return "- "
-        numbers[-1] += 1
-        return f"{numbers[-1]}. "
+        return f"{f'{numbers[-1].label(element)}.' if numbers and numbers[-1] else '-'}{_AFTER_MARKER} "
     if element.tag == "img":
         return f" [{alt}] " if (alt := element.get("alt", "").strip()) else ""
-    return " | " if element.tag in ("td", "th") and element.getprevious() is not None else _BEFORE.get(element.tag, "")
+    if element.tag in ("td", "th"):
+        return "" if next(element.itersiblings("td", "th", preceding=True), None) is None else " | "
+    return _BEFORE.get(element.tag, "")
