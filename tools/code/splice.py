@@ -3,17 +3,21 @@
 After a miss, the model is shown the nearest real text.
 """
 
+import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import islice
 
 from . import exact
 from .lexer import TokenLine, dialect_of
+from .notebook import cells_of, is_notebook
+from .notebook_edit import editable, with_cells
 from .outcomes import EditRefusedError, rewrite_offer
 from .patch import Patch, patched
+from .stray_text import refuse_markers, refuse_placeholders
 from .textfile import TextFile, plain, split_lines
 from .tolerant import Match, Source, TolerantPatcher
 
@@ -38,6 +42,24 @@ def splice(
     name: str, file: TextFile, search: str, replacement: str, *, everywhere: bool = False, room: int = 30_000
 ) -> Spliced:
     """Raises EditRefusedError, in about `room` characters, unless there is one sure way to make the edit."""
+    if not (is_notebook(name) and (cells := cells_of(file.text))):
+        return _in_text(name, file, search, replacement, everywhere, room)
+    text = editable(cells)
+    if search not in text and '"' in search and search in file.text:  # It quotes the JSON, such as the metadata.
+        spliced = _in_text(name, file, search, replacement, everywhere, room)
+        try:
+            json.loads(spliced.file.text)
+        except ValueError as error:
+            raise EditRefusedError("markers", f"{name} would no longer be JSON ({error}).") from None
+        return spliced
+    # With no room, a miss does not offer to write the whole file anew.
+    spliced = _in_text(name, TextFile(text), search, replacement, everywhere, room=0)
+    refuse_markers(name, text, spliced.file.text)
+    refuse_placeholders(text, spliced.file.text)
+    return replace(spliced, file=file.holding(with_cells(file.raw, cells, spliced.file.text)))
+
+
+def _in_text(name: str, file: TextFile, search: str, replacement: str, everywhere: bool, room: int) -> Spliced:
     search, replacement = plain(search), plain(replacement)
     if file.mark:
         search, replacement = search.removeprefix("\ufeff"), replacement.removeprefix("\ufeff")

@@ -5,6 +5,7 @@ from collections import Counter
 
 from .diff import stretches
 from .lexer import dialect_of, scan
+from .notebook import HEADING, is_notebook
 from .outcomes import EditRefusedError
 from .roles import is_prose, language_of
 from .textfile import plain, split_lines
@@ -79,6 +80,8 @@ def _numbered_lines(text: str) -> int:
 
 def refuse_markers(name: str, before: str, after: str) -> None:
     """Markers that were there already, as in a merge conflict, may stay."""
+    if is_notebook(name) and HEADING.search(after) and not HEADING.search(before):
+        raise EditRefusedError("markers", "a notebook is JSON. Write that, or change its cells with edit_file.")
     if len(_MARKER.findall(after)) <= len(_MARKER.findall(before)):
         return
     if len(leaked := _leaked(name, after)) > len(_leaked(name, before)):
