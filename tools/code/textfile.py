@@ -29,12 +29,13 @@ class TextFile:
     fixed_lines: dict[str, bytes] = field(default_factory=dict, compare=False)
 
     @classmethod
-    def read(cls, path: Path) -> "TextFile":
-        if (size := size_of_file(path)) > MAX_FILE_BYTES:
-            raise EditRefusedError("size", f"{path.name} has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}.")
+    def read(cls, path: Path, name: str = "", limit: int = MAX_FILE_BYTES) -> "TextFile":
+        """`name` is what an error calls it."""
+        if (size := size_of_file(path, name)) > limit:
+            raise EditRefusedError("size", f"{name or path.name} has {size:,} bytes; the limit is {limit:,}.")
         if file := cls.decode(path.read_bytes()):
             return file
-        raise not_text(path)
+        raise not_text(path, name)
 
     @classmethod
     def decode(cls, data: bytes) -> "TextFile | None":
@@ -130,18 +131,18 @@ def _errors(encoding: str) -> str:
     return "strict" if encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
 
 
-def size_of_file(path: Path) -> int:
+def size_of_file(path: Path, name: str = "") -> int:
     """Raises ToolError for a folder, and for a pipe or device, whose reading might never end."""
     status = path.stat()
     if stat.S_ISDIR(status.st_mode):
-        raise ToolError(f"{path.name} is a folder, not a file.")
+        raise ToolError(f"{name or path.name} is a folder, not a file.")
     if not stat.S_ISREG(status.st_mode):
-        raise ToolError(f"{path.name} is not a regular file.")
+        raise ToolError(f"{name or path.name} is not a regular file.")
     return status.st_size
 
 
-def not_text(path: Path) -> ToolError:
-    return ToolError(f"{path.name} is not text ({path.stat().st_size:,} bytes of binary data).")
+def not_text(path: Path, name: str = "") -> ToolError:
+    return ToolError(f"{name or path.name} is not text ({path.stat().st_size:,} bytes of binary data).")
 
 
 def plain(raw: str) -> str:
