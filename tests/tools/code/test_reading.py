@@ -1,6 +1,11 @@
+import base64
 import os
 
 import pytest
+
+from support.scripted_model import call, say
+
+PICTURE = b"\x89PNG\r\n\x1a\n" + bytes(100)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
@@ -47,7 +52,25 @@ async def test_searches_leave_out_what_is_ignored_or_secret(project, tools, tmp_
 
 
 async def test_a_pattern_that_is_invalid_or_endless_is_an_error(project, tools, monkeypatch):
-    monkeypatch.setattr("aries.tools.code.search.MAX_LINE_SECONDS", 0.02)
+    monkeypatch.setattr("aries.tools.code.expression.MAX_LINE_SECONDS", 0.02)
     project.write("a.txt", "a" * 5000 + "b")
     assert "not a valid regular expression" in (await tools("grep", pattern="(")).output
     assert "too long to match" in (await tools("grep", pattern=r"^(a|aa)+\1$")).output
+
+
+async def test_an_image_is_told_by_its_content_and_reaches_the_model(project, run, model):
+    project.write("shot.dat", PICTURE)
+    project.write("huge.png", PICTURE + bytes(4_000_000))
+    project.write("words.png", "only words")
+    reads = [call("read_file", path=name) for name in ("shot.dat", "huge.png", "words.png")]
+    shot, huge, words = (await run("Look", [*reads, say("Seen.")], model="anthropic/scripted")).results
+    assert shot.images[0].media_type == "image/png"
+    assert base64.b64encode(PICTURE).decode() in str(model.requests[1].body)
+    assert not huge.ok and "smaller copy" in huge.output and words.output == "only words"
+
+
+async def test_a_streamed_line_is_cut_and_the_next_keeps_its_number(project, tools, monkeypatch):
+    monkeypatch.setattr("aries.tools.code.read.MAX_FILE_BYTES", 0)
+    monkeypatch.setattr("aries.tools.code.read.MAX_HELD_CHARACTERS", 4)
+    project.write("a.log", "a\nbcdefghijkl\nmnop\n\nq\r\nrstuv")
+    assert (await tools("read_file", path="a.log")).output == "a\nbcde\nmnop\n\nq\nrstu"
