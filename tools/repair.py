@@ -53,8 +53,41 @@ _ARGUMENT_ALIASES = {
     "name": ("tool", "tool_name"),
     "arguments": ("args", "parameters", "params", "input"),
 }
-# Remarks that other agents' tools take, and that change nothing about the call.
-_REMARKS = {"bash": ("description", "explanation")}
+# What other agents' tools take, and can be left out: the call still does all that was meant.
+_REMARKS = {
+    "bash": ("description", "explanation"),
+    "grep": ("explanation", "-n", "line_numbers", "-r", "recursive", "head_limit", "max_results"),
+}
+
+_GREP_SWITCHES = {
+    "ignore_case": ("i", "case_insensitive"),
+    "files_only": ("l", "files_with_matches", "names_only"),
+    "case_sensitive": ("case_sensitive", "match_case"),
+    "literal": ("F", "literal", "fixed_strings"),
+    "is_regex": ("is_regex", "is_regexp", "use_regex"),
+    "multiline": ("multiline",),
+}
+_GREP_CONTEXTS = ("-A", "-B", "-C", "A", "B", "C", "context_lines", "before_context", "after_context")
+_GREP_GLOBS = {
+    "": ("g", "include", "includes", "include_pattern", "file_pattern", "file_glob", "glob_pattern", "glob", "globs"),
+    "!": ("exclude", "excludes", "exclude_pattern", "exclude_dir"),
+    "*.": ("type", "file_type"),
+}
+_OUTPUT_MODES = {"content": False, "files_with_matches": True, "files": True}
+# ripgrep's file types that are not just an extension.
+_FILE_TYPES = {
+    **dict.fromkeys(("py", "python"), "{py,pyi}"),
+    **dict.fromkeys(("js", "javascript"), "{js,jsx,mjs,cjs,vue}"),
+    **dict.fromkeys(("ts", "typescript"), "{ts,tsx,mts,cts}"),
+    "c": "{c,h}",
+    "cpp": "{cpp,cc,cxx,hpp,hh,hxx,h}",
+    "rust": "rs",
+    "ruby": "rb",
+    "csharp": "cs",
+    "kotlin": "{kt,kts}",
+    "markdown": "md",
+    "yaml": "{yaml,yml}",
+}
 
 _PARSED_TYPES = {"integer": (int,), "number": (int, float), "boolean": (bool,), "array": (list,), "object": (dict,)}
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
@@ -88,7 +121,8 @@ def repair_call(name: str, arguments: Mapping[str, Any], registry: Registry) -> 
     name, implied = (name, {}) if registry.has_at_hand(name) else _tool_meant(name, list(registry.names))
     schema = registry[name].parameters
     given = {key: value for key, value in arguments.items() if key not in _REMARKS.get(name, ())}
-    repaired = implied | _repair_object(_unwrapped(given, schema), schema)
+    given = _unwrapped(given, schema)
+    repaired = implied | _repair_object(_for_grep(given) if name == "grep" else given, schema)
     if name == "use_tool" and isinstance(repaired.get("name"), str):
         inner = {} if repaired.get("arguments") is None else repaired["arguments"]
         if isinstance(inner, dict):
@@ -116,6 +150,36 @@ def _unwrapped(arguments: dict[str, Any], schema: Schema) -> dict[str, Any]:
         if wraps and _argument_meant(key, list(schema["properties"])) is None:
             return dict(inner)
     return arguments
+
+
+def _for_grep(given: dict[str, Any]) -> dict[str, Any]:
+    """Other tools' options, of which several may make up one of grep's."""
+    rest: dict[str, Any] = {}
+    switches: dict[str, bool] = {}
+    globs: list[str] = []
+    lines: list[int] = []
+    for key, raw in given.items():
+        value = _parsed(raw, ["integer", "boolean"]) if isinstance(raw, str) else raw
+        texts, kind = raw if isinstance(raw, list) else [raw], _name_for(key, _GREP_SWITCHES)
+        sign = next((sign for sign, names in _GREP_GLOBS.items() if respelt(key, names)), None)
+        if kind and isinstance(value, bool) and not (kind == "multiline" and value):
+            switches[kind] = value
+        elif _folded(key) == "outputmode" and str(raw) in _OUTPUT_MODES:
+            switches["files_only"] = _OUTPUT_MODES[raw]
+        elif key in (*_GREP_CONTEXTS, "context") and type(value) is int:
+            lines.append(value)
+        elif sign is not None and all(isinstance(text, str) for text in texts):
+            globs += [f"{sign}{_FILE_TYPES.get(text, text) if sign == '*.' else text}" for text in texts if text]
+        elif raw is not None:
+            rest[key] = raw
+    if "case_sensitive" in switches:
+        switches.setdefault("ignore_case", not switches["case_sensitive"])
+    if switches.get("literal") or switches.get("is_regex") is False:
+        plain = (key for key in rest if _argument_meant(key, ["pattern"]) and isinstance(rest[key], str))
+        rest |= {key: re.escape(rest[key]) for key in plain}
+    made = {name: switches[name] for name in ("ignore_case", "files_only") if name in switches}
+    joined = {"glob": f"{{{','.join(globs)}}}" if globs[1:] else globs[0]} if globs else {}
+    return made | joined | ({"context": max(lines)} if lines else {}) | rest
 
 
 def _repair_object(given: dict[str, Any], schema: Schema) -> dict[str, Any]:

@@ -85,6 +85,23 @@ def test_aliases_must_agree():
     assert "disagree" in repaired("use_tool", name="read_file", arguments={"path": "a", "file": "b"}).fault
 
 
+@pytest.mark.parametrize(
+    ("given", "wanted"),
+    [
+        ({"-i": True, "-n": True, "-C": "2", "head_limit": 9}, {"ignore_case": True, "context": 2}),
+        ({"-A": 3, "-B": 1, "caseSensitive": "false", "multiline": False}, {"ignore_case": True, "context": 3}),
+        ({"include": "*.py", "output_mode": "files_with_matches"}, {"glob": "*.py", "files_only": True}),
+        ({"includes": ["*.c", "*.h"], "exclude": "lib", "context": None}, {"glob": "{*.c,*.h,!lib}"}),
+        ({"type": "rust", "output_mode": "content"}, {"glob": "*.rs", "files_only": False}),
+        ({"-F": True, "dir": "src"}, {"pattern": r"a\.b", "path": "src"}),
+        ({"-c": 1, "output_mode": "count", "multiline": True, "-v": True}, None),
+    ],
+)
+def test_other_tools_options_for_grep(given, wanted):
+    call = repaired("grep", query="a.b", **given)
+    assert call.arguments == {"pattern": "a.b"} | (wanted or given) and mend(call, REGISTRY) == call
+
+
 def test_inside_use_tool():
     call = repaired("use_tool", tool_name="Shell", parameters='{"cmd": "ls", "description": "List"}')
     assert call.arguments == {"name": "bash", "arguments": {"command": "ls"}}
