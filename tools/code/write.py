@@ -17,6 +17,7 @@ from ..contract import Evidence, Preview, ToolContext, ToolResult, Write
 from ..definition import tool
 from .diff import diff_stat, unified_diff
 from .faults import new_faults
+from .missing import refuse_missing
 from .outcomes import EditRefusedError
 from .patch import rewritten
 from .splice import splice
@@ -125,7 +126,10 @@ def _writing(context: ToolContext, path: str, content: str) -> _Change:
 
 def _editing(context: ToolContext, path: str, search: str, replace: str, everywhere: bool) -> _Change:
     target = context.resolve(path, write=True)
-    name, before = context.shown(target), context.drafts.get(target) or TextFile.read(target)
+    if target not in context.drafts:
+        refuse_missing(context, target)
+    name = context.shown(target)
+    before = context.drafts.get(target) or TextFile.read(target, name)
     bare = edit_without_gutter(name, before.text, search, replace)
     spliced = splice(name, before, *bare, everywhere=everywhere, room=context.output_limit)
     notes = [
