@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 from ...tools.code.roles import language_of
 from ...tools.common.text import clip
-from ..proof.commands import contains, is_check
+from ..gate.programs import only_reads
+from ..gate.steps import read_command
+from ..proof.commands import contains, invocations, is_check
 from .ledger import Observation
 from .result import RequirementResult, RequirementSpec, found
 from .snapshot import ProjectSnapshot, only_checks
@@ -19,13 +21,12 @@ async def judge_command(spec: RequirementSpec, snapshot: ProjectSnapshot) -> Req
     runs = [
         run
         for run in snapshot.ledger.proofs("command", earlier=spec.source == "claim")
-        if not spec.target
-        or contains(_at_home(run.evidence.target, snapshot), spec.target, decisively=True, exactly=by_user)
+        if not spec.target or _is_run_of(run, spec.target, snapshot, exactly=by_user)
     ]
     if by_user or is_check(spec.target):
         return await _passes(spec, snapshot, runs)
     # Anything else may have effects, so the runtime never runs it.
-    if not runs or not runs[0].evidence.ok:
+    if not runs or not (runs[0].evidence.ok or (not spec.target and runs[0].result.ok)):
         detail = runs[0].evidence.detail if runs else "not run"
         advice = f"`{spec.target or spec.wording or 'A command'}` has not succeeded ({detail}). Run it on its own."
         return found(spec, "missing", detail, runs[0].result if runs else None, advice=advice)
@@ -38,7 +39,24 @@ async def judge_command(spec: RequirementSpec, snapshot: ProjectSnapshot) -> Req
 
 def has_passed(run: Observation) -> bool:
     facts = run.evidence.facts
-    return run.evidence.ok and not facts.get("failed") and facts.get("ran") != 0
+    return run.evidence.ok and not facts.get("failed") and facts.get("ran") != 0 and not _was_cut_off(run)
+
+
+def _is_run_of(run: Observation, wanted: str, snapshot: ProjectSnapshot, *, exactly: bool) -> bool:
+    """A longer line in which a pipe hid something shows neither that `wanted` passes nor that it fails."""
+    command = _at_home(run.evidence.target, snapshot)
+    if run.result.ok and (not run.evidence.ok or (_was_cut_off(run) and (exactly or is_check(wanted)))):
+        return command.strip() == wanted.strip()
+    return contains(command, wanted, decisively=True, exactly=exactly)
+
+
+def _was_cut_off(run: Observation) -> bool:
+    """Whether a closed pipe may have ended a check before its verdict. In `app | grep -q up`, that is grep's."""
+    if not run.evidence.facts.get("cut_off"):
+        return False
+    steps = read_command(run.evidence.target).steps
+    is_harmless = all(map(only_reads, steps)) or steps[-1].program == "grep"
+    return bool(invocations(run.evidence.target)) or not is_harmless
 
 
 async def staleness(command: str, snapshot: ProjectSnapshot, runs: Sequence[Observation]) -> str:
@@ -73,6 +91,9 @@ async def _passes(spec: RequirementSpec, snapshot: ProjectSnapshot, runs: Sequen
         again = spec.source in ("verify", "user") or snapshot.after(result) or result not in snapshot.ledger.results
         advice = f"`{command}` fails ({detail}):\n{clip(result.output, MAX_QUOTED_CHARACTERS)}"
         return found(spec, "missing", detail, result, advice=advice, check=command if again else "")
+    if _was_cut_off(runs[0]):
+        advice = f"A closed pipe ended `{command}` early, which proves nothing."
+        return found(spec, "missing", "ended by a closed pipe", result, advice=advice)
     if evidence.facts.get("ran") == 0:
         advice = f"`{command}` ran no tests, which proves nothing."
         return found(spec, "missing", "no tests ran", result, advice=advice)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from ...tools.code.syntax import parse, text_of
 from ...tools.common.patterns import deferred
+from ...tools.shell.pipelines import masked_stages
 from ...tools.shell.script import read_script
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ class CommandStep:
     folder: str | None = ""
     # The earlier commands that made its environment: `source`, `export` and the like.
     setup: tuple[tuple[Token, ...], ...] = ()
-    # Whether exit 0 from the whole line, under `pipefail`, shows that it ran and succeeded.
+    # Whether the line's success, which takes in each stage of its last pipeline, shows that it ran and succeeded.
     decisive: bool = False
     # False if, taken out of the line, it might do something else.
     understood: bool = True
@@ -61,8 +62,8 @@ def read_steps(command: str, project: Path | None = None) -> tuple[CommandStep, 
     root = parse("command.sh", command) if len(command) <= MAX_COMMAND_CHARS else None
     if not root or root.has_error:
         return ()
-    reader = _StepReader(project)
     try:
+        reader = _StepReader(project, masked_stages(root))
         reader.statement(root, decisive=True)
     except RecursionError:
         return ()
@@ -102,6 +103,7 @@ def _rebased(words: tuple[Token, ...], back: str) -> tuple[Token, ...]:
 @dataclass
 class _StepReader:
     project: Path | None
+    masked: list["Node"]
     # The folder and setup that the next step gets.
     state: CommandStep = field(default_factory=lambda: CommandStep(()))
     steps: list[CommandStep] = field(default_factory=list)
@@ -109,7 +111,7 @@ class _StepReader:
 
     def statement(self, node: "Node", *, decisive: bool) -> None:
         children = [child for child in node.named_children if child.type != "comment"]
-        before = self.state
+        before, decisive = self.state, decisive and node not in self.masked
         if node.type in _SIMPLE:
             self._command(node, decisive)
         elif node.type == "redirected_statement":

@@ -38,7 +38,7 @@ def runs_tests(command: str, project: Path) -> bool:
 
 
 def passed_whole(command: str, check: Check, project: Path) -> bool:
-    """Whether exit 0 from `command`, under `pipefail`, shows that all of `check` passed."""
+    """Whether the success of `command` shows that all of `check` passed."""
     if command.strip() == check.line:
         return True
     ran = [run for run in invocations(command, project) if run.step.decisive]

@@ -213,7 +213,9 @@ class Bubblewrap:
         return bool(host.listening_ports(self._init) or self.listening_sockets())
 
     @asynccontextmanager
-    async def run(self, command: str, view: View, *, online: bool, alone: bool = False) -> AsyncIterator[Command]:
+    async def run(
+        self, command: str, view: View, *, online: bool, alone: bool = False, descriptors: Sequence[int] = ()
+    ) -> AsyncIterator[Command]:
         """`alone` gives the command a network of its own, with nothing but loopback."""
         async with self._lock:
             if not self._keeper or self._keeper.returncode is not None:
@@ -229,7 +231,8 @@ class Bubblewrap:
             file.seek(0)
             enter = self._enter("-m", "-p", "-i", *(() if online else ("-n",)))
             argv = [*enter, self._bwrap, "--args", str(file.fileno()), *SHELL, _EVALUATE]
-            async with started(argv, Path("/"), {}, [each.fileno() for each in (file, theirs, hold)]) as process:
+            inherited = [*descriptors, *(each.fileno() for each in (file, theirs, hold))]
+            async with started(argv, Path("/"), {}, inherited) as process:
                 theirs.close()
                 hold.close()
                 # The command is held back until we know how to end it. If this fails, so has bubblewrap.

@@ -16,7 +16,7 @@ GRACE_SECONDS = 0.5
 RECENT_LINES = 5
 RECENT_LINE_CHARACTERS = 200
 
-SHELL = ("bash", "-o", "pipefail", "-c")
+SHELL = ("bash", "-c")
 
 # It succeeds, so that a rebase or a merge goes on with the message that git proposes.
 _NO_EDITOR = "echo 'There is no editor, so the text stays as it is. Give a new message with -m.' >&2; :"
@@ -155,12 +155,16 @@ async def started(
 
 @asynccontextmanager
 async def running(
-    command: str, folder: Path, environment: Mapping[str, str], wrapper: Sequence[str] = ()
+    command: str,
+    folder: Path,
+    environment: Mapping[str, str],
+    wrapper: Sequence[str] = (),
+    descriptors: Sequence[int] = (),
 ) -> AsyncIterator[Command]:
     """Start `command` in a process group that ends with the block, or with this process."""
     watcher = None
     try:
-        async with started([*wrapper, *SHELL, command], folder, environment) as process:
+        async with started([*wrapper, *SHELL, command], folder, environment, descriptors) as process:
             watcher = await after_us(f"kill -s KILL -- -{process.tree.leader}")
             yield process
     finally:

@@ -2,7 +2,7 @@
 
 import asyncio
 import sys
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -21,6 +21,8 @@ from .scratch import Scratch, find_caches, removed_afterwards, temporary_folder
 from .seatbelt import Seatbelt
 from .view import View
 
+_PIPEFAIL = "set -o pipefail; "
+
 
 @dataclass(frozen=True)
 class Status:
@@ -38,8 +40,8 @@ class Launch(Protocol):
     def escapes(self) -> bool:
         """Whether it runs outside a sandbox that other commands run in."""
 
-    def start(self) -> AbstractAsyncContextManager[Command]:
-        """Leaving the block ends the command and everything that it started."""
+    def start(self, descriptors: Sequence[int] = ()) -> AbstractAsyncContextManager[Command]:
+        """It inherits `descriptors`. Leaving the block ends the command and everything that it started."""
 
     async def explain(self, output: str) -> str:
         """After a failure: advice if the sandbox was the cause, else nothing."""
@@ -66,8 +68,11 @@ class Sandbox:
         self._opening = self._opening or asyncio.create_task(self._open())
         return await asyncio.shield(self._opening)
 
-    async def prepare(self, command: str, *, online: bool, confined: bool = True, folder: Path | None = None) -> Launch:
-        """It starts in `folder`, or else in the project."""
+    async def prepare(
+        self, command: str, *, online: bool, confined: bool = True, folder: Path | None = None, pipefail: bool = True
+    ) -> Launch:
+        """It starts in `folder`, or else in the project. `pipefail` suits a check, of which only the exit is read."""
+        command = _PIPEFAIL * pipefail + command
         status, folder = await self.status(), folder or self._policy.project
         if not (confined and self._confinement):
             return _Plain(command, folder, {**self._policy.environment, **UNATTENDED}, escapes=status.active)
@@ -79,6 +84,7 @@ class Sandbox:
         self, enclosure: Enclosure, command: str, variables: Mapping[str, str], *, online: bool
     ) -> Launch:
         """With no sandbox, nothing holds the command to its enclosure, which must then be a copy."""
+        command = _PIPEFAIL + command
         await self.status()
         if not self._confinement:
             if enclosure.is_overlay:
@@ -162,8 +168,8 @@ class _Plain:
     environment: Mapping[str, str]
     escapes: bool
 
-    def start(self) -> AbstractAsyncContextManager[Command]:
-        return running(self.command, self.folder, self.environment)
+    def start(self, descriptors: Sequence[int] = ()) -> AbstractAsyncContextManager[Command]:
+        return running(self.command, self.folder, self.environment, descriptors=descriptors)
 
     async def explain(self, output: str) -> str:
         return ""
@@ -180,10 +186,10 @@ class _Confined:
     escapes = False
 
     @asynccontextmanager
-    async def start(self) -> AsyncIterator[Command]:
-        backend = self.confinement.backend
+    async def start(self, descriptors: Sequence[int] = ()) -> AsyncIterator[Command]:
+        run = partial(self.confinement.backend.run, online=self.online, alone=self.alone, descriptors=descriptors)
         try:
-            async with backend.run(self.command, self.view, online=self.online, alone=self.alone) as process:
+            async with run(self.command, self.view) as process:
                 yield process
         except UnavailableError as error:
             raise ToolError(f"The sandbox stopped working, so nothing ran: {error}") from None

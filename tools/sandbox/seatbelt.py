@@ -1,7 +1,7 @@
 """The sandbox on macOS. Only the text of the profile is tested: nobody has yet run it on a Mac."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
@@ -52,11 +52,11 @@ class Seatbelt:
         return set()
 
     def run(
-        self, command: str, view: View, *, online: bool, alone: bool = False
+        self, command: str, view: View, *, online: bool, alone: bool = False, descriptors: Sequence[int] = ()
     ) -> AbstractAsyncContextManager[Command]:
         assert not alone, "Seatbelt has no network namespaces"
         wrapper = (PROGRAM, "-p", profile(view, self._policy, online=online))
-        return running(command, self._policy.project, view.variables, wrapper)
+        return running(command, self._policy.project, view.variables, wrapper, descriptors)
 
 
 def profile(view: View, policy: Policy, *, online: bool) -> str:

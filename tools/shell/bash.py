@@ -1,6 +1,7 @@
 import asyncio
 import time
-from dataclasses import asdict
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +17,7 @@ from ..sandbox.process import Command
 from .network import destinations_of, needs_network, sites_read
 from .reports import read_report
 from .settings import MAX_TIMEOUT_SECONDS, ShellSettings
+from .stages import Stages, Watch, record_file
 
 # Linux takes at most 128 KiB in one argument.
 MAX_COMMAND_CHARACTERS = 100_000
@@ -24,6 +26,20 @@ POLL_SECONDS = 0.25
 START_SECONDS = 0.5
 # `git push -u` says this and still exits 0.
 _GIT_CARRIED_ON = "could not write config file"
+
+
+@dataclass(frozen=True)
+class _End:
+    output: str
+    ok: bool
+    stages: Stages
+    # How the command ended, and advice if the sandbox was the cause.
+    words: str
+    advice: str = ""
+
+    @property
+    def remarks(self) -> str:
+        return _lines(f"[{self.words}]", self.advice)
 
 
 def _intents(command: str, network: bool, sandbox: bool) -> list[Intent]:
@@ -48,26 +64,32 @@ async def bash(
     if "\0" in command:
         raise ToolError("A command cannot contain a NUL character.")
     online = network or context.online or needs_network(command)
-    launch = await context.sandbox.prepare(command, online=online, confined=sandbox, folder=context.folder)
-    if background:
-        return await _start_in_background(context, launch)
-    seconds = timeout or context.settings(ShellSettings).bash_timeout
-    async with launch.start() as process:
-        finished = await _follow(context, process, seconds)
-        left_children = finished and await process.is_alive()
-    output, ending, note = await _conclude(launch, process, "" if finished else f"stopped after {seconds:g} s")
-    report = await asyncio.to_thread(read_report, output)
+    with ExitStack() as stack:
+        watch = await asyncio.to_thread(lambda: Watch(command, stack.enter_context(record_file())))
+        launch = await context.sandbox.prepare(
+            watch.script, online=online, confined=sandbox, folder=context.folder, pipefail=False
+        )
+        if background:
+            return await _start_in_background(context, launch, watch, stack.pop_all())
+        seconds = timeout or context.settings(ShellSettings).bash_timeout
+        async with launch.start([watch.descriptor]) as process:
+            finished = await _follow(context, process, seconds)
+            left_children = finished and await process.is_alive()
+        end = await _conclude(launch, watch, process, "" if finished else f"stopped after {seconds:g} s")
+    facts = asdict(await asyncio.to_thread(read_report, end.output)) | ({"cut_off": True} if end.stages.cut_off else {})
     leftovers = "[What it left running was stopped. Use `background` to keep a process.]" if left_children else ""
-    ok = finished and process.exit_code == 0
-    source, remarks = ", ".join(sites_read(command)), _lines(f"[{ending}]", note, leftovers)
+    source, remarks = ", ".join(sites_read(command)), _lines(end.remarks, leftovers)
     target = in_folder("/".join(context.folder.relative_to(context.project).parts), command)
+    # `pytest | tail && echo ok` is ok, as in any shell, but it is no evidence if pytest failed.
+    doubt = end.stages.doubt if end.ok else ""
+    detail = f"{end.words}, but {doubt}" if doubt else end.words
     return ToolResult(
-        output if source else _lines(output, remarks),
+        end.output if source else _lines(end.output, remarks),
         source=source,
         note=remarks if source else "",
-        ok=ok,
+        ok=end.ok,
         data={"exit_code": process.exit_code if finished else None},
-        evidence=[Evidence(kind="command", target=target, ok=ok, detail=ending, facts=asdict(report))],
+        evidence=[Evidence(kind="command", target=target, ok=end.ok and not doubt, detail=detail, facts=facts)],
     )
 
 
@@ -81,33 +103,42 @@ async def _follow(context: ToolContext, process: Command, seconds: float) -> boo
     return False
 
 
-async def _conclude(launch: Launch, process: Command, cut_short: str = "") -> tuple[str, str, str]:
-    """The output, how the command ended, and advice if the sandbox was the cause."""
+async def _conclude(launch: Launch, watch: Watch, process: Command, cut_short: str = "") -> _End:
     output = await asyncio.to_thread(without_secret_matches, await process.output())
-    ending, failed = cut_short or f"exit {process.exit_code}", cut_short or process.exit_code
-    if (failed or _GIT_CARRIED_ON in output) and (advice := await launch.explain(output)):
-        return output, f"{ending}, {'stopped' if failed else 'hindered'} by the sandbox", f"[{advice}]"
-    return output, ending, ""
+    stages = await asyncio.to_thread(watch.stages, process.exit_code or 0, output)
+    ok = not (cut_short or stages.failed) and (process.exit_code == 0 or stages.excuses_exit)
+    words = cut_short or "; ".join([f"exit {process.exit_code}", *stages.failed])
+    words += ", from a closed pipe" * (ok and stages.excuses_exit)
+    if (not ok or _GIT_CARRIED_ON in output) and (advice := await launch.explain(output)):
+        return _End(output, ok, stages, f"{words}, {'hindered' if ok else 'stopped'} by the sandbox", f"[{advice}]")
+    return _End(output, ok, stages, words)
 
 
-async def _start_in_background(context: ToolContext, launch: Launch) -> ToolResult:
+async def _start_in_background(context: ToolContext, launch: Launch, watch: Watch, resources: ExitStack) -> ToolResult:
     log = await context.save_output("")
     started: asyncio.Future[Command] = asyncio.get_running_loop().create_future()
+    ended: asyncio.Future[_End] = asyncio.get_running_loop().create_future()
 
     async def job() -> None:
         try:
-            async with launch.start() as process:
+            async with launch.start([watch.descriptor]) as process:
                 started.set_result(process)
                 await _mirror(context, process, log)
-            await context.save_output(await _final_text(launch, process), log)
+            ended.set_result(end := await _conclude(launch, watch, process))
+            await context.save_output(_lines(end.output, end.remarks), log)
         except Exception as error:
             if not started.done():
                 started.set_exception(error)
+        finally:
+            ended.cancel()
+            resources.close()
 
     context.keep_running(job())
     process = await started
     if await process.wait(START_SECONDS) and not await process.is_alive():
-        return ToolResult(await _final_text(launch, process), ok=process.exit_code == 0)
+        await asyncio.wait([ended])
+        if not ended.cancelled():
+            return ToolResult(_lines((end := ended.result()).output, end.remarks), ok=end.ok)
     leader = process.tree.leader
     where = " and `sandbox: false`" if launch.escapes else ""
     return ToolResult(
@@ -124,11 +155,6 @@ async def _mirror(context: ToolContext, process: Command, log: Path) -> None:
         if process.size != written:
             written = process.size
             await context.save_output(await process.output(), log)
-
-
-async def _final_text(launch: Launch, process: Command) -> str:
-    output, ending, note = await _conclude(launch, process)
-    return _lines(output, f"[{ending}]", note)
 
 
 def _lines(*parts: str) -> str:

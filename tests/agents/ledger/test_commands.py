@@ -32,7 +32,10 @@ async def test_the_check_itself_counts(state_after, form, source):
     assert await state_after(form.format(CHECK), CHECK, source) == "met"
 
 
-@pytest.mark.parametrize("form", ["{} || true", "{}; echo passed", "echo 'Ran 1 test in 0s\nOK'", "! {}", "exit 0; {}"])
+@pytest.mark.parametrize(
+    "form",
+    ["{} || true", "{}; echo passed", "{} | tail && echo ok", "echo 'Ran 1 test in 0s\nOK'", "! {}", "exit 0; {}"],
+)
 async def test_a_masked_exit_does_not(state_after, form):
     assert await state_after(form.format(CHECK), CHECK, "claim") == "missing"
 
@@ -45,6 +48,6 @@ async def test_only_the_users_own_command_meets_it(state_after, wanted, instead)
     assert await state_after(instead, wanted, "verify") == "missing"
 
 
-@pytest.mark.parametrize("facts", [{"ran": 0}, {"ran": 2, "failed": 1}])
+@pytest.mark.parametrize("facts", [{"ran": 0}, {"ran": 2, "failed": 1}, {"cut_off": True}])
 async def test_the_runners_own_report_outranks_its_exit(state_after, facts):
     assert await state_after(CHECK, CHECK, "claim", **facts) == "missing"

@@ -149,6 +149,22 @@ async def test_the_users_check_does_not_excuse_what_broke_elsewhere(run, red):
     assert end.status == "unverified" and "test_zero" in end.proof.broken[0]
 
 
+@pytest.mark.parametrize(
+    ("check", "status"),
+    [
+        ("sh -c 'exit 1' | tee /dev/null", "unverified"),
+        ("sh -c 'exit 1' | tail && echo ok", "unverified"),
+        ("set -e; sh -c 'exit 1' | tail; true", "unverified"),
+        ("sh -c 'seq 200000; exit 1' | head -1", "unverified"),
+        ("sh -c 'exec seq 200000' | head -1", "unverified"),
+        (f"{CHECK} 2>&1 | tail && echo ok", "verified"),
+        ("sh -c 'cat calc.py; exec seq 200000' | grep -q 'a + b'", "verified"),
+    ],
+)
+async def test_a_pipe_hides_nothing_in_the_users_check(run, red, check, status):
+    assert (await run("Fix it", [FIX, DONE, DONE, DONE], yolo=True, verify=check)).status == status
+
+
 async def test_what_was_allowed_once_is_not_asked_about_again(run, red):
     events = await run("Fix it", [FIX, call("bash", command=f"{CHECK} 2>&1 | tail -3"), DONE], allow=True)
     assert (events.status, [each.name for each in events.of("approval_requested")]) == (

@@ -60,11 +60,72 @@ async def test_nothing_waits_for_a_person(project, tools, monkeypatch):
         "git add a.txt && git commit": "with -m",
         "true && cat <<'X'\nhi\nX": "hi\n",
         "echo 'unclosed": "[exit 2]",
-        "false | cat": "[exit 1]",
     }
     for command, words in expected.items():
         output = (await tools.bash(command, timeout=30)).output
         assert words in output and "stopped" not in output, command
+
+
+AS_IN_BASH = [
+    "seq 100000 | cat | grep -q 1 && echo found",
+    "if false | cat; then echo yes; fi; false | true; echo $? ${PIPESTATUS[@]}",
+    "true | true; echo a b; echo $_ $LINENO $# $0\necho $LINENO | cat # a comment",
+    "echo a | cat; exit 3",
+    "echo a | cat; exec echo b",
+    "trap 'echo bye $? >&2' EXIT; echo a | grep b",
+    "trap 'echo oops' ERR; false",
+    "set -eu; false | cat; echo on; (true | cat; false && true) || echo $?; true | false; echo never",
+    "cat <<'X' | tr a b\na | (a | a) \\ ' $a\nX",
+    "cat <<X | cat\n  X\n(a | b)\nX",
+    "false | cat; true &",
+    "! grep x /dev/null | grep y",
+    "if grep x /dev/null | grep -q y; then echo found; fi",
+    "f() { echo é | A=1 env | grep ^A=; }; f | cat 2>/dev/null -n",
+    "echo a | no-such-program",
+    "exec 3>&1 >/dev/null; echo a | cat >&3",
+]
+COUNT = "python3 -c 'for n in range(10**7): print(n)'"
+
+
+async def test_the_shell_is_a_plain_bash(tools):
+    for command in AS_IN_BASH:
+        plain = subprocess.run(["bash", "-c", command], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        result = await tools.bash(command)
+        output = result.output.partition("\n[What it left")[0]
+        assert (output, result.ok) == (f"{plain.stdout}[exit {plain.returncode}]", not plain.returncode), command
+
+
+async def test_an_unfinished_command_gets_no_ending_of_ours(tools):
+    assert "aries" not in (await tools.bash("cat <<X | cat\ntext")).output
+    assert (await tools.bash("echo a |")).data["exit_code"] == 2
+
+
+async def test_a_failed_stage_of_the_last_pipeline_is_named(tools):
+    result = await tools.bash("true && sh -c 'exit 3' 2>&1 | cat | tail -1")
+    assert result.output == "[exit 0; stage 1 of the pipeline (`sh -c 'exit 3'`) failed with exit 3]" and not result.ok
+    for command in (
+        "(cd . && false | cat)",
+        "trap : EXIT; set -e; false | cat # a comment",
+        "for n in 1; do false | cat; done",
+        "false | cat || true",
+        "sh -c 'echo a; echo BrokenPipeError >&2; echo b; exit 1' | head -1",
+    ):
+        assert not (await tools.bash(command)).ok, command
+    assert not (await tools.bash("false | cat", background=True)).data
+
+
+async def test_a_closed_pipe_is_no_failure(tools):
+    slow = "python3 -c 'import time; print(1); time.sleep(.6); print(2)'"
+    for writer in ("seq 200000", "set -o pipefail; seq 200000", f"{COUNT} 2>&1", f"{COUNT} | cat", slow):
+        result = await tools.bash(f"{writer} | head -1")
+        assert result.ok and result.evidence[0].facts["cut_off"], result.output
+
+
+async def test_a_failure_that_a_pipe_hid_is_no_evidence(tools):
+    for command in ("false | cat && echo ok", "false | cat; exit", "(false | cat) && :", "f() { false | cat; :; }; f"):
+        result = await tools.bash(command)
+        assert result.ok and not result.evidence[0].ok, command
+    assert (await tools.bash("seq 200000 | grep -q 1 && true | cat && echo ok")).evidence[0].ok
 
 
 async def test_a_timeout_ends_everything_and_keeps_the_output(tools, nap):
