@@ -1,8 +1,12 @@
-"""Two corrections to the way in which Textual reads a terminal."""
+"""Corrections to the way in which Textual reads a terminal."""
 
+import re
+import sys
 import time
 from collections.abc import Iterable
 
+from textual.constants import ESCAPE_DELAY
+from textual.events import Key
 from textual.message import Message
 
 from ...tools.common.text import strip_controls
@@ -13,12 +17,20 @@ PASTE_START, PASTE_END = "\x1b[200~", "\x1b[201~"
 TYPED_AHEAD_SECONDS = 0.1
 # Enough of a paste for the composer to refuse it, even once its control characters are gone.
 MAX_HELD_CHARACTERS = 4 * MAX_PASTED_CHARACTERS
+# How long the rest of a sequence may take, as over a slow link.
+SEQUENCE_SECONDS = 1.0
+
+_UNFINISHED = re.compile(r"\x1b(?:\[[0-9:;]*)?\Z")
+# In the kitty protocol: a key, its modifiers, and the code points of the text that it made.
+_KEY_WITH_TEXT = re.compile(r"\x1b\[[0-9:]*;[0-9:]*;([0-9:]+)u")
 
 
 class Keyboard(XTermParser):
     def __init__(self, debug: bool = False) -> None:
         super().__init__(debug)
         self._pasted: str | None = None
+        # The start of a sequence, and until when its rest is waited for.
+        self._held, self._held_until = "", 0.0
         self._first_read_by = time.monotonic() + TYPED_AHEAD_SECONDS
 
     def feed(self, data: str) -> Iterable[Message]:
@@ -33,7 +45,18 @@ class Keyboard(XTermParser):
         ):
             data = data.replace("\n", "\r") if data.partition("\n")[2][:1] in ("", "\x1b") else data
         self._first_read_by = 0
-        return super().feed(cleaned) if (cleaned := self._with_clean_pastes(data)) else ()
+        data, self._held = self._held + data, ""
+        ready = self._with_clean_pastes(data)
+        if self._pasted is None and (start := _UNFINISHED.search(ready)) and len(start[0]) < MAX_HELD_CHARACTERS:
+            ready, self._held = ready[: start.start()], start[0]
+            self._held_until = time.monotonic() + (SEQUENCE_SECONDS if self._held[1:] else ESCAPE_DELAY)
+        return super().feed(ready) if (ready := _KEY_WITH_TEXT.sub(_one_key_each, ready)) else ()
+
+    def tick(self) -> Iterable[Message]:
+        yield from super().tick()
+        if self._held and time.monotonic() >= self._held_until:
+            held, self._held = self._held, ""
+            yield from super().feed(held) if held[1:] else [Key("escape", held)]
 
     def _with_clean_pastes(self, data: str) -> str:
         """Textual takes an escape code in a paste for its end, and the rest for keys, Enter among them."""
@@ -52,3 +75,12 @@ class Keyboard(XTermParser):
             if not end:
                 return ready
             ready += PASTE_START + strip_controls(text.replace("\r\n", "\n").replace("\r", "\n")) + PASTE_END
+
+
+def _one_key_each(sequence: re.Match[str]) -> str:
+    """Textual gives up on a sequence of over 32 characters, and takes text that Enter has committed for Enter."""
+    points = [int(each) for each in sequence[1].split(":") if 0 < len(each) < 8]
+    if len(points) == sequence[1].count(":") + 1 == 1 and points[0] < 128:
+        return sequence[0]
+    text = "".join(chr(each) for each in points if each <= sys.maxunicode and not 0xD800 <= each <= 0xDFFF)
+    return "".join(f"\x1b[0;;{ord(each)}u" for each in strip_controls(text))
