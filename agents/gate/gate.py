@@ -29,6 +29,9 @@ class Gate:
         self.rules = Rules(config)
         # Whether commands run in a sandbox.
         self.confined = False
+        # Whether an address means a server in that sandbox, and the ports for which it has ever been so. It blocks.
+        self.is_inside: Callable[[Target], bool] = lambda _: False
+        self._inner_ports: set[int] = set()
         self.exposure = Exposure()
         # The names that have turned out to be private.
         self._private: set[str] = set()
@@ -63,23 +66,35 @@ class Gate:
         sites |= {each.destination for each in intents if isinstance(each, Service)}
         judged_private = set(self._private)
 
-        def require(target: Target) -> None:
-            verdict = self.judge([Fetch(target.url)])
-            if verdict.decision is Decision.DENY:
-                raise ToolError(f"Denied: {verdict.reason}")
-            if verdict.decision is not Decision.ALLOW:
-                raise ToolError(f"That {verdict.reason}. Call again with that address, and the user will be asked.")
-
         def admit(target: Target) -> Route:
-            if target.site not in sites:
-                require(target)
+            if self._leads_inside(target):
+                self._require(target, inside=True)
+                return Route(target, (), Reach.PRIVATE, inside=True)
+            # The call may have been cleared for a server in the sandbox that has since died, and not for the host's.
+            if target.site not in sites or (target.is_loopback and target.port in self._inner_ports):
+                self._require(target)
             route = addresses.route_to(target)
             if route.reach is Reach.PRIVATE and not target.plain_reach and target.host not in judged_private:
                 self._private.add(target.host)
-                require(target)
+                self._require(target)
             return route
 
         return admit
+
+    def _leads_inside(self, target: Target) -> bool:
+        if inside := self.is_inside(target):
+            self._inner_ports.add(target.port)
+        return inside
+
+    def _require(self, target: Target, *, inside: bool = False) -> None:
+        """Raises ToolError unless it may be opened unasked."""
+        outward = Outward(self.rules.all(), self.exposure, self.mode)
+        try:
+            verdict = outward.fetch_inside(target) if inside else outward.fetch(target, self._reach(target, outward))
+        except ToolError as error:
+            raise ToolError(f"Denied: {error}") from None
+        if verdict.decision is not Decision.ALLOW and self.mode != "yolo":
+            raise ToolError(f"That {verdict.reason}. Call again with that address, and the user will be asked.")
 
     def _judge(self, intent: Intent, rules: Sequence[Rule], confined: bool, offline: bool) -> Iterator[Verdict]:
         match intent:
@@ -104,6 +119,8 @@ class Gate:
                 if confined:  # Without a sandbox every command has the network, and the question would mislead.
                     yield Verdict(Decision.ALLOW if implied else Decision.ASK, "uses the network")
                 yield from map(outward.command_to, destinations)
+            case Fetch(url) if self._leads_inside(Target.of(url)):
+                yield outward.fetch_inside(Target.of(url))
             case Fetch(url, again):
                 target = Target.of(url)
                 yield outward.fetch(target, self._reach(target, outward), again=again)

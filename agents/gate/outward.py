@@ -7,6 +7,7 @@ from ...tools import ToolError
 from ...tools.common.addresses import Reach, Target, forbidden, target_or_none
 from ...tools.common.text import one_line
 from ...tools.contract import Send, Service
+from ...tools.research.local import InSandbox
 from ..config.settings import EDITING_MODES, GateMode
 from .exposure import Exposure
 from .rules import TOOL, WEB, Rule
@@ -26,9 +27,9 @@ class Outward:
         rules = [rule for rule in self.rules if rule.names_site(target)]
         if reach is Reach.FORBIDDEN:
             raise forbidden(target)
-        if any(rule.effect == "deny" for rule in rules):
-            raise ToolError(f"A rule of the user's forbids opening {site}.")
-        if target.url in self.exposure.opened and (again or reach is Reach.PUBLIC):
+        self._check_site(target)
+        # What was opened on loopback may have been the sandbox's page, and not the host's.
+        if target.url in self.exposure.opened and (reach is Reach.PUBLIC or (again and not target.is_loopback)):
             return Verdict(Decision.ALLOW, "a page that is open already")
         if site in self.exposure.sites and (reach is Reach.PUBLIC or target.plain_reach):
             return Verdict(Decision.ALLOW, "a site that you have allowed in this session")
@@ -40,13 +41,18 @@ class Outward:
         named = any("*" not in rule.text.removeprefix(WEB).removesuffix(":*") for rule in rules)
         return self._unless_allowed(named, f"opens {site}, which is on this machine or its network", WEB + site, site)
 
+    def fetch_inside(self, target: Target) -> Verdict:
+        """It names no destination, which would clear the host's port as well."""
+        self._check_site(target)
+        return Verdict(Decision.ALLOW, "a server in the sandbox")
+
     def service(self, service: Service) -> Verdict:
         effects = {rule.effect for rule in self.rules if rule.names_tool(service.name)}
         if "deny" in effects:
             raise ToolError(f"A rule of the user's forbids {service.name}.")
         if service.changes and self.mode == "plan":
             raise ToolError(PLAN_MODE)
-        if not service.changes and not service.destination:
+        if isinstance(service, InSandbox) or not (service.changes or service.destination):
             return Verdict(Decision.ALLOW, service.does)
         if not effects and not service.destination and self.mode in EDITING_MODES:
             return Verdict(Decision.ALLOW, f"{self.mode} mode")
@@ -64,9 +70,8 @@ class Outward:
 
     def command_to(self, destination: str) -> Verdict:
         """A rule for a command does not undo a denial of a site."""
-        target = target_or_none(destination)
-        if target and any(rule.effect == "deny" and rule.names_site(target) for rule in self.rules):
-            raise ToolError(f"A rule of the user's forbids opening {target.site}.")
+        if target := target_or_none(destination):
+            self._check_site(target)
         return self.sending_to(destination)
 
     def sending_to(self, destination: str) -> Verdict:
@@ -78,6 +83,10 @@ class Outward:
             f"text from {one_line(', '.join(self.exposure.sources[:3]), 120)}, so no saved rule covers it"
         )
         return Verdict(Decision.ASK, reason, destinations=(destination,))
+
+    def _check_site(self, target: Target) -> None:
+        if any(rule.effect == "deny" and rule.names_site(target) for rule in self.rules):
+            raise ToolError(f"A rule of the user's forbids opening {target.site}.")
 
     def _unless_allowed(self, allowed: bool, does: str, rule: str, destination: str) -> Verdict:
         sending = self.sending_to(destination) if destination else Verdict(Decision.ALLOW, "")

@@ -42,6 +42,7 @@ class Runtime:
         self.workspace = Workspace(config)
         self.recorder = Recorder(config, self.workspace)
         self.gate = Gate(config, self.toolbox.boundary)
+        self.gate.is_inside = self.toolbox.sandbox.servers.is_inside
         self.log: Log = Unstored()
         self.gate.rules.session = lambda: self.log.id
 

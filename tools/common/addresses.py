@@ -76,6 +76,15 @@ class Target:
         """None for a name that has to be looked up."""
         return _plain_reach(self.host)
 
+    @property
+    def is_loopback(self) -> bool:
+        """Whether it names this machine, as `0.0.0.0` does too."""
+        try:
+            address = ipaddress.ip_address(self.host)
+        except ValueError:
+            return self.host.rpartition(".")[2] == "localhost"
+        return address.is_loopback or address.is_unspecified
+
 
 @dataclass(frozen=True)
 class Route:
@@ -84,6 +93,8 @@ class Route:
     target: Target
     addresses: tuple[str, ...]
     reach: Reach
+    # It leads to a server in the session's sandbox, and so has no address on the host.
+    inside: bool = False
 
 
 class RedirectError(ToolError):

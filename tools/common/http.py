@@ -21,6 +21,7 @@ def new_client(
     *,
     library: ModuleType = httpx,
     direct: bool = False,
+    unix_socket: str | None = None,
     headers: Mapping[str, str] | None = None,
     **options: Any,
 ) -> Any:
@@ -31,7 +32,7 @@ def new_client(
     # Other encodings can unfold to any size within one chunk.
     all_headers = library.Headers({"user-agent": USER_AGENT, "accept-encoding": "gzip"})
     all_headers.update(headers)
-    options.setdefault("transport", Transport(environment, library, direct=direct))
+    options.setdefault("transport", Transport(environment, library, direct=direct, unix_socket=unix_socket))
     waits = library.Timeout(timeout, connect=min(timeout or CONNECT_SECONDS, CONNECT_SECONDS))
     return library.AsyncClient(headers=all_headers, timeout=waits, trust_env=False, **options)
 

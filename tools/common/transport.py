@@ -29,11 +29,19 @@ class NetworkSetupError(ToolError):
 class Transport(httpx.AsyncBaseTransport):
     """Chooses the way for each request, since a redirect or a sign-in may lead to a host that needs another.
 
-    `library` is httpx, or httpx2 for the SDKs that are built on that.
+    `library` is httpx, or httpx2 for the SDKs that are built on that. A `unix_socket` takes all direct requests.
     """
 
-    def __init__(self, environment: Mapping[str, str], library: ModuleType = httpx, *, direct: bool = False) -> None:
+    def __init__(
+        self,
+        environment: Mapping[str, str],
+        library: ModuleType = httpx,
+        *,
+        direct: bool = False,
+        unix_socket: str | None = None,
+    ) -> None:
         self._environment, self._library, self._direct = environment, library, direct
+        self._unix_socket = unix_socket
         self._pools: dict[tuple[str | None, bool], Any] = {}
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
@@ -65,7 +73,7 @@ class Transport(httpx.AsyncBaseTransport):
         # Plain HTTP needs no certificates: a context that trusts nobody is quick, and cannot fail to load.
         trust = certificates(self._environment) if encrypted else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         if not proxy:
-            return self._library.AsyncHTTPTransport(verify=trust)
+            return self._library.AsyncHTTPTransport(verify=trust, uds=self._unix_socket)
         try:
             trust_for_proxy = certificates(self._environment) if proxy.startswith("https:") else None
             through = self._library.Proxy(proxy, ssl_context=trust_for_proxy)

@@ -1,6 +1,7 @@
 """The browser's tools. A page is read as its accessibility outline, in which each element has a ref."""
 
 import asyncio
+import base64
 import hashlib
 import re
 from collections.abc import Awaitable, Callable
@@ -13,11 +14,13 @@ from ..code.walk import relative_name
 from ..common.addresses import Target
 from ..common.errors import ToolError
 from ..common.files import write_atomically
+from ..common.images import MAX_IMAGE_BYTES
 from ..common.paging import page_size, select_page
 from ..common.text import one_line
-from ..contract import Evidence, Fetch, Intent, Preview, Service, ToolContext, ToolResult, Write
+from ..contract import Evidence, Fetch, Image, Intent, Preview, Service, ToolContext, ToolResult, Write
 from ..definition import Tool, tool
 from .browser import Browser
+from .local import InSandbox, first_route
 from .reading import Url, show_address
 
 if TYPE_CHECKING:
@@ -25,6 +28,8 @@ if TYPE_CHECKING:
 
 ACTION_MILLISECONDS = 5000
 SETTLE_MILLISECONDS = 300
+# The longest side that every provider takes.
+MAX_IMAGE_PIXELS = 8000
 
 Ref = Annotated[str, Field(pattern=r"^\[?(ref=)?(f\d+)?e\d+\]?$", description="From the outline, such as e5")]
 
@@ -35,6 +40,8 @@ class _Tab:
 
     def acting(self, name: str, does: str) -> list[Intent]:
         site = self.browser.site
+        if self.browser.is_inside:
+            return [InSandbox(name, f"{does} on a server in the sandbox")]
         return [Service(name, f"{does} on {site or 'the open page'}", site)]
 
     def show(self, ref: str, words: str = "") -> Preview:
@@ -90,10 +97,15 @@ def browser_tools() -> list[Tool]:
 
     @tool(namespace="research", intents=lambda url: [Fetch(url)], preview=show_address)
     async def browser_open(context: ToolContext, url: Url) -> ToolResult:
-        """Open a URL in a real browser, for a page that needs JavaScript, clicks or a form."""
-        await context.admit(url)
-        async with tab.browser.tab(context, starting=True) as page:
-            response = await page.goto(Target.of(url).url, wait_until="domcontentloaded")
+        """Open a URL in a real browser: for JavaScript, clicks or a form, or to check your page for console errors."""
+        route = await first_route(context, url)
+        if route.inside:  # Chromium would not say why it has no answer.
+            (await context.sandbox.servers.connect(route.target))[1].close()
+        async with tab.browser.tab(context, starting=route) as page:
+            address = route.target.url + "".join(url.strip().partition("#")[1:])
+            # There is no response if only the fragment has changed, and then nothing was loaded.
+            response = await page.goto(address, wait_until="domcontentloaded")
+            response = response or await page.reload(wait_until="domcontentloaded")
             if response and response.status >= 400:
                 failure = Evidence(kind="url", target=url, ok=False, detail=f"HTTP {response.status}")
                 return ToolResult(f"{Target.of(url).site} answered {response.status}.", ok=False, evidence=[failure])
@@ -139,17 +151,23 @@ def browser_tools() -> list[Tool]:
 
 
 def _screenshot_tool(browser: Browser) -> Tool:
-    @tool(namespace="research", intents=lambda path: [Write(path)])
-    async def browser_screenshot(context: ToolContext, path: str, full_page: bool = False) -> ToolResult:
-        """Save a screenshot of the browser's page as a PNG file."""
-        if not path.lower().endswith(".png"):
+    @tool(namespace="research", intents=lambda path: [Write(path)] if path else ())
+    async def browser_screenshot(context: ToolContext, path: str = "", full_page: bool = False) -> ToolResult:
+        """See a screenshot of the browser's page. `path` also saves it as a PNG file."""
+        if path and not path.lower().endswith(".png"):
             raise ToolError("The name of a screenshot must end in .png.")
-        file = await asyncio.to_thread(context.resolve, path, write=True)
+        file = await asyncio.to_thread(context.resolve, path, write=True) if path else None
         async with browser.tab(context) as page:
             image = await page.screenshot(full_page=full_page)
+        width, height = int.from_bytes(image[16:20]), int.from_bytes(image[20:24])
+        fits = len(image) <= MAX_IMAGE_BYTES and max(width, height) <= MAX_IMAGE_PIXELS
+        images = [Image(media_type="image/png", data=base64.b64encode(image).decode())] if fits else []
+        size = f"{width}x{height} pixels." + " That is too large to show: leave out `full_page`." * (not fits)
+        if not file:
+            return ToolResult(f"A screenshot of {browser.site}: {size}", ok=fits, images=images)
         await asyncio.to_thread(write_atomically, file, image)
         name = relative_name(file, context.project)
         evidence = Evidence(kind="file", target=name, digest=hashlib.sha256(image).hexdigest())
-        return ToolResult(f"Saved {name}: {len(image):,} bytes.", data={"path": name}, evidence=[evidence])
+        return ToolResult(f"Saved {name}: {size}", data={"path": name}, evidence=[evidence], images=images)
 
     return browser_screenshot

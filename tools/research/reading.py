@@ -25,16 +25,20 @@ class DocumentCache:
 
     def __init__(self) -> None:
         self._kept: dict[str, Document] = {}
+        # The addresses that may have been served by the session's own commands, from files that it edits.
+        self._changing: set[str] = set()
 
     def kept(self, url: str) -> Document | None:
         return self._kept.get(Target.of(url).url)
 
     async def open(self, context: ToolContext, url: str, *, afresh: bool) -> Document:
-        if not afresh and (document := self.kept(url)):
+        if (target := Target.of(url)).is_loopback and context.sandbox.servers.has_jobs:
+            self._changing.add(target.url)
+        if not afresh and target.url not in self._changing and (document := self.kept(url)):
             return document
         fetch = await asyncio.to_thread(_load_fetch)
         document = await fetch(context, url)
-        for name in (Target.of(url).url, document.url):
+        for name in (target.url, document.url):
             self._kept.pop(name, None)
             self._kept[name] = document
         while sum(len(each.text) + len(each.whole) for each in self._kept.values()) > MAX_KEPT_CHARACTERS:

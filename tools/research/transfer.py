@@ -5,7 +5,7 @@ import hashlib
 import re
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import aclosing
+from contextlib import aclosing, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -19,6 +19,7 @@ from ..common.http import announced_size, chunks_of, explained, new_client, refu
 from ..common.retry import Pacer
 from ..common.transport import proxy_for
 from ..contract import ToolContext
+from .local import NOT_FROM_OUTSIDE, first_route, socket_to
 from .settings import ResearchSettings
 
 T = TypeVar("T")
@@ -40,10 +41,13 @@ async def get(
     async def attempt(route: Route) -> tuple[str, list[T]]:
         target = route.target
         proxy = proxy_for(target, context.environment) if route.reach is Reach.PUBLIC else None
-        async with new_client(context.environment, settings.timeout, direct=not proxy) as client:
+        async with (
+            socket_to(context, target) if route.inside else nullcontext() as way,
+            new_client(context.environment, settings.timeout, direct=not proxy, unix_socket=way) as client,
+        ):
             client.headers.update({} if packed else {"accept-encoding": "identity"})
             with explained(target.site):
-                sending = _send(client, route, cookies, proxied=bool(proxy))
+                sending = _send(client, route, cookies, proxied=bool(proxy or way))
                 async with aclosing(await asyncio.wait_for(sending, settings.timeout * 2)) as response:
                     if response.has_redirect_location:
                         return response.headers["location"], []
@@ -51,14 +55,14 @@ async def get(
                         raise refusal(target.site, response)
                     return "", [await read(target, response)]
 
-    route = await context.admit(url)
+    route = await first_route(context, url)
     for _ in range(MAX_REDIRECTS + 1):
         location, found = await context.shared(Pacer).call(
             route.target.site, partial(attempt, route), per_minute=settings.per_minute, burst=BURST
         )
         if found:
             return found[0]
-        route = await _redirected(context, route.target, location)
+        route = await _redirected(context, route, location)
     raise ToolError(f"The address redirects more than {MAX_REDIRECTS} times.")
 
 
@@ -94,13 +98,16 @@ async def _receive(
     return source, size, {name: digest.hexdigest() for name, digest in hashes.items()}
 
 
-async def _redirected(context: ToolContext, source: Target, location: str) -> Route:
+async def _redirected(context: ToolContext, origin: Route, location: str) -> Route:
+    source = origin.target
     try:
         target = Target.of(urljoin(source.url, location))
     except (ToolError, ValueError):
         raise ToolError(f"{source.site} redirects to something that is no web address.") from None
     try:
-        return await context.admit(target.url)
+        if (route := await context.admit(target.url)).inside and not origin.inside:
+            raise ToolError(NOT_FROM_OUTSIDE)
+        return route
     except ToolError as error:
         raise RedirectError(source.site, target.url, error) from None
 

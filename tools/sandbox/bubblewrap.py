@@ -12,9 +12,8 @@ import json
 import os
 import signal
 import socket
-import sys
 from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import ExitStack, asynccontextmanager, closing, contextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 from ..common.text import one_line
@@ -22,6 +21,7 @@ from . import host
 from .policy import Policy, UnavailableError
 from .process import SHELL, Command, started
 from .scratch import Cache
+from .sockets import Forwarder, SocketMaker, Streams
 from .view import Access, View
 
 START_SECONDS = 10
@@ -29,14 +29,6 @@ START_SECONDS = 10
 _NS_GET_PARENT = 0xB702
 # Killing races with forking, so it is repeated until a pass finds nothing.
 _MAX_PASSES = 200
-# A socket belongs for life to the network namespace that it was made in, whoever holds it.
-_MAKE_SOCKETS = """
-import socket, sys
-channel = socket.socket(fileno=0)
-for _ in range(int(sys.argv[1])):
-    made = socket.socket()
-    socket.send_fds(channel, [b"."], [made.fileno()])
-"""
 _KEEP = "trap '' HUP INT TERM; echo ready; read -r _"
 # As an argument, the command's text would make `pkill -f` match the shell that runs it, and bubblewrap too.
 _EVALUATE = 'export -n ARIES_COMMAND; eval "$ARIES_COMMAND"'
@@ -105,60 +97,6 @@ def _lineage(process: Path) -> Iterator[list[int]]:
             os.close(each)
 
 
-class Forwarder:
-    """For each granted port, a listener on the sandbox's loopback whose connections go on to the host's."""
-
-    def __init__(self) -> None:
-        self._servers: list[asyncio.Server] = []
-        self._relays: set[asyncio.Task[None]] = set()
-
-    async def open(self, ports: Sequence[int], enter: Sequence[str]) -> None:
-        """`enter` runs a program in the sandbox's network namespace."""
-        if not ports:
-            return
-        ours, theirs = socket.socketpair()
-        with ours, theirs:
-            maker = await asyncio.create_subprocess_exec(
-                *enter, sys.executable, "-I", "-S", "-c", _MAKE_SOCKETS, str(len(ports)), stdin=theirs.fileno(), env={}
-            )
-            await maker.wait()
-            ours.setblocking(False)
-            for port in ports:
-                listener = socket.socket(fileno=socket.recv_fds(ours, 1, 1)[1][0])
-                listener.set_inheritable(False)
-                listener.bind(("127.0.0.1", port))
-                self._servers.append(await asyncio.start_server(self._accept, sock=listener))
-
-    async def close(self) -> None:
-        while self._servers:
-            self._servers.pop().close()
-        for relay in self._relays:
-            relay.cancel()
-        await asyncio.gather(*self._relays, return_exceptions=True)
-
-    def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        relay = asyncio.create_task(_relay(reader, writer))
-        self._relays.add(relay)
-        relay.add_done_callback(self._relays.discard)
-
-
-async def _relay(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    with closing(writer), suppress(OSError):
-        host_reader, host_writer = await asyncio.open_connection("localhost", writer.get_extra_info("sockname")[1])
-        with closing(host_writer):
-            await asyncio.gather(_copy(reader, host_writer), _copy(host_reader, writer))
-
-
-async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    try:
-        while data := await reader.read(65_536):
-            writer.write(data)
-            await writer.drain()
-        writer.write_eof()
-    except OSError:
-        writer.close()
-
-
 class Bubblewrap:
     name = "bubblewrap"
     mounts = True
@@ -168,7 +106,9 @@ class Bubblewrap:
         self._policy = policy
         self._bwrap, self._nsenter, self._bash = (_find(policy, name) for name in _PACKAGES)
         self._layers = list(_layer_options(caches))
+        self.granted_ports = frozenset(policy.ports)
         self._forwarder = Forwarder()
+        self._maker: SocketMaker | None = None
         self._keeper: asyncio.subprocess.Process | None = None
         self._init = 0
         self._lock = asyncio.Lock()
@@ -195,6 +135,9 @@ class Bubblewrap:
 
     async def close(self) -> None:
         await self._forwarder.close()
+        maker, self._maker = self._maker, None
+        if maker:
+            await maker.close()
         if self._keeper and self._keeper.stdin:
             self._keeper.stdin.close()
             with suppress(TimeoutError):
@@ -202,7 +145,21 @@ class Bubblewrap:
 
     def ports_out_of_reach(self, *, online: bool) -> set[int]:
         outside, inside = host.listening_ports(), host.listening_ports(self._init)
-        return inside - outside - set(self._policy.ports) if online else outside - inside
+        return inside - outside - self.granted_ports if online else outside - inside
+
+    def own_ports(self) -> set[int]:
+        """Those on which the session's commands listen. Blocks."""
+        return host.listening_ports(self._init) - self.granted_ports if self._is_kept else set()
+
+    async def connect(self, address: str, port: int) -> Streams:
+        """On the session's network. Raises OSError."""
+        if not (self._maker and self._is_kept):
+            raise ConnectionError("the sandbox has closed")
+        return await self._maker.connect(address, port)
+
+    @property
+    def _is_kept(self) -> bool:
+        return self._keeper is not None and self._keeper.returncode is None
 
     def listening_sockets(self) -> set[str]:
         """Blocks."""
@@ -218,7 +175,7 @@ class Bubblewrap:
     ) -> AsyncIterator[Command]:
         """`alone` gives the command a network of its own, with nothing but loopback."""
         async with self._lock:
-            if not self._keeper or self._keeper.returncode is not None:
+            if not self._is_kept:
                 await self._start_keeper()
         with ExitStack() as stack:
             ours, theirs = map(stack.enter_context, socket.socketpair())
@@ -272,7 +229,8 @@ class Bubblewrap:
             if answer != b"ready\n":
                 raise UnavailableError(await asyncio.to_thread(_refusal, answer.decode(errors="replace"), self._bwrap))
             self._init = await _child_of(ours)
-        await self._forwarder.open(sorted(set(self._policy.ports)), self._enter("-n"))
+        self._maker = SocketMaker(self._enter("-n"))
+        await self._forwarder.open(sorted(self.granted_ports), self._maker)
 
 
 async def _child_of(channel: socket.socket) -> int:

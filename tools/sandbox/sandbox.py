@@ -19,6 +19,7 @@ from .process import UNATTENDED, Command, running
 from .repository import GitPaths
 from .scratch import Scratch, find_caches, removed_afterwards, temporary_folder
 from .seatbelt import Seatbelt
+from .servers import Servers
 from .view import View
 
 _PIPEFAIL = "set -o pipefail; "
@@ -63,6 +64,7 @@ class Sandbox:
         self._opening: asyncio.Task[Status] | None = None
         self._confinement: _Confinement | None = None
         self._resources = AsyncExitStack()
+        self.servers = Servers()
 
     async def status(self) -> Status:
         self._opening = self._opening or asyncio.create_task(self._open())
@@ -133,7 +135,7 @@ class Sandbox:
         if self._opening:
             await asyncio.wait([self._opening])
         await self._resources.aclose()
-        self._opening = self._confinement = None
+        self._opening = self._confinement = self.servers.backend = None
 
     async def _open(self) -> Status:
         if self._policy.enabled is False:
@@ -158,6 +160,7 @@ class Sandbox:
         self._resources.push_async_callback(backend.close)
         await backend.open()
         layout = await asyncio.to_thread(Layout, policy, scratch, caches, mounts=backend.mounts, layers=backend.layers)
+        self.servers.backend = backend if isinstance(backend, Bubblewrap) else None
         return _Confinement(policy, backend, layout, scratch)
 
 

@@ -70,6 +70,7 @@ async def bash(
             watch.script, online=online, confined=sandbox, folder=context.folder, pipefail=False
         )
         if background:
+            stack.enter_context(context.sandbox.servers.job(offline=sandbox and not online))
             return await _start_in_background(context, launch, watch, stack.pop_all())
         seconds = timeout or context.settings(ShellSettings).bash_timeout
         async with launch.start([watch.descriptor]) as process:
@@ -115,7 +116,9 @@ async def _conclude(launch: Launch, watch: Watch, process: Command, cut_short: s
 
 
 async def _start_in_background(context: ToolContext, launch: Launch, watch: Watch, resources: ExitStack) -> ToolResult:
-    log = await context.save_output("")
+    with resources:
+        log = await context.save_output("")
+        resources = resources.pop_all()  # From here on they are the job's.
     started: asyncio.Future[Command] = asyncio.get_running_loop().create_future()
     ended: asyncio.Future[_End] = asyncio.get_running_loop().create_future()
 
