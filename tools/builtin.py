@@ -1,6 +1,6 @@
 """The tools that every prompt lists, and the groups that are imported when a model first looks for more."""
 
-from . import assistant, calendar, email, research, tasks
+from . import assistant, calendar, email, language, research, tasks
 from .code.read import read_file
 from .code.search import glob, grep
 from .code.write import edit_file, write_file
@@ -34,4 +34,6 @@ TOOL_GROUPS = (
         ("tasks_list", "tasks_create"),
         is_daily=True,
     ),
+    # A group with no topics would be offered to every small model.
+    ToolGroup(language.tools, "code symbols", "lsp"),
 )

@@ -1,4 +1,4 @@
-"""Joining memory, subagents and the inner state to a runtime. Each is imported only once it is needed."""
+"""Joining memory, subagents, language servers and the inner state to a runtime. Each loads once it is needed."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
@@ -14,9 +14,10 @@ from ..loop.model_selector import ModelSelector
 from ..loop.runtime import Runtime
 from ..memory.hook import MemoryHook
 from ..memory.tools import memory_tools
-from ..session.extensions import Hook
+from ..session.extensions import Hook, Hooks
 from ..session.log import Log, Unstored
 from ..toolbox.toolbox import Toolbox
+from .edit_errors import EditErrors
 
 if TYPE_CHECKING:
     from ..memory.dream.dreamer import Dream, Dreamer
@@ -78,6 +79,8 @@ def full_runtime(
     group = ToolGroup(subagents, "subagents", WEB_TOPICS, ("research_deep_dive",))
     toolbox = Toolbox(selector.config, [*memory_tools(memory, but=tools), *tools], [group], listed)
     runtime = Runtime(selector.config, toolbox, selector, [memory, *hooks])
+    if selector.config.settings.language_servers and selector.config.has_project:
+        runtime.hooks = Hooks([runtime.hooks, EditErrors(toolbox, runtime.workspace)])
     return runtime
 
 
