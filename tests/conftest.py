@@ -14,6 +14,7 @@ import pytest
 from sqlalchemy import Engine, create_engine, event, inspect
 
 from aries.agents.providers.embedded import files
+from aries.agents.session.extensions import Hook
 from aries.agents.store import schema
 from support import mcp_server
 from support.harness import Cli, Project, Runner, Tools
@@ -84,6 +85,13 @@ def quick_schema(schema_statements, request, monkeypatch):
 
     if request.path.parent.name != "store":
         monkeypatch.setattr(schema, "upgrade", upgrade)
+
+
+@pytest.fixture(autouse=True)
+def no_language_servers(request, monkeypatch):
+    """One that the developer has installed would check the edits of every test."""
+    if "language" not in f"{request.path.parent.name} {request.path.name}":
+        monkeypatch.setattr("aries.agents.agent.features.EditErrors", lambda *_: Hook())
 
 
 @pytest.fixture

@@ -53,7 +53,7 @@ def file_name_of(address: str) -> str:
 
 def _of_command(command: Evidence, result: ev.CallEnded) -> Iterator[Effect]:
     script = read_script(command.target)
-    # Under pipefail a pipe cannot hide a failure, and a page's text is usually piped on.
+    # The evidence is not ok if a pipe hid a failure, and a page's text is usually piped on.
     may_hide_failure = re.search(r"\|\||;|\n.|&(?![&\d>])(?<!&&)", command.target)
     # curl exits with 0 on any answer, unless it is told otherwise.
     statuses = _STATUS_LINE.findall(result.output)
