@@ -345,7 +345,7 @@ class CheckCalled(CallMade):
     """A call that the runtime makes to see for itself."""
 
     type: Literal["check_call"] = "check_call"
-    # The user wrote this very command as the check, so the gate has nothing to ask.
+    # The user wrote this very command as the check, or has allowed it in this run, so the gate has nothing to ask.
     by_user: bool = False
 
 

@@ -9,6 +9,7 @@ from typing import Protocol
 from ...tools import Run
 from ...tools.code.roles import language_of
 from ...tools.common.threads import in_thread
+from ...tools.shell.network import needs_network
 from .. import events as ev
 from ..config import Config
 from ..gate.gate import Gate
@@ -94,7 +95,8 @@ class LedgerVerifier:
             is_unasked = not check.by_user and runs_tests(check.arguments["command"], self._config.project)
             if self._reviewer and is_unasked and not ledger.permissions:
                 return await self._reviewer.read_request()
-            return [check]
+            is_allowed = check.by_user or await asyncio.to_thread(self._was_tried, check.command, ledger)
+            return [check.model_copy(update={"by_user": is_allowed})]
         # While the user's own check fails, nothing else can change the outcome; but the last receipt is a full one.
         is_failing = any(each.blocks and each.requirement.source == "verify" for each in assessment.results)
         if is_failing and run.sent_back < MAX_SENT_BACK:
@@ -200,6 +202,12 @@ class LedgerVerifier:
             project, environment = self._config.project, self._config.environment
             self._found = key, await in_thread(lambda stop: find_checks(project, paths, environment, stop))
         return self._found[1]
+
+    def _was_tried(self, command: str, ledger: Ledger) -> bool:
+        """Whether this run's experiment was let run it, perhaps through a launcher. Nobody is asked twice. Blocks."""
+        tried = (each.evidence.target for each in ledger.proofs("proof"))
+        is_same = any(line.endswith(command) and same_check(Check(line), Check(command)) for line in tried)
+        return is_same and not needs_network(command) and self._gate.judge([Run(command)]).decision <= Decision.ASK
 
     def _planner(self, ledger: Ledger) -> CheckPlanner:
         return CheckPlanner(

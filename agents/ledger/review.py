@@ -147,7 +147,7 @@ def _demands(items: list[object]) -> Iterator[ev.Demand]:
 def _observed(finish: Finish) -> list[str]:
     ledger = finish.ledger
     lines = [
-        f"{each.kind} {one_line(each.target, 160)}: {one_line(each.detail, 160) or ('done' if each.ok else 'failed')}"
+        f"{each.kind} {_ends(each.target)}: {one_line(each.detail, 160) or ('done' if each.ok else 'failed')}"
         for result in ledger.results
         for each in result.evidence
         if each.kind not in ("proof", "trial", "search", "output", "read") and each.target not in finish.change
@@ -156,11 +156,19 @@ def _observed(finish: Finish) -> list[str]:
     return list(dict.fromkeys(reversed(lines)))[:MAX_EVIDENCE_LINES][::-1]
 
 
+def _ends(target: str) -> str:
+    """A long command's exit is that of its end."""
+    line = one_line(target, 100_000)
+    return line if len(line) <= 240 else f"{line[:100]} … {line[-140:]}"
+
+
 def _proved(finish: Finish) -> Iterator[str]:
     if not (proof := finish.proof) or not proof.checks:
         return
     for name in proof.shown_by[:3]:
         yield f"{name} failed before the change and passes now: {proof.details.get(name, '')}".rstrip(": ")
+    if more := proof.shown_by[3:]:
+        yield f"so did {len(more)} more: {one_line(', '.join(name.rpartition('::')[2] for name in more), 400)}"
     failing = [*proof.already_failing, *proof.added_failing]
     yield f"these tests fail, and did before: {one_line(', '.join(failing), 300)}" if failing else "the tests pass"
     if proof.changed_tests:

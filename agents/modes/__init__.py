@@ -16,7 +16,10 @@ __all__ = ["AgentProfile", "MainProfile", "Mode", "choose_mode"]
 
 MAX_CHECKS_NAMED = 4
 
-_TERMS = "Aries holds changed code to {checks}. A change is proved by a test that fails without it and passes with it."
+_TERMS = (
+    "Aries holds changed code to {checks}. A change is proved by a test that fails without it and passes with it, "
+    "and Aries tries both itself."
+)
 
 
 def choose_mode(info: ModelInfo, setting: str, *, needs_guiding: bool = False) -> ToolMode:

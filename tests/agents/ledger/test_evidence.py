@@ -100,6 +100,14 @@ async def test_a_detected_check_goes_through_the_gate(project, model, red):
     assert (end.status, end.unproven, end.excused[0].state, len(model.requests)) == ("answered", True, "waived", 2)
 
 
+async def test_a_lint_check_that_the_experiment_was_let_run_is_not_asked_about_again(run, model, red):
+    red.write("Makefile", f"test:\n\t{CHECK}\nlint:\n\tpython3 -m py_compile calc.py\n")
+    model.aside = needs("command", "make lint")
+    events = await run("Fix it", [FIX, say("Fixed, and `make lint` passes.")], allow=True)
+    assert [each.name for each in events.of("approval_requested")] == ["edit_file", "prove"]
+    assert events.status == "verified" and events.of("check_call")[-1].command == "make lint"
+
+
 async def test_code_without_tests_is_unproven_and_prose_needs_none(run, project):
     end = (await run("Go on", [write("a.py"), DONE], yolo=True)).end
     assert (end.status, end.unproven, end.excused[0].detail) == ("answered", True, "no test command was found")
