@@ -179,4 +179,10 @@ class ApprovalsPane(Pane):
             keys.insert(2, (own, "more ↓"))
         if self.question and self.question.call_id == self._first_offer:
             keys.append((f"{own} m", "auto mode: edits and sandboxed commands run unasked"))
-        self._keys.update(Content("  ").join(Content.assemble((key, f"bold {WARN}"), " ", does) for key, does in keys))
+        rows: list[Content] = []
+        for hint in (Content.assemble((key, f"bold {WARN}"), " ", does) for key, does in keys):
+            if rows and rows[-1].cell_length + 2 + hint.cell_length <= self.content_size.width:
+                rows[-1] += Content("  ") + hint
+            else:  # A key stays on one line with what it does.
+                rows.append(hint)
+        self._keys.update(content.lines(*rows))

@@ -9,7 +9,7 @@ from ...tools import Preview, ToolError, Write
 from ...tools.code.diff import unified_diff
 from ...tools.code.textfile import TextFile
 from ...tools.code.walk import relative_name
-from ...tools.common.text import counted, one_line
+from ...tools.common.text import one_line
 from ...tools.contract import Question
 from ...tools.definition import BoundCall
 from .. import events as ev
@@ -60,11 +60,13 @@ def together(question: ev.ApprovalRequested, edits: Sequence[Pending], toolbox: 
     if len(covered) < 2 or covered[0][0].digest != question.digest:
         return question
     diff = "".join(_diff(path, file, toolbox.config.project) for path, file in drafts.items())
+    paths = list(dict.fromkeys(edit.path for edit, _ in covered))
+    named = f"{len(paths)} files: " * (len(paths) > 1) + one_line(", ".join(paths), 300)
     verdicts = [verdict for _, verdict in covered]
     rules = [rule for verdict in verdicts for rule in verdict.rules] if all(each.rules for each in verdicts) else []
     return question.model_copy(
         update={
-            "reason": f"makes {len(covered)} edits to {counted(len(drafts), 'file')}",
+            "reason": f"makes {len(covered)} edits to {named}",
             "preview": Preview(kind="diff", text=diff),
             "digest": _hash([edit.digest for edit, _ in covered]),
             "rules": tuple(dict.fromkeys(rules)),
