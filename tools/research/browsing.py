@@ -137,7 +137,7 @@ def browser_tools() -> list[Tool]:
     async def browser_type(
         context: ToolContext, ref: Ref, text: Annotated[str, Field(max_length=100_000)], submit: bool = False
     ) -> ToolResult:
-        """Type into a form field in the browser, in place of its text, or choose from a list. `submit` presses Enter."""
+        """Type over a form field in the browser, or choose from a list. `submit` presses Enter."""
 
         async def enter(element: "Locator") -> None:
             is_list = await element.evaluate("node => node.tagName") == "SELECT"
