@@ -43,11 +43,11 @@ class AnswerSchema:
             (kind := validator_for(schema, Draft202012Validator)).check_schema(schema)
         except (OSError, ToolError) as error:
             raise UsageError(f"Cannot read the schema {file}: {getattr(error, 'strerror', error)}") from None
-        except (ValueError, RecursionError, SchemaError) as error:
+        except (ValueError, TypeError, RecursionError, SchemaError) as error:
             raise UsageError(
                 f"{file} is no JSON Schema: {one_line(getattr(error, 'message', str(error)), 300)}"
             ) from None
-        self.schema = schema
+        self.file, self.schema = file, schema
         # With a registry of its own, it fetches nothing that a `$ref` names.
         self._validator = kind(schema, registry=Registry(), format_checker=kind.FORMAT_CHECKER)
 
@@ -66,7 +66,8 @@ class AnswerSchema:
         """The value, and what is wrong with it. A code fence around it does no harm."""
         fenced = _FENCED.findall(answer)
         try:
-            value = json.loads(fenced[-1] if fenced else answer, parse_constant=_refuse)
+            value = json.loads(fenced[-1] if fenced else answer)
+            json.dumps(value, allow_nan=False)  # A number can be too large to print.
             errors = list(islice(self._validator.iter_errors(value), MAX_FAULTS_TOLD))
         except (ValueError, RecursionError) as error:
             return None, [f"it is not JSON ({one_line(str(error), 200)})"]
@@ -123,7 +124,3 @@ def _final_answer(events: Sequence[ev.Event]) -> str:
 
 def _is_guided(state: State) -> bool:
     return bool(state.epoch and state.epoch.mode == "guided")
-
-
-def _refuse(constant: str) -> None:
-    raise ValueError(f"JSON has no {constant}")

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import Literal
 
+from ...tools.common.text import in_folder
 from .. import events as ev
 from ..ledger.ledger_verifier import LedgerVerifier
 from ..ledger.verifier import Assessment
@@ -39,7 +40,10 @@ class AgentLedger:
 
     async def require(self, kind: Literal["file", "command"], target: str) -> None:
         """Add a requirement to the run under way, or else to the next one."""
-        added = ev.RequirementAdded(kind=kind, target=checked_prompt(target).strip())
+        target = checked_prompt(target).strip()
+        added = ev.RequirementAdded(
+            kind=kind, target=in_folder(self._runtime.config.subfolder * (kind == "command"), target)
+        )
         if self._runtime.log.state.in_run:
             await self._runtime.log.record(added)
         else:

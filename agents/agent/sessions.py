@@ -17,6 +17,7 @@ from ..loop.runtime import Runtime
 from ..providers.catalog import full_name
 from ..session.session import Session
 from ..store.summary import LAST_SESSION
+from ..workspace.branch import found_again, is_for_a_session
 
 if TYPE_CHECKING:
     from ..store.sessions import Store
@@ -86,6 +87,11 @@ class AgentSessions:
             await session.close()
             raise
         await self._switch_to(session)
+        if await self._store.worktree_of(session.id) and not is_for_a_session(
+            self._config.project, self._config.repository
+        ):
+            gone = f"This session's worktree is gone, so it goes on in {self._config.folder}."
+            self._runtime.toolbox.host.warnings.append(gone)
         if to_named_model and (name := self._config.flags.get("model")):
             self._runtime.selector.agreed = full_name(name, self._config)
 
@@ -140,9 +146,9 @@ class AgentSessions:
 async def worktree_of(store: "Store", config: Config, session_id: str) -> Path | None:
     """Where a session must go on instead of here: in the worktree that was made for it, while that is there."""
     summary = await store.of_project(config.repository, session_id)
-    if not (name := await store.worktree_of(summary.id)) or Path(name).is_relative_to(config.project):
-        return None
-    return Path(name) if await asyncio.to_thread(Path(name).is_dir) else None
+    name = await store.worktree_of(summary.id)
+    folder = await asyncio.to_thread(found_again, name, config.repository) if name else None
+    return None if folder and folder.is_relative_to(config.project) else folder
 
 
 def checked_prompt(text: str) -> str:

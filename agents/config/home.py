@@ -68,7 +68,8 @@ class Home:
         return _hash(content) in map(self._read, _trust_files(project, part))
 
     def trust(self, project: Path, content: str, part: str = "") -> None:
-        for name in _trust_files(project, part):
+        own, shared = _trust_files(project, part)
+        for name in {own, own if self._read(shared) else shared}:
             self._write(name, _hash(content))
 
     def move_trust(self, folders: Mapping[Path, Path]) -> None:
@@ -98,10 +99,10 @@ def slug(text: str) -> str:
     return "-".join(re.findall(r"[a-z0-9]+", text[:200].lower())[:6])[:40].strip("-")
 
 
-def _trust_files(project: Path, part: str) -> set[str]:
+def _trust_files(project: Path, part: str) -> list[str]:
     """A linked worktree shares the repository's, and has its own too, since its branch may have other settings."""
     ending = f".{Path(part).name}" if part else ""
-    return {f"trusted/{_hash(str(folder))}{ending}" for folder in (project, in_main_tree(project))}
+    return [f"trusted/{_hash(str(folder))}{ending}" for folder in (project, in_main_tree(project))]
 
 
 def _hash(text: str) -> str:

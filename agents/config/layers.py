@@ -4,7 +4,10 @@ The last one wins.
 """
 
 import difflib
+import glob
 import os
+import posixpath
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -21,7 +24,7 @@ from ...tools.common.text import in_folder, one_line
 from ..errors import Remedy, UsageError
 from .home import LEARNT_FILE, Home
 from .mcp_file import McpFile
-from .project import MCP_FILE, PROJECT_FILE, main_tree_of, project_of, settings_folder_of, user_folder_in
+from .project import MCP_FILE, PROJECT_FILE, holder_of, holders_of, main_tree_of, project_of, user_folder_in
 from .settings import (
     BUILT_IN_MODEL,
     GateMode,
@@ -96,6 +99,10 @@ class Config:
         """A worktree has the rules, memory and trust of the project itself."""
         return replace(self, project=self.origin, origin=None) if self.origin else self
 
+    def brought(self) -> dict[str, Path]:
+        """The project's folders of skills and plug-ins, with the folders that hold them. It blocks."""
+        return brought_by(self.folder, self.project, self.user_folder)
+
     def walled(self) -> "Config":
         """For work that comes in over HTTP."""
         opened = {MAIL: self.settings.server.mail, GLOBAL_MEMORY: self.settings.server.global_memory}
@@ -157,19 +164,20 @@ def load_config(
     if not folder.is_dir():
         raise UsageError(f"The project {folder} is not a folder.")
     project = project.resolve() if project else project_of(folder, user_folder_in(environment))
-    base = settings_folder_of(folder, project)
+    base, *outer = holders_of(PROJECT_FILE, folder, project) or [project]
     flags = {key: value for key, value in flags.items() if value is not None}
     files = {path: _read_layer(path) for path in (base / PROJECT_FILE, home.config_file)}
     of_project, problems = _project_layer(base, home, *files[base / PROJECT_FILE])
     problems += tuple(UsageError(f"{path} {file.doubt}.") for path, (file, _) in files.items() if file.doubt)
-    of_mcp_file, faults = _mcp_layer(base, home)
+    of_mcp_file, faults = _mcp_layer(holder_of(MCP_FILE, folder, project), base, home)
     problems += faults
     layers = (
         _naming(home.remembered_model()),
         _read_layer(home.config_folder / LEARNT_FILE)[1],
         files[home.config_file][1],
         of_mcp_file,
-        of_project,
+        *(_guards_of(each, project, home) for each in reversed(outer)),
+        _from_top(of_project, _inside(base, project)),
         _naming(environment.get("ARIES_MODEL", "")),
         _validated(flags, "the options"),
     )
@@ -180,8 +188,8 @@ def load_config(
     config = replace(config, subfolder=_inside(folder, project), settings_subfolder=_inside(base, project))
     problems += tuple(
         _untrusted(f"{name}, which is new or has changed. Read what is there", "it")
-        for name in brought_by(base, config.user_folder)
-        if not trusted_files(base, home, name)
+        for name, holder in config.brought().items()
+        if not trusted_files(holder, home, name)
     )
     return replace(config, problems=problems if config.has_project else (*problems, UsageError(_NO_PROJECT)))
 
@@ -218,12 +226,31 @@ def _project_layer(project: Path, home: Home, file: TextFile, layer: Layer) -> t
     return {key: value for key, value in layer.items() if key not in withheld}, (problem,)
 
 
-def _mcp_layer(project: Path, home: Home) -> tuple[Layer, tuple[UsageError, ...]]:
+def _guards_of(base: Path, project: Path, home: Home) -> Layer:
+    """What holds of a file that a nearer one replaces."""
+    layer, _ = _project_layer(base, home, *_read_layer(base / PROJECT_FILE))
+    return _from_top({key: layer[key] for key in ("deny_commands", "hooks") if key in layer}, _inside(base, project))
+
+
+def _from_top(layer: Layer, subfolder: str) -> Layer:
+    """With its rules for files as they read from the top of the project."""
+
+    def moved(rule: str) -> str:
+        return re.sub(r"^\s*edit:(?!/)", lambda start: f"{start[0]}{glob.escape(subfolder)}/", rule)
+
+    keys = ("allow_commands", "deny_commands") if subfolder else ()
+    return layer | {key: list(map(moved, layer[key])) for key in keys if key in layer}
+
+
+def _mcp_layer(project: Path, base: Path, home: Home) -> tuple[Layer, tuple[UsageError, ...]]:
     if not (file := McpFile.read(project)):
         return {}, ()
     if file.servers and not home.trusts(project, file.text, MCP_FILE):
         names = one_line(", ".join(file.servers), 200)
         return {}, (_untrusted(f"the servers in {MCP_FILE} ({names}). Read that file", "them"),)
+    start = os.path.relpath(project, base)  # A `cwd` in the settings starts at the settings file.
+    for table in file.servers.values() if project != base else ():
+        table.update({"cwd": posixpath.join(start, table["cwd"])} if "cwd" in table else {})
     return {"mcp": file.servers}, tuple(map(UsageError, file.faults))
 
 

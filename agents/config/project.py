@@ -36,15 +36,20 @@ def main_tree_of(project: Path) -> Path:
     if own.parent.name != "worktrees" or Path(os.path.realpath(own / _line_in(own / "gitdir"))) != project / ".git":
         return project
     common = own.parent.parent
-    return common.parent if common.name == ".git" else common
+    if common.name == ".git":
+        return common.parent
+    named = _ask_git(project, "config", "--file", str(common / "config"), "core.worktree").strip()  # A submodule's.
+    return Path(os.path.realpath(common / named))
 
 
 def linked_trees_of(project: Path) -> list[Path]:
-    pointers = (file.parent / _line_in(file) for file in project.glob(".git/worktrees/*/gitdir"))
+    pointers = (file.parent / _line_in(file) for file in git_folder_of(project).glob("worktrees/*/gitdir"))
     return [Path(os.path.realpath(pointer)).parent for pointer in pointers]
 
 
 def git_folder_of(project: Path) -> Path:
+    if not os.path.lexists(project / ".git") and (project / "HEAD").is_file():  # A bare repository.
+        return project
     return Path(os.path.realpath(project / (_line_in(project / ".git").removeprefix("gitdir:").strip() or ".git")))
 
 
@@ -54,11 +59,14 @@ def in_main_tree(folder: Path) -> Path:
     return main_tree_of(project) / folder.relative_to(project)
 
 
-def settings_folder_of(folder: Path, project: Path) -> Path:
-    """The nearest folder with settings, servers, skills or plug-ins. A package in a repository may have its own."""
+def holders_of(name: str, folder: Path, project: Path) -> list[Path]:
+    """The folders that have it, from `folder` up to the top. A package in a repository may have its own settings."""
     inside = (each for each in (folder, *folder.parents) if each.is_relative_to(project))
-    names = (PROJECT_FILE, MCP_FILE, SKILLS_FOLDER, PLUGINS_FOLDER)
-    return next((each for each in inside if any(os.path.lexists(each / name) for name in names)), project)
+    return [each for each in inside if os.path.lexists(each / name)]
+
+
+def holder_of(name: str, folder: Path, project: Path) -> Path:
+    return next(iter(holders_of(name, folder, project)), project)
 
 
 def _ask_git(top: Path, *arguments: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import UsageError
 from .home import Home
-from .project import MCP_FILE, PLUGINS_FOLDER, PROJECT_FILE, SKILLS_FOLDER
+from .project import MCP_FILE, PLUGINS_FOLDER, PROJECT_FILE, SKILLS_FOLDER, holder_of
 
 MAX_FILES, MAX_BYTES = 5000, 100_000_000
 NOTHING_TO_TRUST = f"This project has no {PROJECT_FILE}, {MCP_FILE}, skills or plug-ins, so there is nothing to trust."
@@ -44,7 +44,11 @@ def trusted_files(project: Path, home: Home, folder: str) -> dict[str, bytes]:
     return files if files and home.trusts(project, fingerprint(files), folder) else {}
 
 
-def brought_by(project: Path, user_folder: Path) -> list[str]:
-    """Those of the two folders that the project has. In the home folder, the skills are the user's own."""
-    folders = (PLUGINS_FOLDER,) if project == user_folder else (SKILLS_FOLDER, PLUGINS_FOLDER)
-    return [name for name in folders if os.path.isdir(project / name) and any((project / name).glob("*"))]  # noqa: PTH112
+def brought_by(folder: Path, project: Path, user_folder: Path) -> dict[str, Path]:
+    """Those of the two folders that the project has, each with the folder that holds it.
+
+    In the home folder, the skills are the user's own.
+    """
+    names = (PLUGINS_FOLDER,) if project == user_folder else (SKILLS_FOLDER, PLUGINS_FOLDER)
+    holders = {name: holder_of(name, folder, project) for name in names}
+    return {name: base for name, base in holders.items() if os.path.isdir(base / name) and any((base / name).glob("*"))}  # noqa: PTH112

@@ -117,7 +117,7 @@ def attach(
         images, room = images + len(kept), max(room - IMAGE_TOKENS * len(kept) * sees, 0)
     shares = shares_of([*contents.values(), *(each.text for each in fitted)], room)
     for (path, text), share in zip(contents.items(), shares, strict=False):
-        events.append(_message(path, boundary.project, text, share, digests.get(path, "")))
+        events.append(_message(path, boundary, text, share, digests.get(path, "")))
     for each, share in zip(fitted, shares[len(contents) :], strict=True):
         events += served_events(each, share, sees=sees)
     return events
@@ -193,9 +193,10 @@ def _is_open(path: Path, boundary: Boundary) -> bool:
     return True
 
 
-def _message(path: Path, project: Path, text: str, room: int, digest: str) -> ev.RuntimeMessage:
-    name, is_folder = relative_name(path, project), path.is_dir()
-    label = one_line(f"the listing of {name}/" if is_folder else name, 500)
+def _message(path: Path, boundary: Boundary, text: str, room: int, digest: str) -> ev.RuntimeMessage:
+    name, is_folder = relative_name(path, boundary.project), path.is_dir()
+    shown = name if name.startswith("/") else os.path.relpath(path, boundary.project / boundary.subfolder)
+    label = one_line(f"the listing of {shown}/" if is_folder else shown, 500)
     text, extent, note = _cut(text, room)
     return ev.RuntimeMessage(
         text=f"The user attached {label}:\n{fenced(text)}{note}",

@@ -162,10 +162,16 @@ class Gate:
         allowing = [rule for rule in rules if rule.effect == "allow"]
         warning = "Undo cannot restore git's history, index or stash." * any(map(_rewrites_history, reading.steps))
         is_contained = confined and offline
-        if is_contained and self.mode == "auto":
+        if is_contained and self.mode == "auto" and not any(map(_drops_work, reading.steps)):
             yield Verdict(Decision.ALLOW, "auto mode", warning=warning)
             return
-        looks = is_contained and all(map(_only_looks, reading.steps))
+        # A variable may hold a secret.
+        may_look = (
+            is_contained
+            and not places.strays
+            and not any(word.dynamic for step in reading.steps for word in step.words)
+        )
+        looks = may_look and all(map(_only_looks, reading.steps))
         yield Verdict(Decision.ALLOW, "only looks, in the sandbox" if looks else "an allowed command", warning=warning)
         if not (self._has_project or confined):
             yield Verdict(Decision.INSIST, "runs a command with no project and no sandbox")
@@ -178,7 +184,7 @@ class Gate:
         for step in reading.steps:
             if not _HARMLESS_VARIABLES.issuperset(step.assignments):
                 yield Verdict(Decision.ASK, "runs a command with variables set")
-            elif not (_changes_folder(step) or (is_contained and _only_looks(step)) or allows(allowing, step)):
+            elif not (_changes_folder(step) or (may_look and _only_looks(step)) or allows(allowing, step)):
                 rule = offer(narrowest(step))
                 helps = rule and allows([*allowing, Rule("allow", rule[0], "session")], step)
                 yield Verdict(Decision.ASK, "runs a command", rule if helps else ())
@@ -211,7 +217,11 @@ def _only_looks(step: ProgramStep) -> bool:
     return only_reads(step) and _HARMLESS_VARIABLES.issuperset(step.assignments)
 
 
-def _rewrites_history(step: ProgramStep) -> bool:
+def _drops_work(step: ProgramStep) -> bool:
+    """No checkpoint has it, and git keeps no log of it."""
     subcommand, rest = git_subcommand(step)
-    drops = (subcommand == "stash" and {"drop", "clear"} & set(rest)) or (subcommand == "branch" and "-D" in rest)
-    return bool(drops) or subcommand in ("push", "reset", "rebase")
+    return bool(subcommand == "stash" and {"drop", "clear"} & set(rest)) or (subcommand == "branch" and "-D" in rest)
+
+
+def _rewrites_history(step: ProgramStep) -> bool:
+    return _drops_work(step) or git_subcommand(step)[0] in ("push", "reset", "rebase")

@@ -39,6 +39,8 @@ class Places:
     steps: list[tuple[ProgramStep, list[tuple[Use, Path]]]] = field(default_factory=list)
     # Why a rule is not enough.
     doubt: str = ""
+    # An argument that may be no path names something outside the project.
+    strays: bool = False
     # The likeliest is last. A `cd` may fail or be skipped, so an earlier one stays possible.
     _folders: list[Path] = field(default_factory=list)
 
@@ -93,6 +95,7 @@ class Places:
         if shows_it and boundary.is_secret(path):
             raise ToolError(f"{boundary.shown(path)} holds secrets, which Aries never reads.")
         if use == "maybe":
+            self.strays |= not path.is_relative_to(boundary.project) and os.path.lexists(path)
             return False
         try:
             boundary.check_place(path, write=use in ("write", "remove"))

@@ -27,7 +27,15 @@ _WRITERS = _set("touch mkdir tee truncate chmod chown chgrp")
 _REMOVERS = _set("rm rmdir unlink shred")
 _COPIERS = _set("cp mv ln install rsync")
 _NO_FILES = _set("echo printf pwd true false test [ which type basename dirname tr seq date uname whoami id sleep")
-_READING_GIT = _set("status log diff show blame grep ls-files ls-tree rev-parse describe shortlog check-ignore")
+_READING_GIT = _set(
+    "status log diff show blame grep ls-files ls-tree rev-parse describe shortlog check-ignore merge-base rev-list"
+)
+# The forms in which git's other subcommands only list.
+LISTS_OR_CHANGES = _set("branch tag remote stash worktree")
+_LISTING_GIT = re.compile(
+    r"(?:branch|tag)(?: (?:-[arvl]+|--(?:show-current|all|remotes|list|verbose)))*"
+    r"|remote(?: -v)?|(?:stash|worktree) list"
+)
 
 # Options after which a program that usually only looks may write, delete or run something.
 _RISKY = {
@@ -74,12 +82,15 @@ _RISKY_GIT = {
 _RISKY_TEXT = {
     # Anything but printing, deleting and substituting could be one of sed's commands that write or run.
     "sed": re.compile(
-        r"^(?!(?:(?:\d+|\$|/[^/\\]*/|,)*(?:[pdq]|s([/|#,])(?:(?!\1)[^\\[]|\\.)*\1(?:(?!\1)[^\\]|\\.)*\1[gip\d]*)"
+        r"^(?!(?:(?:\+?\d+|\$|/[^/\\]*/|,)*(?:[pdq]|s([/|#,])(?:(?!\1)[^\\[]|\\.)*\1(?:(?!\1)[^\\]|\\.)*\1[gip\d]*)"
         r";? *)+\Z)"
     ),
-    "awk": re.compile(r"system|getline|\||print[^;}]*>|@"),
+    "awk": re.compile(r"system|getline|ENVIRON|ARGV|\||print[^;}]*>|@"),
+    "jq": re.compile(r"(?<![.\w\"])(?:env|import|include)\b|\$ENV"),
     "make": re.compile(r"^\w+[:+?!]*="),
 }
+# A pattern that the shell could turn into any option. One after `--name=` stays that option's value.
+_OPEN_OPTION = re.compile(r"\{|-(?!-[\w-]+=[^{]*$)")
 _GIT_VALUED = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
 # Options whose value is no file.
 _VALUED = {
@@ -129,13 +140,15 @@ def risky_words(step: ProgramStep) -> list[Word]:
 def could_hide_options(step: ProgramStep) -> bool:
     """Whether an argument that is not spelled out could turn out to be a risky option or a forbidden file."""
     matters = step.program in _RISKY or step.program in _READERS | _FILTERS | _WRITERS | _REMOVERS | _COPIERS
-    unknown = (word.dynamic or (word.pattern and word.text[0] in "-{") for word in step.arguments)
+    unknown = (word.dynamic or (word.pattern and _OPEN_OPTION.match(word.text)) for word in step.arguments)
     return matters and any(unknown)
 
 
 def only_reads(step: ProgramStep) -> bool:
     known = step.program in (_READERS | _FILTERS | _LISTERS | _NO_FILES | {"cd"}) - {"source", "."}
-    known |= git_subcommand(step)[0] in _READING_GIT
+    subcommand, rest = git_subcommand(step)
+    known |= subcommand in _READING_GIT or bool(_LISTING_GIT.fullmatch(" ".join([subcommand, *rest])))
+    known |= step.program == "command" and step.texts[:1] == ["-v"]
     spelled_out = "/" not in step.words[step.starts[-1]].text if step.words else False
     return known and spelled_out and not (step.opaque or risky_words(step) or could_hide_options(step))
 

@@ -16,7 +16,7 @@ from ...tools.common.addresses import Target
 from ...tools.common.files import make_private, write_atomically
 from ..config import Config
 from ..errors import StoreError, UsageError
-from .programs import could_hide_options, git_subcommand, only_reads, risky_words
+from .programs import LISTS_OR_CHANGES, could_hide_options, git_subcommand, only_reads, risky_words
 from .steps import ProgramStep
 
 Effect = Literal["allow", "deny"]
@@ -201,7 +201,7 @@ def narrowest(step: ProgramStep) -> str:
     start = min([*step.opaque, step.starts[-1]])
     whole = shlex.join(word.text for word in step.words[start:])
     if not risky_words(step):
-        if only_reads(step):
+        if only_reads(step) and step.program != "command" and git_subcommand(step)[0] not in LISTS_OR_CHANGES:
             return " ".join(filter(None, [step.program, git_subcommand(step)[0]]))
         if family := _FAMILY.match(whole):
             return family[0]

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ...tools.code.roles import language_of
-from ...tools.common.text import clip
+from ...tools.common.text import clip, in_folder
 from ..gate.programs import only_reads
 from ..gate.steps import read_command
 from ..proof.commands import contains, invocations, is_check
-from .ledger import Observation
+from .ledger import Ledger, Observation
 from .result import RequirementResult, RequirementSpec, found
 from .snapshot import ProjectSnapshot, only_checks
 
@@ -35,6 +36,20 @@ async def judge_command(spec: RequirementSpec, snapshot: ProjectSnapshot) -> Req
         advice = f"{stale[0]} has changed since `{spec.target}` ran. Run it again."
         return found(spec, "stale", f"{stale[0]} has changed since", runs[0].result, advice=advice)
     return found(spec, "met", runs[0].evidence.detail, runs[0].result)
+
+
+def placed(spec: RequirementSpec, folder: str, ledger: Ledger) -> RequirementSpec:
+    """A command that the model or the user's words name is meant for the current folder, unless it ran at the top."""
+    if spec.kind != "command" or spec.source in ("verify", "user") or not (folder and spec.target):
+        return spec
+    if spec.target.startswith(in_folder(folder, "")):  # The review has copied it from the evidence.
+        return spec
+    there, ran = in_folder(folder, spec.target), [each.evidence.target for each in ledger.proofs("command", "proof")]
+
+    def has_run(command: str) -> bool:
+        return any(contains(line, command, decisively=False, exactly=False) for line in ran)
+
+    return replace(spec, target=there) if has_run(there) or not has_run(spec.target) else spec
 
 
 def has_passed(run: Observation) -> bool:

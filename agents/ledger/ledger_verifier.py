@@ -23,7 +23,7 @@ from ..workspace.workspace import Workspace
 from .check_planner import CheckPlanner, trial_of
 from .citations import citations_of
 from .code_state import CodeState, role_of
-from .commands import judge_command
+from .commands import judge_command, placed
 from .doubts import Finish
 from .downloads import judge_download, judge_downloads
 from .external import judge_output, judge_outside
@@ -72,7 +72,10 @@ class LedgerVerifier:
 
     async def assess(self, ledger: Ledger, answer: str) -> Assessment:
         snapshot = await ProjectSnapshot.of(ledger, self._workspace)
-        specs = await asyncio.to_thread(lambda: list(required_specs(snapshot, answer)))
+        folder = self._config.subfolder
+        specs = await asyncio.to_thread(
+            lambda: [placed(each, folder, ledger) for each in required_specs(snapshot, answer)]
+        )
         change = await change_between(self._workspace, *_compared(snapshot))
         code = await self._code_state(snapshot, change, specs)
         results = [*await self._judge_all(specs, snapshot, code), *await judge_downloads(snapshot)]

@@ -58,7 +58,7 @@ class Clearance:
         if call.approval and call.approval.decision == "denied":
             return [result_of(made, output=f"Denied: {call.approval.reason}", outcome="denied")]
 
-        if held := await self._held_by_hooks(call):
+        if held := await self._held_by_hooks(call, bound):
             return held
         try:
             bound = await self._toolbox.prepare(bound)
@@ -69,11 +69,11 @@ class Clearance:
             return [result_of(made, output=advice, outcome="invalid")]
         return await self._gated(call, bound)
 
-    async def _held_by_hooks(self, call: OpenCall) -> list[ev.Event]:
+    async def _held_by_hooks(self, call: OpenCall, bound: BoundCall) -> list[ev.Event]:
         """The refusal or the failures of the user's `before_tool` hooks."""
         if not isinstance(call.made, ev.ToolCalled) or call.question or call.approval:
             return []
-        outcome = await self._toolbox.host.hooks.before_tool(call.made)
+        outcome = await self._toolbox.host.hooks.before_tool(call.made, bound.folder)
         await self._session.record(*outcome.notices)
         reason = f"The user's hook refused it: {outcome.refusal}"
         return refusal_of(call, reason, output=f"Denied: {reason}", outcome="denied") if outcome.refusal else []
@@ -154,7 +154,9 @@ class Clearance:
             with suppress(ToolError):
                 if not (bound := await self._bind(call.made)).tool.proposes and is_edit(bound):
                     verdict = await self._verdict(bound)
-                    if verdict.decision in (Decision.ASK, Decision.INSIST) and not await self._held_by_hooks(call):
+                    if verdict.decision in (Decision.ASK, Decision.INSIST) and not await self._held_by_hooks(
+                        call, bound
+                    ):
                         edits.append((call.made, bound, verdict))
         return edits
 
@@ -170,7 +172,7 @@ class Clearance:
                     and not (bound := await self._bind(call.made)).tool.proposes
                     and bound.intents == done.bound.intents
                 ):
-                    return bool(await self._toolbox.preview(bound))
+                    return not await self._held_by_hooks(call, bound) and bool(await self._toolbox.preview(bound))
         return False
 
 

@@ -34,7 +34,7 @@ def follow(folder: Path, environment: Mapping[str, str]) -> None:
     if user_folder.is_relative_to(project := project_of(folder.resolve(), user_folder)):
         return
     for tree in dict.fromkeys([main_tree_of(project), project]):
-        place = {"path": str(tree), "made": _made(tree)}
+        place = {"path": str(tree), "made": _made(tree), "inode": _inode(tree)}
         if place["made"] and _read(home.folder_of(tree)) != place:
             _arrive(home, tree, place, environment)
 
@@ -66,8 +66,17 @@ def _has_data(home: Home) -> bool:
 def _former_place(home: Home, place: dict[str, str]) -> Path | None:
     """While the repository is still there too, this one is a copy, and starts afresh."""
     known = (_read(folder) for folder in home.data_folder.glob("projects/*"))
-    same = (Path(each["path"]) for each in known if each.get("made") == place["made"])
-    return next((path for path in same if _made(path) != place["made"]), None)
+    same = [each for each in known if each.get("made") == place["made"]]
+    gone = (each for each in same if _made(Path(each["path"])) != place["made"])
+    # Copies that have been deleted are gone too, but only the folder itself keeps its inode in a move.
+    former = max(gone, key=lambda each: each["inode"] == place["inode"], default=None)
+    return Path(former["path"]) if former else None
+
+
+def _inode(tree: Path) -> str:
+    with suppress(OSError):
+        return str(tree.stat().st_ino)
+    return ""
 
 
 def _made(tree: Path) -> str:
@@ -85,7 +94,7 @@ def _made(tree: Path) -> str:
 def _read(folder: Path) -> dict[str, str]:
     with suppress(OSError, ValueError, LookupError, TypeError):
         place = json.loads((folder / PLACE_FILE).read_bytes())
-        return {key: str(place[key]) for key in ("path", "made")}
+        return {key: str(place[key]) for key in ("path", "made", "inode")}
     return {}
 
 

@@ -62,7 +62,8 @@ class Migration:
 
             location = self._environment.get("ARIES_DATABASE_URL") or self._home.database
             paths = [source.path for source in sources]
-            move_rows(location, paths, self._repository, (former, self._tree) if former else None, self._backup)
+            inside = {self._tree / source.subfolder: source.subfolder for source in sources if source.subfolder}
+            move_rows(location, inside, paths, self._tree, self._repository, former, self._backup)
 
     def _move_memory(self, scope: Path) -> None:
         from .memory import move_memory

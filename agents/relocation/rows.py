@@ -1,7 +1,7 @@
 """A project's rows in the database, under its present name."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -12,16 +12,27 @@ from ..store.summary import project_key
 
 
 def move_rows(
-    location: Path | str, paths: Sequence[Path], repository: Path, moved: tuple[Path, Path] | None, backup: Path
+    location: Path | str,
+    subfolders: Mapping[Path, str],
+    paths: Sequence[Path],
+    tree: Path,
+    repository: Path,
+    former: Path | None,
+    backup: Path,
 ) -> None:
-    """The sessions of `paths` become the repository's. A goal stays with the folder that it works in."""
-    old, new = map(project_key, moved) if moved else ("", "")
+    """The sessions of `paths` become the repository's.
+
+    A goal that was added in one of the `subfolders` moves to the top too, unless its work there has begun.
+    """
+    old, new = project_key(former) if former else "", project_key(tree)
+    inside = {project_key(path): name for path, name in subfolders.items()}
     with closing(Database(location)) as database:
         database.open()
         with database.reading() as connection:
             sessions = _projects(connection, "sessions") & set(map(project_key, paths))
             goals = [each for each in _projects(connection, "goals") if old and f"{each}/".startswith(f"{old}/")]
-        if not (sessions or goals):
+            has_parts = not inside.keys().isdisjoint(_projects(connection, "goals"))
+        if not (sessions or goals or has_parts):
             return
         database.back_up(backup / "aries.db")
         with database.writing() as connection:
@@ -30,10 +41,22 @@ def move_rows(
                 connection.execute(change, {"old": project, "new": project_key(repository)})
             for project in goals:
                 _move_goals(connection, project, new + project.removeprefix(old))
+            for project in inside.keys() & _projects(connection, "goals"):
+                _widen_goals(connection, project, new, inside[project])
 
 
 def _projects(connection: Connection, table: str) -> set[str]:
     return set(connection.scalars(text(f"SELECT DISTINCT project FROM {table}")))
+
+
+def _widen_goals(connection: Connection, old: str, new: str, subfolder: str) -> None:
+    waiting = "project = :old AND id = root AND stage IN ('queued', 'scheduled')"
+    query = text(f"SELECT id, body FROM goals WHERE {waiting} AND id NOT IN (SELECT id FROM sessions)")
+    for name, body in connection.execute(query, {"old": old}).all():
+        goal = json.loads(body)
+        goal |= {"project": new, "flags": goal.get("flags", {}) | {"subfolder": subfolder}}
+        change = text("UPDATE goals SET project = :new, body = :body WHERE id = :id")
+        connection.execute(change, {"id": name, "new": new, "body": json.dumps(goal)})
 
 
 def _move_goals(connection: Connection, old: str, new: str) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import posixpath
 import shlex
 import tempfile
 from collections.abc import Mapping
@@ -40,21 +41,24 @@ class UserHooks:
         hooks = (hook for hook in self._config.settings.hooks if hook.on == point)
         return [hook for hook in hooks if not subject or _matches(subject, hook.match)]
 
-    async def before_tool(self, call: ev.CallMade) -> HookOutcome:
-        """Once for each call, however often that is looked at."""
+    async def before_tool(self, call: ev.CallMade, folder: str) -> HookOutcome:
+        """Once for each call, however often that is looked at. Its paths start at `folder` of the project."""
         if not self.at("before_tool"):
             return HookOutcome()
         if (key := (call.session, call.seq)) in self._refusals:
             return HookOutcome(self._refusals[key])
-        outcome = await self.run("before_tool", call := call.unwrapped(), call.name)
+        outcome = await self.run("before_tool", call := call.unwrapped(), call.name, folder)
         self._refusals[key] = outcome.refusal
         return outcome
 
-    async def run(self, point: HookPoint, event: ev.Event, subject: str = "") -> HookOutcome:
-        outcome = HookOutcome()
+    async def run(self, point: HookPoint, event: ev.Event, subject: str = "", folder: str | None = None) -> HookOutcome:
+        outcome, start = HookOutcome(), self._config.folder if folder is None else self._config.project / folder
+        file = {"ARIES_FILE": str(self._config.project / subject)} if point == "after_edit" else {}
+        if isinstance(event, ev.CallMade) and isinstance(path := event.arguments.get("path"), str) and "\0" not in path:
+            file = {"ARIES_FILE": posixpath.normpath(self._config.locate(path, start))}
         for hook in self.at(point, subject):
-            file = {"ARIES_FILE": str(self._config.project / subject)} if point == "after_edit" else {}
-            code, said = await self._run(hook, json.dumps(event.model_dump(mode="json") | {"hook": point}), file)
+            given = json.dumps(event.model_dump(mode="json") | {"hook": point, "cwd": str(start)})
+            code, said = await self._run(hook, given, file)
             if code == REFUSES and point != "after_run":
                 outcome.refusal = clip(said, MAX_TOLD_CHARACTERS) or f"`{one_line(hook.command, 200)}` gave no reason."
                 break
@@ -70,7 +74,7 @@ class UserHooks:
             await asyncio.to_thread(file.write, f"{given}\n".encode())
             script = f"exec <{shlex.quote(file.name)} >/dev/null; {hook.command}"
             environment = {**self._environment, "ARIES_PROJECT": str(self._config.project), **variables}
-            async with started(["bash", "-c", script], self._config.settings_folder, environment) as process:
+            async with started(["bash", "-c", script], self._config.project, environment) as process:
                 finished = await process.wait(hook.timeout)
         return process.exit_code if finished else None, await process.output()
 

@@ -36,9 +36,10 @@ def plugin_tools(config: Config, is_taken: Callable[[str], bool], warnings: list
 
 
 def _plugins(config: Config) -> Iterator[tuple[str, Callable[[], object]]]:
-    for name, source in trusted_files(config.settings_folder, config.home, PLUGINS_FOLDER).items():
+    base = config.brought().get(PLUGINS_FOLDER, config.project)
+    for name, source in trusted_files(base, config.home, PLUGINS_FOLDER).items():
         if _is_plugin(name):
-            yield f"{PLUGINS_FOLDER}/{name}", partial(_module, config.settings_folder / PLUGINS_FOLDER / name, source)
+            yield f"{PLUGINS_FOLDER}/{name}", partial(_module, base / PLUGINS_FOLDER / name, source)
     for path in sorted((config.home.config_folder / "plugins").glob("*")):
         if _is_plugin(path.name):
             sys.path += [] if str(path.parent) in sys.path else [str(path.parent)]  # For its helpers.

@@ -15,7 +15,7 @@ from ...tools.common.text import one_line
 from .. import front_matter
 from ..config import Config
 from ..config.project import SKILLS_FOLDER
-from ..config.trust import brought_by, trusted_files
+from ..config.trust import trusted_files
 from ..messages import tokens_in
 
 MAX_SKILLS = 1000
@@ -42,11 +42,10 @@ class Skills:
 
     def all(self) -> dict[str, Skill]:
         """A project's skill takes the place of the user's of the same name."""
-        project = self._config.settings_folder
         folders = [self._config.home.config_folder / "skills", self.home_folder]
-        brought = SKILLS_FOLDER in brought_by(project, self._config.user_folder)
-        if brought and trusted_files(project, self._config.home, SKILLS_FOLDER):
-            folders.append(project / SKILLS_FOLDER)
+        base = self._config.brought().get(SKILLS_FOLDER)
+        if base and trusted_files(base, self._config.home, SKILLS_FOLDER):
+            folders.append(base / SKILLS_FOLDER)
         return {skill.name: skill for folder in folders for skill in self._read(folder)}
 
     def listing(self, window: int) -> str:

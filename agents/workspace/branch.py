@@ -10,7 +10,15 @@ from pathlib import Path
 
 from ...tools.common.text import one_line
 from ..config.home import slug
-from ..config.project import MCP_FILE, PROJECT_FILE, main_tree_of, project_of, settings_folder_of, user_folder_in
+from ..config.project import (
+    MCP_FILE,
+    PROJECT_FILE,
+    holders_of,
+    linked_trees_of,
+    main_tree_of,
+    project_of,
+    user_folder_in,
+)
 from ..errors import UsageError
 
 SUFFIX = ".worktrees"
@@ -39,19 +47,19 @@ class SessionWorktree:
         if (made := _git(project, "worktree", "add", "--quiet", "-b", branch, str(tree), "HEAD")).returncode:
             raise UsageError(f"Git could not make the worktree: {one_line(made.stderr, 400)}")
         (start := tree / folder.relative_to(project)).mkdir(parents=True, exist_ok=True)
-        base = settings_folder_of(folder, project)
-        copies = {base / each: tree / base.relative_to(project) / each for each in (PROJECT_FILE, MCP_FILE)}
+        files = [base / each for each in (PROJECT_FILE, MCP_FILE) for base in holders_of(each, folder, project)]
+        copies = {file: tree / file.relative_to(project) for file in files}
         copies = {old: new for old, new in copies.items() if old.is_file() and not new.exists()}
         for old, new in copies.items():
             shutil.copyfile(old, new)
         return cls(branch, tree, start, project, head.stdout.strip(), tuple(copies.values()))
 
-    def leave(self) -> str:
+    def leave(self, *, is_needed: bool) -> str:
         """Remove it if nothing at all was done there. Returns what to tell the user."""
         listed = _git(self.tree, "status", "--porcelain", "-z", "--ignored", "--untracked-files=all")
         found = {self.tree / entry[3:] for entry in listed.stdout.split("\0") if entry} - set(self.copies)
         tips = _git(self.tree, "rev-parse", "HEAD", self.branch).stdout.split()
-        if listed.returncode or found or tips != [self.commit] * 2:
+        if is_needed or listed.returncode or found or tips != [self.commit] * 2:
             place = shlex.quote(str(self.tree))
             return (
                 f"The work is in {place}, on the branch {self.branch}. Commit it there, and `git merge {self.branch}` "
@@ -64,8 +72,15 @@ class SessionWorktree:
         return "Nothing was changed, so the worktree and its branch are gone."
 
 
+def found_again(folder: str, repository: Path) -> Path | None:
+    """Where a folder in a session's worktree is now. The worktree may have been moved, or removed."""
+    name, _, inside = folder.rpartition(f"{SUFFIX}/")[2].partition("/")
+    trees = (tree for tree in linked_trees_of(repository) if tree.name == name and tree.is_dir())
+    return next((tree / inside if (tree / inside).is_dir() else tree for tree in trees), None)
+
+
 def is_for_a_session(project: Path, repository: Path) -> bool:
-    return project.parent == repository.parent / (repository.name + SUFFIX)
+    return project != repository and project.parent.name.endswith(SUFFIX)
 
 
 def _git(folder: Path, *arguments: str) -> "subprocess.CompletedProcess[str]":

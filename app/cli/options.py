@@ -54,7 +54,23 @@ def chosen_tree(flags: Mapping[str, Any], prompt: str | None, resume: str | None
         with chdir(worktree.folder):
             yield
     finally:
-        click.echo(worktree.leave(), err=True)
+        click.echo(worktree.leave(is_needed=_has_goals(worktree.tree)), err=True)
+
+
+def _has_goals(project: Path) -> bool:
+    """A worker needs their folder. If that cannot be told, it may."""
+    from ...agents.config import load_config
+    from ...agents.goals.service import GoalService
+    from ...agents.store.sessions import Store
+
+    async def look() -> int:
+        async with await Store.open(load_config(project)) as store:
+            return len(await GoalService(store).trees(project))
+
+    try:
+        return bool(finish(look()))
+    except AriesError:
+        return True
 
 
 def finish(work: Coroutine[Any, Any, int]) -> int:

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import os
 import select
+import stat
 from contextlib import suppress
 
 from ...agents.agent.agent import Agent
@@ -20,16 +21,22 @@ from ..output import tell
 
 # Many programs start others with a pipe to which they never write.
 FIRST_WAIT_SECONDS, LATER_WAIT_SECONDS = 3, 30
+# Of a log that has some NUL bytes in it.
+MAX_STRAY_SHARE = 0.05
 _SOURCE = "piped input"
 
 
 def read_piped() -> bytes:
     """Afterwards the input is the terminal, if there is one, so that approvals can be asked for."""
-    data = bytearray()
+    data, is_pipe, is_watched = bytearray(), False, os.isatty(2)
     with suppress(OSError):  # It is closed.
+        is_pipe = stat.S_ISFIFO(os.fstat(0).st_mode)
         while not os.isatty(0):
             seconds = LATER_WAIT_SECONDS if data else FIRST_WAIT_SECONDS
-            if not select.select([0], [], [], seconds)[0]:
+            is_silent = not select.select([0], [], [], seconds)[0]
+            if is_silent and is_pipe and is_watched:  # A person has written that pipe, and can end it.
+                tell("Waiting for the piped input to end.")
+            elif is_silent:
                 advice = "To wait for it, pipe it into a file first. To skip the wait, add </dev/null."
                 tell(f"warning: The input has been silent for {seconds} s, so Aries goes on without more. {advice}")
                 break
@@ -37,7 +44,7 @@ def read_piped() -> bytes:
                 break
             if len(data := data + chunk) > MAX_FILE_BYTES:
                 raise UsageError(f"The piped input is over the limit of {MAX_FILE_BYTES // 10**6} MB. Send a part.")
-    if data and os.isatty(2):
+    if (data or is_pipe) and is_watched:
         with suppress(OSError), open("/dev/tty", "rb") as terminal:  # noqa: PTH123
             os.dup2(terminal.fileno(), 0)
     return bytes(data)
@@ -57,7 +64,10 @@ async def attach_piped(agent: Agent, data: bytes) -> None:
 
 async def _fitted(agent: Agent, data: bytes, room: int) -> str:
     """A long log keeps its start and its end, and the whole is saved where the model can search it."""
-    if not (file := await asyncio.to_thread(TextFile.decode, data)):
+    file = await asyncio.to_thread(TextFile.decode, data)
+    if not file and data.count(0) <= MAX_STRAY_SHARE * len(data):
+        file = await asyncio.to_thread(TextFile.decode, data.replace(b"\0", b""))
+    if not file:
         raise UsageError(f"The piped input is neither text nor an image of at most {MAX_IMAGE_BYTES:,} bytes.")
     if file.doubt:
         tell(f"warning: The piped text {file.doubt}.")

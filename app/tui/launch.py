@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...agents.config.home import Home
-from ...agents.config.project import PROJECT_FILE, project_of, settings_folder_of, user_folder_in
+from ...agents.config.project import PROJECT_FILE, holder_of, project_of, user_folder_in
 
 if TYPE_CHECKING:
     from ...agents.config import Config
@@ -37,7 +37,7 @@ class LaunchOptions:
     def model(self) -> str | None:
         if named := self.flags.get("model") or os.environ.get("ARIES_MODEL"):
             return str(named)
-        base = settings_folder_of(self.folder, project_of(self.folder, user_folder_in(os.environ)))
+        base = holder_of(PROJECT_FILE, self.folder, project_of(self.folder, user_folder_in(os.environ)))
         if "model" in _glance(base / PROJECT_FILE):  # Whether that counts is a matter of trust.
             return self.config.settings.model
         return str(self._settings.get("model") or self.home.remembered_model()) or None

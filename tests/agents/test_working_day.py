@@ -70,6 +70,12 @@ def test_content_that_looks_like_a_heading_stays_content():
     ("mode", "command", "options", "asks"),
     [
         ("ask", "git log --oneline | head -3; ls", {}, False),
+        ("ask", "git branch -a; grep -rn x --include=*.py .; command -v node", {}, False),
+        ("ask", "git branch new", {}, True),
+        ("ask", "git diff /dev/null /etc/passwd", {}, True),
+        ("ask", "echo $SHOP_DB_URL", {}, True),
+        ("ask", "jq -n env", {}, True),
+        ("auto", "git stash clear", {}, True),
         ("ask", "ls", {"network": True}, True),
         ("ask", "ls > list.txt", {}, True),
         ("ask", "find . -delete -name x", {}, True),
@@ -86,6 +92,14 @@ async def test_what_runs_unasked_in_the_sandbox_and_never_without_one(project, m
                 pytest.skip("needs the sandbox")
             await collect(agent, "Go")
             assert bool(agent.question) == expected
+
+
+async def test_the_history_of_a_secret_file_stays_hidden(tools, project):
+    project.write("deploy/.env", "WORD=heron\n")
+    project.write("z.txt", "kestrel\n")
+    project.commit_all()
+    shown = (await tools.bash("git log -p")).output
+    assert "heron" not in shown and "+kestrel" in shown
 
 
 async def test_a_site_is_asked_about_once(run, site, other_site):

@@ -19,7 +19,7 @@ def test_a_long_piped_log_keeps_its_end_and_can_be_searched(cli, model):
     told = model.requests[0].text
     assert "no kettle" in told and "step 30000" not in told
     assert "step 30000\n" in Path(re.search(r"whole text is in (\S+\.txt)", told)[1]).read_text()
-    refused = cli("run", "Why?", stdin=bytes(range(256)))
+    refused = cli("run", "Why?", stdin=bytes(range(8)) * 50)
     assert refused.code == 2 and "neither text nor an image" in refused.stderr
 
 

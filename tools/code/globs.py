@@ -28,7 +28,7 @@ def name_matcher(pattern: str, root: Path, shown_root: str) -> Callable[[str], b
         # Models often say `path` again at the start of the pattern.
         bodies = [body, body.removeprefix(shown_root)] if body.startswith(f"{shown_root}/") else [body]
         if body.startswith("/") or ".." in bodies[-1].split("/"):
-            raise ToolError("The pattern must be relative to `path`, and stay inside it.")
+            raise ToolError("The pattern must be relative to `path`, and stay inside it. Give the folder as `path`.")
         readings = (reading for each in bodies for reading in _readings(each, root))
         (unwanted if choice.startswith("!") else wanted).extend(islice(readings, MAX_ALTERNATIVES))
     lines = [*(wanted or ["*"])[:MAX_ALTERNATIVES], *(f"!{each}" for each in unwanted[:MAX_ALTERNATIVES])]

@@ -41,6 +41,10 @@ _SECRET = re.compile(
 _HINT = re.compile(r"\.(?:env|key|p12|pfx|pem|netrc|pypirc|pgpass|npmrc|ssh/)|credentials|id_")
 _TEMPLATE = re.compile(r"\.env\..*(example|sample|template|dist|defaults)$|(example|sample)\.env$", re.IGNORECASE)
 # As in `./.env:3:KEY=...` or `HEAD:.env:KEY=...`. An error message has a space after the name.
+_DIFF = re.compile(
+    r'(?m)^(diff --(?:git \S.*|cc) "?([^\s"]+)"?)$'
+    r"(?:\n(?:[-+ @\\]|index |old |new |deleted |similarity |rename |copy ).*)*"
+)
 _SEARCH_HIT = re.compile(r"^(?:[\w~^]{1,40}:)?([^\s:]{1,300}):(?! ).+", re.MULTILINE)
 # A value that is a variable, as in `_authToken=${NPM_TOKEN}`, gives nothing away.
 _NPM_TOKEN = re.compile(rb"""^[^#;\n]*_(auth|authToken|password)[ \t]*=[ \t]*["']?[^\s$"']""", re.MULTILINE)
@@ -57,9 +61,10 @@ def could_be_secret(path: str) -> bool:
 
 
 def without_secret_matches(output: str) -> str:
-    """A command's output without the lines that a search such as `grep -r` found in secret files."""
+    """A command's output without the lines that a search such as `grep -r` found in secret files, or their diffs."""
     if not _HINT.search(output):
         return output
+    output = _DIFF.sub(lambda diff: f"{diff[1]}\n[a secret, hidden]" if _names_secret(diff[2]) else diff[0], output)
     return _SEARCH_HIT.sub(lambda hit: f"{hit[1]}: [a secret, hidden]" if _names_secret(hit[1]) else hit[0], output)
 
 

@@ -45,7 +45,7 @@ class RunOrder:
             from ....agents.agent.answer_schema import AnswerSchema
 
             schema = AnswerSchema(schema_file)
-        return cls(read_prompt(prompt), resume, b"" if prompt in (None, "-") else read_piped(), schema)
+        return cls(read_prompt(prompt), resume, b"" if prompt == "-" else read_piped(), schema)
 
 
 def read_prompt(prompt: str | None) -> str | None:
@@ -116,7 +116,7 @@ async def run_headless(config: Config, order: RunOrder, *, as_json: bool) -> int
     assert end
     if not (as_json or order.schema) and end.status != "error":
         _print_if_new(end.answer, printed)
-    _print_receipt(end, config)
+    _print_receipt(end, config, order)
     return EXIT_CODES[end.status]
 
 
@@ -136,11 +136,12 @@ async def _settle(agent: Agent, terminal: Terminal, question: ev.ApprovalRequest
         await agent.answer(question, allow=answer.allow, words=answer.words, leave_out=answer.left_out)
 
 
-def _print_receipt(end: ev.RunFinished, config: Config) -> None:
+def _print_receipt(end: ev.RunFinished, config: Config, order: RunOrder) -> None:
     tell("\n".join(describe.receipt(end)))
     if end.status in ("budget", "interrupted"):
         model = ["--model", config.flags["model"]] if "model" in config.flags else []
-        tell(f"To go on: {shlex.join(['aries', 'run', *model, '--resume', end.session])}")
+        schema = ["--schema", str(order.schema.file)] if order.schema else []
+        tell(f"To go on: {shlex.join(['aries', 'run', *model, *schema, '--resume', end.session])}")
 
 
 class _Progress:

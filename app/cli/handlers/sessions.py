@@ -7,14 +7,19 @@ import time
 from collections.abc import Sequence
 from contextlib import closing
 from datetime import datetime
+from pathlib import Path
 
 from ....agents.config import Config
+from ....agents.config.project import linked_trees_of
 from ....agents.errors import UsageError
 from ....agents.memory import views
+from ....agents.relocation import open_config
 from ....agents.store import archive
 from ....agents.store.sessions import Store, database_of
 from ....agents.store.summary import SessionSummary
 from ....agents.views.describe import status_word
+from ....agents.workspace.branch import is_for_a_session
+from ....agents.workspace.journal import Journal
 from ....agents.workspace.recorder import Recorder
 from ....agents.workspace.reversal import Reversal
 from ....agents.workspace.undo import Undo, listing
@@ -82,6 +87,9 @@ def _row(session: SessionSummary) -> tuple[str, ...]:
 
 
 async def take_back(config: Config, *, redo: bool, dry_run: bool, yes: bool, as_json: bool) -> int:
+    if (tree := await asyncio.to_thread(_latest_tree, config, redo=redo)) != config.project:
+        tell(f"In the worktree {tree}:")
+        config = await asyncio.to_thread(open_config, tree)
     recorder = Recorder(config, Workspace(config))
     try:
         undo = Undo(recorder)
@@ -102,6 +110,18 @@ async def take_back(config: Config, *, redo: bool, dry_run: bool, yes: bool, as_
     elif not dry_run:
         _report(reversal, redo=redo)
     return 1 if reversal.left else 0
+
+
+def _latest_tree(config: Config, *, redo: bool) -> Path:
+    """The last run may have been given a worktree of its own."""
+
+    def latest(tree: Path) -> float:
+        runs = Journal(config.home.folder_of(tree) / "runs").runs()
+        changes = (run.undos if redo else () if run.undone_by else run.changes for run in runs)
+        return max((change.time for some in changes for change in some), default=0)
+
+    others = (tree for tree in linked_trees_of(config.project) if is_for_a_session(tree, config.project))
+    return max([config.project, *filter(Path.is_dir, others)], key=latest)
 
 
 def _report(done: Reversal, *, redo: bool) -> None:

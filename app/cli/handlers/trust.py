@@ -5,7 +5,7 @@ from pathlib import Path
 from ....agents.config.home import Home
 from ....agents.config.layers import trust_project
 from ....agents.config.mcp_file import McpFile
-from ....agents.config.project import MCP_FILE, PROJECT_FILE, project_of, settings_folder_of, user_folder_in
+from ....agents.config.project import MCP_FILE, PROJECT_FILE, holder_of, project_of, user_folder_in
 from ....agents.config.trust import NOTHING_TO_TRUST, brought_by, files_in, fingerprint
 from ....agents.relocation import follow
 from ....tools.common.text import counted, one_line
@@ -16,15 +16,15 @@ from ...output import tell
 
 def trust_here(folder: Path) -> int:
     follow(folder := folder.resolve(), os.environ)
-    home, project = Home.find(os.environ), settings_folder_of(folder, project_of(folder, user_folder_in(os.environ)))
-    folders = brought_by(project, Path.home().resolve())
-    keys = trust_project(project, home)
+    home, project = Home.find(os.environ), project_of(folder, user_folder := user_folder_in(os.environ))
+    folders = brought_by(folder, project, user_folder)
+    keys = trust_project(holder_of(PROJECT_FILE, folder, project), home)
     if keys is not None:
         print(f"Trusted {PROJECT_FILE} until it changes." + (f" Now in force: {', '.join(keys)}." if keys else ""))
-    if mcp_file := McpFile.read(project):
-        _trust_servers(project, home, mcp_file)
-    for name in folders:
-        home.trust(project, fingerprint(files := files_in(project / name)), name)
+    if mcp_file := McpFile.read(base := holder_of(MCP_FILE, folder, project)):
+        _trust_servers(base, home, mcp_file)
+    for name, base in folders.items():
+        home.trust(base, fingerprint(files := files_in(base / name)), name)
         print(f"Trusted {counted(len(files), 'file')} in {name} until any changes: {one_line(', '.join(files), 300)}")
     if keys is None and not mcp_file and not folders:
         print(NOTHING_TO_TRUST)

@@ -3,12 +3,13 @@
 import asyncio
 import re
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from ....agents.config.layers import Config
-from ....agents.config.project import MCP_FILE, PROJECT_FILE
+from ....agents.config.project import MCP_FILE, PROJECT_FILE, holder_of
 from ....agents.config.settings import MODES, GateMode
-from ....agents.config.trust import NOTHING_TO_TRUST, brought_by, files_in, fingerprint
+from ....agents.config.trust import NOTHING_TO_TRUST, files_in, fingerprint
 from ....agents.errors import UsageError
 from ....tools import ToolError
 from ....tools.code.textfile import TextFile
@@ -55,32 +56,33 @@ async def trust(ui: TuiContext, _: str) -> None:
 
     async def accept() -> None:
         # What was shown is what is trusted, whatever the files hold by now.
-        for part, (content, _) in parts.items():
-            await asyncio.to_thread(config.home.trust, config.settings_folder, content, part)
+        for part, (base, content, _) in parts.items():
+            await asyncio.to_thread(config.home.trust, base, content, part)
         await session_view.reconfigure(ui, await ui.reloaded_config())
         await ui.say(" ".join(ui.config.warnings) or f"Trusted {names} until it changes.")
 
     note = "It could then allow commands, run its own code and choose where your prompts go."
-    text = "\n\n".join([note, *(shown for _, shown in parts.values())])
+    text = "\n\n".join([note, *(shown for *_, shown in parts.values())])
     await ui.confirm(f"Trust {names}?", text, {"t": ("trust it", accept)})
 
 
-def _wanting_trust(config: Config) -> dict[str, tuple[str, str]]:
-    """For each part of the project, what its trust is bound to and what the user is shown."""
+def _wanting_trust(config: Config) -> dict[str, tuple[Path, str, str]]:
+    """For each part of the project: the folder that has it, what its trust is bound to, and what the user is shown."""
     parts = {}
     for part, name in (("", PROJECT_FILE), (MCP_FILE, MCP_FILE)):
+        base = holder_of(name, config.folder, config.project)
         try:
-            text = TextFile.read(config.settings_folder / name).text
+            text = TextFile.read(base / name).text
         except FileNotFoundError:
             continue
         except (OSError, ToolError) as error:
             raise UsageError(f"Cannot read {name}: {error}") from None
-        parts[part] = text, f"--- {name}\n{text}" if part else text
-    for folder in brought_by(config.settings_folder, config.user_folder):
-        files = files_in(config.settings_folder / folder)
+        parts[part] = base, text, f"--- {name}\n{text}" if part else text
+    for folder, base in config.brought().items():
+        files = files_in(base / folder)
         texts = {name: TextFile.decode(content) for name, content in files.items()}
         shown = (f"--- {folder}/{name}\n{file.text if file else '(binary)'}" for name, file in texts.items())
-        parts[folder] = fingerprint(files), clip("\n".join(shown), MAX_SHOWN_CHARACTERS)
+        parts[folder] = base, fingerprint(files), clip("\n".join(shown), MAX_SHOWN_CHARACTERS)
     return parts
 
 

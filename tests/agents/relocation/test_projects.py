@@ -12,7 +12,7 @@ from aries.agents.gate.rules import Rule, Rules
 from aries.agents.memory.store import MemoryStore
 from aries.agents.relocation import open_config
 from support.harness import BUGGY, CHECK, TEST, Project, collect
-from support.scripted_model import call, say
+from support.scripted_model import call, needs, say
 
 DONE = say("Over.")
 
@@ -47,6 +47,23 @@ async def test_the_users_check_runs_where_they_gave_it(project, model):
     model.play(call("edit_file", path="calc.py", search="a - b", replace="a + b"), DONE)
     async with Agent.open(project / "pkg", yolo=True, verify=CHECK) as agent:
         assert (await collect(agent, "Fix it")).status == "verified"
+
+
+async def test_a_check_that_the_answer_names_is_the_folders_and_not_the_tops(project, model):
+    project.write("Makefile", "check:\n\ttrue\n")
+    project.write("pkg/Makefile", "check:\n\tfalse\n")
+    model.aside = needs("command", "make check")
+    model.play(call("bash", command="make check"), say("`make check` passes."))
+    async with Agent.open(project / "pkg", yolo=True) as agent:
+        assert (await collect(agent, "See to it")).status == "unverified"
+
+
+def test_a_packages_files_hide_neither_the_tops_settings_nor_its_denials(project):
+    project.write(".aries.toml", 'max_calls = 7\ndeny_commands = ["make"]')
+    project.write("pkg/app/.mcp.json", "{}")
+    assert load_config(project / "pkg/app").settings.max_calls == 7
+    project.write("pkg/.aries.toml", 'deny_commands = ["edit:app/*"]')
+    assert load_config(project / "pkg/app").settings.deny_commands == ("make", "edit:pkg/app/*")
 
 
 def test_the_nearest_settings_hold_and_their_paths_start_beside_them(project):
