@@ -1,40 +1,35 @@
-"""Finding memories: full text first, and then neighbours, speaker, date, links, importance and age. It blocks."""
+"""Finding memories: by words, meaning and date, and then by links, importance and age. It blocks."""
 
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
-from pathlib import Path
-from threading import Lock
-from typing import Any, NamedTuple
+from math import exp, log
+from typing import Any
 
 from sqlalchemy import insert
 
-from ...tools.common.errors import missing_extra
-from ...tools.common.text import one_line
 from ..events import SHORTFALLS
-from .index import MemoryChange, MemoryIndex, MemoryReader, RecallRow
+from .embeddings import Embeddings as Embeddings
+from .embeddings import Likeness
+from .index import MemoryChange, MemoryReader, RecallRow
 from .model import Memory, MemoryHit, RecallRecord, nodes_in
+from .periods import Period, periods_in
+from .ranking import CONTEXT, TOLD_WITHIN, Question, Ranking, Row
 from .terms import is_unspaced, terms_in, terms_with_words
-from .times import DAY, Period, periods_in
+from .times import DAY
 
 MAX_QUERY_CHARACTERS = 10_000
 MAX_TERMS = 64
 CANDIDATES = 50
 
-# The share of an episode's score that goes to those before and after it. An answer gets more from its question.
-NEIGHBOURS = {-2: 0.2, -1: 0.3, 1: 0.3, 2: 0.3}
-ANSWER = 0.7
-# What an episode gains from the best match in its conversation.
-SAME_SOURCE = 0.3
-BY_SPEAKER = 1.8
 IN_PERIOD = 3.0
 LONG_TERM_WEIGHT = 2.0
-# People tell of a thing for some days after it happened.
-TOLD_WITHIN = 7 * DAY
+# Flattens the odds of episodes to about the spread of other scores, so that age and importance weigh alike on both.
+TEMPERATURE = 3.0
 LINKED, MAX_SEEDS, BUSIEST_NODE = 0.3, 5, 20
 # Cosines: below the first a likeness is chance, and above the second it counts as a shared word.
 UNALIKE, ALIKE = 0.2, 0.4
@@ -44,18 +39,12 @@ HALF_LIFE = 180 * DAY
 _EVERYDAY = """add call change check code create error fail file find fix function get give go help know like line
 look make method name need new port project python javascript read remove return run say see set show take tell test
 thing time try update use user want way work write asked ended verified answered passed"""
+# Beside a period, these ask for whatever was said then.
+_TALK = "talk discuss chat speak spoke say tell mention ask decide happen work conversation remind remember earlier"
 _IMPLIED = ((r"\w\(|\bdef\b", "function"), (r"\.py\b", "python"), (r"\.[cm]?jsx?\b", "javascript"))
-_COLUMNS = "m.row, m.source, m.who, m.time, m.importance, m.asks"
+_COLUMNS = """m.row, m.source, m.who, m.time, m.importance, m.asks, (SELECT terms FROM words WHERE rowid = m.row),
+    substr(json_extract(m.data, '$.text'), 1, 1000)"""
 _VISIBLE = "m.scope IN (?, ?) AND m.private <= ?"
-
-
-class _Row(NamedTuple):
-    row: int
-    source: str
-    who: str
-    time: float
-    importance: float
-    asks: bool
 
 
 @dataclass(frozen=True)
@@ -63,8 +52,7 @@ class MemoryQuery:
     text: str
     now: datetime
     private: bool = True
-    # Gives the cosines of the rows that are nearest to a text in meaning.
-    likeness: Callable[[MemoryReader, str], Mapping[int, float]] | None = None
+    likeness: Callable[[MemoryReader, str], Likeness | None] | None = None
 
 
 def search(view: MemoryReader, query: MemoryQuery, limit: int) -> list[MemoryHit]:
@@ -78,15 +66,21 @@ class _Search:
         self._words = dict(list(terms_with_words(self._text).items())[:MAX_TERMS])
         self._periods = periods_in(self._text, query.now)
         self._speakers = self._speakers_named()
-        self._cosines: Mapping[int, float] = {}
-        self._rows: dict[int, _Row] = {}
+        # The terms that only say when. A speaker's name is in all that they say, and in much that is said to them.
+        when = set(terms_in(" ".join([_TALK, *(each.words for each in self._periods)]))) if self._periods else set()
+        self._when = when & self._words.keys()
+        implied = (word for pattern, word in _IMPLIED if re.search(pattern, self._text))
+        self._words = terms_with_words(" ".join(implied)) | self._words
+        self._topic = [term for term in self._words if term not in self._speakers | self._when]
+        self._likeness: Likeness | None = None
+        self._rows: dict[int, Row] = {}
         self._reasons: defaultdict[int, list[str]] = defaultdict(list)
 
     def hits(self, limit: int) -> list[MemoryHit]:
         scores = self._matches(max(CANDIDATES, limit))
         self._add_alike(scores)
-        scores = self._with_neighbours(scores)
-        self._add_periods(scores)
+        self._add_periods(scores, max(CANDIDATES, limit))
+        scores = {row: score for row, score in scores.items() if row < 0} | self._ranked_episodes(scores)
         self._add_linked(scores)
         self._load(scores)
         weighed = {row: self._weighed(self._rows[row], score) for row, score in scores.items() if row in self._rows}
@@ -108,21 +102,15 @@ class _Search:
 
     def _matches(self, count: int) -> dict[int, float]:
         """From 0 to 1. Long-term memories are sought by themselves, so that no number of episodes can bury them."""
-        implied = {
-            term: word for pattern, word in _IMPLIED if re.search(pattern, self._text) for term in terms_in(word)
-        }
-        self._words = implied | self._words
-        # A speaker's name is in all that they say, and in much that is said to them.
-        topic = [term for term in self._words if term not in self._speakers]
         found = [
             *self._match(self._words, "< 0", count),
-            *(self._match(topic, "> 0", count) or self._match(self._speakers, "> 0", count)),
+            *(self._match(self._topic, "> 0", count) or self._match(self._speakers, "> 0", count)),
         ]
         best = max((score for _, score in found), default=1)
         return {row: score / best for row, score in found}
 
     def _match(self, terms: Iterable[str], rows: str, count: int) -> list[tuple[int, float]]:
-        if not (wanted := " OR ".join(f'"{t}"{"*" * (len(t) == 1 and is_unspaced(t))}' for t in terms)):
+        if not (wanted := _any_of(terms)):
             return []
         # Where most rows share a term, BM25 gives it next to nothing, and so a small memory gets a floor.
         matches = f"SELECT rowid, 0.1 - bm25(words) AS score FROM words WHERE words MATCH ? AND rowid {rows}"
@@ -137,38 +125,53 @@ class _Search:
             return
         names = {self._words[term] for term in self._speakers}
         topic = re.sub(r"(\w+)(?:'s\b)?", lambda word: "" if word[1].lower() in names else word[0], self._text)
-        self._cosines = self._query.likeness(self._view, topic)
-        best = max(self._cosines.values(), default=0)
-        for row, cosine in self._cosines.items():
+        # Nothing is alike in meaning to "what did we talk about yesterday".
+        self._likeness = self._query.likeness(self._view, topic) if self._topic or not self._periods else None
+        cosines = self._likeness.nearest if self._likeness else {}
+        best = max(cosines.values(), default=0)
+        for row, cosine in cosines.items():
             if cosine > UNALIKE:
                 scores[row] = scores.get(row, 0) + ((cosine - UNALIKE) / (best - UNALIKE)) ** 2
                 self._reasons[row].append("is alike in meaning")
 
-    def _with_neighbours(self, own: dict[int, float]) -> dict[int, float]:
-        episodes = [row for row in own if row > 0]
-        self._load(row + step for row in episodes for step in (0, *NEIGHBOURS))
-        scores, rows, best_of = defaultdict(float, own), self._rows, defaultdict[str, float](float)
-        for this in (rows[row] for row in episodes if row in rows):
-            best_of[this.source] = max(best_of[this.source], own[this.row])
-            for step, share in NEIGHBOURS.items():
-                if (
-                    (other := rows.get(this.row + step))
-                    and other.row > 0
-                    and this.source
-                    and other.source == this.source
-                ):
-                    scores[other.row] += own[this.row] * (ANSWER if step == 1 and this.asks else share)
-        for row in scores:
-            if row > 0 and row in rows and rows[row].source:
-                scores[row] += SAME_SOURCE * best_of[rows[row].source]
-                self._reasons[row] += [] if row in own else ["stands next to a match"]
-        return dict(scores)
+    def _add_periods(self, scores: dict[int, float], count: int) -> None:
+        """What matches best in each period, and what is newest in it, though no word matches."""
+        within = f"{_VISIBLE} AND m.status = 'active' AND m.time >= ? AND m.time < ?"
+        newest = f"SELECT m.row FROM memories m WHERE {within} ORDER BY m.time DESC LIMIT ?"
+        matching = f"""SELECT m.row FROM words CROSS JOIN memories m ON m.row = words.rowid
+            WHERE words MATCH ? AND {within} ORDER BY bm25(words) LIMIT ?"""
+        for start, end, _ in self._periods:
+            found = self._view.rows(newest, *self._visible, start, end, count)
+            if self._topic:
+                found += self._view.rows(
+                    matching, _any_of(self._topic), *self._visible, start, end + TOLD_WITHIN, count
+                )
+            for (row,) in found:
+                scores[row] = max(scores.get(row, 0), 0.1 if self._topic or row < 0 else 1)
 
-    def _add_periods(self, scores: dict[int, float]) -> None:
-        query = f"SELECT m.row FROM memories m WHERE m.row > 0 AND {_VISIBLE} AND m.time BETWEEN ? AND ? LIMIT ?"
-        for period in self._periods[:3]:
-            for (row,) in self._view.rows(query, *self._visible, *period, CANDIDATES):
-                scores[row] = scores.get(row, 0) + 0.1
+    def _ranked_episodes(self, scores: Mapping[int, float]) -> dict[int, float]:
+        """The first has the score of the best match among them, so that they compare with long-term memories."""
+        # A faint likeness finds nothing by itself, but may win once speaker, date and neighbours are weighed.
+        faint = [row for row in self._likeness.nearest if row > 0] if self._likeness else []
+        self._load(row + step for row in (*scores, *faint) if row > 0 for step in CONTEXT if row + step > 0)
+        if not (found := [row for row in scores if row > 0 and row in self._rows]):
+            return {}
+        question = Question(self._text, self._rarities(), self._speakers, self._periods)
+        odds = Ranking(question, self._rows, self._rows.keys() & {*found, *faint}).odds(self._likeness)
+        for row in odds.keys() - scores.keys():
+            self._reasons[row].append("is a little alike in meaning" if row in faint else "stands next to a match")
+        first = max(odds, key=lambda row: odds[row])
+        top = max(scores[row] for row in found) * (IN_PERIOD if self._in_period(self._rows[first]) else 1)
+        return {row: top * exp((odd - odds[first]) / TEMPERATURE) for row, odd in odds.items()}
+
+    def _rarities(self) -> dict[str, float]:
+        ((total,),) = self._view.rows("SELECT count(*) FROM memories")
+        query = "SELECT count(*) FROM words WHERE words MATCH ?"
+        counts = {term: self._view.rows(query, _any_of([term]))[0][0] for term in self._topic}
+        return {term: log((total + 1) / (count + 0.5)) for term, count in counts.items()}
+
+    def _in_period(self, row: Row) -> bool:
+        return any(period.holds(row.time, TOLD_WITHIN) for period in self._periods)
 
     def _add_linked(self, scores: dict[int, float]) -> None:
         """Long-term memories that are one step from the query's files and tools, or from its best matches."""
@@ -187,12 +190,11 @@ class _Search:
                 kind, _, name = node.partition(":")
                 self._reasons[row].append("is linked to a match" if kind == "memory" else f"is linked to {name}")
 
-    def _weighed(self, row: _Row, score: float) -> float:
+    def _weighed(self, row: Row, score: float) -> float:
         if row.who in self._speakers:
-            score *= BY_SPEAKER
             self._reasons[row.row].append("is by whom you name")
-        if any(_tells_of(period, row.time) for period in self._periods):
-            score *= IN_PERIOD
+        if self._in_period(row):
+            score *= IN_PERIOD if row.row < 0 else 1
             self._reasons[row.row].append("is from the time that you name")
         freshness: float = 0.5 ** (max(self._query.now.timestamp() - row.time, 0) / HALF_LIFE)
         return score * (LONG_TERM_WEIGHT if row.row < 0 else 1) * (0.75 + row.importance / 2) * (0.8 + 0.2 * freshness)
@@ -201,13 +203,22 @@ class _Search:
         said, cues = set(terms_in(memory.text)), set(terms_in(memory.about))
         shared = [term for term in self._words if term in said or term in cues]
         bearing = sum(0.5 if term in _everyday() or term not in said or _is_slight(term) else 1 for term in shared)
-        bearing += self._cosines.get(row, 0) >= ALIKE
+        bearing += bool(self._likeness and self._likeness.nearest.get(row, 0) >= ALIKE)
+        if row > 0 and (periods := [each for each in self._periods if each.holds(memory.time)]):
+            bearing += self._bearing_of_time(periods[0], shared)
         reasons = [f"shares {', '.join(self._words[term] for term in shared[:8])}"] if shared else []
         reasons += [*dict.fromkeys(self._reasons[row]), *["is demoted, after failed runs"] * demoted]
         return MemoryHit(memory, score, tuple(reasons), bearing / 2 if demoted else bearing)
 
+    def _bearing_of_time(self, period: Period, shared: Collection[str]) -> int:
+        """An episode of the period has the words that name it, unless the query is about something else."""
+        if self._topic:
+            return len(self._when.difference(shared)) if any(term in shared for term in self._topic) else 0
+        # "What is on today?" asks about no earlier conversation.
+        return max(2, len(self._when)) if period.end <= self._query.now.timestamp() else 0
+
     def _load(self, rows: Iterable[int]) -> None:
-        self._rows |= {each[0]: _Row(*each) for each in self._select(_COLUMNS, set(rows) - self._rows.keys())}
+        self._rows |= {each[0]: Row(*each) for each in self._select(_COLUMNS, set(rows) - self._rows.keys())}
 
     def _select(self, columns: str, rows: Iterable[int]) -> list[Any]:
         query = f"""SELECT {columns} FROM json_each(?) CROSS JOIN memories m ON m.row = value
@@ -215,8 +226,8 @@ class _Search:
         return self._view.rows(query, json.dumps(list(rows)), *self._visible)
 
 
-def _tells_of(period: Period, time: float) -> bool:
-    return period[0] <= time < period[1] + TOLD_WITHIN
+def _any_of(terms: Iterable[str]) -> str:
+    return " OR ".join(f'"{term}"{"*" * (len(term) == 1 and is_unspaced(term))}' for term in terms)
 
 
 def _is_slight(term: str) -> bool:
@@ -251,81 +262,3 @@ def tracks(view: MemoryReader, memories: Sequence[Memory]) -> dict[str, RecallRe
             ends.get("verified", 0) + ends.get("answered", 0) + failed, ends.get("verified", 0), failed
         )
     return found
-
-
-MODEL, DIMENSIONS = "Xenova/all-MiniLM-L6-v2", 384
-# A search first embeds what is new. More than this waits for the next one, so that none is held up for long.
-MAX_NEW = 1000
-MAX_EMBEDDED_CHARACTERS = 1000
-NEAREST = 50
-
-
-class Embeddings:
-    def __init__(self, index: MemoryIndex, models_folder: Path) -> None:
-        self._index, self._folder = index, models_folder / "embeddings"
-        # Why it cannot work. Search then goes by words alone.
-        self.problem = ""
-        self._lock = Lock()
-        self._loaded: tuple[object, Any, Any] = (None, None, None)
-
-    def catch_up(self, limit: int = MAX_NEW) -> None:
-        query = """SELECT wording, who, data FROM memories WHERE scope IN (?, ?) AND status = 'active'
-            AND wording NOT IN (SELECT wording FROM vectors) ORDER BY row > 0, time DESC LIMIT ?"""
-        with self._index.reading() as view:
-            rows = view.rows(query, *view.folder.scopes, limit)
-        texts = ((who, Memory.model_validate_json(data).text) for _, who, data in rows)
-        # A speaker's name would make all that they say alike.
-        if vectors := self._encoded([text.partition(": ")[2] if who else text for who, text in texts]):
-            found = [(row[0], vector.astype("float16").tobytes()) for row, vector in zip(rows, vectors, strict=True)]
-            with self._index.changing("embed") as change:
-                change.connection.exec_driver_sql("INSERT OR IGNORE INTO vectors VALUES (?, ?)", found)
-
-    def likeness(self, view: MemoryReader, text: str) -> dict[int, float]:
-        """The cosines of the nearest episodes and of the nearest long-term memories, by row."""
-        if not (vectors := self._encoded([text])):
-            return {}
-        rows, matrix = self._matrix(view)
-        cosines = matrix @ vectors[0].astype("float32")
-        order = (-cosines).argsort()
-        nearest = (*order[rows[order] > 0][:NEAREST], *order[rows[order] < 0][:NEAREST])
-        return {int(rows[n]): float(cosines[n]) for n in nearest}
-
-    def _matrix(self, view: MemoryReader) -> tuple[Any, Any]:
-        import numpy
-
-        state = view.stamps(), view.rows("SELECT max(rowid) FROM vectors")
-        with self._lock:
-            if self._loaded[0] != state:
-                query = "SELECT row, vector FROM memories JOIN vectors USING (wording) WHERE scope IN (?, ?)"
-                found = view.rows(query, *view.folder.scopes)
-                matrix = numpy.frombuffer(b"".join(vector for _, vector in found), "float16").reshape(-1, DIMENSIONS)
-                self._loaded = state, numpy.array([row for row, _ in found], "int64"), matrix.astype("float32")
-            return self._loaded[1:]
-
-    def _encoded(self, texts: Sequence[str]) -> list[Any]:
-        if self.problem or not texts:
-            return []
-        readable = [text[:MAX_EMBEDDED_CHARACTERS].encode(errors="replace").decode() for text in texts]
-        try:
-            with self._lock:
-                return list(_model(self._folder).embed(readable, batch_size=16))
-        except ImportError:
-            self.problem = missing_extra("Search by meaning", "embeddings")
-        except Exception as error:  # The library has no error type of its own.
-            self.problem = f"Search goes by words alone, since {MODEL} cannot be loaded: {one_line(str(error), 200)}"
-        return []
-
-
-@cache
-def _model(folder: Path) -> Any:
-    from fastembed import TextEmbedding
-    from fastembed.common.model_description import ModelSource, PoolingType
-    from huggingface_hub.utils.tqdm import disable_progress_bars
-    from loguru import logger
-
-    # Both would write over the app's screen.
-    disable_progress_bars()
-    logger.disable("fastembed")
-    if all(known["model"] != MODEL for known in TextEmbedding.list_supported_models()):
-        TextEmbedding.add_custom_model(MODEL, PoolingType.MEAN, True, ModelSource(hf=MODEL), DIMENSIONS)
-    return TextEmbedding(MODEL, cache_dir=str(folder))

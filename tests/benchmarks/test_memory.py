@@ -8,7 +8,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 from itertools import accumulate
 from pathlib import Path
-from statistics import mean
+from statistics import mean, quantiles
 
 import pytest
 
@@ -51,17 +51,21 @@ def test_a_query_over_100_000_episodes_costs_at_most_three_bare_ones(tmp_path):
         sql = "SELECT text FROM rows WHERE rows MATCH ? ORDER BY rank LIMIT 10"
         plain = seconds(lambda query: bare.execute(sql, [query.replace(" ", " OR ")]).fetchall(), queries)
         ours = seconds(lambda query: memories.search(query, 10), queries)
-    print(f"\nbare {plain * 1000:.1f} ms, Aries {ours * 1000:.1f} ms: {ours / plain:.2f}")
-    assert ours <= 3 * plain
+        dated = seconds(lambda query: memories.search(f"{query} in the past week", 10), queries[:5])
+    print(f"\nbare {plain * 1000:.1f} ms, Aries {ours * 1000:.1f} ms, with all in the period {dated * 1000:.1f} ms")
+    assert ours <= 3 * plain and dated <= 20 * plain
 
 
 @pytest.mark.skipif("ARIES_TEST_LOCOMO" not in os.environ, reason="needs LoCoMo's JSON file")
 @pytest.mark.parametrize("by_meaning", [False, True])
 def test_evidence_recall_on_locomo(tmp_path, request, by_meaning):
-    """LoCoMo is by Maharana et al. (2024), under CC BY-NC 4.0, and is not in this repository."""
+    """LoCoMo is by Maharana et al. (2024), under CC BY-NC 4.0, and is not in this repository.
+
+    Tune on its first three conversations only.
+    """
     if by_meaning:
         request.getfixturevalue("embeddings")
-    everything = []
+    everything, times = [], []
     for sample in json.loads(Path(os.environ["ARIES_TEST_LOCOMO"]).read_text()):
         turns, shares = dict(turns_of(sample["conversation"])), []
         with filled(tmp_path / sample["sample_id"], turns.values()) as memories:
@@ -69,12 +73,15 @@ def test_evidence_recall_on_locomo(tmp_path, request, by_meaning):
             for question in (each for each in sample["qa"] if each["category"] < 5):
                 places = re.findall(r"D:?0*(\d+):0*(\d+)", " ".join(question["evidence"]))
                 if evidence := {turns[place]["text"] for place in places if place in turns}:
+                    began = time.perf_counter()
                     found = {hit.memory.text for hit in memories.search(question["question"], 10)}
+                    times.append(time.perf_counter() - began)
                     shares.append(len(evidence & found) / len(evidence))
         print(f"\n{sample['sample_id']}: {mean(shares):.3f} over {len(shares)}", end="")
         everything += shares
     print(f"\nall: {mean(everything):.3f} over {len(everything)}")
-    assert mean(everything) >= 0.75
+    print(f"ms a query: mean {mean(times) * 1000:.0f}, 99th percentile {quantiles(times, n=100)[-1] * 1000:.0f}")
+    assert mean(everything) >= (0.83 if by_meaning else 0.79) and mean(times) < 0.2
 
 
 def turns_of(conversation):

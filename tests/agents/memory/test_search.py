@@ -86,3 +86,15 @@ async def test_a_likeness_in_meaning_is_recalled(run, model, embeddings, memorie
         memories_of(project.root).add(text)
     await run("Where is my vehicle parked?", [say("There.")])
     assert "garage" in model.requests[0].text and "Fridays" not in model.requests[0].text
+
+
+def test_words_spread_over_an_exchange_beat_one_word_said_often(memories):
+    turns = [("Kiln, kiln, kiln.", "a"), ("Glaze, glaze.", "b"), ("Is the kiln hot?", "c"), ("The glaze melted.", "c")]
+    memories.episodes(*({"text": text, "source": source} for text, source in turns))
+    assert memories.found("kiln glaze", 1) == ["The glaze melted."]
+
+
+def test_an_episode_is_found_by_a_word_of_like_meaning(embeddings, memories_of, project):
+    memories = memories_of(project.root)
+    memories.episodes("Ann: I am off to taekwondo.", "Ann: I am off to the gallery.", "Ann: The printer is broken.")
+    assert memories.found("Which martial arts does Ann do?", 1) == ["Ann: I am off to taekwondo."]
