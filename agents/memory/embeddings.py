@@ -59,12 +59,18 @@ class Embeddings:
         self._lock = Lock()
         self._loaded: tuple[object, Any, Any] = (None, None, None)
         self._words: dict[str, Any] = {}
+        # The files' stamps when all was last found embedded. Looking costs more than a search does.
+        self._complete: object = None
 
     def catch_up(self, limit: int = MAX_NEW) -> None:
         query = """SELECT wording, who, data FROM memories WHERE scope IN (?, ?) AND status = 'active'
             AND wording NOT IN (SELECT wording FROM vectors) ORDER BY row > 0, time DESC LIMIT ?"""
         with self._index.reading() as view:
-            rows = view.rows(query, *view.folder.scopes, limit)
+            stamps = view.stamps()
+            if not limit or stamps == self._complete:
+                return
+            if not (rows := view.rows(query, *view.folder.scopes, limit)):
+                self._complete = stamps
         texts = ((who, Memory.model_validate_json(data).text) for _, who, data in rows)
         # A speaker's name would make all that they say alike.
         if vectors := self._encoded([text.partition(": ")[2] if who else text for who, text in texts]):

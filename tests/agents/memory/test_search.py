@@ -98,3 +98,5 @@ def test_an_episode_is_found_by_a_word_of_like_meaning(embeddings, memories_of, 
     memories = memories_of(project.root)
     memories.episodes("Ann: I am off to taekwondo.", "Ann: I am off to the gallery.", "Ann: The printer is broken.")
     assert memories.found("Which martial arts does Ann do?", 1) == ["Ann: I am off to taekwondo."]
+    memories.add("The car is kept in the garage.")
+    assert memories.found("vehicle", 1) == ["The car is kept in the garage."]
