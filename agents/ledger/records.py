@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from ...tools import Evidence
 from ...tools.common.text import one_line
+from ...tools.daily.dates import closing_times
 from .. import events as ev
 from .ledger import Ledger
 from .result import RequirementResult, RequirementSpec, found
@@ -48,6 +49,11 @@ class _Record:
         days = (day for day in map(term_of, day_name) if day[:3] in time)
         return {*terms_of(f"{self.result.name} {self.evidence.target} {self.about}"), *days}
 
+    def is_at(self, times: Collection[str]) -> bool:
+        """Whether it starts or ends at one of them, if there are any. Only an event is held to that."""
+        is_event = self.evidence.facts.get("id", "").startswith("event ") and "deleted" not in self.actions
+        return not (times and is_event) or any(each in self.evidence.facts.get("time", "") for each in times)
+
     def shows(self, action: str) -> bool:
         return not action or bool(self.actions & {_SAVED, *_ACTIONS[action]})
 
@@ -67,7 +73,7 @@ def _judge(specs: Sequence[RequirementSpec], ledger: Ledger) -> Iterator[Require
     fits = _fits(specs, records, ledger.request)
     chosen = _assign(
         [
-            {n: fit for n, fit in row.items() if records[n].shows(spec.action)}
+            {n: fit for n, fit in row.items() if records[n].shows(spec.action) and records[n].is_at(_times_of(spec))}
             for spec, row in zip(specs, fits, strict=True)
         ]
     )
@@ -84,6 +90,11 @@ def _judge(specs: Sequence[RequirementSpec], ledger: Ledger) -> Iterator[Require
             yield found(spec, "dropped", f"nothing to do: {idle[0].evidence.target}", idle[0].result)
         else:
             yield _missing(spec, [free[n] for n in fits[place] if n in free], list(free.values()), ledger)
+
+
+def _times_of(spec: RequirementSpec) -> set[str]:
+    """In anything but a creation, a time may be the one that the event had before."""
+    return closing_times(spec.target) if spec.action == "create" else set()
 
 
 def _records(ledger: Ledger, *, earlier: bool) -> list[_Record]:
@@ -223,6 +234,9 @@ def _missing(
         and (not spec.target or _fit(spec.target, _Record(each.evidence, each.result, frozenset(), "")))
     ]
     name = spec.target or spec.wording or "A record"
+    if mistimed := next((each for each in meant if each.shows(spec.action) and not each.is_at(_times_of(spec))), None):
+        advice = f"{name}: the event is at another time. Move it, or tell the user why."
+        return found(spec, "missing", f"at another time; {mistimed.summary}", mistimed.result, advice=advice)
     if meant:  # A title may be anybody's words, so it stays out of what Aries tells the model.
         advice = f"{name}: {detail}. Something else was done to that record, or to a new one like it."
         return found(spec, "missing", f"{detail}; {meant[0].summary}", meant[0].result, advice=advice)

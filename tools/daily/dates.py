@@ -35,6 +35,8 @@ _TIME = re.compile(
     r"|(?P<h24>\d\d?):(?P<m24>\d\d)(?::00)?|(?<=\bat )(?P<bare>\d\d?)(?:\.(?P<dotted>\d\d))?(?![./-]\d))(?![\w:])"
 )
 _PART_OF_DAY = re.compile(r"\b(?:in the |this )?(morning|afternoon|evening|night|eod)\b")
+# The hours at which each begins and ends, and the one that it stands for where a time is needed.
+PARTS_OF_DAY = {"morning": (0, 12, 9), "afternoon": (12, 18, 14), "evening": (17, 24, 18), "night": (17, 24, 20)}
 _RANGE = re.compile(r"(?<![T:\d])\d\d?:\d\d ?[-\u2013] ?\d\d?:\d\d")
 # Only those that stand for one place. CST, IST and BST each stand for several.
 _SHORT_ZONES = {
@@ -103,6 +105,12 @@ class Clock:
             raise ToolError(f"A date must lie between {FIRST_YEAR} and {LAST_YEAR}.")
         return moment
 
+    def part_end(self, text: str, moment: Moment) -> datetime | None:
+        """Where `text`, which was read as `moment`, ends if it is a part of a day such as "tomorrow morning"."""
+        if not (hours := _hours_of_part(text.lower())):
+            return None
+        return datetime.combine(self.day_of(moment), time(), self.zone) + timedelta(hours=hours[1])
+
     def at(self, naive: datetime) -> datetime:
         first, second = (naive.replace(tzinfo=self.zone, fold=fold) for fold in (0, 1))
         if first.utcoffset() == second.utcoffset():
@@ -134,7 +142,16 @@ class Clock:
         )
         words = " ".join(rest.split())
         on = self._day(words, ahead) if words else (day or self.today) if found or part else None
+        if on and (hours := _hours_of_part(text)):
+            return self._in_part(on, *hours, ahead=ahead)
         return self.at(datetime.combine(on, _time_of(found, part[1] if part else ""))) if on and found else on
+
+    def _in_part(self, day: date, first: int, end: int, usual: int, *, ahead: bool) -> datetime:
+        """A search starts where the part begins. A plan takes its usual hour, or the next if that has just passed."""
+        hour = usual if ahead else first
+        if ahead and day == self.today and usual <= self.now.hour < end:
+            hour = self.now.hour + 1
+        return datetime.combine(day, time(hour) if hour < 24 else time(23, 59), self.zone)
 
     def _day(self, text: str, ahead: bool) -> date | None:
         if relative := self._relative(text, ahead):
@@ -248,6 +265,22 @@ def _system_zone() -> tzinfo:
         return ZoneInfo(tzlocal.get_localzone_name() or "")
     except (LookupError, ValueError, OSError):
         return datetime.now().astimezone().tzinfo or UTC
+
+
+def closing_times(text: str) -> set[str]:
+    """What the time at the very end of `text` could be, as HH:MM. One with more words after it may be in any zone."""
+    found = next((each for each in _TIME.finditer(text.lower()) if each.end() >= len(text.rstrip(" .)"))), None)
+    if not found or found["bare"]:
+        return set()
+    with suppress(ValueError):
+        return {f"{_time_of(found, part):%H:%M}" for part in ("morning", "evening")}
+    return set()
+
+
+def _hours_of_part(text: str) -> tuple[int, int, int] | None:
+    """If it names a part of the day, and no time in it."""
+    part = _PART_OF_DAY.search(text.replace("tonight", "today night"))
+    return PARTS_OF_DAY.get(part[1]) if part and not _TIME.search(text) else None
 
 
 def _count(word: str) -> int:

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 
 from ....tools import Tool, ToolError
 from ....tools.common.terms import stems
-from ....tools.daily.dates import Clock
+from ....tools.daily.dates import PARTS_OF_DAY, Clock
 from ....tools.daily.repeats import RepeatRule
 from ....tools.registry import Registry
 from ... import events as ev
@@ -214,7 +214,8 @@ def _phrases_in(request: str, fits: Callable[[str, Clock], object]) -> list[str]
 
 
 def _is_date(text: str, clock: Clock) -> object:
-    return clock.read(text)
+    """In "the evening class", that word is no date."""
+    return text.lower().removeprefix("the ") not in PARTS_OF_DAY and clock.read(text)
 
 
 def _is_repeat(text: str, clock: Clock) -> object:

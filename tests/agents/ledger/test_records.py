@@ -31,6 +31,14 @@ def met(ledger, *specs):
 
 
 @pytest.mark.parametrize(
+    ("target", "is_met"),
+    [("Dentist 9am", True), ("Dentist 3pm", False), ("Dentist, 15:00", False), ("Dentist 3am New York time", True)],
+)
+def test_an_event_at_another_hour_does_not_count(target, is_met):
+    assert met(ledger_of(event("Dentist", key="event local 1")), wanted(target, "create")) == [is_met]
+
+
+@pytest.mark.parametrize(
     ("target", "title"),
     [
         ("dentist on Monday 9am", "Dentist"),
