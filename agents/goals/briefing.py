@@ -7,10 +7,10 @@ from datetime import timedelta
 from typing import Any
 
 from ...tools import ToolContext, ToolError
-from ...tools.assistant.triage import triaged
+from ...tools.assistant.triage import Unread, unread_mail
 from ...tools.calendar.agenda import Agenda
 from ...tools.calendar.gaps import clashes
-from ...tools.common.text import clip, one_line, strip_controls
+from ...tools.common.text import clip, counted, one_line, strip_controls
 from ...tools.common.untrusted import marked
 from ...tools.daily import cause_of
 from ...tools.daily.dates import Clock
@@ -18,9 +18,12 @@ from ...tools.email.mailboxes import Mailboxes
 from ...tools.tasks.service import looking
 from ..errors import AriesError
 from ..loop.runtime import Runtime
+from ..memory.hook import MemoryHook
 from ..messages import Message
 from ..providers.base import NullListener, Request
+from ..providers.model import Model
 from ..toolbox.toolbox import CallContext
+from .mail_ranking import Ranking
 
 SOURCE_SECONDS = 45
 MAX_LINES = 15
@@ -31,7 +34,6 @@ SOURCE = "mail and calendars"
 _PARTS = {
     "events": ("Events", "No events today."),
     "conflicts": ("Conflicts", ""),
-    "mail": ("Urgent mail", "No urgent mail."),
     "overdue": ("Overdue", "No task is overdue."),
     "due": ("Due today", ""),
 }
@@ -47,16 +49,19 @@ class Briefing:
     clock: Clock
     # A part whose source failed is absent.
     lines: dict[str, list[str]] = field(default_factory=dict)
-    data: dict[str, list[Any]] = field(default_factory=lambda: {key: [] for key in _PARTS})
+    data: dict[str, list[Any]] = field(default_factory=lambda: {key: [] for key in (*_PARTS, "mail")})
     problems: list[str] = field(default_factory=list)
+    # None if no mail could be read.
+    unread: list[Unread] | None = None
+    ranking: Ranking = field(default_factory=Ranking)
 
     @property
     def text(self) -> str:
-        missing = "\n".join(f"! {problem}" for problem in self.problems)
-        return strip_controls("\n\n".join(filter(None, [self._facts, missing])))
+        return "\n\n".join(filter(None, [self.day, self.rest]))
 
     @property
-    def _facts(self) -> str:
+    def day(self) -> str:
+        """The part that no model changes."""
         parts = [f"{self.clock.now:%A} {self.clock.now.day} {self.clock.now:%B %Y, %H:%M}"]
         for key, (heading, if_empty) in _PARTS.items():
             if lines := self.lines.get(key):
@@ -64,22 +69,57 @@ class Briefing:
                 parts.append("\n  ".join([heading, *lines[:MAX_LINES], *more]))
             elif lines is not None and if_empty:
                 parts.append(if_empty)
-        return "\n\n".join(parts)
+        return strip_controls("\n\n".join(parts))
+
+    @property
+    def rest(self) -> str:
+        """The mail, and what is missing from the briefing."""
+        missing = "\n".join(f"! {problem}" for problem in self.problems)
+        return strip_controls("\n\n".join(filter(None, [self._mail, missing])))
+
+    @property
+    def _mail(self) -> str:
+        return "" if self.unread is None else self.ranking.shown(self.unread)
+
+    async def rank(self, runtime: Runtime) -> None:
+        """Has the model rank the mail, once. If that fails, the mail is listed all the same."""
+        if not self.unread or self.ranking.is_tried:
+            return
+        self.ranking.is_tried, cause = True, "The model gave no usable answer in time."
+        try:
+            await self.ranking.ask(*await _reader(runtime), self.unread, self.clock)
+        except AriesError as error:
+            cause = str(error)
+        self.data["mail"] = self.ranking.data(self.unread)
+        if left := len(self.unread) - len(self.ranking.urgency):
+            self.problems.append(f"Not ranked: {counted(left, 'unread message')}. {cause}")
 
     async def plan(self, runtime: Runtime) -> tuple[str, float | None]:
-        """The model's ranking and its cost. Raises AriesError if there is no model to give one."""
-        if not any(self.lines.values()):
+        """The model's plan, and the cost of that and the ranking. Raises AriesError if there is no model."""
+        if not any(self.lines.values()) and not self.unread:
             return "", 0
-        model = await runtime.selector.choose(runtime.log.state)
-        await model.connect()
-        runtime.selector.check_allowed(model)
-        facts = marked(clip(self._facts, model.window * 2 or 20_000), SOURCE)
+        await self.rank(runtime)
+        model, rules = await _reader(runtime)
+        facts = marked(clip(f"{self.day}\n\n{self._mail}", model.window * 2 or 20_000), SOURCE)
+        asking = "\n".join(filter(None, [facts, rules, _ASK + " Keep to the user's standing rules." * bool(rules)]))
         longest = MAX_PLAN_TOKENS if model.local else None
-        request = Request(_RULES, [Message(role="user", text=f"{facts}\n{_ASK}")], max_tokens=longest, temperature=0)
+        request = Request(_RULES, [Message(role="user", text=asking)], max_tokens=longest, temperature=0)
         reply = await model.ask(request, NullListener())
         if not (text := strip_controls(reply.text.rpartition("</think>")[2]).strip()):
             raise AriesError("The model's reply was empty.")
-        return text, reply.cost
+        return text, None if reply.cost is None else reply.cost + self.ranking.cost
+
+
+async def _reader(runtime: Runtime) -> tuple[Model, str]:
+    """The model, and those of the user's pinned rules that it may see."""
+    model = await runtime.selector.choose(runtime.log.state)
+    await model.connect()
+    runtime.selector.check_allowed(model)
+    memory = MemoryHook(runtime.config)
+    try:
+        return model, await memory.standing_rules(local=model.local)
+    finally:
+        await memory.close()
 
 
 async def gather(runtime: Runtime) -> Briefing:
@@ -121,16 +161,11 @@ async def _calendar(context: ToolContext, briefing: Briefing) -> list[str]:
 async def _mail(context: ToolContext, briefing: Briefing) -> list[str]:
     if not (post := await Mailboxes.open(context)).mailboxes and not post.faults:
         return ["No mail account is connected. `aries auth` connects one."]
-    judged, faults = await triaged(post)
-    if faults and not judged:
+    unread, faults = await unread_mail(post)
+    if faults and not unread:
         raise ToolError(" ".join(faults))
-    urgent = [(mail, found) for mail, found in judged if found.urgency in ("urgent", "high")]
-    briefing.data["mail"] = [mail.summary(post.clock) | {"urgency": found.urgency} for mail, found in urgent]
-    briefing.lines["mail"] = [
-        f"{one_line(mail.parsed.sender, 60)}: {one_line(mail.parsed.subject, 100)} ({'; '.join(found.reasons)})"
-        for mail, found in urgent
-    ]
-    return [*faults, *(f"The message {mail.line(post.clock)}." for mail, _ in judged if mail.stored.fault)]
+    briefing.unread, briefing.data["mail"] = unread, briefing.ranking.data(unread)
+    return faults
 
 
 async def _tasks(context: ToolContext, briefing: Briefing) -> list[str]:

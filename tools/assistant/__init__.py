@@ -8,9 +8,9 @@ if TYPE_CHECKING:
 
 def mail_tools() -> list["Tool"]:
     from ..definition import tools_in
-    from . import triage
+    from . import invitations, mail_tasks, messages, triage
 
-    return tools_in(triage)
+    return tools_in(messages, triage, mail_tasks, invitations)
 
 
 def task_tools() -> list["Tool"]:

@@ -2,12 +2,17 @@
 
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
+from typing import Annotated
+
+from pydantic import Field
 
 from ..calendar.agenda import Agenda
 from ..calendar.gaps import Period, busy_periods, free_periods, working_periods
+from ..common.errors import ToolError
+from ..common.text import one_line
 from ..contract import ToolContext, ToolResult
 from ..daily.dates import Clock, When
-from ..daily.settings import DailySettings
+from ..daily.settings import DailySettings, hours_of
 from ..definition import private_read
 from ..tasks.board import PRIORITIES, Board, Task
 from ..tasks.service import looking, source_of
@@ -15,16 +20,22 @@ from ..tasks.service import looking, source_of
 USUAL_MINUTES = 30
 MAX_LISTED = 30
 
+Avoided = Annotated[
+    tuple[When, ...], Field(max_length=20, description="Hours that the user's rules keep free, such as 09:00-10:30")
+]
+
 
 @private_read(namespace="tasks")
-async def tasks_plan_day(context: ToolContext, day: When = "today") -> ToolResult:
+async def tasks_plan_day(context: ToolContext, day: When = "today", avoid: Avoided = ()) -> ToolResult:
     """Plan a day: fit the most pressing tasks into the calendar's free working time. It books nothing."""
     clock = await Clock.of(context)
     on = clock.day_of(clock.read(day or "today", ahead=False))
     found = await (await Agenda.open(context)).between(on, on + timedelta(1))
     # Whoever asks for a plan on a Sunday means to work on it.
     hours = working_periods(context.settings(DailySettings).calendar, clock, on, on + timedelta(1), every_day=True)
-    free = free_periods(hours, busy_periods(found.events, clock), clock.now)
+    free = free_periods(
+        hours, busy_periods(found.events, clock, [_period(each, on, clock) for each in avoid]), clock.now
+    )
     planned, left = await looking(context, lambda board: fit(board, on, free))
     lines = [f"{period.hours(clock)} {task.line(clock)}" for period, task in planned]
     lines += [f"No room for {task.line(clock)}" for task in left[:MAX_LISTED]]
@@ -34,6 +45,14 @@ async def tasks_plan_day(context: ToolContext, day: When = "today") -> ToolResul
         source=source_of([*(task for _, task in planned), *left]),
         note=" ".join([*found.faults, *["So some of this time may not be free."] * bool(found.faults)]),
     )
+
+
+def _period(hours: str, day: date, clock: Clock) -> Period:
+    try:
+        times = hours_of(hours.replace("24:00", "23:59"))
+    except ValueError as error:
+        raise ToolError(f"Cannot avoid {one_line(hours)!r}: {error}.") from None
+    return Period(*(clock.instant(datetime.combine(day, each, clock.zone)) for each in times))
 
 
 def fit(board: Board, day: date, free: Sequence[Period]) -> tuple[list[tuple[Period, Task]], list[Task]]:

@@ -1,228 +1,96 @@
-"""Unread mail by urgency, and as tasks. English patterns judge it: they give their reasons, and miss things."""
+"""The unread mail, with what code can observe of it. What is urgent is for a model to read in its words."""
 
 import asyncio
-import re
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from datetime import timedelta
-from typing import Annotated, Literal
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 from pydantic import Field
 
-from ..common.errors import ToolError
-from ..common.terms import MONTH
+from ..common.paging import page_size, select_page
 from ..common.text import counted, one_line
-from ..contract import Evidence, Preview, Proposal, Service, ToolContext, ToolResult
-from ..daily.dates import WEEKDAY, Clock, Moment
-from ..daily.handles import Handle
-from ..definition import private_read, proposing_tool
-from ..email.mailboxes import SOURCE, Mail, Mailboxes
-from ..email.model import MailQuery
+from ..contract import ToolContext, ToolResult
+from ..daily.dates import Clock
+from ..definition import private_read
+from ..email.mailboxes import SOURCE, UNKNOWN, Mail, Mailboxes
 from ..email.reading import MAX_FOUND, AccountName
-from ..research.passages import passages_of
-from ..tasks.board import PRIORITIES, Board, Task
-from ..tasks.service import looking, recorded
+from .invitations import invitation_lines
 
-MAX_ACTIONS = 5
-MAX_READ_CHARACTERS = 5000
-USUAL_LIMIT = 50
-
-Urgency = Literal["urgent", "high", "normal", "low"]
-
-_PRESSING = (
-    r"(?<!not )(?<!non-)(?<!nothing )(?<!n't )"
-    r"\b(urgent(?:ly)?|asap|as soon as possible|immediately|emergency|final notice|overdue|time.sensitive)\b"
-)
-_ASKS = (
-    r"^(?:(?:hi|hello|hey|dear) \w+, |also,? |and |oh,? |\w+, |(?:no|ok|hi)[.!] )?"
-    r"(?:(?:can|could|would|will) you(?: please)?|please,?|kindly|(?:don't|do not) forget to|remember to"
-    r"|make sure (?:to|you)|(?:i|we) need you to|you (?:need|have) to|you must"
-    r"|action(?: item| required| needed)?:|to-?do:|reminder:|\[ \]) (?:also )?(?P<what>.{3,})"
-)
-_PLEASANTRY = (
-    r"(?:find|see|note|feel free|do not|don't|ignore|disregard|consider the env|accept (?:my|our)|enjoy|believe|imagine"
-    r"|be (?:aware|advised))\b|.*\bif you have any (?:questions|concerns)"
-)
-_DAY = (
-    rf"(?:(?:next|this) )?(?:{WEEKDAY})\b|today|tonight|tomorrow|eod"
-    r"|(?:the )?end of (?:the |this |next )?(?:day|week|month)"
-    rf"|\d{{4}}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{{2,4}}|\d\d?(?:st|nd|rd|th)? (?:of )?(?:{MONTH})\b(?:,? \d{{4}})?"
-    rf"|(?:{MONTH})\.? \d\d?(?:st|nd|rd|th)?\b(?:,? \d{{4}})?"
-)
-_DEADLINE = (
-    rf"\b(?:by|before|until|due(?: on| by)?|deadline(?: is|:)?|no later than) "
-    r"(?:noon |\d\d?(?::\d\d)? ?[ap]m )?(?:on )?"
-    rf"(?:(?:{WEEKDAY}),? (?=\d|{MONTH}))?({_DAY})|\b(today|tonight|tomorrow)\b"
-)
+MAX_OPENING = 300
+LEAST_OPENING = 60
+# About what a message's line takes without its opening.
+LINE_CHARACTERS = 170
 
 
 @dataclass(frozen=True)
-class Action:
-    title: str
-    due: Moment | None
+class Unread:
+    """Each of its texts is one line, so that no message can pass for another or for a heading."""
+
+    mail: Mail
+    sender: str
+    signs: tuple[str, ...]
+    opening: str
+    data: dict[str, Any]
+
+    @property
+    def about(self) -> str:
+        return f" [{'; '.join(self.signs)}]" if self.signs else ""
 
 
-@dataclass(frozen=True)
-class Judgement:
-    urgency: Urgency
-    reasons: tuple[str, ...]
-    actions: tuple[Action, ...]
+async def unread_mail(mailboxes: Mailboxes, account: str = "", limit: int = 0) -> tuple[list[Unread], list[str]]:
+    """With what is missing from it."""
+    mails, faults = await mailboxes.unread(account, limit)
+    return await asyncio.to_thread(lambda: _ordered([_observed(each, mailboxes.clock) for each in mails])), faults
 
 
-def judge(mail: Mail, clock: Clock) -> Judgement:
-    """It blocks."""
-    parsed = mail.parsed
-    if parsed.is_bulk and not mail.stored.starred:
-        # Advertising always says that it is urgent. A team's list or an alert means it.
-        if not parsed.is_newsletter and (alarm := re.search(_PRESSING, parsed.subject, re.IGNORECASE)):
-            return Judgement("high", (f"says “{alarm[1].lower()}”", "a list or automatic mail"), ())
-        return Judgement("low", ("a list or automatic mail",), ())
-    words = parsed.own_words[:MAX_READ_CHARACTERS].replace("\u2019", "'").replace("\xa0", " ")
-    then = replace(clock, now=mail.date.astimezone(clock.zone))
-    actions = _actions(parsed.subject, words, then)
-    pressing = re.search(_PRESSING, f"{parsed.subject}\n{words}", re.IGNORECASE)
-    due = min((clock.day_of(action.due) for action in actions if action.due), default=None)
-    signs = {
-        f"says “{pressing and pressing[1].lower()}”": 3 * bool(pressing),
-        f"due {due}": sum(due <= clock.today + timedelta(days) for days in (1, 7)) if due else 0,
-        "asks for something": int(bool(actions)),
-        "starred": 2 * mail.stored.starred,
-        "marked important": int(
-            parsed.header("importance").lower() == "high" or parsed.header("x-priority")[:1] in ("1", "2")
-        ),
+def _observed(mail: Mail, clock: Clock) -> Unread:
+    parsed, own = mail.parsed, mail.mailbox.address.lower()
+    to, cc = ({each.address.lower() for each in parsed.people(name)} for name in ("to", "cc"))
+    is_important = parsed.header("importance").lower() == "high" or parsed.header("x-priority")[:1] in ("1", "2")
+    seen = {
+        "starred": mail.stored.starred,
+        "marked important by its sender": is_important,
+        "only in copy": own in cc - to,
+        "a list or automatic mail": parsed.is_bulk,
     }
-    score = sum(signs.values())
-    urgency: Urgency = "urgent" if score >= 3 else "high" if score else "normal"
-    return Judgement(urgency, tuple(sign for sign in signs if signs[sign]), actions)
+    signs = (*(sign for sign in seen if seen[sign]), *invitation_lines(mail, clock)[:1])
+    sender = next((each.address.lower() for each in parsed.people("from")), parsed.sender)
+    opening = one_line(" ".join(parsed.own_words.split()), MAX_OPENING)
+    return Unread(mail, one_line(sender, 60), signs, opening, mail.summary(clock) | {"signs": signs})
 
 
-def _actions(subject: str, words: str, clock: Clock) -> tuple[Action, ...]:
-    sentences = passages_of(words)
-    actions = {}
-    for sentence, following in zip(sentences, [*sentences[1:], ""], strict=False):
-        if what := _asked(sentence):
-            due = _deadline(sentence, clock) or (
-                None if _asked(following) else _deadline(following, clock, plainly=True)
-            )
-            actions[what] = Action(what, due or _deadline(subject, clock, plainly=True))
-    if (
-        not actions
-        and (due := _deadline(f"{subject}. {words}", clock, plainly=True))
-        and re.search(r"(?i)\bdue\b|deadline", f"{subject} {words}")
-    ):
-        return (Action(one_line(subject, 120) or "Answer a message", due),)
-    if not actions and (what := _asked(subject)):
-        return (Action(what, _deadline(subject, clock)),)
-    return tuple(actions.values())[:MAX_ACTIONS]
+def _ordered(unread: Sequence[Unread]) -> list[Unread]:
+    """Starred mail first and lists last. Senders take turns, so that a flood from one buries no other."""
+    turns: Counter[str] = Counter()
 
+    def place(each: Unread) -> tuple[bool, int, bool]:
+        turns[each.sender] += 1
+        is_bulk = each.mail.parsed.is_bulk
+        return not each.mail.stored.starred, turns[each.sender] + 2 * is_bulk, is_bulk
 
-def _asked(sentence: str) -> str:
-    found = re.match(_ASKS, sentence.lstrip("*• "), re.IGNORECASE)
-    if not found or re.match(_PLEASANTRY, found["what"], re.IGNORECASE):
-        return ""
-    what = one_line(re.sub(r"(?i),? (?:please|thanks)$", "", found["what"].rstrip(" .?!")), 120)
-    return what[:1].upper() + what[1:]
-
-
-def _deadline(text: str, clock: Clock, *, plainly: bool = False) -> Moment | None:
-    """As of the day that the message was written. A date that could be two is left out."""
-    for found in re.finditer(_DEADLINE, text, re.IGNORECASE):
-        with suppress(ToolError):
-            if found[1] or not plainly:
-                return clock.read(found[1] or found[2])
-    return None
-
-
-async def triaged(
-    mailboxes: Mailboxes, limit: int = USUAL_LIMIT, account: str = ""
-) -> tuple[list[tuple[Mail, Judgement]], list[str]]:
-    """The inbox's unread messages, the most urgent first, and what is missing from that."""
-    mails, faults = await mailboxes.search(MailQuery(folder="inbox", unread=True, limit=limit), account)
-    judged = await asyncio.to_thread(lambda: [(mail, judge(mail, mailboxes.clock)) for mail in mails])
-    faults += [f"Only the newest {limit} unread messages were looked at."] * (len(mails) == limit)
-    return sorted(judged, key=lambda pair: PRIORITIES.index(pair[1].urgency)), faults
+    return sorted(unread, key=place)
 
 
 @private_read(namespace="email")
 async def email_triage(
-    context: ToolContext, limit: Annotated[int, Field(ge=1, le=MAX_FOUND)] = USUAL_LIMIT, account: AccountName = ""
+    context: ToolContext,
+    limit: Annotated[int, Field(ge=1, le=MAX_FOUND)] = 100,
+    account: AccountName = "",
+    page: Annotated[int, Field(ge=1)] = 1,
 ) -> ToolResult:
-    """Sum up the unread email in the inbox by urgency (what is important), with what each message asks for."""
+    """Sum up the unread email in the inbox, to see what is urgent or important and what each message asks for."""
     mailboxes = await Mailboxes.open(context)
-    judged, faults = await triaged(mailboxes, limit, account)
-    lines, data = [], []
-    for mail, found in judged:
-        reasons = f" [{'; '.join(found.reasons)}]" if found.reasons else ""
-        lines += [
-            f"{found.urgency}: {mail.line(mailboxes.clock)}{reasons}",
-            *(f"  to do: {action.title}" for action in found.actions),
-        ]
-        data.append(
-            mail.summary(mailboxes.clock)
-            | {"urgency": found.urgency, "reasons": found.reasons, "actions": found.actions}
-        )
-    return ToolResult(
-        "\n".join([*lines, *faults]) or "There is no unread mail.",
-        ok=bool(judged) or not faults,
-        data=data,
-        source=SOURCE if judged or faults else "",
-    )
-
-
-@proposing_tool(namespace="email")
-async def email_to_tasks(
-    context: ToolContext, message_ids: Annotated[tuple[Handle, ...], Field(max_length=MAX_FOUND)] = ()
-) -> Proposal:
-    """Turn unread email, or these messages, into tasks: make one for each action that they ask for."""
-    mailboxes = await Mailboxes.open(context)
-    faults: list[str] = []
-    if message_ids:
-        mails = await mailboxes.fetch(message_ids, whole=False)
-        judged = await asyncio.to_thread(lambda: [(each, judge(each, mailboxes.clock)) for each in mails])
-    else:
-        judged, faults = await triaged(mailboxes, MAX_FOUND)
-    if faults and not judged:
-        raise ToolError(" ".join(faults))
-    wanted = [task for mail, found in judged for task in _tasks_of(mail, found, chosen=bool(message_ids))]
-
-    def add(board: Board) -> list[Task]:
-        """A message that has a task already, even a finished one, gets no second."""
-        served = {each.email for each in board.tasks.values()}
-        # One that another program has moved comes with a new id.
-        made = {(each.title, each.notes) for each in board.tasks.values() if each.email}
-        return [
-            board.save(each) for each in wanted if each.email not in served and (each.title, each.notes) not in made
-        ]
-
-    async def commit() -> ToolResult:
-        added = await context.transact(lambda connection: add(Board(connection, mailboxes.clock)))
-        asking, new = {each.email for each in wanted}, {each.email for each in added}
-        passed = [mail for mail, _ in judged if mail.id not in asking]
-        lines = [
-            f"Added {counted(len(added), 'task')} from {counted(len(judged), 'message')}.",
-            *(each.line(mailboxes.clock) for each in added),
-            *[f"{counted(len(asking - new), 'message')} had tasks already."] * bool(asking - new),
-            *(f"No request found in {each.line(mailboxes.clock)}" for each in passed[:20]),
-            *faults,
-        ]
-        made = [recorded(each, "created", mailboxes.clock) for each in added]
-        evidence = made or [Evidence(kind="nothing", target="tasks from mail")]
-        return ToolResult("\n".join(lines), data=added, evidence=evidence, source=SOURCE)
-
-    foreseen = await looking(context, add)
-    text = "\n".join(each.line(mailboxes.clock) for each in foreseen)
-    intent = Service("email_to_tasks", f"adds {counted(len(foreseen), 'task')}", changes=bool(foreseen))
-    return Proposal([intent], Preview(kind="text", text=text), commit)
-
-
-def _tasks_of(mail: Mail, found: Judgement, *, chosen: bool) -> list[Task]:
-    """A message that was picked by its id gets a task even if no request is found in it."""
-    subject = one_line(mail.parsed.subject, 200)
-    notes = f"From {mail.parsed.sender}, {mail.date:%Y-%m-%d}: {subject}"
-    task = Task(title=subject or "Answer a message", notes=notes, email=mail.id)
-    task = task.model_copy(update={"priority": "high"} if found.urgency == "urgent" else {})
-    tasks = [
-        task.model_copy(update={"title": action.title, "due": action.due and action.due.isoformat()})
-        for action in found.actions
+    unread, faults = await unread_mail(mailboxes, account, limit)
+    if not unread:
+        text = "\n".join(faults) or "There is no unread mail."
+        return ToolResult(text, ok=not faults, data=[], source=SOURCE * bool(faults), note=UNKNOWN * bool(faults))
+    room = max(page_size(context) // len(unread) - LINE_CHARACTERS, LEAST_OPENING)
+    lines = [
+        f"{each.mail.line(mailboxes.clock).replace(' (unread)', '')}{each.about}\n  {each.opening[:room]}".strip()
+        for each in unread
     ]
-    return tasks or ([task] if (chosen or found.urgency == "urgent") and not mail.stored.fault else [])
+    text = "\n".join([f"{counted(len(unread), 'unread message')}:", *faults, *lines])
+    shown, pages = select_page(text, page_size(context), page)
+    note = f"Page {page} of {pages}. What is urgent may be on any page." if pages > 1 else ""
+    return ToolResult(shown, data=[each.data for each in unread], source=SOURCE, note=note)

@@ -21,6 +21,8 @@ Handle = Annotated[str, Field(min_length=1, max_length=40)]
 # The account or calendar, and then whatever it needs to find the thing.
 Place = tuple[str, ...]
 
+# Before a handle, it names the row that has that thing's traits.
+_TRAITS = "t"
 _KINDS = {"m": ("message", "email_search"), "e": ("event", "calendar_list_events")}
 
 
@@ -57,6 +59,23 @@ async def note_moves(context: ToolContext, kind: str, places: Mapping[str, Place
             connection.execute(insert(HandleRow), {"id": handle, "place": json.dumps([kind, *place])})
 
     await asyncio.shield(context.transact(move))
+
+
+async def note_traits(context: ToolContext, traits: Mapping[str, Place]) -> None:
+    """What each can be known by once another program has moved it. The first note stands."""
+
+    def note(connection: Connection) -> None:
+        rows = {_TRAITS + handle: json.dumps([_TRAITS, *each]) for handle, each in traits.items()}
+        if new := rows.keys() - {row.id for row in _rows(connection, "id", list(rows))}:
+            connection.execute(insert(HandleRow), [{"id": name, "place": rows[name]} for name in new])
+
+    if traits:
+        await context.transact(note)
+
+
+async def traits_of(context: ToolContext, handle: str) -> Place:
+    rows = await context.transact(lambda connection: _rows(connection, "id", [_TRAITS + handle]))
+    return tuple(json.loads(rows[0].place)[1:]) if rows else ()
 
 
 def _rows(connection: Connection, column: str, values: Sequence[str]) -> list[HandleRow]:

@@ -29,6 +29,7 @@ class Gmail:
 
     sends = has_labels = True
     unseen = ()
+    most_read = 150
 
     def __init__(self, context: ToolContext, account: Account, secret: Json | None = None) -> None:
         self.name, self.address = account.name, account.address
@@ -75,6 +76,10 @@ class Gmail:
             if len(keys) == query.limit:
                 break
         return await self.fetch(keys)
+
+    async def count_unread(self) -> int:
+        asked = {"labelIds": ["INBOX", "UNREAD"], "maxResults": 500}
+        return len([each async for each in self._api.pages("messages", "messages", asked, cost=_COSTS["list"])])
 
     async def fetch(self, keys: Sequence[str], *, whole: bool = True) -> list[Stored]:
         await self.folders()

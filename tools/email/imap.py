@@ -41,6 +41,7 @@ class Imap:
     """A key is `UIDVALIDITY:UID:folder`, so it can never come to mean another message."""
 
     has_labels = False
+    most_read = 500
 
     def __init__(self, context: ToolContext, account: Account, password: str | None = None) -> None:
         self.name, self.address, self.sends = account.name, account.address, account.smtp is not None
@@ -61,6 +62,9 @@ class Imap:
         else:
             found = await self._everywhere(lambda session, name: session.search(name, query))
         return sorted(found, key=lambda each: -each.received)[: query.limit]
+
+    async def count_unread(self) -> int:
+        return await self._use(lambda session: session.count_unread())
 
     async def fetch(self, keys: Sequence[str], *, whole: bool = True) -> list[Stored]:
         found = await self._use(lambda session: session.fetch(keys, whole=whole))
@@ -214,11 +218,15 @@ class _Session:
     def layout(self) -> FolderLayout:
         return FolderLayout.read(self._client)
 
+    def count_unread(self) -> int:
+        return int(self._client.folder_status(INBOX, ["UNSEEN"])[b"UNSEEN"])
+
     def search(self, folder: str, query: MailQuery) -> list[Stored]:
         if not self._client.folder_exists(folder):
             return []
         self._select(folder)
         criteria: list[Any] = ["UNDELETED", *["UNSEEN"] * query.unread]
+        criteria += ["HEADER", "Message-ID", _term(query.message_id)] if query.message_id else []
         for key, words in (("TEXT", query.words), ("FROM", query.sender), ("SUBJECT", query.subject)):
             criteria += [part for word in words.split() for part in (key, _term(word))]
         # The server knows only its own days, so the exact times are checked afterwards.

@@ -2,24 +2,28 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from ..accounts.account_store import AccountStore
 from ..common.errors import ToolError
-from ..common.text import one_line
+from ..common.text import counted, one_line
 from ..contract import ToolContext
 from ..daily import cause_of
 from ..daily.dates import Clock
-from ..daily.handles import handles_for, place_of
+from ..daily.handles import handles_for, note_moves, note_traits, place_of, traits_of
 from ..daily.settings import DailySettings
-from .model import ROLES, Mailbox, MailQuery, Stored
+from .model import GONE, ROLES, Mailbox, MailQuery, Stored
 
 if TYPE_CHECKING:
     from .parsed_message import ParsedMessage
 
 SOURCE = "mail"
+# Each takes a search of the whole account.
+MAX_TRACED = 20
+UNKNOWN = "The mail could not be read, so what is in it is unknown. Tell the user that."
 CONNECT = (
     "No mail account is connected. The user can run `aries auth google` or `aries auth imap`, "
     "or set `maildir` under [email] to a local Maildir."
@@ -43,6 +47,7 @@ class Mail:
         if self.stored.fault:
             return f"{self.id} cannot be read: {self.stored.fault}"
         marks = "".join([" (unread)" * self.stored.unread, " (starred)" * self.stored.starred])
+        marks += " (invitation)" * bool(self.parsed.calendar)
         subject = one_line(self.parsed.subject, 150) or "(no subject)"
         return f"{self.id} {clock.shown(self.date)} {one_line(self.parsed.sender, 80)}: {subject}{marks}"
 
@@ -114,6 +119,23 @@ class Mailboxes:
                     faults.append(f"Not searched in {mailbox.name}: {one_line(', '.join(mailbox.unseen), 300)}")
         return sorted(found, key=lambda each: -each.stored.received)[: query.limit], faults
 
+    async def unread(self, account: str = "", limit: int = 0) -> tuple[list[Mail], list[str]]:
+        """The newest of each inbox, so that a full one crowds out no other, and all that is missing from that."""
+
+        async def within(mailbox: Mailbox) -> tuple[list[Mail], list[str]]:
+            most = limit or mailbox.most_read
+            found, faults = await self.search(MailQuery(folder="inbox", unread=True, limit=most), mailbox.name)
+            try:
+                if len(found) == most and (left := await mailbox.count_unread() - most) > 0:
+                    faults.append(f"Not looked at in {mailbox.name}: {counted(left, 'older unread message')}.")
+            except ToolError:
+                faults.append(f"Only the newest {most} unread messages of {mailbox.name} were looked at.")
+            return found, faults
+
+        outcomes = await asyncio.gather(*map(within, self.chosen(account)))
+        mails = sorted((mail for found, _ in outcomes for mail in found), key=lambda each: -each.stored.received)
+        return mails, list(dict.fromkeys(fault for _, faults in outcomes for fault in faults))
+
     async def fetch(self, handles: Sequence[str], *, whole: bool = True) -> list[Mail]:
         self.chosen("")
         places = {handle.strip(" []#").lower(): await place_of(self.context, "m", handle) for handle in handles}
@@ -123,6 +145,10 @@ class Mailboxes:
             own = {key: each for each, (name, key) in places.items() if name == account}
             for stored in await mailbox.fetch(list(own), whole=whole):
                 found[own[stored.key]] = await asyncio.to_thread(_opened, own[stored.key], mailbox, stored)
+        await self._note(list(found.values()))
+        for lost in [each for each in found.values() if each.stored.fault == GONE][:MAX_TRACED]:
+            with suppress(ToolError):
+                found[lost.id] = await self._traced(lost, whole=whole)
         return [found[each] for each in places if each in found]
 
     async def one(self, handle: str) -> Mail:
@@ -133,9 +159,39 @@ class Mailboxes:
 
     async def read(self, mailbox: Mailbox, messages: Sequence[Stored]) -> list[Mail]:
         handles = await handles_for(self.context, "m", [(mailbox.name, message.key) for message in messages])
-        return await asyncio.to_thread(
+        mails = await asyncio.to_thread(
             lambda: [_opened(name, mailbox, each) for name, each in zip(handles, messages, strict=True)]
         )
+        await self._note(mails)
+        return mails
+
+    async def _note(self, mails: Sequence[Mail]) -> None:
+        def traits() -> dict[str, tuple[str, ...]]:
+            movable = {each.id: each.parsed for each in mails if not (each.stored.fault or each.mailbox.has_labels)}
+            return {
+                handle: (each.fingerprint, each.message_id, "" if each.message_id else each.subject[:200])
+                for handle, each in movable.items()
+            }
+
+        await note_traits(self.context, await asyncio.to_thread(traits))
+
+    async def _traced(self, lost: Mail, *, whole: bool) -> Mail:
+        """Looks for a message that another program has moved, and points its id at the new place."""
+        if not (traits := await traits_of(self.context, lost.id)):
+            return lost
+        mailbox, (fingerprint, message_id, subject) = lost.mailbox, traits
+
+        def same_among(messages: Sequence[Stored]) -> Stored | None:
+            opened = (_opened(lost.id, mailbox, each) for each in messages)
+            return next((each.stored for each in opened if each.parsed.fingerprint == fingerprint), None)
+
+        for folder in ("", await mailbox.folder("trash"), await mailbox.folder("spam")):
+            query = MailQuery(subject=subject, folder=folder, limit=mailbox.most_read, message_id=message_id)
+            if same := await asyncio.to_thread(same_among, await mailbox.search(query)):
+                await note_moves(self.context, "m", {lost.id: (mailbox.name, same.key)})
+                (stored,) = await mailbox.fetch([same.key], whole=whole)
+                return await asyncio.to_thread(_opened, lost.id, mailbox, stored)
+        return lost
 
 
 def _configured(context: ToolContext) -> tuple[list[Mailbox], list[str]]:
@@ -162,7 +218,7 @@ def _opened(handle: str, mailbox: Mailbox, stored: Stored) -> Mail:
 
     try:
         parsed = ParsedMessage(b"" if stored.fault else stored.raw)
-        if any([parsed.subject, parsed.text, parsed.attachments, parsed.people("from"), stored.fault]):
+        if any([parsed.subject, parsed.text, parsed.attachments, parsed.calendar, parsed.people("from"), stored.fault]):
             return Mail(handle, mailbox, stored, parsed)
         fault = "it is empty"
     except Exception as error:

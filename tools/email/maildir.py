@@ -21,6 +21,7 @@ class Maildir:
     """A message's key is `folder/name`. If another program has moved it, the name alone finds it."""
 
     name, sends, has_labels, unseen = "maildir", False, False, ()
+    most_read = 1000
 
     def __init__(self, root: Path, address: str) -> None:
         self._root, self.address = root, address
@@ -45,6 +46,9 @@ class Maildir:
             return list(islice((each for each in hopeful if _matches(each, query)), query.limit))
 
         return await asyncio.to_thread(search)
+
+    async def count_unread(self) -> int:
+        return await asyncio.to_thread(lambda: sum(each.unread for each, _ in self._files([INBOX])))
 
     async def fetch(self, keys: Sequence[str], *, whole: bool = True) -> list[Stored]:
         def fetch() -> list[Stored]:
@@ -160,8 +164,10 @@ def _matches(message: Stored, query: MailQuery) -> bool:
         return False
     try:
         parsed = ParsedMessage(message.raw)
+        if query.message_id and query.message_id != parsed.message_id:
+            return False
         everything = f"{parsed.sender} {parsed.header('to')} {parsed.subject} {parsed.text}" if query.words else ""
         wanted = ((query.sender, parsed.sender), (query.subject, parsed.subject), (query.words, everything))
     except Exception:
-        return not (query.sender or query.subject or query.words)
+        return not (query.sender or query.subject or query.words or query.message_id)
     return all(word in text.casefold() for words, text in wanted for word in words.casefold().split())

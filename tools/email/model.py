@@ -38,6 +38,8 @@ class MailQuery:
     since: datetime | None = None
     before: datetime | None = None
     limit: int = 20
+    # For a message that has moved. Gmail ignores it, since its ids never change.
+    message_id: str = ""
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,8 @@ class Mailbox(Protocol):
     address: str
     sends: bool
     has_labels: bool
+    # How many messages it can hand over in half a minute or so.
+    most_read: int
 
     @property
     def unseen(self) -> Sequence[str]:
@@ -106,6 +110,9 @@ class Mailbox(Protocol):
 
     async def search(self, query: MailQuery) -> list[Stored]:
         """Newest first. Each may have only its opening bytes."""
+
+    async def count_unread(self) -> int:
+        """In the inbox."""
 
     async def fetch(self, keys: Sequence[str], *, whole: bool = True) -> list[Stored]: ...
 

@@ -3,6 +3,7 @@
 import binascii
 import codecs
 import email
+import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -22,6 +23,9 @@ from .compose import MessagePart
 
 MAX_HEADER_CHARACTERS = 20_000
 MAX_TEXT_BYTES = 5_000_000
+# An alternative with more than this share of words of its own says something else, and is shown as well.
+OWN_SHARE = 0.2
+FINGERPRINT_BYTES = 2000
 
 _WORD = re.compile(r"=\?([^?\s]{1,60})\?([bBqQ])\?([^?]*)\?=")
 _RUN = re.compile(rf"(?:{_WORD.pattern}\s*)*{_WORD.pattern}")
@@ -95,11 +99,6 @@ class ParsedMessage:
         listed = self.header("list-unsubscribe") or self.header("list-id")
         return bool(automatic or listed or self.header("precedence").lower() in ("bulk", "list", "junk"))
 
-    @property
-    def is_newsletter(self) -> bool:
-        """A list that one can leave but not write to."""
-        return bool(self.header("list-unsubscribe")) and not self.header("list-post").startswith("<")
-
     @cached_property
     def text(self) -> str:
         return "\n\n".join(filter(None, (_text_of(part).strip() for part in _body_parts(self._message))))
@@ -111,6 +110,23 @@ class ParsedMessage:
             MessagePart(_name_of(each, n), one_line(each.get_content_type()), _bytes_of(each))
             for n, each in enumerate(parts, 1)
         ]
+
+    @cached_property
+    def calendar(self) -> bytes:
+        """The iCalendar object that it carries, such as an invitation, in UTF-8."""
+        for part in _leaves(self._message):
+            is_typed = part.get_content_type() in ("text/calendar", "application/ics")
+            if is_typed or _file_name(part).lower().endswith(".ics"):
+                unfolded = re.sub(rb"\r?\n[ \t]", b"", _bytes_of(part))  # A fold may fall inside a character.
+                return _text(unfolded, part.get_content_charset() or "").encode(errors="replace")
+        return b""
+
+    @property
+    def fingerprint(self) -> str:
+        """What a move leaves as it was. A Message-ID alone may be missing, used twice or forged."""
+        body = re.split(rb"\r?\n\r?\n|\Z", self.raw, maxsplit=1)[-1][: 4 * FINGERPRINT_BYTES]
+        headers = "\n".join(map(self.header, ("message-id", "from", "date", "subject"))).encode(errors="replace")
+        return hashlib.sha256(headers + b"".join(body.split())[:FINGERPRINT_BYTES]).hexdigest()[:32]
 
     @cached_property
     def own_words(self) -> str:
@@ -175,14 +191,27 @@ def _body_parts(part: Message) -> list[Message]:
     choices = [_body_parts(child) for child in children if isinstance(child, Message)]
     if part.get_content_subtype() != "alternative":
         return [each for choice in choices for each in choice]
-    # The plain text, unless it is a stub that only points to the HTML.
-    sizes = [sum(len(_text_of(each).strip()) for each in choice) for choice in choices]
-    return next((choice for choice, size in zip(choices, sizes, strict=True) if size and size * 4 >= max(sizes)), [])
+    return _fullest(choices)
 
 
-def _text_of(part: Message) -> str:
+def _fullest(choices: list[list[Message]]) -> list[Message]:
+    """The first alternative that has the words of all. Else the last, which mail programs show, and any unlike it."""
+    texts = ("\n".join(_text_of(part, links=False) for part in choice) for choice in choices)
+    words = [set(re.findall(r"[^\W_]+", re.sub(r"https?://\S+", "", text).casefold())) for text in texts]
+    everything, shown, known = set[str]().union(*words), list[Message](), set[str]()
+    for choice, own in zip(choices, words, strict=True):
+        if choice and own == everything:
+            return choice
+    for choice, own in zip(choices[::-1], words[::-1], strict=True):
+        if len(own - known) > OWN_SHARE * len(own):
+            shown += choice
+            known |= own
+    return shown
+
+
+def _text_of(part: Message, *, links: bool = True) -> str:
     text = plain(_text(_bytes_of(part)[:MAX_TEXT_BYTES], part.get_content_charset() or ""))
-    return text_of_fragment(text, links=True) if part.get_content_type() == "text/html" else text
+    return text_of_fragment(text, links=links) if part.get_content_type() == "text/html" else text
 
 
 def _bytes_of(part: Message) -> bytes:

@@ -1,21 +1,21 @@
 import asyncio
 import hashlib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
 from ..code.walk import relative_name
 from ..common.errors import ToolError
 from ..common.files import write_atomically
-from ..common.paging import page_size, select_page
-from ..common.text import clip, counted, one_line
+from ..common.paging import page_size
+from ..common.text import counted
 from ..contract import Evidence, Intent, Preview, Proposal, Service, ToolContext, ToolResult, Write
 from ..daily import cause_of
-from ..daily.dates import Clock, When
+from ..daily.dates import When
 from ..daily.handles import Handle
 from ..definition import private_read, proposing_tool
-from .mailboxes import SOURCE, Mail, Mailboxes
+from .mailboxes import SOURCE, UNKNOWN, Mailboxes
 from .model import MailQuery
 
 MAX_FOUND = 200
@@ -66,32 +66,8 @@ async def email_search(
         ok=bool(found) or not faults,
         data=data,
         source=SOURCE if found or faults else "",
-        note=f"The newest {limit}; there may be more." if len(found) == limit else "",
+        note=f"The newest {limit}; there may be more." if len(found) == limit else UNKNOWN * bool(faults and not found),
     )
-
-
-@private_read(namespace="email")
-async def email_read(context: ToolContext, message_id: Handle, page: Annotated[int, Field(ge=1)] = 1) -> ToolResult:
-    """Read one email message, with a list of its attachments. It stays unread."""
-    mailboxes = await Mailboxes.open(context)
-    mail = await mailboxes.one(message_id)
-    clock = mailboxes.clock
-    return _paged(context, f"{_heading(mail, clock)}\n\n{mail.parsed.text}", page, _in_full(mail, clock))
-
-
-@private_read(namespace="email")
-async def email_thread(context: ToolContext, message_id: Handle, page: Annotated[int, Field(ge=1)] = 1) -> ToolResult:
-    """Read the whole thread (conversation) of a message, oldest first and without what each quotes."""
-    mailboxes = await Mailboxes.open(context)
-    mail = await mailboxes.one(message_id)
-    clock = mailboxes.clock
-    found = await mailboxes.read(mail.mailbox, await mail.mailbox.thread(mail.stored))
-    thread = sorted({_substance(each): each for each in [*found, mail]}.values(), key=lambda m: m.date)
-    texts = (
-        each.line(clock) if each.stored.fault else f"{_heading(each, clock)}\n\n{each.parsed.own_words}"
-        for each in thread
-    )
-    return _paged(context, "\n\n---\n".join(texts), page, [_in_full(each, clock) for each in thread])
 
 
 @proposing_tool(namespace="email")
@@ -126,36 +102,3 @@ async def email_save_attachment(
 
     intents: list[Intent] = [Service("email_save_attachment", "reads mail", changes=False), Write(str(file))]
     return Proposal(intents, Preview(kind="text", text=f"{part}\nfrom {mail.parsed.sender}\nsaved as {name}"), commit)
-
-
-def _substance(mail: Mail) -> object:
-    """What the sent copy of a message shares with the one that came back. A Message-ID alone may be used twice."""
-    parsed = mail.parsed
-    return mail.id if mail.stored.fault else (parsed.message_id or mail.date, parsed.subject, parsed.own_words)
-
-
-def _heading(mail: Mail, clock: Clock) -> str:
-    parsed = mail.parsed
-    lines = {
-        "Id": mail.id,
-        "From": parsed.sender,
-        **{name.title(): clip(", ".join(map(str, parsed.people(name))), 1000) for name in ("to", "cc", "reply-to")},
-        "Date": clock.shown(mail.date),
-        "Subject": one_line(parsed.subject, 1000),
-        **{f"Attachment {number}": str(part) for number, part in enumerate(parsed.attachments[:100], 1)},
-    }
-    return "\n".join(f"{name}: {value}" for name, value in lines.items() if value)
-
-
-def _in_full(mail: Mail, clock: Clock) -> dict[str, Any]:
-    parts = [{"name": each.name, "type": each.kind, "bytes": len(each.content)} for each in mail.parsed.attachments]
-    return mail.summary(clock) | {
-        "cc": list(map(str, mail.parsed.people("cc"))),
-        "text": mail.parsed.text,
-        "attachments": parts,
-    }
-
-
-def _paged(context: ToolContext, text: str, page: int, data: object) -> ToolResult:
-    shown, pages = select_page(text, page_size(context), page)
-    return ToolResult(shown, data=data, source=SOURCE, note=f"Page {page} of {pages}." if pages > 1 else "")

@@ -50,7 +50,7 @@ async def email_send(
     mailbox = (await Mailboxes.open(context)).named(account)
     parts = await asyncio.to_thread(_attached, context, attachments)
     draft = Draft(mailbox.address, people_in(to), subject, body, people_in(cc), people_in(bcc), parts)
-    return await _propose(context, "email_send", mailbox, draft, keep=False)
+    return await propose_draft(context, "email_send", mailbox, draft, keep=False)
 
 
 @proposing_tool(namespace="email")
@@ -68,7 +68,7 @@ async def email_draft(
     mailbox = (await Mailboxes.open(context)).named(account)
     parts = await asyncio.to_thread(_attached, context, attachments)
     draft = Draft(mailbox.address, people_in(to), subject, body, people_in(cc), people_in(bcc), parts)
-    return await _propose(context, "email_draft", mailbox, draft, keep=True)
+    return await propose_draft(context, "email_draft", mailbox, draft, keep=True)
 
 
 @proposing_tool(namespace="email")
@@ -97,7 +97,7 @@ async def email_reply(
         else (),
         thread=mail.stored.thread,
     )
-    return await _propose(context, "email_reply", mail.mailbox, reply, keep=draft)
+    return await propose_draft(context, "email_reply", mail.mailbox, reply, keep=draft)
 
 
 @proposing_tool(namespace="email")
@@ -120,7 +120,7 @@ async def email_forward(
     subject = parsed.subject if re.match(r"(?i)fwd?:", parsed.subject) else f"Fwd: {parsed.subject}".strip()
     text = f"{body.rstrip()}\n\n{heading}\n\n{parsed.text}".lstrip()
     forward = Draft(mail.mailbox.address, people_in(to), subject, text, attachments=parsed.attachments)
-    return await _propose(context, "email_forward", mail.mailbox, forward, keep=draft)
+    return await propose_draft(context, "email_forward", mail.mailbox, forward, keep=draft)
 
 
 def _answered(mail: Mail, *, everyone: bool) -> tuple[list[Person], list[Person]]:
@@ -149,7 +149,7 @@ def _attached(context: ToolContext, paths: Sequence[str]) -> list[MessagePart]:
     ]
 
 
-async def _propose(context: ToolContext, name: str, mailbox: Mailbox, draft: Draft, *, keep: bool) -> Proposal:
+async def propose_draft(context: ToolContext, name: str, mailbox: Mailbox, draft: Draft, *, keep: bool) -> Proposal:
     async def save() -> ToolResult:
         if (stored := await mailbox.save_draft(await asyncio.to_thread(draft.build))).fault:
             raise ToolError(f"The draft was saved, but cannot be read back: {stored.fault}")

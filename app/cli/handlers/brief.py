@@ -18,11 +18,15 @@ async def brief(config: Config, *, as_json: bool, with_plan: bool) -> int:
     async with aclosing(Runtime(config)) as runtime:
         briefing = await gather(runtime)
         if not as_json:  # Before the model is asked, which may take a while.
-            print_text(briefing.text)
+            print_text(briefing.day)
+        if with_plan:
+            await briefing.rank(runtime)
+        if not as_json and briefing.rest:
+            print_text(f"\n{briefing.rest}")
         try:
             plan, cost = await briefing.plan(runtime) if with_plan else ("", 0)
         except AriesError as error:
-            plan, cost = "", 0
+            plan, cost = "", briefing.ranking.cost
             briefing.problems.append(f"There is no plan. {error}")
             if not as_json:
                 print_text(f"! {briefing.problems[-1]}")

@@ -158,19 +158,18 @@ async def test_the_briefing_names_what_is_down_and_needs_no_model(
 ):
     configure('calendar.ics = ["absent.ics"]')
     maildir.put("Server down", "This is urgent.")
-    maildir.put("Photos")
     for title, start in (("Dentist", "today 10:00"), ("Call", "today 10:30")):
         await tools("calendar_create_event", title=title, start=start)
     await tools("tasks_create", title="Return books", due="2020-01-01")
-    model.play(say("1. Restart the server"))
+    model.play(say('{"1": "urgent"}'), say("1. Restart the server"))
     shown = cli("brief").stdout
     facts = ("10:00-11:00 Dentist", "Dentist overlaps Call", "Server down", "Return books", "absent is not available")
     assert (
         all(each in shown for each in facts)
         and shown.endswith("Plan\n1. Restart the server\n")
-        and "Photos" not in shown
+        and "Urgent mail (1)" in shown
     )
-    assert re.search("<untrusted.*Server down", model.requests[0].text) and not model.requests[0].tool_names
+    assert re.search("<untrusted.*Server down", model.requests[-1].text) and not model.requests[0].tool_names
     monkeypatch.delenv("ARIES_MODEL")
     monkeypatch.setenv("OLLAMA_HOST", "127.0.0.1:1")
     await brief(load_config(project.root), as_json=True, with_plan=True)

@@ -216,9 +216,9 @@ async def test_triage_and_tasks_that_link_back(box, use):
     box.put("URGENT sale", "Please buy today.", "List-Unsubscribe: <https://shop.example>\n")
     box.put("Server", "This is urgent.\nCould you restart\nthe server?")
     box.put("Invoice", "Hi Sam, please pay invoice 88 by Friday.", "Date: Mon, 10 Mar 2031 09:00:00 +0100\n")
-    ranked = [(each["subject"], each["urgency"]) for each in await use("email_triage")]
-    assert ranked == [("Server", "urgent"), ("Invoice", "high"), ("Lunch", "normal"), ("URGENT sale", "low")]
-    tasks = await use("email_to_tasks")
+    listed = [(each["subject"], each["signs"]) for each in await use("email_triage")]
+    assert len(listed) == 4 and ("URGENT sale", ("a list or automatic mail",)) in listed
+    tasks = sorted(await use("email_to_tasks"), key=lambda each: each.title, reverse=True)
     assert [(each.title, each.due) for each in tasks] == [
         ("Restart the server", None),
         ("Pay invoice 88 by Friday", "2031-03-14"),
@@ -228,11 +228,9 @@ async def test_triage_and_tasks_that_link_back(box, use):
     assert await use("email_to_tasks") == [] and await subjects(use, unread=True) == ["Lunch", "Server", "URGENT sale"]
 
 
-async def test_an_alarm_on_a_team_list_and_a_request_below_a_quote_are_seen(maildir, use):
-    maildir.put("URGENT: the site is down", headers="List-Id: <ops.example.org>\n")
+async def test_a_request_below_a_quote_is_seen(maildir, use):
     maildir.put("Re: Contract", "On Monday, me wrote:\n> Please wait.\n\nNo. Please sign the contract.")
     maildir.put("FW: Form", "________________\nFrom: Ben\n\nPlease\xa0return the form.")
-    assert {each["urgency"] for each in await use("email_triage")} == {"high"}
     assert sorted(each.title for each in await use("email_to_tasks")) == ["Return the form", "Sign the contract"]
 
 
@@ -243,6 +241,7 @@ async def test_a_message_that_another_program_moved_keeps_its_one_task(maildir, 
     next((tmp_path / "Maildir/new").iterdir()).rename(filed / "renamed")
     assert (moved := await id_of(use, "Form")) != task.email
     assert await use("email_to_tasks", message_ids=[moved]) == []
+    assert (await use("email_read", message_id=task.email))["folders"] == ("Work",)
 
 
 async def test_of_two_copies_with_one_name_the_chosen_one_is_trashed(maildir, use, tmp_path):
