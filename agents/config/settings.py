@@ -31,6 +31,7 @@ _Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 _Port = Annotated[int, Field(strict=True, ge=1, le=65_535)]
 _Rule = Annotated[str, Field(min_length=1, max_length=1000)]
 _GrantedPath = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")]
+_AppriseUrl = Annotated[str, Field(max_length=4096, pattern=r"^[A-Za-z0-9]+://[^\x00-\x1f]*$")]
 
 
 def _duration(value: int | str) -> int | str:
@@ -155,6 +156,9 @@ class Settings(Tuning, ShellSettings, ResearchSettings, DailySettings):
     otel_endpoint: WebAddress | None = Field(default=None, description="An OTLP/HTTP collector")
     theme: str = Field(default="", max_length=200, description="Outranks the last `/theme`")
     notify: Literal["bell", "desktop", "off"] = Field(default="bell", description="How the app alerts you")
+    notify_urls: tuple[_AppriseUrl, ...] = Field(
+        default=(), max_length=20, repr=False, description="Where reminders also go, in Apprise's notation"
+    )
     keys: Annotated[dict[str, str], AfterValidator(checked_keys)] = Field(default={}, description="The app's keys")
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
     memory: MemorySettings = Field(default_factory=MemorySettings)

@@ -109,7 +109,9 @@ def introduction(root: Tree, tree: Tree, role_prompt: str, found: Sequence[Findi
     if lines := "\n".join(finding.line(1500 if finding.goal in goal.after else 300) for finding in chosen):
         parts.append(f"The team's board:\n{marked(lines, source) if source_of(chosen) else lines}")
     text = "\n\n".join(filter(None, parts))
-    told = ev.RuntimeMessage(text=text, purpose="goal", summary=f"Briefed as {goal.role}", leads=True, source=source)
+    told = ev.RuntimeMessage(
+        text=text, purpose="goal", summary=f"Briefed as {goal.role or 'lead'}", leads=True, source=source
+    )
     return [told] if text or source else []
 
 

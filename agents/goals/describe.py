@@ -6,7 +6,7 @@ from ...tools.common.text import one_line
 from ..views.describe import UNPROVEN_MARK
 from .model import Tree
 
-NO_WORKER = "No worker is running. Start one with `aries worker`."
+NO_WORKER = "No worker is running. `aries worker start` starts one, and `aries worker install` keeps one running."
 
 _MARKS = {
     "verified": "✓",

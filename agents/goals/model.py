@@ -73,6 +73,8 @@ class Goal(BaseModel):
     # The schedule that it is one run of.
     schedule: str = ""
     from_peer: bool = False
+    # A model worded it, in a conversation.
+    by_model: bool = False
     # The session in which it was asked for. What that denies later binds it too.
     asked_in: str = ""
 

@@ -3,6 +3,7 @@
 import hashlib
 from datetime import datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 from ...tools.common.text import one_line
 from ..config import Config
@@ -52,6 +53,14 @@ def goal_for(order: Order, config: Config, *, is_shared_store: bool) -> Goal:
         asked_in=order.asked_in,
         sources=("another agent",) if order.from_peer else (),
     )
+
+
+def next_time(schedule: Goal) -> float:
+    """It lies in the past if one has been missed."""
+    from croniter import croniter
+
+    since = datetime.fromtimestamp(max(schedule.fired, schedule.created), ZoneInfo(schedule.timezone))
+    return croniter(schedule.cron, since, second_at_beginning=True).get_next(float)
 
 
 def _denials(order: Order, config: Config, *, is_shared_store: bool) -> list[str]:

@@ -11,7 +11,7 @@ from sqlmodel import col
 
 from ..errors import NotFoundError, UsageError
 from ..store import lease
-from . import stages
+from . import news, stages
 from .model import Goal, GoalQuestion, Tree
 from .tables import GoalRow, QuestionRow, WorkerRow
 
@@ -60,6 +60,8 @@ def changing(connection: Connection, goal: str) -> Iterator[Tree]:
             add(connection, member)
         elif (row := _row(member)) != before[member.id]:
             connection.execute(update(GoalRow).where(col(GoalRow.id) == member.id), row)
+            if member.is_over and before[member.id]["stage"] != member.stage:
+                news.post_end(connection, member)
             if member.is_over:
                 for question in questions(connection, col(QuestionRow.goal) == member.id, is_open()):
                     _decide(connection, question.model_copy(update={"decision": "withdrawn"}))
@@ -91,6 +93,7 @@ def questions(connection: Connection, *conditions: ColumnElement[bool]) -> list[
 
 def ask(connection: Connection, question: GoalQuestion) -> None:
     connection.execute(insert(QuestionRow), _question_row(question))
+    news.post_question(connection, question)
 
 
 def answer(connection: Connection, question: GoalQuestion) -> bool:
@@ -111,6 +114,7 @@ def expire(connection: Connection, late: Iterable[GoalQuestion]) -> None:
 
 
 def _decide(connection: Connection, question: GoalQuestion) -> bool:
+    news.withdraw_question(connection, question)
     undecided = update(QuestionRow).where(col(QuestionRow.id) == question.id, is_open())
     return bool(connection.execute(undecided, _question_row(question)).rowcount)
 

@@ -310,7 +310,7 @@ class GoalRunner:
         tools = [self._team.tool(has_split=has_split)] if may_split else []
         return GoalBinding(
             goal.id,
-            delegated=goal.delegated,
+            delegated=goal.delegated or goal.by_model,
             reports_to_cloud=bool(goal.parent) and not has_local_lead,
             bound_by=turn.bound_by,  # For what they deny while this turn lasts.
             claim=claim,

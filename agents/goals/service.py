@@ -11,7 +11,7 @@ from ..config import Config
 from ..errors import ConflictError, UsageError
 from ..store.sessions import Store
 from ..store.summary import is_part_of, project_key
-from . import rows, stages
+from . import news, rows, stages
 from .model import Goal, GoalQuestion, Order, Tree
 from .orders import goal_for
 from .tables import FindingRow, GoalRow, QuestionRow
@@ -77,6 +77,7 @@ class GoalService:
             if not all(node.goal.is_over for node in tree):
                 raise ConflictError(f"Goal {goal} has not ended. Cancel it, and let a worker wind it up.")
             connection.execute(delete(QuestionRow).where(col(QuestionRow.goal).in_(node.goal.id for node in tree)))
+            news.withdraw_end(connection, goal)
             connection.execute(delete(FindingRow).where(col(FindingRow.root) == goal))
             connection.execute(delete(GoalRow).where(col(GoalRow.root) == goal))
             return tree

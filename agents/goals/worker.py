@@ -6,9 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
-from croniter import croniter
 from sqlalchemy import Connection
 from sqlmodel import col
 
@@ -16,12 +14,14 @@ from ...tools.common.locks import FolderLock
 from ...tools.common.text import one_line
 from ..config import Config
 from ..errors import AriesError, StoreError
+from ..notices.courier import Courier
 from ..providers.catalog import endpoint_of, full_name
 from ..store import lease
 from ..store.sessions import Store
 from ..workspace.folder import dream_marker
 from . import rows, stages
 from .model import Goal, new_id, this_machine
+from .orders import next_time
 from .queue import Queue
 from .runner import attend
 from .service import GoalService
@@ -30,6 +30,7 @@ from .turn import RETRY_SECONDS, GoalTurn
 
 POLL_SECONDS = 0.3
 CHORES_SECONDS = 2
+NOTICES_SECONDS = 1
 # How long a step in hand may take to end, once the worker has been told to stop.
 GRACE_SECONDS = 5
 CLOUD_JOBS = 4
@@ -66,12 +67,18 @@ class Worker:
             await self._store.write(lambda connection: rows.renew_worker(connection, self._name))
             self._dreaming = FolderLock(dream_marker(self._config), shared=True).is_taken()
             beating = asyncio.create_task(self._beat())
+            courier = Courier(self._config, self._store, lambda words: self._tell(f"warning: {words}"))
+            carrying = asyncio.create_task(self._carry(courier, finishing := asyncio.Event()))
             try:
                 await asyncio.to_thread(self._queue.open, self._jobs, take_turn, self._fire)
-                await asyncio.to_thread(self._catch_up)
                 await self._poll_until_stopped(until_idle)
+                finishing.set()
+                if not self._stopping:
+                    await carrying
             finally:
                 await self._stop_turns()
+                carrying.cancel()
+                await courier.aclose()
                 beating.cancel()
                 await asyncio.to_thread(self._queue.close)
                 with suppress(StoreError):
@@ -85,6 +92,7 @@ class Worker:
                 if (now := time.monotonic()) >= chores_due:
                     chores_due = now + CHORES_SECONDS
                     await GoalService(self._store).expire()
+                    await asyncio.to_thread(self._catch_up)
                     await asyncio.to_thread(self._queue.keep_schedules, self._scheduled)
                 if now >= tidying_due:
                     tidying_due = now + 3600
@@ -153,6 +161,14 @@ class Worker:
         if self._dreaming:
             await asyncio.sleep(POLL_SECONDS)
 
+    async def _carry(self, courier: Courier, finishing: asyncio.Event) -> None:
+        while not finishing.is_set():
+            with suppress(StoreError):  # The next poll reports it.
+                await courier.look()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(finishing.wait(), NOTICES_SECONDS)
+        await courier.flush()
+
     async def _beat(self) -> None:
         while True:
             await asyncio.sleep(lease.RENEW_SECONDS)
@@ -174,9 +190,10 @@ class Worker:
             fire_schedule(connection, schedule, max(when, datetime.now(UTC)))
 
     def _catch_up(self) -> None:
-        """With the times that came while no worker ran."""
+        """With the times that came while no worker ran, or while the machine slept and the queue's timers stood still."""
         for goal in self._scheduled():
-            self._fire(goal.id, datetime.now(UTC))
+            if next_time(goal) <= time.time():
+                self._fire(goal.id, datetime.now(UTC))
 
     def _warn(self, error: AriesError) -> None:
         if str(error) != self._last_warning:
@@ -206,9 +223,7 @@ def fire_schedule(connection: Connection, schedule: str, now: datetime) -> None:
         return
     with rows.changing(connection, schedule) as tree:
         template = tree.goal
-        since = datetime.fromtimestamp(max(template.fired, template.created), ZoneInfo(template.timezone))
-        due = croniter(template.cron, since, second_at_beginning=True).get_next(float)
-        if template.stage != "scheduled" or template.paused or due > now.timestamp():
+        if template.stage != "scheduled" or template.paused or next_time(template) > now.timestamp():
             return
         template.fired, name = now.timestamp(), new_id()
         is_open = col(GoalRow.stage).in_(("queued", "running", "asking", "split"))

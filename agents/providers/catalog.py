@@ -118,12 +118,13 @@ def endpoint_of(provider: str, config: Config) -> Endpoint:
 
 
 def secrets_of(config: Config) -> dict[str, str]:
-    """The environment variables that hold Aries's own credentials."""
+    """Aries's own credentials, by the environment variable or the setting that holds each."""
     names = {cloud.key_variable for cloud in CLOUDS}
     names |= {OLLAMA_CLOUD_KEY, "BRAVE_SEARCH_API_KEY", "ARIES_TOKEN", "ARIES_DATABASE_URL"}
     names |= {declared.api_key_env for declared in config.settings.providers.values() if declared.api_key_env}
     names |= {peer.token_env for peer in config.settings.peers.values() if peer.token_env}
-    return {name: value for name, value in config.environment.items() if name in names}
+    urls = {f"notify_urls[{number}]": url for number, url in enumerate(config.settings.notify_urls)}
+    return {name: value for name, value in config.environment.items() if name in names} | urls
 
 
 def _locate(provider: str, config: Config) -> Endpoint:

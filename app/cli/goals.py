@@ -118,7 +118,7 @@ def deny(name: str, words: str, as_json: bool) -> int:
 @click.option("--until-idle", is_flag=True, help="Exit when no goal can advance.")
 @click.pass_context
 def worker(context: click.Context, until_idle: bool) -> int:
-    """Run goals, of every project."""
+    """Run goals and deliver reminders, of every project."""
     if context.invoked_subcommand:
         return 0
     config = config_here()
@@ -126,6 +126,15 @@ def worker(context: click.Context, until_idle: bool) -> int:
 
     settle()
     return finish(work(config, until_idle=until_idle))
+
+
+@worker.command()
+def start() -> int:
+    """Start a worker in the background, unless one is running."""
+    config = config_here()
+    from .handlers.service import start_worker
+
+    return finish(start_worker(config))
 
 
 @worker.command()

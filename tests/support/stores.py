@@ -10,6 +10,7 @@ from alembic.migration import MigrationContext
 from sqlmodel import SQLModel
 
 import aries.agents.goals.tables
+import aries.agents.notices.tables
 import aries.tools.daily.tables  # noqa: F401
 from aries.agents import events as ev
 from aries.agents.config import load_config

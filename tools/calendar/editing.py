@@ -22,6 +22,7 @@ from ..definition import proposing_tool
 from ..email.compose import Draft, MessagePart
 from ..email.mailboxes import Mailboxes
 from ..email.writing import deliver, doubt_about
+from ..tasks.reminding import worker_note
 from .agenda import Agenda, source_of
 from .gaps import clashes
 from .model import Calendar, CalendarEvent, Changes, Edit, Saved, Scope, later, length_of, moment_of, wall
@@ -32,6 +33,7 @@ USUAL_MINUTES = 60
 Which = Annotated[Scope | None, Field(description="For an event that repeats: this one, this and following, or all")]
 Guests = Annotated[tuple[Name, ...], Field(max_length=200, description="Mail addresses")]
 Minutes = Annotated[int, Field(ge=0, le=100_000, description="Its length")]
+Remind = Annotated[int | None, Field(ge=-1, le=40_320, description="Minutes before it to notify the user; -1 is never")]
 Zone = Annotated[str, Field(max_length=100, description="Only if not the user's own")]
 
 _SCOPES = {"this": "only this date", "following": "this date and all after it", "all": "every date of the series"}
@@ -110,6 +112,7 @@ def _described(request: EventRequest, clock: Clock) -> list[str]:
         "Invites": ", ".join(changes.invite),
         "Takes off": ", ".join(changes.uninvite),
         "Answer": changes.response,
+        "Reminder": "none" if changes.alarms == () else ", ".join(f"{n} min before" for n in changes.alarms or ()),
         "Description": plain(outcome.description) if request.changes and not changes.response else "",
     }
     lines += [f"{name}: {text}" for name, text in facts.items() if text]
@@ -151,6 +154,8 @@ async def _commit(
             evidence, notes, proven = [*evidence, *result.evidence], [*notes, result.output], proven and result.ok
     elif people:
         notes.append("Nobody was told: this calendar sends no invitations, and no mail account has its address.")
+    if request.changes and request.changes.alarms:
+        notes += filter(None, [await worker_note(agenda.context)])
     scope = f" ({_SCOPES[request.scope]})" if request.event and request.event.slot and request.scope else ""
     return ToolResult(
         "\n".join(
@@ -250,6 +255,10 @@ def _repeating(repeat: str, start: Moment, end: Moment, clock: Clock) -> tuple[R
     return rule, (first := next(rule.starts(start))), later(first, length_of(start, end))
 
 
+def _alarms(remind: int | None) -> tuple[int, ...] | None:
+    return None if remind is None else () if remind < 0 else (remind,)
+
+
 @proposing_tool(namespace="calendar")
 async def calendar_create_event(
     context: ToolContext,
@@ -266,6 +275,7 @@ async def calendar_create_event(
     ] = None,
     timezone: Zone = "",
     calendar: Name = "",
+    remind_minutes: Remind = None,
 ) -> Proposal:
     """Add (schedule, book) an event, meeting or appointment. Give `start` as the user wrote it, with any time."""
     agenda = await Agenda.open(context)
@@ -276,7 +286,9 @@ async def calendar_create_event(
 
     rule, first, last = await asyncio.to_thread(timing)
     changes = Changes(title, location or None, description or None, first, last, rule, bare_addresses(attendees))
-    changes = replace(changes, busy=isinstance(first, datetime) if busy is None else busy)
+    changes = replace(
+        changes, busy=isinstance(first, datetime) if busy is None else busy, alarms=_alarms(remind_minutes)
+    )
     target = agenda.named(calendar) if calendar.strip() else agenda.default
     return await propose(agenda, EventRequest("calendar_create_event", "Create", target, None, changes, None))
 
@@ -292,6 +304,7 @@ async def calendar_update_event(
     end: Until = "",
     repeat: Repeat = "",
     scope: Which = None,
+    remind_minutes: Remind = None,
 ) -> Proposal:
     """Change (rename, edit) an event's title, place, description, times or repeat. Its guests stay."""
     agenda = await Agenda.open(context)
@@ -306,7 +319,8 @@ async def calendar_update_event(
             raise ToolError('To end a series, cancel its next date with the scope "following".')
         first, last = (first, last) if event.slot else fitted
         moves = (first, last) != (event.start, event.end)
-        return Changes(title, location, description, first if moves else None, last if moves else None, rule)
+        changes = Changes(title, location, description, rule=rule, alarms=_alarms(remind_minutes))
+        return replace(changes, start=first, end=last) if moves else changes
 
     if (changes := await asyncio.to_thread(changed)) == Changes():
         raise ToolError("That would change nothing.")

@@ -5,7 +5,7 @@ import re
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 from urllib.parse import quote
 
@@ -88,6 +88,7 @@ class GoogleCalendar:
         self.name = api.account.name if entry.get("primary") else f"{api.account.name}/{title}"
         self.address, self.writable = api.account.address, entry.get("accessRole") in _WRITERS
         self._sees_private = entry.get("accessRole") in _SEE_PRIVATE
+        self._usual_reminders = entry.get("defaultReminders", ())
         self._api, self._clock, self._events = api, clock, f"calendars/{quote(entry['id'], safe='')}/events"
 
     async def between(self, start: datetime, end: datetime) -> FoundEvents:
@@ -236,6 +237,9 @@ class GoogleCalendar:
         description = changes.description and _as_description(changes.description)
         texts = {"summary": changes.title, "location": changes.location, "description": description}
         fields: Json = {name: text for name, text in texts.items() if text is not None}
+        if changes.alarms is not None:
+            popups = [{"method": "popup", "minutes": minutes} for minutes in changes.alarms]
+            fields["reminders"] = {"useDefault": False, "overrides": popups}
         if changes.invite or changes.uninvite or changes.response:  # The list replaces the old one, so it goes whole.
             guests = [
                 each for each in item.get("attendees", ()) if each.get("email", "").lower() not in changes.uninvite
@@ -296,7 +300,15 @@ class GoogleCalendar:
             (self.address if organiser.get("self") else organiser.get("email", "")).lower(),
             not declined and item.get("transparency") != "transparent",
             item.get("iCalUID", ""),
+            () if declined else self._alarms(item),
         )
+
+    def _alarms(self, item: Json) -> tuple[datetime, ...]:
+        own, start = item.get("reminders", {}), self._moment(item["start"])
+        usual = self._usual_reminders if isinstance(start, datetime) else ()
+        reminders = usual if own.get("useDefault") else own.get("overrides", ())
+        popups = (each["minutes"] for each in reminders if each.get("method") == "popup")
+        return tuple(self._clock.instant(start) - timedelta(minutes=minutes) for minutes in popups)
 
 
 def _recurrence(master: Json) -> tuple[RepeatRule, list[tuple[str, Moment]]]:

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -126,7 +127,22 @@ class Reader:
             address_of(text_of(part, "ORGANIZER")),
             not (declined or is_free or text_of(part, "X-MICROSOFT-CDO-BUSYSTATUS").upper() == "FREE"),
             text_of(part, "UID"),
+            () if declined else tuple(self._alarms(part, start, end)),
         )
+
+    def _alarms(self, part: Component, start: Moment, end: Moment) -> Iterator[datetime]:
+        """Not those that a server mails, that are switched off or dismissed, or that cannot be read."""
+        for alarm in part.walk("VALARM"):
+            with suppress(AttributeError, LookupError, OverflowError, TypeError, ValueError):
+                trigger = alarm["TRIGGER"]
+                if isinstance(when := trigger.dt, timedelta):
+                    base = end if str(trigger.params.get("RELATED", "")).upper() == "END" else start
+                    days = timedelta(int(when / timedelta(1)))  # Days go by the wall clock, and hours by real time.
+                    when = self.clock.instant(base + days) + (when - days)
+                when = self.clock.instant(self._zoned(when))
+                dismissed = "ACKNOWLEDGED" in alarm and self.clock.instant(alarm["ACKNOWLEDGED"].dt) >= when
+                if not dismissed and text_of(alarm, "ACTION").upper() not in ("NONE", "EMAIL"):
+                    yield when
 
     def _busy_times(self, whole: Component) -> Iterator[CalendarEvent]:
         for period in (each for part in whole.walk("VFREEBUSY") for each in listed(part, "FREEBUSY")):

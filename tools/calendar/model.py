@@ -42,6 +42,8 @@ class CalendarEvent:
     organiser: str = ""
     busy: bool = True
     uid: str = ""
+    # When the user is to be reminded of it.
+    alarms: tuple[datetime, ...] = ()
 
     @property
     def place(self) -> tuple[str, str, str]:
@@ -73,6 +75,8 @@ class Changes:
     uninvite: tuple[str, ...] = ()
     # The user's own answer.
     response: Response | None = None
+    # Minutes before the start, in place of the alarms that it has.
+    alarms: tuple[int, ...] | None = None
     # For a new event.
     busy: bool = True
 

@@ -216,6 +216,11 @@ class Series:
             if (text := getattr(changes, field)) is not None:
                 part.pop(name, None)
                 part.update({name: icalendar.vText(text)} if text else {})
+        if changes.alarms is not None:
+            part.subcomponents = [each for each in part.subcomponents if each.name != "VALARM"]
+            for minutes in changes.alarms:
+                part.add_component(alarm := icalendar.Alarm(action="DISPLAY", description="Reminder"))
+                alarm.add("TRIGGER", timedelta(minutes=-minutes))
         guests = [each for each in listed(part, "ATTENDEE") if address_of(each) not in changes.uninvite]
         for address in (each for each in changes.invite if each not in map(address_of, guests)):
             guests.append(

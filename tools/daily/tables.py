@@ -20,12 +20,15 @@ class TaskRow(SQLModel, table=True):
     due: str | None = None
     minutes: int | None = None
     repeat: str = ""
-    parent: int | None = None
+    parent: int | None = Field(default=None, index=True)
     depends_on: list[int] = Field(sa_type=JSON)
     # The id of the message that it came from.
     email: str = ""
     created: str
     completed: str | None = None
+    # ISO with its offset; and the same in seconds, until the reminder has been posted.
+    remind: str | None = None
+    remind_at: float | None = Field(default=None, index=True)
 
 
 class HandleRow(SQLModel, table=True):

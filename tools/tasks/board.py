@@ -3,9 +3,10 @@
 import graphlib
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime
+from functools import cached_property
 from typing import Any, Literal
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 from sqlmodel import col
 
 from ..common.errors import ToolError
@@ -37,6 +38,7 @@ class Task(Record):
     email: str = ""
     created: str = ""
     completed: str | None = None
+    remind: str | None = None
 
     @property
     def deadline(self) -> Moment | None:
@@ -56,6 +58,7 @@ class Task(Record):
             f"{'overdue since' if self.is_overdue(clock) else 'due'} {clock.shown(due)}"
             if (due := self.deadline)
             else "",
+            self.remind and not self.completed and f"reminder {clock.shown(datetime.fromisoformat(self.remind))}",
             self.priority if self.priority != "normal" else "",
             self.project and f"project {self.project}",
             self.minutes and f"{self.minutes} min",
@@ -69,16 +72,24 @@ class Task(Record):
 
 
 class Board:
-    """With no connection to write to, it only shows what a change would do."""
+    """It reads only the tasks that it is asked about. In a dry run, it only shows what a change would do."""
 
     def __init__(self, connection: Connection, clock: Clock, *, dry_run: bool = False) -> None:
-        self.clock, self._connection = clock, None if dry_run else connection
-        self.tasks = {row.id: Task(**row._asdict()) for row in connection.execute(select(TaskRow))}
+        self.clock, self._connection, self._dry_run = clock, connection, dry_run
+        # Those that it has read, as they were then.
+        self.before: dict[int, Task] = {}
+        self._known: dict[int, Task] = {}
 
     def __getitem__(self, task_id: int) -> Task:
-        if task_id not in self.tasks:
+        if task_id not in self._known and not self._read(col(TaskRow.id) == task_id):
             raise ToolError(f"There is no task #{task_id}. tasks_list gives ids.")
-        return self.tasks[task_id]
+        return self._known[task_id]
+
+    @cached_property
+    def tasks(self) -> dict[int, Task]:
+        """All of them."""
+        self._read()
+        return self._known
 
     @property
     def open(self) -> list[Task]:
@@ -94,7 +105,7 @@ class Board:
         return sorted(tasks, key=rank)
 
     def parts_of(self, task: Task) -> Iterator[Task]:
-        for child in [each for each in self.tasks.values() if each.parent == task.id and task.id]:
+        for child in self._read(col(TaskRow.parent) == task.id):
             yield child
             yield from self.parts_of(child)
 
@@ -107,16 +118,12 @@ class Board:
         """A task with no id is new."""
         for other in filter(None, (task.parent, *task.depends_on)):
             self.__getitem__(other)  # It must exist.
-        self._refuse_cycles(self.tasks | {task.id: task})
-        task = task.model_copy(update={"created": task.created or self._now, "project": self._spelt(task)})
-        values = task.model_dump(mode="json", exclude={"id"})
-        if self._connection and task.id:
-            self._connection.execute(update(TaskRow).where(col(TaskRow.id) == task.id), values)
-        elif self._connection:
-            new_id = self._connection.execute(insert(TaskRow).returning(col(TaskRow.id)), values).scalar_one()
-            task = task.model_copy(update={"id": new_id})
-        self.tasks.update({task.id: task} if task.id else {})
-        return task
+        old = self[task.id] if task.id else Task(title="")
+        if (task.parent, task.depends_on) != (old.parent, old.depends_on):
+            self._refuse_cycles(self.tasks | {task.id: task})
+        if task.project not in ("", old.project):
+            task = task.model_copy(update={"project": self._spelt(task)})
+        return self._write(task)
 
     def change(self, task: Task, **values: Any) -> Task:
         return self.save(task.model_copy(update=values))
@@ -124,13 +131,14 @@ class Board:
     def complete(self, task: Task) -> list[Task]:
         """With its parts. A task that repeats hands its rule on to a new one, which comes last."""
         parts = [each for each in self.parts_of(task) if not each.completed]
-        blockers, within = self.blockers(), {task.id, *(part.id for part in parts)}
-        if waiting := sorted({n for each in within for n in blockers[each]} - within):
+        within = {task.id, *(part.id for part in parts)}
+        needed = {n for each in (task, *parts) for above in self._lineage(each) for n in above.depends_on}
+        if waiting := sorted(n for n in needed - within if not self[n].completed):
             names = ", ".join(f"#{each}" for each in waiting)
             raise ToolError(f"#{task.id} waits for {names}. Complete that first, or take the dependency away.")
         following = self._following(task)
         done = [self.change(each, completed=self._now, repeat="") for each in (task, *parts)]
-        return [*done, *([self.save(following)] if following else [])]
+        return [*done, *([self._write(following)] if following else [])]
 
     def reopen(self, task: Task) -> list[Task]:
         """With the tasks that it is a part of."""
@@ -142,9 +150,31 @@ class Board:
         gone = {each.id for each in removed}
         for other in [each for each in self.tasks.values() if each.id not in gone and gone & {*each.depends_on}]:
             self.change(other, depends_on=tuple(n for n in other.depends_on if n not in gone))
-        if self._connection:
+        if not self._dry_run:
             self._connection.execute(delete(TaskRow).where(col(TaskRow.id).in_(gone)))
         return [self.tasks.pop(each.id) for each in removed]
+
+    def _read(self, *conditions: ColumnElement[bool]) -> list[Task]:
+        rows = self._connection.execute(select(TaskRow).where(*conditions).order_by(col(TaskRow.id))).all()
+        for row in (row for row in rows if row.id not in self._known and row.id not in self.before):
+            self.before[row.id] = self._known[row.id] = Task(**row._asdict())
+        return [self._known[row.id] for row in rows if row.id in self._known]
+
+    def _write(self, task: Task) -> Task:
+        task = task.model_copy(update={"created": task.created or self._now})
+        values = task.model_dump(mode="json", exclude={"id"})
+        if task.remind != (self[task.id].remind if task.id else None):
+            values["remind_at"] = datetime.fromisoformat(task.remind).timestamp() if task.remind else None
+        if not self._dry_run and task.id:
+            self._connection.execute(update(TaskRow).where(col(TaskRow.id) == task.id), values)
+        elif not self._dry_run:
+            new_id = self._connection.execute(insert(TaskRow).returning(col(TaskRow.id)), values).scalar_one()
+            task = task.model_copy(update={"id": new_id})
+        self._known.update({task.id: task} if task.id else {})
+        return task
+
+    def _lineage(self, task: Task) -> list[Task]:
+        return [task, *(self._lineage(self[task.parent]) if task.parent else ())]
 
     @property
     def _now(self) -> str:
@@ -159,11 +189,16 @@ class Board:
         if not (then := next(later, None)):
             return None
         fresh = {"id": 0, "created": "", "depends_on": (), "repeat": str(rule.cut(first, then)[1])}
+        if task.remind:  # As many days later, at the same time on the wall.
+            step = self.clock.day_of(then) - self.clock.day_of(first)
+            fresh["remind"] = (datetime.fromisoformat(task.remind).astimezone(self.clock.zone) + step).isoformat()
         return task.model_copy(update=fresh | {"due": then.isoformat()})
 
     def _spelt(self, task: Task) -> str:
         """A project as it is already written."""
-        names = (each.project for each in self.tasks.values() if each.id != task.id)
+        names = self._connection.scalars(
+            select(col(TaskRow.project)).where(col(TaskRow.id) != task.id).distinct()
+        ).all()
         return next((name for name in names if name.casefold() == task.project.casefold()), task.project)
 
     def _refuse_cycles(self, tasks: dict[int, Task]) -> None:

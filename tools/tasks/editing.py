@@ -1,4 +1,5 @@
 import asyncio
+from datetime import datetime, time, timedelta
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -17,6 +18,10 @@ TaskId = Annotated[int, BeforeValidator(lambda n: n.lstrip("# ") if isinstance(n
 TaskIds = Annotated[tuple[TaskId, ...], Field(max_length=200)]
 Minutes = Annotated[int, Field(ge=0, le=100_000, description="How long it takes")]
 Level = Annotated[Priority, BeforeValidator(lambda level: str(level).strip().lower().replace("medium", "normal"))]
+Remind = Annotated[str, Field(max_length=200, description="When to notify the user; `due` alone notifies nobody")]
+
+# For a reminder that names only a day.
+USUAL_HOUR = time(9)
 
 
 def _timed(task: Task, due: str | None, repeat: str | None, clock: Clock) -> Task:
@@ -32,11 +37,27 @@ def _timed(task: Task, due: str | None, repeat: str | None, clock: Clock) -> Tas
     return task.model_copy(update={"due": clock.local(deadline).isoformat() if deadline else None, "repeat": rule})
 
 
+def _reminding(task: Task, remind: str | None, clock: Clock) -> Task:
+    """As with `_timed`. A bare time is on the day that the task is due, or else the next time that it comes round."""
+    if remind is None:
+        return task
+    if not remind.strip():
+        return task.model_copy(update={"remind": None})
+    coming = clock.day_of(task.deadline) if task.deadline and not task.is_overdue(clock) else None
+    moment = clock.read(remind, day=coming)
+    if not isinstance(moment, datetime):
+        moment = clock.at(datetime.combine(moment, USUAL_HOUR))
+    elif not coming and moment < clock.now - timedelta(minutes=5):
+        moment = clock.read(remind, day=clock.today + timedelta(1))
+    return task.model_copy(update={"remind": clock.local(moment).isoformat()})
+
+
 @proposing_tool(namespace="tasks")
 async def tasks_create(
     context: ToolContext,
     title: Title,
     due: When = "",
+    remind: Remind = "",
     priority: Level = "normal",
     project: Project = "",
     notes: Notes = "",
@@ -57,7 +78,8 @@ async def tasks_create(
         depends_on=tuple(dict.fromkeys(filter(None, depends_on))),
         email=await _message(context, email) if email else "",
     )
-    task = await asyncio.to_thread(_timed, task, due, repeat, await Clock.of(context))
+    clock = await Clock.of(context)
+    task = await asyncio.to_thread(lambda: _reminding(_timed(task, due, repeat, clock), remind, clock))
 
     def create(board: Board) -> list[Task]:
         inherited = board[parent].project if parent and not project else project
@@ -72,6 +94,7 @@ async def tasks_update(
     task_id: TaskId,
     title: Title | None = None,
     due: When | None = None,
+    remind: Remind | None = None,
     priority: Level | None = None,
     project: Project | None = None,
     notes: Notes | None = None,
@@ -85,11 +108,12 @@ async def tasks_update(
     values: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     values |= {name: n or None for name, n in {"minutes": minutes, "parent": parent}.items() if n is not None}
     values |= {"depends_on": tuple(dict.fromkeys(filter(None, depends_on)))} if depends_on else {}
-    if not values and due is None and repeat is None:
+    if not values and due is None and repeat is None and remind is None:
         raise ToolError("Say what to change.")
 
     def change(board: Board) -> list[Task]:
-        return [board.change(_timed(board[task_id], due, repeat, board.clock), **values)]
+        task = _reminding(_timed(board[task_id], due, repeat, board.clock), remind, board.clock)
+        return [board.change(task, **values)]
 
     return await proposing(context, "tasks_update", "changes a task to this", "Now", "changed", change)
 

@@ -9,6 +9,7 @@ from ..contract import Evidence, Preview, Proposal, Service, ToolContext, ToolRe
 from ..daily.dates import Clock
 from ..daily.records import Action, record_evidence
 from .board import Board, Task
+from .reminding import worker_note
 
 T = TypeVar("T")
 
@@ -46,8 +47,7 @@ async def proposing(
     foreseen = await looking(context, change)
 
     def apply(board: Board) -> tuple[Sequence[Task], list[Evidence]]:
-        before = dict(board.tasks)
-        tasks = change(board)
+        tasks, before = change(board), board.before
         # Completing a task that repeats also makes its next one.
         return tasks, [
             recorded(task, action, clock, before[task.id].title)
@@ -59,7 +59,9 @@ async def proposing(
     async def commit() -> ToolResult:
         tasks, evidence = await context.transact(lambda connection: apply(Board(connection, clock)))
         lines = "\n".join(task.line(clock) for task in tasks)
-        return ToolResult(f"{done} {lines}", data=tasks[0], evidence=evidence, source=source_of(tasks))
+        reminds = action != "deleted" and any(task.remind and not task.completed for task in tasks)
+        note = await worker_note(context) if reminds else ""
+        return ToolResult(f"{done} {lines}", data=tasks[0], evidence=evidence, source=source_of(tasks), note=note)
 
     shown = (each.line(clock) + (f"\n{clip(plain(each.notes), 2000)}" if each.notes else "") for each in foreseen)
     return Proposal([Service(name, does)], Preview(kind="text", text="\n".join(shown)), commit)

@@ -28,6 +28,8 @@ async def goal(ui: TuiContext, words: str) -> None:
 
     if change := re.fullmatch(rf"({'|'.join(_VERBS)})\s+([0-9a-f]{{1,12}})", words.strip(), re.IGNORECASE):
         return await goals.act(change[1].lower(), change[2])
+    if words.strip().lower() == "worker":
+        return await goals.offer_worker()
     if not words.strip():
         trees = (await service.trees(ui.config.project))[-20:]
         lines = [f"{each.goal.id}  {goal_lines(each)[0].text}  {standing(each)}" for each in trees]

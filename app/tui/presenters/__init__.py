@@ -6,6 +6,7 @@ from .dreams import IdleDreamer
 from .goals import GoalPresenter
 from .history import HistoryPresenter
 from .memory import MemoryPresenter
+from .notices import NoticePresenter
 from .plan import PlanPresenter
 from .status import StatusPresenter
 from .theme import ThemeManager
@@ -20,6 +21,7 @@ PRESENTERS = (
     MemoryPresenter,
     HistoryPresenter,
     GoalPresenter,
+    NoticePresenter,
     IdleDreamer,
     ThemeManager,
 )

@@ -85,11 +85,28 @@ class GoalPresenter(Presenter):
         await self._ui.say("\n".join(filter(None, lines)), "")
         await self.refresh()
 
-    async def note_missing_worker(self) -> None:
-        from ....agents.goals.describe import NO_WORKER
+    async def note_missing_worker(self, why: str = "") -> bool:
+        if is_missing := not await (await self.service()).has_worker():
+            words = filter(None, ["No worker is running.", why, "/goal worker starts or installs one."])
+            await self._ui.say(" ".join(words), asked=not why)
+        return is_missing
 
-        if not await (await self.service()).has_worker():
-            await self._ui.say(NO_WORKER)
+    async def offer_worker(self) -> None:
+        ui, service = self._ui, await self.service()
+        from ....agents.goals import daemon
+
+        async def start() -> None:
+            await ui.say(await daemon.start(ui.config, ui.agent.store), "")
+
+        async def install() -> None:
+            file, remarks = await asyncio.to_thread(daemon.install, ui.config)
+            await ui.say("\n".join([f"Wrote {file}.", *remarks]), "")
+
+        text = (
+            f"{'A' if await service.has_worker() else 'No'} worker is running. A worker runs goals and schedules, and "
+            "delivers reminders while the app is closed. An installed one comes back after a restart."
+        )
+        await ui.confirm("Worker", text, {"s": ("start one now", start), "i": ("install one", install)})
 
     def _present(self, waiting: "GoalQuestion | None") -> None:
         if (waiting.id if waiting else None) != (self._ui.goal_question.call_id if self._ui.goal_question else None):

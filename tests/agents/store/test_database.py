@@ -15,6 +15,11 @@ from support.stores import add_revision, differences_from_tables, new_session, o
 
 DAILY_TABLES = ["daily_tasks", "daily_handles", "mail_batches", "mail_doubts"]
 DROP_UNPROVEN = "ALTER TABLE sessions DROP COLUMN unproven"
+DROP_REMINDERS = [
+    "DROP TABLE deliveries",
+    *(f"DROP INDEX ix_daily_tasks_{name}" for name in ("parent", "remind_at")),
+    *(f"ALTER TABLE daily_tasks DROP COLUMN {name}" for name in ("remind", "remind_at")),
+]
 
 
 def sql(file, *statements):
@@ -188,7 +193,7 @@ async def test_a_store_of_an_older_schema_opens_whole_and_can_be_searched(run, p
     async with await open_store(project) as store:
         before = await store.events(session)
     drops = (f"DROP TABLE {name}" for name in [*absent, "goals", "goal_questions", "goal_findings", "goal_workers"])
-    sql(home / "aries.db", *drops, DROP_UNPROVEN, f"UPDATE alembic_version SET version_num = '{old}'")
+    sql(home / "aries.db", *DROP_REMINDERS, *drops, DROP_UNPROVEN, f"UPDATE alembic_version SET version_num = '{old}'")
     async with await open_store(project) as store:
         assert await store.events(session) == before and differences_from_tables(store) == []
         assert [each.id for each in archive.search(store.database, project.root, "fruit quince", 5)] == [session]
@@ -206,7 +211,8 @@ async def test_sessions_from_before_the_unproven_column_are_kept(backend, projec
     async with await open_store(project) as store:
         old = await save(store, project, ev.RunFinished(status="answered"))
         with store.database.writing() as connection:
-            connection.exec_driver_sql(DROP_UNPROVEN)
+            for statement in [*DROP_REMINDERS, DROP_UNPROVEN]:
+                connection.exec_driver_sql(statement)
             connection.exec_driver_sql("UPDATE alembic_version SET version_num = '0004'")
     async with await open_store(project) as store:
         new = await save(store, project, ev.RunFinished(status="answered", unproven=True))
@@ -217,3 +223,15 @@ async def test_sessions_from_before_the_unproven_column_are_kept(backend, projec
     if backend == "sqlite":
         backup = home / "aries.db.schema-0004.bak"
         assert sql(backup, "SELECT version_num, id FROM alembic_version, sessions") == [("0004", old)]
+
+
+async def test_tasks_from_before_reminders_are_kept(backend, project, tools, home):
+    before = (await tools("tasks_create", title="Water the fern", due="2030-05-01")).data
+    async with await open_store(project) as store:
+        with store.database.writing() as connection:
+            for statement in [*DROP_REMINDERS, "UPDATE alembic_version SET version_num = '0005'"]:
+                connection.exec_driver_sql(statement)
+    async with await open_store(project) as store:
+        assert differences_from_tables(store) == []
+    assert (await tools("tasks_list")).data == [before]
+    assert backend != "sqlite" or (home / "aries.db.schema-0005.bak").exists()

@@ -282,3 +282,16 @@ async def test_a_task_comes_back_as_typed(tools, use, project):
         title,
     ]
     assert [each.content for each in tokens if each.type == "fence"] == ["first\nsecond\n\t# <third>  \n```\nlast\n"]
+
+
+async def test_a_reminder_keeps_its_hour_when_a_task_repeats_across_a_clock_change(use):
+    made = await use("tasks_create", title="Bins", due="2030-03-27", remind="2030-03-26 19:00", repeat="weekly")
+    await use("tasks_complete", task_id=made.id)
+    (following,) = await use("tasks_list")
+    assert following.remind == "2030-04-02T19:00:00+02:00"
+    for text, meant in [
+        ("18:30", "2030-04-03T18:30:00+02:00"),
+        ("2030-04-01", "2030-04-01T09:00:00+02:00"),
+        ("", None),
+    ]:
+        assert (await use("tasks_update", task_id=following.id, remind=text)).remind == meant

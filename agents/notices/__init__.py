@@ -1,0 +1,1 @@
+"""What Aries says unasked: reminders, and the news of goals. Each reaches every channel once."""
