@@ -190,7 +190,7 @@ class Worker:
             fire_schedule(connection, schedule, max(when, datetime.now(UTC)))
 
     def _catch_up(self) -> None:
-        """With the times that came while no worker ran, or while the machine slept and the queue's timers stood still."""
+        """With the times that came while no worker ran, or in a sleep, which stops the queue's timers."""
         for goal in self._scheduled():
             if next_time(goal) <= time.time():
                 self._fire(goal.id, datetime.now(UTC))

@@ -42,7 +42,13 @@ class Courier:
 
     async def look(self) -> None:
         """Start on whatever is due by the wall clock, which a sleep does not hold back. Raises StoreError."""
-        channels, has_stale_alarms = await asyncio.to_thread(self._look)
+        try:
+            channels, has_stale_alarms = await asyncio.to_thread(self._look)
+        except StoreError:
+            raise
+        except Exception as error:  # Or a worker would run on, and never deliver again.
+            await self._report(error)
+            return
         if has_stale_alarms:
             self._start(_ALARMS, self._ring)
         for channel in channels - {APP}:
@@ -140,7 +146,7 @@ class Courier:
             except StoreError as error:
                 self._warn(str(error))
             except Exception as error:
-                self._warn(await asyncio.to_thread(report_bug, error, self._config))
+                await self._report(error)
 
         if name not in self._jobs or self._jobs[name].done():
             self._jobs[name] = asyncio.create_task(job())
@@ -148,6 +154,11 @@ class Courier:
     async def _finish_jobs(self) -> None:
         if self._jobs:
             await asyncio.wait(self._jobs.values())
+
+    async def _report(self, error: Exception) -> None:
+        if repr(error) not in self._warned:
+            self._warned.add(repr(error))
+            self._warn(await asyncio.to_thread(report_bug, error, self._config))
 
     def _warn(self, words: str) -> None:
         if words not in self._warned:

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from ....agents.notices.outbox import Delivery
 
 LOOK_SECONDS = 2
-TOAST_SECONDS = 15
 
 
 class NoticePresenter(Presenter):
@@ -70,7 +69,7 @@ class NoticePresenter(Presenter):
         # A reminder's body repeats its title, for the services that show none.
         body = notice.body.removeprefix(notice.title.partition(": ")[2] + "\n")
         await ui.say(f"{notice.title}\n{body}", WARN, asked=False)
-        ui.app.notify(notice.title, timeout=TOAST_SECONDS, markup=False)
+        ui.app.notify(notice.title, markup=False)
         if ui.config.settings.notify != "off":
             ui.app.bell()
 

@@ -1,8 +1,10 @@
 from contextlib import aclosing
+from datetime import UTC, datetime, timedelta
 
 from aries.agents.agent.features import runtime_for_user
 from aries.agents.config import load_config
 from aries.agents.goals.schedule_tools import schedule_tools
+from aries.agents.goals.worker import fire_schedule
 from support.scripted_model import call, say
 
 BRIEF = call("schedule", text="/brief", cron="0 8 * * *")
@@ -38,3 +40,13 @@ async def test_the_users_own_call_does_not_hand_on_its_open_gate(crew, project):
         assert (await runtime.call_as_user("schedule", {"text": "Tidy up", "cron": "@daily"})).ok
     (tree,) = await crew.service.trees(None)
     assert tree.goal.flags["mode"] == "ask" and not tree.goal.flags["yolo"]
+
+
+async def test_a_scheduled_text_runs_as_a_models_words(crew, run, model):
+    await run("Every day", [call("schedule", text="Say hello", cron="@daily"), say("It is set.")], yolo=True)
+    (template,) = await crew.service.trees(None)
+    later = datetime.now(UTC) + timedelta(days=3)
+    await crew.store.write(lambda connection: fire_schedule(connection, template.goal.id, later))
+    model.play(say("Hello."))
+    tree = await crew.work((await crew.ready())[0].id)
+    assert tree.goal.outcome.answer == "Hello." and (await crew.store.events(tree.goal.session))[0].delegated

@@ -7,6 +7,9 @@ from pathlib import Path
 import pytest
 
 from aries.agents import Agent
+from aries.agents.config import load_config
+from aries.agents.toolbox.toolbox import CallContext, Toolbox
+from aries.tools.calendar.agenda import Agenda
 from aries.tools.calendar.model import Changes
 from aries.tools.calendar.parsing import parse
 from aries.tools.calendar.series import Series
@@ -436,3 +439,17 @@ async def test_evidence_follows_an_event_through_its_changes(calendar, tools):
 async def test_two_dates_of_a_series_are_two_records(series, tools):
     results = [await tools("calendar_cancel_event", event_id=each, scope="this") for each in series[:2]]
     assert len({each.evidence[0].facts["id"] for each in results}) == 2
+
+
+async def test_an_alarm_is_saved_follows_a_move_and_is_removed(calendar, use, project):
+    async def alarms():
+        toolbox = Toolbox(load_config(project.root))
+        (event,) = (await (await Agenda.open(CallContext(toolbox))).between(date(2031, 3, 1), date(2031, 4, 1))).events
+        await toolbox.close()
+        return [f"{alarm:%d %H:%M %Z}" for alarm in event.alarms]
+
+    made = await use("calendar_create_event", title="Vet", start="2031-03-17 10:00", remind_minutes=15)
+    await use("calendar_move_event", event_id=made["id"], start="2031-03-18")
+    assert await alarms() == ["18 08:45 UTC"]
+    await use("calendar_update_event", event_id=made["id"], remind_minutes=-1)
+    assert await alarms() == []
