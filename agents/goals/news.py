@@ -17,7 +17,8 @@ def post_end(connection: Connection, goal: Goal) -> None:
         return
     is_briefing = goal.text == "/brief" and went_well
     title = "Your briefing" if is_briefing else f"Goal {Tree(goal).word}: {one_line(goal.text, 100)}"
-    parts = (goal.outcome.reason, goal.outcome.answer, f"`aries goal show {goal.id}` has all of it.")
+    said = (goal.outcome.answer, goal.outcome.reason) if went_well else (goal.outcome.reason, goal.outcome.answer)
+    parts = (*said, f"`aries goal show {goal.id}` has all of it.")
     seconds = outbox.DAY * (1 if goal.schedule else 7)
     body = "\n".join(filter(None, parts))
     outbox.post(connection, f"goal {goal.id} {goal.turn}", title, body, goal.project, seconds=seconds)
