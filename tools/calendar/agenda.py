@@ -85,6 +85,9 @@ class Agenda:
         if end.strip():
             last = self.clock.read(end, ahead=False, day=day)
             last = self.clock.read(end, day=day) if self.clock.day_of(last) < day else last
+            last = self.clock.part_end(end, last) or last
+        elif until := self.clock.part_end(start, first):
+            last = until
         else:
             period = re.fullmatch(r"(?:this|next|last) (weekend|week|month)", start.strip().lower())
             lengths = {"weekend": 7 - day.weekday(), "week": 7, "month": monthrange(day.year, day.month)[1]}

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -66,7 +67,13 @@ async def brief(ui: TuiContext, _: str) -> None:
         agent = ui.agent
         gather, source = await asyncio.to_thread(_load_briefing)
         briefing = await gather(agent.runtime)
-        await ui.say(briefing.text, "")
+        await ui.say(briefing.day, "")
+        if briefing.unread:
+            with suppress(AriesError):  # The ranking then says why it has no model.
+                await agent.choose_model()
+            await briefing.rank(agent.runtime)
+        if briefing.rest:
+            await ui.say(briefing.rest, "")
         told = f"The user has read this briefing:\n{marked(briefing.text, source)}"
         agent.inbox.set_aside(told, "the briefing", source)
         try:

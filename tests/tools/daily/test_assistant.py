@@ -138,3 +138,10 @@ async def test_a_link_survives_a_move_by_another_imap_client(imap, use, home, do
         client.move([1], folder)
     imap.put("Form", "A forged one.", "Message-ID: <form@example.org>\n")
     assert (await use("email_read", message_id=task.email))["text"] == "The real one."
+
+
+async def test_free_time_in_a_part_of_the_day_ends_with_it(use):
+    (slot,) = await use("calendar_find_slots", start="2031-03-17 morning")
+    assert (slot["start"][11:16], slot["end"][11:16]) == ("09:00", "12:00")
+    (free,) = (await use("calendar_free_busy", start="2031-03-17 afternoon"))["free"]
+    assert (free["start"][11:16], free["end"][11:16]) == ("12:00", "18:00")
