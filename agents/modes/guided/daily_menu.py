@@ -34,7 +34,7 @@ _IDS = {
     "message_id": (r"\b(m[0-9a-f]{7,12})\b", "email_search"),
     "message_ids": (r"\b(m[0-9a-f]{7,12})\b", "email_search"),
 }
-_DATES = ("due", "due_by", "start", "end", "day", "since")
+_DATES = ("due", "due_by", "start", "end", "day", "since", "remind")
 _ADDRESSES = ("attendees", "people")
 _NAMED = ("project", "cc", "location", "folder", "sender", "subject")
 # They are free text that narrows a search, so the model may fill them in or not.
@@ -161,7 +161,7 @@ def _narrowed(tool: Tool, request: str, dates: list[str], seen: str, *, asks: bo
 def _is_given(name: str, shape: Json, request: str, dates: list[str], seen: str) -> bool:
     """Whether the request has a value for an optional argument, or names it."""
     if name in _DATES:
-        return len(dates) > (name == "end") and (name != "since" or _is_named(name, request))
+        return len(dates) > (name == "end") and (name not in ("since", "remind") or _is_named(name, request))
     if name in _ADDRESSES:
         return "@" in request
     if name == "repeat":
