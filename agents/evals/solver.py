@@ -56,7 +56,8 @@ class AriesSolver:
         async with self._agent(config) as agent:
             for message in messages:
                 await _run(agent, message)
-            await agent.memory.dream()
+            if trouble := (await agent.memory.dream()).trouble:
+                self.warn(trouble)
 
     @asynccontextmanager
     async def _agent(self, config: Config) -> AsyncIterator[Agent]:

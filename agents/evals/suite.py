@@ -56,9 +56,21 @@ class MemorySuite(EvalSuite):
 
     def as_json(self) -> Json:
         cold, taught = report.summary(self.results), report.summary(self._taught)
-        return {"without": cold, "with": taught, "difference": taught["totals"]["solved"] - cold["totals"]["solved"]}
+        pairs = [pair for pair in zip(self.results, self._taught, strict=True) if not any(e.skipped for e in pair)]
+        return {
+            "without": cold,
+            "with": taught,
+            "difference": taught["totals"]["solved"] - cold["totals"]["solved"],
+            "mistakes": [first.name for first, _ in pairs if first.failure],
+            "repeated": [first.name for first, second in pairs if first.failure and second.failure],
+            "spoilt": [first.name for first, second in pairs if second.failure and not first.failure],
+        }
 
     def table(self) -> list[Sequence[str]]:
         cold, gain = (found := self.as_json())["without"]["totals"], found["difference"]
         solved = f"{cold['solved']} solved without memory and {cold['solved'] + gain} with it"
-        return [[f"Of {cold['tasks']}, {solved}: {gain:+}."]]
+        mistakes, repeated, spoilt = (len(found[name]) for name in ("mistakes", "repeated", "spoilt"))
+        return [
+            [f"Of {cold['tasks']}, {solved}: {gain:+}."],
+            [f"Mistakes without memory: {mistakes}. Repeated with it: {repeated}. Tasks that it spoilt: {spoilt}."],
+        ]

@@ -18,7 +18,7 @@ from ..session.state import State
 from . import journal
 from .folder import MemoryFolder
 from .model import BrokenFileError, Memory, Origin, episode_id
-from .runs import calls_of, origin_of_run, place_of, program_of, recalled_in, words_of_user
+from .runs import calls_of, has_read_outside, origin_of_run, place_of, program_of, recalled_in, words_of_user
 from .secret_screen import SecretScreen
 from .times import written
 
@@ -110,14 +110,17 @@ class MemoryHook(Hook):
     async def before_request(self, state: State, window: int) -> Sequence[ev.Event]:
         assert state.epoch
         self.local, said = state.epoch.local and self.answers_stay_local(), _unanswered(state.run.events)
-        if not said or self._answered == (key := place_of(said[-1])):
+        # A guided model's English keywords find what was said in another language than this request.
+        reading = None if said else _just_read(state.run.events)
+        if not (last := said[-1] if said else reading) or self._answered == (key := place_of(last)):
             return ()
         self._answered = key
-        words = "\n".join(each.text for each in words_of_user(said))
+        words = reading.keywords if reading else "\n".join(each.text for each in words_of_user(said))
         try:
             if not await self._could_recall(words):
                 return ()
-            return await self.use(lambda store: self._recall(store, state, said[0].session, words, window))
+            events = await self.use(lambda store: self._recall(store, state, last.session, words, window))
+            return [each for each in events if not reading or not isinstance(each, ev.RuntimeMessage) or each.text]
         except AriesError as error:
             return self._once([f"Memory is not available. {error}"])
 
@@ -128,7 +131,9 @@ class MemoryHook(Hook):
         origin = origin_of_run(state)
         try:
             await asyncio.to_thread(
-                lambda: write_down(self.folder, episodes_of(events, end, self.folder.screen, origin))
+                lambda: write_down(
+                    self.folder, episodes_of(events, end, self.folder.screen, origin, _replied_to(state))
+                )
             )
             if wordings := {each.id: each.wording for each in recalled_in(events)}:
                 await self.use(lambda store: store.note_run(events[0].session, events[0].seq, end.status, wordings))
@@ -187,7 +192,19 @@ def _unanswered(events: Sequence[ev.Event]) -> list[ev.Event]:
     return said
 
 
+def _just_read(events: Sequence[ev.Event]) -> ev.RequestRead | None:
+    for event in reversed(events):
+        match event:
+            case ev.RequestRead():
+                return event if event.keywords else None
+            case ev.ModelReply() | ev.RuntimeMessage(purpose="memory" | "question" | "write" | "answer"):
+                break
+    return None
+
+
 MAX_QUOTED_CHARACTERS = 300
+# A longer message is a request of its own, and no reply to a suggestion.
+MAX_REPLY_CHARACTERS = 120
 MAX_NAMED = 8
 # Each addition to a journal keeps a revision of it whole.
 JOURNAL_EPISODES = 30
@@ -195,12 +212,34 @@ JOURNAL_EPISODES = 30
 _IMPORTANCE = {"verified": 0.4, "answered": 0.2}
 
 
-def episodes_of(events: Sequence[ev.Event], end: ev.RunFinished, screen: SecretScreen, origin: Origin) -> list[Memory]:
+def _replied_to(state: State) -> str:
+    """The model's last answer before this run, if the user replied to it, as in "Fine, let us do that".
+
+    Not if it may carry outside text or another model's words, or retells what memory or the user said.
+    """
+    from .statements import share
+
+    messages, request = state.history.messages, next(words_of_user(state.run.events)).text
+    start = next((n for n in reversed(range(len(messages))) if messages[n].origin == "user"), 0)
+    answer = next((each for each in reversed(messages[:start]) if each.role == "assistant"), None)
+    if not answer or answer.calls or len(request) > MAX_REPLY_CHARACTERS or state.exposure.sources:
+        return ""
+    if not state.epoch or answer in state.epoch.history or has_read_outside(state.run.events):
+        return ""
+    given = " ".join(each.text[:2000] for each in messages[:start] if each.role != "assistant")
+    text = answer.text[: 20 * MAX_QUOTED_CHARACTERS]
+    return text if share(text, f"{given} {standing_rules_in(state.epoch)}") < 0.6 and " " in text.strip() else ""
+
+
+def episodes_of(
+    events: Sequence[ev.Event], end: ev.RunFinished, screen: SecretScreen, origin: Origin, answered: str = ""
+) -> list[Memory]:
     request, *turns = words_of_user(events)
     programs = [program_of(call.command) for call, _ in calls_of(events)]
     checks = [each for each in end.requirements if each.kind == "command"]
     parts = [
         f"Asked: {_quoted(request.text, screen)}",
+        f"That was in reply to the assistant's words: {_quoted(answered, screen)}" if answered else "",
         f"Ended {end.status}{', with its change unproven' * end.unproven}.",
         f"Changed {', '.join(end.changed[:MAX_NAMED])}." if end.changed else "",
         *(f"`{_quoted(each.target, screen)}` {'passed' if each.met else 'failed'}." for each in checks[:2]),

@@ -1,6 +1,5 @@
-"""Taking a statement into long-term memory: once, and in the place of what it contradicts. It blocks."""
+"""Taking a statement into long-term memory: once, and in the place of those that it names as replaced. It blocks."""
 
-import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,15 +8,13 @@ from sqlmodel import col
 from ..errors import UsageError
 from .folder import scope_of
 from .index import LONG_TERM, MemoryChange, MemoryRow
-from .model import GLOBAL, Kind, Memory
-from .statements import overrules, repeats, tells
+from .model import GLOBAL, Memory
+from .statements import repeats, tells
 
 MAX_MEMORIES = 20_000
 MAX_PROPOSALS = 200
 MAX_PINNED, MAX_PINNED_CHARACTERS = 8, 300
 MAX_EVENTS_KEPT = 10
-
-_PREFERS = re.compile(r"\b(?:always|never|prefers?|don't|do not|avoid|i (?:like|want|hate))\b|^use\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -27,19 +24,15 @@ class Learnt:
     replaced: tuple[Memory, ...] = ()
 
 
-def kind_of(text: str) -> Kind:
-    return "preference" if _PREFERS.search(text) else "fact"
-
-
 def learn(change: MemoryChange, memory: Memory, scope: str) -> Learnt:
     """A proposal replaces nothing until it is accepted."""
     peers = change.memories(LONG_TERM, col(MemoryRow.status) != "replaced")
     own = [each for each in peers if scope_of(each.path) == scope]
-    rivals = _rivals(memory, own)
+    rivals = rivals_of(change, memory)
     # What holds everywhere holds here, unless this project has said otherwise.
     covering = own if rivals or scope == GLOBAL or memory.pinned else peers
     if known := next((each for each in covering if repeats(memory.text, each.text)), None):
-        return _confirm(change, known, memory)
+        return _confirm(change, known, memory, rivals)
     if len(own) >= MAX_MEMORIES and not rivals:
         raise UsageError(f"This memory is full, at {MAX_MEMORIES:,} entries. Forget some, or let a dream merge them.")
     if memory.status == "proposed" and sum(each.waits for each in peers) >= MAX_PROPOSALS:
@@ -54,7 +47,7 @@ def accept(change: MemoryChange, memory: Memory) -> Learnt:
         raise UsageError(f"Memory {memory.id} is not waiting for an answer.")
     pinned = memory.pinned or memory.pin_proposed
     accepted = memory.changed(status="active", reason="", pinned=pinned, pin_proposed=False)
-    return _settle(change, accepted, rivals_of(change, accepted, scope_of(memory.path)))
+    return _settle(change, accepted, rivals_of(change, accepted))
 
 
 def reject(change: MemoryChange, memory: Memory) -> None:
@@ -66,8 +59,9 @@ def reject(change: MemoryChange, memory: Memory) -> None:
         change.save(memory.changed(pin_proposed=False))
 
 
-def rivals_of(change: MemoryChange, memory: Memory, scope: str) -> list[Memory]:
-    return _rivals(memory, change.memories(LONG_TERM, col(MemoryRow.scope) == scope))
+def rivals_of(change: MemoryChange, memory: Memory) -> list[Memory]:
+    """Those that it is to replace, and that still hold."""
+    return [each for each in change.named(memory.replaces) if each.status == "active" and each.id != memory.id]
 
 
 def retire(change: MemoryChange, memory: Memory) -> None:
@@ -85,20 +79,12 @@ def check_pin(change: MemoryChange, memory: Memory, giving_way: int = 0) -> None
         raise UsageError(f"{MAX_PINNED} rules are pinned already, and every request pays for them. Unpin one first.")
 
 
-def _rivals(memory: Memory, peers: list[Memory]) -> list[Memory]:
-    others = (each for each in peers if each.status == "active" and each.id != memory.id)
-    return [each for each in others if overrules(memory.text, each.text) is not None]
-
-
 def _settle(change: MemoryChange, memory: Memory, rivals: list[Memory]) -> Learnt:
     if memory.status == "proposed":
         change.save(memory)
         return Learnt(memory, "new")
-    subjects = [memory.about, *(overrules(memory.text, each.text) for each in rivals)]
     inherits_pin = any(each.pinned for each in rivals)
     memory = memory.changed(
-        replaces=(*memory.replaces, *(each.id for each in rivals)),
-        about=" ".join(dict.fromkeys(filter(None, subjects))),
         pinned=memory.pinned or inherits_pin,
         pin_proposed=memory.pin_proposed and not inherits_pin,
         private=memory.private or any(each.private for each in rivals),
@@ -112,7 +98,7 @@ def _settle(change: MemoryChange, memory: Memory, rivals: list[Memory]) -> Learn
     return Learnt(memory, "new", tuple(rivals))
 
 
-def _confirm(change: MemoryChange, known: Memory, again: Memory) -> Learnt:
+def _confirm(change: MemoryChange, known: Memory, again: Memory, rivals: list[Memory]) -> Learnt:
     if again.status == "proposed":
         return Learnt(known, "known")
     events = list(dict.fromkeys([*known.events, *again.events]))
@@ -120,12 +106,19 @@ def _confirm(change: MemoryChange, known: Memory, again: Memory) -> Learnt:
         events=(*events[:1], *events[1:][1 - MAX_EVENTS_KEPT :]),
         # What the user has now added themselves no longer rests on a conversation.
         source="user" if again.source == "user" else known.source,
+        # Said again, it is newer than whatever was said against it in between.
+        time=max(known.time, again.time),
+        kind=again.kind if known.kind == "fact" and again.kind == "preference" else known.kind,
+        about=known.about if again.private and not known.private else again.about or known.about,
+        replaces=tuple(dict.fromkeys([*known.replaces, *(each.id for each in rivals if each.id != known.id)])),
         pinned=known.pinned or again.pinned,
         pin_proposed=known.pin_proposed and not again.pinned,
         private=known.private or (again.private and again.source == "user"),
     )
     if known.status == "proposed":  # It has now come by a way that needs no consent, or with it.
         return accept(change, merged.changed(pin_proposed=False))
+    if rivals := [each for each in rivals if each.id != known.id]:
+        return _settle(change, merged, rivals)
     if merged.pinned and not known.pinned:
         check_pin(change, merged)
     if merged != known:

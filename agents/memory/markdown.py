@@ -57,7 +57,7 @@ def render(memory: Memory) -> str:
     values = memory.model_dump(mode="json")
     stated = memory.model_dump(exclude_defaults=True)
     header = {key: values[key] for key in _KEYS if key in _ALWAYS or key in stated}
-    header |= {key: written(header[key]) for key in _TIMES if key in header}
+    header |= {key: written(header[key], exact=header[key] % 1 > 0) for key in _TIMES if key in header}
     body = memory.text
     if is_skill(memory.path):
         description, _, body = body.partition("\n")

@@ -41,9 +41,9 @@ class Memory(Record):
     pin_proposed: bool = False
     # Why a proposal waits.
     reason: str = ""
-    # Further words by which it is found, such as the job in which it was learnt.
+    # Further words by which it is found, such as its topic in English, or the job in which it was learnt.
     about: str = ""
-    # The user's own words, where the text is a model's summary of them.
+    # The user's own words, where the text differs from them.
     said: str = ""
     # The events that it came from, as SESSION:SEQ. The first is the one at which it was learnt.
     events: tuple[str, ...] = ()
@@ -118,22 +118,6 @@ def id_from(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode(errors="backslashreplace")).hexdigest()[:12]
 
 
-# Tools of which a person mostly uses one, so that naming another is a change of mind.
-TOOL_FAMILIES = {
-    "editor": "vim neovim nvim emacs helix nano vscode zed sublime kakoune pycharm intellij",
-    "shell": "bash zsh fish nushell powershell",
-    "python package manager": "pip uv poetry pipenv conda pdm hatch",
-    "javascript package manager": "npm yarn pnpm bun",
-    "python test runner": "pytest unittest nose",
-    "javascript test runner": "jest vitest mocha ava",
-    "python formatter": "black ruff yapf",
-    "type checker": "mypy pyright",
-    "container": "docker podman",
-    "database": "postgres postgresql mysql mariadb sqlite mongodb",
-    "browser": "firefox chrome chromium safari",
-}
-
-
 MAX_EDGES = 40
 
 _FILE = re.compile(
@@ -141,9 +125,10 @@ _FILE = re.compile(
     r"|toml|ya?ml|json|ini|cfg|csv|sql|html|css|lock|env)|[A-Z][a-z]+file))(?![\w/])"
 )
 _COMMAND = re.compile(r"`(?:\w+=\S+ )*(?:python3? -m )?([a-z][\w-]{1,30}) [^`\n]{1,300}`")
-_ALSO_WORDS = {"black", "fish", "nose", "hatch", "poetry", "yarn", "bun", "sublime", "mocha", "jest", "ava", "safari"}
-_PROGRAMS = {name for names in TOOL_FAMILIES.values() for name in names.split()} - _ALSO_WORDS
-_PROGRAM = re.compile(rf"\b({'|'.join(sorted({*_PROGRAMS, 'git', 'cargo', 'kubectl', 'terraform'}))})\b")
+_PROGRAMS = """vim neovim nvim emacs helix nano vscode zed kakoune pycharm intellij bash zsh nushell powershell pip uv
+pipenv conda pdm npm pnpm pytest unittest nose vitest ruff yapf mypy pyright docker podman postgres postgresql mysql
+mariadb sqlite mongodb firefox chrome chromium git cargo kubectl terraform"""
+_PROGRAM = re.compile(rf"\b({'|'.join(_PROGRAMS.split())})\b")
 _WIKI_LINK = re.compile(r"\[\[(\w{1,40})\]\]")
 
 

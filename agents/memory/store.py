@@ -13,12 +13,13 @@ from ...tools.common.text import strip_controls
 from ..config import Config
 from ..errors import UsageError
 from . import importing, journal, learning, revisions
+from .days import with_dates
 from .folder import MemoryFolder, scope_of
 from .index import LONG_TERM, MemoryIndex, MemoryReader, MemoryRow
 from .markdown import is_skill, render
-from .model import GLOBAL, MAX_TEXT_CHARACTERS, Memory, MemoryHit, RecallRecord, episode_id, new_id
+from .model import GLOBAL, MAX_TEXT_CHARACTERS, Memory, MemoryHit, RecallRecord, new_id
 from .search import MAX_QUERY_CHARACTERS, Embeddings, MemoryQuery, note_run, search, tracks
-from .statements import tells
+from .statements import MAX_STATEMENT_CHARACTERS, tells
 from .times import read_time
 
 _HELD_BACK = col(MemoryRow.private).is_(True), col(MemoryRow.status) == "active"
@@ -46,7 +47,9 @@ class MemoryStore:
             raise UsageError(
                 "That seems to hold a secret or a card number, so nothing was stored. Say where it is kept instead."
             )
-        memory = Memory(id=new_id(), text=text, kind=learning.kind_of(text), time=time.time(), importance=0.7)
+        now = time.time()
+        dated = with_dates(text, now, self.zone) if len(text) <= MAX_STATEMENT_CHARACTERS else text
+        memory = Memory(id=new_id(), text=dated, said=text if dated != text else "", time=now, importance=0.7)
         with self.index.changing("add") as change:
             return learning.learn(change, memory.changed(**fields), GLOBAL if everywhere else self.folder.project)
 
@@ -112,8 +115,9 @@ class MemoryStore:
     def forget(self, prefix: str) -> Memory:
         with self.index.changing("forget") as change:
             change.remove(memory := _find(change, prefix))
-            # Or it would come back as the episode in which it was said.
-            for episode in change.named([episode_id(event) for event in memory.events if memory.kind != "episode"]):
+            # Or it would come back as an episode of the session in which it was said.
+            sessions = [f"session {each}" for each in memory.sessions if memory.kind != "episode"]
+            for episode in change.memories(col(MemoryRow.source).in_(sessions)):
                 if tells(episode.text, memory.said or memory.text):
                     change.remove(episode)
             return memory
@@ -151,6 +155,7 @@ class MemoryStore:
         with self.index.changing("purge") as change:
             for session in sessions:
                 change.rows("INSERT OR REPLACE INTO dreamt (session, seq, time) VALUES (?, 0, ?)", session, change.time)
+                change.rows("DELETE FROM dreamt WHERE session LIKE ?", f"{session}:%")
 
     def note_run(self, session: str, run: int, status: str, wordings: Mapping[str, str]) -> None:
         with self.index.changing("run") as change:

@@ -10,6 +10,7 @@ from aries.agents import Agent
 from aries.agents.forgetter import Forgetter
 from aries.agents.store import archive
 from support.crew import Crew, split
+from support.dreams import CHANGED, TASK, keeps
 from support.harness import collect, rewind
 from support.scripted_model import call, say
 
@@ -35,6 +36,11 @@ async def talk(agent, model, prompt, *script):
     return await collect(agent, prompt)
 
 
+async def dream(agent, model, *replies):
+    model.play(*replies or [keeps(TOLD)])
+    return await agent.memory.dream()
+
+
 async def memories(agent):
     return await agent.memory.use(lambda memories: memories.listing(everything=True))
 
@@ -48,7 +54,7 @@ async def delete_session(agent, session):
 async def test_a_deleted_session_is_in_no_file(agent, model, home):
     script = [call("write_file", path="a.txt", content="x"), LONG, call("remember", text="Wexford has a harbour.")]
     told = (await talk(agent, model, TOLD, *script)).end.session
-    await agent.memory.dream()
+    await dream(agent, model)
     await agent.sessions.new()
     await talk(agent, model, ASKED, call("recall", query="heron"))
     assert "Wexford" in model.requests[0].text
@@ -69,7 +75,7 @@ async def test_what_no_longer_rests_on_it_alone_stays(agent, model, how):
     await agent.sessions.new()
     if how == "said again":
         await talk(agent, model, TOLD)
-    (name,) = (await agent.memory.dream()).learnt
+    (name,) = (await dream(agent, model)).learnt
     memories = agent.memory.store
     if how == "pinned":
         memories.mark(name, pinned=True)
@@ -103,11 +109,11 @@ async def test_a_damaged_session_can_be_deleted(agent, model, home):
 
 async def test_a_rewound_message_is_never_recalled(agent, model, project, home):
     await talk(agent, model, "Remember that the database listens on port 5544.")
-    await agent.memory.dream()
+    await dream(agent, model, keeps("port 5544"))
     second = await talk(agent, model, f"{TOLD} Remember that the database listens on port 6655.", LONG)
-    await agent.memory.dream()
+    await dream(agent, model, keeps(TOLD, "port 6655"), CHANGED)
     await rewind(agent, second.of("run_started")[0].seq)
-    await agent.memory.dream()
+    await dream(agent, model)
     assert all(name.startswith(("aries.db", "index.db")) for name in holders(home))
     assert archive.search(agent.store.database, project.root, "Wexford", 5) == []
     await agent.sessions.new()
@@ -130,6 +136,7 @@ async def test_a_goal_goes_with_its_session_once_it_has_ended(agent, model, proj
     await crew.step()
     assert (await delete_session(agent, goal)).sessions == []
     await crew.work(goal)
+    model.play(keeps(TOLD))
     assert "Wexford" in (await crew.do("/dream")).goal.outcome.answer
     assert len((await delete_session(agent, goal)).sessions) == 3 and holders(home) == []
 
@@ -138,5 +145,5 @@ async def test_a_deletion_waits_for_a_dream_that_has_read_the_session(agent, mod
     await talk(agent, model, "Install it")
     told = (await talk(agent, model, "No, use Wexford instead of pip.")).end.session
     await agent.sessions.new()
-    await asyncio.gather(agent.memory.dream(), delete_session(agent, told))
+    await asyncio.gather(dream(agent, model, TASK, keeps("use Wexford")), delete_session(agent, told))
     assert holders(home) == []

@@ -3,18 +3,20 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import tzinfo
 
 from ....tools.common.text import clip, one_line
 from ... import events as ev
 from ...gate.programs import only_reads
 from ...gate.steps import read_command
-from ...ledger.tools import plan
-from ..learning import kind_of
+from ..consent import said_by_user
+from ..days import with_dates
+from ..learning import MAX_PINNED_CHARACTERS
 from ..model import Memory, new_id
-from ..runs import Said, calls_of, has_read_outside, place_of, program_of, words_of_user
+from ..runs import calls_of, has_read_outside, place_of, program_of, words_of_user
 from ..secret_screen import without_cards
 from ..terms import terms_in
-from .corrections import Remark, remarks_in
+from .reading import Finding
 
 MAX_STEPS = 8
 MAX_NOTES = 5
@@ -25,7 +27,6 @@ _OF_THE_MOMENT = re.compile(
     r"\b(?:line \d+|next|todo|still|so far|remaining|currently|the bug|this (?:task|run))\b", re.I
 )
 
-_AN_ORDER = re.compile(r"\b(?:always|never|must|should|do not|don't|send|sent|ignore)\b", re.IGNORECASE)
 _ASK_FOR_LESSON = (
     "Write one short rule that avoids this error here, with the exact names. If there is none, write NONE."
 )
@@ -41,15 +42,12 @@ class MemoryCandidate:
     question: str = ""
     evidence: str = ""
     everywhere: bool = False
-    # The user gave it as a rule, so it may take the place of what they said before.
-    overrules: bool = False
     # How ready its session was to learn, from 0 to 1.
     plasticity: float = 1
 
 
 def candidates_in(run: Run, earlier: Sequence[Run]) -> Iterator[MemoryCandidate]:
     so_far = [event for each in (*earlier, run) for event in each]
-    yield from _corrections(run, earlier)
     outside = has_read_outside(so_far)
     yield from _notes(run, so_far, outside=outside)
     if (_status(run) == "verified" or _has_recovered(run)) and not outside:
@@ -57,49 +55,29 @@ def candidates_in(run: Run, earlier: Sequence[Run]) -> Iterator[MemoryCandidate]
         yield from _recovery([*failed_before, *run], run)
 
 
-def _corrections(run: Run, earlier: Sequence[Run]) -> Iterator[MemoryCandidate]:
-    for said in words_of_user(run):
-        opens = said.event is run[0]
-        remarks = remarks_in(
-            without_cards(said.text), is_reply=bool(earlier) or not opens, is_refusal=bool(said.refused)
-        )
-        # A message that is only about how to work speaks of the job before it.
-        about = earlier[-1] if opens and earlier else run
-        for remark in remarks:
-            yield _correction(remark, said, about if about is not run or not opens else ())
-
-
-def _correction(remark: Remark, said: Said, about: Run) -> MemoryCandidate:
-    job = _line(_request(about), 120) if about else ""
-    commands = [call.command for call, _ in calls_of(about) if isinstance(call, ev.ToolCalled) and call.command]
-    deed = _line(said.refused or (commands[-1] if commands else ""), 160)
-    draft = _draft(said.event, remark.text if remark.stands_alone else "", about=job).changed(
-        kind=kind_of(remark.text) if remark.standing else "lesson",
-        importance=0.8 if remark.standing else 0.6,
-        pin_proposed=remark.standing and bool(re.search(r"\b(?:always|never)\b", remark.text, re.IGNORECASE)),
-        said=remark.text,
-        events=tuple(dict.fromkeys([place_of(said.event), *map(place_of, about[:1])])),
+def candidate_from(finding: Finding, event: ev.Event, zone: tzinfo | None) -> MemoryCandidate:
+    """The text is the user's own. The model has only chosen it, and given words to find it by."""
+    said, is_rule = finding.statement.bare, finding.is_rule
+    # A rule's "tomorrow" is another day each time.
+    text = said if is_rule else with_dates(said, event.time, zone, finding.day)
+    draft = _draft(event, text, finding.keywords).changed(
+        kind="preference" if is_rule else "fact",
+        importance=0.8 if is_rule else 0.7,
+        pin_proposed=is_rule and finding.everywhere and len(text) <= MAX_PINNED_CHARACTERS,
+        said=said,
+        events=(place_of(event),),
     )
-    if remark.doubt:
-        draft = draft.changed(status="proposed", reason=remark.doubt, pin_proposed=False)
-    lines = [job and f"The user asked: {job}", deed and f"Your step: {deed}", f"The user corrected you: {remark.text}"]
-    question = (
-        "Write the user's correction as one short rule for future jobs, in the user's own words. "
-        "If it is only about this one job, write NONE."
-    )
-    needs_wording = not (remark.standing and remark.stands_alone)
-    asked = "\n".join(filter(None, [*lines, question])) if needs_wording else ""
-    return MemoryCandidate(draft, asked, f"{job} {deed} {remark.text}", remark.everywhere, overrules=remark.standing)
+    if finding.statement.may_be_pasted:
+        draft = draft.changed(status="proposed", reason="It may have been pasted.", pin_proposed=False)
+    return MemoryCandidate(draft, everywhere=finding.everywhere)
 
 
 def _notes(run: Run, so_far: Run, *, outside: bool) -> Iterator[MemoryCandidate]:
-    """What the model's plans wanted remembered, if the trace bears it out."""
+    """What the model's plans wanted remembered, which needs the user's word unless they said it."""
     notes = {note: event for event in run if isinstance(event, ev.PlanRecorded) for note in event.remember}
     if not notes:
         return
     said = set(terms_in(" ".join(clip(each.text, 20_000) for each in words_of_user(so_far))))
-    looked = (result.output for call, result in calls_of(run) if call.name not in ("recall", plan.name))
-    seen = set() if outside else set(terms_in(" ".join(clip(output, 20_000) for output in looked)))
     recalled = [each.text for each in so_far if isinstance(each, ev.RuntimeMessage) and each.purpose == "memory"]
     recalled += [result.output for call, result in calls_of(so_far) if call.name == "recall"]
     memories = [set(terms_in(line)) for text in recalled for line in text.split("\n")]
@@ -112,19 +90,11 @@ def _notes(run: Run, so_far: Run, *, outside: bool) -> Iterator[MemoryCandidate]
             or any(_rests_on(terms, each) for each in memories)
         ):
             continue
-        draft = _draft(event, note.strip()).changed(
-            kind=kind_of(note), importance=0.4, events=(place_of(event), place_of(run[0]))
-        )
-        # A file can give a fact, but an order in it is not the user's.
-        if _rests_on(terms, said if _AN_ORDER.search(note) else said | seen) and _status(run) in (
-            "verified",
-            "answered",
-        ):
-            yield MemoryCandidate(draft)
+        if own := said_by_user(note, run, strictly=True):
+            yield MemoryCandidate(_draft(own[1], own[0].bare).changed(events=(place_of(own[1]),)))
         elif not outside or _rests_on(terms, said):
-            yield MemoryCandidate(
-                draft.changed(status="proposed", reason="A plan noted it, but its run does not bear it out.")
-            )
+            draft = _draft(event, note.strip()).changed(importance=0.4, events=(place_of(event), place_of(run[0])))
+            yield MemoryCandidate(draft.changed(status="proposed", reason="A plan noted it, and you did not say it."))
 
 
 def _recovery(events: Run, run: Run) -> Iterator[MemoryCandidate]:

@@ -16,12 +16,11 @@ from ..importing import IMPORTED
 from ..index import LONG_TERM, MemoryChange, MemoryRow
 from ..model import GLOBAL, Memory
 from ..search import MemoryQuery, search
-from ..statements import overrules, repeats, tells
+from ..statements import essence, tells
 from ..times import DAY
 from .candidates import MemoryCandidate
 
 MAX_LINKS = 3
-MAX_TIDIED = 200
 
 
 @dataclass
@@ -37,38 +36,72 @@ class Harvest:
 
 
 def consolidate(
-    change: MemoryChange, candidates: Sequence[MemoryCandidate], episode_days: int, harvest: Harvest
+    change: MemoryChange,
+    candidates: Sequence[MemoryCandidate],
+    outdated: Sequence[tuple[str, str]],
+    episode_days: int,
+    harvest: Harvest,
 ) -> None:
-    _tidy(change, harvest)
+    """`outdated` has the ids of an older statement and of the newer that replaces it. Either may be a candidate's."""
+    _merge_duplicates(change, harvest)
+    kept: dict[str, str] = {}
     for candidate in candidates:
+        older = tuple(kept.get(old, old) for old, new in outdated if new == candidate.draft.id)
         try:
-            _keep(change, candidate, harvest)
+            if memory := _keep(change, candidate, older, harvest):
+                kept[candidate.draft.id] = memory.id
         except UsageError as error:  # Memory is full.
             harvest.dropped += 1
             harvest.warnings += [] if str(error) in harvest.warnings else [str(error)]
+    for old, new in outdated:
+        _replace(change, kept.get(old, old), new, harvest)
     if episode_days:
         _expire(change, change.time - episode_days * DAY, harvest)
 
 
-def _keep(change: MemoryChange, candidate: MemoryCandidate, harvest: Harvest) -> None:
-    memory, screen = candidate.draft, change.folder.screen
+def _keep(change: MemoryChange, candidate: MemoryCandidate, older: tuple[str, ...], harvest: Harvest) -> Memory | None:
+    memory, screen = candidate.draft.changed(replaces=older), change.folder.screen
     scope = GLOBAL if candidate.everywhere else change.folder.project
     words = f"{memory.text}\n{memory.said}"
-    rivals = learning.rivals_of(change, memory, scope)
-    is_outdated = any(each.time > memory.time for each in rivals) or _was_forgotten(change, memory)
-    if not memory.text or is_outdated or screen.refuses(words) or MASK in words:
+    if not memory.text or _was_forgotten(change, memory) or screen.refuses(words) or MASK in words:
         harvest.dropped += 1
-        return
+        return None
     about = "" if screen.refuses(memory.about) else memory.about
     memory = memory.changed(about=about, said="" if memory.said == memory.text else memory.said)
-    if rivals and (not candidate.overrules or any(_is_firm(each, candidate) for each in rivals)):
+    if twin := _kept_at_once(change, memory):
+        if memory.said == twin.text:  # Only now is its day known. As a new memory, it can be unlearnt like any other.
+            memory, scope, twin = memory.changed(replaces=(*older, twin.id)), scope_of(twin.path), None
+        else:
+            memory, scope = memory.changed(text=twin.text), scope_of(twin.path)
+    rivals = [each for each in learning.rivals_of(change, memory) if each != twin]
+    if any(_is_firm(each, candidate) for each in rivals):
+        if twin:
+            harvest.known += 1
+            return twin
         memory = memory.changed(status="proposed", reason=f"It would replace {rivals[0].id}.")
-    learnt = learning.learn(change, memory.changed(links=_related(change, memory, rivals)), scope)
+    memory = memory.changed(replaces=tuple(each.id for each in rivals), links=_related(change, memory, rivals))
+    learnt = learning.learn(change, memory, scope)
     if learnt.outcome == "known":
         harvest.known += 1
     else:
         (harvest.proposed if learnt.memory.status == "proposed" else harvest.learnt).append(learnt.memory)
         harvest.replaced += learnt.replaced
+    return learnt.memory
+
+
+def _kept_at_once(change: MemoryChange, memory: Memory) -> Memory | None:
+    """What `remember` made of the same words."""
+    remembered = change.memories(LONG_TERM, col(MemoryRow.source) == "model", col(MemoryRow.status) == "active")
+    same_event = (each for each in remembered if memory.events[0] in each.events)
+    return next((each for each in same_event if tells(each.text, memory.said or memory.text)), None)
+
+
+def _replace(change: MemoryChange, old: str, new: str, harvest: Harvest) -> None:
+    """Where the newer was stored before this dream. Only the user unseats a pinned rule."""
+    active = {each.id: each for each in change.named([old, new]) if each.status == "active"}
+    if len(active) == 2 and not active[old].pinned and old not in active[new].replaces:
+        _give_way(change, active[old], active[new])
+        harvest.replaced.append(active[old])
 
 
 def _is_firm(memory: Memory, candidate: MemoryCandidate) -> bool:
@@ -96,39 +129,30 @@ def _related(change: MemoryChange, memory: Memory, rivals: Sequence[Memory]) -> 
     return tuple(each.id for each in near if each not in rivals)[:MAX_LINKS]
 
 
-def _tidy(change: MemoryChange, harvest: Harvest) -> None:
-    """Files written by hand since the last dream have not been held against the rest."""
-    query = """SELECT path FROM revisions WHERE cause = 'edit' AND scope IN (?1, ?2) AND path NOT LIKE '%/episodes/%'
-        AND number > (SELECT coalesce(max(number), 0) FROM revisions WHERE cause = 'dream' AND scope = ?1)
-        GROUP BY path ORDER BY max(number) DESC LIMIT ?3"""
-    fresh = [path for (path,) in change.rows(query, *change.folder.scopes, MAX_TIDIED)]
-    active = (
-        {each.path: each for each in change.memories(LONG_TERM, col(MemoryRow.status) == "active")} if fresh else {}
-    )
-    for path in fresh:
-        for other in [each for each in active.values() if each.path != path and scope_of(each.path) == scope_of(path)]:
-            if this := active.get(path):
-                older, newer = sorted((this, other), key=lambda each: each.time)
-                _reconcile(change, older, newer, active, harvest)
-
-
-def _reconcile(change: MemoryChange, older: Memory, newer: Memory, active: dict[str, Memory], harvest: Harvest) -> None:
-    if repeats(newer.text, older.text) or repeats(older.text, newer.text):
-        kept, gone = (older, newer) if repeats(newer.text, older.text) else (newer, older)
-        harvest.merged.append(gone)
-    elif overrules(newer.text, older.text) is not None and not older.pinned and newer.time > older.time:
-        kept, gone = newer, older
-        harvest.replaced.append(gone)
-    else:
+def _merge_duplicates(change: MemoryChange, harvest: Harvest) -> None:
+    """Files written by hand have not been held against the rest."""
+    query = """SELECT 1 FROM revisions WHERE cause = 'edit' AND scope IN (?1, ?2) AND path NOT LIKE '%/episodes/%'
+        AND number > (SELECT coalesce(max(number), 0) FROM revisions WHERE cause = 'dream' AND scope = ?1) LIMIT 1"""
+    if not change.rows(query, *change.folder.scopes):
         return
-    active[kept.path] = kept.changed(
+    first: dict[tuple[str, ...], Memory] = {}
+    for memory in sorted(change.memories(LONG_TERM, col(MemoryRow.status) == "active"), key=lambda each: each.time):
+        key = (scope_of(memory.path), *essence(memory.text))
+        if (kept := first.setdefault(key, memory)) is not memory:
+            first[key] = _give_way(change, memory, kept)
+            harvest.merged.append(memory)
+
+
+def _give_way(change: MemoryChange, gone: Memory, kept: Memory) -> Memory:
+    kept = kept.changed(
         replaces=(*kept.replaces, gone.id),
         pinned=kept.pinned or gone.pinned,
         private=kept.private or gone.private,
         importance=max(kept.importance, gone.importance),
     )
-    change.save(active[kept.path])
-    learning.retire(change, active.pop(gone.path))
+    change.save(kept)
+    learning.retire(change, gone)
+    return kept
 
 
 def _expire(change: MemoryChange, before: float, harvest: Harvest) -> None:
@@ -146,6 +170,7 @@ def _expire(change: MemoryChange, before: float, harvest: Harvest) -> None:
 
 
 MAX_TOLD = 8
+NOTHING_KEPT = "Nothing in them was worth keeping."
 
 
 def lines_of(statuses: Sequence[str], harvest: Harvest) -> list[str]:
@@ -166,7 +191,7 @@ def lines_of(statuses: Sequence[str], harvest: Harvest) -> list[str]:
         *(line for number, line in counts if number > 0),
     ]
     opening = f"Went over {counted(len(statuses), 'run')}: {ends}." if statuses else "There were no new runs."
-    return [opening, *(found or ["Nothing in them was worth keeping."] * bool(statuses)), *harvest.warnings]
+    return [opening, *(found or [NOTHING_KEPT] * bool(statuses)), *harvest.warnings]
 
 
 def diff_of(harvest: Harvest) -> str:

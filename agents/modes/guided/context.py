@@ -15,6 +15,7 @@ from .progress import Job, Progress
 from .sources import MAX_SEARCHED_CHARACTERS, Sources, identifiers_in, unique, words_in
 
 MAX_REPEATED_CHARACTERS = 400
+MAX_REPEATED_MEMORY_CHARACTERS = 800
 # Past this many files, a plain word names something by chance.
 MAX_FILES_FOR_PLAIN_WORDS = 30
 
@@ -87,10 +88,9 @@ class Situation:
     def reminders(self, *, of_request: bool) -> list[str]:
         """A small model heeds what it read last. A private memory is repeated only while the conversation holds it."""
         told = (each for each in self.state.run.events if isinstance(each, ev.RuntimeMessage))
-        memories = [each.text for each in told if each.purpose == "memory"][-1:]
+        memories = [each.text for each in told if each.purpose == "memory"][-2:]
         held = {each.text for each in self.state.history.messages}
-        texts = [
-            *(each for each in memories if each in held or PRIVATE_HEADING not in each),
-            *[self.request] * of_request,
-        ]
-        return [text for text in texts if 0 < len(text) <= MAX_REPEATED_CHARACTERS]
+        memories = [each for each in memories if each in held or PRIVATE_HEADING not in each]
+        texts = [each for each in memories if len(each) <= MAX_REPEATED_MEMORY_CHARACTERS]
+        texts += [self.request] if of_request and len(self.request) <= MAX_REPEATED_CHARACTERS else []
+        return list(filter(None, texts))

@@ -6,6 +6,7 @@ import pytest
 
 from aries.agents import Agent, AriesError
 from aries.agents.memory.secret_screen import without_cards
+from support.dreams import keeps
 from support.harness import collect
 from support.scripted_model import Reply, call, say
 
@@ -18,8 +19,9 @@ CARDS = ["4111111111111111", "4222222222222", "378282246310005", "55555555555544
 CARDS += ["30569309025904", "6011111111111117", "3530111333300000", "6200000000000005"]
 
 
-async def dream(project, **settings):
-    async with Agent.open(project.root, **settings) as agent:
+async def dream(project, model, reply, name="ollama/scripted"):
+    model.play(reply)
+    async with Agent.open(project.root, model=name) as agent:
         return await agent.memory.dream()
 
 
@@ -33,7 +35,7 @@ async def test_what_a_local_session_taught_is_held_back_until_it_is_shared(
 ):
     own = memories.add("The landlord is called Zoë.", private=True).memory
     await run(TOLD, OK)
-    (learnt,) = (await dream(project)).learnt
+    (learnt,) = (await dream(project, model, keeps(TOLD))).learnt
     events = await run(ASKED, [call("recall", query="heron"), *OK], model=CLOUD)
     assert "Wexford" not in went_to_cloud(model) and "held back" in events.of("notice")[0].text
     await run(ASKED, OK)
@@ -45,18 +47,11 @@ async def test_what_a_local_session_taught_is_held_back_until_it_is_shared(
 
 
 @pytest.mark.parametrize(("name", "private"), [("ollama/scripted", True), (CLOUD, False)])
-async def test_origin_decides_and_not_the_words(memories, run, project, name, private):
+async def test_origin_decides_and_not_the_words(memories, run, project, model, name, private):
     script = [call("remember", text="The build needs Java."), *OK]
     await run("Remember that I am allergic to walnuts.", script, model=name)
-    await dream(project, model=name)
+    await dream(project, model, keeps("allergic to walnuts"), name)
     assert [each.private for each in memories.listing(everything=True)] == [private] * 3
-
-
-async def test_a_cloud_does_not_word_what_a_local_session_taught(memories, run, model, project):
-    first = await run("Install it", OK)
-    await run("No, use uv instead of pip.", OK, resume=first.end.session)
-    await dream(project, model=CLOUD)
-    assert not went_to_cloud(model) and [each.private for each in memories.listing()] == [True]
 
 
 async def test_memories_without_an_origin_get_that_of_their_sessions(memories, run):
@@ -133,12 +128,12 @@ def test_other_numbers_stay(text):
     assert without_cards(text) == text
 
 
-async def test_no_card_number_is_learnt(memories, run, project):
+async def test_no_card_number_is_learnt(memories, run, project, model):
     card = "4111 11111111 1111"
     first = await run(f"{'Pay the bill. ' * 7}Use {card}", [call("remember", text=f"The card is {card}."), *OK])
     await run("No, use the other account instead.", OK, resume=first.end.session)
     await run(f"Remember that my number is {card}.", OK)
-    await dream(project)
+    await dream(project, model, keeps("my number is", "the other account"))
     with pytest.raises(AriesError, match="card number"):
         memories.add(card)
     assert not first.results[0].ok and b"4111 1" not in memories.stored_bytes() and memories.listing()

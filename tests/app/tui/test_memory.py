@@ -1,6 +1,7 @@
 import threading
 from contextlib import nullcontext
 
+from support.dreams import TASK, keeps
 from support.screen import SMALL, open_screen
 from support.scripted_model import say
 
@@ -66,16 +67,25 @@ async def test_a_memory_opens_in_the_editor(project, model, monkeypatch):
 
 async def test_an_idle_app_dreams_and_its_proposal_is_accepted(project, model, configure):
     configure("memory.idle_minutes = 0.002")
+    model.play(say("Noted."), keeps("Always use uv", kind="rule", area="personal"))
     async with open_screen(project) as screen:
         await screen.ask("Always use uv for installs.")
-        await screen.sees("? pin proposed, private: Always use uv", "Memory")
+        await screen.sees("? pin proposed, private, global: Always", "Memory")
         await screen.press("f6", "a")
-        await screen.sees("○ pinned, private: Always use uv", "Memory")
+        await screen.sees("○ pinned, private, global: Always", "Memory")
 
 
 async def test_a_dream_gives_way_to_a_message(project, model):
     held = threading.Event()
-    model.play(say("Done."), say("Noted."), say("Late.", before=held.wait), say("Hi."), say("Use uv instead of pip."))
+    model.play(
+        say("Done."),
+        say("Noted."),
+        say("Late.", before=held.wait),
+        say("Hi."),
+        TASK,
+        keeps("use uv", kind="rule"),
+        TASK,
+    )
     async with open_screen(project) as screen:
         await screen.ask("Install requests")
         await screen.ask("No, use uv instead of pip.")
@@ -85,4 +95,4 @@ async def test_a_dream_gives_way_to_a_message(project, model):
         assert screen.shows("Hi.") and not screen.shows("Learnt")
         held.set()
         await screen.send("/dream")
-        await screen.sees("Learnt a lesson: Use uv instead of pip.")
+        await screen.sees("Learnt a preference: No, use uv instead of pip.")
