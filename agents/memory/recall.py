@@ -12,7 +12,7 @@ from .. import events as ev
 from ..context.privacy import PRIVATE_HEADING
 from ..messages import tokens_in
 from .index import LONG_TERM, MemoryRow
-from .model import LEARNERS, Memory, MemoryHit
+from .model import GLOBAL, LEARNERS, Memory, MemoryHit
 from .search import MAX_QUERY_CHARACTERS
 from .secret_screen import without_cards
 from .store import MemoryStore
@@ -143,7 +143,9 @@ def _relevant(hits: Sequence[MemoryHit], words: str, session: str) -> list[Memor
 def _by_topic(memory: Memory, terms: Collection[str]) -> float:
     """The search gives half weight to a word of `about`. Where that names the topic, it earns the other half."""
     topic = set(terms_in(memory.about)) - set(terms_in(memory.text)) if memory.kind in ("fact", "preference") else set()
-    return len(topic.intersection(terms)) / 2
+    # So does an everyday word such as "name", in what the user has told of themselves.
+    is_personal = memory.scope == GLOBAL and memory.source in LEARNERS
+    return len(topic.union(terms_in(memory.text) if is_personal else ()).intersection(terms)) / 2
 
 
 def _fitting(hits: Iterable[MemoryHit], tokens: int) -> list[MemoryHit]:

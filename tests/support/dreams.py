@@ -8,7 +8,7 @@ TASK = say('{"type": "task"}')
 
 
 def keeps(*quotes, kind="fact", **fields):
-    items = [{"quote": each, "keywords": "", "area": "programming", "day": ""} | fields for each in quotes]
+    items = [{"quote": each, "keywords": "", "area": "code", "day": ""} | fields for each in quotes]
     return say(json.dumps({"type": kind, "keep": items}))
 
 

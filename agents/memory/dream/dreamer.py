@@ -34,7 +34,7 @@ from ..terms import terms_in
 from ..times import written
 from .candidates import GROUNDED, MemoryCandidate, Run, candidate_from, candidates_in
 from .consolidation import NOTHING_KEPT, Harvest, consolidate, diff_of, lines_of, page
-from .reading import comparing_request, findings_in, is_outdated, reading_request
+from .reading import comparing_request, findings_in, is_outdated, joined, reading_request
 from .rivals import compared_key, rivals_in
 
 if TYPE_CHECKING:
@@ -158,6 +158,10 @@ class Dreamer:
             reply = await self._ask(reading_request(sentences), private=origin == "local")
             if not reply or (findings := findings_in(reply.text, sentences)) is None:
                 return None
+            # A small model stops at the first thing worth keeping, so it is shown the rest by itself.
+            rest = [each for each in sentences if not any(each.text in one.statement.text for one in findings)]
+            if findings and rest and (reply := await self._ask(reading_request(rest), private=origin == "local")):
+                findings = joined(findings, findings_in(reply.text, rest) or (), sentences)
             zone = self._memories.zone
             found += [await asyncio.to_thread(candidate_from, each, said.event, zone) for each in findings]
         return found

@@ -4,8 +4,8 @@ Each kind of request has one unchanging start, which a local model reads only on
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any
 
 from pydantic_core import from_json
 
@@ -24,13 +24,13 @@ question, or chat
 rule: says how to act always, never or from now on, or corrects how you work
 fact: tells something to remember
 If any part is a rule or a fact, that is its type. Then quote it exactly, with any sentence that it needs to be \
-understood. Give English keywords, its area ("personal" or "programming"), and in English any day that it names."""
+understood. Give English keywords, its area (code, calendar, email or personal), and in English any day that it names."""
 _READINGS = (
     ("Write a function that sorts the rows in table.py.", '{"type":"task"}'),
     (
         "Nein, du hast npm genommen. Mach das hier nie.",
         '{"type":"rule","keep":[{"quote":"Nein, du hast npm genommen. Mach das hier nie.",'
-        '"keywords":"install package dependency","area":"programming","day":""}]}',
+        '"keywords":"install package dependency","area":"code","day":""}]}',
     ),
     ("Haz que load devuelva una lista vacía si falta el archivo.", '{"type":"task"}'),
     (
@@ -42,7 +42,7 @@ _READINGS = (
     (
         "Lembra que não quero chamadas depois das cinco.",
         '{"type":"rule","keep":[{"quote":"Lembra que não quero chamadas depois das cinco.",'
-        '"keywords":"call meeting schedule calendar","area":"personal","day":""}]}',
+        '"keywords":"call meeting schedule calendar","area":"calendar","day":""}]}',
     ),
 )
 
@@ -56,7 +56,7 @@ _COMPARISONS = (
         '{"old":"class names","new":"class comments","relation":"both"}',
     ),
 )
-_ROLES: tuple[Literal["user"], Literal["assistant"]] = ("user", "assistant")
+_PERSONAL = ("calendar", "email", "personal")
 _PASSING, _LASTING = ["task", "question", "chat"], ["rule", "fact"]
 
 
@@ -76,7 +76,7 @@ def reading_request(sentences: list[Statement]) -> Request:
     finding = _object(
         quote={"enum": [each for each in dict.fromkeys(spans) if len(each) <= MAX_STATEMENT_CHARACTERS]},
         keywords={"type": "string", "maxLength": MAX_KEYWORD_CHARACTERS},
-        area={"enum": ["personal", "programming"]},
+        area={"enum": ["code", *_PERSONAL]},
         day={"type": "string", "maxLength": 30},
     )
     keep = {"type": "array", "items": finding, "minItems": 1, "maxItems": MAX_FINDINGS}
@@ -101,9 +101,24 @@ def findings_in(reply: str, sentences: list[Statement]) -> list[Finding] | None:
         keywords, day = (one_line(str(item.get(key) or ""), MAX_KEYWORD_CHARACTERS) for key in ("keywords", "day"))
         found = [each for each in found if each.statement.text not in statement.text]
         found.append(
-            Finding(statement, kind == "rule", item.get("area") == "personal" and not names_a_file, keywords, day)
+            Finding(statement, kind == "rule", item.get("area") in _PERSONAL and not names_a_file, keywords, day)
         )
     return found or None
+
+
+def joined(findings: Sequence[Finding], more: Sequence[Finding], sentences: list[Statement]) -> list[Finding]:
+    """Rules that stand side by side become one, since "You forgot the date. Always give one." needs both halves."""
+    found = list(findings)
+    for other in more:
+        for n, each in enumerate(found):
+            texts = (each.statement.text, other.statement.text)
+            both = around(" ".join(texts), sentences) or around(" ".join(reversed(texts)), sentences)
+            if both and each.is_rule and other.is_rule and each.everywhere == other.everywhere:
+                found[n] = replace(each, statement=both, keywords=f"{each.keywords} {other.keywords}")
+                break
+        else:
+            found.append(other)
+    return found
 
 
 def comparing_request(old: str, new: str) -> Request:
@@ -122,7 +137,9 @@ def is_outdated(reply: str) -> bool | None:
 
 
 def _request(system: str, examples: Sequence[tuple[str, str]], text: str, schema: Json, tokens: int) -> Request:
-    turns = [Message(role=role, text=each) for pair in examples for role, each in zip(_ROLES, pair, strict=True)]
+    turns: list[Message] = []
+    for asked, answer in examples:
+        turns += [Message(role="user", text=asked), Message(role="assistant", text=answer)]
     return Request(system, [*turns, Message(role="user", text=text)], schema=schema, max_tokens=tokens, temperature=0)
 
 
