@@ -24,7 +24,8 @@ question, or chat
 rule: says how to act always, never or from now on, or corrects how you work
 fact: tells something to remember
 If any part is a rule or a fact, that is its type. Then quote it exactly, with any sentence that it needs to be \
-understood. Give English keywords, its area (code, calendar, email or personal), and in English any day that it names."""
+understood. Give English keywords, its area (code, calendar, email or personal), and in English any \
+day that it names."""
 _READINGS = (
     ("Write a function that sorts the rows in table.py.", '{"type":"task"}'),
     (
@@ -107,13 +108,13 @@ def findings_in(reply: str, sentences: list[Statement]) -> list[Finding] | None:
 
 
 def joined(findings: Sequence[Finding], more: Sequence[Finding], sentences: list[Statement]) -> list[Finding]:
-    """Rules that stand side by side become one, since "You forgot the date. Always give one." needs both halves."""
+    """A rule takes in what is kept beside it, since "You forgot the date. Always give one." needs both halves."""
     found = list(findings)
     for other in more:
         for n, each in enumerate(found):
             texts = (each.statement.text, other.statement.text)
             both = around(" ".join(texts), sentences) or around(" ".join(reversed(texts)), sentences)
-            if both and each.is_rule and other.is_rule and each.everywhere == other.everywhere:
+            if both and each.is_rule and each.everywhere == other.everywhere:
                 found[n] = replace(each, statement=both, keywords=f"{each.keywords} {other.keywords}")
                 break
         else:
