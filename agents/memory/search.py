@@ -13,7 +13,6 @@ from typing import Any
 from sqlalchemy import insert
 
 from ..events import SHORTFALLS
-from .embeddings import Embeddings as Embeddings
 from .embeddings import Likeness
 from .index import MemoryChange, MemoryReader, RecallRow
 from .model import Memory, MemoryHit, RecallRecord, nodes_in

@@ -14,11 +14,12 @@ from ..config import Config
 from ..errors import UsageError
 from . import importing, journal, learning, revisions
 from .days import with_dates
+from .embeddings import Embeddings
 from .folder import MemoryFolder, scope_of
 from .index import LONG_TERM, MemoryIndex, MemoryReader, MemoryRow
 from .markdown import is_skill, render
 from .model import GLOBAL, MAX_TEXT_CHARACTERS, Memory, MemoryHit, RecallRecord, new_id
-from .search import MAX_QUERY_CHARACTERS, Embeddings, MemoryQuery, note_run, search, tracks
+from .search import MAX_QUERY_CHARACTERS, MemoryQuery, note_run, search, tracks
 from .statements import MAX_STATEMENT_CHARACTERS, tells
 from .times import read_time
 

@@ -14,9 +14,9 @@ from .. import events as ev
 from .. import front_matter
 from ..config import Config
 from ..errors import UsageError
-from ..memory.dream.corrections import remarks_in
 from ..memory.runs import words_of_user
 from ..memory.secret_screen import without_cards
+from .remarks import remarks_in
 
 MAX_PREFERENCES = 20
 MAX_READ_CHARACTERS = 2000

@@ -7,6 +7,7 @@ from aries.agents import Agent
 from aries.agents import events as ev
 from aries.agents.mind.state import Appraiser, Attention, Mind, phi
 from aries.tools import Evidence
+from support.dreams import CHANGED, keeps
 from support.harness import collect
 from support.scripted_model import call, say
 
@@ -77,7 +78,7 @@ async def test_a_stiff_session_only_proposes_to_revise_memory(project, model, mo
         await agent.memory.use(lambda memories: memories.add("Always use pip for installs"))
         model.play(say("Fine."))
         await collect(agent, "From now on, always use uv instead of pip for installs.")
-        model.play(say("Always use uv instead of pip for installs."))
+        model.play(keeps("always use uv", kind="rule"), CHANGED)
         dream = await agent.memory.dream()
         assert (bool(dream.learnt), bool(dream.proposed)) == (status == "replaced", status == "active")
         assert (await agent.store.events(agent.session.id))[-1].type == "dreamt"
