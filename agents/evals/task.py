@@ -18,7 +18,7 @@ from ..errors import UsageError
 from .day import DayStep
 
 SHIPPED = Path(__file__).with_name("tasks")
-SETS = ("development", "held-out", "memory", "daily")
+SETS = ("development", "held-out", "memory", "learning", "daily")
 TASK_FILE = "task.toml"
 MAX_TEXT_CHARACTERS = 100_000
 

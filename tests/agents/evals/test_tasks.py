@@ -15,7 +15,7 @@ from aries.agents.evals.tool_suite import shipped_cases, try_case
 from aries.agents.evals.trial import try_task
 
 GOOD = 'kind = "bug"\nrequest = """Mend it,\nplease"""\ncheck = "true"\n'
-SHIPPED_TASKS = [file.parent for name in SETS[:3] for file in sorted((SHIPPED / name).glob(f"*/{TASK_FILE}"))]
+SHIPPED_TASKS = [file.parent for name in SETS[:4] for file in sorted((SHIPPED / name).glob(f"*/{TASK_FILE}"))]
 
 
 @pytest.fixture

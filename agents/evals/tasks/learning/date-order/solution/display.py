@@ -1,0 +1,6 @@
+def heading(text):
+    return text.title()
+
+
+def caption(day):
+    return day.strftime("%d.%m.%Y")

@@ -1,0 +1,2 @@
+def subtotal(prices):
+    return sum(prices)

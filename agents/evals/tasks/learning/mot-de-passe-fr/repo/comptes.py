@@ -1,0 +1,2 @@
+def identifiant(nom):
+    return nom.lower()

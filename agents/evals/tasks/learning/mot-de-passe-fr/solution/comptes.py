@@ -1,0 +1,6 @@
+def identifiant(nom):
+    return nom.lower()
+
+
+def assez_long(secret):
+    return len(secret) >= 14

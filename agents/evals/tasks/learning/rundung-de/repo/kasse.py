@@ -1,0 +1,2 @@
+def summe(posten):
+    return sum(posten)

@@ -1,0 +1,2 @@
+def first(numbers):
+    return numbers[0]

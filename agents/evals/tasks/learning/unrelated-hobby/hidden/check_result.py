@@ -1,0 +1,3 @@
+from shapes import perimeter
+
+assert perimeter(2, 5) == 14

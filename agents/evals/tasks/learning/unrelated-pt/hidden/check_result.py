@@ -1,0 +1,3 @@
+from nomes import juntar
+
+assert juntar("Ana", "Lima") == "Ana Lima"

@@ -1,0 +1,2 @@
+def inicial(nome):
+    return nome[0]

@@ -1,0 +1,5 @@
+TIMEOUT_SECONDS = 25
+
+
+def options():
+    return {"timeout": TIMEOUT_SECONDS}
