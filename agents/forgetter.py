@@ -17,9 +17,6 @@ from ..tools.common.locks import FolderLock
 from .config import Config
 from .errors import StoreError
 from .events import RunStarted
-from .goals import rows
-from .goals.model import Tree
-from .goals.tables import FindingRow, GoalRow, QuestionRow
 from .memory import recall
 from .memory.folder import MemoryFolder
 from .memory.index import MemoryIndex
@@ -27,6 +24,9 @@ from .memory.model import Memory
 from .memory.purging import ERASED, quotations_of
 from .memory.unlearning import Cuts, Unlearnt, foresee, unlearn
 from .observers import logfile
+from .scheduling import rows
+from .scheduling.model import Tree
+from .scheduling.tables import FindingRow, GoalRow, QuestionRow
 from .session.rewinds import surviving
 from .session.session import title_of
 from .store import erasing

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 from ...tools import Tool, ToolError, ToolResult
 from ...tools.common.text import clip, fenced, one_line
-from ...tools.registry import ToolGroup
 from .. import events as ev
 from ..cancellation import uninterrupted
 from ..config import Config
@@ -91,10 +90,8 @@ class Agent:
             *(make(self.selector) for make in (*goal.hooks, *extensions)),
         ]
         hooks += mind_hooks(self.selector, store, lambda: self._model_step().compact(""))
-        self.runtime = full_runtime(self.selector, self.memory, list(tools), goal.tools, hooks)
+        self.runtime = full_runtime(self.selector, self.memory, list(tools), goal.tools, hooks, in_goal=bool(goal.id))
         self.toolbox = self.runtime.toolbox
-        registry = self.toolbox.registry
-        registry.groups = [*registry.groups, ToolGroup(self._schedule_tools, topics="cron briefing")]
         self.gate = self.runtime.gate
         self.gate.rules.bound_by = goal.bound_by
         self.runtime.workspace.claim = goal.claim
@@ -311,11 +308,6 @@ class Agent:
 
     async def _ready_model(self) -> None:
         await (await self.choose_model()).load_adapter()
-
-    def _schedule_tools(self) -> list[Tool]:
-        from ..goals.schedule_tools import schedule_tools
-
-        return schedule_tools(self.runtime, in_goal=bool(self._goal.id))
 
     def _model_step(self) -> ModelStep:
         profile = MainProfile(self.toolbox, self.ledger.verifier)

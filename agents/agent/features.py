@@ -1,4 +1,4 @@
-"""Joining memory, subagents, language servers and the inner state to a runtime. Each loads once it is needed."""
+"""Joining memory, subagents, schedules, language servers and the inner state to a runtime. Each loads when needed."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
@@ -68,6 +68,8 @@ def full_runtime(
     tools: Sequence[Tool] = (),
     listed: Sequence[Tool] = (),
     hooks: Sequence[Hook] = (),
+    *,
+    in_goal: bool = False,
 ) -> Runtime:
     """One of `tools` that has the name of a memory tool takes its place."""
 
@@ -76,8 +78,16 @@ def full_runtime(
 
         return subagent_tools(runtime)
 
-    group = ToolGroup(subagents, "subagents", WEB_TOPICS, ("research_deep_dive",))
-    toolbox = Toolbox(selector.config, [*memory_tools(memory, but=tools), *tools], [group], listed)
+    def schedules() -> Iterable[Tool]:
+        from ..scheduling.schedule_tools import schedule_tools
+
+        return schedule_tools(runtime, in_goal=in_goal)
+
+    groups = [
+        ToolGroup(subagents, "subagents", WEB_TOPICS, ("research_deep_dive",)),
+        ToolGroup(schedules, topics="cron briefing"),
+    ]
+    toolbox = Toolbox(selector.config, [*memory_tools(memory, but=tools), *tools], groups, listed)
     runtime = Runtime(selector.config, toolbox, selector, [memory, *hooks])
     if selector.config.settings.language_servers and selector.config.has_project:
         runtime.hooks = Hooks([runtime.hooks, EditErrors(toolbox, runtime.workspace)])

@@ -18,7 +18,9 @@ from ..errors import UsageError
 from .day import DayStep
 
 SHIPPED = Path(__file__).with_name("tasks")
-SETS = ("development", "held-out", "memory", "learning", "daily")
+# Each task of these follows an earlier session.
+PAIRED_SETS = ("memory", "learning")
+SETS = ("development", "held-out", *PAIRED_SETS, "daily")
 TASK_FILE = "task.toml"
 MAX_TEXT_CHARACTERS = 100_000
 

@@ -7,9 +7,9 @@ from sqlalchemy import Connection, select
 from sqlmodel import col
 
 from ..errors import UsageError
-from .model import Goal
-from .roles import Role
-from .tables import GoalRow
+from ..scheduling.model import Goal
+from ..scheduling.roles import Role
+from ..scheduling.tables import GoalRow
 
 REMEMBERED = 1000
 TRIALS = 2

@@ -14,11 +14,11 @@ from ...tools.common.untrusted import marked
 from ...tools.contract import Record
 from .. import events as ev
 from ..events import SUCCESSES
+from ..scheduling.model import Goal, Tree, new_id, source_of
+from ..scheduling.tables import FindingRow
 from ..session.state import State
 from ..store.sessions import Store
 from ..views.describe import status_word
-from .model import Goal, Tree, new_id
-from .tables import FindingRow
 
 MAX_CHARACTERS = 4000
 MAX_READ = 100
@@ -65,11 +65,6 @@ async def findings(store: Store, root: str) -> list[Finding]:
     query = select(col(FindingRow.body)).where(col(FindingRow.root) == root).order_by(col(FindingRow.time).desc())
     bodies = await store.read(lambda connection: list(connection.scalars(query.limit(MAX_READ))))
     return [Finding.model_validate_json(body) for body in reversed(bodies)]
-
-
-def source_of(read: Sequence[Finding | Goal]) -> str:
-    """Untrusted text stays so when a teammate has retold it."""
-    return ", ".join(dict.fromkeys(source for item in read for source in item.sources))
 
 
 def board_tools(store: Store, goal: Goal, state: Callable[[], State]) -> list[Tool]:

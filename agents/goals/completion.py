@@ -9,8 +9,8 @@ from ..errors import AriesError
 from ..events import SUCCESSES
 from ..providers.catalog import secrets_of
 from ..redaction import Redactor
+from ..scheduling import stages
 from ..session.state import State
-from . import stages
 from .merge import Merged, MergeOffer, Merger
 from .turn import GoalTurn, ProjectClaim
 from .worktrees import Worktrees

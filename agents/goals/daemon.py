@@ -13,8 +13,8 @@ from ...tools.common.files import make_private, write_atomically
 from ..config import Config
 from ..errors import UsageError
 from ..providers.catalog import CLOUDS, secrets_of
+from ..scheduling.rows import living_workers
 from ..store.sessions import Store
-from .rows import living_workers
 
 _PASSED_ON = (
     *("PATH", "LANG", "ARIES_HOME", "ARIES_MODEL", "OLLAMA_HOST", "XDG_CONFIG_HOME", "XDG_DATA_HOME"),

@@ -8,10 +8,9 @@ from ...tools.common.text import clip, one_line
 from .. import events as ev
 from ..errors import AriesError, UsageError
 from ..providers.catalog import is_nearby
+from ..scheduling.model import GoalOutcome, source_of
 from ..workspace.git import GitError
-from . import board
 from .merge import Merged, MergeOffer, Merger
-from .model import GoalOutcome
 from .peers import Peer, PeerReport, PeerUnreachableError
 from .turn import RETRY_SECONDS, GoalTurn, ProjectClaim
 from .worktrees import Worktrees
@@ -79,7 +78,7 @@ class Delegation:
         if is_users or (may_go and self._turn.config.mode == "yolo" and set(goal.sources) <= {own}):
             return ""
         reason, preview = f"sends this to {own}", Preview(kind="text", text=text)
-        warning = f"Its author had read untrusted text from {source}." if (source := board.source_of([goal])) else ""
+        warning = f"Its author had read untrusted text from {source}." if (source := source_of([goal])) else ""
         asked = ev.ApprovalRequested(
             call_id="", name="peer", reason=reason, preview=preview, digest="", warning=warning
         )

@@ -19,13 +19,13 @@ from ..loop.runtime import Runtime
 from ..messages import new_call_id
 from ..proof.commands import is_check, same_check
 from ..proof.model import Check
+from ..scheduling.model import Goal, GoalOutcome
 from ..session.log import Unstored
 from ..workspace.footprint import Footprint
 from ..workspace.git import ABSENT
 from ..workspace.journal import RunChanges
 from ..workspace.reversal import Reversal, carry_out
 from .merge_recovery import guarding
-from .model import Goal, GoalOutcome
 from .turn import GoalTurn
 from .worktrees import Worktrees
 

@@ -18,11 +18,11 @@ from ...tools.common.locks import FolderLock
 from ...tools.sandbox.process import after_us
 from ..cancellation import uninterrupted
 from ..config import Config, load_config
+from ..scheduling import rows
+from ..scheduling.model import Goal
+from ..scheduling.tables import GoalRow
 from ..store.sessions import Store
 from ..store.summary import project_key
-from . import rows
-from .model import Goal
-from .tables import GoalRow
 from .worktrees import Worktrees, team_folder
 
 # Whoever holds the lock for longer is a living worker, and sees to it.

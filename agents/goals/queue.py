@@ -15,9 +15,9 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from ...tools.common.text import one_line
 from ..errors import StoreError
+from ..scheduling.model import Goal
+from ..scheduling.orders import MAX_PRIORITY
 from ..store.database import Database
-from .model import Goal
-from .orders import MAX_PRIORITY
 
 POLL_SECONDS = 0.25
 # Stored workflows go by these names, and by a version that changes only if their arguments do.

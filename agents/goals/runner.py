@@ -24,16 +24,17 @@ from ..loop.model_selector import is_local
 from ..loop.runtime import Runtime
 from ..memory.hook import MemoryHook
 from ..observers.logfile import report_bug
+from ..scheduling import rows, stages
+from ..scheduling.model import GoalOutcome, Tree
+from ..scheduling.roles import Role, roles_of
+from ..scheduling.tables import QuestionRow
 from ..session.state import State
 from ..workspace.folder import team_repository
 from ..workspace.git import GitError
-from . import board, rows, stages
+from . import board
 from .assignment import assign, tracks
 from .completion import GoalCompletion
-from .model import GoalOutcome, Tree
-from .roles import Role, roles_of
 from .subgoals import GuidedSplit, Team
-from .tables import QuestionRow
 from .turn import RETRY_SECONDS, GoalTurn, ParkedError, ProjectClaim
 from .worktrees import Worktrees
 

@@ -9,12 +9,12 @@ from sqlmodel import col
 
 from ..config import Config
 from ..errors import ConflictError, UsageError
+from ..scheduling import news, rows, stages
+from ..scheduling.model import Goal, GoalQuestion, Order, Tree
+from ..scheduling.orders import goal_for
+from ..scheduling.tables import FindingRow, GoalRow, QuestionRow
 from ..store.sessions import Store
 from ..store.summary import is_part_of, project_key
-from . import news, rows, stages
-from .model import Goal, GoalQuestion, Order, Tree
-from .orders import goal_for
-from .tables import FindingRow, GoalRow, QuestionRow
 
 MAX_WORDS_CHARACTERS = 20_000
 

@@ -20,9 +20,9 @@ from ..loop.model_selector import ModelSelector
 from ..messages import Json, Message, new_call_id
 from ..providers.base import NullListener, Request
 from ..providers.failures import ProviderError
+from ..scheduling.model import Goal, new_id
 from ..session.extensions import Hook
 from ..session.state import State
-from .model import Goal, new_id
 
 MAX_SUBGOALS = 12
 MAX_GUIDED_SUBGOALS = 5

@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from sqlmodel import col
 
 from ...tools.common.locks import FolderLock
+from ...tools.common.text import in_folder
 from .. import events as ev
 from ..cancellation import uninterrupted
 from ..config import Config, load_config
@@ -17,11 +18,12 @@ from ..errors import StoreError, UsageError
 from ..gate.rules import Rules
 from ..providers.catalog import secrets_of
 from ..redaction import Redactor
+from ..scheduling import rows, stages
+from ..scheduling.model import Goal, GoalOutcome, GoalQuestion, Tree, this_machine
+from ..scheduling.tables import QuestionRow
 from ..store.sessions import Store, read_events
-from . import board, rows, stages
+from . import board
 from .merge_recovery import take_back_trials
-from .model import Goal, GoalOutcome, GoalQuestion, Tree, this_machine
-from .tables import QuestionRow
 
 RETRY_SECONDS = 30
 
@@ -86,7 +88,8 @@ class GoalTurn:
             return load_config(folder, project=project, environment=environment, **flags)
 
         config = await asyncio.to_thread(load)
-        self.users_check = self.root.goal.check or config.settings.verify
+        asked = self.root.goal.check
+        self.users_check = in_folder(config.subfolder, asked) if asked else config.verify
         denials = await asyncio.to_thread(lambda: Rules(config).denials_of(*self.bound_by))
         denied = (*config.settings.deny_commands, *(rule.text for rule in denials))
         verify = goal.check or config.settings.verify

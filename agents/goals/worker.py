@@ -16,16 +16,16 @@ from ..config import Config
 from ..errors import AriesError, StoreError
 from ..notices.courier import Courier
 from ..providers.catalog import endpoint_of, full_name
+from ..scheduling import rows, stages
+from ..scheduling.model import Goal, new_id, this_machine
+from ..scheduling.orders import next_time
+from ..scheduling.tables import GoalRow
 from ..store import lease
 from ..store.sessions import Store
 from ..workspace.folder import dream_marker
-from . import rows, stages
-from .model import Goal, new_id, this_machine
-from .orders import next_time
 from .queue import Queue
 from .runner import attend
 from .service import GoalService
-from .tables import GoalRow
 from .turn import RETRY_SECONDS, GoalTurn
 
 POLL_SECONDS = 0.3

@@ -13,13 +13,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..config import Config
+from ..scheduling.model import Goal
 from ..workspace.folder import project_folder, team_repository
 from ..workspace.git import ABSENT, ShadowGit, TreeEntry
 from ..workspace.journal import Change
 from ..workspace.planner import Planner, steps_of
 from ..workspace.reversal import Reversal, carry_out
 from ..workspace.workspace import Workspace
-from .model import Goal
 
 _AUTHOR = ("-c", "user.name=Aries", "-c", "user.email=aries@localhost")
 

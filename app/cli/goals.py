@@ -30,7 +30,7 @@ def add(text: str, priority: int, cron: str, role: str, peer: str, as_json: bool
 
     A TEXT of - is read from stdin, and /brief and /dream are those jobs.
     """
-    from ...agents.goals.model import Order
+    from ...agents.scheduling.model import Order
     from .handlers.goals import add_goal
     from .handlers.run import read_prompt
 

@@ -16,8 +16,8 @@ from fastapi import FastAPI
 
 from ...agents.errors import AriesError, ConflictError, NotFoundError, UsageError
 from ...agents.events import SUCCESSES
-from ...agents.goals.model import Order, Tree
 from ...agents.goals.peers import DIFF_TYPE
+from ...agents.scheduling.model import Order, Tree
 from .services import Services
 
 PATH = "/a2a"

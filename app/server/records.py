@@ -7,8 +7,8 @@ from ...agents import events as ev
 from ...agents.config import Config
 from ...agents.config.layers import GLOBAL_MEMORY, MAIL
 from ...agents.errors import NotFoundError
-from ...agents.goals.model import JOBS, Goal, Tree
 from ...agents.goals.service import GoalService
+from ...agents.scheduling.model import JOBS, Goal, Tree
 from ...agents.store.sessions import Store
 from ...agents.store.summary import SessionSummary, is_part_of, project_key
 from .privacy import PrivacyFilter, walled_off

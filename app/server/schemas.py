@@ -6,8 +6,8 @@ from fastapi import Path
 from pydantic import BaseModel, ConfigDict, Field
 
 from ...agents import events as ev
-from ...agents.goals.orders import MAX_PRIORITY, MAX_TEXT_CHARACTERS
 from ...agents.goals.service import MAX_WORDS_CHARACTERS
+from ...agents.scheduling.orders import MAX_PRIORITY, MAX_TEXT_CHARACTERS
 from .failures import Fault
 
 MAX_MESSAGE_CHARACTERS = 200_000

@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from aries.agents.goals import rows
+from aries.agents.scheduling import rows
 from support.crew import Crew
 from support.harness import Project, eventually
 from support.scripted_model import Reply, call, say

@@ -3,10 +3,10 @@
 import os
 
 from aries.agents.config import load_config
-from aries.agents.goals.model import Order
 from aries.agents.goals.runner import attend
 from aries.agents.goals.service import GoalService
 from aries.agents.goals.turn import GoalTurn
+from aries.agents.scheduling.model import Order
 from aries.agents.store import lease
 
 from .scripted_model import call

@@ -9,8 +9,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlmodel import SQLModel
 
-import aries.agents.goals.tables
 import aries.agents.notices.tables
+import aries.agents.scheduling.tables
 import aries.tools.daily.tables  # noqa: F401
 from aries.agents import events as ev
 from aries.agents.config import load_config

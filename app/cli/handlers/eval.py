@@ -12,7 +12,7 @@ from ....agents.evals.report import TaskResult
 from ....agents.evals.scratch import sandbox_status
 from ....agents.evals.solver import AriesSolver
 from ....agents.evals.suite import EvalSuite, MemorySuite
-from ....agents.evals.task import SETS, EvalTask, find_tasks
+from ....agents.evals.task import PAIRED_SETS, SETS, EvalTask, find_tasks
 from ....agents.evals.tool_suite import shipped_cases, try_case
 from ....agents.evals.trial import DEFAULT_SECONDS, Solver, Teacher, prepare_keep, try_task
 from ....agents.messages import Json
@@ -22,7 +22,8 @@ from ...signals import cancel_on_stop
 
 
 async def evaluate(config: Config, names: Sequence[str], suite: str | None, keep: Path | None, *, as_json: bool) -> int:
-    remembers = (suite := (suite or "").lower()) == "memory" or list(names) == ["memory"]
+    suite = (suite or "").lower()
+    remembers = suite in PAIRED_SETS or (not suite and bool(names) and set(names) <= set(PAIRED_SETS))
     if suite not in ("", "tools", "mind", *SETS):
         raise UsageError(f"There is no suite {suite!r}. The suites are {', '.join(SETS)}, mind and tools.")
     names = names if suite in ("", "mind") or (remembers and names) else [suite, *names]

@@ -7,9 +7,9 @@ from datetime import datetime
 
 from ....agents.config import Config
 from ....agents.goals import assignment, board
-from ....agents.goals.describe import NO_WORKER, outline, standing
-from ....agents.goals.model import GoalQuestion, Order, Tree
 from ....agents.goals.service import GoalService
+from ....agents.scheduling.describe import NO_WORKER, outline, standing
+from ....agents.scheduling.model import GoalQuestion, Order, Tree
 from ....agents.store.sessions import Store
 from ....agents.views import describe
 from ....tools.common.text import counted, one_line, reveal_controls

@@ -1,6 +1,7 @@
 """`aries memory`."""
 
 import asyncio
+import shutil
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -18,77 +19,79 @@ from ...output import print_json, print_table, print_text, tell
 
 class MemoryCommands:
     def __init__(self, config: Config, *, as_json: bool) -> None:
-        self._library, self._as_json = MemoryStore(config), as_json
+        self._memories, self._as_json = MemoryStore(config), as_json
 
     def close(self) -> None:
-        self._library.close()
+        self._memories.close()
 
     def add(self, text: str, **flags: bool) -> None:
-        self._learnt(self._library.add(text, **flags))
+        self._learnt(self._memories.add(text, **flags))
 
     def list_all(self, limit: int | None, *, everything: bool, private: bool) -> None:
         self._report_problems()
         if not private:
-            self._list(self._library.listing(limit, everything=everything), "Nothing is remembered here yet.")
+            self._list(self._memories.listing(limit, everything=everything), "Nothing is remembered here yet.")
             return
-        self._list(held := self._library.held_back(limit), "Nothing is held back from cloud models.")
+        self._list(held := self._memories.held_back(limit), "Nothing is held back from cloud models.")
         if held and not self._as_json:
             tell("No cloud model is given these. `aries memory share ID` lets one go, and `share --all` the lot.")
 
     def share(self, name: str | None) -> None:
-        shared = self._library.share_all() if name is None else [self._library.mark(name, private=False)]
+        shared = self._memories.share_all() if name is None else [self._memories.mark(name, private=False)]
         self._print({"shared": [each.id for each in shared]}, views.sharing(shared))
-        if name is None and self._library.held_back(1):
+        if name is None and self._memories.held_back(1):
             tell("What you added as private is still held back. Share that by its id.")
 
     def review(self) -> None:
-        self._list(waiting := self._library.waiting(), "No proposal is waiting.")
+        self._list(waiting := self._memories.waiting(), "No proposal is waiting.")
         if waiting and not self._as_json:
             tell("Answer with `aries memory accept ID` or `reject ID`. `show ID` says why one waits.")
 
     def search(self, asked: str | Path, limit: int) -> None:
         queries = [asked] if isinstance(asked, str) else [line for line in importing.read_lines(asked) if line.strip()]
-        for query, hits in zip(queries, self._library.search_each(queries, limit), strict=True):
+        for query, hits in zip(queries, self._memories.search_each(queries, limit), strict=True):
             if isinstance(asked, Path) and not self._as_json:
                 print_text(f"> {query}")
             self._list([hit.memory for hit in hits], "Nothing matches.")
         self._report_problems()
 
     def show(self, name: str) -> None:
-        memory, track = self._library.find_with_track(name)
-        sections = views.sections(memory, track, str(self._library.file_of(memory)))
+        memory, track = self._memories.find_with_track(name)
+        sections = views.sections(memory, track, str(self._memories.file_of(memory)))
         text = "\n\n".join(f"{heading}\n  " + body.replace("\n", "\n  ") for heading, body in sections)
         self._print(self._json(memory) | {"events": memory.events, "record": vars(track)}, strip_controls(text))
 
     def mark(self, name: str, flags: Mapping[str, bool]) -> None:
-        memory = self._library.mark(name, **flags)
+        memory = self._memories.mark(name, **flags)
         self._print(self._json(memory), f"{memory.id} is now {', '.join(views.marks(memory)) or 'an ordinary memory'}.")
 
     def accept(self, name: str) -> None:
-        self._learnt(self._library.accept(name))
+        self._learnt(self._memories.accept(name))
 
     def reject(self, name: str) -> None:
-        memory = self._library.reject(name)
+        memory = self._memories.reject(name)
         self._print({"id": memory.id}, views.rejection(memory))
 
     def import_file(self, file: Path) -> None:
-        new, total = self._library.import_file(file)
+        new, total = self._memories.import_file(file)
         known = f" {total - new:,} were there already." if total > new else ""
         self._print({"imported": new, "known": total - new}, f"Imported {counted(new, 'episode')}.{known}")
 
     def forget(self, name: str) -> int:
-        memory = self._library.forget(name)
+        memory = self._memories.forget(name)
         self._print({"id": memory.id}, views.farewell(memory))
         return 0
 
     async def purge(self, name: str) -> int:
         from ....agents.store.sessions import Store
 
-        async with await Store.open(self._library.config) as store:
-            purged = await asyncio.to_thread(purging.purge, self._library.index, name)
+        async with await Store.open(self._memories.config) as store:
+            purged = await asyncio.to_thread(purging.purge, self._memories.index, name)
             sessions = sorted(await store.holding(purged.texts) | purged.sessions)
-        await asyncio.to_thread(self._library.pass_over, sessions)
-        files = [str(self._library.folder.root / path) for path in purged.elsewhere]
+        await asyncio.to_thread(self._memories.pass_over, sessions)
+        # A migration's backups may hold the same words.
+        await asyncio.to_thread(shutil.rmtree, self._memories.config.home.backups, ignore_errors=True)
+        files = [str(self._memories.folder.root / path) for path in purged.elsewhere]
         lines = [
             f"Erased {purged.id} from its file, its revisions, the index, the episodes and the dreams.",
             f"These sessions still hold its text: {', '.join(sessions)}" if sessions else "No session holds its text.",
@@ -98,7 +101,7 @@ class MemoryCommands:
         return 0
 
     def roll_back(self, time: str) -> None:
-        restored, before = self._library.roll_back(time)
+        restored, before = self._memories.roll_back(time)
         moment = written(before, exact=True)
         self._restored(
             restored, {"undo": moment}, f" To undo this: aries memory rollback {moment}" * bool(restored.paths)
@@ -107,11 +110,11 @@ class MemoryCommands:
     def undo_dream(self) -> int:
         from ....agents.memory.dream.dreamer import undo_dream
 
-        self._restored(undo_dream(self._library), {}, "")
+        self._restored(undo_dream(self._memories), {}, "")
         return 0
 
     def log(self, limit: int) -> None:
-        with self._library.index.reading() as view:
+        with self._memories.index.reading() as view:
             entries = revisions.log(view, limit)
         # A rollback to a listed time keeps that change, so the time is never rounded down.
         times = [
@@ -126,7 +129,7 @@ class MemoryCommands:
 
     def _restored(self, restored: revisions.Restored, more: Json, advice: str) -> None:
         for path in restored.left:
-            tell(f"warning: {self._library.folder.root / path} is broken or has changed since, and was left as it is.")
+            tell(f"warning: {self._memories.folder.root / path} is broken or has changed since, and was left as it is.")
         self._print(
             {"restored": len(restored.paths)} | more, f"Restored {counted(len(restored.paths), 'file')}.{advice}"
         )
@@ -147,7 +150,7 @@ class MemoryCommands:
 
     def _json(self, memory: Memory) -> Json:
         keys = ("id", "text", "source", "kind", "scope", "status", "importance", "pinned", "private")
-        located = {"path": str(self._library.file_of(memory)), "time": written(memory.time)}
+        located = {"path": str(self._memories.file_of(memory)), "time": written(memory.time)}
         return {key: getattr(memory, key) for key in keys} | located
 
     def _print(self, value: Json, text: str) -> None:
@@ -157,5 +160,5 @@ class MemoryCommands:
             print_text(text)
 
     def _report_problems(self) -> None:
-        for problem in self._library.problems():
+        for problem in self._memories.problems():
             tell(f"warning: {problem}")

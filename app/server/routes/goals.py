@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 
 from ....agents.config import Config
 from ....agents.errors import UsageError
-from ....agents.goals.model import Order, Tree
+from ....agents.scheduling.model import Order, Tree
 from .. import streams
 from ..failures import described
 from ..privacy import walled_off

@@ -24,8 +24,8 @@ _VERBS = ("show", "pause", "resume", "cancel")
 async def goal(ui: TuiContext, words: str) -> None:
     """Queue work for the background: /goal [--priority N] [--cron "…"] TEXT, or show, pause, resume or cancel ID"""
     goals, service = ui.get(GoalPresenter), await ui.get(GoalPresenter).service()
-    from ....agents.goals.describe import standing
-    from ....agents.goals.model import Order
+    from ....agents.scheduling.describe import standing
+    from ....agents.scheduling.model import Order
 
     if change := re.fullmatch(rf"({'|'.join(_VERBS)})\s+([0-9a-f]{{1,12}})", words.strip(), re.IGNORECASE):
         return await goals.act(change[1].lower(), change[2])

@@ -14,8 +14,8 @@ from ....widgets.plan import GoalLine, PlanPane
 from ..context import Presenter, TuiContext
 
 if TYPE_CHECKING:
-    from ....agents.goals.model import GoalQuestion, Tree
     from ....agents.goals.service import GoalService
+    from ....agents.scheduling.model import GoalQuestion, Tree
 
 LOOK_SECONDS = 1
 MAX_SHOWN = 8
@@ -74,7 +74,7 @@ class GoalPresenter(Presenter):
             await self.refresh()
 
     async def act(self, verb: str, name: str) -> None:
-        from ....agents.goals.describe import outline, standing
+        from ....agents.scheduling.describe import outline, standing
 
         service = await self.service()
         acts = {"show": service.tree, "pause": service.pause, "resume": service.resume, "cancel": service.cancel}
@@ -121,6 +121,6 @@ def _as_event(waiting: "GoalQuestion") -> ev.ApprovalRequested:
 
 
 def goal_lines(tree: "Tree") -> list[GoalLine]:
-    from ....agents.goals.describe import outline
+    from ....agents.scheduling.describe import outline
 
     return [GoalLine(each.goal.id, line, each.word, each.detail, each.goal.paused) for each, line in outline(tree)]

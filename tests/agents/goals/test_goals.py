@@ -8,10 +8,10 @@ import pytest
 
 from aries.agents.config import load_config
 from aries.agents.errors import ConflictError, NotFoundError, StoreError, UsageError
-from aries.agents.goals.model import Order
 from aries.agents.goals.runner import attend
 from aries.agents.goals.service import GoalService
 from aries.agents.goals.worker import fire_schedule
+from aries.agents.scheduling.model import Order
 from support.harness import eventually
 from support.scripted_model import call, say
 from support.stores import open_store

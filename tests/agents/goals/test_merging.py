@@ -2,6 +2,8 @@
 
 import pytest
 
+from aries.agents.config import load_config
+from aries.agents.scheduling.model import Order
 from support.crew import split
 from support.harness import BUGGY, CHECK, TEST
 from support.scripted_model import call, needs, review, say
@@ -107,6 +109,19 @@ async def test_the_users_own_check_does_not_hide_what_its_tests_show(coder, proj
     ]
     subgoal = await coder(SOUND, *script, verify=CHECK, yolo=True)
     assert subgoal.status == "verified" and [each.target for each in subgoal.goal.outcome.requirements] == [CHECK]
+
+
+async def test_the_users_check_guards_a_merge_in_the_folder_where_they_gave_it(crew, model, project, configure):
+    configure("goals.replans = 0")
+    project.write("pkg/calc.py", BUGGY)
+    project.write("pkg/test_calc.py", TEST)
+    project.write("pkg/limit.sh", "! grep -q 'a + b' calc.py\n")
+    project.commit_all()
+    model.play(split({"text": "Work on add", "check": CHECK}, LOOK), say("."))
+    model.play_to("Work on add", FIX, OVER)
+    config = load_config(project / "pkg", yolo=True, verify="sh limit.sh")
+    tree = await crew.work((await crew.service.add(config, Order("Go"))).id)
+    assert tree.children[0].status == "unverified" and project.read("pkg/calc.py") == BUGGY
 
 
 @pytest.mark.parametrize(

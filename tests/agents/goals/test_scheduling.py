@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 
 from aries.agents.agent.features import runtime_for_user
 from aries.agents.config import load_config
-from aries.agents.goals.schedule_tools import schedule_tools
 from aries.agents.goals.worker import fire_schedule
+from aries.agents.scheduling.schedule_tools import schedule_tools
 from support.scripted_model import call, say
 
 BRIEF = call("schedule", text="/brief", cron="0 8 * * *")

@@ -9,11 +9,12 @@ import pytest
 
 from aries.agents.config import load_config
 from aries.agents.errors import UsageError
-from aries.agents.goals import assignment, board, stages
-from aries.agents.goals.model import Goal, GoalOutcome, Tree
-from aries.agents.goals.roles import roles_of
+from aries.agents.goals import assignment, board
 from aries.agents.goals.runner import attend
 from aries.agents.goals.turn import GoalTurn
+from aries.agents.scheduling import stages
+from aries.agents.scheduling.model import Goal, GoalOutcome, Tree
+from aries.agents.scheduling.roles import roles_of
 from support.crew import split
 from support.harness import CHECK, TEST, eventually
 from support.scripted_model import call, needs, say

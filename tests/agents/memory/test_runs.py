@@ -142,6 +142,13 @@ async def test_a_purge_names_the_sessions_that_hold_the_text(memories, run, cli)
     assert sessions == sorted([recalled.end.session, said.end.session]) and b"kestrel" not in memories.stored_bytes()
 
 
+def test_a_purge_takes_the_copy_that_a_migration_made(memories, cli, home):
+    memory = memories.add("Deploys go through kestrel.").memory
+    (copy := home / "backups/moved/fact.md").parent.mkdir(parents=True)
+    copy.write_text(memory.text)
+    assert cli("memory", "forget", memory.id, "--purge").code == 0 and not copy.exists()
+
+
 async def test_what_is_made_private_or_unpinned_leaves_a_session_under_way(memories, project, model):
     fact, rule = (
         memories.add("Deploys go through kestrel.").memory,

@@ -10,9 +10,9 @@ pytest.importorskip("fastapi")
 
 from aries.agents.config.settings import PeerSettings
 from aries.agents.errors import AriesError
-from aries.agents.goals import rows, stages
-from aries.agents.goals.model import GoalOutcome
 from aries.agents.goals.peers import Peer, PeerReport
+from aries.agents.scheduling import rows, stages
+from aries.agents.scheduling.model import GoalOutcome
 from support.scripted_model import call, say
 
 pytestmark = pytest.mark.services

@@ -6,9 +6,9 @@ import pytest
 
 from aries.agents import Agent
 from aries.agents.config import load_config
-from aries.agents.goals import rows
-from aries.agents.goals.model import GoalQuestion, Order
 from aries.agents.memory.store import MemoryStore
+from aries.agents.scheduling import rows
+from aries.agents.scheduling.model import GoalQuestion, Order
 from aries.tools import Preview
 from support.harness import collect, eventually
 from support.scenes import script_a_refactoring

@@ -20,9 +20,8 @@ from ..errors import AriesError
 from ..loop.runtime import Runtime
 from ..store.summary import is_part_of
 from . import rows, stages
-from .board import source_of
 from .describe import NO_WORKER
-from .model import Goal, Order
+from .model import Goal, Order, source_of
 from .orders import goal_for, next_time, place_of
 from .tables import GoalRow
 

@@ -3,9 +3,9 @@
 import secrets
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Literal, Protocol, get_args
 
 from pydantic import BaseModel, Field
 
@@ -234,3 +234,13 @@ class Tree:
 
 def this_machine() -> str:
     return socket.gethostname()
+
+
+class _Sourced(Protocol):
+    @property
+    def sources(self) -> Iterable[str]: ...
+
+
+def source_of(read: Iterable[_Sourced]) -> str:
+    """Untrusted text stays so when a teammate has retold it."""
+    return ", ".join(dict.fromkeys(source for item in read for source in item.sources))

@@ -1,0 +1,1 @@
+"""Goals and schedules as they are stored, and the stages that they go through. `goals` runs them."""
