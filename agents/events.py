@@ -45,6 +45,8 @@ class RunStarted(Event):
     goal: str = ""
     # Where it works, if that is in a worktree that was made for its session.
     worktree: str = ""
+    # A command file of the project worded the prompt, so memory learns nothing from it.
+    from_file: bool = False
 
 
 class Resumed(Event):
@@ -87,6 +89,7 @@ class UserMessage(Event):
 
     type: Literal["user_message"] = "user_message"
     text: str
+    from_file: bool = False
 
 
 class Recollection(Record):

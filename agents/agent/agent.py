@@ -239,7 +239,7 @@ class Agent:
 
     def steer(self, text: str) -> None:
         """Give the model `text` at the run's next step."""
-        self.inbox.steering.append(checked_prompt(text))
+        self.inbox.steering.append(ev.UserMessage(text=checked_prompt(text), from_file=self.inbox.is_from_file(text)))
 
     def interrupt(self) -> None:
         """End the run, even one that waits for an answer. Iterate on to get its last events."""
@@ -335,6 +335,7 @@ class Agent:
             continues=prompt is None or state.run.status == "budget" or (unfinished and only_urges_on),
             delegated=self._goal.delegated,
             goal=self._goal.id,
+            from_file=self.inbox.is_from_file(prompt or ""),
             worktree=str(config.folder) if is_for_a_session(config.project, config.repository) else "",
         )
 

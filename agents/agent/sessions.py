@@ -30,7 +30,9 @@ class Inbox:
     """What the model has yet to be given: steering at its next step, and the rest when the next run starts."""
 
     def __init__(self) -> None:
-        self.steering: deque[str] = deque()
+        self.steering: deque[ev.UserMessage] = deque()
+        # The messages that a project's command files have worded.
+        self.from_files: set[str] = set()
         self.asides: deque[ev.RuntimeMessage] = deque(maxlen=MAX_ASIDES)
         self._preamble: list[ev.Event] = []
 
@@ -43,9 +45,12 @@ class Inbox:
         """Log these at the start of the next run."""
         self._preamble += events
 
+    def is_from_file(self, text: str) -> bool:
+        return any(each in text for each in self.from_files)
+
     def take_back_steering(self) -> list[str]:
         """What was said too late for the run to see."""
-        return [self.steering.popleft() for _ in range(len(self.steering))]
+        return [self.steering.popleft().text for _ in range(len(self.steering))]
 
     def take_opening(self) -> Sequence[ev.Event]:
         events = [*self._preamble, *self.asides]

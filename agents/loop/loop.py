@@ -36,7 +36,7 @@ class Loop:
         calls: CallRunner,
         verifier: Verifier,
         selector: ModelSelector,
-        steering: deque[str],
+        steering: deque[ev.UserMessage],
         hook: Hook,
     ) -> None:
         self._session, self._state, self._limits = session, session.state, selector.config.settings
@@ -103,7 +103,7 @@ class Loop:
         elif run.fallback and not run.fallback.taken:
             await self._hand_over(run.fallback)
         elif self._steering:
-            await self._session.record(ev.UserMessage(text=self._steering.popleft()))
+            await self._session.record(self._steering.popleft())
         elif state.ledger.blocker:
             await self.finish("blocked", state.ledger.blocker)
         elif run.report:

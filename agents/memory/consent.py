@@ -25,8 +25,9 @@ def said_by_user(text: str, run: Sequence[ev.Event], *, strictly: bool) -> tuple
         return None
     found = []
     for said in words_of_user(run):
-        own = [each.text for each in sentences_in(said.text) if not each.may_be_pasted]
-        spans = (" ".join(own[n : n + size]) for size in (1, 2, 3) for n in range(len(own)))
+        own = [each.text for each in sentences_in(said.typed) if not each.may_be_pasted]
+        rows = (own[n : n + size] for size in (1, 2, 3) for n in range(len(own)))
+        spans = (" ".join(row) for row in rows if all(share(each, text) for each in row))
         found += [(Statement(each), said.event) for each in spans if len(each) <= MAX_STATEMENT_CHARACTERS]
     if not (best := max(found, key=lambda each: share(text, each[0].text), default=None)):
         return None

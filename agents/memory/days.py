@@ -13,16 +13,19 @@ _RELATIVE = re.compile(
 )
 
 
-def with_dates(text: str, said_at: float, zone: tzinfo | None, in_english: str = "") -> str:
-    """`in_english` is a model's translation of the day that a text in another language names."""
+def with_dates(text: str, said_at: float, zone: tzinfo | None, in_english: str = "", *, is_rule: bool = False) -> str:
+    """`in_english` is a model's translation of the day that a text in another language names.
+
+    A rule's "tomorrow" is another day each time, but its "next Tuesday" is one day.
+    """
 
     def dated(found: re.Match[str]) -> str:
-        day = _day(found[0], said_at, zone)
+        day = _day(found[0], said_at, zone) if found[1] or not is_rule else ""
         return found[0] if not day else day if found[1] else f"{found[0]} ({day})"
 
-    if (changed := _RELATIVE.sub(dated, text)) != text or not _RELATIVE.fullmatch(in_english):
+    if (changed := _RELATIVE.sub(dated, text)) != text or not (named := _RELATIVE.fullmatch(in_english)):
         return changed
-    return f"{text} ({day})" if (day := _day(in_english, said_at, zone)) else text
+    return f"{text} ({day})" if (named[1] or not is_rule) and (day := _day(in_english, said_at, zone)) else text
 
 
 def _day(words: str, said_at: float, zone: tzinfo | None) -> str:

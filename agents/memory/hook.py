@@ -162,6 +162,7 @@ class MemoryHook(Hook):
             local=self.local,
             tokens=min(tokens, int(window * WINDOW_SHARE)) if window else tokens,
             told=self._told[session],
+            with_newest_facts=bool(_just_read(state.run.events)),
         )
         message = recall(store, turn)
         self._told[turn.session].update(each.id for each in (message.recalled if message else ()))

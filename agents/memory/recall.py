@@ -23,7 +23,7 @@ CONSIDERED = 30
 MAX_RECALLED, MAX_EPISODES = 7, 2
 MAX_LINE_CHARACTERS = 700
 MAX_PINNED = 16
-MAX_RULES = 4
+MAX_RULES, MAX_FACTS = 4, 3
 _EPISODE_LEAD = "A record of "
 
 _HEADING = "From memory, oldest first. Follow what applies, unless the user has since said otherwise:\n"
@@ -40,6 +40,8 @@ class RecallRequest:
     tokens: int
     # The memories that this session has recalled since Aries started.
     told: Collection[str]
+    # A small model never thinks of searching, so it is given the newest facts whatever their words.
+    with_newest_facts: bool = False
 
 
 def pinned(store: MemoryStore, *, local: bool) -> list[Memory]:
@@ -48,13 +50,13 @@ def pinned(store: MemoryStore, *, local: bool) -> list[Memory]:
     return [each for each in rules if local or not each.private]
 
 
-def learnt_rules(store: MemoryStore, *, local: bool) -> list[Memory]:
-    """The newest of the rules that the user has given in conversation. They hold however a request is worded."""
-    is_rule = func.json_extract(MemoryRow.data, "$.kind") == "preference"
-    conditions = [LONG_TERM, is_rule, col(MemoryRow.status) == "active", col(MemoryRow.source).in_(LEARNERS)]
+def newest(store: MemoryStore, kind: str, limit: int, *, local: bool) -> list[Memory]:
+    """Of what the user has told in conversation. It holds however a request is worded."""
+    is_of_kind = func.json_extract(MemoryRow.data, "$.kind") == kind
+    conditions = [LONG_TERM, is_of_kind, col(MemoryRow.status) == "active", col(MemoryRow.source).in_(LEARNERS)]
     conditions += [] if local else [col(MemoryRow.private).is_(False)]
     with store.index.reading() as view:
-        return view.memories(*conditions, col(MemoryRow.pinned).is_(False), limit=MAX_RULES)
+        return view.memories(*conditions, col(MemoryRow.pinned).is_(False), limit=limit)
 
 
 def private_texts(store: MemoryStore) -> list[str]:
@@ -67,8 +69,10 @@ def recall(store: MemoryStore, turn: RecallRequest) -> ev.RuntimeMessage | None:
     words = turn.words[:MAX_QUERY_CHARACTERS]
     hits = _relevant(store.search(words, CONSIDERED, private=turn.local), words, turn.session)
     matched = {hit.memory.id for hit in hits}
-    standing = (each for each in learnt_rules(store, local=turn.local) if each.id not in matched)
+    standing = (each for each in newest(store, "preference", MAX_RULES, local=turn.local) if each.id not in matched)
     hits += [MemoryHit(each, 0, ("is a standing rule",), 0) for each in standing]
+    facts = newest(store, "fact", MAX_FACTS, local=turn.local) if turn.with_newest_facts else []
+    hits += [MemoryHit(each, 0, ("is among the newest facts",), 0) for each in facts if each.id not in matched]
     hits = _fitting(sorted(hits, key=lambda hit: hit.memory.kind == "episode"), turn.tokens)
     found = {hit.memory.id: hit for hit in hits}
     rules = (each for each in pinned(store, local=turn.local) if line_of(each) not in turn.system + turn.conversation)
@@ -92,7 +96,8 @@ def held_back(store: MemoryStore, turn: RecallRequest) -> list[Memory]:
     """What a local model would have been given as well."""
     words = turn.words[:MAX_QUERY_CHARACTERS]
     found = (hit.memory for hit in _relevant(store.search(words, CONSIDERED), words, turn.session))
-    return [each for each in (*pinned(store, local=True), *learnt_rules(store, local=True), *found) if each.private]
+    rules = (*pinned(store, local=True), *newest(store, "preference", MAX_RULES, local=True))
+    return [each for each in (*rules, *found) if each.private]
 
 
 def summary_of(memory: Memory) -> str:

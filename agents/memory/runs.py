@@ -22,6 +22,11 @@ class Said:
     # The call that they refused with these words.
     refused: str = ""
 
+    @property
+    def typed(self) -> str:
+        """Nothing, if a project's command file worded it."""
+        return "" if isinstance(self.event, ev.RunStarted | ev.UserMessage) and self.event.from_file else self.text
+
 
 def place_of(event: ev.Event) -> str:
     return f"{event.session}:{event.seq}"

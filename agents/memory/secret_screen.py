@@ -8,6 +8,9 @@ from ...tools.common.patterns import deferred
 from ..redaction import MASK, Redactor
 
 _PASSWORD = r"(?:pass(?:word|wd|phrase|code)|_pass|密码|пароль)"
+_OTHER_PASSWORD = (
+    r"contraseña|\bclave\b|passwort|kennwort|mot de passe|\bsenha|wachtwoord|hasło|пароль|パスワード|비밀번호"
+)
 _KEY = r"(?:secret|token|(?:api|access|private|licen[cs]e)[ _-]?key|credentials?)"
 _VALUE = r"""["'`]?([^\s"'`]{4,200})"""
 _OF_WHAT = r"(?: (?:for|of|to|on)(?: \S{1,40}){1,4}?)?"
@@ -47,10 +50,14 @@ _SIGNS: tuple[tuple[re.Pattern[str], Callable[[str], object]], ...] = tuple(
             lambda value: _is_odd(value) and len(value) >= 6,
         ),
         (rf"(?:{_KEY}|key|bearer|basic){_OF_WHAT}(?: is | ?[:=] ?| ){_VALUE}", _is_random),
+        # Whatever the verb, the value is the next word with a digit.
+        (rf"(?:{_OTHER_PASSWORD})[^\d\n]{{0,60}}?((?=[!-~]{{0,200}}\d)[!#-&(-9;-~]{{6,200}})", _is_odd),
         (r"\bpin(?: code)?(?: is|:) (\d{4,8})\b", bool),
     )
 )
-_CHEAP_SIGN = deferred(r"pass|secret|token|key|credential|pin|bearer|basic|login|://|-[up]|密码|пароль", re.IGNORECASE)
+_CHEAP_SIGN = deferred(
+    rf"pass|secret|token|key|credential|pin|bearer|basic|login|://|-[up]|密码|{_OTHER_PASSWORD}", re.IGNORECASE
+)
 
 
 class SecretScreen:

@@ -10,21 +10,25 @@ from .terms import stem, terms_in, words_in
 MAX_MESSAGE_CHARACTERS = 2000
 MAX_STATEMENT_CHARACTERS = 400
 
+LONG_QUOTATION = 40
+
 _QUOTED = re.compile(
-    r"```[\s\S]*?(?:```|\Z)|^[ \t]*>.*|[\"\u201c\u201e«「][^\"\u201c\u201d»」]{40,}[\"\u201c\u201d»」]", re.MULTILINE
+    r"```[\s\S]*?(?:```|\Z)|^[ \t]*>.*|[\"\u201c\u201e«「]([^\"\u201c\u201d»」]*)[\"\u201c\u201d»」]", re.MULTILINE
 )
 _END = re.compile(r"[.!?\u061f\u0964]+ +|[。\uff01\uff1f]+ *|\n\s*")
 # Such as "Dr." and "a.m.". To join two sentences loses less than to cut one short.
 _ABBREVIATION = re.compile(r"(?<!\S)(?:[A-ZА-Я][a-zа-я]{0,2}|Prof|(?:\w\.)+\w|\w)\Z")  # noqa: RUF001
-_INTRODUCES = re.compile(r":(?:\s|\Z)|\uff1a|\n\s*\n")
+# People paste the words of others after a colon, an empty line or a question's line.
+_INTRODUCES = re.compile(r":(?:\s|\Z)|\uff1a|\n\s*\n|[?\uff1f] *\n")
+# Within a sentence, a capital after the colon begins another's.
+_HOLDS_ANOTHER = re.compile(r": +(?!I\b)[A-ZÀ-ÞА-Я]\w* \S+ \S")  # noqa: RUF001
 # It decides nothing, and only keeps the commonest opening out of the search index.
-_OPENING = re.compile(r"\A(?:please,? )?remember(?: that|:|,) +(?=\S+ \S)", re.IGNORECASE)
+_OPENING = re.compile(r"\A(?:please,? )?remember(?: that|(?: this)?:|,)\s+(?=\S+ \S)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Statement:
     text: str
-    # It follows a colon or an empty line, where people paste the words of others.
     may_be_pasted: bool = False
 
     @property
@@ -36,15 +40,21 @@ def sentences_in(message: str) -> list[Statement]:
     """Without code blocks and quotations."""
     if len(message) > MAX_MESSAGE_CHARACTERS:
         return []
-    own, found, start = _QUOTED.sub("\n", message).strip() + "\n", [], 0
+    own, found, start = _QUOTED.sub(_unless_short, message).strip() + "\n", [], 0
+    after = opening.end() if (opening := _OPENING.match(own)) else 0
     for end in _END.finditer(own):
         goes_on = own[end.end() : end.end() + 1].islower() or _ABBREVIATION.search(own, start, end.start())
         if end[0].startswith(". ") and goes_on:
             continue
         if text := " ".join(own[start : end.end()].split()).lstrip("-* "):
-            found.append(Statement(text, bool(_INTRODUCES.search(own, 0, start))))
+            is_pasted = _INTRODUCES.search(own, after, start) or _HOLDS_ANOTHER.search(own, after, end.end())
+            found.append(Statement(text, bool(is_pasted)))
         start = end.end()
     return found
+
+
+def _unless_short(quoted: re.Match[str]) -> str:
+    return quoted[0] if quoted[1] is not None and len(quoted[1]) < LONG_QUOTATION else "\n"
 
 
 def around(quote: str, sentences: list[Statement]) -> Statement | None:

@@ -48,8 +48,8 @@ class MemoryStore:
             raise UsageError(
                 "That seems to hold a secret or a card number, so nothing was stored. Say where it is kept instead."
             )
-        now = time.time()
-        dated = with_dates(text, now, self.zone) if len(text) <= MAX_STATEMENT_CHARACTERS else text
+        now, is_rule = time.time(), bool(fields.get("pinned"))
+        dated = with_dates(text, now, self.zone, is_rule=is_rule) if len(text) <= MAX_STATEMENT_CHARACTERS else text
         memory = Memory(id=new_id(), text=dated, said=text if dated != text else "", time=now, importance=0.7)
         with self.index.changing("add") as change:
             return learning.learn(change, memory.changed(**fields), GLOBAL if everywhere else self.folder.project)

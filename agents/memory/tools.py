@@ -65,7 +65,8 @@ def memory_tools(hook: MemoryHook, but: Sequence[Tool] = ()) -> list[Tool]:
             return ToolResult("That is already known.")
         return ToolResult(
             "Only proposed, since it is not in the user's own words or came after outside text. It is kept if the "
-            "user accepts it, in the Memory pane or `aries memory review`."
+            "user accepts it, in the Memory pane or `aries memory review`. If they have just said it, call again with "
+            "their exact words, in their language."
         )
 
     taken = {each.name for each in but}

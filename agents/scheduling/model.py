@@ -75,6 +75,8 @@ class Goal(BaseModel):
     from_peer: bool = False
     # A model worded it, in a conversation.
     by_model: bool = False
+    # That model was local, so no cloud model is shown its text.
+    private: bool = False
     # The session in which it was asked for. What that denies later binds it too.
     asked_in: str = ""
 

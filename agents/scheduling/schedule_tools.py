@@ -18,6 +18,7 @@ from ...tools.definition import private_read, proposing_tool
 from ..config import Config
 from ..errors import AriesError
 from ..loop.runtime import Runtime
+from ..memory.runs import origin_of_run
 from ..store.summary import is_part_of
 from . import rows, stages
 from .describe import NO_WORKER
@@ -26,6 +27,7 @@ from .orders import goal_for, next_time, place_of
 from .tables import GoalRow
 
 MAX_SCHEDULES = 50
+_PRIVATE = "[Told to a local model, and private]"
 _TELL = f"Tell the user that it will not run yet: {NO_WORKER}"
 
 Text = Annotated[str, Field(min_length=1, max_length=4000, description="What to do; /brief is the day's briefing")]
@@ -33,6 +35,11 @@ Cron = Annotated[str, Field(max_length=200, description="Minute, hour, day, mont
 
 
 def schedule_tools(runtime: Runtime, *, in_goal: bool = False) -> list[Tool]:
+    def for_reader(goal: Goal) -> Goal:
+        epoch = runtime.log.state.epoch
+        stays_local = not epoch or (epoch.local and not epoch.stands_in_for and not in_goal)
+        return goal.model_copy(update={"text": _PRIVATE}) if goal.private and not stays_local else goal
+
     @proposing_tool(namespace="schedules")
     async def schedule(context: ToolContext, text: Text, cron: Cron) -> Proposal:
         """Have Aries itself do a job regularly (recurring, by cron), such as a briefing every morning."""
@@ -57,6 +64,7 @@ def schedule_tools(runtime: Runtime, *, in_goal: bool = False) -> list[Tool]:
         found, workers = await context.transact(
             lambda each: (_schedules(each, runtime.config), rows.living_workers(each))
         )
+        found = list(map(for_reader, found))
         lines = "\n".join(map(_line, found)) or "There are no schedules."
         note = _TELL if found and not workers else ""
         return ToolResult(lines, data=list(map(_data, found)), source=source_of(found), note=note)
@@ -73,7 +81,7 @@ def schedule_tools(runtime: Runtime, *, in_goal: bool = False) -> list[Tool]:
 
         async def commit() -> ToolResult:
             await context.transact(cancel)
-            evidence = record_evidence("deleted", "schedule", f"schedule {goal.id}", goal.text, goal.cron)
+            evidence = record_evidence("deleted", "schedule", f"schedule {goal.id}", for_reader(goal).text, goal.cron)
             return ToolResult(f"Ended schedule {goal.id}.", data={"id": goal.id}, evidence=[evidence])
 
         return Proposal([Service("schedule_cancel", "ends a schedule")], Preview(kind="text", text=_line(goal)), commit)
@@ -126,7 +134,8 @@ def _template(runtime: Runtime, text: str, cron: str) -> Goal:
         goal = goal_for(Order(text, cron=cron, asked_in=log.id), config, is_shared_store=True)
     except AriesError as error:
         raise ToolError(str(error)) from None
-    return goal.model_copy(update={"by_model": bool(log.id), "sources": log.state.exposure.sources})
+    private = bool(log.id) and origin_of_run(log.state) == "local"
+    return goal.model_copy(update={"by_model": bool(log.id), "private": private, "sources": log.state.exposure.sources})
 
 
 def _next(goal: Goal) -> datetime:

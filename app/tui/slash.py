@@ -94,7 +94,10 @@ def action_for(text: str, ui: TuiContext) -> Action:
     async def send_own() -> None:
         await ui.load_user_commands()
         if (own := ui.user_commands.get(name)) and not own.fault:
-            await ui.runs.send(own.message(words))
+            message = own.message(words)
+            if own.of_project:
+                ui.agent.inbox.from_files.add(message)
+            await ui.runs.send(message)
             return
         if not own and name in COMMANDS:
             await COMMANDS[name](ui, words)

@@ -1,7 +1,7 @@
 """The user's own slash commands: a Markdown file each, whose text is sent as a message. It blocks."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -25,6 +25,7 @@ class UserCommand:
     text: str = ""
     # Why it cannot be used.
     fault: str = ""
+    of_project: bool = False
 
     def message(self, words: str) -> str:
         """The last numbered place takes all the words that are left. With no place for them, they follow the text."""
@@ -45,8 +46,9 @@ class UserCommand:
 def load_user_commands(config: Config) -> dict[str, UserCommand]:
     """The user's outrank the project's, which may be a stranger's."""
     found = (file for folder in (config.project, config.folder) for file in _files(folder / ".aries/commands"))
-    of_project = (file for file in found if _stays_in(file, config.project))
-    return {file.stem.lower(): _read(file) for file in (*of_project, *_files(config.home.config_folder / "commands"))}
+    inside = (file for file in found if _stays_in(file, config.project))
+    of_project = {file.stem.lower(): replace(_read(file), of_project=True) for file in inside}
+    return of_project | {file.stem.lower(): _read(file) for file in _files(config.home.config_folder / "commands")}
 
 
 def _files(folder: Path) -> list[Path]:

@@ -63,7 +63,10 @@ def invitation_in(mail: Mail, clock: Clock) -> Invitation:
     try:
         whole, part = min(parts, key=lambda each: "RECURRENCE-ID" in each[1])
         start, uid = clock.instant(part["DTSTART"].dt), text_of(part, "UID")
-        found = Reader("", "", clock).between(data, start - timedelta(2), start + timedelta(8))
+        # The first dates of a series may be excluded.
+        for days in (8, 800):
+            if (found := Reader("", "", clock).between(data, start - timedelta(2), start + timedelta(days))).events:
+                break
         event = min((each for each in found.events if each.uid == uid), key=lambda each: clock.instant(each.start))
     except (ValueError, LookupError, AttributeError, TypeError, OverflowError):
         raise ToolError("it has no event with a time that can be read") from None

@@ -58,12 +58,11 @@ def candidates_in(run: Run, earlier: Sequence[Run]) -> Iterator[MemoryCandidate]
 def candidate_from(finding: Finding, event: ev.Event, zone: tzinfo | None) -> MemoryCandidate:
     """The text is the user's own. The model has only chosen it, and given words to find it by."""
     said, is_rule = finding.statement.bare, finding.is_rule
-    # A rule's "tomorrow" is another day each time.
-    text = said if is_rule else with_dates(said, event.time, zone, finding.day)
+    text = with_dates(said, event.time, zone, finding.day, is_rule=is_rule)
     draft = _draft(event, text, finding.keywords).changed(
         kind="preference" if is_rule else "fact",
         importance=0.8 if is_rule else 0.7,
-        pin_proposed=is_rule and finding.everywhere and len(text) <= MAX_PINNED_CHARACTERS,
+        pin_proposed=is_rule and finding.everywhere and text == said and len(text) <= MAX_PINNED_CHARACTERS,
         said=said,
         events=(place_of(event),),
     )

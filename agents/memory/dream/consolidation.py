@@ -69,11 +69,15 @@ def _keep(change: MemoryChange, candidate: MemoryCandidate, older: tuple[str, ..
     about = "" if screen.refuses(memory.about) else memory.about
     memory = memory.changed(about=about, said="" if memory.said == memory.text else memory.said)
     if twin := _kept_at_once(change, memory):
-        if memory.said == twin.text:  # Only now is its day known. As a new memory, it can be unlearnt like any other.
-            memory, scope, twin = memory.changed(replaces=(*older, twin.id)), scope_of(twin.path), None
+        scope = GLOBAL if candidate.everywhere else scope_of(twin.path)
+        is_redated = memory.text != twin.text and (memory.said or memory.text) == (twin.said or twin.text)
+        # Only now is its day or its scope known. As a new memory, it can be unlearnt like any other.
+        if is_redated or scope != scope_of(twin.path):
+            memory, twin = memory.changed(replaces=(*older, twin.id)), None
         else:
-            memory, scope = memory.changed(text=twin.text), scope_of(twin.path)
-    rivals = [each for each in learning.rivals_of(change, memory) if each != twin]
+            memory = memory.changed(text=twin.text)
+    named = {each.id: each for each in (*learning.rivals_of(change, memory), *_cut_short(change, memory))}
+    rivals = [each for each in named.values() if each != twin and _reaches(scope, each)]
     if any(_is_firm(each, candidate) for each in rivals):
         if twin:
             harvest.known += 1
@@ -89,6 +93,19 @@ def _keep(change: MemoryChange, candidate: MemoryCandidate, older: tuple[str, ..
     return learnt.memory
 
 
+def _reaches(scope: str, older: Memory) -> bool:
+    """What is said of one project would otherwise leave all the others without the older statement."""
+    return scope == GLOBAL or scope_of(older.path) != GLOBAL
+
+
+def _cut_short(change: MemoryChange, memory: Memory) -> list[Memory]:
+    """Older statements that are only the start of this one, and so lack its exception."""
+    whole = essence(memory.text)
+    learnt = change.memories(LONG_TERM, col(MemoryRow.source) == "dream", col(MemoryRow.status) == "active")
+    starts = ((each, essence(each.text)) for each in learnt if each.kind == memory.kind and each.time < memory.time)
+    return [each for each, start in starts if 2 < len(start) < len(whole) and whole[: len(start)] == start]
+
+
 def _kept_at_once(change: MemoryChange, memory: Memory) -> Memory | None:
     """What `remember` made of the same words."""
     remembered = change.memories(LONG_TERM, col(MemoryRow.source) == "model", col(MemoryRow.status) == "active")
@@ -99,7 +116,9 @@ def _kept_at_once(change: MemoryChange, memory: Memory) -> Memory | None:
 def _replace(change: MemoryChange, old: str, new: str, harvest: Harvest) -> None:
     """Where the newer was stored before this dream. Only the user unseats a pinned rule."""
     active = {each.id: each for each in change.named([old, new]) if each.status == "active"}
-    if len(active) == 2 and not active[old].pinned and old not in active[new].replaces:
+    if len(active) < 2 or active[old].pinned or old in active[new].replaces:
+        return
+    if _reaches(scope_of(active[new].path), active[old]):
         _give_way(change, active[old], active[new])
         harvest.replaced.append(active[old])
 

@@ -151,7 +151,7 @@ class Dreamer:
         """The user's rules and facts. None if the model may not read the run, or a reply cannot be used."""
         found: list[MemoryCandidate] = []
         for said in () if _is_delegated(run) else words_of_user(run):
-            sentences = sentences_in(self._memories.folder.screen.masked(said.text))
+            sentences = sentences_in(self._memories.folder.screen.masked(said.typed))
             sentences = [each for each in sentences if len(each.text) <= MAX_STATEMENT_CHARACTERS]
             if not sentences:
                 continue

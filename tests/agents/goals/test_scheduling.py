@@ -21,6 +21,14 @@ async def test_a_schedule_is_made_listed_and_ended_in_conversation(crew, run):
     assert (await crew.service.tree(tree.goal.id)).status == "interrupted"
 
 
+async def test_a_cloud_model_is_not_shown_what_a_local_one_scheduled(crew, run, model):
+    await run("Daily", [call("schedule", text="Look up my trial", cron="0 8 * * *"), say("Done.")], yolo=True)
+    (tree,) = await crew.service.trees(None)
+    script = [call("schedule_list"), call("schedule_cancel", schedule_id=tree.goal.id), say("Ended.")]
+    listed, ended = (await run("No more", script, yolo=True, model="openai/scripted")).results
+    assert tree.goal.id in listed.output and ended.ok and not any("my trial" in each.text for each in model.requests)
+
+
 async def test_it_asks_even_in_auto_mode(crew, run):
     await run("Brief me daily", [BRIEF, say("No.")], mode="auto")
     assert await crew.service.trees(None) == []

@@ -103,6 +103,12 @@ async def test_an_invitation_that_a_calendar_has_is_answered_there(maildir, loca
     assert not event["busy"]
 
 
+async def test_an_invitation_to_a_series_shows_its_first_date_that_holds(maildir, tools):
+    series = invitation(":20310317T120000Z", more="RRULE:FREQ=MONTHLY\nEXDATE:20310317T120000Z\n")
+    maildir.put("Training", series, CALENDAR)
+    assert "2031-04-17" in (await tools("email_triage")).output
+
+
 async def test_each_invitation_has_its_own_zones(maildir, tools):
     for offset in ("+0300", "+0500"):
         rule = f"BEGIN:STANDARD\nDTSTART:16010101T000000\nTZOFFSETFROM:{offset}\nTZOFFSETTO:{offset}\nEND:STANDARD\n"
