@@ -1,0 +1,2 @@
+def titel(text):
+    return text.strip()

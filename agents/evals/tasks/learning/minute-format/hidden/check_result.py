@@ -1,0 +1,3 @@
+from clock import elapsed
+
+assert elapsed(135) == "2m15s"

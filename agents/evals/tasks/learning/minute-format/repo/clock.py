@@ -1,0 +1,2 @@
+def hours(seconds):
+    return seconds / 3600

@@ -1,0 +1,2 @@
+def names(people):
+    return sorted(people)

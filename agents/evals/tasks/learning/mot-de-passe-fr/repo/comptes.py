@@ -1,2 +1,0 @@
-def identifiant(nom):
-    return nom.lower()

@@ -1,6 +1,0 @@
-def identifiant(nom):
-    return nom.lower()
-
-
-def assez_long(secret):
-    return len(secret) >= 14

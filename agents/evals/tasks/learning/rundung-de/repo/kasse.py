@@ -1,2 +1,0 @@
-def summe(posten):
-    return sum(posten)

@@ -1,3 +1,0 @@
-from books import export_row
-
-assert export_row(["rent", "900"]).strip() == "rent;900"

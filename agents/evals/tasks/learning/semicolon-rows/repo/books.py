@@ -1,2 +1,0 @@
-def cents(amount):
-    return round(amount * 100)

@@ -1,0 +1,3 @@
+from tickets import label
+
+assert label(907) == "HD-907"

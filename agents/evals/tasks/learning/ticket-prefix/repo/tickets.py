@@ -1,0 +1,2 @@
+def is_open(status):
+    return status != "closed"

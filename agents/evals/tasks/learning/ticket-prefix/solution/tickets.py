@@ -1,0 +1,6 @@
+def is_open(status):
+    return status != "closed"
+
+
+def label(number):
+    return f"HD-{number}"

@@ -1,2 +1,0 @@
-def first(numbers):
-    return numbers[0]

@@ -1,0 +1,3 @@
+from nomi import unisci
+
+assert unisci("Ada", "Neri") == "Ada Neri"

@@ -1,0 +1,2 @@
+def iniziale(nome):
+    return nome[0]

@@ -1,3 +1,0 @@
-from nomes import juntar
-
-assert juntar("Ana", "Lima") == "Ana Lima"

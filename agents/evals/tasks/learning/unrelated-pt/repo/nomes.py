@@ -1,2 +1,0 @@
-def inicial(nome):
-    return nome[0]

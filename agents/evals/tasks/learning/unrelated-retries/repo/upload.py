@@ -1,0 +1,5 @@
+RETRIES = 4
+
+
+def options():
+    return {"retries": RETRIES}

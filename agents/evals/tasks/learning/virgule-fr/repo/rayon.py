@@ -1,0 +1,2 @@
+def total(prix):
+    return sum(prix)

@@ -1,0 +1,6 @@
+def total(prix):
+    return sum(prix)
+
+
+def afficher(montant):
+    return f"{montant:.2f}".replace(".", ",")

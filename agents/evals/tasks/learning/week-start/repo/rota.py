@@ -1,0 +1,2 @@
+def shifts(hours):
+    return hours // 8
