@@ -21,7 +21,7 @@ _ABBREVIATION = re.compile(r"(?<!\S)(?:[A-ZА-Я][a-zа-я]{0,2}|Prof|(?:\w\.)+\
 # People paste the words of others after a colon, an empty line or a question's line.
 _INTRODUCES = re.compile(r":(?:\s|\Z)|\uff1a|\n\s*\n|[?\uff1f] *\n")
 # Within a sentence, a capital after the colon begins another's.
-_HOLDS_ANOTHER = re.compile(r": +(?!I\b)[A-ZÀ-ÞА-Я]\w* \S+ \S")  # noqa: RUF001
+_HOLDS_ANOTHER = re.compile(r": +(?!I\b)[A-ZÀ-ÞА-Я]\w* \S+ \S")
 # It decides nothing, and only keeps the commonest opening out of the search index.
 _OPENING = re.compile(r"\A(?:please,? )?remember(?: that|(?: this)?:|,)\s+(?=\S+ \S)", re.IGNORECASE)
 

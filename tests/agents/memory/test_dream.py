@@ -6,6 +6,7 @@ import pytest
 from aries.agents import Agent
 from aries.agents.memory.dream.dreamer import undo_dream
 from support.dreams import BOTH, CHANGED, TASK, compares, keeps
+from support.guided import choose, reading
 from support.harness import CHECK, collect
 from support.scripted_model import Reply, call, say
 
@@ -310,5 +311,7 @@ async def test_a_guided_model_gets_the_newest_facts_whatever_their_words(memorie
     memories.add(fact := "Postage costs six euros.", source="dream")
     await talk("What is the delivery fee?")
     assert fact not in model.requests[-1].text
-    await talk("What is the delivery fee?", script=[say('{"action": "answer"}')], tool_mode="guided")
-    assert fact in model.requests[0].text
+    await talk(
+        "What is the delivery fee?", script=[reading("question", keywords="fee"), choose("answer")], tool_mode="guided"
+    )
+    assert fact not in model.requests[0].text and fact in model.requests[1].text
