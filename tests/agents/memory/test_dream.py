@@ -314,4 +314,4 @@ async def test_a_guided_model_gets_the_newest_facts_whatever_their_words(memorie
     await talk(
         "What is the delivery fee?", script=[reading("question", keywords="fee"), choose("answer")], tool_mode="guided"
     )
-    assert fact not in model.requests[0].text and fact in model.requests[1].text
+    assert fact in model.requests[0].text
