@@ -24,7 +24,7 @@ from .memory.model import Memory
 from .memory.purging import ERASED, quotations_of
 from .memory.unlearning import Cuts, Unlearnt, foresee, unlearn
 from .observers import logfile
-from .scheduling import rows
+from .scheduling import news, rows
 from .scheduling.model import Tree
 from .scheduling.tables import FindingRow, GoalRow, QuestionRow
 from .session.rewinds import surviving
@@ -170,12 +170,14 @@ def _is_over(tree: Tree) -> bool:
 
 
 def _remove_goals(connection: Connection, sessions: Sequence[str]) -> None:
-    """A goal's record holds its request and its answer."""
+    """A goal's record holds its request and its answer, and so does a notice that has not gone out."""
     for tree in rows.trees(connection) if inspect(connection).has_table("goals") else ():
         if tree.goal.session in sessions:
             connection.execute(delete(QuestionRow).where(col(QuestionRow.goal).in_(each.goal.id for each in tree)))
             connection.execute(delete(FindingRow).where(col(FindingRow.root) == tree.goal.id))
             connection.execute(delete(GoalRow).where(col(GoalRow.root) == tree.goal.id))
+            if inspect(connection).has_table("deliveries"):  # A backup may be older than notices.
+                news.withdraw_end(connection, tree.goal.id)
 
 
 def _reword_dreams(connection: Connection, texts: Sequence[str]) -> None:

@@ -311,7 +311,6 @@ async def test_a_guided_model_gets_the_newest_facts_whatever_their_words(memorie
     memories.add(fact := "Postage costs six euros.", source="dream")
     await talk("What is the delivery fee?")
     assert fact not in model.requests[-1].text
-    await talk(
-        "What is the delivery fee?", script=[reading("question", keywords="fee"), choose("answer")], tool_mode="guided"
-    )
-    assert fact in model.requests[0].text
+    model.reading = reading("question", keywords="fee")
+    await talk("What is the delivery fee?", script=[choose("answer")], tool_mode="guided")
+    assert fact not in model.readings[0].text and fact in model.requests[0].text
