@@ -52,7 +52,7 @@ def pinned(store: MemoryStore, *, local: bool) -> list[Memory]:
 
 def newest(store: MemoryStore, kind: str, limit: int, *, local: bool) -> list[Memory]:
     """Of what the user has told in conversation. It holds however a request is worded."""
-    is_of_kind = func.json_extract(MemoryRow.data, "$.kind") == kind
+    is_of_kind = func.coalesce(func.json_extract(MemoryRow.data, "$.kind"), "fact") == kind
     conditions = [LONG_TERM, is_of_kind, col(MemoryRow.status) == "active", col(MemoryRow.source).in_(LEARNERS)]
     conditions += [] if local else [col(MemoryRow.private).is_(False)]
     with store.index.reading() as view:

@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 from typing import Literal
 
+from ....agents.config import load_config
 from ....agents.proof.repository import Repository
 from ....agents.proof.work_tree import Options, prove_work_tree
-from ....agents.relocation import open_config
 from ....agents.views.receipt import as_markdown, as_text
 from ...output import print_json, print_text, tell
 from ...signals import cancel_on_stop
@@ -21,7 +21,7 @@ async def prove_here(folder: Path, base: str, options: Options, form: Form, *, s
     cancel_on_stop()
     repository = await Repository.around(folder, os.environ)
     difference = await repository.since(base)
-    config = await asyncio.to_thread(open_config, repository.root, project=repository.root)
+    config = await asyncio.to_thread(load_config, repository.root, project=repository.root)
     for warning in config.warnings:
         tell(f"warning: {warning}")
     receipt = await prove_work_tree(config, difference, options, lambda text: tell(f"· {text}"))
