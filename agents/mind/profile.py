@@ -16,15 +16,12 @@ from ..config import Config
 from ..errors import UsageError
 from ..memory.runs import words_of_user
 from ..memory.secret_screen import without_cards
-from .remarks import remarks_in
 
 MAX_PREFERENCES = 20
 MAX_READ_CHARACTERS = 2000
 
 _TECHNICAL = re.compile(r"`[^`]+`|\w[_/]\w|\w\(\)|\w\.[a-z]{1,4}\b|(?<!\S)--?[a-z]")
-_CURT = re.compile(
-    r"(?i:\b(?:again|already|still|i said|i told you|hurry|come on|stop)\b)|[!?]{2}|\b[A-Z]{3,} [A-Z]{3,}"
-)
+_EMPHATIC = re.compile(r"[!?\uff01\uff1f]{2}")
 
 _LEVELS = ("expertise", "impatience")
 
@@ -41,26 +38,29 @@ class User:
     corrections: int = 0
     denials: int = 0
 
-    def hear(self, event: ev.Event, *, has_replied: bool) -> bool:
-        """Returns whether it was a correction."""
+    def hear(self, event: ev.Event, *, follows_stop: bool) -> bool:
+        """Returns whether it was a correction: words that came with a denial, or after the user stopped a run."""
         if isinstance(event, ev.RunStarted) and event.delegated:
             return False
         is_denial = isinstance(event, ev.Approval) and (event.by, event.decision) == ("user", "denied")
         self.denials += is_denial
-        if is_denial or (isinstance(event, ev.RunFinished) and event.status == "interrupted"):
+        if is_denial or is_stop(event):
             self.impatience = moved(self.impatience, 0.2)
         if not (text := next((each.text[:MAX_READ_CHARACTERS] for each in words_of_user([event])), "")):
             return False
-        remarks = remarks_in(text, is_reply=has_replied, is_refusal=is_denial)
-        if has_replied:
-            self.impatience = moved(self.impatience, 0.35 if _CURT.search(text) else 0 if is_denial else -0.25)
-        if not (remarks or is_denial):
-            return False
-        self.corrections += 1
-        self.expertise = moved(self.expertise, 0.25 if _TECHNICAL.search(text) else -0.05)
-        wishes = (one_line(without_cards(each.text), 200) for each in remarks)
-        self.preferences = list(dict.fromkeys([*self.preferences, *wishes]))[-MAX_PREFERENCES:]
-        return True
+        is_correction = is_denial or follows_stop
+        self.impatience = moved(self.impatience, 0.35 if _EMPHATIC.search(text) else 0 if is_correction else -0.25)
+        if is_correction:
+            self.corrections += 1
+            self.expertise = moved(self.expertise, 0.25 if _TECHNICAL.search(text) else -0.05)
+        if is_denial:
+            wish = one_line(without_cards(text), 200)
+            self.preferences = list(dict.fromkeys([*self.preferences, wish]))[-MAX_PREFERENCES:]
+        return is_correction
+
+
+def is_stop(event: ev.Event) -> bool:
+    return isinstance(event, ev.RunFinished) and event.status == "interrupted"
 
 
 def file_of(config: Config) -> Path:

@@ -11,7 +11,7 @@ from ...tools.common.text import one_line
 from .. import events as ev
 from ..messages import Json
 from ..views import describe
-from .profile import User, moved
+from .profile import User, is_stop, moved
 
 # The task is always this loud, so another signal has to be louder.
 TASK = 0.4
@@ -135,6 +135,7 @@ class Mind:
         # The levels at each reply, and at each run's end.
         self._samples: deque[dict[str, float]] = deque(maxlen=MAX_SAMPLES + 1)
         self._appraiser, self._context, self._strain = Appraiser(), 0.0, 0.0
+        self._was_stopped = False
         for event in events:
             self.apply(event)
 
@@ -155,8 +156,10 @@ class Mind:
         if isinstance(event, ev.LiveEvent):
             return None
         cause = self._tire(event)
-        if self.user.hear(event, has_replied=bool(self._samples)):
+        if self.user.hear(event, follows_stop=self._was_stopped):
             cause = self._feel(Appraisal("the user corrected me", confidence=-0.2, learning=0.3))
+        if isinstance(event, ev.RunStarted | ev.RunFinished):
+            self._was_stopped = is_stop(event)
         if appraisal := self._appraiser.of(event):
             cause = self._feel(appraisal)
         thought = self.workspace.compete(self._signals(), event.seq, cause) if cause else None

@@ -84,9 +84,12 @@ async def test_a_stiff_session_only_proposes_to_revise_memory(project, model, mo
         assert (await agent.store.events(agent.session.id))[-1].type == "dreamt"
 
 
-async def test_the_model_of_the_user_is_kept_only_when_asked(run, cli, home):
-    await run("Install it", [say("I used pip.")])
-    await run("No, I said always use `uv sync` here!!", [say("Sorry.")], resume="last")
+async def test_the_model_of_the_user_is_kept_only_when_asked(project, model, cli, home):
+    model.play(call("bash", command="pip install ."), say("Sorry."))
+    async with Agent.open(project.root) as agent:
+        await collect(agent, "Install it")
+        await agent.answer(agent.question, allow=False, words="Nein, hier immer `uv sync`!!")
+        await collect(agent)
     user, file = cli("mind", "--json").json["user"], home / "mind/user.md"
     assert user["expertise"] > 0.5 and user["impatience"] > 0.3 and "uv sync" in user["preferences"][0]
     assert not file.exists() and cli("mind", "--keep-user").code == 0
