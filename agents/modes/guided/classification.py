@@ -19,6 +19,8 @@ topic, what it wants, and what it says of tests. Examples:
 {"gist":"load path argument","topic":"code","wants":"change","tests":"do not run","then":"command"}
 "Total is 0 for one item. Sort it out." {"gist":"wrong total","topic":"code","wants":"bug fix","tests":"nothing"}
 "提醒我明天交房租" {"gist":"add task pay rent","topic":"to-do list","wants":"addition","tests":"nothing"}
+"O que devo escrever no cartão do meu pai?" \
+{"gist":"what to write father card","topic":"other","wants":"answer","tests":"nothing"}
 Topics: code, email, calendar, to-do list, other. \
 Wants: answer, bug fix, addition, change, rename, move, removal, command."""
 
