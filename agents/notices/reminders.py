@@ -24,8 +24,11 @@ if TYPE_CHECKING:
     from ...tools.daily.dates import Clock
 
 REREAD_SECONDS, READING_SECONDS = 300, 45
-# How far back a missed alarm is told, and how long before its event one may ring.
-BEHIND, AHEAD = timedelta(days=1), timedelta(days=29)
+DAY = timedelta(days=1)
+# How long before its event an alarm may ring. So far ahead is read only once a day, and when a calendar changes.
+FURTHEST = 400 * DAY
+# Otherwise it is this far, or as far as the earliest alarm that is known needs.
+USUAL = 29 * DAY
 JUST_NOW = timedelta(minutes=15)
 
 _AT = col(TaskRow.remind_at)
@@ -67,6 +70,7 @@ class Alarms:
         self._marker = config.home.data_folder / "alarms-read"
         self._events: list[CalendarEvent] = []
         self._next_reading, self._versions = 0.0, list[int]()
+        self._ahead, self._next_long_reading = USUAL, 0.0
 
     def is_stale(self) -> bool:
         """It blocks. Somebody with no calendar never pays for reading one."""
@@ -77,17 +81,22 @@ class Alarms:
             with suppress(OSError):
                 versions.append(file.stat().st_mtime_ns)
         if versions != self._versions:
-            self._versions, self._next_reading = versions, 0
+            self._versions, self._next_reading, self._next_long_reading = versions, 0, 0
         return bool(versions or feeds) and time.time() >= self._next_reading
 
     async def ring(self) -> list[str]:
         """Returns what is wrong with the calendars."""
         self._next_reading = time.time() + REREAD_SECONDS
-        clock, found = await self._read()
+        is_long = time.time() >= self._next_long_reading
+        clock, found = await self._read(FURTHEST if is_long else self._ahead)
         # A calendar that is down keeps the alarms that it was last seen to have.
         answered = {event.calendar for event in found.events}
         kept = [event for event in self._events if found.has_gap and event.calendar not in answered]
         self._events = [event for event in [*found.events, *kept] if event.alarms]
+        if is_long:
+            self._next_long_reading = time.time() + (3600 if found.has_gap else DAY.total_seconds())
+            leads = (clock.instant(event.start) - min(event.alarms) + DAY for event in self._events)
+            self._ahead = min(max([USUAL, *leads]), FURTHEST)
         last_read = await asyncio.to_thread(self._last_read)
         if due := list(_due(self._events, clock, last_read)):
             await self._store.write(lambda connection: self._post(connection, due, clock))
@@ -97,7 +106,7 @@ class Alarms:
             await asyncio.to_thread(self._note_reading)
         return found.faults if found.has_gap else []
 
-    async def _read(self) -> "tuple[Clock, FoundEvents]":
+    async def _read(self, ahead: timedelta) -> "tuple[Clock, FoundEvents]":
         await asyncio.to_thread(_import_agenda)
         from ...tools.calendar.agenda import Agenda
         from ...tools.calendar.model import FoundEvents
@@ -108,7 +117,7 @@ class Alarms:
             clock = await Clock.of(context)
             try:
                 async with asyncio.timeout(READING_SECONDS):
-                    return clock, await (await Agenda.open(context)).between(clock.now - BEHIND, clock.now + AHEAD)
+                    return clock, await (await Agenda.open(context)).between(clock.now - DAY, clock.now + ahead)
             except (ToolError, OSError) as error:
                 return clock, FoundEvents([], [str(error) or "The calendars did not answer in time."], has_gap=True)
         finally:

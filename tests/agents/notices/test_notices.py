@@ -107,6 +107,7 @@ async def test_events_ring_at_their_alarms(post, tools, project, configure):
         event("Twice", soon(minutes=5), ":-PT10M", ":-P1D"),
         event("Daily", soon(days=-3, minutes=5), ":-PT10M", more="RRULE:FREQ=DAILY\n"),
         event("Fixed", soon(days=3), f";VALUE=DATE-TIME:{soon(minutes=-1):%Y%m%dT%H%M%SZ}"),
+        event("Far", soon(days=89), ":-P90D"),
         event("Not yet", soon(minutes=5), ";RELATED=END:-PT10M"),
         event("Cancelled", soon(minutes=5), ":-PT10M", more="STATUS:CANCELLED\n"),
         event("Mailed", soon(minutes=5), ":-PT10M", action="EMAIL"),
@@ -117,9 +118,9 @@ async def test_events_ring_at_their_alarms(post, tools, project, configure):
     await tools("calendar_create_event", title="Own", start=soon(minutes=5).isoformat(), remind_minutes=10)
     muted = await tools("calendar_create_event", title="Muted", start=soon(minutes=5).isoformat(), remind_minutes=10)
     assert (await tools("calendar_update_event", event_id=muted.data["id"], remind_minutes=-1)).ok
-    assert sorted(title[10:] for title in await post.deliver(couriers=2)) == ["Daily", "Fixed", "Own", "Twice"]
+    assert sorted(title[10:] for title in await post.deliver(couriers=2)) == ["Daily", "Far", "Fixed", "Own", "Twice"]
     os.utime(load_config(project.root).home.data_folder / "alarms-read", (0, time.time() - 4 * 3600))
-    assert (await post.deliver())[4:] == ["Reminder: Slept through"] and not post.warnings
+    assert (await post.deliver())[5:] == ["Reminder: Slept through"] and not post.warnings
 
 
 async def test_a_goal_tells_of_its_question_and_its_end(post, project, model):
