@@ -190,6 +190,10 @@ class ToolContext(Protocol):
     def call_id(self) -> str: ...
 
     @property
+    def called_at(self) -> float:
+        """When the call was made, which may be long before it is approved."""
+
+    @property
     def data_folder(self) -> Path: ...
 
     @property

@@ -4,8 +4,9 @@ import asyncio
 import inspect
 import json
 import posixpath
+import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import ModuleType
 from typing import Any, get_type_hints
@@ -97,6 +98,8 @@ class BoundCall:
     proposal: Proposal | None = None
     # Where its relative paths start, relative to the project.
     folder: str = ""
+    # When it was made, which may be long before it is approved.
+    called_at: float = field(default_factory=lambda: time.time())
 
     async def prepared(self, context: ToolContext) -> "BoundCall":
         """With its proposal, if its tool makes one."""

@@ -102,7 +102,7 @@ class Clearance:
             raise ToolError(made.fault)
         if isinstance(made, ev.CheckCalled):  # A role that may run no commands is checked all the same.
             return (await asyncio.to_thread(self._own_tool, made.name)).bind(made.arguments)
-        bound = await self._toolbox.bind(made.name, self._session.arguments_of(made))
+        bound = replace(await self._toolbox.bind(made.name, self._session.arguments_of(made)), called_at=made.time)
         # Guided mode names files from the top of the project.
         is_guided = (epoch := self._session.state.epoch) and epoch.mode == "guided"
         return replace(bound, folder="") if is_guided and bound.tool.namespace == "code" else bound

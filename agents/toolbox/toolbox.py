@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -89,6 +90,7 @@ class CallContext:
     _admit: Callable[[Target], Route] = route_to
     call_id: str = ""
     drafts: dict[Path, Any] = field(default_factory=dict)
+    called_at: float = field(default_factory=lambda: time.time())
 
     @property
     def project(self) -> Path:
@@ -215,7 +217,7 @@ class Toolbox:
     async def prepare(self, call: BoundCall) -> BoundCall:
         """With its intents known. Raises ToolError if it could not succeed."""
         try:
-            call = await call.prepared(CallContext(self, call.folder))
+            call = await call.prepared(CallContext(self, call.folder, called_at=call.called_at))
             call.intents  # noqa: B018 - They are kept, and a tool's hook may refuse the arguments.
         except (Exception, SystemExit) as error:
             raise self._as_tool_error(error) from error
@@ -237,7 +239,7 @@ class Toolbox:
     async def preview(self, call: BoundCall) -> Preview:
         """Raises ToolError if the call could not succeed."""
         try:
-            return await call.preview(CallContext(self, call.folder))
+            return await call.preview(CallContext(self, call.folder, called_at=call.called_at))
         except (Exception, SystemExit) as error:
             raise self._as_tool_error(error) from error
 
@@ -251,7 +253,7 @@ class Toolbox:
         """A tool's failure, however it comes about, is a result."""
         try:
             await self._check_commands(call)
-            result = await call.run(CallContext(self, call.folder, progress, admit, call_id))
+            result = await call.run(CallContext(self, call.folder, progress, admit, call_id, called_at=call.called_at))
             if not isinstance(result, ToolResult) or not isinstance(result.output, str):
                 raise TypeError("it must return a ToolResult with a string as its output")
         except (Exception, SystemExit) as error:

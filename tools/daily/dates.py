@@ -60,12 +60,14 @@ class Clock:
     zone: tzinfo
     order: str | None
     now: datetime
+    # What "in 5 minutes" counts from, so that a preview still holds when it is answered.
+    called_at: float = 0
 
     @classmethod
     async def of(cls, context: ToolContext) -> "Clock":
         settings = context.settings(DailySettings)
         zone = await asyncio.to_thread(lambda: ZoneInfo(settings.timezone) if settings.timezone else _system_zone())
-        return cls(zone, settings.date_order, datetime.now(zone))
+        return cls(zone, settings.date_order, datetime.now(zone), context.called_at)
 
     @property
     def today(self) -> date:
@@ -133,8 +135,8 @@ class Clock:
         text = text.replace("half an hour", "30 minutes")
         if soon := re.fullmatch(r"in (\d{1,4}|[a-z]+) (hour|min(?:ute)?)s?", text):
             seconds = _count(soon[1]) * (3600 if soon[2] == "hour" else 60)
-            # To five minutes, so that a preview still holds when it is answered.
-            return datetime.fromtimestamp(-(-(self.now.timestamp() + seconds) // 300) * 300, self.zone)
+            moment = datetime.fromtimestamp(int(self.called_at or self.now.timestamp()) + seconds, self.zone)
+            return moment if seconds < 600 else moment.replace(second=0)
         part, found = _PART_OF_DAY.search(text.replace("tonight", "today night")), _TIME.search(text)
         rest = _PART_OF_DAY.sub(" ", f"{text[: found.start()]} {text[found.end() :]}" if found else text)
         rest = re.sub(

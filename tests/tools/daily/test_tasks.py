@@ -1,6 +1,7 @@
 import asyncio
 import json
 import random
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -33,7 +34,8 @@ CLOCK = Clock(BERLIN, None, datetime(2027, 3, 10, 14, 2, tzinfo=BERLIN))
         ("Friday next week", "2027-03-19"),
         ("Mon, 29 March 2027 noon", "2027-03-29T12:00:00+02:00"),
         ("in two weeks", "2027-03-24"),
-        ("in 1 hour", "2027-03-10T15:05:00+01:00"),
+        ("in 1 hour", "2027-03-10T15:02:00+01:00"),
+        ("in 2 minutes", "2027-03-10T14:04:00+01:00"),
         ("by the end of the month", "2027-03-31"),
         ("the 15th", "2027-03-15"),
         ("March 15th", "2027-03-15"),
@@ -295,3 +297,9 @@ async def test_a_reminder_keeps_its_hour_when_a_task_repeats_across_a_clock_chan
         ("", None),
     ]:
         assert (await use("tasks_update", task_id=following.id, remind=text)).remind == meant
+
+
+async def test_a_relative_time_counts_from_the_call_and_not_from_its_approval(tools):
+    call = await tools.box.bind("tasks_create", {"title": "Tea", "remind": "in 3 minutes"})
+    result = await tools.box.run(replace(call, called_at=call.called_at - 100))
+    assert datetime.fromisoformat(result.data.remind).timestamp() == int(call.called_at) + 80
