@@ -37,6 +37,8 @@ class RunStarted(Event):
     # The check that the user asked for, and whether it is due even if nothing changes.
     verify: str = ""
     verify_always: bool = False
+    # It is the check of a whole goal, of which this run does a part. It must break nothing, but need not pass yet.
+    verify_shared: bool = False
     # Whether the previous run's request and ledger still stand.
     continues: bool = False
     # The prompt and the check are another agent's words, and carry none of the user's authority.

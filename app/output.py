@@ -3,7 +3,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from ..tools.common.text import strip_controls
+from ..tools.common.text import aligned, strip_controls
 
 
 def print_json(value: Any) -> None:
@@ -16,9 +16,8 @@ def print_text(text: str) -> None:
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+    if rows:
+        print(aligned(rows))
 
 
 def tell(text: str) -> None:

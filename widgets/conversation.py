@@ -83,6 +83,16 @@ class ConversationPane(Pane):
         await reply.finish(text)
         self._scroll.anchor()
 
+    async def show_end_beside(self, heading: str, end: ev.RunFinished) -> None:
+        """The answer and receipt of work that was done outside the session. It does not scroll."""
+        await self._add(Line(content.plain(heading, "bold $secondary"), "notice"))
+        if end.answer.strip():
+            from .reply import Reply
+
+            await self._add(reply := Reply())
+            await reply.finish(end.answer)
+        await self._add(Line(content.receipt(end), "receipt"))
+
     async def show(self, event: ev.Event) -> None:
         match event:
             case ev.RunStarted(prompt=text) | ev.UserMessage(text=text):

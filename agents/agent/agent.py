@@ -332,6 +332,7 @@ class Agent:
             prompt="Go on." if prompt is None else checked_prompt(prompt),
             verify=self.config.verify,
             verify_always="verify" in self.config.flags,
+            verify_shared=config.shares_check,
             continues=prompt is None or state.run.status == "budget" or (unfinished and only_urges_on),
             delegated=self._goal.delegated,
             goal=self._goal.id,

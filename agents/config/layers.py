@@ -10,7 +10,7 @@ import posixpath
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, get_args
@@ -62,6 +62,11 @@ class Config:
     problems: tuple[UsageError, ...] = ()
     # The project itself, when `project` is a worktree of it.
     origin: Path | None = None
+    # Set for commands there, so that they find the worktree's code and the project's environment.
+    command_variables: Mapping[str, str] = field(default_factory=dict)
+    # In a goal: the check that the user gave, which never asks; and whether it can pass only with teammates' work.
+    users_check: str = ""
+    shares_check: bool = False
     # The names and namespaces of the only tools that may be used; None for all.
     only_tools: frozenset[str] | None = None
     # What is out of reach: MAIL, GLOBAL_MEMORY.
@@ -97,7 +102,7 @@ class Config:
     @property
     def main(self) -> "Config":
         """A worktree has the rules, memory and trust of the project itself."""
-        return replace(self, project=self.origin, origin=None) if self.origin else self
+        return replace(self, project=self.origin, origin=None, command_variables={}) if self.origin else self
 
     def brought(self) -> dict[str, Path]:
         """The project's folders of skills and plug-ins, with the folders that hold them. It blocks."""

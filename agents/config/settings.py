@@ -146,6 +146,7 @@ class Settings(Tuning, ShellSettings, ResearchSettings, DailySettings):
     verify: Annotated[str, Field(max_length=10_000), AfterValidator(_command)] = Field(
         default="", description="The check to run after a change, in place of the tests that Aries finds"
     )
+    setup: str = Field(default="", max_length=10_000, description="A command that prepares each of a goal's worktrees")
     mode: GateMode = Field(default="ask", description="What needs approval")
     language_servers: bool = Field(default=True, description="Whether the project's language server checks edits")
     deny_commands: tuple[str, ...] = Field(default=(), description="Permission rules that deny")

@@ -27,6 +27,7 @@ class Boundary:
         opened = (self.real(path, config.settings_folder) for path in config.settings.allow_paths)
         self._open = [config.project, *opened]
         self._own = (config.home.config_folder, config.home.data_folder)
+        self._origin = config.origin
         self._readable: list[Callable[[Path], bool]] = []
 
     def let_read(self, is_readable: Callable[[Path], bool]) -> None:
@@ -46,7 +47,11 @@ class Boundary:
             return
         if any(real.is_relative_to(folder) and not self.project.is_relative_to(folder) for folder in self._own):
             raise ToolError(f"{real} is among Aries's own settings and data.")
+        if not write and self._is_borrowed(real):
+            return
         root = next((folder for folder in self._open if real.is_relative_to(folder)), None)
+        if root is None and self._is_borrowed(real):
+            raise OutsideError(f"{real} is only linked from the project itself, so it cannot be changed here.")
         if root is None:
             raise OutsideError(f"{real} is outside the project. The user can open it with `allow_paths`.")
         if not write:
@@ -69,6 +74,11 @@ class Boundary:
 
     def shown(self, real: Path) -> Path:
         return real.relative_to(self.project) if real.is_relative_to(self.project) else real
+
+    def _is_borrowed(self, real: Path) -> bool:
+        """Whether it is a file of the project that this worktree links to, such as an installed package."""
+        origin = self._origin
+        return bool(origin and real.is_relative_to(origin) and self.real(str(real.relative_to(origin))) == real)
 
     def _git_controls(self) -> list[Path]:
         """What makes git run programs, wherever a link or a setting has put it."""

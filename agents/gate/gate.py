@@ -6,6 +6,7 @@ from pathlib import Path
 from ...tools import Intent, Read, Run, ToolError, Write
 from ...tools.common import addresses
 from ...tools.common.addresses import Reach, Route, Target
+from ...tools.common.text import in_folder
 from ...tools.contract import Delegate, Fetch, Network, Send, Service, Unconfined
 from ..config import Config
 from ..config.settings import EDITING_MODES, GateMode
@@ -37,6 +38,7 @@ class Gate:
         self._private: set[str] = set()
         self._boundary, self._has_project = boundary, config.has_project
         self._granted, self._yolo_sends = config.granted_secrets, config.settings.yolo_sends
+        self._users_check = config.users_check
 
     def judge(self, intents: Sequence[Intent]) -> Verdict:
         """The strictest verdict on any part of `intents`. Blocking: it resolves paths and names."""
@@ -50,6 +52,8 @@ class Gate:
         destinations = tuple(place for each in verdicts for place in each.destinations)
         if decision is Decision.ASK and self.mode == "yolo":
             return Verdict(Decision.ALLOW, "--yolo", destinations=destinations)
+        if decision is Decision.ASK and self._is_users_check(intents):
+            return Verdict(Decision.ALLOW, "the user's own check", destinations=destinations)
         deciding = [each for each in verdicts if each.decision >= min(decision, Decision.ASK)]
         offered = [rule for each in deciding for rule in each.rules] if all(each.rules for each in deciding) else []
         return Verdict(
@@ -80,6 +84,14 @@ class Gate:
             return route
 
         return admit
+
+    def _is_users_check(self, intents: Sequence[Intent]) -> bool:
+        def is_part(intent: Intent) -> bool:
+            if isinstance(intent, Run):
+                return in_folder(intent.folder, intent.command.strip()) == self._users_check
+            return isinstance(intent, Network) and intent.implied
+
+        return bool(self._users_check) and any(isinstance(each, Run) for each in intents) and all(map(is_part, intents))
 
     def _leads_inside(self, target: Target) -> bool:
         if inside := self.is_inside(target):

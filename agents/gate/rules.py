@@ -89,6 +89,9 @@ class Rules:
         self._project = _RuleFile(self._folder / "rules.txt", "project")
         self._fixed = [Rule("allow", text.strip(), "settings") for text in settings.allow_commands]
         self._fixed += [Rule("deny", text.strip(), "settings") for text in settings.deny_commands]
+        if config.users_check:  # So that it may also be piped into `tail`, say.
+            with suppress(UsageError):
+                self._fixed.append(Rule("allow", f"{config.users_check} {END}", "settings"))
         # The id of the session in hand, if there is one, and of others whose denials hold as well.
         self.session: Callable[[], str] = lambda: ""
         self.bound_by: Sequence[str] = ()

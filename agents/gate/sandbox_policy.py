@@ -15,13 +15,14 @@ def sandbox_policy(config: Config) -> Policy:
     opened = tuple(map(config.locate, config.settings.allow_paths))
     secrets = secrets_of(config)
     settings = {folder / PROJECT_FILE for folder in (config.project, config.settings_folder)}
+    variables = {**config.environment, **config.command_variables}
     return Policy(
         project=config.project,
         user_folder=config.user_folder,
-        environment={name: value for name, value in config.environment.items() if name not in secrets},
+        environment={name: value for name, value in variables.items() if name not in secrets},
         enabled=grants.enabled,
         writable=(config.project, *opened) if config.has_project else (),
-        readable=opened,
+        readable=(*opened, *filter(None, [config.origin])),
         guarded=(*settings, *[team_repository(config.project.parent)] * bool(config.origin)),
         hidden=(config.home.config_folder, config.home.data_folder),
         ports=grants.ports,

@@ -1,7 +1,7 @@
 """The board: what a goal's team has found, each with who found it, and on what it rests."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Annotated
 
 from pydantic import Field
@@ -10,11 +10,8 @@ from sqlmodel import col
 
 from ...tools import Tool, ToolContext, ToolResult, tool
 from ...tools.common.text import clip, one_line
-from ...tools.common.untrusted import marked
 from ...tools.contract import Record
-from .. import events as ev
-from ..events import SUCCESSES
-from ..scheduling.model import Goal, Tree, new_id, source_of
+from ..scheduling.model import Goal, new_id, source_of
 from ..scheduling.tables import FindingRow
 from ..session.state import State
 from ..store.sessions import Store
@@ -89,32 +86,3 @@ def board_tools(store: Store, goal: Goal, state: Callable[[], State]) -> list[To
         )
 
     return [board_post, board_read]
-
-
-MAX_INTRODUCED = 8
-
-
-def introduction(root: Tree, tree: Tree, role_prompt: str, found: Sequence[Finding]) -> list[ev.RuntimeMessage]:
-    """What a subgoal's model is told first. Of the findings, the results that it waited for have priority."""
-    goal, parts = tree.goal, [role_prompt]
-    if goal.parent:
-        parts.append(f"Your task is one part of this goal: {one_line(root[goal.parent].goal.text, 500)}")
-    chosen = sorted(found, key=lambda finding: finding.goal in goal.after)[-MAX_INTRODUCED:]
-    source = source_of([goal, *chosen])
-    if lines := "\n".join(finding.line(1500 if finding.goal in goal.after else 300) for finding in chosen):
-        parts.append(f"The team's board:\n{marked(lines, source) if source_of(chosen) else lines}")
-    text = "\n\n".join(filter(None, parts))
-    told = ev.RuntimeMessage(
-        text=text, purpose="goal", summary=f"Briefed as {goal.role or 'lead'}", leads=True, source=source
-    )
-    return [told] if text or source else []
-
-
-def subgoal_report(tree: Tree) -> ToolResult:
-    """What a goal's model is told once its subgoals have ended."""
-    goals = [child.goal for child in tree.children]
-    lines, source = "\n".join(result_of(goal).line(2000) for goal in goals), source_of(goals)
-    note = "The changes of a subgoal that failed are not in the project."
-    note += " Your own earlier changes were dropped." if tree.goal.base else ""
-    text = f"{marked(lines, source) if source else lines}\n{note}"
-    return ToolResult(text, ok=all(goal.stage in SUCCESSES for goal in goals), source=source)

@@ -1,7 +1,7 @@
 """What follows from a run that has ended: a merge, another plan, or the goal's own end."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ...tools.common.text import one_line
 from .. import events as ev
@@ -10,16 +10,20 @@ from ..events import SUCCESSES
 from ..providers.catalog import secrets_of
 from ..redaction import Redactor
 from ..scheduling import stages
+from ..scheduling.model import GoalOutcome
 from ..session.state import State
 from .merge import Merged, MergeOffer, Merger
-from .turn import GoalTurn, ProjectClaim
+from .turn import GoalTurn
+from .verdicts import with_denials, with_subgoals
 from .worktrees import Worktrees
 
 MAX_PATCH_CHARACTERS = 2_000_000
+RESOLVING = "resolving a conflict"
 
 
 class GoalCompletion:
-    def __init__(self, turn: GoalTurn, worktrees: Worktrees, state: State) -> None:
+    def __init__(self, turn: GoalTurn, worktrees: Worktrees, state: State, denied: Sequence[str]) -> None:
+        self._denied = denied
         self._turn, self._goal, self._worktrees, self._state = turn, turn.goal, worktrees, state
         self._end = next(event for event in reversed(state.run.events) if isinstance(event, ev.RunFinished))
 
@@ -39,7 +43,7 @@ class GoalCompletion:
             await self._conclude(own)
         else:
             merger = Merger(self._turn, self._worktrees)
-            async with ProjectClaim(self._turn):
+            async with self._turn.claim:
                 offer = await self._offer()
                 await self._conclude(await self._unmergeable(offer) or await merger.merge(offer))
 
@@ -51,7 +55,7 @@ class GoalCompletion:
         return Merged("blocked", f"Nothing was merged, since the project ignores {named}.") if lost else None
 
     def _is_worth_merging(self) -> bool:
-        """A check that fails in a worktree may pass in the project, which has its environment and ignored files."""
+        """A check that fails in a worktree may pass together with what teammates have merged since."""
         end = self._end
         missing = [required for required in end.requirements if not required.met]
         could_pass = all(required.kind == "command" for required in missing) and not (end.proof and end.proof.bent)
@@ -61,7 +65,7 @@ class GoalCompletion:
 
     async def _offer(self) -> MergeOffer:
         if not (result := await self._worktrees.result(self._goal)):
-            raise AriesError(f"Its worktree {self._worktrees.config_in(self._goal).project} cannot be read.")
+            raise AriesError(f"Its worktree {self._worktrees.path_of(self._goal)} cannot be read.")
         ledger = self._state.ledger
         ran = [proof.evidence.target for proof in ledger.proofs("command", "proof")]
         experiments = {proof.result.call_id for proof in ledger.proofs("proof")}
@@ -81,41 +85,34 @@ class GoalCompletion:
             yield ev.Reviewed.model_validate(blank | {"part": "finish", "review": ev.Review(requirements=tests)})
 
     async def _conclude(self, merged: Merged) -> None:
-        turn, goal = self._turn, self._goal
-        status, reason = self._with_subgoals(merged)
-        self._close_run(merged.advice or reason)
+        turn, goal, status = self._turn, self._goal, merged.status
+        self._close_run(merged.advice or merged.reason)
         goal.trial = None
         goal.base, goal.seed = merged.trees or (goal.base, "")
+        if merged.conflicts and not (goal.conflicts or stages.exhausted_budget(turn.tree)):
+            # No teammate is merged until it has tried again, or it could meet the next one's change in turn.
+            goal.conflicts, goal.note, turn.claim.is_kept = merged.conflicts, RESOLVING, True
+            await turn.save()
+            return
         if status == "unverified" and merged.advice and self._may_plan_again():
             goal.replans += 1
             await turn.hand_back(f"planning again ({goal.replans} of {turn.config.settings.goals.replans})")
             return
+        await turn.end(*await self._verdict(merged))
+
+    async def _verdict(self, merged: Merged) -> tuple[ev.Status, GoalOutcome]:
+        goal, tree, status, reason = self._goal, self._turn.tree, merged.status, merged.reason
         if status == "budget":
-            reason = f"Its budget of {stages.exhausted_budget(turn.tree) or 'tool calls'} is used up."
-        patch = await self._patch() if goal.from_peer and status in SUCCESSES else ""
+            reason = f"Its budget of {stages.exhausted_budget(tree) or 'tool calls'} is used up."
         is_kept = bool(goal.base) and status not in SUCCESSES and bool(self._state.ledger.actions)
         if is_kept and not goal.from_peer:
-            reason += f" Its work is in {self._worktrees.config_in(goal).project}."
-        changed = () if is_kept else merged.changed
-        said = merged.outcome(self._end.answer).model_copy(
-            update={"reason": reason, "changed": changed, "patch": patch, "unproven": self._is_unproven(merged, status)}
-        )
-        await turn.end(status, said)
-
-    def _is_unproven(self, merged: Merged, status: ev.Status) -> bool:
-        below = (child.goal.outcome.unproven for child in self._turn.tree.children)
-        return status == "answered" and (merged.unproven or any(below))
-
-    def _with_subgoals(self, merged: Merged) -> tuple[ev.Status, str]:
-        """A parent is no better than the worst of its subgoals."""
-        below = [child.goal for child in self._turn.tree.children]
-        if merged.status in SUCCESSES and (
-            failed := next((goal for goal in below if goal.stage not in SUCCESSES), None)
-        ):
-            return "unverified", f"The subgoal “{one_line(failed.text, 60)}” ended {failed.stage}."
-        if merged.status == "verified" and any(goal.stage == "answered" for goal in below):
-            return "answered", "Its own check passes, and some subgoals were only answered."
-        return merged.status, merged.reason
+            reason += f" Its work is in {self._worktrees.path_of(goal)}."
+        subgoals = [child.goal for child in tree.children]
+        denied = tuple(dict.fromkeys([*self._denied, *(call for each in subgoals for call in each.outcome.denied)]))
+        changes = {"reason": reason, "changed": () if is_kept else merged.changed, "denied": denied}
+        changes |= {"patch": await self._patch() if goal.from_peer and status in SUCCESSES else ""}
+        outcome = merged.outcome(self._end.answer).model_copy(update=changes)
+        return with_denials(*with_subgoals(status, outcome, subgoals, self._state.ledger), denied)
 
     def _may_plan_again(self) -> bool:
         """After a refusal it would only press the user again."""

@@ -12,7 +12,7 @@ from ..scheduling.model import GoalOutcome, source_of
 from ..workspace.git import GitError
 from .merge import Merged, MergeOffer, Merger
 from .peers import Peer, PeerReport, PeerUnreachableError
-from .turn import RETRY_SECONDS, GoalTurn, ProjectClaim
+from .turn import RETRY_SECONDS, GoalTurn
 from .worktrees import Worktrees
 
 MAX_ANSWER_CHARACTERS = 30_000
@@ -102,7 +102,7 @@ class Delegation:
             return
         goal.outcome = GoalOutcome(answer=report.text, patch=report.patch)
         merger = Merger(self._turn, self._worktrees)
-        async with ProjectClaim(self._turn):
+        async with self._turn.claim:
             if not (base := await self._worktrees.snapshot()):
                 raise UsageError("A peer's work cannot be checked here: that needs git, and a project's folder.")
             try:
@@ -118,7 +118,7 @@ class Delegation:
     async def _conclude(self, merged: Merged, report: PeerReport) -> None:
         turn, goal = self._turn, self._goal
         goal.trial, goal.task, goal.outcome, goal.runs = None, None, GoalOutcome(), goal.runs + 1
-        if merged.advice and not goal.left and goal.replans < turn.config.settings.goals.replans:
+        if merged.advice and not (goal.left or merged.conflicts) and goal.replans < turn.config.settings.goals.replans:
             # Only what failed goes back, and none of what the check printed.
             goal.replans, goal.setback = goal.replans + 1, f"An earlier try was not kept. {merged.reason}"
             await turn.hand_back(f"asking {goal.peer} again")

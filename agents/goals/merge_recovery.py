@@ -1,13 +1,10 @@
-"""Taking back a merge that was still on trial when its worker died.
+"""Taking back a merge whose worker died before it could note it as done.
 
-A merge is on trial only under the lock of the project's folder, so one that is found on taking that lock is abandoned.
+A merge is written only under the lock of the project's folder, so one that is found on taking that lock is abandoned.
 """
 
 import asyncio
-import shlex
-import sys
-from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager, suppress
+from contextlib import aclosing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +12,6 @@ from sqlalchemy import Connection
 from sqlmodel import col
 
 from ...tools.common.locks import FolderLock
-from ...tools.sandbox.process import after_us
 from ..cancellation import uninterrupted
 from ..config import Config, load_config
 from ..scheduling import rows
@@ -53,29 +49,6 @@ async def clean_up(project: Path, store: Store) -> None:
             lock.release()
 
 
-@asynccontextmanager
-async def guarding(config: Config) -> AsyncIterator[None]:
-    """If this process dies within the block, even by SIGKILL, another cleans up at once."""
-    command = shlex.join([sys.executable, "-P", "-m", __name__, str(config.project)])
-    watcher = await after_us(f"exec {command}", config.environment)
-    try:
-        yield
-    finally:
-        await uninterrupted(watcher.communicate(b"\n"))
-
-
 def _note_taken_back(goal: Goal, connection: Connection) -> None:
     with rows.changing(connection, goal.id) as tree:
         tree[goal.id].goal.trial, tree[goal.id].goal.left = None, goal.left
-
-
-async def _main(project: Path) -> None:
-    store = await Store.open(load_config(project))
-    try:
-        await clean_up(project, store)
-    finally:
-        await store.close()
-
-
-if __name__ == "__main__":
-    asyncio.run(_main(Path(sys.argv[1])))

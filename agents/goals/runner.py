@@ -31,11 +31,13 @@ from ..scheduling.tables import QuestionRow
 from ..session.state import State
 from ..workspace.folder import team_repository
 from ..workspace.git import GitError
-from . import board
+from . import board, instructions
 from .assignment import assign, tracks
-from .completion import GoalCompletion
+from .completion import RESOLVING, GoalCompletion
+from .messages import Messages
 from .subgoals import GuidedSplit, Team
-from .turn import RETRY_SECONDS, GoalTurn, ParkedError, ProjectClaim
+from .turn import RETRY_SECONDS, GoalTurn, ParkedError
+from .verdicts import denied_actions
 from .worktrees import Worktrees
 
 if TYPE_CHECKING:
@@ -69,7 +71,7 @@ async def attend(turn: GoalTurn, environment: Mapping[str, str]) -> None:
 async def _work(turn: GoalTurn, worktrees: Worktrees) -> None:
     goal = turn.goal
     if goal.trial:
-        async with ProjectClaim(turn):
+        async with turn.claim:
             await turn.save()
     if goal.cancelled and goal.task:
         with suppress(AriesError):  # It ends here all the same.
@@ -86,7 +88,17 @@ async def _work(turn: GoalTurn, worktrees: Worktrees) -> None:
     elif goal.text == "/brief" and not goal.delegated:
         await _brief(turn)
     else:
+        await _run(turn, worktrees)
+
+
+async def _run(turn: GoalTurn, worktrees: Worktrees) -> None:
+    try:
         await GoalRunner(turn, worktrees).run()
+        if turn.claim.is_kept:  # For its second try, after a conflict.
+            await GoalRunner(turn, worktrees).run()
+    finally:
+        turn.claim.is_kept = False
+        turn.claim.release()
 
 
 async def _dream(turn: GoalTurn) -> None:
@@ -156,9 +168,9 @@ class GoalRunner:
     async def run(self) -> None:
         await self._assign_role()
         await self._prepare_worktree()
-        config, goal = self._config(), self._goal
+        config, goal = await self._config(), self._goal
         async with AsyncExitStack() as stack:
-            lock = FolderLock(config.project) if goal.base else ProjectClaim(self._turn)
+            lock = FolderLock(config.project) if goal.base else self._turn.claim
             stack.callback(lock.release)
             lead = await self._turn.local_lead() if goal.parent else ""
             binding = self._binding(lock.take, lambda: agent.session.state, has_local_lead=bool(lead))
@@ -178,6 +190,7 @@ class GoalRunner:
                 self._record_spending(agent)
             call = agent.session.state.handed_over
             given = (await agent.toolbox.bind(call.made.name, call.made.arguments)).arguments if call else {}
+            denied = await denied_actions(agent)
             # The session and the folder are let go first, since the next worker may come at once.
             await stack.aclose()
         if stopped_for_subgoals:
@@ -187,7 +200,7 @@ class GoalRunner:
             # Unless it was paused, the store has failed.
             await self._turn.hand_back(wait=0 if self._turn.is_pausing else RETRY_SECONDS)
         else:
-            await GoalCompletion(self._turn, self._worktrees, state).settle()
+            await GoalCompletion(self._turn, self._worktrees, state, denied).settle()
 
     async def _advance(self, agent: Agent) -> bool:
         """As far as it can go in this turn. Returns whether that is because it has asked for subgoals."""
@@ -206,7 +219,10 @@ class GoalRunner:
             elif not self._turn.tree.children:
                 return True
             else:
-                await agent.conclude(board.subgoal_report(self._turn.tree))
+                report = instructions.subgoal_report(self._turn.tree)
+                await agent.conclude(
+                    replace(report, evidence=await instructions.outside_evidence(agent.store, self._turn.tree))
+                )
             await _drain(agent)
 
     async def _begin(self, agent: Agent) -> None:
@@ -214,10 +230,14 @@ class GoalRunner:
         told: list[ev.Event] = []
         if not (goal.runs or turn.tree.children):
             found = await board.findings(turn.store, goal.root) if goal.parent else []
-            told += board.introduction(turn.root, turn.tree, self._role.prompt if self._role else "", found)
+            told += instructions.introduction(
+                turn.root, turn.tree, self._role.prompt if self._role else "", found, agent.config
+            )
         elif turn.tree.children:
-            report = board.subgoal_report(turn.tree)
+            report = instructions.subgoal_report(turn.tree)
             told.append(ev.RuntimeMessage(text=report.output, purpose="goal", source=report.source))
+        elif goal.conflicts and goal.note == RESOLVING:
+            told += await asyncio.to_thread(instructions.conflict_messages, goal, agent.toolbox.boundary)
         elif goal.setback:
             model = await agent.choose_model()
             await model.connect()
@@ -227,7 +247,9 @@ class GoalRunner:
         await _drain(agent, None if self._is_own(agent) else goal.text)
 
     async def _answer_approval(self, agent: Agent, question: ev.ApprovalRequested) -> None:
-        answer = await self._turn.ask(question, f"{question.seq} {question.digest}")
+        # Aries writes its own checks for the top of the project.
+        folder = agent.config.project if agent.session.state.open_check else agent.config.folder
+        answer = await self._turn.ask(question, f"{question.seq} {question.digest}", folder)
         if answer.decision == "expired":
             await agent.refuse(question, answer.refusal)
         else:
@@ -280,7 +302,7 @@ class GoalRunner:
         """Give a coder its worktree. Where the project can have none, coders take turns in the project itself."""
         goal, worktrees = self._goal, self._worktrees
         if goal.delegated and self._role and self._role.changes_files and not goal.base:
-            async with ProjectClaim(self._turn):  # Or it could see a merge that is only on trial.
+            async with self._turn.claim:  # Or it could see half a merge.
                 snapshot = await worktrees.snapshot()
             if not snapshot and goal.from_peer:
                 raise UsageError("This project can have no worktree: it needs git, and must not be a home folder.")
@@ -290,9 +312,9 @@ class GoalRunner:
             goal.seed = ""
             await self._turn.save()
 
-    def _config(self) -> Config:
+    async def _config(self) -> Config:
         goal = self._goal
-        config = self._worktrees.config_in(goal) if goal.base else self._turn.config
+        config = await self._worktrees.config_in(goal) if goal.base else self._turn.config
         changes: dict[str, object] = {**stages.limits_for_run(self._turn.tree)}
         changes |= {"model": goal.model} if goal.model else {}
         if goal.from_peer:  # Whatever it recalled could go back to the peer.
@@ -309,6 +331,7 @@ class GoalRunner:
         # A role that the user chose would lose its limits if it could give work to others.
         may_split = depth < MAX_DEPTH and bool(goal.parent or not goal.role)
         tools = [self._team.tool(has_split=has_split)] if may_split else []
+        splitting = [partial(GuidedSplit, self._team)] if may_split and not (depth or has_split) else []
         return GoalBinding(
             goal.id,
             delegated=goal.delegated or goal.by_model,
@@ -316,7 +339,7 @@ class GoalRunner:
             bound_by=turn.bound_by,  # For what they deny while this turn lasts.
             claim=claim,
             tools=tools if goal.from_peer else [*tools, *board.board_tools(turn.store, goal, state)],
-            hooks=[partial(GuidedSplit, self._team)] if may_split and not (depth or has_split) else [],
+            hooks=[lambda _: Messages(turn), *splitting],
         )
 
 

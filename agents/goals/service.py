@@ -1,14 +1,18 @@
 """What a person does with goals. It only writes to the store: a worker sees that, and acts."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
 from sqlalchemy import Connection, delete
 from sqlmodel import col
 
-from ..config import Config
+from ..config import Config, load_config
 from ..errors import ConflictError, UsageError
+from ..gate.rules import Rule, Rules
+from ..providers.catalog import secrets_of
+from ..redaction import Redactor
 from ..scheduling import news, rows, stages
 from ..scheduling.model import Goal, GoalQuestion, Order, Tree
 from ..scheduling.orders import goal_for
@@ -16,7 +20,11 @@ from ..scheduling.tables import FindingRow, GoalRow, QuestionRow
 from ..store.sessions import Store
 from ..store.summary import is_part_of, project_key
 
+if TYPE_CHECKING:
+    from .worktrees import Worktrees
+
 MAX_WORDS_CHARACTERS = 20_000
+_ALLOWED = {"decision": "allowed"}
 
 
 class GoalService:
@@ -54,6 +62,14 @@ class GoalService:
 
         return await self.store.read(find)
 
+    async def change(self, verb: str, prefix: str, here: Config, text: str = "") -> Tree:
+        """By the name of a front end's subcommand."""
+        if verb == "tell":
+            return await self.tell(prefix, text, here)
+        if verb == "remove":
+            return await self.remove(prefix, here)
+        return await {"pause": self.pause, "resume": self.resume, "cancel": self.cancel}[verb](prefix)
+
     async def pause(self, prefix: str) -> Tree:
         return await self._change(prefix, lambda _, tree: stages.pause(tree))
 
@@ -67,8 +83,8 @@ class GoalService:
             await clean_up(Path(tree.goal.project), self.store)
         return tree
 
-    async def remove(self, prefix: str) -> Tree:
-        """Its sessions stay."""
+    async def remove(self, prefix: str, here: Config) -> Tree:
+        """With its worktrees. Its sessions stay."""
 
         def remove(connection: Connection) -> Tree:
             tree = rows.tree_around(connection, goal := rows.whole_id(connection, GoalRow, prefix), locked=True)
@@ -82,7 +98,9 @@ class GoalService:
             connection.execute(delete(GoalRow).where(col(GoalRow.root) == goal))
             return tree
 
-        return await self.store.write(remove)
+        tree = await self.store.write(remove)
+        await (await asyncio.to_thread(_worktrees_of, tree.goal, here)).forget_team(tree)
+        return tree
 
     async def questions(self, project: Path | None) -> list[GoalQuestion]:
         await self.expire()
@@ -94,20 +112,39 @@ class GoalService:
         return await self.store.read(lambda connection: _question(connection, prefix))
 
     async def answer(self, prefix: str, *, allow: bool, words: str = "") -> GoalQuestion:
-        if len(words) > MAX_WORDS_CHARACTERS:
-            raise UsageError(f"An answer may have at most {MAX_WORDS_CHARACTERS:,} characters.")
+        given = {"decision": "allowed" if allow else "denied", "words": _checked(words)}
         await self.expire()
+        return await self.store.write(lambda connection: _answer(connection, _question(connection, prefix), given))
 
-        def answer(connection: Connection) -> GoalQuestion:
-            said = words.encode(errors="replace").decode().strip()
-            given = {"decision": "allowed" if allow else "denied", "words": said}
-            question = _question(connection, prefix).model_copy(update=given)
-            if not rows.answer(connection, question):
-                earlier = _question(connection, prefix).decision
-                raise ConflictError(f"Approval {question.id} is no longer waiting: it has been {earlier}.")
-            return question
+    async def approve(
+        self, prefixes: Sequence[str], here: Config, keep: Literal["goal", "project"] | None = None
+    ) -> list[GoalQuestion]:
+        """All of them or none. To `keep` their rules also allows whatever else waits for no more than those."""
+        await self.expire()
+        named = {each.id: each for each in [await self.question(prefix) for prefix in prefixes]}.values()
+        if keep and (bare := next((question for question in named if not question.rules), None)):
+            raise UsageError(f"No rule can cover approval {bare.id}, so nothing was allowed. Allow that one once.")
+        projects = {question.project for question in named if keep == "project"}
+        rules = {name: await asyncio.to_thread(_rules_of, Path(name), here) for name in projects}
 
-        return await self.store.write(answer)
+        def approve(connection: Connection) -> list[GoalQuestion]:
+            done = [_answer(connection, question, _ALLOWED) for question in named]
+            for question in named if keep else ():
+                done += _keep_rules(connection, question, in_project=keep == "project")
+            return done
+
+        done = await self.store.write(approve)
+        for question in (question for question in named if question.project in rules):
+            for text in question.rules:
+                await asyncio.to_thread(rules[question.project].add, Rule("allow", text, "project"))
+        return done
+
+    async def tell(self, prefix: str, text: str, here: Config) -> Tree:
+        """Its model gets `text` at its next step."""
+        if not (said := _checked(text)):
+            raise UsageError("The message is empty.")
+        masked = await asyncio.to_thread(lambda: Redactor(secrets_of(here)).text(said))
+        return await self._change(prefix, lambda _, tree: stages.tell(tree, masked))
 
     async def expire(self) -> None:
         """Deny what has waited too long."""
@@ -126,10 +163,46 @@ class GoalService:
         return await self.store.write(write)
 
 
+def _checked(words: str) -> str:
+    if len(words) > MAX_WORDS_CHARACTERS:
+        raise UsageError(f"An answer or a message may have at most {MAX_WORDS_CHARACTERS:,} characters.")
+    return words.encode(errors="replace").decode().strip()
+
+
+def _answer(connection: Connection, question: GoalQuestion, given: Mapping[str, str]) -> GoalQuestion:
+    if not rows.answer(connection, answered := question.model_copy(update=given)):
+        earlier = _question(connection, question.id).decision
+        raise ConflictError(f"Approval {question.id} is no longer waiting: it has been {earlier}.")
+    return answered
+
+
+def _keep_rules(connection: Connection, question: GoalQuestion, *, in_project: bool) -> list[GoalQuestion]:
+    """With the whole goal, where every worker finds them, and with its schedule. Returns what else they allow."""
+    root = rows.tree_around(connection, question.goal)
+    for holder in rows.goals(connection, col(GoalRow.id).in_([root.goal.id, root.goal.schedule])):
+        with rows.changing(connection, holder.id) as tree:
+            tree.goal.allowed = tuple(dict.fromkeys([*tree.goal.allowed, *question.rules]))
+    team = {node.goal.id for node in root}
+    waiting = rows.questions(connection, rows.is_open())
+    near = (other for other in waiting if other.goal in team or (in_project and other.project == question.project))
+    covered = (other.model_copy(update=_ALLOWED) for other in near if set() < set(other.rules) <= set(question.rules))
+    return [other for other in covered if rows.answer(connection, other)]
+
+
+def _rules_of(project: Path, here: Config) -> Rules:
+    return Rules(load_config(project, project=project, environment=here.environment))
+
+
 def _load_clean_up() -> Callable[[Path, Store], Awaitable[None]]:
     from .merge_recovery import clean_up
 
     return clean_up
+
+
+def _worktrees_of(goal: Goal, here: Config) -> "Worktrees":
+    from .worktrees import Worktrees
+
+    return Worktrees(here, goal)
 
 
 def _question(connection: Connection, prefix: str) -> GoalQuestion:

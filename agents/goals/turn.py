@@ -10,12 +10,13 @@ from sqlalchemy import Connection
 from sqlmodel import col
 
 from ...tools.common.locks import FolderLock
-from ...tools.common.text import in_folder
+from ...tools.common.text import in_folder, one_line
 from .. import events as ev
 from ..cancellation import uninterrupted
 from ..config import Config, load_config
 from ..errors import StoreError, UsageError
 from ..gate.rules import Rules
+from ..messages import Json
 from ..providers.catalog import secrets_of
 from ..redaction import Redactor
 from ..scheduling import rows, stages
@@ -36,8 +37,7 @@ class GoalTurn:
     """Its `goal` is the worker's to change. Each way of saving raises StoreError if another has taken it over."""
 
     config: Config
-    # As against a subgoal's, which a model wrote.
-    users_check: str
+    claim: "ProjectClaim"
 
     def __init__(self, store: Store, root: Tree, goal: str) -> None:
         self.store, self.root, self.goal = store, root, root[goal].goal
@@ -89,14 +89,26 @@ class GoalTurn:
 
         config = await asyncio.to_thread(load)
         asked = self.root.goal.check
-        self.users_check = in_folder(config.subfolder, asked) if asked else config.verify
+        users_check = in_folder(config.subfolder, asked) if asked else config.verify
         denials = await asyncio.to_thread(lambda: Rules(config).denials_of(*self.bound_by))
         denied = (*config.settings.deny_commands, *(rule.text for rule in denials))
+        allowed = (*config.settings.allow_commands, *self.root.goal.allowed)
         verify = goal.check or config.settings.verify
-        settings = config.settings.model_copy(update={"verify": verify, "deny_commands": denied})
+        settings = config.settings.model_copy(
+            update={"verify": verify, "deny_commands": denied, "allow_commands": allowed}
+        )
         flags = {**config.flags, "verify": goal.check} if goal.check else config.flags
-        self.config = replace(config, settings=settings, flags=flags, closed=frozenset(goal.closed))
+        config = replace(config, settings=settings, flags=flags, closed=frozenset(goal.closed), users_check=users_check)
+        self.config = replace(
+            config, shares_check=bool(users_check) and config.verify == users_check and self._has_teammates()
+        )
+        self.claim = ProjectClaim(self)
         self._redactor = Redactor(secrets_of(self.config))
+
+    def _has_teammates(self) -> bool:
+        """Whether another subgoal does the same kind of work."""
+        others = (node.goal for node in self.root if node.goal.parent and node.goal is not self.goal)
+        return bool(self.goal.parent) and any(other.kind == self.goal.kind or other.peer for other in others)
 
     async def save(self, then: Callable[[Connection, Tree], None] = lambda *_: None) -> None:
         def write(connection: Connection) -> Tree:
@@ -104,7 +116,7 @@ class GoalTurn:
                 tree = root[self.goal.id]
                 if (tree.goal.turn, tree.goal.worker) != self._hold:
                     raise StoreError(f"Another worker has taken goal {self.goal.id} over.")
-                asked = tree.goal.model_dump(include={"paused", "cancelled"})
+                asked = tree.goal.model_dump(include={"paused", "cancelled", "allowed", "messages"})
                 tree.goal = Goal.model_validate(self._redactor.data(self.goal.model_dump()) | asked)
                 then(connection, tree)
             return root
@@ -119,7 +131,7 @@ class GoalTurn:
 
     async def end(self, status: ev.Status, outcome: GoalOutcome) -> None:
         if left := self.goal.left:
-            warning = f"Unproven changes stay in {', '.join(left[:10])}, where something else changed them as well."
+            warning = f"A merge was cut off, and stays in {', '.join(left[:10])}, which something else has changed too."
             outcome = outcome.model_copy(update={"reason": f"{warning} {outcome.reason}".strip()})
         cleaned = GoalOutcome.model_validate(self._redactor.data(outcome.model_dump()))
 
@@ -143,8 +155,8 @@ class GoalTurn:
         earlier = await self.store.read(lambda connection: rows.questions(connection, *this))
         return next((question for question in earlier if question.key == key), None)
 
-    async def ask(self, asked: ev.ApprovalRequested, key: str) -> GoalQuestion:
-        """The answer, if there is one by now. If not, raises ParkedError."""
+    async def ask(self, asked: ev.ApprovalRequested, key: str, folder: Path | None = None) -> GoalQuestion:
+        """The answer, if there is one by now. If not, raises ParkedError. A command would run in `folder`."""
         if (question := await self.question(key)) and question.decision:
             return question
         new = GoalQuestion(
@@ -153,8 +165,11 @@ class GoalTurn:
             key=key,
             tool=asked.name,
             expires=time.time() + self.config.settings.goals.approval_hours * 3600,
-            **self._redactor.data(asked.model_dump(include={"reason", "preview", "warning"})),
+            **self._redactor.data(_placed(asked, folder)),
         )
+        root = await self.store.read(lambda connection: rows.tree_around(connection, self.goal.id))
+        if new.rules and set(new.rules) <= set(root.goal.allowed):  # Since this turn began.
+            return new.model_copy(update={"decision": "allowed"})
 
         def park(connection: Connection, tree: Tree) -> None:
             tree.goal.stage, tree.goal.worker = "asking", ""
@@ -176,12 +191,29 @@ class GoalTurn:
         return next((event.model for event in reversed(log) if isinstance(event, ev.EpochStarted) and event.local), "")
 
 
+def _placed(asked: ev.ApprovalRequested, folder: Path | None) -> Json:
+    """What is shown of a question. The user cannot know where a goal works, so a command's preview says it."""
+    shown = asked.model_dump(include={"reason", "preview", "warning", "rules"})
+    if not folder or asked.preview.kind != "command":
+        return shown
+    place = f"a throw-away copy of {folder}" if asked.name in ev.IN_SCRATCH_TREES else folder
+    preview = {"kind": "command", "text": f"# In {one_line(str(place), 4096)}\n{asked.preview.text}"}
+    return shown | {"preview": preview, "folder": str(folder)}
+
+
 class ProjectClaim(FolderLock):
-    """A merge is on trial only under this lock, so one that is found on taking it was left by a worker that died."""
+    """A merge is written only under this lock, so one that is open on taking it was left by a worker that died."""
 
     def __init__(self, turn: GoalTurn) -> None:
         super().__init__(turn.config.project)
         self._turn, self._is_clean = turn, False
+        # While it is set, releasing does nothing.
+        self.is_kept = False
+
+    def release(self) -> None:
+        if not self.is_kept:
+            self._is_clean = False
+            super().release()
 
     async def take(self) -> None:
         await super().take()

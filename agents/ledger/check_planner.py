@@ -52,7 +52,7 @@ class CheckPlanner:
         users = [self.users_check()] if ledger.verify else []
         suites = [check for check in chosen if check.kind == "tests"]
         # Another agent's check stands in for the tests only if it runs some.
-        if users and (not ledger.delegated or checks_in(ledger.verify, self._project)):
+        if users and (not ledger.delegated or ledger.verify_shared or checks_in(ledger.verify, self._project)):
             # The setting takes the suite's place. Beside the flag, the suite runs if that needs no question.
             suites = [check for check in suites if ledger.verify_always and self.is_cleared(check)]
         # Nobody is asked about a lint check alone.

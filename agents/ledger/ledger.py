@@ -35,6 +35,7 @@ class Ledger:
         self.request = started.prompt
         self.verify = started.verify
         self.verify_always = started.verify_always
+        self.verify_shared = started.verify_shared
         self.delegated = started.delegated
         self.blocker = ""
         self.planning: bool = previous.planning if previous else False

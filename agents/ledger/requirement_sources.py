@@ -14,7 +14,8 @@ _PATH = re.compile(r"[^\n]*[./][^\n]*|[A-Z]\w*")
 
 def required_specs(snapshot: ProjectSnapshot, answer: str) -> Iterator[RequirementSpec]:
     ledger = snapshot.ledger
-    if ledger.verify and ((ledger.verify_always and not ledger.planning) or snapshot.may_have_changed):
+    is_due = (ledger.verify_always and not ledger.planning) or snapshot.may_have_changed
+    if ledger.verify and is_due and not ledger.verify_shared:
         yield RequirementSpec("command", ledger.verify, "verify")
     yield from ledger.added
     # In plan mode the work is only described; what the answer claims still needs proof.

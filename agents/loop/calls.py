@@ -85,7 +85,9 @@ class CallRunner:
         """End the call that was handed over. What has changed meanwhile counts as its doing."""
         call = self._session.state.handed_over
         assert call and call.handed_over
-        ended = result_of(call.made, result.ok, output=result.output, source=result.source, outside=True)
+        ended = result_of(
+            call.made, result.ok, output=result.output, evidence=result.evidence, source=result.source, outside=True
+        )
         await self._session.record(await self._effects.with_changes(ended, call.handed_over.before))
 
     def skip(self, call_id: str) -> None:

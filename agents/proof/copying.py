@@ -75,19 +75,19 @@ def copy_project(project: Path, parent: Path, hidden: Iterable[Path], stop: thre
     # A repository that spans the home folder is not the project's own.
     if top != project and not any(within(Path(each), [top]) for each in (*private, str(parent))):
         with suppress(TooLargeError):
-            return _ProjectCopier(top, parent, private, MAX_REPOSITORY, stop, masked).run()
-    return _ProjectCopier(project, parent, private, MAX_PROJECT, stop, masked).run()
+            return ProjectCopier(top, parent / top.name, private, MAX_REPOSITORY, stop, masked).run()
+    return ProjectCopier(project, parent / project.name, private, MAX_PROJECT, stop, masked).run()
 
 
-class _ProjectCopier:
+class ProjectCopier:
     """Lists every step before it takes the first, so that a project that is too large costs little."""
 
     def __init__(
-        self, original: Path, parent: Path, hidden: frozenset[str], limit: Size, stop: threading.Event, masked: bool
+        self, original: Path, path: Path, hidden: frozenset[str], limit: Size, stop: threading.Event, masked: bool
     ) -> None:
         self._masked = masked
         self._original = original
-        self._path = parent / original.name
+        self._path = path
         self._hidden = hidden
         self._limit = limit
         self._stop = stop
@@ -100,6 +100,9 @@ class _ProjectCopier:
 
     def run(self) -> Copy:
         self._folder(self._original, self._path, self._entry)
+        return self._take_steps()
+
+    def _take_steps(self) -> Copy:
         for step in self._steps:
             if self._stop.is_set():
                 break
@@ -115,7 +118,7 @@ class _ProjectCopier:
 
     def _folder(self, source: Path, target: Path, visit: Callable[[os.DirEntry[str], Path], None]) -> None:
         self._add(partial(target.mkdir, exist_ok=True))
-        for entry in () if self._stop.is_set() else _entries(source):
+        for entry in () if self._stop.is_set() else entries(source):
             visit(entry, target / entry.name)
 
     def _entry(self, entry: os.DirEntry[str], target: Path) -> None:
@@ -139,11 +142,14 @@ class _ProjectCopier:
             self._dependents |= dependents
             self._above_dependents.update(folder for each in dependents for folder in each.parents)
             self._folder(source, target, self._package)
-        elif exists(f"{entry.path}/pyvenv.cfg") or exists(f"{entry.path}/conda-meta"):
+        elif is_environment(source):
             self._environments.append(source)
-            self._link(entry, target)
-        elif not _is_disposable(source):
+            self._environment(entry, target)
+        elif not is_disposable(source):
             self._folder(source, target, self._entry)
+
+    def _environment(self, entry: os.DirEntry[str], target: Path) -> None:
+        self._link(entry, target)
 
     def _package(self, entry: os.DirEntry[str], target: Path) -> None:
         """An entry of node_modules."""
@@ -222,27 +228,31 @@ def _detach(repository: GitPaths, own: Path, common: Path) -> None:
             file.write("\n[core]\n\tworktree = ..\n\tfsmonitor = false\n")
 
 
-def _entries(folder: Path | str) -> list[os.DirEntry[str]]:
+def entries(folder: Path | str) -> list[os.DirEntry[str]]:
     try:
-        with os.scandir(folder) as entries:
-            return list(entries)
+        with os.scandir(folder) as found:
+            return list(found)
     except (FileNotFoundError, PermissionError):
         return []
 
 
-def _is_disposable(folder: Path) -> bool:
+def is_environment(folder: Path) -> bool:
+    return exists(folder / "pyvenv.cfg") or exists(folder / "conda-meta")
+
+
+def is_disposable(folder: Path) -> bool:
     # CMake's folder names the project by its full path, so it would build and test the user's own files.
     if folder.name in _CACHES or (exists(folder / "CMakeCache.txt") and not exists(folder / "CMakeLists.txt")):
         return True
-    return folder.name in _BUILDS and _exceeds(folder, MAX_BUILD)
+    return folder.name in _BUILDS and exceeds(folder, MAX_BUILD)
 
 
-def _exceeds(folder: Path, limit: Size) -> bool:
+def exceeds(folder: Path, limit: Size) -> bool:
     waiting = [str(folder)]
     files = 0
     size = 0
     while waiting and files <= limit.files and size <= limit.bytes:
-        for entry in _entries(waiting.pop()):
+        for entry in entries(waiting.pop()):
             files += 1
             if not entry.is_dir(follow_symlinks=False):
                 with suppress(FileNotFoundError):

@@ -16,7 +16,7 @@ from .reports.results import Results, as_folder, is_missing_name
 from .reports.run_setup import RunSetup
 from .toolchains import TOOLCHAINS
 
-_PROBES = Path(__file__).parent / "reports" / "probes"
+PROBES = Path(__file__).parent / "reports" / "probes"
 _CANNOT_START = re.compile(
     r"No module named '?(?:pytest|tox|nox|nose2?|coverage)'?$"
     r"|^g?make(?:\[\d+\])?: (?:\*\*\* .*Error 12[67]$|\*\*\* No rule to make target .\w+.\.|\S+: No such file)"
@@ -46,7 +46,7 @@ def instrument(
     if selection and not all(test.file or test.is_lint for test in selection.tests):
         selection = None
     setup = RunSetup(check.command, check, selection, project, root, folder, environment)
-    shutil.copytree(_PROBES, setup.probes, ignore=shutil.ignore_patterns("__pycache__"), copy_function=shutil.copyfile)
+    shutil.copytree(PROBES, setup.probes, ignore=shutil.ignore_patterns("__pycache__"), copy_function=shutil.copyfile)
     setup.records.mkdir()
     (folder / "bin").mkdir()
     # A runner sets ARIES_RUNNER, so that the runners that its tests start are left alone.

@@ -51,11 +51,17 @@ def keeping_environment(folder: Path, top: Path, environment: Mapping[str, str])
 
 def for_copy(copy: Copy, folder: Path, environment: Mapping[str, str]) -> dict[str, str]:
     """For a command that would run in the project's `folder`. Blocks."""
+    # What is copied may be a goal's worktree, which stands in for the project in turn.
+    outer = environment if environment.get("ARIES_REDIRECT_TO") == str(copy.original) else {}
+
+    def listed(name: str, *paths: Path) -> str:
+        return "\n".join([*map(str, paths), *outer.get(name, "").splitlines()])
+
     variables = {
         # Read by the probe aries_redirect.py.
-        "ARIES_REDIRECT_FROM": str(copy.original),
+        "ARIES_REDIRECT_FROM": listed("ARIES_REDIRECT_FROM", copy.original),
         "ARIES_REDIRECT_TO": str(copy.path),
-        "ARIES_REDIRECT_EXCEPT": "\n".join(map(str, copy.environments)),
+        "ARIES_REDIRECT_EXCEPT": listed("ARIES_REDIRECT_EXCEPT", *copy.environments),
         "pnpm_config_verify_deps_before_run": "false",
     }
     folders = _up_to(copy.original, folder)

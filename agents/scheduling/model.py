@@ -49,8 +49,15 @@ class GoalOutcome(Record):
     proof: ev.Proof | None = None
     # It changed code, and nothing shows the change.
     unproven: bool = False
+    # The calls that were denied.
+    denied: tuple[str, ...] = ()
     # For a peer: the changes, as git writes them.
     patch: str = ""
+
+
+class GoalMessage(Record):
+    text: str
+    time: float = Field(default_factory=lambda: time.time())
 
 
 class Goal(BaseModel):
@@ -92,6 +99,11 @@ class Goal(BaseModel):
     stage: Stage = "queued"
     paused: bool = False
     cancelled: bool = False
+    # Rules that the user has allowed for it and all below it.
+    allowed: tuple[str, ...] = ()
+    # What the user has told it since, and the times of the messages, to it or to its team, that its model has had.
+    messages: tuple[GoalMessage, ...] = ()
+    heard: tuple[float, ...] = ()
     # It rises each time that the goal is queued, and a worker's writes count only in the turn that it took.
     turn: int = 0
     due: float = 0
@@ -115,7 +127,14 @@ class Goal(BaseModel):
     # Trees in the team's repository: what its worktree began as, and what is still to be put there.
     base: str = ""
     seed: str = ""
-    # The project before and after a merge that is not yet proven.
+    # The base of the worktree that is on disk.
+    checked_out: str = ""
+    # That worktree before and after Aries prepared it, and the project's environments that it links to.
+    prepared: tuple[str, str] | None = None
+    environments: tuple[str, ...] = ()
+    # The files in which its change met a teammate's. That goes back to it once.
+    conflicts: tuple[str, ...] = ()
+    # The project before and after a merge, while that is being written.
     trial: tuple[str, str] | None = None
     # The files of such a merge that could not be taken back.
     left: tuple[str, ...] = ()
@@ -150,6 +169,9 @@ class GoalQuestion(Record):
     reason: str
     preview: Preview
     warning: str = ""
+    # Those that would spare the question from now on, and where a command will run.
+    rules: tuple[str, ...] = ()
+    folder: str = ""
     expires: float
     decision: Literal["", "allowed", "denied", "expired", "withdrawn"] = ""
     words: str = ""
@@ -162,7 +184,9 @@ class GoalQuestion(Record):
         return "" if self.decision == "allowed" else f"The user said no{f': {self.words}' if self.words else '.'}"
 
     def summary(self) -> Json:
-        shown = self.model_dump(include={"id", "goal", "project", "tool", "reason", "warning", "expires"})
+        shown = self.model_dump(
+            include={"id", "goal", "project", "tool", "reason", "warning", "expires", "rules", "folder"}
+        )
         return shown | {"preview": self.preview.text}
 
 
@@ -218,6 +242,16 @@ class Tree:
     def spent(self) -> Amounts:
         """By all of it."""
         return {key: sum(node.goal.spent.get(key, 0) for node in self) for key in ("max_calls", "max_cost", "max_time")}
+
+    def as_run_end(self) -> ev.RunFinished:
+        """Once it has ended or been cancelled. What subgoals have merged counts among its changes."""
+        goal, outcome = self.goal, self.goal.outcome
+        return ev.RunFinished.model_validate(
+            outcome.model_dump(include={"answer", "requirements", "proof"})
+            | {"changed": sorted({path for node in self for path in node.goal.outcome.changed})}
+            | {"status": goal.stage if goal.is_over else "interrupted", "unproven": self.unproven}
+            | {"session": goal.session, "reason": self.detail}
+        )
 
     def summary(self) -> Json:
         standing = {"status": self.status, "unproven": self.unproven, "detail": self.detail}

@@ -7,7 +7,9 @@ from .. import events as ev
 from ..config.settings import Settings
 from ..errors import ConflictError
 from ..events import SUCCESSES
-from .model import Amounts, Goal, GoalOutcome, Tree
+from .model import JOBS, Amounts, Goal, GoalMessage, GoalOutcome, Tree
+
+MAX_MESSAGES = 100
 
 
 def queue(goal: Goal, note: str = "", *, wait: float = 0) -> None:
@@ -16,6 +18,9 @@ def queue(goal: Goal, note: str = "", *, wait: float = 0) -> None:
 
 
 def end(goal: Goal, status: ev.Status, outcome: GoalOutcome) -> None:
+    if status != "interrupted" and (late := [each.text for each in goal.messages if each.time not in goal.heard]):
+        reason = f"{outcome.reason} Its model never got your message “{one_line(late[0], 100)}”."
+        outcome = outcome.model_copy(update={"reason": reason.strip()})
     goal.stage, goal.outcome, goal.worker, goal.paused, goal.cancelled = status, outcome, "", False, False
 
 
@@ -24,7 +29,7 @@ def advance(tree: Tree) -> None:
     for child in tree.children:
         advance(child)
     goal = tree.goal
-    # A worker has to wind up a run that it has in hand, take back a merge that is not proven, or tell a peer.
+    # A worker has to wind up a run that it has in hand, take back a merge that was cut off, or tell a peer.
     needs_worker = goal.stage == "running" or (goal.stage == "queued" and (goal.trial or goal.task))
     if goal.cancelled and not needs_worker:
         end(goal, "interrupted", GoalOutcome(reason="It was cancelled."))
@@ -59,6 +64,15 @@ def cancel(tree: Tree) -> None:
                 queue(node.goal)
 
 
+def tell(tree: Tree, text: str) -> None:
+    _check_open(tree)
+    if tree.goal.cron or tree.goal.peer or tree.goal.text in JOBS:
+        raise ConflictError("A schedule, a peer's goal and a job such as /dream take no messages.")
+    if len(tree.goal.messages) >= MAX_MESSAGES:
+        raise ConflictError(f"Goal {tree.goal.id} has had the limit of {MAX_MESSAGES} messages.")
+    tree.goal.messages += (GoalMessage(text=text),)
+
+
 def resume(root: Tree, tree: Tree) -> None:
     """Lift a pause; or go on with a goal that has ended badly, on a fresh budget."""
     if any(node.goal.paused for node in tree):
@@ -74,7 +88,8 @@ def resume(root: Tree, tree: Tree) -> None:
         raise ConflictError("Its subgoals are still being stopped. Try again in a moment.")
     for goal in (node.goal for node in tree if node.goal.stage not in SUCCESSES):
         goal.setback = goal.setback or goal.outcome.reason
-        goal.stage, goal.replans, goal.task, goal.left, goal.outcome = "held", 0, None, (), GoalOutcome()
+        goal.stage, goal.replans, goal.task, goal.outcome = "held", 0, None, GoalOutcome()
+        goal.left = goal.conflicts = ()
     tree.goal.budget = add_amounts({key: tree.goal.flags[key] for key in tree.goal.budget}, tree.spent)
     _start(tree)
 

@@ -113,13 +113,24 @@ class Store:
         """A session to go on with, by the start of its id or as LAST_SESSION."""
         if prefix != LAST_SESSION:
             summary = await self.find(prefix)
-        elif latest := await self.recent(project, 1):
-            summary = latest[0]
+        elif latest := await self._last_of_user(project):
+            summary = latest
         else:
             raise UsageError("This project has no session to resume yet.")
         if summary.project != project_key(project):
             raise UsageError(f"Session {summary.id} belongs to {summary.project}. Resume it from that folder.")
         return summary
+
+    @_off_loop
+    def _last_of_user(self, project: Path) -> SessionSummary | None:
+        """The newest session whose last run is not a goal's."""
+        query = select(SessionRow).where(col(SessionRow.project) == project_key(project))
+        with self.database.reading() as connection:
+            for row in connection.execute(query.order_by(col(SessionRow.updated).desc())).all():
+                starts = read_events(self.database, connection, row.id, kinds=["run_started"], last=1)
+                if not any(isinstance(event, RunStarted) and event.goal for event in starts):
+                    return summary_of(row)
+        return None
 
     @_off_loop
     def events(self, session: str, *, start: int = 0, last: int | None = None) -> list[Event]:

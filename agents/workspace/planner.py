@@ -99,6 +99,9 @@ def _without(
 # Given some paths, says which contents git's branches have had there.
 Committed = Callable[[Collection[str]], Awaitable[set[tuple[str, str]]]]
 
+# Given our blob, the base and theirs, gives the one with both changes.
+Merge = Callable[[str, str, str], Awaitable[str | None]]
+
 # A file that is there, and too large for a fingerprint.
 _UNHASHED = TreeEntry("100644", "f" * 40)
 
@@ -127,12 +130,18 @@ class _File:
 
 class Planner:
     def __init__(
-        self, git: ShadowGit, project: Path, copies: Copies | None = None, committed: Committed | None = None
+        self,
+        git: ShadowGit,
+        project: Path,
+        copies: Copies | None = None,
+        committed: Committed | None = None,
+        merge: Merge | None = None,
     ) -> None:
         self._git = git
         self._project = project
         self._copies = copies
         self._committed = committed
+        self._merge = merge or git.merge
 
     async def plan(self, now: str, steps: Steps) -> Reversal:
         reversal, present = Reversal(now), await self._git.entries(now) if now else {}
@@ -215,7 +224,7 @@ class Planner:
             return None
         mode = before.mode if current.mode == after.mode else current.mode
         is_same = current.blob == after.blob
-        blob = before.blob if is_same else await self._git.merge(current.blob, after.blob, before.blob)
+        blob = before.blob if is_same else await self._merge(current.blob, after.blob, before.blob)
         return TreeEntry(mode, blob) if blob else None
 
     async def _find_what_has_no_copy(self, reversal: Reversal, stamps: Mapping[str, str]) -> None:

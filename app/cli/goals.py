@@ -1,6 +1,6 @@
 """The commands for work in the background: goals, their approvals, the worker and the server."""
 
-from typing import Any
+from typing import Any, Literal
 
 import click
 
@@ -60,6 +60,37 @@ def show(name: str, as_json: bool) -> int:
 
 
 @goal.command()
+@_id_argument
+@json_option
+def follow(name: str, as_json: bool) -> int:
+    """Show a goal's progress until it ends, then print and exit as `run` does. Ctrl+C leaves it running."""
+    from .handlers.follow import follow_goal
+
+    return finish(follow_goal(config_here(), name, as_json=as_json))
+
+
+@goal.command()
+@_id_argument
+@json_option
+def diff(name: str, as_json: bool) -> int:
+    """Print a goal's changes as a unified diff."""
+    from .handlers.goals import show_diff
+
+    return finish(show_diff(config_here(), name, as_json=as_json))
+
+
+@goal.command()
+@_id_argument
+@click.argument("text")
+@json_option
+def tell(name: str, text: str, as_json: bool) -> int:
+    """Send a goal a message, which its model and its team get at their next step."""
+    from .handlers.goals import change_goal
+
+    return finish(change_goal(config_here(), "tell", name, text, as_json=as_json))
+
+
+@goal.command()
 @json_option
 def team(as_json: bool) -> int:
     """Show the record of each role and model."""
@@ -94,13 +125,16 @@ def approvals(as_json: bool) -> int:
 
 
 @click.command()
-@_id_argument
+@click.argument("names", metavar="ID...", nargs=-1, required=True)
+@click.option(
+    "--always", type=click.Choice(["goal", "project"], False), help="Keep its rule for the goal or the project."
+)
 @json_option
-def approve(name: str, as_json: bool) -> int:
-    """Allow what a goal asks, once."""
-    from .handlers.goals import answer
+def approve(names: tuple[str, ...], always: Literal["goal", "project"] | None, as_json: bool) -> int:
+    """Allow what goals ask."""
+    from .handlers.goals import approve
 
-    return finish(answer(config_here(), name, allow=True, words="", as_json=as_json))
+    return finish(approve(config_here(), names, always, as_json=as_json))
 
 
 @click.command()
@@ -109,9 +143,9 @@ def approve(name: str, as_json: bool) -> int:
 @json_option
 def deny(name: str, words: str, as_json: bool) -> int:
     """Refuse what a goal asks. WORDS go to the model."""
-    from .handlers.goals import answer
+    from .handlers.goals import deny
 
-    return finish(answer(config_here(), name, allow=False, words=words, as_json=as_json))
+    return finish(deny(config_here(), name, words, as_json=as_json))
 
 
 @click.group(invoke_without_command=True)

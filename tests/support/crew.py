@@ -22,6 +22,10 @@ class Crew:
     def __init__(self, project, store):
         self.project, self.store, self.service = project, store, GoalService(store)
 
+    @property
+    def config(self):
+        return load_config(self.project.root)
+
     async def add(self, text, **options):
         order = Order(text, **{key: options.pop(key) for key in ORDER_FIELDS if key in options})
         return (await self.service.add(load_config(self.project.root, **options), order)).id

@@ -57,3 +57,9 @@ def shared_start(one: Sequence[str], other: Sequence[str]) -> int:
 def in_folder(folder: str, command: str) -> str:
     """What `command`, run in a folder of the project, is when written for the top."""
     return f"cd {shlex.quote(f'./{folder}' if folder[0] == '-' else folder)} && {command}" if folder else command
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    padded = ((cell.ljust(width) for cell, width in zip(row, widths, strict=True)) for row in rows)
+    return "\n".join("  ".join(cells).rstrip() for cells in padded)

@@ -276,7 +276,7 @@ class Layout:
     def _secret_files(self) -> Iterator[Path]:
         home = self._policy.user_folder
         yield from self._finder.search(home, depth=0)
-        for folder in self._policy.writable:
+        for folder in dict.fromkeys([*self._policy.writable, *self._policy.readable]):
             if not home.is_relative_to(folder):
                 yield from self._finder.search(folder)
         if self._mounts:  # On macOS, looking into Documents and the like makes the system ask the user.

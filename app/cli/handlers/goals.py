@@ -1,18 +1,18 @@
 """`aries goal`, and `approvals`, `approve` and `deny`."""
 
-import asyncio
-import shutil
+import sys
+from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime
+from typing import Literal
 
 from ....agents.config import Config
-from ....agents.goals import assignment, board
+from ....agents.goals import assignment, board, listings
 from ....agents.goals.service import GoalService
-from ....agents.scheduling.describe import NO_WORKER, outline, standing
-from ....agents.scheduling.model import GoalQuestion, Order, Tree
+from ....agents.scheduling.describe import NO_WORKER
+from ....agents.scheduling.model import GoalQuestion, Order
 from ....agents.store.sessions import Store
-from ....agents.views import describe
-from ....tools.common.text import counted, one_line, reveal_controls
+from ....tools.common.text import reveal_controls
 from ...output import print_json, print_table, print_text, tell
 
 
@@ -34,7 +34,7 @@ async def list_goals(config: Config, *, everywhere: bool, as_json: bool) -> int:
     if as_json:
         print_json([each.summary() for each in trees])
     elif trees:
-        print_table([(t.goal.id, t.word, one_line(t.goal.text, 60), one_line(t.detail, 80)) for t in trees])
+        print_text(listings.goal_table(trees))
     else:
         tell("There are no goals yet. `aries goal add TEXT` queues one.")
     if is_stuck:
@@ -48,29 +48,34 @@ async def show_goal(config: Config, name: str, *, as_json: bool) -> int:
         found = await board.findings(store, tree.goal.root)
     if as_json:
         print_json(tree.details() | {"board": [each.model_dump(exclude={"id", "root"}) for each in found]})
-        return 0
-    print_table([(each.goal.id, line, standing(each, 1000)) for each, line in outline(tree)])
-    outcome, spent = tree.goal.outcome, tree.spent
-    used = [counted(int(spent["max_calls"]), "call"), describe.dollars(spent["max_cost"])]
-    parts = [
-        "\n".join(["Board", *(each.line(300) for each in found)]) if found else "",
-        outcome.answer,
-        "\n".join(describe.evidence_lines(outcome.requirements, outcome.proof)),
-        f"Spent {', '.join(used)} and {describe.duration(spent['max_time'])}.",
-    ]
-    print_text("\n" + "\n\n".join(filter(None, parts)))
+    else:
+        print_text(listings.goal_details(tree, found))
     return 0
 
 
-async def change_goal(config: Config, verb: str, name: str, *, as_json: bool) -> int:
+async def show_diff(config: Config, name: str, *, as_json: bool) -> int:
+    from ....agents.goals.changes import diffs_of
+
     async with await Store.open(config) as store:
-        service = GoalService(store)
-        changes = {"pause": service.pause, "resume": service.resume, "cancel": service.cancel, "remove": service.remove}
-        tree = await changes[verb](name)
-    if verb == "remove":
-        await _remove_worktrees(config, tree)
-    done = "removed" if verb == "remove" else standing(tree)
-    print_json(tree.summary()) if as_json else print_text(f"{tree.goal.id}  {done}")
+        diffs = await diffs_of(await GoalService(store).tree(name), config)
+    whole = "".join(diff for _, diff in diffs)
+    if as_json:
+        print_json([{"path": path, "diff": diff} for path, diff in diffs])
+    elif sys.stdout.isatty():
+        print(reveal_controls(whole.encode(errors="replace").decode()), end="")
+    else:  # Byte for byte, so that `git apply` takes it.
+        sys.stdout.buffer.write(whole.encode(errors="surrogateescape"))
+    for path in (path for path, diff in diffs if not diff):
+        tell(f"{path} has changed too, but is secret or very large.")
+    if not diffs:
+        tell("It has changed no file.")
+    return 0
+
+
+async def change_goal(config: Config, verb: str, name: str, text: str = "", *, as_json: bool) -> int:
+    async with await Store.open(config) as store:
+        tree = await GoalService(store).change(verb, name, config, text)
+    print_json(tree.summary()) if as_json else print_text(listings.change_line(verb, tree))
     return 0
 
 
@@ -80,31 +85,10 @@ async def show_team(config: Config, *, as_json: bool) -> int:
     if as_json:
         print_json(list(map(asdict, tracks)))
     elif tracks:
-        rows = [
-            (
-                t.kind,
-                t.role,
-                t.model or "-",
-                str(t.runs),
-                f"{t.credit:g}",
-                describe.dollars(t.cost),
-                describe.duration(t.seconds),
-            )
-            for t in tracks
-        ]
-        print_table([("kind", "role", "model", "runs", "verified", "cost", "time"), *rows])
+        print_text(listings.team_table(tracks))
     else:
         tell("No subgoal has ended yet.")
     return 0
-
-
-async def _remove_worktrees(config: Config, tree: Tree) -> None:
-    from ....agents.goals.worktrees import Worktrees
-
-    worktrees = Worktrees(config, tree.goal)
-    for each in tree:
-        await worktrees.forget(each.goal)
-    await asyncio.to_thread(shutil.rmtree, worktrees.folder, ignore_errors=True)
 
 
 async def list_approvals(config: Config, *, as_json: bool) -> int:
@@ -113,26 +97,48 @@ async def list_approvals(config: Config, *, as_json: bool) -> int:
     if as_json:
         print_json([each.summary() for each in waiting])
     elif waiting:
-        print_text(reveal_controls("\n\n".join(map(_shown, waiting))))
+        print_text(reveal_controls("\n\n".join(map(question_text, waiting))))
     else:
         tell("No goal is waiting for an approval.")
     return 0
 
 
-async def answer(config: Config, name: str, *, allow: bool, words: str, as_json: bool) -> int:
+async def approve(
+    config: Config, names: Sequence[str], keep: Literal["goal", "project"] | None, *, as_json: bool
+) -> int:
     async with await Store.open(config) as store:
-        question = await GoalService(store).answer(name, allow=allow, words=words)
-        if as_json:
-            print_json({"id": question.id, "decision": question.decision})
-        else:
-            print_text(f"{question.id}  {question.decision}")
+        answered = await GoalService(store).approve(names, config, keep)
+        _print_answers(answered, as_json=as_json, is_one=len(names) == 1)
+        if keep:
+            tell(f"Allowed for this {keep}: {', '.join(dict.fromkeys(r for each in answered for r in each.rules))}")
         if not await GoalService(store).has_worker():
             tell(NO_WORKER)
     return 0
 
 
-def _shown(question: GoalQuestion) -> str:
+async def deny(config: Config, name: str, words: str, *, as_json: bool) -> int:
+    async with await Store.open(config) as store:
+        _print_answers([await GoalService(store).answer(name, allow=False, words=words)], as_json=as_json, is_one=True)
+        if not await GoalService(store).has_worker():
+            tell(NO_WORKER)
+    return 0
+
+
+def _print_answers(answered: Sequence[GoalQuestion], *, as_json: bool, is_one: bool) -> None:
+    entries = [{"id": each.id, "decision": each.decision} for each in answered]
+    if as_json:
+        print_json(entries[0] if is_one else entries)
+    else:
+        print_table([(each.id, each.decision) for each in answered])
+
+
+def question_text(question: GoalQuestion) -> str:
     until = f"{datetime.fromtimestamp(question.expires):%Y-%m-%d %H:%M}"
-    lines = [f"Goal {question.goal} in {question.project}, until {until}", question.warning, question.preview.text]
+    lines = [
+        f"Goal {question.goal} of {question.project}, until {until}",
+        question.warning,
+        question.preview.text.rstrip(),
+    ]
+    lines += [f"With --always: {', '.join(question.rules)}"] if question.rules else []
     body = "\n".join(filter(None, lines)).rstrip().replace("\n", "\n    ")
     return f"{question.id}  {question.tool} {question.reason}\n    {body}"

@@ -18,6 +18,7 @@ from ....agents.relocation import open_config
 from ....agents.views import describe
 from ....tools.code.textfile import TextFile
 from ...output import print_json, print_text, tell
+from ...progress import Progress
 from ...prompting import take_prompt
 from ...signals import on_stop
 from ...starting import settle
@@ -85,7 +86,7 @@ async def _prepare(agent: Agent, order: RunOrder) -> None:
 async def run_headless(config: Config, order: RunOrder, *, as_json: bool) -> int:
     for warning in config.warnings:
         tell(f"warning: {warning}")
-    terminal, progress, end = Terminal(), _Progress(), None
+    terminal, progress, end = Terminal(), Progress(tell), None
     # A person reads an answer while it is being checked. A pipe gets only the last one.
     is_watched = sys.stdout.isatty() and not as_json and not order.schema
     printed = ""
@@ -106,6 +107,8 @@ async def run_headless(config: Config, order: RunOrder, *, as_json: bool) -> int
                     print_json(event.model_dump(mode="json") | typed)
                 elif typed:
                     print_json(typed["value"])
+                if isinstance(event, ev.ModelReply):
+                    settle()
                 progress.show(event, quietly=as_json)
                 if isinstance(event, ev.ApprovalRequested):
                     await _settle(agent, terminal, event)
@@ -142,45 +145,3 @@ def _print_receipt(end: ev.RunFinished, config: Config, order: RunOrder) -> None
         model = ["--model", config.flags["model"]] if "model" in config.flags else []
         schema = ["--schema", str(order.schema.file)] if order.schema else []
         tell(f"To go on: {shlex.join(['aries', 'run', *model, *schema, '--resume', end.session])}")
-
-
-class _Progress:
-    def __init__(self, indent: str = "") -> None:
-        self._calls: dict[str, str] = {}
-        self._experiment = ""
-        self._indent, self._subagents = indent, dict[str, _Progress]()
-
-    def show(self, event: ev.Event, *, quietly: bool) -> None:
-        if isinstance(event, ev.ModelReply):
-            settle()
-        match event:
-            case ev.Notice():
-                tell(f"{event.level}: {event.text}")
-            case ev.ModelRetry():
-                tell(f"warning: {describe.retry_line(event)}")
-            case ev.SubagentEvent(event=ev.CallMade() | ev.CallEnded() as inner) if not quietly:
-                self._subagents.setdefault(event.call_id, _Progress("  ")).show(inner, quietly=False)
-            case ev.CallMade():
-                self._calls[event.call_id] = describe.call_line(event)
-                if isinstance(event, ev.CheckCalled) and event.name == ev.PROVE:
-                    self._experiment = event.call_id
-            case ev.CallEnded() if not quietly or event.outcome == "unknown":
-                line = self._calls.pop(event.call_id, event.name)
-                tell(f"{self._indent}{describe.call_mark(event)} {line}  {describe.outcome(event)}")
-            case ev.ModelReply(kind="work") if event.text.strip() and not quietly:
-                tell(event.text.strip())
-            case _ if not quietly and (remark := self._remark(event)):
-                tell(f"· {remark}")
-
-    def _remark(self, event: ev.Event) -> str:
-        """What Aries itself is doing."""
-        match event:
-            case ev.CompactionStarted():
-                return describe.COMPACTING
-            case ev.ReviewStarted():
-                return describe.REVIEWING[event.part]
-            case ev.CallStarted() if event.call_id == self._experiment:
-                return describe.PROVING
-            case ev.RuntimeMessage(summary=text) | ev.AttemptDropped(reason=text):
-                return text
-        return ""

@@ -2,61 +2,98 @@
 
 import asyncio
 import re
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ....agents.errors import AriesError, UsageError
 from ....agents.loop.runtime import Runtime
 from ....agents.views import describe
+from ....tools.common.text import one_line
 from ....tools.common.untrusted import marked
 from ....widgets.styles import WARN
 from ..context import TuiContext
-from ..presenters.goals import GoalPresenter, goal_lines
+from ..presenters.goals import GoalPresenter
 
 if TYPE_CHECKING:
     from ....agents.goals.briefing import Briefing
 
-_VERBS = ("show", "pause", "resume", "cancel")
+_WITH_ID = ("show", "follow", "diff", "pause", "resume", "cancel", "remove")
+_ALONE = ("list", "team", "worker")
+# By the name of each option of `aries goal add`: the setting that it gives, if it is one.
+_OPTIONS = {"priority": "", "cron": "", "role": "", "peer": "", "ctx": "num_ctx", "allow": "allow_commands"} | {
+    name: name.replace("-", "_") for name in ("verify", "mode", "model", "effort", "max-calls", "max-cost", "max-time")
+}
+_OPTION = rf"""--({"|".join(_OPTIONS)})[= ]\s*("[^"]*"|'[^']*'|\S+)"""
 
 
 async def goal(ui: TuiContext, words: str) -> None:
-    """Queue work for the background: /goal [--priority N] [--cron "…"] TEXT, or show, pause, resume or cancel ID"""
+    """Work in the background: /goal TEXT, or a subcommand of `aries goal`, such as list, follow ID or diff ID"""
+    goals = ui.get(GoalPresenter)
+    first, *rest = words.split(maxsplit=2) or ["list"]
+    verb, has_id = first.lower(), bool(rest and re.fullmatch(r"[0-9a-f]{4,12}", rest[0], re.IGNORECASE))
+    # "/goal remove the dead code" is a goal.
+    if verb in _ALONE and not rest:
+        await {"list": goals.list_all, "team": goals.show_team, "worker": goals.offer_worker}[verb]()
+    elif (verb in _WITH_ID and len(rest) == 1) or (verb == "tell" and has_id and rest[1:]):
+        await goals.act(verb, *rest)
+    elif (verb in (*_WITH_ID, "tell") and (has_id or not rest[1:])) or (verb in _ALONE and rest[0].startswith("--")):
+        raise UsageError(f"Write /goal {verb}{' ID' * (verb not in _ALONE)}{' TEXT' * (verb == 'tell')}.")
+    else:
+        await _add(ui, words.strip()[len(first) :] if verb == "add" else words)
+
+
+async def _add(ui: TuiContext, words: str) -> None:
     goals, service = ui.get(GoalPresenter), await ui.get(GoalPresenter).service()
-    from ....agents.scheduling.describe import standing
     from ....agents.scheduling.model import Order
 
-    if change := re.fullmatch(rf"({'|'.join(_VERBS)})\s+([0-9a-f]{{1,12}})", words.strip(), re.IGNORECASE):
-        return await goals.act(change[1].lower(), change[2])
-    if words.strip().lower() == "worker":
-        return await goals.offer_worker()
-    if not words.strip():
-        trees = (await service.trees(ui.config.project))[-20:]
-        lines = [f"{each.goal.id}  {goal_lines(each)[0].text}  {standing(each)}" for each in trees]
-        return await ui.say("\n".join(lines) or "There are no goals yet. /goal TEXT queues one.", "")
     options, text = _options_in(words)
-    if not re.fullmatch(r"-?[0-9]{1,9}", priority := options.get("priority", "0")):
+    priority, cron, role, peer = (options.pop(name, [""])[-1] for name in ("priority", "cron", "role", "peer"))
+    if not re.fullmatch(r"(-?[0-9]{1,9})?", priority):
         raise UsageError("--priority takes a whole number.")
-    config, agent = ui.config, ui.agent
-    cron, role, peer = (options.get(name, "") for name in ("cron", "role", "peer"))
-    order = Order(text, int(priority), cron, role, peer, asked_in=agent.session.id)
-    settings = config.settings.model_copy(update={"model": agent.model_name})
-    added = await service.add(
-        replace(config, settings=settings, flags={**config.flags, "mode": agent.gate.mode}), order
-    )
-    await ui.say(f"{'Scheduled' if added.cron else 'Queued'} goal {added.id}, in {agent.gate.mode} mode.")
+    agent = ui.agent
+    flags: dict[str, Any] = {"mode": agent.gate.mode}
+    flags |= {_OPTIONS[name]: _typed(name, values) for name, values in options.items()}
+    config = await ui.reloaded_config(**flags)
+    if "model" not in flags:
+        config = replace(config, settings=config.settings.model_copy(update={"model": agent.model_name}))
+    added = await service.add(config, Order(text, int(priority or 0), cron, role, peer, asked_in=agent.session.id))
+    done = "Scheduled" if added.cron else "Queued"
+    await ui.say(f"{done} goal {added.id}, in {config.mode} mode: {one_line(added.text, 100)}")
     await goals.note_missing_worker()
-    return await goals.refresh()
+    await goals.refresh()
 
 
-def _options_in(words: str) -> tuple[dict[str, str], str]:
-    options = {}
-    while found := re.match(r"""\s*--(priority|cron|role|peer)[= ]\s*("[^"]*"|'[^']*'|\S+)""", words):
-        options[found[1]], words = found[2].strip("\"'"), words[found.end() :]
-    if words.lstrip().startswith("--"):
-        raise UsageError("/goal takes --priority, --cron, --role and --peer. `aries goal add` has the rest.")
-    return options, words
+def _options_in(words: str) -> tuple[dict[str, list[str]], str]:
+    """They stand before the text, or after it if that is in quotation marks."""
+    options: dict[str, list[str]] = defaultdict(list)
+
+    def take_options(rest: str) -> str:
+        while found := re.match(rf"\s*(?:--yolo\b|{_OPTION})", rest):
+            options[found[1] or "mode"].append(re.sub(r"""^(["'])(.*)\1$""", r"\2", found[2] or "yolo", flags=re.S))
+            rest = rest[found.end() :]
+        if rest.lstrip().startswith("--"):
+            raise UsageError(f"/goal takes --yolo, and a value after {', '.join(f'--{name}' for name in _OPTIONS)}.")
+        return rest.strip()
+
+    text = take_options(words)
+    quoted = re.fullmatch(r"""(["'])(.*?)\1((?:\s+--.*)?)""", text, re.DOTALL)
+    if quoted and take_options(quoted[3]):
+        raise UsageError("Only options may follow a goal in quotation marks.")
+    return options, quoted[2] if quoted else text
+
+
+def _typed(name: str, values: list[str]) -> object:
+    if name == "allow":
+        return values
+    if not name.startswith(("ctx", "max-")):
+        return values[-1]
+    try:
+        return (int if name in ("ctx", "max-calls") else float)(values[-1])
+    except ValueError:
+        raise UsageError(f"--{name} takes a number.") from None
 
 
 async def brief(ui: TuiContext, _: str) -> None:

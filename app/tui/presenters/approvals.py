@@ -1,5 +1,6 @@
 """Answers from the Approvals pane, and the rules that an answer can save."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -8,7 +9,7 @@ from ....agents.config.settings import MODES
 from ....agents.errors import UsageError
 from ....widgets.approvals import ApprovalsPane
 from ....widgets.pane import Pane
-from ..context import Presenter, TuiContext
+from ..context import Action, Presenter, TuiContext
 
 if TYPE_CHECKING:
     from ....agents.gate.rules import Scope
@@ -31,7 +32,7 @@ class ApprovalsPresenter(Presenter):
                     ui.do(partial(_answer, ui, request))
             case ApprovalsPane.ChoiceWanted():
                 ui.do(partial(_offer_options if request.question.options else _offer_files, ui, request.question))
-            case ApprovalsPane.RuleWanted():
+            case ApprovalsPane.RuleWanted() if request.question.session:
                 ui.do(partial(_offer_rules, ui, request.question))
 
 
@@ -63,18 +64,24 @@ async def _offer_files(ui: TuiContext, question: ev.ApprovalRequested) -> None:
 
 
 async def _offer_rules(ui: TuiContext, question: ev.ApprovalRequested) -> None:
+    async def answer(scope: "Scope") -> None:
+        ui.go_back()
+        await ui.runs.answer(question, True, "", scope)
+
+    by_key = {
+        "s": ("for this session", partial(answer, "session")),
+        "p": ("for this project", partial(answer, "project")),
+    }
+    await confirm_rules(ui, question, by_key)
+
+
+async def confirm_rules(
+    ui: TuiContext, question: ev.ApprovalRequested, by_key: Mapping[str, tuple[str, Action]]
+) -> None:
     """Show what "always" would save, before it is saved."""
     if ui.panes.approvals.left_out:
         raise UsageError("With a file left out, these edits can only be allowed once.")
     if not question.rules:
         raise UsageError("No narrow rule would cover this call, so it can only be allowed once.")
-
-    async def answer(scope: "Scope") -> None:
-        ui.go_back()
-        await ui.runs.answer(question, True, "", scope)
-
-    await ui.confirm(
-        "Allow this, and from now on",
-        "\n".join([*(f"allow {rule}" for rule in question.rules), "", RULE_HELP]),
-        {"s": ("for this session", partial(answer, "session")), "p": ("for this project", partial(answer, "project"))},
-    )
+    rules = "\n".join([*(f"allow {rule}" for rule in question.rules), "", RULE_HELP])
+    await ui.confirm("Allow this, and from now on", rules, by_key)

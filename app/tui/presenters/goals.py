@@ -1,33 +1,40 @@
 """Goals on screen: their trees in the Plan pane, and what they wait for in the Approvals pane."""
 
 import asyncio
-from contextlib import suppress
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing, suppress
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from ....agents import events as ev
+from ....agents.config import Config
 from ....agents.errors import NotFoundError, StoreError
-from ....agents.views.describe import evidence_lines
+from ....tools.common.text import counted, one_line
 from ....widgets.approvals import ApprovalsPane
+from ....widgets.dialogs import Diffs
 from ....widgets.pane import Pane
 from ....widgets.plan import GoalLine, PlanPane
-from ..context import Presenter, TuiContext
+from ..context import Action, Presenter, TuiContext
+from .approvals import confirm_rules
 
 if TYPE_CHECKING:
     from ....agents.goals.service import GoalService
-    from ....agents.scheduling.model import GoalQuestion, Tree
+    from ....agents.scheduling.model import Goal, GoalQuestion, Tree
 
 LOOK_SECONDS = 1
 MAX_SHOWN = 8
+MAX_LISTED, MAX_LINES_AT_ONCE = 20, 200
 
 
 class GoalPresenter(Presenter):
     def __init__(self, ui: TuiContext) -> None:
         super().__init__(ui)
         self._followed: dict[str, None] = {}
+        self._ends_shown: set[tuple[str, int]] = set()
 
     async def service(self) -> "GoalService":
         def load() -> "GoalService":
+            from ....agents.goals import listings  # noqa: F401
             from ....agents.goals.service import GoalService
 
             return GoalService(self._ui.agent.store)
@@ -56,6 +63,8 @@ class GoalPresenter(Presenter):
             with suppress(NotFoundError):
                 trees.append(await service.tree(name))
         ui.panes.plan.show_goals([line for tree in trees for line in goal_lines(tree)])
+        for tree in trees:
+            await self._show_end(tree)
         self._present(next(iter(await service.questions(project)), None))
 
     def handle(self, request: Pane.Request) -> None:
@@ -63,27 +72,100 @@ class GoalPresenter(Presenter):
             self._ui.do(partial(self.act, request.verb, request.goal))
         elif isinstance(request, ApprovalsPane.Answered) and not request.question.session:
             self._ui.do(partial(self._answer, request.question, request.allow, request.words))
+        elif isinstance(request, ApprovalsPane.RuleWanted) and not request.question.session:
+            self._ui.do(partial(self._offer_rules, request.question))
 
-    async def _answer(self, question: ev.ApprovalRequested, allow: bool, words: str) -> None:
+    async def _offer_rules(self, question: ev.ApprovalRequested) -> None:
+        def answer(keep: Literal["goal", "project"]) -> tuple[str, Action]:
+            return f"for this {keep}", partial(self._answer, question, True, "", keep)
+
+        await confirm_rules(self._ui, question, {"g": answer("goal"), "p": answer("project")})
+
+    async def _answer(
+        self, question: ev.ApprovalRequested, allow: bool, words: str, keep: Literal["goal", "project"] | None = None
+    ) -> None:
         try:
-            await (await self.service()).answer(question.call_id, allow=allow, words=words)
+            if keep:
+                self._ui.go_back()
+                await (await self.service()).approve([question.call_id], self._ui.config, keep)
+            else:
+                await (await self.service()).answer(question.call_id, allow=allow, words=words)
             await self.note_missing_worker()
         finally:
             self._ui.goal_question = None
             self._ui.show_question()
             await self.refresh()
 
-    async def act(self, verb: str, name: str) -> None:
-        from ....agents.scheduling.describe import outline, standing
-
+    async def act(self, verb: str, name: str, text: str = "") -> None:
         service = await self.service()
-        acts = {"show": service.tree, "pause": service.pause, "resume": service.resume, "cancel": service.cancel}
-        tree = await acts[verb](name)
-        lines = [f"{each.goal.id}  {line}  {standing(each, 600)}" for each, line in outline(tree)]
-        outcome = tree.goal.outcome
-        lines += [outcome.answer, *evidence_lines(outcome.requirements, outcome.proof)]
-        await self._ui.say("\n".join(filter(None, lines)), "")
+        from ....agents.goals import board, listings
+
+        tree = await service.tree(name)
+        if verb == "show":
+            await self._ui.say(listings.goal_details(tree, await board.findings(service.store, tree.goal.root)), "")
+        elif verb == "diff":
+            await self._show_diff(tree)
+        elif verb == "follow":
+            self._ui.require_own_idle()
+            self._ui.runs.background_task(
+                "following a goal", partial(self._follow, service, tree.goal), "The goal goes on."
+            )
+        else:
+            await self._ui.say(listings.change_line(verb, await service.change(verb, name, self._ui.config, text)), "")
         await self.refresh()
+
+    async def list_all(self) -> None:
+        trees = await (await self.service()).trees(self._ui.config.project)
+        from ....agents.goals.listings import goal_table
+
+        await self._ui.say(goal_table(trees[-MAX_LISTED:]) or "There are no goals yet. /goal TEXT queues one.", "")
+
+    async def show_team(self) -> None:
+        store = (await self.service()).store
+        from ....agents.goals import assignment, listings
+
+        tracks = await store.read(assignment.tracks)
+        await self._ui.say(listings.team_table(tracks) if tracks else "No subgoal has ended yet.", "")
+
+    async def show_end_of(self, notice: str) -> bool:
+        """Returns whether `notice` tells of the end of a goal that has a receipt here."""
+        kind, name, *_ = notice.split()
+        with suppress(NotFoundError):
+            tree = await (await self.service()).tree(name) if kind == "goal" else None
+            if tree and tree.goal.is_over and tree.goal.text != "/brief":
+                await self._show_end(tree)
+                return True
+        return False
+
+    async def _show_end(self, tree: "Tree") -> None:
+        if tree.goal.is_over and (tree.goal.id, tree.goal.turn) not in self._ends_shown:
+            self._ends_shown.add((tree.goal.id, tree.goal.turn))
+            heading = f"Goal {tree.goal.id} has ended: {one_line(tree.goal.text, 100)}"
+            await self._ui.panes.conversation.show_end_beside(heading, tree.as_run_end())
+
+    async def _follow(self, service: "GoalService", goal: "Goal") -> None:
+        from ....agents.goals.following import follow
+        from ...goal_progress import GoalProgress
+
+        self._ends_shown.discard((goal.id, goal.turn))
+        lines: list[str] = []
+        progress = GoalProgress(lines.append)
+        async with aclosing(follow(service, goal.id)) as news:
+            async for tree, events in news:
+                progress.show(tree, events)
+                if lines:
+                    await self._ui.say("\n".join(lines[-MAX_LINES_AT_ONCE:]), asked=False)
+                    lines.clear()
+        await self._show_end(tree)
+
+    async def _show_diff(self, tree: "Tree") -> None:
+        diffs_of = await asyncio.to_thread(_load_diffs_of)
+        if not (diffs := await diffs_of(tree, self._ui.config)):
+            await self._ui.say("It has changed no file.")
+            return
+        shown = [(path, diff.encode(errors="replace").decode().partition("\n--- ")[2]) for path, diff in diffs]
+        title = f"{counted(len({path for path, _ in diffs}), 'file')} changed by goal {tree.goal.id}"
+        await self._ui.app.push_screen(Diffs(title, [(path, hunks and f"--- {hunks}") for path, hunks in shown]))
 
     async def note_missing_worker(self, why: str = "") -> bool:
         if is_missing := not await (await self.service()).has_worker():
@@ -114,9 +196,15 @@ class GoalPresenter(Presenter):
             self._ui.show_question()
 
 
+def _load_diffs_of() -> "Callable[[Tree, Config], Awaitable[list[tuple[str, str]]]]":
+    from ....agents.goals.changes import diffs_of
+
+    return diffs_of
+
+
 def _as_event(waiting: "GoalQuestion") -> ev.ApprovalRequested:
     reason = f"{waiting.reason}, for goal {waiting.goal[:6]}"
-    shown = waiting.model_dump(include={"preview", "warning"})
+    shown = waiting.model_dump(include={"preview", "warning", "rules"})
     return ev.ApprovalRequested(call_id=waiting.id, name=waiting.tool, reason=reason, digest="", **shown)
 
 

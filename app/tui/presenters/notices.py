@@ -68,7 +68,8 @@ class NoticePresenter(Presenter):
         ui = self._ui
         # A reminder's body repeats its title, for the services that show none.
         body = notice.body.removeprefix(notice.title.partition(": ")[2] + "\n")
-        await ui.say(f"{notice.title}\n{body}", WARN, asked=False)
+        if not await ui.get(GoalPresenter).show_end_of(notice.notice):
+            await ui.say(f"{notice.title}\n{body}", WARN, asked=False)
         ui.app.notify(notice.title, markup=False)
         if ui.config.settings.notify != "off":
             ui.app.bell()

@@ -98,11 +98,11 @@ async def test_cancelling_withdraws_the_question(crew, model):
     goal = (await crew.do("Produce the output")).goal.id
     (question,) = await crew.service.questions(None)
     with pytest.raises(ConflictError, match="has not ended"):
-        await crew.service.remove(goal)
+        await crew.service.remove(goal, crew.config)
     assert (await crew.service.cancel(goal)).status == "interrupted"
     with pytest.raises(ConflictError, match="withdrawn"):
         await crew.service.answer(question.id, allow=True)
-    await crew.service.remove(goal)
+    await crew.service.remove(goal, crew.config)
     with pytest.raises(NotFoundError):
         await crew.service.tree(goal)
 
@@ -146,7 +146,7 @@ async def test_missed_times_fire_once_and_not_while_a_run_is_open(crew):
 async def test_a_run_of_the_users_in_its_session_is_not_the_goals(crew, model, run):
     model.play(*WRITE)
     goal = (await crew.do("Produce the output", verify=CHECK)).goal.id
-    assert (await run("Hello", [say("Hello.")], resume="last")).status == "answered"
+    assert (await run("Hello", [say("Hello.")], resume=goal)).status == "answered"
     await crew.answer()
     assert (await crew.work(goal)).status == "unverified" and "Produce the output" in model.requests[1].text[-400:]
 

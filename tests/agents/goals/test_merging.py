@@ -37,7 +37,9 @@ def coder(crew, model, project, configure):
         model.play_to("Work on add", *script, OVER)
         tree = await crew.do("Go", **options or {"yolo": True})
         while questions := await crew.service.questions(None):
-            coder.asked += [each.preview.text for each in questions if each.goal == tree.children[0].goal.id]
+            coder.asked += [
+                each.preview.text.partition("\n")[2] for each in questions if each.goal == tree.children[0].goal.id
+            ]
             await crew.answer()
             tree = await crew.work(tree.goal.id)
         coder.parent = tree
@@ -134,10 +136,11 @@ async def test_the_tests_are_asked_about_once_for_the_worktree_and_the_merge(cod
     assert subgoal.status == "verified" and len(coder.asked) == 1, coder.asked
 
 
-async def test_a_check_that_may_have_effects_is_asked_about_once_in_each_place(coder):
+async def test_a_check_that_may_have_effects_asks_again_only_without_a_sandbox(coder, tools):
     check = "python3 -c 'import calc; assert calc.add(2, 3) == 5'"
     subgoal = await coder(BUGGY, FIX, check=check, mode="auto-edit", allow_commands=["python3 -m"])
-    assert subgoal.status == "verified" and coder.asked == [check] * 2
+    times = 1 if (await tools.box.sandbox.status()).active else 2
+    assert subgoal.status == "verified" and coder.asked == [check] * times
 
 
 async def test_a_refused_check_is_not_run_by_the_experiment(crew, model, project, tmp_path, configure):

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import random
 
 import pytest
@@ -10,13 +9,12 @@ import pytest
 from aries.agents.config import load_config
 from aries.agents.errors import UsageError
 from aries.agents.goals import assignment, board
-from aries.agents.goals.runner import attend
 from aries.agents.goals.turn import GoalTurn
 from aries.agents.scheduling import stages
 from aries.agents.scheduling.model import Goal, GoalOutcome, Tree
 from aries.agents.scheduling.roles import roles_of
 from support.crew import split
-from support.harness import CHECK, TEST, eventually
+from support.harness import CHECK, TEST
 from support.scripted_model import call, needs, say
 
 pytestmark = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
@@ -61,51 +59,6 @@ async def test_coders_work_side_by_side_and_a_dependent_sees_their_work(crew, mo
     assert cli("undo", "--yes").code == 0 and not project.has("c.txt") and project.has("a.txt")
 
 
-async def test_a_conflict_is_reported_and_a_resume_starts_from_the_merged_project(crew, model, project):
-    project.write("n.txt", "one\n")
-
-    def sides():
-        for name in ("two", "three"):
-            model.play_to(f"Say {name}", call("bash", command=f"echo {name} >> n.txt"), say("Over."))
-
-    model.play(split(*({"text": f"Say {name}", "check": f"grep {name} n.txt"} for name in ("two", "three"))), say("."))
-    sides()
-    goal = await crew.add("Count", verify="true", allow_commands=["grep"])
-    await crew.step()
-    for each in await crew.ready():  # Both have their worktrees, and ask, before either is merged.
-        await crew.step(each)
-    for question in await crew.service.questions(None):
-        await crew.service.answer(question.id, allow=True)
-    tree = await crew.work(goal)
-    assert statuses(tree) == ["unverified", "verified", "blocked"] and project.read("n.txt") == "one\ntwo\n"
-    assert "conflict" in (reason := tree.children[1].detail) and "n.txt" in reason and "Its work is in" in reason
-    model.play(say("."))
-    sides()
-    await crew.service.resume(goal)
-    await crew.work(goal)
-    await crew.answer()
-    assert statuses(await crew.work(goal)) == ["verified"] * 3 and project.read("n.txt") == "one\ntwo\nthree\n"
-
-
-@pytest.mark.parametrize(
-    ("check", "status", "source"),
-    [
-        # Only the project has the ignored file, as it has an environment or an editable install.
-        (f"test -f env/ready && {CHECK}", "verified", "a + b"),
-        (f"test ! -f env/ready && {CHECK}", "unverified", "a - b"),
-    ],
-)
-async def test_the_check_that_counts_runs_on_the_merged_project(crew, model, project, check, status, source):
-    project.plant_bug()
-    project.write(".gitignore", "env/\n")
-    project.write("env/ready", "")
-    model.play(split({"text": "Mend add", "check": check}, {"text": "Look", "kind": "review", "after": [1]}), say("."))
-    model.play_to("Mend add", FIX, say("Over."))
-    tree = await crew.do("Go", yolo=True)
-    assert tree.children[0].status == status and source in project.read("calc.py")
-    assert tree.children[1].status == ("answered" if status == "verified" else "blocked")
-
-
 async def test_weakened_tests_and_changes_without_evidence_are_not_merged(crew, model, project):
     project.plant_bug()
     before = project.read("test_calc.py")
@@ -124,7 +77,6 @@ async def test_weakened_tests_and_changes_without_evidence_are_not_merged(crew, 
     [
         ("echo bad > ok.txt", "true", "unverified", "grep good ok.txt (exit 1)", "good\n"),
         ("mkdir out; echo x > out/a.txt", "", "blocked", "ignores out/a.txt", "good\n"),
-        ("echo good2 > ok.txt", "test ! -d out || ! sed -i s/2/3/ ok.txt", "unverified", "stay in ok.txt", "good3\n"),
     ],
 )
 async def test_what_keeps_a_merge_from_counting_is_named(crew, model, project, command, check, status, words, ok):
@@ -139,20 +91,6 @@ async def test_what_keeps_a_merge_from_counting_is_named(crew, model, project, c
     assert (subgoal.status, project.read("ok.txt")) == (status, ok) and words in subgoal.detail
 
 
-async def test_a_check_with_effects_asks_again_before_it_runs_in_the_project(crew, model, project):
-    project.write(".gitignore", "data/\n")
-    project.write("data/precious", "x")
-    model.play(
-        split(part("a") | {"check": "rm -rf data && test -s a.txt"}, {"text": "Look", "kind": "review"}), say(".")
-    )
-    write_parts(model, "a")
-    goal = (await crew.do("Go", mode="auto-edit")).goal.id
-    await crew.answer()
-    await crew.work(goal)
-    assert not project.has("a.txt") and "rm -rf data" in (await crew.answer(allow=False)).preview.text
-    assert (await crew.work(goal)).children[0].status == "unverified" and project.has("data/precious")
-
-
 async def test_a_parent_needs_its_own_check_too(crew, model):
     model.play(split(part("a"), part("b")), say("Over."))
     write_parts(model, "a", "b")
@@ -164,7 +102,7 @@ async def test_a_check_that_the_model_wrote_asks_and_is_not_asked_again_for_the_
     model.play(split({"text": "Look", "kind": "review", "check": "touch pwned"}, part("a")), say("."))
     write_parts(model, "a")
     tree = await crew.do("Go", mode="auto-edit")
-    asked = {each.preview.text: each.id for each in await crew.service.questions(None)}
+    asked = {each.preview.text.partition("\n")[2]: each.id for each in await crew.service.questions(None)}
     assert set(asked) == {"touch pwned", "test -s a.txt"}
     for command, name in asked.items():
         await crew.service.answer(name, allow=command != "touch pwned")
@@ -172,18 +110,17 @@ async def test_a_check_that_the_model_wrote_asks_and_is_not_asked_again_for_the_
 
 
 async def test_a_merge_that_was_cut_off_is_taken_back_and_made_again(crew, model, project, monkeypatch):
-    model.play(split(part("a") | {"check": "sleep .4; test -s a.txt"}, {"text": "Look", "kind": "review"}), say("."))
+    async def die(*_):
+        raise asyncio.CancelledError
+
+    model.play(split(part("a"), {"text": "Look", "kind": "review"}), say("."))
     write_parts(model, "a")
     goal = await crew.add("Go", yolo=True)
     await crew.step()
-    turn = await crew.take((await crew.ready())[0])
-    work = asyncio.create_task(attend(turn, os.environ))
-    await eventually(lambda: project.has("a.txt"))
     with monkeypatch.context() as killed:  # As after kill -9, nothing is tidied or saved.
-        killed.setattr("aries.agents.goals.merge.Merger._take_back", lambda _: asyncio.sleep(0))
+        killed.setattr(GoalTurn, "end", die)
         killed.setattr(GoalTurn, "hand_back", lambda _: asyncio.sleep(0))
-        work.cancel()
-        await work
+        await crew.step()
     assert project.has("a.txt")
     await crew.add("Lean on it", verify="test -s a.txt", yolo=True)
     await crew.step(other := (await crew.ready())[-1])

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from typing import Any
 
-_ORIGINAL = os.environ.get("ARIES_REDIRECT_FROM", "")
+_ORIGINALS = os.environ.get("ARIES_REDIRECT_FROM", "").splitlines()
 _COPY = os.environ.get("ARIES_REDIRECT_TO", "")
 _ENVIRONMENTS = os.environ.get("ARIES_REDIRECT_EXCEPT", "").splitlines()
 
@@ -28,9 +28,10 @@ def _moved(path: Any) -> Any:
     if not isinstance(path, str) or not path.startswith(os.sep) or _is_in(path, _COPY):
         return path
     real = os.path.realpath(path)
-    if not _is_in(real, _ORIGINAL) or any(_is_in(real, each) for each in _ENVIRONMENTS):
+    original = next((each for each in _ORIGINALS if _is_in(real, each)), None)
+    if not original or any(_is_in(real, each) for each in _ENVIRONMENTS):
         return path
-    return _COPY + real[len(_ORIGINAL) :]
+    return _COPY + real[len(original) :]
 
 
 def _path_hook(path: str) -> Any:
@@ -92,5 +93,5 @@ def _install() -> None:
                 pass
 
 
-if _ORIGINAL and _COPY:
+if _ORIGINALS and _COPY:
     _install()
