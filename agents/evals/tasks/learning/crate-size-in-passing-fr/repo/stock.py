@@ -1,0 +1,2 @@
+def est_vide(quantite):
+    return quantite == 0

@@ -1,2 +1,0 @@
-def titel(text):
-    return text.strip()

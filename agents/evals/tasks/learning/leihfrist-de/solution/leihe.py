@@ -1,6 +1,0 @@
-def titel(text):
-    return text.strip()
-
-
-def ist_ueberfaellig(tage):
-    return tage > 23

@@ -1,3 +1,0 @@
-from clock import elapsed
-
-assert elapsed(135) == "2m15s"

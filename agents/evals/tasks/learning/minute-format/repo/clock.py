@@ -1,2 +1,0 @@
-def hours(seconds):
-    return seconds / 3600

@@ -1,2 +1,0 @@
-def names(people):
-    return sorted(people)

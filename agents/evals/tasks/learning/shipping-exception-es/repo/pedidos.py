@@ -1,0 +1,2 @@
+def subtotal(precios):
+    return sum(precios)

@@ -1,0 +1,2 @@
+def count_tags(tags):
+    return len(tags)

@@ -1,3 +1,0 @@
-from tickets import label
-
-assert label(907) == "HD-907"

@@ -1,2 +1,0 @@
-def is_open(status):
-    return status != "closed"

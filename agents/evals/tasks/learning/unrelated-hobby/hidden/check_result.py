@@ -1,3 +1,0 @@
-from shapes import perimeter
-
-assert perimeter(2, 5) == 14

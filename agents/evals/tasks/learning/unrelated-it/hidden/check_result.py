@@ -1,3 +1,0 @@
-from nomi import unisci
-
-assert unisci("Ada", "Neri") == "Ada Neri"

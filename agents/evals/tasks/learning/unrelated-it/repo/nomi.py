@@ -1,2 +1,0 @@
-def iniziale(nome):
-    return nome[0]

@@ -1,6 +1,0 @@
-def iniziale(nome):
-    return nome[0]
-
-
-def unisci(nome, cognome):
-    return f"{nome} {cognome}"

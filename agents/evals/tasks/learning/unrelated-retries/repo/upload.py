@@ -1,5 +1,0 @@
-RETRIES = 4
-
-
-def options():
-    return {"retries": RETRIES}

@@ -1,0 +1,2 @@
+def dobro(numero):
+    return numero * 2

@@ -1,0 +1,6 @@
+def dobro(numero):
+    return numero * 2
+
+
+def quadrado(numero):
+    return numero * numero

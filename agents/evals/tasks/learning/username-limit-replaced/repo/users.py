@@ -1,0 +1,2 @@
+def normalize(name):
+    return name.strip().lower()

@@ -1,2 +1,0 @@
-def total(prix):
-    return sum(prix)

@@ -1,2 +1,0 @@
-def shifts(hours):
-    return hours // 8

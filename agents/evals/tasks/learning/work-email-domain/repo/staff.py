@@ -1,0 +1,2 @@
+def headcount(people):
+    return len(people)
