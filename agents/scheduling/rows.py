@@ -129,15 +129,16 @@ def _question_row(question: GoalQuestion) -> dict[str, Any]:
 
 def renew_worker(connection: Connection, worker: str) -> None:
     remove_worker(connection, worker)
-    connection.execute(insert(WorkerRow), {"holder": worker, "held_until": time.time() + lease.LEASE_SECONDS})
+    connection.execute(insert(WorkerRow), {"holder": worker, "held_until": lease.expiry(connection)})
 
 
 def remove_worker(connection: Connection, worker: str) -> None:
-    long_dead = select(col(WorkerRow.holder)).where(col(WorkerRow.held_until) < time.time() - 3600)
+    long_dead = select(col(WorkerRow.holder)).where(col(WorkerRow.held_until) < lease.clock(connection) - 3600)
     gone = [worker, *connection.scalars(long_dead.with_for_update(skip_locked=True))]
     connection.execute(delete(WorkerRow).where(col(WorkerRow.holder).in_(gone)))
 
 
 def living_workers(connection: Connection) -> set[str]:
     """One on this machine is known to be dead at once."""
-    return {row.holder for row in connection.execute(select(WorkerRow)) if lease.is_held(row.holder, row.held_until)}
+    now, beats = lease.clock(connection), connection.execute(select(WorkerRow))
+    return {row.holder for row in beats if lease.is_held(row.holder, row.held_until, now)}

@@ -33,7 +33,8 @@ def search(database: Database, project: Path, query: str, limit: int) -> list[Se
     found = found.where(col(SessionRow.project) == project_key(project), *has_all)
     with database.reading() as connection:
         rows = connection.execute(found.order_by(col(SessionRow.updated).desc()).limit(limit)).all()
-    return [replace(summary_of(row), passage=_around(row.passage or "", words, row.title)) for row in rows]
+        now = lease.clock(connection)
+    return [replace(summary_of(row, now), passage=_around(row.passage or "", words, row.title)) for row in rows]
 
 
 def prompts(database: Database, project: Path, limit: int) -> list[str]:
@@ -99,7 +100,8 @@ def stale(database: Database, project: Path | None, before: float) -> list[Sessi
     query = select(SessionRow).where(col(SessionRow.updated) < before).order_by(col(SessionRow.updated))
     with database.reading() as connection:
         rows = connection.execute(query.where(col(SessionRow.project) == project_key(project)) if project else query)
-        return [summary_of(row) for row in rows if not lease.is_held(row.holder, row.held_until)]
+        now = lease.clock(connection)
+        return [summary_of(row, now) for row in rows if not lease.is_held(row.holder, row.held_until, now)]
 
 
 def _has(column: Any, word: str) -> ColumnElement[bool]:

@@ -32,7 +32,7 @@ def is_idle(connection: Connection, session: str) -> bool:
     """Whether it exists, and no Aries has it open."""
     query = select(col(SessionRow.holder), col(SessionRow.held_until)).where(col(SessionRow.id) == session)
     row = connection.execute(query).first()
-    return bool(row and not lease.is_held(row.holder, row.held_until))
+    return bool(row and not lease.is_held(row.holder, row.held_until, lease.clock(connection)))
 
 
 def hold_writers(connection: Connection) -> None:

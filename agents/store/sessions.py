@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import time
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -96,18 +95,20 @@ class Store:
         query = select(SessionRow).where(col(SessionRow.project) == project_key(project))
         with self.database.reading() as connection:
             rows = connection.execute(query.order_by(col(SessionRow.updated).desc()).limit(limit))
-            return [summary_of(row) for row in rows]
+            now = lease.clock(connection)
+            return [summary_of(row, now) for row in rows]
 
     @_off_loop
     def find(self, prefix: str) -> SessionSummary:
         query = select(SessionRow).where(col(SessionRow.id).startswith(prefix.strip().lower(), autoescape=True))
         with self.database.reading() as connection:
             rows = connection.execute(query.limit(5)).all() if prefix.strip() and prefix.isprintable() else []
+            now = lease.clock(connection)
         if not rows:
             raise NotFoundError(f"There is no session {prefix[:80]!r}. `aries sessions` lists them.")
         if len(rows) > 1:
             raise UsageError(f"{prefix!r} could be {' or '.join(row.id for row in rows)}. Give more of the id.")
-        return summary_of(rows[0])
+        return summary_of(rows[0], now)
 
     async def of_project(self, project: Path, prefix: str) -> SessionSummary:
         """A session to go on with, by the start of its id or as LAST_SESSION."""
@@ -129,7 +130,7 @@ class Store:
             for row in connection.execute(query.order_by(col(SessionRow.updated).desc())).all():
                 starts = read_events(self.database, connection, row.id, kinds=["run_started"], last=1)
                 if not any(isinstance(event, RunStarted) and event.goal for event in starts):
-                    return summary_of(row)
+                    return summary_of(row, lease.clock(connection))
         return None
 
     @_off_loop
@@ -190,17 +191,17 @@ class Store:
         this = col(SessionRow.id) == session
         with self.database.writing() as connection:
             row = connection.execute(select(SessionRow).where(this).with_for_update()).one()
-            if lease.is_held(row.holder, row.held_until):
+            if lease.is_held(row.holder, row.held_until, now := lease.clock(connection)):
                 raise InUseError(
                     f"Session {session} is in use by {lease.describe(row.holder)}. Close it there, or start a new one."
                 )
-            connection.execute(update(SessionRow).where(this).values(holder=holder, **_renewal()))
-            return summary_of(row)
+            connection.execute(update(SessionRow).where(this).values(holder=holder, **_renewal(connection)))
+            return summary_of(row, now)
 
     @_off_loop
     def renew(self, session: str, holder: str) -> None:
         with self.database.writing() as connection:
-            _update_as(connection, session, holder, _renewal())
+            _update_as(connection, session, holder, _renewal(connection))
 
     @_off_loop
     def release(self, session: str, holder: str) -> None:
@@ -211,8 +212,8 @@ class Store:
     def append(self, project: Path, holder: str, events: Sequence[Event], summary: dict[str, Any]) -> None:
         """Store `events` and the changes to their session's `summary`, all or nothing. Event 1 creates the session."""
         encoded = [codec.encode(event) for event in events]
-        session, changes = events[0].session, summary | _renewal() | {"updated": events[-1].time}
         with self.database.writing() as connection:
+            session, changes = events[0].session, summary | _renewal(connection) | {"updated": events[-1].time}
             if events[0].seq == 1:
                 first = {"id": session, "project": project_key(project), "created": events[0].time, "holder": holder}
                 connection.execute(insert(SessionRow), first | changes)
@@ -252,14 +253,20 @@ def add_blobs(connection: Connection, blobs: Mapping[str, bytes]) -> None:
         connection.execute(statement, [{"digest": digest, "content": content} for digest, content in blobs.items()])
 
 
+def release_for(connection: Connection, worker: str, sessions: Sequence[str]) -> None:
+    """Those of `sessions` that the process of `worker` holds. It can then no longer write to them."""
+    held = col(SessionRow.holder).startswith(lease.process_of(worker), autoescape=True)
+    connection.execute(update(SessionRow).where(col(SessionRow.id).in_(sessions), held), {"holder": ""})
+
+
 def _update_as(connection: Connection, session: str, holder: str, changes: dict[str, Any]) -> None:
     mine = update(SessionRow).where(col(SessionRow.id) == session, col(SessionRow.holder) == holder)
     if not connection.execute(mine, changes).rowcount:
         raise StoreError(f"Another process has taken session {session} over, so this one stopped. Resume it again.")
 
 
-def _renewal() -> dict[str, float]:
-    return {"held_until": time.time() + lease.LEASE_SECONDS}
+def _renewal(connection: Connection) -> dict[str, float]:
+    return {"held_until": lease.expiry(connection)}
 
 
 def _blobs(connection: Connection, digests: set[str]) -> dict[str, bytes]:
@@ -271,8 +278,8 @@ def _blobs(connection: Connection, digests: set[str]) -> dict[str, bytes]:
     return found
 
 
-def summary_of(row: Any) -> SessionSummary:
-    died = row.status == "running" and not lease.is_held(row.holder, row.held_until)
+def summary_of(row: Any, now: float) -> SessionSummary:
+    died = row.status == "running" and not lease.is_held(row.holder, row.held_until, now)
     status = "interrupted" if died else row.status
     unproven = status == "answered" and row.unproven
     return SessionSummary(
