@@ -1,11 +1,13 @@
 """Opening the database and running transactions on it. Everything here blocks."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, exc, inspect, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, inspect, make_url
 
 from ...tools.common.errors import missing_extra
 from ...tools.common.files import locked, make_private
@@ -16,6 +18,16 @@ from . import schema
 BUSY_SECONDS = 30
 # A larger file is checked as it is read, and in full by `aries doctor`.
 CHECKED_AT_OPENING_BYTES = 16_000_000
+# After this long with no word from the other, each end of a PostgreSQL connection gives it up, and its locks with it.
+# Left to itself, the system would wait for a quarter of an hour, or two hours.
+SILENCE_SECONDS = 15
+_PROBES = {"keepalives_idle": SILENCE_SECONDS // 3, "keepalives_interval": SILENCE_SECONDS // 3, "keepalives_count": 2}
+_CLIENT_LIMITS = _PROBES | {"tcp_user_timeout": SILENCE_SECONDS * 1000, "connect_timeout": 10}
+_SERVER_LIMITS = {f"tcp_{name}": limit for name, limit in _PROBES.items()} | {
+    "tcp_user_timeout": SILENCE_SECONDS * 1000,
+    # For a client that is suspended, or behind a proxy: its system goes on answering.
+    "idle_in_transaction_session_timeout": BUSY_SECONDS * 1000,
+}
 _MIGRATION_LOCK = 0x4172696573
 
 
@@ -25,7 +37,9 @@ class Database:
         self.url = _parse(location)
         self.file = Path(self.url.database or "") if self.url.get_backend_name() == "sqlite" else None
         self.name = str(self.file or self.url.set(query={}).render_as_string(hide_password=True))
-        self._engine = self._new_engine()
+        self._engine = self.new_engine()
+        # Why it could not be reached, and until when that answer stands.
+        self._outage: tuple[exc.OperationalError, float] | None = None
 
     def open(self) -> None:
         """Create or migrate the schema. A database that is damaged, newer or another program's is left as it is."""
@@ -59,12 +73,12 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        with self._explained(), self._engine.connect() as connection:
+        with self._explained(), self._connect() as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        with self._explained(), self._engine.begin() as connection:
+        with self._explained(), self._connect() as connection, connection.begin():
             if self.file:
                 # A transaction that turns from reader into writer fails at once where this one waits its turn.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -113,12 +127,29 @@ class Database:
             "It was left untouched; restore a backup, or move it aside to start afresh."
         )
 
-    def _new_engine(self) -> Engine:
-        options = {"timeout": BUSY_SECONDS, "isolation_level": None} if self.file else {"connect_timeout": 10}
+    def new_engine(self) -> Engine:
+        if self.file:
+            options = {"timeout": BUSY_SECONDS, "isolation_level": None}
+            return create_engine(self.url, connect_args=options, hide_parameters=True)
+        limits = {name: limit for name, limit in _CLIENT_LIMITS.items() if name not in self.url.query}
         try:
-            return create_engine(self.url, connect_args=options, pool_pre_ping=not self.file, hide_parameters=True)
+            engine = create_engine(self.url, connect_args=limits, pool_pre_ping=True, hide_parameters=True)
         except (ImportError, exc.NoSuchModuleError):
             raise UsageError(missing_extra("PostgreSQL", "postgres")) from None
+        event.listen(engine, "connect", _limit_server)
+        return engine
+
+    def _connect(self) -> Connection:
+        """After a wait in vain, the transactions that have queued up behind it fail at once, and not one by one."""
+        began, outage = time.monotonic(), self._outage
+        if outage and began < outage[1]:
+            raise outage[0].with_traceback(None)
+        try:
+            return self._engine.connect()
+        except exc.OperationalError as error:
+            if (waited := time.monotonic() - began) > 1:
+                self._outage = error, time.monotonic() + min(waited, 5)
+            raise
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -150,6 +181,16 @@ def _parse(location: Path | str) -> URL:
     if url.get_backend_name() == "sqlite" and url.database and url.database != ":memory:":
         return _parse(Path(url.database).expanduser().resolve())
     raise UsageError("ARIES_DATABASE_URL must look like sqlite:///FILE or postgresql://USER@HOST/DATABASE.")
+
+
+def _limit_server(connection: Any, _: object) -> None:
+    """Not as options of the connection, which a pooler would refuse. Those that the user gives there are kept."""
+    connection.execute(
+        "SELECT set_config(name, wanted, false) FROM unnest(%s::text[], %s::text[]) AS limits (name, wanted) "
+        "JOIN pg_settings USING (name) WHERE source <> 'client'",
+        [list(_SERVER_LIMITS), list(map(str, _SERVER_LIMITS.values()))],
+    )
+    connection.commit()
 
 
 def _read_only(file: Path) -> sqlite3.Connection:
