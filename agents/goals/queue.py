@@ -29,6 +29,8 @@ class Queue:
 
     def __init__(self, database: Database, worker: str, places: Sequence[str]) -> None:
         self._database, self._worker, self._names = database, worker, list(map(_queue_for, places))
+        # DBOS's own would have none of the store's limits on a silent connection.
+        self._engine = None if database.file else database.new_engine()
 
     def open(self, jobs: int, attend: Callable[[str, int], None], fire: Callable[[str, datetime], None]) -> None:
         @DBOS.workflow(name=_TURN, max_recovery_attempts=None)
@@ -44,6 +46,7 @@ class Queue:
             config: DBOSConfig = {
                 "name": "aries",
                 "system_database_url": self._url(),
+                "system_database_engine": self._engine,
                 "application_version": _VERSION,
                 "executor_id": self._worker,
                 "serializer": DBOSPortableJSONSerializer(),
@@ -59,8 +62,10 @@ class Queue:
 
     def close(self) -> None:
         DBOS.destroy(destroy_registry=True)
+        if self._engine:
+            self._engine.dispose()
 
-    def offer(self, goals: Sequence[Goal], is_alive: Callable[[str], bool]) -> list[Goal]:
+    def offer(self, goals: Sequence[Goal], release_if_dead: Callable[[str], bool]) -> list[Goal]:
         """See that each goal's turn is queued, or with a living worker. Returns those whose turn came to nothing."""
         turns = {f"{goal.id}-{goal.turn}": goal for goal in goals}
         with _explained():
@@ -69,7 +74,7 @@ class Queue:
             for name in (fresh := [name for name in turns if name not in queued]):
                 _enqueue(name, turns[name])
             holders = {workflow.executor_id or "" for workflow in known if workflow.status == "PENDING"}
-            if dead := [holder for holder in holders if not is_alive(holder)]:
+            if dead := [holder for holder in holders if release_if_dead(holder)]:
                 DBOS.recover_workflows(dead)
         if fresh or dead:
             self.wake()

@@ -21,7 +21,7 @@ from ..scheduling.model import Goal, new_id, this_machine
 from ..scheduling.orders import next_time
 from ..scheduling.tables import GoalRow
 from ..store import lease
-from ..store.sessions import Store
+from ..store.sessions import Store, release_for
 from ..workspace.folder import dream_marker
 from .queue import Queue
 from .runner import attend
@@ -33,6 +33,9 @@ CHORES_SECONDS = 2
 NOTICES_SECONDS = 1
 # How long a step in hand may take to end, once the worker has been told to stop.
 GRACE_SECONDS = 5
+BEAT_SECONDS = 5
+# A worker that cannot renew its lease stops its turns this long before another may take them over.
+MARGIN_SECONDS = 20
 CLOUD_JOBS = 4
 MAX_OFFERED = 200
 
@@ -47,7 +50,8 @@ class Worker:
         self._slots = asyncio.Semaphore(self._jobs)
         self._turns: dict[GoalTurn, asyncio.Task[None]] = {}
         self._wake, self._stopping, self._dreaming = asyncio.Event(), False, False
-        self._places, self._last_warning = [""], ""
+        self._places, self._last_warning, self._is_cut_off = [""], "", False
+        self._lapse: asyncio.TimerHandle | None = None
 
     def stop(self) -> None:
         self._stopping = True
@@ -64,7 +68,7 @@ class Worker:
                 shared = self._config.settings.goals.shared
                 self._places = [this_machine(), *([str(Path(shared))] if shared else [])]
             self._queue = Queue(self._store.database, self._name, self._places)
-            await self._store.write(lambda connection: rows.renew_worker(connection, self._name))
+            await self._renew(self._store)
             self._dreaming = FolderLock(dream_marker(self._config), shared=True).is_taken()
             beating = asyncio.create_task(self._beat())
             courier = Courier(self._config, self._store, lambda words: self._tell(f"warning: {words}"))
@@ -80,6 +84,9 @@ class Worker:
                 carrying.cancel()
                 await courier.aclose()
                 beating.cancel()
+                await asyncio.wait([beating])
+                if self._lapse:
+                    self._lapse.cancel()
                 await asyncio.to_thread(self._queue.close)
                 with suppress(StoreError):
                     await self._store.write(lambda connection: rows.remove_worker(connection, self._name))
@@ -117,7 +124,7 @@ class Worker:
                 task.cancel()
             elif goal.paused or self._dreaming:
                 turn.pause()
-        for goal in await asyncio.to_thread(self._queue.offer, active, self._is_alive):
+        for goal in await asyncio.to_thread(self._queue.offer, active, self._release_if_dead):
             await self._store.write(lambda connection, goal=goal: _queue_again(connection, goal))  # type: ignore[misc]
         return bool(self._turns) or any(goal.due < time.time() + RETRY_SECONDS / 2 for goal in active)
 
@@ -129,7 +136,7 @@ class Worker:
     async def _take_turn(self, goal: str, number: int) -> None:
         try:
             async with self._slots:
-                while self._dreaming and not self._stopping:  # noqa: ASYNC110 - It is another process's lock.
+                while (self._dreaming or self._is_cut_off) and not self._stopping:  # noqa: ASYNC110 - A dream is another process's lock.
                     await asyncio.sleep(POLL_SECONDS)
                 if not self._stopping and (turn := await GoalTurn.take(self._store, goal, number, self._name)):
                     await self._run_turn(turn)
@@ -170,16 +177,47 @@ class Worker:
         await courier.flush()
 
     async def _beat(self) -> None:
-        while True:
-            await asyncio.sleep(lease.RENEW_SECONDS)
-            with suppress(StoreError):  # The next poll reports it.
-                await self._store.write(lambda connection: rows.renew_worker(connection, self._name))
+        """On a thread of its own, since the turns' may be waiting for a row that a cut-off worker has locked."""
+        async with Store(self._store.database) as store:
+            while True:
+                due = time.monotonic() + BEAT_SECONDS
+                with suppress(StoreError):  # The next poll reports it.
+                    await self._renew(store)
+                await asyncio.sleep(due - time.monotonic())
 
-    def _is_alive(self, worker: str) -> bool:
+    async def _renew(self, store: Store) -> None:
+        loop = asyncio.get_running_loop()
+        deadline = loop.time() + lease.LEASE_SECONDS - MARGIN_SECONDS
+        await store.write(lambda connection: rows.renew_worker(connection, self._name))
+        if self._is_cut_off and loop.time() > deadline - BEAT_SECONDS:
+            return  # It took so long that the lease is nearly over again.
+        if self._lapse:
+            self._lapse.cancel()
+        if self._is_cut_off:
+            self._tell("The database answers again.")
+        self._is_cut_off = False
+        if not store.database.file:  # No link can fail between a worker and a file.
+            self._lapse = loop.call_at(deadline, self._give_up_turns)
+
+    def _give_up_turns(self) -> None:
+        """Or their commands would run on, and keep their projects locked, beside the worker that takes them over."""
+        self._is_cut_off = True
+        self._tell("warning: The database does not answer, so this worker stops its goals and leaves them to others.")
+        for task in self._turns.values():
+            if not task.cancelling():
+                task.cancel()
+
+    def _release_if_dead(self, worker: str) -> bool:
+        """Its goals' sessions, whose own leases would keep another machine waiting."""
         if worker == self._name:
-            return True
+            return False
         with self._store.database.reading() as connection:
-            return worker in rows.living_workers(connection)
+            if worker in rows.living_workers(connection):
+                return False
+        with self._store.database.writing() as connection:
+            running = rows.goals(connection, col(GoalRow.stage) == "running")
+            release_for(connection, worker, [goal.session for goal in running if goal.worker == worker])
+        return True
 
     def _scheduled(self) -> list[Goal]:
         with self._store.database.reading() as connection:
