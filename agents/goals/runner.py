@@ -35,6 +35,7 @@ from . import board, instructions
 from .assignment import assign, tracks
 from .completion import RESOLVING, GoalCompletion
 from .messages import Messages
+from .shared_checkpoints import share_checkpoints
 from .subgoals import GuidedSplit, Team
 from .turn import RETRY_SECONDS, GoalTurn, ParkedError
 from .verdicts import denied_actions
@@ -177,6 +178,9 @@ class GoalRunner:
             agent: Agent = Agent(config, self._turn.store, goal=binding, owns_store=False)
             stack.push_async_callback(agent.aclose)
             self._turn.on_pause = agent.pause
+            if goal.place.startswith("/"):
+                shared = team_repository(self._worktrees.folder) / "checkpoints" / goal.id
+                await share_checkpoints(agent.runtime.workspace, shared)
             try:
                 await agent.sessions.resume(goal.session)
             except NotFoundError:

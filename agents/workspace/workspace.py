@@ -27,6 +27,7 @@ class Workspace:
         self.project, self.folder = config.project, config.folder
         # Waited for before each call that could change the project.
         self.claim: Callable[[], Awaitable[None]] | None = None
+        self.on_fingerprint: Callable[[str], Awaitable[None]] | None = None
         self._has_project = config.has_project
         self._own_folder = config.home.data_folder
         self.git = ShadowGit(repository or project_folder(config) / "snapshots", self.project, config.environment)
@@ -46,7 +47,9 @@ class Workspace:
         """Empty if there can be none: without git, in a home folder, or with too many files."""
         async with self._turn:
             try:
-                return await self._fingerprint()
+                if (tree := await self._fingerprint()) and self.on_fingerprint:
+                    await self.on_fingerprint(tree)
+                return tree
             except (GitError, OSError) as error:
                 self._failure = "git is not installed" if getattr(error, "filename", "") == "git" else str(error)
                 return ""
