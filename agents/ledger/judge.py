@@ -9,6 +9,8 @@ from .ledger import Ledger
 from .result import RequirementResult
 from .verifier import Assessment
 
+# The check itself may be what kills the process.
+MAX_LOST_CHECKS = 3
 MAX_SENT_BACK = 2
 
 # Latin, full-width, Arabic and Greek.
@@ -21,6 +23,14 @@ def is_question(text: str) -> bool:
 
 def check_call(command: str, *, by_user: bool) -> ev.CheckCalled:
     return ev.CheckCalled(call_id=new_call_id(), name="bash", arguments={"command": command}, by_user=by_user)
+
+
+def without_lost_checks(events: Sequence[ev.Event], ledger: Ledger) -> list[ev.Event]:
+    """So that one which a kill has cut off is made again. Any command but the run's own check may have effects."""
+    lost = {event.call_id for event in events if isinstance(event, ev.CheckFinished) and event.outcome == "unknown"}
+    calls = (event for event in events if isinstance(event, ev.CheckCalled) and event.call_id in lost)
+    safe = [call for call in calls if call.name == ev.PROVE or call.arguments.get("command") == ledger.verify]
+    return [event for event in events if event not in safe[:MAX_LOST_CHECKS]]
 
 
 def next_check(

@@ -28,7 +28,7 @@ from .doubts import Finish
 from .downloads import judge_download, judge_downloads
 from .external import judge_output, judge_outside
 from .files import judge_file
-from .judge import MAX_SENT_BACK, is_question, next_check
+from .judge import MAX_SENT_BACK, is_question, next_check, without_lost_checks
 from .ledger import Ledger
 from .proof_tool import change_between, proof_call
 from .records import judge_records
@@ -93,7 +93,7 @@ class LedgerVerifier:
     async def investigate(self, ledger: Ledger, run: RunSoFar, assessment: Assessment) -> Sequence[ev.Event]:
         assert isinstance(assessment, _FullAssessment)
         proposed = max((each.seq for each in run.events if each.type in ("model_reply", "tool_result")), default=0)
-        since = [event for event in run.events if event.seq > proposed]
+        since = without_lost_checks([event for event in run.events if event.seq > proposed], ledger)
         if check := next_check(assessment.results, ledger, since):
             is_unasked = not check.by_user and runs_tests(check.arguments["command"], self._config.project)
             if self._reviewer and is_unasked and not ledger.permissions:

@@ -32,6 +32,18 @@ def test_a_killed_workers_goal_is_taken_over_at_once_and_nothing_is_repeated(cli
 
 
 @slow
+def test_a_check_that_a_kill_cut_off_is_run_again_without_the_model(cli, model, project, configure):
+    configure("goals.replans = 0")
+    model.play(call("write_file", path="out.txt", content="x\n"), say("Over."))
+    cli("goal", "add", "Go", "--yolo", "--verify", "test -e .checked || { touch .checked; sleep 30; }")
+    worker = cli.start("worker")
+    wait_until(lambda: project.has(".checked"))
+    worker.kill()
+    assert cli("worker", "--until-idle").code == 0
+    assert statuses(cli) == ["verified"] and len(model.requests) == 2
+
+
+@slow
 def test_priorities_and_questions_through_the_commands(cli, model, project, home):
     model.play(call("write_file", path="out.txt", content="x\n"), say("Written."))
     model.play_to("Later", say("Fine."))
