@@ -14,12 +14,13 @@ import pytest
 
 
 @contextmanager
-def postgres_server():
+def postgres_server(host="127.0.0.1"):
+    """It trusts whoever is on the network of `host`."""
     initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
     if not initdb:
         pytest.skip("PostgreSQL is not installed")
     user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
-    with socket.create_server(("127.0.0.1", 0)) as probe:
+    with socket.create_server((host, 0)) as probe:
         port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory() as folder:
         if user:
@@ -32,9 +33,10 @@ def postgres_server():
             )
 
         run("initdb", "-U", "aries", "-A", "trust", "-E", "UTF8", "--no-sync")
-        run("pg_ctl", "start", "-w", "-l", f"{folder}/log", "-o", f"-F -h 127.0.0.1 -p {port} -k {folder}")
+        Path(folder, "data/pg_hba.conf").write_text("local all all trust\nhost all all samenet trust\n")
+        run("pg_ctl", "start", "-w", "-l", f"{folder}/log", "-o", f"-F -h {host} -p {port} -k {folder}")
         try:
-            yield f"postgresql://aries:hunter22@127.0.0.1:{port}"
+            yield f"postgresql://aries:hunter22@{host}:{port}"
         finally:
             run("pg_ctl", "stop", "-m", "immediate")
 
