@@ -125,12 +125,17 @@ def sides(tmp_path, monkeypatch, configure):
         yield made
 
 
-async def survive_a_cut(work, side, other, count):
-    """`side` is cut off with three commands running and a transaction open. Afterwards it alone has a worker."""
-    await work.add_one(f"held-by-{side.host.name}", splits=False, slow=True)
-    await work.add_one(f"split-by-{side.host.name}", splits=True, slow=True)
+async def keep_busy(work, side):
+    """Of the only side with a worker. Returns the texts of a goal and two coders whose commands now run there."""
+    for splits in (False, True):
+        await work.add_one(f"busy-{work.count}", splits=splits, slow=True)
     await eventually(lambda: side.host.commands.count(LONG_COMMAND) == 3, 120)
-    held = {goal.text for goal in side.holds(await work.open_goals())}
+    return {goal.text for goal in side.holds(await work.open_goals())}
+
+
+async def survive_a_cut(work, side, other, count):
+    """`side` is cut off with three commands running and a transaction open. Only it has a worker, before and after."""
+    held = await keep_busy(work, side)
     with psycopg.connect(side.host.environment["ARIES_DATABASE_URL"]) as blocker:
 
         def rows(query, *values):
@@ -186,6 +191,15 @@ async def survive_kills(work, count, chance):
     return kills
 
 
+async def survive_a_loss(work, side, other):
+    """No worker follows on the same host, which alone could know at once that this one is dead."""
+    held = await keep_busy(work, side)
+    side.kill()
+    other.start()
+    await work.finish(3 * LEASE_SECONDS)
+    assert len(held) == 3 and other.asked >= held
+
+
 async def test_200_goals_on_two_hosts_through_kills_and_cut_links(sides, project, tmp_path):
     (east, west), chance, began = sides, random.Random(1), time.monotonic()
     async with await open_store(project) as store:
@@ -196,7 +210,9 @@ async def test_200_goals_on_two_hosts_through_kills_and_cut_links(sides, project
         west.start()
         await survive_a_cut(work, west, east, GOALS // 4)
         east.start()
-        kills = await survive_kills(work, GOALS // 2, chance)
+        kills = await survive_kills(work, GOALS // 2 - 2, chance)
+        west.kill()
+        await survive_a_loss(work, east, west)
         trees = await work.service.trees(None)
         goals = [each.goal for tree in trees for each in tree]
         logs = {goal.text: await store.events(goal.session) for goal in goals}
@@ -213,5 +229,6 @@ async def test_200_goals_on_two_hosts_through_kills_and_cut_links(sides, project
     written = [word for file in work.folder.glob("[!.]*/*.log") for word in file.read_text().split()]
     assert len(trees) == GOALS and Counter(written) == Counter(work.words)
     assert [goal.text for goal in goals if goal.replans] == []
-    assert set(kills) == {"east", "west"} and len(across) > 6, "the cuts alone account for six"
+    # The cuts and the loss account for nine.
+    assert set(kills) == {"east", "west"} and len(taken_over) > 9 and len(across) >= 9
     assert not any(side.model.faults or "Traceback" in side.host.output for side in sides)
