@@ -24,7 +24,8 @@ async def diffs_of(tree: Tree, here: Config) -> list[tuple[str, str]]:
     project = Path(tree.goal.project)
     config = await asyncio.to_thread(load_config, project, project=project, environment=here.environment)
     try:
-        diffs = await _in_project(tree, config) or await _in_worktree(tree.goal, config)
+        async with aclosing(Worktrees(config, tree.goal)) as worktrees:
+            diffs = await _in_project(tree, config) or await unmerged_diffs(tree.goal, worktrees)
     except (GitError, OSError) as error:
         raise AriesError(f"The checkpoints cannot be used: {error}") from None
     if not diffs and tree.goal.outcome.changed:
@@ -67,12 +68,11 @@ def _spans(steps: list[AttributedStep]) -> list[tuple[str, str]]:
     return spans
 
 
-async def _in_worktree(goal: Goal, config: Config) -> list[tuple[str, str]]:
-    async with aclosing(Worktrees(config, goal)) as worktrees:
-        if not goal.base or not await asyncio.to_thread(worktrees.path_of(goal).is_dir):
-            return []
-        await worktrees.snapshot()
-        return await _diffs(worktrees.git, goal.checked_out or goal.base, await worktrees.result(goal))
+async def unmerged_diffs(goal: Goal, worktrees: Worktrees) -> list[tuple[str, str]]:
+    if not goal.base or not await asyncio.to_thread(worktrees.path_of(goal).is_dir):
+        return []
+    await worktrees.snapshot()
+    return await _diffs(worktrees.git, goal.checked_out or goal.base, await worktrees.result(goal))
 
 
 async def _diffs(git: ShadowGit, before: str, after: str, paths: set[str] | None = None) -> list[tuple[str, str]]:

@@ -14,8 +14,11 @@ from ..gate.boundary import Boundary
 from ..scheduling.model import Goal, Tree, source_of
 from ..store.sessions import Store
 from .board import Finding, result_of
+from .changes import unmerged_diffs
+from .worktrees import Worktrees
 
 MAX_CONFLICT_CHARACTERS = 12_000
+MAX_DIFF_CHARACTERS = 6000
 MAX_INTRODUCED = 8
 
 
@@ -39,10 +42,13 @@ def introduction(
     return [told] if text or source else []
 
 
-def subgoal_report(tree: Tree) -> ToolResult:
+async def subgoal_report(tree: Tree, worktrees: Worktrees) -> ToolResult:
     """What a goal's model is told once its subgoals have ended."""
     goals = [child.goal for child in tree.children]
     lines, source = "\n".join(result_of(goal).line(2000) for goal in goals), source_of(goals)
+    for goal in (goal for goal in goals if goal.stage not in SUCCESSES):
+        diff = "".join(text for _, text in await unmerged_diffs(goal, worktrees)).encode(errors="replace").decode()
+        lines += f"\nWhat {goal.id} had written:\n{fenced(clip(diff, MAX_DIFF_CHARACTERS))}" * bool(diff)
     have_succeeded = all(goal.stage in SUCCESSES for goal in goals)
     note = "Their changes are in the project, and each was tested there."
     note = note if have_succeeded else "The changes of a subgoal that failed are not in the project. Make it good."

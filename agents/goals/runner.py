@@ -223,7 +223,7 @@ class GoalRunner:
             elif not self._turn.tree.children:
                 return True
             else:
-                report = instructions.subgoal_report(self._turn.tree)
+                report = await instructions.subgoal_report(self._turn.tree, self._worktrees)
                 await agent.conclude(
                     replace(report, evidence=await instructions.outside_evidence(agent.store, self._turn.tree))
                 )
@@ -238,7 +238,7 @@ class GoalRunner:
                 turn.root, turn.tree, self._role.prompt if self._role else "", found, agent.config
             )
         elif turn.tree.children:
-            report = instructions.subgoal_report(turn.tree)
+            report = await instructions.subgoal_report(turn.tree, self._worktrees)
             told.append(ev.RuntimeMessage(text=report.output, purpose="goal", source=report.source))
         elif goal.conflicts and goal.note == RESOLVING:
             told += await asyncio.to_thread(instructions.conflict_messages, goal, agent.toolbox.boundary)

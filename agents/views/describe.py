@@ -29,6 +29,8 @@ def call_line(call: ev.CallMade) -> str:
     """The tool, and the path, command or other argument that says most."""
     call = call.unwrapped()
     subject = next((call.arguments[key] for key in (*_SUBJECTS, *call.arguments) if call.arguments.get(key)), "")
+    if isinstance(subject, list):
+        subject = "; ".join(str(each.get("text", each) if isinstance(each, dict) else each) for each in subject)
     is_check = isinstance(call, ev.CheckCalled) and call.name not in (ev.PROVE, ev.TRIAL)
     return f"{'check' if is_check else one_line(call.name, 40)} {one_line(str(subject), 160)}".rstrip()
 

@@ -129,7 +129,8 @@ class Layout:
             view = self._base.copy()
             view.variables = self._variables(enclosure.environment) | dict(variables)
             for path in self._usually_writable(enclosure.project):
-                if not view.shows(path):
+                # A goal's worktree lies in a folder that is about to be hidden.
+                if not view.shows(path) or within(path, self._policy.hidden):
                     view.add(Access.READ, path)
             view.add(Access.WRITE, enclosure.writable)
             if enclosure.is_overlay:

@@ -23,10 +23,10 @@ FIX = call("edit_file", path="calc.py", search="a - b", replace="a + b")
 )
 async def test_a_failed_part_lowers_the_goal_only_until_it_is_made_good(crew, model, lead, status):
     model.play(split({"text": "Write a", "check": "test -s a.txt"}, LOOK), *lead, OVER)
-    model.play_to("Write a", call("blocked", reason="No pen."))
+    model.play_to("Write a", call("write_file", path="a.txt", content="half\n"), call("blocked", reason="No pen."))
     model.play_to("Look", OVER)
     tree = await crew.do("Go", verify="true", yolo=True)
-    assert [each.status for each in tree] == [status, "blocked", "answered"]
+    assert [each.status for each in tree] == [status, "blocked", "answered"] and "+half" in model.requests[-1].text
 
 
 async def test_the_lead_is_not_sent_back_to_repeat_a_teammates_errand(crew, model):

@@ -5,6 +5,8 @@ import os
 import random
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -26,6 +28,13 @@ class Price(unittest.TestCase):
     def test_price(self):
         self.assertEqual(price(), 2)
 """
+
+
+@pytest.fixture
+def tmp_path():
+    """As on a user's machine. The sandbox replaces /tmp, and so treats what lies there differently."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        yield Path(folder).resolve()
 
 
 @pytest.fixture
