@@ -106,7 +106,7 @@ class GoalCompletion:
             reason = f"Its budget of {stages.exhausted_budget(tree) or 'tool calls'} is used up."
         is_kept = bool(goal.base) and status not in SUCCESSES and bool(self._state.ledger.actions)
         if is_kept and not goal.from_peer:
-            reason += f" Its work is in {self._worktrees.path_of(goal)}."
+            reason += f" `aries goal diff {goal.id}` prints its work."
         subgoals = [child.goal for child in tree.children]
         denied = tuple(dict.fromkeys([*self._denied, *(call for each in subgoals for call in each.outcome.denied)]))
         changes = {"reason": reason, "changed": () if is_kept else merged.changed, "denied": denied}

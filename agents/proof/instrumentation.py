@@ -21,7 +21,7 @@ _CANNOT_START = re.compile(
     r"No module named '?(?:pytest|tox|nox|nose2?|coverage)'?$"
     r"|^g?make(?:\[\d+\])?: (?:\*\*\* .*Error 12[67]$|\*\*\* No rule to make target .\w+.\.|\S+: No such file)"
     r"|^(?:\S*sh|env): .*(?:not found|No such file or directory)$"
-    r"|^Command not found: |^error: Failed to spawn: |^error: no such command: "
+    r"|^bwrap: |^Command not found: |^error: Failed to spawn: |^error: no such command: "
     r"|Missing script: |ERR_PNPM_NO_SCRIPT|^error Command \".*\" not found|could not determine executable to run"
     r"|^Error: Cannot find module '\S*node_modules/"
     r"|^\S+: error: unrecognized arguments: ",
