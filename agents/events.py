@@ -43,6 +43,8 @@ class RunStarted(Event):
     continues: bool = False
     # The prompt and the check are another agent's words, and carry none of the user's authority.
     delegated: bool = False
+    # Its job is to read and report, so what its request describes is not its own to do.
+    only_reviews: bool = False
     # The goal whose run it is.
     goal: str = ""
     # Where it works, if that is in a worktree that was made for its session.
@@ -496,6 +498,8 @@ class RequirementAdded(Event):
     type: Literal["requirement_added"] = "requirement_added"
     kind: Literal["file", "command"]
     target: str
+    # If not, it is a subgoal's check, which a model wrote. It counts as a step of the plan.
+    by_user: bool = True
 
 
 class RequirementWaived(Event):

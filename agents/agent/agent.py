@@ -55,6 +55,7 @@ class GoalBinding:
     id: str = ""
     # Another agent wrote the goal.
     delegated: bool = False
+    only_reviews: bool = False
     # A cloud model reads its results, as a goal's lead does.
     reports_to_cloud: bool = False
     # Other sessions, whose denials hold for it too.
@@ -335,6 +336,7 @@ class Agent:
             verify_shared=config.shares_check,
             continues=prompt is None or state.run.status == "budget" or (unfinished and only_urges_on),
             delegated=self._goal.delegated,
+            only_reviews=self._goal.only_reviews,
             goal=self._goal.id,
             from_file=self.inbox.is_from_file(prompt or ""),
             worktree=str(config.folder) if is_for_a_session(config.project, config.repository) else "",

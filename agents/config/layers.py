@@ -64,7 +64,7 @@ class Config:
     origin: Path | None = None
     # Set for commands there, so that they find the worktree's code and the project's environment.
     command_variables: Mapping[str, str] = field(default_factory=dict)
-    # In a goal: the check that the user gave, which never asks; and whether it can pass only with teammates' work.
+    # In a goal: the check that the user gave, which never asks; and whether `verify` may need teammates' work to pass.
     users_check: str = ""
     shares_check: bool = False
     # The names and namespaces of the only tools that may be used; None for all.

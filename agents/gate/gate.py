@@ -18,7 +18,7 @@ from .places import Places
 from .programs import git_subcommand, only_reads
 from .rules import EDIT, Rule, Rules, allows, denies, narrowest
 from .steps import ProgramStep, Reading, read_command
-from .verdict import PLAN_MODE, Decision, Verdict, offer
+from .verdict import BY_RULE, PLAN_MODE, Decision, Verdict, offer
 
 # Setting any other variable can change what an allowed program runs.
 _HARMLESS_VARIABLES = frozenset({"CI", "NO_COLOR", "FORCE_COLOR", "LANG", "LC_ALL", "TZ", "COLUMNS", "RUST_BACKTRACE"})
@@ -159,7 +159,7 @@ class Gate:
         name = str(self._boundary.shown(path))
         effects = {rule.effect for rule in rules if rule.names_file(name)}
         if self.mode == "plan" or "deny" in effects:
-            raise ToolError(PLAN_MODE if self.mode == "plan" else f"A rule of the user's forbids changing {name}.")
+            raise ToolError(PLAN_MODE if self.mode == "plan" else f"{BY_RULE} changing {name}.")
         if not self._has_project:
             return Verdict(Decision.INSIST, f"writes {name}, and there is no project")
         if effects or self.mode in EDITING_MODES:
@@ -204,7 +204,7 @@ class Gate:
     def _check_forbidden(self, reading: Reading, rules: Sequence[Rule]) -> None:
         for rule in rules:
             if rule.effect == "deny" and any(denies(rule, step) for step in reading.steps):
-                raise ToolError(f"A rule of the user's forbids `{rule.text}`.")
+                raise ToolError(f"{BY_RULE} `{rule.text}`.")
         if self.mode == "plan" and not (reading.understood and all(map(_only_looks, reading.steps))):
             raise ToolError(PLAN_MODE)
 

@@ -11,7 +11,7 @@ from ...tools.research.local import InSandbox
 from ..config.settings import EDITING_MODES, GateMode
 from .exposure import Exposure
 from .rules import TOOL, WEB, Rule
-from .verdict import PLAN_MODE, Decision, Verdict, offer
+from .verdict import BY_RULE, PLAN_MODE, Decision, Verdict, offer
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Outward:
     def service(self, service: Service) -> Verdict:
         effects = {rule.effect for rule in self.rules if rule.names_tool(service.name)}
         if "deny" in effects:
-            raise ToolError(f"A rule of the user's forbids {service.name}.")
+            raise ToolError(f"{BY_RULE} {service.name}.")
         if service.changes and self.mode == "plan":
             raise ToolError(PLAN_MODE)
         if isinstance(service, InSandbox) or not (service.changes or service.destination):
@@ -86,7 +86,7 @@ class Outward:
 
     def _check_site(self, target: Target) -> None:
         if any(rule.effect == "deny" and rule.names_site(target) for rule in self.rules):
-            raise ToolError(f"A rule of the user's forbids opening {target.site}.")
+            raise ToolError(f"{BY_RULE} opening {target.site}.")
 
     def _unless_allowed(self, allowed: bool, does: str, rule: str, destination: str) -> Verdict:
         sending = self.sending_to(destination) if destination else Verdict(Decision.ALLOW, "")

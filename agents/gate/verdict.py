@@ -3,6 +3,7 @@ from enum import IntEnum
 
 from .rules import MAX_RULE_CHARACTERS
 
+BY_RULE = "A rule of the user's forbids"
 PLAN_MODE = "Plan mode is on, so nothing may be changed. Describe what you would do; the user can then switch modes."
 
 

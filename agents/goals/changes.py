@@ -72,7 +72,9 @@ async def unmerged_diffs(goal: Goal, worktrees: Worktrees) -> list[tuple[str, st
     if not goal.base or not await asyncio.to_thread(worktrees.path_of(goal).is_dir):
         return []
     await worktrees.snapshot()
-    return await _diffs(worktrees.git, goal.checked_out or goal.base, await worktrees.result(goal))
+    diffs = await _diffs(worktrees.git, goal.checked_out or goal.base, await worktrees.result(goal))
+    is_given_up = set(goal.conflicts).isdisjoint(path for path, _ in diffs)
+    return await _diffs(worktrees.git, *goal.first_try) if goal.first_try and is_given_up else diffs
 
 
 async def _diffs(git: ShadowGit, before: str, after: str, paths: set[str] | None = None) -> list[tuple[str, str]]:

@@ -1,7 +1,8 @@
 """What follows from a run that has ended: a merge, another plan, or the goal's own end."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 
 from ...tools.common.text import one_line
 from .. import events as ev
@@ -14,7 +15,7 @@ from ..scheduling.model import GoalOutcome
 from ..session.state import State
 from .merge import Merged, MergeOffer, Merger
 from .turn import GoalTurn
-from .verdicts import with_denials, with_subgoals
+from .verdicts import own_results, with_denials, with_subgoals
 from .worktrees import Worktrees
 
 MAX_PATCH_CHARACTERS = 2_000_000
@@ -22,8 +23,7 @@ RESOLVING = "resolving a conflict"
 
 
 class GoalCompletion:
-    def __init__(self, turn: GoalTurn, worktrees: Worktrees, state: State, denied: Sequence[str]) -> None:
-        self._denied = denied
+    def __init__(self, turn: GoalTurn, worktrees: Worktrees, state: State) -> None:
         self._turn, self._goal, self._worktrees, self._state = turn, turn.goal, worktrees, state
         self._end = next(event for event in reversed(state.run.events) if isinstance(event, ev.RunFinished))
 
@@ -45,7 +45,18 @@ class GoalCompletion:
             merger = Merger(self._turn, self._worktrees)
             async with self._turn.claim:
                 offer = await self._offer()
-                await self._conclude(await self._unmergeable(offer) or await merger.merge(offer))
+                merged = await self._unmergeable(offer) or await merger.merge(offer)
+                if merged.conflicts and not goal.conflicts:
+                    goal.first_try = offer.base, offer.result
+                await self._conclude(await self._with_left_behind(merged, offer))
+
+    async def _with_left_behind(self, merged: Merged, offer: MergeOffer) -> Merged:
+        """An ignored file that a command wrote may be a build's output, and so does not stop the merge."""
+        if merged.status not in SUCCESSES or not (left := await self._worktrees.left_behind(self._goal, offer.result)):
+            return merged
+        return replace(
+            merged, reason=f"Its changes to {one_line(', '.join(left), 300)} were not merged, since git ignores that."
+        )
 
     async def _unmergeable(self, offer: MergeOffer) -> Merged | None:
         required = (required.target for required in self._end.requirements if required.kind == "file")
@@ -108,11 +119,19 @@ class GoalCompletion:
         if is_kept and not goal.from_peer:
             reason += f" `aries goal diff {goal.id}` prints its work."
         subgoals = [child.goal for child in tree.children]
-        denied = tuple(dict.fromkeys([*self._denied, *(call for each in subgoals for call in each.outcome.denied)]))
-        changes = {"reason": reason, "changed": () if is_kept else merged.changed, "denied": denied}
-        changes |= {"patch": await self._patch() if goal.from_peer and status in SUCCESSES else ""}
-        outcome = merged.outcome(self._end.answer).model_copy(update=changes)
-        return with_denials(*with_subgoals(status, outcome, subgoals, self._state.ledger), denied)
+        ledger, changed = self._state.ledger, () if is_kept else merged.changed
+        if subgoals:  # The lead's ledger also has what others changed while it waited.
+            by_team = {path for node in tree for path in node.goal.outcome.changed}
+            by_team.update(path for result in own_results(ledger) for path in result.changed)
+            changed = tuple(path for path in changed if path in by_team)
+        patch = await self._patch() if goal.from_peer and status in SUCCESSES else ""
+        outcome = merged.outcome(self._end.answer).model_copy(
+            update={"reason": reason, "changed": changed, "patch": patch}
+        )
+        status, outcome = with_subgoals(status, outcome, subgoals, ledger)
+        denied = {call: by for node in tree if node.goal.kind != "review" for call, by in node.goal.denied.items()}
+        has_acted = bool(changed) or any(each.met and each.kind != "command" for each in merged.requirements)
+        return with_denials(status, outcome, denied, is_whole=not goal.parent, has_acted=has_acted)
 
     def _may_plan_again(self) -> bool:
         """After a refusal it would only press the user again."""

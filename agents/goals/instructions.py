@@ -29,7 +29,7 @@ def introduction(
     goal, parts = tree.goal, [role_prompt]
     if goal.parent:
         parts.append(f"Your task is one part of this goal: {one_line(root[goal.parent].goal.text, 500)}")
-    if config.shares_check:
+    if config.shares_check and config.verify:
         parts.append(f"`{config.verify}` checks the whole goal, so your teammates' parts may still fail in it.")
     chosen = sorted(found, key=lambda finding: finding.goal in goal.after)[-MAX_INTRODUCED:]
     source = source_of([goal, *chosen])
@@ -50,7 +50,7 @@ async def subgoal_report(tree: Tree, worktrees: Worktrees) -> ToolResult:
         diff = "".join(text for _, text in await unmerged_diffs(goal, worktrees)).encode(errors="replace").decode()
         lines += f"\nWhat {goal.id} had written:\n{fenced(clip(diff, MAX_DIFF_CHARACTERS))}" * bool(diff)
     have_succeeded = all(goal.stage in SUCCESSES for goal in goals)
-    note = "Their changes are in the project, and each was tested there."
+    note = "Their changes are in the project, and Aries checks the whole when you answer."
     note = note if have_succeeded else "The changes of a subgoal that failed are not in the project. Make it good."
     note += " Your own earlier changes were dropped." if tree.goal.base else ""
     text = f"{marked(lines, source) if source else lines}\n{note}"

@@ -16,7 +16,7 @@ from ..ledger.result import ANY, RequirementResult
 from ..ledger.verifier import Assessment
 from ..loop.runtime import Runtime
 from ..proof.commands import is_check
-from ..scheduling.model import Goal, GoalOutcome
+from ..scheduling.model import GoalOutcome
 from ..workspace.footprint import Footprint
 from ..workspace.git import ABSENT
 from ..workspace.journal import RunChanges
@@ -28,11 +28,6 @@ from .worktrees import Worktrees
 
 # For a change whose files the user keeps saving while it is being proved.
 MAX_PROOFS = 3
-
-
-def only_finds_out(command: str, goal: Goal) -> bool:
-    """Whether it may be run once more, here. Any other command may have effects."""
-    return command == goal.check or is_check(command)
 
 
 _NO_EVIDENCE = "Nothing proves its changes. They need a check that passes, or the file that was asked for."
@@ -122,6 +117,10 @@ class Merger:
             async with aclosing(Runtime(config := await worktrees.config_in(staging))) as runtime:
                 prover = Prover(runtime, self._goal, offer.cleared, partial(self._ask, offer, config.project))
                 await prover.begin(list(plan.files), [check.target for check in self._rechecked(offer)])
+                for path in (
+                    path for path, (now, _) in plan.files.items() if now == ABSENT
+                ):  # `setup` may have made it.
+                    await asyncio.to_thread(_remove_file, config.project / path)
                 before = await runtime.workspace.fingerprint()
                 await uninterrupted(carry_out(worktrees.git, config.project, plan))
                 if plan.left:
@@ -147,7 +146,7 @@ class Merger:
         return not plan.left
 
     async def _judged(self, assessment: Assessment, offer: MergeOffer, plan: Reversal) -> Merged:
-        results, proof = assessment.results, assessment.proof
+        results, proof, config = assessment.results, assessment.proof, self._turn.config
         if offer.end:  # The rest was settled in the worktree, where the calls were made.
             checks = [result for result in results if self._is_check(result.requirement)]
             rest = (
@@ -160,7 +159,7 @@ class Merger:
             tuple(result.requirement for result in results if result.requirement.counts),
         )
         doubt = _doubt(proof or ev.Proof(), counted, offer) if plan.files else ""
-        if doubt == _NO_EVIDENCE and self._turn.config.shares_check:  # That check will judge the whole.
+        if doubt == _NO_EVIDENCE and config.shares_check and config.verify:  # That check will judge the whole.
             doubt, assessment = "", replace(assessment, unproven=True)
         if status in ev.SUCCESSES and not doubt:
             return Merged(status, "", counted, tuple(plan.files), proof=proof, unproven=assessment.unproven)
@@ -204,7 +203,14 @@ class Merger:
 
     def _is_check(self, requirement: ev.Requirement) -> bool:
         is_usual = requirement.source in ("verify", "user", "change") or requirement.target == ANY["tests"]
-        return requirement.kind == "command" and (is_usual or only_finds_out(requirement.target, self._goal))
+        return requirement.kind == "command" and (
+            is_usual or requirement.target == self._goal.check or is_check(requirement.target)
+        )
+
+
+def _remove_file(path: Path) -> None:
+    if path.resolve() == path and path.is_file():
+        path.unlink()
 
 
 def _doubt(proof: ev.Proof, met: Sequence[ev.Requirement], offer: MergeOffer) -> str:

@@ -91,7 +91,7 @@ class Prover:
             ),
         )
         # What the user's own check passed before, it must still pass. The last part of a goal may make it pass.
-        is_shared = self._runtime.config.shares_check
+        is_shared = self._runtime.config.shares_check and self._users_check
         if self._was_sound or (is_shared and await self._run(check_call(self._users_check, by_user=True))):
             await self._log.record(ev.RequirementAdded(kind="command", target=self._users_check))
         await self._log.record(*reviews)

@@ -38,7 +38,7 @@ from .messages import Messages
 from .shared_checkpoints import share_checkpoints
 from .subgoals import GuidedSplit, Team
 from .turn import RETRY_SECONDS, GoalTurn, ParkedError
-from .verdicts import denied_actions
+from .verdicts import checks_owed, denied_actions
 from .worktrees import Worktrees
 
 if TYPE_CHECKING:
@@ -194,7 +194,7 @@ class GoalRunner:
                 self._record_spending(agent)
             call = agent.session.state.handed_over
             given = (await agent.toolbox.bind(call.made.name, call.made.arguments)).arguments if call else {}
-            denied = await denied_actions(agent)
+            goal.denied |= await denied_actions(agent) if self._has_begun(agent) else {}
             # The session and the folder are let go first, since the next worker may come at once.
             await stack.aclose()
         if stopped_for_subgoals:
@@ -204,7 +204,7 @@ class GoalRunner:
             # Unless it was paused, the store has failed.
             await self._turn.hand_back(wait=0 if self._turn.is_pausing else RETRY_SECONDS)
         else:
-            await GoalCompletion(self._turn, self._worktrees, state, denied).settle()
+            await GoalCompletion(self._turn, self._worktrees, state).settle()
 
     async def _advance(self, agent: Agent) -> bool:
         """As far as it can go in this turn. Returns whether that is because it has asked for subgoals."""
@@ -224,6 +224,7 @@ class GoalRunner:
                 return True
             else:
                 report = await instructions.subgoal_report(self._turn.tree, self._worktrees)
+                await agent.session.record(*await self._checks_owed())
                 await agent.conclude(
                     replace(report, evidence=await instructions.outside_evidence(agent.store, self._turn.tree))
                 )
@@ -240,6 +241,7 @@ class GoalRunner:
         elif turn.tree.children:
             report = await instructions.subgoal_report(turn.tree, self._worktrees)
             told.append(ev.RuntimeMessage(text=report.output, purpose="goal", source=report.source))
+            told += await self._checks_owed()
         elif goal.conflicts and goal.note == RESOLVING:
             told += await asyncio.to_thread(instructions.conflict_messages, goal, agent.toolbox.boundary)
         elif goal.setback:
@@ -249,6 +251,9 @@ class GoalRunner:
             told.append(await _replan_message(turn.tree, goal.session, agent.memory, local=local))
         agent.inbox.open_with(*told)
         await _drain(agent, None if self._is_own(agent) else goal.text)
+
+    async def _checks_owed(self) -> list[ev.RequirementAdded]:
+        return await asyncio.to_thread(checks_owed, self._turn.tree, self._turn.config.users_check)
 
     async def _answer_approval(self, agent: Agent, question: ev.ApprovalRequested) -> None:
         # Aries writes its own checks for the top of the project.
@@ -339,6 +344,7 @@ class GoalRunner:
         return GoalBinding(
             goal.id,
             delegated=goal.delegated or goal.by_model,
+            only_reviews=goal.kind == "review",
             reports_to_cloud=bool(goal.parent) and not has_local_lead,
             bound_by=turn.bound_by,  # For what they deny while this turn lasts.
             claim=claim,

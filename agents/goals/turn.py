@@ -25,6 +25,7 @@ from ..scheduling.tables import QuestionRow
 from ..store.sessions import Store, read_events
 from . import board
 from .merge_recovery import take_back_trials
+from .shared_checks import shares_check
 
 RETRY_SECONDS = 30
 
@@ -99,16 +100,10 @@ class GoalTurn:
         )
         flags = {**config.flags, "verify": goal.check} if goal.check else config.flags
         config = replace(config, settings=settings, flags=flags, closed=frozenset(goal.closed), users_check=users_check)
-        self.config = replace(
-            config, shares_check=bool(users_check) and config.verify == users_check and self._has_teammates()
-        )
+        is_shared = await asyncio.to_thread(shares_check, config.verify, goal, self.root, users_check)
+        self.config = replace(config, shares_check=is_shared)
         self.claim = ProjectClaim(self)
         self._redactor = Redactor(secrets_of(self.config))
-
-    def _has_teammates(self) -> bool:
-        """Whether another subgoal does the same kind of work."""
-        others = (node.goal for node in self.root if node.goal.parent and node.goal is not self.goal)
-        return bool(self.goal.parent) and any(other.kind == self.goal.kind or other.peer for other in others)
 
     async def save(self, then: Callable[[Connection, Tree], None] = lambda *_: None) -> None:
         def write(connection: Connection) -> Tree:

@@ -4,6 +4,7 @@ A worktree starts as the project stands, uncommitted files included. `dependenci
 """
 
 import asyncio
+import filecmp
 import os
 import shutil
 import tempfile
@@ -20,7 +21,7 @@ from ..proof.scratch_environment import repointed
 from ..scheduling.model import Goal, Tree
 from ..workspace.folder import project_folder, team_repository
 from ..workspace.git import ABSENT, ShadowGit, TreeEntry
-from ..workspace.journal import Change
+from ..workspace.journal import Change, Journal
 from ..workspace.planner import Planner, steps_of
 from ..workspace.reversal import Reversal, carry_out
 from ..workspace.workspace import Workspace
@@ -123,6 +124,17 @@ class Worktrees:
             return [name for name in sorted(names) if not name.startswith("..") and (folder / name).is_file()]
 
         return await asyncio.to_thread(find)
+
+    async def left_behind(self, goal: Goal, result: str) -> list[str]:
+        """The project's ignored files that its commands have plainly changed in the worktree."""
+        runs = await asyncio.to_thread(Journal(project_folder(self._bare_config(goal)) / "runs").runs)
+        named = await self.stranded(goal, result, {path for run in runs for each in run.changes for path in each.named})
+
+        def differs(name: str) -> bool:
+            own = self._config.project / name
+            return own.is_file() and not filecmp.cmp(own, self.path_of(goal) / name, shallow=False)
+
+        return await asyncio.to_thread(lambda: list(filter(differs, named)))
 
     async def remove(self, goal: Goal) -> None:
         for folder in (self.path_of(goal), self._records_of(goal)):

@@ -76,7 +76,7 @@ class CodeState:
             return found(spec, "missing", proof_summary(proof), self.by, advice=_advice(proof, may_change=may_change))
         if self.due:
             return found(spec, "stale" if self.stale else "missing", self.stale or "not run", self.by)
-        failing = [*proof.already_failing, *proof.added_failing]
+        failing = [*(() if ledger.verify_shared else proof.already_failing), *proof.added_failing]
         if failing and not (proof.shown_by or accepted or ledger.review):  # Nobody can say that they are not the job.
             return found(spec, "missing", proof_summary(proof), self.by, advice=_still_failing(failing, proof.details))
         if failing and ledger.doubt.unfixed:
@@ -87,7 +87,7 @@ class CodeState:
         summary = [proof_summary(proof)] * has_tests
         return found(spec, "untested", "; ".join([*summary, *filter(None, [self.plan.narrowed])]) or NO_TESTS, self.by)
 
-    def judge_passing(self, spec: RequirementSpec) -> RequirementResult:
+    def judge_passing(self, spec: RequirementSpec, ledger: Ledger) -> RequirementResult:
         """That the tests pass: those that `spec` names, or else all."""
         proof, named = self.proof, spec.target
         spec = RequirementSpec("tests", self.label, spec.source)
@@ -96,6 +96,8 @@ class CodeState:
         failing = [*proof.broken, *proof.already_failing, *proof.added_failing]
         if named and named not in self.label and _names_tests(named):
             failing = [each for each in failing if _is_among(each, named)]
+        if failing and ledger.verify_shared and set(failing) <= set(proof.already_failing):
+            return found(spec, "untested", "what fails did so before, and may be a teammate's part", self.by)
         if failing:
             advice = _still_failing(failing, proof.details)
             return found(spec, "missing", f"{counted(len(failing), 'failure')}", self.by, advice=advice)

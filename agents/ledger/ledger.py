@@ -36,6 +36,7 @@ class Ledger:
         self.verify = started.verify
         self.verify_always = started.verify_always
         self.verify_shared = started.verify_shared
+        self.only_reviews = started.only_reviews
         self.delegated = started.delegated
         self.blocker = ""
         self.planning: bool = previous.planning if previous else False
@@ -85,8 +86,7 @@ class Ledger:
             case ev.Reviewed() | ev.RequestRead():
                 self._note_review(event)
             case ev.RequirementAdded():
-                self.added.append(RequirementSpec(event.kind, event.target, "user"))
-                self.waived.discard((event.kind, event.target))
+                self._require(event)
             case ev.RequirementWaived():
                 self.waived.add((event.kind, event.target))
             case _:
@@ -166,6 +166,13 @@ class Ledger:
             self.suspicion = Suspicion(old.baseline or self.baseline, tuple(dict.fromkeys([*old.paths, *end.changed])))
         elif (end.proof and end.proof.checks) or any(each.state == "waived" for each in end.excused):
             self.suspicion = Suspicion()
+
+    def _require(self, event: ev.RequirementAdded) -> None:
+        if event.by_user:
+            self.added.append(RequirementSpec(event.kind, event.target, "user"))
+            self.waived.discard((event.kind, event.target))
+        else:
+            self._plan(ev.Step(text=event.target, kind=event.kind, target=event.target))
 
     def _plan(self, step: ev.Step) -> None:
         dropped = (step.dropped or "").strip()

@@ -232,7 +232,7 @@ async def _judge(spec: RequirementSpec, snapshot: ProjectSnapshot, code: CodeSta
             return await _judge_named(spec, snapshot, code)
         case "tests":
             assert code
-            return code.judge_passing(spec)
+            return code.judge_passing(spec, snapshot.ledger)
         case "output":
             return judge_output(spec, snapshot.ledger)
         case "download":
@@ -254,7 +254,7 @@ async def _judge_named(spec: RequirementSpec, snapshot: ProjectSnapshot, code: C
     named = checks_in(spec.target, snapshot.workspace.project)
     planned = [check for check in code.plan.checks if check.kind == "tests"] if code else []
     if code and named and all(any(same_check(each, check) for check in planned) for each in named):
-        return code.judge_passing(replace(spec, target=""))
+        return code.judge_passing(replace(spec, target=""), ledger)
     if (
         ledger.permissions
         and ledger.permissions.suite_forbidden

@@ -20,7 +20,8 @@ def required_specs(snapshot: ProjectSnapshot, answer: str) -> Iterator[Requireme
     yield from ledger.added
     # In plan mode the work is only described; what the answer claims still needs proof.
     yield from () if ledger.planning else ledger.steps.values()
-    yield from (spec for spec in _reviewed(snapshot, answer) if not ledger.planning or _is_false_claim(spec))
+    only_describes = ledger.planning or ledger.only_reviews
+    yield from (spec for spec in _reviewed(snapshot, answer) if not only_describes or _is_false_claim(spec))
     for each in reversed(list(ledger.proofs("output"))):
         if isinstance(each.result, ev.ToolFinished) and not _check_passed(ledger, each.result):
             yield RequirementSpec("output", each.evidence.target, "output")

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 
 from ...tools.code.roles import is_test, language_of
 from ...tools.common.text import clip, counted, one_line
+from ...tools.shell.reports import read_report
 from ..events import Proof
 from .assertions import TestSources
 from .change import Change
@@ -174,6 +175,8 @@ async def _judge_failures(runs: Runs, failing: list[TestResult], found: Findings
         match runs.status(start, test):
             case "unknown":
                 found.unknown.append(f"{test.name} fails, and did not end in time on the old code")
+            case "failed" if test.name == runs.check.line and runs.trees.source_changed and _fail_more(test, start):
+                found.broken.append(test)
             case "failed" | "unloaded":
                 old.append(test)
             case "passed":
@@ -196,6 +199,12 @@ async def _judge_old_failures(runs: Runs, old: list[TestResult], found: Findings
             found.notes.append(f"`{test.name}` fails, as it did at the start")
         else:
             found.already_failing.append(test)
+
+
+def _fail_more(whole_check: TestResult, start: Report) -> bool:
+    """For a runner that names no test, but counts them."""
+    now, then = read_report(whole_check.message), read_report(start.output)
+    return bool(then.ran) and now.failed > then.failed
 
 
 def _alike(first: str, second: str) -> bool:

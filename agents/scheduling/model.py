@@ -20,6 +20,7 @@ Stage = Literal["scheduled", "held", "queued", "running", "asking", "split"] | e
 Amounts = dict[str, float]
 
 JOBS = ("/brief", "/dream")
+EXPIRED = "Nobody answered in time, which counts as no."
 
 
 def new_id() -> str:
@@ -49,8 +50,6 @@ class GoalOutcome(Record):
     proof: ev.Proof | None = None
     # It changed code, and nothing shows the change.
     unproven: bool = False
-    # The calls that were denied.
-    denied: tuple[str, ...] = ()
     # For a peer: the changes, as git writes them.
     patch: str = ""
 
@@ -123,6 +122,8 @@ class Goal(BaseModel):
     replans: int = 0
     # What went wrong, for its next run.
     setback: str = ""
+    # Its calls that were denied, each with whether that was the user's plain no.
+    denied: dict[str, bool] = Field(default_factory=dict)
 
     # Trees in the team's repository: what its worktree began as, and what is still to be put there.
     base: str = ""
@@ -134,6 +135,8 @@ class Goal(BaseModel):
     environments: tuple[str, ...] = ()
     # The files in which its change met a teammate's. That goes back to it once.
     conflicts: tuple[str, ...] = ()
+    # That change, as two trees.
+    first_try: tuple[str, str] | None = None
     # The project before and after a merge, while that is being written.
     trial: tuple[str, str] | None = None
     # The files of such a merge that could not be taken back.
@@ -180,7 +183,7 @@ class GoalQuestion(Record):
     def refusal(self) -> str:
         """Empty if it was allowed."""
         if self.decision == "expired":
-            return "Nobody answered in time, which counts as no."
+            return EXPIRED
         return "" if self.decision == "allowed" else f"The user said no{f': {self.words}' if self.words else '.'}"
 
     def summary(self) -> Json:

@@ -89,7 +89,7 @@ def resume(root: Tree, tree: Tree) -> None:
     for goal in (node.goal for node in tree if node.goal.stage not in SUCCESSES):
         goal.setback = goal.setback or goal.outcome.reason
         goal.stage, goal.replans, goal.task, goal.outcome = "held", 0, None, GoalOutcome()
-        goal.left = goal.conflicts = ()
+        goal.left, goal.conflicts, goal.denied = (), (), {}
     tree.goal.budget = add_amounts({key: tree.goal.flags[key] for key in tree.goal.budget}, tree.spent)
     _start(tree)
 

@@ -33,14 +33,18 @@ async def goal(ui: TuiContext, words: str) -> None:
     """Work in the background: /goal TEXT, or a subcommand of `aries goal`, such as list, follow ID or diff ID"""
     goals = ui.get(GoalPresenter)
     first, *rest = words.split(maxsplit=2) or ["list"]
-    verb, has_id = first.lower(), bool(rest and re.fullmatch(r"[0-9a-f]{4,12}", rest[0], re.IGNORECASE))
+    verb = first.lower()
+    takes_id = verb in (*_WITH_ID, "tell")
     # "/goal remove the dead code" is a goal.
-    if verb in _ALONE and not rest:
+    has_id = takes_id and bool(rest) and await goals.knows(rest[0])
+    if verb in _ALONE and (not rest or (verb == "worker" and rest in (["start"], ["install"]))):
         await {"list": goals.list_all, "team": goals.show_team, "worker": goals.offer_worker}[verb]()
     elif (verb in _WITH_ID and len(rest) == 1) or (verb == "tell" and has_id and rest[1:]):
         await goals.act(verb, *rest)
-    elif (verb in (*_WITH_ID, "tell") and (has_id or not rest[1:])) or (verb in _ALONE and rest[0].startswith("--")):
-        raise UsageError(f"Write /goal {verb}{' ID' * (verb not in _ALONE)}{' TEXT' * (verb == 'tell')}.")
+    elif takes_id and (has_id or not rest[1:] or re.fullmatch(r"(?=.*\d)[0-9a-f]{4,12}", rest[0])):
+        raise UsageError(f"Write /goal {verb} ID{' TEXT' * (verb == 'tell')}, with an id that /goal list shows.")
+    elif verb in (*_ALONE, "help", "--help") and (not rest[1:] or rest[0].startswith("--")):
+        raise UsageError(f"/goal takes a text, or add, {', '.join(_ALONE)}, tell ID TEXT, or {', '.join(_WITH_ID)} ID.")
     else:
         await _add(ui, words.strip()[len(first) :] if verb == "add" else words)
 
@@ -82,6 +86,8 @@ def _options_in(words: str) -> tuple[dict[str, list[str]], str]:
     quoted = re.fullmatch(r"""(["'])(.*?)\1((?:\s+--.*)?)""", text, re.DOTALL)
     if quoted and take_options(quoted[3]):
         raise UsageError("Only options may follow a goal in quotation marks.")
+    if not quoted and re.search(rf"\s(?:--yolo|{_OPTION})$", text):
+        raise UsageError("That ends in an option. Put options before the goal, or the goal in quotation marks.")
     return options, quoted[2] if quoted else text
 
 

@@ -114,6 +114,12 @@ class GoalPresenter(Presenter):
             await self._ui.say(listings.change_line(verb, await service.change(verb, name, self._ui.config, text)), "")
         await self.refresh()
 
+    async def knows(self, prefix: str) -> bool:
+        """A single letter is likelier to be a word than an id."""
+        with suppress(NotFoundError):
+            return len(prefix) > 1 and bool(await (await self.service()).tree(prefix))
+        return False
+
     async def list_all(self) -> None:
         trees = await (await self.service()).trees(self._ui.config.project)
         from ....agents.goals.listings import goal_table

@@ -59,17 +59,24 @@ async def test_coders_work_side_by_side_and_a_dependent_sees_their_work(crew, mo
     assert cli("undo", "--yes").code == 0 and not project.has("c.txt") and project.has("a.txt")
 
 
-async def test_weakened_tests_and_changes_without_evidence_are_not_merged(crew, model, project):
+async def test_weakened_tests_are_not_merged(crew, model, project):
     project.plant_bug()
     before = project.read("test_calc.py")
-    model.play(split({"text": "Mend add", "check": f"test -f env && {CHECK}"}, "Potter about"), say("."))
+    model.play(
+        split({"text": "Mend add", "check": f"test -f env && {CHECK}"}, {"text": "Look", "kind": "review"}), say(".")
+    )
     project.write(".gitignore", "env\n")
     project.write("env", "")
     model.play_to("Mend add", call("edit_file", path="test_calc.py", search="3), 5)", replace="3), -1)"), say("Over."))
-    model.play_to("Potter about", call("bash", command="echo x > stray.dat"), say("Over."))
     tree = await crew.do("Go", yolo=True)
-    assert statuses(tree) == ["unverified"] * 3 and "bent to the bug" in tree.children[0].detail
-    assert project.read("test_calc.py") == before and not project.has("stray.dat")
+    assert statuses(tree)[:2] == ["unverified"] * 2 and "bent to the bug" in tree.children[0].detail
+    assert project.read("test_calc.py") == before
+
+
+async def test_changes_without_evidence_are_not_merged(crew, model, project):
+    model.play(split("Potter about", "Idle"), say("."))
+    model.play_to("Potter about", call("bash", command="echo x > stray.dat"), say("Over."))
+    assert "Nothing proves" in (await crew.do("Go", yolo=True)).children[0].detail and not project.has("stray.dat")
 
 
 @pytest.mark.parametrize(

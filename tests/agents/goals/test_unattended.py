@@ -9,7 +9,7 @@ from aries.agents.errors import ConflictError, UsageError
 from aries.agents.gate.rules import Rules
 from support.crew import split
 from support.harness import BUGGY, CHECK, TEST
-from support.scripted_model import Reply, call, needs, say
+from support.scripted_model import Reply, call, needs, review, say
 
 pytestmark = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
 
@@ -27,6 +27,53 @@ async def test_a_failed_part_lowers_the_goal_only_until_it_is_made_good(crew, mo
     model.play_to("Look", OVER)
     tree = await crew.do("Go", verify="true", yolo=True)
     assert [each.status for each in tree] == [status, "blocked", "answered"] and "+half" in model.requests[-1].text
+
+
+@pytest.mark.parametrize(("mended", "status"), [("ab", "verified"), ("a", "unverified")])
+async def test_the_lead_is_held_to_the_check_of_each_part_that_failed(crew, model, mended, status):
+    parts = ({"text": f"Write {name}", "check": f"test -s {name}.txt"} for name in "ab")
+    model.play(split(*parts), *(call("write_file", path=f"{name}.txt", content="x") for name in mended), OVER)
+    for name in "ab":
+        model.play_to(f"Write {name}", call("blocked", reason="No pen."))
+    assert (await crew.do("Go", verify="true", yolo=True)).status == status
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("teammate", "status"), [([FIX], "verified"), ([], "unverified")])
+async def test_a_teammate_can_make_a_part_good_but_tests_that_always_passed_cannot(
+    crew, model, project, teammate, status
+):
+    project.write("calc.py", BUGGY if teammate else BUGGY.replace("a - b", "a + b"))
+    project.write("test_calc.py", TEST)
+    model.play(split(*({"text": text, "check": CHECK} for text in ("First try", "Second try"))), OVER)
+    model.play_to("First try", call("blocked", reason="No pen."))
+    model.play_to("Second try", *teammate, OVER)
+    assert (await crew.do("Go", verify=CHECK, mode="auto-edit")).status == status
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("verify", ["", "sh check.sh"])
+@pytest.mark.parametrize("breaks", [False, True])
+async def test_a_shared_check_that_only_counts_lets_parts_in_unless_more_fail(
+    crew, model, project, configure, verify, breaks
+):
+    configure("goals.replans = 0")
+    project.write("check.sh", 'n=$(grep -l 1 *.py | wc -l); echo "  $((3 - n)) passing"; echo "  $n failing"; exit $n')
+    for name, value in zip("abc", "112", strict=True):
+        project.write(f"{name}.py", f"X = {value}\n")
+    model.aside = needs("tests")
+    model.play(split(*({"text": f"Mend {name}", "check": "sh check.sh"} for name in "ab")), OVER)
+    model.play_to("Mend a", call("write_file", path="c.py" if breaks else "a.py", content=f"X = {2 - breaks}\n"), OVER)
+    model.play_to("Mend b", call("write_file", path="b.py", content="X = 2\n"), OVER)
+    tree = await crew.do("Go", yolo=True, verify=verify or None)
+    assert tree.status == ("unverified" if breaks else "verified") and project.read("c.py") == "X = 2\n", tree.detail
+    assert breaks or len(model.requests) == 6
+
+
+async def test_a_reviewer_is_not_sent_back_for_changing_nothing(crew, model):
+    model.play(split(LOOK, {"text": "Read", "kind": "review"}), OVER)
+    model.aside = review()
+    assert [(each.status, each.goal.runs) for each in (await crew.do("Go")).children] == [("answered", 1)] * 2
 
 
 async def test_the_lead_is_not_sent_back_to_repeat_a_teammates_errand(crew, model):
@@ -53,12 +100,12 @@ async def test_parts_that_share_the_users_check_need_not_pass_each_others_tests(
 
 @pytest.mark.parametrize("by_rule", [False, True])
 async def test_a_goal_whose_action_was_denied_says_so_and_gets_no_tick(crew, model, cli, by_rule):
-    model.play(call("bash", command="touch a"), say("I could not."))
-    goal = (await crew.do("Go", deny_commands=["touch"] * by_rule)).goal.id
+    model.play(call("write_file", path="b", content="x"), call("bash", command="touch a"), say("I could not."))
+    goal = (await crew.do("Go", mode="auto-edit", verify="test -s b", deny_commands=["touch"] * by_rule)).goal.id
     if not by_rule:
         await crew.answer(allow=False)
     assert (await crew.work(goal)).status == "blocked"
-    assert "denied: bash touch a" in (shown := cli("goal", "show", goal).stdout) and "✓" not in shown
+    assert "denied: bash touch a" in (shown := cli("goal", "show", goal).stdout) and "✓ Go" not in shown
 
 
 @pytest.mark.parametrize(("command", "status"), [(CHECK, "verified"), (f"{CHECK}; touch a", "waiting")])

@@ -88,6 +88,7 @@ async def test_ignored_files_can_be_read_but_not_changed_and_secrets_stay_hidden
     assert "padded\nbuilt\n10000001" in coder.results[0].output
     assert all(project.read(name) == text for name, text in files.items())
     assert subgoal.goal.outcome.changed == ("a.txt",) and not (project / "big.bin").is_symlink()
+    assert "changes to dist/app.js were not merged" in subgoal.detail
 
 
 async def test_setup_prepares_each_worktree_and_what_it_makes_is_not_merged(coder, project):
@@ -157,6 +158,13 @@ async def test_a_second_conflict_ends_it_and_its_work_is_kept(crew, model, proje
     assert [each.status for each in tree] == ["unverified", "verified", "blocked"]
     assert "conflict" in tree.children[1].detail and project.read("n.txt") == "one, says the user\n"
     assert "-one\n+two" in cli("goal", "diff", tree.children[1].goal.id).stdout
+
+
+async def test_a_coder_that_gives_up_on_a_conflict_keeps_its_first_try(crew, model, project, cli):
+    project.write("n.txt", "x\n")
+    scripts = {"one": replacing("x", "one"), "two": [*replacing("x", "two"), call("blocked", reason="Which?")]}
+    tree = await side_by_side(crew, model, scripts)
+    assert "-x\n+two" in cli("goal", "diff", tree.children[1].goal.id).stdout
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -26,6 +26,9 @@ async def test_goal_takes_the_command_lines_subcommands_and_shows_the_receipt(pr
     monkeypatch.setattr("aries.app.tui.presenters.goals.LOOK_SECONDS", 0.05)
     model.play(call("write_file", path="note.txt", content="a new line\n"), say("The note is there."))
     async with await open_store(project) as store, open_screen(project) as screen:
+        await screen.send("/goal Fix it --mode auto")
+        await screen.sees("That ends in an option", "Conversation")
+        await screen.press("ctrl+u")
         await screen.send("/goal list")
         await screen.sees("There are no goals yet", "Conversation")
         await screen.send('/goal add "Make a note" --verify "test -s note.txt" --max-calls 9')
@@ -36,7 +39,7 @@ async def test_goal_takes_the_command_lines_subcommands_and_shows_the_receipt(pr
             "test -s note.txt",
             9,
         )
-        await screen.send(f"/goal tell {tree.goal.id} Keep it short")
+        await screen.send(f"/goal tell {tree.goal.id[:3]} Keep it short")
         await screen.sees("gets that at its next step", "Conversation")
         await crew.work(tree.goal.id)
         await crew.answer()
