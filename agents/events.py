@@ -600,6 +600,17 @@ class ModelStarted(LiveEvent):
     choosing: bool = False
 
 
+class ModelReading(LiveEvent):
+    """A local model is reading the part of a request that its server has not cached."""
+
+    type: Literal["model_reading"] = "model_reading"
+    tokens: int
+    # As the server reports it. With None the server has said nothing, and `tokens` is an estimate.
+    done: int | None = None
+    # In tokens a second, as measured; 0 if it never was.
+    speed: float = 0
+
+
 class CompactionStarted(LiveEvent):
     type: Literal["compaction_started"] = "compaction_started"
 
