@@ -13,6 +13,7 @@ from ..ledger.doubts import Finish
 from ..messages import CHARACTERS_PER_TOKEN, Message
 from ..providers.base import NullListener, Request
 from ..providers.model import Model
+from .model_step import showing_reading
 from .runtime import Runtime
 
 # A small model on a CPU reads some twenty tokens a second.
@@ -85,6 +86,7 @@ class ModelReviewer:
                 schema=question.schema,
                 max_tokens=LOCAL_REPLY_TOKENS if model.local else None,
                 temperature=0 if model.local else None,
+                on_reading=showing_reading(log),
             )
             reply = await model.ask(request, _Impatient())
         except AriesError as error:

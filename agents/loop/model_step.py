@@ -3,8 +3,8 @@
 import asyncio
 import re
 import time
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
 
 from .. import events as ev
 from ..context.breakdown import breakdown
@@ -18,7 +18,7 @@ from ..messages import Call, Message, new_call_id
 from ..modes import AgentProfile, Mode, choose_mode
 from ..modes.base import ParsedReply
 from ..modes.record import needs_guiding, note_needs_guiding
-from ..providers.base import ModelInfo, NullListener, Reply, Request
+from ..providers.base import ModelInfo, NullListener, Reading, Reply, Request
 from ..providers.failures import BadRequestError, Failure, ProviderError
 from ..providers.model import Model, patiently
 from ..session.extensions import Hook
@@ -33,6 +33,10 @@ DRAFT_SECONDS = 2
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _OPTIONS = ("schema", "temperature", "max_tokens", "stop")
 _UNPRICED = "This model's price is unknown, so the cost limit cannot hold. Set its input_price and output_price."
+
+
+def showing_reading(session: Log) -> Callable[[Reading], None]:
+    return lambda reading: session.show(ev.ModelReading(**asdict(reading)))
 
 
 class StreamListener:
@@ -116,7 +120,7 @@ class ModelStep:
         began = time.monotonic()
         self._session.show(ev.ModelStarted(choosing=request.schema is not None))
         try:
-            reply = await self._model.ask(request, listener)
+            reply = await self._model.ask(replace(request, on_reading=showing_reading(self._session)), listener)
             self._check_whole(request, reply)
         except asyncio.CancelledError:
             await listener.save()

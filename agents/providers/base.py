@@ -20,6 +20,15 @@ ResponseHook = Callable[[Any], Awaitable[None]]
 
 
 @dataclass(frozen=True)
+class Reading:
+    """How far a local model has got with a request. The fields are those of the event `ModelReading`."""
+
+    tokens: int
+    done: int | None = None
+    speed: float = 0
+
+
+@dataclass(frozen=True)
 class Request:
     system: str
     messages: Sequence[Message]
@@ -36,6 +45,7 @@ class Request:
     window: int = 0
     # Its cap leaves room for thinking, and it has no stop that thinking could meet.
     room_to_think: bool = False
+    on_reading: Callable[[Reading], None] | None = None
 
     @property
     def forbids_thinking(self) -> bool:
@@ -59,6 +69,8 @@ class Reply:
     # What the provider says that it charged.
     cost: float | None = None
     cut_off: bool = False
+    # How long the server says that it read before it wrote.
+    reading_seconds: float = 0
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import Any
 
 from ...tools.repair import bare_name
 from ..messages import Call, Json, Message, Usage
-from .base import Listener, ModelInfo, Provider, Reply, Request, parse_call
+from .base import Listener, ModelInfo, Provider, Reading, Reply, Request, parse_call
 from .failures import MALFORMED, BadRequestError, ProviderError, refusal
 from .http import HttpConnection, server_events
 from .limits import MAX_LISTED, over_limit
@@ -154,6 +154,7 @@ class ChatProvider(Provider):
     _connection: HttpConnection | None = None
     # Whether every assistant turn must have `reasoning_content`, or none may. A refusal settles it.
     _wants_reasoning: bool | None = None
+    _is_llama_cpp = False
 
     async def connect(self) -> ModelInfo:
         self._connection = self._connection or HttpConnection(
@@ -170,6 +171,7 @@ class ChatProvider(Provider):
                     served = await self._connection.fetch(
                         f"{self.endpoint.base_url.rstrip('/').removesuffix('/v1')}/props"
                     )
+                self._is_llama_cpp = "chat_template_caps" in served
                 return served["chat_template_caps"]["supports_tools"] is False
         return False
 
@@ -194,20 +196,20 @@ class ChatProvider(Provider):
 
     async def _ask(self, request: Request, listener: Listener, optional: Json) -> Reply:
         body = self._body(request) | optional
-        reply = await self._exchange(body, listener)
+        reply = await self._exchange(body, request, listener)
         if not self.endpoint.local or reply.cut_off or not any(_is_mangled(call, request) for call in reply.calls):
             return reply
         # A server's parser for whole replies often reads what its parser for streams cannot.
         await listener.retry(f"{self.endpoint.name} garbled a tool call, so Aries is asking without streaming.", 0)
         body.pop("stream_options", None)
         try:
-            second = await self._exchange(body | {"stream": False}, listener)
+            second = await self._exchange(body | {"stream": False}, request, listener)
         except ProviderError:
             return reply
         second.usage += reply.usage
         return second
 
-    async def _exchange(self, body: Json, listener: Listener) -> Reply:
+    async def _exchange(self, body: Json, request: Request, listener: Listener) -> Reply:
         assert self._connection
         stream = ChatStream(self.endpoint.name, listener)
         async with self._connection.stream("/chat/completions", body) as response:
@@ -215,6 +217,8 @@ class ChatProvider(Provider):
                 await self._take(stream, json.loads(await response.aread()))
             else:
                 async for chunk in server_events(response.aiter_bytes()):
+                    if request.on_reading and (reading := _reading_in(chunk)):
+                        request.on_reading(reading)
                     await self._take(stream, chunk)
             if not stream.ended:
                 raise self.unfinished()
@@ -237,6 +241,7 @@ class ChatProvider(Provider):
         effort, quiet = self.settings.effort, self.endpoint.local and request.forbids_thinking
         return {
             "stream_options": {"include_usage": True},
+            "return_progress": self._is_llama_cpp and bool(request.on_reading),
             # As llama.cpp and vLLM take it.
             "chat_template_kwargs": {"enable_thinking": False} if quiet else None,
             **(
@@ -302,6 +307,15 @@ class ChatProvider(Provider):
         nine = self.quirks.nine_character_ids
         fits = len(call_id) == 9 and call_id.isalnum() if nine else len(call_id) <= MAX_ID_LENGTH
         return call_id if fits else hashlib.sha256(call_id.encode()).hexdigest()[:9]
+
+
+def _reading_in(chunk: Any) -> Reading | None:
+    """llama.cpp reports it after each batch. Its counts include what was cached."""
+    match chunk:
+        case {"prompt_progress": {"total": int(total), "cache": int(cached), "processed": int(done)} as progress}:
+            seconds = (progress.get("time_ms") or 0) / 1000
+            return Reading(total - cached, done - cached, (done - cached) / seconds if seconds else 0)
+    return None
 
 
 def _is_mangled(call: Call, request: Request) -> bool:

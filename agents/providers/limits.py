@@ -69,6 +69,9 @@ class LimitedListener:
 
     def __init__(self, server: str, listener: Listener) -> None:
         self._server, self._listener, self._heard = server, listener, 0
+        self._asked_at = time.monotonic()
+        # The seconds until the first piece.
+        self.silence = 0.0
 
     async def text(self, piece: str) -> None:
         self._count(piece)
@@ -82,10 +85,12 @@ class LimitedListener:
         await self._listener.warn(text)
 
     async def retry(self, reason: str, wait: float) -> None:
-        self._heard = 0
+        self._heard, self._asked_at = 0, time.monotonic() + wait
         await self._listener.retry(reason, wait)
 
     def _count(self, piece: str) -> None:
+        if not self._heard:
+            self.silence = time.monotonic() - self._asked_at
         self._heard += len(piece)
         if self._heard > MAX_REPLY_CHARACTERS:
             raise over_limit(self._server, "a reply", f"{MAX_REPLY_CHARACTERS:,} characters")

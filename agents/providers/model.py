@@ -17,6 +17,7 @@ from .catalog import adapter_for, endpoint_of, full_name, secrets_of
 from .embedded.files import runnable_file
 from .failures import Failure, ProviderError
 from .limits import LimitedListener
+from .reading import ReadingMeter
 
 THINKING_TOKENS = 4096
 # Where the server has not set it apart.
@@ -117,6 +118,7 @@ class Model:
         self._listed_window = 0
         self._connecting = asyncio.Lock()
         self._on_response, self._thinking_room = on_response, ThinkingRoom()
+        self._meter = ReadingMeter(self.name, config.home.data_folder)
 
     @property
     def local(self) -> bool:
@@ -155,6 +157,9 @@ class Model:
         assert provider
         if len(request.messages) == 1:  # A conversation is rebuilt from the log, and so is masked already.
             request = await asyncio.to_thread(self._masked, request)
+        reading = await self._meter.begin(request) if info.local else None
+        if reading and request.on_reading:
+            request.on_reading(reading)
         limited = LimitedListener(self.endpoint.name, listener)
 
         async def send(request: Request) -> Reply:
@@ -165,6 +170,8 @@ class Model:
             reply = await self._thinking_room.ask(send, request, limited, can_think=info.thinks)
         else:
             reply = await send(request)
+        if reading:
+            await self._meter.note(reading.tokens, reply.reading_seconds or limited.silence)
         if (cost := pricing.set_price(self.settings, reply.usage)) is not None:
             reply.cost = cost
         elif reply.cost is None:

@@ -125,6 +125,7 @@ class OllamaProvider(Provider):
             raise self.unfinished()
         reply.text, reply.thinking = "".join(text), "".join(thinking)
         reply.usage = Usage(input=last.get("prompt_eval_count", 0), output=last.get("eval_count", 0))
+        reply.reading_seconds = (last.get("prompt_eval_duration") or 0) / 1e9
         reply.cut_off = last.get("done_reason") == "length"
         reply.replay = {"thinking": reply.thinking} if reply.thinking and reply.calls else None
         return reply

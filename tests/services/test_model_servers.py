@@ -118,6 +118,14 @@ async def test_a_reply_streams_and_is_counted(name, serve, open_model):
     assert reply.usage.input > len("Be brief.") and reply.usage.output == 3
 
 
+async def test_llama_reports_how_far_it_has_read(serve, open_model):
+    reports = []
+    request = asking(user("Some long words. " * 300), on_reading=reports.append)
+    assert (await open_model(serve("llama/tiny")).ask(request, Heard())).text == tiny.ANSWER
+    estimate, *_, midway, last = reports
+    assert estimate.done is None and 0 < midway.done < last.done == last.tokens and last.speed
+
+
 @pytest.mark.parametrize("name", MODELS)
 async def test_a_cap_and_a_stop_end_the_reply(name, serve, open_model):
     model = open_model(serve(name))
