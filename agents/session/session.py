@@ -124,8 +124,8 @@ class Session:
                     summary["status"] = "waiting"
                 case ev.RunFinished():
                     summary |= {"status": event.status, "unproven": event.unproven}
-                case ev.Rewound() if self.state.in_run:
-                    summary["status"] = "interrupted"
+                case ev.Rewound():
+                    summary["status"] = "rewound"
                 case ev.EpochStarted():
                     summary["model"] = event.model
                 case _ if used := ev.spending(event):

@@ -82,7 +82,8 @@ def fork(database: Database, session: str) -> str:
             "holder": "",
         }
         ending = json.loads(end.body)
-        own |= {"status": ending["status"], "unproven": ending.get("unproven", False)}
+        is_rewound = any(row.type == "rewound" and row.seq > end.seq for row in rows)
+        own |= {"status": "rewound" if is_rewound else ending["status"], "unproven": ending.get("unproven", False)}
         own |= {"resume_seq": 0 if unfinished else parent.resume_seq}
         connection.execute(insert(SessionRow), parent._asdict() | own | {"created": now, "updated": now})
         mark = f'"session":"{session}"', f'"session":"{name}"'

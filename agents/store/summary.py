@@ -11,7 +11,7 @@ LAST_SESSION = "last"
 class SessionSummary:
     id: str
     title: str
-    # A run's status, or `running` or `waiting`.
+    # A run's status, or `running`, `waiting` or `rewound`.
     status: str
     model: str
     cost: float
