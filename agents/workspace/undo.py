@@ -14,9 +14,9 @@ from ..cancellation import uninterrupted
 from ..errors import AriesError, StoreError
 from . import git_backup
 from .footprint import Footprint
-from .git import ABSENT, GitError, current_branch
+from .git import ABSENT, GitError, TreeEntry, current_branch
 from .journal import Change, RunChanges
-from .planner import Planner, Steps, steps_of
+from .planner import AttributedStep, Planner, Steps, steps_of
 from .recorder import Recorder
 from .reversal import MOVED_IN, NOT_KEPT, TOO_LARGE, Reversal, carry_out
 
@@ -82,17 +82,18 @@ class Undo:
         return reversal
 
     async def diffs(self, session: str) -> list[tuple[str, str]]:
-        """For each file that the session changed (or else the last run), its name and its diff up to now."""
-        standing = await self._standing()
-        runs = [run for run in standing if run.session == session] or standing[-1:]
+        """The name and diff of each file that the session changed. What others did in between or since is left out."""
+        runs = [run for run in await self._standing() if run.session == session]
         if not runs or not (now := await self._workspace.fingerprint()):
             return []
         async with _explained():
             present = await self._git.entries(now)
             steps = await self._steps([change for run in runs for change in run.changes])
-            first = {path: step.entries[0] for path, some in steps.items() for step in some if step.entries}
-            pairs = [(path, old, present.get(path, ABSENT)) for path, old in sorted(first.items())]
-            pairs = [(path, old, new) for path, old, new in pairs if old != new]
+            pairs = [
+                (path, old, new)
+                for path, some in sorted(steps.items())
+                for old, new in _stretches(some, present.get(path, ABSENT))
+            ]
             shown = {entry.blob for _, *sides in pairs[:MAX_FILES_DIFFED] for entry in sides if entry != ABSENT}
             blobs = await self._git.blobs(shown) | {ABSENT.blob: b""}
         return await asyncio.to_thread(
@@ -184,6 +185,14 @@ async def _explained() -> AsyncIterator[None]:
         yield
     except (GitError, OSError) as error:
         raise StoreError(f"The checkpoints cannot be used: {error}") from None
+
+
+def _stretches(steps: Sequence[AttributedStep], present: TreeEntry) -> list[tuple[TreeEntry, TreeEntry]]:
+    """A file before and after each unbroken row of steps, oldest first. None if it is back at where it began."""
+    found: list[tuple[TreeEntry, TreeEntry]] = []
+    for old, new in (step.entries for step in reversed(steps) if step.entries):
+        found.append((found.pop()[0] if found and found[-1][1] == old else old, new))
+    return [(old, new) for old, new in found if old != new and found[0][0] != present]
 
 
 def _diff(path: str, old: bytes | None, new: bytes | None) -> str:
