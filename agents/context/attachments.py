@@ -30,6 +30,7 @@ _FENCED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.MULTILINE | re.D
 _MENTION = re.compile(r"""(?<![^\s(\[{"'])@(?:"([^"\n]{1,1000})"|'([^'\n]{1,1000})'|((?:\\ |\S){1,1000}))""")
 # What may follow a name in a sentence, one piece at a time.
 _TRAILING = re.compile(r"""(?:['\u2019]s|:\d+(?:-\d+)?|[.,;:!?)\]}"'])$""")
+_LIKE_A_PATH = re.compile(r"[./ ]\w|\w/")
 
 
 def image_type(path: Path) -> str | None:
@@ -84,7 +85,9 @@ def attach(
 ) -> list[ev.Event]:
     """A message for each thing that is named or served, all in about `room` tokens, and a notice for each refusal."""
     events: list[ev.Event] = []
-    named = _named(texts, boundary)
+    named, absent = _named(texts, boundary)
+    if absent := [name for name in absent if not any(each.name and name.startswith(each.name) for each in served)]:
+        events.append(_not_attached(f"there is no {one_line(', '.join(absent), 500)}."))
     if len(named) > MAX_ATTACHMENTS:
         rest = counted(len(named) - MAX_ATTACHMENTS, "more file")
         events.append(_not_attached(f"{rest}. The limit is {MAX_ATTACHMENTS} a message."))
@@ -162,8 +165,10 @@ def _cut(text: str, room: int) -> tuple[str, str, str]:
     return text, extent, f"\n[The rest is left out: {extent}.]"
 
 
-def _named(texts: Sequence[str], boundary: Boundary) -> list[str]:
+def _named(texts: Sequence[str], boundary: Boundary) -> tuple[list[str], list[str]]:
+    """The paths that are there, and those that are not. A bare word such as @property is taken for no path."""
     found: dict[Path, str] = {}
+    absent: dict[str, None] = {}
     folder = boundary.project / boundary.subfolder
     for readings in (each for text in texts for each in mentions(text)):
         for name in readings:
@@ -174,7 +179,9 @@ def _named(texts: Sequence[str], boundary: Boundary) -> list[str]:
                     break
             except (ToolError, ValueError):
                 break
-    return list(found.values())
+        else:
+            absent |= {readings[-1]: None} if _LIKE_A_PATH.search(readings[-1]) and "://" not in readings[-1] else {}
+    return list(found.values()), list(absent)
 
 
 def _listing(folder: Path, boundary: Boundary, stop: Event) -> str:
