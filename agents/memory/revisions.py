@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from . import markdown
 from .index import MemoryChange, MemoryReader
 
 
@@ -36,7 +37,25 @@ def roll_back(change: MemoryChange, moment: float) -> Restored:
 
 
 def take_back(change: MemoryChange, made: str) -> Restored:
-    """Undo the change `made`, and keep all that came after it."""
+    """Undo the change `made` and the acceptance of what it proposed, and keep all else that came after it."""
+    accepted = [path for each in _acceptances(change, made) for path in _take_back(change, each).paths]
+    restored = _take_back(change, made)
+    return Restored(list(dict.fromkeys([*accepted, *restored.paths])), restored.left)
+
+
+def _acceptances(change: MemoryChange, made: str) -> list[str]:
+    """Newest first, and only those whose memory has not been changed since."""
+    query = """SELECT own.path, own.content, later.change, later.content FROM revisions own JOIN revisions later
+        ON later.number = (SELECT min(number) FROM revisions WHERE path = own.path AND number > own.number)
+        WHERE own.change = ? AND own.content IS NOT NULL AND later.cause = 'accept' ORDER BY later.number DESC"""
+    return [
+        acceptance
+        for path, proposed, acceptance, accepted in change.rows(query, made)
+        if change.latest(path)[1] == accepted and markdown.parse(path, proposed, change.time).waits
+    ]
+
+
+def _take_back(change: MemoryChange, made: str) -> Restored:
     touched = "SELECT path, min(number), max(number) FROM revisions WHERE change = ? GROUP BY path"
     revision = "SELECT content FROM revisions WHERE path = ? AND number <= ? ORDER BY number DESC LIMIT 1"
     wanted, left = {}, []

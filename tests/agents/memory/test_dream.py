@@ -128,6 +128,18 @@ async def test_a_newer_fact_replaces_the_older_which_stays_in_the_history(memori
     assert memories.texts() == [old.text]
 
 
+@pytest.mark.parametrize("is_changed_since", [False, True])
+async def test_undo_takes_back_an_accepted_proposal_or_names_it(memories, talk, dream, is_changed_since):
+    old = memories.add("Use pip for installs.", pinned=True).memory
+    await talk(CORRECTION)
+    (name,) = (await dream(RULE, CHANGED)).proposed
+    new = memories.accept(name).memory
+    if is_changed_since:
+        memories.mark(name, pinned=False)
+    assert (new.path in undo_dream(memories).left) == is_changed_since
+    assert memories.texts() == [new.text if is_changed_since else old.text] and not memories.waiting()
+
+
 async def test_a_change_to_a_pinned_rule_is_proposed_and_takes_over_the_pin(memories, talk, dream):
     memories.add("Use pip for installs.", pinned=True)
     await talk(CORRECTION)
