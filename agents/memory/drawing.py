@@ -12,13 +12,13 @@ from .views import GraphLine, Node
 
 MAX_LISTED, MAX_EPISODES = 40, 5
 # How many neighbours are drawn, at one step from the centre and at two.
-BRANCHES = (20, 4)
+BRANCHES, RECALLED_BRANCHES = (20, 4), (4, 2)
 
 
 def overview(view: MemoryReader, recalled: Sequence[str]) -> list[GraphLine]:
     """What this turn recalled, with its neighbours; then what waits for the user, and what matters most."""
     lit = sorted(view.named(recalled), key=lambda each: recalled.index(each.id))
-    lines = [line for each in lit for line in _tree(view, node_of(each), BRANCHES[1:], set())]
+    lines = [line for each in lit for line in _tree(view, node_of(each), RECALLED_BRANCHES, set())]
     waiting = (col(MemoryRow.status) == "proposed") | col(MemoryRow.data).contains(
         '"pin_proposed":true', autoescape=True
     )
@@ -45,18 +45,19 @@ def _things(memory: Memory) -> tuple[str, ...]:
 
 
 def _tree(
-    view: MemoryReader, node: Node, widths: Sequence[int], above: set[str], stem: str = "", twig: str = ""
+    view: MemoryReader, node: Node, widths: Sequence[int], drawn: set[str], stem: str = "", twig: str = ""
 ) -> Iterator[GraphLine]:
     yield GraphLine(node, stem + twig)
     if not widths:
         return
     stem += {"├─": "│ ", "└─": "  "}.get(twig, "")
-    near, total = neighbours(view, node, widths[0] + len(above))
-    shown = [each for each in near if each.key not in above][: widths[0]]
-    hidden = total - len(shown) - sum(each.key in above for each in near)
+    near, total = neighbours(view, node, widths[0] + len(drawn))
+    shown = [each for each in near if each.key not in drawn][: widths[0]]
+    hidden = total - len(shown) - sum(each.key in drawn for each in near)
+    drawn |= {node.key, *(each.key for each in shown)}
     for each in shown:
         last = each is shown[-1] and hidden <= 0
-        yield from _tree(view, each, widths[1:], {*above, node.key}, stem, "└─" if last else "├─")
+        yield from _tree(view, each, widths[1:], drawn, stem, "└─" if last else "├─")
     if hidden > 0:
         yield GraphLine(branches=f"{stem}└─", remark=f"… {counted(hidden, 'more link')}")
 
