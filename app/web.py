@@ -34,7 +34,18 @@ body.-closed .textual-terminal {{ display: none; }}
 <body><button id="start"></button><p id="ended">Aries has ended. Reload this page to start it again.</p>
 <div id="terminal" class="textual-terminal" data-session-websocket-url="{socket}" data-font-size="15"></div>
 <script>
-new MutationObserver(() => document.querySelector("textarea")?.focus()).observe(document.body, {{attributes: true}});
+// The rows are counted before the font has loaded, and with its taller cells the last ones would be out of sight.
+const refit = new ResizeObserver(() => dispatchEvent(new Event("resize")));
+let started = false;
+new MutationObserver(() => {{
+  const input = document.querySelector("textarea");
+  if (!started && document.body.classList.contains("-first-byte")) {{
+    started = true;
+    refit.observe(document.querySelector(".xterm-screen"));
+    input.blur();  // The app was not yet there to hear of the first focus.
+  }}
+  input?.focus();
+}}).observe(document.body, {{attributes: true}});
 </script>
 """
 _HEADERS = {"Referrer-Policy": "no-referrer", "Cache-Control": "no-store", "X-Frame-Options": "DENY"}

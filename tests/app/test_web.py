@@ -52,5 +52,9 @@ def test_a_run_is_approved_in_chromium(address, project, model):
         page.wait_for_timeout(1000)
         page.keyboard.press("Control+y")
         wait_for(b"Settled.")
+        for height in (200, 413):
+            page.set_viewport_size({"width": 900, "height": height})
+            page.wait_for_timeout(500)
+            assert page.locator(".xterm-screen").bounding_box()["height"] <= height
     assert model.requests[0].body["options"]["num_ctx"] == 9000
     assert project.read("a.txt") == "whiskers" and all("//127.0.0.1:" in url for url in fetched)
