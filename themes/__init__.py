@@ -19,9 +19,9 @@ DARK = Theme(
     warning="#e5c07b",
     error="#e5807b",
     variables={
-        "muted": "#8b909a",
+        "muted": "#9499a4",
         "unproven": "#c49be8",
-        "block-cursor-background": "#3d4555",
+        "block-cursor-background": "#2d3442",
         "block-cursor-foreground": "#f0f2f5",
     },
 )
@@ -38,9 +38,9 @@ LIGHT = Theme(
     warning="#7d5a00",
     error="#b3261e",
     variables={
-        "muted": "#62666f",
+        "muted": "#5c6069",
         "unproven": "#7038a8",
-        "block-cursor-background": "#e0d9c8",
+        "block-cursor-background": "#e4decf",
         "block-cursor-foreground": "#15171c",
     },
 )

@@ -40,6 +40,8 @@ class Composer(TextArea):
         self.past: list[str] = []
         self._recalled: int | None = None
         self._set_aside = ""
+        # How many texts have been given back.
+        self.returned = 0
 
     @property
     def before_cursor(self) -> str:
@@ -59,6 +61,7 @@ class Composer(TextArea):
         self.past, self._recalled = [], None
 
     def give_back(self, text: str) -> None:
+        self.returned += 1
         self.insert(f"{text}\n" if self.text else text, (0, 0))
 
     def bring_back(self, text: str) -> None:

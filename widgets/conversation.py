@@ -1,4 +1,6 @@
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 from textual import events
@@ -13,7 +15,10 @@ from ..tools.common.text import clip
 from . import content
 from .entries import CallLine, Entry, Line, Thought
 from .pane import Pane
+from .reading import ReadingLine
 from .styles import MUTED, WARN
+from .welcome import Suggestion, Welcome
+from .wrapping import Wrapped, hints
 
 if TYPE_CHECKING:
     from .reply import Reply
@@ -25,6 +30,7 @@ MAX_MOUNTED_WHILE_READ = 2000
 MAX_PROMPT_CHARACTERS = 4000
 
 _ACTS = {"c": "copy", "b": "copy_code", "t": "trace", "m": "memories"}
+_KEYS = (("k j", "select"), ("Enter", "unfold"), ("c", "copy"), ("b", "copy code"), ("t", "trace"), ("m", "memories"))
 
 
 class ConversationPane(Pane):
@@ -51,26 +57,38 @@ class ConversationPane(Pane):
         self._reviewing: Line | None = None
         self._selected: Entry | None = None
         self._recalled: dict[str, str] = {}
+        self._reading = ReadingLine()
+        self._hints = Wrapped(partial(hints, _KEYS), classes="hints")
+        self._suggestions: Sequence[Suggestion] = ()
         self._live = self._choosing = self.verbose = False
 
     def compose(self) -> ComposeResult:
         with self._scroll, self._log:
-            yield _welcome()
+            yield Welcome(self._suggestions)
 
     def on_mount(self) -> None:
-        self.show_keys("k j select · Enter unfold · c copy · b code · t trace · m memories")
         self._scroll.anchor()
 
     async def reset(self) -> None:
         await self._end_reply()
         self._calls.clear()
         await self._log.remove_children()
-        await self._log.mount(_welcome())
+        await self._log.mount(Welcome(self._suggestions))
         self._scroll.anchor()
+
+    def suggest(self, suggestions: Sequence[Suggestion]) -> None:
+        """What an empty session offers to try."""
+        self._suggestions = suggestions
+        for welcome in self._log.query_children(Welcome):
+            welcome.suggest(suggestions)
+
+    async def echo(self, command: str) -> None:
+        await self._add(Line(content.plain(clip(command, MAX_PROMPT_CHARACTERS)), "command"))
 
     async def say(self, text: str, style: str = MUTED, *, asked: bool = True) -> None:
         """A remark of the app's own, which is no part of the session. One that nobody `asked` for does not scroll."""
-        await self._add(Line(content.plain(text, style), "notice"))
+        is_output = any(last.has_class("command") for last in self._log.children[-1:])
+        await self._add(Line(content.plain(text, style), "notice" if is_output else "notice -alone"))
         if asked:
             self._scroll.anchor()
 
@@ -78,7 +96,7 @@ class ConversationPane(Pane):
         """A model's words that are no part of the session."""
         from .reply import Reply
 
-        await self._add(Line(content.plain(heading, "bold $secondary"), "notice"))
+        await self._add(Line(content.plain(heading, "bold $secondary"), "beside"))
         await self._add(reply := Reply())
         await reply.finish(text)
         self._scroll.anchor()
@@ -94,11 +112,19 @@ class ConversationPane(Pane):
         await self._add(Line(content.receipt(end), "receipt"))
 
     async def show(self, event: ev.Event) -> None:
+        await self._show_reading(event)
         match event:
             case ev.RunStarted(prompt=text) | ev.UserMessage(text=text):
                 await self._end_reply()
                 self._recalled = {} if isinstance(event, ev.RunStarted) else self._recalled
-                await self._add(Line(content.plain(f"> {clip(text, MAX_PROMPT_CHARACTERS)}"), "user", text), event)
+                await self._add(
+                    Line(
+                        Content.styled("> ", "$primary") + content.plain(clip(text, MAX_PROMPT_CHARACTERS)),
+                        "user",
+                        text,
+                    ),
+                    event,
+                )
             case ev.ModelStarted() | ev.Delta() | ev.ReplyDraft() | ev.ModelRetry() | ev.ModelReply():
                 await self._show_reply(event)
             case ev.CallMade():
@@ -147,6 +173,10 @@ class ConversationPane(Pane):
             self._select(entry, scroll=False)
             self.action_unfold()
 
+    async def on_descendant_focus(self) -> None:
+        if not self._hints.is_attached:
+            await self.mount(self._hints)
+
     def on_descendant_blur(self) -> None:
         if not self.has_focus_within and self.screen.is_active:
             self._select(None)
@@ -180,10 +210,21 @@ class ConversationPane(Pane):
             if scroll:
                 self.call_after_refresh(self._scroll.scroll_to_widget, entry, animate=False)
 
+    async def _show_reading(self, event: ev.Event) -> None:
+        if isinstance(event, ev.ModelReading):
+            if not self._reading.is_attached:
+                await self.mount(self._reading)
+            self._reading.follow(event)
+        elif self._reading.is_attached and not isinstance(event, ev.Notice):
+            self._reading.follow(None)
+
     async def _show_aside(self, event: ev.Event) -> None:
-        if isinstance(event, ev.RuntimeMessage):
-            self._recalled.update((each.id, each.why) for each in event.recalled)
         match event:
+            case ev.RuntimeMessage(recalled=recalled) if recalled:
+                self._recalled.update((each.id, each.why) for each in recalled)
+                words = f"{len(recalled)} memories" if recalled[1:] else "1 memory"
+                if event.summary:  # Else the model has been told them all before.
+                    await self._add(Line(Content.styled(f"· Recalled {words}", MUTED)))
             case ev.RuntimeMessage(summary=text) | ev.AttemptDropped(reason=text) if text:
                 await self._add(Line(content.plain(f"· {text}", MUTED)))
             case ev.CompactionStarted():
@@ -250,13 +291,9 @@ class ConversationPane(Pane):
         is_read = self._scroll.max_scroll_y - self._scroll.scroll_y > 2
         stale, newer = [], 0
         for child in reversed(self._log.children):
-            if newer >= (MAX_MOUNTED_WHILE_READ if is_read else MAX_MOUNTED) or child.has_class("empty"):
+            if newer >= (MAX_MOUNTED_WHILE_READ if is_read else MAX_MOUNTED) or isinstance(child, Welcome):
                 stale.append(child)
             newer += 1 + (len(child.walk_children()) if child.children else 0)
         if stale:
             await self._log.remove_children(stale)
         await self._log.mount(entry)
-
-
-def _welcome() -> Line:
-    return Line(Content("Ask for something below. Aries asks before it acts, and shows its proof."), "empty")

@@ -12,7 +12,9 @@ from textual.widgets.option_list import Option
 
 from ..tools.common.text import one_line, reveal_controls
 from . import content
-from .styles import MUTED
+from .diffs import diff
+from .styles import GOOD, MUTED
+from .wrapping import Wrapped, hanging
 
 T = TypeVar("T")
 
@@ -43,15 +45,25 @@ class Picker(Dialog[str]):
         )
     ]
 
-    def __init__(self, title: str, choices: Sequence[tuple[str, str]], footnote: str) -> None:
+    def __init__(
+        self,
+        title: str,
+        choices: Sequence[tuple[str, str]],
+        footnote: str,
+        *,
+        current: str = "",
+        any_name: bool = False,
+    ) -> None:
+        """`current` is marked. With `any_name`, a word that is typed can be chosen too."""
         super().__init__()
+        self._current, self._any_name = current, any_name
         self._heading, self._choices, self._footnote = title, choices, footnote
         self._rows, self._shown = OptionList(markup=False), list(choices)
         self._rows.can_focus = False
 
     def compose(self) -> ComposeResult:
         with self.frame(self._heading, "Enter chooses · Esc closes"):
-            yield Input(placeholder="Type to narrow", compact=True)
+            yield Input(placeholder="Type to narrow" + ", or any name" * self._any_name, compact=True)
             yield self._rows
             if self._footnote:
                 yield Static(content.plain(f"\n{self._footnote}", MUTED))
@@ -76,14 +88,23 @@ class Picker(Dialog[str]):
         self._shown = sorted(found, key=lambda each: not all(word in each[0].casefold() for word in words))[
             :MAX_CHOICES
         ]
+        if self._any_name and len(words) == 1 and (name := typed.strip()) not in dict(self._shown):
+            # A name with its provider is meant as it stands, though a longer one may begin with it.
+            self._shown.insert(0 if "/" in name.strip("/") else len(self._shown), (name, "as typed"))
         labels = [one_line(value, 200) for value, _ in self._shown]
         width = max(map(len, labels), default=0) + 2
         rows = (
-            Content(label.ljust(width)) + content.plain(note, MUTED)
-            for label, (_, note) in zip(labels, self._shown, strict=True)
+            Content.assemble(
+                (("● " if value == self._current else "  ") * bool(self._current), GOOD),
+                label.ljust(width),
+                ("current  " * (value == self._current), GOOD),
+                content.plain(note, MUTED),
+            )
+            for label, (value, note) in zip(labels, self._shown, strict=True)
         )
         self._rows.set_options(list(map(Option, rows)) or [Option("Nothing matches.", disabled=True)])
-        self._rows.highlighted = 0 if self._shown else None
+        at = next((n for n, (value, _) in enumerate(self._shown) if value == self._current and not words), 0)
+        self._rows.highlighted = at if self._shown else None
 
 
 class Question(Dialog[str]):
@@ -143,14 +164,18 @@ class Diffs(Dialog[None]):
         self._heading, self._diffs = title, diffs
 
     def compose(self) -> ComposeResult:
+        with self.frame(self._heading, "↑↓ scroll · Esc closes"):
+            yield Wrapped(self._drawing)
+
+    def _drawing(self, width: int) -> Content:
         share = max(MAX_DIFF_LINES // len(self._diffs), 10)
         hidden = Content.styled("(binary, not kept, or only its mode changed)", MUTED)
-        parts = (
-            content.lines(content.plain(path, "bold $primary"), content.diff(text, share) if text else hidden)
+        return Content("\n\n").join(
+            content.lines(
+                hanging(content.plain(path, "bold $primary"), width), diff(text, share, width) if text else hidden
+            )
             for path, text in self._diffs[: MAX_DIFF_LINES // share]
         )
-        with self.frame(self._heading, "↑↓ scroll · Esc closes"):
-            yield Static(Content("\n\n").join(parts))
 
 
 class Details(Dialog[None]):

@@ -2,18 +2,20 @@
 
 import json
 import time
+from functools import partial
 from typing import TYPE_CHECKING
 
 from textual.content import Content
 from textual.widget import Widget
-from textual.widgets import Static
 
 from ..agents import events as ev
 from ..agents.views import describe
 from ..tools.common.text import clip, one_line
 from . import content
+from .diffs import diff
 from .pane import key_for
 from .styles import MARK_STYLES, MUTED, WARN
+from .wrapping import Wrapped, hanging
 
 if TYPE_CHECKING:
     from textual.timer import Timer
@@ -36,44 +38,46 @@ class Entry(Widget):
         self.is_open = is_open
 
 
-class Line(Static, Entry):
+class Line(Wrapped, Entry):
     def __init__(self, shown: Content, kind: str = "", words: str = "") -> None:
-        super().__init__(shown, classes=f"entry {kind}")
+        super().__init__(partial(hanging, shown), classes=f"entry {kind}")
         self.words = words or shown.plain
 
 
-class Thought(Static, Entry):
+class Thought(Wrapped, Entry):
     def __init__(self) -> None:
-        super().__init__(classes="entry thought")
+        super().__init__(self._drawing, classes="entry thought")
         self._done = False
 
     def think(self, text: str, *, done: bool) -> None:
         self.words, self._done = text, done
-        self.unfold(self.is_open)
+        self.update()
 
     def unfold(self, is_open: bool) -> None:
         self.is_open = is_open
+        self.update()
+
+    def _drawing(self, width: int) -> Content:
+        room = max(width - 12, 10)
         if not self._done:
-            self.update(content.plain(f"thinking: …{' '.join(self.words.split())[-70:]}"))
-        elif is_open:
-            self.update(content.plain(f"▾ thought:\n{clip(self.words.strip(), MAX_OPEN_CHARACTERS)}"))
+            text = f"thinking: …{' '.join(self.words.split())[-room:]}"
+        elif self.is_open:
+            text = f"▾ thought:\n{clip(self.words.strip(), MAX_OPEN_CHARACTERS)}"
         else:
-            self.update(content.plain(f"▸ thought: {one_line(self.words, 70)}"))
+            text = f"▸ thought: {one_line(self.words, min(room, 70))}"
+        return hanging(content.plain(text), width)
 
 
-class CallLine(Static, Entry):
+class CallLine(Wrapped, Entry):
     """One line, and the start of its diff. Unfolded, it has its arguments, approval and output."""
 
     def __init__(self, call: ev.CallMade) -> None:
-        super().__init__()
+        super().__init__(self._drawing)
         self._call, self.seq, self.words = call, call.seq, describe.call_line(call)
         self._approval: ev.Approval | None = None
         self._latest: ev.Event = call
         self._began, self._live = 0.0, ""
         self._ticker: Timer | None = None
-
-    def on_mount(self) -> None:
-        self._draw()
 
     def follow(self, event: ev.Event) -> None:
         match event:
@@ -82,14 +86,14 @@ class CallLine(Static, Entry):
             case ev.Approval():
                 self._approval = event
             case ev.CallStarted():
-                self._began, self._ticker = event.time, self.set_interval(1, self._draw)
+                self._began, self._ticker = event.time, self.set_interval(1, self.update)
             case ev.CallProgress():
                 self._live = event.text
             case ev.CallEnded():
                 self.words = event.diff or event.output
                 self.rest()
         self._latest = event
-        self._draw()
+        self.update()
 
     def rest(self) -> None:
         if self._ticker:
@@ -97,15 +101,14 @@ class CallLine(Static, Entry):
 
     def unfold(self, is_open: bool) -> None:
         self.is_open = is_open
-        self._draw()
+        self.update()
 
-    def _draw(self) -> None:
-        if not self.is_attached:
-            return
+    def _drawing(self, width: int) -> Content:
         mark, style, note = self._state()
         name, _, subject = describe.call_line(self._call).partition(" ")
         line = Content.assemble((mark, style), " ", (name, "$secondary"), " ", subject, "  ", (note, MUTED))
-        self.update(content.lines(line, *(Content("  ") + each for part in self._body() for each in part.split())))
+        body = (Content("  ") + each for part in self._body(width - 2) for each in hanging(part, width - 2).split())
+        return content.lines(hanging(line, width), *body)
 
     def _state(self) -> tuple[str, str, str]:
         skips = f" · {key_for(self, 'skip_check')} skips" if isinstance(self._call, ev.CheckCalled) else ""
@@ -121,17 +124,20 @@ class CallLine(Static, Entry):
                 return "…", WARN, f"running{f' {seconds}s' if seconds > 0 else ''}{skips}"
         return "·", MUTED, ""
 
-    def _body(self) -> list[Content]:
+    def _body(self, width: int) -> list[Content]:
         parts, ended = [], self._latest if isinstance(self._latest, ev.CallEnded) else None
         if self.is_open and not (ended and ended.diff):
             parts.append(content.plain(clip(json.dumps(self._call.arguments, ensure_ascii=False), 2000), MUTED))
         if self.is_open and (approval := self._approval):
             parts.append(content.plain(f"{approval.decision} by the {approval.by}: {approval.reason}", MUTED))
         if ended and ended.diff:
-            parts.append(content.diff(ended.diff, MAX_OPEN_LINES if self.is_open else MAX_DIFF_LINES))
+            parts.append(
+                diff(ended.diff, MAX_OPEN_LINES, width)
+                if self.is_open
+                else diff(ended.diff, MAX_DIFF_LINES, width, context=1)
+            )
         elif ended and self.is_open:
             parts.append(content.plain(content.abridged(ended.output, MAX_OPEN_LINES)))
         elif not ended:
-            width = max(self.size.width - 3, 20)
             parts += [content.plain(text[:width], MUTED) for text in self._live.splitlines()[-MAX_LIVE_LINES:]]
         return parts

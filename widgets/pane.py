@@ -10,19 +10,25 @@ from textual.widgets import Static
 
 from ..agents.config.keys import DEFAULT_KEYS, key_label
 from ..tools.common.text import one_line
+from .styles import MUTED
 
 if TYPE_CHECKING:
     from ..agents.events import Event
 
+# No page is given these.
+_KEPT_BY_BROWSERS = ("ctrl+n", "ctrl+t", "ctrl+q", "ctrl+shift+n", "ctrl+shift+t", "ctrl+shift+w", "ctrl+shift+q")
+FAULT_LINES = 3
 
-def key_for(widget: Widget, action: str, *, short: bool = False) -> str:
-    """The key that `action` has now, as it is shown. A pane need not have one."""
+
+def key_for(widget: Widget, action: str) -> str:
+    """The key that `action` has now, as it is shown. Empty if it has none, or none that works here."""
     keys: Mapping[str, str] = getattr(widget.app, "keys", DEFAULT_KEYS)
-    return key_label(keys.get(action, ""), short=short)
+    key = keys.get(action, "")
+    return "" if widget.app.is_web and key in _KEPT_BY_BROWSERS else key_label(key)
 
 
 class Pane(Vertical):
-    """With no subclass it is an empty frame, which stands in for a pane in the first frame."""
+    """With no subclass it is a title alone, which stands in for a pane in the first frame."""
 
     TITLE: ClassVar[str]
 
@@ -33,20 +39,32 @@ class Pane(Vertical):
             super().__init_subclass__()
             cls.handler_name = "on_pane_request"
 
+    class Grown(Message):
+        """It needs another number of lines."""
+
     def __init__(self, title: str = "") -> None:
         super().__init__(id=(title or self.TITLE).lower().replace(" ", "_"))
-        self.border_title = title or self.TITLE
-        self._keys_shown = ""
+        self.title = title or self.TITLE
+        # It is the pane that the user went to last, and shows all that it has.
+        self.is_open = False
+        self._is_tabbed = False
+        self._lines = 0 if title else 5
+        self._remark = Content()
         self._fault: Static | None = None
 
+    @property
+    def lines(self) -> int:
+        """How many it needs under its title."""
+        return self._lines + FAULT_LINES * bool(self._fault)
+
     def on_mount(self) -> None:
-        self.show_keys(self._keys_shown)
+        self.remark(self._remark)
 
-    def on_descendant_focus(self) -> None:
-        self.show_keys(self._keys_shown)
+    def on_resize(self) -> None:
+        self.fit()
 
-    def on_descendant_blur(self) -> None:
-        self.show_keys(self._keys_shown)
+    def fit(self) -> None:
+        """Its size may have changed."""
 
     async def show(self, event: "Event") -> None:
         """Take in the next event, live or replayed."""
@@ -54,16 +72,34 @@ class Pane(Vertical):
     async def reset(self) -> None:
         """Forget the session on show."""
 
-    def show_keys(self, keys: str) -> None:
-        """They are on show while the pane has the focus."""
-        self._keys_shown, keys = keys, keys if self.has_focus_within else ""
-        self.border_subtitle = " · ".join(filter(None, [keys, key_for(self, str(self.id))]))
+    def set_open(self, is_open: bool) -> None:
+        self.is_open = is_open
+
+    def set_tabbed(self, is_tabbed: bool) -> None:
+        """Its tab then has its title."""
+        if is_tabbed != self._is_tabbed:
+            self._is_tabbed = is_tabbed
+            self.remark(self._remark)
+
+    def need(self, lines: int) -> None:
+        if lines != self._lines:
+            self._lines = lines
+            self.post_message(self.Grown())
+
+    def remark(self, words: Content | str) -> None:
+        """A few words beside the title, which are all that an empty pane shows."""
+        self._remark = Content.styled(words, MUTED) if isinstance(words, str) else words
+        key = Content.styled(key_for(self, str(self.id)), f"not bold {MUTED}")
+        head = Content(" ").join(filter(None, [key, Content.styled(self.title, "bold")]))
+        title = Content("  ").join(filter(None, [None if self._is_tabbed else head, self._remark]))
+        # Textual sets a title apart from its line only in a frame with corners.
+        self.border_title = title if self.has_class("-asking") else title.pad(1, 1)
 
     def take_focus(self) -> None:
         # At once, not at the next refresh: the very next key is already meant for this pane.
         target = next((child for child in self.query("*") if child.can_focus), self)
         target.can_focus = True
-        self.screen.set_focus(target)
+        self.screen.set_focus(target, scroll_visible=False)
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
@@ -79,9 +115,11 @@ class Pane(Vertical):
             self._fault.remove()
             self._fault = None
             self.remove_class("-failed")
+            self.post_message(self.Grown())
 
     def _show_fault(self, text: str) -> None:
         if not self._fault:
             self._fault = Static(Content(one_line(text, 120)), classes="fault")
             self.mount(self._fault)
             self.add_class("-failed")
+            self.post_message(self.Grown())

@@ -8,8 +8,8 @@ from .pane import Pane
 COLUMN_OF = {
     "Conversation": "main",
     "Plan": "side",
-    "Approvals": "side",
-    "Trace": "main",
+    "Approvals": "main",
+    "Trace": "side",
     "Memory": "side",
     "History": "side",
 }

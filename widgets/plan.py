@@ -1,20 +1,24 @@
-from collections.abc import Sequence
+"""What is proved: the steps, the requirements, and how each test did before the change and after it."""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.widgets import OptionList
-from textual.widgets.option_list import Option
 
 from ..agents import events as ev
-from ..agents.proof.summary import why_unproven
+from ..agents.proof.summary import detail_of, why_unproven
 from ..agents.views import describe
-from ..tools.common.text import one_line
+from ..tools.common.text import counted, one_line
 from . import content
+from .list_pane import ListPane, Row
 from .pane import Pane
 from .styles import BAD, GOOD, MUTED, UNPROVEN, WARN
+from .wrapping import Hint, hanging, under
+
+# Of each kind: beside the conversation, and once the pane is open.
+MAX_TESTS_BESIDE, MAX_TESTS = 6, 100
 
 _GOAL_STYLES = {
     "verified": GOOD,
@@ -25,6 +29,7 @@ _GOAL_STYLES = {
     "waiting": WARN,
     "interrupted": MUTED,
 }
+_OUTCOME_STYLES = {"pass": GOOD, "fail": BAD, "none": MUTED, "?": MUTED}
 
 
 @dataclass(frozen=True)
@@ -37,13 +42,16 @@ class GoalLine:
     paused: bool
 
     def drawn(self, width: int) -> Content:
-        note = Content.styled(f"  {one_line(self.detail or self.status, max(width // 3, 10))}", MUTED)
-        text = Content.styled(self.text, _GOAL_STYLES.get(self.status, BAD))
-        return text.truncate(max(width - note.cell_length, 10), ellipsis=True) + note
+        note = Content.styled(f"  {one_line(self.detail or self.status, 120)}", MUTED)
+        return hanging(Content.styled(self.text, _GOAL_STYLES.get(self.status, BAD)) + note, width)
 
 
-class PlanPane(Pane):
-    TITLE = "Plan"
+Item = ev.Requirement | GoalLine
+
+
+class PlanPane(ListPane[Item]):
+    TITLE, PURPOSE = "Plan", "what is proved"
+    EMPTY = "The steps of a job will appear here with their proof: how each test did before the change, and after it."
     BINDINGS: ClassVar[list[BindingType]] = [Binding("w", "waive"), Binding("a", "add"), Binding("p", "pause")]
 
     @dataclass
@@ -64,70 +72,43 @@ class PlanPane(Pane):
 
     def __init__(self) -> None:
         super().__init__()
-        self._rows = OptionList(markup=False)
-        self._request = ""
         self._plan: ev.PlanRecorded | None = None
         self._requirements: Sequence[ev.Requirement] = ()
         self._proof: ev.Proof | None = None
         self._unproven = False
-        self._by_row: dict[int | None, ev.Requirement] = {}
-        self._proof_rows = range(0)
         self._goals: Sequence[GoalLine] = ()
-        self._goal_by_row: dict[int | None, GoalLine] = {}
-
-    def compose(self) -> ComposeResult:
-        self._draw()
-        yield self._rows
 
     async def reset(self) -> None:
-        self._request, self._plan = "", None
+        self._plan = None
         self.show_requirements(())
 
     async def show(self, event: ev.Event) -> None:
         match event:
-            case ev.RunStarted(continues=False):
-                self._request, self._plan = event.prompt, None
-                self.show_requirements(())
+            case ev.RunStarted(continues=False) if self._plan or self._requirements or self._proof:
+                await self.reset()
             case ev.PlanRecorded():
                 self._plan = event
-                self._draw()
+                self.redraw()
             case ev.RunFinished():
                 self.show_requirements((*event.requirements, *event.excused), event.proof, unproven=event.unproven)
 
     def show_requirements(
         self, requirements: Sequence[ev.Requirement], proof: ev.Proof | None = None, *, unproven: bool = False
     ) -> None:
-        self._requirements = requirements
-        self._proof = proof
-        self._unproven = unproven
-        with self.guarded():
-            self._draw()
+        self._requirements, self._proof, self._unproven = requirements, proof, unproven
+        self.redraw()
 
     def show_goals(self, goals: Sequence[GoalLine]) -> None:
         if list(goals) != list(self._goals):
             self._goals = goals
-            with self.guarded():
-                self._draw()
-
-    def on_resize(self) -> None:
-        if self._goals:
-            self._draw()
+            self.redraw()
 
     def action_pause(self) -> None:
-        if line := self._goal_by_row.get(self._rows.highlighted):
+        if isinstance(line := self.chosen, GoalLine):
             self.post_message(self.GoalActed("resume" if line.paused else "pause", line.goal))
 
-    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        event.stop()
-        if line := self._goal_by_row.get(event.option_index):
-            self.post_message(self.GoalActed("show", line.goal))
-        elif (requirement := self._requirement_at(event.option_index)) and requirement.call_id:
-            self.post_message(self.ProofWanted(requirement.call_id))
-        elif requirement:
-            self.notify("No call has proved or disproved this yet.")
-
     def action_waive(self) -> None:
-        if (requirement := self._by_row.get(self._rows.highlighted)) and requirement.counts and not requirement.met:
+        if requirement := self._waivable:
             self.post_message(self.Waived(requirement))
         else:
             self.notify("Only a missing or stale requirement can be waived.")
@@ -135,39 +116,115 @@ class PlanPane(Pane):
     def action_add(self) -> None:
         self.post_message(self.AdditionWanted())
 
-    def _requirement_at(self, row: int) -> ev.Requirement | None:
-        """The lines of the proof belong to the change."""
-        if row in self._proof_rows:
-            return next((each for each in self._requirements if each.source == "change"), None)
-        return self._by_row.get(row)
+    def selected(self, value: Item | None) -> None:
+        if isinstance(value, GoalLine):
+            self.post_message(self.GoalActed("show", value.goal))
+        elif value and value.call_id:
+            self.post_message(self.ProofWanted(value.call_id))
+        elif value:
+            self.notify("No call has proved or disproved this yet.")
 
-    def _draw(self) -> None:
-        place = self._rows.highlighted
-        chosen = self._by_row.get(place)
-        outline = self._outline()
-        self._by_row = dict(enumerate(self._requirements, len(outline)))
-        rows = [*outline, *map(content.finding, describe.evidence_lines(self._requirements, self._proof))]
-        self._proof_rows = range(len(outline) + len(self._requirements), len(rows))
-        rows += [Content.styled("Goals", "bold")] if self._goals else []
-        self._goal_by_row = dict(enumerate(self._goals, len(rows)))
-        self._rows.set_options(map(Option, [*rows, *(each.drawn(self.size.width - 3) for each in self._goals)]))
-        same = (row for row, each in self._by_row.items() if chosen and each.target == chosen.target)
-        # Whoever is reading the pane keeps their place; otherwise it waits on the first requirement.
-        start = place if self._rows.has_focus else next(iter(self._by_row), 0)
-        self._rows.highlighted = next(same, start)
-        keys = "Enter proof · w waive · a add" if self._requirements else "a add"
-        self.show_keys(keys + " · p pause" * bool(self._goals))
+    def first_choice(self, rows: Sequence[Row[Item]]) -> Row[Item] | None:
+        return next((row for row in rows if row.value), None) or super().first_choice(rows)
 
-    def _outline(self) -> list[Content]:
-        if not (objective := self._plan.objective if self._plan else self._request):
-            empty = Content.styled("The objective, its steps and their proof will appear here.", MUTED)
-            return [] if self._goals else [empty]
-        parts = [Content.styled(one_line(objective, 200), "bold")]
-        if self._plan:
-            for number, step in enumerate(self._plan.steps, 1):
-                dropped = f" (dropped: {step.dropped})" if step.dropped else ""
-                parts.append(content.plain(f"{number}. {step.text}{dropped}", MUTED if dropped else ""))
-            parts += [content.plain(f"Constraint: {constraint}", MUTED) for constraint in self._plan.constraints]
+    def summary(self) -> Content | str:
         if self._unproven:
-            parts.append(content.headline("unproven", why_unproven(self._proof)))
-        return parts
+            return Content.styled("unproven", UNPROVEN)
+        if counting := [each for each in self._requirements if each.counts]:
+            met = sum(each.met for each in counting)
+            return Content.styled(f"{met} of {len(counting)} proven", GOOD if met == len(counting) else WARN)
+        return "nothing proven yet" if self._plan or self._requirements else ""
+
+    def keys(self) -> list[Hint]:
+        keys = [("w", "waive")] if self._waivable else []
+        if isinstance(chosen := self.chosen, GoalLine):
+            keys = [("Enter", "show"), ("p", "resume" if chosen.paused else "pause")]
+        elif chosen and chosen.call_id:
+            keys.insert(0, ("Enter", "its proof"))
+        return [*keys, ("a", "add a requirement")]
+
+    def rows(self, width: int) -> Iterator[Row[Item]]:
+        goals = [Row[Item](each.drawn(width), each.goal, each) for each in self._goals]
+        sections = (
+            [Row[Item](hanging(line, width), ("outline", n)) for n, line in enumerate(self._outline())],
+            list(self._requirement_rows(width)),
+            list(self._proof_rows(self._proof, width)) if self._proof else [],
+            [Row[Item](Content.styled("Goals", "bold")), *goals] if goals else [],
+        )
+        for n, section in enumerate(filter(None, sections)):
+            yield from [Row(Content()), *section] if n else section
+
+    @property
+    def _waivable(self) -> ev.Requirement | None:
+        chosen = self.chosen
+        return chosen if isinstance(chosen, ev.Requirement) and chosen.counts and not chosen.met else None
+
+    def _outline(self) -> Iterator[Content]:
+        if plan := self._plan:
+            yield Content.styled(one_line(plan.objective, 200), "bold")
+            for number, step in enumerate(plan.steps, 1):
+                dropped = f" (dropped: {step.dropped})" if step.dropped else ""
+                yield Content.styled(f"{number}. ", MUTED) + content.plain(step.text + dropped, MUTED * bool(dropped))
+            yield from (content.plain(f"Constraint: {constraint}", MUTED) for constraint in plan.constraints)
+
+    def _requirement_rows(self, width: int) -> Iterator[Row[Item]]:
+        if self._unproven:
+            yield Row(hanging(content.headline("unproven", why_unproven(self._proof)), width))
+        for each in self._requirements:
+            is_shown_below = each.source == "change" and each.met and self._proof and self._proof.shown_by
+            shown = each.model_copy(update={"detail": ""}) if is_shown_below else each
+            line = content.finding(describe.requirement_line(shown, self._proof))
+            if line.cell_length > width and "  (" in line.plain:  # Its detail gets a line of its own.
+                at = line.plain.index("  (")
+                line = content.lines(line[:at], line[at:])
+            yield Row(hanging(line, width), (each.kind, each.target), each)
+
+    def _proof_rows(self, proof: ev.Proof, width: int) -> Iterator[Row[Item]]:
+        """They belong to the change, and lead to its experiment."""
+        change = next((each for each in self._requirements if each.source == "change"), None)
+        tests = list(self._test_lines(proof, width))
+        if any(names for *_, names in _outcomes(proof)):
+            yield Row(Content.styled("before → after", MUTED))
+        remarks = [
+            *(f"! Possible new fault: {one_line(each, 300)}" for each in proof.faults),
+            *(f"? {one_line(each, 300)}" for each in proof.unknown),
+            *(f"- {one_line(each, 300)}" for each in proof.notes),
+        ]
+        for n, line in enumerate([*tests, *(hanging(content.finding(each), width) for each in remarks)]):
+            yield Row(line, ("proof", n), change)
+
+    def _test_lines(self, proof: ev.Proof, width: int) -> Iterator[Content]:
+        limit, file = MAX_TESTS if self.is_open else MAX_TESTS_BESIDE, ""
+        for before, after, remark, names in _outcomes(proof):
+            lead = Content(" → ").join([_outcome(before), _outcome(after)]) + " "
+            for name in names[:limit]:
+                own_file, _, test = name.partition("::")
+                heading = [Content.styled(one_line(own_file, 300), "$secondary")] if test and own_file != file else []
+                file, notes = own_file, [remark, detail_of(proof, name) if self.is_open else ""]
+                yield content.lines(
+                    *(hanging(each, width) for each in heading),
+                    under(lead, Content(one_line(test or name, 300)), width),
+                    *(under(Content("  "), Content.styled(note, MUTED), width) for note in notes if note),
+                )
+            if more := names[limit:]:
+                yield lead + Content.styled(f"and {len(more):,} more", MUTED)
+        if proof.shown_by and (others := proof.passing - len(proof.shown_by)) > 0:
+            yield Content.styled(f"{counted(others, 'other test')} pass{'es' * (others == 1)}", MUTED)
+
+
+def _outcome(word: str) -> Content:
+    return Content.styled(word.ljust(4), _OUTCOME_STYLES.get(word, WARN))
+
+
+def _outcomes(proof: ev.Proof) -> list[tuple[str, str, str, Sequence[str]]]:
+    """For each kind of test: how it did before and after, what that means where it is not plain, and the tests."""
+    changed = [name for name in proof.changed_tests if name not in proof.bent]
+    return [
+        ("pass", "fail", "", proof.broken),
+        ("fail", "edited", "bent to the bug", proof.bent),
+        ("fail", "pass", "", proof.shown_by),
+        ("pass", "edited", "its old form fails", changed),
+        ("none", "fail", "", proof.added_failing),
+        ("fail", "fail", "", proof.already_failing),
+        ("?", "flaky", "", proof.flaky),
+    ]

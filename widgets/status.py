@@ -54,17 +54,22 @@ class StatusLine(Static):
 
     def render(self) -> Content:
         elapsed = f" {time.monotonic() - self._since:.0f}s, Esc stops" if self._since else ""
-        parts = (
-            Content.styled(one_line(self._model), "bold $foreground"),
-            Content(self._place),
-            Content.styled("" if self._mode == "ask" else self._mode, WARN),
-            Content.styled("no sandbox" if self._sandboxed is False else "", WARN),
-            Content.styled(self._activity + elapsed, WARN),
-            Content(self._progress),
-            Content.styled("UNPROVEN" if self._unproven else "", UNPROVEN),
-            Content(self._fullness),
-            Content(self._spent),
-            Content("sandbox on" if self._sandboxed else ""),
-            Content(f"{key_for(self, 'help')} help"),
-        )
-        return Content(" · ").join(part for part in parts if part)
+        # In their order on the line, each with its rank. Where they do not all fit, the highest ranks go.
+        parts = [
+            (0, Content.styled(one_line(self._model), "bold $foreground")),
+            (3, Content(self._place)),
+            (0, Content.styled("" if self._mode == "ask" else self._mode, WARN)),
+            (0, Content.styled("no sandbox" if self._sandboxed is False else "", WARN)),
+            (0, Content.styled(self._activity + elapsed, WARN)),
+            (1, Content(self._progress)),
+            (2, Content.styled("UNPROVEN" if self._unproven else "", UNPROVEN)),
+            (5, Content(self._fullness)),
+            (4, Content(self._spent)),
+            (7, Content("sandbox on" if self._sandboxed else "")),
+            (6, Content(f"{key_for(self, 'help')} help")),
+        ]
+        for last in range(7, 0, -1):
+            line = Content(" · ").join(part for rank, part in parts if part and rank <= last)
+            if line.cell_length <= self.size.width:
+                break
+        return line

@@ -8,6 +8,7 @@ STATUS_STYLES = {
     "unproven": UNPROVEN,
     "answered": MUTED,
     "running": MUTED,
+    "rewound": MUTED,
     "error": BAD,
     "unverified": BAD,
 }

@@ -45,5 +45,5 @@ def checked_keys(given: Mapping[str, str]) -> dict[str, str]:
     return chosen
 
 
-def key_label(key: str, *, short: bool = False) -> str:
-    return key.replace("ctrl+", "^").upper() if short else key.title()
+def key_label(key: str) -> str:
+    return key.title()

@@ -99,6 +99,8 @@ class TuiContext:
         self.goal_question: ev.ApprovalRequested | None = None
         # An editor has the terminal, and Ctrl+C is meant for that.
         self.lent = False
+        # The command that is being carried out, as it was typed.
+        self.command = ""
 
     @property
     def agent(self) -> Agent:
@@ -126,9 +128,16 @@ class TuiContext:
         return await asyncio.to_thread(load)
 
     async def pick(
-        self, title: str, choices: Sequence[tuple[str, str]], footnote: str, then: Callable[[str], Awaitable[None]]
+        self,
+        title: str,
+        choices: Sequence[tuple[str, str]],
+        footnote: str,
+        then: Callable[[str], Awaitable[None]],
+        *,
+        current: str = "",
+        any_name: bool = False,
     ) -> None:
-        picker = Picker(title, choices, footnote)
+        picker = Picker(title, choices, footnote, current=current, any_name=any_name)
         await self.app.push_screen(picker, lambda choice: self.do(partial(then, choice)) if choice else None)
 
     async def confirm(self, title: str, text: str, by_key: Mapping[str, tuple[str, Action]]) -> None:
@@ -160,6 +169,11 @@ class TuiContext:
     def show_rest(self) -> None:
         self.show_question()
         self.status.show_activity(_IN_REPLAY if self.viewing else "waiting for you" if self.agent.question else "")
+
+    def refuse(self, command: str) -> None:
+        """Put it back to be mended. The space keeps the list of commands from covering the reason."""
+        if command:
+            self.composer.give_back(command if " " in command or command[0] == "!" else f"{command} ")
 
     def make_way(self) -> None:
         for presenter in self.presenters:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from textual import events
 
 from ...widgets.approvals import ApprovalsPane
-from ...widgets.dialogs import Confirmation
+from ...widgets.dialogs import Confirmation, Details, Diffs
 from ...widgets.pane import Pane
 from ..typeahead import PAUSE_SECONDS
 from .context import TuiContext
@@ -54,7 +54,7 @@ class LetterGuard:
             self.held = key
             # By way of the queue, so that in a busy app the keys that have come meanwhile go first.
             self._app.set_timer(PAUSE_SECONDS, lambda: self._app.call_later(self._release, key, place))
-        elif place and not (key and self._only_navigates(key, place)):
+        elif (place and not (key and self._only_navigates(key, place))) or self._would_be_dropped(event):
             await self._as_text(event)
         else:
             self._typed_at = event.time if self._app.focused is self._ui.composer else -math.inf
@@ -66,11 +66,17 @@ class LetterGuard:
             await (self._deliver(key) if self._place() == meant_for else self._as_text(key))
 
     async def _as_text(self, event: events.Event) -> None:
-        if isinstance(dialog := self._app.screen, Confirmation):
+        if isinstance(dialog := self._app.screen, Confirmation | Details | Diffs):
             dialog.dismiss(None)
         self._ui.go_back()
         self._typed_at = event.time
         await self._deliver(event)
+
+    def _would_be_dropped(self, event: events.Event) -> bool:
+        """A paste into a page that is only read, or any text while nothing has the focus."""
+        if self._app.screen.is_modal:
+            return isinstance(event, events.Paste) and isinstance(self._app.screen, Details | Diffs)
+        return self._app.focused is None
 
     def _only_navigates(self, key: events.Key, place: _Place) -> bool:
         is_bound = key.key in self._app.screen.active_bindings

@@ -4,8 +4,9 @@ from functools import partial
 
 from ...agents.config.keys import KEYS, key_label
 from ...agents.errors import UsageError
+from ...widgets.approvals import ApprovalsPane
 from ...widgets.dialogs import Details
-from ...widgets.pane import Pane
+from ...widgets.pane import Pane, key_for
 from . import session_view, slash
 from .clipboard import copy
 from .completion import Completer
@@ -26,10 +27,10 @@ _FIXED_KEYS = (
 _IN_PANES = (
     ("Conversation", "k j select, Enter unfold, c copy, b copy code, t trace, m memories"),
     ("Plan", "Enter proof, w waive, a add"),
-    ("Approvals", "y allow, n deny, a always, f leave a file out, m auto mode"),
-    ("Trace", "Enter details, c conversation"),
+    ("Approvals", "y allow, n deny, a always, d deny with your draft, f leave a file out, m auto mode"),
+    ("Trace", "Enter details, c conversation, i inner state"),
     ("Memory", "Enter read, ← → move, / search, e edit, d forget, p pin, a accept, r reject"),
-    ("History", "Enter view, r resume, f fork, e rename, d delete, / search"),
+    ("History", "Enter replay, r resume, f fork, e rename, d delete, / search"),
 )
 # An answer is given with the preview in sight, which a palette would cover.
 _NOT_IN_PALETTE = ("allow", "deny", "deny_with_draft", "palette")
@@ -76,8 +77,7 @@ class Router:
         elif action in ("allow", "deny"):
             ui.panes.approvals.answer(allow=action == "allow")
         elif action == "deny_with_draft":
-            if ui.panes.approvals.answer(allow=False, words=ui.composer.text):
-                ui.composer.clear()
+            self.route(ApprovalsPane.DraftWanted())
         elif action == "zoom":
             ui.layout.zoom()
         elif action == "collapse":
@@ -93,7 +93,7 @@ class Router:
             ui.layout.go_to(pane.TITLE)
 
     async def _show_manual(self) -> None:
-        keys = [(key_label(self._ui.keys[action]), does) for action, (_, does) in KEYS.items()]
+        keys = [(key, does) for action, (_, does) in KEYS.items() if (key := key_for(self._ui.layout, action))]
         tables = {"Keys": [*_FIXED_KEYS, *keys], "Inside the panes": _IN_PANES, "Commands": slash.described(self._ui)}
         sections = [(title, "\n".join(f"{name:<13} {does}" for name, does in rows)) for title, rows in tables.items()]
         await self._ui.app.push_screen(Details("Help", sections))

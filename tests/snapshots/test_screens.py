@@ -1,18 +1,27 @@
 """How the real App looks. After a deliberate change: pytest tests/snapshots -m '' --snapshot-update"""
 
 import math
+import os
 from datetime import UTC, datetime
+from hashlib import sha256
+from pathlib import Path
 
 import pytest
+from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 from aries.agents.config.keys import DEFAULT_KEYS
 from aries.agents.messages import Usage
 from aries.agents.session.session import Session
+from aries.app.tui.presenters.theme import ThemeManager
 from support.harness import CHECK
-from support.scenes import busy, empty, failed, unproven, verified
-from support.screen import SMALL, WIDE, Screen, make_app
+from support.scenes import busy, empty, failed, settled, unproven, verified
+from support.screen import Screen, make_app, open_screen
 
 NOON = datetime(2026, 1, 15, 12, tzinfo=UTC).timestamp()
+SIZES = [(80, 24), (120, 36), (200, 50)]
+PANES = ["conversation", "plan", "approvals", "trace", "memory", "history"]
+# A folder that gets each screen as a picture.
+PICTURES = os.environ.get("ARIES_TEST_PICTURES")
 
 
 @pytest.fixture(autouse=True)
@@ -26,37 +35,54 @@ def pinned(monkeypatch):
         return stamped(session, event.model_copy(update=known), seq, *rest)
 
     monkeypatch.setattr(Session, "_stamped", stamp)
+    monkeypatch.setattr("aries.widgets.history.time", lambda: NOON + 300)
     # A slow machine would log drafts of a reply, and so move every later event.
     monkeypatch.setattr("aries.agents.loop.model_step.DRAFT_SECONDS", math.inf)
 
 
-@pytest.fixture(params=["dark", "light"])
-def looks_the_same(request, snap_compare, project, model, configure):
-    configure(f'sandbox.enabled = false\ntheme = "{request.param}"')  # Not every machine has a sandbox.
-
-    def compare(scene, size, key=None, **flags):
-        async def act(pilot):
-            screen = Screen(pilot)
-            await screen.started()
-            await scene(screen, project, model)
-            await screen.press(*filter(None, [key]))
-
-        return snap_compare(make_app(project, **flags or {"verify": CHECK}), terminal_size=size, run_before=act)
-
-    return compare
+class TextFile(SingleFileSnapshotExtension):
+    _file_extension = "txt"
+    _write_mode = WriteMode.TEXT
 
 
-@pytest.mark.parametrize("scene", [empty, busy, failed, verified], ids=lambda scene: scene.__name__)
-def test_wide(looks_the_same, scene):
-    assert looks_the_same(scene, WIDE)
+@pytest.fixture(autouse=True)
+def without_a_sandbox(model, configure):
+    configure("sandbox.enabled = false")  # Not every machine has one.
 
 
-def test_unproven(looks_the_same):
-    assert looks_the_same(unproven, WIDE, yolo=True)
+def captured(screen, name):
+    """The screen's text, and a digest of each cell's colours, which as a picture would take twenty times the room."""
+    strips = screen.app.screen._compositor.render_strips()
+    if PICTURES:
+        Path(PICTURES, f"{name}.svg").write_text(screen.app.export_screenshot(simplify=True))
+    cells = [str(part.style.clear_meta_and_links()) for strip in strips for part in strip for _ in part.text]
+    return screen.text().replace(screen.session, "0" * 12), sha256(repr(cells).encode()).hexdigest()[:16]
+
+
+def test_a_verified_fix(snap_compare, project, model):
+    async def act(pilot):
+        await (screen := Screen(pilot)).started()
+        await verified(screen, project, model)
+
+    assert snap_compare(make_app(project, verify=CHECK), terminal_size=SIZES[1], run_before=act)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("pane", ["conversation", "plan", "approvals", "trace", "memory", "history"])
-@pytest.mark.parametrize("scene", [empty, busy, failed], ids=lambda scene: scene.__name__)
-def test_small(looks_the_same, scene, pane):
-    assert looks_the_same(scene, SMALL, DEFAULT_KEYS[pane])
+@pytest.mark.parametrize("size", SIZES, ids=lambda size: "{}x{}".format(*size))
+@pytest.mark.parametrize("scene", [empty, busy, failed, verified, unproven], ids=lambda scene: scene.__name__)
+async def test_panes(snapshot, project, model, scene, size):
+    """Each pane in both themes. Conversation is seen from the composer, with the others beside it."""
+    flags, pages = {unproven: {"yolo": True}, failed: {}}.get(scene, {"verify": CHECK}), []
+    async with open_screen(project, size, **flags) as screen:
+        await scene(screen, project, model)
+        for pane in PANES if scene in (empty, busy, failed) else PANES[:2]:
+            await screen.press(*[DEFAULT_KEYS[pane]] * (pane != "conversation"))
+            texts, digests = set(), []
+            for theme in ("dark", "light"):
+                await screen.ui.get(ThemeManager).apply(theme)
+                await settled(screen)
+                text, digest = captured(screen, "{}-{}x{}-{}-{}".format(scene.__name__, *size, pane, theme))
+                texts.add(text)
+                digests.append(f"{theme} {digest}")
+            pages += [f"=== {pane}: {', '.join(digests)}", *sorted(texts)]
+    assert "\n".join([*pages, ""]) == snapshot.use_extension(TextFile)

@@ -12,6 +12,7 @@ REQUEST = "Fix the failing test in calc.py"
 
 async def empty(screen, project, model):
     await screen.sees("local", "StatusLine")
+    await screen.sees("/help", "Conversation")
 
 
 async def busy(screen, project, model):
@@ -54,12 +55,16 @@ async def unproven(screen, project, model):
 
 
 async def failed(screen, project, model):
-    """A refusal, a failing check, a broken memory file, and then an error from the provider."""
+    """A refusal, an edit that breaks a test, an error from the provider, and then a broken memory file."""
     project.plant_bug()
+    project.write("test_zero.py", project.read("test_calc.py").replace("add(2, 3), 5", "add(2, 0), 2"))
     folder = screen.ui.agent.memory.folder
-    model.play(call("bash", command="rm calc.py"), say("It is fixed."), Reply(status=401, text="Not for you"))
+    wrong, error = call("edit_file", path="calc.py", search="a - b", replace="a * b"), Reply(status=401, text="No")
+    model.play(wrong, say("It is fixed."), call("bash", command="rm test_zero.py"), error)
     await screen.send(REQUEST)
-    await screen.answer("ctrl+n")
+    for asked, key in (("a * b", "ctrl+y"), ("own check", "ctrl+y"), ("rm test_zero.py", "ctrl+n")):
+        await screen.sees(asked, "Approvals")
+        await screen.answer(key)
     await screen.idle()
     folder.write(
         "global/notes.md", "---\nimportance: 7\n---\nText"

@@ -37,17 +37,17 @@ class Screen:
         self.pilot, self.app = pilot, pilot.app
 
     def text(self, pane=None):
-        """What is drawn now: everywhere, or inside the pane of that title, "Composer" or "StatusLine"."""
+        """What is drawn now: everywhere, or in the pane of that title, "Composer" or "StatusLine"."""
         strips = self.app.screen._compositor.render_strips()
         if pane:
             widget = self.app.screen_stack[0].query_one(f"{pane}Pane, {pane}")
-            area = widget.content_region
+            area = widget.region
             strips = [strip.crop(area.x, area.right) for strip in strips[area.y : area.bottom]]
         return "\n".join(strip.text.rstrip() for strip in strips)
 
     def shows(self, words, pane=None):
-        """Spacing and line breaks do not count."""
-        return " ".join(words.split()) in " ".join(self.text(pane).split())
+        """Spacing, line breaks and upright borders do not count."""
+        return " ".join(words.split()) in " ".join(word for word in self.text(pane).split() if word not in "│┃")
 
     @property
     def ui(self):
@@ -119,6 +119,8 @@ class Screen:
 
     async def send(self, text):
         """Enter a message or a slash command. A run that it starts is not waited for."""
+        if not self.app.screen.is_modal:
+            self.ui.go_back()
         self.app.composer.insert(text)
         await self.press("enter")
 

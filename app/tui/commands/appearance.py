@@ -15,7 +15,13 @@ async def theme(ui: TuiContext, name: str) -> None:
     if not name:
         names = BUILT_IN | await asyncio.to_thread(theme_files, themes.folder)
         footnote = f"Your own go in {themes.folder}"
-        await ui.pick("Theme", [(each, "") for each in names], footnote, partial(theme, ui))
+        await ui.pick(
+            "Theme",
+            [(each, "") for each in names],
+            footnote,
+            partial(theme, ui),
+            current=ui.app.theme.partition(" ")[0],
+        )
         return
     await themes.apply(name)
     await asyncio.to_thread(config.home.remember_theme, name.lower())

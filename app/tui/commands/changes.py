@@ -46,9 +46,9 @@ async def redo(ui: TuiContext, _: str) -> None:
 async def diff(ui: TuiContext, _: str) -> None:
     """Show this session's changes"""
     if diffs := await ui.agent.undo.diffs(ui.viewing or ui.agent.session.id):
-        await ui.app.push_screen(Diffs(f"{counted(len(diffs), 'file')} changed", diffs))
+        await ui.app.push_screen(Diffs(f"{counted(len(dict(diffs)), 'file')} changed in this session", diffs))
     else:
-        await ui.say("No run here has changes that still stand.")
+        await ui.say("This session has no changes that still stand.")
 
 
 async def rewind(ui: TuiContext, _: str) -> None:

@@ -4,7 +4,7 @@ import asyncio
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ....agents.errors import AriesError, UsageError
+from ....agents.errors import UsageError
 from ....tools import ToolError
 from ....tools.accounts.oauth import is_answer
 from ....tools.common.text import counted
@@ -46,16 +46,12 @@ async def send_prompt(ui: TuiContext, command: str) -> None:
     async def fetch() -> None:
         try:
             await take_prompt(ui.agent, command)
-        except (AriesError, asyncio.CancelledError):
+        except asyncio.CancelledError:
             ui.composer.give_back(command)
             raise
         ui.agent.steer(command)  # As if typed meanwhile, so it is sent as soon as the task is over.
 
-    try:
-        ui.require_own_idle()
-    except UsageError:
-        ui.composer.give_back(command)
-        raise
+    ui.require_own_idle()
     ui.runs.background_task("fetching the prompt", fetch)
 
 

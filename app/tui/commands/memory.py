@@ -1,6 +1,7 @@
 """Slash commands for memory."""
 
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ....agents.errors import UsageError
@@ -72,7 +73,9 @@ async def dream(ui: TuiContext, words: str) -> None:
         from ....agents.memory.dream.dreamer import undo_dream
 
         restored = undo_dream(store)
-        left = f" Left as they are, having changed since: {counted(len(restored.left), 'file')}." * bool(restored.left)
-        return f"Took the last dream back: {counted(len(restored.paths), 'file')} restored.{left}"
+        lines = [f"Took the last dream back: {counted(len(restored.paths), 'file')} restored."]
+        lines = lines if restored.paths else ["Nothing of the last dream was taken back."]
+        why = "it has been changed since that dream. /forget drops a memory"
+        return "\n".join([*lines, *(f"Left {Path(path).name} as it is, because {why}." for path in restored.left)])
 
     await ui.say(await ui.get(MemoryPresenter).use(undo))

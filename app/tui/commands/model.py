@@ -34,5 +34,8 @@ async def _pick_model(ui: TuiContext) -> None:
     found = await survey_models(ui.config)
     offers = await asyncio.to_thread(lambda: [(offer.model, offer.remark(ui.config)) for offer in found.offers])
     choices, warning = offers + found.downloads(), "A cloud will see your prompts and files."
-    footnote = f"{found.trouble} {warning} For any other model, type /model PROVIDER/NAME.".strip()
-    await ui.pick("Model", choices, footnote, partial(change_model, ui))
+    footnote = f"{found.trouble} {warning} For any other model, type its PROVIDER/NAME.".strip()
+    used = ui.agent.model_name or ""
+    current = next((name for name, _ in choices if name in (used, f"{used}:latest")), used)
+    choices = choices if not current or current in dict(choices) else [(current, ""), *choices]
+    await ui.pick("Model", choices, footnote, partial(change_model, ui), current=current, any_name=True)

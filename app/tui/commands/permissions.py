@@ -22,23 +22,24 @@ if TYPE_CHECKING:
     from ....agents.gate.rules import Effect
 
 MAX_SHOWN_CHARACTERS = 100_000
+# What may come before a rule. A rule that begins with one of these words has to be quoted.
+_OPTION = re.compile(r"(?:--(\S*)|(add|list|remove|delete))(?:\s+|$)", re.IGNORECASE)
 
 
 async def allow(ui: TuiContext, words: str) -> None:
-    """List rules, or add one: /allow [--project | --remove] RULE"""
+    """List, add or remove rules: /allow [--project | remove] RULE"""
     await _manage(ui, "allow", words)
 
 
 async def deny(ui: TuiContext, words: str) -> None:
-    """List what is always refused, or add a rule"""
+    """List what is always refused, or add or remove a rule"""
     await _manage(ui, "deny", words)
 
 
 async def mode(ui: TuiContext, name: str) -> None:
     """Choose what asks: /mode [plan | ask | auto-edit | auto | yolo]"""
     if not name:
-        footnote = f"The mode is now {ui.agent.gate.mode}."
-        return await ui.pick("Mode", list(MODES.items()), footnote, partial(mode, ui))
+        return await ui.pick("Mode", list(MODES.items()), "", partial(mode, ui), current=ui.agent.gate.mode)
     if (name := name.lower()) not in MODES:
         raise UsageError(f"There is no mode {name!r}. The modes are {', '.join(MODES)}.")
     ui.agent.set_mode(cast(GateMode, name))
@@ -90,18 +91,20 @@ async def _manage(ui: TuiContext, effect: "Effect", words: str) -> None:
     from ....agents.gate.rules import Rule
 
     rules = ui.agent.gate.rules
-    given = re.fullmatch(r"(--\S*)?\s*(.*)", words, re.DOTALL)
-    assert given
-    option, text = given[1], given[2].strip()
-    if option not in (None, "--session", "--project", "--remove") or (option and not text):
-        raise UsageError(f"Write /{effect} RULE, /{effect} --project RULE or /{effect} --remove RULE.")
+    options, text = set(), words.strip()
+    while found := _OPTION.match(text):
+        options.add((found[2] or found[1]).lower().replace("delete", "remove"))
+        text = text[found.end() :]
+    if options - {"session", "project", "remove", "add", "list"} or (options and bool(text) == ("list" in options)):
+        raise UsageError(f"Write /{effect} RULE, /{effect} --project RULE or /{effect} remove RULE.")
     if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" and text.count(text[0]) == 2:
         text = text[1:-1]  # Quoted as for --allow.
-    if text and option != "--project" and ui.viewing:  # The rule would go to another session.
+    if text and "project" not in options and ui.viewing:  # The rule would go to another session.
         raise UsageError("This is a replay. Resume the session to change its rules.")
-    if option == "--remove":
+    if "remove" in options:
         await asyncio.to_thread(rules.remove, effect, text)
     elif text:
-        await asyncio.to_thread(rules.add, Rule(effect, text, "project" if option == "--project" else "session"))
+        await asyncio.to_thread(rules.add, Rule(effect, text, "project" if "project" in options else "session"))
     listed = [f"{rule.effect:<6}{rule.text}  ({rule.scope})" for rule in await asyncio.to_thread(rules.all)]
-    await ui.say("\n".join(listed or ["There are no rules yet.", RULE_HELP]), "")
+    done = [f"{'Removed' if 'remove' in options else 'Added'}: {effect} {text}"] if text else []
+    await ui.say("\n".join([*done, *(listed or ["There are no rules.", RULE_HELP])]), "")

@@ -68,14 +68,9 @@ def _drafting_request(config: Config, stop: Event) -> str:
 
 
 async def run_command(ui: TuiContext, command: str) -> None:
-    try:
-        ui.require_own_idle()
-        if not command:
-            raise UsageError("Give a command after the !, as in `!git status`.")
-    except UsageError:
-        ui.composer.give_back(f"!{command}")
-        raise
-    await ui.say(f"! {command}", "bold $primary")
+    ui.require_own_idle()
+    if not command:
+        raise UsageError("Give a command after the !, as in `!git status`.")
     ui.runs.background_task("running", partial(_run, ui, command))
 
 

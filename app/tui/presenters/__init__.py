@@ -11,6 +11,7 @@ from .plan import PlanPresenter
 from .status import StatusPresenter
 from .theme import ThemeManager
 from .trace import TracePresenter
+from .welcome import WelcomePresenter
 
 PRESENTERS = (
     StatusPresenter,
@@ -20,6 +21,7 @@ PRESENTERS = (
     TracePresenter,
     MemoryPresenter,
     HistoryPresenter,
+    WelcomePresenter,
     GoalPresenter,
     NoticePresenter,
     IdleDreamer,

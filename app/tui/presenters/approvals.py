@@ -32,6 +32,9 @@ class ApprovalsPresenter(Presenter):
                     ui.do(partial(_answer, ui, request))
             case ApprovalsPane.ChoiceWanted():
                 ui.do(partial(_offer_options if request.question.options else _offer_files, ui, request.question))
+            case ApprovalsPane.DraftWanted():
+                if ui.panes.approvals.answer(allow=False, words=ui.composer.text):
+                    ui.composer.clear()
             case ApprovalsPane.RuleWanted() if request.question.session:
                 ui.do(partial(_offer_rules, ui, request.question))
 

@@ -1,15 +1,19 @@
 """The History pane: listing, searching and managing past sessions."""
 
 import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
 from ....agents import events as ev
-from ....agents.errors import UsageError
+from ....agents.errors import StoreError, UsageError
 from ....agents.memory import views
 from ....agents.store import archive
 from ....agents.store.database import Database
+from ....agents.store.sessions import read_events
 from ....agents.store.summary import SessionSummary
+from ....agents.views.runs import EVENT_KINDS, RunSummary, runs_in
 from ....widgets.history import HistoryPane
 from ....widgets.pane import Pane
 from .. import session_view
@@ -17,9 +21,12 @@ from ..context import Presenter
 from .memory import MemoryPresenter
 
 if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
     from ....agents.forgetter import Forgetter
 
 SESSIONS_LISTED = 100
+RUN_EVENTS_READ = 60
 PROMPTS_KEPT = 1000
 MEMORIES_LISTED = 10
 
@@ -28,6 +35,8 @@ class HistoryPresenter(Presenter):
     query = ""
 
     def handle(self, request: Pane.Request) -> None:
+        if isinstance(request, HistoryPane.RunsWanted):
+            self._ui.app.run_worker(self._ui.runs.attempt(partial(self._read_runs, request.sessions)))
         if not isinstance(request, HistoryPane.Acted):
             return
         self._ui.do(partial(self._act, request.act, request.session))
@@ -71,6 +80,15 @@ class HistoryPresenter(Presenter):
     async def rename(self, session: str, title: str) -> None:
         await asyncio.to_thread(archive.rename, self._database, session, title)
         await self.list_sessions()
+
+    async def _read_runs(self, sessions: Sequence[SessionSummary]) -> None:
+        def read(connection: "Connection") -> dict[str, list[RunSummary]]:
+            events = partial(read_events, self._database, connection, last=RUN_EVENTS_READ, kinds=EVENT_KINDS)
+            return {each.id: runs_in(events(each.id)) for each in sessions}
+
+        # Opening that session reports the one, and the store is being replaced in the other.
+        with suppress(StoreError, RuntimeError):
+            self._ui.panes.history.show_runs(await self._ui.agent.store.read(read))
 
     async def _act(self, act: str, session: SessionSummary | None) -> None:
         ui = self._ui

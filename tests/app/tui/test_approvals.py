@@ -40,6 +40,20 @@ async def test_typing_never_answers_and_a_denial_can_carry_the_draft(project, mo
         assert (project.has("note.txt"), screen.draft) == (False, "")
 
 
+async def test_a_browser_is_offered_only_the_keys_that_it_passes_on(project, model, monkeypatch):
+    async with open_screen(project) as screen:
+        monkeypatch.setattr(type(screen.app), "is_web", True)
+        await screen.send("Go")
+        await screen.sees("Ctrl+Y allow F4 n deny F4 a always", "Approvals")
+        assert not screen.shows("draft", "Approvals")
+        await screen.paste("Too long")
+        await screen.sees("F4 d deny with your draft", "Approvals")
+        await screen.press("f4")
+        await screen.answer("d")
+        await screen.idle()
+    assert "The user said no: Too long" in model.requests[1].text
+
+
 async def test_a_repeated_key_does_not_answer_the_next_question(project, model):
     model.play(call("bash", command="touch one"), call("bash", command="touch two"), say("Over."))
     async with open_screen(project, prompt="Go") as screen:
@@ -70,9 +84,11 @@ async def test_escape_ends_a_run_that_waits(project):
         await screen.question()
         await screen.send("/clear")
         await screen.sees("A run is under way. Esc stops it.")
+        assert screen.draft == "/clear "
         await screen.press("escape")
         await screen.sees("INTERRUPTED")
         await screen.loses("a new line", "Approvals")
+        await screen.press("f5")
         await screen.sees("interrupted", "Trace")
         assert screen.text("Trace").count("ask write_file") == 1
         assert not project.has("note.txt")

@@ -4,7 +4,7 @@ import pytest
 
 from aries.app.tui.slash import COMMANDS
 from support.screen import SMALL, open_screen
-from support.scripted_model import ScriptedModel
+from support.scripted_model import ScriptedModel, call, say
 
 
 async def test_help_fits_a_small_screen_and_a_typo_is_not_sent(project, model):
@@ -14,9 +14,48 @@ async def test_help_fits_a_small_screen_and_a_typo_is_not_sent(project, model):
         assert [name for name in COMMANDS if not screen.shows(f"/{name}")] == []
         await screen.send("/resmue")
         await screen.sees("Did you mean /resume?")
-        assert model.requests == []
+        assert (model.requests, screen.draft) == ([], "/resmue ")
+        await screen.press("ctrl+u")
         await screen.ask("/etc/hosts is what?")
         assert "/etc/hosts" in model.requests[0].text
+
+
+async def test_a_command_is_echoed_does_what_it_says_and_returns_if_refused(project, model):
+    project.commit_all()
+    async with open_screen(project) as screen:
+        for line in ("/allow make", "/allow remove make"):
+            await screen.send(line)
+        await screen.sees("/allow remove make Removed: allow make", "Conversation")
+        assert all(line.startswith("  │ ") for line in screen.text("Conversation").split("\n") if "make" in line)
+        for line in ("/allow remove make", "/allow remove", "/clear all", "/prove nope"):
+            await screen.ask(line)
+            await screen.until(lambda line=line: screen.draft == line)
+            await screen.press("ctrl+u")
+        assert not screen.ui.agent.gate.rules.all()
+
+
+async def test_diff_leaves_out_what_other_sessions_and_the_user_did(project, model, run):
+    await run("Go", [call("write_file", path="a.txt", content="other\n"), say("Done.")], yolo=True)
+    model.play(call("edit_file", path="a.txt", search="other", replace="ours"), say("Done."))
+    async with open_screen(project, yolo=True) as screen:
+        await screen.send("/diff")
+        await screen.sees("This session has no changes")
+        await screen.ask("Edit it")
+        project.write("a.txt", "ours\nby hand\n")
+        await screen.send("/diff")
+        await screen.sees("a.txt 1 -other 1 +ours")
+        assert not screen.shows("by hand")
+        await screen.paste("pasted")
+        assert (screen.draft, screen.focus) == ("pasted", "Composer")
+
+
+async def test_the_picker_marks_the_current_model_and_takes_a_typed_name(project, model):
+    async with open_screen(project) as screen:
+        await screen.send("/model")
+        await screen.sees("● ollama/scripted:latest current")
+        await screen.type("openai/scripted")
+        await screen.press("enter")
+        await screen.sees("openai/scripted · cloud", "StatusLine")
 
 
 async def test_the_picker_switches_to_a_cloud_and_says_what_will_go(project, model, monkeypatch):

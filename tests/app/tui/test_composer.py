@@ -132,7 +132,7 @@ async def test_a_rebound_key_answers_and_the_old_one_does_not(project, model, co
         monkeypatch.setattr(screen.app, "bell", lambda: bells.append(1))
         await screen.send("Go")
         await screen.answer("ctrl+y")
-        await screen.sees("^O allow", "Approvals")
+        await screen.sees("Ctrl+O allow", "Approvals")
         assert not project.has("a.txt") and bells
         await screen.answer("ctrl+o")
         await screen.sees("Made.")

@@ -7,9 +7,10 @@ MARKUP = "[k=1,v=two] [/x] [a to z"
 
 
 async def test_it_opens_with_every_pane_the_model_and_the_focus_in_the_composer(project, model):
-    project.write("AGENTS.md", f"Use tabs. {MARKUP}")
+    project.plant_bug()
     async with open_screen(project) as screen:
-        await screen.sees(f"Use tabs. {MARKUP}", "Memory")
+        await screen.sees("> Run the tests, and fix what fails > Find a bug in @calc.py", "Conversation")
+        assert [pane.region.height for pane in screen.ui.panes] == [43, 1, 1, 1, 1, 1]
         await screen.sees("ollama/scripted · local", "StatusLine")
         for title in ("Conversation", "Plan", "Approvals", "Memory", "Trace", "History"):
             assert screen.shows(title)
@@ -33,14 +34,16 @@ async def test_markup_and_escape_codes_are_harmless_in_every_pane(project, model
         await screen.sees("# \\x1b[2J", "Approvals")
         for pane in ("Conversation", "Plan", "Approvals", "History"):
             await screen.sees(MARKUP, pane)
-        await screen.sees(f"> {MARKUP[:16]}", "Trace")
+        await screen.press("f5")
+        await screen.sees(f"> {MARKUP}", "Trace")
         assert "\x1b" not in screen.text()
         await screen.answer("ctrl+y")
         await screen.idle()
         await screen.sees(f"thought: {MARKUP}")
+        await screen.press("f5")
         await screen.sees("answered", "Trace")
-        await screen.press("f5", "up", "up", "enter")
-        await screen.sees(f"│ done {MARKUP}")
+        await screen.press("up", "up", "enter")
+        await screen.sees(f"Output done {MARKUP}")
 
 
 async def test_escape_stops_a_stream_keeps_its_words_and_gives_back_unheard_steering(project, model, endless):
@@ -120,6 +123,22 @@ async def test_a_paste_stays_a_draft_without_its_escape_codes(project, model):
         await screen.paste("a\r\n\tb\r\x1b[31mc")
         await screen.press("ctrl+j", "d", "\\", "enter", "e")
         assert (screen.draft, model.requests) == ("a\n\tb\nc\nd\ne", [])
+
+
+async def test_a_slow_local_model_shows_that_it_reads_and_next_time_an_estimate(project, model, monkeypatch):
+    monkeypatch.setattr("aries.widgets.reading.QUIET_SECONDS", 0)
+    monkeypatch.setattr("aries.agents.providers.reading.MIN_SECONDS", 0)
+    gates = threading.Semaphore(0)
+    model.play(say("First.", before=gates.acquire), say("Second.", before=gates.acquire))
+    async with open_screen(project, prompt="Talk") as screen:
+        await screen.sees("reading about 1,", "Conversation")
+        assert not screen.shows("%", "Conversation")
+        gates.release()
+        await screen.idle()
+        await screen.loses("reading", "Conversation")
+        await screen.send("word " * 3000)
+        await screen.sees("estimate", "Conversation")
+        gates.release()
 
 
 async def test_a_provider_error_is_a_sentence(project, model):

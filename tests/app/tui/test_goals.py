@@ -16,7 +16,7 @@ async def test_a_goal_is_queued_followed_and_answered_in_the_app(project, model,
         await screen.sees("[coder] Write [b]it", "Plan")
         await screen.sees("+a new line", "Approvals")
         await screen.answer("ctrl+y")
-        await screen.sees("Writes and commands wait here", "Approvals")
+        await screen.sees("writes and commands wait here", "Approvals")
         await screen.send(f"/goal cancel {tree.goal.id[:4]}")
         await screen.sees("It was cancel", "Plan")
         assert tree.goal.priority == 3 and await crew.service.questions(None) == []

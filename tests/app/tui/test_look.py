@@ -4,9 +4,8 @@ import pytest
 from textual.widgets import Static
 
 from aries.themes import BUILT_IN
-from aries.widgets import pane_layout
 from aries.widgets.pane import Pane
-from aries.widgets.panes import Panes
+from aries.widgets.panes import COLUMN_OF, Panes
 from aries.widgets.trace import TracePane
 from support.screen import open_screen
 from support.scripted_model import call, say
@@ -50,12 +49,21 @@ async def test_panes_zoom_and_collapse_but_a_question_is_never_hidden(project, m
         await screen.press("f5", "f8")
         await screen.loses("Ask for something")
         await screen.press("f8", "f9")
-        await screen.loses("Each model call")
-        assert screen.shows("The objective") and screen.focus == "Composer"
+        await screen.loses("time and money")
+        assert screen.shows("what is proved") and screen.focus == "Composer"
         await screen.press("f9", "f9")
-        await screen.loses("The objective")
+        await screen.loses("what is proved")
         await screen.send("Go")
         await screen.sees("whiskers", "Approvals")
+
+
+async def test_a_click_on_a_title_or_a_tab_opens_its_pane(project, model):
+    async with open_screen(project) as screen:
+        await screen.pilot.click("#memory", offset=(5, 0))
+        await screen.until(lambda: screen.focus == "Memory")
+        await screen.resize(80, 24)
+        await screen.pilot.click("#tabs", offset=(20, 0))
+        await screen.until(lambda: screen.focus == "Plan")
 
 
 async def test_calls_and_thinking_are_folded_until_asked_for(project, model):
@@ -81,14 +89,14 @@ async def test_an_earlier_answer_leads_to_its_memories(project, model):
         await screen.send("/remember Deploys go through kestrel")
         await screen.ask("How do we deploy?")
         await screen.ask("Thanks")
-        await screen.sees("○ private: Deploys", "Memory")
+        await screen.loses("Deploys", "Memory")
         await screen.press("f2", "k", "k", "k", "m")
-        await screen.sees("● private: Deploys", "Memory")
+        await screen.sees("● fact · private", "Memory")
 
 
 async def test_a_fault_in_one_pane_does_not_end_the_run(project, fix, monkeypatch):
     async with open_screen(project, yolo=True) as screen:
-        monkeypatch.setattr(TracePane, "_draw_rows", lambda _: 1 / 0)
+        monkeypatch.setattr(TracePane, "rows", lambda *_: 1 / 0)
         await screen.ask("Fix the failing test")
         await screen.sees("This pane failed", "Trace")
         assert screen.shows("VERIFIED")
@@ -137,6 +145,7 @@ async def test_the_palette_runs_cost_and_export_overwrites_nothing(project, fix)
         await screen.sees("ollama/scripted: $0.00 · 2 calls")
         await screen.send("/export calc.py")
         await screen.sees("File exists", "Conversation")
+        await screen.press("ctrl+u")
         await screen.send("/export run.md")
         await screen.press("f1")
         await screen.sees("Search your past messages")
@@ -173,8 +182,7 @@ async def test_a_plain_pane_with_no_key_gets_events_and_is_reached_by_the_palett
             self.last_event = LastEventPane()
 
     monkeypatch.setattr("aries.app.tui.context.Panes", MorePanes)
-    monkeypatch.setattr(pane_layout, "TITLES", (*pane_layout.TITLES, "Last Event"))
-    monkeypatch.setitem(pane_layout._COLUMNS, "side", [*pane_layout._COLUMNS["side"], "Last Event"])
+    monkeypatch.setitem(COLUMN_OF, "Last Event", "side")
     model.play(say("Hello."))
     async with open_screen(project, size=(80, 24)) as screen:
         await screen.ask("Hi")

@@ -13,9 +13,9 @@ def files(home):
 async def test_a_recalled_memory_is_lit_explained_and_follows_its_file(project, model, home):
     async with open_screen(project) as screen:
         await screen.send("/remember Deploys use [b]ship.sh")
-        await screen.sees("○ private: Deploys use [b]ship.sh", "Memory")
         await screen.ask("How do we deploy?")
-        await screen.sees("● private: Deploys use [b]ship.sh └─□ ship.sh", "Memory")
+        for drawn in ("╭─ ● fact · private", "Deploys use [b]ship.sh ╰─┬─", "└─□ ship.sh"):
+            await screen.sees(drawn, "Memory")
         await screen.press("f6", "enter")
         await screen.sees("It shares deploy")
         assert screen.shows("Recalled in 1 run")
@@ -29,13 +29,13 @@ async def test_the_graph_is_walked_searched_and_pruned_by_keyboard(project, mode
         await screen.send("/remember billing.py counts in cents")
         await screen.send("/remember --pin Invoices are made in billing.py")
         await screen.press("f6")
-        await screen.sees("pinned, private: Invoices", "Memory")
+        await screen.sees("billing.py pinned · private", "Memory")
         await screen.press("home", "right")
-        await screen.sees("└─□ billing.py └─○ private: billing.py counts in cents", "Memory")
+        await screen.sees("└─□ billing.py └─○ billing.py counts in cents private", "Memory")
         await screen.press("left", "slash")
         await screen.type("cents")
         await screen.press("enter")
-        await screen.sees("Memory: cents")
+        await screen.sees("━ cents ━", "Memory")
         await screen.press("d")
         await screen.sees("Forget this?")
         await screen.press("y")
@@ -48,11 +48,12 @@ async def test_the_graph_is_walked_searched_and_pruned_by_keyboard(project, mode
 async def test_a_private_memory_is_shared_from_the_pane(project, model):
     async with open_screen(project) as screen:
         await screen.send("/remember Deploys go through kestrel")
-        await screen.sees("○ private: Deploys", "Memory")
-        await screen.press("f6", "s")
+        await screen.press("f6")
+        await screen.sees("kestrel private", "Memory")
+        await screen.press("s")
         await screen.sees("Let cloud models have this?")
         await screen.press("y")
-        await screen.sees("○ Deploys", "Memory")
+        await screen.loses("private", "Memory")
 
 
 async def test_a_memory_opens_in_the_editor(project, model, monkeypatch):
@@ -60,8 +61,9 @@ async def test_a_memory_opens_in_the_editor(project, model, monkeypatch):
     async with open_screen(project) as screen:
         monkeypatch.setattr(screen.app, "suspend", nullcontext)
         await screen.send("/remember Deploys go through kestrel")
+        await screen.press("f6")
         await screen.sees("kestrel", "Memory")
-        await screen.press("f6", "e")
+        await screen.press("e")
         await screen.sees("merlin", "Memory")
 
 
@@ -70,9 +72,12 @@ async def test_an_idle_app_dreams_and_its_proposal_is_accepted(project, model, c
     model.play(say("Noted."), keeps("Always use uv", kind="rule", area="personal"))
     async with open_screen(project) as screen:
         await screen.ask("Always use uv for installs.")
-        await screen.sees("? pin proposed, private, global: Always", "Memory")
+        await screen.sees("? Always use uv for installs. pin proposed", "Memory")
         await screen.press("f6", "a")
-        await screen.sees("○ pinned, private, global: Always", "Memory")
+        await screen.sees("○ Always use uv for installs. pinned", "Memory")
+        await screen.send("/dream undo")
+        await screen.sees("Took the last dream back", "Conversation")
+        assert not await screen.ui.agent.memory.use(lambda store: store.listing())
 
 
 async def test_a_dream_gives_way_to_a_message(project, model):

@@ -76,7 +76,7 @@ async def test_one_key_skips_a_running_check(project, model):
 async def test_one_key_skips_a_check_that_waits_for_approval(project, fix):
     async with open_screen(project, prompt="Fix the failing test") as screen:
         await screen.answer("ctrl+y")
-        await screen.sees("^S skip", "Approvals")
+        await screen.sees("Ctrl+S skip", "Approvals")
         assert screen.shows("Aries's own check runs a command, on the old code and on the new", "Approvals")
         await screen.answer("ctrl+s")
         await screen.idle()
@@ -93,13 +93,23 @@ async def test_one_key_skips_a_running_experiment(project, fix):
         assert screen.shows("waived by you", "Conversation")
 
 
+async def test_the_trace_shows_what_a_run_has_cost(project, model, configure):
+    configure('[models."openai/scripted"]\ninput_price = 0\noutput_price = 5000')
+    model.play(say("Hello."))
+    async with open_screen(project, prompt="Hi", model="openai/scripted") as screen:
+        await screen.until(lambda: screen.text("Trace").count("$0.10") == 2, "the run's cost and the model's")
+
+
 async def test_the_trace_shows_each_step_and_what_the_model_was_sent(project, model):
     project.write("note.txt", "a secret recipe\n")
     model.play(call("read_file", path="note.txt"), say("Over."))
     async with open_screen(project, prompt="Look") as screen:
-        for words in ("answered", "read_file note.txt", "in, 10 out", "█", "▄"):
+        await screen.idle()
+        await screen.sees("model ━", "Trace")
+        await screen.press("f5")
+        for words in ("answered", "read_file note.txt", "in, 10 out"):
             await screen.sees(words, "Trace")
-        await screen.press("f5", "up", "enter")
+        await screen.press("up", "enter")
         await screen.sees("Sent: system")
         await screen.press("end")
         await screen.sees("Sent: assistant")
@@ -113,8 +123,8 @@ async def test_a_file_whose_change_is_reverted_loses_its_tick(project, model, fi
     async with open_screen(project, prompt="Fix calc.py", yolo=True) as screen:
         await screen.sees("VERIFIED", "Conversation")
         await screen.idle()
-        for pane in ("Conversation", "Plan"):
-            await screen.sees("✓ Shown by test_calc.py::Add::test_add self.assertEqual(add(2, 3), 5)", pane)
+        await screen.sees("✓ Shown by test_calc.py::Add::test_add self.assertEqual(add(2, 3), 5)", "Conversation")
+        await screen.sees("before → after test_calc.py fail → pass Add::test_add", "Plan")
         assert screen.shows("✓ calc.py", "Plan")
         if by == "editor":
             project.write("calc.py", BUGGY)
@@ -133,7 +143,8 @@ async def test_a_change_that_nothing_shows_is_unproven_wherever_its_status_is(pr
     async with open_screen(project, prompt="Tidy calc.py", yolo=True) as screen:
         for pane in ("Conversation", "Plan"):
             await screen.sees("UNPROVEN no test shows the change", pane)
-        for pane in ("Trace", "History"):
+        for key, pane in (("f5", "Trace"), ("f7", "History")):
+            await screen.press(key)
             await screen.sees("unproven", pane)
         assert screen.shows("UNPROVEN", "StatusLine") and screen.shows("○ prove", "Conversation")
         await screen.idle()
@@ -153,7 +164,8 @@ async def test_the_review_shows_while_it_lasts_and_then_in_the_trace_and_the_cos
         await screen.until(lambda: "eviewing" not in screen.text())
         await screen.send("/cost")
         await screen.sees("ollama/scripted in reviews: $0.00 · 1 call")
+        await screen.press("f5")
         await screen.sees("review of the answer", "Trace")
-        await screen.press("f5", "enter")
+        await screen.press("enter")
         await screen.sees('{"work_asked": false')
         await screen.sees("Sent: system")

@@ -35,6 +35,7 @@ async def test_it_says_why_it_does_not_run(project, model, endless):
         await screen.sees("nothing has changed")
         await screen.ask("/prove nope")
         await screen.sees("There is no commit `nope`")
+        await screen.press("ctrl+u")
         await screen.send("Talk")
         await screen.send("/prove")
         await screen.sees("A run is under way")

@@ -56,10 +56,25 @@ async def test_a_message_in_a_local_replay_is_held_until_the_user_agrees_that_it
         await screen.sees("Medlar.")
 
 
+async def test_history_has_a_runs_changes_and_answer_until_it_is_rewound(project, fix):
+    async with open_screen(project, prompt="Fix it", yolo=True) as screen:
+        await screen.sees("verified · just now · calc.py", "History")
+        await screen.press("f7")
+        await screen.sees("> Fix it verified · calc.py It subtracted.", "History")
+        await screen.send("/rewind")
+        await screen.press("enter")
+        await screen.sees("go ahead")
+        await screen.press("y")
+        await screen.sees("rewound · just now", "History")
+        assert "verified" not in screen.text().lower()
+        assert (await screen.ui.agent.store.find(screen.session)).status == "rewound"
+
+
 async def test_resume_and_clear(project, model, past):
     async with open_screen(project) as screen:
         await screen.send("/resume nothing")
-        await screen.sees("nothing", "Conversation")
+        await screen.sees("There is no session 'nothing'", "Conversation")
+        await screen.press("ctrl+u")
         await screen.send("/resume")
         await screen.sees("Quince.")
         await screen.send("/clear")
@@ -77,6 +92,7 @@ async def test_a_long_session_is_resumed_from_its_last_replies(project, model, p
         await screen.send("/clear")
         await screen.send("/resume")
         await screen.sees(f"`aries trace {past}` has them all. > Another Medlar.", "Conversation")
+        await screen.press("f5")
         await screen.sees("> Name a fruit", "Trace")
 
 
@@ -86,7 +102,8 @@ async def test_history_is_searched_renamed_and_forked_and_a_fork_outlives_its_pa
     async with open_screen(project) as screen:
         await screen.send("/sessions étude FRUIT")
         await screen.sees("Étude in quince", "History")
-        assert not screen.shows("Name a bird", "History") and screen.shows("$0.00 · ollama/scripted", "History")
+        await screen.sees("$0.00 · ollama/scripted", "History")
+        assert not screen.shows("Name a bird", "History")
         await screen.press("e")
         await screen.type("[b]Orchard")
         await screen.press("enter")

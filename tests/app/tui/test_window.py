@@ -23,10 +23,12 @@ async def test_compact_asks_for_a_checkpoint_that_is_no_answer(project, model):
     async with open_screen(project) as screen:
         await screen.send("/compact")
         await screen.sees("nothing to compact")
+        await screen.press("ctrl+u")
         await converse(screen, model)
         model.play(say("Done: counted herons."), say("Still."))
         await screen.ask("/compact the herons")
         await screen.sees("Compacted from about", "Conversation")
+        await screen.press("f5")
         await screen.sees("checkpoint", "Trace")
         assert "above all: the herons" in model.requests[0].text and not screen.shows("counted herons", "Conversation")
         await screen.ask("And now?")
