@@ -91,6 +91,7 @@ class Controller:
         self.ui.get(IdleDreamer).note_input()
 
     def note_typing(self, text: str) -> None:
+        self.ui.panes.approvals.note_draft(bool(text.strip()))
         if (
             self.ui.started_agent
             and len(text) >= _WARMING_CHARACTERS
@@ -151,6 +152,7 @@ class Controller:
     ) -> None:
         """Work that is no run. Esc stops it, and a message typed meanwhile is sent after it."""
         task = self._task = asyncio.create_task(work())
+        command = self.ui.command
 
         async def see_through() -> None:
             self.ui.status.show_activity(activity, timed=True)
@@ -169,6 +171,7 @@ class Controller:
             if task.cancelled():
                 await self.ui.say(if_stopped)
             else:
+                self.ui.refuse(command if isinstance(task.exception(), AriesError) and not typed else "")
                 task.result()
 
         self._occupy(see_through)
