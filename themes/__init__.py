@@ -7,13 +7,14 @@ from textual.theme import Theme
 STYLESHEET = Path(__file__).parent / "aries.tcss"
 PANES_STYLESHEET = Path(__file__).parent / "panes.tcss"
 
+# Surfaces and selections are nearly grey, or a terminal with 256 colours would turn them yellow or teal.
 DARK = Theme(
     name="dark",
     primary="#e2a35c",
     secondary="#82a8d0",
     foreground="#d9dce1",
     background="#15171c",
-    surface="#1c1f26",
+    surface="#1e2026",
     panel="#343945",
     success="#8cc084",
     warning="#e5c07b",
@@ -21,7 +22,7 @@ DARK = Theme(
     variables={
         "muted": "#9499a4",
         "unproven": "#c49be8",
-        "block-cursor-background": "#2d3442",
+        "block-cursor-background": "#31353e",
         "block-cursor-foreground": "#f0f2f5",
     },
 )
@@ -32,7 +33,7 @@ LIGHT = Theme(
     secondary="#1f5c99",
     foreground="#23262d",
     background="#fbfaf7",
-    surface="#f1eee7",
+    surface="#f0efec",
     panel="#c4c0b6",
     success="#22692b",
     warning="#7d5a00",
@@ -40,7 +41,7 @@ LIGHT = Theme(
     variables={
         "muted": "#5c6069",
         "unproven": "#7038a8",
-        "block-cursor-background": "#e4decf",
+        "block-cursor-background": "#dfddd6",
         "block-cursor-foreground": "#15171c",
     },
 )

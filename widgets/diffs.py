@@ -92,7 +92,7 @@ def _rows(gutter: str, line: Content, width: int) -> Iterator[Content]:
     else:
         parts = [code]
     for n, part in enumerate(parts):
-        row = Content.assemble((" " * len(gutter) if n else gutter, MUTED), (" " if n else sign, colour or MUTED), part)
+        row = Content.styled(" " * (len(gutter) + 1) if n else gutter + sign, colour or MUTED) + part
         yield row.pad_right(max(width - row.cell_length, 0)).stylize_before(f"on {colour} 14%") if colour else row
 
 
