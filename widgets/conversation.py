@@ -103,7 +103,7 @@ class ConversationPane(Pane):
 
     async def show_end_beside(self, heading: str, end: ev.RunFinished) -> None:
         """The answer and receipt of work that was done outside the session. It does not scroll."""
-        await self._add(Line(content.plain(heading, "bold $secondary"), "notice"))
+        await self._add(Line(content.plain(heading, "bold $secondary"), "beside"))
         if end.answer.strip():
             from .reply import Reply
 
