@@ -9,14 +9,15 @@ from ...tools.common.text import one_line
 from .. import events as ev
 from ..config import Config
 from ..session.state import State
-from ..workspace.git import current_branch
+from ..workspace.git import DETACHED, current_branch
 
 _HEADING = "This has changed. "
 
 
 def place_of(config: Config, mode: ev.ToolMode) -> str:
     system = {"Darwin": "macOS"}.get(platform.system(), platform.system())
-    branch = f", on the git branch {one_line(name, 100)}" if (name := current_branch(config.project)) else ""
+    name = current_branch(config.project)
+    branch = f", on {name if name == DETACHED else f'the git branch {one_line(name, 100)}'}" if name else ""
     if mode == "guided":
         return f"You are on {system}{branch}. Paths are relative to the project's folder."
     where = f"You are on {system}{branch}. Paths and commands start in {one_line(str(config.folder), 500)}"

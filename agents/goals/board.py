@@ -45,7 +45,7 @@ def result_of(goal: Goal) -> Finding:
     outcome = goal.outcome
     changed = f"Changed {', '.join(outcome.changed[:10])}." if outcome.changed else ""
     said = " ".join(filter(None, [outcome.reason, changed, clip(outcome.answer, MAX_CHARACTERS)]))
-    text, author = f"{one_line(goal.text, 200)}: {said}", goal.role or goal.peer
+    text, author = f"“{one_line(goal.text, 100)}” {said}", goal.role or goal.peer
     unproven = goal.stage == "answered" and outcome.unproven
     return Finding(
         root=goal.root, goal=goal.id, role=author, text=text, status=goal.stage, unproven=unproven, sources=goal.sources

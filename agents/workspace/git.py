@@ -199,6 +199,7 @@ def _lines(texts: Collection[str]) -> bytes:
     return "".join(f"{text}\n" for text in texts).encode()
 
 
+DETACHED = "a detached HEAD"
 MAX_COMMITS_READ = 1000
 MAX_PATHS_NAMED = 500
 
@@ -207,7 +208,7 @@ def current_branch(project: Path) -> str:
     """Empty without a repository. Blocks."""
     with suppress(OSError, ValueError):
         head = (git_folder(repository_of(project)) / "HEAD").read_text().strip()
-        return head.removeprefix("ref: refs/heads/") if head.startswith("ref:") else "a detached HEAD"
+        return head.removeprefix("ref: refs/heads/") if head.startswith("ref:") else DETACHED
     return ""
 
 
