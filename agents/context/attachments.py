@@ -31,6 +31,8 @@ _MENTION = re.compile(r"""(?<![^\s(\[{"'])@(?:"([^"\n]{1,1000})"|'([^'\n]{1,1000
 # What may follow a name in a sentence, one piece at a time.
 _TRAILING = re.compile(r"""(?:['\u2019]s|:\d+(?:-\d+)?|[.,;:!?)\]}"'])$""")
 _LIKE_A_PATH = re.compile(r"[./ ]\w|\w/")
+_WORD = re.compile(r"\w[\w-]*")
+_CODE_SPAN = re.compile(r"`[^`\n]+`")
 
 
 def image_type(path: Path) -> str | None:
@@ -86,8 +88,11 @@ def attach(
     """A message for each thing that is named or served, all in about `room` tokens, and a notice for each refusal."""
     events: list[ev.Event] = []
     named, absent = _named(texts, boundary)
-    if absent := [name for name in absent if not any(each.name and name.startswith(each.name) for each in served)]:
-        events.append(_not_attached(f"there is no {one_line(', '.join(absent), 500)}."))
+    absent = [name for name in absent if not any(each.name and name.startswith(each.name) for each in served)]
+    if absent:
+        # A bare word may as well be a decorator or a person, so it is no cause for a warning.
+        level: Literal["info", "warning"] = "warning" if any(map(_LIKE_A_PATH.search, absent)) else "info"
+        events.append(_not_attached(f"there is no {one_line(', '.join(absent), 500)}.", level))
     if len(named) > MAX_ATTACHMENTS:
         rest = counted(len(named) - MAX_ATTACHMENTS, "more file")
         events.append(_not_attached(f"{rest}. The limit is {MAX_ATTACHMENTS} a message."))
@@ -166,10 +171,11 @@ def _cut(text: str, room: int) -> tuple[str, str, str]:
 
 
 def _named(texts: Sequence[str], boundary: Boundary) -> tuple[list[str], list[str]]:
-    """The paths that are there, and those that are not. A bare word such as @property is taken for no path."""
+    """The paths that are there, and those that are not. In code quotes, a name that is not there is just code."""
     found: dict[Path, str] = {}
     absent: dict[str, None] = {}
     folder = boundary.project / boundary.subfolder
+    in_prose = {each[-1] for text in texts for each in mentions(_CODE_SPAN.sub("", _FENCED.sub("", text)))}
     for readings in (each for text in texts for each in mentions(text)):
         for name in readings:
             try:
@@ -180,7 +186,8 @@ def _named(texts: Sequence[str], boundary: Boundary) -> tuple[list[str], list[st
             except (ToolError, ValueError):
                 break
         else:
-            absent |= {readings[-1]: None} if _LIKE_A_PATH.search(readings[-1]) and "://" not in readings[-1] else {}
+            if name in in_prose and "://" not in name and (_LIKE_A_PATH.search(name) or _WORD.fullmatch(name)):
+                absent[name] = None
     return list(found.values()), list(absent)
 
 
@@ -215,5 +222,5 @@ def _message(path: Path, boundary: Boundary, text: str, room: int, digest: str) 
     )
 
 
-def _not_attached(why: str) -> ev.Notice:
-    return ev.Notice(text=NOT_ATTACHED + why, not_attached=True)
+def _not_attached(why: str, level: Literal["info", "warning"] = "warning") -> ev.Notice:
+    return ev.Notice(text=NOT_ATTACHED + why, level=level, not_attached=True)

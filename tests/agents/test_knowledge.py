@@ -50,8 +50,8 @@ async def test_the_map_is_small_and_stays_out_of_a_full_window(project, run):
         ("(See @a.txt), @./a.txt:3 and @a.txt's end.", ["a.txt"]),
         ('What of @"my notes.txt" and @a.txt...', ["my notes.txt", "a.txt"]),
         (r"What of @my\ notes.txt", ["my notes.txt"]),
-        ("Who is me@a.txt, or @someone, or @. or @/?", []),
-        ("What are `@a.txt` and\n```\n@a.txt\n```\nand @property?", []),
+        ("Who is me@a.txt, or @. or @/?", []),
+        ("What are `@a.txt` and\n```\n@a.txt\n```\nand `x @property y`?", []),
     ],
 )
 async def test_a_mention_attaches_the_file(project, run, model, prompt, files):
@@ -62,9 +62,16 @@ async def test_a_mention_attaches_the_file(project, run, model, prompt, files):
     assert all(f"inside {name}" in model.requests[0].text for name in files) and not events.of("notice")
 
 
-async def test_a_path_that_is_not_there_is_named_once(project, run):
-    events = await run('What of @calk.py, @src/ and @"my notes"?', [call("glob", pattern="*.py"), say("So.")])
-    assert [each.text for each in events.of("notice")] == ["Not attached: there is no calk.py, src/, my notes."]
+@pytest.mark.parametrize(
+    ("prompt", "names", "level"),
+    [
+        ('What of @calk.py, @src/ and @"my notes"?', "calk.py, src/, my notes", "warning"),
+        ("What of @Makefile?", "Makefile", "info"),
+    ],
+)
+async def test_a_path_that_is_not_there_is_named_once(project, run, prompt, names, level):
+    (notice,) = (await run(prompt, [call("glob", pattern="*.py"), say("So.")])).of("notice")
+    assert (notice.text, notice.level) == (f"Not attached: there is no {names}.", level)
 
 
 async def test_secrets_outsiders_and_binaries_are_refused_once(project, run, model, tmp_path):
