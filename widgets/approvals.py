@@ -76,7 +76,7 @@ class ApprovalsPane(Pane):
         self._shown = Content()
         self._body, self._keys = Wrapped(), Wrapped()
         self._scroll = VerticalScroll(self._body)
-        self._lines, self._drawn_for = 0, (0, 0)
+        self._lines, self._heading_lines, self._drawn_for = 0, 0, (0, 0)
 
     def compose(self) -> ComposeResult:
         yield self._scroll
@@ -123,12 +123,14 @@ class ApprovalsPane(Pane):
     @property
     def answerable(self) -> bool:
         """Whether a question waits whose preview, not just its heading, is on screen."""
-        return self._seen is not None and self.screen.is_active and self._scroll.region.height > 1
+        last_in_sight = self._scroll.scroll_y + self._scroll.region.height
+        reaches_preview = last_in_sight > min(self._heading_lines, height_of(self._shown) - 1)
+        return self._seen is not None and self.screen.is_active and bool(self._scroll.region) and reaches_preview
 
     def answer(self, *, allow: bool, words: str = "", auto: bool = False) -> bool:
         if not self.question or not self.answerable:
             if self._seen and self.screen.is_active:
-                self.notify(f"There is no room to show this. {key_for(self, 'approvals')} gives it more.")
+                self.notify(f"The preview is out of sight. {key_for(self, 'approvals')} and ↓ bring it in.")
             return False
         if allow and self.question.options and not words:
             self.post_message(self.ChoiceWanted(self.question))
@@ -212,6 +214,7 @@ class ApprovalsPane(Pane):
             warning = [content.plain(f"! {question.warning}", WARN)] if question.warning else []
             context = 3 if self.app.size.height >= TALL_ENOUGH else 1
             head = hanging(content.lines(self._heading(question), *warning), width)
+            self._heading_lines = height_of(head)
             body = content.lines(
                 head, content.preview(question.preview, MAX_PREVIEW_LINES, width, self.left_out, context)
             )

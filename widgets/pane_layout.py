@@ -13,6 +13,8 @@ from .panes import COLUMN_OF
 from .styles import MUTED, WARN
 
 MIN_WIDTH_FOR_COLUMNS, MIN_HEIGHT_FOR_COLUMNS = 110, 28
+# With fewer rows, the composer loses its frame, and the tabs make way for a question.
+MIN_HEIGHT_FOR_FRAMES = 12
 # With fewer, a pane is better off as its title alone.
 MIN_USEFUL_HEIGHT = 5
 # A question takes at most this share of the height, unless the user goes to it or it would be left with fewer lines.
@@ -112,7 +114,8 @@ class PaneLayout(Vertical):
             column.display = any(pane.display for pane in self._in(column))
         self._main.set_class("Conversation" not in shown, "-question-alone")
         self._side.set_class(COLUMN_OF[self.current] == "side", "-open")
-        self._tabs.display = narrow or bool(self._collapsed)
+        self.app.screen_stack[0].set_class(short := height < MIN_HEIGHT_FOR_FRAMES, "-short")
+        self._tabs.display = (narrow or bool(self._collapsed)) and not (short and self._asking)
         if self._tabs.display:
             self._draw_tabs(width)
         self._share_height((self.size.height or height) - self._tabs.display, narrow=narrow)

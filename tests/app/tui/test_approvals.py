@@ -40,6 +40,21 @@ async def test_typing_never_answers_and_a_denial_can_carry_the_draft(project, mo
         assert (project.has("note.txt"), screen.draft) == (False, "")
 
 
+async def test_a_short_window_has_the_draft_and_a_preview_that_can_be_answered(project, model):
+    async with open_screen(project, (80, 8), prompt="Go") as screen:
+        await screen.question()
+        await screen.type("my draft")
+        await screen.sees("my draft", "Composer")
+        await screen.resize(80, 7)
+        await screen.until(lambda: not screen.ui.panes.approvals.answerable)
+        await screen.press("ctrl+y")
+        assert screen.ui.agent.question
+        await screen.resize(80, 8)
+        await screen.answer("ctrl+y")
+        await screen.idle()
+        assert project.has("note.txt")
+
+
 async def test_a_browser_is_offered_only_the_keys_that_it_passes_on(project, model, monkeypatch):
     async with open_screen(project) as screen:
         monkeypatch.setattr(type(screen.app), "is_web", True)
