@@ -96,7 +96,7 @@ class HistoryPane(ListPane[SessionSummary]):
             word = "rewound" if is_rewound else status_word(session.status, unproven=session.unproven)
             facts = "".join(f" · {each}" for each in (age(time() - session.updated), _changes(runs)) if each)
             mark = Content.styled("▸ ", "$primary") if session.id == self._current else Content.styled("· ", MUTED)
-            lines = [under(mark, Content(session.title), width)]
+            lines = [under(mark, Content(session.title) or Content.styled("(no title)", MUTED), width)]
             lines.append(under(Content("  "), _status(word) + Content.styled(facts, MUTED), width))
             if session.passage:
                 lines.append(under(Content("  "), Content.styled(one_line(session.passage, 200), "italic"), width))

@@ -36,7 +36,7 @@ class WelcomePresenter(Presenter):
         ui = self._ui
         if not ui.last_shown_seq:
             past = await ui.agent.store.recent(ui.config.repository, 1)
-            resume = [("/resume", f"goes on with “{one_line(each.title, 50)}”") for each in past]
+            resume = [("/resume", f"goes on with “{one_line(each.title, 50)}”") for each in past if each.title]
             found = await in_thread(partial(suggestions_for, ui.config))
             ui.panes.conversation.suggest([*found, *resume, ("/help", "lists the commands and the keys")])
 

@@ -65,7 +65,7 @@ async def test_history_has_a_runs_changes_and_answer_until_it_is_rewound(project
         await screen.press("enter")
         await screen.sees("go ahead")
         await screen.press("y")
-        await screen.sees("rewound · just now", "History")
+        await screen.sees("(no title) rewound · just now", "History")
         assert "verified" not in screen.text().lower()
         assert (await screen.ui.agent.store.find(screen.session)).status == "rewound"
 
