@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from functools import partial
 
+from ....agents.errors import AriesError
 from ....agents.loop.model_selector import survey_models
 from ....agents.providers.catalog import full_name
 from ....agents.providers.failures import NotPulledError
@@ -31,6 +31,13 @@ def _load_pull_offer() -> Callable[[TuiContext, str, str], Awaitable[None]]:
 
 
 async def _pick_model(ui: TuiContext) -> None:
+    async def chosen(name: str) -> None:
+        try:
+            await change_model(ui, name)
+        except AriesError:
+            ui.refuse(f"/model {name}")
+            raise
+
     found = await survey_models(ui.config)
     offers = await asyncio.to_thread(lambda: [(offer.model, offer.remark(ui.config)) for offer in found.offers])
     choices, warning = offers + found.downloads(), "A cloud will see your prompts and files."
@@ -38,4 +45,4 @@ async def _pick_model(ui: TuiContext) -> None:
     used = ui.agent.model_name or ""
     current = next((name for name, _ in choices if name in (used, f"{used}:latest")), used)
     choices = choices if not current or current in dict(choices) else [(current, ""), *choices]
-    await ui.pick("Model", choices, footnote, partial(change_model, ui), current=current, any_name=True)
+    await ui.pick("Model", choices, footnote, chosen, current=current, any_name=True)

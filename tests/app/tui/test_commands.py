@@ -56,6 +56,10 @@ async def test_the_picker_marks_the_current_model_and_takes_a_typed_name(project
         await screen.type("openai/scripted")
         await screen.press("enter")
         await screen.sees("openai/scripted · cloud", "StatusLine")
+        await screen.send("/model")
+        await screen.type("opnai/scripted")
+        await screen.press("enter")
+        await screen.sees("/model opnai/scripted", "Composer")
 
 
 async def test_the_picker_switches_to_a_cloud_and_says_what_will_go(project, model, monkeypatch):
