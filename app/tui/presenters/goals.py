@@ -133,6 +133,14 @@ class GoalPresenter(Presenter):
         tracks = await store.read(assignment.tracks)
         await self._ui.say(listings.team_table(tracks) if tracks else "No subgoal has ended yet.", "")
 
+    async def shows_question_of(self, notice: str) -> bool:
+        """Whether `notice` tells of the approval that is on screen."""
+        kind, name, *_ = notice.split()
+        if kind != "approval":
+            return False
+        await self.refresh()
+        return bool((shown := self._ui.panes.approvals.question) and shown.call_id == name)
+
     async def show_end_of(self, notice: str) -> bool:
         """Returns whether `notice` tells of the end of a goal that has a receipt here."""
         kind, name, *_ = notice.split()

@@ -68,9 +68,12 @@ class NoticePresenter(Presenter):
         ui = self._ui
         # A reminder's body repeats its title, for the services that show none.
         body = notice.body.removeprefix(notice.title.partition(": ")[2] + "\n")
-        if not await ui.get(GoalPresenter).show_end_of(notice.notice):
-            await ui.say(f"{notice.title}\n{body}", WARN, asked=False)
-        ui.app.notify(notice.title, markup=False)
+        goals = ui.get(GoalPresenter)
+        # The Approvals pane then says it all, and a toast would cover the preview.
+        if not await goals.shows_question_of(notice.notice):
+            if not await goals.show_end_of(notice.notice):
+                await ui.say(f"{notice.title}\n{body}", WARN, asked=False)
+            ui.app.notify(notice.title, markup=False)
         if ui.config.settings.notify != "off":
             ui.app.bell()
 

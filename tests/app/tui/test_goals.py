@@ -6,6 +6,9 @@ from support.stores import open_store
 
 async def test_a_goal_is_queued_followed_and_answered_in_the_app(project, model, monkeypatch):
     monkeypatch.setattr("aries.app.tui.presenters.goals.LOOK_SECONDS", 0.05)
+    monkeypatch.setattr("aries.app.tui.presenters.notices.LOOK_SECONDS", 0.05)
+    bells = []
+    monkeypatch.setattr("textual.app.App.bell", lambda _: bells.append(1))
     model.play(split("Write [b]it", {"text": "Review it", "kind": "review", "after": [1]}), say("Fine."))
     model.play_to("Write [b]it", call("write_file", path="note.txt", content="a new line\n"), say("Over."))
     async with await open_store(project) as store, open_screen(project) as screen:
@@ -15,6 +18,8 @@ async def test_a_goal_is_queued_followed_and_answered_in_the_app(project, model,
         await crew.work(tree.goal.id)
         await screen.sees("[coder] Write [b]it", "Plan")
         await screen.sees("+a new line", "Approvals")
+        await screen.until(lambda: bells)
+        assert not screen.shows("aries approve")
         await screen.answer("ctrl+y")
         await screen.sees("writes and commands wait here", "Approvals")
         await screen.send(f"/goal cancel {tree.goal.id[:4]}")
