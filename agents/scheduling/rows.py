@@ -9,13 +9,16 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 from sqlmodel import col
 
-from ..errors import NotFoundError, UsageError
+from ..errors import NotFoundError, Remedy, UsageError
 from ..store import lease
 from . import news, stages
 from .model import Goal, GoalQuestion, Tree
 from .tables import GoalRow, QuestionRow, WorkerRow
 
-_LISTERS = {GoalRow: ("goal", "aries goal list"), QuestionRow: ("approval", "aries approvals")}
+_LISTERS = {
+    GoalRow: ("goal", Remedy("`aries goal list` lists them.", "/goal list lists them.")),
+    QuestionRow: ("approval", Remedy("`aries approvals` lists them.", "It may have been answered elsewhere.")),
+}
 
 
 def goals(connection: Connection, *conditions: ColumnElement[bool]) -> list[Goal]:
@@ -76,7 +79,7 @@ def whole_id(connection: Connection, table: type[GoalRow] | type[QuestionRow], p
     query = select(col(table.id)).where(col(table.id).startswith(wanted, autoescape=True)).limit(5)
     found = list(connection.scalars(query)) if wanted and wanted.isprintable() and len(wanted) < 100 else []
     if not found:
-        raise NotFoundError(f"There is no {noun} {prefix[:80]!r}. `{lister}` lists them.")
+        raise NotFoundError(f"There is no {noun} {prefix[:80]!r}.", lister)
     if len(found) > 1:
         raise UsageError(f"{prefix!r} could be {' or '.join(found)}. Give more of the id.")
     return str(found[0])
