@@ -55,6 +55,13 @@ async def test_a_short_window_has_the_draft_and_a_preview_that_can_be_answered(p
         assert project.has("note.txt")
 
 
+async def test_a_toast_leaves_the_composer_in_sight(project, model):
+    async with open_screen(project) as screen:
+        screen.app.notify("Look here")
+        await screen.sees("Look here")
+        assert screen.app.query_one("Toast").region.bottom <= screen.app.composer.region.y
+
+
 async def test_a_browser_is_offered_only_the_keys_that_it_passes_on(project, model, monkeypatch):
     async with open_screen(project) as screen:
         monkeypatch.setattr(type(screen.app), "is_web", True)
