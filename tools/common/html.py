@@ -6,10 +6,11 @@ lists from reference pages, and say nothing.
 
 import copy
 import re
+from itertools import chain, islice
 from typing import Any
 from urllib.parse import urljoin
 
-from lxml import etree, html  # type: ignore[import-untyped]
+from lxml import etree  # type: ignore[import-untyped]
 
 from .addresses import target_or_none
 from .document import Document, Link
@@ -23,13 +24,16 @@ MAX_COLUMNS = 100
 MAX_ADDED_CELLS = 50_000
 MAX_REPEATED_CHARACTERS = 60
 
-_UNSEEN = (
-    "//title|//script|//style|//template|//svg|//iframe|//object|//annotation|//*[@hidden and @hidden!='until-found']"
-    "|//*[contains(translate(@style,' ',''),'display:none') or contains(translate(@style,' ',''),'visibility:hidden')]"
+_UNSEEN_TAGS = ("title", "script", "style", "template", "svg", "iframe", "object", "annotation")
+# No XPath here uses `|` or a second `//`: libxml2 compares each node of one set with all of the other.
+_HIDDEN = (
+    "descendant-or-self::*[@hidden!='until-found' or @style[contains(translate(.,' ',''),'display:none')"
+    " or contains(translate(.,' ',''),'visibility:hidden')]]"
 )
 _MARGINS = (
-    ".//nav|.//*[self::header or self::footer or self::aside][not(ancestor::article or ancestor::main or .//h1)]"
-    "|.//*[@role='navigation' or @role='contentinfo' or @role='search']"
+    "descendant::nav",
+    *(f"descendant::{tag}[not(ancestor::article or ancestor::main or .//h1)]" for tag in ("header", "footer", "aside")),
+    "descendant::*[@role[.='navigation' or .='contentinfo' or .='search']]",
 )
 _PARAGRAPHS = "p h1 h2 h3 h4 h5 h6 pre blockquote table ul ol dl article section header footer nav aside form hr"
 _LINES = "div li tr br dt dd main figure figcaption caption summary address option"
@@ -41,6 +45,10 @@ _AFTER_MARKER = "\ufdd4"
 _ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
 _ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 _BREAKS = dict.fromkeys(_PARAGRAPHS.split(), _PARAGRAPH) | dict.fromkeys(_LINES.split(), _LINE)
+_NOT_INLINE = {*_BREAKS, *_BEFORE, "td", "th", "img"}
+_GAP = re.compile(f" ?[{_PARAGRAPH}{_LINE}][ {_PARAGRAPH}{_LINE}]*")
+# An item whose text is a paragraph.
+_LONE_MARKER = re.compile(rf"{_AFTER_MARKER}\n++(?!\S+{_AFTER_MARKER}\n)")
 
 
 def read_html(url: str, markup: str) -> Document:
@@ -49,10 +57,9 @@ def read_html(url: str, markup: str) -> Document:
     title = " ".join((tree.findtext(".//title") or "").split())
     base = absolute(url, next(iter(tree.xpath("//base/@href")), "")) or url
     leads = _leads(tree, base)
-    _drop(tree.xpath(_UNSEEN))
-    _unmerge(tree)
+    _tidy(tree)
     links, whole = _links(tree, base, url), _text(tree)
-    main = _main_text(tree) if len(whole) > SHORT_PAGE_CHARACTERS else whole
+    main = _main_text(tree, whole) if len(whole) > SHORT_PAGE_CHARACTERS else whole
     return Document(url, title, main if len(main) * 10 > len(whole) else whole, whole, (*leads, *links))
 
 
@@ -62,10 +69,9 @@ def text_of_fragment(markup: str, *, links: bool = False) -> str:
         return markup.strip()
     if (tree := _parsed(markup)) is None:
         return ""
-    _drop(tree.xpath(_UNSEEN))
-    _unmerge(tree)
+    _tidy(tree)
     for anchor in tree.xpath("//a[starts-with(@href, 'http')]") if links else ():
-        if (address := one_line(anchor.get("href"), 300)) not in (shown := anchor.text_content()) and shown.strip():
+        if (address := one_line(anchor.get("href"), 300)) not in (shown := _content(anchor)) and shown.strip():
             etree.SubElement(anchor, "span").text = f" ({address})"
     return _text(tree)
 
@@ -80,11 +86,18 @@ def absolute(base: str, href: str) -> str:
 
 
 def _parsed(markup: str) -> Any:
-    parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-    try:
-        return html.document_fromstring(markup.encode(errors="replace"), parser)
-    except etree.ParserError:
-        return None
+    """None if it is empty. lxml.html would call Python for each element that is touched."""
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    return etree.fromstring(markup.encode(errors="replace"), parser)
+
+
+def _content(element: Any) -> str:
+    return "".join(element.itertext())
+
+
+def _tidy(tree: Any) -> None:
+    _drop([*tree.iter(*_UNSEEN_TAGS), *tree.xpath(_HIDDEN)])
+    _unmerge(tree)
 
 
 def _drop(elements: list[Any]) -> None:
@@ -98,7 +111,7 @@ def _drop(elements: list[Any]) -> None:
 def _unmerge(tree: Any) -> None:
     """Give each place that a merged cell covers a cell of its own, so that the others stay under their headings."""
     room = MAX_ADDED_CELLS
-    for group in dict.fromkeys(row.getparent() for row in tree.xpath("//tr[*/@colspan or */@rowspan]")):
+    for group in dict.fromkeys(row.getparent() for row in tree.xpath("descendant::tr[*/@colspan or */@rowspan]")):
         # By column: the last row that a cell from above covers, and what stands for it.
         above: dict[int, tuple[int, str]] = {}
         for number, row in enumerate(rows := group.findall("tr")):
@@ -113,7 +126,7 @@ def _unmerge(tree: Any) -> None:
                     column += 1
                 width = max(min(_integer(cell.get("colspan"), 1), MAX_COLUMNS - column), 1)
                 height = _integer(cell.get("rowspan"), 1) or len(rows)
-                words = _repeated(cell) if width > 1 or height > 1 else ""
+                words = _repeated(cell) if (width > 1 and not is_alone) or height > 1 else ""
                 for _ in range(0 if is_alone else width - 1):  # A title across the table is said once.
                     cell.addnext(_cell("←" if words is None else words))
                 if height > 1 and column < MAX_COLUMNS:
@@ -121,11 +134,11 @@ def _unmerge(tree: Any) -> None:
                     above |= dict.fromkeys(range(column, column + width), covered)
                 column += width
             row.extend(_cell(above.get(each, (0, ""))[1]) for each in range(column, max(above, default=-1) + 1))
-            room -= len(row.xpath("td|th")) - len(cells)
+            room -= len(list(row.iterchildren("td", "th"))) - len(cells)
 
 
 def _cell(text: str) -> Any:
-    cell = html.Element("td")
+    cell = etree.Element("td")
     cell.text = strip_controls(text).translate({0xFFFE: None, 0xFFFF: None})  # lxml parses these, but takes none.
     return cell
 
@@ -141,7 +154,7 @@ def _repeated(cell: Any) -> str | None:
 
 
 def _integer(value: str | None, default: int) -> int:
-    found = re.match(r"\s*([-+]?[0-9]{1,9})", value or "")
+    found = value and re.match(r"\s*([-+]?[0-9]{1,9})", value)
     return int(found[1]) if found else default
 
 
@@ -151,7 +164,7 @@ def _leads(tree: Any, base: str) -> list[Link]:
     moved = (found[1] for each in refreshes if (found := re.search(r"""(?i)url\s*=\s*["']?([^"']+)""", each)))
     leads = [
         *(("This page has moved to", each) for each in moved),
-        *(("Frame", each) for each in tree.xpath("//frame/@src|//iframe/@src")),
+        *(("Frame", each) for each in (frame.get("src") for frame in tree.iter("frame", "iframe")) if each is not None),
     ]
     return [Link(text, url) for text, href in leads[:10] if (url := absolute(base, href))]
 
@@ -159,19 +172,19 @@ def _leads(tree: Any, base: str) -> list[Link]:
 def _links(tree: Any, base: str, own: str) -> tuple[Link, ...]:
     """Those of the main text first."""
     links: dict[str, str] = {}
-    anchors = [*tree.xpath("//main//a[@href]|//article//a[@href]"), *tree.xpath("//a[@href]")]
-    for anchor in [each for each in anchors if not each.get("href").startswith("#")][: MAX_LINKS * 5]:
+    anchors = chain(tree.xpath("descendant::a[ancestor::main or ancestor::article]"), tree.iter("a"))
+    for anchor in islice((each for each in anchors if not each.get("href", "#").startswith("#")), MAX_LINKS * 5):
         if (url := absolute(base, anchor.get("href"))) and url != own and not links.get(url):
-            links[url] = one_line(anchor.text_content().strip() or next(iter(anchor.xpath(".//@alt")), ""), 100)
+            links[url] = one_line(_content(anchor).strip() or next(iter(anchor.xpath(".//@alt")), ""), 100)
     return tuple(Link(text, url) for url, text in links.items())[:MAX_LINKS]
 
 
-def _main_text(tree: Any) -> str:
-    marked = tree.xpath("//main|//*[@role='main']")
-    main = copy.deepcopy(marked[0] if len(marked) == 1 else tree)
+def _main_text(tree: Any, whole: str) -> str:
+    marked = tree.xpath("descendant-or-self::*[self::main or @role='main']")
+    main = copy.deepcopy(marked[0]) if len(marked) == 1 else tree
     main.tail = None
-    _drop(main.xpath(_MARGINS))
-    return _text(main)
+    _drop(margins := [each for path in _MARGINS for each in main.xpath(path)])
+    return _text(main) if margins or main is not tree else whole
 
 
 def _text(tree: Any) -> str:
@@ -180,27 +193,25 @@ def _text(tree: Any) -> str:
     numbers: list[_Numbering | None] = []
     cells: list[bool] = []
     for action, element in etree.iterwalk(tree, events=("start", "end")):
-        tag, starts = element.tag, action == "start"
-        preformatted += (1 if starts else -1) if tag == "pre" else 0
-        if starts and tag in ("ol", "ul"):
-            numbers.append(_Numbering(element) if tag == "ol" else None)
-        elif starts and tag in ("td", "th"):
-            cells.append(len(element) < 4 and element.find(".//table") is None)
-        elif tag in ("ol", "ul"):
-            numbers.pop()
-        elif tag in ("td", "th"):
-            cells.pop()
-        text, gap = (element.text if starts else element.tail) or "", _BREAKS.get(tag, "")
-        pieces += [
-            " " if gap and cells[-1:] == [True] else gap,
-            _opening(element, numbers) if starts else _AFTER.get(tag, ""),
-        ]
-        pieces.append(text.replace("\n", _KEPT_LINE).replace(" ", _KEPT_SPACE) if preformatted else text)
-    flowing = " ".join("".join(pieces).split())
-    gaps = f" ?[{_PARAGRAPH}{_LINE}][ {_PARAGRAPH}{_LINE}]*"
-    broken = re.sub(gaps, lambda gap: "\n\n" if _PARAGRAPH in gap[0] else "\n", flowing)
-    # An item whose text is a paragraph.
-    joined = re.sub(rf"{_AFTER_MARKER}\n++(?!\S+{_AFTER_MARKER}\n)", " ", broken).replace(_AFTER_MARKER, "")
+        starts = action == "start"
+        if (tag := element.tag) in _NOT_INLINE:
+            if tag == "pre":
+                preformatted += 1 if starts else -1
+            elif starts and tag in ("ol", "ul"):
+                numbers.append(_Numbering(element) if tag == "ol" else None)
+            elif starts and tag in ("td", "th"):
+                cells.append(len(element) < 4 and next(element.iter("table"), None) is None)
+            elif tag in ("ol", "ul"):
+                numbers.pop()
+            elif tag in ("td", "th"):
+                cells.pop()
+            if gap := _BREAKS.get(tag):
+                pieces.append(" " if cells and cells[-1] else gap)
+            pieces.append(_opening(element, tag, numbers) if starts else _AFTER.get(tag, ""))
+        if text := element.text if starts else element.tail:
+            pieces.append(text.replace("\n", _KEPT_LINE).replace(" ", _KEPT_SPACE) if preformatted else text)
+    broken = _GAP.sub(lambda gap: "\n\n" if _PARAGRAPH in gap[0] else "\n", " ".join("".join(pieces).split()))
+    joined = _LONE_MARKER.sub(" ", broken).replace(_AFTER_MARKER, "")
     return joined.replace(_KEPT_LINE, "\n").replace(_KEPT_SPACE, " ").strip()
 
 
@@ -208,7 +219,7 @@ class _Numbering:
     def __init__(self, element: Any) -> None:
         self._style, self._step, first = element.get("type", ""), 1, 1
         if element.get("reversed") is not None:
-            self._step, first = -1, int(element.xpath("count(li|*[not(self::ol or self::ul or self::li)]/li)"))
+            self._step, first = -1, int(element.xpath("count(li) + count(*[not(self::ol or self::ul or self::li)]/li)"))
         self._next = _integer(element.get("start"), first)
 
     def label(self, item: Any) -> str:
@@ -225,11 +236,11 @@ class _Numbering:
         return (letters.upper() if style.isupper() else letters) or str(number)
 
 
-def _opening(element: Any, numbers: list[_Numbering | None]) -> str:
-    if element.tag == "li":
+def _opening(element: Any, tag: str, numbers: list[_Numbering | None]) -> str:
+    if tag == "li":
         return f"{f'{numbers[-1].label(element)}.' if numbers and numbers[-1] else '-'}{_AFTER_MARKER} "
-    if element.tag == "img":
+    if tag == "img":
         return f" [{alt}] " if (alt := element.get("alt", "").strip()) else ""
-    if element.tag in ("td", "th"):
+    if tag in ("td", "th"):
         return "" if next(element.itersiblings("td", "th", preceding=True), None) is None else " | "
-    return _BEFORE.get(element.tag, "")
+    return _BEFORE.get(tag, "")
