@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 from ..common.errors import ToolError
@@ -42,7 +42,7 @@ class Maildir:
 
         def search() -> list[Stored]:
             listed = sorted(self._files(folders), key=lambda each: -each[0].received)
-            hopeful = (self._read(each, path, size) for each, path in listed if each.unread or not query.unread)
+            hopeful = (self._read(each, path, size) for each, path in listed if _is_in_range(each, query))
             return list(islice((each for each in hopeful if _matches(each, query)), query.limit))
 
         return await asyncio.to_thread(search)
@@ -115,14 +115,16 @@ class Maildir:
         return self._path(folder)
 
     def _files(self, folders: Sequence[str]) -> Iterator[tuple[Stored, Path]]:
-        for folder, path in (
-            (f, p) for f in folders for part in ("new", "cur") for p in (self._path(f) / part).glob("[!.]*")
-        ):
-            name, _, flags = path.name.partition(":2,")
-            key = f"{folder}/{name}"
-            with suppress(OSError):  # Another program has just moved it.
-                if path.is_file() and not path.is_symlink() and "T" not in flags:
-                    yield Stored(key, b"", (folder,), "S" not in flags, "F" in flags, path.stat().st_mtime), path
+        for folder, part in product(folders, ("new", "cur")):
+            place = self._path(folder) / part
+            with suppress(OSError), os.scandir(place) as entries:
+                for entry in list(entries):
+                    name, _, flags = entry.name.partition(":2,")
+                    with suppress(OSError):  # Another program has just moved it.
+                        if entry.name[0] != "." and entry.is_file(follow_symlinks=False) and "T" not in flags:
+                            marks = "S" not in flags, "F" in flags
+                            message = Stored(f"{folder}/{name}", b"", (folder,), *marks, entry.stat().st_mtime)
+                            yield message, place / entry.name
 
     def _located(self, keys: Iterable[str]) -> dict[str, tuple[Stored, Path]]:
         files = {message.key: (message, path) for message, path in self._files(self._folders())}
@@ -154,20 +156,23 @@ class Maildir:
         return replace(message, key=f"{folder}/{name}")
 
 
+def _is_in_range(message: Stored, query: MailQuery) -> bool:
+    """What can be told without opening it."""
+    is_early = query.since and message.received < query.since.timestamp()
+    is_late = query.before and message.received >= query.before.timestamp()
+    return (message.unread or not query.unread) and not (is_early or is_late)
+
+
 def _matches(message: Stored, query: MailQuery) -> bool:
     """It blocks. A message that cannot be read is listed, with its fault, unless words are looked for."""
-    if query.unread and not message.unread:
-        return False
-    if (query.since and message.received < query.since.timestamp()) or (
-        query.before and message.received >= query.before.timestamp()
-    ):
-        return False
+    parsed = ParsedMessage(message.raw)
+    sender, subject, words = (each.casefold().split() for each in (query.sender, query.subject, query.words))
     try:
-        parsed = ParsedMessage(message.raw)
-        if query.message_id and query.message_id != parsed.message_id:
-            return False
-        everything = f"{parsed.sender} {parsed.header('to')} {parsed.subject} {parsed.text}" if query.words else ""
-        wanted = ((query.sender, parsed.sender), (query.subject, parsed.subject), (query.words, everything))
+        return (
+            (not query.message_id or query.message_id == parsed.message_id)
+            and all(word in parsed.sender.casefold() for word in sender)
+            and all(word in parsed.subject.casefold() for word in subject)
+            and (not words or parsed.mentions(words))
+        )
     except Exception:
-        return not (query.sender or query.subject or query.words or query.message_id)
-    return all(word in text.casefold() for words, text in wanted for word in words.casefold().split())
+        return False

@@ -5,12 +5,13 @@ import codecs
 import email
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.header import Header, decode_header
 from email.message import Message
+from email.parser import BytesHeaderParser
 from email.utils import getaddresses, parsedate_to_datetime
 from functools import cached_property
 
@@ -31,6 +32,14 @@ _WORD = re.compile(r"=\?([^?\s]{1,60})\?([bBqQ])\?([^?]*)\?=")
 _RUN = re.compile(rf"(?:{_WORD.pattern}\s*)*{_WORD.pattern}")
 _WROTE = r"On .{5,200}\s?.{0,100}wrote:$"
 _ID = re.compile(r"<[!-;=?-~]{1,300}>")
+_GAP = re.compile(rb"\n\r?\n")
+_NAME = re.compile(rb"(?m)^[!-9;-~]+:")
+_SPACED_NAME = re.compile(rb"(?m)^([!-9;-~]++)[ \t]+:")
+_NO_HEADER = re.compile(rb"(?m)^(?![!-9;-~]+:|[ \t]|From )")
+# With any of these, the letters that a message shows may not be the ones in its file.
+_ENCODINGS = (b"=?", b"\x1b", b"base64", b"quoted-printable", b"uue", b"text/html", b"<?xml")
+_ODD_CHARSET = re.compile(rb"""charset(?!=["']?(?:us-ascii|utf-8|iso-8859-|windows-125))""")
+_NOT_ALPHANUMERIC = bytes(each for each in range(128) if not chr(each).isalnum())
 
 
 @dataclass(frozen=True)
@@ -38,18 +47,38 @@ class ParsedMessage:
     raw: bytes
 
     @cached_property
+    def _sections(self) -> tuple[bytes, bytes]:
+        """The headers with the gap that ends them, and the body."""
+        raw = self.raw.removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n")
+        head, gap, body = _split(raw)
+        # One line that is no header would otherwise turn all that follow into the body.
+        head = _SPACED_NAME.sub(rb"\1:", head)
+        if gap and _NO_HEADER.search(head) and len(_NAME.findall(head)) > 2:
+            head = _NO_HEADER.sub(b" ", head)
+        return head + gap, body
+
+    @cached_property
     def _message(self) -> Message:
         # The modern policy raises on many headers that real mail has.
-        raw = self.raw.removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n")
-        head, gap, body = re.split(rb"(\r?\n\r?\n)|\Z", raw, maxsplit=1)
-        # One line that is no header would otherwise turn all that follow into the body.
-        lines = re.sub(rb"(?m)^([!-9;-~]+)[ \t]+:", rb"\1:", head).split(b"\n")
-        if sum(bool(re.match(rb"[!-9;-~]+:", line)) for line in lines) > 2 and gap:
-            lines = [line if re.match(rb"[!-9;-~]+:|[ \t]|From ", line) else b" " + line for line in lines]
-        return email.message_from_bytes(b"\n".join(lines) + (gap or b"") + body)
+        return email.message_from_bytes(b"".join(self._sections))
+
+    @cached_property
+    def _headers(self) -> Message:
+        """Parsing a body takes far longer."""
+        return vars(self).get("_message") or BytesHeaderParser().parsebytes(self._sections[0])
+
+    def mentions(self, words: Sequence[str]) -> bool:
+        """Whether each of `words`, which are case-folded, is in its sender, recipients, subject or text."""
+        if not _may_mention(self.raw, words):
+            return False
+        # Choosing among alternatives is slow, and they seldom differ.
+        bodies = " ".join(_text_of(part) for part in _leaves(self._message) if _is_body(part)).casefold()
+        heading = f"{self.sender} {self.header('to')} {self.subject}".casefold()
+        rest = [word for word in words if word not in heading]
+        return all(word in bodies for word in rest) and all(word in self.text.casefold() for word in rest)
 
     def header(self, name: str) -> str:
-        return " ".join(strip_controls(_words_decoded(_raw_header(self._message, name)).replace("\r", " ")).split())
+        return " ".join(strip_controls(_words_decoded(_raw_header(self._headers, name)).replace("\r", " ")).split())
 
     @cached_property
     def subject(self) -> str:
@@ -57,7 +86,7 @@ class ParsedMessage:
 
     def people(self, name: str) -> list[Person]:
         """Parsed before it is decoded, so that an encoded name cannot pass for an address."""
-        text = _raw_header(self._message, name, every=True)
+        text = _raw_header(self._headers, name, every=True)
         with suppress(RecursionError):
             if found := [pair for pair in getaddresses([text]) if "@" in pair[1].strip("@")]:
                 return [
@@ -78,7 +107,7 @@ class ParsedMessage:
         return None
 
     def ids(self, name: str) -> list[str]:
-        return _ID.findall(_raw_header(self._message, name))
+        return _ID.findall(_raw_header(self._headers, name))
 
     @property
     def message_id(self) -> str:
@@ -124,7 +153,7 @@ class ParsedMessage:
     @property
     def fingerprint(self) -> str:
         """What a move leaves as it was. A Message-ID alone may be missing, used twice or forged."""
-        body = re.split(rb"\r?\n\r?\n|\Z", self.raw, maxsplit=1)[-1][: 4 * FINGERPRINT_BYTES]
+        body = _split(self.raw)[2][: 4 * FINGERPRINT_BYTES]
         headers = "\n".join(map(self.header, ("message-id", "from", "date", "subject"))).encode(errors="replace")
         return hashlib.sha256(headers + b"".join(body.split())[:FINGERPRINT_BYTES]).hexdigest()[:32]
 
@@ -135,6 +164,23 @@ class ParsedMessage:
         quoting = rf"|{_WROTE}|-{{2,}} ?original message ?-{{2,}}|_{{10,}}$"
         end = re.search(rf"(?im)^(?:-- ${'' if re.match(r'(?i)fwd?:', self.subject) else quoting})", text)
         return text[: end.start() if end else None].strip() or text.strip()
+
+
+def _split(raw: bytes) -> tuple[bytes, bytes, bytes]:
+    """At the first empty line, if there is one."""
+    if not (gap := _GAP.search(raw)):
+        return raw, b"", b""
+    head = raw[: gap.start()].removesuffix(b"\r")
+    return head, raw[len(head) : gap.end()], raw[gap.end() :]
+
+
+def _may_mention(raw: bytes, words: Sequence[str]) -> bool:
+    """Rules out plain ASCII mail without parsing it."""
+    lowered = raw.lower()
+    if not raw.isascii() or any(each in lowered for each in _ENCODINGS) or _ODD_CHARSET.search(lowered):
+        return True
+    letters = lowered.translate(None, _NOT_ALPHANUMERIC)
+    return all(run.encode() in letters for word in words for run in re.findall(r"[^\W_]+", word))
 
 
 def _raw_header(message: Message, name: str, *, every: bool = False) -> str:
@@ -181,8 +227,8 @@ def _leaves(part: Message) -> Iterator[Message]:
 def _is_body(part: Message) -> bool:
     """A multipart whose boundary never comes is shown as it is."""
     is_text = part.get_content_type() in ("text/plain", "text/html") or part.get_content_maintype() == "multipart"
-    is_attached = part.get_content_disposition() == "attachment" or bool(_file_name(part))
-    return (is_text or part.get_content_type() == "message/delivery-status") and not is_attached
+    is_shown = is_text or part.get_content_type() == "message/delivery-status"
+    return is_shown and part.get_content_disposition() != "attachment" and not _file_name(part)
 
 
 def _body_parts(part: Message) -> list[Message]:
@@ -229,6 +275,8 @@ def _file_name(part: Message) -> str:
     for name in ("content-type", "content-disposition"):
         if value := _raw_header(part, name):
             headers[name] = value
+    if not any("name" in value.lower() for value in headers.values()):
+        return ""
     with suppress(TypeError, ValueError):
         return _words_decoded(headers.get_filename() or "")
     return ""

@@ -389,3 +389,19 @@ async def test_evidence_names_each_message_and_recipient(gmail, use, tools):
         ("created", "Hi"),
     ]
     assert (await tools("email_send", **message)).evidence[0].facts["names"] == ["Ada King"]
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        b"Subject: Hi\n\nThe INVOICE is here.",
+        b"Subject: =?utf-8?b?aW52b2ljZQ==?=\n\nHi",
+        b"Content-Transfer-Encoding: BASE64\n\naW52b2ljZQ==",
+        b"Content-Transfer-Encoding: Quoted-Printable\n\n=69nv=\noice",
+        b"Content-Type: text/HTML\n\n&#105;n<b>vo</b><i hidden>x</i>ice",
+        b"Content-Type: text/plain; charset=utf-7\n\n+AGk-nvoice",
+        b"Subject: in\x1b[1mvoice\n\nHi",
+    ],
+)
+def test_a_word_is_found_however_it_is_encoded(raw):
+    assert ParsedMessage(raw).mentions(["invoice"]) and not ParsedMessage(raw).mentions(["invoice", "overdue"])
