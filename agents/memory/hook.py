@@ -218,8 +218,6 @@ def _replied_to(state: State) -> str:
 
     Not if it may carry outside text or another model's words, or retells what memory or the user said.
     """
-    from .statements import share
-
     messages, request = state.history.messages, next(words_of_user(state.run.events)).text
     start = next((n for n in reversed(range(len(messages))) if messages[n].origin == "user"), 0)
     answer = next((each for each in reversed(messages[:start]) if each.role == "assistant"), None)
@@ -227,6 +225,8 @@ def _replied_to(state: State) -> str:
         return ""
     if not state.epoch or answer in state.epoch.history or has_read_outside(state.run.events):
         return ""
+    from .statements import share
+
     given = " ".join(each.text[:2000] for each in messages[:start] if each.role != "assistant")
     text = answer.text[: 20 * MAX_QUOTED_CHARACTERS]
     return text if share(text, f"{given} {standing_rules_in(state.epoch)}") < 0.6 and " " in text.strip() else ""
