@@ -50,6 +50,7 @@ class StreamListener:
     async def text(self, piece: str) -> None:
         self._session.show(ev.Delta(text=piece))
         self._unsaved.append(piece)
+        await asyncio.sleep(0)  # One read can bring hundreds of pieces, and a key must not wait for them all.
         if time.monotonic() - self._saved_at > DRAFT_SECONDS:
             # Only whole words: half a key would not be recognised as one.
             words, space, rest = "".join(self._unsaved).rpartition(" ")
