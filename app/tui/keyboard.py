@@ -1,6 +1,8 @@
 """Corrections to the way in which Textual reads a terminal."""
 
+import os
 import re
+import select
 import sys
 import time
 from collections.abc import Iterable
@@ -19,6 +21,8 @@ TYPED_AHEAD_SECONDS = 0.1
 MAX_HELD_CHARACTERS = 4 * MAX_PASTED_CHARACTERS
 # How long the rest of a sequence may take, as over a slow link.
 SEQUENCE_SECONDS = 1.0
+# How long an escape code waits for a second character before it is Esc. Textual's own default is 100 ms.
+ESCAPE_SECONDS = ESCAPE_DELAY if "ESCDELAY" in os.environ else 0.015
 
 _UNFINISHED = re.compile(r"\x1b(?:\[[0-9:;]*)?\Z")
 # In the kitty protocol: a key, its modifiers, and the code points of the text that it made.
@@ -49,11 +53,15 @@ class Keyboard(XTermParser):
         ready = self._with_clean_pastes(data)
         if self._pasted is None and (start := _UNFINISHED.search(ready)) and len(start[0]) < MAX_HELD_CHARACTERS:
             ready, self._held = ready[: start.start()], start[0]
-            self._held_until = time.monotonic() + (SEQUENCE_SECONDS if self._held[1:] else ESCAPE_DELAY)
+            self._held_until = time.monotonic() + (SEQUENCE_SECONDS if self._held[1:] else ESCAPE_SECONDS)
         return super().feed(ready) if (ready := _KEY_WITH_TEXT.sub(_one_key_each, ready)) else ()
 
     def tick(self) -> Iterable[Message]:
         yield from super().tick()
+        # The driver's next tick would come a tenth of a second later, so Esc is waited for here.
+        left = self._held_until - time.monotonic()
+        if self._held == "\x1b" and left > 0 and select.select([0], [], [], left)[0]:
+            return
         if self._held and time.monotonic() >= self._held_until:
             held, self._held = self._held, ""
             yield from super().feed(held) if held[1:] else [Key("escape", held)]

@@ -1,6 +1,7 @@
 """Which session is on screen, and the way of its events to the panes and the presenters."""
 
 import asyncio
+from contextlib import nullcontext
 from functools import partial
 
 from ...agents import events as ev
@@ -20,7 +21,9 @@ REPLIES_REPLAYED = 25
 async def show_live(ui: TuiContext, event: ev.Event) -> None:
     # A run begins by repeating what was logged since the last one, which a replay may have shown already.
     if event.session == ui.agent.session.id and not 0 < event.seq <= ui.last_shown_seq:
-        await _show(ui, event, live=True)
+        # The rest of the reply and the receipt come in one frame.
+        with ui.app.batch_update() if isinstance(event, ev.RunFinished) else nullcontext():
+            await _show(ui, event, live=True)
 
 
 async def replay(ui: TuiContext, session: str) -> None:

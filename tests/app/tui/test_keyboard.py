@@ -30,7 +30,7 @@ def test_a_sequence_may_be_split_anywhere():
 
 
 def test_escape_alone_is_still_a_key(monkeypatch):
-    monkeypatch.setattr(module, "ESCAPE_DELAY", 0)
+    monkeypatch.setattr(module, "ESCAPE_SECONDS", 0)
     keyboard = Keyboard()
     assert typed([*keyboard.feed("\x1b"), *keyboard.tick(), *keyboard.feed("a")]) == "<escape>a"
 
