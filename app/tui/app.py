@@ -6,7 +6,7 @@ Only the composer, the status line and the panes' frames are needed for the firs
 import asyncio
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, ClassVar
 
 from textual import events
@@ -15,10 +15,11 @@ from textual.binding import Binding, BindingType
 
 from ...agents.config.keys import DEFAULT_KEYS
 from ...agents.errors import AriesError
-from ...themes import BUILT_IN, DARK, STYLESHEET
+from ...themes import BUILT_IN, DARK, PANES_STYLESHEET, STYLESHEET
 from ...widgets.composer import Composer
 from ...widgets.pane import Pane
 from ...widgets.pane_layout import PaneLayout
+from ...widgets.panes import Panes
 from ...widgets.status import StatusLine
 from ..starting import loading
 from .compat import CrashHandlingApp, install_parser
@@ -143,10 +144,13 @@ class AriesApp(CrashHandlingApp[AriesError | None]):
     async def _load(self) -> None:
         try:
             with loading():
-                await asyncio.to_thread(lambda: self.launch.config)
-                self.controller = (await asyncio.to_thread(_load_controller))(self, self.launch, self.deliver)
+                config = await asyncio.to_thread(lambda: self.launch.config)
+                panes = await self._mount_panes()
+                if self.launch.resume:
+                    await (await asyncio.to_thread(_load_preview))(panes.conversation, config, self.launch.resume)
+                self.controller = (await asyncio.to_thread(_load_controller))(self, self.launch, panes, self.deliver)
                 self.keys = self.controller.ui.keys
-                await self.controller.mount_panes()
+                await self.controller.take_screen()
                 self.loaded.set()
                 self.controller.completer.look()
                 while self._early:
@@ -156,6 +160,25 @@ class AriesApp(CrashHandlingApp[AriesError | None]):
             self.exit(error)
         else:
             await self.controller.serve()
+
+    async def _mount_panes(self) -> Panes:
+        """In place of the frames that were drawn first."""
+        await asyncio.to_thread(_load_panes)
+        self.set_keymap(self.launch.config.settings.keys)
+        self.stylesheet.read(PANES_STYLESHEET)
+        self.stylesheet.reparse()
+        await self.query_one(PaneLayout).fill(list(panes := Panes()))
+        return panes
+
+
+def _load_panes() -> None:
+    from ...widgets import approvals, conversation, history, memory, plan, trace  # noqa: F401
+
+
+def _load_preview() -> Callable[..., Awaitable[None]]:
+    from .preview import show_end
+
+    return show_end
 
 
 def _load_controller() -> "type[Controller]":

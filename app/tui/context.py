@@ -78,14 +78,14 @@ class Presenter:
 
 
 class TuiContext:
-    def __init__(self, app: App[Any], config: Config, runs: RunControl) -> None:
+    def __init__(self, app: App[Any], config: Config, runs: RunControl, panes: Panes) -> None:
         self.app = app
         self.config = config
         self.runs = runs
         self.layout = app.query_one(PaneLayout)
         self.composer = app.query_one(Composer)
         self.status = app.query_one(StatusLine)
-        self.panes = Panes()
+        self.panes = panes
         self.say = self.panes.conversation.say
         self.keys = DEFAULT_KEYS | config.settings.keys
         self.presenters: list[Presenter] = []

@@ -18,8 +18,8 @@ from ...agents.gate.rules import Scope
 from ...agents.observers.logfile import report_bug
 from ...agents.providers.embedded.files import DownloadWantedError
 from ...agents.views.describe import status_word
-from ...themes import PANES_STYLESHEET
 from ...tools.common.text import one_line
+from ...widgets.panes import Panes
 from ...widgets.styles import BAD, WARN
 from . import session_view
 from .alerts import LONG_RUN_SECONDS, alert
@@ -39,8 +39,10 @@ _WARMING_CHARACTERS = 8
 
 
 class Controller:
-    def __init__(self, app: App[Any], launch: LaunchOptions, deliver: Callable[[Event], Awaitable[None]]) -> None:
-        self.ui = TuiContext(app, launch.config, self)
+    def __init__(
+        self, app: App[Any], launch: LaunchOptions, panes: Panes, deliver: Callable[[Event], Awaitable[None]]
+    ) -> None:
+        self.ui = TuiContext(app, launch.config, self, panes)
         self.ui.presenters = [presenter(self.ui) for presenter in PRESENTERS]
         self.completer = Completer(self.ui)
         self.router = Router(self.ui, self.completer)
@@ -53,13 +55,8 @@ class Controller:
     def busy(self) -> bool:
         return self._working or bool(self.ui.started_agent and self.ui.agent.question)
 
-    async def mount_panes(self) -> None:
-        """Put the panes into the screen that the first frame drew."""
+    async def take_screen(self) -> None:
         ui = self.ui
-        ui.app.set_keymap(ui.config.settings.keys)
-        ui.app.stylesheet.read(PANES_STYLESHEET)
-        ui.app.stylesheet.reparse()
-        await ui.layout.fill(list(ui.panes))
         await ui.app.screen_stack[0].mount(self.completer.menu)
         ui.status.show_mode(ui.config.mode)
         ui.get(StatusPresenter).reset()

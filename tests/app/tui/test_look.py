@@ -181,7 +181,7 @@ async def test_a_plain_pane_with_no_key_gets_events_and_is_reached_by_the_palett
             super().__init__()
             self.last_event = LastEventPane()
 
-    monkeypatch.setattr("aries.app.tui.context.Panes", MorePanes)
+    monkeypatch.setattr("aries.app.tui.app.Panes", MorePanes)
     monkeypatch.setitem(COLUMN_OF, "Last Event", "side")
     model.play(say("Hello."))
     async with open_screen(project, size=(80, 24)) as screen:

@@ -1,9 +1,12 @@
 """The History pane, and the slash commands that move between sessions."""
 
+import asyncio
+
 import pytest
 
 from aries.agents.events import Notice
-from support.screen import SMALL, WIDE, open_screen
+from aries.app.tui.controller import Controller
+from support.screen import SMALL, WIDE, Screen, make_app, open_screen
 from support.scripted_model import say
 from support.stores import open_store, save
 
@@ -94,6 +97,24 @@ async def test_a_long_session_is_resumed_from_its_last_replies(project, model, p
         await screen.sees(f"`aries trace {past}` has them all. > Another Medlar.", "Conversation")
         await screen.press("f5")
         await screen.sees("> Name a fruit", "Trace")
+
+
+async def test_the_end_of_a_resumed_session_is_shown_before_the_agent_starts_and_then_only_once(
+    project, past, monkeypatch
+):
+    may_start, start = asyncio.Event(), Controller.start
+
+    async def start_later(controller):
+        await may_start.wait()
+        await start(controller)
+
+    monkeypatch.setattr(Controller, "start", start_later)
+    async with make_app(project, resume="last").run_test(size=WIDE) as pilot:
+        await (screen := Screen(pilot)).sees("Quince.")
+        may_start.set()
+        await screen.started()
+        await screen.idle()
+        assert (screen.session, screen.text("Conversation").count("Quince.")) == (past, 1)
 
 
 async def test_history_is_searched_renamed_and_forked_and_a_fork_outlives_its_parent(project, model, run, cli):
