@@ -5,6 +5,7 @@ import re
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Collection, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,7 +31,6 @@ from ..session.extensions import Hook
 from ..session.session import Session
 from ..workspace.branch import is_for_a_session
 from ..workspace.journal import RunChanges
-from ..workspace.undo import Undo
 from .answers import approvals_for, edits_of
 from .features import AgentMemory, full_runtime, mind_hooks
 from .finish_hooks import FinishHooks
@@ -39,6 +39,7 @@ from .sessions import AgentSessions, Inbox, checked_prompt
 
 if TYPE_CHECKING:
     from ..store.sessions import Store
+    from ..workspace.undo import Undo
 
 # A message that says no more than this leaves the last request standing.
 _GO_ON = (
@@ -103,7 +104,6 @@ class Agent:
         self.inbox = Inbox()
         self.sessions = AgentSessions(store, self.runtime, self._driver, self.inbox, self._publish)
         self.ledger = AgentLedger(self.runtime, self._end_check)
-        self.undo = Undo(self.runtime.recorder)
         self.toolbox.host.outputs.place = lambda: self.session.next_place
         self.set_mode(self.gate.mode)
 
@@ -153,6 +153,12 @@ class Agent:
     @property
     def session(self) -> Session:
         return self.sessions.current
+
+    @cached_property
+    def undo(self) -> "Undo":
+        from ..workspace.undo import Undo
+
+        return Undo(self.runtime.recorder)
 
     @property
     def question(self) -> ev.ApprovalRequested | None:

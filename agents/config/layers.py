@@ -126,7 +126,7 @@ class Config:
     def mode(self) -> GateMode:
         return "yolo" if self.yolo and "mode" not in self.flags else self.settings.mode
 
-    @property
+    @cached_property
     def user_folder(self) -> Path:
         return user_folder_in(self.environment)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from ...tools.common.patterns import deferred
 from ...tools.shell.script import Word
 from .steps import ProgramStep
 
@@ -32,7 +33,7 @@ _READING_GIT = _set(
 )
 # The forms in which git's other subcommands only list.
 LISTS_OR_CHANGES = _set("branch tag remote stash worktree")
-_LISTING_GIT = re.compile(
+_LISTING_GIT = deferred(
     r"(?:branch|tag)(?: (?:-[arvl]+|--(?:show-current|all|remotes|list|verbose)))*"
     r"|remote(?: -v)?|(?:stash|worktree) list"
 )
@@ -90,7 +91,7 @@ _RISKY_TEXT = {
     "make": re.compile(r"^\w+[:+?!]*="),
 }
 # A pattern that the shell could turn into any option. One after `--name=` stays that option's value.
-_OPEN_OPTION = re.compile(r"\{|-(?!-[\w-]+=[^{]*$)")
+_OPEN_OPTION = deferred(r"\{|-(?!-[\w-]+=[^{]*$)")
 _GIT_VALUED = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
 # Options whose value is no file.
 _VALUED = {

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ...tools.code.roles import is_prose, is_test
 from ...tools.common.addresses import page_of, targets_in
+from ...tools.common.patterns import deferred
 from ...tools.common.text import one_line
 from ...tools.shell.script import read_script
 from .. import events as ev
@@ -19,23 +20,23 @@ from .snapshot import ProjectSnapshot
 MAX_REPORTS = 20
 MAX_REPORT_BYTES = 1_000_000
 
-_REPORT = re.compile(r"\.(txt|text|html?|tex|org)$", re.IGNORECASE)
-_BUILD_FILE = re.compile(r"(^|/)(requirements|constraints|CMakeLists|robots)[^.]*\.txt$")
+_REPORT = deferred(r"\.(txt|text|html?|tex|org)$", re.IGNORECASE)
+_BUILD_FILE = deferred(r"(^|/)(requirements|constraints|CMakeLists|robots)[^.]*\.txt$")
 # What these put in the project was written by somebody else.
 _IMPORTERS = frozenset({"git", "tar", "unzip", "7z", "npm", "npx", "pnpm", "yarn", "pip", "uv", "cargo", "go"})
 
 MAX_MENTIONS = 500
 
-_STATUS = re.compile(r"(?<![\w.,:/-])[45]\d\d(?!\w|[.,]\d)", re.ASCII)
-_ADDRESS = re.compile(r"https?://[^\s<>\"'`\u3001\u3002\uff00-\uff1f]+", re.IGNORECASE)
+_STATUS = deferred(r"(?<![\w.,:/-])[45]\d\d(?!\w|[.,]\d)", re.ASCII)
+_ADDRESS = deferred(r"https?://[^\s<>\"'`\u3001\u3002\uff00-\uff1f]+", re.IGNORECASE)
 # What comes just before a link's target in Markdown, HTML, reStructuredText or LaTeX.
-_LINK_START = re.compile(r"(?:\]\(\s*|<|\bhref\s*=\s*[\"']?|\\(?:href|url)\{)$", re.IGNORECASE)
-_FOOTNOTE = re.compile(r"[\s>*-]*(?:\[\^?[^\]]{1,100}\]:|\[\^?\d{1,4}\]\s|\.\. [_\[])")
-_FENCED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
-_IMAGE = re.compile(r"!\[[^\]\n]{0,500}\]\([^)\n]{0,2000}\)")
-_UNSEEN = re.compile(r"<(script|style)\b.*?(?:</\1\s*>|\Z)|<!--.*?(?:-->|\Z)", re.IGNORECASE | re.DOTALL)
-_BLOCK = re.compile(r"</?(?:p|li|tr|div|br|h\d|dd)\b[^<>]*>", re.IGNORECASE)
-_OTHER_TAG = re.compile(r"<(?!a\s|https?:)[a-z!?/][^<>]*>", re.IGNORECASE)
+_LINK_START = deferred(r"(?:\]\(\s*|<|\bhref\s*=\s*[\"']?|\\(?:href|url)\{)$", re.IGNORECASE)
+_FOOTNOTE = deferred(r"[\s>*-]*(?:\[\^?[^\]]{1,100}\]:|\[\^?\d{1,4}\]\s|\.\. [_\[])")
+_FENCED = deferred(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
+_IMAGE = deferred(r"!\[[^\]\n]{0,500}\]\([^)\n]{0,2000}\)")
+_UNSEEN = deferred(r"<(script|style)\b.*?(?:</\1\s*>|\Z)|<!--.*?(?:-->|\Z)", re.IGNORECASE | re.DOTALL)
+_BLOCK = deferred(r"</?(?:p|li|tr|div|br|h\d|dd)\b[^<>]*>", re.IGNORECASE)
+_OTHER_TAG = deferred(r"<(?!a\s|https?:)[a-z!?/][^<>]*>", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

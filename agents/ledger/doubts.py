@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...tools.code.roles import is_prose, is_test, language_of
+from ...tools.common.patterns import deferred
 from .. import events as ev
 from ..proof.change import Change
 from ..proof.syntax import same_code
@@ -17,12 +18,12 @@ from .ledger import Ledger
 
 MAX_READ_CHARACTERS = 8000
 
-_PATH = re.compile(r"(?<![\w@:/.-])[\w./-]{1,200}\.[A-Za-z]\w{0,7}(?![\w@(])")
-_ADDRESS = re.compile(r"https?://[^\s<>\"'`)]*[\w/]")
-_SENTENCE = re.compile(r".{1,120}?(?:[.!?](?=\s)|[\u3002\uff01\uff1f]|$)", re.MULTILINE)
-_FENCED = re.compile(r"```.*?```", re.DOTALL)
+_PATH = deferred(r"(?<![\w@:/.-])[\w./-]{1,200}\.[A-Za-z]\w{0,7}(?![\w@(])")
+_ADDRESS = deferred(r"https?://[^\s<>\"'`)]*[\w/]")
+_SENTENCE = deferred(r".{1,120}?(?:[.!?](?=\s)|[\u3002\uff01\uff1f]|$)", re.MULTILINE)
+_FENCED = deferred(r"```.*?```", re.DOTALL)
 # A name from the code, in any language of request: in backticks, with an underscore or an inner capital, or called.
-_NAME = re.compile(r"(?<=`)\w+(?=`)|\b[a-z]+[A-Z]\w*|\b[A-Z][a-z]+[A-Z]\w*|\b\w+_\w+|\b\w+(?=\(\))", re.ASCII)
+_NAME = deferred(r"(?<=`)\w+(?=`)|\b[a-z]+[A-Z]\w*|\b[A-Z][a-z]+[A-Z]\w*|\b\w+_\w+|\b\w+(?=\(\))", re.ASCII)
 
 
 @dataclass(frozen=True)

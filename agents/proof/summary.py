@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from ...tools.common.patterns import deferred
 from ...tools.common.text import counted, one_line, strip_controls
 from .. import events as ev
 
@@ -16,15 +17,15 @@ MAX_READ_CHARACTERS = 10_000
 MAX_VALUES = 2
 
 # What runners and compilers print around a failure: frames, places, banners and legends.
-_FRAMING = re.compile(
+_FRAMING = deferred(
     r'Traceback \(|File ".*", line \d|at \S.*:\d+|panicked at |Error Trace:|\S+:\d+:$|[#>$] |(?:===|---) [A-Z]'
     r"|\+ actual - expected|[\W_]*$"
 )
-_EXCEPTION = re.compile(r"(?:E +)?((?:\w+\.)*\w*(?:Error|Exception|Exit|Failed)\b(?: \[\w+\])?(?::.*)?)$")
-_ERROR = re.compile(r"(?:error(?:\[\w+\])?|panic|fatal error): |\S+:\d+(?::\d+)?: \S|\S+\(\d+,\d+\): \S|assertion ")
-_VALUE = re.compile(r"(?:expected|received|actual|left|right)[\w ]{0,12}: ", re.IGNORECASE)
-_DIFFERENCE = re.compile(r"[-+] +\S")
-_TRACEBACK = re.compile(r"^(?:Traceback\b|E   )", re.MULTILINE)
+_EXCEPTION = deferred(r"(?:E +)?((?:\w+\.)*\w*(?:Error|Exception|Exit|Failed)\b(?: \[\w+\])?(?::.*)?)$")
+_ERROR = deferred(r"(?:error(?:\[\w+\])?|panic|fatal error): |\S+:\d+(?::\d+)?: \S|\S+\(\d+,\d+\): \S|assertion ")
+_VALUE = deferred(r"(?:expected|received|actual|left|right)[\w ]{0,12}: ", re.IGNORECASE)
+_DIFFERENCE = deferred(r"[-+] +\S")
+_TRACEBACK = deferred(r"^(?:Traceback\b|E   )", re.MULTILINE)
 
 
 def why_unproven(proof: ev.Proof | None) -> str:

@@ -9,6 +9,7 @@ from enum import Enum, auto
 from typing import Any
 
 from ...tools import ToolError
+from ...tools.common.patterns import deferred
 from ...tools.common.retry import retry_after
 from ...tools.common.text import one_line
 from ..errors import AriesError
@@ -62,17 +63,17 @@ _OVERFLOW = (
     "greater than the context length",
     "context length of only",
 )
-_STATED_WINDOW = re.compile(
+_STATED_WINDOW = deferred(
     r"(?:n_ctx\W{1,6}|context (?:length|size|window)(?: is| of only| of)? \(?|tokens allowed \(|\d(?: tokens)? > )"
     r"(\d{4,8})\b"
 )
 # One request is larger than the account may send in a minute.
-_ABOVE_RATE = re.compile(r"request too large.*?\blimit:? (\d+), requested")
+_ABOVE_RATE = deferred(r"request too large.*?\blimit:? (\d+), requested")
 # A field may have its unit in its name. A number that goes on with a dash or a colon is a date or a time of day.
-_STATED_WAIT = re.compile(
+_STATED_WAIT = deferred(
     r"(?:(?:retry|try again) (?:in|after) |retry_?(?:delay|after)(?:_?(ms|milli))?\w*\W+)(?!\d+[-:]\d)(\d[\w. ]{0,40})"
 )
-_DURATION = re.compile(r"(^\d+(?:\.\d+)?(?=\.?$)|\d+(?:\.\d+)?(?= ?[smh])) ?(ms|milli|s|m|h|)")
+_DURATION = deferred(r"(^\d+(?:\.\d+)?(?=\.?$)|\d+(?:\.\d+)?(?= ?[smh])) ?(ms|milli|s|m|h|)")
 _SECONDS_IN = {"ms": 0.001, "milli": 0.001, "s": 1, "": 1, "m": 60, "h": 3600}
 _NO_CREDIT = ("insufficient_quota", "credit balance", "credit_balance", "spend limit", "spend_limit", "usage limit")
 _DAILY_QUOTA = ("per-day", "perday")
@@ -80,7 +81,7 @@ _NO_QUOTA = ("limit: 0,", "limit: 0\\n")
 _BAD_KEY = ("authentication_error", "invalid_api_key", "api key not valid", "api_key_invalid", "valid api key")
 _BAD_CALL = ("tool_use_failed", "error parsing tool call")
 # The parsers of Ollama and llama.cpp, one for each family of models, fail with status 500 in their own words.
-_PARSER_FAILED = re.compile(
+_PARSER_FAILED = deferred(
     r"xml syntax error|expected element type|failed to parse(?! grammar)|(?:invalid|incomplete|empty).{0,12} tool call"
     r"|empty (?:\w+ )?(?:function|argument) name|tool '[^']*' not found|is not declared|is missing for tool|arg_key"
     r"|glimmer (?:function|call|recipient)|\batem\b|invalid function call|invalid character '|unexpected end of json"

@@ -1,6 +1,5 @@
 """The `aries` command, and how its failures become exit codes."""
 
-import gc
 import io
 import os
 import sys
@@ -8,7 +7,7 @@ import sys
 import click
 
 from ...agents.errors import AriesError
-from ..starting import hurry
+from ..starting import exit_with, hurry
 from .options import INTERRUPTED
 from .root import aries
 
@@ -18,9 +17,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    code = _exit_code()
-    gc.freeze()  # Everything is closed by now, and a last collection would only delay the prompt.
-    sys.exit(code)
+    exit_with(_exit_code)
 
 
 def _exit_code() -> int:

@@ -15,11 +15,13 @@ AriesApp(LaunchOptions(Path.cwd()))
 print(*sys.modules)
 """
 HEADLESS = """
-import atexit, sys
-atexit.register(lambda: print(*(name for name, module in sys.modules.items() if module)))
+import sys
 from aries.app.cli import main
 sys.argv = ["aries", "run", "Say hello"]
-main()
+try:
+    main()
+finally:
+    print(*(name for name, module in sys.modules.items() if module))
 """
 
 
@@ -33,7 +35,8 @@ main()
         (
             HEADLESS,
             "textual rich pygments openai anthropic genai_prices alembic yaml numpy aiohttp dbos fastapi a2a "
-            "aries.agents.mind aries.agents.evolve aries.agents.goals aries.agents.subagents",
+            "aries.agents.mind aries.agents.evolve aries.agents.goals aries.agents.subagents "
+            "aries.agents.workspace.undo aries.tools.code.splice",
         ),
     ],
     ids=["first-frame", "headless-run"],

@@ -7,8 +7,6 @@ from contextlib import suppress
 from itertools import islice, product
 from pathlib import Path
 
-from pathspec import PathSpec
-
 from ..common.errors import ToolError
 from ..common.patterns import expand_braces
 
@@ -32,6 +30,8 @@ def name_matcher(pattern: str, root: Path, shown_root: str) -> Callable[[str], b
         readings = (reading for each in bodies for reading in _readings(each, root))
         (unwanted if choice.startswith("!") else wanted).extend(islice(readings, MAX_ALTERNATIVES))
     lines = [*(wanted or ["*"])[:MAX_ALTERNATIVES], *(f"!{each}" for each in unwanted[:MAX_ALTERNATIVES])]
+    from pathspec import PathSpec
+
     try:
         return PathSpec.from_lines("gitignore", lines).match_file
     except ValueError as error:

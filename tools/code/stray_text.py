@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from ..common.patterns import deferred
 from .diff import stretches
 from .lexer import dialect_of, scan
 from .notebook import HEADING, is_notebook
@@ -13,17 +14,17 @@ from .textfile import plain, split_lines
 # A bare `...` is also a real body in Python, so it takes more than this many lost lines to doubt it.
 MAX_STUBBED_LINES = 4
 
-_GUTTER = re.compile(r"^ *(\d{1,9}) \|(?: |(?=\r?$))", re.MULTILINE)
+_GUTTER = deferred(r"^ *(\d{1,9}) \|(?: |(?=\r?$))", re.MULTILINE)
 _TABLES = (".csv", ".tsv", ".psv", ".dat")
 _DIVIDER = "======="
-_MARKER = re.compile(
+_MARKER = deferred(
     r"^[ \t]*(?:[<>+-]{3,9} ?(?:SEARCH|REPLACE|ORIGINAL|UPDATED)>?|<{7}(?: .*)?|>{7}(?: .*)?|={7}"
     r"|\*\*\* (?:Begin Patch|End Patch|Update File: .*))[ \t]*$",
     re.MULTILINE,
 )
-_TITLE = re.compile(r"[^=;{}]*\w[^=;{}]*")
-_ASIDE = re.compile(r"""(?:^|(?<=\s))(?:#+|//+|\{?/\*+|<!--|--|;+|%+)(.*)|^(?:\"\"\"|[\[(<*]|(?=\.\.\.|…))(.*)""")
-_ELLIPSIS = re.compile(r"^\W*(?:\.\.\.|…)|(?:\.\.\.|…)\W*$")
+_TITLE = deferred(r"[^=;{}]*\w[^=;{}]*")
+_ASIDE = deferred(r"""(?:^|(?<=\s))(?:#+|//+|\{?/\*+|<!--|--|;+|%+)(.*)|^(?:\"\"\"|[\[(<*]|(?=\.\.\.|…))(.*)""")
+_ELLIPSIS = deferred(r"^\W*(?:\.\.\.|…)|(?:\.\.\.|…)\W*$")
 _THINGS = (
     r"(?:code|file|functions?|methods?|class(?:es)?|implementations?|imports|logic|contents?|lines|tests|body|module"
     r"|script|config\w*|settings|styles|routes|components?|fields|cases|sections?|document|text|definitions|helpers)"
@@ -32,13 +33,13 @@ _KEPT = r"(?:unchanged|unmodified|untouched|omitted|(?:the )?same(?: as (?:befor
 _ENDING = rf"(?: (?:is|are|remains?|stays?|goes|go|continues?|follows?|left|kept|here|below|above|{_KEPT}))*"
 _OTHERS = r"(?:existing|remaining|previous|original|other|unchanged|same)"
 # With no ellipsis beside them, the words must be the whole comment: "the rest of the file is parsed later" is real.
-_STANDS_IN = re.compile(
+_STANDS_IN = deferred(
     r"(?:(?:todo|keep|leave|insert|the|your|all|and) )*"
     rf"(?:rest(?: of(?: \w+){{1,4}}?)?|{_OTHERS}(?: \w+){{0,2}}? {_THINGS}"
     rf"|everything else){_ENDING}|(?:\w+ ){{0,6}}(?:remains?|stays?) {_KEPT}|(?:\w+ ){{0,3}}{_THINGS} {_KEPT}"
     rf"|{_KEPT}|no changes?(?: here| below| above| needed)?|(?:\w+ ){{0,6}}for brevity|snip|truncated"
 )
-_HINTS = re.compile(rf"^$|\b(?:rest|more|etc|so on|remainder|snip|truncated|{_OTHERS}|{_KEPT})\b|其余|省略|不变")
+_HINTS = deferred(rf"^$|\b(?:rest|more|etc|so on|remainder|snip|truncated|{_OTHERS}|{_KEPT})\b|其余|省略|不变")
 
 
 def edit_without_gutter(name: str, text: str, search: str, replacement: str) -> tuple[str, str]:

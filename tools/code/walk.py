@@ -9,11 +9,13 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
 from threading import Event, Timer
-
-from pathspec import GitIgnoreSpec
+from typing import TYPE_CHECKING
 
 from ..common.errors import ToolError
 from .textfile import TextFile, split_lines
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 CONFIG_SECONDS = 5
 
@@ -38,7 +40,7 @@ def outer_patterns(folder: Path, project: Path | None = None) -> list[str]:
     patterns = [*everywhere, *_patterns_in(_common_git_folder(top) / "info" / "exclude")]
     for name in folder.relative_to(top).parts:
         patterns += _patterns_in(top / ".gitignore")
-        if GitIgnoreSpec.from_lines(patterns).match_file(f"{name}/"):  # Whoever works here means these files.
+        if _compiled(patterns).match_file(f"{name}/"):  # Whoever works here means these files.
             patterns = list(everywhere)
         patterns, top = [inner for pattern in patterns for inner in _seen_from(name, pattern)], top / name
     return patterns
@@ -100,11 +102,17 @@ def _lines_of(path: Path) -> list[str]:
         return []
 
 
+def _compiled(patterns: Sequence[str]) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    return GitIgnoreSpec.from_lines(patterns)
+
+
 @lru_cache(maxsize=4096)
 def _is_pattern(line: str) -> bool:
     """Git passes over a malformed line, where pathspec would refuse the whole file."""
     try:
-        GitIgnoreSpec.from_lines([line])
+        _compiled([line])
     except (ValueError, re.error):
         return False
     return True
@@ -119,7 +127,7 @@ class _Rules:
     """The patterns of one folder."""
 
     def __init__(self, folder: Path, patterns: list[str]) -> None:
-        self._start, self._spec = len(f"{str(folder).rstrip('/')}/"), GitIgnoreSpec.from_lines(patterns)
+        self._start, self._spec = len(f"{str(folder).rstrip('/')}/"), _compiled(patterns)
         # pathspec tries each pattern in turn on the whole path, which costs more than searching the file. Most files
         # match none, and two joined expressions tell that: one for the name alone, and one for the path.
         for_names, for_paths = ["(?!)"], ["(?!)"]

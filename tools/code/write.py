@@ -20,7 +20,6 @@ from .faults import new_faults
 from .missing import refuse_missing
 from .outcomes import EditRefusedError
 from .patch import rewritten
-from .splice import splice
 from .stray_text import content_without_gutter, edit_without_gutter, refuse_markers, refuse_placeholders
 from .textfile import TextFile
 from .walk import relative_name, walk
@@ -125,6 +124,8 @@ def _writing(context: ToolContext, path: str, content: str) -> _Change:
 
 
 def _editing(context: ToolContext, path: str, search: str, replace: str, everywhere: bool) -> _Change:
+    from .splice import splice
+
     target = context.resolve(path, write=True)
     if target not in context.drafts:
         refuse_missing(context, target)

@@ -11,6 +11,8 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from .patterns import deferred
+
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
 
@@ -27,10 +29,10 @@ _BY_SHAPE = (
 # A password such as `postgres`, as examples and test databases have.
 _WORD = "[a-z]{1,11}"
 # Something random: a long run that is no word, or a password in an address.
-_RANDOM = re.compile(rf"(?<![A-Za-z0-9])[A-Za-z0-9]{{12,}}|://[^\s/:@]{{0,100}}:(?!{_WORD}@)[^\s/@]{{1,200}}@")
-_HEX = re.compile(r"[0-9a-f]+")
+_RANDOM = deferred(rf"(?<![A-Za-z0-9])[A-Za-z0-9]{{12,}}|://[^\s/:@]{{0,100}}:(?!{_WORD}@)[^\s/@]{{1,200}}@")
+_HEX = deferred(r"[0-9a-f]+")
 # A hexadecimal number is a hash, unless something is set to it or it has a prefix.
-_ASSIGNED = re.compile(r"""(?:[=:>,]["'` ]{0,5}|[a-z0-9][_.-]|[Bb]earer )(?:[0-9a-f]{20}|(?:[0-9a-f]{4,8}-){4}\w)""")
+_ASSIGNED = deferred(r"""(?:[=:>,]["'` ]{0,5}|[a-z0-9][_.-]|[Bb]earer )(?:[0-9a-f]{20}|(?:[0-9a-f]{4,8}-){4}\w)""")
 
 # Neither rule set knows a token of no particular shape, which only its name gives away.
 _NAMED_SECRET = re.compile(
@@ -38,19 +40,19 @@ _NAMED_SECRET = re.compile(
     rb"""["']?[ \t]*[:=][ \t]*["']?|bearer )([\w+/~-]{20,500}={0,2})(?![\w+/.(\[])"""
 )
 
-_KEY_BEGINS = re.compile(r"BEGIN[ A-Z0-9]{0,40} PRIVATE KEY|Private-Lines: ")
-_KEY_ENDS = re.compile(r"END[ A-Z0-9]{0,40} PRIVATE KEY|Private-MAC: ")
+_KEY_BEGINS = deferred(r"BEGIN[ A-Z0-9]{0,40} PRIVATE KEY|Private-Lines: ")
+_KEY_ENDS = deferred(r"END[ A-Z0-9]{0,40} PRIVATE KEY|Private-MAC: ")
 # A key is Base64, whose lines a string may join by `\n`.
-_KEY_LINE = re.compile(r"(?<!\\)(?=[A-Za-z]*[0-9+/])[A-Za-z0-9+/]{32,}={0,2}")
-_LAST_KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9+/]{2,31}={0,2}(?=(?:\\[nr]|[\s\"',+])+(?:\d+\W+)?-{4,6} ?\Z)")
+_KEY_LINE = deferred(r"(?<!\\)(?=[A-Za-z]*[0-9+/])[A-Za-z0-9+/]{32,}={0,2}")
+_LAST_KEY_LINE = deferred(r"(?<!\\)[A-Za-z0-9+/]{2,31}={0,2}(?=(?:\\[nr]|[\s\"',+])+(?:\d+\W+)?-{4,6} ?\Z)")
 # One of its lines on its own, as a search or a page of the file shows it.
-_STRAY_KEY_LINE = re.compile(
+_STRAY_KEY_LINE = deferred(
     r"(?<![\w+/=\\.-])[+-]?((?:MI[GHI]|MC4C|b3BlbnNzaC1r)[A-Za-z0-9+/]{36,66}|[A-Za-z0-9+/]{64}(?:[A-Za-z0-9+/]{6})?"
     r"|[A-Za-z0-9+/]{16,70}={0,2}(?=\r?\n-----END[ A-Z]{0,40} PRIVATE KEY))(?:\\n[\"'+,; ]*)?\r?$",
     re.MULTILINE,
 )
 # The private numbers of a JSON Web Key.
-_WEB_KEY_PART = re.compile(r'("(?:d|p|q|dp|dq|qi|k)": ?")[\w-]{20,}')
+_WEB_KEY_PART = deferred(r'("(?:d|p|q|dp|dq|qi|k)": ?")[\w-]{20,}')
 
 _loading = threading.Lock()
 

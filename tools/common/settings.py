@@ -3,7 +3,8 @@
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import PydanticCustomError
 
 
 def web_address(value: str) -> str:
@@ -19,10 +20,15 @@ WebAddress = Annotated[str, AfterValidator(web_address)]
 class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
 
-    @field_validator("*", mode="before")
+    @model_validator(mode="before")
     @classmethod
-    def _no_truth_as_number(cls, value: Any, info: ValidationInfo) -> Any:
-        """Pydantic would read `true` as 1."""
-        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation not in (bool, bool | None):
-            raise ValueError("it cannot be true or false")
-        return value
+    def _no_truth_as_number(cls, given: Any) -> Any:
+        """Pydantic would read `true` as 1. A validator on each field would take as long to build as all the rest."""
+        for name, value in given.items() if isinstance(given, dict) else ():
+            field = cls.model_fields.get(name) if isinstance(value, bool) else None
+            if field and field.annotation not in (bool, bool | None):
+                fault = PydanticCustomError("not_a_switch", "it cannot be true or false")
+                raise ValidationError.from_exception_data(
+                    cls.__name__, [{"type": fault, "loc": (name,), "input": value}]
+                )
+        return given

@@ -13,6 +13,7 @@ from dateutil.relativedelta import relativedelta
 from pydantic import Field
 
 from ..common.errors import ToolError
+from ..common.patterns import deferred
 from ..common.terms import MONTH, month_number
 from ..common.text import one_line
 from ..contract import ToolContext
@@ -29,15 +30,15 @@ COUNTS = {"a": 1, "an": 1} | {
     w: n for n, w in enumerate(["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"], 1)
 }
 _NEAR = {"today": 0, "tonight": 0, "eod": 0, "tomorrow": 1, "yesterday": -1, "day after tomorrow": 2}
-_TIME = re.compile(
+_TIME = deferred(
     r"(?<![\w:/.-])(?:(?P<word>(?:12 )?(?:noon|midday)|midnight)"
     r"|(?P<h>\d\d?)(?:[:.](?P<m>\d\d)(?::00)?)? ?(?P<half>[ap])\.?m\b\.?"
     r"|(?P<h24>\d\d?):(?P<m24>\d\d)(?::00)?|(?<=\bat )(?P<bare>\d\d?)(?:\.(?P<dotted>\d\d))?(?![./-]\d))(?![\w:])"
 )
-_PART_OF_DAY = re.compile(r"\b(?:in the |this )?(morning|afternoon|evening|night|eod)\b")
+_PART_OF_DAY = deferred(r"\b(?:in the |this )?(morning|afternoon|evening|night|eod)\b")
 # The hours at which each begins and ends, and the one that it stands for where a time is needed.
 PARTS_OF_DAY = {"morning": (0, 12, 9), "afternoon": (12, 18, 14), "evening": (17, 24, 18), "night": (17, 24, 20)}
-_RANGE = re.compile(r"(?<![T:\d])\d\d?:\d\d ?[-\u2013] ?\d\d?:\d\d")
+_RANGE = deferred(r"(?<![T:\d])\d\d?:\d\d ?[-\u2013] ?\d\d?:\d\d")
 # Only those that stand for one place. CST, IST and BST each stand for several.
 _SHORT_ZONES = {
     **dict.fromkeys(("et", "est", "edt"), "America/New_York"),
@@ -45,7 +46,7 @@ _SHORT_ZONES = {
     **dict.fromkeys(("cet", "cest"), "Europe/Berlin"),
     "jst": "Asia/Tokyo",
 }
-_ZONE = re.compile(
+_ZONE = deferred(
     rf" \(?([A-Za-z_]+(?:/[\w+-]+)+|(?:utc|gmt)(?:[+-]\d\d?(?::?\d\d)?)?|[+-]\d\d:?\d\d|{'|'.join(_SHORT_ZONES)})\)?$",
     re.IGNORECASE,
 )

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import quote
 
 from ..common.errors import ToolError
+from ..common.patterns import deferred
 from ..common.secret_text import MASK
 from ..common.settings import web_address
 from .settings import McpSettings
@@ -13,14 +14,14 @@ from .settings import McpSettings
 # Masking a shorter value would garble ordinary text.
 MIN_SECRET_LENGTH = 8
 
-_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^{}]*))?\}")
-_SECRET_NAME = re.compile(
+_VARIABLE = deferred(r"\$\{(?:env:)?(\w+)(?::-([^{}]*))?\}")
+_SECRET_NAME = deferred(
     r"key|token|secret|pass|auth(?!or(?!i[sz]))|credential|cookie|(?<![a-z])pat(?![a-z])", re.IGNORECASE
 )
-_KEY_NAME = re.compile(r"(?:key|token|secret|password|authorization)$", re.IGNORECASE)
-_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=-]{20,500}")
-_ASSIGNMENT = re.compile(r"([\w-]{1,100})[=:] ?(?:\w+ )?([^\s&=]+)")
-_LOGIN = re.compile(r"://([^\s/:@]*:([^\s/]+))@")
+_KEY_NAME = deferred(r"(?:key|token|secret|password|authorization)$", re.IGNORECASE)
+_RANDOM = deferred(r"(?=.*\d)(?=.*[A-Za-z])[\w+=-]{20,500}")
+_ASSIGNMENT = deferred(r"([\w-]{1,100})[=:] ?(?:\w+ )?([^\s&=]+)")
+_LOGIN = deferred(r"://([^\s/:@]*:([^\s/]+))@")
 
 
 def filled(settings: McpSettings, environment: Mapping[str, str]) -> McpSettings:

@@ -5,27 +5,28 @@ import re
 from collections.abc import Callable, Iterator, Set
 from pathlib import Path
 
+from ..common.patterns import deferred
 from . import host
 from .paths import exists, real
 from .policy import Policy
 from .repository import NOTICE
 from .view import Access, View
 
-_READ_ONLY = re.compile(r"read-only file ?system|\bEROFS\b", re.I)
+_READ_ONLY = deferred(r"read-only file ?system|\bEROFS\b", re.I)
 _BUSY = re.compile(r"resource busy|\bEBUSY\b", re.I)
 _DENIED = re.compile(r"permission denied|operation not permitted|\bEACCES\b|\bEPERM\b", re.I)
 _MISSING = re.compile(r"no such file|not found|does not exist|nonexistent|\bENOENT\b|can(no|')t (open|find)", re.I)
 _REFUSED = re.compile(r"connection refused|ECONNREFUSED|(n't|not|failed to|unable to) connect|dial unix", re.I)
-_OFFLINE = re.compile(
+_OFFLINE = deferred(
     r"network is unreachable|\b(ENETUNREACH|EAI_AGAIN|ENOTFOUND)\b|failure (in name resolution|resolving)|dns error"
     r"|(could not|couldn't|unable to|failed to) resolve (host|proxy|')|name or service not known|UnknownHostException"
     r"|nodename nor servname|dial tcp: lookup|(not|unable to) connect to proxy"
     r"|failed to connect to (?!localhost|127\.|::1|0\.0\.0\.0)\S+ port",
     re.I,
 )
-_NO_SSH_KEYS = re.compile(r"Host key verification failed|Permission denied \(publickey|to your authentication agent")
-_PATH = re.compile(r"""[^\s'"`‘’:;,()<>\[\]=|&]+""")  # noqa: RUF001
-_PORT = re.compile(r"(?:[:,]|port[ =]|-p) ?(\d{2,5})\b", re.I)
+_NO_SSH_KEYS = deferred(r"Host key verification failed|Permission denied \(publickey|to your authentication agent")
+_PATH = deferred(r"""[^\s'"`‘’:;,()<>\[\]=|&]+""")  # noqa: RUF001
+_PORT = deferred(r"(?:[:,]|port[ =]|-p) ?(\d{2,5})\b", re.I)
 # Errors come at the start or the end, and each name in them costs a look at the disk.
 _EXAMINED_CHARACTERS, _EXAMINED_LINES = 20_000, 50
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 from urllib.parse import urlsplit
 
 from ..common.addresses import target_or_none
+from ..common.patterns import deferred
 from .script import read_script
 
 _NODE = ("install", "i", "ci", "add", "update", "upgrade")
@@ -33,12 +34,12 @@ _TAKES_VALUE = {
     "curl": re.compile(r"-\w*[odHFTuAebcwmDK]|--(output|data.*|header|form|json|.*cert|.*-file|.*-time.*|referer)"),
     "wget": re.compile(r"-\w*[OoaiPTU]|--(output.*|header|post.*|timeout|referer)"),
 }
-_MENTION = re.compile(rf"\b({'|'.join([*_FETCHES, *_TAKES_VALUE])})[\d.]*\b")
+_MENTION = deferred(rf"\b({'|'.join([*_FETCHES, *_TAKES_VALUE])})[\d.]*\b")
 # What can take a request somewhere other than the addresses that it names.
-_DIVERTS = re.compile(
+_DIVERTS = deferred(
     r"[$`{]| -\w*[xKe]\b|wget.* -\w*i|proxy|--(?:socks|resolve|connect-to|config|input|execute|url|doh|dns)", re.I
 )
-_BARE_HOST = re.compile(r"(([\w-]+\.)+[a-z]{2,}|(\d+\.){3}\d+)(:\d+)?(/.*)?")
+_BARE_HOST = deferred(r"(([\w-]+\.)+[a-z]{2,}|(\d+\.){3}\d+)(:\d+)?(/.*)?")
 
 
 def needs_network(command: str) -> bool:

@@ -3,10 +3,12 @@
 import re
 from dataclasses import dataclass
 
+from ..common.patterns import deferred
+
 MAX_READ_CHARACTERS = 400_000
 MAX_NAMES = 200
 
-_FAILING = re.compile(
+_FAILING = deferred(
     r"^(?:(?:FAIL|ERROR): (\w+ \([\w.]+\))"  # unittest
     r"|(?:FAILED|ERROR) ([^\s(]+\.py\S*)"  # pytest
     r"|\s*--- FAIL: (\S+)"  # go
@@ -17,19 +19,19 @@ _FAILING = re.compile(
     re.MULTILINE,
 )
 # Mocha numbers its failures after the summary, with each enclosing block on a line of its own.
-_MOCHA_SUMMARY = re.compile(r"^ +\d+ failing$", re.MULTILINE)
-_MOCHA_FAILING = re.compile(r"^  \d+\) ((?:.+\n {5,}){0,20}?.+):$", re.MULTILINE)
-_UNITTEST = re.compile(r"^Ran (\d+) tests? in [\d.]+s\s+(OK|FAILED|NO TESTS RAN)(.*)", re.MULTILINE)
-_TALLY_LINE = re.compile(
+_MOCHA_SUMMARY = deferred(r"^ +\d+ failing$", re.MULTILINE)
+_MOCHA_FAILING = deferred(r"^  \d+\) ((?:.+\n {5,}){0,20}?.+):$", re.MULTILINE)
+_UNITTEST = deferred(r"^Ran (\d+) tests? in [\d.]+s\s+(OK|FAILED|NO TESTS RAN)(.*)", re.MULTILINE)
+_TALLY_LINE = deferred(
     r"^(?:=* ?(?:\d+ [a-z]+(?:, )?)+(?: in [\d.]+s.*)?|\s*Tests:? +\d+ [a-z]+.*|test result: .*)$", re.MULTILINE
 )
-_TALLY = re.compile(r"(\d+) (passed|failed|errors?|skipped|deselected|xfailed)\b")
-_LABELLED = re.compile(r"^[#ℹ] (pass|fail) (\d+)$|^ +(\d+) (passing|failing)\b", re.MULTILINE)  # noqa: RUF001
-_NOTHING = re.compile(
+_TALLY = deferred(r"(\d+) (passed|failed|errors?|skipped|deselected|xfailed)\b")
+_LABELLED = deferred(r"^[#ℹ] (pass|fail) (\d+)$|^ +(\d+) (passing|failing)\b", re.MULTILINE)  # noqa: RUF001
+_NOTHING = deferred(
     r"no tests ran|No tests? (?:files? )?found|\[no test files\]|\[no tests to run\]"
     r"|\Amake: (?:Nothing to be done for .(?:tests?|check).|.(?:tests?|check). is up to date)\.\s*\Z"
 )
-_GO_PASSED = re.compile(r"^ok +\t(?!.*\[no tests to run\])", re.MULTILINE)
+_GO_PASSED = deferred(r"^ok +\t(?!.*\[no tests to run\])", re.MULTILINE)
 
 
 @dataclass(frozen=True)

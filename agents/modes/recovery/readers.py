@@ -6,22 +6,23 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from ....tools.common.patterns import deferred
 from ...messages import Call, Json
 from ...providers.base import MAX_ARGUMENT_DEPTH, parse_call
 
 # Gemma's quotes are tokens, and nothing between them is escaped.
 _VERBATIM_QUOTES = ('<|"|>', "<escape>")
-_QUOTE = re.compile(r"""(?P<raw>r?)(?P<quote>"{3}|'{3}|"|')""")
+_QUOTE = deferred(r"""(?P<raw>r?)(?P<quote>"{3}|'{3}|"|')""")
 _STRING_BODIES = {
-    quote: re.compile(rf"((?:[^\\{quote[0]}]++|\\.|(?!{quote}){quote[0]})*+){quote}", re.DOTALL)
+    quote: deferred(rf"((?:[^\\{quote[0]}]++|\\.|(?!{quote}){quote[0]})*+){quote}", re.DOTALL)
     for quote in ('"""', "'''", '"', "'")
 }
-_ESCAPE = re.compile(r"""\\(?:[\n\\'"abfnrtv]|[0-3]?[0-7]{1,2}|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5})""")
+_ESCAPE = deferred(r"""\\(?:[\n\\'"abfnrtv]|[0-3]?[0-7]{1,2}|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5})""")
 _WORDS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
-_SCALAR = re.compile(rf"-?(?:0|[1-9][0-9]{{0,99}})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?|{'|'.join(_WORDS)}")
-_KEY = re.compile(r"([\w-]++)\s*+[:=]")
-_SPACE = re.compile(r"\s*")
-_LAST_WORD = re.compile(r"""[^\s)\]}`]{0,100}\s*+\Z""")
+_SCALAR = deferred(rf"-?(?:0|[1-9][0-9]{{0,99}})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?|{'|'.join(_WORDS)}")
+_KEY = deferred(r"([\w-]++)\s*+[:=]")
+_SPACE = deferred(r"\s*")
+_LAST_WORD = deferred(r"""[^\s)\]}`]{0,100}\s*+\Z""")
 _CLOSERS = {"{": "}", "(": ")", "[": "]"}
 
 
@@ -126,10 +127,10 @@ NAME_KEYS = ("name", "tool", "tool_name", "function")
 ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
 
 _DECODER = json.JSONDecoder(strict=False)
-_PRINT = re.compile(r"print\(")
-_FUNCTION = re.compile(r"([\w.]{1,80})(?=\()")
-_NEXT_FUNCTION = re.compile(r"[,;]?\s*+(?=[\w.]{1,80}\()")
-_LIST_END = re.compile(r",?\s*+\]")
+_PRINT = deferred(r"print\(")
+_FUNCTION = deferred(r"([\w.]{1,80})(?=\()")
+_NEXT_FUNCTION = deferred(r"[,;]?\s*+(?=[\w.]{1,80}\()")
+_LIST_END = deferred(r",?\s*+\]")
 
 
 def json_calls(cursor: Cursor, name: str) -> list[Call]:
@@ -163,10 +164,10 @@ def python_calls(cursor: Cursor, name: str) -> list[Call]:
 
 def tags(key: str, value_end: str, call_end: str) -> Reader:
     """Each argument in a tag, with nothing escaped. So a value ends only where a key or the call's end follows."""
-    keys, ending = re.compile(key), re.compile(call_end)
-    value_ends = re.compile(rf"{value_end}(?=\s*+(?:{key}|{call_end}))")
+    keys, ending = deferred(key), deferred(call_end)
+    value_ends = deferred(rf"{value_end}(?=\s*+(?:{key}|{call_end}))")
     # A value that holds this has lost its own end, and taken the markup after it.
-    overrun = re.compile(rf"^[ \t]*+(?:{key}|{call_end})", re.MULTILINE)
+    overrun = deferred(rf"^[ \t]*+(?:{key}|{call_end})", re.MULTILINE)
 
     def read(cursor: Cursor, name: str) -> list[Call]:
         arguments = {}
