@@ -54,9 +54,11 @@ class AriesApp(CrashHandlingApp[AriesError | None]):
         # What happened before the controller was there.
         self._early: list[Callable[[], None]] = []
         self._interrupted_at = -float("inf")
+        self._is_drawn = False
         theme = BUILT_IN.get(launch.theme, DARK)
         self.register_theme(theme)
         self.theme = theme.name
+        self.stylesheet.set_variables(self.get_css_variables())
 
     def compose(self) -> ComposeResult:
         yield PaneLayout()
@@ -65,6 +67,11 @@ class AriesApp(CrashHandlingApp[AriesError | None]):
 
     def get_theme_variable_defaults(self) -> dict[str, str]:
         return {"muted": DARK.variables["muted"]}
+
+    def refresh_css(self, animate: bool = True) -> None:
+        """Choosing the first theme would parse the styles a second time before the first frame."""
+        if self._is_drawn:
+            super().refresh_css(animate)
 
     def on_mount(self) -> None:
         self.call_after_refresh(self.run_worker, self._load)
@@ -142,6 +149,7 @@ class AriesApp(CrashHandlingApp[AriesError | None]):
             self._early.append(act)
 
     async def _load(self) -> None:
+        self._is_drawn = True
         try:
             with loading():
                 config = await asyncio.to_thread(lambda: self.launch.config)
