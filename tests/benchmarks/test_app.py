@@ -1,27 +1,19 @@
 """The app's speed targets, through the installed command on a pseudo-terminal."""
 
-import fcntl
-import os
-import pty
-import re
-import select
 import subprocess
 import sys
-import termios
 import time
-from contextlib import closing, contextmanager
-from pathlib import Path
+from contextlib import closing
 from statistics import median
 
 import pytest
 from sqlalchemy import insert
 
-from aries.agents import events as ev
-from aries.agents.messages import Message
 from aries.agents.store.tables import PassageRow, SessionRow
 from support.harness import Cli
 from support.scripted_model import call, say
-from support.stores import new_session, open_store
+from support.stores import open_store, stored_talk
+from support.terminal import Terminal, app
 
 pytestmark = pytest.mark.benchmark
 
@@ -33,55 +25,6 @@ class Bare(App):
         yield Input(placeholder="scripted")
 Bare().run()
 """
-
-
-class Terminal:
-    def __init__(self, project, command):
-        self._ours, theirs = pty.openpty()
-        termios.tcsetwinsize(theirs, (48, 160))
-        self.began, self._seen = time.perf_counter(), b""
-        self.process = subprocess.Popen(
-            command,
-            cwd=project.root,
-            env=os.environ | {"TERM": "xterm-256color"},
-            start_new_session=True,
-            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY),
-            **dict.fromkeys(("stdin", "stdout", "stderr"), theirs),
-        )
-        os.close(theirs)
-
-    def close(self):
-        self.process.kill()
-        self.process.wait()
-        os.close(self._ours)
-
-    def sees(self, words):
-        """The seconds since the launch."""
-        while words.encode() not in self._seen:
-            assert select.select([self._ours], [], [], 30)[0], f"no {words!r}"
-            self._seen = self._seen[-200:] + os.read(self._ours, 1 << 20)
-        return time.perf_counter() - self.began
-
-    def answers(self, keys, words):
-        """The seconds from the keys to the words."""
-        self._seen, sent = b"", time.perf_counter() - self.began
-        os.write(self._ours, keys.encode())
-        return self.sees(words) - sent
-
-    def rest(self, seconds):
-        end = time.perf_counter() + seconds
-        while (left := end - time.perf_counter()) > 0:
-            if select.select([self._ours], [], [], left)[0]:
-                os.read(self._ours, 1 << 20)
-
-    def key_latency(self):
-        return median((self.rest(0.05), self.answers(key, key))[1] for key in "αβγδεζηθικλμνξπ")
-
-
-@contextmanager
-def app(project, *arguments):
-    with closing(Terminal(project, [Cli.program, *arguments])) as terminal:
-        yield terminal
 
 
 def ratio(name, measured, floor, rounds=5):
@@ -98,13 +41,14 @@ def timed(work):
     return time.perf_counter() - began
 
 
-def test_launch_to_first_echo(project, model):
-    def echo(*command):
-        with closing(Terminal(project, command)) as terminal:
-            # The bare app's cursor stands on the first letter.
-            return terminal.sees("cripted") + terminal.answers("zqΩ", "Ω")
+def first_echo(project, *command):
+    with closing(Terminal(project, command or [Cli.python, "-c", BARE_APP])) as terminal:
+        # The bare app's cursor stands on the first letter.
+        return terminal.sees("cripted") + terminal.answers("zqΩ", "Ω")
 
-    assert ratio("launch", lambda: echo(Cli.program), lambda: echo(sys.executable, "-c", BARE_APP), 9) <= 1.6
+
+def test_launch_to_first_echo(project, model):
+    assert ratio("launch", lambda: first_echo(project, Cli.program), lambda: first_echo(project), 15) <= 1.6
 
 
 def test_no_key_is_lost_while_it_loads(project, model):
@@ -119,9 +63,9 @@ def test_no_key_is_lost_while_it_loads(project, model):
 
 @pytest.mark.parametrize("prompt", ["hi", "Say hello to me"], ids=["without-recall", "with-recall"])
 def test_a_headless_run(cli, model, prompt):
-    floor = [sys.executable, "-c", "import asyncio, httpx, sqlmodel"]
+    floor = [Cli.python, "-c", "import asyncio, httpx, sqlmodel"]
     assert (
-        ratio("headless", lambda: timed(lambda: cli("run", prompt)), lambda: timed(lambda: subprocess.run(floor)))
+        ratio("headless", lambda: timed(lambda: cli("run", prompt)), lambda: timed(lambda: subprocess.run(floor)), 9)
         <= 1.6
     )
 
@@ -132,15 +76,9 @@ def test_memory_after_a_turn_and_work_when_idle(project, model):
         terminal.sees("sandbox")
         terminal.answers("Say hello\r", "Hello.")
         terminal.rest(2)
-        folder = Path(f"/proc/{terminal.process.pid}")
-        megabytes = int(re.search(r"VmRSS:\s+(\d+)", (folder / "status").read_text())[1]) / 1024
-
-        def busy_seconds():
-            return sum(int((each / "schedstat").read_text().split()[0]) for each in folder.glob("task/*")) / 1e9
-
-        before = busy_seconds()
+        megabytes, before = terminal.megabytes, terminal.busy_seconds
         terminal.rest(10)
-        share = (busy_seconds() - before) / 10
+        share = (terminal.busy_seconds - before) / 10
     print(f"\nresident: {megabytes:.0f} MB; idle: {share:.2%} of a core")
     assert megabytes <= 115 and share < 0.01
 
@@ -156,20 +94,6 @@ def test_a_late_step_costs_what_an_early_one_does(project, model, cli):
     assert late <= 1.5 * early
 
 
-async def stored_talk(project, messages):
-    """With a compaction every 200 messages, as any real window would force."""
-    async with await open_store(project) as store:
-        session = new_session(store, project)
-        for n in range(messages // 2):
-            words = f"Question {n}"
-            start = {"model": "ollama/scripted", "local": True, "mode": "native", "system": "", "tools": ()}
-            epoch = [] if n % 100 else [ev.EpochStarted(**start, history=(Message(role="user", text=words),))]
-            reply = ev.ModelReply(model="ollama/scripted", kind="answer", text=f"Answer **{n}**.\n\n- one\n- two")
-            await session.record(ev.RunStarted(prompt=words), *epoch, reply, ev.RunFinished(status="answered"))
-        await session.close()
-    return session.id, f"Question {messages // 2 - 1}"
-
-
 async def test_a_long_session_resumes_and_takes_keys_like_a_short_one(project, model):
     long, short = await stored_talk(project, 10_000), await stored_talk(project, 100)
 
@@ -183,8 +107,23 @@ async def test_a_long_session_resumes_and_takes_keys_like_a_short_one(project, m
             terminal.rest(1)
             return terminal.key_latency()
 
+    assert ratio("resume against a bare app", lambda: resume(*short), lambda: first_echo(project), 7) <= 5
     assert ratio("resume", lambda: resume(*long), lambda: resume(*short), 3) <= 1.5
     assert ratio("key", lambda: keys(*long), lambda: keys(*short), 2) <= 1.5
+
+
+def test_escape_brings_the_receipt_in_half_the_time_of_a_bare_launch(project, model):
+    def escape():
+        model.play(say("Landmark and on. " * 1000, pause=0.02))
+        terminal.answers("Talk\r", "Landmark")
+        taken = terminal.answers("\x1b", "INTERRUPTED")
+        terminal.answers("/clear\r", "")
+        terminal.rest(0.5)
+        return taken
+
+    with app(project) as terminal:
+        terminal.sees("sandbox")
+        assert ratio("Esc against a bare launch", escape, lambda: first_echo(project)) <= 0.5
 
 
 def test_escape_is_as_quick_in_a_400_kb_reply(project, model):
@@ -197,7 +136,7 @@ def test_escape_is_as_quick_in_a_400_kb_reply(project, model):
             terminal.sees("Landmark")
             return terminal.answers("\x1b", "INTERRUPTED")
 
-    assert ratio("stopping", lambda: escape(400_000), lambda: escape(100), 1) <= 1.5
+    assert ratio("stopping", lambda: escape(400_000), lambda: escape(100), 2) <= 1.5
 
 
 async def test_history_opens_as_quickly_with_10_000_sessions(project, model, tmp_path):

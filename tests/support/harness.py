@@ -149,7 +149,8 @@ class Outcome:
 
 
 class Cli:
-    program = str(Path(sys.executable).with_name("aries"))
+    program = os.environ.get("ARIES_TEST_PROGRAM") or str(Path(sys.executable).with_name("aries"))
+    python = str(Path(program).with_name("python"))
 
     def __init__(self, project, *, may_fork=False):
         self.project = project
@@ -164,8 +165,8 @@ class Cli:
         self.started.append(process)
         return process
 
-    def finish(self, process, stdin=b""):
-        streams = process.communicate(stdin, timeout=60)
+    def finish(self, process, stdin=b"", timeout=60):
+        streams = process.communicate(stdin, timeout=timeout)
         return _outcome(process.returncode, *streams)
 
     def __call__(self, *arguments, stdin=b""):

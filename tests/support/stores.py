@@ -14,6 +14,7 @@ import aries.agents.scheduling.tables
 import aries.tools.daily.tables  # noqa: F401
 from aries.agents import events as ev
 from aries.agents.config import load_config
+from aries.agents.messages import Message
 from aries.agents.redaction import Redactor
 from aries.agents.session.session import Session
 from aries.agents.store import schema
@@ -99,3 +100,17 @@ def writers(project, count):
         for process in started:
             print(file=process.stdin, flush=True)
         yield {process.stdout.readline().strip(): process for process in started}
+
+
+async def stored_talk(project, messages):
+    """With a compaction every 200 messages, as any real window would force."""
+    async with await open_store(project) as store:
+        session = new_session(store, project)
+        for n in range(messages // 2):
+            words = f"Question {n}"
+            start = {"model": "ollama/scripted", "local": True, "mode": "native", "system": "", "tools": ()}
+            epoch = [] if n % 100 else [ev.EpochStarted(**start, history=(Message(role="user", text=words),))]
+            reply = ev.ModelReply(model="ollama/scripted", kind="answer", text=f"Answer **{n}**.\n\n- one\n- two")
+            await session.record(ev.RunStarted(prompt=words), *epoch, reply, ev.RunFinished(status="answered"))
+        await session.close()
+    return session.id, f"Question {messages // 2 - 1}"
