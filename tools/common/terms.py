@@ -37,7 +37,6 @@ def terms_of(text: str) -> set[str]:
 
 @lru_cache(100_000)
 def _stem(word: str) -> str:
-    # Not the stemmer's own shared instance, which two threads could not use at once.
-    from snowballstemmer.english_stemmer import EnglishStemmer  # type: ignore[import-untyped]
+    from snowballstemmer import stemmer  # type: ignore[import-untyped]
 
-    return str(EnglishStemmer().stemWord(word))
+    return str(stemmer("english").stemWord(word))  # A new one, since two threads could not share it.

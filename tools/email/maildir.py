@@ -136,8 +136,8 @@ class Maildir:
         try:
             if size == MAX_BYTES < path.stat().st_size:
                 return replace(message, fault=f"it is larger than the limit of {MAX_BYTES // 10**6} MB")
-            with path.open("rb") as file:
-                return replace(message, raw=file.read(size))
+            with path.open("rb") as file:  # Python sets aside as much memory as is asked for.
+                return replace(message, raw=file.read(size if size < MAX_BYTES else -1))
         except OSError as error:
             return replace(message, fault=str(error.strerror))
 
