@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 
 from sqlalchemy import ColumnElement, Connection, delete, select, update
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.dialects import sqlite
 from sqlmodel import col
 
 from ...tools.common.text import clip, one_line, strip_controls
@@ -87,6 +87,8 @@ def restart(connection: Connection) -> None:
 
 
 def _add(connection: Connection, delivery: Delivery, channels: Iterable[str]) -> None:
+    from sqlalchemy.dialects import postgresql  # Two megabytes, which an app that only reads notices can spare.
+
     insert = postgresql.insert if connection.dialect.name == "postgresql" else sqlite.insert
     for channel in channels:
         connection.execute(insert(DeliveryRow).on_conflict_do_nothing(), asdict(delivery) | {"channel": channel})
