@@ -64,7 +64,7 @@ class Maildir:
             for each, path in self._files(self._folders()):
                 with suppress(Exception):
                     other = ParsedMessage(self._read(each, path, OPENING_BYTES // 4).raw)
-                    keys += [each.key] if ids.intersection(other.thread_ids) else []
+                    keys += [each.key] if other.is_in_thread(ids) else []
             return list(dict.fromkeys(keys))
 
         return await self.fetch(await asyncio.to_thread(related))
@@ -170,8 +170,8 @@ def _matches(message: Stored, query: MailQuery) -> bool:
     try:
         return (
             (not query.message_id or query.message_id == parsed.message_id)
-            and all(word in parsed.sender.casefold() for word in sender)
-            and all(word in parsed.subject.casefold() for word in subject)
+            and parsed.is_from(sender)
+            and parsed.is_about(subject)
             and (not words or parsed.mentions(words))
         )
     except Exception:

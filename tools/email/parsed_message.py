@@ -37,7 +37,8 @@ _NAME = re.compile(rb"(?m)^[!-9;-~]+:")
 _SPACED_NAME = re.compile(rb"(?m)^([!-9;-~]++)[ \t]+:")
 _NO_HEADER = re.compile(rb"(?m)^(?![!-9;-~]+:|[ \t]|From )")
 # With any of these, the letters that a message shows may not be the ones in its file.
-_ENCODINGS = (b"=?", b"\x1b", b"base64", b"quoted-printable", b"uue", b"text/html", b"<?xml")
+_HEADER_ENCODINGS = (b"=?", b"\x1b")
+_ENCODINGS = (*_HEADER_ENCODINGS, b"base64", b"quoted-printable", b"uue", b"text/html", b"<?xml")
 _ODD_CHARSET = re.compile(rb"""charset(?!=["']?(?:us-ascii|utf-8|iso-8859-|windows-125))""")
 _NOT_ALPHANUMERIC = bytes(each for each in range(128) if not chr(each).isalnum())
 
@@ -67,9 +68,24 @@ class ParsedMessage:
         """Parsing a body takes far longer."""
         return vars(self).get("_message") or BytesHeaderParser().parsebytes(self._sections[0])
 
+    def is_from(self, words: Sequence[str]) -> bool:
+        """Whether each of `words`, which are case-folded, is in its sender."""
+        return self._may_head(words) and all(word in self.sender.casefold() for word in words)
+
+    def is_about(self, words: Sequence[str]) -> bool:
+        return self._may_head(words) and all(word in self.subject.casefold() for word in words)
+
+    def is_in_thread(self, ids: set[str]) -> bool:
+        anywhere = _ID.findall(self._sections[0].decode("latin-1"))
+        return not (ids.isdisjoint(anywhere) or ids.isdisjoint(self.thread_ids))
+
+    def _may_head(self, words: Sequence[str]) -> bool:
+        return not words or _may_hold(self._sections[0].lower(), words, _HEADER_ENCODINGS)
+
     def mentions(self, words: Sequence[str]) -> bool:
         """Whether each of `words`, which are case-folded, is in its sender, recipients, subject or text."""
-        if not _may_mention(self.raw, words):
+        lowered = self.raw.lower()
+        if not (_ODD_CHARSET.search(lowered) or _may_hold(lowered, words, _ENCODINGS)):
             return False
         # Choosing among alternatives is slow, and they seldom differ.
         bodies = " ".join(_text_of(part) for part in _leaves(self._message) if _is_body(part)).casefold()
@@ -174,10 +190,9 @@ def _split(raw: bytes) -> tuple[bytes, bytes, bytes]:
     return head, raw[len(head) : gap.end()], raw[gap.end() :]
 
 
-def _may_mention(raw: bytes, words: Sequence[str]) -> bool:
-    """Rules out plain ASCII mail without parsing it."""
-    lowered = raw.lower()
-    if not raw.isascii() or any(each in lowered for each in _ENCODINGS) or _ODD_CHARSET.search(lowered):
+def _may_hold(lowered: bytes, words: Sequence[str], encodings: Sequence[bytes]) -> bool:
+    """Rules out plain ASCII without parsing it."""
+    if not lowered.isascii() or any(each in lowered for each in encodings):
         return True
     letters = lowered.translate(None, _NOT_ALPHANUMERIC)
     return all(run.encode() in letters for word in words for run in re.findall(r"[^\W_]+", word))
