@@ -11,11 +11,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from sqlalchemy import Engine, create_engine, event, inspect
+from sqlalchemy import Engine, event
 
 from aries.agents.providers.embedded import files
 from aries.agents.session.extensions import Hook
-from aries.agents.store import schema
 from support import mcp_server
 from support.harness import Cli, Project, Runner, Tools
 from support.scripted_model import ScriptedModel
@@ -61,30 +60,6 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda _: None)
     monkeypatch.setattr("aries.tools.common.retry.FIRST_WAIT_SECONDS", 0)
     return tmp_path / "home"
-
-
-@pytest.fixture(scope="session")
-def schema_statements():
-    """What the migrations make of an empty SQLite database."""
-    with create_engine("sqlite://").begin() as connection:
-        schema.upgrade(connection)
-        return list(connection.connection.iterdump())[1:-1]
-
-
-@pytest.fixture(autouse=True)
-def quick_schema(schema_statements, request, monkeypatch):
-    """A new store gets its tables without Alembic, except in the store's own tests."""
-    migrate = schema.upgrade
-
-    def upgrade(connection):
-        if connection.dialect.name != "sqlite" or inspect(connection).get_table_names():
-            migrate(connection)
-        else:
-            for statement in schema_statements:
-                connection.exec_driver_sql(statement)
-
-    if request.path.parent.name != "store":
-        monkeypatch.setattr(schema, "upgrade", upgrade)
 
 
 @pytest.fixture(autouse=True)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, inspect
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 VERSION_TABLE = "alembic_version"
@@ -19,6 +19,15 @@ def revision_of(connection: Connection) -> str | None:
 
 
 def upgrade(connection: Connection) -> None:
+    if connection.dialect.name == "sqlite" and not inspect(connection).get_table_names():
+        for statement in (MIGRATIONS / "sqlite.sql").read_text().split(";\n")[:-1]:
+            connection.exec_driver_sql(statement)
+        if revision_of(connection) == known_revisions()[-1]:
+            return
+    migrate(connection)
+
+
+def migrate(connection: Connection) -> None:
     from alembic import command
     from alembic.config import Config
 

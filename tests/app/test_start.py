@@ -41,8 +41,7 @@ finally:
     ],
     ids=["first-frame", "headless-run"],
 )
-def test_nothing_is_imported_before_it_is_needed(project, model, cli, script, unwanted):
-    cli("sessions")
+def test_nothing_is_imported_before_it_is_needed(project, model, script, unwanted):
     done = subprocess.run([sys.executable, "-c", script], cwd=project.root, capture_output=True, text=True, check=True)
     assert "aries.app.cli" in done.stdout.split() and set(done.stdout.split()) & set(unwanted.split()) == set()
 
