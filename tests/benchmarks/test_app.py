@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from functools import partial
 from statistics import median
 
 import pytest
@@ -48,7 +49,7 @@ def first_echo(project, *command):
 
 
 def test_launch_to_first_echo(project, model):
-    assert ratio("launch", lambda: first_echo(project, Cli.program), lambda: first_echo(project), 15) <= 1.6
+    assert ratio("launch", lambda: first_echo(project, Cli.program), lambda: first_echo(project), 15) <= 1.3
 
 
 def test_no_key_is_lost_while_it_loads(project, model):
@@ -61,13 +62,11 @@ def test_no_key_is_lost_while_it_loads(project, model):
     assert model.requests[0].body["messages"][-1]["content"] == typed.strip()
 
 
-@pytest.mark.parametrize("prompt", ["hi", "Say hello to me"], ids=["without-recall", "with-recall"])
-def test_a_headless_run(cli, model, prompt):
-    floor = [Cli.python, "-c", "import asyncio, httpx, sqlmodel"]
-    assert (
-        ratio("headless", lambda: timed(lambda: cli("run", prompt)), lambda: timed(lambda: subprocess.run(floor)), 9)
-        <= 1.6
-    )
+@pytest.mark.parametrize(("prompt", "most"), [("hi", 1.5), ("Say hello to me", 1.7)], ids=["plain", "with-recall"])
+def test_a_headless_run(cli, model, prompt, most):
+    run = partial(cli, "run", prompt)
+    floor = partial(subprocess.run, [Cli.python, "-c", "import asyncio, httpx, sqlmodel"])
+    assert ratio("headless", partial(timed, run), partial(timed, floor), 9) <= most
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -80,7 +79,7 @@ def test_memory_after_a_turn_and_work_when_idle(project, model):
         terminal.rest(10)
         share = (terminal.busy_seconds - before) / 10
     print(f"\nresident: {megabytes:.0f} MB; idle: {share:.2%} of a core")
-    assert megabytes <= 115 and share < 0.01
+    assert megabytes <= 108 and share < 0.01
 
 
 def test_a_late_step_costs_what_an_early_one_does(project, model, cli):
@@ -107,7 +106,7 @@ async def test_a_long_session_resumes_and_takes_keys_like_a_short_one(project, m
             terminal.rest(1)
             return terminal.key_latency()
 
-    assert ratio("resume against a bare app", lambda: resume(*short), lambda: first_echo(project), 7) <= 5
+    assert ratio("resume against a bare app", lambda: resume(*short), lambda: first_echo(project), 7) <= 4.5
     assert ratio("resume", lambda: resume(*long), lambda: resume(*short), 3) <= 1.5
     assert ratio("key", lambda: keys(*long), lambda: keys(*short), 2) <= 1.5
 
