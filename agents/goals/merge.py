@@ -29,7 +29,6 @@ from .worktrees import Worktrees
 # For a change whose files the user keeps saving while it is being proved.
 MAX_PROOFS = 3
 
-
 _NO_EVIDENCE = "Nothing proves its changes. They need a check that passes, or the file that was asked for."
 
 
@@ -117,10 +116,7 @@ class Merger:
             async with aclosing(Runtime(config := await worktrees.config_in(staging))) as runtime:
                 prover = Prover(runtime, self._goal, offer.cleared, partial(self._ask, offer, config.project))
                 await prover.begin(list(plan.files), [check.target for check in self._rechecked(offer)])
-                for path in (
-                    path for path, (now, _) in plan.files.items() if now == ABSENT
-                ):  # `setup` may have made it.
-                    await asyncio.to_thread(_remove_file, config.project / path)
+                await asyncio.to_thread(_make_way, config.project, plan)
                 before = await runtime.workspace.fingerprint()
                 await uninterrupted(carry_out(worktrees.git, config.project, plan))
                 if plan.left:
@@ -208,9 +204,11 @@ class Merger:
         )
 
 
-def _remove_file(path: Path) -> None:
-    if path.resolve() == path and path.is_file():
-        path.unlink()
+def _make_way(worktree: Path, plan: Reversal) -> None:
+    """For the new files, which `setup` may have made too."""
+    for path in (worktree / name for name, (now, _) in plan.files.items() if now == ABSENT):
+        if path.resolve() == path and path.is_file():
+            path.unlink()
 
 
 def _doubt(proof: ev.Proof, met: Sequence[ev.Requirement], offer: MergeOffer) -> str:

@@ -23,8 +23,8 @@ from ..scheduling.tables import GoalRow
 from ..store import lease
 from ..store.sessions import Store, release_for
 from ..workspace.folder import dream_marker
+from .dispatch import attend
 from .queue import Queue
-from .runner import attend
 from .service import GoalService
 from .turn import RETRY_SECONDS, GoalTurn
 

@@ -157,7 +157,6 @@ class AriesApp(CrashHandlingApp[AriesError | None]):
                 if self.launch.resume:
                     await (await asyncio.to_thread(_load_preview))(panes.conversation, config, self.launch.resume)
                 self.controller = (await asyncio.to_thread(_load_controller))(self, self.launch, panes, self.deliver)
-                self.keys = self.controller.ui.keys
                 await self.controller.take_screen()
                 self.loaded.set()
                 self.controller.completer.look()
@@ -172,6 +171,7 @@ class AriesApp(CrashHandlingApp[AriesError | None]):
     async def _mount_panes(self) -> Panes:
         """In place of the frames that were drawn first."""
         await asyncio.to_thread(_load_panes)
+        self.keys = DEFAULT_KEYS | self.launch.config.settings.keys
         self.set_keymap(self.launch.config.settings.keys)
         self.stylesheet.read(PANES_STYLESHEET)
         self.stylesheet.reparse()

@@ -3,7 +3,7 @@
 import os
 
 from aries.agents.config import load_config
-from aries.agents.goals.runner import attend
+from aries.agents.goals.dispatch import attend
 from aries.agents.goals.service import GoalService
 from aries.agents.goals.turn import GoalTurn
 from aries.agents.scheduling.model import Order

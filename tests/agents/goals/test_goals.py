@@ -8,7 +8,7 @@ import pytest
 
 from aries.agents.config import load_config
 from aries.agents.errors import ConflictError, NotFoundError, StoreError, UsageError
-from aries.agents.goals.runner import attend
+from aries.agents.goals.dispatch import attend
 from aries.agents.goals.service import GoalService
 from aries.agents.goals.worker import fire_schedule
 from aries.agents.scheduling.model import Order
