@@ -9,12 +9,14 @@ from ....tools.common.text import clip, one_line
 from ... import events as ev
 from ...gate.programs import only_reads
 from ...gate.steps import read_command
+from ...ledger.judge import is_question
 from ..consent import said_by_user
 from ..days import with_dates
 from ..learning import MAX_PINNED_CHARACTERS
 from ..model import Memory, new_id
 from ..runs import calls_of, has_read_outside, place_of, program_of, words_of_user
 from ..secret_screen import without_cards
+from ..statements import sentences_in
 from ..terms import terms_in
 from .reading import Finding
 
@@ -68,6 +70,8 @@ def candidate_from(finding: Finding, event: ev.Event, zone: tzinfo | None) -> Me
     )
     if finding.statement.may_be_pasted:
         draft = draft.changed(status="proposed", reason="It may have been pasted.", pin_proposed=False)
+    elif is_question(said) and len(sentences_in(said)) == 1:  # A small model can take one for a fact.
+        draft = draft.changed(status="proposed", reason="You asked it as a question.", pin_proposed=False)
     return MemoryCandidate(draft, everywhere=finding.everywhere)
 
 

@@ -17,6 +17,7 @@ from ....tools.common.locks import FolderLock
 from ....tools.common.text import counted
 from ... import events as ev
 from ...errors import AriesError, UsageError
+from ...ledger.judge import is_question
 from ...messages import Message
 from ...providers.base import NullListener, Reply, Request
 from ...providers.model import Model
@@ -160,7 +161,11 @@ class Dreamer:
                 return None
             # A small model stops at the first thing worth keeping, so it is shown the rest by itself.
             rest = [each for each in sentences if not any(each.text in one.statement.text for one in findings)]
-            if findings and rest and (reply := await self._ask(reading_request(rest), private=origin == "local")):
+            if not findings:  # A question draws it away from what is said in passing.
+                rest = [each for each in rest if not is_question(each.text)]
+            if 0 < len(rest) < len(sentences) and (
+                reply := await self._ask(reading_request(rest), private=origin == "local")
+            ):
                 findings = joined(findings, findings_in(reply.text, rest) or (), sentences)
             zone = self._memories.zone
             found += [await asyncio.to_thread(candidate_from, each, said.event, zone) for each in findings]

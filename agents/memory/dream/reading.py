@@ -40,6 +40,7 @@ _READINGS = (
         '"keywords":"sister arrive visit family","area":"personal","day":"next Monday"}]}',
     ),
     ("Cancel my 3 o'clock call.", '{"type":"task"}'),
+    ("How does a merge differ from a rebase?", '{"type":"question"}'),
     (
         "Lembra que não quero chamadas depois das cinco.",
         '{"type":"rule","keep":[{"quote":"Lembra que não quero chamadas depois das cinco.",'

@@ -108,6 +108,13 @@ async def test_what_may_have_been_pasted_is_only_proposed(memories, talk, dream)
     assert memories.listing() == [] and len(memories.waiting()) == 1
 
 
+async def test_a_question_is_no_fact_but_what_is_said_beside_it_can_be(memories, talk, dream):
+    await talk("What does chmod do?")
+    await talk("My beagle Pretzel is asleep on my arm. What is a tuple?")
+    await dream(keeps("What does chmod do?"), say('{"type":"question"}'), keeps("My beagle Pretzel is asleep"))
+    assert memories.texts() == ["My beagle Pretzel is asleep on my arm."] and len(memories.waiting()) == 1
+
+
 async def test_secrets_are_dropped(memories, talk, dream, model):
     await talk("Remember that the wifi password is hunter2.")
     await dream(keeps("the wifi password is"))
