@@ -21,6 +21,7 @@ topic, what it wants, and what it says of tests. Examples:
 "提醒我明天交房租" {"gist":"add task pay rent","topic":"to-do list","wants":"addition","tests":"nothing"}
 "O que devo escrever no cartão do meu pai?" \
 {"gist":"what to write father card","topic":"other","wants":"answer","tests":"nothing"}
+"Push lunch with Eva to two" {"gist":"move event lunch","topic":"calendar","wants":"change","tests":"nothing"}
 Topics: code, email, calendar, to-do list, other. \
 Wants: answer, bug fix, addition, change, rename, move, removal, command."""
 
