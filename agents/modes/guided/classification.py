@@ -1,8 +1,10 @@
 """The first call of a run, which turns a request in any language into its kind and some words to search by."""
 
+import re
 from collections.abc import Sequence
 
 from ... import events as ev
+from ...ledger.judge import is_question
 from ...messages import Json
 from .schemas import chosen, one_of, question
 
@@ -19,9 +21,6 @@ topic, what it wants, and what it says of tests. Examples:
 {"gist":"load path argument","topic":"code","wants":"change","tests":"do not run","then":"command"}
 "Total is 0 for one item. Sort it out." {"gist":"wrong total","topic":"code","wants":"bug fix","tests":"nothing"}
 "提醒我明天交房租" {"gist":"add task pay rent","topic":"to-do list","wants":"addition","tests":"nothing"}
-"O que devo escrever no cartão do meu pai?" \
-{"gist":"what to write father card","topic":"other","wants":"answer","tests":"nothing"}
-"Push lunch with Eva to two" {"gist":"move event lunch","topic":"calendar","wants":"change","tests":"nothing"}
 Topics: code, email, calendar, to-do list, other. \
 Wants: answer, bug fix, addition, change, rename, move, removal, command."""
 
@@ -56,6 +55,9 @@ def reading_question() -> ev.RuntimeMessage:
 def reading_of(answer: Json, events: Sequence[ev.Event]) -> ev.RequestRead:
     """A model that gives no usable reading is left to choose its own steps."""
     kind = next((_KINDS[each] for each in chosen(answer, "wants", list(_KINDS))), "other")
+    # A 3B model takes "What do I write on the envelope?" for an addition. An example for that made errands worse.
+    if chosen(answer, "topic", ["other"]) and _only_asks(events):
+        kind = "question"
     facts = {
         "kind": kind,
         "personal": bool(chosen(answer, "topic", _PERSONAL)),
@@ -67,3 +69,10 @@ def reading_of(answer: Json, events: Sequence[ev.Event]) -> ev.RequestRead:
     if any(isinstance(each, ev.RequestRead) and each.tests == "forbidden" for each in events):
         facts["tests"] = "forbidden"
     return ev.RequestRead.model_validate(facts)
+
+
+def _only_asks(events: Sequence[ev.Event]) -> bool:
+    """Whether the user's last words end as a question does, and name no file or address."""
+    starts = (each for each in reversed(events) if isinstance(each, ev.RunStarted | ev.UserMessage))
+    said = next((each.prompt if isinstance(each, ev.RunStarted) else each.text for each in starts), "")
+    return is_question(said) and not re.search(r"\w[./][A-Za-z]", said)

@@ -1,6 +1,8 @@
 import pytest
 
 from aries.agents import Agent
+from aries.agents import events as ev
+from aries.agents.modes.guided.classification import reading_of
 from aries.tools import ToolResult, tool
 from support.guided import DONE, FIXED, MENDED, choose, edit, form, offered, reading
 from support.harness import collect, eventually
@@ -145,3 +147,11 @@ async def test_a_review_cannot_ask_for_a_record_that_the_user_did_not(run, model
         "Add a task to buy milk", [choose("tasks_create", arguments={"title": "Milk"}), say("Added.")], yolo=True
     )
     assert (events.status, len(events.results)) == ("verified", 1)
+
+
+@pytest.mark.parametrize(
+    ("said", "kind"),
+    [("Was soll ich auf den Umschlag schreiben?", "question"), ("Could you put a verse in poem.txt?", "add")],
+)
+def test_a_question_about_no_file_is_a_question_whatever_the_model_says(said, kind):
+    assert reading_of({"topic": "other", "wants": "addition"}, [ev.RunStarted(prompt=said)]).kind == kind
