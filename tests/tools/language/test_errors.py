@@ -225,10 +225,12 @@ async def test_a_guided_model_is_left_alone(server, project, model, configure):
 
 def test_with_no_server_the_client_library_is_never_imported(server, project, model):
     model.play(step(write("a.py", "x = 1\n")), call("read_file", path="a.py"), END)
-    script = """import atexit, sys
-atexit.register(lambda: print(*sys.modules))
+    script = """import sys
 from aries.app.cli import main
 sys.argv = ["aries", "run", "--yolo", "Go"]
-main()"""
+try:
+    main()
+finally:
+    print(*sys.modules)"""
     done = subprocess.run([sys.executable, "-c", script], cwd=project.root, capture_output=True, text=True)
     assert project.has("a.py") and "aries.app.cli" in done.stdout and "lsprotocol" not in done.stdout
