@@ -42,6 +42,8 @@ class Connection:
         # Why it has ended, and whether that was by exiting.
         self.failure = ""
         self.has_exited = False
+        # Aries has stopped reading, so an exit is only the consequence.
+        self._is_cut_off = False
         self._ended = asyncio.Event()
         self._opened: Future[None] = Future()
         # What the server owes, and since when. It stays here if the asker gives up, so that a hang is still seen.
@@ -61,7 +63,7 @@ class Connection:
                 threading.Thread(target=self._read, args=(process.output,), daemon=True).start()
                 self._opened.set_result(None)
                 while not self.failure:
-                    if await process.command.wait(POLL_SECONDS):
+                    if await process.command.wait(POLL_SECONDS) and not self._is_cut_off:
                         words = one_line(process.command.recent_lines, 200)
                         self.failure = f"it exited with code {process.command.exit_code}{words and f': {words}'}"
                         self.has_exited = True
@@ -98,8 +100,12 @@ class Connection:
         def unreadable(*_: object) -> None:
             self.failure = self.failure or "it sent a message that could not be read"
 
-        with output, suppress(ServerError, OSError, ValueError):
-            run(threading.Event(), output, self.rpc.protocol, error_handler=unreadable)
+        with output, suppress(OSError, ValueError):
+            try:
+                run(threading.Event(), output, self.rpc.protocol, error_handler=unreadable)
+            except ServerError:
+                unreadable()
+                self._is_cut_off = True
         unreadable()
 
 
