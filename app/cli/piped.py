@@ -6,7 +6,6 @@ import os
 import select
 import stat
 from contextlib import suppress
-from pathlib import Path
 
 from ...agents.agent.agent import Agent
 from ...agents.context.attachments import Served, served_events
@@ -35,7 +34,7 @@ def read_piped() -> bytes:
         while not os.isatty(0):
             seconds = LATER_WAIT_SECONDS if data else FIRST_WAIT_SECONDS
             is_silent = not select.select([0], [], [], seconds)[0]
-            if is_silent and is_pipe and (is_watched or _is_pipeline()):
+            if is_silent and is_pipe and is_watched:  # A person has written that pipe, and can end it.
                 tell("Waiting for the piped input to end.")
             elif is_silent:
                 advice = "To wait for it, pipe it into a file first. To skip the wait, add </dev/null."
@@ -49,16 +48,6 @@ def read_piped() -> bytes:
         with suppress(OSError), open("/dev/tty", "rb") as terminal:  # noqa: PTH123
             os.dup2(terminal.fileno(), 0)
     return bytes(data)
-
-
-def _is_pipeline() -> bool:
-    """Whether the input is another program's output, however slow. Only Linux shows that."""
-    own = os.fstat(0)
-    for output in Path("/proc").glob("[0-9]*/fd/1"):
-        with suppress(OSError):
-            if os.path.samestat(output.stat(), own):
-                return True
-    return False
 
 
 async def attach_piped(agent: Agent, data: bytes) -> None:

@@ -2,8 +2,6 @@
 
 import json
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -23,17 +21,6 @@ def test_a_long_piped_log_keeps_its_end_and_can_be_searched(cli, model):
     assert "step 30000\n" in Path(re.search(r"whole text is in (\S+\.txt)", told)[1]).read_text()
     refused = cli("run", "Why?", stdin=bytes(range(8)) * 50)
     assert refused.code == 2 and "neither text nor an image" in refused.stderr
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
-def test_a_slow_program_in_a_pipeline_is_waited_for_and_an_idle_pipe_is_not(cli, model):
-    model.play(say("Over."), say("Over."))
-    idle = cli.start("run", "Idle?")
-    with subprocess.Popen(["sh", "-c", "sleep 6; echo no kettle"], stdout=subprocess.PIPE) as slow:
-        assert cli.start("run", "Why?", stdin=slow.stdout).wait(60) == 0
-    assert idle.wait(60) == 0 and b"silent for 3 s" in idle.stderr.read()
-    assert any("no kettle" in each.text for each in model.requests)
 
 
 def test_only_json_that_fits_the_schema_is_printed(cli, model, project):
