@@ -15,6 +15,7 @@ from itertools import groupby
 from pathlib import Path
 
 from ...tools.common.text import clip
+from ...tools.shell.python_path import KEPT_FIRST
 from ..config import Config
 from ..errors import AriesError
 from ..proof import copying
@@ -93,7 +94,11 @@ def variables_for(copy: Copy, probes: Path, config: Config) -> Mapping[str, str]
     moved = {name: repointed(value, copy, {}) for name, value in config.environment.items()}
     changed = {name: value for name, value in moved.items() if value != config.environment[name]}
     python_path = os.pathsep.join(filter(None, [str(probes), moved.get("PYTHONPATH")]))
-    return changed | for_copy(copy, config.folder, config.environment) | {"PYTHONPATH": python_path}
+    return (
+        changed
+        | for_copy(copy, config.folder, config.environment)
+        | {"PYTHONPATH": python_path, KEPT_FIRST: str(probes)}
+    )
 
 
 async def run_setup(config: Config) -> None:

@@ -15,6 +15,7 @@ from ..definition import tool
 from ..sandbox import Launch
 from ..sandbox.process import Command
 from .network import destinations_of, needs_network, sites_read
+from .python_path import KEPT_FIRST, with_first_unquoted
 from .reports import read_report
 from .settings import MAX_TIMEOUT_SECONDS, ShellSettings
 from .stages import Stages, Watch, record_file
@@ -64,8 +65,10 @@ async def bash(
     if "\0" in command:
         raise ToolError("A command cannot contain a NUL character.")
     online = network or context.online or needs_network(command)
+    first = context.environment.get(KEPT_FIRST)
+    script = with_first_unquoted(first, command) if first else command
     with ExitStack() as stack:
-        watch = await asyncio.to_thread(lambda: Watch(command, stack.enter_context(record_file())))
+        watch = await asyncio.to_thread(lambda: Watch(script, stack.enter_context(record_file())))
         launch = await context.sandbox.prepare(
             watch.script, online=online, confined=sandbox, folder=context.folder, pipefail=False
         )

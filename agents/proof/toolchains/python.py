@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ....tools.code.roles import is_test
 from ....tools.common.patterns import deferred
+from ....tools.shell.python_path import with_first
 from ..command_steps import relative
 from ..invocation import KnownRunner, program_name
 from ..layout import Lint, Package, ProjectLayout, Suite, above, is_sample, upwards
@@ -31,7 +32,6 @@ _MANAGER_TABLES = deferred(r"^\[tool\.(poetry|uv|pdm(?=\.dev|\.scripts)|hatch(?=
 _PYTEST_TABLE = deferred(r"^\[(?:tool[.:])?pytest.*(?:\n(?!\[).*)*", re.MULTILINE)
 _PYTEST_STYLE = deferred(r"^(?:(?:async )?def test|import pytest|from pytest|class Test\w*(?:\((?:object)?\))?:)", re.M)
 _REQUIREMENT = deferred(r"""(?:^|["'\s])([A-Za-z][\w.-]*)""")
-_PYTHONPATH = deferred(r"""(^|&& |; )((?:export |env )?(?:\w+=[^\s'"]* )*PYTHONPATH=)""")
 
 _RUNNERS = (
     KnownRunner(
@@ -310,7 +310,7 @@ def _prepare(setup: RunSetup) -> None:
     """Python loads the probes through sitecustomize.py, so they go first on every PYTHONPATH."""
     probes = str(setup.probes)
     setup.prepend("PYTHONPATH", probes, os.pathsep)
-    setup.command = _PYTHONPATH.sub(lambda match: f"{match[0]}{shlex.quote(probes)}{os.pathsep}", setup.command)
+    setup.command = with_first(probes, setup.command)
     options = pytest_junit.options(setup)
     setup.append("PYTEST_ADDOPTS", options)
     setup.plan["pytest_options"] = options

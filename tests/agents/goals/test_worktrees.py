@@ -62,9 +62,10 @@ async def test_an_editable_install_leads_to_the_coders_own_code(coder, project, 
     )
     (next(project.root.glob(".venv/lib/*/site-packages")) / "shop.pth").write_text(str(project / "src"))
     check = ".venv/bin/python -m unittest discover -s tests"
+    runs = [call("bash", command=f"{prefix}{check}") for prefix in ("", "PYTHONPATH=tests ")]
     fix = call("edit_file", path="src/shop.py", search="1", replace="2")
-    subgoal = await coder(fix, call("bash", command=check), check=check, settings=settings, yolo=True)
-    assert coder.results[1].ok and subgoal.status == "verified", subgoal.detail
+    subgoal = await coder(fix, *runs, check=check, settings=settings, yolo=True)
+    assert coder.results[1].ok and coder.results[2].ok and subgoal.status == "verified", subgoal.detail
     assert "test_price" in subgoal.goal.outcome.proof.shown_by[0] and subgoal.goal.outcome.changed == ("src/shop.py",)
 
 
