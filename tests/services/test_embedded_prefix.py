@@ -8,9 +8,9 @@ from aries.agents.config import load_config
 from aries.agents.messages import Message
 from aries.agents.providers.base import Request
 from aries.agents.providers.model import Model
-from support import tiny_model
 from support.wire import Heard
 
+tiny_model = pytest.importorskip("support.tiny_model")
 pytestmark = pytest.mark.services
 
 RULES = "Follow every rule. " * 40

@@ -25,6 +25,7 @@ T = TypeVar("T")
 
 ANSWER_SECONDS = 60
 POLL_SECONDS = 0.25
+_UNREADABLE = "it sent a message that could not be read"
 
 logging.getLogger("pygls").addHandler(logging.NullHandler())
 
@@ -42,8 +43,8 @@ class Connection:
         # Why it has ended, and whether that was by exiting.
         self.failure = ""
         self.has_exited = False
-        # Aries has stopped reading, so an exit is only the consequence.
-        self._is_cut_off = False
+        # That came first, so it stays the reason if the server then exits.
+        self._is_garbled = False
         self._ended = asyncio.Event()
         self._opened: Future[None] = Future()
         # What the server owes, and since when. It stays here if the asker gives up, so that a hang is still seen.
@@ -63,7 +64,7 @@ class Connection:
                 threading.Thread(target=self._read, args=(process.output,), daemon=True).start()
                 self._opened.set_result(None)
                 while not self.failure:
-                    if await process.command.wait(POLL_SECONDS) and not self._is_cut_off:
+                    if await process.command.wait(POLL_SECONDS) and not self._is_garbled:
                         words = one_line(process.command.recent_lines, 200)
                         self.failure = f"it exited with code {process.command.exit_code}{words and f': {words}'}"
                         self.has_exited = True
@@ -98,15 +99,14 @@ class Connection:
 
     def _read(self, output: Output) -> None:
         def unreadable(*_: object) -> None:
-            self.failure = self.failure or "it sent a message that could not be read"
+            self._is_garbled, self.failure = True, self.failure or _UNREADABLE
 
         with output, suppress(OSError, ValueError):
             try:
                 run(threading.Event(), output, self.rpc.protocol, error_handler=unreadable)
             except ServerError:
                 unreadable()
-                self._is_cut_off = True
-        unreadable()
+        self.failure = self.failure or _UNREADABLE
 
 
 def _converter() -> Any:
